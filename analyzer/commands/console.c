@@ -1,0 +1,122 @@
+#include "analyzer/commands/console.h"
+
+#include "analyzer/render/escape.h"
+#include "formats/base/progress.h"
+#include "formats/base/staging.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static sigset_t watched;
+static bool bar_is_drawn;
+static size_t warning_count;
+
+static void erase_bar(void)
+{
+    if (bar_is_drawn)
+        fputs("\r\033[K", stderr);
+    bar_is_drawn = false;
+}
+
+static void draw_bar(void)
+{
+    static const char full[] = "##############################";
+    const int width = (int)strlen(full);
+    double fraction;
+    const char *label = progress_peek(&fraction);
+    if (!label)
+        return;
+    fprintf(stderr, "\r%-17s [%-*.*s] %3.0f%%\033[K", label, width, (int)(fraction * width), full,
+            100 * fraction);
+    bar_is_drawn = true;
+}
+
+static bool is_capable_terminal(int fd)
+{
+    const char *term = getenv("TERM");
+    return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
+}
+
+static void *watch(void *unused)
+{
+    (void)unused;
+    enum { QUIET_TICKS = 4 };
+    const struct timespec tick = {0, 100000000};
+    bool draws = is_capable_terminal(STDERR_FILENO);
+    int number;
+    for (unsigned ticks = 0; (number = sigtimedwait(&watched, NULL, &tick)) < 0; ticks++) {
+        pthread_mutex_lock(&lock);
+        if (draws && ticks >= QUIET_TICKS)
+            draw_bar();
+        pthread_mutex_unlock(&lock);
+    }
+    /* The lock is kept, so that no other thread reports what the clean-up does to its files. */
+    pthread_mutex_lock(&lock);
+    erase_bar();
+    staging_abandon();
+    pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
+    raise(number);
+    return NULL;
+}
+
+void console_start(void)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    sigemptyset(&watched);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction action;
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&watched, endings[i]);
+    }
+    /* A file that passes `ulimit -f` is then an error like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    pthread_t thread;
+    pthread_sigmask(SIG_BLOCK, &watched, NULL);
+    if (pthread_create(&thread, NULL, watch, NULL) == 0)
+        pthread_detach(thread);
+    else
+        pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
+}
+
+void console_rest(void)
+{
+    pthread_mutex_lock(&lock);
+    progress_stage(NULL, 0);
+    erase_bar();
+    pthread_mutex_unlock(&lock);
+}
+
+void console_error(const char *text)
+{
+    console_rest();
+    fputs("poptrace: ", stderr);
+    put_plain(stderr, text);
+    fputc('\n', stderr);
+}
+
+void console_warn_all(const char *subject, const struct names *warnings)
+{
+    console_rest();
+    for (size_t i = 0; i < warnings->count; i++) {
+        fputs("poptrace: warning: ", stderr);
+        put_plain(stderr, subject);
+        fputs(": ", stderr);
+        put_plain(stderr, names_text(warnings, i));
+        fputc('\n', stderr);
+    }
+    warning_count += warnings->count;
+}
+
+size_t console_warning_count(void)
+{
+    return warning_count;
+}
+
+bool console_has_colour(void)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    return is_capable_terminal(STDOUT_FILENO) && !(no_colour && *no_colour);
+}

@@ -1,0 +1,38 @@
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/console.h"
+#include "analyzer/render/json.h"
+#include "analyzer/render/summary_text.h"
+
+static enum exit_status run(const struct options *options, struct error *error)
+{
+    if (options->format != FORMAT_TEXT && options->format != FORMAT_JSON) {
+        error_set(error, "info prints only --format text or json");
+        return STATUS_USAGE;
+    }
+    const char *path = options->operands[0];
+    struct trace *trace = command_open_trace(path, options, error);
+    if (!trace)
+        return STATUS_FAILED;
+    struct summary summary;
+    bool done = summary_make(trace, path, &summary, error);
+    console_warn_all(path, &trace->warnings);
+    if (done && options->format == FORMAT_JSON)
+        done = summary_print_json(stdout, &summary) || FAIL(error, "cannot write the output");
+    else if (done)
+        summary_print_text(stdout, &summary);
+    summary_free(&summary);
+    trace_free(trace);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct command info_command = {
+    .name = "info",
+    .operands = "TRACE",
+    .purpose = "Say what a trace holds, and whether it is whole",
+    .details = "Of a job that hangs or was killed, it says which call each rank was in. A running "
+               "job is not\n"
+               "disturbed. The formats are text and json.\n\nExample:\n  poptrace info run16\n",
+    .option_sets = TAKES_FORMAT,
+    .single_operand = true,
+    .run = run,
+};

@@ -1,0 +1,87 @@
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/console.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct command *const commands[] = {
+    &info_command,
+    &analyze_command,
+    &report_command,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: poptrace COMMAND [OPTIONS] ...\n\nRecords MPI programs and says why they do not "
+          "scale.\n\nCommands:\n"
+          "  record    Run a program and record its trace\n",
+          out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->purpose);
+    fputs("\nExample:\n  poptrace record -o run4 -- mpirun -n 4 ./app\n  poptrace record -o run8 "
+          "-- mpirun -n 8 ./app\n"
+          "  poptrace analyze run4 run8\n\n`poptrace COMMAND --help` says more, and `poptrace "
+          "--version` which release this is.\n",
+          out);
+}
+
+static enum exit_status run_command(const struct command *command, int count, char **arguments,
+                                    struct error *error)
+{
+    struct options options;
+    bool wants_help;
+    if (!options_parse(command, count, arguments, &options, &wants_help, error))
+        return STATUS_USAGE;
+    if (wants_help) {
+        options_print_help(command);
+        return STATUS_DONE;
+    }
+    console_start();
+    enum exit_status status = command->run(&options, error);
+    console_rest();
+    if (status == STATUS_DONE && options.strict && console_warning_count()) {
+        error_set(error, "there were warnings, and --strict is given");
+        return STATUS_FAILED;
+    }
+    return status;
+}
+
+static enum exit_status dispatch(int count, char **arguments, struct error *error)
+{
+    const char *word = arguments[0];
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_overview(stdout);
+        return STATUS_DONE;
+    }
+    if (strcmp(word, "--version") == 0) {
+        puts(PACKAGE_STRING);
+        return STATUS_DONE;
+    }
+    if (strcmp(word, "record") == 0) {
+        record_exec(arguments, error);
+        return STATUS_FAILED;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(word, commands[i]->name) == 0)
+            return run_command(commands[i], count, arguments, error);
+    error_set(error, "unknown command '%s' (`poptrace --help` lists them)", word);
+    return STATUS_USAGE;
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2) {
+        print_overview(stderr);
+        return STATUS_USAGE;
+    }
+    struct error error;
+    enum exit_status status = dispatch(count - 1, arguments + 1, &error);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == STATUS_DONE) {
+        error_set(&error, "cannot write the output: %s", strerror(errno));
+        status = STATUS_FAILED;
+    }
+    if (status != STATUS_DONE)
+        console_error(error.text);
+    return (int)status;
+}

@@ -1,0 +1,98 @@
+#include "analyzer/counters.h"
+
+#include "formats/base/quantity.h"
+#include "formats/base/text.h"
+
+/* Below this share of counted useful time, totals would be a guess. */
+#define LEAST_COVERAGE 0.9
+
+/* A rank that is off its core for this share of the runtime makes the table doubtful. */
+#define NOTABLE_OFF_CORE 0.1
+
+static void warn_off_core(const struct trace *trace, const struct usage *usages, struct run *run)
+{
+    size_t worst = 0, affected = 0;
+    double worst_ns = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        double off_ns = (double)usages[rank].counted_ns - usages[rank].counters[USED_CPU_TIME];
+        affected += off_ns > NOTABLE_OFF_CORE * run->values[FIGURE_RUNTIME] * 1e9;
+        if (off_ns > worst_ns) {
+            worst_ns = off_ns;
+            worst = rank;
+        }
+    }
+    /* A scheduler's time slice is some milliseconds; waiting for a disk or a device is voluntary.
+     */
+    bool preempted = usages[worst].counters[USED_PREEMPTIONS] * 20e6 > worst_ns;
+    if (affected)
+        lines_add(&run->warnings,
+                  "%zu rank%s spent notable time off the core, which counts as computation: rank "
+                  "%zu for %s, %s",
+                  affected, plural(affected), worst, quantity_time(worst_ns / 1e9).text,
+                  preempted ? "with preemptions (more busy processes than cores?)"
+                            : "asleep, in file I/O or waiting for a device");
+}
+
+static void set_total(const struct trace *trace, struct run *run, enum figure figure, double total,
+                      double coverage)
+{
+    char reason[512];
+    const char *name = figure == FIGURE_INSTRUCTIONS ? "instructions" : "cycles";
+    uint32_t note = trace->notes[NOTE_NO_COUNTERS];
+    run->values[figure] = total / coverage;
+    if (usage_counter(trace, figure == FIGURE_INSTRUCTIONS ? USED_INSTRUCTIONS : USED_CYCLES) ==
+        NO_ID) {
+        bool neither = usage_counter(trace, USED_INSTRUCTIONS) == NO_ID &&
+                       usage_counter(trace, USED_CYCLES) == NO_ID;
+        TEXT_PRINT(reason, "the trace has no counter%s %s%s%s", neither ? "s of" : " of",
+                   neither ? "instructions and cycles" : name, note ? ": " : "",
+                   trace_text(trace, note));
+    } else if (total == 0) {
+        TEXT_PRINT(reason, "no burst in the window has a count of %s", name);
+    } else if (coverage < LEAST_COVERAGE) {
+        TEXT_PRINT(
+            reason,
+            "counters cover only %.0f%% of useful time (record with a lower --counter-threshold)",
+            100 * coverage);
+    } else {
+        return;
+    }
+    run_withhold(run, figure, reason);
+}
+
+static void set_ratio(struct run *run, enum figure figure, double value, bool available,
+                      enum figure lacking)
+{
+    run->values[figure] = value;
+    if (!available)
+        run_withhold(run, figure, run_reason(run, lacking));
+}
+
+void counters_summarise(const struct trace *trace, const struct usage *usages, struct run *run)
+{
+    double useful_ns = 0, counted_ns = 0, instructions = 0, cycles = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        useful_ns += (double)usages[rank].useful_ns;
+        counted_ns += (double)usages[rank].counted_ns;
+        instructions += usages[rank].counters[USED_INSTRUCTIONS];
+        cycles += usages[rank].counters[USED_CYCLES];
+    }
+    /* Our recorder leaves short bursts uncounted, and they are taken to be like the rest. */
+    bool sampled = trace->flags & TRACE_SAMPLED_COUNTERS;
+    double coverage = useful_ns > 0 && (sampled || counted_ns < LEAST_COVERAGE * useful_ns)
+                          ? counted_ns / useful_ns
+                          : 1;
+    set_total(trace, run, FIGURE_INSTRUCTIONS, instructions, coverage);
+    set_total(trace, run, FIGURE_CYCLES, cycles, coverage);
+    set_ratio(run, FIGURE_IPC, instructions / cycles, instructions > 0 && cycles > 0,
+              instructions > 0 ? FIGURE_CYCLES : FIGURE_INSTRUCTIONS);
+    set_ratio(run, FIGURE_FREQUENCY, cycles / (coverage * useful_ns), cycles > 0, FIGURE_CYCLES);
+    if (trace->counters.count)
+        run->values[FIGURE_UNCOUNTED] = (useful_ns - counted_ns) / 1e9;
+    if ((instructions > 0 || cycles > 0) && coverage < 0.9995)
+        lines_add(&run->notes, "%.1f%% of useful time has no counters%s", 100 * (1 - coverage),
+                  coverage < LEAST_COVERAGE ? "; IPC and frequency describe the rest"
+                                            : ", and is taken to be like the rest");
+    if (usage_counter(trace, USED_CPU_TIME) != NO_ID)
+        warn_off_core(trace, usages, run);
+}

@@ -1,0 +1,11 @@
+/* The figures of a run that come from counters, and what CPU time says about its bursts. */
+#ifndef ANALYZER_COUNTERS_H
+#define ANALYZER_COUNTERS_H
+
+#include "analyzer/figures.h"
+#include "analyzer/usage.h"
+
+/* The run's runtime must be set. */
+void counters_summarise(const struct trace *trace, const struct usage *usages, struct run *run);
+
+#endif

@@ -1,0 +1,284 @@
+#include "analyzer/efficiency.h"
+
+#include "analyzer/counters.h"
+#include "formats/base/quantity.h"
+#include "formats/base/text.h"
+#include "simulator/ideal.h"
+
+#include <inttypes.h>
+
+#define NO_USEFUL_TIME "no rank has useful time in the window"
+#define NO_THREAD_FACTORS                                                                          \
+    "the ranks have several threads, and only the MPI factors are computed for those"
+
+struct analysis {
+    const struct trace *trace;
+    const struct analysis_settings *settings;
+    struct window window;
+    struct usage *usages;
+    size_t present;
+    int64_t runtime_ns;
+    bool hybrid; /* ranks have threads that compute beside the main one */
+    struct run *run;
+};
+
+/* With threads the MPI factors take all that the main thread does outside MPI as its work. */
+static int64_t work_ns(const struct analysis *analysis, size_t rank)
+{
+    return analysis->usages[rank].useful_ns +
+           (analysis->hybrid ? analysis->usages[rank].idle_ns : 0);
+}
+
+static void count_threads(struct analysis *analysis)
+{
+    const struct trace *trace = analysis->trace;
+    size_t computing = 0, communicating = 0;
+    for (size_t i = trace->ranks.count; i < trace->threads.count; i++) {
+        computing += trace->threads.items[i].steps && !trace->threads.items[i].calls;
+        communicating += trace->threads.items[i].calls > 0;
+    }
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        analysis->present += rank_is_present(trace, rank);
+    analysis->hybrid = computing > 0 && !(trace->flags & TRACE_MPI_ALONE);
+    analysis->run->values[FIGURE_RANKS] = (double)trace->ranks.count;
+    analysis->run->values[FIGURE_THREADS] =
+        (double)(trace->ranks.count + (analysis->hybrid ? computing + communicating : 0));
+    if (computing || communicating)
+        lines_add(&analysis->run->warnings,
+                  "the figures describe MPI alone, as the main threads saw it; the trace has %zu "
+                  "more thread%s",
+                  computing + communicating, plural(computing + communicating));
+    if (trace->flags & TRACE_HAS_DEVICES)
+        lines_add(&analysis->run->warnings, "the trace has accelerator streams, which are not "
+                                            "analysed: waiting for a device counts as computation");
+}
+
+static void describe_coverage(const struct analysis *analysis)
+{
+    const struct window *window = &analysis->window;
+    struct run *run = analysis->run;
+    int64_t origin_ns = analysis->trace->span.from_ns,
+            length_ns = window->focus.window.to_ns - window->focus.window.from_ns;
+    int64_t known_ns = MAXIMUM(window->run.to_ns - window->run.from_ns, length_ns);
+    struct quantity_text from = quantity_time(seconds_of(window->focus.window.from_ns - origin_ns));
+    struct quantity_text to = quantity_time(seconds_of(window->focus.window.to_ns - origin_ns));
+    double percent = 100.0 * (double)length_ns / (double)known_ns;
+    if (analysis->present < analysis->trace->ranks.count)
+        lines_add(&run->warnings, "the figures cover %zu of the %zu ranks", analysis->present,
+                  analysis->trace->ranks.count);
+    if (window->shortened)
+        lines_add(&run->warnings,
+                  "the figures cover %s to %s, where the first rank's events end: %.0f%% of what "
+                  "the trace shows of the run",
+                  from.text, to.text, percent);
+    else if (window->avoids_gaps && !analysis->trace->ranks.items[0].facts[FACT_WHOLE_SPAN_NS])
+        lines_add(&run->notes,
+                  "measurement was off at times; the window is the longest span that all ranks "
+                  "recorded, %s to %s",
+                  from.text, to.text);
+    if (window->has_gaps)
+        lines_add(&run->warnings,
+                  "measurement was off during part of the window, which then counts as not useful");
+    if (window->clipped)
+        lines_add(&run->warnings, "the window is cut to the trace's end at %s", to.text);
+    run->partial = window->shortened || analysis->present < analysis->trace->ranks.count;
+    run->complete =
+        !(analysis->trace->flags & TRACE_INCOMPLETE) && !run->partial && !window->has_gaps;
+}
+
+static bool set_node_balance(const struct analysis *analysis, double average_ns, double most_ns,
+                             struct error *error)
+{
+    const struct trace *trace = analysis->trace;
+    struct node {
+        double work_ns;
+        size_t ranks;
+    } *nodes = calloc(trace->texts.count, sizeof *nodes);
+    if (!nodes)
+        return FAIL_MEMORY(error);
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        struct node *node = &nodes[trace->ranks.items[rank].texts[TEXT_NODE]];
+        node->work_ns += (double)work_ns(analysis, rank);
+        node->ranks += rank_is_present(trace, rank);
+    }
+    double busiest_ns = 0, count = 0, *values = analysis->run->values;
+    for (size_t i = 0; i < trace->texts.count; i++) {
+        count += nodes[i].ranks > 0;
+        busiest_ns = nodes[i].ranks ? fmax(busiest_ns, nodes[i].work_ns / (double)nodes[i].ranks)
+                                    : busiest_ns;
+    }
+    values[FIGURE_NODES] = count;
+    values[FIGURE_ACROSS_NODES] = average_ns / busiest_ns;
+    values[FIGURE_WITHIN_NODES] = busiest_ns / most_ns;
+    const char *reason = nodes[0].ranks ? "the trace does not say which node each rank ran on"
+                         : most_ns == 0 ? NO_USEFUL_TIME
+                                        : NULL;
+    if (reason) {
+        values[FIGURE_NODES] = nodes[0].ranks ? NAN : count;
+        run_withhold(analysis->run, FIGURE_ACROSS_NODES, reason);
+        run_withhold(analysis->run, FIGURE_WITHIN_NODES, reason);
+    }
+    free(nodes);
+    return true;
+}
+
+static bool set_balance(const struct analysis *analysis, struct error *error)
+{
+    double total_ns = 0, most_ns = 0, io_ns = 0, flush_ns = 0, gaps_ns = 0,
+           *values = analysis->run->values;
+    for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++) {
+        total_ns += (double)work_ns(analysis, rank);
+        most_ns = fmax(most_ns, (double)work_ns(analysis, rank));
+        io_ns += (double)analysis->usages[rank].io_ns;
+        flush_ns += (double)analysis->usages[rank].flush_ns;
+        gaps_ns += (double)analysis->usages[rank].poll_gaps_ns;
+    }
+    double average_ns = total_ns / (double)analysis->present,
+           runtime_ns = (double)analysis->runtime_ns;
+    values[FIGURE_RUNTIME] = runtime_ns / 1e9;
+    values[FIGURE_USEFUL_TOTAL] = total_ns / 1e9;
+    values[FIGURE_USEFUL_AVG] = average_ns / 1e9;
+    values[FIGURE_USEFUL_MAX] = most_ns / 1e9;
+    values[FIGURE_IO] = io_ns / 1e9;
+    values[FIGURE_FLUSH] = flush_ns / 1e9;
+    values[FIGURE_POLL_GAPS] = gaps_ns / 1e9;
+    values[FIGURE_PARALLEL] = values[FIGURE_MPI_PARALLEL] = average_ns / runtime_ns;
+    values[FIGURE_LOAD_BALANCE] = average_ns / most_ns;
+    values[FIGURE_COMMUNICATION] = most_ns / runtime_ns;
+    if (most_ns == 0)
+        run_withhold(analysis->run, FIGURE_LOAD_BALANCE, NO_USEFUL_TIME);
+    return set_node_balance(analysis, average_ns, most_ns, error);
+}
+
+static bool set_replayed(const struct analysis *analysis, struct error *error)
+{
+    const struct trace *trace = analysis->trace;
+    struct run *run = analysis->run;
+    const char *obstacle =
+        trace->notes[NOTE_NO_REPLAY] ? trace_text(trace, trace->notes[NOTE_NO_REPLAY]) : NULL;
+    struct replay_report report = {0};
+    int64_t ideal_ns = 0;
+    if (!obstacle && !ideal_runtime(trace, &analysis->settings->rules, &analysis->window.focus,
+                                    &ideal_ns, &report, error))
+        return false;
+    if (report.overflowed) {
+        obstacle = "more messages are in flight than --memory allows";
+        lines_add(&run->warnings, "serialization and transfer cannot be computed: %s", obstacle);
+    }
+    if (obstacle) {
+        run_withhold(run, FIGURE_IDEAL_RUNTIME, obstacle);
+        run_withhold(run, FIGURE_SERIALIZATION, obstacle);
+        run_withhold(run, FIGURE_TRANSFER, obstacle);
+        return true;
+    }
+    if (report.cycles.count && analysis->settings->rules.set == RULES_DIMEMAS)
+        lines_add(&run->warnings,
+                  "under --ideal dimemas calls wait for each other in a cycle; %" PRIu64
+                  " wait%s had to be broken, the first in %s of rank %d at %.6f s",
+                  report.cycles.count, plural(report.cycles.count),
+                  names_text(&trace->routine_names, report.cycles.routine), report.cycles.rank,
+                  seconds_of(report.cycles.time_ns - trace->span.from_ns));
+    if (ideal_ns > analysis->runtime_ns && analysis->settings->rules.set == RULES_DIMEMAS)
+        lines_add(&run->warnings, "transfer efficiency is above 100%% because --ideal dimemas adds "
+                                  "waits that the run did not have");
+    run->values[FIGURE_REPLAYED] = seconds_of(analysis->runtime_ns);
+    run->values[FIGURE_IDEAL_RUNTIME] = seconds_of(ideal_ns);
+    run->values[FIGURE_SERIALIZATION] = run->values[FIGURE_USEFUL_MAX] / seconds_of(ideal_ns);
+    run->values[FIGURE_TRANSFER] = (double)ideal_ns / (double)analysis->runtime_ns;
+    if (ideal_ns == 0)
+        run_withhold(run, FIGURE_SERIALIZATION, NO_USEFUL_TIME);
+    return true;
+}
+
+/* Past --max-size the recorder kept only totals, each rank from its own Init to its own Finalize.
+ */
+static bool has_totals(const struct analysis *analysis)
+{
+    const struct window_request *request = &analysis->settings->window;
+    bool has = request->kind == WINDOW_DEFAULT && !request->region;
+    for (size_t rank = 0; has && rank < analysis->trace->ranks.count; rank++)
+        has = analysis->trace->ranks.items[rank].facts[FACT_WHOLE_SPAN_NS] ||
+              !rank_is_present(analysis->trace, rank);
+    return has;
+}
+
+static bool extend_by_totals(struct analysis *analysis, struct error *error)
+{
+    struct run *run = analysis->run;
+    int64_t recorded_ns = analysis->runtime_ns;
+    for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++) {
+        const int64_t *facts = analysis->trace->ranks.items[rank].facts;
+        analysis->usages[rank] = (struct usage){.useful_ns = facts[FACT_WHOLE_USEFUL_NS],
+                                                .io_ns = facts[FACT_WHOLE_IO_NS],
+                                                .flush_ns = facts[FACT_WHOLE_FLUSH_NS],
+                                                .poll_gaps_ns = facts[FACT_WHOLE_POLL_GAPS_NS]};
+        analysis->runtime_ns = MAXIMUM(analysis->runtime_ns, facts[FACT_WHOLE_SPAN_NS]);
+    }
+    lines_add(
+        &run->warnings,
+        "the events stop early. Load balance and communication efficiency cover the whole run, "
+        "from the "
+        "recorder's totals; serialization, transfer, IPC and frequency cover its first %s (%.1f%%)",
+        quantity_time(seconds_of(recorded_ns)).text,
+        100.0 * (double)recorded_ns / (double)analysis->runtime_ns);
+    static const enum figure of_the_part[] = {FIGURE_IDEAL_RUNTIME, FIGURE_INSTRUCTIONS,
+                                              FIGURE_CYCLES};
+    for (size_t i = 0; i < COUNT_OF(of_the_part); i++)
+        if (!isnan(run->values[of_the_part[i]]))
+            run_withhold(run, of_the_part[i], "the events cover only a part of the run");
+    run->complete = false;
+    return set_balance(analysis, error);
+}
+
+static void withhold_thread_figures(struct run *run)
+{
+    static const enum figure figures[] = {
+        FIGURE_PARALLEL,     FIGURE_USEFUL_AVG,   FIGURE_USEFUL_MAX,
+        FIGURE_USEFUL_TOTAL, FIGURE_INSTRUCTIONS, FIGURE_CYCLES,
+        FIGURE_IPC,          FIGURE_FREQUENCY,    FIGURE_UNCOUNTED};
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        run_withhold(run, figures[i], NO_THREAD_FACTORS);
+}
+
+static bool measure(struct analysis *analysis, struct error *error)
+{
+    const struct focus *focus = &analysis->window.focus;
+    if (!usage_measure(analysis->trace, focus, analysis->usages, error))
+        return false;
+    analysis->runtime_ns = focus->region == NO_ID ? focus->window.to_ns - focus->window.from_ns : 0;
+    for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++)
+        analysis->runtime_ns = MAXIMUM(analysis->runtime_ns, analysis->usages[rank].inside_ns);
+    if (analysis->runtime_ns == 0)
+        return FAIL(error, "no rank spends time in the region '%s' within the window",
+                    analysis->settings->window.region);
+    if (!set_balance(analysis, error) || !set_replayed(analysis, error))
+        return false;
+    counters_summarise(analysis->trace, analysis->usages, analysis->run);
+    if (has_totals(analysis) && !extend_by_totals(analysis, error))
+        return false;
+    if (analysis->hybrid)
+        withhold_thread_figures(analysis->run);
+    return true;
+}
+
+bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,
+                        struct run *run, struct error *error)
+{
+    struct analysis analysis = {.trace = trace, .settings = settings, .run = run};
+    if (!window_choose(trace, &settings->window, &analysis.window, error))
+        return false;
+    for (size_t i = 0; i < trace->warnings.count; i++)
+        lines_add(&run->warnings, "%s", names_text(&trace->warnings, i));
+    count_threads(&analysis);
+    describe_coverage(&analysis);
+    run->values[FIGURE_WINDOW_START] =
+        seconds_of(analysis.window.focus.window.from_ns - trace->span.from_ns);
+    if (!(trace->flags & TRACE_UNCOUNTED_MESSAGES)) {
+        run->values[FIGURE_MESSAGES] = (double)trace->messages;
+        run->values[FIGURE_UNMATCHED] = (double)trace->unmatched_messages;
+    }
+    analysis.usages = calloc(trace->ranks.count, sizeof *analysis.usages);
+    bool measured = analysis.usages ? measure(&analysis, error) : FAIL_MEMORY(error);
+    free(analysis.usages);
+    return measured;
+}

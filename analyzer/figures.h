@@ -1,0 +1,98 @@
+/* The figures of an analysis, with their names. doc/metrics.md defines them. */
+#ifndef ANALYZER_FIGURES_H
+#define ANALYZER_FIGURES_H
+
+#include "formats/base/error.h"
+#include "formats/base/names.h"
+
+#include <math.h>
+
+enum figure {
+    FIGURE_RANKS,
+    FIGURE_THREADS,
+    FIGURE_NODES,
+    FIGURE_WINDOW_START,
+    FIGURE_RUNTIME,
+    FIGURE_IDEAL_RUNTIME,
+    FIGURE_REPLAYED,
+    FIGURE_USEFUL_AVG,
+    FIGURE_USEFUL_MAX,
+    FIGURE_USEFUL_TOTAL,
+    FIGURE_IO,
+    FIGURE_FLUSH,
+    FIGURE_POLL_GAPS,
+    FIGURE_UNCOUNTED,
+    FIGURE_INSTRUCTIONS,
+    FIGURE_CYCLES,
+    FIGURE_IPC,
+    FIGURE_FREQUENCY,
+    FIGURE_SPEEDUP,
+    FIGURE_GLOBAL,
+    FIGURE_PARALLEL,
+    FIGURE_MPI_PARALLEL,
+    FIGURE_LOAD_BALANCE,
+    FIGURE_ACROSS_NODES,
+    FIGURE_WITHIN_NODES,
+    FIGURE_COMMUNICATION,
+    FIGURE_SERIALIZATION,
+    FIGURE_TRANSFER,
+    FIGURE_OMP_PARALLEL,
+    FIGURE_OMP_SERIALIZATION,
+    FIGURE_OMP_LOAD_BALANCE,
+    FIGURE_OMP_SCHEDULING,
+    FIGURE_DEVICE_PARALLEL,
+    FIGURE_DEVICE_LOAD_BALANCE,
+    FIGURE_DEVICE_COMMUNICATION,
+    FIGURE_DEVICE_ORCHESTRATION,
+    FIGURE_COMPUTATION,
+    FIGURE_INSTRUCTION_SCALABILITY,
+    FIGURE_IPC_SCALABILITY,
+    FIGURE_FREQUENCY_SCALABILITY,
+    FIGURE_MESSAGES,
+    FIGURE_UNMATCHED,
+    FIGURE_ITERATIONS,
+    FIGURE_COUNT
+};
+
+enum figure_unit { UNIT_COUNT, UNIT_SECONDS, UNIT_RATIO, UNIT_EFFICIENCY };
+
+struct figure_name {
+    const char *key; /* in JSON and CSV */
+    const char *label;
+    enum figure_unit unit;
+};
+
+extern const struct figure_name figure_names[FIGURE_COUNT];
+
+/* One column of the table. It owns its strings. */
+struct run {
+    char *trace;
+    double values[FIGURE_COUNT];    /* NAN where there is no figure */
+    uint32_t reasons[FIGURE_COUNT]; /* why not: an id in `reason_texts`, or NO_ID */
+    struct names reason_texts;
+    struct names warnings;
+    struct names notes; /* what a reader should know, although nothing is wrong */
+    bool complete;
+    bool partial; /* the window is not the run's, so its size says nothing about scaling */
+};
+
+enum scaling { SCALING_AUTO, SCALING_STRONG, SCALING_WEAK };
+
+struct series {
+    struct run *items;
+    size_t count, capacity;
+    enum scaling scaling;
+    bool scaling_was_guessed;
+};
+
+bool run_init(struct run *run, const char *trace);
+void series_free(struct series *series);
+
+void run_withhold(struct run *run, enum figure figure, const char *reason);
+
+/* NULL if the figure is there, or does not apply. */
+const char *run_reason(const struct run *run, enum figure figure);
+
+void lines_add(struct names *lines, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

@@ -1,0 +1,20 @@
+/* Runs gnuplot as a child process, with no shell. */
+#ifndef ANALYZER_RENDER_GNUPLOT_H
+#define ANALYZER_RENDER_GNUPLOT_H
+
+#include "formats/base/error.h"
+
+#include <stdio.h>
+
+enum picture_format { PICTURE_SVG, PICTURE_PNG, PICTURE_PDF };
+
+/* By extension. */
+bool picture_format_of(const char *path, enum picture_format *format);
+
+/* Begins a script for a picture of that many points, in which font sizes are points too. */
+void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, double height_pt);
+
+/* The picture appears at `path` whole or not at all. */
+bool gnuplot_draw(const char *script, const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,179 @@
+#include "analyzer/render/table.h"
+
+#include "formats/base/files.h"
+#include "formats/base/text.h"
+
+#include <string.h>
+
+static void add_row(struct table *table, enum figure figure, unsigned depth)
+{
+    table->rows[table->row_count++] = (struct table_row){figure, depth};
+}
+
+static bool any_above(const struct series *series, enum figure figure, double value)
+{
+    for (size_t i = 0; i < series->count; i++)
+        if (series->items[i].values[figure] > value)
+            return true;
+    return false;
+}
+
+static bool is_hybrid(const struct run *run)
+{
+    return run->values[FIGURE_THREADS] > run->values[FIGURE_RANKS];
+}
+
+static void choose_rows(struct table *table)
+{
+    const struct series *series = table->series;
+    unsigned depth = 2;
+    add_row(table, FIGURE_GLOBAL, 0);
+    add_row(table, FIGURE_PARALLEL, 1);
+    for (size_t i = 0; i < series->count && depth == 2; i++)
+        if (is_hybrid(&series->items[i]))
+            add_row(table, FIGURE_MPI_PARALLEL, depth++);
+    add_row(table, FIGURE_LOAD_BALANCE, depth);
+    if (any_above(series, FIGURE_NODES, 1)) {
+        add_row(table, FIGURE_ACROSS_NODES, depth + 1);
+        add_row(table, FIGURE_WITHIN_NODES, depth + 1);
+    }
+    add_row(table, FIGURE_COMMUNICATION, depth);
+    add_row(table, FIGURE_SERIALIZATION, depth + 1);
+    add_row(table, FIGURE_TRANSFER, depth + 1);
+    add_row(table, FIGURE_COMPUTATION, 1);
+    add_row(table, FIGURE_INSTRUCTION_SCALABILITY, 2);
+    add_row(table, FIGURE_IPC_SCALABILITY, 2);
+    add_row(table, FIGURE_FREQUENCY_SCALABILITY, 2);
+    table->factor_count = table->row_count;
+    add_row(table, FIGURE_RUNTIME, 0);
+    add_row(table, FIGURE_IDEAL_RUNTIME, 0);
+    add_row(table, FIGURE_SPEEDUP, 0);
+    static const enum figure optional[] = {FIGURE_IPC, FIGURE_FREQUENCY, FIGURE_IO, FIGURE_FLUSH,
+                                           FIGURE_POLL_GAPS};
+    for (size_t i = 0; i < COUNT_OF(optional); i++)
+        if (any_above(series, optional[i], 0))
+            add_row(table, optional[i], 0);
+}
+
+/* The last part of the path that tells a trace from others. */
+static void short_name(char name[PATH_MAX], const char *path)
+{
+    static const char *const endings[] = {"/traces.otf2", "/eztrace_log.otf2", ".otf2", ".gz",
+                                          ".prv",         ".poppack"};
+    char trimmed[PATH_MAX];
+    TEXT_PRINT(trimmed, "%s", path);
+    path_trim_slashes(trimmed);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends(trimmed, endings[i]) && strlen(trimmed) > strlen(endings[i]))
+            trimmed[strlen(trimmed) - strlen(endings[i])] = '\0';
+    text_print(name, PATH_MAX, "%s", path_name(trimmed));
+}
+
+static bool choose_titles(struct table *table)
+{
+    const struct series *series = table->series;
+    for (int attempt = 0; attempt < 3 && table->titles.count < series->count; attempt++) {
+        names_free(&table->titles);
+        for (size_t i = 0; i < series->count; i++) {
+            char title[PATH_MAX];
+            if (attempt == 0)
+                short_name(title, series->items[i].trace);
+            else if (attempt == 1)
+                TEXT_PRINT(title, "%s", series->items[i].trace);
+            else
+                TEXT_PRINT(title, "%zu: %s", i + 1, series->items[i].trace);
+            names_add(&table->titles, title);
+        }
+    }
+    return table->titles.count == series->count;
+}
+
+static void add_notes(struct table *table)
+{
+    const struct series *series = table->series;
+    if (series->count > 1)
+        lines_add(&table->notes, "%s scaling%s, relative to %s.",
+                  series->scaling == SCALING_WEAK ? "Weak" : "Strong",
+                  series->scaling_was_guessed ? " (judged by how the work grows)" : "",
+                  names_text(&table->titles, 0));
+    for (size_t i = 0; i < series->count; i++) {
+        const struct run *run = &series->items[i];
+        if (!run->complete)
+            lines_add(&table->notes,
+                      "* Incomplete: the trace lacks something that these figures need.");
+        for (size_t row = 0; row < table->row_count; row++)
+            if (run_reason(run, table->rows[row].figure))
+                lines_add(&table->notes, "n/a: %s.", run_reason(run, table->rows[row].figure));
+    }
+    for (size_t i = 0; i < series->count; i++)
+        for (size_t note = 0; note < series->items[i].notes.count; note++)
+            lines_add(&table->notes, "%s: %s.", names_text(&table->titles, i),
+                      names_text(&series->items[i].notes, note));
+}
+
+bool table_make(struct table *table, const struct series *series)
+{
+    *table = (struct table){.series = series};
+    choose_rows(table);
+    if (!choose_titles(table))
+        return false;
+    add_notes(table);
+    return true;
+}
+
+void table_free(struct table *table)
+{
+    names_free(&table->titles);
+    names_free(&table->notes);
+}
+
+struct quantity_text table_size_text(const struct run *run)
+{
+    struct quantity_text size;
+    const char *mark = run->complete ? "" : "*";
+    if (is_hybrid(run))
+        TEXT_PRINT(size.text, "%.0f (%.0f threads)%s", run->values[FIGURE_RANKS],
+                   run->values[FIGURE_THREADS], mark);
+    else
+        TEXT_PRINT(size.text, "%.0f%s", run->values[FIGURE_RANKS], mark);
+    return size;
+}
+
+struct quantity_text table_cell_text(const struct run *run, enum figure figure)
+{
+    struct quantity_text cell = {"n/a"};
+    double value = run->values[figure];
+    if (isnan(value))
+        return cell;
+    if (figure_names[figure].unit == UNIT_SECONDS)
+        return quantity_time(value);
+    if (figure_names[figure].unit == UNIT_EFFICIENCY)
+        TEXT_PRINT(cell.text, "%.1f%%", 100 * value);
+    else
+        TEXT_PRINT(cell.text, "%.2f", value);
+    return cell;
+}
+
+unsigned table_colour(double efficiency)
+{
+    /* Red turns darker as green turns bluer, so that the scale survives red-green blindness. */
+    static const struct {
+        double at;
+        unsigned colour;
+    } stops[] = {
+        {0.4, 0xE4604E}, {0.7999, 0xF7A582}, {0.8, 0xFDEB8F}, {0.9, 0xCBE79C}, {1.0, 0x74C9A0}};
+    if (isnan(efficiency))
+        return 0xEDEDED;
+    size_t upper = 1;
+    while (upper + 1 < COUNT_OF(stops) && efficiency > stops[upper].at)
+        upper++;
+    double share =
+        CLAMP((efficiency - stops[upper - 1].at) / (stops[upper].at - stops[upper - 1].at), 0, 1);
+    unsigned colour = 0;
+    for (unsigned shift = 0; shift < 24; shift += 8) {
+        double low = stops[upper - 1].colour >> shift & 0xFF,
+               high = stops[upper].colour >> shift & 0xFF;
+        colour |= (unsigned)lround(low + share * (high - low)) << shift;
+    }
+    return colour;
+}

@@ -1,0 +1,35 @@
+/* The POP table as people see it: which rows, in which order and words, and in which colours. The
+ * text, Markdown, LaTeX and picture forms all start from this. */
+#ifndef ANALYZER_RENDER_TABLE_H
+#define ANALYZER_RENDER_TABLE_H
+
+#include "analyzer/figures.h"
+#include "formats/base/quantity.h"
+
+struct table_row {
+    enum figure figure;
+    unsigned depth; /* in the hierarchy of factors */
+};
+
+struct table {
+    const struct series *series;
+    struct table_row rows[FIGURE_COUNT];
+    size_t row_count;
+    size_t factor_count; /* the first rows, which have colours */
+    struct names titles; /* one per run, all different */
+    struct names notes;  /* the lines under the table */
+};
+
+bool table_make(struct table *table, const struct series *series);
+void table_free(struct table *table);
+
+/* "4" or "4 (8 threads)", with a star if the run is incomplete. */
+struct quantity_text table_size_text(const struct run *run);
+
+/* "93.2%", "1.25 s" or "n/a". */
+struct quantity_text table_cell_text(const struct run *run, enum figure figure);
+
+/* As 0xRRGGBB, light enough for black text. */
+unsigned table_colour(double efficiency);
+
+#endif

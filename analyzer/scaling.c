@@ -1,0 +1,73 @@
+#include "analyzer/scaling.h"
+
+/* Insertion, so that runs of one size keep the order in which they were named. */
+static void sort_by_threads(struct series *series)
+{
+    for (size_t i = 1; i < series->count; i++) {
+        struct run run = series->items[i];
+        size_t j = i;
+        for (; j > 0 && series->items[j - 1].values[FIGURE_THREADS] > run.values[FIGURE_THREADS];
+             j--)
+            series->items[j] = series->items[j - 1];
+        series->items[j] = run;
+    }
+}
+
+static enum scaling guess_scaling(const struct series *series)
+{
+    size_t last = series->count - 1;
+    while (last > 0 && series->items[last].partial)
+        last--;
+    const double *small = series->items[0].values, *large = series->items[last].values;
+    double growth = large[FIGURE_INSTRUCTIONS] / small[FIGURE_INSTRUCTIONS];
+    if (isnan(growth))
+        growth = large[FIGURE_USEFUL_TOTAL] / small[FIGURE_USEFUL_TOTAL];
+    double threads = large[FIGURE_THREADS] / small[FIGURE_THREADS];
+    return threads > 1 && growth > sqrt(threads) ? SCALING_WEAK : SCALING_STRONG;
+}
+
+/* Sets figure = factor * top's source / bottom's source. */
+static void set_quotient(struct run *run, enum figure figure, enum figure source,
+                         const struct run *top, const struct run *bottom, double factor)
+{
+    run->values[figure] = factor * top->values[source] / bottom->values[source];
+    if (isfinite(run->values[figure]))
+        return;
+    const char *reason = run_reason(run, source);
+    if (!reason)
+        reason = run_reason(run == top ? bottom : top, source);
+    run_withhold(run, figure, reason ? reason : "a run has no useful time in the window");
+}
+
+static void compare(struct run *run, const struct run *reference, enum scaling scaling)
+{
+    double factor = scaling == SCALING_WEAK
+                        ? run->values[FIGURE_THREADS] / reference->values[FIGURE_THREADS]
+                        : 1;
+    set_quotient(run, FIGURE_COMPUTATION, FIGURE_USEFUL_TOTAL, reference, run, factor);
+    set_quotient(run, FIGURE_INSTRUCTION_SCALABILITY, FIGURE_INSTRUCTIONS, reference, run, factor);
+    set_quotient(run, FIGURE_SPEEDUP, FIGURE_RUNTIME, reference, run, factor);
+    set_quotient(run, FIGURE_IPC_SCALABILITY, FIGURE_IPC, run, reference, 1);
+    set_quotient(run, FIGURE_FREQUENCY_SCALABILITY, FIGURE_FREQUENCY, run, reference, 1);
+    static const enum figure sized[] = {FIGURE_COMPUTATION, FIGURE_INSTRUCTION_SCALABILITY,
+                                        FIGURE_SPEEDUP};
+    for (size_t i = 0;
+         run != reference && (run->partial || reference->partial) && i < COUNT_OF(sized); i++)
+        if (!isnan(run->values[sized[i]]))
+            run_withhold(run, sized[i],
+                         "the trace of this run or of the reference lacks a part of the run");
+    run->values[FIGURE_GLOBAL] = run->values[FIGURE_PARALLEL] * run->values[FIGURE_COMPUTATION];
+    if (isnan(run->values[FIGURE_GLOBAL]))
+        run_withhold(run, FIGURE_GLOBAL,
+                     run_reason(run, isnan(run->values[FIGURE_PARALLEL]) ? FIGURE_PARALLEL
+                                                                         : FIGURE_COMPUTATION));
+}
+
+void scaling_analyze(struct series *series, enum scaling scaling)
+{
+    sort_by_threads(series);
+    series->scaling_was_guessed = scaling == SCALING_AUTO;
+    series->scaling = scaling == SCALING_AUTO ? guess_scaling(series) : scaling;
+    for (size_t i = 0; i < series->count; i++)
+        compare(&series->items[i], &series->items[0], series->scaling);
+}

@@ -1,0 +1,104 @@
+#include "analyzer/usage.h"
+
+#include "formats/base/parallel.h"
+#include "formats/base/progress.h"
+#include "formats/model/cursor.h"
+
+#include <strings.h>
+
+struct measuring {
+    const struct trace *trace;
+    const struct focus *focus;
+    uint32_t counters[USED_COUNTERS];
+    struct usage *usages;
+};
+
+uint32_t usage_counter(const struct trace *trace, enum used_counter counter)
+{
+    /* As PAPI, PAPI's perf component and Score-P's perf interface name them. */
+    static const char *const spellings[USED_COUNTERS][4] = {
+        {COUNTER_INSTRUCTIONS, "perf::INSTRUCTIONS", "perf::PERF_COUNT_HW_INSTRUCTIONS",
+         "instructions"},
+        {COUNTER_CYCLES, "perf::CYCLES", "perf::PERF_COUNT_HW_CPU_CYCLES", "cycles"},
+        {COUNTER_CPU_TIME},
+        {COUNTER_PREEMPTIONS},
+    };
+    for (size_t i = 0; i < COUNT_OF(spellings[0]) && spellings[counter][i]; i++)
+        for (uint32_t id = 0; id < trace->counters.count; id++)
+            if (strcasecmp(names_text(&trace->counters, id), spellings[counter][i]) == 0)
+                return id;
+    return NO_ID;
+}
+
+static void add_burst(const struct measuring *measuring, struct usage *usage,
+                      struct interval window, const struct cursor *cursor)
+{
+    const struct step *step = &cursor->step;
+    int64_t useful_ns = overlap_ns(window, cursor->burst_from_ns, step->enter_ns);
+    usage->useful_ns += useful_ns;
+    if (!step->counters || useful_ns == 0)
+        return;
+    double share = (double)useful_ns / (double)(step->enter_ns - cursor->burst_from_ns);
+    usage->counted_ns += useful_ns;
+    for (size_t i = 0; i < USED_COUNTERS; i++)
+        if (measuring->counters[i] != NO_ID)
+            usage->counters[i] += share * (double)step->counters[measuring->counters[i]];
+}
+
+static void add_step(const struct trace *trace, struct usage *usage, struct interval window,
+                     const struct step *step)
+{
+    unsigned role = trace->routines.items[step->routine].role;
+    int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns), flush_ns = 0;
+    if (length_ns == 0)
+        return;
+    for (uint32_t i = 0; i < step->op_count; i++) {
+        const struct op *op = &step->ops[i];
+        if (op->kind == OP_FLUSH) {
+            struct interval flush = flush_interval(step, op);
+            flush_ns =
+                MINIMUM(flush_ns + overlap_ns(window, flush.from_ns, flush.to_ns), length_ns);
+        } else if (op->kind == OP_POLLS) {
+            double share = (double)length_ns / (double)(step->leave_ns - step->enter_ns);
+            usage->poll_gaps_ns =
+                MINIMUM(usage->poll_gaps_ns + (int64_t)(share * (double)op->gaps_ns), MAX_TIME_NS);
+        }
+    }
+    usage->flush_ns += step->kind == STEP_FLUSH ? length_ns : flush_ns;
+    if (step->kind == STEP_IO || (step->kind == STEP_CALL && role == ROLE_FILE))
+        usage->io_ns += length_ns - flush_ns;
+    if (step->kind == STEP_IDLE)
+        usage->idle_ns += length_ns;
+}
+
+static bool measure_rank(void *context, size_t rank, unsigned worker, struct error *error)
+{
+    (void)worker;
+    const struct measuring *measuring = context;
+    const struct thread *thread = &measuring->trace->threads.items[rank];
+    struct interval window = focus_window(measuring->focus, thread);
+    struct usage usage = {0};
+    uint32_t depth = focus_depth(measuring->focus);
+    struct cursor cursor;
+    cursor_open(&cursor, measuring->trace, thread, error);
+    while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
+        if (depth) {
+            usage.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
+            add_burst(measuring, &usage, window, &cursor);
+            add_step(measuring->trace, &usage, window, &cursor.step);
+        }
+        depth = focus_follow(measuring->focus, &cursor.step, depth);
+    }
+    measuring->usages[rank] = usage;
+    return cursor_close(&cursor);
+}
+
+bool usage_measure(const struct trace *trace, const struct focus *focus, struct usage *usages,
+                   struct error *error)
+{
+    struct measuring measuring = {.trace = trace, .focus = focus, .usages = usages};
+    for (unsigned i = 0; i < USED_COUNTERS; i++)
+        measuring.counters[i] = usage_counter(trace, i);
+    progress_stage("measuring", trace_steps(trace));
+    return parallel_for(trace->ranks.count, trace->resources.jobs, measure_rank, &measuring, error);
+}

@@ -1,0 +1,31 @@
+/* How each rank's main thread spent the focus. */
+#ifndef ANALYZER_USAGE_H
+#define ANALYZER_USAGE_H
+
+#include "simulator/focus.h"
+
+enum used_counter {
+    USED_INSTRUCTIONS,
+    USED_CYCLES,
+    USED_CPU_TIME,
+    USED_PREEMPTIONS,
+    USED_COUNTERS
+};
+
+struct usage {
+    int64_t inside_ns; /* time within the focus's region */
+    int64_t useful_ns;
+    int64_t idle_ns; /* outside MPI, but not computing */
+    int64_t io_ns, flush_ns, poll_gaps_ns;
+    int64_t counted_ns; /* useful time that has counters */
+    double counters[USED_COUNTERS];
+};
+
+/* The trace's counter for each of ours, or NO_ID. */
+uint32_t usage_counter(const struct trace *trace, enum used_counter counter);
+
+/* Fills one usage per rank. */
+bool usage_measure(const struct trace *trace, const struct focus *focus, struct usage *usages,
+                   struct error *error);
+
+#endif

@@ -1,0 +1,107 @@
+AC_PREREQ([2.69])
+AC_INIT([poptrace], [0.1.0])
+AC_CONFIG_SRCDIR([formats/model/trace.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_AWK
+AM_PROG_AR
+AC_SYS_LARGEFILE
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+AC_C_BIGENDIAN([AC_MSG_ERROR([journals and packs are little-endian, and this processor is not])], [:])
+
+AC_ARG_ENABLE([tracer], [AS_HELP_STRING([--disable-tracer], [build the analyzer alone, with no MPI and no PAPI])],
+              [], [enable_tracer=yes])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+
+WARNING_CFLAGS="-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wundef"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+dnl What every build needs.
+AC_SEARCH_LIBS([fmax], [m])
+AC_SEARCH_LIBS([dlopen], [dl])
+PKG_CHECK_MODULES([OTF2], [otf2 >= 3.0], [otf2_version=`$PKG_CONFIG --modversion otf2`], [
+  AC_PATH_PROG([OTF2_CONFIG], [otf2-config])
+  AS_IF([test -z "$OTF2_CONFIG"], [AC_MSG_ERROR([OTF2 3.0 or later is needed (libotf2-trace-dev)])])
+  OTF2_CFLAGS=`$OTF2_CONFIG --cppflags`
+  OTF2_LIBS="`$OTF2_CONFIG --ldflags` `$OTF2_CONFIG --libs`"
+  otf2_version="from $OTF2_CONFIG"])
+PKG_CHECK_MODULES([ZLIB], [zlib], [], [AC_MSG_ERROR([zlib is needed (zlib1g-dev)])])
+PKG_CHECK_MODULES([JANSSON], [jansson], [], [AC_MSG_ERROR([Jansson is needed (libjansson-dev)])])
+AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is needed (uthash-dev)])])
+AC_PATH_PROG([GNUPLOT], [gnuplot], [missing])
+
+dnl POPTRACE_FEATURE(name, NAME, help, probe, package)
+dnl The probe sets found=yes. A feature is on if it is found, and an error if --with asks in vain.
+AC_DEFUN([POPTRACE_FEATURE], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1], [$3 (default: if found)])])
+  found=no
+  AS_IF([test "$with_$1" != no], [$4])
+  AS_IF([test "$found" = no && test -n "$with_$1" && test "$with_$1" != no],
+        [AC_MSG_ERROR([--with-$1 was given, but it cannot be used here (Debian's package is $5)])])
+  have_$1=$found
+  AS_IF([test "$found" = yes], [value=1], [value=0])
+  AC_DEFINE_UNQUOTED([HAVE_$2], [$value], [$3])
+  AM_CONDITIONAL([HAVE_$2], [test "$found" = yes])])
+
+dnl POPTRACE_MPI(name, NAME, the macro that its mpi.h defines)
+dnl Only mpi.h is used: the recorder links with no MPI library.
+AC_DEFUN([POPTRACE_MPI], [
+  AS_CASE([$with_$1], [""|yes], [candidates="mpicc.$1 mpicc cc"], [candidates=$with_$1])
+  test "$enable_tracer" = yes || candidates=
+  AC_MSG_CHECKING([for the compiler of $1])
+  for candidate in $candidates; do
+    header=`printf '@%:@include <mpi.h>\n@%:@ifndef $3\n@%:@error\n@%:@endif\n' | $candidate -E -x c - 2>/dev/null` || continue
+    $2_CFLAGS=`printf '%s\n' "$header" | sed -n 's|^@%:@ 1 "\(.*\)/mpi\.h".*|-isystem \1|p' | sed 1q`
+    $2_CC=$candidate
+    found=yes
+    break
+  done
+  AC_MSG_RESULT([${$2_CC:-none}])
+  AC_SUBST([$2_CFLAGS])
+  AC_SUBST([$2_CC])])
+
+POPTRACE_FEATURE([openmpi], [OPENMPI], [record Open MPI programs; the value may be its mpicc],
+                 [POPTRACE_MPI([openmpi], [OPENMPI], [OPEN_MPI])], [libopenmpi-dev])
+POPTRACE_FEATURE([mpich], [MPICH], [record programs of MPICH and its kin; the value may be its mpicc],
+                 [POPTRACE_MPI([mpich], [MPICH], [MPICH_VERSION])], [libmpich-dev])
+POPTRACE_FEATURE([papi], [PAPI], [record hardware counters], [
+  AS_IF([test "$enable_tracer" = yes], [PKG_CHECK_MODULES([PAPI], [papi], [found=yes], [:])])
+  AS_IF([test "$found" = yes], [
+    papi_library=`$PKG_CONFIG --variable=libdir papi`/libpapi.so
+    papi_soname=`${OBJDUMP:-objdump} -p "$papi_library" 2>/dev/null | sed -n 's/ *SONAME *//p'`
+    AC_DEFINE_UNQUOTED([PAPI_LIBRARY], ["$papi_library"], [Where PAPI was at build time])
+    AC_DEFINE_UNQUOTED([PAPI_SONAME], ["${papi_soname:-libpapi.so}"], [Its name on other nodes])])], [libpapi-dev])
+POPTRACE_FEATURE([libdw], [LIBDW], [resolve call sites to functions and lines],
+                 [PKG_CHECK_MODULES([LIBDW], [libdw], [found=yes], [:])], [libdw-dev])
+POPTRACE_FEATURE([cmocka], [CMOCKA], [build the unit tests],
+                 [PKG_CHECK_MODULES([CMOCKA], [cmocka], [found=yes], [:])], [libcmocka-dev])
+
+AS_IF([test "$enable_tracer$have_openmpi$have_mpich" = yesnono],
+      [AC_MSG_ERROR([the recorder needs Open MPI or MPICH (libopenmpi-dev); --disable-tracer builds without it])])
+AS_IF([test "$enable_tracer" = yes], [value=1], [value=0])
+AC_DEFINE_UNQUOTED([HAVE_TRACER], [$value], [The recorder is built])
+AM_CONDITIONAL([HAVE_TRACER], [test "$enable_tracer" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([
+
+poptrace $PACKAGE_VERSION, to be installed in $prefix
+
+  Analyzer                yes, with OTF2 $otf2_version
+  Recorder                $enable_tracer
+    Open MPI              $have_openmpi${OPENMPI_CC:+ ($OPENMPI_CC)}
+    MPICH                 $have_mpich${MPICH_CC:+ ($MPICH_CC)}
+    Counters (PAPI)       $have_papi
+  Source lines (libdw)    $have_libdw
+  Pictures (gnuplot)      $GNUPLOT
+  Unit tests (cmocka)     $have_cmocka
+])

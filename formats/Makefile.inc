@@ -1,0 +1,41 @@
+# libbase is the part that the preloaded library carries too: it needs only the C library.
+noinst_LTLIBRARIES += libbase.la libformats.la
+
+libbase_la_SOURCES = \
+	formats/base/array.c formats/base/array.h \
+	formats/base/error.c formats/base/error.h \
+	formats/base/files.c formats/base/files.h \
+	formats/base/heap.c formats/base/heap.h \
+	formats/base/map.c formats/base/map.h \
+	formats/base/names.c formats/base/names.h \
+	formats/base/parallel.c formats/base/parallel.h \
+	formats/base/progress.c formats/base/progress.h \
+	formats/base/quantity.c formats/base/quantity.h \
+	formats/base/staging.c formats/base/staging.h \
+	formats/base/text.c formats/base/text.h \
+	formats/base/utf8.c formats/base/utf8.h
+
+libformats_la_SOURCES = \
+	formats/model/block.c formats/model/block.h \
+	formats/model/builder.c formats/model/builder.h \
+	formats/model/comms.c formats/model/comms.h \
+	formats/model/cursor.c formats/model/cursor.h \
+	formats/model/encoder.c formats/model/encoder.h \
+	formats/model/loading.c formats/model/loading.h \
+	formats/model/requests.c formats/model/requests.h \
+	formats/model/routine.c formats/model/routine.h \
+	formats/model/step.h \
+	formats/model/store.c formats/model/store.h \
+	formats/model/trace.c formats/model/trace.h \
+	formats/open.c formats/open.h \
+	formats/otf2/archive.c formats/otf2/archive.h \
+	formats/otf2/catalogue.c formats/otf2/catalogue.h \
+	formats/otf2/decoder.c formats/otf2/decoder.h \
+	formats/otf2/definition_writer.c formats/otf2/definition_writer.h \
+	formats/otf2/dialect.c formats/otf2/dialect.h \
+	formats/otf2/event_writer.c formats/otf2/event_writer.h \
+	formats/otf2/framing.c formats/otf2/framing.h \
+	formats/otf2/layout.c formats/otf2/layout.h \
+	formats/otf2/read.c formats/otf2/read.h \
+	formats/otf2/write.c formats/otf2/write.h
+libformats_la_LIBADD = libbase.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS)

@@ -1,0 +1,29 @@
+/* Numbers distinct strings (or runs of bytes) from 0, in the order in which they were first seen.
+ * The table owns its copies, whose addresses never change. A zeroed table is empty. */
+#ifndef FORMATS_BASE_NAMES_H
+#define FORMATS_BASE_NAMES_H
+
+#include "formats/base/array.h"
+
+#define NO_ID UINT32_MAX
+
+struct name;
+
+struct names {
+    struct name *index;
+    struct name **items;
+    size_t count, capacity;
+};
+
+/* The id, new or old; NO_ID when memory runs out. */
+uint32_t names_add(struct names *names, const char *text);
+uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size);
+
+uint32_t names_find(const struct names *names, const char *text);
+
+/* The copy, which ends in a zero byte and is aligned for any integer. */
+const char *names_text(const struct names *names, size_t id);
+
+void names_free(struct names *names);
+
+#endif

@@ -1,0 +1,72 @@
+/* The encoding of a run of steps, in memory and in packs.
+ *
+ * Programs repeat themselves, so a block lists each distinct shape (a step without its times) once,
+ * and then costs an index and two numbers a step. Ops stay plain structs: a cursor hands out
+ * pointers into the block, and a reader can patch a receive whose envelope comes long after it.
+ *
+ *   header | ops | shapes | a 16-bit shape index per step | times | counters | 8 bytes of padding
+ *
+ * Times are the burst before each step and the step's length. */
+#ifndef FORMATS_MODEL_BLOCK_H
+#define FORMATS_MODEL_BLOCK_H
+
+#include "formats/model/trace.h"
+
+#include <string.h>
+
+#define BLOCK_MAX_STEPS 65536U
+#define BLOCK_PADDING 8U
+
+struct block_header {
+    int64_t start_ns; /* where the first burst begins */
+    uint32_t steps, shapes, ops;
+    uint32_t time_bytes, counter_bytes;
+    uint32_t unused;
+};
+
+struct shape {
+    uint32_t routine, site;
+    uint32_t first_op, op_count;
+    uint16_t kind, counted;
+};
+
+struct block_view {
+    const struct block_header *header;
+    const struct op *ops;
+    const struct shape *shapes;
+    const uint16_t *indices;
+    const uint8_t *times, *counters, *end;
+};
+
+static inline size_t block_op_offset(size_t op)
+{
+    return sizeof(struct block_header) + op * sizeof(struct op);
+}
+
+size_t block_size(const struct block_header *header);
+struct block_view block_view(const uint8_t *data);
+
+/* For blocks from outside: true if a cursor and the replay can trust every part of it. */
+bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size);
+
+/* A number below 2^56 takes 1 to 8 bytes; the trailing zeros of the first say how many more follow.
+ * Both functions touch 8 bytes whatever the length, which spares them any branch. */
+static inline uint8_t *number_put(uint8_t *at, uint64_t value)
+{
+    value = MINIMUM(value, (UINT64_C(1) << 56) - 1);
+    unsigned more = (unsigned)(63 - __builtin_clzll(value | 1)) / 7;
+    uint64_t coded = (value << 1 | 1) << more;
+    memcpy(at, &coded, sizeof coded);
+    return at + more + 1;
+}
+
+static inline uint64_t number_get(const uint8_t **at)
+{
+    uint64_t coded;
+    memcpy(&coded, *at, sizeof coded);
+    unsigned length = (unsigned)__builtin_ctzll(coded | 0x80) + 1;
+    *at += length;
+    return coded << (64 - 8 * length) >> (64 - 7 * length);
+}
+
+#endif

@@ -1,0 +1,100 @@
+#include "formats/model/builder.h"
+
+void builder_init(struct builder *builder, struct trace *trace, struct thread *thread,
+                  int64_t begin_ns, bool alone)
+{
+    *builder = (struct builder){0};
+    encoder_init(&builder->encoder, trace, thread, begin_ns);
+    requests_init(&builder->requests, &builder->encoder, alone);
+}
+
+void builder_free(struct builder *builder)
+{
+    requests_free(&builder->requests);
+    encoder_free(&builder->encoder);
+}
+
+bool builder_op(struct builder *builder, const struct op *op, uint64_t request, int64_t time_ns,
+                struct error *error)
+{
+    struct encoder *encoder = &builder->encoder;
+    if (builder->op_count == 0 && !encoder_make_room(encoder, error))
+        return false;
+    if (++builder->op_count > MAX_STEP_OPS)
+        return FAIL(error, "a call of rank %d has more than the limit of %u operations",
+                    encoder->thread->rank, MAX_STEP_OPS);
+    if (!ARRAY_PUSH(&encoder->ops, *op))
+        return FAIL_MEMORY(error);
+    struct op *staged = ARRAY_LAST(&encoder->ops);
+    staged->request = 0;
+    staged->mode &= (uint8_t) ~(MODE_OPEN | MODE_SHARED);
+    if (op_completes(op))
+        return requests_complete(&builder->requests, staged, request, time_ns, error);
+    if (op_posts(op) && request != NO_REQUEST && !(op->kind == OP_SEND && op->mode & MODE_DETACHED))
+        return requests_post(&builder->requests, staged, request, error);
+    return true;
+}
+
+static bool merge_poll(struct builder *builder, const struct step *step, struct error *error)
+{
+    struct encoder *encoder = &builder->encoder;
+    struct staged_step *last = ARRAY_LAST(&encoder->steps);
+    if (last->shape.op_count == 0) {
+        if (!ARRAY_PUSH(&encoder->ops, (struct op){.kind = OP_POLLS, .count = 1}))
+            return FAIL_MEMORY(error);
+        last->shape.op_count = 1;
+    }
+    struct op *polls = ARRAY_LAST(&encoder->ops);
+    polls->count++;
+    polls->gaps_ns += MAXIMUM(step->enter_ns - last->leave_ns, 0);
+    encoder->thread->end_ns = last->leave_ns = MAXIMUM(step->leave_ns, last->leave_ns);
+    return true;
+}
+
+/* Most producers record MPI_Init as a plain call, but all ranks meet in it. */
+static bool mark_init(struct builder *builder, const struct step *step, struct error *error)
+{
+    struct op init = {.kind = OP_COLLECTIVE,
+                      .collective = COLLECTIVE_INIT,
+                      .comm = builder->encoder.trace->world,
+                      .peer = PEER_NONE};
+    struct op *ops = builder->encoder.ops.items;
+    size_t end = builder->encoder.ops.count;
+    for (size_t i = end - builder->op_count; i < end; i++) {
+        if (ops[i].kind == OP_COLLECTIVE && !ops[i].request) {
+            ops[i] = init;
+            return true;
+        }
+    }
+    return builder_op(builder, &init, NO_REQUEST, step->enter_ns, error);
+}
+
+bool builder_step(struct builder *builder, struct step step, struct error *error)
+{
+    struct encoder *encoder = &builder->encoder;
+    const struct routine *routine = &encoder->trace->routines.items[step.routine];
+    bool polls = step.kind == STEP_CALL && routine->role == ROLE_POLL;
+    if (polls && builder->op_count == 0 && builder->after_failed_poll &&
+        step.enter_ns - encoder->thread->end_ns < POLL_GAP_NS)
+        return merge_poll(builder, &step, error);
+    if (step.kind == STEP_CALL && routine->collective == COLLECTIVE_INIT &&
+        !mark_init(builder, &step, error))
+        return false;
+    if (builder->op_count == 0 && !encoder_make_room(encoder, error))
+        return false;
+    builder->after_failed_poll =
+        polls && (builder->op_count == 0 ||
+                  (builder->op_count == 1 && ARRAY_LAST(&encoder->ops)->kind == OP_POLLS));
+    step.op_count = builder->op_count;
+    builder->op_count = 0;
+    return encoder_stage(encoder, &step, error);
+}
+
+bool builder_finish(struct builder *builder, int64_t end_ns, const uint64_t *counters,
+                    struct loose_ends *loose, struct error *error)
+{
+    struct step end = {
+        .enter_ns = end_ns, .leave_ns = end_ns, .kind = STEP_END, .counters = counters};
+    return builder_step(builder, end, error) && encoder_seal(&builder->encoder, error) &&
+           requests_hand_over(&builder->requests, loose, error);
+}

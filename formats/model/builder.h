@@ -1,0 +1,35 @@
+/* Turns one thread's events into steps: what every reader shares. It resolves requests, merges
+ * failed polls, and fills in what the name of a call implies. */
+#ifndef FORMATS_MODEL_BUILDER_H
+#define FORMATS_MODEL_BUILDER_H
+
+#include "formats/model/requests.h"
+
+#define NO_REQUEST UINT64_MAX
+
+/* Must not move between builder_init and builder_free. */
+struct builder {
+    struct encoder encoder;
+    struct requests requests;
+    uint32_t op_count; /* of the step under way */
+    bool after_failed_poll;
+};
+
+/* `alone` says that the rank has no other thread. */
+void builder_init(struct builder *builder, struct trace *trace, struct thread *thread,
+                  int64_t begin_ns, bool alone);
+void builder_free(struct builder *builder);
+
+/* Adds an op, with a world rank as its peer, to the step under way. `request` is the producer's id
+ * or NO_REQUEST; op->request is ignored. */
+bool builder_op(struct builder *builder, const struct op *op, uint64_t request, int64_t time_ns,
+                struct error *error);
+
+/* Ends the step under way. Its `ops` and `op_count` are ignored. */
+bool builder_step(struct builder *builder, struct step step, struct error *error);
+
+/* Adds STEP_END, with the last burst's counters if there are any, and seals the thread. */
+bool builder_finish(struct builder *builder, int64_t end_ns, const uint64_t *counters,
+                    struct loose_ends *loose, struct error *error);
+
+#endif

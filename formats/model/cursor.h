@@ -1,0 +1,54 @@
+/* Walks the steps of one thread. Any number of cursors may read a trace at once. */
+#ifndef FORMATS_MODEL_CURSOR_H
+#define FORMATS_MODEL_CURSOR_H
+
+#include "formats/model/block.h"
+
+struct cursor {
+    struct step step;      /* its pointers are valid until the next cursor_next */
+    int64_t burst_from_ns; /* the burst before the step runs from here to step.enter_ns */
+
+    struct block_view view;
+    uint32_t remaining;
+    bool failed;
+    size_t next_block;
+    const struct trace *trace;
+    const struct thread *thread;
+    struct error *error;
+    uint64_t *counters;
+    byte_array buffer;
+};
+
+void cursor_open(struct cursor *cursor, const struct trace *trace, const struct thread *thread,
+                 struct error *error);
+
+/* False if a spilled block could not be read, which also ends the walk early. */
+bool cursor_close(struct cursor *cursor);
+
+bool cursor_load_block(struct cursor *cursor);
+
+static inline bool cursor_next(struct cursor *cursor)
+{
+    if (!cursor->remaining && !cursor_load_block(cursor))
+        return false;
+    cursor->remaining--;
+    struct step *step = &cursor->step;
+    const struct shape *shape = &cursor->view.shapes[*cursor->view.indices++];
+    const uint8_t *times = cursor->view.times;
+    cursor->burst_from_ns = step->leave_ns;
+    step->enter_ns = step->leave_ns + (int64_t)number_get(&times);
+    step->leave_ns = step->enter_ns + (int64_t)number_get(&times);
+    cursor->view.times = times;
+    step->kind = shape->kind;
+    step->routine = shape->routine;
+    step->site = shape->site;
+    step->op_count = shape->op_count;
+    step->ops = cursor->view.ops + shape->first_op;
+    step->counters = shape->counted ? cursor->counters : NULL;
+    if (shape->counted)
+        for (size_t i = 0; i < cursor->trace->counters.count; i++)
+            cursor->counters[i] = number_get(&cursor->view.counters);
+    return true;
+}
+
+#endif

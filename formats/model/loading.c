@@ -1,0 +1,78 @@
+#include "formats/model/loading.h"
+
+#include "formats/base/parallel.h"
+
+struct outcome {
+    char *damage;
+    bool cut;
+    bool has_siblings; /* kept for main threads only */
+};
+
+struct loading {
+    struct trace *trace;
+    thread_reader *read;
+    void *context;
+    struct outcome *outcomes;
+    struct loose_ends loose;
+};
+
+static bool load_one(void *context, size_t index, unsigned worker, struct error *error)
+{
+    struct loading *loading = context;
+    struct thread *thread = &loading->trace->threads.items[index];
+    struct thread_load load = {.trace = loading->trace,
+                               .thread = thread,
+                               .index = index,
+                               .worker = worker,
+                               .alone = !loading->outcomes[thread->rank].has_siblings,
+                               .error = error};
+    bool loaded = loading->read(loading->context, &load);
+    if (load.begun) {
+        loaded = loaded && builder_finish(&load.builder, load.end_ns, load.end_counters,
+                                          &loading->loose, error);
+        builder_free(&load.builder);
+    }
+    loading->outcomes[index].cut = load.cut;
+    if (loaded && load.damage.text[0]) {
+        loading->outcomes[index].damage = strdup(load.damage.text);
+        return loading->outcomes[index].damage || FAIL_MEMORY(error);
+    }
+    return loaded;
+}
+
+static void report(struct trace *trace, const struct outcome *outcomes)
+{
+    enum { SHOWN = 5 };
+    size_t damaged = 0;
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        if (outcomes[i].cut && i < trace->ranks.count)
+            trace->ranks.items[i].facts[FACT_CUT] = 1;
+        if (outcomes[i].damage && damaged++ < SHOWN)
+            TRACE_DAMAGE(trace, "%s", outcomes[i].damage);
+    }
+    if (damaged > SHOWN)
+        trace_warn(trace, "%zu more threads are damaged", damaged - SHOWN);
+}
+
+bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void *context,
+                  struct error *error)
+{
+    size_t count = trace->threads.count;
+    struct loading loading = {trace, read, context, calloc(count, sizeof(struct outcome)),
+                              LOOSE_ENDS_INIT};
+    if (!loading.outcomes)
+        return FAIL_MEMORY(error);
+    for (size_t i = trace->ranks.count; i < count; i++)
+        loading.outcomes[trace->threads.items[i].rank].has_siblings = true;
+    bool loaded = parallel_for(count, jobs, load_one, &loading, error) &&
+                  loose_ends_join(&loading.loose, trace, error);
+    if (loaded) {
+        report(trace, loading.outcomes);
+        trace_measure_span(trace);
+    }
+    for (size_t i = 0; i < count; i++)
+        free(loading.outcomes[i].damage);
+    free(loading.outcomes);
+    loose_ends_free(&loading.loose);
+    return loaded;
+}

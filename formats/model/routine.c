@@ -1,0 +1,114 @@
+#include "formats/model/routine.h"
+
+#include "formats/base/array.h"
+#include "formats/base/text.h"
+
+#include <string.h>
+#include <strings.h>
+
+static const char *const collective_names[COLLECTIVE_COUNT] = {
+    "MPI_Barrier",
+    "MPI_Bcast",
+    "MPI_Gather",
+    "MPI_Gatherv",
+    "MPI_Scatter",
+    "MPI_Scatterv",
+    "MPI_Allgather",
+    "MPI_Allgatherv",
+    "MPI_Alltoall",
+    "MPI_Alltoallv",
+    "MPI_Alltoallw",
+    "MPI_Allreduce",
+    "MPI_Reduce",
+    "MPI_Reduce_scatter",
+    "MPI_Scan",
+    "MPI_Exscan",
+    "MPI_Reduce_scatter_block",
+    "a creation of a communicator",
+    "a release of a communicator",
+    "MPI_Init",
+    "a neighbourhood collective",
+    "a collective window or file call",
+};
+
+/* The first match counts. A name that ends in a star is a prefix. */
+static const struct {
+    const char *name;
+    struct routine routine;
+} rules[] = {
+    {"Init", {ROLE_INIT, COLLECTIVE_INIT, 0, false}},
+    {"Init_thread", {ROLE_INIT, COLLECTIVE_INIT, 0, false}},
+    {"Session_init", {ROLE_INIT, 0, 0, false}},
+    {"Finalize", {ROLE_FINALIZE, 0, 0, false}},
+    {"Session_finalize", {ROLE_FINALIZE, 0, 0, false}},
+    {"Test_cancelled", {ROLE_OTHER, 0, 0, false}},
+    {"Test*", {ROLE_POLL, 0, 0, false}},
+    {"Iprobe", {ROLE_POLL, 0, 0, false}},
+    {"Improbe", {ROLE_POLL, 0, 0, true}},
+    {"Win_test", {ROLE_POLL, 0, 0, false}},
+    {"Parrived", {ROLE_POLL, 0, 0, false}},
+    {"Request_get_status*", {ROLE_POLL, 0, 0, false}},
+    {"Probe", {ROLE_PROBE, 0, 0, false}},
+    {"Mprobe", {ROLE_PROBE, 0, 0, false}},
+    {"Ssend*", {ROLE_MESSAGE, 0, MODE_SYNCHRONOUS, false}},
+    {"Issend*", {ROLE_MESSAGE, 0, MODE_SYNCHRONOUS, true}},
+    {"Bsend*", {ROLE_MESSAGE, 0, MODE_BUFFERED, false}},
+    {"Ibsend*", {ROLE_MESSAGE, 0, MODE_BUFFERED, true}},
+    {"Send*", {ROLE_MESSAGE, 0, 0, false}},
+    {"Rsend*", {ROLE_MESSAGE, 0, 0, false}},
+    {"Recv*", {ROLE_MESSAGE, 0, 0, false}},
+    {"Mrecv*", {ROLE_MESSAGE, 0, 0, false}},
+    {"Isend*", {ROLE_MESSAGE, 0, 0, true}},
+    {"Irsend*", {ROLE_MESSAGE, 0, 0, true}},
+    {"Irecv*", {ROLE_MESSAGE, 0, 0, true}},
+    {"Imrecv*", {ROLE_MESSAGE, 0, 0, true}},
+    {"Start*", {ROLE_OTHER, 0, 0, true}},
+    {"Neighbor_*", {ROLE_COLLECTIVE, COLLECTIVE_NEIGHBOUR, 0, false}},
+    {"Ineighbor_*", {ROLE_COLLECTIVE, COLLECTIVE_NEIGHBOUR, 0, true}},
+    {"File_*", {ROLE_FILE, 0, 0, false}},
+    {"Put*", {ROLE_ONE_SIDED, 0, 0, false}},
+    {"Get", {ROLE_ONE_SIDED, 0, 0, false}},
+    {"Get_c", {ROLE_ONE_SIDED, 0, 0, false}},
+    {"Accumulate*", {ROLE_ONE_SIDED, 0, 0, false}},
+    {"Get_accumulate*", {ROLE_ONE_SIDED, 0, 0, false}},
+    {"Rput*", {ROLE_ONE_SIDED, 0, 0, true}},
+    {"Rget*", {ROLE_ONE_SIDED, 0, 0, true}},
+    {"Raccumulate*", {ROLE_ONE_SIDED, 0, 0, true}},
+    {"Fetch_and_op", {ROLE_ONE_SIDED, 0, 0, false}},
+    {"Compare_and_swap", {ROLE_ONE_SIDED, 0, 0, false}},
+};
+
+static bool matches(const char *name, const char *pattern)
+{
+    size_t length = strlen(pattern);
+    if (pattern[length - 1] == '*')
+        return strncasecmp(name, pattern, length - 1) == 0;
+    return strcasecmp(name, pattern) == 0;
+}
+
+static bool names_collective(const char *name, const char *collective)
+{
+    size_t length = strlen(collective);
+    return strncasecmp(name, collective, length) == 0 &&
+           (!name[length] || strcmp(name + length, "_c") == 0);
+}
+
+struct routine routine_classify(const char *name)
+{
+    if (!text_starts(name, "MPI_") && !text_starts(name, "MPIX_"))
+        return (struct routine){.role = ROLE_REGION};
+    name = strchr(name, '_') + 1;
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        if (matches(name, rules[i].name))
+            return rules[i].routine;
+    bool immediate = name[0] == 'I';
+    for (unsigned i = 0; i < COLLECTIVE_CREATE; i++)
+        if (names_collective(name + immediate, collective_names[i] + strlen("MPI_")))
+            return (struct routine){ROLE_COLLECTIVE, (uint8_t)i, 0, immediate};
+    return (struct routine){.role = ROLE_OTHER};
+}
+
+const char *collective_name(enum collective collective)
+{
+    return collective_names[collective];
+}

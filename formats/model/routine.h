@@ -1,0 +1,45 @@
+/* What the name of an MPI function says about it. Producers disagree on roles and paradigms, so the
+ * name is the one thing that every reader can rely on. */
+#ifndef FORMATS_MODEL_ROUTINE_H
+#define FORMATS_MODEL_ROUTINE_H
+
+#include "formats/model/step.h"
+
+enum routine_role {
+    ROLE_REGION, /* not MPI */
+    ROLE_OTHER,
+    ROLE_INIT,
+    ROLE_FINALIZE,
+    ROLE_MESSAGE,
+    ROLE_POLL, /* Test* and the non-blocking probes */
+    ROLE_PROBE,
+    ROLE_COLLECTIVE,
+    ROLE_ONE_SIDED,
+    ROLE_FILE,
+};
+
+struct routine {
+    uint8_t role;
+    uint8_t collective; /* with ROLE_COLLECTIVE; with ROLE_INIT, COLLECTIVE_INIT if all take part */
+    uint8_t send_mode;  /* MODE_SYNCHRONOUS, MODE_BUFFERED or 0 */
+    bool immediate;     /* starts something and returns: Isend, Ibcast, Start */
+};
+
+struct routine routine_classify(const char *name);
+
+/* "MPI_Bcast", or for a kind that several functions share, a description. */
+const char *collective_name(enum collective collective);
+
+static inline bool collective_spreads(unsigned collective)
+{
+    return collective == COLLECTIVE_BCAST || collective == COLLECTIVE_SCATTER ||
+           collective == COLLECTIVE_SCATTERV;
+}
+
+static inline bool collective_gathers(unsigned collective)
+{
+    return collective == COLLECTIVE_REDUCE || collective == COLLECTIVE_GATHER ||
+           collective == COLLECTIVE_GATHERV;
+}
+
+#endif

@@ -1,0 +1,158 @@
+/* The vocabulary that the recorder, every file format and the replay share.
+ *
+ * A thread is a sequence of steps. The time between two steps is a burst. A step carries ops, which
+ * say what it did to messages, requests and collectives.
+ *
+ * The numbers of these enums and the layout of struct op are stored in journals, packs and OTF2
+ * attributes: add to them, never change them. */
+#ifndef FORMATS_MODEL_STEP_H
+#define FORMATS_MODEL_STEP_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum step_kind {
+    STEP_CALL,   /* an MPI call */
+    STEP_ENTER,  /* a named region begins; no length */
+    STEP_LEAVE,  /* and ends */
+    STEP_FLUSH,  /* the recorder writes its buffer */
+    STEP_OFF,    /* measurement is switched off */
+    STEP_IO,     /* file I/O outside MPI that the producer saw */
+    STEP_ABSENT, /* the thread does not exist */
+    STEP_IDLE,   /* neither computing nor in MPI: a thread runtime, or a state without a call */
+    STEP_END,    /* closes the last burst; no length */
+    STEP_KIND_COUNT
+};
+
+enum op_kind {
+    OP_NONE,
+    OP_SEND,       /* posts a message; completes it too if there is no request */
+    OP_RECV,       /* likewise; with a request, journals and OTF2 give the envelope at the end */
+    OP_COLLECTIVE, /* likewise */
+    OP_SEND_DONE,
+    OP_RECV_DONE,
+    OP_COLLECTIVE_DONE,
+    OP_CANCELLED,
+    OP_PROBE,         /* found a message and left it there */
+    OP_TRANSFER,      /* one-sided or file access of `bytes`, with no dependency */
+    OP_FLUSH,         /* a flush within the call: `offset_ns` after its entry, `length_ns` long */
+    OP_POLLS,         /* `count` failed polls, with `gaps_ns` between them, made this one step */
+    OP_SKIPPED_SENDS, /* `count` of them happened while measurement was off */
+    OP_SKIPPED_RECVS,
+    OP_SKIPPED_COLLECTIVES,
+    OP_KIND_COUNT
+};
+
+enum op_mode {
+    MODE_SYNCHRONOUS = 1,
+    MODE_BUFFERED = 2,
+    MODE_PROBED = 4,    /* a blocking probe: the posting call itself waits for the send */
+    MODE_SIGNAL = 8,    /* no message, but the notice that opens or closes a one-sided epoch */
+    MODE_DETACHED = 16, /* nothing waits for it: a freed request, or one with no known end */
+    MODE_OPEN = 32,   /* the rest of this op comes with its completion; never in a finished model */
+    MODE_SHARED = 64, /* posted and completed on different threads of the rank */
+};
+
+/* Up to COLLECTIVE_DESTROY, the numbers are those of OTF2. */
+enum collective {
+    COLLECTIVE_BARRIER,
+    COLLECTIVE_BCAST,
+    COLLECTIVE_GATHER,
+    COLLECTIVE_GATHERV,
+    COLLECTIVE_SCATTER,
+    COLLECTIVE_SCATTERV,
+    COLLECTIVE_ALLGATHER,
+    COLLECTIVE_ALLGATHERV,
+    COLLECTIVE_ALLTOALL,
+    COLLECTIVE_ALLTOALLV,
+    COLLECTIVE_ALLTOALLW,
+    COLLECTIVE_ALLREDUCE,
+    COLLECTIVE_REDUCE,
+    COLLECTIVE_REDUCE_SCATTER,
+    COLLECTIVE_SCAN,
+    COLLECTIVE_EXSCAN,
+    COLLECTIVE_REDUCE_SCATTER_BLOCK,
+    COLLECTIVE_CREATE,
+    COLLECTIVE_DESTROY,
+    COLLECTIVE_INIT,
+    COLLECTIVE_NEIGHBOUR, /* `peer` is the group of in-neighbours */
+    COLLECTIVE_SYNC,      /* a fence, a collective file call, or the making of a window or file */
+    COLLECTIVE_COUNT
+};
+
+/* Values of `peer` that are no rank. The last two are the roots of an intercommunicator's
+ * collective as the root's own group gives them, and do not occur in the model. */
+enum { PEER_NONE = -1, PEER_SELF = -2, PEER_OWN_GROUP = -3 };
+
+struct op {
+    uint8_t kind, mode, collective, unused;
+    uint32_t request; /* 0 for none; in the model a small number that is reused after completion */
+    uint32_t comm;
+    int32_t peer; /* or root. A world rank in the model; relative to `comm` in journals and OTF2 */
+    union {
+        uint64_t bytes; /* of a collective: sent, summed over its peers */
+        uint64_t count;
+        int64_t length_ns;
+    };
+    union {
+        int64_t tag;
+        uint64_t received_bytes;
+        int64_t offset_ns;
+        int64_t gaps_ns;
+    };
+};
+
+_Static_assert(sizeof(struct op) == 32, "struct op is stored in files");
+
+#define MAX_COUNTERS 32
+
+struct step {
+    int64_t enter_ns, leave_ns;
+    uint32_t kind;
+    uint32_t routine; /* the call or region; 0 for other kinds */
+    uint32_t site;    /* 0 when unknown */
+    uint32_t op_count;
+    const struct op *ops;
+    const uint64_t *counters; /* of the burst that this step ends; NULL if it was not counted */
+};
+
+/* Two failed polls that are less than this apart are one wait. */
+#define POLL_GAP_NS 1000
+
+static inline bool op_posts(const struct op *op)
+{
+    return op->kind >= OP_SEND && op->kind <= OP_COLLECTIVE;
+}
+
+static inline bool op_completes(const struct op *op)
+{
+    return op->kind >= OP_SEND_DONE && op->kind <= OP_CANCELLED;
+}
+
+static inline bool op_is_collective(const struct op *op)
+{
+    return op->kind == OP_COLLECTIVE || op->kind == OP_COLLECTIVE_DONE;
+}
+
+static inline bool op_has_sources(const struct op *op)
+{
+    return op_is_collective(op) && op->collective == COLLECTIVE_NEIGHBOUR;
+}
+
+/* Whether `comm` and `peer` mean something. */
+static inline bool op_has_comm(const struct op *op)
+{
+    const unsigned kinds = 1U << OP_SEND | 1U << OP_RECV | 1U << OP_COLLECTIVE |
+                           1U << OP_RECV_DONE | 1U << OP_COLLECTIVE_DONE | 1U << OP_PROBE |
+                           1U << OP_SKIPPED_SENDS | 1U << OP_SKIPPED_RECVS |
+                           1U << OP_SKIPPED_COLLECTIVES;
+    return (kinds >> op->kind & 1) && !(op->mode & MODE_OPEN && op->kind != OP_SEND);
+}
+
+/* Whether `peer` must be a rank. */
+static inline bool op_needs_peer(const struct op *op)
+{
+    return op_has_comm(op) && !op_is_collective(op) && op->kind != OP_SKIPPED_COLLECTIVES;
+}
+
+#endif

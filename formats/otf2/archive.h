@@ -1,0 +1,30 @@
+/* An OTF2 archive that is open for writing, with little memory and no surprise flush records. */
+#ifndef FORMATS_OTF2_ARCHIVE_H
+#define FORMATS_OTF2_ARCHIVE_H
+
+#include "formats/otf2/dialect.h"
+
+/* Creates FOLDER/NAME.otf2 and its companions. Archives whose files are to be merged must be given
+ * the same number of ranks, which decides the size of their chunks. */
+OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks,
+                             struct error *error);
+
+/* Closes it in any case. `written` is the outcome so far; so is the result. */
+bool archive_close(OTF2_Archive *archive, bool written, struct error *error);
+
+/* True for OTF2_SUCCESS; else sets the error. */
+bool archive_check(OTF2_ErrorCode code, struct error *error);
+
+/* As in Score-P's archives. */
+static inline OTF2_LocationRef archive_location(int32_t rank, uint32_t thread_index)
+{
+    return (uint64_t)thread_index << 32 | (uint32_t)rank;
+}
+
+/* The ids that events and definitions share. A site is the string of the same number; regions are
+ * the trace's routines after one for each kind of step; groups follow these two. */
+enum { GROUP_LOCATIONS, GROUP_SELF, FIRST_GROUP };
+enum { FIRST_ROUTINE_REGION = STEP_IDLE - STEP_IO + 1 };
+enum { COUNTER_SET = 0, CARRIER_PARAMETER = 0, EMPTY_STRING = 0 };
+
+#endif

@@ -1,0 +1,298 @@
+#include "formats/otf2/definition_writer.h"
+
+#include "formats/base/text.h"
+
+#include <string.h>
+
+struct writer {
+    OTF2_GlobalDefWriter *definitions;
+    const struct trace *trace;
+    struct names strings;
+    bool failed;
+};
+
+#define DEFINE(writer, record, ...)                                                                \
+    check(writer, OTF2_GlobalDefWriter_Write##record((writer)->definitions, __VA_ARGS__))
+
+static void check(struct writer *writer, OTF2_ErrorCode code)
+{
+    writer->failed |= code != OTF2_SUCCESS;
+}
+
+void id_maps_free(struct id_maps *maps)
+{
+    ARRAY_FREE(&maps->routines);
+    ARRAY_FREE(&maps->sites);
+    ARRAY_FREE(&maps->comms);
+    ARRAY_FREE(&maps->groups);
+}
+
+/* Defines the string if it is new. */
+static OTF2_StringRef string(struct writer *writer, const char *text)
+{
+    size_t known = writer->strings.count;
+    uint32_t id = names_add(&writer->strings, text);
+    writer->failed |= id == NO_ID;
+    if (id == known)
+        DEFINE(writer, String, id, text);
+    return id;
+}
+
+static OTF2_AttributeValue string_value(struct writer *writer, const char *text)
+{
+    return (OTF2_AttributeValue){.stringRef = string(writer, text)};
+}
+
+static void write_attributes(struct writer *writer)
+{
+    for (size_t i = 0; i < writer->trace->sites.count; i++)
+        string(writer, names_text(&writer->trace->sites, i));
+    for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++) {
+        OTF2_StringRef name = string(writer, dialect_attributes[i].name);
+        DEFINE(writer, Attribute, i, name, string(writer, dialect_attributes[i].description),
+               dialect_attributes[i].type);
+    }
+    DEFINE(writer, Parameter, CARRIER_PARAMETER, string(writer, DIALECT_PREFIX "carrier"),
+           OTF2_PARAMETER_TYPE_UINT64);
+}
+
+static void write_note(struct writer *writer, const char *name, const char *text)
+{
+    OTF2_StringRef key = string(writer, name);
+    DEFINE(writer, SystemTreeNodeProperty, 0, key, OTF2_TYPE_STRING, string_value(writer, text));
+}
+
+static void write_machine(struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    OTF2_StringRef machine = string(writer, "machine");
+    DEFINE(writer, SystemTreeNode, 0, machine, machine, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+    DEFINE(writer, SystemTreeNodeDomain, 0, OTF2_SYSTEM_TREE_DOMAIN_MACHINE);
+    DEFINE(writer, SystemTreeNodeProperty, 0, string(writer, DIALECT_FLAGS), OTF2_TYPE_UINT64,
+           (OTF2_AttributeValue){.uint64 = trace->flags & ~(unsigned)TRACE_LINKED});
+    for (size_t i = 0; i < NOTE_COUNT; i++)
+        if (trace->notes[i])
+            write_note(writer, dialect_notes[i], trace_text(trace, trace->notes[i]));
+    for (size_t i = 0; i < trace->warnings.count; i++)
+        write_note(writer, DIALECT_WARNING, names_text(&trace->warnings, i));
+}
+
+static void write_rank(struct writer *writer, uint32_t index, uint32_t node)
+{
+    const struct rank *rank = &writer->trace->ranks.items[index];
+    char name[32];
+    TEXT_PRINT(name, "MPI Rank %u", index);
+    DEFINE(writer, LocationGroup, index, string(writer, name), OTF2_LOCATION_GROUP_TYPE_PROCESS,
+           node, OTF2_UNDEFINED_LOCATION_GROUP);
+    for (size_t i = 0; i < FACT_COUNT; i++)
+        if (rank->facts[i])
+            DEFINE(writer, LocationGroupProperty, index, string(writer, dialect_facts[i]),
+                   OTF2_TYPE_INT64, (OTF2_AttributeValue){.int64 = rank->facts[i]});
+    for (size_t i = TEXT_NODE + 1; i < TEXT_COUNT; i++) {
+        if (rank->texts[i]) {
+            OTF2_StringRef key = string(writer, dialect_texts[i]);
+            DEFINE(writer, LocationGroupProperty, index, key, OTF2_TYPE_STRING,
+                   string_value(writer, trace_text(writer->trace, rank->texts[i])));
+        }
+    }
+}
+
+static void write_ranks(struct writer *writer, const uint64_t *event_counts)
+{
+    const struct trace *trace = writer->trace;
+    uint32_t *node_of_text = calloc(trace->texts.count, sizeof *node_of_text), nodes = 0;
+    writer->failed |= !node_of_text;
+    for (uint32_t rank = 0; node_of_text && rank < trace->ranks.count; rank++) {
+        uint32_t text = trace->ranks.items[rank].texts[TEXT_NODE];
+        if (!node_of_text[text]) {
+            node_of_text[text] = ++nodes;
+            OTF2_StringRef name = string(writer, trace_text(trace, text));
+            DEFINE(writer, SystemTreeNode, nodes, name, string(writer, "node"), 0);
+            DEFINE(writer, SystemTreeNodeDomain, nodes, OTF2_SYSTEM_TREE_DOMAIN_SHARED_MEMORY);
+        }
+        write_rank(writer, rank, node_of_text[text]);
+    }
+    free(node_of_text);
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const struct thread *thread = &trace->threads.items[i];
+        char name[32] = "Master thread";
+        if (thread->index)
+            TEXT_PRINT(name, "Thread %u", thread->index);
+        DEFINE(writer, Location, archive_location(thread->rank, thread->index),
+               string(writer, name), OTF2_LOCATION_TYPE_CPU_THREAD, event_counts[i],
+               (uint32_t)thread->rank);
+    }
+}
+
+static OTF2_RegionRole region_role(const struct routine *routine)
+{
+    switch (routine->role) {
+    case ROLE_MESSAGE:
+        return OTF2_REGION_ROLE_POINT2POINT;
+    case ROLE_ONE_SIDED:
+        return OTF2_REGION_ROLE_RMA;
+    case ROLE_FILE:
+        return OTF2_REGION_ROLE_FILE_IO;
+    case ROLE_COLLECTIVE:
+        break;
+    default:
+        return OTF2_REGION_ROLE_FUNCTION;
+    }
+    if (routine->collective == COLLECTIVE_BARRIER)
+        return OTF2_REGION_ROLE_BARRIER;
+    if (collective_spreads(routine->collective))
+        return OTF2_REGION_ROLE_COLL_ONE2ALL;
+    if (collective_gathers(routine->collective))
+        return OTF2_REGION_ROLE_COLL_ALL2ONE;
+    bool other = routine->collective == COLLECTIVE_SCAN ||
+                 routine->collective == COLLECTIVE_EXSCAN ||
+                 routine->collective == COLLECTIVE_NEIGHBOUR;
+    return other ? OTF2_REGION_ROLE_COLL_OTHER : OTF2_REGION_ROLE_COLL_ALL2ALL;
+}
+
+static void write_region(struct writer *writer, uint32_t id, const char *text, OTF2_RegionRole role,
+                         OTF2_Paradigm paradigm)
+{
+    OTF2_StringRef name = string(writer, text);
+    OTF2_StringRef file = string(writer, paradigm == OTF2_PARADIGM_MPI ? "MPI" : "");
+    DEFINE(writer, Region, id, name, name, EMPTY_STRING, role, paradigm, OTF2_REGION_FLAG_NONE,
+           file, 0, 0);
+}
+
+static void write_regions(struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    for (uint32_t i = 0; i < FIRST_ROUTINE_REGION; i++)
+        write_region(writer, i, dialect_regions[STEP_IO + i], OTF2_REGION_ROLE_ARTIFICIAL,
+                     OTF2_PARADIGM_MEASUREMENT_SYSTEM);
+    for (uint32_t i = 0; i < trace->routines.count; i++) {
+        const struct routine *routine = &trace->routines.items[i];
+        write_region(writer, FIRST_ROUTINE_REGION + i, names_text(&trace->routine_names, i),
+                     region_role(routine),
+                     routine->role == ROLE_REGION ? OTF2_PARADIGM_USER : OTF2_PARADIGM_MPI);
+    }
+}
+
+static void write_groups(struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    ARRAY(uint64_t) members = {0};
+    for (uint32_t rank = 0; rank < trace->ranks.count; rank++)
+        writer->failed |= !ARRAY_PUSH(&members, archive_location((int32_t)rank, 0));
+    DEFINE(writer, Group, GROUP_LOCATIONS, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_LOCATIONS,
+           OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
+    DEFINE(writer, Group, GROUP_SELF, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI,
+           OTF2_GROUP_FLAG_NONE, 0, NULL);
+    for (uint32_t i = 0; i < trace->comms.groups.count; i++) {
+        const struct group *group = &trace->comms.groups.items[i];
+        members.count = 0;
+        for (uint32_t member = 0; member < group->size; member++)
+            writer->failed |= !ARRAY_PUSH(&members, (uint64_t)group->ranks[member]);
+        DEFINE(writer, Group, FIRST_GROUP + i, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_GROUP,
+               OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
+    }
+    ARRAY_FREE(&members);
+}
+
+static void write_comms(struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    for (uint32_t i = 0; i < trace->comms.count; i++) {
+        const struct comm *comm = &trace->comms.items[i];
+        bool self = comm->group == NO_ID;
+        OTF2_StringRef name = string(writer, i == trace->world               ? "MPI_COMM_WORLD"
+                                             : self && comm->parent == NO_ID ? "MPI_COMM_SELF"
+                                                                             : "");
+        if (comm->second != NO_ID)
+            DEFINE(writer, InterComm, i, name, FIRST_GROUP + comm->group,
+                   FIRST_GROUP + comm->second, comm->parent, OTF2_COMM_FLAG_NONE);
+        else
+            DEFINE(writer, Comm, i, name, self ? GROUP_SELF : FIRST_GROUP + comm->group,
+                   comm->parent, OTF2_COMM_FLAG_NONE);
+    }
+}
+
+static void write_counters(struct writer *writer)
+{
+    const struct names *counters = &writer->trace->counters;
+    OTF2_MetricMemberRef members[MAX_COUNTERS];
+    for (uint32_t i = 0; i < counters->count; i++) {
+        const char *text = names_text(counters, i);
+        OTF2_StringRef name = string(writer, text);
+        members[i] = i;
+        DEFINE(writer, MetricMember, i, name, name,
+               text_starts(text, "poptrace:") ? OTF2_METRIC_TYPE_RUSAGE : OTF2_METRIC_TYPE_PAPI,
+               OTF2_METRIC_ACCUMULATED_START, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0,
+               string(writer, "#"));
+    }
+    if (counters->count)
+        DEFINE(writer, MetricClass, COUNTER_SET, (uint8_t)counters->count, members,
+               OTF2_METRIC_SYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+}
+
+/* Ids below `first` stand for themselves. */
+static OTF2_ErrorCode write_mapping(OTF2_DefWriter *local, OTF2_MappingType type,
+                                    const id_array *ids, uint32_t first)
+{
+    if (ids->count == 0)
+        return OTF2_SUCCESS;
+    OTF2_IdMap *map = OTF2_IdMap_Create(OTF2_ID_MAP_DENSE, first + ids->count);
+    if (!map)
+        return OTF2_ERROR_MEM_ALLOC_FAILED;
+    for (uint64_t i = 0; i < first + ids->count; i++)
+        OTF2_IdMap_AddIdPair(map, i, i < first ? i : first + ids->items[i - first]);
+    OTF2_ErrorCode code = OTF2_DefWriter_WriteMappingTable(local, type, map);
+    OTF2_IdMap_Free(map);
+    return code;
+}
+
+static void write_local(struct writer *writer, OTF2_Archive *archive,
+                        const struct id_maps *all_maps)
+{
+    check(writer, OTF2_Archive_OpenDefFiles(archive));
+    for (size_t i = 0; i < writer->trace->threads.count && !writer->failed; i++) {
+        const struct thread *thread = &writer->trace->threads.items[i];
+        OTF2_DefWriter *local =
+            OTF2_Archive_GetDefWriter(archive, archive_location(thread->rank, thread->index));
+        if (local && all_maps) {
+            const struct id_maps *maps = &all_maps[thread->rank];
+            check(writer,
+                  write_mapping(local, OTF2_MAPPING_REGION, &maps->routines, FIRST_ROUTINE_REGION));
+            check(writer, write_mapping(local, OTF2_MAPPING_STRING, &maps->sites, 0));
+            check(writer, write_mapping(local, OTF2_MAPPING_COMM, &maps->comms, 0));
+            check(writer, write_mapping(local, OTF2_MAPPING_GROUP, &maps->groups, FIRST_GROUP));
+        }
+        check(writer, local ? OTF2_Archive_CloseDefWriter(archive, local) : OTF2_ERROR_INVALID);
+    }
+    check(writer, OTF2_Archive_CloseDefFiles(archive));
+}
+
+bool definitions_write(OTF2_Archive *archive, const struct archive_contents *contents,
+                       struct error *error)
+{
+    struct writer writer = {.trace = contents->trace};
+    char version[16];
+    TEXT_PRINT(version, "%d", DIALECT_VERSION);
+    check(&writer, OTF2_Archive_SetCreator(archive, PACKAGE_STRING));
+    check(&writer, OTF2_Archive_SetProperty(archive, DIALECT_VERSION_PROPERTY, version, true));
+    check(&writer, OTF2_Archive_SetBoolProperty(archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
+                                                !(writer.trace->flags & TRACE_INCOMPLETE), true));
+    write_local(&writer, archive, contents->maps);
+    writer.definitions = OTF2_Archive_GetGlobalDefWriter(archive);
+    if (!writer.definitions)
+        return archive_check(OTF2_ERROR_INVALID, error);
+    uint64_t begin = (uint64_t)contents->span.from_ns;
+    DEFINE(&writer, ClockProperties, 1000000000, begin, (uint64_t)contents->span.to_ns - begin,
+           contents->wall_clock ? begin : OTF2_UNDEFINED_TIMESTAMP);
+    write_attributes(&writer);
+    DEFINE(&writer, Paradigm, OTF2_PARADIGM_MPI, string(&writer, "MPI"),
+           OTF2_PARADIGM_CLASS_PROCESS);
+    write_machine(&writer);
+    write_ranks(&writer, contents->event_counts);
+    write_regions(&writer);
+    write_groups(&writer);
+    write_comms(&writer);
+    write_counters(&writer);
+    names_free(&writer.strings);
+    return archive_check(writer.failed ? OTF2_ERROR_INVALID : OTF2_SUCCESS, error);
+}

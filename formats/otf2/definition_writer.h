@@ -1,0 +1,25 @@
+/* Writes the definitions of a trace, under the ids that event_writer.h gives its events. */
+#ifndef FORMATS_OTF2_DEFINITION_WRITER_H
+#define FORMATS_OTF2_DEFINITION_WRITER_H
+
+#include "formats/otf2/archive.h"
+
+/* How a rank's own numbering, in which its events were written, maps to the trace's. */
+struct id_maps {
+    id_array routines, sites, comms, groups;
+};
+
+void id_maps_free(struct id_maps *maps);
+
+struct archive_contents {
+    const struct trace *trace;
+    const uint64_t *event_counts; /* per thread */
+    const struct id_maps *maps;   /* per rank; NULL if events use the trace's ids */
+    struct interval span;         /* in the events' clock */
+    bool wall_clock;              /* which counts from 1970 */
+};
+
+bool definitions_write(OTF2_Archive *archive, const struct archive_contents *contents,
+                       struct error *error);
+
+#endif

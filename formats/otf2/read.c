@@ -1,0 +1,225 @@
+#include "formats/otf2/read.h"
+
+#include "formats/base/files.h"
+#include "formats/base/progress.h"
+#include "formats/base/text.h"
+#include "formats/otf2/decoder.h"
+#include "formats/otf2/framing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct archive {
+    const char *anchor;  /* under a name that libotf2 accepts */
+    char stem[PATH_MAX]; /* the anchor's path without its extension */
+    uint64_t event_chunk_bytes, definition_chunk_bytes;
+    bool ours;
+    bool maps_ids; /* local definitions are needed to understand events */
+    struct layout layout;
+    OTF2_EvtReaderCallbacks *callbacks;
+    struct decoder *decoders; /* one per worker */
+};
+
+static OTF2_Reader *open_reader(const char *anchor)
+{
+    otf2_hush();
+    OTF2_Reader *reader = OTF2_Reader_Open(anchor);
+    if (reader && OTF2_Reader_SetSerialCollectiveCallbacks(reader) != OTF2_SUCCESS) {
+        OTF2_Reader_Close(reader);
+        return NULL;
+    }
+    return reader;
+}
+
+static void location_file(char path[PATH_MAX], const struct archive *archive, size_t thread,
+                          const char *extension)
+{
+    text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->stem,
+               archive->layout.locations.items[thread]->id, extension);
+}
+
+static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location)
+{
+    if (OTF2_Reader_OpenDefFiles(reader) != OTF2_SUCCESS)
+        return false;
+    OTF2_DefReader *definitions = OTF2_Reader_GetDefReader(reader, location);
+    uint64_t count;
+    return definitions &&
+           OTF2_Reader_ReadAllLocalDefinitions(reader, definitions, &count) == OTF2_SUCCESS &&
+           OTF2_Reader_CloseDefReader(reader, definitions) == OTF2_SUCCESS;
+}
+
+static bool read_events(const struct archive *archive, OTF2_Reader *reader, struct decoder *decoder,
+                        uint64_t count)
+{
+    enum { BATCH = 1 << 18 };
+    OTF2_LocationRef location = archive->layout.locations.items[decoder->load->index]->id;
+    OTF2_EvtReader *events = OTF2_Reader_OpenEvtFiles(reader) == OTF2_SUCCESS
+                                 ? OTF2_Reader_GetEvtReader(reader, location)
+                                 : NULL;
+    if (!events || OTF2_Reader_RegisterEvtCallbacks(reader, events, archive->callbacks, decoder) !=
+                       OTF2_SUCCESS)
+        return false;
+    while (count > 0) {
+        uint64_t wanted = MINIMUM(count, BATCH), got = 0;
+        if (OTF2_Reader_ReadLocalEvents(reader, events, wanted, &got) != OTF2_SUCCESS ||
+            got != wanted)
+            return false;
+        count -= got;
+        progress_add(got);
+    }
+    return true;
+}
+
+/* False if the events cannot be trusted without them. */
+static bool check_local_definitions(const struct archive *archive, struct thread_load *load,
+                                    bool *present)
+{
+    char path[PATH_MAX];
+    struct framing framing;
+    location_file(path, archive, load->index, "def");
+    bool readable = framing_inspect(path, archive->definition_chunk_bytes, false, &framing);
+    const char *cause = readable ? "the file is cut short" : strerror(errno);
+    *present = readable && framing.closed;
+    if (!*present && archive->maps_ids)
+        THREAD_DAMAGE(
+            load, "%s: %s; without it the events of rank %d cannot be understood and are left out",
+            path, cause, load->thread->rank);
+    else if (!*present)
+        THREAD_DAMAGE(load, "%s: %s; the ids and the clock of rank %d are taken as they are", path,
+                      cause, load->thread->rank);
+    return *present || !archive->maps_ids;
+}
+
+/* A reader for each location: libotf2 searches its locations linearly, and holds a descriptor and
+ * whole chunks for each one that is open. */
+static bool read_location(void *context, struct thread_load *load)
+{
+    const struct archive *archive = context;
+    const struct definition *location = archive->layout.locations.items[load->index];
+    char path[PATH_MAX];
+    struct framing framing;
+    location_file(path, archive, load->index, "evt");
+    if (!framing_inspect(path, archive->event_chunk_bytes, true, &framing)) {
+        if (location->other > 0 || load->thread->index == 0)
+            THREAD_DAMAGE(load, "%s: %s; rank %d lacks its events", path, strerror(errno),
+                          load->thread->rank);
+        return true;
+    }
+    if (!framing.closed)
+        THREAD_DAMAGE(load, "%s is %s; rank %d lacks %s", path,
+                      framing.size_bytes ? "cut short" : "empty", load->thread->rank,
+                      framing.whole_events ? "its last events" : "its events");
+    bool has_definitions;
+    if (framing.whole_events == 0 || !check_local_definitions(archive, load, &has_definitions))
+        return true;
+
+    struct decoder *decoder = &archive->decoders[load->worker];
+    decoder_init(decoder, &archive->layout, load, path, archive->ours);
+    OTF2_Reader *reader = open_reader(archive->anchor);
+    if (!reader)
+        return FAIL(load->error, "%s", otf2_complaint());
+    bool read = OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
+                (!has_definitions || read_local_definitions(reader, location->id)) &&
+                read_events(archive, reader, decoder, framing.whole_events);
+    if (!read)
+        THREAD_DAMAGE(load, "%s is damaged (%s); rank %d lacks its last events", path,
+                      otf2_complaint(), load->thread->rank);
+    OTF2_Reader_Close(reader);
+    load->cut = !read || !framing.closed;
+    return !decoder->failed && decoder_finish(decoder);
+}
+
+static bool read_anchor(struct archive *archive, OTF2_Reader *reader, struct trace *trace,
+                        struct error *error)
+{
+    char *text = NULL;
+    OTF2_Reader_GetCreator(reader, &text);
+    archive->maps_ids = text && text_starts(text, "Score-P");
+    bool noted = trace_set_text(trace, &trace->notes[NOTE_PRODUCER], text ? text : "");
+    free(text);
+    text = NULL;
+    archive->ours =
+        OTF2_Reader_GetProperty(reader, DIALECT_VERSION_PROPERTY, &text) == OTF2_SUCCESS && text;
+    archive->maps_ids |= archive->ours;
+    long version = archive->ours ? strtol(text, NULL, 10) : 0;
+    free(text);
+    otf2_complaint();
+    if (version > DIALECT_VERSION)
+        return FAIL(
+            error,
+            "it was written by a later poptrace (archive version %ld; this one reads up to %d)",
+            version, DIALECT_VERSION);
+    OTF2_Reader_GetChunkSize(reader, &archive->event_chunk_bytes, &archive->definition_chunk_bytes);
+    uint64_t least = MINIMUM(archive->event_chunk_bytes, archive->definition_chunk_bytes);
+    uint64_t most = MAXIMUM(archive->event_chunk_bytes, archive->definition_chunk_bytes);
+    if (least < OTF2_CHUNK_SIZE_MIN || most > OTF2_CHUNK_SIZE_MAX)
+        return FAIL(error, "the anchor file is damaged: its chunk sizes are impossible");
+    return noted || FAIL_MEMORY(error);
+}
+
+static bool read_global_definitions(struct archive *archive, OTF2_Reader *reader,
+                                    struct trace *trace, struct error *error)
+{
+    char path[PATH_MAX];
+    struct framing framing;
+    TEXT_PRINT(path, "%s.def", archive->stem);
+    if (!framing_inspect(path, archive->definition_chunk_bytes, false, &framing))
+        return FAIL(error, "cannot read the definitions %s: %s", path, strerror(errno));
+    if (!framing.closed)
+        return FAIL(error, "the definitions %s are %s", path,
+                    framing.size_bytes ? "cut short" : "empty");
+    return (catalogue_read(&archive->layout.catalogue, reader, error) &&
+            layout_make(&archive->layout, trace, error)) ||
+           FAIL_IN(error, "%s", path);
+}
+
+static bool read_threads(struct archive *archive, struct trace *trace, struct error *error)
+{
+    /* An event takes about 12 bytes. Declared counts would do, but some producers get them wrong.
+     */
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        char path[PATH_MAX];
+        struct stat status;
+        location_file(path, archive, i, "evt");
+        bytes += stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+        location_file(path, archive, i, "def");
+        archive->maps_ids = archive->maps_ids || path_exists(path);
+    }
+    trace->size_bytes = bytes;
+    progress_stage("reading", bytes / 12);
+    size_t affordable =
+        2 * trace_memory_share(trace) / (2 * archive->event_chunk_bytes + (1U << 20));
+    unsigned jobs = (unsigned)CLAMP(affordable, 1, trace->resources.jobs);
+    archive->callbacks = decoder_callbacks();
+    archive->decoders = calloc(jobs, sizeof *archive->decoders);
+    bool read = archive->callbacks && archive->decoders
+                    ? load_threads(trace, jobs, read_location, archive, error)
+                    : FAIL_MEMORY(error);
+    OTF2_EvtReaderCallbacks_Delete(archive->callbacks);
+    free(archive->decoders);
+    return read;
+}
+
+bool otf2_read(const char *anchor, struct trace *trace, struct error *error)
+{
+    /* libotf2 insists on the extension in lower case, and derives the other files' names from it.
+     */
+    struct archive archive = {.anchor = anchor};
+    const char *dot = strrchr(path_name(anchor), '.');
+    TEXT_PRINT(archive.stem, "%.*s", (int)(dot ? (size_t)(dot - anchor) : strlen(anchor)), anchor);
+    trace->format = "OTF2";
+    OTF2_Reader *reader = open_reader(archive.anchor);
+    if (!reader)
+        return FAIL(error, "not a readable OTF2 anchor file (%s)", otf2_complaint());
+    bool read = read_anchor(&archive, reader, trace, error) &&
+                read_global_definitions(&archive, reader, trace, error);
+    OTF2_Reader_Close(reader);
+    read = read && read_threads(&archive, trace, error);
+    layout_free(&archive.layout);
+    return read;
+}

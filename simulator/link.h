@@ -1,0 +1,11 @@
+/* What every freshly read trace goes through: its messages and collectives are matched once, what
+ * does not fit becomes a warning, and clocks that disagree are repaired. */
+#ifndef SIMULATOR_LINK_H
+#define SIMULATOR_LINK_H
+
+#include "formats/model/trace.h"
+
+/* Does nothing to a trace that is linked already, such as a pack. */
+bool link_trace(struct trace *trace, struct error *error);
+
+#endif

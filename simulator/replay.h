@@ -1,0 +1,61 @@
+/* The one replay engine. It matches messages and collectives as it goes, runs each thread until it
+ * must wait, and wakes it when what it waits for has been entered. What time anything takes is left
+ * to a model. Its memory grows with what is in flight, not with the length of the trace. */
+#ifndef SIMULATOR_REPLAY_H
+#define SIMULATOR_REPLAY_H
+
+#include "formats/model/cursor.h"
+#include "simulator/rules.h"
+
+/* The entry of a call, as recorded and in the model. */
+struct stamp {
+    int64_t real_ns, model_ns;
+};
+
+struct message {
+    uint32_t sender, receiver; /* threads */
+    int64_t send_ns, receive_posted_ns, received_ns;
+    int64_t tag;
+    uint64_t bytes;
+};
+
+/* Every callback may be NULL. One that returns false has set the error, and ends the replay. */
+struct replay_model {
+    void *context;
+    /* The model time at which the thread enters the cursor's step. */
+    int64_t (*enter)(void *context, uint32_t thread, const struct cursor *cursor);
+    /* `awaited` holds the latest entries among what the step waited for, or NO_TIME. */
+    bool (*leave)(void *context, uint32_t thread, const struct cursor *cursor,
+                  struct stamp awaited);
+    bool (*on_message)(void *context, const struct message *message);
+    /* A collective showed that `before` entered before `after` left. */
+    bool (*on_order)(void *context, int32_t before, int64_t enter_ns, int32_t after,
+                     int64_t leave_ns);
+    bool all_threads; /* also those that never call MPI */
+};
+
+/* How often something was wrong, and where it was first. */
+struct fault {
+    uint64_t count;
+    int64_t time_ns;
+    int32_t rank, peer;
+    uint32_t routine;
+    int64_t tag;
+};
+
+struct replay_report {
+    uint64_t messages;
+    struct fault unmatched_sends, unmatched_receives;
+    struct fault lacking;    /* collectives without a member, `peer` */
+    struct fault mismatched; /* collectives whose members disagree on the operation */
+    struct fault cycles;     /* waits that had to be broken */
+    struct fault early;      /* calls that ended before what they needed had begun */
+    int64_t most_early_ns;
+    bool overflowed; /* too much was in flight, and the replay stopped */
+};
+
+bool replay_run(const struct trace *trace, const struct rules *rules,
+                const struct replay_model *model, struct replay_report *report,
+                struct error *error);
+
+#endif
