@@ -17,3 +17,5 @@ EXTRA_DIST = LICENSE
 include formats/Makefile.inc
 include simulator/Makefile.inc
 include analyzer/Makefile.inc
+include tracer/Makefile.inc
+include examples/Makefile.inc

@@ -27,5 +27,6 @@ poptrace_SOURCES = \
 	analyzer/commands/main.c \
 	analyzer/commands/options.c \
 	analyzer/commands/record.c \
+	analyzer/commands/recover.c \
 	analyzer/commands/report.c
 poptrace_LDADD = libanalyzer.la

@@ -57,7 +57,7 @@ static void keep_used(routine_uses *uses, const struct trace *trace)
 static bool describe_ranks(const struct trace *trace, struct summary *summary)
 {
     bool *seen = calloc(trace->texts.count, sizeof *seen);
-    double recorded_s = 0, journal_bytes = 0;
+    double recorded_s = 0, charged_bytes = 0;
     for (size_t i = 0; seen && i < trace->ranks.count; i++) {
         const struct rank *rank = &trace->ranks.items[i];
         const struct thread *thread = &trace->threads.items[i];
@@ -72,12 +72,12 @@ static bool describe_ranks(const struct trace *trace, struct summary *summary)
         recorded_s += seconds_of(thread->end_ns - from_ns);
         for (size_t gap = 0; gap < thread->off.count; gap++)
             recorded_s -= seconds_of(thread->off.items[gap].to_ns - thread->off.items[gap].from_ns);
-        journal_bytes += (double)rank->facts[FACT_STORED_BYTES];
+        charged_bytes += (double)rank->facts[FACT_CHARGED_BYTES];
     }
     summary->growth_bytes_per_rank_s =
         recorded_s > 0 && !trace->unfinished ? summary->size_bytes / recorded_s : NAN;
-    summary->journal_growth_bytes_per_rank_s =
-        recorded_s > 0 && journal_bytes > 0 ? journal_bytes / recorded_s : NAN;
+    summary->max_size_bytes_per_rank_s =
+        recorded_s > 0 && charged_bytes > 0 ? charged_bytes / recorded_s : NAN;
     free(seen);
     return seen != NULL;
 }

@@ -30,7 +30,7 @@ struct summary {
     uint64_t calls, records, collectives;
     double messages, unmatched_messages; /* NAN if unknown */
     double size_bytes;
-    double growth_bytes_per_rank_s, journal_growth_bytes_per_rank_s; /* NAN if unknown */
+    double growth_bytes_per_rank_s, max_size_bytes_per_rank_s; /* NAN if unknown */
     bool complete;
     const struct names *counters, *warnings;
     ARRAY(struct rank_summary) ranks;

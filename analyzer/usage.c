@@ -48,7 +48,7 @@ static void add_burst(const struct measuring *measuring, struct usage *usage,
 static void add_step(const struct trace *trace, struct usage *usage, struct interval window,
                      const struct step *step)
 {
-    unsigned role = trace->routines.items[step->routine].role;
+
     int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns), flush_ns = 0;
     if (length_ns == 0)
         return;
@@ -65,7 +65,7 @@ static void add_step(const struct trace *trace, struct usage *usage, struct inte
         }
     }
     usage->flush_ns += step->kind == STEP_FLUSH ? length_ns : flush_ns;
-    if (step->kind == STEP_IO || (step->kind == STEP_CALL && role == ROLE_FILE))
+    if (step_is_file_io(trace, step))
         usage->io_ns += length_ns - flush_ns;
     if (step->kind == STEP_IDLE)
         usage->idle_ns += length_ns;

@@ -3,9 +3,11 @@ noinst_LTLIBRARIES += libbase.la libformats.la
 
 libbase_la_SOURCES = \
 	formats/base/array.c formats/base/array.h \
+	formats/base/demangle.c formats/base/demangle.h \
 	formats/base/error.c formats/base/error.h \
 	formats/base/files.c formats/base/files.h \
 	formats/base/heap.c formats/base/heap.h \
+	formats/base/loader.h \
 	formats/base/map.c formats/base/map.h \
 	formats/base/names.c formats/base/names.h \
 	formats/base/parallel.c formats/base/parallel.h \
@@ -13,14 +15,27 @@ libbase_la_SOURCES = \
 	formats/base/quantity.c formats/base/quantity.h \
 	formats/base/staging.c formats/base/staging.h \
 	formats/base/text.c formats/base/text.h \
-	formats/base/utf8.c formats/base/utf8.h
+	formats/base/utf8.c formats/base/utf8.h \
+	formats/journal/folder.c formats/journal/folder.h \
+	formats/journal/format.h \
+	formats/journal/writer.c formats/journal/writer.h
 
 libformats_la_SOURCES = \
+	formats/journal/census.c formats/journal/census.h \
+	formats/journal/encode.c formats/journal/encode.h \
+	formats/journal/finish.c formats/journal/finish.h \
+	formats/journal/load.c formats/journal/load.h \
+	formats/journal/merge.c formats/journal/merge.h \
+	formats/journal/reader.c formats/journal/reader.h \
+	formats/journal/symbols.c formats/journal/symbols.h \
+	formats/journal/walk.c formats/journal/walk.h \
 	formats/model/block.c formats/model/block.h \
 	formats/model/builder.c formats/model/builder.h \
 	formats/model/comms.c formats/model/comms.h \
+	formats/model/counter_names.h \
 	formats/model/cursor.c formats/model/cursor.h \
 	formats/model/encoder.c formats/model/encoder.h \
+	formats/model/id_maps.h \
 	formats/model/loading.c formats/model/loading.h \
 	formats/model/requests.c formats/model/requests.h \
 	formats/model/routine.c formats/model/routine.h \

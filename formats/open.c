@@ -2,7 +2,8 @@
 
 #include "formats/base/files.h"
 #include "formats/base/text.h"
-#include "formats/otf2/dialect.h"
+#include "formats/journal/finish.h"
+#include "formats/journal/load.h"
 #include "formats/otf2/read.h"
 
 #include <dirent.h>
@@ -94,9 +95,23 @@ static bool find_only_trace(const char *folder, char path[PATH_MAX], struct erro
     return found;
 }
 
+static bool is_unfinished(const char *folder)
+{
+    return folder_has_journals(folder) && !path_exists_in(folder, ARCHIVE_ANCHOR);
+}
+
 static bool read_folder(const char *folder, struct trace *trace, struct error *error)
 {
     char path[PATH_MAX];
+    if (is_unfinished(folder)) {
+        /* Missing ranks may yet be joined in, so only a folder that has all of them is finished. */
+        struct census census;
+        if (!census_take(folder, &census, error))
+            return false;
+        if (census.present < census.run.ranks ||
+            finish_folder(folder, trace->resources, NULL, error) != FINISH_DONE)
+            return journals_load(&census, trace, error);
+    }
     bool found = path_exists_in(folder, ARCHIVE_ANCHOR) ? path_join(path, folder, ARCHIVE_ANCHOR)
                                                         : find_only_trace(folder, path, error);
     return found && (read_file(path, trace, error) || FAIL_IN(error, "%s", path_name(path)));
@@ -109,6 +124,10 @@ static bool read_path(const char *given, struct trace *trace, struct error *erro
     if (!TEXT_PRINT(path, "%s", given))
         return FAIL(error, "%s", strerror(ENAMETOOLONG));
     path_trim_slashes(path);
+    char folder[PATH_MAX];
+    path_folder(folder, path);
+    if (strcmp(path_name(path), ARCHIVE_ANCHOR) == 0 && is_unfinished(folder))
+        return read_folder(folder, trace, error);
     if (stat(path, &status) != 0)
         return FAIL(error, "%s", strerror(errno));
     if (S_ISDIR(status.st_mode))

@@ -46,8 +46,7 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor, s
     struct rewrite *rewrite = &repairing->rewrites[thread];
     struct step step = cursor->step;
     int64_t due_ns = corrected(repairing, thread, step.leave_ns);
-    bool yields =
-        step.kind == STEP_CALL && repairing->trace->routines.items[step.routine].role != ROLE_FILE;
+    bool yields = step.kind == STEP_CALL && !step_is_file_io(repairing->trace, &step);
     step.enter_ns = rewrite->enter_ns;
     step.leave_ns = MAXIMUM(due_ns + (yields ? 0 : rewrite->lag_ns), step.enter_ns);
     if (awaited.model_ns > step.leave_ns) {

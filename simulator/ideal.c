@@ -36,7 +36,7 @@ static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor
 /* The step's time within `window` that an ideal network would not remove. */
 static int64_t kept_ns(const struct ideal *ideal, const struct step *step, struct interval window)
 {
-    if (step->kind != STEP_CALL || ideal->trace->routines.items[step->routine].role == ROLE_FILE)
+    if (step->kind != STEP_CALL || step_is_file_io(ideal->trace, step))
         return overlap_ns(window, step->enter_ns, step->leave_ns);
     int64_t kept = 0;
     for (uint32_t i = 0; i < step->op_count; i++) {

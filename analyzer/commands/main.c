@@ -6,6 +6,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
+    &recover_command,
     &info_command,
     &analyze_command,
     &report_command,

@@ -152,8 +152,7 @@ bool summary_print_json(FILE *out, const struct summary *summary)
     set(document, root, "unmatched_messages", count(summary->unmatched_messages));
     set(document, root, "size_bytes", count(summary->size_bytes));
     set(document, root, "growth_bytes_per_rank_s", real(summary->growth_bytes_per_rank_s));
-    set(document, root, "journal_growth_bytes_per_rank_s",
-        real(summary->journal_growth_bytes_per_rank_s));
+    set(document, root, "max_size_bytes_per_rank_s", real(summary->max_size_bytes_per_rank_s));
     set(document, root, "counters", lines(document, summary->counters));
     set(document, root, "complete", json_boolean(summary->complete));
     set(document, root, "warnings", lines(document, summary->warnings));

@@ -119,10 +119,10 @@ static void print_sizes(FILE *out, const struct summary *summary)
         fprintf(out, "%s per rank and second\n",
                 quantity_size(summary->growth_bytes_per_rank_s).text);
     }
-    if (!isnan(summary->journal_growth_bytes_per_rank_s)) {
-        label(out, "Journals");
-        fprintf(out, "%s per rank and second (what --max-size bounds)\n",
-                quantity_size(summary->journal_growth_bytes_per_rank_s).text);
+    if (!isnan(summary->max_size_bytes_per_rank_s)) {
+        label(out, "Budget");
+        fprintf(out, "%s of --max-size per rank and second\n",
+                quantity_size(summary->max_size_bytes_per_rank_s).text);
     }
 }
 

@@ -80,6 +80,14 @@ void path_trim_slashes(char *path)
         path[length - 1] = '\0';
 }
 
+void path_make_absolute(char result[PATH_MAX], const char *path)
+{
+    char current[PATH_MAX];
+    if (*path == '/' || !getcwd(current, sizeof current) || !path_join(result, current, path))
+        text_print(result, PATH_MAX, "%s", path);
+    path_trim_slashes(result);
+}
+
 bool folder_create(const char *path)
 {
     char part[PATH_MAX];

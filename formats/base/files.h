@@ -23,6 +23,9 @@ const char *path_name(const char *path);
 void path_folder(char result[PATH_MAX], const char *path);
 void path_trim_slashes(char *path);
 
+/* Against the current folder, and without slashes at the end. Links are not followed. */
+void path_make_absolute(char result[PATH_MAX], const char *path);
+
 /* Like mkdir -p. */
 bool folder_create(const char *path);
 

@@ -57,6 +57,11 @@ const char *names_text(const struct names *names, size_t id)
     return names->items[id]->text;
 }
 
+size_t names_size(const struct names *names, size_t id)
+{
+    return names->items[id]->hh.keylen;
+}
+
 void names_free(struct names *names)
 {
     HASH_CLEAR(hh, names->index);

@@ -24,6 +24,8 @@ uint32_t names_find(const struct names *names, const char *text);
 /* The copy, which ends in a zero byte and is aligned for any integer. */
 const char *names_text(const struct names *names, size_t id);
 
+size_t names_size(const struct names *names, size_t id);
+
 void names_free(struct names *names);
 
 #endif

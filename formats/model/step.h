@@ -51,6 +51,7 @@ enum op_mode {
     MODE_DETACHED = 16, /* nothing waits for it: a freed request, or one with no known end */
     MODE_OPEN = 32,   /* the rest of this op comes with its completion; never in a finished model */
     MODE_SHARED = 64, /* posted and completed on different threads of the rank */
+    MODE_FILE = 128,  /* on OP_TRANSFER: the call completes a non-blocking file access */
 };
 
 /* Up to COLLECTIVE_DESTROY, the numbers are those of OTF2. */
@@ -146,7 +147,7 @@ static inline bool op_has_comm(const struct op *op)
                            1U << OP_RECV_DONE | 1U << OP_COLLECTIVE_DONE | 1U << OP_PROBE |
                            1U << OP_SKIPPED_SENDS | 1U << OP_SKIPPED_RECVS |
                            1U << OP_SKIPPED_COLLECTIVES;
-    return (kinds >> op->kind & 1) && !(op->mode & MODE_OPEN && op->kind != OP_SEND);
+    return (kinds >> op->kind & 1) && !(op->mode & MODE_OPEN);
 }
 
 /* Whether `peer` must be a rank. */

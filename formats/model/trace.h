@@ -5,6 +5,7 @@
 #define FORMATS_MODEL_TRACE_H
 
 #include "formats/model/comms.h"
+#include "formats/model/counter_names.h"
 #include "formats/model/routine.h"
 #include "formats/model/store.h"
 
@@ -52,7 +53,7 @@ struct thread {
  * add at the end. */
 enum rank_fact {
     FACT_CUT,           /* 1 if the rank went on after its last event, or may have */
-    FACT_STORED_BYTES,  /* size of its journal */
+    FACT_CHARGED_BYTES, /* what its events count towards --max-size */
     FACT_WHOLE_SPAN_NS, /* the recorder's totals from Init to Finalize, when the events stop early
                          */
     FACT_WHOLE_USEFUL_NS,
@@ -117,11 +118,6 @@ struct trace {
     struct store store;
 };
 
-#define COUNTER_INSTRUCTIONS "PAPI_TOT_INS"
-#define COUNTER_CYCLES "PAPI_TOT_CYC"
-#define COUNTER_CPU_TIME "poptrace:cpu_time_ns"
-#define COUNTER_PREEMPTIONS "poptrace:preemptions"
-
 /* NULL when memory runs out. */
 struct trace *trace_create(struct resources resources);
 void trace_free(struct trace *trace);
@@ -158,6 +154,14 @@ uint32_t trace_block_steps(const struct trace *trace);
 
 /* Drops its steps. */
 void thread_clear(struct trace *trace, struct thread *thread);
+
+static inline bool step_is_file_io(const struct trace *trace, const struct step *step)
+{
+    bool io = step->kind == STEP_IO || trace->routines.items[step->routine].role == ROLE_FILE;
+    for (uint32_t i = 0; i < step->op_count; i++)
+        io |= (step->ops[i].mode & MODE_FILE) != 0;
+    return io;
+}
 
 static inline bool rank_is_present(const struct trace *trace, size_t rank)
 {

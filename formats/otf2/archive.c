@@ -1,5 +1,12 @@
 #include "formats/otf2/archive.h"
 
+#include "formats/base/text.h"
+#include "formats/otf2/framing.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
 #define EVENT_CHUNK_BYTES (UINT64_C(256) << 10)
 
 static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location,
@@ -77,4 +84,19 @@ bool archive_close(OTF2_Archive *archive, bool written, struct error *error)
 {
     OTF2_ErrorCode code = OTF2_Archive_Close(archive);
     return written && archive_check(code, error);
+}
+
+bool archive_check_file(const char *path, struct error *error)
+{
+    struct stat status;
+    struct framing framing = {0};
+    bool events = text_ends(path, ".evt");
+    if (stat(path, &status) != 0)
+        return FAIL(error, "cannot write %s: %s", path, strerror(errno));
+    /* Definitions are checked only while they are one chunk, whose size then does not matter. */
+    bool framed = events || (text_ends(path, ".def") && status.st_size <= 1 << 20);
+    if (framed && !framing_inspect(path, events ? EVENT_CHUNK_BYTES : 1 << 20, events, &framing))
+        return FAIL(error, "cannot read %s back: %s", path, strerror(errno));
+    return (framed ? framing.closed : status.st_size > 0) ||
+           FAIL(error, "%s was not written whole (is the disk full?)", path);
 }

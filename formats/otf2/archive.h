@@ -15,6 +15,10 @@ bool archive_close(OTF2_Archive *archive, bool written, struct error *error);
 /* True for OTF2_SUCCESS; else sets the error. */
 bool archive_check(OTF2_ErrorCode code, struct error *error);
 
+/* Whether a file of the archive was written to its end. libotf2
+ * does not report every write that fails. */
+bool archive_check_file(const char *path, struct error *error);
+
 /* As in Score-P's archives. */
 static inline OTF2_LocationRef archive_location(int32_t rank, uint32_t thread_index)
 {

@@ -8,6 +8,7 @@ struct writer {
     OTF2_GlobalDefWriter *definitions;
     const struct trace *trace;
     struct names strings;
+    struct names counter_sets; /* distinct lists of counters; nodes may differ in theirs */
     bool failed;
 };
 
@@ -17,14 +18,6 @@ struct writer {
 static void check(struct writer *writer, OTF2_ErrorCode code)
 {
     writer->failed |= code != OTF2_SUCCESS;
-}
-
-void id_maps_free(struct id_maps *maps)
-{
-    ARRAY_FREE(&maps->routines);
-    ARRAY_FREE(&maps->sites);
-    ARRAY_FREE(&maps->comms);
-    ARRAY_FREE(&maps->groups);
 }
 
 /* Defines the string if it is new. */
@@ -215,19 +208,27 @@ static void write_comms(struct writer *writer)
 static void write_counters(struct writer *writer)
 {
     const struct names *counters = &writer->trace->counters;
-    OTF2_MetricMemberRef members[MAX_COUNTERS];
     for (uint32_t i = 0; i < counters->count; i++) {
         const char *text = names_text(counters, i);
         OTF2_StringRef name = string(writer, text);
-        members[i] = i;
         DEFINE(writer, MetricMember, i, name, name,
                text_starts(text, "poptrace:") ? OTF2_METRIC_TYPE_RUSAGE : OTF2_METRIC_TYPE_PAPI,
                OTF2_METRIC_ACCUMULATED_START, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0,
                string(writer, "#"));
     }
-    if (counters->count)
-        DEFINE(writer, MetricClass, COUNTER_SET, (uint8_t)counters->count, members,
-               OTF2_METRIC_SYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+    for (uint32_t i = 0; i < writer->counter_sets.count; i++)
+        DEFINE(writer, MetricClass, i,
+               (uint8_t)(names_size(&writer->counter_sets, i) / sizeof(uint32_t)),
+               (const void *)names_text(&writer->counter_sets, i), OTF2_METRIC_SYNCHRONOUS,
+               OTF2_RECORDER_KIND_CPU);
+}
+
+static uint32_t counter_set(struct writer *writer, const uint32_t *counters, size_t count)
+{
+    uint32_t id = count ? names_add_bytes(&writer->counter_sets, counters, count * sizeof *counters)
+                        : COUNTER_SET;
+    writer->failed |= id == NO_ID;
+    return id;
 }
 
 /* Ids below `first` stand for themselves. */
@@ -249,6 +250,10 @@ static OTF2_ErrorCode write_mapping(OTF2_DefWriter *local, OTF2_MappingType type
 static void write_local(struct writer *writer, OTF2_Archive *archive,
                         const struct id_maps *all_maps)
 {
+    uint32_t all_counters[MAX_COUNTERS];
+    for (uint32_t i = 0; i < MAX_COUNTERS; i++)
+        all_counters[i] = i;
+    counter_set(writer, all_counters, writer->trace->counters.count);
     check(writer, OTF2_Archive_OpenDefFiles(archive));
     for (size_t i = 0; i < writer->trace->threads.count && !writer->failed; i++) {
         const struct thread *thread = &writer->trace->threads.items[i];
@@ -260,6 +265,9 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
                   write_mapping(local, OTF2_MAPPING_REGION, &maps->routines, FIRST_ROUTINE_REGION));
             check(writer, write_mapping(local, OTF2_MAPPING_STRING, &maps->sites, 0));
             check(writer, write_mapping(local, OTF2_MAPPING_COMM, &maps->comms, 0));
+            uint32_t set = counter_set(writer, maps->counters.items, maps->counters.count);
+            check(writer, write_mapping(local, OTF2_MAPPING_METRIC,
+                                        &(id_array){&set, set != COUNTER_SET, 1}, 0));
             check(writer, write_mapping(local, OTF2_MAPPING_GROUP, &maps->groups, FIRST_GROUP));
         }
         check(writer, local ? OTF2_Archive_CloseDefWriter(archive, local) : OTF2_ERROR_INVALID);
@@ -279,8 +287,10 @@ bool definitions_write(OTF2_Archive *archive, const struct archive_contents *con
                                                 !(writer.trace->flags & TRACE_INCOMPLETE), true));
     write_local(&writer, archive, contents->maps);
     writer.definitions = OTF2_Archive_GetGlobalDefWriter(archive);
-    if (!writer.definitions)
+    if (!writer.definitions) {
+        names_free(&writer.counter_sets);
         return archive_check(OTF2_ERROR_INVALID, error);
+    }
     uint64_t begin = (uint64_t)contents->span.from_ns;
     DEFINE(&writer, ClockProperties, 1000000000, begin, (uint64_t)contents->span.to_ns - begin,
            contents->wall_clock ? begin : OTF2_UNDEFINED_TIMESTAMP);
@@ -294,5 +304,6 @@ bool definitions_write(OTF2_Archive *archive, const struct archive_contents *con
     write_comms(&writer);
     write_counters(&writer);
     names_free(&writer.strings);
+    names_free(&writer.counter_sets);
     return archive_check(writer.failed ? OTF2_ERROR_INVALID : OTF2_SUCCESS, error);
 }

@@ -2,14 +2,8 @@
 #ifndef FORMATS_OTF2_DEFINITION_WRITER_H
 #define FORMATS_OTF2_DEFINITION_WRITER_H
 
+#include "formats/model/id_maps.h"
 #include "formats/otf2/archive.h"
-
-/* How a rank's own numbering, in which its events were written, maps to the trace's. */
-struct id_maps {
-    id_array routines, sites, comms, groups;
-};
-
-void id_maps_free(struct id_maps *maps);
 
 struct archive_contents {
     const struct trace *trace;

@@ -25,7 +25,7 @@ const char *const dialect_notes[NOTE_COUNT] = {
 
 const char *const dialect_facts[FACT_COUNT] = {
     DIALECT_PREFIX "cut",
-    DIALECT_PREFIX "stored_bytes",
+    DIALECT_PREFIX "charged_bytes",
     DIALECT_PREFIX "whole_span_ns",
     DIALECT_PREFIX "whole_useful_ns",
     DIALECT_PREFIX "whole_io_ns",

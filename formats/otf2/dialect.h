@@ -8,10 +8,6 @@
 
 #include <otf2/otf2.h>
 
-#define ARCHIVE_NAME "traces"
-#define ARCHIVE_ANCHOR ARCHIVE_NAME ".otf2"
-#define ARCHIVE_DEFINITIONS ARCHIVE_NAME ".def"
-
 #define DIALECT_VERSION 1
 #define DIALECT_VERSION_PROPERTY "POPTRACE::VERSION"
 #define DIALECT_PREFIX "poptrace:v1:"

@@ -1,0 +1,71 @@
+#include "analyzer/commands/command.h"
+#include "analyzer/commands/console.h"
+#include "formats/journal/finish.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The first earlier folder that holds other ranks of the same run, or the folder itself. Runs whose
+ * launcher gave no id share one, so a folder that has all its ranks is never joined. */
+static size_t home_of(const struct census *censuses, size_t index)
+{
+    const struct census *census = &censuses[index];
+    for (size_t i = 0; i < index && census->present && census->present < census->run.ranks; i++)
+        if (censuses[i].present && censuses[i].present < census->run.ranks &&
+            census_same_run(&censuses[i].run, &census->run))
+            return i;
+    return index;
+}
+
+static bool finish(const char *folder, const struct options *options, struct error *error)
+{
+    struct names warnings = {0};
+    enum finish_outcome outcome = finish_folder(folder, options->resources, &warnings, error);
+    console_warn_all(folder, &warnings);
+    names_free(&warnings);
+    if (outcome == FINISH_RUNNING)
+        return FAIL(error, "its job, or another recovery, is still running, and was left alone "
+                           "(info and analyze can read it as it is)");
+    if (outcome == FINISH_DONE)
+        printf("%s/%s\n", folder, ARCHIVE_ANCHOR);
+    return outcome == FINISH_DONE;
+}
+
+static bool recover(const struct options *options, struct census *censuses, struct error *error)
+{
+    for (size_t i = 0; i < options->operand_count; i++) {
+        char *folder = options->operands[i];
+        path_trim_slashes(folder);
+        if (!path_is_folder(folder))
+            return FAIL(error, "%s: %s", folder, strerror(path_exists(folder) ? ENOTDIR : errno));
+        if (folder_has_journals(folder) && !census_take(folder, &censuses[i], error))
+            return false;
+        size_t home = home_of(censuses, i);
+        if (home != i && !finish_join(options->operands[home], folder, error))
+            return FAIL_IN(error, "%s", folder);
+    }
+    for (size_t i = 0; i < options->operand_count; i++)
+        if (home_of(censuses, i) == i && !finish(options->operands[i], options, error))
+            return FAIL_IN(error, "%s", options->operands[i]);
+    return true;
+}
+
+static enum exit_status run(const struct options *options, struct error *error)
+{
+    struct census *censuses = calloc(options->operand_count, sizeof *censuses);
+    bool done = censuses ? recover(options, censuses, error) : FAIL_MEMORY(error);
+    free(censuses);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct command recover_command = {
+    .name = "recover",
+    .operands = "DIR...",
+    .purpose = "Finish what a killed or deferred run left, and join node-local folders",
+    .details = "Folders that hold different ranks of one run are joined in the first of them. It "
+               "prints the\n"
+               "path of each archive. It can be interrupted and run again.\n\n"
+               "Examples:\n  poptrace recover run16\n  poptrace recover node1/run16 node2/run16\n",
+    .run = run,
+};

@@ -1,0 +1,20 @@
+EXAMPLES = examples/imbalance examples/pipeline examples/transfer
+EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h
+
+if HAVE_TRACER
+if HAVE_OPENMPI
+EXAMPLE_CC = $(OPENMPI_CC)
+else
+EXAMPLE_CC = $(MPICH_CC)
+endif
+
+# Built as a user would build them, with the MPI compiler and none of our flags.
+noinst_SCRIPTS = $(EXAMPLES)
+CLEANFILES += $(EXAMPLES)
+
+examples/imbalance: examples/imbalance.c
+examples/pipeline: examples/pipeline.c
+examples/transfer: examples/transfer.c
+$(EXAMPLES): examples/work.h
+	$(AM_V_CC)$(MKDIR_P) examples && $(EXAMPLE_CC) -O2 -g $(WARNING_CFLAGS) -o $@ $(srcdir)/$@.c
+endif

@@ -1,0 +1,115 @@
+#include "formats/journal/load.h"
+
+#include "formats/base/progress.h"
+#include "formats/journal/merge.h"
+#include "formats/journal/walk.h"
+#include "formats/model/loading.h"
+
+struct source {
+    const struct census *census;
+    const struct merge *merge;
+};
+
+struct feed {
+    struct thread_load *load;
+    const struct id_maps *maps;
+    bool undefined; /* a step used what was defined only after the merge, or is nonsense */
+};
+
+static void on_begin(void *context, int64_t begin_ns)
+{
+    thread_load_begin(((struct feed *)context)->load, begin_ns);
+}
+
+static bool translate(const struct feed *feed, struct op *op)
+{
+    const struct id_maps *maps = feed->maps;
+    if (!op_has_comm(op))
+        return true;
+    if (op->comm >= maps->comms.count ||
+        (op_has_sources(op) && (uint32_t)op->peer >= maps->groups.count))
+        return false;
+    op->comm = maps->comms.items[op->comm];
+    if (op_has_sources(op))
+        op->peer = (int32_t)maps->groups.items[op->peer];
+    return comm_peer_to_world(&feed->load->trace->comms, feed->load->thread->rank, op);
+}
+
+static bool is_defined(const struct feed *feed, const struct step *step)
+{
+    for (uint32_t i = 0; i < step->op_count; i++) {
+        struct op op = step->ops[i];
+        if (!translate(feed, &op))
+            return false;
+    }
+    return step->routine < feed->maps->routines.count && step->site < feed->maps->sites.count;
+}
+
+static bool on_step(void *context, const struct step *given)
+{
+    struct feed *feed = context;
+    struct thread_load *load = feed->load;
+    feed->undefined = !is_defined(feed, given);
+    if (feed->undefined)
+        return false;
+    load->end_ns = given->leave_ns;
+    if (given->kind == STEP_END)
+        return true;
+    for (uint32_t i = 0; i < given->op_count; i++) {
+        struct op op = given->ops[i];
+        translate(feed, &op);
+        if (!builder_op(&load->builder, &op, op.request ? op.request : NO_REQUEST, given->leave_ns,
+                        load->error))
+            return false;
+    }
+    uint64_t counters[MAX_COUNTERS];
+    struct step step = *given;
+    step.routine = feed->maps->routines.items[step.routine];
+    step.site = feed->maps->sites.items[step.site];
+    if (step.counters) {
+        memset(counters, 0, sizeof counters);
+        for (size_t i = 0; i < feed->maps->counters.count; i++)
+            counters[feed->maps->counters.items[i]] = given->counters[i];
+        step.counters = counters;
+    }
+    return builder_step(&load->builder, step, load->error);
+}
+
+static bool read_thread(void *context, struct thread_load *load)
+{
+    const struct source *source = context;
+    uint32_t rank = (uint32_t)load->thread->rank;
+    if (!merge_has_rank(source->merge, rank))
+        return true;
+    struct feed feed = {load, &source->merge->maps[rank], false};
+    struct journal journal;
+    bool damaged = false;
+    bool read =
+        census_open_rank(source->census, rank, &journal, load->error) &&
+        ((load->thread->index < journal.threads.count &&
+          journal.counter_count == feed.maps->counters.count) ||
+         FAIL(load->error, "the journal of rank %u changed while it was read", rank)) &&
+        (journal_walk(&journal, load->thread->index,
+                      &(struct journal_visitor){&feed, on_begin, on_step}, &damaged, load->error) ||
+         feed.undefined);
+    journal_close(&journal);
+    load->cut = damaged || feed.undefined;
+    if (load->cut && !source->census->live)
+        THREAD_DAMAGE(load, "%s/%u%s is damaged; rank %u lacks its last events", JOURNAL_FOLDER,
+                      rank, JOURNAL_EXTENSION, rank);
+    return read;
+}
+
+bool journals_load(const struct census *census, struct trace *trace, struct error *error)
+{
+    struct merge merge;
+    struct source source = {census, &merge};
+    trace->format = "journals";
+    trace->unfinished = true;
+    trace->size_bytes = census->size_bytes;
+    progress_stage("reading", census->size_bytes);
+    bool loaded = merge_journals(census, trace, &merge, error) &&
+                  load_threads(trace, trace->resources.jobs, read_thread, &source, error);
+    merge_free(&merge);
+    return loaded;
+}

@@ -1,0 +1,298 @@
+#include "formats/journal/merge.h"
+
+#include "formats/base/map.h"
+#include "formats/base/text.h"
+#include "formats/journal/symbols.h"
+
+#include <string.h>
+
+struct merging {
+    struct trace *trace;
+    struct symbols symbols;
+    struct map site_of_address, comm_of_key; /* to id + 1 */
+    id_array modules;                        /* of the journal at hand */
+    ARRAY(int32_t) members;
+    uint32_t unfinished, first_unfinished;
+    bool overflowed;
+    bool invalid; /* the journal at hand defines nonsense */
+};
+
+static bool push_id(id_array *ids, uint32_t id)
+{
+    return id != NO_ID && ARRAY_PUSH(ids, id);
+}
+
+static uint32_t site_at(struct merging *merging, const struct journal_definition *definition)
+{
+    uint64_t address;
+    if (definition->size != sizeof address || definition->id >= merging->modules.count)
+        return 0;
+    memcpy(&address, definition->data, sizeof address);
+    uint32_t module = merging->modules.items[definition->id];
+    uint32_t site = (uint32_t)map_get(&merging->site_of_address, module, address) - 1;
+    if (site != NO_ID)
+        return site;
+    char text[1024];
+    symbols_describe(&merging->symbols, module, address, text, sizeof text);
+    site = names_add(&merging->trace->sites, text);
+    return site != NO_ID && map_put(&merging->site_of_address, module, address, (uint64_t)site + 1)
+               ? site
+               : NO_ID;
+}
+
+static uint32_t group_of(struct merging *merging, const struct journal_definition *definition)
+{
+    int64_t ranks = (int64_t)merging->trace->ranks.count;
+    const struct journal_range *ranges = (const void *)definition->data;
+    merging->members.count = 0;
+    for (size_t i = 0; i < definition->size / sizeof *ranges; i++) {
+        for (int64_t member = 0; member < ranges[i].count && !merging->invalid; member++) {
+            int64_t rank = ranges[i].first + member * ranges[i].stride;
+            merging->invalid =
+                rank < 0 || rank >= ranks || (int64_t)merging->members.count >= ranks;
+            if (!merging->invalid && !ARRAY_PUSH(&merging->members, (int32_t)rank))
+                return NO_ID;
+        }
+    }
+    return comms_add_group(&merging->trace->comms, merging->members.items, merging->members.count);
+}
+
+static uint32_t mapped(struct merging *merging, const id_array *ids, uint32_t id)
+{
+    merging->invalid |= id != JOURNAL_NONE && id >= ids->count;
+    return id < ids->count ? ids->items[id] : NO_ID;
+}
+
+static uint32_t comm_of(struct merging *merging, const struct id_maps *maps,
+                        const struct journal_definition *definition)
+{
+    struct journal_comm record = {0};
+    memcpy(&record, definition->data, MINIMUM(definition->size, sizeof record));
+    struct comm comm = {mapped(merging, &maps->groups, record.group),
+                        mapped(merging, &maps->groups, record.second),
+                        mapped(merging, &maps->comms, record.parent)};
+    merging->invalid |= comm.group == NO_ID && comm.second != NO_ID;
+    uint32_t id = (uint32_t)map_get(&merging->comm_of_key, record.key[0], record.key[1]) - 1;
+    if (id != NO_ID || merging->invalid)
+        return merging->invalid ? 0 : id;
+    id = comms_add(&merging->trace->comms, comm);
+    return id != NO_ID &&
+                   map_put(&merging->comm_of_key, record.key[0], record.key[1], (uint64_t)id + 1)
+               ? id
+               : NO_ID;
+}
+
+static bool add_note(struct trace *trace, uint32_t rank, const struct journal_definition *note)
+{
+    switch (note->id) {
+    case JOURNAL_BINDING:
+        return trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_BINDING], note->data);
+    case JOURNAL_COMMAND:
+        return trace->notes[NOTE_COMMAND] ||
+               trace_set_text(trace, &trace->notes[NOTE_COMMAND], note->data);
+    case JOURNAL_NO_COUNTERS:
+        return trace_set_text(trace, &trace->notes[NOTE_NO_COUNTERS], note->data);
+    default:
+        trace_warn(trace, "%s", note->data);
+        trace->flags |= note->id == JOURNAL_WARNING ? 0 : TRACE_INCOMPLETE;
+        return note->id != JOURNAL_NO_REPLAY ||
+               trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], note->data);
+    }
+}
+
+static bool add_definition(struct merging *merging, uint32_t rank, struct id_maps *maps,
+                           const struct journal_definition *definition)
+{
+    struct trace *trace = merging->trace;
+    switch (definition->type) {
+    case CHUNK_ROUTINE:
+        return push_id(&maps->routines, trace_add_routine(trace, definition->data));
+    case CHUNK_MODULE:
+        return push_id(&merging->modules, symbols_add_module(&merging->symbols, definition->data,
+                                                             definition->size, definition->id));
+    case CHUNK_SITE:
+        return push_id(&maps->sites, site_at(merging, definition));
+    case CHUNK_SITE_TEXT:
+        return push_id(&maps->sites, names_add(&trace->sites, definition->data));
+    case CHUNK_GROUP:
+        return push_id(&maps->groups, group_of(merging, definition));
+    case CHUNK_COMM:
+        return push_id(&maps->comms, comm_of(merging, maps, definition));
+    case CHUNK_COUNTER:
+        merging->invalid |= maps->counters.count == MAX_COUNTERS ||
+                            (trace->counters.count == MAX_COUNTERS &&
+                             names_find(&trace->counters, definition->data) == NO_ID);
+        return merging->invalid ||
+               push_id(&maps->counters, names_add(&trace->counters, definition->data));
+    default:
+        return add_note(trace, rank, definition);
+    }
+}
+
+static bool describe_last_call(struct trace *trace, const struct journal *journal,
+                               const struct id_maps *maps, struct rank *rank)
+{
+    /* A worker's call is the news if the main thread is in none. */
+    const struct journal_tail *tail = &journal->threads.items[0].tail;
+    size_t thread = 0;
+    for (size_t i = 1; i < journal->threads.count && !tail->call_ticks; i++)
+        if (journal->threads.items[i].tail.call_ticks)
+            tail = &journal->threads.items[thread = i].tail;
+    if (tail->call_routine >= maps->routines.count || tail->call_site >= maps->sites.count)
+        return true;
+    char text[1200];
+    const char *site = names_text(&trace->sites, maps->sites.items[tail->call_site]);
+    TEXT_PRINT(text, "%s %s%s%s%s", tail->call_ticks ? "in" : "outside MPI, after",
+               tail->call_routine
+                   ? names_text(&trace->routine_names, maps->routines.items[tail->call_routine])
+                   : "an MPI call",
+               *site ? " at " : "", site, thread ? " on a worker thread" : "");
+    struct journal_clock clock = {.journal = journal};
+    int64_t last_ns = journal_time_ns(&clock, journal_last_ticks(journal));
+    int64_t since_ns =
+        journal_time_ns(&clock, tail->call_ticks ? tail->call_ticks : tail->totals.to);
+    rank->facts[FACT_LAST_CALL_NS] = CLAMP(last_ns - since_ns, 0, MAX_SPAN_NS);
+    return trace_set_text(trace, &rank->texts[TEXT_LAST_CALL], text);
+}
+
+static void take_totals(const struct journal *journal, struct rank *rank)
+{
+    const struct journal_tail *tail = &journal->threads.items[0].tail;
+    struct journal_totals totals = tail->totals;
+    if (!totals.closed) {
+        uint64_t end = tail->end_ticks ? tail->end_ticks : journal_last_ticks(journal);
+        totals.useful += tail->call_ticks
+                             ? (tail->call_ticks > totals.to ? tail->call_ticks - totals.to : 0)
+                             : end - totals.to;
+        totals.to = end;
+    }
+    if (totals.to <= totals.from)
+        return;
+    struct journal_clock clock = {.journal = journal};
+    int64_t from_ns = journal_time_ns(&clock, totals.from),
+            span_ns = journal_time_ns(&clock, totals.to) - from_ns;
+    rank->facts[FACT_WHOLE_SPAN_NS] = span_ns = CLAMP(span_ns, 0, MAX_SPAN_NS);
+    const uint64_t parts[] = {totals.useful, totals.io, totals.flush, totals.poll_gaps};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        rank->facts[FACT_WHOLE_USEFUL_NS + i] =
+            (int64_t)((double)span_ns *
+                      MINIMUM((double)parts[i] / (double)(totals.to - totals.from), 1));
+}
+
+static uint64_t record_bytes(const struct journal *journal)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < journal->threads.count; i++) {
+        const struct journal_thread *thread = &journal->threads.items[i];
+        bytes += MINIMUM(thread->tail.used, thread->room.size);
+        for (size_t extent = 0; extent < thread->extents.count; extent++)
+            bytes += thread->extents.items[extent].size;
+    }
+    return bytes;
+}
+
+static bool add_rank(struct merging *merging, const struct journal *journal, struct id_maps *maps,
+                     struct error *error)
+{
+    struct trace *trace = merging->trace;
+    uint32_t index = journal->header.rank;
+    struct rank *rank = &trace->ranks.items[index];
+    bool added = push_id(&maps->routines, 0) && push_id(&maps->sites, 0) &&
+                 trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host);
+    merging->modules.count = 0;
+    merging->invalid = false;
+    for (size_t i = 0; added && !merging->invalid && i < journal->definitions.count; i++)
+        added = add_definition(merging, index, maps, &journal->definitions.items[i]);
+    if (!added || merging->invalid)
+        return added || FAIL_MEMORY(error);
+    for (uint32_t thread = 1; thread < journal->threads.count; thread++)
+        if (!trace_add_thread(trace, (int32_t)index, thread, error))
+            return false;
+    rank->facts[FACT_CHARGED_BYTES] = (int64_t)(JOURNAL_EXPANSION * (double)record_bytes(journal));
+    rank->facts[FACT_CUT] = journal->damaged || !journal->header.sealed_bytes;
+    take_totals(journal, rank);
+    merging->overflowed |= journal->threads.items[0].tail.overflowed != 0;
+    for (size_t thread = 1; thread < journal->threads.count; thread++)
+        if (journal->threads.items[thread].tail.overflowed)
+            TRACE_DAMAGE(trace, "the events of worker threads stop early, for lack of room");
+    if (journal->damaged)
+        TRACE_DAMAGE(trace, "%s/%u%s is cut short or damaged; rank %u lacks its last events",
+                     JOURNAL_FOLDER, index, JOURNAL_EXTENSION, index);
+    if (journal->header.sealed_bytes)
+        return true;
+    if (merging->unfinished++ == 0)
+        merging->first_unfinished = index;
+    return describe_last_call(trace, journal, maps, rank) || FAIL_MEMORY(error);
+}
+
+static void conclude(const struct merging *merging, const struct census *census, uint32_t readable,
+                     const struct error *first_loss)
+{
+    struct trace *trace = merging->trace;
+    uint32_t ranks = census->run.ranks;
+    if (readable < ranks)
+        TRACE_DAMAGE(trace,
+                     "%u of %u ranks have no journal that can be read (not recorded, or in a "
+                     "folder on another node?); the first: %s",
+                     ranks - readable, ranks, first_loss->text);
+    if (census->live)
+        TRACE_DAMAGE(trace, "the job is still running; this is its trace so far");
+    else if (merging->unfinished)
+        TRACE_DAMAGE(trace,
+                     "the run did not finish: %u of %u ranks never reached MPI_Finalize, the first "
+                     "being rank %u (`poptrace info` says where each was)",
+                     merging->unfinished, ranks, merging->first_unfinished);
+    if (merging->overflowed)
+        TRACE_DAMAGE(trace, "recording stopped before the run did, at --max-size or because the "
+                            "folder took no more");
+    /* Totals matter only where the events fall short of them. */
+    for (size_t rank = 0; !merging->overflowed && rank < ranks; rank++)
+        for (size_t fact = FACT_WHOLE_SPAN_NS; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)
+            trace->ranks.items[rank].facts[fact] = 0;
+}
+
+bool merge_journals(const struct census *census, struct trace *trace, struct merge *merge,
+                    struct error *error)
+{
+    *merge = (struct merge){.trace = trace};
+    trace->flags |= TRACE_SAMPLED_COUNTERS | TRACE_MPI_ALONE;
+    if (!trace_set_ranks(trace, census->run.ranks, error))
+        return false;
+    merge->maps = calloc(census->run.ranks, sizeof *merge->maps);
+    bool merged =
+        (merge->maps && trace_set_text(trace, &trace->notes[NOTE_PRODUCER], PACKAGE_STRING)) ||
+        FAIL_MEMORY(error);
+    struct merging merging = {.trace = trace};
+    struct error first_loss = {""}, loss;
+    for (uint32_t rank = 0; merged && rank < census->run.ranks; rank++) {
+        struct journal journal;
+        bool opened = census_open_rank(census, rank, &journal, &loss);
+        merged = !opened || add_rank(&merging, &journal, &merge->maps[rank], error);
+        journal_close(&journal);
+        if (opened && merging.invalid) {
+            error_set(&loss, "the definitions of rank %u are damaged", rank);
+            id_maps_free(&merge->maps[rank]);
+        }
+        if (merge_has_rank(merge, rank))
+            merge->readable++;
+        else if (!first_loss.text[0])
+            first_loss = loss;
+    }
+    if (merged)
+        conclude(&merging, census, merge->readable, &first_loss);
+    symbols_free(&merging.symbols);
+    map_free(&merging.site_of_address);
+    map_free(&merging.comm_of_key);
+    ARRAY_FREE(&merging.modules);
+    ARRAY_FREE(&merging.members);
+    return merged && (merge->readable || FAIL(error, "%s", first_loss.text)) &&
+           trace_find_world(trace, error);
+}
+
+void merge_free(struct merge *merge)
+{
+    for (size_t rank = 0; merge->maps && rank < merge->trace->ranks.count; rank++)
+        id_maps_free(&merge->maps[rank]);
+    free(merge->maps);
+    merge->maps = NULL;
+}

@@ -1,0 +1,25 @@
+/* Joins the definitions of a folder's journals into those of one trace, and says what is missing.
+ */
+#ifndef FORMATS_JOURNAL_MERGE_H
+#define FORMATS_JOURNAL_MERGE_H
+
+#include "formats/journal/census.h"
+#include "formats/model/id_maps.h"
+
+struct merge {
+    struct trace *trace;
+    struct id_maps *maps; /* per rank; empty for one whose journal cannot be read */
+    uint32_t readable;
+};
+
+/* Fills the empty trace with all but its steps. merge_free is due in any case. */
+bool merge_journals(const struct census *census, struct trace *trace, struct merge *merge,
+                    struct error *error);
+void merge_free(struct merge *merge);
+
+static inline bool merge_has_rank(const struct merge *merge, size_t rank)
+{
+    return merge->maps[rank].routines.count > 0;
+}
+
+#endif

@@ -1,0 +1,207 @@
+#include "formats/journal/reader.h"
+
+#include "formats/base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+bool journal_peek(struct journal *journal, const char *path, struct error *error)
+{
+    *journal = (struct journal){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    struct journal_header *header = &journal->header;
+    struct stat status;
+    if (journal->fd < 0 || !file_read_at(journal->fd, header, sizeof *header, 0) ||
+        fstat(journal->fd, &status) != 0)
+        return FAIL(error, "%s: %s", path,
+                    errno == ENODATA ? "it ends within its header" : strerror(errno));
+    journal->size_bytes = (uint64_t)status.st_size;
+    header->host[sizeof header->host - 1] = header->run[sizeof header->run - 1] = '\0';
+    if (memcmp(header->magic, JOURNAL_MAGIC, sizeof header->magic) != 0)
+        return FAIL(error, "%s is not a journal", path);
+    if (header->version != JOURNAL_VERSION)
+        return FAIL(error, "%s is a journal of version %u, and this poptrace reads version %d",
+                    path, header->version, JOURNAL_VERSION);
+    if (header->rank >= header->ranks || header->ranks > MAX_RANKS)
+        return FAIL(error, "%s declares rank %u of %u, and the limit is %u ranks", path,
+                    header->rank, header->ranks, MAX_RANKS);
+    return true;
+}
+
+static bool add_anchor(struct journal *journal, struct journal_anchor anchor)
+{
+    const int64_t latest_ns = MAX_TIME_NS - 4 * MAX_SPAN_NS;
+    bool sane = anchor.ticks > 0 && anchor.monotonic_ns >= 0 && anchor.monotonic_ns < latest_ns &&
+                anchor.wall_ns >= 0 && anchor.wall_ns < latest_ns;
+    if (sane && journal->anchors.count) {
+        const struct journal_anchor *last = ARRAY_LAST(&journal->anchors);
+        sane = anchor.ticks > last->ticks && anchor.monotonic_ns > last->monotonic_ns &&
+               anchor.monotonic_ns - journal->anchors.items[0].monotonic_ns < MAX_SPAN_NS;
+    }
+    return !sane || ARRAY_PUSH(&journal->anchors, anchor);
+}
+
+enum scan { SCAN_ON, SCAN_END, SCAN_NO_MEMORY };
+
+static enum scan scanned(bool stored)
+{
+    return stored ? SCAN_ON : SCAN_NO_MEMORY;
+}
+
+static enum scan add_thread(struct journal *journal, const struct journal_chunk *chunk,
+                            uint64_t offset)
+{
+    struct journal_thread thread = {0};
+    if (chunk->id != journal->threads.count ||
+        chunk->size < (uint64_t)chunk->offset + sizeof thread.tail ||
+        !file_read_at(journal->fd, &thread.tail, sizeof thread.tail, offset + chunk->offset))
+        return SCAN_END;
+    thread.room =
+        (struct journal_extent){offset + chunk->offset + sizeof thread.tail,
+                                chunk->size - chunk->offset - (uint32_t)sizeof thread.tail};
+    return scanned(ARRAY_PUSH(&journal->threads, thread));
+}
+
+static enum scan add_definition(struct journal *journal, const struct journal_chunk *chunk,
+                                uint64_t offset)
+{
+    if (!ARRAY_RESERVE(&journal->definitions, journal->definitions.count + 1))
+        return SCAN_NO_MEMORY;
+    char *data = calloc(1, (size_t)chunk->size + 1);
+    if (!data || !file_read_at(journal->fd, data, chunk->size, offset)) {
+        enum scan outcome = data ? SCAN_END : SCAN_NO_MEMORY;
+        free(data);
+        return outcome;
+    }
+    journal->definitions.items[journal->definitions.count++] =
+        (struct journal_definition){chunk->type, chunk->id, chunk->size, data};
+    journal->site_count += chunk->type == CHUNK_SITE || chunk->type == CHUNK_SITE_TEXT;
+    journal->group_count += chunk->type == CHUNK_GROUP;
+    journal->comm_count += chunk->type == CHUNK_COMM;
+    journal->counter_count += chunk->type == CHUNK_COUNTER && journal->counter_count < MAX_COUNTERS;
+    return scanned(chunk->type != CHUNK_ROUTINE ||
+                   ARRAY_PUSH(&journal->routines, routine_classify(data)));
+}
+
+static enum scan add_chunk(struct journal *journal, const struct journal_chunk *chunk,
+                           uint64_t offset)
+{
+    struct journal_anchor anchor;
+    switch (chunk->type) {
+    case CHUNK_EVENTS:
+        if (chunk->id >= journal->threads.count)
+            return SCAN_END;
+        return scanned(ARRAY_PUSH(&journal->threads.items[chunk->id].extents,
+                                  (struct journal_extent){offset, chunk->size}));
+    case CHUNK_TAIL:
+        return add_thread(journal, chunk, offset);
+    case CHUNK_ANCHOR:
+        if (chunk->size != sizeof anchor ||
+            !file_read_at(journal->fd, &anchor, sizeof anchor, offset))
+            return SCAN_END;
+        return scanned(add_anchor(journal, anchor));
+    default:
+        return chunk->type > CHUNK_ANCHOR && chunk->type <= CHUNK_NOTE
+                   ? add_definition(journal, chunk, offset)
+                   : SCAN_END;
+    }
+}
+
+bool journal_open(struct journal *journal, const char *path, struct error *error)
+{
+    if (!journal_peek(journal, path, error))
+        return false;
+    journal->site_count = 1;
+    enum scan scan = scanned(ARRAY_PUSH(&journal->routines, routine_classify("")));
+    uint64_t offset = JOURNAL_HEADER_BYTES;
+    struct journal_chunk chunk;
+    while (scan == SCAN_ON && file_read_at(journal->fd, &chunk, sizeof chunk, offset) &&
+           chunk.size <= JOURNAL_MAX_CHUNK_BYTES &&
+           offset + sizeof chunk + chunk.size <= journal->size_bytes) {
+        scan = add_chunk(journal, &chunk, offset + sizeof chunk);
+        offset += scan == SCAN_ON ? sizeof chunk + ((uint64_t)chunk.size + 7) / 8 * 8 : 0;
+    }
+    if (scan == SCAN_NO_MEMORY ||
+        !add_anchor(journal, journal->header.beats[journal->header.beat % 2]))
+        return FAIL_MEMORY(error);
+    journal->damaged = offset < journal->header.sealed_bytes;
+    if (journal->anchors.count < 2 || !journal->threads.count ||
+        !journal->threads.items[0].tail.begin_ticks)
+        return FAIL(error, "%s ends before its first event", path);
+    return true;
+}
+
+void journal_close(struct journal *journal)
+{
+    if (journal->fd >= 0)
+        close(journal->fd);
+    for (size_t i = 0; i < journal->threads.count; i++)
+        ARRAY_FREE(&journal->threads.items[i].extents);
+    for (size_t i = 0; i < journal->definitions.count; i++)
+        free(journal->definitions.items[i].data);
+    ARRAY_FREE(&journal->threads);
+    ARRAY_FREE(&journal->definitions);
+    ARRAY_FREE(&journal->anchors);
+    ARRAY_FREE(&journal->routines);
+    journal->fd = -1;
+}
+
+enum journal_liveness journal_liveness(const struct journal *journal)
+{
+    /* Longer than a network file system takes to show another node's writes. */
+    enum { SILENCE_S = 90 };
+    const struct journal_header *header = &journal->header;
+    if (header->sealed_bytes)
+        return JOURNAL_ENDED;
+    bool unheld = flock(journal->fd, LOCK_SH | LOCK_NB) == 0;
+    if (!unheld && errno == EWOULDBLOCK)
+        return JOURNAL_LIVE;
+    flock(journal->fd, LOCK_UN);
+    /* Some parallel file systems keep locks within a node. */
+    char host[sizeof header->host] = "";
+    gethostname(host, sizeof host - 1);
+    if (unheld && header->locked && strcmp(host, header->host) == 0)
+        return JOURNAL_ENDED;
+    return time(NULL) - header->beats[header->beat % 2].wall_ns / 1000000000 < SILENCE_S
+               ? JOURNAL_LIVE
+               : JOURNAL_PRESUMED_DEAD;
+}
+
+uint64_t journal_last_ticks(const struct journal *journal)
+{
+    uint64_t ticks = ARRAY_LAST(&journal->anchors)->ticks;
+    for (size_t i = 0; i < journal->threads.count; i++) {
+        const struct journal_tail *tail = &journal->threads.items[i].tail;
+        ticks = MAXIMUM(ticks, MAXIMUM(tail->call_ticks, tail->totals.to));
+    }
+    return ticks;
+}
+
+void journal_clock_seek(struct journal_clock *clock, uint64_t ticks)
+{
+    const struct journal_anchor *anchors = clock->journal->anchors.items;
+    size_t last = clock->journal->anchors.count - 1, low = 0, high = last;
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        *(anchors[middle].ticks <= ticks ? &low : &high) = middle;
+    }
+    clock->from_ticks = low == 0 ? 0 : anchors[low].ticks;
+    clock->to_ticks = anchors[high].ticks;
+    /* Past the last anchor the rate of the whole run is safer than that of the last short stretch.
+     */
+    bool beyond = ticks >= anchors[last].ticks;
+    const struct journal_anchor *base = &anchors[beyond ? last : low],
+                                *from = &anchors[beyond ? 0 : low], *to = &anchors[high];
+    if (beyond) {
+        clock->from_ticks = anchors[last].ticks;
+        clock->to_ticks = UINT64_MAX;
+    }
+    clock->base_ticks = base->ticks;
+    clock->base_ns = anchors[0].wall_ns + (base->monotonic_ns - anchors[0].monotonic_ns);
+    clock->ns_per_tick =
+        (double)(to->monotonic_ns - from->monotonic_ns) / (double)(to->ticks - from->ticks);
+}

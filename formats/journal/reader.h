@@ -1,0 +1,80 @@
+/* Reads one journal's definitions, and finds its records. The file may be cut, damaged, or still
+ * growing. Nothing here changes it. */
+#ifndef FORMATS_JOURNAL_READER_H
+#define FORMATS_JOURNAL_READER_H
+
+#include "formats/journal/format.h"
+#include "formats/model/trace.h"
+
+struct journal_extent {
+    uint64_t offset;
+    uint32_t size;
+};
+
+struct journal_thread {
+    struct journal_tail tail;
+    struct journal_extent room; /* for the tail's records */
+    ARRAY(struct journal_extent) extents;
+};
+
+/* Any chunk other than events, tails and anchors. */
+struct journal_definition {
+    uint32_t type, id, size;
+    char *data; /* followed by a zero byte */
+};
+
+struct journal {
+    int fd;
+    struct journal_header header;
+    uint64_t size_bytes;
+    bool damaged;                         /* sealed, but not whole */
+    ARRAY(struct journal_anchor) anchors; /* at least one, in increasing order */
+    ARRAY(struct journal_thread) threads; /* at least one */
+    ARRAY(struct journal_definition) definitions;
+    ARRAY(struct routine) routines;
+    uint32_t site_count, group_count, comm_count, counter_count;
+};
+
+enum journal_liveness {
+    JOURNAL_ENDED,
+    JOURNAL_PRESUMED_DEAD, /* silent for long, but no lock proves it */
+    JOURNAL_LIVE,
+};
+
+/* journal_close is due after either, whatever they return. The first reads only the header. */
+bool journal_peek(struct journal *journal, const char *path, struct error *error);
+bool journal_open(struct journal *journal, const char *path, struct error *error);
+void journal_close(struct journal *journal);
+
+enum journal_liveness journal_liveness(const struct journal *journal);
+
+/* The latest tick at which the process is known to have lived. */
+uint64_t journal_last_ticks(const struct journal *journal);
+
+/* Turns ticks into nanoseconds since 1970: along the monotonic clock, from where the wall clock
+ * stood at the first anchor, so that a step of the wall clock bends nothing. */
+struct journal_clock {
+    const struct journal *journal;
+    uint64_t from_ticks, to_ticks; /* where the following holds */
+    uint64_t base_ticks;
+    int64_t base_ns;
+    double ns_per_tick;
+};
+
+void journal_clock_seek(struct journal_clock *clock, uint64_t ticks);
+
+static inline int64_t journal_length_ns(const struct journal_clock *clock, uint64_t ticks)
+{
+    double length_ns = (double)(int64_t)ticks * clock->ns_per_tick;
+    return (int64_t)CLAMP(length_ns, -(double)MAX_SPAN_NS, (double)MAX_SPAN_NS);
+}
+
+/* Start with {.journal = journal}. */
+static inline int64_t journal_time_ns(struct journal_clock *clock, uint64_t ticks)
+{
+    if (ticks < clock->from_ticks || ticks >= clock->to_ticks)
+        journal_clock_seek(clock, ticks);
+    return clock->base_ns + journal_length_ns(clock, ticks - clock->base_ticks);
+}
+
+#endif

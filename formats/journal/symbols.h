@@ -1,0 +1,26 @@
+/* Turns return addresses into "function (file:line)", from the binaries where they still are. */
+#ifndef FORMATS_JOURNAL_SYMBOLS_H
+#define FORMATS_JOURNAL_SYMBOLS_H
+
+#include "formats/base/names.h"
+
+struct symbol_file;
+
+struct symbols {
+    struct names index;
+    struct symbol_file *items;
+    size_t count, capacity;
+};
+
+/* `record` is the build id followed by the path. NO_ID when memory runs out. */
+uint32_t symbols_add_module(struct symbols *symbols, const char *record, size_t size,
+                            size_t build_id_size);
+
+/* Falls back to "function (module+0xADDRESS)", and to the bare "module+0xADDRESS" if the binary is
+ * gone or has been rebuilt. */
+void symbols_describe(struct symbols *symbols, uint32_t module, uint64_t return_address, char *text,
+                      size_t size);
+
+void symbols_free(struct symbols *symbols);
+
+#endif

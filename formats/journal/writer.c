@@ -1,0 +1,243 @@
+#include "formats/journal/writer.h"
+
+#include "formats/base/files.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Elsewhere a store to a mapping can raise SIGBUS when the disk is full (copy-on-write and network
+ * file systems), or take a lock across the network. */
+static bool can_map_safely(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 &&
+           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
+            system.f_type == TMPFS_MAGIC);
+}
+
+static void *map(const struct journal_writer *writer, uint64_t offset, size_t size)
+{
+    void *memory =
+        writer->mapped
+            ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, writer->fd, (off_t)offset)
+            : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static bool fail(struct journal_writer *writer, int cause)
+{
+    if (!writer->failure)
+        __atomic_store_n(&writer->failure, cause, __ATOMIC_RELAXED);
+    return false;
+}
+
+/* The last of the disk is left to the application, whose results matter more than their trace. */
+static bool disk_has_room(struct journal_writer *writer)
+{
+    enum { CHECK_EVERY_BYTES = 4 << 20, MOST_RESERVE_BYTES = 1 << 30 };
+    struct statfs system;
+    if (writer->size_bytes < writer->checked_bytes + CHECK_EVERY_BYTES)
+        return true;
+    writer->checked_bytes = writer->size_bytes;
+    if (fstatfs(writer->fd, &system) != 0 || system.f_blocks == 0)
+        return true;
+    uint64_t block_bytes = (uint64_t)system.f_bsize;
+    return system.f_bavail * block_bytes >=
+           MINIMUM(system.f_blocks * block_bytes / 50, (uint64_t)MOST_RESERVE_BYTES);
+}
+
+static bool may_grow(struct journal_writer *writer, uint64_t size)
+{
+    /* Passing `ulimit -f` would raise SIGXFSZ, which kills. */
+    struct rlimit limit;
+    if (writer->failure)
+        return false;
+    if (writer->size_bytes + size > writer->limit_bytes)
+        return fail(writer, JOURNAL_FULL);
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && writer->size_bytes + size > limit.rlim_cur)
+        return fail(writer, EFBIG);
+    return disk_has_room(writer) || fail(writer, ENOSPC);
+}
+
+static bool put(struct journal_writer *writer, const void *data, size_t size)
+{
+    if (!file_write_at(writer->fd, data, size, writer->size_bytes))
+        return fail(writer, errno);
+    writer->size_bytes += size;
+    return true;
+}
+
+bool journal_start(struct journal_writer *writer, int fd, const struct journal_header *header,
+                   enum journal_mode mode, uint64_t limit_bytes)
+{
+    *writer = (struct journal_writer){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                      .fd = fd,
+                                      .limit_bytes = limit_bytes,
+                                      .mapped = mode == JOURNAL_AUTO ? can_map_safely(fd)
+                                                                     : mode == JOURNAL_MAPPED};
+    union {
+        char bytes[JOURNAL_HEADER_BYTES];
+        struct journal_header header;
+    } first = {{0}};
+    first.header = *header;
+    memcpy(first.header.magic, JOURNAL_MAGIC, sizeof first.header.magic);
+    first.header.version = JOURNAL_VERSION;
+    /* A command that looks whether the job is alive holds the lock for an instant. */
+    for (int tries = 0; tries < 3 && !first.header.locked; tries++)
+        first.header.locked = flock(fd, LOCK_EX | LOCK_NB) == 0 || (usleep(1000), false);
+    if (may_grow(writer, sizeof first) && put(writer, &first, sizeof first)) {
+        writer->header = map(writer, 0, sizeof first);
+        if (writer->header) {
+            *writer->header = first.header;
+            return true;
+        }
+        fail(writer, errno);
+    }
+    close(fd);
+    writer->fd = -1;
+    return false;
+}
+
+bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_t id,
+                    const void *data, size_t size, const char *text)
+{
+    size_t text_size = text ? strlen(text) + 1 : 0;
+    struct journal_chunk chunk = {type, id, (uint32_t)(size + text_size), 0};
+    byte_array bytes = {0};
+    bool built = bytes_append(&bytes, &chunk, sizeof chunk) && bytes_append(&bytes, data, size) &&
+                 bytes_append(&bytes, text, text_size) &&
+                 ARRAY_EXTEND(&bytes, (bytes.count + 7) / 8 * 8);
+    pthread_mutex_lock(&writer->lock);
+    bool appended = (built || fail(writer, ENOMEM)) && may_grow(writer, bytes.count) &&
+                    put(writer, bytes.items, bytes.count);
+    pthread_mutex_unlock(&writer->lock);
+    ARRAY_FREE(&bytes);
+    return appended;
+}
+
+/* Zeros are written, not a hole left, so that the disk cannot run out under the mapping. */
+static bool add_stream(struct journal_writer *writer, struct journal_stream *stream,
+                       size_t size_bytes, uint64_t begin_ticks)
+{
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE),
+             start = writer->size_bytes + sizeof(struct journal_chunk);
+    uint32_t padding = (uint32_t)((start + page - 1) / page * page - start);
+    struct journal_chunk chunk = {CHUNK_TAIL, (uint32_t)writer->streams.count,
+                                  padding + (uint32_t)size_bytes, padding};
+    if (!may_grow(writer, sizeof chunk + chunk.size))
+        return false;
+    uint8_t *bytes = calloc(1, sizeof chunk + chunk.size);
+    if (bytes)
+        memcpy(bytes, &chunk, sizeof chunk);
+    bool written = bytes && ARRAY_RESERVE(&writer->streams, writer->streams.count + 1)
+                       ? put(writer, bytes, sizeof chunk + chunk.size)
+                       : fail(writer, ENOMEM);
+    free(bytes);
+    struct journal_tail *tail = written ? map(writer, start + padding, size_bytes) : NULL;
+    if (!tail)
+        return fail(writer, errno);
+    tail->begin_ticks = begin_ticks;
+    *stream = (struct journal_stream){
+        tail, (uint8_t *)(tail + 1), (uint32_t)(size_bytes - sizeof *tail), chunk.id,
+        0,    start + padding};
+    writer->streams.items[writer->streams.count++] = stream;
+    return true;
+}
+
+bool journal_add_stream(struct journal_writer *writer, struct journal_stream *stream,
+                        size_t size_bytes, uint64_t begin_ticks)
+{
+    pthread_mutex_lock(&writer->lock);
+    bool added = add_stream(writer, stream, size_bytes, begin_ticks);
+    pthread_mutex_unlock(&writer->lock);
+    return added;
+}
+
+bool journal_flush(struct journal_writer *writer, struct journal_stream *stream, uint32_t size)
+{
+    struct journal_chunk chunk = {CHUNK_EVENTS, stream->thread, size, 0};
+    pthread_mutex_lock(&writer->lock);
+    uint64_t whole_bytes = writer->size_bytes;
+    bool flushed = may_grow(writer, sizeof chunk + size) && put(writer, &chunk, sizeof chunk) &&
+                   put(writer, stream->records, size);
+    if (flushed) {
+        __atomic_store_n(&stream->tail->used, 0, __ATOMIC_RELEASE);
+        __atomic_store_n(&stream->tail->flushes, stream->tail->flushes + 1, __ATOMIC_RELEASE);
+        stream->saved = 0;
+    } else {
+        writer->size_bytes = whole_bytes;
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return flushed;
+}
+
+/* Records first: until its header follows, the tail in the file is either stale or still true. */
+static void save_tail(const struct journal_writer *writer, struct journal_stream *stream)
+{
+    enum {
+        REWRITTEN_BYTES = sizeof(struct journal_polls) + sizeof(struct journal_step) +
+                          MAX_COUNTERS * sizeof(uint64_t)
+    };
+    uint32_t used = __atomic_load_n(&stream->tail->used, __ATOMIC_ACQUIRE);
+    struct journal_tail tail = *stream->tail;
+    tail.used = used;
+    uint32_t from = stream->saved > REWRITTEN_BYTES ? stream->saved - REWRITTEN_BYTES : 0;
+    if (file_write_at(writer->fd, stream->records + from, used - from,
+                      stream->file_offset + sizeof tail + from) &&
+        file_write_at(writer->fd, &tail, sizeof tail, stream->file_offset))
+        stream->saved = used;
+}
+
+static void beat(struct journal_writer *writer, struct journal_anchor now, uint64_t sealed_bytes)
+{
+    struct journal_header *header = writer->header;
+    if (writer->fd < 0)
+        return;
+    header->beats[(header->beat + 1) % 2] = now;
+    __atomic_store_n(&header->beat, header->beat + 1, __ATOMIC_RELEASE);
+    for (size_t i = 0; !writer->mapped && i < writer->streams.count; i++)
+        save_tail(writer, writer->streams.items[i]);
+    header->sealed_bytes = sealed_bytes;
+    if (!writer->mapped)
+        file_write_at(writer->fd, header, sizeof *header, 0);
+}
+
+void journal_beat(struct journal_writer *writer, struct journal_anchor now)
+{
+    pthread_mutex_lock(&writer->lock);
+    beat(writer, now, 0);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+void journal_seal(struct journal_writer *writer, struct journal_anchor now)
+{
+    pthread_mutex_lock(&writer->lock);
+    beat(writer, now, writer->size_bytes);
+    journal_detach(writer);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+static void make_private(void *memory, size_t size)
+{
+    (void)mmap(memory, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+               0);
+}
+
+void journal_detach(struct journal_writer *writer)
+{
+    if (writer->fd < 0)
+        return;
+    for (size_t i = 0; i < writer->streams.count; i++)
+        make_private(writer->streams.items[i]->tail,
+                     sizeof(struct journal_tail) + writer->streams.items[i]->capacity);
+    make_private(writer->header, JOURNAL_HEADER_BYTES);
+    close(writer->fd);
+    writer->fd = -1;
+    fail(writer, EBADF);
+}

@@ -1,0 +1,64 @@
+EXTRA_DIST += tracer/mpi/functions.def tracer/mpi/unrecorded.txt
+include_HEADERS = tracer/poptrace.h tracer/poptrace.f90
+
+if HAVE_TRACER
+noinst_LTLIBRARIES += libsettings.la
+libsettings_la_SOURCES = tracer/settings.c tracer/settings.h tracer/launch.c tracer/launch.h
+
+# Preloaded and never linked against, so it is a module without a version. Its one public symbol
+# carries a version in its name.
+pkglib_LTLIBRARIES = libpoptrace.la
+libpoptrace_la_SOURCES = \
+	tracer/core/clock.c tracer/core/clock.h \
+	tracer/core/counters.c tracer/core/counters.h \
+	tracer/core/encoding.c tracer/core/encoding.h \
+	tracer/core/function_names.c tracer/core/function_names.h \
+	tracer/core/gaps.c tracer/core/gaps.h \
+	tracer/core/heartbeat.c tracer/core/heartbeat.h \
+	tracer/core/modules.c tracer/core/modules.h \
+	tracer/core/papi_events.c tracer/core/papi_events.h \
+	tracer/core/process.c tracer/core/process.h \
+	tracer/core/python.c tracer/core/python.h \
+	tracer/core/recorder.c tracer/core/recorder.h \
+	tracer/core/regions.c tracer/core/regions.h \
+	tracer/core/sites.c tracer/core/sites.h \
+	tracer/core/thread.c tracer/core/thread.h \
+	tracer/mpi/abi.h \
+	tracer/mpi/access.c \
+	tracer/mpi/call.c tracer/mpi/call.h \
+	tracer/mpi/collectives.c \
+	tracer/mpi/comms.c tracer/mpi/comms.h \
+	tracer/mpi/completions.c \
+	tracer/mpi/creations.c \
+	tracer/mpi/library.c tracer/mpi/library.h \
+	tracer/mpi/lifecycle.c \
+	tracer/mpi/messages.c \
+	tracer/mpi/requests.c tracer/mpi/requests.h \
+	tracer/mpi/wrappers.c
+libpoptrace_la_CFLAGS = $(AM_CFLAGS) -fexceptions
+libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete
+libpoptrace_la_LIBADD = libsettings.la libbase.la
+
+if HAVE_OPENMPI
+noinst_LTLIBRARIES += libabi_openmpi.la
+libabi_openmpi_la_SOURCES = tracer/mpi/abi_facts.c
+libabi_openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENMPI_CFLAGS)
+libpoptrace_la_LIBADD += libabi_openmpi.la
+endif
+
+if HAVE_MPICH
+noinst_LTLIBRARIES += libabi_mpich.la
+libabi_mpich_la_SOURCES = tracer/mpi/abi_facts.c
+libabi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPICH_CFLAGS)
+libpoptrace_la_LIBADD += libabi_mpich.la
+endif
+
+# Beside the library, so that each finds the other wherever the prefix is moved.
+recorderdir = $(pkglibdir)
+recorder_PROGRAMS = poptrace-record
+poptrace_record_SOURCES = \
+	tracer/launcher/environment.c tracer/launcher/environment.h \
+	tracer/launcher/main.c \
+	tracer/launcher/run.c tracer/launcher/run.h
+poptrace_record_LDADD = libsettings.la libformats.la
+endif

@@ -1,0 +1,56 @@
+#include "tracer/core/encoding.h"
+
+#include "formats/base/text.h"
+#include "formats/journal/folder.h"
+#include "tracer/core/recorder.h"
+#include "tracer/launch.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Beside this library, or in a build tree one folder up. */
+static bool find_program(char program[PATH_MAX])
+{
+    Dl_info library;
+    char folder[PATH_MAX];
+    if (!dladdr(&recorder, &library))
+        return false;
+    path_folder(folder, library.dli_fname);
+    return path_join(program, folder,
+                     path_exists_in(folder, RECORDER_PROGRAM) ? RECORDER_PROGRAM
+                                                              : "../" RECORDER_PROGRAM);
+}
+
+/* posix_spawn does not copy the address space, so memory that is pinned for the network is safe. */
+static int spawn(pid_t *child, char *program)
+{
+    char flag[] = FINISH_ARGUMENT, rank[16], *environment[2] = {NULL, NULL};
+    TEXT_PRINT(rank, "%u", recorder.rank);
+    for (char **variable = environ; variable && *variable; variable++)
+        if (text_starts(*variable, "LD_LIBRARY_PATH="))
+            environment[0] = *variable;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int cause = posix_spawn(child, program, &actions, NULL,
+                            (char *[]){program, flag, recorder.folder, rank, NULL}, environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return cause;
+}
+
+void encoding_run(void)
+{
+    char program[PATH_MAX] = RECORDER_PROGRAM;
+    pid_t child;
+    int cause = find_program(program) ? spawn(&child, program) : ENOENT;
+    while (!cause && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    if (cause && folder_take_warning(recorder.folder) == WARNING_MINE)
+        recorder_say("cannot run %s: %s; `poptrace recover %s` writes the archive", program,
+                     strerror(cause), recorder.folder);
+}

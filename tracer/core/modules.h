@@ -1,0 +1,20 @@
+/* The executable and the libraries of the process. */
+#ifndef TRACER_CORE_MODULES_H
+#define TRACER_CORE_MODULES_H
+
+#include "formats/base/files.h"
+
+struct module {
+    uintptr_t bias;   /* what was added to the file's addresses */
+    const char *name; /* empty for the executable */
+    const void *build_id;
+    size_t build_id_size;
+};
+
+/* False for an address in no file, such as generated code. */
+bool module_find(uintptr_t address, struct module *module);
+
+/* Absolute. */
+void module_path(const struct module *module, char path[PATH_MAX]);
+
+#endif

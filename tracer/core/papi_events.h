@@ -1,0 +1,15 @@
+/* Counting with PAPI, which is loaded only when there is something to count. */
+#ifndef TRACER_CORE_PAPI_EVENTS_H
+#define TRACER_CORE_PAPI_EVENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Starts the events of the list, or by default instructions and cycles, for the calling thread.
+ * Names them in the journal, warns once of those that cannot be had, and gives their number. */
+size_t papi_events_open(const char *list, size_t most);
+
+bool papi_events_read(uint64_t *values);
+
+#endif

@@ -1,0 +1,71 @@
+#include "tracer/core/process.h"
+
+#include "formats/base/text.h"
+#include "tracer/core/clock.h"
+#include "tracer/core/recorder.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+static pthread_t main_thread;
+static int64_t start_ns, others_start_ns;
+
+static int64_t cpu_time_of_others_ns(void)
+{
+    return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void note_command(void)
+{
+    char words[1000] = "";
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    ssize_t length = read(fd, words, sizeof words - 1);
+    close(fd);
+    for (ssize_t i = 0; i < length - 1; i++)
+        if (!words[i])
+            words[i] = ' ';
+    recorder_note(JOURNAL_COMMAND, "%s", words);
+}
+
+static void note_binding(void)
+{
+    cpu_set_t allowed;
+    char list[1000] = "";
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    for (size_t first = 0, last; first < CPU_SETSIZE; first = last + 1) {
+        for (last = first;
+             CPU_ISSET(first, &allowed) && last + 1 < CPU_SETSIZE && CPU_ISSET(last + 1, &allowed);)
+            last++;
+        size_t length = strlen(list);
+        if (CPU_ISSET(first, &allowed) && first == last)
+            text_print(list + length, sizeof list - length, "%s%zu", length ? "," : "", first);
+        else if (CPU_ISSET(first, &allowed))
+            text_print(list + length, sizeof list - length, "%s%zu-%zu", length ? "," : "", first,
+                       last);
+    }
+    recorder_note(JOURNAL_BINDING, "%s", list);
+}
+
+void process_describe(void)
+{
+    main_thread = pthread_self();
+    start_ns = clock_read_ns(CLOCK_MONOTONIC);
+    others_start_ns = cpu_time_of_others_ns();
+    note_command();
+    note_binding();
+}
+
+void process_note_other_threads(void)
+{
+    enum { LEAST_NS = 20000000 };
+    int64_t others_ns = cpu_time_of_others_ns() - others_start_ns;
+    if (pthread_equal(main_thread, pthread_self()) &&
+        others_ns > MAXIMUM((clock_read_ns(CLOCK_MONOTONIC) - start_ns) / 5, LEAST_NS))
+        recorder_note(JOURNAL_WARNING, "other threads than the main one did notable work "
+                                       "unobserved; the figures describe MPI alone");
+}

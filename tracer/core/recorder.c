@@ -1,0 +1,196 @@
+#include "tracer/core/recorder.h"
+
+#include "formats/base/quantity.h"
+#include "formats/base/text.h"
+#include "formats/journal/folder.h"
+#include "tracer/core/encoding.h"
+#include "tracer/core/heartbeat.h"
+#include "tracer/core/process.h"
+#include "tracer/core/thread.h"
+#include "tracer/launch.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+struct recorder recorder = {.definitions = PTHREAD_MUTEX_INITIALIZER, .journal.fd = -1};
+
+static pid_t owner;
+
+void recorder_say(const char *format, ...)
+{
+    int cause = errno;
+    char line[2048] = "poptrace: warning: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    length = strlen(line);
+    line[length++] = '\n';
+    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
+        continue;
+    errno = cause;
+}
+
+void recorder_note(enum journal_note kind, const char *format, ...)
+{
+    struct error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    journal_append(&recorder.journal, CHUNK_NOTE, kind, NULL, 0, line.text);
+}
+
+static void warn_once(int cause, const char *consequence)
+{
+    enum warning_turn turn = folder_take_warning(recorder.folder);
+    if (turn == WARNING_MINE ||
+        (turn == WARNING_UNDECIDED && launch_is_first_on_node(recorder.rank)))
+        recorder_say("cannot write in %s: %s; %s", recorder.folder, strerror(cause), consequence);
+}
+
+void recorder_report_failure(void)
+{
+    static bool reported;
+    int cause = LOAD(recorder.journal.failure);
+    if (cause > 0 && LOAD(recorder.active) &&
+        !__atomic_exchange_n(&reported, true, __ATOMIC_RELAXED))
+        warn_once(cause,
+                  "recording stops, the application goes on, and what was written can be analysed");
+}
+
+uint32_t recorder_add_routine(const char *name)
+{
+    return journal_append(&recorder.journal, CHUNK_ROUTINE, 0, NULL, 0, name)
+               ? ++recorder.routine_count
+               : 0;
+}
+
+void recorder_switch(bool on)
+{
+    STORE(recorder.switched_off, !on);
+    __atomic_add_fetch(&recorder.generation, 1, __ATOMIC_RELEASE);
+}
+
+/* The child is no rank, and must not keep the journal looking alive. */
+static void after_fork(void)
+{
+    recorder.active = false;
+    journal_detach(&recorder.journal);
+}
+
+/* The archive, too, must stay within the limit. */
+static uint64_t journal_limit(uint32_t ranks)
+{
+    enum { LEAST_BYTES = 64 << 10, TAIL_BYTES = 256 << 10, SMALLEST_TAIL_BYTES = 4096 };
+    uint64_t limit_bytes =
+        recorder.settings.max_bytes
+            ? (uint64_t)((double)recorder.settings.max_bytes / ranks / JOURNAL_EXPANSION)
+            : UINT64_MAX;
+    if (limit_bytes < LEAST_BYTES) {
+        limit_bytes = LEAST_BYTES;
+        if (recorder.rank == 0)
+            recorder_say("--max-size is too small for %u ranks, and is raised to %s", ranks,
+                         quantity_size(JOURNAL_EXPANSION * LEAST_BYTES * ranks).text);
+    }
+    recorder.tail_bytes = CLAMP(limit_bytes / 16 / SMALLEST_TAIL_BYTES * SMALLEST_TAIL_BYTES,
+                                SMALLEST_TAIL_BYTES, TAIL_BYTES);
+    return limit_bytes;
+}
+
+static bool open_journal(uint32_t ranks, bool spawned)
+{
+    struct journal_header header = {.rank = recorder.rank, .ranks = ranks};
+    gethostname(header.host, sizeof header.host - 1);
+    launch_name_run(header.run, sizeof header.run, recorder.settings.run_id, ranks, spawned);
+    char wanted[PATH_MAX];
+    path_make_absolute(wanted, recorder.settings.output);
+    int fd = folder_claim(wanted, header.run, recorder.rank, recorder.folder);
+    if (fd < 0 || !journal_start(&recorder.journal, fd, &header, recorder.settings.journal,
+                                 journal_limit(ranks))) {
+        warn_once(fd < 0 ? errno : recorder.journal.failure, "the application runs unrecorded");
+        return false;
+    }
+    if (recorder.rank == 0 && strcmp(wanted, recorder.folder) != 0)
+        recorder_say("%s holds another trace; recording to %s", wanted, recorder.folder);
+    return true;
+}
+
+static uint64_t ticks_of(int64_t time_ns)
+{
+    return (uint64_t)MINIMUM((double)time_ns * recorder.ticks_per_ns, 1e18);
+}
+
+bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_anchor begin)
+{
+    enum { FOLD_NS = 100000 };
+    struct error error;
+    recorder.rank = rank;
+    if (!settings_read(&recorder.settings, false, &error) && rank == 0)
+        recorder_say("%s; it is ignored", error.text);
+    if (!open_journal(ranks, spawned))
+        return false;
+    struct journal_anchor now = clock_calibrate(begin, &recorder.ticks_per_ns);
+    recorder.poll_gap_ticks = ticks_of(POLL_GAP_NS);
+    recorder.fold_ticks = ticks_of(FOLD_NS);
+    recorder.counter_ticks = MAXIMUM(ticks_of(recorder.settings.counter_threshold_ns), 1);
+    journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &begin, sizeof begin, NULL);
+    journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &now, sizeof now, NULL);
+    owner = getpid();
+    pthread_atfork(NULL, NULL, after_fork);
+    process_describe();
+    if (!thread_start_main(begin.ticks) || recorder.journal.failure) {
+        warn_once(recorder.journal.failure ? recorder.journal.failure : ENOMEM,
+                  "the application runs unrecorded");
+        journal_detach(&recorder.journal);
+        return false;
+    }
+    journal_beat(&recorder.journal, now);
+    heartbeat_start();
+    recorder.start_ticks =
+        recorder.settings.start_ns ? clock_ticks() + ticks_of(recorder.settings.start_ns) : 0;
+    recorder.stop_ticks =
+        recorder.settings.duration_ns
+            ? clock_ticks() + ticks_of(recorder.settings.start_ns + recorder.settings.duration_ns)
+            : UINT64_MAX;
+    STORE(recorder.active, true);
+    return true;
+}
+
+void recorder_beat(void)
+{
+    if (LOAD(recorder.active) && getpid() == owner)
+        journal_beat(&recorder.journal, clock_anchor());
+}
+
+void recorder_finish(void)
+{
+    if (!LOAD(recorder.active))
+        return;
+    int cause = errno;
+    process_note_other_threads();
+    thread_end_main(clock_ticks());
+    recorder_report_failure();
+    STORE(recorder.active, false);
+    heartbeat_stop();
+    bool folder_failed = LOAD(recorder.journal.failure) > 0;
+    journal_seal(&recorder.journal, clock_anchor());
+    if (!recorder.settings.defer && !folder_failed)
+        encoding_run();
+    errno = cause;
+}
+
+/* exit() without MPI_Finalize. It may come from a signal handler that interrupted a flush, so it
+ * never waits for the journal. */
+__attribute__((destructor)) static void at_exit(void)
+{
+    if (!LOAD(recorder.active) || getpid() != owner ||
+        pthread_mutex_trylock(&recorder.journal.lock) != 0)
+        return;
+    pthread_mutex_unlock(&recorder.journal.lock);
+    recorder_beat();
+}

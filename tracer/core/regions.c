@@ -1,0 +1,168 @@
+#include "tracer/core/regions.h"
+
+#include "formats/base/loader.h"
+#include "formats/base/names.h"
+#include "formats/base/text.h"
+#include "tracer/core/function_names.h"
+#include "tracer/core/thread.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+#define MOST_REGIONS 20000U
+#define MOST_REMEMBERED 60000U
+#define LONGEST_NAME 500
+
+/* Under recorder.definitions. */
+static struct names region_names;
+static id_array routine_of_name;
+static bool too_many;
+
+/* A name like MPI's would pass for an MPI call in the archive. */
+static uint32_t define(const char *given)
+{
+    char name[LONGEST_NAME + 1];
+    TEXT_PRINT(name, "%s%s",
+               text_starts(given, "MPI_") || text_starts(given, "MPIX_") ||
+                       text_starts(given, "poptrace:")
+                   ? "region "
+                   : "",
+               given);
+    pthread_mutex_lock(&recorder.definitions);
+    uint32_t id = region_names.count < MOST_REGIONS ? names_add(&region_names, name)
+                                                    : names_find(&region_names, name),
+             routine = 0;
+    if (id != NO_ID && ARRAY_EXTEND(&routine_of_name, (size_t)id + 1)) {
+        if (!routine_of_name.items[id])
+            routine_of_name.items[id] = recorder_add_routine(name);
+        routine = routine_of_name.items[id];
+    } else if (!too_many) {
+        too_many = true;
+        recorder_note(JOURNAL_WARNING, "only the first %u region names are recorded", MOST_REGIONS);
+    }
+    pthread_mutex_unlock(&recorder.definitions);
+    return routine;
+}
+
+/* thread->regions has the routine + 1 under a name's hashes or a function's address. */
+static uint32_t remember(struct recording_thread *thread, uint64_t a, uint64_t b, uint32_t routine)
+{
+    if (thread->regions.count < MOST_REMEMBERED)
+        map_put(&thread->regions, a, b, (uint64_t)routine + 1);
+    return routine;
+}
+
+static void begin(struct recording_thread *thread, uint32_t routine)
+{
+    if (thread->open_regions.count == MAX_REGION_DEPTH ||
+        !ARRAY_RESERVE(&thread->open_regions, thread->open_regions.count + 1)) {
+        thread->lost_depth++;
+        return;
+    }
+    thread_mark(thread, STEP_ENTER, routine);
+    thread->open_regions.items[thread->open_regions.count++] = routine;
+}
+
+/* An end without a begin is passed over, and one that skips others ends those too. */
+static void end(struct recording_thread *thread, uint32_t routine)
+{
+    id_array *open = &thread->open_regions;
+    size_t depth = open->count;
+    if (thread->lost_depth) {
+        thread->lost_depth--;
+        return;
+    }
+    while (depth > 0 && open->items[depth - 1] != routine)
+        depth--;
+    for (; depth > 0 && open->count >= depth; open->count--)
+        thread_mark(thread, STEP_LEAVE, *ARRAY_LAST(open));
+}
+
+static struct recording_thread *take_thread(void)
+{
+    if (!LOAD(recorder.active) || this_thread.inside)
+        return NULL;
+    this_thread.inside = true;
+    struct recording_thread *thread = thread_current();
+    this_thread.inside = thread != NULL;
+    return thread;
+}
+
+static void mark(struct recording_thread *thread, uint32_t routine, bool begins, int cause)
+{
+    if (routine)
+        (begins ? begin : end)(thread, routine);
+    errno = cause;
+    this_thread.inside = false;
+}
+
+void poptrace_region_v1(const char *name, int begins)
+{
+    struct recording_thread *thread = name && *name ? take_thread() : NULL;
+    if (!thread)
+        return;
+    int cause = errno;
+    uint64_t a = 0, b = 1;
+    for (size_t i = 0; i < LONGEST_NAME && name[i]; i++) {
+        a = (a ^ (uint8_t)name[i]) * 0x100000001B3U;
+        b = (b + (uint8_t)name[i]) * 0x9E3779B97F4A7C15U;
+    }
+    uint64_t known = map_get(&thread->regions, a, b | 1);
+    mark(thread, known ? (uint32_t)known - 1 : remember(thread, a, b | 1, define(name)), begins,
+         cause);
+}
+
+/* The last pattern that matches decides. A list that starts with an exclusion starts from all. */
+static bool is_wanted(const char *name)
+{
+    const char *list = recorder.settings.functions;
+    bool wanted = *list == '!';
+    while (*list) {
+        char pattern[LONGEST_NAME + 1];
+        size_t length = strcspn(list, ",");
+        TEXT_PRINT(pattern, "%.*s", (int)length, list);
+        if (fnmatch(pattern + (*pattern == '!'), name, 0) == 0)
+            wanted = *pattern != '!';
+        list += length + strspn(list + length, ", ");
+    }
+    return wanted;
+}
+
+static void mark_function(void *function, bool begins)
+{
+    struct recording_thread *thread = recorder.settings.functions ? take_thread() : NULL;
+    if (!thread)
+        return;
+    int cause = errno;
+    uint32_t routine = (uint32_t)map_get(&thread->regions, (uintptr_t)function, 0) - 1;
+    if (routine == NO_ID) {
+        char name[LONGEST_NAME + 1];
+        function_name((uintptr_t)function, name, sizeof name);
+        routine = remember(thread, (uintptr_t)function, 0, is_wanted(name) ? define(name) : 0);
+    }
+    mark(thread, routine, begins, cause);
+}
+
+/* Another tool behind this one gets its turn too. */
+static void forward(void (**next)(void *, void *), const char *name, void *function, void *caller)
+{
+    void (*found)(void *, void *) = LOAD(*next);
+    if (UNLIKELY(!found) && LOAD_FUNCTION(found, RTLD_NEXT, name))
+        STORE(*next, found);
+    if (found)
+        found(function, caller);
+}
+
+void __cyg_profile_func_enter(void *function, void *caller)
+{
+    static void (*next)(void *, void *);
+    forward(&next, __func__, function, caller);
+    mark_function(function, true);
+}
+
+void __cyg_profile_func_exit(void *function, void *caller)
+{
+    static void (*next)(void *, void *);
+    mark_function(function, false);
+    forward(&next, __func__, function, caller);
+}

@@ -1,0 +1,13 @@
+/* Named regions: from poptrace.h, from MPI_Pcontrol, and from -finstrument-functions. */
+#ifndef TRACER_CORE_REGIONS_H
+#define TRACER_CORE_REGIONS_H
+
+#include "tracer/core/recorder.h"
+
+/* What poptrace.h and poptrace.f90 look up. Its name and meaning are fixed for ever. */
+EXPORT void poptrace_region_v1(const char *name, int begins);
+
+EXPORT void __cyg_profile_func_enter(void *function, void *caller);
+EXPORT void __cyg_profile_func_exit(void *function, void *caller);
+
+#endif

@@ -1,0 +1,271 @@
+#include "tracer/core/thread.h"
+
+#include "tracer/core/gaps.h"
+
+#include <errno.h>
+
+_Thread_local struct thread_local_state this_thread;
+
+/* A thread that ends leaves its stream to the next, so that a thread per task costs nothing. */
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct recording_thread *spares, *main_thread;
+static pthread_key_t ending;
+
+static void give_back(void *value)
+{
+    struct recording_thread *thread = value;
+    if (!LOAD(recorder.active))
+        return;
+    this_thread.self = NULL;
+    thread->counting = NULL;
+    thread->highest_slot = NULL;
+    pthread_mutex_lock(&spares_lock);
+    struct recording_thread **place = &spares;
+    while (*place && (*place)->stream.thread < thread->stream.thread)
+        place = &(*place)->next_spare;
+    thread->next_spare = *place;
+    *place = thread;
+    pthread_mutex_unlock(&spares_lock);
+}
+
+static struct recording_thread *create(size_t tail_bytes, uint64_t begin_ticks)
+{
+    /* Room for a tail of its own, should the journal have none to give. */
+    struct recording_thread *thread = calloc(1, sizeof *thread + sizeof(struct journal_tail));
+    if (!thread)
+        return NULL;
+    thread->leave_ticks = begin_ticks;
+    if (!journal_add_stream(&recorder.journal, &thread->stream, tail_bytes, begin_ticks))
+        thread->stream =
+            (struct journal_stream){.tail = (void *)(thread + 1), .thread = UINT32_MAX};
+    return thread;
+}
+
+bool thread_start_main(uint64_t begin_ticks)
+{
+    if (pthread_key_create(&ending, give_back) != 0 ||
+        !(main_thread = create(recorder.tail_bytes, begin_ticks)))
+        return false;
+    main_thread->counting = counting_start();
+    pthread_setspecific(ending, this_thread.self = main_thread);
+    return true;
+}
+
+void thread_end_main(uint64_t end_ticks)
+{
+    main_thread->stream.tail->end_ticks = end_ticks;
+}
+
+struct recording_thread *thread_adopt(void)
+{
+    enum { WORKER_TAIL_BYTES = 32 << 10 };
+    int cause = errno;
+    pthread_mutex_lock(&spares_lock);
+    struct recording_thread *thread = spares;
+    if (thread)
+        spares = thread->next_spare;
+    pthread_mutex_unlock(&spares_lock);
+    if (!thread)
+        thread = create(MINIMUM(recorder.tail_bytes, (size_t)WORKER_TAIL_BYTES), clock_ticks());
+    pthread_setspecific(ending, thread);
+    errno = cause;
+    return this_thread.self = thread;
+}
+
+/* From here on the thread keeps only its totals. */
+static void overflow(struct recording_thread *thread, uint64_t ticks)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    if (!tail->off_ticks)
+        tail->off_ticks = ticks;
+    tail->overflowed = 1;
+    thread->off = true;
+    thread->polls = NULL;
+    thread->counting = NULL;
+    thread->ops.count = 0;
+    recorder_report_failure();
+}
+
+static size_t step_size(const struct recording_thread *thread)
+{
+    return sizeof(struct journal_step) +
+           (thread->burst_counters ? thread->counting->count * sizeof(uint64_t) : 0);
+}
+
+/* The ops that are still to be written start at `from`. */
+static inline void put_step(struct recording_thread *thread, size_t from, struct journal_step step)
+{
+    struct journal_stream *stream = &thread->stream;
+    uint8_t *at = stream->records + stream->tail->used;
+    for (; from < thread->ops.count; from += sizeof(uint64_t), at += sizeof(uint64_t))
+        memcpy(at, thread->ops.items + from, sizeof(uint64_t));
+    step.head |= JOURNAL_STEP | (thread->burst_counters ? JOURNAL_COUNTED : 0);
+    memcpy(at, &step, sizeof step);
+    if (UNLIKELY(thread->burst_counters))
+        memcpy(at + sizeof step, thread->burst_counters, step_size(thread) - sizeof step);
+    __atomic_store_n(&stream->tail->used,
+                     (uint32_t)((size_t)(at - stream->records) + step_size(thread)),
+                     __ATOMIC_RELEASE);
+    thread->ops.count = 0;
+    thread->burst_counters = NULL;
+}
+
+/* Empties the tail, and passes as many of the ops through it as the step cannot take along. */
+static bool make_room(struct recording_thread *thread, size_t *from)
+{
+    struct journal_stream *stream = &thread->stream;
+    size_t room = stream->capacity - step_size(thread) - sizeof(struct journal_step);
+    if (!journal_flush(&recorder.journal, stream, stream->tail->used))
+        return false;
+    while (thread->ops.count - *from > room) {
+        size_t size = 0;
+        while (size + sizeof(struct op) <= room)
+            size += journal_op_size(thread->ops.items[*from + size],
+                                    thread->ops.items[*from + size + 1]);
+        memcpy(stream->records, thread->ops.items + *from, size);
+        *from += size;
+        if (!journal_flush(&recorder.journal, stream, (uint32_t)size))
+            return false;
+    }
+    return true;
+}
+
+__attribute__((noinline)) static void flush_and_write(struct recording_thread *thread,
+                                                      struct journal_step step)
+{
+    int cause = errno;
+    size_t from = 0;
+    bool is_call = (step.head & JOURNAL_KIND_MASK) == STEP_CALL;
+    if (thread->lost_ops || LOAD(recorder.journal.failure) || !make_room(thread, &from)) {
+        overflow(thread, step.enter_ticks);
+    } else {
+        put_step(thread, from, step);
+        /* A gap is written late, from within the call that follows it, which then holds the flush.
+         */
+        if (is_call || step.leave_ticks >= thread->enter_ticks) {
+            thread->leave_ticks = MAXIMUM(clock_ticks(), step.leave_ticks);
+            put_step(thread, 0,
+                     (struct journal_step){STEP_FLUSH, 0, step.leave_ticks, thread->leave_ticks});
+            if (!thread->stream.tail->totals.closed)
+                thread->stream.tail->totals.flush += thread->leave_ticks - step.leave_ticks;
+        }
+    }
+    errno = cause;
+}
+
+/* False if the step is not the last record in the tail. */
+static inline bool write_step(struct recording_thread *thread, struct journal_step step)
+{
+    const struct journal_stream *stream = &thread->stream;
+    thread->polls = NULL;
+    if (UNLIKELY(stream->tail->used + thread->ops.count + step_size(thread) > stream->capacity ||
+                 LOAD(recorder.journal.failure) || thread->lost_ops)) {
+        flush_and_write(thread, step);
+        return false;
+    }
+    put_step(thread, 0, step);
+    return true;
+}
+
+void thread_write(struct recording_thread *thread, uint32_t head, uint32_t site,
+                  uint64_t enter_ticks, uint64_t leave_ticks)
+{
+    write_step(thread, (struct journal_step){head, site, enter_ticks, leave_ticks});
+}
+
+/* An interrupt that falls between two polls makes a gap of some microseconds, which is useful time
+ * by definition. While such gaps are rare they are summed in the record instead of splitting it. */
+static bool extend_polls(struct recording_thread *thread, uint64_t gap_ticks, uint64_t now)
+{
+    enum { FOLD_COST = 64, MOST_CREDIT = 16 * FOLD_COST };
+    struct journal_polls *polls = thread->polls;
+    if (gap_ticks < recorder.poll_gap_ticks) {
+        polls->gap_ticks += gap_ticks;
+        thread->fold_credit += thread->fold_credit < MOST_CREDIT;
+    } else if (gap_ticks < recorder.fold_ticks && thread->fold_credit >= FOLD_COST &&
+               !thread->burst_counters) {
+        polls->folded_ticks += gap_ticks;
+        thread->fold_credit -= FOLD_COST;
+    } else {
+        return false;
+    }
+    polls->count++;
+    ((struct journal_step *)(polls + 1))->leave_ticks = now;
+    return true;
+}
+
+static void write_failed_poll(struct recording_thread *thread, struct journal_step step,
+                              uint64_t gap_ticks)
+{
+    if (thread->polls && extend_polls(thread, gap_ticks, step.leave_ticks))
+        return;
+    struct journal_polls *place = (void *)(thread->stream.records + thread->stream.tail->used);
+    thread_op(thread, &(struct op){.kind = OP_POLLS, .count = 1});
+    if (write_step(thread, step))
+        thread->polls = place;
+}
+
+static inline void add_to_totals(struct recording_thread *thread, uint64_t gap_ticks, bool merged,
+                                 uint64_t now)
+{
+    struct journal_totals *totals = &thread->stream.tail->totals;
+    if (UNLIKELY(totals->closed))
+        return;
+    *(merged ? &totals->poll_gaps : &totals->useful) += gap_ticks;
+    totals->to = now;
+    if (UNLIKELY(thread->traits > TRAIT_POLL)) {
+        if (thread->traits & TRAIT_FILE)
+            totals->io += now - thread->enter_ticks;
+        if (thread->traits & TRAIT_INIT && !totals->from)
+            *totals = (struct journal_totals){.from = now, .to = now};
+        if (thread->traits & TRAIT_FINALIZE) {
+            totals->to = thread->enter_ticks;
+            totals->closed = 1;
+        }
+    }
+}
+
+static inline uint64_t read_leave_ticks(struct recording_thread *thread, uint32_t site)
+{
+    uint64_t now = clock_ticks();
+    if (thread->counting && !thread->off)
+        now = counting_leave(thread->counting, site, thread->enter_ticks, now);
+    return MAXIMUM(now, thread->enter_ticks);
+}
+
+void thread_leave(struct recording_thread *thread)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    uint64_t gap_ticks = thread->enter_ticks - thread->leave_ticks,
+             now = read_leave_ticks(thread, tail->call_site);
+    bool failed_poll = thread->traits & TRAIT_POLL && !thread->ops.count;
+    add_to_totals(thread, gap_ticks,
+                  failed_poll && thread->after_failed_poll && gap_ticks < recorder.poll_gap_ticks,
+                  now);
+    thread->after_failed_poll = failed_poll;
+    thread->leave_ticks = now;
+    struct journal_step step = {STEP_CALL | tail->call_routine << 8, tail->call_site,
+                                thread->enter_ticks, now};
+    if (UNLIKELY(thread->off))
+        gaps_count(thread);
+    else if (failed_poll)
+        write_failed_poll(thread, step, gap_ticks);
+    else
+        write_step(thread, step);
+    tail->call_ticks = 0;
+}
+
+void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t routine)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    thread_enter(thread, clock_ticks(), tail->call_routine, tail->call_site, 0);
+    tail->call_ticks = 0;
+    /* A marker has no length, so a reading of the counters here falls to the next burst. */
+    uint64_t now = thread->enter_ticks;
+    read_leave_ticks(thread, ~routine);
+    add_to_totals(thread, now - thread->leave_ticks, false, now);
+    thread->after_failed_poll = false;
+    thread->leave_ticks = now;
+    if (!thread->off)
+        write_step(thread, (struct journal_step){kind | routine << 8, 0, now, now});
+}

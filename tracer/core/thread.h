@@ -1,0 +1,107 @@
+/* What one thread records, and the path that every call takes: two readings of the clock and a few
+ * stores. A call is thread_enter, any number of thread_op, and thread_leave. */
+#ifndef TRACER_CORE_THREAD_H
+#define TRACER_CORE_THREAD_H
+
+#include "formats/base/map.h"
+#include "tracer/core/clock.h"
+#include "tracer/core/counters.h"
+#include "tracer/core/recorder.h"
+
+#include <string.h>
+
+enum call_trait {
+    TRAIT_POLL = 1, /* without an op, it failed */
+    TRAIT_FILE = 2,
+    TRAIT_INIT = 4,
+    TRAIT_FINALIZE = 8,
+};
+
+#define MAX_REGION_DEPTH 1024U
+
+struct recording_thread {
+    struct journal_stream stream;
+    byte_array ops;                    /* of the call under way, as the journal has them */
+    uint64_t enter_ticks, leave_ticks; /* of the call under way, and of the one before */
+    unsigned traits;
+    bool off, lost_ops;
+    uint32_t generation;
+    uint64_t switch_ticks; /* when --start or --duration next has a say */
+
+    bool after_failed_poll;
+    uint32_t fold_credit;
+    struct journal_polls *polls; /* the record that the next failed poll may extend */
+
+    struct counting *counting; /* NULL if it has no counters */
+    const uint64_t *burst_counters;
+
+    struct map sites; /* see sites.c */
+    const uintptr_t *highest_slot;
+    struct map regions; /* see regions.c */
+    id_array open_regions;
+    uint32_t lost_depth;
+
+    byte_array scratch; /* for the wrappers */
+    struct recording_thread *next_spare;
+};
+
+struct thread_local_state {
+    struct recording_thread *self;
+    bool inside; /* of a call or of the recorder: what MPI calls meanwhile is not the application's
+                  */
+};
+
+extern _Thread_local struct thread_local_state this_thread
+    __attribute__((tls_model("initial-exec")));
+
+bool thread_start_main(uint64_t begin_ticks);
+void thread_end_main(uint64_t end_ticks);
+
+/* NULL when memory runs out. */
+struct recording_thread *thread_adopt(void);
+
+static inline struct recording_thread *thread_current(void)
+{
+    return UNLIKELY(!this_thread.self) ? thread_adopt() : this_thread.self;
+}
+
+void thread_apply_switches(struct recording_thread *thread);
+
+/* `now` is read first, so that finding the routine and the site does not pass as the application's.
+ */
+static inline void thread_enter(struct recording_thread *thread, uint64_t now, uint32_t routine,
+                                uint32_t site, unsigned traits)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    thread->enter_ticks = now = MAXIMUM(now, thread->leave_ticks);
+    thread->traits = traits;
+    if (UNLIKELY(now >= thread->switch_ticks || thread->generation != LOAD(recorder.generation)) &&
+        !(traits & TRAIT_INIT))
+        thread_apply_switches(thread);
+    thread->burst_counters =
+        thread->counting ? counting_enter(thread->counting, thread->leave_ticks, now) : NULL;
+    tail->call_routine = routine;
+    tail->call_site = site;
+    tail->call_ticks = now;
+}
+
+static inline void thread_op(struct recording_thread *thread, const struct op *op)
+{
+    if (UNLIKELY(!ARRAY_RESERVE(&thread->ops, thread->ops.count + sizeof *op))) {
+        thread->lost_ops = true;
+        return;
+    }
+    memcpy(thread->ops.items + thread->ops.count, op, sizeof *op);
+    thread->ops.count += journal_op_size(op->kind, op->mode);
+}
+
+void thread_leave(struct recording_thread *thread);
+
+/* A region begins or ends. */
+void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t routine);
+
+/* Writes a step with the ops that have been gathered. For gaps.c. */
+void thread_write(struct recording_thread *thread, uint32_t head, uint32_t site,
+                  uint64_t enter_ticks, uint64_t leave_ticks);
+
+#endif

@@ -1,0 +1,105 @@
+/* `poptrace record`, and the encoder that each rank runs when it ends. */
+#include "formats/base/text.h"
+#include "formats/journal/finish.h"
+#include "tracer/launch.h"
+#include "tracer/launcher/environment.h"
+#include "tracer/launcher/run.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { STATUS_FAILED = 1, STATUS_USAGE = 2 };
+
+static void print_help(void)
+{
+    puts("Usage: poptrace record [OPTIONS] -- mpirun -n 4 ./app\n"
+         "   or: mpirun -n 4 poptrace record [OPTIONS] -- ./app\n\n"
+         "Run a program and record its trace, which becomes DIR/traces.otf2. The exit status is "
+         "the\n"
+         "program's.\n\nOptions:");
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        char usage[64];
+        TEXT_PRINT(usage, "%-3s --%s %s",
+                   i == SETTING_OUTPUT  ? "-o,"
+                   : i == SETTING_FORCE ? "-f,"
+                                        : "",
+                   setting_names[i].option, setting_names[i].value ? setting_names[i].value : "");
+        printf("  %-29s %s\n", usage, setting_names[i].help);
+    }
+    puts("  -h, --help                    show this text\n\n"
+         "Each option is also a variable: --max-size is POPTRACE_MAX_SIZE, and a flag is set by "
+         "1.\n\n"
+         "Examples:\n  poptrace record -o run4 -- mpirun -n 4 ./app input\n"
+         "  srun poptrace record -o run512 --max-size 50GB --start 2min -- ./app input");
+}
+
+/* The options go into the environment, where the library will look for them. */
+static bool parse_options(int count, char **arguments, bool *wants_help, struct error *error)
+{
+    enum { FIRST_CODE = 256 };
+    struct option table[SETTING_COUNT + 2] = {[SETTING_COUNT] = {"help", no_argument, NULL, 'h'}};
+    for (int i = 0; i < SETTING_COUNT; i++)
+        table[i] = (struct option){setting_names[i].option,
+                                   setting_names[i].value ? required_argument : no_argument, NULL,
+                                   FIRST_CODE + i};
+    for (int code; (code = getopt_long(count, arguments, "+:o:fh", table, NULL)) != -1;) {
+        if (code == 'h')
+            return *wants_help = true;
+        if (code == ':' || code == '?')
+            return FAIL(error, code == ':' ? "%s needs a value" : "unknown option %s",
+                        arguments[optind - 1]);
+        const struct setting_name *name = &setting_names[code == 'o'   ? SETTING_OUTPUT
+                                                         : code == 'f' ? SETTING_FORCE
+                                                                       : code - FIRST_CODE];
+        if (name->value && !*optarg)
+            return FAIL(error, "--%s needs a value", name->option);
+        if (setenv(name->variable, name->value ? optarg : "1", 1) != 0)
+            return FAIL_MEMORY(error);
+    }
+    return optind < count ||
+           FAIL(error,
+                "record needs a command, as in: poptrace record -o DIR -- mpirun -n 4 ./app");
+}
+
+static int finish_one_rank(const char *folder, const char *rank)
+{
+    struct error error;
+    signal(SIGXFSZ, SIG_IGN);
+    if (finish_rank(folder, (uint32_t)strtoul(rank, NULL, 10), &error))
+        return 0;
+    if (folder_take_warning(folder) == WARNING_MINE)
+        say("warning: %s; the journals stay, and any command can read them", error.text);
+    return STATUS_FAILED;
+}
+
+int main(int count, char **arguments)
+{
+    if (count == 4 && strcmp(arguments[1], FINISH_ARGUMENT) == 0)
+        return finish_one_rank(arguments[2], arguments[3]);
+    struct error error;
+    struct settings settings;
+    bool wants_help = false;
+    if (!parse_options(count, arguments, &wants_help, &error) ||
+        (!wants_help && !settings_read(&settings, true, &error))) {
+        say("%s", error.text);
+        return STATUS_USAGE;
+    }
+    if (wants_help) {
+        print_help();
+        return 0;
+    }
+    char folder[PATH_MAX], library[PATH_MAX];
+    path_make_absolute(folder, settings.output);
+    if (!environment_find_library(library, &error)) {
+        say("%s", error.text);
+        return STATUS_FAILED;
+    }
+    long rank = launch_rank();
+    if (settings.force && path_is_folder(folder) && !finish_discard(folder, &error) && rank <= 0)
+        say("warning: cannot replace the trace in %s: %s", folder, error.text);
+    if (rank >= 0)
+        return run_as_rank(arguments + optind, folder, library, rank);
+    return run_launcher(arguments + optind, folder, library, settings.defer);
+}

@@ -1,0 +1,138 @@
+/* One intercepted call, as the handlers see it. A handler forwards the call, and if that succeeded,
+ * adds the ops that say what it did. It looks at no argument that the standard ignores. */
+#ifndef TRACER_MPI_CALL_H
+#define TRACER_MPI_CALL_H
+
+#include "tracer/core/thread.h"
+#include "tracer/mpi/library.h"
+
+enum { FEW_ARGUMENTS = 6, MOST_ARGUMENTS = 13 };
+
+/* The low bits are enum call_trait. */
+enum function_flag {
+    TRAITS = 15,
+    WIDE = 16,       /* counts are MPI_Count */
+    IMMEDIATE = 32,  /* the last argument takes a request */
+    PERSISTENT = 64, /* likewise, and the request starts later */
+    ALWAYS = 128,    /* the handler runs for nested calls too, and times the call itself */
+};
+
+struct call;
+typedef int call_handler(struct call *call);
+
+struct function {
+    const char *name;
+    call_handler *handler;
+    uint8_t count; /* of arguments */
+    uint8_t flags;
+    uint8_t variant;  /* the handler's business */
+    uint32_t routine; /* in the journal; 0 until it is first called */
+    void *next[2];    /* what MPI_X and PMPI_X forward to */
+};
+
+struct call {
+    word *arguments;
+    struct function *function;
+    void *next;
+    uintptr_t return_address;
+    struct recording_thread *thread;
+};
+
+/* Passing more words than a function takes is harmless under every 64-bit calling convention. */
+static inline int call_forward(const struct call *call)
+{
+    const word *a = call->arguments;
+    if (call->function->count <= FEW_ARGUMENTS) {
+        int (*few)(word, word, word, word, word, word);
+        memcpy(&few, &call->next, sizeof few);
+        return few(a[0], a[1], a[2], a[3], a[4], a[5]);
+    }
+    int (*many)(word, word, word, word, word, word, word, word, word, word, word, word, word);
+    memcpy(&many, &call->next, sizeof many);
+    return many(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
+}
+
+static inline int int_at(const struct call *call, size_t index)
+{
+    return (int)call->arguments[index];
+}
+
+static inline void *pointer_at(const struct call *call, size_t index)
+{
+    return (void *)call->arguments[index];
+}
+
+static inline int64_t count_at(const struct call *call, size_t index)
+{
+    return call->function->flags & WIDE ? (int64_t)call->arguments[index] : int_at(call, index);
+}
+
+/* Of a count that is followed by its type. */
+static inline uint64_t bytes_at(const struct call *call, size_t index)
+{
+    return bytes_of(count_at(call, index), call->arguments[index + 1]);
+}
+
+/* The handle that the call left where its last argument points. */
+static inline word last_handle(const struct call *call)
+{
+    return handle_at(pointer_at(call, call->function->count - 1U), 0);
+}
+
+/* Whether several threads may be in MPI at once, so that the tables need their locks. */
+extern bool calls_overlap;
+
+static inline void table_lock(pthread_mutex_t *lock)
+{
+    if (calls_overlap)
+        pthread_mutex_lock(lock);
+}
+
+static inline void table_unlock(pthread_mutex_t *lock)
+{
+    if (calls_overlap)
+        pthread_mutex_unlock(lock);
+}
+
+int call_intercept(word *arguments, struct function *function, unsigned profiling_name,
+                   uintptr_t return_address);
+
+/* For ALWAYS handlers: records the call around `handler`, unless it is nested or nothing is
+ * recorded. */
+int call_record(struct call *call, call_handler *handler);
+
+/* The first half of that, for a caller that has set this_thread.inside; thread_leave is the second.
+ * False if the thread cannot record. */
+bool call_begin(struct call *call, uint64_t now, unsigned traits);
+
+call_handler on_plain;
+
+/* lifecycle.c */
+call_handler on_init, on_finalize, on_session_init, on_session_finalize, on_abort, on_pcontrol;
+
+/* messages.c */
+call_handler on_send, on_recv, on_sendrecv, on_probe, on_matched_recv, on_partitioned;
+enum { SENDRECV_REPLACE = 1 };
+enum { PROBE_POLLS = 1, PROBE_MATCHES = 2 };
+
+/* completions.c */
+call_handler on_complete_one, on_complete_all, on_complete_any, on_complete_some, on_start,
+    on_cancel, on_request_free;
+
+/* collectives.c; the variant is an enum collective, with this for the neighbourhood form */
+call_handler on_collective;
+enum { NEIGHBOURS = 0x80 };
+
+/* creations.c; the variant of on_spawn is the position of the parent, that of on_create_from_group
+ * the position of the tag, and that of on_release one of these */
+enum handle_kind { HANDLE_COMM, HANDLE_WINDOW, HANDLE_FILE };
+call_handler on_duplicate, on_derive, on_spawn, on_create_group, on_create_from_group,
+    on_create_intercomm, on_release;
+
+/* access.c */
+call_handler on_window_create, on_file_open, on_window_sync, on_epoch, on_one_sided, on_file_access;
+enum { EPOCH_POST, EPOCH_START, EPOCH_COMPLETE, EPOCH_WAIT };
+/* For the last two: the position of the count, or 0 for none, with these. */
+enum { ACCESS_POSITION = 15, ACCESS_COLLECTIVE = 16, ACCESS_SINGLE = 32 };
+
+#endif

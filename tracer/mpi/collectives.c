@@ -1,0 +1,145 @@
+/* Collectives in all their forms. Their bytes are summed over peers, as Score-P does. */
+#include "formats/model/routine.h"
+#include "tracer/mpi/comms.h"
+#include "tracer/mpi/requests.h"
+
+enum counts { NO_DATA, ONE_COUNT, COUNT_EACH, TYPE_EACH };
+
+/* Where a direction's buffer, count and type are among the arguments. */
+struct side {
+    uint8_t counts, buffer, count, type;
+};
+
+static const struct layout {
+    struct side send, receive;
+} layouts[COLLECTIVE_CREATE] = {
+    [COLLECTIVE_BCAST] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 0, 1, 2}},
+    [COLLECTIVE_GATHER] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 3, 4, 5}},
+    [COLLECTIVE_GATHERV] = {{ONE_COUNT, 0, 1, 2}, {COUNT_EACH, 3, 4, 6}},
+    [COLLECTIVE_SCATTER] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 3, 4, 5}},
+    [COLLECTIVE_SCATTERV] = {{COUNT_EACH, 0, 1, 3}, {ONE_COUNT, 4, 5, 6}},
+    [COLLECTIVE_ALLGATHER] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 3, 4, 5}},
+    [COLLECTIVE_ALLGATHERV] = {{ONE_COUNT, 0, 1, 2}, {COUNT_EACH, 3, 4, 6}},
+    [COLLECTIVE_ALLTOALL] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 3, 4, 5}},
+    [COLLECTIVE_ALLTOALLV] = {{COUNT_EACH, 0, 1, 3}, {COUNT_EACH, 4, 5, 7}},
+    [COLLECTIVE_ALLTOALLW] = {{TYPE_EACH, 0, 1, 3}, {TYPE_EACH, 4, 5, 7}},
+    /* In a reduction the count and type hold whether or not a buffer is MPI_IN_PLACE. */
+    [COLLECTIVE_ALLREDUCE] = {{ONE_COUNT, 1, 2, 3}, {ONE_COUNT, 1, 2, 3}},
+    [COLLECTIVE_REDUCE] = {{ONE_COUNT, 1, 2, 3}, {ONE_COUNT, 1, 2, 3}},
+    [COLLECTIVE_SCAN] = {{ONE_COUNT, 1, 2, 3}, {ONE_COUNT, 1, 2, 3}},
+    [COLLECTIVE_EXSCAN] = {{ONE_COUNT, 1, 2, 3}, {ONE_COUNT, 1, 2, 3}},
+    [COLLECTIVE_REDUCE_SCATTER] = {{COUNT_EACH, 1, 2, 3}, {COUNT_EACH, 1, 2, 3}},
+    [COLLECTIVE_REDUCE_SCATTER_BLOCK] = {{ONE_COUNT, 1, 2, 3}, {ONE_COUNT, 1, 2, 3}},
+};
+
+static int64_t count_for(const struct call *call, const struct side *side, int peer)
+{
+    const void *counts = pointer_at(call, side->count);
+    return call->function->flags & WIDE ? ((const int64_t *)counts)[peer]
+                                        : ((const int *)counts)[peer];
+}
+
+/* The bytes for `peers` peers from `first` on. */
+static inline uint64_t side_bytes(const struct call *call, const struct side *side, int first,
+                                  int peers)
+{
+    if (side->counts == NO_DATA || peers <= 0)
+        return 0;
+    if (side->counts == ONE_COUNT)
+        return (uint64_t)peers * bytes_of(count_at(call, side->count), call->arguments[side->type]);
+    uint64_t bytes = 0;
+    int64_t total = 0;
+    for (int peer = first; peer < first + peers; peer++) {
+        int64_t count = count_for(call, side, peer);
+        total += count;
+        if (side->counts == TYPE_EACH && count > 0)
+            bytes += bytes_of(count, handle_at(pointer_at(call, side->type), (size_t)peer));
+    }
+    return side->counts == TYPE_EACH ? bytes : bytes_of(total, call->arguments[side->type]);
+}
+
+static bool in_place(const struct call *call, const struct side *side)
+{
+    return call->arguments[side->buffer] == abi.in_place;
+}
+
+static void measure_rooted(const struct call *call, const struct known_comm *comm, int root,
+                           struct op *op)
+{
+    const struct layout *layout = &layouts[op->collective];
+    bool spreads = collective_spreads(op->collective);
+    const struct side *many = spreads ? &layout->send : &layout->receive,
+                      *one = spreads ? &layout->receive : &layout->send;
+    bool is_root = comm->inter ? root == abi.root : root == comm->rank;
+    uint64_t many_bytes = is_root ? side_bytes(call, many, 0, comm->peers) : 0, one_bytes = 0;
+    if (root >= 0)
+        one_bytes = is_root && in_place(call, one) ? side_bytes(call, many, comm->rank, 1)
+                                                   : side_bytes(call, one, 0, 1);
+    op->peer = root >= 0 ? root : is_root ? PEER_SELF : PEER_OWN_GROUP;
+    op->bytes = spreads ? many_bytes : one_bytes;
+    op->received_bytes = spreads ? one_bytes : many_bytes;
+}
+
+static inline void measure(const struct call *call, const struct known_comm *comm, struct op *op)
+{
+    const struct side *send = &layouts[op->collective].send,
+                      *receive = &layouts[op->collective].receive;
+    switch (op->collective) {
+    case COLLECTIVE_ALLREDUCE:
+        op->bytes = op->received_bytes = side_bytes(call, send, 0, comm->peers);
+        break;
+    case COLLECTIVE_SCAN:
+    case COLLECTIVE_EXSCAN:
+        op->bytes = side_bytes(call, send, 0,
+                               comm->size - comm->rank - (op->collective == COLLECTIVE_EXSCAN));
+        op->received_bytes =
+            side_bytes(call, receive, 0, comm->rank + (op->collective == COLLECTIVE_SCAN));
+        break;
+    case COLLECTIVE_REDUCE_SCATTER:
+    case COLLECTIVE_REDUCE_SCATTER_BLOCK:
+        op->bytes = side_bytes(call, send, 0, comm->size);
+        op->received_bytes = (uint64_t)comm->peers * side_bytes(call, receive, comm->rank, 1);
+        break;
+    default:
+        op->received_bytes = side_bytes(call, receive, 0, comm->peers);
+        if (send->counts == NO_DATA || !in_place(call, send))
+            op->bytes = side_bytes(call, send, 0, comm->peers);
+        else if (op->collective == COLLECTIVE_ALLGATHERV)
+            op->bytes = (uint64_t)comm->peers * side_bytes(call, receive, comm->rank, 1);
+        else
+            op->bytes = op->received_bytes;
+    }
+}
+
+static void measure_neighbours(const struct call *call, const struct known_comm *comm,
+                               struct op *op)
+{
+    op->bytes = side_bytes(call, &layouts[op->collective].send, 0, comm->out_degree);
+    op->received_bytes = side_bytes(call, &layouts[op->collective].receive, 0, comm->in_degree);
+    op->collective = COLLECTIVE_NEIGHBOUR;
+    op->peer = (int32_t)comm->sources;
+}
+
+/* (..., [root,] comm, [[info,] request]) */
+int on_collective(struct call *call)
+{
+    int result = call_forward(call);
+    const struct function *function = call->function;
+    size_t position = function->count - (function->flags & PERSISTENT  ? 3U
+                                         : function->flags & IMMEDIATE ? 2U
+                                                                       : 1U);
+    struct known_comm *comm =
+        result == 0 ? comms_find(HANDLE_COMM, call->arguments[position]) : NULL;
+    if (!comm || (function->variant & NEIGHBOURS &&
+                  !comms_learn_neighbours(comm, call->arguments[position])))
+        return result;
+    struct request request = {.op = comm_collective(comm, function->variant & (NEIGHBOURS - 1))};
+    if (function->variant & NEIGHBOURS)
+        measure_neighbours(call, comm, &request.op);
+    else if (collective_spreads(request.op.collective) || collective_gathers(request.op.collective))
+        measure_rooted(call, comm, int_at(call, position - 1), &request.op);
+    else
+        measure(call, comm, &request.op);
+    request_issue(call, &request);
+    return result;
+}

@@ -1,0 +1,74 @@
+/* The communicators, windows and files that the application holds.
+ *
+ * The ranks never compare notes, so each computes a key for a communicator that all its members
+ * must arrive at: from its parent, its members, and its place among what was created from that
+ * parent. A window or a file counts as a duplicate of its communicator. */
+#ifndef TRACER_MPI_COMMS_H
+#define TRACER_MPI_COMMS_H
+
+#include "tracer/mpi/call.h"
+
+typedef ARRAY(int) rank_list;
+
+struct comm_key {
+    uint64_t a, b;
+};
+
+/* Valid until the application frees the handle. Only collective calls change it, and MPI forbids
+ * those to overlap on one communicator. */
+struct known_comm {
+    uint32_t id;  /* in the journal */
+    bool foreign; /* it has members outside MPI_COMM_WORLD, and nothing on it is matched */
+    bool inter;
+    int rank, size, peers; /* the last is the remote size of an intercommunicator */
+    struct comm_key key, members;
+    uint32_t group, second;
+    uint64_t creations;
+
+    bool has_neighbours;
+    uint32_t sources; /* the group of in-neighbours */
+    int in_degree, out_degree;
+
+    rank_list targets, origins; /* of a window's current epochs */
+};
+
+/* `world_group` is kept until comms_stop. */
+void comms_start(word world_group, int rank, int size);
+void comms_stop(void);
+
+/* NULL if nothing can be recorded for it. A communicator that was made unseen is defined now. */
+struct known_comm *comms_find(enum handle_kind kind, word handle);
+
+/* The key for the next creation that is collective over `parent`. */
+struct comm_key comms_next_key(struct known_comm *parent);
+
+struct known_comm *comms_add_duplicate(enum handle_kind kind, word handle,
+                                       const struct known_comm *parent, struct comm_key key);
+
+/* With `counted`, `key` is shared by all creations with the same members, which are then told apart
+ * by their order. `parent` may be NULL. */
+struct known_comm *comms_add(word handle, const struct known_comm *parent, struct comm_key key,
+                             bool counted);
+
+/* Takes it out of the table; the caller passes it to comms_restore or comms_drop. */
+struct known_comm *comms_remove(enum handle_kind kind, word handle);
+void comms_restore(enum handle_kind kind, word handle, struct known_comm *comm);
+void comms_drop(struct known_comm *comm);
+
+/* Fills in the fields on neighbours. */
+bool comms_learn_neighbours(struct known_comm *comm, word handle);
+
+/* Turns all ranks of one group into those of another. */
+bool group_translate(word from, word to, rank_list *ranks);
+
+struct comm_key key_mix(struct comm_key key, uint64_t value);
+
+static inline struct op comm_collective(const struct known_comm *comm, enum collective collective)
+{
+    return (struct op){.kind = OP_COLLECTIVE,
+                       .collective = (uint8_t)collective,
+                       .comm = comm->id,
+                       .peer = PEER_NONE};
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* The MPI library that the application loaded: where it is, which back end fits, and the local
+ * queries that the recorder puts to it. None of those sends a message. */
+#ifndef TRACER_MPI_LIBRARY_H
+#define TRACER_MPI_LIBRARY_H
+
+#include "formats/base/error.h"
+#include "tracer/mpi/abi.h"
+
+#include <string.h>
+
+/* Handles are words. A function writes only abi.handle_bytes of one, so it must start as zero. */
+struct queries {
+    int (*Comm_rank)(word, int *);
+    int (*Comm_size)(word, int *);
+    int (*Comm_test_inter)(word, int *);
+    int (*Comm_group)(word, word *);
+    int (*Comm_remote_group)(word, word *);
+    int (*Comm_get_parent)(word *);
+    int (*Comm_create_keyval)(int (*)(word, int, void *, void *, void *, int *),
+                              int (*)(word, int, void *, void *), int *, void *);
+    int (*Comm_set_attr)(word, int, void *);
+    int (*Group_size)(word, int *);
+    int (*Group_rank)(word, int *);
+    int (*Group_translate_ranks)(word, int, const int *, word, int *);
+    int (*Group_free)(word *);
+    int (*Win_get_group)(word, word *);
+    int (*Type_size_x)(word, int64_t *);
+    int (*Query_thread)(int *);
+    int (*Topo_test)(word, int *);
+    int (*Cartdim_get)(word, int *);
+    int (*Cart_shift)(word, int, int, int *, int *);
+    int (*Graph_neighbors_count)(word, int, int *);
+    int (*Graph_neighbors)(word, int, int, int *);
+    int (*Dist_graph_neighbors_count)(word, int *, int *, int *);
+    int (*Dist_graph_neighbors)(word, int, int *, int *, int, int *, int *);
+    int (*Group_from_session_pset)(word, const char *, word *); /* NULL before MPI 4 */
+};
+
+extern struct abi abi;
+extern struct queries mpi;
+
+/* The definition of `name` that comes after ours, or NULL. */
+void *library_next_symbol(const char *name);
+
+/* Fills `abi` and `mpi`. False if no back end of this build fits. */
+bool library_identify(struct error *error);
+
+/* An int handle arrives with anything in the upper half of its word. */
+static inline word handle_of(word argument)
+{
+    return abi.handle_bytes == sizeof(word) ? argument : (uint32_t)argument;
+}
+
+static inline word handle_at(const void *handles, size_t index)
+{
+    return abi.handle_bytes == sizeof(word) ? ((const word *)handles)[index]
+                                            : ((const uint32_t *)handles)[index];
+}
+
+/* A type may be anything where its count is zero. */
+static inline uint64_t bytes_of(int64_t count, word type)
+{
+    int64_t size = 0;
+    if (count <= 0 || handle_of(type) == abi.type_null || mpi.Type_size_x(type, &size) != 0 ||
+        size < 0)
+        return 0;
+    return (uint64_t)count * (uint64_t)size;
+}
+
+#endif

@@ -1,0 +1,196 @@
+/* Where recording starts and ends: MPI_Init, MPI_Finalize, sessions, MPI_Abort and MPI_Pcontrol. */
+#include "tracer/core/regions.h"
+#include "tracer/launch.h"
+#include "tracer/mpi/comms.h"
+
+#include <errno.h>
+
+/* Not a table's lock: sessions may start on several threads before it is known that they overlap.
+ */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static enum { BEFORE, RECORDING, AFTER, GIVEN_UP } phase;
+static int open_models; /* the world model and the sessions */
+static bool finalizing;
+
+static bool speaks_first(void)
+{
+    return launch_rank() <= 0;
+}
+
+/* `session` is NULL for the world model. */
+static bool start(const void *session, struct journal_anchor begin)
+{
+    struct error error;
+    if (!library_identify(&error)) {
+        if (speaks_first())
+            recorder_say("%s; the application runs unrecorded", error.text);
+        return false;
+    }
+    word group = 0, parent = 0;
+    int rank = 0, size = 0, level = abi.thread_multiple;
+    if (session ? !mpi.Group_from_session_pset ||
+                      mpi.Group_from_session_pset(handle_at(session, 0), "mpi://WORLD", &group) != 0
+                : mpi.Comm_group(abi.comm_world, &group) != 0 ||
+                      mpi.Comm_get_parent(&parent) != 0 || mpi.Query_thread(&level) != 0)
+        return false;
+    mpi.Group_rank(group, &rank);
+    mpi.Group_size(group, &size);
+    calls_overlap = level == abi.thread_multiple;
+    if (!recorder_start((uint32_t)rank, (uint32_t)size, !session && parent != abi.comm_null,
+                        begin)) {
+        mpi.Group_free(&group);
+        return false;
+    }
+    comms_start(group, rank, size);
+    return true;
+}
+
+static void close_model(void)
+{
+    bool was_inside = this_thread.inside;
+    this_thread.inside = true;
+    pthread_mutex_lock(&lock);
+    if (--open_models == 0 && phase == RECORDING) {
+        phase = AFTER;
+        recorder_finish();
+        comms_stop();
+    }
+    pthread_mutex_unlock(&lock);
+    this_thread.inside = was_inside;
+}
+
+static bool world_is_open;
+
+static void close_world(void)
+{
+    if (world_is_open)
+        close_model();
+    world_is_open = false;
+}
+
+static int copy_nothing(word comm, int key, void *extra, void *value, void *copy, int *copied)
+{
+    (void)comm, (void)key, (void)extra, (void)value, (void)copy;
+    return *copied = 0;
+}
+
+static int on_last_attribute(word comm, int key, void *value, void *extra)
+{
+    (void)comm, (void)key, (void)value, (void)extra;
+    close_world();
+    return 0;
+}
+
+/* MPI_Finalize first deletes the attributes of MPI_COMM_SELF, newest first, and libraries make real
+ * calls from there. Ours is the oldest, so the journal is sealed after those calls, and still
+ * before any rank can exit and have the launcher kill the others. */
+static void arrange_finish(void)
+{
+    int key;
+    world_is_open = true;
+    if (mpi.Comm_create_keyval(copy_nothing, on_last_attribute, &key, NULL) == 0)
+        mpi.Comm_set_attr(abi.comm_self, key, NULL);
+}
+
+static int open_model(struct call *call, bool is_session)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (this_thread.inside)
+        return call_forward(call);
+    this_thread.inside = true;
+    pthread_once(&once, clock_choose);
+    struct journal_anchor begin = clock_anchor();
+    int result = call_forward(call), cause = errno;
+    pthread_mutex_lock(&lock);
+    if (result == 0 && phase == AFTER && recorder.rank == 0)
+        recorder_say("MPI was started again after it had ended; only its first use is recorded");
+    if (result == 0 && phase == RECORDING && is_session)
+        calls_overlap = true;
+    if (result == 0 && phase != RECORDING)
+        phase = phase == BEFORE && start(is_session ? pointer_at(call, 2) : NULL, begin) ? RECORDING
+                                                                                         : GIVEN_UP;
+    if (result == 0 && phase == RECORDING) {
+        open_models++;
+        if (!is_session)
+            arrange_finish();
+        const struct known_comm *world =
+            is_session ? NULL : comms_find(HANDLE_COMM, abi.comm_world);
+        if (call_begin(call, begin.ticks, TRAIT_INIT)) {
+            struct op meeting = world ? comm_collective(world, COLLECTIVE_INIT) : (struct op){0};
+            if (world)
+                thread_op(call->thread, &meeting);
+            thread_leave(call->thread);
+        }
+        recorder_beat();
+    }
+    pthread_mutex_unlock(&lock);
+    this_thread.inside = false;
+    errno = cause;
+    return result;
+}
+
+int on_init(struct call *call)
+{
+    return open_model(call, false);
+}
+
+int on_session_init(struct call *call)
+{
+    return open_model(call, true);
+}
+
+/* The call's record ends at once, as the journal is sealed before the library gets far with it. */
+static void record_ending(struct call *call)
+{
+    this_thread.inside = true;
+    if (call_begin(call, clock_ticks(), LOAD(open_models) == 1 ? TRAIT_FINALIZE : 0))
+        thread_leave(call->thread);
+    this_thread.inside = false;
+}
+
+int on_finalize(struct call *call)
+{
+    if (this_thread.inside || finalizing || !LOAD(recorder.active))
+        return call_forward(call);
+    finalizing = true;
+    record_ending(call);
+    int result = call_forward(call);
+    /* Should the library not have deleted the attribute, its group must not be touched any more. */
+    if (world_is_open && LOAD(open_models) == 1)
+        recorder_finish();
+    return result;
+}
+
+int on_session_finalize(struct call *call)
+{
+    if (this_thread.inside || !LOAD(recorder.active))
+        return call_forward(call);
+    record_ending(call);
+    close_model();
+    this_thread.inside = true;
+    int result = call_forward(call);
+    this_thread.inside = false;
+    return result;
+}
+
+int on_abort(struct call *call)
+{
+    recorder_beat();
+    return call_forward(call);
+}
+
+/* (level, ...). The standard's meaning is 0 for off, 1 for on and 2 for a flush. Some tools read
+ * (1, "name") and (-1, "name") as a region, but only the user can know that the name is there. */
+int on_pcontrol(struct call *call)
+{
+    int level = int_at(call, 0);
+    bool ours = !this_thread.inside && LOAD(recorder.active);
+    if (ours && recorder.settings.pcontrol == PCONTROL_REGIONS && (level == 1 || level == -1))
+        poptrace_region_v1(pointer_at(call, 1), level == 1);
+    if (ours && recorder.settings.pcontrol == PCONTROL_SWITCH && level == 2)
+        recorder_beat();
+    int result = call_record(call, on_plain);
+    if (ours && recorder.settings.pcontrol == PCONTROL_SWITCH && (level == 0 || level == 1))
+        recorder_switch(level == 1);
+    return result;
+}

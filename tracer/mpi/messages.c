@@ -1,0 +1,178 @@
+/* Sends, receives and probes. */
+#include "tracer/mpi/comms.h"
+#include "tracer/mpi/requests.h"
+
+struct status {
+    _Alignas(8) char bytes[MAX_STATUS_BYTES];
+};
+
+/* Has the library fill a status even where the application wants none. It is the last argument. */
+static const void *demand_status(struct call *call, struct status *own)
+{
+    size_t last = call->function->count - 1U;
+    if (call->arguments[last] == abi.status_ignore)
+        call->arguments[last] = (word)own;
+    return pointer_at(call, last);
+}
+
+static int forward_for_envelope(struct call *call, struct envelope *envelope)
+{
+    struct status own;
+    const void *status = demand_status(call, &own);
+    int result = call_forward(call);
+    *envelope = (struct envelope){.source = abi.proc_null};
+    if (result == 0)
+        abi.read_status(status, envelope);
+    return result;
+}
+
+static bool address(struct op *op, word comm_handle, int peer, int tag)
+{
+    const struct known_comm *comm =
+        peer == abi.proc_null ? NULL : comms_find(HANDLE_COMM, comm_handle);
+    if (!comm)
+        return false;
+    op->comm = comm->id;
+    op->peer = peer;
+    op->tag = tag;
+    return peer < comm->peers;
+}
+
+static void record_received(struct call *call, word comm, const struct envelope *envelope)
+{
+    struct op op = {.kind = OP_RECV, .bytes = envelope->bytes};
+    if (envelope->source >= 0 && address(&op, comm, envelope->source, envelope->tag))
+        thread_op(call->thread, &op);
+}
+
+/* (buffer, count, type, destination, tag, comm, ...) */
+int on_send(struct call *call)
+{
+    int result = call_forward(call);
+    struct request request = {.op = {.kind = OP_SEND, .mode = call->function->variant}};
+    if (result == 0 && address(&request.op, call->arguments[5], int_at(call, 3), int_at(call, 4))) {
+        request.op.bytes = bytes_at(call, 1);
+        request_issue(call, &request);
+    }
+    return result;
+}
+
+/* (buffer, count, type, source, tag, comm, status or request) */
+int on_recv(struct call *call)
+{
+    struct envelope envelope;
+    bool blocking = !(call->function->flags & (IMMEDIATE | PERSISTENT));
+    int result = blocking ? forward_for_envelope(call, &envelope) : call_forward(call);
+    struct request request = {.op.kind = OP_RECV};
+    if (blocking)
+        record_received(call, call->arguments[5], &envelope);
+    else if (result == 0 &&
+             address(&request.op, call->arguments[5], int_at(call, 3), int_at(call, 4)))
+        request_issue(call, &request);
+    return result;
+}
+
+/* (buffer, partitions, count, type, peer, tag, comm, info, request). It is one message, sent at
+ * MPI_Start. */
+int on_partitioned(struct call *call)
+{
+    int result = call_forward(call);
+    struct request request = {.op.kind = call->function->variant, .envelope_known = true};
+    if (result == 0 && address(&request.op, call->arguments[6], int_at(call, 4), int_at(call, 5))) {
+        request.op.bytes =
+            bytes_of(int_at(call, 1) * (int64_t)call->arguments[2], call->arguments[3]);
+        request_issue(call, &request);
+    }
+    return result;
+}
+
+/* MPICH leaves the status of an Isendrecv unfilled, so what was posted is preferred to it. */
+static void issue_both(struct call *call, struct op *send, bool sends, size_t receive_count)
+{
+    size_t comm = call->function->count - 2U;
+    struct request request = {.op = {.kind = OP_RECV, .bytes = bytes_at(call, receive_count)}};
+    if (!address(&request.op, call->arguments[comm], int_at(call, comm - 2),
+                 int_at(call, comm - 1))) {
+        if (sends)
+            request_issue(call, &(struct request){.op = *send});
+        return;
+    }
+    request.envelope_known = request.op.peer != abi.any_source && request.op.tag != abi.any_tag;
+    if (sends) {
+        send->request = request.send_id = request_new_id();
+        thread_op(call->thread, send);
+    }
+    request_issue(call, &request);
+}
+
+/* (buffer, count, type, destination, tag, [buffer, count, type,] source, tag, comm, status or
+ * request) */
+int on_sendrecv(struct call *call)
+{
+    struct envelope envelope;
+    bool blocking = !(call->function->flags & IMMEDIATE);
+    int result = blocking ? forward_for_envelope(call, &envelope) : call_forward(call);
+    if (result != 0)
+        return result;
+    word comm = call->arguments[call->function->count - 2];
+    struct op send = {.kind = OP_SEND};
+    bool sends = address(&send, comm, int_at(call, 3), int_at(call, 4));
+    send.bytes = sends ? bytes_at(call, 1) : 0;
+    if (!blocking) {
+        issue_both(call, &send, sends, call->function->variant == SENDRECV_REPLACE ? 1 : 6);
+        return result;
+    }
+    if (sends)
+        thread_op(call->thread, &send);
+    record_received(call, comm, &envelope);
+    return result;
+}
+
+/* (source, tag, comm, [flag,] [message,] status) */
+int on_probe(struct call *call)
+{
+    struct status own;
+    const void *status = demand_status(call, &own);
+    bool polls = call->function->variant & PROBE_POLLS;
+    int result = call_forward(call);
+    if (result != 0 || (polls && !*(int *)pointer_at(call, 3)))
+        return result;
+    struct envelope envelope;
+    abi.read_status(status, &envelope);
+    struct request request = {
+        .op = {.kind = OP_PROBE, .mode = polls ? 0 : MODE_PROBED, .bytes = envelope.bytes},
+        .active = true,
+        .envelope_known = true};
+    if (envelope.source < 0 ||
+        !address(&request.op, call->arguments[2], envelope.source, envelope.tag))
+        return result;
+    if (!(call->function->variant & PROBE_MATCHES)) {
+        thread_op(call->thread, &request.op);
+        return result;
+    }
+    /* A matched probe takes the message out of the queue, so it is what posts the receive. */
+    request.op.kind = OP_RECV;
+    request.op.request = request_new_id();
+    if (request_add(SPACE_MESSAGE, handle_at(pointer_at(call, call->function->count - 2U), 0),
+                    &request))
+        request_record_post(call->thread, &request);
+    return result;
+}
+
+/* (buffer, count, type, message, status or request) */
+int on_matched_recv(struct call *call)
+{
+    struct request request;
+    bool known =
+        pointer_at(call, 3) &&
+        request_take(SPACE_MESSAGE, handle_at(pointer_at(call, 3), 0), UINT64_MAX, true, &request);
+    int result = call_forward(call);
+    if (known && result == 0 && call->function->flags & IMMEDIATE) {
+        request_add(SPACE_REQUEST, last_handle(call), &request);
+    } else if (known) {
+        request.op.kind = OP_RECV_DONE;
+        request.op.mode = 0;
+        thread_op(call->thread, &request.op);
+    }
+    return result;
+}

@@ -1,0 +1,156 @@
+#include "tracer/mpi/requests.h"
+
+/* A program that never waits for its small sends must not fill the memory. */
+#define DEEPEST_STACK 4096U
+
+struct entry {
+    struct request request;
+    uint64_t serial;
+    uint32_t older, depth;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map newest;           /* (handle, space) to entry */
+static ARRAY(struct entry) entries; /* 0 is none */
+static uint32_t free_entry, last_id;
+static uint64_t last_serial;
+
+uint32_t request_new_id(void)
+{
+    uint32_t id;
+    do
+        id = calls_overlap ? __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED) : ++last_id;
+    while (UNLIKELY(!id));
+    return id;
+}
+
+uint64_t requests_mark(void)
+{
+    return LOAD(last_serial);
+}
+
+static inline bool add(enum request_space space, word handle, const struct request *request)
+{
+    struct map_entry *top = map_place(&newest, handle, space);
+    if (UNLIKELY(!top))
+        return false;
+    uint32_t older = (uint32_t)top->value, depth = older ? entries.items[older].depth + 1 : 0,
+             index = free_entry;
+    if (UNLIKELY(depth >= DEEPEST_STACK))
+        return false;
+    if (index)
+        free_entry = entries.items[index].older;
+    else if (ARRAY_EXTEND(&entries, MAXIMUM(entries.count, 1) + 1))
+        index = (uint32_t)entries.count - 1;
+    else
+        return false;
+    STORE(last_serial, last_serial + 1);
+    entries.items[index] = (struct entry){*request, last_serial, older, depth};
+    map_fill(&newest, top, index);
+    return true;
+}
+
+bool request_add(enum request_space space, word handle, const struct request *request)
+{
+    table_lock(&lock);
+    bool added = add(space, handle, request);
+    table_unlock(&lock);
+    return added;
+}
+
+static inline bool take(enum request_space space, word handle, uint64_t mark, bool frees,
+                        struct request *request)
+{
+    struct map_entry *top = map_find(&newest, handle, space);
+    uint32_t index = top ? (uint32_t)top->value : 0, newer = 0;
+    for (; index && UNLIKELY(entries.items[index].serial > mark);
+         index = entries.items[index].older)
+        newer = index;
+    if (!index)
+        return false;
+    struct entry *entry = &entries.items[index];
+    *request = entry->request;
+    entry->request.active = false;
+    if (request->persistent && !frees)
+        return true;
+    if (newer)
+        entries.items[newer].older = entry->older;
+    else if (entry->older)
+        top->value = entry->older;
+    else
+        map_remove(&newest, top);
+    entry->older = free_entry;
+    free_entry = index;
+    return true;
+}
+
+bool request_take(enum request_space space, word handle, uint64_t mark, bool frees,
+                  struct request *request)
+{
+    table_lock(&lock);
+    bool taken = take(space, handle, mark, frees, request);
+    table_unlock(&lock);
+    return taken;
+}
+
+static struct request *find(word handle)
+{
+    uint64_t index = map_get(&newest, handle, SPACE_REQUEST);
+    return index ? &entries.items[index].request : NULL;
+}
+
+bool request_start(word handle, struct request *request)
+{
+    table_lock(&lock);
+    struct request *found = find(handle);
+    bool started = found && found->persistent;
+    if (started) {
+        found->active = true;
+        found->cancelled = false;
+        found->op.request = request_new_id();
+        *request = *found;
+    }
+    table_unlock(&lock);
+    return started;
+}
+
+void request_cancel(word handle)
+{
+    table_lock(&lock);
+    struct request *found = find(handle);
+    if (found)
+        found->cancelled = true;
+    table_unlock(&lock);
+}
+
+void request_record_post(struct recording_thread *thread, const struct request *request)
+{
+    const struct op *op = &request->op;
+    if (op->kind == OP_SEND)
+        thread_op(thread, op);
+    else if (op->kind != OP_NONE)
+        thread_op(
+            thread,
+            &(struct op){.kind = op->kind, .mode = op->mode | MODE_OPEN, .request = op->request});
+}
+
+void request_issue(struct call *call, struct request *request)
+{
+    unsigned flags = call->function->flags;
+    if (!(flags & (IMMEDIATE | PERSISTENT))) {
+        thread_op(call->thread, &request->op);
+        return;
+    }
+    request->persistent = flags & PERSISTENT;
+    request->active = !request->persistent;
+    request->op.request = request->active ? request_new_id() : 0;
+    if (UNLIKELY(!request_add(SPACE_REQUEST, last_handle(call), request)) && request->active) {
+        /* It shares its handle with thousands, so it was complete at once. */
+        request->op.request = 0;
+        request->op.mode |= request->op.kind == OP_SEND ? MODE_DETACHED : 0;
+        if (request->op.kind != OP_RECV)
+            thread_op(call->thread, &request->op);
+    } else if (request->active) {
+        request_record_post(call->thread, request);
+    }
+}

@@ -1,0 +1,55 @@
+/* The recorder's options. `poptrace record` checks them and hands them to the library as POPTRACE_*
+ * variables, which those who preload it themselves can set too. */
+#ifndef TRACER_SETTINGS_H
+#define TRACER_SETTINGS_H
+
+#include "formats/base/error.h"
+#include "formats/journal/writer.h"
+
+enum setting {
+    SETTING_OUTPUT,
+    SETTING_FORCE,
+    SETTING_DEFER,
+    SETTING_MAX_SIZE,
+    SETTING_START,
+    SETTING_DURATION,
+    SETTING_COUNTERS,
+    SETTING_COUNTER_THRESHOLD,
+    SETTING_FUNCTIONS,
+    SETTING_PCONTROL,
+    SETTING_RUN_ID,
+    SETTING_JOURNAL,
+    SETTING_COUNT
+};
+
+struct setting_name {
+    const char *option, *variable;
+    const char *value; /* NULL for a flag */
+    const char *help;
+};
+
+extern const struct setting_name setting_names[SETTING_COUNT];
+
+/* Set by an outer `record`, to tell its ranks from those of any other. */
+#define LAUNCH_VARIABLE "POPTRACE_LAUNCH"
+
+enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
+
+/* The strings belong to the environment. */
+struct settings {
+    const char *output;
+    bool force, defer;
+    uint64_t max_bytes;            /* 0 for no limit */
+    int64_t start_ns, duration_ns; /* a duration of 0 is to the end */
+    const char *counters;          /* NULL for the default */
+    int64_t counter_threshold_ns;
+    const char *functions, *run_id; /* or NULL */
+    enum pcontrol_use pcontrol;
+    enum journal_mode journal;
+};
+
+/* A wrong value leaves its default in place and the others read. `as_options` chooses the names in
+ * the error. */
+bool settings_read(struct settings *settings, bool as_options, struct error *error);
+
+#endif
