@@ -23,6 +23,7 @@ poptrace_SOURCES = \
 	analyzer/commands/analyze.c \
 	analyzer/commands/command.c analyzer/commands/command.h \
 	analyzer/commands/console.c analyzer/commands/console.h \
+	analyzer/commands/convert.c \
 	analyzer/commands/info.c \
 	analyzer/commands/main.c \
 	analyzer/commands/options.c \

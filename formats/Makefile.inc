@@ -18,7 +18,8 @@ libbase_la_SOURCES = \
 	formats/base/utf8.c formats/base/utf8.h \
 	formats/journal/folder.c formats/journal/folder.h \
 	formats/journal/format.h \
-	formats/journal/writer.c formats/journal/writer.h
+	formats/journal/writer.c formats/journal/writer.h \
+	formats/model/skips.c formats/model/skips.h
 
 libformats_la_SOURCES = \
 	formats/journal/census.c formats/journal/census.h \
@@ -35,13 +36,17 @@ libformats_la_SOURCES = \
 	formats/model/counter_names.h \
 	formats/model/cursor.c formats/model/cursor.h \
 	formats/model/encoder.c formats/model/encoder.h \
+	formats/model/excerpt.c formats/model/excerpt.h \
 	formats/model/id_maps.h \
 	formats/model/loading.c formats/model/loading.h \
+	formats/model/message.h \
 	formats/model/requests.c formats/model/requests.h \
 	formats/model/routine.c formats/model/routine.h \
+	formats/model/spool.c formats/model/spool.h \
 	formats/model/step.h \
 	formats/model/store.c formats/model/store.h \
 	formats/model/trace.c formats/model/trace.h \
+	formats/model/wire.c formats/model/wire.h \
 	formats/open.c formats/open.h \
 	formats/otf2/archive.c formats/otf2/archive.h \
 	formats/otf2/catalogue.c formats/otf2/catalogue.h \
@@ -51,6 +56,22 @@ libformats_la_SOURCES = \
 	formats/otf2/event_writer.c formats/otf2/event_writer.h \
 	formats/otf2/framing.c formats/otf2/framing.h \
 	formats/otf2/layout.c formats/otf2/layout.h \
+	formats/otf2/paths.c formats/otf2/paths.h \
 	formats/otf2/read.c formats/otf2/read.h \
-	formats/otf2/write.c formats/otf2/write.h
+	formats/otf2/write.c formats/otf2/write.h \
+	formats/pack/format.h \
+	formats/pack/read.c formats/pack/read.h \
+	formats/pack/write.c formats/pack/write.h \
+	formats/paraver/companions.c \
+	formats/paraver/header.c formats/paraver/header.h \
+	formats/paraver/labels.c formats/paraver/labels.h \
+	formats/paraver/lines.c formats/paraver/lines.h \
+	formats/paraver/meanings.c formats/paraver/meanings.h \
+	formats/paraver/read.c formats/paraver/read.h \
+	formats/paraver/scan.c formats/paraver/scan.h \
+	formats/paraver/timeline.c formats/paraver/timeline.h \
+	formats/paraver/timeline_own.c \
+	formats/paraver/vocabulary.c formats/paraver/vocabulary.h \
+	formats/paraver/write.c formats/paraver/write.h \
+	formats/perfetto/write.c formats/perfetto/write.h
 libformats_la_LIBADD = libbase.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS)

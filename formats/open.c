@@ -5,6 +5,10 @@
 #include "formats/journal/finish.h"
 #include "formats/journal/load.h"
 #include "formats/otf2/read.h"
+#include "formats/pack/format.h"
+#include "formats/pack/read.h"
+#include "formats/paraver/read.h"
+#include "formats/paraver/vocabulary.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -18,7 +22,7 @@
 
 /* The start of a file, inflated if it is gzipped. */
 struct sample {
-    char bytes[1024];
+    char bytes[8192];
     size_t size;
     bool gzipped;
 };
@@ -58,11 +62,22 @@ static bool read_file(const char *path, struct trace *trace, struct error *error
     if (holds(&sample, 0, "PK\3\4"))
         return FAIL(error,
                     "this is a zip archive; unpack it first (unzip), and name the trace inside");
+    if (holds(&sample, 0, PACK_MAGIC))
+        return sample.gzipped ? FAIL(error, "this pack was gzipped; gunzip it first")
+                              : pack_read(path, trace, error);
+    if (holds(&sample, 0, "\xFF\xFE") || holds(&sample, 0, "\xFE\xFF"))
+        return FAIL(error, "this is UTF-16 text; a Paraver trace must be saved as ASCII or UTF-8");
+    if (strstr(sample.bytes, PARAVER_MAGIC))
+        return paraver_read(path, trace, error);
     if (holds(&sample, 2, "OTF2") && !sample.gzipped)
         return otf2_read(path, trace, error);
     if (holds(&sample, 0, "\3\x42") && !sample.gzipped)
         return FAIL(error, "this is a part of an OTF2 archive; name its anchor file (.otf2) or the "
                            "folder of that");
+    if (text_ends(path, ".poppack"))
+        return FAIL(error, "not a pack, or one whose first bytes are damaged");
+    if (text_ends(path, ".pcf") || text_ends(path, ".row"))
+        return FAIL(error, "this goes with a Paraver trace; name the .prv or .prv.gz file");
     return FAIL(error, NOT_A_TRACE);
 }
 

@@ -54,7 +54,7 @@ static bool report_faults(struct trace *trace, const struct replay_report *repor
     trace->unmatched_messages = report->unmatched_sends.count + report->unmatched_receives.count;
     warn_unmatched(trace, &report->unmatched_sends, "send", "receive", "to");
     warn_unmatched(trace, &report->unmatched_receives, "receive", "send", "from");
-    if (report->lacking.count)
+    if (report->lacking.count && !(trace->flags & TRACE_EXCERPT))
         TRACE_DAMAGE(trace,
                      "%" PRIu64
                      " collective%s without all members; the first is %s, which lacks rank %d",
@@ -121,8 +121,21 @@ bool link_trace(struct trace *trace, struct error *error)
     /* Wrong matches look like wrong clocks, and "repairing" those would bend right times. */
     bool matches_hold = !report.mismatched.count && !report.cycles.count &&
                         (!report.unmatched_receives.count || some_rank_ends_early(trace));
+    /* Somebody else's cut may have taken more collectives from one rank than from another. */
+    enum { CREDIBLE_NS = 1000000 };
+    matches_hold &= !(trace->flags & TRACE_EXCERPT) || report.most_early_ns < CREDIBLE_NS;
     if (report.early.count && !matches_hold)
         return forbid_replay(trace, "calls end before the calls that they are matched with begin",
                              error);
     return !report.early.count || repair_clocks(trace, &report, error);
+}
+
+bool link_list_messages(const struct trace *trace, message_visitor *visit, void *context,
+                        struct error *error)
+{
+    struct replay_report report;
+    struct replay_model model = {.context = context, .on_message = visit};
+    return replay_run(trace, &(struct rules){.set = RULES_PHYSICAL}, &model, &report, error) &&
+           (!report.overflowed ||
+            FAIL(error, "more messages are in flight or unmatched than --memory allows"));
 }

@@ -3,9 +3,11 @@
 #ifndef SIMULATOR_LINK_H
 #define SIMULATOR_LINK_H
 
-#include "formats/model/trace.h"
+#include "formats/model/message.h"
 
 /* Does nothing to a trace that is linked already, such as a pack. */
 bool link_trace(struct trace *trace, struct error *error);
+
+message_lister link_list_messages;
 
 #endif

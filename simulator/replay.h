@@ -5,18 +5,12 @@
 #define SIMULATOR_REPLAY_H
 
 #include "formats/model/cursor.h"
+#include "formats/model/message.h"
 #include "simulator/rules.h"
 
 /* The entry of a call, as recorded and in the model. */
 struct stamp {
     int64_t real_ns, model_ns;
-};
-
-struct message {
-    uint32_t sender, receiver; /* threads */
-    int64_t send_ns, receive_posted_ns, received_ns;
-    int64_t tag;
-    uint64_t bytes;
 };
 
 /* Every callback may be NULL. One that returns false has set the error, and ends the replay. */
@@ -27,7 +21,7 @@ struct replay_model {
     /* `awaited` holds the latest entries among what the step waited for, or NO_TIME. */
     bool (*leave)(void *context, uint32_t thread, const struct cursor *cursor,
                   struct stamp awaited);
-    bool (*on_message)(void *context, const struct message *message);
+    message_visitor *on_message;
     /* A collective showed that `before` entered before `after` left. */
     bool (*on_order)(void *context, int32_t before, int64_t enter_ns, int32_t after,
                      int64_t leave_ns);

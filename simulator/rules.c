@@ -14,6 +14,8 @@ enum need rule_for_message(const struct rules *rules, const struct op *op)
 {
     if (op->kind == OP_SEND)
         return rule_for_send(rules, op);
+    if (op->mode & MODE_DETACHED)
+        return NEED_NOTHING;
     if (op->mode & MODE_SIGNAL)
         return rules->set == RULES_CAUSAL ? NEED_IF_ENTERED : NEED_NOTHING;
     if (op->kind == OP_PROBE)
@@ -79,6 +81,8 @@ struct collective_rule rule_for_collective(const struct rules *rules, const stru
                                            int32_t rank, bool intercomm)
 {
     bool is_root = op->peer == rank;
+    if (op->mode & MODE_DETACHED)
+        return nothing;
     if (rules->set == RULES_CAUSAL)
         return causal(op, is_root);
     if (rules->set == RULES_DIMEMAS)

@@ -23,7 +23,7 @@ struct options {
     enum scaling scaling;
     struct resources resources;
     const char *output;
-    bool strict, force;
+    bool strict, force, window_given;
     char **operands;
     size_t operand_count;
 };

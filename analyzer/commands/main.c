@@ -6,10 +6,7 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &recover_command,
-    &info_command,
-    &analyze_command,
-    &report_command,
+    &recover_command, &info_command, &analyze_command, &report_command, &convert_command,
 };
 
 static void print_overview(FILE *out)

@@ -105,6 +105,7 @@ static const char *apply(int code, const char *value, struct options *options)
                    ? NULL
                    : "text, json, csv, markdown or latex";
     case WINDOW:
+        options->window_given = true;
         return parse_window(value, &options->analysis.window)
                    ? NULL
                    : "default, all, or FROM:TO with FROM before TO, as in 500ms:2s";

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -86,6 +87,14 @@ void path_make_absolute(char result[PATH_MAX], const char *path)
     if (*path == '/' || !getcwd(current, sizeof current) || !path_join(result, current, path))
         text_print(result, PATH_MAX, "%s", path);
     path_trim_slashes(result);
+}
+
+const char *folder_for_scratch(void)
+{
+    const char *chosen = getenv("TMPDIR");
+    if (chosen && *chosen)
+        return chosen;
+    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
 bool folder_create(const char *path)

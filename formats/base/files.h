@@ -26,6 +26,9 @@ void path_trim_slashes(char *path);
 /* Against the current folder, and without slashes at the end. Links are not followed. */
 void path_make_absolute(char result[PATH_MAX], const char *path);
 
+/* TMPDIR, or else /var/tmp, because /tmp is memory on many systems. */
+const char *folder_for_scratch(void);
+
 /* Like mkdir -p. */
 bool folder_create(const char *path);
 

@@ -19,7 +19,7 @@ struct block_view block_view(const uint8_t *data)
     return view;
 }
 
-static bool op_is_valid(const struct trace *trace, const struct op *op)
+bool op_is_valid(const struct trace *trace, const struct op *op)
 {
     if (op->kind >= OP_KIND_COUNT || op->collective >= COLLECTIVE_COUNT || op->mode & MODE_OPEN)
         return false;
@@ -44,7 +44,8 @@ static bool shape_is_valid(const struct trace *trace, const struct block_header 
            shape->op_count <= header->ops - shape->first_op;
 }
 
-static bool steps_are_valid(const struct trace *trace, const struct block_view *view)
+static bool steps_are_valid(const struct trace *trace, const struct block_view *view,
+                            struct interval *time)
 {
     const uint8_t *times = view->times, *counters = view->counters;
     int64_t time_ns = view->header->start_ns;
@@ -63,10 +64,12 @@ static bool steps_are_valid(const struct trace *trace, const struct block_view *
         if (values > 0)
             return false;
     }
+    *time = (struct interval){view->header->start_ns, time_ns};
     return times == view->counters && counters == view->end;
 }
 
-bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size)
+bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size,
+                    struct interval *time)
 {
     const struct block_header *header = (const void *)data;
     if (size < sizeof *header || block_size(header) != size || header->steps == 0 ||
@@ -80,5 +83,5 @@ bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size)
     for (uint32_t i = 0; i < header->shapes; i++)
         if (!shape_is_valid(trace, header, &view.shapes[i]))
             return false;
-    return steps_are_valid(trace, &view);
+    return steps_are_valid(trace, &view, time);
 }

@@ -47,7 +47,9 @@ size_t block_size(const struct block_header *header);
 struct block_view block_view(const uint8_t *data);
 
 /* For blocks from outside: true if a cursor and the replay can trust every part of it. */
-bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size);
+bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size,
+                    struct interval *time);
+bool op_is_valid(const struct trace *trace, const struct op *op);
 
 /* A number below 2^56 takes 1 to 8 bytes; the trailing zeros of the first say how many more follow.
  * Both functions touch 8 bytes whatever the length, which spares them any branch. */

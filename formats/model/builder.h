@@ -7,6 +7,12 @@
 
 #define NO_REQUEST UINT64_MAX
 
+/* The id under which an op of a finished model goes through a builder again. */
+static inline uint64_t op_request_id(const struct op *op)
+{
+    return op->request ? (uint64_t)(op->mode & MODE_SHARED) << 32 | op->request : NO_REQUEST;
+}
+
 /* Must not move between builder_init and builder_free. */
 struct builder {
     struct encoder encoder;

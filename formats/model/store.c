@@ -7,20 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-/* /tmp is memory on many systems, which would defeat the purpose. */
-static const char *spill_folder(void)
-{
-    const char *chosen = getenv("TMPDIR");
-    if (chosen && *chosen)
-        return chosen;
-    return access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-}
-
 static int open_nameless(void)
 {
-    int fd = open(spill_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    int fd = open(folder_for_scratch(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
     char path[PATH_MAX];
-    if (fd >= 0 || !path_join(path, spill_folder(), "poptrace-XXXXXX"))
+    if (fd >= 0 || !path_join(path, folder_for_scratch(), "poptrace-XXXXXX"))
         return fd;
     fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0)
@@ -31,7 +22,7 @@ static int open_nameless(void)
 static bool spill_failed(struct error *error)
 {
     return FAIL(error, "cannot use a temporary file in %s: %s (set TMPDIR, or raise --memory)",
-                spill_folder(), strerror(errno));
+                folder_for_scratch(), strerror(errno));
 }
 
 void store_init(struct store *store, size_t budget_bytes)

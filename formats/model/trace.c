@@ -63,7 +63,7 @@ void trace_free(struct trace *trace)
     free(trace);
 }
 
-static bool threads_fit(const struct trace *trace, size_t count, struct error *error)
+bool trace_admits_threads(const struct trace *trace, size_t count, struct error *error)
 {
     if (count > MAX_THREADS)
         return FAIL(error, "it has more than the limit of %u threads", MAX_THREADS);
@@ -75,7 +75,7 @@ static bool threads_fit(const struct trace *trace, size_t count, struct error *e
 
 bool trace_add_thread(struct trace *trace, int32_t rank, uint32_t index, struct error *error)
 {
-    if (!threads_fit(trace, trace->threads.count + 1, error))
+    if (!trace_admits_threads(trace, trace->threads.count + 1, error))
         return false;
     if (!ARRAY_PUSH(&trace->threads, (struct thread){.rank = rank, .index = index}))
         return FAIL_MEMORY(error);
@@ -89,7 +89,7 @@ bool trace_set_ranks(struct trace *trace, size_t count, struct error *error)
         return FAIL(error, "it defines no process");
     if (count > MAX_RANKS)
         return FAIL(error, "it declares %zu ranks, more than the limit of %u", count, MAX_RANKS);
-    if (!threads_fit(trace, count, error))
+    if (!trace_admits_threads(trace, count, error))
         return false;
     if (!ARRAY_EXTEND(&trace->ranks, count))
         return FAIL_MEMORY(error);

@@ -92,6 +92,7 @@ enum trace_flag {
     TRACE_LINKED = 8,              /* messages are counted and clocks agree: see simulator/link.h */
     TRACE_UNCOUNTED_MESSAGES = 16, /* matching had to be given up */
     TRACE_MPI_ALONE = 32, /* threads were seen only where they called MPI or named a region */
+    TRACE_EXCERPT = 64,   /* it was cut out of a longer trace */
 };
 
 struct trace {
@@ -121,6 +122,9 @@ struct trace {
 /* NULL when memory runs out. */
 struct trace *trace_create(struct resources resources);
 void trace_free(struct trace *trace);
+
+/* Whether that many threads are within the limits and --memory. */
+bool trace_admits_threads(const struct trace *trace, size_t count, struct error *error);
 
 /* Makes the ranks and their main threads. */
 bool trace_set_ranks(struct trace *trace, size_t count, struct error *error);

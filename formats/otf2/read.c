@@ -5,6 +5,7 @@
 #include "formats/base/text.h"
 #include "formats/otf2/decoder.h"
 #include "formats/otf2/framing.h"
+#include "formats/otf2/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,8 +14,7 @@
 #include <unistd.h>
 
 struct archive {
-    const char *anchor;  /* under a name that libotf2 accepts */
-    char stem[PATH_MAX]; /* the anchor's path without its extension */
+    const struct archive_paths *paths;
     uint64_t event_chunk_bytes, definition_chunk_bytes;
     bool ours;
     bool maps_ids; /* local definitions are needed to understand events */
@@ -37,7 +37,7 @@ static OTF2_Reader *open_reader(const char *anchor)
 static void location_file(char path[PATH_MAX], const struct archive *archive, size_t thread,
                           const char *extension)
 {
-    text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->stem,
+    text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->paths->events,
                archive->layout.locations.items[thread]->id, extension);
 }
 
@@ -119,7 +119,7 @@ static bool read_location(void *context, struct thread_load *load)
 
     struct decoder *decoder = &archive->decoders[load->worker];
     decoder_init(decoder, &archive->layout, load, path, archive->ours);
-    OTF2_Reader *reader = open_reader(archive->anchor);
+    OTF2_Reader *reader = open_reader(archive->paths->anchor);
     if (!reader)
         return FAIL(load->error, "%s", otf2_complaint());
     bool read = OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
@@ -164,9 +164,8 @@ static bool read_anchor(struct archive *archive, OTF2_Reader *reader, struct tra
 static bool read_global_definitions(struct archive *archive, OTF2_Reader *reader,
                                     struct trace *trace, struct error *error)
 {
-    char path[PATH_MAX];
+    const char *path = archive->paths->definitions;
     struct framing framing;
-    TEXT_PRINT(path, "%s.def", archive->stem);
     if (!framing_inspect(path, archive->definition_chunk_bytes, false, &framing))
         return FAIL(error, "cannot read the definitions %s: %s", path, strerror(errno));
     if (!framing.closed)
@@ -205,15 +204,11 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
     return read;
 }
 
-bool otf2_read(const char *anchor, struct trace *trace, struct error *error)
+static bool read_archive(const struct archive_paths *paths, struct trace *trace,
+                         struct error *error)
 {
-    /* libotf2 insists on the extension in lower case, and derives the other files' names from it.
-     */
-    struct archive archive = {.anchor = anchor};
-    const char *dot = strrchr(path_name(anchor), '.');
-    TEXT_PRINT(archive.stem, "%.*s", (int)(dot ? (size_t)(dot - anchor) : strlen(anchor)), anchor);
-    trace->format = "OTF2";
-    OTF2_Reader *reader = open_reader(archive.anchor);
+    struct archive archive = {.paths = paths};
+    OTF2_Reader *reader = open_reader(paths->anchor);
     if (!reader)
         return FAIL(error, "not a readable OTF2 anchor file (%s)", otf2_complaint());
     bool read = read_anchor(&archive, reader, trace, error) &&
@@ -221,5 +216,14 @@ bool otf2_read(const char *anchor, struct trace *trace, struct error *error)
     OTF2_Reader_Close(reader);
     read = read && read_threads(&archive, trace, error);
     layout_free(&archive.layout);
+    return read;
+}
+
+bool otf2_read(const char *anchor, struct trace *trace, struct error *error)
+{
+    struct archive_paths paths;
+    trace->format = "OTF2";
+    bool read = archive_paths_find(&paths, anchor, error) && read_archive(&paths, trace, error);
+    archive_paths_release(&paths);
     return read;
 }

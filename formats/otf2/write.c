@@ -6,6 +6,9 @@
 #include "formats/otf2/definition_writer.h"
 #include "formats/otf2/event_writer.h"
 
+#include <errno.h>
+#include <inttypes.h>
+
 static bool write_steps(const struct trace *trace, const struct thread *thread,
                         struct event_writer *writer, struct error *error)
 {
@@ -49,8 +52,31 @@ static bool write_events(const struct trace *trace, OTF2_Archive *archive, uint6
     return archive_check(OTF2_Archive_CloseEvtFiles(archive), error);
 }
 
+static bool publish(const struct trace *trace, const struct staging *staging, const char *stem,
+                    const char *name, struct error *error)
+{
+    char path[PATH_MAX], anchor[PATH_MAX], definitions[PATH_MAX];
+    for (const struct thread *thread = trace->threads.items;
+         thread < trace->threads.items + trace->threads.count; thread++) {
+        TEXT_PRINT(path, "%s/%s/%" PRIu64 ".evt", staging->folder, stem,
+                   archive_location(thread->rank, thread->index));
+        if (!archive_check_file(path, error))
+            return false;
+    }
+    TEXT_PRINT(path, "%s/%s.def", staging->folder, stem);
+    if (!archive_check_file(path, error))
+        return false;
+    TEXT_PRINT(path, "%s/%s.otf2", staging->folder, stem);
+    TEXT_PRINT(definitions, "%s.def", stem);
+    if (!path_join(anchor, staging->folder, name) || rename(path, anchor) != 0 ||
+        !path_remove_in(staging->destination, name) || !path_remove_in(staging->destination, stem))
+        return FAIL(error, "cannot write %s: %s", name, strerror(errno));
+    return staging_publish(staging, stem, error) && staging_publish(staging, definitions, error) &&
+           staging_publish(staging, name, error);
+}
+
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,
-                struct error *error)
+                const char *name, struct error *error)
 {
     progress_stage("writing", trace_steps(trace));
     uint64_t *event_counts = calloc(trace->threads.count, sizeof *event_counts);
@@ -64,9 +90,5 @@ bool otf2_write(const struct trace *trace, const struct staging *staging, const 
                                                 definitions_write(archive, &contents, error),
                                             error);
     free(event_counts);
-    char definitions[NAME_MAX + 1], anchor[NAME_MAX + 1];
-    TEXT_PRINT(definitions, "%s.def", stem);
-    TEXT_PRINT(anchor, "%s.otf2", stem);
-    return written && staging_publish(staging, stem, error) &&
-           staging_publish(staging, definitions, error) && staging_publish(staging, anchor, error);
+    return written && publish(trace, staging, stem, name, error);
 }

@@ -5,8 +5,8 @@
 #include "formats/base/staging.h"
 #include "formats/model/trace.h"
 
-/* Makes STEM.otf2, STEM.def and the folder STEM, the anchor last. */
+/* Makes the folder STEM, STEM.def and last the anchor, `name`. Replaces any that are there. */
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,
-                struct error *error);
+                const char *name, struct error *error);
 
 #endif

@@ -1,37 +1,14 @@
 #include "tracer/core/gaps.h"
 
+#include "formats/model/skips.h"
+
 #include <errno.h>
 
 #define MOST_CHANNELS 100000U
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map skipped; /* (communicator and tag, kind and mode and peer) to count */
+static struct map skipped;
 static bool counts_lost;
-
-static void count_op(const struct op *op)
-{
-    uint64_t kind;
-    if (op->mode & MODE_OPEN)
-        return;
-    if (op->kind == OP_SEND)
-        kind = OP_SKIPPED_SENDS;
-    else if (op->kind == OP_RECV || op->kind == OP_RECV_DONE)
-        kind = OP_SKIPPED_RECVS;
-    else if (op_is_collective(op))
-        kind = OP_SKIPPED_COLLECTIVES;
-    else
-        return;
-    bool message = kind != OP_SKIPPED_COLLECTIVES;
-    uint64_t a = (uint64_t)op->comm << 32 | (message ? (uint32_t)op->tag : 0);
-    uint64_t b =
-        kind << 40 | (uint64_t)(op->mode & MODE_SIGNAL) << 32 | (message ? (uint32_t)op->peer : 0);
-    struct map_entry *entry =
-        skipped.count < MOST_CHANNELS ? map_place(&skipped, a, b) : map_find(&skipped, a, b);
-    if (entry)
-        map_fill(&skipped, entry, entry->value + 1);
-    else
-        counts_lost = true;
-}
 
 void gaps_count(struct recording_thread *thread)
 {
@@ -41,7 +18,7 @@ void gaps_count(struct recording_thread *thread)
         pthread_mutex_lock(&lock);
         for (size_t at = 0; at < thread->ops.count;) {
             const struct op *op = (const void *)(thread->ops.items + at);
-            count_op(op);
+            counts_lost |= !skips_count(&skipped, op, MOST_CHANNELS);
             at += journal_op_size(op->kind, op->mode);
         }
         pthread_mutex_unlock(&lock);
@@ -53,14 +30,9 @@ static void add_counts(struct recording_thread *thread)
 {
     pthread_mutex_lock(&lock);
     for (size_t i = 0; i < skipped.capacity; i++) {
-        const struct map_entry *entry = &skipped.entries[i];
-        if (entry->value)
-            thread_op(thread, &(struct op){.kind = (uint8_t)(entry->b >> 40),
-                                           .mode = (uint8_t)(entry->b >> 32),
-                                           .comm = (uint32_t)(entry->a >> 32),
-                                           .peer = (int32_t)entry->b,
-                                           .count = entry->value,
-                                           .tag = (int32_t)entry->a});
+        struct op op = skips_op(&skipped.entries[i]);
+        if (op.count)
+            thread_op(thread, &op);
     }
     map_free(&skipped);
     if (counts_lost)

@@ -1,0 +1,67 @@
+#include "formats/otf2/paths.h"
+
+#include "formats/base/array.h"
+#include "formats/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static int names_definitions(const struct dirent *entry)
+{
+    return text_ends(entry->d_name, ".def") && entry->d_name[0] != '.';
+}
+
+/* The definitions with the anchor's stem, in any case, or else the only ones in its folder. */
+static void search_definitions(struct archive_paths *paths, const char *anchor)
+{
+    char folder[PATH_MAX], wanted[PATH_MAX];
+    struct dirent **entries;
+    path_folder(folder, anchor);
+    TEXT_PRINT(wanted, "%s", path_name(paths->definitions));
+    int count = scandir(folder, &entries, names_definitions, alphasort);
+    for (int i = 0; i < count; i++) {
+        if ((count == 1 || strcasecmp(entries[i]->d_name, wanted) == 0) &&
+            path_join(paths->definitions, folder, entries[i]->d_name))
+            TEXT_PRINT(paths->events, "%.*s", (int)strlen(paths->definitions) - 4,
+                       paths->definitions);
+        free(entries[i]);
+    }
+    if (count >= 0)
+        free(entries);
+}
+
+static bool add_link(const struct archive_paths *paths, const char *target, const char *name)
+{
+    char absolute[PATH_MAX], link[PATH_MAX];
+    path_make_absolute(absolute, target);
+    return path_join(link, paths->links.folder, name) && symlink(absolute, link) == 0;
+}
+
+bool archive_paths_find(struct archive_paths *paths, const char *anchor, struct error *error)
+{
+    const char *dot = strrchr(path_name(anchor), '.');
+    paths->linked = false;
+    TEXT_PRINT(paths->anchor, "%s", anchor);
+    TEXT_PRINT(paths->events, "%.*s", (int)(dot ? (size_t)(dot - anchor) : strlen(anchor)), anchor);
+    TEXT_PRINT(paths->definitions, "%s.def", paths->events);
+    bool together = path_exists(paths->definitions);
+    if (together && dot && strcmp(dot, ".otf2") == 0)
+        return true;
+    if (!together)
+        search_definitions(paths, anchor);
+    paths->linked = staging_begin(&paths->links, folder_for_scratch(), error);
+    return paths->linked &&
+           ((add_link(paths, anchor, "archive.otf2") &&
+             add_link(paths, paths->definitions, "archive.def") &&
+             add_link(paths, paths->events, "archive") &&
+             path_join(paths->anchor, paths->links.folder, "archive.otf2")) ||
+            FAIL(error, "cannot write in %s: %s", paths->links.folder, strerror(errno)));
+}
+
+void archive_paths_release(struct archive_paths *paths)
+{
+    if (paths->linked)
+        staging_end(&paths->links);
+}

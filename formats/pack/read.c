@@ -1,0 +1,249 @@
+#include "formats/pack/read.h"
+
+#include "formats/base/files.h"
+#include "formats/base/parallel.h"
+#include "formats/base/progress.h"
+#include "formats/model/cursor.h"
+#include "formats/model/encoder.h"
+#include "formats/model/wire.h"
+#include "formats/pack/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+/* No deflate stream expands further. */
+#define MOST_EXPANSION 1032
+
+struct stored_block {
+    struct pack_extent extent;
+    struct thread *thread;
+    struct block *block;
+    struct interval time;
+};
+
+struct unpacking {
+    struct trace *trace;
+    int fd;
+    ARRAY(struct stored_block) blocks;
+};
+
+static uint8_t *inflate_extent(const struct unpacking *unpacking, const struct pack_extent *extent,
+                               struct error *error)
+{
+    if (extent->plain_bytes / MOST_EXPANSION > extent->bytes ||
+        extent->bytes > 2 * extent->plain_bytes + 1024) {
+        error_set(error, "it is damaged: it declares impossible sizes");
+        return NULL;
+    }
+    if (extent->plain_bytes > 2 * trace_memory_share(unpacking->trace)) {
+        error_set(error, "a part of it takes %" PRIu64 " MiB, too much for --memory",
+                  extent->plain_bytes >> 20);
+        return NULL;
+    }
+    uint8_t *packed = malloc(extent->bytes + 1), *plain = malloc(extent->plain_bytes + 1);
+    uLongf size = extent->plain_bytes;
+    bool inflated = (packed && plain) || FAIL_MEMORY(error);
+    inflated = inflated && (file_read_at(unpacking->fd, packed, extent->bytes, extent->offset) ||
+                            FAIL(error, "%s", strerror(errno)));
+    inflated = inflated && ((crc32_z(0, packed, extent->bytes) == extent->crc &&
+                             uncompress(plain, &size, packed, extent->bytes) == Z_OK &&
+                             size == extent->plain_bytes) ||
+                            FAIL(error,
+                                 "it is damaged: the checksum of bytes %" PRIu64 " to %" PRIu64
+                                 " is wrong (copy it again)",
+                                 extent->offset, extent->offset + extent->bytes));
+    free(packed);
+    if (inflated)
+        return plain;
+    free(plain);
+    return NULL;
+}
+
+static bool load_block(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct unpacking *unpacking = context;
+    struct stored_block *stored = &unpacking->blocks.items[index];
+    uint8_t *data = inflate_extent(unpacking, &stored->extent, error);
+    if (!data)
+        return false;
+    if (!block_is_valid(unpacking->trace, data, stored->extent.plain_bytes, &stored->time)) {
+        free(data);
+        return FAIL(error, "it is damaged: a block of rank %d makes no sense",
+                    stored->thread->rank);
+    }
+    stored->block->steps = block_view(data).header->steps;
+    progress_add(stored->extent.bytes);
+    return store_adopt(&unpacking->trace->store, data, stored->extent.plain_bytes,
+                       &stored->block->chunk, error);
+}
+
+static void get_thread(struct wire_in *in, struct thread *thread, size_t *blocks_left)
+{
+    thread->init_leave_ns = wire_get_time(in);
+    thread->finalize_enter_ns = wire_get_time(in);
+    thread->calls = wire_get(in, UINT64_MAX);
+    uint64_t flags = wire_get(in, 4);
+    thread->communicates = flags & 1;
+    thread->stopped = flags & 2;
+    for (size_t left = wire_get_count(in); left > 0 && !in->failed; left--) {
+        struct interval gap;
+        gap.from_ns = wire_get_time(in);
+        gap.to_ns = wire_get_time(in);
+        in->failed |=
+            gap.from_ns == NO_TIME || gap.to_ns < gap.from_ns || !ARRAY_PUSH(&thread->off, gap);
+    }
+    size_t blocks = wire_get(in, *blocks_left + 1);
+    *blocks_left -= blocks;
+    in->failed |= !ARRAY_EXTEND(&thread->blocks, blocks);
+}
+
+static bool parse_index(struct unpacking *unpacking, struct wire_in *in, uint64_t end_offset,
+                        struct error *error)
+{
+    struct trace *trace = unpacking->trace;
+    if (!wire_get_definitions(in, trace, error))
+        return false;
+    size_t blocks_left = (size_t)(in->end - in->at) / 3;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        get_thread(in, &trace->threads.items[i], &blocks_left);
+    uint64_t offset = sizeof(struct pack_header);
+    for (struct thread *thread = trace->threads.items;
+         thread < trace->threads.items + trace->threads.count; thread++) {
+        for (size_t i = 0; i < thread->blocks.count && !in->failed; i++) {
+            struct stored_block stored = {
+                .extent.offset = offset, .thread = thread, .block = &thread->blocks.items[i]};
+            offset += stored.extent.bytes = wire_get(in, end_offset - offset + 1);
+            stored.extent.plain_bytes = wire_get(in, UINT32_MAX);
+            stored.extent.crc = (uint32_t)wire_get(in, UINT64_C(1) << 32);
+            in->failed |= !ARRAY_PUSH(&unpacking->blocks, stored);
+        }
+    }
+    return (!in->failed && in->at == in->end && offset == end_offset) ||
+           FAIL(error, "its index is damaged");
+}
+
+static bool read_header(const struct unpacking *unpacking, struct pack_header *header,
+                        struct error *error)
+{
+    struct stat status;
+    if (fstat(unpacking->fd, &status) != 0 ||
+        !file_read_at(unpacking->fd, header, sizeof *header, 0))
+        return FAIL(error, "%s",
+                    errno == ENODATA ? "the pack is cut short within its header" : strerror(errno));
+    uint64_t size = unpacking->trace->size_bytes = (uint64_t)status.st_size;
+    bool sound =
+        crc32_z(0, (const Bytef *)header, offsetof(struct pack_header, crc)) == header->crc;
+    if (header->version != PACK_VERSION)
+        return FAIL(error, "it is %sa pack of version %u, and this poptrace reads version %d",
+                    sound ? "" : "damaged, or ", header->version, PACK_VERSION);
+    if (!sound || header->index_offset < sizeof *header)
+        return FAIL(error, "it is damaged: the checksum of its header is wrong");
+    if (header->index_offset > size || header->index_bytes > size - header->index_offset)
+        return FAIL(error,
+                    "the pack is cut short: it has %" PRIu64 " of its %" PRIu64
+                    " bytes (copy it again)",
+                    size, header->index_offset + header->index_bytes);
+    return true;
+}
+
+static bool lies_within(int64_t time_ns, const struct thread *thread)
+{
+    return time_ns == NO_TIME || (time_ns >= thread->begin_ns && time_ns <= thread->end_ns);
+}
+
+static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
+{
+    const struct trace *trace = unpacking->trace;
+    bool sound = true;
+    for (const struct stored_block *stored = unpacking->blocks.items;
+         stored < unpacking->blocks.items + unpacking->blocks.count; stored++) {
+        struct thread *thread = stored->thread;
+        sound &= !thread->steps || stored->time.from_ns == thread->end_ns;
+        thread->begin_ns = thread->steps ? thread->begin_ns : stored->time.from_ns;
+        thread->end_ns = stored->time.to_ns;
+        thread->steps += stored->block->steps;
+        sound &= thread->begin_ns >= trace->span.from_ns && thread->end_ns <= trace->span.to_ns &&
+                 thread->end_ns - thread->begin_ns <= MAX_SPAN_NS;
+    }
+    for (const struct thread *thread = trace->threads.items;
+         thread < trace->threads.items + trace->threads.count; thread++)
+        sound &= lies_within(thread->init_leave_ns, thread) &&
+                 lies_within(thread->finalize_enter_ns, thread);
+    return sound || FAIL(error, "it is damaged: its blocks do not fit together");
+}
+
+static bool recut_thread(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct trace *trace = context;
+    struct thread *thread = &trace->threads.items[index], original = *thread;
+    *thread = (struct thread){.rank = original.rank,
+                              .index = original.index,
+                              .init_leave_ns = NO_TIME,
+                              .finalize_enter_ns = NO_TIME};
+    struct cursor cursor;
+    struct encoder encoder;
+    cursor_open(&cursor, trace, &original, error);
+    encoder_init(&encoder, trace, thread, original.begin_ns);
+    bool copied = true;
+    while (copied && cursor_next(&cursor))
+        copied = encoder_append(&encoder, &cursor.step, error);
+    copied = cursor_close(&cursor) && copied && encoder_seal(&encoder, error);
+    encoder_free(&encoder);
+    thread_clear(trace, &original);
+    return copied;
+}
+
+/* A replay holds one spilled block of every thread, and the pack's were cut for its writer's
+ * memory. */
+static bool fit_blocks(const struct unpacking *unpacking, struct error *error)
+{
+    struct trace *trace = unpacking->trace;
+    size_t largest = 0;
+    for (size_t i = 0; i < unpacking->blocks.count; i++)
+        largest = MAXIMUM(largest, unpacking->blocks.items[i].extent.plain_bytes);
+    if (MINIMUM(largest * trace->threads.count, trace->store.spilled_bytes) <=
+        trace_memory_share(trace))
+        return true;
+    progress_stage("reading", trace_steps(trace));
+    return parallel_for(trace->threads.count, trace->resources.jobs, recut_thread, trace, error);
+}
+
+static bool read_all(struct unpacking *unpacking, struct error *error)
+{
+    struct pack_header header;
+    if (!read_header(unpacking, &header, error))
+        return false;
+    uint8_t *index =
+        inflate_extent(unpacking,
+                       &(struct pack_extent){header.index_offset, header.index_bytes,
+                                             header.index_plain_bytes, header.index_crc},
+                       error);
+    bool parsed =
+        index &&
+        parse_index(unpacking, &(struct wire_in){index, index + header.index_plain_bytes, false},
+                    header.index_offset, error);
+    free(index);
+    progress_stage("reading", header.index_offset);
+    return parsed &&
+           parallel_for(unpacking->blocks.count, unpacking->trace->resources.jobs, load_block,
+                        unpacking, error) &&
+           chain_blocks(unpacking, error) && fit_blocks(unpacking, error);
+}
+
+bool pack_read(const char *path, struct trace *trace, struct error *error)
+{
+    struct unpacking unpacking = {.trace = trace, .fd = open(path, O_RDONLY | O_CLOEXEC)};
+    if (unpacking.fd < 0)
+        return FAIL(error, "%s", strerror(errno));
+    trace->format = "pack";
+    bool read = read_all(&unpacking, error);
+    close(unpacking.fd);
+    ARRAY_FREE(&unpacking.blocks);
+    return read;
+}

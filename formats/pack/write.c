@@ -1,0 +1,152 @@
+#include "formats/pack/write.h"
+
+#include "formats/base/parallel.h"
+#include "formats/base/progress.h"
+#include "formats/model/block.h"
+#include "formats/model/wire.h"
+#include "formats/pack/format.h"
+
+#include <zlib.h>
+
+enum { BATCH_BLOCKS = 64 };
+
+/* Blocks are compressed side by side and written in order, so that the file is always the same. */
+struct packing {
+    const struct trace *trace;
+    FILE *file;
+    struct wire_out index;
+    uint64_t offset;
+    const struct block *batch[BATCH_BLOCKS];
+    byte_array packed[BATCH_BLOCKS];
+    size_t batch_count, batch_bytes;
+};
+
+/* Each part gets codes of its own. Times hardly repeat, so looking for matches in them only wastes
+ * time, here and when they are read. */
+static bool deflate_parts(const uint8_t *data, size_t repetitive, size_t size, byte_array *packed)
+{
+    z_stream stream = {0};
+    if (deflateInit(&stream, Z_DEFAULT_COMPRESSION) != Z_OK)
+        return false;
+    size_t room = deflateBound(&stream, size) + 64;
+    bool done = ARRAY_RESERVE(packed, room);
+    stream.next_in = (Bytef *)data;
+    stream.avail_in = (uInt)repetitive;
+    stream.next_out = packed->items;
+    stream.avail_out = (uInt)room;
+    done = done && deflate(&stream, Z_BLOCK) == Z_OK &&
+           deflateParams(&stream, Z_DEFAULT_COMPRESSION, Z_FILTERED) == Z_OK;
+    stream.avail_in = (uInt)(size - repetitive);
+    done = done && deflate(&stream, Z_FINISH) == Z_STREAM_END;
+    packed->count = stream.total_out;
+    deflateEnd(&stream);
+    return done;
+}
+
+static bool compress_block(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct packing *packing = context;
+    const struct block *block = packing->batch[index];
+    byte_array buffer = {0};
+    const uint8_t *data = store_view(&packing->trace->store, &block->chunk, &buffer, error);
+    bool done = data && (deflate_parts(data, (size_t)(block_view(data).times - data),
+                                       block->chunk.size, &packing->packed[index]) ||
+                         FAIL_MEMORY(error));
+    ARRAY_FREE(&buffer);
+    progress_add(block->steps);
+    return done;
+}
+
+static uint32_t put_bytes(struct packing *packing, const byte_array *packed)
+{
+    fwrite(packed->items, 1, packed->count, packing->file);
+    packing->offset += packed->count;
+    return (uint32_t)crc32_z(0, packed->items, packed->count);
+}
+
+static bool write_batch(struct packing *packing, struct error *error)
+{
+    if (!parallel_for(packing->batch_count, packing->trace->resources.jobs, compress_block, packing,
+                      error))
+        return false;
+    for (size_t i = 0; i < packing->batch_count; i++) {
+        wire_put(&packing->index, packing->packed[i].count);
+        wire_put(&packing->index, packing->batch[i]->chunk.size);
+        wire_put(&packing->index, put_bytes(packing, &packing->packed[i]));
+        ARRAY_FREE(&packing->packed[i]);
+    }
+    packing->batch_count = packing->batch_bytes = 0;
+    return true;
+}
+
+static void describe_thread(struct wire_out *index, const struct thread *thread)
+{
+    wire_put_time(index, thread->init_leave_ns);
+    wire_put_time(index, thread->finalize_enter_ns);
+    wire_put(index, thread->calls);
+    wire_put(index, (unsigned)thread->communicates | (unsigned)thread->stopped << 1);
+    wire_put(index, thread->off.count);
+    for (size_t i = 0; i < thread->off.count; i++) {
+        wire_put_time(index, thread->off.items[i].from_ns);
+        wire_put_time(index, thread->off.items[i].to_ns);
+    }
+    wire_put(index, thread->blocks.count);
+}
+
+static bool write_blocks(struct packing *packing, struct error *error)
+{
+    const struct trace *trace = packing->trace;
+    for (const struct thread *thread = trace->threads.items;
+         thread < trace->threads.items + trace->threads.count; thread++) {
+        for (size_t i = 0; i < thread->blocks.count && !ferror(packing->file); i++) {
+            packing->batch[packing->batch_count++] = &thread->blocks.items[i];
+            packing->batch_bytes += thread->blocks.items[i].chunk.size;
+            if ((packing->batch_count == BATCH_BLOCKS ||
+                 packing->batch_bytes > trace_memory_share(trace)) &&
+                !write_batch(packing, error))
+                return false;
+        }
+    }
+    return write_batch(packing, error);
+}
+
+static bool write_all(struct packing *packing, struct error *error)
+{
+    struct pack_header header = {.version = PACK_VERSION};
+    memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
+    packing->offset = sizeof header;
+    fwrite(&header, sizeof header, 1, packing->file);
+    wire_put_definitions(&packing->index, packing->trace);
+    for (size_t i = 0; i < packing->trace->threads.count; i++)
+        describe_thread(&packing->index, &packing->trace->threads.items[i]);
+    if (!write_blocks(packing, error))
+        return false;
+    const byte_array *index = &packing->index.bytes;
+    if (packing->index.failed ||
+        !deflate_parts(index->items, index->count, index->count, &packing->packed[0]))
+        return FAIL_MEMORY(error);
+    header.index_offset = packing->offset;
+    header.index_bytes = packing->packed[0].count;
+    header.index_plain_bytes = index->count;
+    header.index_crc = put_bytes(packing, &packing->packed[0]);
+    header.crc = (uint32_t)crc32_z(0, (const Bytef *)&header, offsetof(struct pack_header, crc));
+    if (fseek(packing->file, 0, SEEK_SET) == 0)
+        fwrite(&header, sizeof header, 1, packing->file);
+    return true;
+}
+
+bool pack_write(const struct trace *trace, const struct staging *staging, const char *name,
+                struct error *error)
+{
+    struct packing packing = {.trace = trace, .file = staging_open(staging, name, error)};
+    if (!packing.file)
+        return false;
+    progress_stage("packing", trace_steps(trace));
+    bool written = write_all(&packing, error);
+    for (size_t i = 0; i < BATCH_BLOCKS; i++)
+        ARRAY_FREE(&packing.packed[i]);
+    ARRAY_FREE(&packing.index.bytes);
+    return staging_close(packing.file, name, error) && written &&
+           staging_publish(staging, name, error);
+}

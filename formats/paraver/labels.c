@@ -1,0 +1,111 @@
+#include "formats/paraver/labels.h"
+
+#include "formats/base/files.h"
+#include "formats/base/text.h"
+#include "formats/paraver/lines.h"
+#include "formats/paraver/vocabulary.h"
+
+#include <string.h>
+
+struct parser {
+    struct labels *labels;
+    enum { ELSEWHERE, IN_TYPES, IN_VALUES, IN_NODES } place;
+    ARRAY(uint64_t) types; /* that the coming values belong to */
+    uint64_t nodes;
+};
+
+static bool add(struct labels *labels, uint64_t type, uint64_t value, const char *text)
+{
+    uint32_t id = names_add(&labels->texts, text + strspn(text, " \t"));
+    return id != NO_ID && map_put(&labels->index, type, value, (uint64_t)id + 1);
+}
+
+static bool values_matter(uint64_t type)
+{
+    return (type >= TYPE_MPI_MESSAGE && type <= TYPE_MPI_FILE) || type == TYPE_USER_FUNCTION ||
+           type == TYPE_CALLER || type == TYPE_CALLER_LINE;
+}
+
+static bool parse_pcf(struct parser *parser, const char *text)
+{
+    char *rest;
+    if (*text < '0' || *text > '9') {
+        bool types = strcmp(text, "EVENT_TYPE") == 0,
+             values = strcmp(text, "VALUES") == 0 && parser->place == IN_TYPES;
+        parser->place = types ? IN_TYPES : values ? IN_VALUES : ELSEWHERE;
+        parser->types.count = types ? 0 : parser->types.count;
+        return true;
+    }
+    uint64_t first = strtoull(text, &rest, 10);
+    if (parser->place == IN_TYPES) {
+        uint64_t type = strtoull(rest, &rest, 10);
+        return type == 0 || (add(parser->labels, type, TYPE_LABEL, rest) &&
+                             (!values_matter(type) || parser->types.count >= 8 ||
+                              ARRAY_PUSH(&parser->types, type)));
+    }
+    for (size_t i = 0; parser->place == IN_VALUES && i < parser->types.count; i++)
+        if (!add(parser->labels, parser->types.items[i], first, rest))
+            return false;
+    return true;
+}
+
+static bool parse_row(struct parser *parser, const char *text)
+{
+    if (text_starts(text, "LEVEL ")) {
+        parser->place = text_starts(text, "LEVEL NODE") ? IN_NODES : ELSEWHERE;
+        return true;
+    }
+    return parser->place != IN_NODES || add(parser->labels, 0, ++parser->nodes, text);
+}
+
+size_t paraver_stem_length(const char *path)
+{
+    char stem[PATH_MAX];
+    TEXT_PRINT(stem, "%s", path);
+    if (text_ends(stem, ".gz"))
+        stem[strlen(stem) - 3] = '\0';
+    return strlen(stem) - (text_ends(stem, ".prv") ? 4 : 0);
+}
+
+static bool read_companion(struct labels *labels, const char *trace_path,
+                           const char *const extensions[3],
+                           bool (*parse)(struct parser *, const char *), struct error *error)
+{
+    char path[PATH_MAX];
+    bool found = false;
+    for (size_t i = 0; i < 3 && !found; i++)
+        found = TEXT_PRINT(path, "%.*s%s", (int)paraver_stem_length(trace_path), trace_path,
+                           extensions[i]) &&
+                path_exists(path);
+    if (!found)
+        return true;
+    struct lines *lines = lines_open(path, 1 << 20, false, error);
+    if (!lines)
+        return FAIL_IN(error, "%s", path);
+    struct parser parser = {.labels = labels};
+    bool parsed = true;
+    for (struct line line; parsed && lines_next(lines, &line);)
+        parsed = *line.text == '#' || parse(&parser, line.text) || FAIL_MEMORY(error);
+    ARRAY_FREE(&parser.types);
+    return (lines_close(lines, error) != LINES_FAILED && parsed) || FAIL_IN(error, "%s", path);
+}
+
+bool labels_read(struct labels *labels, const char *trace_path, struct error *error)
+{
+    return read_companion(labels, trace_path, (const char *const[]){".pcf", ".PCF", ".pcf.gz"},
+                          parse_pcf, error) &&
+           read_companion(labels, trace_path, (const char *const[]){".row", ".ROW", ".row.gz"},
+                          parse_row, error);
+}
+
+void labels_free(struct labels *labels)
+{
+    map_free(&labels->index);
+    names_free(&labels->texts);
+}
+
+const char *labels_find(const struct labels *labels, uint64_t type, uint64_t value)
+{
+    uint64_t id = map_get(&labels->index, type, value);
+    return id ? names_text(&labels->texts, id - 1) : NULL;
+}

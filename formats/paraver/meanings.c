@@ -1,0 +1,103 @@
+#include "formats/paraver/meanings.h"
+
+#include "formats/base/demangle.h"
+#include "formats/base/text.h"
+#include "formats/paraver/vocabulary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static uint32_t recall(const struct scan *scan, uint64_t a, uint64_t b)
+{
+    return (uint32_t)map_get(&scan->meanings, a, b) - 1;
+}
+
+static uint32_t remember(struct scan *scan, uint64_t a, uint64_t b, uint32_t id)
+{
+    return id != NO_ID && map_put(&scan->meanings, a, b, (uint64_t)id + 1) ? id : NO_ID;
+}
+
+/* Extrae shortens a long name, and gives the whole one after it in brackets. */
+static void function_name(const char *label, char *name, size_t size)
+{
+    char whole[1024];
+    const char *bracket = strstr(label, "..") ? strstr(label, " [") : NULL;
+    if (bracket && text_ends(label, "]"))
+        TEXT_PRINT(whole, "%.*s", (int)strlen(bracket + 2) - 1, bracket + 2);
+    else
+        TEXT_PRINT(whole, "%s", label);
+    if (text_starts(whole, "_"))
+        demangle(whole, name, size);
+    else
+        text_print(name, size, "%s", whole);
+}
+
+uint32_t meaning_of_call(struct scan *scan, uint64_t type, uint64_t value)
+{
+    uint32_t known = recall(scan, type, value);
+    if (known != NO_ID)
+        return known;
+    char name[1024];
+    const char *label = labels_find(scan->labels, type, value);
+    if (type == TYPE_USER_FUNCTION && label)
+        function_name(label, name, sizeof name);
+    else if (type == TYPE_USER_FUNCTION)
+        TEXT_PRINT(name, "function %" PRIu64, value);
+    else if ((label && routine_classify(label).role != ROLE_REGION) ||
+             (label = paraver_call_name(value)))
+        TEXT_PRINT(name, "%s", label);
+    else
+        TEXT_PRINT(name, "MPI_%s%" PRIu64, type == TYPE_MPI_FILE ? "File_call_" : "call_", value);
+    if (!label && type == TYPE_MPI_COLLECTIVE && !scan->damage.text[0])
+        error_set(&scan->damage,
+                  "the collective call %" PRIu64
+                  " is not known without the .pcf file, and depends on nothing",
+                  value);
+    return remember(scan, type, value, trace_add_routine(scan->trace, name));
+}
+
+uint32_t meaning_of_caller(struct scan *scan, uint64_t function, uint64_t line)
+{
+    /* The top bit keeps these keys apart from event types. */
+    uint64_t key = function | UINT64_C(1) << 63;
+    uint32_t known = recall(scan, key, line);
+    if (known != NO_ID)
+        return known;
+    const char *function_label = labels_find(scan->labels, TYPE_CALLER, function);
+    const char *line_label =
+        labels_find(scan->labels, TYPE_CALLER_LINE, line); /* "71 (balance.F90, epoch2d)" */
+    const char *file = line_label ? strchr(line_label, '(') : NULL;
+    char name[1024], text[2048];
+    if (function_label)
+        function_name(function_label, name, sizeof name);
+    else
+        TEXT_PRINT(name, "caller %" PRIu64, function);
+    if (file)
+        TEXT_PRINT(text, "%s (%.*s:%ld)", name, (int)strcspn(file + 1, ",)"), file + 1,
+                   strtol(line_label, NULL, 10));
+    else if (line)
+        TEXT_PRINT(text, "%s (place %" PRIu64 ")", name, line);
+    else
+        TEXT_PRINT(text, "%s", name);
+    return remember(scan, key, line, names_add(&scan->trace->sites, text));
+}
+
+uint32_t meaning_of_counter(struct scan *scan, uint64_t type)
+{
+    uint32_t known = recall(scan, type, 0);
+    if (known != NO_ID)
+        return known;
+    char name[256];
+    const char *label = type == TYPE_INSTRUCTIONS ? COUNTER_INSTRUCTIONS
+                        : type == TYPE_CYCLES     ? COUNTER_CYCLES
+                                                  : labels_find(scan->labels, type, TYPE_LABEL);
+    if (label)
+        TEXT_PRINT(name, "%.*s", (int)strcspn(label, " \t"), label);
+    else
+        TEXT_PRINT(name, "counter %" PRIu64, type);
+    /* Two places are kept for the two that the factors need. */
+    size_t room = MAX_COUNTERS - (type == TYPE_INSTRUCTIONS || type == TYPE_CYCLES ? 0 : 2);
+    return remember(scan, type, 0,
+                    scan->trace->counters.count < room ? names_add(&scan->trace->counters, name)
+                                                       : MAX_COUNTERS);
+}

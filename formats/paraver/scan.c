@@ -1,0 +1,367 @@
+#include "formats/paraver/scan.h"
+
+#include "formats/base/text.h"
+#include "formats/paraver/meanings.h"
+#include "formats/paraver/vocabulary.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MALFORMED(error) FAIL(error, "not a Paraver record")
+
+/* The thread that a record is about. */
+struct subject {
+    uint32_t application, task; /* the task counts within its application */
+    size_t lane;                /* SIZE_MAX if the header declares no such thread */
+};
+
+static inline bool take_field(const char **at, uint64_t *number)
+{
+    return take_char(at, ':') && take_number(at, number);
+}
+
+static inline bool take_subject(struct scan *scan, const char **at, struct subject *subject,
+                                uint64_t line)
+{
+    uint64_t cpu, application, task, thread;
+    if (!take_field(at, &cpu) || !take_field(at, &application) || !take_field(at, &task) ||
+        !take_field(at, &thread))
+        return false;
+    *subject = (struct subject){(uint32_t)application - 1, (uint32_t)task - 1, SIZE_MAX};
+    const struct paraver_header *header = &scan->header;
+    if (application - 1 < header->applications.count &&
+        task - 1 < header->applications.items[application - 1].tasks) {
+        const struct paraver_task *declared =
+            &header->tasks.items[header->applications.items[application - 1].first_task + task - 1];
+        subject->lane =
+            thread - 1 < declared->threads ? declared->first_lane + thread - 1 : SIZE_MAX;
+    }
+    if (subject->lane == SIZE_MAX && !scan->damage.text[0])
+        error_set(&scan->damage,
+                  "line %" PRIu64 " names thread %" PRIu64 ".%" PRIu64 ".%" PRIu64
+                  ", which the header does not declare; such records are left out",
+                  line, application, task, thread);
+    return true;
+}
+
+static inline bool take_time(const struct scan *scan, const char **at, int64_t *time_ns)
+{
+    uint64_t time;
+    if (!take_field(at, &time) || time > (uint64_t)MAX_SPAN_NS ||
+        (scan->header.unit_ns > 1 && time > (uint64_t)(MAX_SPAN_NS / scan->header.unit_ns)))
+        return false;
+    *time_ns = (int64_t)time * scan->header.unit_ns;
+    return true;
+}
+
+static inline struct spool_record *add(struct scan *scan, size_t lane, int64_t time_ns,
+                                       uint32_t kind, uint32_t count, struct error *error)
+{
+    struct spool_record *record = spool_add(&scan->spool, lane, error);
+    if (record) {
+        record->time_ns = time_ns;
+        record->kind = kind;
+        record->count = count;
+        scan->records++;
+    }
+    return record;
+}
+
+static inline bool add_values(struct scan *scan, size_t lane, int64_t time_ns, uint32_t kind,
+                              const uint64_t *values, uint32_t count, struct error *error)
+{
+    struct spool_record *record = add(scan, lane, time_ns, kind, count, error);
+    if (record)
+        memcpy(record->values, values, count * sizeof *values);
+    return record != NULL;
+}
+
+#define ADD(scan, lane, time_ns, kind, error, ...)                                                 \
+    add_values(scan, lane, time_ns, kind, (const uint64_t[]){__VA_ARGS__},                         \
+               COUNT_OF(((const uint64_t[]){__VA_ARGS__})), error)
+
+static bool scan_state(struct scan *scan, const char *at, uint64_t line, struct error *error)
+{
+    struct subject subject;
+    int64_t begin_ns, end_ns;
+    uint64_t state;
+    if (!take_subject(scan, &at, &subject, line) || !take_time(scan, &at, &begin_ns) ||
+        !take_time(scan, &at, &end_ns) || !take_field(&at, &state) || *at || end_ns < begin_ns)
+        return MALFORMED(error);
+    scan->last_ns = begin_ns;
+    scan->reached_ns = MAXIMUM(scan->reached_ns, end_ns);
+    return subject.lane == SIZE_MAX || scan->own ||
+           ADD(scan, subject.lane, begin_ns, RECORD_STATE, error, state,
+               (uint64_t)(end_ns - begin_ns));
+}
+
+/* The events of one line that make sense only together. */
+struct event_line {
+    struct subject subject;
+    int64_t time_ns;
+    struct spool_record *counters; /* the record being filled, until another is added */
+    uint32_t collective_routine;   /* + 1 */
+    uint64_t sent, received, is_root, comm, caller, caller_line;
+    uint64_t own[SPOOL_VALUES];
+    uint32_t own_kind;
+};
+
+static bool add_counter(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
+                        struct error *error)
+{
+    uint32_t counter = meaning_of_counter(scan, type);
+    if (counter >= MAX_COUNTERS)
+        return counter != NO_ID || FAIL_MEMORY(error);
+    if (!line->counters || line->counters->count == SPOOL_VALUES)
+        line->counters = add(scan, line->subject.lane, line->time_ns, RECORD_COUNTERS, 0, error);
+    if (!line->counters)
+        return false;
+    line->counters->values[line->counters->count++] = counter;
+    line->counters->values[line->counters->count++] = value;
+    return true;
+}
+
+static bool add_call(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
+                     struct error *error)
+{
+    uint32_t routine = value ? meaning_of_call(scan, type, value) : 0;
+    if (routine == NO_ID)
+        return FAIL_MEMORY(error);
+    line->counters = NULL;
+    if (type == TYPE_USER_FUNCTION)
+        return ADD(scan, line->subject.lane, line->time_ns, RECORD_REGION, error, routine);
+    const struct routine *kind = &scan->trace->routines.items[routine];
+    scan->header.applications.items[line->subject.application].calls_mpi |= value != 0;
+    /* Which call completes a non-blocking collective, or who the neighbours are, is not in the
+     * file. */
+    if (kind->role == ROLE_COLLECTIVE && !kind->immediate &&
+        kind->collective != COLLECTIVE_NEIGHBOUR)
+        line->collective_routine = routine + 1;
+    return ADD(scan, line->subject.lane, line->time_ns, RECORD_CALL, error,
+               value ? routine + 1U : 0);
+}
+
+static bool is_counter(uint64_t type)
+{
+    return type / 1000000 == 42 || type / 1000000 == 44;
+}
+
+static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
+                       struct error *error)
+{
+    if (is_counter(type))
+        return add_counter(scan, line, type, value, error);
+    if (scan->own) {
+        bool step = type - TYPE_OWN_STEP < OWN_STEP_VALUES, op = type - TYPE_OWN_OP < OWN_OP_VALUES;
+        if (step || op) {
+            line->own[type - (step ? TYPE_OWN_STEP : TYPE_OWN_OP)] = value;
+            line->own_kind = step ? RECORD_OWN_STEP : RECORD_OWN_OP;
+        }
+        return true;
+    }
+    if (type - TYPE_MPI_MESSAGE <= TYPE_MPI_FILE - TYPE_MPI_MESSAGE || type == TYPE_USER_FUNCTION)
+        return add_call(scan, line, type, value, error);
+    uint64_t *const parts[] = {&line->sent, &line->received, &line->is_root, &line->comm};
+    if (type - TYPE_SENT_BYTES < COUNT_OF(parts))
+        *parts[type - TYPE_SENT_BYTES] = value;
+    if (type == TYPE_CALLER || type == TYPE_CALLER_LINE)
+        *(type == TYPE_CALLER ? &line->caller : &line->caller_line) = value;
+    if (type != TYPE_FLUSH)
+        return true;
+    line->counters = NULL;
+    return ADD(scan, line->subject.lane, line->time_ns, RECORD_FLUSH, error, value != 0);
+}
+
+/* Only the root is told that it is. The others find it by counting the communicator's rooted calls.
+ */
+static bool add_collective(struct scan *scan, const struct event_line *line, struct error *error)
+{
+    uint64_t place = map_get(&scan->comm_of_id, line->subject.application, line->comm), turn = 0;
+    if (place) {
+        struct scanned_comm *comm = &scan->comms.items[place - 1];
+        struct map_entry *seen = map_place(&scan->collectives_seen, place, line->subject.task);
+        if (!seen)
+            return FAIL_MEMORY(error);
+        if (!seen->value) {
+            map_fill(&scan->collectives_seen, seen, 1);
+            comm->all_in_ns = MAXIMUM(comm->all_in_ns, line->time_ns);
+        }
+        unsigned collective = scan->trace->routines.items[line->collective_routine - 1].collective;
+        if (collective_spreads(collective) || collective_gathers(collective))
+            turn = seen->value++;
+        if (turn && line->is_root && !ARRAY_EXTEND(&comm->roots, turn))
+            return FAIL_MEMORY(error);
+        if (turn && line->is_root)
+            comm->roots.items[turn - 1] = line->subject.task + 1;
+    }
+    return ADD(scan, line->subject.lane, line->time_ns, RECORD_COLLECTIVE, error, place, line->sent,
+               line->received, turn);
+}
+
+static bool scan_events(struct scan *scan, const char *at, uint64_t number, struct error *error)
+{
+    struct event_line line = {0};
+    if (!take_subject(scan, &at, &line.subject, number) || !take_time(scan, &at, &line.time_ns))
+        return MALFORMED(error);
+    scan->last_ns = line.time_ns;
+    scan->reached_ns = MAXIMUM(scan->reached_ns, line.time_ns);
+    while (*at) {
+        uint64_t type, value;
+        bool has_type = take_field(&at, &type) && take_char(&at, ':'),
+             negative = take_char(&at, '-');
+        if (!has_type || !take_number(&at, &value))
+            return MALFORMED(error);
+        if (line.subject.lane != SIZE_MAX && !negative &&
+            !scan_event(scan, &line, type, value, error))
+            return false;
+    }
+    if (line.own_kind)
+        return add_values(scan, line.subject.lane, line.time_ns, line.own_kind, line.own,
+                          SPOOL_VALUES, error);
+    if (line.collective_routine && !add_collective(scan, &line, error))
+        return false;
+    uint32_t site = line.caller ? meaning_of_caller(scan, line.caller, line.caller_line) : 0;
+    return site == 0 ||
+           (site == NO_ID ? FAIL_MEMORY(error)
+                          : ADD(scan, line.subject.lane, line.time_ns, RECORD_SITE, error, site));
+}
+
+/* The file has the messages matched, but not their communicators, and the model matches by order.
+ * So a message that overtakes another with its tag goes into another lane, which acts as a
+ * communicator. Channels share the table by hash once it is large, which costs lanes but no wrong
+ * match. */
+static bool choose_lane(struct scan *scan, uint64_t tasks, uint64_t tag, struct channel_lane times,
+                        uint64_t *lane, struct error *error)
+{
+    enum { MOST_LANES = 4096 };
+    uint64_t buckets = trace_memory_share(scan->trace) / 256,
+             channel = hash_pair(tasks, tag) % buckets;
+    for (*lane = 0; *lane < MOST_LANES; ++*lane) {
+        struct map_entry *entry = map_place(&scan->channels, channel, *lane);
+        if (!entry || (!entry->value && !ARRAY_PUSH(&scan->channel_lanes, times)))
+            return FAIL_MEMORY(error);
+        if (!entry->value)
+            map_fill(&scan->channels, entry, scan->channel_lanes.count);
+        struct channel_lane *last = &scan->channel_lanes.items[entry->value - 1];
+        if (times.send_ns >= last->send_ns && times.post_ns >= last->post_ns) {
+            *last = times;
+            scan->most_lanes = MAXIMUM(scan->most_lanes, (uint32_t)*lane + 1);
+            return true;
+        }
+    }
+    return FAIL(error, "more than the limit of %d messages with one tag overtake each other",
+                MOST_LANES);
+}
+
+static bool scan_message(struct scan *scan, const char *at, uint64_t line, struct error *error)
+{
+    struct subject sender, receiver;
+    struct channel_lane times;
+    int64_t sent_ns, received_ns;
+    uint64_t bytes, tag, lane;
+    if (!take_subject(scan, &at, &sender, line) || !take_time(scan, &at, &times.send_ns) ||
+        !take_time(scan, &at, &sent_ns) || !take_subject(scan, &at, &receiver, line) ||
+        !take_time(scan, &at, &times.post_ns) || !take_time(scan, &at, &received_ns) ||
+        !take_field(&at, &bytes) || !take_char(&at, ':'))
+        return MALFORMED(error);
+    take_char(&at, '-');
+    if (!take_number(&at, &tag) || *at)
+        return MALFORMED(error);
+    /* Lines within one task join a thread to its device or its tasks. */
+    bool is_mpi = sender.lane != SIZE_MAX && receiver.lane != SIZE_MAX &&
+                  sender.application == receiver.application &&
+                  (sender.task != receiver.task || sender.lane == receiver.lane);
+    if (scan->own || !is_mpi || MAXIMUM(times.send_ns, received_ns) > scan->header.duration_ns)
+        return true;
+    tag &= INT32_MAX;
+    times.post_ns = MINIMUM(times.post_ns, received_ns);
+    uint64_t id = scan->messages++;
+    return choose_lane(scan, (uint64_t)sender.task << 32 | receiver.task, tag, times, &lane,
+                       error) &&
+           ADD(scan, sender.lane, times.send_ns, RECORD_SEND, error, receiver.task, tag, bytes,
+               lane) &&
+           ADD(scan, receiver.lane, times.post_ns, RECORD_POST, error, id) &&
+           ADD(scan, receiver.lane, received_ns, RECORD_RECEIVE, error, sender.task, tag, bytes,
+               lane, id);
+}
+
+static bool scan_comm(struct scan *scan, const char *at, struct error *error)
+{
+    uint64_t application, id, size, task;
+    if (!take_field(&at, &application) || !take_field(&at, &id) || !take_field(&at, &size))
+        return MALFORMED(error);
+    ARRAY(int32_t) members = {0};
+    bool exists = application - 1 < scan->header.applications.count, stored = true;
+    for (; size > 0 && take_field(&at, &task); size--) {
+        exists = exists && task - 1 < scan->header.applications.items[application - 1].tasks;
+        stored = stored && (!exists || ARRAY_PUSH(&members, (int32_t)task - 1));
+    }
+    struct scanned_comm comm = {.comm = NO_ID};
+    /* Until the application is chosen, `comm` holds the group. */
+    if (stored && exists)
+        stored = (comm.comm = comms_add_group(&scan->trace->comms, members.items, members.count)) !=
+                 NO_ID;
+    ARRAY_FREE(&members);
+    if (size > 0 || *at)
+        return MALFORMED(error);
+    return (stored && ARRAY_PUSH(&scan->comms, comm) &&
+            map_put(&scan->comm_of_id, application - 1, id, scan->comms.count)) ||
+           FAIL_MEMORY(error);
+}
+
+static bool scan_comment(struct scan *scan, const char *text, struct error *error)
+{
+    static const char digits[] = "0123456789abcdef";
+    scan->edited |= strstr(text, ":CUTTER:") || strstr(text, ":FILTER:");
+    if (!text_starts(text, OWN_DEFINITIONS) || scan->in_body)
+        return true;
+    for (text += strlen(OWN_DEFINITIONS); text[0] && text[1]; text += 2) {
+        const char *high = strchr(digits, text[0]), *low = strchr(digits, text[1]);
+        if (!high || !low)
+            return MALFORMED(error);
+        if (!ARRAY_PUSH(&scan->own_definitions, (uint8_t)((high - digits) << 4 | (low - digits))))
+            return FAIL_MEMORY(error);
+    }
+    return true;
+}
+
+bool scan_line(struct scan *scan, const struct line *line, struct error *error)
+{
+    char kind = line->text[0];
+    const char *rest = line->text + 1;
+    if (kind >= '1' && kind <= '3' && !scan->in_body) {
+        scan->in_body = true;
+        scan->own = scan->own_definitions.count && !scan->edited;
+    }
+    switch (kind) {
+    case '1':
+        return scan_state(scan, rest, line->number, error);
+    case '2':
+        return scan_events(scan, rest, line->number, error);
+    case '3':
+        return scan_message(scan, rest, line->number, error);
+    case 'c':
+    case 'C':
+        return scan_comm(scan, rest, error);
+    case '#':
+        return scan_comment(scan, line->text, error);
+    default:
+        /* Intercommunicators, and the global communications that nothing writes any more. */
+        return ((kind == 'i' || kind == 'I' || kind == '4') && *rest == ':') || MALFORMED(error);
+    }
+}
+
+void scan_free(struct scan *scan)
+{
+    spool_free(&scan->spool);
+    header_free(&scan->header);
+    for (size_t i = 0; i < scan->comms.count; i++)
+        ARRAY_FREE(&scan->comms.items[i].roots);
+    ARRAY_FREE(&scan->comms);
+    ARRAY_FREE(&scan->channel_lanes);
+    ARRAY_FREE(&scan->own_definitions);
+    map_free(&scan->comm_of_id);
+    map_free(&scan->collectives_seen);
+    map_free(&scan->meanings);
+    map_free(&scan->channels);
+}

@@ -1,0 +1,67 @@
+/* The numbers that Extrae gives to states, event types and MPI calls, and those that poptrace adds.
+ */
+#ifndef FORMATS_PARAVER_VOCABULARY_H
+#define FORMATS_PARAVER_VOCABULARY_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define PARAVER_MAGIC "#Paraver"
+
+enum paraver_state {
+    STATE_IDLE = 0,
+    STATE_RUNNING = 1,
+    STATE_NOT_CREATED = 2,
+    STATE_RECEIVING = 3,
+    STATE_SENDING = 4,
+    STATE_SYNCHRONIZING = 5,
+    STATE_TESTING = 6,
+    STATE_WAITING = 8,
+    STATE_IMMEDIATE_SEND = 10,
+    STATE_IMMEDIATE_RECEIVE = 11,
+    STATE_IO = 12,
+    STATE_COLLECTIVE = 13,
+    STATE_OFF = 14,
+    STATE_OTHER = 15,
+    STATE_SEND_RECEIVE = 16,
+};
+
+enum paraver_type {
+    TYPE_FLUSH = 40000003,
+    TYPE_INSTRUCTIONS = 42000050,
+    TYPE_CYCLES = 42000059,
+    TYPE_FIRST_NATIVE_COUNTER = 42001000,
+    TYPE_MPI_MESSAGE = 50000001,
+    TYPE_MPI_COLLECTIVE,
+    TYPE_MPI_OTHER,
+    TYPE_MPI_ONE_SIDED,
+    TYPE_MPI_FILE,
+    TYPE_SENT_BYTES = 50100001,
+    TYPE_RECEIVED_BYTES,
+    TYPE_IS_ROOT,
+    TYPE_COMM,
+    TYPE_USER_FUNCTION = 60000019,
+    TYPE_CALLER = 70000001,
+    TYPE_CALLER_LINE = 80000001,
+
+    /* Paraver's records cannot say which call completes a send, nor much else that the replay
+     * needs. So our files carry each step and op as events too, beside the records that viewers
+     * draw. The values of a line are those of a struct, in order; a zero is left out. */
+    TYPE_OWN_STEP = 97000001, /* kind + 1, routine, site, length, whether counted */
+    TYPE_OWN_OP = 97000011,   /* kind + 1 | mode << 8 | collective << 16, request, comm, peer + 1,
+                                 bytes, detail */
+};
+
+enum { OWN_STEP_VALUES = 5, OWN_OP_VALUES = 6 };
+
+/* The comment lines of our files that hold their definitions, in hexadecimal. */
+#define OWN_DEFINITIONS "#poptrace:v1:"
+
+/* The name that Extrae's value stands for, where a .pcf file does not say; NULL if it is unknown.
+ */
+const char *paraver_call_name(uint64_t value);
+
+/* The reverse; 0 if Extrae has none. */
+uint64_t paraver_call_value(const char *name);
+
+#endif

@@ -1,0 +1,395 @@
+#include "formats/paraver/write.h"
+
+#include "formats/base/progress.h"
+#include "formats/base/text.h"
+#include "formats/model/cursor.h"
+#include "formats/model/spool.h"
+#include "formats/model/wire.h"
+#include "formats/paraver/vocabulary.h"
+
+#include <errno.h>
+#include <time.h>
+#include <zlib.h>
+
+struct call_code {
+    uint64_t type, value, state;
+};
+
+/* A thread is due twice per step: where the step begins, and where it ends and the next burst
+ * begins. */
+struct track {
+    struct cursor cursor;
+    bool in_step;
+};
+
+struct writer {
+    const struct trace *trace;
+    gzFile out;
+    byte_array text;
+    bool failed; /* for lack of memory */
+    struct call_code *calls;
+    uint64_t counter_types[MAX_COUNTERS];
+    uint32_t *node_of_text;
+    struct store store;
+    struct spool messages;
+    struct error *error;
+};
+
+static void put_text(struct writer *writer, const char *text)
+{
+    writer->failed |= !bytes_append(&writer->text, text, strlen(text));
+}
+
+static void put_number(struct writer *writer, char before, uint64_t number)
+{
+    char digits[24], *at = digits + sizeof digits;
+    do
+        *--at = (char)('0' + number % 10);
+    while (number /= 10);
+    *--at = before;
+    writer->failed |= !bytes_append(&writer->text, at, (size_t)(digits + sizeof digits - at));
+}
+
+static void end_line(struct writer *writer, bool last)
+{
+    put_text(writer, "\n");
+    if (last || writer->text.count > 1 << 16) {
+        gzfwrite(writer->text.items, 1, writer->text.count, writer->out);
+        writer->text.count = 0;
+    }
+}
+
+static void put_place(struct writer *writer, size_t index, int64_t time_ns)
+{
+    const struct thread *thread = &writer->trace->threads.items[index];
+    put_text(writer, ":0:1");
+    put_number(writer, ':', (uint64_t)thread->rank + 1);
+    put_number(writer, ':', thread->index + 1U);
+    put_number(writer, ':', (uint64_t)(time_ns - writer->trace->span.from_ns));
+}
+
+static void begin_events(struct writer *writer, size_t thread, int64_t time_ns)
+{
+    put_text(writer, "2");
+    put_place(writer, thread, time_ns);
+}
+
+static void put_event(struct writer *writer, uint64_t type, uint64_t value)
+{
+    put_number(writer, ':', type);
+    put_number(writer, ':', value);
+}
+
+static void put_own(struct writer *writer, uint64_t first_type, const uint64_t *values,
+                    size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (values[i] || i == 0)
+            put_event(writer, first_type + i, values[i]);
+    end_line(writer, false);
+}
+
+static void put_state(struct writer *writer, size_t thread, int64_t from_ns, int64_t to_ns,
+                      uint64_t state)
+{
+    if (from_ns == to_ns)
+        return;
+    put_text(writer, "1");
+    put_place(writer, thread, from_ns);
+    put_event(writer, (uint64_t)(to_ns - writer->trace->span.from_ns), state);
+    end_line(writer, false);
+}
+
+static uint64_t state_of_call(const struct trace *trace, uint32_t id)
+{
+    const struct routine *routine = &trace->routines.items[id];
+    const char *name = names_text(&trace->routine_names, id);
+    bool receives = strstr(name, "recv") || strstr(name, "Recv");
+    switch (routine->role) {
+    case ROLE_MESSAGE:
+        if (strstr(name, "endrecv"))
+            return STATE_SEND_RECEIVE;
+        if (routine->immediate)
+            return receives ? STATE_IMMEDIATE_RECEIVE : STATE_IMMEDIATE_SEND;
+        return receives ? STATE_RECEIVING : STATE_SENDING;
+    case ROLE_POLL:
+    case ROLE_PROBE:
+        return STATE_TESTING;
+    case ROLE_COLLECTIVE:
+        return routine->collective == COLLECTIVE_BARRIER ? STATE_SYNCHRONIZING : STATE_COLLECTIVE;
+    case ROLE_FILE:
+        return STATE_IO;
+    default:
+        return text_starts(name, "MPI_Wait") ? STATE_WAITING : STATE_OTHER;
+    }
+}
+
+/* MPI_COMM_SELF is one communicator per rank here, numbered after the others. */
+static uint64_t comm_id(const struct trace *trace, uint32_t comm, int32_t rank)
+{
+    return 1 + (trace->comms.items[comm].group == NO_ID ? trace->comms.count + (size_t)rank : comm);
+}
+
+static void put_call_events(struct writer *writer, const struct thread *thread,
+                            const struct step *step)
+{
+    put_event(writer, writer->calls[step->routine].type, writer->calls[step->routine].value);
+    for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
+        if (op->kind == OP_COLLECTIVE && writer->calls[step->routine].type == TYPE_MPI_COLLECTIVE) {
+            put_event(writer, TYPE_SENT_BYTES, op->bytes);
+            put_event(writer, TYPE_RECEIVED_BYTES, op->received_bytes);
+            put_event(writer, TYPE_COMM, comm_id(writer->trace, op->comm, thread->rank));
+            if (op->peer == thread->rank && !op_has_sources(op))
+                put_event(writer, TYPE_IS_ROOT, 1);
+        }
+    }
+    if (step->site)
+        put_event(writer, TYPE_CALLER, step->site);
+}
+
+static void put_entry(struct writer *writer, size_t thread, const struct step *step)
+{
+    static const uint64_t states[STEP_KIND_COUNT] = {[STEP_FLUSH] = STATE_IO,
+                                                     [STEP_OFF] = STATE_OFF,
+                                                     [STEP_IO] = STATE_IO,
+                                                     [STEP_ABSENT] = STATE_NOT_CREATED,
+                                                     [STEP_IDLE] = STATE_IDLE};
+    put_state(writer, thread, step->enter_ns, step->leave_ns,
+              step->kind == STEP_CALL ? writer->calls[step->routine].state : states[step->kind]);
+    for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
+        const uint64_t values[OWN_OP_VALUES] = {(op->kind + 1U) | (uint64_t)op->mode << 8 |
+                                                    (uint64_t)op->collective << 16,
+                                                op->request,
+                                                op->comm,
+                                                (uint32_t)op->peer + 1U,
+                                                op->bytes,
+                                                op->received_bytes};
+        begin_events(writer, thread, step->enter_ns);
+        put_own(writer, TYPE_OWN_OP, values, COUNT_OF(values));
+    }
+    begin_events(writer, thread, step->enter_ns);
+    if (step->kind == STEP_CALL)
+        put_call_events(writer, &writer->trace->threads.items[thread], step);
+    else if (step->kind == STEP_ENTER || step->kind == STEP_LEAVE)
+        put_event(writer, TYPE_USER_FUNCTION,
+                  step->kind == STEP_ENTER ? writer->calls[step->routine].value : 0);
+    else if (step->kind == STEP_FLUSH)
+        put_event(writer, TYPE_FLUSH, 1);
+    for (size_t i = 0; step->counters && i < writer->trace->counters.count; i++)
+        put_event(writer, writer->counter_types[i], step->counters[i]);
+    const uint64_t values[OWN_STEP_VALUES] = {step->kind + 1U, step->routine, step->site,
+                                              (uint64_t)(step->leave_ns - step->enter_ns),
+                                              step->counters != NULL};
+    put_own(writer, TYPE_OWN_STEP, values, COUNT_OF(values));
+}
+
+/* Writes what is due, and gives the time at which the thread is due again, or NO_TIME. */
+static int64_t advance(struct writer *writer, size_t thread, struct track *track)
+{
+    const struct step *step = &track->cursor.step;
+    track->in_step = !track->in_step;
+    if (track->in_step) {
+        put_entry(writer, thread, step);
+        return step->leave_ns;
+    }
+    if (!track->cursor.next_block) {
+        begin_events(writer, thread, track->cursor.thread->begin_ns);
+        put_own(writer, TYPE_OWN_STEP, (const uint64_t[]){0}, 1);
+    } else if (step->kind == STEP_CALL || step->kind == STEP_FLUSH) {
+        begin_events(writer, thread, step->leave_ns);
+        put_event(writer, step->kind == STEP_CALL ? writer->calls[step->routine].type : TYPE_FLUSH,
+                  0);
+        end_line(writer, false);
+    }
+    if (!cursor_next(&track->cursor))
+        return NO_TIME;
+    put_state(writer, thread, track->cursor.burst_from_ns, step->enter_ns, STATE_RUNNING);
+    return step->enter_ns;
+}
+
+static bool keep_message(void *context, const struct message *message)
+{
+    struct writer *writer = context;
+    int64_t origin_ns = writer->trace->span.from_ns;
+    struct spool_record *record = spool_add(&writer->messages, 0, writer->error);
+    if (record)
+        *record = (struct spool_record){
+            message->send_ns - origin_ns,
+            0,
+            SPOOL_VALUES,
+            {message->sender, message->receiver, (uint64_t)(message->receive_posted_ns - origin_ns),
+             (uint64_t)(message->received_ns - origin_ns), message->bytes, (uint32_t)message->tag}};
+    return record != NULL;
+}
+
+static void put_message(struct writer *writer, const struct spool_record *record)
+{
+    int64_t origin_ns = writer->trace->span.from_ns;
+    put_text(writer, "3");
+    put_place(writer, record->values[0], origin_ns + record->time_ns);
+    put_number(writer, ':', (uint64_t)record->time_ns);
+    put_place(writer, record->values[1], origin_ns + (int64_t)record->values[2]);
+    for (size_t i = 3; i < SPOOL_VALUES; i++)
+        put_number(writer, ':', record->values[i]);
+    end_line(writer, false);
+}
+
+static bool put_records(struct writer *writer, struct track *tracks)
+{
+    const struct trace *trace = writer->trace;
+    heap due = {0};
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        cursor_open(&tracks[i].cursor, trace, &trace->threads.items[i], writer->error);
+        tracks[i].in_step = true;
+        writer->failed |= trace->threads.items[i].steps &&
+                          !heap_push(&due, trace->threads.items[i].begin_ns, (int64_t)i);
+    }
+    struct spool_reader messages;
+    spool_open(&messages, &writer->messages, 0, writer->error);
+    for (bool more = spool_next(&messages); (more || due.count) && !writer->failed;) {
+        if (more &&
+            (!due.count || trace->span.from_ns + messages.record.time_ns < due.items[0].key)) {
+            put_message(writer, &messages.record);
+            more = spool_next(&messages);
+            continue;
+        }
+        size_t thread = (size_t)heap_pop(&due).value;
+        int64_t next_ns = advance(writer, thread, &tracks[thread]);
+        writer->failed |= next_ns != NO_TIME && !heap_push(&due, next_ns, (int64_t)thread);
+    }
+    bool read = spool_close(&messages);
+    for (size_t i = 0; i < trace->threads.count; i++)
+        read = cursor_close(&tracks[i].cursor) && read;
+    ARRAY_FREE(&due);
+    return read;
+}
+
+static void put_comms(struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    for (uint32_t id = 0; id < trace->comms.count + trace->ranks.count; id++) {
+        bool self = id >= trace->comms.count;
+        uint32_t size = self ? 1 : comm_size(&trace->comms, id);
+        put_text(writer, "c:1");
+        put_event(writer, id + 1U, size);
+        for (uint32_t i = 0; i < size; i++)
+            put_number(writer, ':',
+                       1 + (self ? id - trace->comms.count
+                            : trace->comms.items[id].group == NO_ID
+                                ? 0
+                                : (size_t)comm_member(&trace->comms, id, i)));
+        end_line(writer, false);
+    }
+}
+
+static void put_definitions(struct writer *writer)
+{
+    enum { BYTES_PER_LINE = 500 };
+    struct wire_out definitions = {0};
+    wire_put_definitions(&definitions, writer->trace);
+    writer->failed |= definitions.failed;
+    for (size_t i = 0; i < definitions.bytes.count; i++) {
+        char digits[3];
+        TEXT_PRINT(digits, "%02x", definitions.bytes.items[i]);
+        put_text(writer, i % BYTES_PER_LINE ? "" : OWN_DEFINITIONS);
+        put_text(writer, digits);
+        if ((i + 1) % BYTES_PER_LINE == 0 || i + 1 == definitions.bytes.count)
+            end_line(writer, false);
+    }
+    ARRAY_FREE(&definitions.bytes);
+}
+
+/* `counts` has a zero for each rank, and one more for each. */
+static void put_header(struct writer *writer, uint32_t *counts)
+{
+    const struct trace *trace = writer->trace;
+    uint32_t nodes = paraver_number_nodes(trace, writer->node_of_text), *threads = counts,
+             *cpus = counts + trace->ranks.count;
+    for (const struct thread *thread = trace->threads.items;
+         thread < trace->threads.items + trace->threads.count; thread++) {
+        threads[thread->rank] = MAXIMUM(threads[thread->rank], thread->index + 1);
+        cpus[writer->node_of_text[trace->ranks.items[thread->rank].texts[TEXT_NODE]] - 1]++;
+    }
+    char date[64];
+    struct tm now;
+    strftime(date, sizeof date, PARAVER_MAGIC " (%d/%m/%Y at %H:%M)",
+             localtime_r(&(time_t){time(NULL)}, &now));
+    put_text(writer, date);
+    put_number(writer, ':', (uint64_t)(trace->span.to_ns - trace->span.from_ns));
+    put_text(writer, "_ns");
+    put_number(writer, ':', nodes);
+    for (uint32_t node = 0; node < nodes; node++)
+        put_number(writer, node ? ',' : '(', cpus[node]);
+    put_text(writer, "):1");
+    put_number(writer, ':', trace->ranks.count);
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        put_number(writer, rank ? ',' : '(', threads[rank]);
+        put_number(writer, ':', writer->node_of_text[trace->ranks.items[rank].texts[TEXT_NODE]]);
+    }
+    put_text(writer, ")");
+    put_number(writer, ',', trace->comms.count + trace->ranks.count);
+    end_line(writer, false);
+}
+
+static bool put_all(struct writer *writer, message_lister *list_messages)
+{
+    const struct trace *trace = writer->trace;
+    uint32_t *counts = calloc(2 * trace->ranks.count, sizeof *counts);
+    struct track *tracks = calloc(trace->threads.count, sizeof *tracks);
+    progress_stage("writing", 2 * trace_steps(trace));
+    bool written = ((counts && tracks && writer->calls && writer->node_of_text) ||
+                    FAIL_MEMORY(writer->error)) &&
+                   spool_init(&writer->messages, &writer->store, 1, trace_memory_share(trace),
+                              writer->error) &&
+                   list_messages(trace, keep_message, writer, writer->error);
+    if (written) {
+        for (uint32_t i = 0; i < trace->routines.count; i++)
+            writer->calls[i] =
+                (struct call_code){paraver_routine_type(trace, i), paraver_routine_value(trace, i),
+                                   state_of_call(trace, i)};
+        for (size_t i = 0; i < trace->counters.count; i++)
+            writer->counter_types[i] = paraver_counter_type(trace, i);
+        put_header(writer, counts);
+        put_comms(writer);
+        put_definitions(writer);
+        written = put_records(writer, tracks);
+        /* A reader takes a file that does not reach its duration for one that was cut. */
+        begin_events(writer, 0, trace->span.to_ns);
+        put_event(writer, TYPE_FLUSH, 0);
+        end_line(writer, true);
+    }
+    free(counts);
+    free(tracks);
+    return written && (!writer->failed || FAIL_MEMORY(writer->error));
+}
+
+bool paraver_write(const struct trace *trace, message_lister *list_messages,
+                   const struct staging *staging, const char *name, struct error *error)
+{
+    char path[PATH_MAX];
+    gzFile out = path_join(path, staging->folder, name)
+                     ? gzopen(path, text_ends(name, ".gz") ? "wbe" : "wbeT")
+                     : NULL;
+    if (!out)
+        return FAIL(error, "cannot write %s: %s", name, strerror(errno));
+    struct writer writer = {.trace = trace,
+                            .out = out,
+                            .calls = calloc(trace->routines.count, sizeof *writer.calls),
+                            .node_of_text = calloc(trace->texts.count, sizeof *writer.node_of_text),
+                            .error = error};
+    store_init(&writer.store, trace_memory_share(trace) / 2);
+    bool written = put_all(&writer, list_messages);
+    int code;
+    gzerror(out, &code);
+    if ((gzclose(out) != Z_OK || code != Z_OK) && written)
+        written = FAIL(error, "cannot write %s: %s", name, strerror(errno));
+    written = written &&
+              paraver_write_companions(trace, writer.node_of_text, staging, name, error) &&
+              staging_publish(staging, name, error);
+    spool_free(&writer.messages);
+    store_free(&writer.store);
+    ARRAY_FREE(&writer.text);
+    free(writer.calls);
+    free(writer.node_of_text);
+    return written;
+}
