@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -I$(srcdir) -include config.h -D_GNU_SOURCE \
 	-DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
 	$(OTF2_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS) $(PAPI_CFLAGS) $(CMOCKA_CFLAGS)
-AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS) $(TUNING_CFLAGS)
 
 # Each folder's fragment adds to these.
 bin_PROGRAMS =
@@ -12,10 +12,12 @@ noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+DISTCLEANFILES = config.summary
+EXTRA_DIST = LICENSE README.md quickstart build-aux/install-packages doc
 
 include formats/Makefile.inc
 include simulator/Makefile.inc
 include analyzer/Makefile.inc
 include tracer/Makefile.inc
 include examples/Makefile.inc
+include tests/Makefile.inc

@@ -9,6 +9,7 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_PROG_AWK
+AC_PATH_PROG([PYTHON], [python3], [python3])
 AM_PROG_AR
 AC_SYS_LARGEFILE
 LT_INIT([disable-static])
@@ -17,11 +18,26 @@ AC_C_BIGENDIAN([AC_MSG_ERROR([journals and packs are little-endian, and this pro
 
 AC_ARG_ENABLE([tracer], [AS_HELP_STRING([--disable-tracer], [build the analyzer alone, with no MPI and no PAPI])],
               [], [enable_tracer=yes])
+AC_ARG_ENABLE([lto], [AS_HELP_STRING([--disable-lto], [build without link-time optimisation])])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 
 WARNING_CFLAGS="-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wundef"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
+
+dnl POPTRACE_TUNE(flags): uses them if the compiler and the linker take them.
+AC_DEFUN([POPTRACE_TUNE], [
+  AC_MSG_CHECKING([whether $CC takes $1])
+  plain_cflags=$CFLAGS
+  CFLAGS="$CFLAGS -Werror $1"
+  AC_LINK_IFELSE([AC_LANG_PROGRAM], [TUNING_CFLAGS="$TUNING_CFLAGS $1"; AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+  CFLAGS=$plain_cflags])
+
+dnl The hot paths fill small structs field by field, and vector loads of those stall. They also cross
+dnl files at every event, which link-time optimisation makes free.
+POPTRACE_TUNE([-fno-tree-slp-vectorize])
+AS_IF([test "$enable_lto" != no], [POPTRACE_TUNE([-flto=auto -ffat-lto-objects])])
+AC_SUBST([TUNING_CFLAGS])
 
 dnl What every build needs.
 AC_SEARCH_LIBS([fmax], [m])
@@ -92,7 +108,7 @@ AM_CONDITIONAL([HAVE_TRACER], [test "$enable_tracer" = yes])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
-AC_MSG_NOTICE([
+cat >config.summary <<END
 
 poptrace $PACKAGE_VERSION, to be installed in $prefix
 
@@ -104,4 +120,6 @@ poptrace $PACKAGE_VERSION, to be installed in $prefix
   Source lines (libdw)    $have_libdw
   Pictures (gnuplot)      $GNUPLOT
   Unit tests (cmocka)     $have_cmocka
-])
+
+END
+test "$silent" = yes || cat config.summary

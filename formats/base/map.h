@@ -28,11 +28,18 @@ static inline uint64_t hash_pair(uint64_t a, uint64_t b)
     return mixed ^ (mixed >> 32);
 }
 
+/* The top bits of a product depend on all bits of the key, and take one multiplication's time. */
+static inline size_t map_home(const struct map *map, uint64_t a, uint64_t b)
+{
+    return (a * 0x9E3779B97F4A7C15U + b * 0xC2B2AE3D27D4EB4FU) >>
+           (__builtin_clzll(map->capacity) + 1);
+}
+
 /* The key's entry, or the vacant one where it belongs. The map must have room. */
 static inline struct map_entry *map_probe(const struct map *map, uint64_t a, uint64_t b)
 {
     size_t mask = map->capacity - 1;
-    for (size_t i = hash_pair(a, b) & mask;; i = (i + 1) & mask) {
+    for (size_t i = map_home(map, a, b);; i = (i + 1) & mask) {
         struct map_entry *entry = &map->entries[i];
         if (!entry->value || (entry->a == a && entry->b == b))
             return entry;
@@ -83,7 +90,7 @@ static inline void map_remove(struct map *map, struct map_entry *entry)
     size_t mask = map->capacity - 1;
     size_t hole = (size_t)(entry - map->entries);
     for (size_t i = (hole + 1) & mask; map->entries[i].value; i = (i + 1) & mask) {
-        size_t home = hash_pair(map->entries[i].a, map->entries[i].b) & mask;
+        size_t home = map_home(map, map->entries[i].a, map->entries[i].b);
         if (((i - home) & mask) >= ((i - hole) & mask)) {
             map->entries[hole] = map->entries[i];
             hole = i;

@@ -72,7 +72,7 @@ static bool on_step(void *context, const struct step *given)
             counters[feed->maps->counters.items[i]] = given->counters[i];
         step.counters = counters;
     }
-    return builder_step(&load->builder, step, load->error);
+    return builder_step(&load->builder, &step, load->error);
 }
 
 static bool read_thread(void *context, struct thread_load *load)

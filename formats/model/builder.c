@@ -23,11 +23,12 @@ bool builder_op(struct builder *builder, const struct op *op, uint64_t request, 
     if (++builder->op_count > MAX_STEP_OPS)
         return FAIL(error, "a call of rank %d has more than the limit of %u operations",
                     encoder->thread->rank, MAX_STEP_OPS);
-    if (!ARRAY_PUSH(&encoder->ops, *op))
+    if (!ARRAY_RESERVE(&encoder->ops, encoder->ops.count + 1))
         return FAIL_MEMORY(error);
-    struct op *staged = ARRAY_LAST(&encoder->ops);
+    struct op *staged = &encoder->ops.items[encoder->ops.count++];
+    op_copy(staged, op);
     staged->request = 0;
-    staged->mode &= (uint8_t) ~(MODE_OPEN | MODE_SHARED);
+    staged->mode = op->mode & (uint8_t) ~(MODE_OPEN | MODE_SHARED);
     if (op_completes(op))
         return requests_complete(&builder->requests, staged, request, time_ns, error);
     if (op_posts(op) && request != NO_REQUEST && !(op->kind == OP_SEND && op->mode & MODE_DETACHED))
@@ -69,25 +70,25 @@ static bool mark_init(struct builder *builder, const struct step *step, struct e
     return builder_op(builder, &init, NO_REQUEST, step->enter_ns, error);
 }
 
-bool builder_step(struct builder *builder, struct step step, struct error *error)
+bool builder_step(struct builder *builder, const struct step *step, struct error *error)
 {
     struct encoder *encoder = &builder->encoder;
-    const struct routine *routine = &encoder->trace->routines.items[step.routine];
-    bool polls = step.kind == STEP_CALL && routine->role == ROLE_POLL;
+    const struct routine *routine = &encoder->trace->routines.items[step->routine];
+    bool polls = step->kind == STEP_CALL && routine->role == ROLE_POLL;
     if (polls && builder->op_count == 0 && builder->after_failed_poll &&
-        step.enter_ns - encoder->thread->end_ns < POLL_GAP_NS)
-        return merge_poll(builder, &step, error);
-    if (step.kind == STEP_CALL && routine->collective == COLLECTIVE_INIT &&
-        !mark_init(builder, &step, error))
+        step->enter_ns - encoder->thread->end_ns < POLL_GAP_NS)
+        return merge_poll(builder, step, error);
+    if (step->kind == STEP_CALL && routine->collective == COLLECTIVE_INIT &&
+        !mark_init(builder, step, error))
         return false;
     if (builder->op_count == 0 && !encoder_make_room(encoder, error))
         return false;
     builder->after_failed_poll =
         polls && (builder->op_count == 0 ||
                   (builder->op_count == 1 && ARRAY_LAST(&encoder->ops)->kind == OP_POLLS));
-    step.op_count = builder->op_count;
+    uint32_t op_count = builder->op_count;
     builder->op_count = 0;
-    return encoder_stage(encoder, &step, error);
+    return encoder_stage(encoder, step, op_count, error);
 }
 
 bool builder_finish(struct builder *builder, int64_t end_ns, const uint64_t *counters,
@@ -95,6 +96,6 @@ bool builder_finish(struct builder *builder, int64_t end_ns, const uint64_t *cou
 {
     struct step end = {
         .enter_ns = end_ns, .leave_ns = end_ns, .kind = STEP_END, .counters = counters};
-    return builder_step(builder, end, error) && encoder_seal(&builder->encoder, error) &&
+    return builder_step(builder, &end, error) && encoder_seal(&builder->encoder, error) &&
            requests_hand_over(&builder->requests, loose, error);
 }

@@ -32,7 +32,7 @@ bool builder_op(struct builder *builder, const struct op *op, uint64_t request, 
                 struct error *error);
 
 /* Ends the step under way. Its `ops` and `op_count` are ignored. */
-bool builder_step(struct builder *builder, struct step step, struct error *error);
+bool builder_step(struct builder *builder, const struct step *step, struct error *error);
 
 /* Adds STEP_END, with the last burst's counters if there are any, and seals the thread. */
 bool builder_finish(struct builder *builder, int64_t end_ns, const uint64_t *counters,

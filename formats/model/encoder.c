@@ -41,7 +41,8 @@ static bool summarise(struct encoder *encoder, const struct staged_step *staged)
     return ARRAY_PUSH(&thread->off, (struct interval){staged->enter_ns, staged->leave_ns});
 }
 
-bool encoder_stage(struct encoder *encoder, const struct step *step, struct error *error)
+bool encoder_stage(struct encoder *encoder, const struct step *step, uint32_t op_count,
+                   struct error *error)
 {
     size_t values = step->counters ? encoder->trace->counters.count : 0;
     if (!ARRAY_RESERVE(&encoder->steps, encoder->steps.count + 1) ||
@@ -50,9 +51,9 @@ bool encoder_stage(struct encoder *encoder, const struct step *step, struct erro
     struct staged_step *staged = &encoder->steps.items[encoder->steps.count++];
     staged->enter_ns = MAXIMUM(step->enter_ns, encoder->thread->end_ns);
     staged->leave_ns = MAXIMUM(step->leave_ns, staged->enter_ns);
-    staged->shape = (struct shape){
-        step->routine,  step->site,           (uint32_t)encoder->ops.count - step->op_count,
-        step->op_count, (uint16_t)step->kind, values > 0};
+    staged->shape =
+        (struct shape){step->routine, step->site,           (uint32_t)encoder->ops.count - op_count,
+                       op_count,      (uint16_t)step->kind, values > 0};
     for (size_t i = 0; i < values; i++)
         encoder->counters.items[encoder->counters.count++] = step->counters[i];
     if (staged->leave_ns > MAX_TIME_NS ||
@@ -70,7 +71,7 @@ bool encoder_append(struct encoder *encoder, const struct step *step, struct err
         return FAIL_MEMORY(error);
     for (uint32_t i = 0; i < step->op_count; i++)
         encoder->ops.items[encoder->ops.count++] = step->ops[i];
-    return encoder_stage(encoder, step, error);
+    return encoder_stage(encoder, step, step->op_count, error);
 }
 
 /* The distinct shapes of the staged steps. Their ops are moved to the front of the staged ops. */

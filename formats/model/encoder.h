@@ -44,8 +44,9 @@ static inline bool encoder_make_room(struct encoder *encoder, struct error *erro
     return !full || encoder_seal(encoder, error);
 }
 
-/* Stages a step whose `op_count` ops are the last in encoder.ops. Times that go back are raised. */
-bool encoder_stage(struct encoder *encoder, const struct step *step, struct error *error);
+/* Stages a step whose ops are the last `op_count` in encoder.ops. Times that go back are raised. */
+bool encoder_stage(struct encoder *encoder, const struct step *step, uint32_t op_count,
+                   struct error *error);
 
 /* Makes room, copies the step's ops and stages it. */
 bool encoder_append(struct encoder *encoder, const struct step *step, struct error *error);

@@ -77,7 +77,7 @@ static bool add_instant(struct thread_load *load, enum step_kind kind, uint32_t 
                         .kind = kind,
                         .routine = routine,
                         .counters = counters};
-    return builder_step(&load->builder, step, load->error);
+    return builder_step(&load->builder, &step, load->error);
 }
 
 static bool write_prologue(struct prologue *prologue, struct thread_load *load)
@@ -154,7 +154,7 @@ static bool copy_step(const struct cursor *cursor, struct interval window, struc
         if (!add_op(load, &op))
             return false;
     }
-    return builder_step(&load->builder, step, load->error);
+    return builder_step(&load->builder, &step, load->error);
 }
 
 /* The receives that are open at the window's end still need their envelopes. */

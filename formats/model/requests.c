@@ -35,7 +35,7 @@ static bool patch(struct requests *requests, const struct request_end *end, stru
 {
     if (end->address.block < end->thread->blocks.count)
         return patch_sealed(requests->encoder->trace, end, error);
-    requests->encoder->ops.items[end->address.index] = end->op;
+    op_copy(&requests->encoder->ops.items[end->address.index], &end->op);
     return true;
 }
 
@@ -57,7 +57,7 @@ static void pair(struct op *post, struct op *done)
     done->mode &= (uint8_t)~MODE_OPEN;
     if (post->kind != OP_SEND) {
         uint8_t kind = post->kind;
-        *post = *done;
+        op_copy(post, done);
         post->kind = kind;
     }
     post->mode = mode;
@@ -129,8 +129,12 @@ static bool occupy_slot(struct requests *requests, struct op *op, uint64_t id, i
     struct encoder *encoder = requests->encoder;
     struct op_address address = {(uint32_t)encoder->thread->blocks.count,
                                  (uint32_t)encoder->ops.count - 1};
-    requests->slots.items[op->request - 1] =
-        (struct request_end){*op, id, time_ns, encoder->thread, address};
+    struct request_end *end = &requests->slots.items[op->request - 1];
+    op_copy(&end->op, op);
+    end->id = id;
+    end->time_ns = time_ns;
+    end->thread = encoder->thread;
+    end->address = address;
     return true;
 }
 

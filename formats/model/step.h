@@ -10,6 +10,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum step_kind {
     STEP_CALL,   /* an MPI call */
@@ -104,6 +105,21 @@ struct op {
 };
 
 _Static_assert(sizeof(struct op) == 32, "struct op is stored in files");
+
+/* For an op whose fields were only just written. A plain copy loads sixteen bytes at once, and the
+ * processor then stalls until the narrower stores have left its queue. */
+static inline void op_copy(void *to, const volatile struct op *from)
+{
+    uint64_t *words = to;
+    uint64_t first = from->kind | (uint64_t)from->mode << 8 | (uint64_t)from->collective << 16 |
+                     (uint64_t)from->request << 32;
+    uint64_t second = from->comm | (uint64_t)(uint32_t)from->peer << 32, third = from->bytes,
+             fourth = from->received_bytes;
+    memcpy(&words[0], &first, sizeof first);
+    memcpy(&words[1], &second, sizeof second);
+    memcpy(&words[2], &third, sizeof third);
+    memcpy(&words[3], &fourth, sizeof fourth);
+}
 
 #define MAX_COUNTERS 32
 

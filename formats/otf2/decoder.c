@@ -51,7 +51,7 @@ static void undefined(struct decoder *decoder, const char *what, uint32_t id)
 
 /* Ends a burst, or a call, for the counters. Our archives give a reading only at the end of each
  * counted burst, and it holds nothing but those bursts. */
-static const uint64_t *take_counters(struct decoder *decoder, bool ends_burst)
+static inline const uint64_t *take_counters(struct decoder *decoder, bool ends_burst)
 {
     if (!decoder->fresh_reading) {
         decoder->has_baseline = decoder->ours;
@@ -70,12 +70,12 @@ static const uint64_t *take_counters(struct decoder *decoder, bool ends_burst)
     return counted ? decoder->burst : NULL;
 }
 
-static bool add_step(struct decoder *decoder, struct step step)
+static inline bool add_step(struct decoder *decoder, struct step step)
 {
-    return builder_step(&decoder->load->builder, step, decoder->load->error);
+    return builder_step(&decoder->load->builder, &step, decoder->load->error);
 }
 
-static bool add_op(struct decoder *decoder, const struct op *op, uint64_t request)
+static inline bool add_op(struct decoder *decoder, const struct op *op, uint64_t request)
 {
     struct thread_load *load = decoder->load;
     if (!builder_op(&load->builder, op, request, load->end_ns, load->error))
@@ -194,16 +194,16 @@ static bool add_extra_op(struct decoder *decoder, const struct extras *extras, u
     return add_addressed(decoder, &op, request);
 }
 
-static bool add_carried_op(struct decoder *decoder, OTF2_AttributeList *attributes)
+static inline bool add_carried_op(struct decoder *decoder, OTF2_AttributeList *attributes)
 {
     struct extras extras;
     read_extras(decoder, attributes, &extras);
     return !has(&extras, ATTRIBUTE_OP) || add_extra_op(decoder, &extras, NO_REQUEST);
 }
 
-static OTF2_CallbackCode on_standard_op(struct decoder *decoder, OTF2_TimeStamp ticks,
-                                        OTF2_AttributeList *attributes, struct op op,
-                                        uint64_t request)
+__attribute__((always_inline)) static inline OTF2_CallbackCode
+on_standard_op(struct decoder *decoder, OTF2_TimeStamp ticks, OTF2_AttributeList *attributes,
+               struct op op, uint64_t request)
 {
     advance(decoder, ticks);
     struct extras extras;
@@ -228,7 +228,7 @@ static bool close_call(struct decoder *decoder, int64_t now_ns)
     decoder->call_depth = 0;
     decoder->call.leave_ns = now_ns;
     take_counters(decoder, false);
-    return add_step(decoder, decoder->call);
+    return builder_step(&decoder->load->builder, &decoder->call, decoder->load->error);
 }
 
 static bool add_marker(struct decoder *decoder, enum step_kind kind, uint32_t routine,

@@ -83,7 +83,7 @@ static bool close_step(struct timeline *timeline, int64_t now_ns)
     bool added = !timeline->has_collective || add_collective(timeline, now_ns);
     timeline->has_collective = false;
     timeline->step.leave_ns = now_ns;
-    added = added && builder_step(&timeline->load->builder, timeline->step, timeline->load->error);
+    added = added && builder_step(&timeline->load->builder, &timeline->step, timeline->load->error);
     timeline->step.kind = RUNNING;
     return added;
 }

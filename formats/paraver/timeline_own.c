@@ -33,7 +33,7 @@ static bool add_step(struct thread_load *load, const struct spool_record *record
     load->end_ns = MAXIMUM(load->end_ns, step.leave_ns);
     load->cut = step.kind != STEP_END;
     load->end_counters = load->cut ? NULL : step.counters;
-    return !load->cut || builder_step(&load->builder, step, load->error);
+    return !load->cut || builder_step(&load->builder, &step, load->error);
 }
 
 /* A thread opens with a step of no kind, which marks its beginning. */

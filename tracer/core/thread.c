@@ -93,14 +93,19 @@ static size_t step_size(const struct recording_thread *thread)
 }
 
 /* The ops that are still to be written start at `from`. */
-static inline void put_step(struct recording_thread *thread, size_t from, struct journal_step step)
+__attribute__((always_inline)) static inline void put_step(struct recording_thread *thread,
+                                                           size_t from, struct journal_step step)
 {
     struct journal_stream *stream = &thread->stream;
     uint8_t *at = stream->records + stream->tail->used;
     for (; from < thread->ops.count; from += sizeof(uint64_t), at += sizeof(uint64_t))
         memcpy(at, thread->ops.items + from, sizeof(uint64_t));
     step.head |= JOURNAL_STEP | (thread->burst_counters ? JOURNAL_COUNTED : 0);
-    memcpy(at, &step, sizeof step);
+    struct journal_step *record = (void *)at;
+    record->head = step.head;
+    record->site = step.site;
+    record->enter_ticks = step.enter_ticks;
+    record->leave_ticks = step.leave_ticks;
     if (UNLIKELY(thread->burst_counters))
         memcpy(at + sizeof step, thread->burst_counters, step_size(thread) - sizeof step);
     __atomic_store_n(&stream->tail->used,
@@ -154,7 +159,8 @@ __attribute__((noinline)) static void flush_and_write(struct recording_thread *t
 }
 
 /* False if the step is not the last record in the tail. */
-static inline bool write_step(struct recording_thread *thread, struct journal_step step)
+__attribute__((always_inline)) static inline bool write_step(struct recording_thread *thread,
+                                                             struct journal_step step)
 {
     const struct journal_stream *stream = &thread->stream;
     thread->polls = NULL;
@@ -194,8 +200,8 @@ static bool extend_polls(struct recording_thread *thread, uint64_t gap_ticks, ui
     return true;
 }
 
-static void write_failed_poll(struct recording_thread *thread, struct journal_step step,
-                              uint64_t gap_ticks)
+__attribute__((always_inline)) static inline void
+write_failed_poll(struct recording_thread *thread, struct journal_step step, uint64_t gap_ticks)
 {
     if (thread->polls && extend_polls(thread, gap_ticks, step.leave_ticks))
         return;

@@ -22,7 +22,8 @@ __attribute__((noinline)) static uint32_t define_routine(struct function *functi
     return function->routine;
 }
 
-static inline bool begin(struct call *call, uint64_t now, unsigned traits)
+__attribute__((always_inline)) static inline bool begin(struct call *call, uint64_t now,
+                                                        unsigned traits)
 {
     struct recording_thread *thread = call->thread = thread_current();
     if (UNLIKELY(!thread))

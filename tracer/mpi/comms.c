@@ -11,6 +11,7 @@ static struct map groups;      /* key of the members to id + 1 */
 static struct map occurrences; /* key to count */
 static uint32_t group_count, comm_count;
 static word world;
+static struct known_comm *world_comm; /* needs no search and no lock */
 static bool warned_of_foreigners;
 
 struct comm_key key_mix(struct comm_key key, uint64_t value)
@@ -116,7 +117,7 @@ void comms_start(word world_group, int rank, int size)
         .rank = rank, .size = size, .peers = size, .key = {1, 1}, .second = JOURNAL_NONE};
     all.foreign = !list_all(&ranks, size);
     all.group = define_group(&ranks, &all.members);
-    enter(HANDLE_COMM, abi.comm_world, &all, NULL);
+    world_comm = enter(HANDLE_COMM, abi.comm_world, &all, NULL);
     ARRAY_FREE(&ranks);
     struct known_comm self = {
         .size = 1, .peers = 1, .key = {2, 2}, .group = JOURNAL_NONE, .second = JOURNAL_NONE};
@@ -215,6 +216,8 @@ struct comm_key comms_next_key(struct known_comm *parent)
 struct known_comm *comms_find(enum handle_kind kind, word handle)
 {
     handle = kind == HANDLE_FILE ? handle : handle_of(handle);
+    if (handle == abi.comm_world && kind == HANDLE_COMM)
+        return world_comm;
     table_lock(&lock);
     struct known_comm *comm = (struct known_comm *)map_get(&by_handle, handle, kind);
     table_unlock(&lock);
@@ -228,7 +231,8 @@ struct known_comm *comms_find(enum handle_kind kind, word handle)
 struct known_comm *comms_remove(enum handle_kind kind, word handle)
 {
     table_lock(&lock);
-    struct map_entry *entry = map_find(&by_handle, handle, kind);
+    struct map_entry *entry =
+        handle == abi.comm_world && kind == HANDLE_COMM ? NULL : map_find(&by_handle, handle, kind);
     struct known_comm *comm = entry ? (struct known_comm *)entry->value : NULL;
     if (entry)
         map_remove(&by_handle, entry);

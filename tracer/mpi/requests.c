@@ -29,7 +29,19 @@ uint64_t requests_mark(void)
     return LOAD(last_serial);
 }
 
-static inline bool add(enum request_space space, word handle, const struct request *request)
+static inline void copy_request(struct request *to, const volatile struct request *from)
+{
+    op_copy(&to->op, &from->op);
+    to->send_id = from->send_id;
+    to->persistent = from->persistent;
+    to->active = from->active;
+    to->cancelled = from->cancelled;
+    to->file = from->file;
+    to->envelope_known = from->envelope_known;
+}
+
+__attribute__((always_inline)) static inline bool add(enum request_space space, word handle,
+                                                      const struct request *request)
 {
     struct map_entry *top = map_place(&newest, handle, space);
     if (UNLIKELY(!top))
@@ -45,7 +57,11 @@ static inline bool add(enum request_space space, word handle, const struct reque
     else
         return false;
     STORE(last_serial, last_serial + 1);
-    entries.items[index] = (struct entry){*request, last_serial, older, depth};
+    struct entry *entry = &entries.items[index];
+    copy_request(&entry->request, request);
+    entry->serial = last_serial;
+    entry->older = older;
+    entry->depth = depth;
     map_fill(&newest, top, index);
     return true;
 }
@@ -69,7 +85,7 @@ static inline bool take(enum request_space space, word handle, uint64_t mark, bo
     if (!index)
         return false;
     struct entry *entry = &entries.items[index];
-    *request = entry->request;
+    copy_request(request, &entry->request);
     entry->request.active = false;
     if (request->persistent && !frees)
         return true;

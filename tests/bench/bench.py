@@ -1,0 +1,165 @@
+"""make bench: the figures of doc/performance.md, as ratios taken in one run.
+
+The commands of a comparison take turns, and each figure is a median. BENCH names the parts to run.
+"""
+import os
+import pathlib
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+from support import mpi, tools
+
+POPTRACE, SYNTHESIZE, DECODE = tools.POPTRACE, tools.SYNTHESIZE, str(tools.BUILD / "tests/decode")
+HERE = pathlib.Path(__file__).resolve().parent
+MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
+MPIRUN = mpi.OPEN_MPI.launcher(2, tuned=False)
+RECORD = [POPTRACE, "record", "-o", "recorded", "--"]
+
+
+class Outcome:
+    """One run of a command: its wall time, its peak resident memory and its output."""
+
+    def __init__(self, command, keep_output=True):
+        start = time.perf_counter()
+        with tempfile.TemporaryFile() as complaints, subprocess.Popen(
+                command, stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL, stderr=complaints,
+                env=tools.ENVIRONMENT, text=True) as child:
+            self.output = child.stdout.read() if keep_output else ""
+            _, status, usage = os.wait4(child.pid, 0)
+            self.seconds = time.perf_counter() - start
+            self.peak_mib = usage.ru_maxrss / 1024
+            if status:
+                complaints.seek(0)
+                sys.exit(f"{command} failed: {complaints.read().decode(errors='replace')}")
+
+
+def in_turns(commands, rounds, keep_output=True):
+    """The outcomes of each command. The order alternates, so that no command always comes first."""
+    outcomes = [[] for _ in commands]
+    for turn in range(rounds):
+        for index in range(len(commands))[::-1 if turn % 2 else 1]:
+            for left_over in pathlib.Path().glob("recorded*"):
+                shutil.rmtree(left_over)
+            outcomes[index].append(Outcome(commands[index], keep_output))
+    return outcomes
+
+
+def seconds(outcomes):
+    return statistics.median(outcome.seconds for outcome in outcomes)
+
+
+def added_ns(bare, other):
+    return statistics.median(float(b.output.split()[-1]) - float(a.output.split()[-1]) for a, b in zip(bare, other))
+
+
+def report(what, figure, ratio=None, most=None, least=None):
+    met = ratio is not None and (most is None or ratio <= most) and (least is None or ratio >= least)
+    target = f"at most {most}" if most is not None else f"at least {least}"
+    verdict = f"  ->  {ratio:.3f} ({target}: {'met' if met else 'MISSED'})" if ratio is not None else ""
+    print(f"{what}: {figure}{verdict}", flush=True)
+
+
+def size_of(path):
+    return sum(file.stat().st_size for file in pathlib.Path(path).rglob("*") if file.is_file())
+
+
+def bench_calls():
+    loop = [mpi.OPEN_MPI.build(HERE / "loop.c", "-O2"), "500000"]
+    for ranks in 2, 1:
+        mpirun = mpi.OPEN_MPI.launcher(ranks, tuned=False)
+        bare, ours, theirs = in_turns([mpirun + loop, mpirun + RECORD + loop,
+                                       mpirun + ["eztrace", "-t", "openmpi", "-o", "recorded-eztrace"] + loop], 11)
+        theirs_ns = statistics.median(float(next(word for word in b.output.split() if word[0].isdigit() and "." in word))
+                                      - float(a.output) for a, b in zip(bare, theirs))
+        report(f"Added per call, C, {ranks} rank(s)", f"{added_ns(bare, ours):.0f} ns, EZTrace {theirs_ns:.0f} ns",
+               added_ns(bare, ours) / theirs_ns, most=0.25)
+        report(f"Whole process, {ranks} rank(s)",
+               f"{seconds(ours):.2f} s, EZTrace {seconds(theirs):.2f} s, unrecorded {seconds(bare):.2f} s",
+               seconds(ours) / seconds(theirs), most=1)
+    for language, command in (("Fortran (mpi_f08)", [mpi.OPEN_MPI.build(HERE / "loop.f90", "-O2"), "500000"]),
+                              ("Python", [mpi.PYTHON, str(HERE / "loop.py"), "200000"])):
+        bare, ours = in_turns([MPIRUN + command, MPIRUN + RECORD + command], 7)
+        report(f"Added per call, {language}, 2 ranks", f"{added_ns(bare, ours):.0f} ns")
+
+
+def loop_time(outcome):
+    return float(outcome.output.split("Loop time of")[1].split()[0])
+
+
+def bench_lammps():
+    lammps = ["lmp", "-log", "none", "-in", str(MELT)]
+    bare, ours = in_turns([MPIRUN + lammps, MPIRUN + RECORD + lammps], 61)
+    ratios = [loop_time(b) / loop_time(a) for a, b in zip(bare, ours)]
+    low, middle, high = statistics.quantiles(ratios)
+    report("LAMMPS loop time, recorded over unrecorded", f"{len(ratios)} pairs, quartiles {low:.3f} and {high:.3f}",
+           middle, most=1.01)
+
+
+def against_decoding(what, folder):
+    bare, ours = in_turns([[DECODE, f"{folder}/traces.otf2"], [POPTRACE, "analyze", "--jobs", "2", folder]], 9)
+    report(f"analyze, {what}", f"{int(bare[0].output) / 1e6:.1f} million events in {seconds(ours):.2f} s, "
+           f"bare decode {seconds(bare):.2f} s", seconds(ours) / seconds(bare), most=1.5)
+
+
+def bench_analyze():
+    Outcome(MPIRUN + [POPTRACE, "record", "-o", "loop", "--", mpi.OPEN_MPI.build(HERE / "loop.c", "-O2"), "500000"])
+    against_decoding("the recorded loop", "loop")
+    Outcome([SYNTHESIZE, "halo", "16", "62500", "halo/traces.otf2"])
+    against_decoding("16 synthetic ranks without call sites", "halo")
+
+
+def bench_pack():
+    small = MELT.read_text().replace("0 10 0 10 0 10", "0 4 0 4 0 4").replace("run\t\t250", "run 100000")
+    pathlib.Path("in.small").write_text(small.replace("thermo\t\t50", "thermo 1000"))
+    Outcome(MPIRUN + [POPTRACE, "record", "-o", "melt", "--", "lmp", "-log", "none", "-in", "in.small"])
+    Outcome([POPTRACE, "convert", "melt", "-o", "melt.poppack"])
+    packed = os.path.getsize("melt.poppack")
+    report("Pack of LAMMPS, size", f"{packed / 1e6:.1f} MB, OTF2 {size_of('melt') / 1e6:.1f} MB",
+           size_of("melt") / packed, least=8)
+    archive, pack = in_turns([[POPTRACE, "analyze", "melt"], [POPTRACE, "analyze", "melt.poppack"]], 15)
+    report("Pack of LAMMPS, analyze", f"{seconds(pack):.3f} s, OTF2 {seconds(archive):.3f} s",
+           seconds(archive) / seconds(pack), least=3)
+
+
+def bench_paraver():
+    Outcome([SYNTHESIZE, "halo", "16", "16000", "ring/traces.otf2"])
+    Outcome([POPTRACE, "convert", "ring", "-o", "own.prv"])
+    subprocess.run(f"sed -E '{tools.WITHOUT_OWN_EVENTS}' own.prv | gzip > ring.prv.gz", shell=True, check=True,
+                   env={**os.environ, "LC_ALL": "C"})
+    gzip, ours = in_turns([["gzip", "-dc", "ring.prv.gz"], [POPTRACE, "analyze", "ring.prv.gz"]], 9, keep_output=False)
+    report("analyze, a .prv.gz of a million calls", f"{seconds(ours):.2f} s, gzip -dc {seconds(gzip):.2f} s",
+           seconds(ours) / seconds(gzip), most=1.5)
+
+
+def tenfold(what, small, large, rounds):
+    for name, (ranks, steps) in ("small", small), ("large", large):
+        Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), f"{name}/traces.otf2"])
+    os.sync()
+    limited = ["sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", POPTRACE, "analyze"]
+    few, many = in_turns([limited + ["small"], limited + ["large"]], rounds)
+    report(f"Ten times the {what}", f"{seconds(many):.2f} s, against {seconds(few):.2f} s", seconds(many) / seconds(few), most=12)
+    peak_mib = max(outcome.peak_mib for outcome in many)
+    report(f"Peak memory, {large[0]} ranks and {4 * large[0] * large[1] / 1e6:.0f} million calls under ulimit -n 1024",
+           f"{peak_mib:.0f} MiB of 1024", peak_mib / 1024, most=1)
+    report("The same with --memory 128MiB", f"{Outcome(limited + ['--memory', '128MiB', 'large']).peak_mib:.0f} MiB")
+    shutil.rmtree("small")
+    shutil.rmtree("large")
+
+
+def bench_scale():
+    tenfold("ranks", (1000, 250), (10000, 250), 5)
+    tenfold("calls", (16, 156250), (16, 1562500), 3)
+
+
+PARTS = {name[6:]: part for name, part in list(globals().items()) if name.startswith("bench_")}
+
+if __name__ == "__main__":
+    for part in os.environ.get("BENCH", "").split() or PARTS:
+        with tempfile.TemporaryDirectory(dir=tools.BUILD) as scratch:
+            os.chdir(scratch)
+            PARTS[part]()
+            os.chdir(tools.BUILD)

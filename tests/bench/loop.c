@@ -1,0 +1,27 @@
+/* loop STEPS: four cheap MPI calls a step. Prints the nanoseconds per call. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+int main(int argc, char **argv)
+{
+    int rank, ranks;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    long steps = strtol(argv[1], NULL, 10);
+    double in = 0, out = 1, sum = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = MPI_Wtime();
+    for (long step = 0; step < steps; step++) {
+        MPI_Request requests[2];
+        MPI_Irecv(&in, 1, MPI_DOUBLE, (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, &requests[0]);
+        MPI_Isend(&out, 1, MPI_DOUBLE, (rank + 1) % ranks, 0, MPI_COMM_WORLD, &requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        MPI_Allreduce(&in, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    }
+    if (rank == 0)
+        printf("%.2f\n", (MPI_Wtime() - start) * 1e9 / 4 / (double)steps);
+    MPI_Finalize();
+    return 0;
+}

@@ -1,0 +1,104 @@
+"""The MPI libraries that the recorder was built for, and how to build and start programs with each."""
+import os
+import shutil
+import subprocess
+import unittest
+
+from support import tools
+
+PROGRAMS = tools.SOURCE / "tests/mpi/programs"
+LIBRARY = str(tools.BUILD / ".libs/libpoptrace.so")
+PYTHON = next((python for python in ("python3", "/usr/bin/python3") if shutil.which(python)
+               and tools.run(python, "-c", "import mpi4py").returncode == 0), None)
+
+
+class Library:
+    def __init__(self, name, compiler):
+        self.name = name
+        self.compiler = shutil.which(compiler) if compiler else None
+
+    def tool(self, name):
+        """mpifort.mpich beside mpicc.mpich, for instance."""
+        folder, compiler = os.path.split(self.compiler)
+        return os.path.join(folder, compiler.replace("mpicc", name))
+
+    def launcher(self, ranks, tuned=True):
+        """Tuned for tests, ranks share cores politely and start without looking for a network."""
+        tuning = ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1"]
+        return [self.tool("mpirun"), *(tuning if tuned and self.name == "openmpi" else []), "-n", str(ranks)]
+
+    def build(self, source, *flags):
+        source = PROGRAMS / source
+        compiler = self.tool({".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort"))
+        folder = tools.BUILD / "tests/built" / self.name / f"{source.name}{''.join(flags).replace('/', '_')}"[-120:]
+        program = folder / source.stem
+        inputs = [source, *source.parent.glob("*.h"), *(tools.SOURCE / "tracer").glob("poptrace.*")]
+        if program.exists() and program.stat().st_mtime > max(file.stat().st_mtime for file in inputs):
+            return str(program)
+        if tools.run(compiler, "--version").returncode if shutil.which(compiler) else True:
+            raise unittest.SkipTest(f"{compiler} does not work")
+        private = folder / str(os.getpid())
+        private.mkdir(parents=True, exist_ok=True)
+        subprocess.run([compiler, "-g", "-pthread", f"-I{tools.SOURCE / 'tracer'}", *flags, str(source), "-o", "program"],
+                       cwd=private, check=True)
+        (private / "program").replace(program)
+        shutil.rmtree(private)
+        return str(program)
+
+
+OPEN_MPI = Library("openmpi", os.environ.get("OPENMPI_CC", "mpicc.openmpi"))
+MPICH = Library("mpich", os.environ.get("MPICH_CC", "mpicc.mpich"))
+
+
+class Case(tools.Case):
+    """Subclasses are run once for each library: see for_each_library."""
+    mpi = OPEN_MPI
+
+    def setUp(self):
+        if not self.mpi.compiler:
+            self.skipTest(f"built without {self.mpi.name}")
+        super().setUp()
+
+    def recorded(self, ranks, *command, options=(), folder="trace"):
+        """The command line, with `record` inside the launcher."""
+        return [*self.mpi.launcher(ranks), tools.POPTRACE, "record", "-o", folder, *options, "--", *command]
+
+    def record(self, ranks, *command, options=(), folder="trace", **settings):
+        return self.succeed(*self.recorded(ranks, *command, options=options, folder=folder), **settings)
+
+    def record_unharmed(self, ranks, *command, options=(), **settings):
+        """Records it, and checks that nothing shows in its output or its status."""
+        bare = tools.run(*self.mpi.launcher(ranks), *command, **settings)
+        recorded = tools.run(*self.recorded(ranks, *command, options=options), **settings)
+        self.assertNotEqual(bare.stdout, "", bare.stderr)
+        self.assertEqual((recorded.returncode, sorted(recorded.stdout.splitlines())),
+                         (bare.returncode, sorted(bare.stdout.splitlines())), recorded.stderr)
+        self.assertEqual(warnings_in(recorded), [])
+        return recorded
+
+    def assert_whole(self, folder="trace", messages=None):
+        self.assertEqual(sorted(os.listdir(folder)), ["traces", "traces.def", "traces.otf2"])
+        self.assert_valid_archive(f"{folder}/traces.otf2")
+        figures = self.analyze(folder)
+        self.assertEqual((figures["complete"], figures["unmatched_messages"]), (True, 0), figures["warnings"])
+        self.assertLessEqual(figures["useful_max_s"], figures["ideal_runtime_s"])
+        self.assertLessEqual(figures["ideal_runtime_s"], figures["runtime_s"])
+        if messages is not None:
+            self.assertEqual(figures["messages"], messages)
+        return figures
+
+    def events(self, rank, *kinds, folder="trace"):
+        """The lines of otf2-print for those kinds of record, without location and time."""
+        lines = self.succeed("otf2-print", "-L", rank, f"{folder}/traces.otf2").stdout.splitlines()
+        return [" ".join(words[:1] + words[3:]) for words in map(str.split, lines) if words and words[0] in kinds]
+
+
+def warnings_in(done):
+    return [line for line in done.stderr.splitlines() if line.startswith("poptrace:")]
+
+
+def for_each_library(names):
+    """Adds an MPICH twin of each test class in a module's globals."""
+    for name, case in list(names.items()):
+        if isinstance(case, type) and issubclass(case, Case) and case is not Case:
+            names[f"{name}WithMpich"] = type(f"{name}WithMpich", (case,), {"mpi": MPICH, "__module__": case.__module__})

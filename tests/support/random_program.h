@@ -1,0 +1,22 @@
+/* A run of a random valid MPI program, with its ideal runtime worked out the plain way: every call
+ * lists the calls that it depends on. It shares no code with the replay. */
+#ifndef TESTS_SUPPORT_RANDOM_PROGRAM_H
+#define TESTS_SUPPORT_RANDOM_PROGRAM_H
+
+#include <stdint.h>
+
+struct random_program {
+    char *script; /* for script_trace; the caller frees it */
+    int64_t ideal_us, messages;
+};
+
+struct random_program random_program(uint64_t seed, int actions);
+
+/* A small generator that gives the same numbers everywhere. */
+static inline int random_below(uint64_t *state, int limit)
+{
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (int)((*state >> 33) % (uint64_t)limit);
+}
+
+#endif

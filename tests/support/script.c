@@ -1,0 +1,247 @@
+#include "tests/support/script.h"
+
+#include "formats/base/text.h"
+#include "formats/model/loading.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct scripted_op {
+    struct op op;
+    uint64_t request;
+};
+
+struct scripted_step {
+    int32_t rank;
+    uint32_t thread;
+    struct step step;
+    bool begins, counted;
+    uint64_t counters[2];
+    size_t first_op;
+};
+
+struct script {
+    struct trace *trace;
+    ARRAY(struct scripted_step) steps;
+    ARRAY(struct scripted_op) ops;
+};
+
+static void require(bool condition, const char *what)
+{
+    if (condition)
+        return;
+    fprintf(stderr, "trace script: %s\n", what);
+    abort();
+}
+
+static int64_t time_of(const char *text)
+{
+    require(text != NULL, "a time is missing");
+    return llround(strtod(text, NULL) * 1000);
+}
+
+static uint32_t group_of(struct trace *trace, const char *list, const char **rest)
+{
+    int32_t ranks[256];
+    size_t count = 0;
+    for (char *end; count < COUNT_OF(ranks); list = end + (*end == ',')) {
+        ranks[count] = (int32_t)strtol(list, &end, 10);
+        if (end == list)
+            break;
+        count++;
+    }
+    *rest = list;
+    return comms_add_group(&trace->comms, ranks, count);
+}
+
+static uint8_t collective_of(const char *name)
+{
+    static const char *const others[] = {"create", "destroy", "init", "neighbour", "sync"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strcmp(name, others[i]) == 0)
+            return (uint8_t)(COLLECTIVE_CREATE + i);
+    return routine_classify(name).collective;
+}
+
+static bool add_op(struct script *script, struct scripted_step *step, const char *word)
+{
+    static const struct {
+        const char *word;
+        uint8_t kind, mode;
+    } kinds[] = {{"send:", OP_SEND, 0},
+                 {"recv:", OP_RECV, 0},
+                 {"probe:", OP_PROBE, MODE_PROBED},
+                 {"irecv", OP_RECV, MODE_OPEN},
+                 {"icoll", OP_COLLECTIVE, MODE_OPEN},
+                 {"sent", OP_SEND_DONE, 0},
+                 {"recvd:", OP_RECV_DONE, 0},
+                 {"coll_done:", OP_COLLECTIVE_DONE, 0},
+                 {"coll", OP_COLLECTIVE, 0},
+                 {"cancelled", OP_CANCELLED, 0},
+                 {"flush:", OP_FLUSH, 0},
+                 {"signal:", OP_SEND, MODE_SIGNAL},
+                 {"await:", OP_RECV, MODE_SIGNAL},
+                 {"skip_sends:", OP_SKIPPED_SENDS, 0},
+                 {"skip_recvs:", OP_SKIPPED_RECVS, 0},
+                 {"skip_colls", OP_SKIPPED_COLLECTIVES, 0}};
+    size_t i = 0;
+    while (i < COUNT_OF(kinds) && !text_starts(word, kinds[i].word))
+        i++;
+    if (i == COUNT_OF(kinds))
+        return false;
+    const char *value = word + strlen(kinds[i].word);
+    const struct routine *routine = &script->trace->routines.items[step->step.routine];
+    struct op op = {.kind = kinds[i].kind, .mode = kinds[i].mode};
+    if (op_has_comm(&op))
+        op.peer = op_needs_peer(&op) ? (int32_t)strtol(value, NULL, 10) : PEER_NONE;
+    op.mode |= op.kind == OP_SEND ? routine->send_mode : 0;
+    if (op_is_collective(&op) && op_has_comm(&op))
+        op.collective = *value ? collective_of(value) : routine->collective;
+    if (op.kind == OP_FLUSH) {
+        op.offset_ns = time_of(value) - step->step.enter_ns;
+        op.length_ns = time_of(strchr(value, ':') + 1) - time_of(value);
+    }
+    require(ARRAY_PUSH(&script->ops, (struct scripted_op){op, NO_REQUEST}), "out of memory");
+    step->step.op_count++;
+    return true;
+}
+
+static void apply_setting(struct script *script, struct scripted_step *step, const char *word)
+{
+    const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : "", *rest;
+    uint64_t number = strtoull(value, NULL, 10);
+    if (text_starts(word, "ins=") || text_starts(word, "cyc=")) {
+        step->counted = true;
+        step->counters[*word == 'c'] = number;
+        names_add(&script->trace->counters, COUNTER_INSTRUCTIONS);
+        names_add(&script->trace->counters, COUNTER_CYCLES);
+        return;
+    }
+    if (text_starts(word, "site=")) {
+        step->step.site = names_add(&script->trace->sites, value);
+        return;
+    }
+    require(step->step.op_count > 0, word);
+    struct op *op = &ARRAY_LAST(&script->ops)->op;
+    if (text_starts(word, "req="))
+        ARRAY_LAST(&script->ops)->request = number;
+    else if (text_starts(word, "tag="))
+        op->tag = (int64_t)number;
+    else if (text_starts(word, "bytes=") || text_starts(word, "count="))
+        op->bytes = number;
+    else if (text_starts(word, "comm="))
+        op->comm = (uint32_t)number;
+    else if (text_starts(word, "root="))
+        op->peer = (int32_t)number;
+    else if (text_starts(word, "sources="))
+        op->peer = (int32_t)group_of(script->trace, value, &rest);
+    else if (text_starts(word, "as="))
+        op->collective = collective_of(value);
+    else if (strcmp(word, "probed") == 0)
+        op->mode |= MODE_PROBED;
+    else
+        require(false, word);
+    if (op_is_collective(op))
+        op->received_bytes = op->bytes;
+}
+
+static void name_step(struct trace *trace, struct scripted_step *step, const char *name)
+{
+    static const char *const kinds[STEP_KIND_COUNT] = {"MPI_", "enter:", "leave:", "flush", "off",
+                                                       "io",   "absent", "idle",   "end"};
+    require(name != NULL, "a step has no name");
+    step->begins = strcmp(name, "begin") == 0;
+    while (!step->begins && step->step.kind < STEP_KIND_COUNT &&
+           !text_starts(name, kinds[step->step.kind]))
+        step->step.kind++;
+    require(step->step.kind < STEP_KIND_COUNT, name);
+    if (!step->begins && step->step.kind <= STEP_LEAVE)
+        step->step.routine =
+            trace_add_routine(trace, step->step.kind == STEP_CALL ? name : strchr(name, ':') + 1);
+}
+
+static void parse_step(struct script *script, char *line)
+{
+    struct trace *trace = script->trace;
+    struct error error;
+    char *rest, *dot;
+    struct scripted_step step = {.rank = (int32_t)strtol(strtok_r(line, " ", &rest), &dot, 10),
+                                 .first_op = script->ops.count};
+    step.thread = *dot == '.' ? (uint32_t)strtoul(dot + 1, NULL, 10) : 0;
+    step.step.enter_ns = time_of(strtok_r(NULL, " ", &rest));
+    step.step.leave_ns = time_of(strtok_r(NULL, " ", &rest));
+    name_step(trace, &step, strtok_r(NULL, " ", &rest));
+    for (const char *word; (word = strtok_r(NULL, " ", &rest));)
+        if (strchr(word, '=') || !add_op(script, &step, word))
+            apply_setting(script, &step, word);
+    bool known = step.thread == 0;
+    for (size_t i = trace->ranks.count; i < trace->threads.count; i++)
+        known |= trace->threads.items[i].rank == step.rank &&
+                 trace->threads.items[i].index == step.thread;
+    require((known || trace_add_thread(trace, step.rank, step.thread, &error)) &&
+                ARRAY_PUSH(&script->steps, step),
+            "out of memory");
+}
+
+static void parse_line(struct script *script, char *line)
+{
+    struct trace *trace = script->trace;
+    struct error error;
+    char *name;
+    const char *rest;
+    line += strspn(line, " ");
+    if (text_starts(line, "ranks ")) {
+        require(trace_set_ranks(trace, strtoul(line + 6, NULL, 10), &error) &&
+                    trace_find_world(trace, &error),
+                "wrong ranks");
+    } else if (text_starts(line, "comm ")) {
+        struct comm comm = {group_of(trace, line + 5, &rest), NO_ID, 0};
+        comm.second = strchr(rest, '/') ? group_of(trace, strchr(rest, '/') + 1, &rest) : NO_ID;
+        comms_add(&trace->comms, comm);
+    } else if (text_starts(line, "node ")) {
+        size_t rank = strtoul(line + 5, &name, 10);
+        trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_NODE], name + 1);
+    } else if (*line) {
+        parse_step(script, line);
+    }
+}
+
+static bool feed_thread(void *context, struct thread_load *load)
+{
+    const struct script *script = context;
+    for (const struct scripted_step *line = script->steps.items;
+         line < script->steps.items + script->steps.count; line++) {
+        if (line->rank != load->thread->rank || line->thread != load->thread->index)
+            continue;
+        if (!load->begun)
+            thread_load_begin(load, line->begins ? line->step.enter_ns : 0);
+        struct step step = line->step;
+        step.counters = line->counted ? line->counters : NULL;
+        load->end_ns = step.leave_ns;
+        load->end_counters = step.kind == STEP_END ? step.counters : NULL;
+        for (size_t i = line->first_op; i < line->first_op + step.op_count; i++)
+            if (!builder_op(&load->builder, &script->ops.items[i].op, script->ops.items[i].request,
+                            step.leave_ns, load->error))
+                return false;
+        if (!line->begins && step.kind != STEP_END &&
+            !builder_step(&load->builder, &step, load->error))
+            return false;
+    }
+    return true;
+}
+
+struct trace *script_trace(const char *text, struct resources resources)
+{
+    struct script script = {.trace = trace_create(resources)};
+    struct error error = {""};
+    char *copy = strdup(text), *rest;
+    require(script.trace && copy, "out of memory");
+    script.trace->format = "script";
+    for (char *line = strtok_r(copy, "\n;", &rest); line; line = strtok_r(NULL, "\n;", &rest))
+        parse_line(&script, line);
+    require(load_threads(script.trace, resources.jobs, feed_thread, &script, &error), error.text);
+    free(copy);
+    ARRAY_FREE(&script.steps);
+    ARRAY_FREE(&script.ops);
+    return script.trace;
+}
