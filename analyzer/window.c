@@ -52,7 +52,7 @@ static bool longest_recorded(const struct trace *trace, struct interval whole,
         const struct thread *thread = &trace->threads.items[rank];
         for (size_t i = 0; collected && i < thread->off.count; i++) {
             struct interval gap = thread->off.items[i];
-            if (thread->stopped && i + 1 == thread->off.count)
+            if (gap.to_ns == thread->end_ns)
                 gap.to_ns = INT64_MAX;
             collected = ARRAY_PUSH(&gaps, gap);
         }

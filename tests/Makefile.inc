@@ -10,11 +10,58 @@ tests_synthesize_LDADD = libtestsupport.la
 tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
 
+# The slowest come first, so that parallel runs end together.
+MPI_TESTS = tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_death.py \
+	tests/mpi/test_launching.py tests/mpi/test_languages.py tests/mpi/test_examples.py \
+	tests/mpi/test_table.py
+CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
+	tests/cli/test_analyze.py
+UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
+	tests/unit/test_base
+
+TESTS =
+if HAVE_TRACER
+TESTS += $(MPI_TESTS)
+endif
+TESTS += $(CLI_TESTS)
+if HAVE_CMOCKA
+TESTS += $(UNIT_TESTS)
+check_PROGRAMS += $(UNIT_TESTS)
+endif
+
+# For the unit tests, whose one source has their name.
+LDADD = libtestsupport.la $(CMOCKA_LIBS)
+tests_unit_test_journal_SOURCES = tests/unit/test_journal.c tracer/core/clock.c
+
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = $(PYTHON)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests' \
-	PYTHONDONTWRITEBYTECODE=1 OPENMPI_CC='$(OPENMPI_CC)' MPICH_CC='$(MPICH_CC)';
+	PYTHONDONTWRITEBYTECODE=1 MPICC_OF_OPENMPI='$(OPENMPI_CC)' MPICC_OF_MPICH='$(MPICH_CC)';
+
+EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h \
+	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/mpi/programs \
+	tests/stored tests/apps tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
+	tests/bench/loop.f90 tests/bench/loop.py
+
+clean-local:
+	rm -rf tests/built
 
 bench: all
 	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/decode$(EXEEXT)
-	@$(AM_TESTS_ENVIRONMENT) BENCH='$(BENCH)' python3 $(srcdir)/tests/bench/bench.py
+	@$(AM_TESTS_ENVIRONMENT) BENCH='$(BENCH)' $(PYTHON) $(srcdir)/tests/bench/bench.py
 
-.PHONY: bench
+check-apps: all
+	@$(AM_TESTS_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/apps/test_apps.py
+
+# Needs a build by clang with -fsanitize=fuzzer-no-link in CFLAGS.
+EXTRA_PROGRAMS = tests/fuzzer
+CLEANFILES += $(EXTRA_PROGRAMS)
+tests_fuzzer_SOURCES = tests/fuzz/fuzz.c tests/fuzz/plain_pack.h
+tests_fuzzer_LDADD = libanalyzer.la
+tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
+
+fuzz: all
+	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/fuzzer$(EXEEXT)
+	@$(AM_TESTS_ENVIRONMENT) FUZZ='$(FUZZ)' FUZZ_FLAGS='$(FUZZ_FLAGS)' $(PYTHON) $(srcdir)/tests/fuzz/fuzz.py
+
+.PHONY: bench check-apps fuzz

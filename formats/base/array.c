@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
+__attribute__((noinline, cold)) bool array_grow(void *items, size_t *capacity, size_t wanted,
+                                                size_t item_size)
 {
     size_t grown = MAXIMUM(wanted, *capacity + *capacity / 2 + 4);
     void *block;
@@ -15,7 +16,8 @@ bool array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
     return true;
 }
 
-bool array_extend(void *items, size_t *count, size_t *capacity, size_t wanted, size_t item_size)
+__attribute__((noinline)) bool array_extend(void *items, size_t *count, size_t *capacity,
+                                            size_t wanted, size_t item_size)
 {
     if (wanted > *capacity && !array_grow(items, capacity, wanted, item_size))
         return false;

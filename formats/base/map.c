@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool map_grow(struct map *map)
+__attribute__((noinline, cold)) bool map_grow(struct map *map)
 {
     struct map grown = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 64};
     grown.entries = calloc(grown.capacity, sizeof *grown.entries);

@@ -14,6 +14,7 @@ struct cutting {
 struct early_post {
     struct op op;
     uint64_t serial;
+    uint64_t place; /* among the posts of its envelope or communicator, from 1 */
 };
 
 /* What the part before the window hands over to it. */
@@ -29,7 +30,10 @@ struct prologue {
 static bool pass_op(struct prologue *prologue, const struct op *op, size_t most)
 {
     if (op_posts(op) && op->request && !(op->mode & MODE_SHARED))
-        return ARRAY_PUSH(&prologue->posts, (struct early_post){*op, prologue->serial++}) &&
+        return skips_count(&prologue->skips, op, most) &&
+               ARRAY_PUSH(&prologue->posts,
+                          (struct early_post){*op, prologue->serial++,
+                                              skips_find(&prologue->skips, op)->value}) &&
                map_put(&prologue->open, op->request, 0, prologue->posts.count);
     if (op->mode & MODE_SHARED)
         return op->kind == OP_RECV || op->kind == OP_COLLECTIVE ||
@@ -40,12 +44,10 @@ static bool pass_op(struct prologue *prologue, const struct op *op, size_t most)
     if (!entry)
         return true;
     size_t place = entry->value - 1;
-    struct op post = prologue->posts.items[place].op;
     map_remove(&prologue->open, entry);
     prologue->posts.items[place] = prologue->posts.items[--prologue->posts.count];
-    return (place == prologue->posts.count ||
-            map_put(&prologue->open, prologue->posts.items[place].op.request, 0, place + 1)) &&
-           skips_count(&prologue->skips, &post, most);
+    return place == prologue->posts.count ||
+           map_put(&prologue->open, prologue->posts.items[place].op.request, 0, place + 1);
 }
 
 static bool pass_step(struct prologue *prologue, const struct step *step, size_t most)
@@ -80,16 +82,32 @@ static bool add_instant(struct thread_load *load, enum step_kind kind, uint32_t 
     return builder_step(&load->builder, &step, load->error);
 }
 
+/* Skips what lies between the place that the entry has come to and `until`. */
+static bool skip_until(struct thread_load *load, const struct map *reached,
+                       const struct map_entry *entry, uint64_t until)
+{
+    struct op op = skips_op(entry);
+    op.count = until - map_get(reached, entry->a, entry->b);
+    return !op.count || add_op(load, &op);
+}
+
+/* Requests that are still open keep their places among those that are skipped. */
 static bool write_prologue(struct prologue *prologue, struct thread_load *load)
 {
+    struct map reached = {0};
     bool written = true;
-    for (size_t i = 0; written && i < prologue->skips.capacity; i++) {
-        struct op op = skips_op(&prologue->skips.entries[i]);
-        written = !op.count || add_op(load, &op);
-    }
     ARRAY_SORT(&prologue->posts, by_serial);
-    for (size_t i = 0; written && i < prologue->posts.count; i++)
-        written = add_op(load, &prologue->posts.items[i].op);
+    for (size_t i = 0; written && i < prologue->posts.count; i++) {
+        const struct early_post *post = &prologue->posts.items[i];
+        const struct map_entry *entry = skips_find(&prologue->skips, &post->op);
+        written = skip_until(load, &reached, entry, post->place - 1) && add_op(load, &post->op) &&
+                  (map_put(&reached, entry->a, entry->b, post->place) || FAIL_MEMORY(load->error));
+    }
+    for (size_t i = 0; written && i < prologue->skips.capacity; i++) {
+        const struct map_entry *entry = &prologue->skips.entries[i];
+        written = !entry->value || skip_until(load, &reached, entry, entry->value);
+    }
+    map_free(&reached);
     written = written && (!load->builder.op_count || add_instant(load, STEP_OFF, 0, NULL));
     for (size_t i = 0; written && i < prologue->regions.count; i++)
         written = add_instant(load, STEP_ENTER, prologue->regions.items[i], NULL);

@@ -18,15 +18,29 @@ static uint64_t skipped_kind(const struct op *op)
     }
 }
 
-bool skips_count(struct map *skips, const struct op *op, size_t most)
+/* The op's kind as a skip, which is OP_NONE if it is not counted. */
+static uint64_t key_of(const struct op *op, uint64_t *a, uint64_t *b)
 {
     uint64_t kind = op->mode & MODE_OPEN ? OP_NONE : skipped_kind(op);
+    bool message = kind != OP_SKIPPED_COLLECTIVES;
+    *a = (uint64_t)op->comm << 32 | (message ? (uint32_t)op->tag : 0);
+    *b = kind << 40 | (uint64_t)(op->mode & MODE_SIGNAL) << 32 |
+         (uint32_t)(message ? op->peer : PEER_NONE);
+    return kind;
+}
+
+struct map_entry *skips_find(const struct map *skips, const struct op *op)
+{
+    uint64_t a, b;
+    key_of(op, &a, &b);
+    return map_find(skips, a, b);
+}
+
+bool skips_count(struct map *skips, const struct op *op, size_t most)
+{
+    uint64_t a, b, kind = key_of(op, &a, &b);
     if (kind == OP_NONE)
         return true;
-    bool message = kind != OP_SKIPPED_COLLECTIVES;
-    uint64_t a = (uint64_t)op->comm << 32 | (message ? (uint32_t)op->tag : 0);
-    uint64_t b = kind << 40 | (uint64_t)(op->mode & MODE_SIGNAL) << 32 |
-                 (uint32_t)(message ? op->peer : PEER_NONE);
     struct map_entry *entry = skips->count < most ? map_place(skips, a, b) : map_find(skips, a, b);
     if (entry)
         map_fill(skips, entry,

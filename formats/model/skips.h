@@ -11,6 +11,9 @@
  * over. False if that would take more than `most` entries. */
 bool skips_count(struct map *skips, const struct op *op, size_t most);
 
+/* The entry in which the op was counted. */
+struct map_entry *skips_find(const struct map *skips, const struct op *op);
+
 /* The op for an entry that is not vacant. */
 struct op skips_op(const struct map_entry *entry);
 

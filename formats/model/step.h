@@ -108,7 +108,7 @@ _Static_assert(sizeof(struct op) == 32, "struct op is stored in files");
 
 /* For an op whose fields were only just written. A plain copy loads sixteen bytes at once, and the
  * processor then stalls until the narrower stores have left its queue. */
-static inline void op_copy(void *to, const volatile struct op *from)
+__attribute__((always_inline)) static inline void op_copy(void *to, const volatile struct op *from)
 {
     uint64_t *words = to;
     uint64_t first = from->kind | (uint64_t)from->mode << 8 | (uint64_t)from->collective << 16 |

@@ -35,8 +35,8 @@ class Library:
         inputs = [source, *source.parent.glob("*.h"), *(tools.SOURCE / "tracer").glob("poptrace.*")]
         if program.exists() and program.stat().st_mtime > max(file.stat().st_mtime for file in inputs):
             return str(program)
-        if tools.run(compiler, "--version").returncode if shutil.which(compiler) else True:
-            raise unittest.SkipTest(f"{compiler} does not work")
+        if not shutil.which(compiler):
+            raise unittest.SkipTest(f"there is no {compiler}")
         private = folder / str(os.getpid())
         private.mkdir(parents=True, exist_ok=True)
         subprocess.run([compiler, "-g", "-pthread", f"-I{tools.SOURCE / 'tracer'}", *flags, str(source), "-o", "program"],
@@ -46,8 +46,8 @@ class Library:
         return str(program)
 
 
-OPEN_MPI = Library("openmpi", os.environ.get("OPENMPI_CC", "mpicc.openmpi"))
-MPICH = Library("mpich", os.environ.get("MPICH_CC", "mpicc.mpich"))
+OPEN_MPI = Library("openmpi", os.environ.get("MPICC_OF_OPENMPI", "mpicc.openmpi"))
+MPICH = Library("mpich", os.environ.get("MPICC_OF_MPICH", "mpicc.mpich"))
 
 
 class Case(tools.Case):
@@ -100,5 +100,5 @@ def warnings_in(done):
 def for_each_library(names):
     """Adds an MPICH twin of each test class in a module's globals."""
     for name, case in list(names.items()):
-        if isinstance(case, type) and issubclass(case, Case) and case is not Case:
+        if isinstance(case, type) and issubclass(case, Case) and case is not Case and case.__module__ == "__main__":
             names[f"{name}WithMpich"] = type(f"{name}WithMpich", (case,), {"mpi": MPICH, "__module__": case.__module__})

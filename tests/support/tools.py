@@ -22,10 +22,24 @@ FACTORS = ("runtime_s", "ideal_runtime_s", "useful_total_s", "parallel_efficienc
 # A sed script that leaves of our Paraver files what Extrae would have written.
 WITHOUT_OWN_EVENTS = "/^#poptrace/d; /:97000011:/d; s/:97000001:.*//; /^2(:[0-9]+){5}$/d"
 
+# Two ranks, with a load balance of 60/70, a serialization of 70/90 and a transfer of 90/100.
+SMALL_RUN = """ranks 2; node 0 a; node 1 a
+0 0 8 MPI_Init; 0 70 80 MPI_Send send:1 bytes=64 ins=620 cyc=310 site=main; 0 90 120 MPI_Finalize ins=100 cyc=100
+1 2 10 MPI_Init; 1 30 80 MPI_Recv recv:0 bytes=64 ins=200 cyc=100; 1 110 120 MPI_Finalize ins=300 cyc=100"""
+
+SANITIZED = b"__asan_init" in pathlib.Path(POPTRACE).read_bytes()
+
 
 def run(*command, env=None, **options):
     return subprocess.run([str(word) for word in command], capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S,
                           env={**ENVIRONMENT, **(env or {})}, check=False, **options)
+
+
+def peak_mib(*arguments):
+    """The peak resident memory of a command of ours, which must succeed."""
+    measure = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
+               "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
+    return int(run(sys.executable, "-c", measure, POPTRACE, *arguments).stdout) / 1024
 
 
 class Case(unittest.TestCase):
@@ -72,6 +86,12 @@ class Case(unittest.TestCase):
         self.succeed(SYNTHESIZE, "random", seed, actions, f"{folder}/traces.otf2")
         return folder
 
+    def as_extrae(self, trace, name):
+        """The trace as another tool's Paraver file, with its .pcf and .row."""
+        self.poptrace("convert", trace, "-o", name)
+        self.succeed("sed", "-i", "-E", WITHOUT_OWN_EVENTS, name, env={"LC_ALL": "C"})
+        return pathlib.Path(name)
+
     def assert_same_factors(self, first, second):
         self.assertEqual({key: first[key] for key in FACTORS}, {key: second[key] for key in FACTORS})
 
@@ -85,7 +105,7 @@ class Case(unittest.TestCase):
 
 def main():
     """Runs a file's tests, and ends as automake expects: 77 if all were skipped."""
-    result = unittest.main(exit=False, verbosity=2).result
+    result = unittest.main(exit=False, verbosity=2, warnings="ignore").result
     failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
     passed = result.testsRun - failed - len(result.skipped)
     print(f"{passed} passed, {failed} failed, {len(result.skipped)} skipped")

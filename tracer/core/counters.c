@@ -25,7 +25,7 @@ struct counting *counting_start(void)
     return &counting;
 }
 
-uint64_t counting_read(struct counting *counting)
+RARELY uint64_t counting_read(struct counting *counting)
 {
     int cause = errno;
     struct rusage usage;
@@ -40,8 +40,8 @@ uint64_t counting_read(struct counting *counting)
     return now;
 }
 
-const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
-                                        uint64_t now)
+RARELY const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
+                                               uint64_t now)
 {
     /* A reading from a little before the burst will do: it adds at most this part of its length. */
     enum { STALENESS = 64, TRIES = 3 };

@@ -10,7 +10,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map skipped;
 static bool counts_lost;
 
-void gaps_count(struct recording_thread *thread)
+RARELY void gaps_count(struct recording_thread *thread)
 {
     bool ever_on_again =
         !thread->stream.tail->overflowed && thread->enter_ticks < recorder.stop_ticks;
@@ -74,7 +74,7 @@ static void switch_on(struct recording_thread *thread, uint64_t ticks)
 }
 
 /* A switch is noticed at the thread's next call, and dated back to when it was due. */
-void thread_apply_switches(struct recording_thread *thread)
+RARELY void thread_apply_switches(struct recording_thread *thread)
 {
     int cause = errno;
     uint64_t now = thread->enter_ticks, since = thread->leave_ticks;

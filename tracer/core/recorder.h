@@ -7,6 +7,8 @@
 #include "tracer/settings.h"
 
 #define EXPORT __attribute__((visibility("default")))
+/* Keeps a function out of the paths that every call takes. */
+#define RARELY __attribute__((noinline, cold))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)

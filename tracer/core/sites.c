@@ -157,8 +157,9 @@ static uint64_t classify(uintptr_t return_address)
     return is_binding(&module) ? SITE_IN_BINDING : (uint64_t)site_at(return_address, &module) + 1;
 }
 
-uint32_t site_find_slowly(struct recording_thread *thread, uintptr_t return_address,
-                          const uintptr_t *frame, uint64_t known)
+__attribute__((noinline)) uint32_t site_find_slowly(struct recording_thread *thread,
+                                                    uintptr_t return_address,
+                                                    const uintptr_t *frame, uint64_t known)
 {
     uint64_t recalled = known & SITE_IN_BINDING ? recall(thread, return_address, frame, known) : 0;
     if (recalled)

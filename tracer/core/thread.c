@@ -56,7 +56,7 @@ void thread_end_main(uint64_t end_ticks)
     main_thread->stream.tail->end_ticks = end_ticks;
 }
 
-struct recording_thread *thread_adopt(void)
+RARELY struct recording_thread *thread_adopt(void)
 {
     enum { WORKER_TAIL_BYTES = 32 << 10 };
     int cause = errno;
@@ -97,20 +97,23 @@ __attribute__((always_inline)) static inline void put_step(struct recording_thre
                                                            size_t from, struct journal_step step)
 {
     struct journal_stream *stream = &thread->stream;
-    uint8_t *at = stream->records + stream->tail->used;
-    for (; from < thread->ops.count; from += sizeof(uint64_t), at += sizeof(uint64_t))
-        memcpy(at, thread->ops.items + from, sizeof(uint64_t));
-    step.head |= JOURNAL_STEP | (thread->burst_counters ? JOURNAL_COUNTED : 0);
+    struct journal_tail *tail = stream->tail;
+    const uint64_t *counters = thread->burst_counters;
+    size_t size = step_size(thread);
+    uint8_t *records = stream->records, *at = records + tail->used;
+    const uint8_t *ops = thread->ops.items;
+    for (size_t end = thread->ops.count; from < end;
+         from += sizeof(uint64_t), at += sizeof(uint64_t))
+        memcpy(at, ops + from, sizeof(uint64_t));
+    step.head |= JOURNAL_STEP | (counters ? JOURNAL_COUNTED : 0);
     struct journal_step *record = (void *)at;
     record->head = step.head;
     record->site = step.site;
     record->enter_ticks = step.enter_ticks;
     record->leave_ticks = step.leave_ticks;
-    if (UNLIKELY(thread->burst_counters))
-        memcpy(at + sizeof step, thread->burst_counters, step_size(thread) - sizeof step);
-    __atomic_store_n(&stream->tail->used,
-                     (uint32_t)((size_t)(at - stream->records) + step_size(thread)),
-                     __ATOMIC_RELEASE);
+    if (UNLIKELY(counters))
+        memcpy(at + sizeof step, counters, size - sizeof step);
+    __atomic_store_n(&tail->used, (uint32_t)((size_t)(at - records) + size), __ATOMIC_RELEASE);
     thread->ops.count = 0;
     thread->burst_counters = NULL;
 }
@@ -135,8 +138,7 @@ static bool make_room(struct recording_thread *thread, size_t *from)
     return true;
 }
 
-__attribute__((noinline)) static void flush_and_write(struct recording_thread *thread,
-                                                      struct journal_step step)
+RARELY static void flush_and_write(struct recording_thread *thread, struct journal_step step)
 {
     int cause = errno;
     size_t from = 0;
@@ -239,11 +241,11 @@ static inline uint64_t read_leave_ticks(struct recording_thread *thread, uint32_
     return MAXIMUM(now, thread->enter_ticks);
 }
 
-void thread_leave(struct recording_thread *thread)
+__attribute__((noinline)) static void leave_in_general(struct recording_thread *thread,
+                                                       uint64_t now)
 {
     struct journal_tail *tail = thread->stream.tail;
-    uint64_t gap_ticks = thread->enter_ticks - thread->leave_ticks,
-             now = read_leave_ticks(thread, tail->call_site);
+    uint64_t gap_ticks = thread->enter_ticks - thread->leave_ticks;
     bool failed_poll = thread->traits & TRAIT_POLL && !thread->ops.count;
     add_to_totals(thread, gap_ticks,
                   failed_poll && thread->after_failed_poll && gap_ticks < recorder.poll_gap_ticks,
@@ -258,6 +260,28 @@ void thread_leave(struct recording_thread *thread)
         write_failed_poll(thread, step, gap_ticks);
     else
         write_step(thread, step);
+    tail->call_ticks = 0;
+}
+
+/* Most calls are ordinary and find room, and get a short way of their own. */
+void thread_leave(struct recording_thread *thread)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    uint64_t now = read_leave_ticks(thread, tail->call_site);
+    if (UNLIKELY(thread->traits || thread->off || thread->lost_ops || thread->burst_counters ||
+                 tail->totals.closed || LOAD(recorder.journal.failure) ||
+                 tail->used + thread->ops.count + sizeof(struct journal_step) >
+                     thread->stream.capacity)) {
+        leave_in_general(thread, now);
+        return;
+    }
+    add_to_totals(thread, thread->enter_ticks - thread->leave_ticks, false, now);
+    thread->after_failed_poll = false;
+    thread->polls = NULL;
+    thread->leave_ticks = now;
+    put_step(thread, 0,
+             (struct journal_step){STEP_CALL | tail->call_routine << 8, tail->call_site,
+                                   thread->enter_ticks, now});
     tail->call_ticks = 0;
 }
 

@@ -20,19 +20,23 @@ enum function_flag {
 struct call;
 typedef int call_handler(struct call *call);
 
-struct function {
-    const char *name;
-    call_handler *handler;
-    uint8_t count; /* of arguments */
-    uint8_t flags;
-    uint8_t variant;  /* the handler's business */
+struct function_state {
     uint32_t routine; /* in the journal; 0 until it is first called */
     void *next[2];    /* what MPI_X and PMPI_X forward to */
 };
 
+struct function {
+    const char *name;
+    call_handler *handler;
+    struct function_state *state;
+    uint8_t count; /* of arguments */
+    uint8_t flags;
+    uint8_t variant; /* the handler's business */
+};
+
 struct call {
     word *arguments;
-    struct function *function;
+    const struct function *function;
     void *next;
     uintptr_t return_address;
     struct recording_thread *thread;
@@ -94,11 +98,21 @@ static inline void table_unlock(pthread_mutex_t *lock)
         pthread_mutex_unlock(lock);
 }
 
-int call_intercept(word *arguments, struct function *function, unsigned profiling_name,
+/* Finds what the function forwards to. NULL, after a warning, if there is nothing. */
+void *call_resolve(const struct function *function, unsigned profiling_name);
+
+/* False if the call is nested, or nothing is recorded. Otherwise call_end is due. */
+bool call_start(struct call *call);
+void call_end(struct recording_thread *const *thread);
+
+/* The end also comes when an error handler throws a C++ exception through the call. */
+#define CALL_SCOPE(call)                                                                           \
+    struct recording_thread *scope __attribute__((cleanup(call_end), unused)) = (call)->thread
+
+int call_intercept(word *arguments, const struct function *function, unsigned profiling_name,
                    uintptr_t return_address);
 
-/* For ALWAYS handlers: records the call around `handler`, unless it is nested or nothing is
- * recorded. */
+/* Records the call around `handler`, unless it is nested or nothing is recorded. */
 int call_record(struct call *call, call_handler *handler);
 
 /* The first half of that, for a caller that has set this_thread.inside; thread_leave is the second.

@@ -153,8 +153,8 @@ static void define_members(struct known_comm *comm, const rank_list *local, cons
     comm->foreign = comm->group == JOURNAL_NONE || (comm->inter && comm->second == JOURNAL_NONE);
 }
 
-struct known_comm *comms_add(word handle, const struct known_comm *parent, struct comm_key key,
-                             bool counted)
+RARELY struct known_comm *comms_add(word handle, const struct known_comm *parent,
+                                    struct comm_key key, bool counted)
 {
     int cause = errno, inter = 0;
     rank_list local = {0}, remote = {0};
@@ -299,7 +299,7 @@ static int by_value(const void *a, const void *b)
     return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-bool comms_learn_neighbours(struct known_comm *comm, word handle)
+RARELY bool comms_learn_neighbours(struct known_comm *comm, word handle)
 {
     if (comm->has_neighbours)
         return true;

@@ -88,7 +88,7 @@ static inline int forward(struct call *call, size_t position, int count, bool on
 }
 
 /* After an error, the requests that the library has freed are the ones that ended. */
-static void complete_freed(const struct completion *completion, bool has_status_each)
+RARELY static void complete_freed(const struct completion *completion, bool has_status_each)
 {
     for (size_t i = 0; i < completion->count; i++)
         if (handle_at(completion->before, i) != handle_at(completion->after, i))

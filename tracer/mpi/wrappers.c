@@ -33,20 +33,40 @@
 #define ARGUMENTS_12 ARGUMENTS_11, a11
 #define ARGUMENTS_13 ARGUMENTS_12, a12
 
-#define ENTRY(symbol, name, count, profiling_name)                                                 \
+#define WORDS(count)                                                                               \
+    word arguments[(count) <= FEW_ARGUMENTS ? FEW_ARGUMENTS : MOST_ARGUMENTS] = {ARGUMENTS_##count}
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+#define ENTRY(symbol, name, count, handler, profiling_name)                                        \
     EXPORT int symbol(PARAMETERS_##count);                                                         \
     int symbol(PARAMETERS_##count)                                                                 \
     {                                                                                              \
-        word arguments[(count) <= FEW_ARGUMENTS ? FEW_ARGUMENTS : MOST_ARGUMENTS] = {              \
-            ARGUMENTS_##count};                                                                    \
-        return call_intercept(arguments, &function_##name, profiling_name,                         \
-                              (uintptr_t)__builtin_return_address(0));                             \
+        WORDS(count);                                                                              \
+        return call_intercept(arguments, &function_##name, profiling_name, CALLER);                \
     }
 
-#define FUNCTION(name, count, handler, flags, variant)                                             \
-    static struct function function_##name = {"P" #name, handler, count,       flags,              \
-                                              variant,   0,       {NULL, NULL}};                   \
-    ENTRY(name, name, count, 0)                                                                    \
-    ENTRY(P##name, name, count, 1)
+/* The same with the whole path inlined, where the function's facts are constants. That halves its
+ * instructions, and takes a few kilobytes. */
+#define FREQUENT_ENTRY(symbol, name, count, handler, profiling_name)                               \
+    EXPORT int symbol(PARAMETERS_##count);                                                         \
+    __attribute__((flatten)) int symbol(PARAMETERS_##count)                                        \
+    {                                                                                              \
+        WORDS(count);                                                                              \
+        struct call call = {arguments, &function_##name, LOAD(state_##name.next[profiling_name]),  \
+                            CALLER, NULL};                                                         \
+        if (UNLIKELY(!call.next || !call_start(&call)))                                            \
+            return call_intercept(arguments, &function_##name, profiling_name, CALLER);            \
+        CALL_SCOPE(&call);                                                                         \
+        return handler(&call);                                                                     \
+    }
+
+#define DEFINE(entry, name, count, handler, flags, variant)                                        \
+    static struct function_state state_##name;                                                     \
+    static const struct function function_##name = {"P" #name, handler, &state_##name,             \
+                                                    count,     flags,   variant};                  \
+    entry(name, name, count, handler, 0) entry(P##name, name, count, handler, 1)
+
+#define FUNCTION(...) DEFINE(ENTRY, __VA_ARGS__)
+#define FREQUENT(...) DEFINE(FREQUENT_ENTRY, __VA_ARGS__)
 
 #include "tracer/mpi/functions.def"

@@ -1,0 +1,76 @@
+/* The libFuzzer targets. FUZZ_READER names the reader: paraver, pack or journal. Whatever it
+ * accepts is linked and analysed too. */
+#include "analyzer/efficiency.h"
+#include "formats/base/files.h"
+#include "formats/journal/folder.h"
+#include "formats/journal/load.h"
+#include "formats/pack/read.h"
+#include "formats/paraver/read.h"
+#include "simulator/link.h"
+#include "tests/fuzz/plain_pack.h"
+
+#include <stdio.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void store(const char *path, const uint8_t *data, size_t size)
+{
+    FILE *file = fopen(path, "we");
+    if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+        abort();
+}
+
+/* An input of several files has this between them. */
+static size_t first_part(const uint8_t *data, size_t size, size_t *next)
+{
+    static const char separator[] = "<<next file>>";
+    const uint8_t *found = memmem(data, size, separator, strlen(separator));
+    *next = found ? (size_t)(found - data) + strlen(separator) : size;
+    return found ? (size_t)(found - data) : size;
+}
+
+static void store_two(const char *first, const char *second, const uint8_t *data, size_t size)
+{
+    size_t next;
+    store(first, data, first_part(data, size, &next));
+    store(second, data + next, size - next);
+}
+
+static bool read_input(const char *reader, const uint8_t *data, size_t size, struct trace *trace,
+                       struct error *error)
+{
+    if (strcmp(reader, "paraver") == 0) {
+        store_two("input.prv", "input.pcf", data, size);
+        return paraver_read("input.prv", trace, error);
+    }
+    if (strcmp(reader, "pack") == 0) {
+        byte_array pack = {0};
+        bool made = plain_pack_compress(data, size, &pack);
+        store("input.poppack", made ? pack.items : data, made ? pack.count : size);
+        ARRAY_FREE(&pack);
+        return pack_read("input.poppack", trace, error);
+    }
+    struct census census;
+    folder_create("input/" JOURNAL_FOLDER);
+    store_two("input/" JOURNAL_FOLDER "/0.journal", "input/" JOURNAL_FOLDER "/1.journal", data,
+              size);
+    return census_take("input", &census, error) && journals_load(&census, trace, error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const char *reader = getenv("FUZZ_READER");
+    struct error error;
+    struct series series = {0};
+    struct analysis_settings settings = {
+        .rules = {size % 2 ? RULES_CAUSAL : RULES_DIMEMAS, DEFAULT_EAGER_LIMIT_BYTES}};
+    struct trace *trace = trace_create((struct resources){1, MIN_MEMORY_BYTES});
+    if (!reader || !trace || !ARRAY_EXTEND(&series, 1) || !run_init(series.items, "input"))
+        abort();
+    if (read_input(reader, data, size, trace, &error) && link_trace(trace, &error))
+        efficiency_analyze(trace, &settings, series.items, &error);
+    series_free(&series);
+    trace_free(trace);
+    return 0;
+}

@@ -1,0 +1,136 @@
+/* Runs that make many events, or last a while. */
+#include "scenario.h"
+
+#include <poptrace.h>
+#include <sys/resource.h>
+
+static long number(int index)
+{
+    return strtol(words[index], NULL, 10);
+}
+
+static long peak_kib(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;
+}
+
+/* busy STEPS: new tags and communicators all the time. */
+static void busy(void)
+{
+    long sum = 0;
+    MPI_Comm comm = WORLD;
+    for (long step = 0; step < number(2); step++) {
+        if (step % 1000 == 999 && comm != WORLD)
+            MPI_Comm_free(&comm);
+        if (step % 1000 == 999)
+            MPI_Comm_dup(WORLD, &comm);
+        sum += ring(comm, 1);
+    }
+    show("sum", sum);
+}
+
+static void hungry(void)
+{
+    busy();
+    show("KiB", peak_kib());
+}
+
+/* Only after the busy part does rank 0 get all the work. */
+static void late_imbalance(void)
+{
+    busy();
+    double start = MPI_Wtime();
+    usleep(rank ? 0 : 1000000);
+    if (rank == 0)
+        show("microseconds", (long)(1e6 * (MPI_Wtime() - start)));
+    MPI_Barrier(WORLD);
+}
+
+/* slow STEPS: each message is received a step after it was sent. */
+static void slow(void)
+{
+    int got;
+    for (long step = 0; step <= number(2); step++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (step < number(2))
+            MPI_Isend(&rank, 1, MPI_INT, next, 0, WORLD, &request);
+        if (step > 0)
+            MPI_Recv(&got, 1, MPI_INT, previous, 0, WORLD, MPI_STATUS_IGNORE);
+        usleep(rank ? 5000 : 10000);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        MPI_Allreduce(&rank, &got, 1, MPI_INT, MPI_SUM, WORLD);
+    }
+    show("sum", got);
+}
+
+/* polling MILLISECONDS */
+static void polling(void)
+{
+    int done = 0, got;
+    MPI_Request request;
+    MPI_Irecv(&got, 1, MPI_INT, previous, 0, WORLD, &request);
+    usleep(rank ? 1000 * (useconds_t)number(2) : 0);
+    MPI_Send(&rank, 1, MPI_INT, next, 0, WORLD);
+    while (!done)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    show("got", got);
+}
+
+static void computing(void)
+{
+    for (int step = 0; step < 20; step++) {
+        if (rank == 0)
+            spin(0.01);
+        else
+            usleep(10000);
+        MPI_Barrier(WORLD);
+    }
+    show("steps", 20);
+}
+
+static void switched(void)
+{
+    for (int part = 0; part < 3; part++) {
+        MPI_Pcontrol(part != 1);
+        for (int i = 0; i < 10; i++)
+            ring(WORLD, rank);
+    }
+    show("parts", 3);
+}
+
+static __attribute__((noinline)) void pause_evenly(void)
+{
+    usleep(50000);
+    MPI_Barrier(WORLD);
+}
+
+static __attribute__((noinline)) void pause_on_one(void)
+{
+    usleep(rank ? 0 : 100000);
+    MPI_Barrier(WORLD);
+}
+
+static void regions(void)
+{
+    MPI_Barrier(WORLD);
+    for (int step = 0; step < 3; step++) {
+        poptrace_begin("even");
+        pause_evenly();
+        poptrace_end("even");
+        MPI_Pcontrol(1, "uneven");
+        pause_on_one();
+        MPI_Pcontrol(-1, "uneven");
+    }
+    show("steps", 3);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario list[] = {
+        SCENARIO(busy),     SCENARIO(hungry),  SCENARIO(late_imbalance),
+        SCENARIO(slow),     SCENARIO(polling), SCENARIO(computing),
+        SCENARIO(switched), SCENARIO(regions), {0}};
+    return run_scenario(argc, argv, MPI_THREAD_SINGLE, list);
+}

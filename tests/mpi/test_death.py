@@ -1,0 +1,139 @@
+"""What is left when a job dies, hangs, or cannot write."""
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import time
+
+from support import mpi, tools
+
+
+class Death(mpi.Case):
+    def start(self, how, *options):
+        """Gives the job once both ranks have exchanged their 200 messages, with their process ids."""
+        job = subprocess.Popen(self.recorded(2, self.mpi.build("process.c"), "dying", how, options=options), env=tools.ENVIRONMENT,
+                               stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.addCleanup(job.wait)
+        self.addCleanup(job.terminate)
+        files = [pathlib.Path(f"ready.{rank}") for rank in range(2)]
+        while not all(file.exists() and file.read_text() for file in files):
+            self.assertIsNone(job.poll())
+            time.sleep(0.02)
+        return job, [int(file.read_text()) for file in files]
+
+    def recover(self, job, ranks, second_call):
+        job.wait()
+        while any(pathlib.Path(f"/proc/{rank}/fd/0").exists() for rank in ranks):
+            time.sleep(0.02)
+        self.assertEqual(self.poptrace("recover", "trace").stdout, "trace/traces.otf2\n")
+        self.assert_valid_archive("trace/traces.otf2")
+        figures = self.analyze("trace")
+        self.assertEqual((figures["complete"], figures["messages"]), (False, 200))
+        self.assert_warns(figures, "did not finish")
+        self.assert_last_calls(second_call)
+        return figures
+
+    def assert_last_calls(self, second_call):
+        first, second = (rank["last_call"] for rank in self.info("trace")["per_rank"])
+        self.assertRegex(first, r"^in MPI_Recv at dying \(process.c:\d+\)")
+        self.assertIn(second_call, second)
+
+    def killed_by(self, number, *options):
+        job, ranks = self.start("hang", *options)
+        time.sleep(2)
+        for rank in ranks:
+            os.kill(rank, signal.SIGSTOP)
+        for rank in ranks:
+            os.kill(rank, number)
+        for rank in ranks if number != signal.SIGKILL else ():
+            tools.run("kill", "-CONT", rank)
+        self.assertGreater(self.recover(job, ranks, "in MPI_Barrier")["runtime_s"], 1)
+
+    def test_sigkill(self):
+        self.killed_by(signal.SIGKILL)
+
+    def test_sigkill_where_the_journal_cannot_be_mapped(self):
+        self.killed_by(signal.SIGKILL, "--journal", "write")
+
+    def test_sigterm(self):
+        self.killed_by(signal.SIGTERM)
+
+    def test_abort(self):
+        self.recover(*self.start("abort"), "in MPI_Abort")
+
+    def test_crash(self):
+        self.recover(*self.start("crash"), "outside MPI, after MPI_Sendrecv")
+
+    def test_exit_without_finalize(self):
+        self.recover(*self.start("exit"), "outside MPI, after MPI_Sendrecv")
+
+    def test_a_running_job_is_read_and_left_alone(self):
+        job, _ = self.start("pause")
+        time.sleep(0.6)
+        self.assert_last_calls("outside MPI")
+        self.assert_warns(self.analyze("trace"), "still running")
+        self.refuse(["recover", "trace"], "still running")
+        self.assertEqual(os.listdir("trace"), ["journal"])
+        pathlib.Path("go").touch()
+        self.assertEqual(job.wait(), 0)
+        self.assert_whole(messages=201)
+
+    def test_recovery_can_be_killed_and_run_again(self):
+        self.record(2, self.mpi.build("volume.c"), "busy", 100000, options=["--defer"], folder="original")
+        for delay_s in 0.005, 0.02, 0.05, 0.1:
+            shutil.copytree("original", "trace", symlinks=True)
+            with subprocess.Popen([tools.POPTRACE, "recover", "trace"], stdout=subprocess.DEVNULL) as recovery:
+                time.sleep(delay_s)
+                recovery.kill()
+            self.poptrace("recover", "trace")
+            self.assert_whole(messages=200000)
+            shutil.rmtree("trace")
+
+    def test_node_local_folders_are_joined(self):
+        command = [self.mpi.build("process.c"), "plain"]
+        self.succeed(*self.recorded(1, *command, folder="one"), ":", "-n", 2, tools.POPTRACE, "record", "-o", "two", "--", *command)
+        self.poptrace("recover", "one", "two")
+        self.assert_whole("one", messages=3)
+
+
+class Folders(mpi.Case):
+    def run_with_one_warning(self, command, phrase):
+        done = self.succeed(*command)
+        self.assertEqual(sorted(done.stdout.splitlines()), ["rank 0: sum 100000", "rank 1: sum 100000"])
+        self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
+        self.assertIn(phrase, done.stderr)
+
+    def busy(self, **settings):
+        return self.recorded(2, self.mpi.build("volume.c"), "busy", 100000, **settings)
+
+    def on_own_disk(self, options, command):
+        """The command with a small file system at disk/, whose contents end up in kept/."""
+        os.mkdir("disk")
+        isolated = ["unshare", "--map-root-user", "--mount"]
+        if tools.run(*isolated, "mount", "-t", "tmpfs", "none", "disk").returncode:
+            self.skipTest("no file system can be mounted here")
+        return [*isolated, "sh", "-c", f'mount -t tmpfs -o {options} none disk && "$@" && cp -a disk kept', "sh", *command]
+
+    def test_a_folder_that_cannot_be_made(self):
+        pathlib.Path("file").touch()
+        self.run_with_one_warning(self.busy(folder="file/trace"), "Not a directory")
+
+    def test_a_read_only_disk(self):
+        self.run_with_one_warning(self.on_own_disk("ro", self.busy(folder="disk/trace")), "Read-only")
+
+    def test_a_full_disk(self):
+        self.run_with_one_warning(self.on_own_disk("size=4m", self.busy(folder="disk/trace")), "No space")
+        figures = self.analyze("kept/trace")
+        self.assertFalse(figures["complete"])
+        self.assertGreater(figures["messages"], 10000)
+
+    def test_a_folder_that_goes_during_the_run(self):
+        command = self.recorded(2, self.mpi.build("process.c"), "dying", "pause")
+        done = self.succeed("sh", "-c", '"$@" & until [ -s ready.0 ] && [ -s ready.1 ]; do sleep 0.05; done; '
+                            "rm -r trace; touch go; wait $!", "sh", *command)
+        self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
+
+
+mpi.for_each_library(globals())
+tools.main()

@@ -1,0 +1,173 @@
+/* Windows, factors, counters and scaling, worked out by hand. */
+#include "tests/unit/scripted.h"
+
+#include "analyzer/scaling.h"
+
+/* The window is 10 to 110. Rank 0 works 60 + 10 and rank 1 20 + 30, so Ti is 60 + 30. */
+#define RUN                                                                                        \
+    "ranks 2; node 0 a; node 1 a;"                                                                 \
+    "0 0 8 MPI_Init; 0 70 80 MPI_Barrier coll ins=620 cyc=310; 0 90 120 MPI_Finalize ins=100 "     \
+    "cyc=100; 0 130 130 end;"                                                                      \
+    "1 2 10 MPI_Init; 1 30 80 MPI_Barrier coll ins=200 cyc=100; 1 110 120 MPI_Finalize ins=300 "   \
+    "cyc=100"
+
+TEST(the_default_window_runs_from_init_to_finalize)
+{
+    struct series series = {0};
+    const double *values = analyse(&series, RUN, CAUSAL);
+    assert_us(values[FIGURE_WINDOW_START], 10);
+    assert_us(values[FIGURE_RUNTIME], 100);
+    assert_close(values[FIGURE_PARALLEL], 0.6);
+    assert_close(values[FIGURE_LOAD_BALANCE], 60.0 / 70);
+    assert_close(values[FIGURE_COMMUNICATION], 0.7);
+    assert_close(values[FIGURE_SERIALIZATION], 70.0 / 90);
+    assert_close(values[FIGURE_TRANSFER], 0.9);
+    assert_close(values[FIGURE_INSTRUCTIONS], 1200);
+    assert_close(values[FIGURE_IPC], 2);
+    assert_close(values[FIGURE_FREQUENCY], 600 / 120e3);
+    series_free(&series);
+}
+
+TEST(other_windows_clip_bursts_and_counters)
+{
+    struct series series = {0};
+    struct analysis_settings settings = CAUSAL;
+    settings.window.kind = WINDOW_ALL;
+    assert_us(analyse(&series, RUN, settings)[FIGURE_USEFUL_TOTAL], 62 + 10 + 10 + 2 + 20 + 30);
+    settings.window = (struct window_request){.kind = WINDOW_RANGE, .range = {20000, 50000}};
+    const double *values = analyse(&series, RUN, settings);
+    assert_us(values[FIGURE_USEFUL_TOTAL], 30 + 10);
+    assert_close(values[FIGURE_INSTRUCTIONS], 300 + 100);
+    series_free(&series);
+}
+
+TEST(the_default_window_avoids_time_with_measurement_off)
+{
+    struct series series = {0};
+    const double *values =
+        analyse(&series, "ranks 2; 0 10 30 off; 0 100 100 end; 1 20 40 off; 1 100 100 end", CAUSAL);
+    assert_us(values[FIGURE_WINDOW_START], 40);
+    assert_us(values[FIGURE_RUNTIME], 60);
+    series_free(&series);
+}
+
+TEST(messages_sent_while_off_do_not_shift_later_ones)
+{
+    struct series series = {0};
+    const double *values =
+        analyse(&series,
+                "ranks 2; 0 0 10 off skip_sends:1 count=1; 0 60 61 MPI_Send send:1;"
+                "1 0 10 off; 1 11 12 MPI_Recv recv:0; 1 20 70 MPI_Recv recv:0; 1 80 80 end",
+                CAUSAL);
+    assert_true(series.items[0].complete);
+    assert_us(values[FIGURE_IDEAL_RUNTIME], 50 + 10);
+    series_free(&series);
+}
+
+TEST(failed_polls_less_than_a_microsecond_apart_are_one_wait)
+{
+    struct series series = {0};
+    const double *values = analyse(
+        &series,
+        "ranks 1; 0 10 11 MPI_Test; 0 11.5 12 MPI_Iprobe; 0 12.25 13 MPI_Test; 0 14 15 MPI_Test",
+        CAUSAL);
+    assert_us(values[FIGURE_USEFUL_TOTAL], 11);
+    assert_us(values[FIGURE_POLL_GAPS], 0.75);
+    series_free(&series);
+}
+
+TEST(load_balance_splits_over_nodes)
+{
+    struct series series = {0};
+    const double *values = analyse(&series,
+                                   "ranks 4; node 0 a; node 1 a; node 2 b; node 3 b; 0 80 80 end; "
+                                   "1 40 40 end; 2 20 20 end; 3 20 20 end",
+                                   CAUSAL);
+    assert_close(values[FIGURE_ACROSS_NODES], 40.0 / 60);
+    assert_close(values[FIGURE_WITHIN_NODES], 60.0 / 80);
+    series_free(&series);
+}
+
+TEST(a_region_has_a_table_of_its_own)
+{
+    struct series series = {0};
+    struct analysis_settings settings = CAUSAL;
+    settings.window.region = "solve";
+    const double *values = analyse(
+        &series,
+        "ranks 2; 0 10 10 enter:solve; 0 40 50 MPI_Barrier coll; 0 50 50 leave:solve; 0 99 99 end;"
+        "1 10 10 enter:solve; 1 20 50 MPI_Barrier coll; 1 50 50 leave:solve; 1 70 70 end",
+        settings);
+    assert_us(values[FIGURE_RUNTIME], 40);
+    assert_close(values[FIGURE_LOAD_BALANCE], 20.0 / 30);
+    assert_close(values[FIGURE_TRANSFER], 30.0 / 40);
+    series_free(&series);
+}
+
+static const double *scale(struct series *series, const char *larger, enum scaling scaling)
+{
+    analyse(series, larger, CAUSAL);
+    analyse(series, "ranks 1; 0 100 100 end ins=1000 cyc=500", CAUSAL);
+    scaling_analyze(series, scaling);
+    return series->items[1].values;
+}
+
+TEST(strong_scaling_is_relative_to_the_smallest_run)
+{
+    struct series series = {0};
+    const double *values = scale(
+        &series, "ranks 2; 0 75 75 end ins=700 cyc=400; 1 50 50 end ins=400 cyc=400", SCALING_AUTO);
+    assert_int_equal(series.scaling, SCALING_STRONG);
+    assert_close(values[FIGURE_COMPUTATION], 0.8);
+    assert_close(values[FIGURE_INSTRUCTION_SCALABILITY], 1000.0 / 1100);
+    assert_close(values[FIGURE_IPC_SCALABILITY], 1100.0 / 800 / 2);
+    assert_close(values[FIGURE_FREQUENCY_SCALABILITY], 800.0 / 125 / 5);
+    assert_close(values[FIGURE_GLOBAL], 100.0 / 150);
+    assert_close(values[FIGURE_SPEEDUP], 100.0 / 75);
+    series_free(&series);
+}
+
+TEST(weak_scaling_is_recognised_by_the_growth_of_work)
+{
+    struct series series = {0};
+    const double *values = scale(&series, "ranks 2; 0 125 125 end; 1 125 125 end", SCALING_AUTO);
+    assert_int_equal(series.scaling, SCALING_WEAK);
+    assert_close(values[FIGURE_COMPUTATION], 0.8);
+    assert_close(values[FIGURE_SPEEDUP], 1.6);
+    assert_true(isnan(values[FIGURE_IPC_SCALABILITY]));
+    assert_non_null(strstr(run_reason(&series.items[1], FIGURE_IPC_SCALABILITY), "no counters"));
+    series_free(&series);
+}
+
+TEST(a_clock_that_is_ahead_is_set_right)
+{
+    /* Rank 1 is ahead by 5000, and both latencies are 2. */
+    struct series series = {0};
+    const double *values =
+        analyse(&series,
+                "ranks 2; 0 10 11 MPI_Send send:1; 0 20 42 MPI_Recv recv:1; 0 50 50 end;"
+                "1 5000 5000 begin; 1 5005 5012 MPI_Recv recv:0; 1 5040 5041 MPI_Send send:0; 1 "
+                "5050 5050 end",
+                CAUSAL);
+    assert_true(mentions(&series.items[0].warnings, "repaired"));
+    assert_us(values[FIGURE_RUNTIME], 50);
+    assert_us(values[FIGURE_IDEAL_RUNTIME], 10 + 28 + 9);
+    series_free(&series);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_default_window_runs_from_init_to_finalize),
+        cmocka_unit_test(other_windows_clip_bursts_and_counters),
+        cmocka_unit_test(the_default_window_avoids_time_with_measurement_off),
+        cmocka_unit_test(messages_sent_while_off_do_not_shift_later_ones),
+        cmocka_unit_test(failed_polls_less_than_a_microsecond_apart_are_one_wait),
+        cmocka_unit_test(load_balance_splits_over_nodes),
+        cmocka_unit_test(a_region_has_a_table_of_its_own),
+        cmocka_unit_test(strong_scaling_is_relative_to_the_smallest_run),
+        cmocka_unit_test(weak_scaling_is_recognised_by_the_growth_of_work),
+        cmocka_unit_test(a_clock_that_is_ahead_is_set_right),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
