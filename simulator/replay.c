@@ -279,12 +279,33 @@ static bool end_stall(struct engine *engine)
     return true;
 }
 
+/* With thousands of threads, nothing of one is left in the cache when its turn comes again.
+ * GCC drops calls of a function that only prefetches, unless it is inlined. */
+__attribute__((always_inline)) static inline void prefetch_next_turns(const struct engine *engine)
+{
+    enum { MANY_THREADS = 256, LINE_BYTES = 64 };
+    if (engine->trace->threads.count < MANY_THREADS || !engine->first_ready)
+        return;
+    const struct runner *next = &engine->runners[engine->first_ready - 1];
+    const struct block_view *view = &next->cursor.view;
+    const void *const places[] = {view->indices,         view->times,       view->shapes,
+                                  next->cursor.step.ops, next->posts.items, next->tickets.items,
+                                  next->cursor.thread};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        __builtin_prefetch(places[i]);
+    for (size_t at = 0; view->header && at < 4 * (size_t)LINE_BYTES; at += LINE_BYTES)
+        __builtin_prefetch((const char *)view->ops + at);
+    for (size_t at = 0; next->next_ready && at < sizeof *next; at += LINE_BYTES)
+        __builtin_prefetch((const char *)&engine->runners[next->next_ready - 1] + at);
+}
+
 static bool run_all(struct engine *engine)
 {
     size_t budget_bytes = 2 * trace_memory_share(engine->trace);
     while (engine->first_ready) {
         struct runner *runner = &engine->runners[engine->first_ready - 1];
         engine->first_ready = runner->next_ready;
+        prefetch_next_turns(engine);
         if (!run_thread(engine, runner))
             return false;
         note_stall(engine, runner);

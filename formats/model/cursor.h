@@ -27,7 +27,7 @@ bool cursor_close(struct cursor *cursor);
 
 bool cursor_load_block(struct cursor *cursor);
 
-static inline bool cursor_next(struct cursor *cursor)
+__attribute__((always_inline)) static inline bool cursor_next(struct cursor *cursor)
 {
     if (!cursor->remaining && !cursor_load_block(cursor))
         return false;

@@ -18,7 +18,7 @@ class Examples(mpi.Case):
         self.check("pipeline", "serialization_efficiency", 1, 5, 200)
 
     def test_transfer(self):
-        self.check("transfer", "transfer_efficiency", 256, 4, 4)
+        self.check("transfer", "transfer_efficiency", 16, 150, 0.1)
 
 
 tools.main()

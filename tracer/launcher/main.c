@@ -69,8 +69,11 @@ static int finish_one_rank(const char *folder, const char *rank)
     signal(SIGXFSZ, SIG_IGN);
     if (finish_rank(folder, (uint32_t)strtoul(rank, NULL, 10), &error))
         return 0;
-    if (folder_take_warning(folder) == WARNING_MINE)
-        say("warning: %s; the journals stay, and any command can read them", error.text);
+    enum warning_turn turn = folder_take_warning(folder);
+    if (turn == WARNING_MINE || (turn == WARNING_UNDECIDED && strcmp(rank, "0") == 0))
+        say("warning: %s; %s", error.text,
+            folder_has_journals(folder) ? "the journals stay, and any command can read them"
+                                        : "the trace is lost");
     return STATUS_FAILED;
 }
 
