@@ -44,7 +44,7 @@ static bool find_pair(struct survey *survey, int32_t low, int32_t high, struct p
     uint64_t position = map_get(&survey->index, (uint64_t)low, (uint64_t)high);
     *pair = position ? &survey->pairs.items[position - 1] : NULL;
     /* Rank 0 is the centre of the world's collectives, which bound a clock from both sides. */
-    if (*pair || (low > 0 && survey->pairs_of_rank[high] >= survey->most_pairs_per_rank))
+    if (position || (low > 0 && survey->pairs_of_rank[high] >= survey->most_pairs_per_rank))
         return true;
     survey->pairs_of_rank[high]++;
     if (!ARRAY_PUSH(&survey->pairs, (struct pair){.low = low, .high = high}) ||

@@ -49,7 +49,7 @@ static void open_file(struct symbol_file *file)
                    ? dwfl_module_build_id(module, &build_id, &unused)
                    : -1;
     if (size == (int)file->build_id_size &&
-        (size == 0 || memcmp(build_id, file->build_id, file->build_id_size) == 0))
+        (!build_id || memcmp(build_id, file->build_id, file->build_id_size) == 0))
         file->module = module;
 }
 

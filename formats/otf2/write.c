@@ -19,7 +19,7 @@ static bool write_steps(const struct trace *trace, const struct thread *thread,
         event_writer_begin(writer, thread->begin_ns);
     bool room = true;
     while (!writer->failed && cursor_next(&cursor) &&
-           (room = ARRAY_RESERVE(&ops, cursor.step.op_count + 1))) {
+           (room = ARRAY_RESERVE(&ops, (size_t)cursor.step.op_count + 1))) {
         struct step step = cursor.step;
         for (uint32_t i = 0; i < step.op_count; i++) {
             ops.items[i] = step.ops[i];

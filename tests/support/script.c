@@ -121,7 +121,7 @@ static void apply_setting(struct script *script, struct scripted_step *step, con
         step->step.site = names_add(&script->trace->sites, value);
         return;
     }
-    require(step->step.op_count > 0, word);
+    require(step->step.op_count > 0 && script->ops.items, word);
     struct op *op = &ARRAY_LAST(&script->ops)->op;
     if (text_starts(word, "req="))
         ARRAY_LAST(&script->ops)->request = number;

@@ -1,17 +1,20 @@
 /* Builds a trace from a short text, for tests whose answers are worked out by hand.
  *
  *     ranks 2                      first
- *     comm 1 0                     communicators, numbered from 1; 0 is the world. "comm 0 / 1" is
- * an intercommunicator node 1 other                 a rank's node 0 10 12 MPI_Send send:1 bytes=64
- * site=main 1.1 5 20 MPI_Recv recv:0     on thread 1 of rank 1
+ *     comm 1 0                     communicators from 1; 0 is the world
+ *     comm 0 / 1                   an intercommunicator
+ *     node 1 other                 a rank's node
+ *     0 10 12 MPI_Send send:1 bytes=64 site=main
+ *     1.1 5 20 MPI_Recv recv:0     on thread 1 of rank 1
  *
  * Times are microseconds. A thread begins at 0, unless it has "begin", and ends with its last step.
  * Steps are MPI calls, or begin, end, flush, off, io, enter:NAME and leave:NAME. Each op is
  * followed by its settings:
  *
- *     send:PEER recv:PEER probe:PEER coll irecv icoll cancelled flush:FROM:TO signal:PEER
- * await:PEER sent recvd:PEER coll_done:NAME skip_sends:PEER skip_recvs:PEER skip_colls req= tag=
- * bytes= comm= root= sources=A,B count= as=COLLECTIVE probed
+ *     send:PEER recv:PEER probe:PEER coll irecv icoll cancelled flush:FROM:TO
+ *     signal:PEER await:PEER sent recvd:PEER coll_done:NAME
+ *     skip_sends:PEER skip_recvs:PEER skip_colls
+ *     req= tag= bytes= comm= root= sources=A,B count= as=COLLECTIVE probed
  *
  * ins= and cyc= count the burst before the step. */
 #ifndef TESTS_SUPPORT_SCRIPT_H

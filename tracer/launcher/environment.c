@@ -46,7 +46,8 @@ bool environment_prepare(const char *folder, const char *library)
 static bool is_open_mpi_launcher(const char *command)
 {
     char path[PATH_MAX], real[PATH_MAX] = "", folder[PATH_MAX];
-    const char *search = strchr(command, '/') || !getenv("PATH") ? "" : getenv("PATH");
+    const char *search = getenv("PATH");
+    search = search && !strchr(command, '/') ? search : "";
     bool found = !*search && realpath(command, real);
     while (!found && *search) {
         size_t length = strcspn(search, ":");

@@ -308,7 +308,7 @@ RARELY bool comms_learn_neighbours(struct known_comm *comm, word handle)
     if (list_sources(comm, handle, &sources) && mpi.Comm_group(handle, &group) == 0) {
         size_t distinct = 0;
         ARRAY_SORT(&sources, by_value);
-        for (size_t i = 0; i < sources.count; i++)
+        for (size_t i = 0; sources.items && i < sources.count; i++)
             if (sources.items[i] >= 0 &&
                 (!distinct || sources.items[i] != sources.items[distinct - 1]))
                 sources.items[distinct++] = sources.items[i];

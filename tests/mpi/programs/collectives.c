@@ -49,7 +49,7 @@ static void every_kind(void)
 
 static void ignored_arguments(void)
 {
-    const MPI_Datatype none = MPI_DATATYPE_NULL;
+    MPI_Datatype none = MPI_DATATYPE_NULL;
     int root = rank == 0;
     in[rank] = rank + 1;
     MPI_Allgather(MPI_IN_PLACE, 0, none, in, 1, MPI_INT, WORLD);

@@ -19,9 +19,9 @@ static void children(void)
         exit(5);
     waitpid(child, &status, 0);
     show("fork", WEXITSTATUS(status));
-    status = system("exit 6");
+    status = system("exit 6"); /* NOLINT(cert-env33-c): the call under test */
     show("system", WEXITSTATUS(status));
-    FILE *pipe = popen("echo 7", "r");
+    FILE *pipe = popen("echo 7", "r"); /* NOLINT(cert-env33-c): likewise */
     show("popen", fgets(line, sizeof line, pipe) ? strtol(line, NULL, 10) : -1);
     pclose(pipe);
     plain();

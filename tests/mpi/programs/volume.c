@@ -51,7 +51,7 @@ static void late_imbalance(void)
 /* slow STEPS: each message is received a step after it was sent. */
 static void slow(void)
 {
-    int got;
+    int got = 0;
     for (long step = 0; step <= number(2); step++) {
         MPI_Request request = MPI_REQUEST_NULL;
         if (step < number(2))
