@@ -1,18 +1,44 @@
 noinst_LTLIBRARIES += libanalyzer.la
 
 libanalyzer_la_SOURCES = \
+	analyzer/beats.c analyzer/beats.h \
 	analyzer/counters.c analyzer/counters.h \
 	analyzer/efficiency.c analyzer/efficiency.h \
 	analyzer/figures.c analyzer/figures.h \
+	analyzer/histogram.c analyzer/histogram.h \
+	analyzer/iterations.c analyzer/iterations.h \
+	analyzer/pages/activities.h \
+	analyzer/pages/iterations.c \
+	analyzer/pages/pages.h \
+	analyzer/pages/phase_pictures.c \
+	analyzer/pages/phases.c \
+	analyzer/pages/timeline.c \
+	analyzer/per_iteration.c analyzer/per_iteration.h \
+	analyzer/phases/cells.c analyzer/phases/cells.h \
+	analyzer/phases/density.c analyzer/phases/density.h \
+	analyzer/phases/features.c analyzer/phases/features.h \
+	analyzer/phases/phases.c analyzer/phases/phases.h \
+	analyzer/phases/refine.c analyzer/phases/refine.h \
+	analyzer/phases/tally.c analyzer/phases/tally.h \
+	analyzer/phases/tracking.c analyzer/phases/tracking.h \
+	analyzer/render/chart.c analyzer/render/chart.h \
 	analyzer/render/escape.c analyzer/render/escape.h \
+	analyzer/render/gallery.c analyzer/render/gallery.h \
 	analyzer/render/gnuplot.c analyzer/render/gnuplot.h \
 	analyzer/render/heatmap.c analyzer/render/heatmap.h \
 	analyzer/render/json.c analyzer/render/json.h \
+	analyzer/render/page.c analyzer/render/page.h \
+	analyzer/render/page_text.c analyzer/render/page_text.h \
+	analyzer/render/sheet.c analyzer/render/sheet.h \
 	analyzer/render/summary_text.c analyzer/render/summary_text.h \
 	analyzer/render/table.c analyzer/render/table.h \
 	analyzer/render/table_text.c analyzer/render/table_text.h \
+	analyzer/render/value.c analyzer/render/value.h \
 	analyzer/scaling.c analyzer/scaling.h \
+	analyzer/study.c analyzer/study.h \
 	analyzer/summary.c analyzer/summary.h \
+	analyzer/timeline.c analyzer/timeline.h \
+	analyzer/titles.c analyzer/titles.h \
 	analyzer/usage.c analyzer/usage.h \
 	analyzer/window.c analyzer/window.h
 libanalyzer_la_LIBADD = libsimulator.la
@@ -21,12 +47,14 @@ bin_PROGRAMS += poptrace
 
 poptrace_SOURCES = \
 	analyzer/commands/analyze.c \
+	analyzer/commands/clusters.c \
 	analyzer/commands/command.c analyzer/commands/command.h \
 	analyzer/commands/console.c analyzer/commands/console.h \
 	analyzer/commands/convert.c \
 	analyzer/commands/info.c \
 	analyzer/commands/main.c \
-	analyzer/commands/options.c \
+	analyzer/commands/options.c analyzer/commands/options.h \
+	analyzer/commands/present.c analyzer/commands/present.h \
 	analyzer/commands/record.c \
 	analyzer/commands/recover.c \
 	analyzer/commands/report.c

@@ -1,6 +1,7 @@
 #include "analyzer/efficiency.h"
 
 #include "analyzer/counters.h"
+#include "analyzer/per_iteration.h"
 #include "formats/base/quantity.h"
 #include "formats/base/text.h"
 #include "simulator/ideal.h"
@@ -251,7 +252,8 @@ static bool measure(struct analysis *analysis, struct error *error)
     if (analysis->runtime_ns == 0)
         return FAIL(error, "no rank spends time in the region '%s' within the window",
                     analysis->settings->window.region);
-    if (!set_balance(analysis, error) || !set_replayed(analysis, error))
+    if (!set_balance(analysis, error) ||
+        (!analysis->settings->skips_replay && !set_replayed(analysis, error)))
         return false;
     counters_summarise(analysis->trace, analysis->usages, analysis->run);
     if (has_totals(analysis) && !extend_by_totals(analysis, error))
@@ -259,6 +261,18 @@ static bool measure(struct analysis *analysis, struct error *error)
     if (analysis->hybrid)
         withhold_thread_figures(analysis->run);
     return true;
+}
+
+static bool describe_loop(const struct analysis *analysis, struct error *error)
+{
+    const struct window_request *request = &analysis->settings->window;
+    if (analysis->window.first_iteration)
+        return per_iteration_measure(analysis->trace, &analysis->window, analysis->run, error);
+    if (request->kind == WINDOW_AUTO)
+        lines_add(&analysis->run->warnings,
+                  "no period was found, so the window is the default one");
+    return !analysis->settings->advises || request->kind != WINDOW_DEFAULT || request->region ||
+           !analysis->run->complete || per_iteration_advise(analysis->trace, analysis->run, error);
 }
 
 bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,
@@ -278,7 +292,10 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
         run->values[FIGURE_UNMATCHED] = (double)trace->unmatched_messages;
     }
     analysis.usages = calloc(trace->ranks.count, sizeof *analysis.usages);
-    bool measured = analysis.usages ? measure(&analysis, error) : FAIL_MEMORY(error);
+    run->focus = analysis.window.focus;
+    bool measured = analysis.usages ? measure(&analysis, error) && describe_loop(&analysis, error)
+                                    : FAIL_MEMORY(error);
+    window_free(&analysis.window);
     free(analysis.usages);
     return measured;
 }

@@ -9,6 +9,8 @@
 struct analysis_settings {
     struct window_request window;
     struct rules rules;
+    bool skips_replay;
+    bool advises; /* says so if the main loop would make a better window */
 };
 
 /* The trace must be linked, and the run fresh from run_init. */

@@ -58,6 +58,7 @@ const struct figure_name figure_names[FIGURE_COUNT] = {
     [FIGURE_MESSAGES] = {"messages", "Messages", UNIT_COUNT},
     [FIGURE_UNMATCHED] = {"unmatched_messages", "Unmatched messages", UNIT_COUNT},
     [FIGURE_ITERATIONS] = {"iterations", "Iterations", UNIT_COUNT},
+    [FIGURE_PERIOD] = {"period_s", "Period", UNIT_SECONDS},
 };
 
 bool run_init(struct run *run, const char *trace)
@@ -77,7 +78,9 @@ void series_free(struct series *series)
         names_free(&series->items[i].reason_texts);
         names_free(&series->items[i].warnings);
         names_free(&series->items[i].notes);
+        ARRAY_FREE(&series->items[i].iterations);
     }
+    names_free(&series->titles);
     ARRAY_FREE(series);
 }
 

@@ -4,6 +4,7 @@
 
 #include "formats/base/error.h"
 #include "formats/base/names.h"
+#include "simulator/focus.h"
 
 #include <math.h>
 
@@ -51,10 +52,23 @@ enum figure {
     FIGURE_MESSAGES,
     FIGURE_UNMATCHED,
     FIGURE_ITERATIONS,
+    FIGURE_PERIOD,
     FIGURE_COUNT
 };
 
-enum figure_unit { UNIT_COUNT, UNIT_SECONDS, UNIT_RATIO, UNIT_EFFICIENCY };
+enum figure_unit {
+    UNIT_COUNT,
+    UNIT_AMOUNT, /* a number of any size, shown with three digits */
+    UNIT_SECONDS,
+    UNIT_BYTES,
+    UNIT_JOULES,
+    UNIT_WATTS,
+    UNIT_RATIO,
+    UNIT_SHARE,
+    UNIT_EFFICIENCY, /* a share that has a colour */
+    UNIT_FLAG,
+    UNIT_TEXT,
+};
 
 struct figure_name {
     const char *key; /* in JSON and CSV */
@@ -63,6 +77,12 @@ struct figure_name {
 };
 
 extern const struct figure_name figure_names[FIGURE_COUNT];
+
+/* `count` iterations from `first` on. */
+struct iteration {
+    size_t first, count;
+    double start_s, runtime_s, useful_avg_s, useful_max_s;
+};
 
 /* One column of the table. It owns its strings. */
 struct run {
@@ -74,6 +94,13 @@ struct run {
     struct names notes; /* what a reader should know, although nothing is wrong */
     bool complete;
     bool partial; /* the window is not the run's, so its size says nothing about scaling */
+    struct focus focus;
+    ARRAY(struct iteration) iterations;
+
+    /* What a study adds and owns, or NULL. */
+    struct phases *phases;
+    struct timelines *timelines;
+    struct histogram *histogram;
 };
 
 enum scaling { SCALING_AUTO, SCALING_STRONG, SCALING_WEAK };
@@ -83,6 +110,7 @@ struct series {
     size_t count, capacity;
     enum scaling scaling;
     bool scaling_was_guessed;
+    struct names titles; /* one per run, all different */
 };
 
 bool run_init(struct run *run, const char *trace);

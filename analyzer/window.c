@@ -93,12 +93,12 @@ static bool choose_region(const struct trace *trace, const char *name, struct fo
     return true;
 }
 
-bool window_choose(const struct trace *trace, const struct window_request *request,
-                   struct window *window, struct error *error)
+static bool choose_span(const struct trace *trace, const struct window_request *request,
+                        struct window *window, struct error *error)
 {
     *window = (struct window){.run = init_to_finalize(trace)};
     struct focus *focus = &window->focus;
-    focus->ends_at_finalize = request->kind == WINDOW_DEFAULT;
+    focus->ends_at_finalize = request->kind == WINDOW_DEFAULT || request->kind == WINDOW_AUTO;
     focus->window = focus->ends_at_finalize ? window->run : trace->span;
     if (!choose_region(trace, request->region, focus, error) ||
         (request->kind == WINDOW_RANGE && !choose_range(trace, request->range, window, error)))
@@ -110,7 +110,7 @@ bool window_choose(const struct trace *trace, const struct window_request *reque
     if (!longest_recorded(trace, focus->window, &recorded))
         return FAIL_MEMORY(error);
     bool gaps = recorded.from_ns != focus->window.from_ns || recorded.to_ns != focus->window.to_ns;
-    window->avoids_gaps = gaps && request->kind == WINDOW_DEFAULT;
+    window->avoids_gaps = gaps && focus->ends_at_finalize;
     window->has_gaps = gaps && !window->avoids_gaps;
     if (window->avoids_gaps)
         focus->window = recorded;
@@ -123,4 +123,40 @@ bool window_choose(const struct trace *trace, const struct window_request *reque
                 window->avoids_gaps
                     ? "there is no time in which all ranks had measurement on"
                     : "no time passes between MPI_Init and MPI_Finalize (try --window all)");
+}
+
+static bool choose_iterations(const struct window_request *request, struct window *window,
+                              struct error *error)
+{
+    size_t count = iterations_count(&window->loop),
+           furthest = MAXIMUM(request->first_iteration, request->last_iteration);
+    if (!count)
+        return !furthest || FAIL(error, "it has no period, so --iterations has nothing to count");
+    if (furthest > count)
+        return FAIL(error, "it has %zu iterations, and none with the number %zu", count, furthest);
+    window->first_iteration = MAXIMUM(request->first_iteration, 1);
+    window->last_iteration = request->last_iteration ? request->last_iteration : count;
+    window->focus.window =
+        (struct interval){window->loop.bounds_ns.items[window->first_iteration - 1],
+                          window->loop.bounds_ns.items[window->last_iteration]};
+    window->shortened &= !request->last_iteration;
+    window->avoids_gaps = false;
+    return true;
+}
+
+bool window_choose(const struct trace *trace, const struct window_request *request,
+                   struct window *window, struct error *error)
+{
+    bool chosen = choose_span(trace, request, window, error) &&
+                  (request->kind != WINDOW_AUTO ||
+                   (iterations_find(trace, window->focus.window, &window->loop, error) &&
+                    choose_iterations(request, window, error)));
+    if (!chosen)
+        window_free(window);
+    return chosen;
+}
+
+void window_free(struct window *window)
+{
+    ARRAY_FREE(&window->loop.bounds_ns);
 }

@@ -1,4 +1,4 @@
-EXAMPLES = examples/imbalance examples/pipeline examples/transfer
+EXAMPLES = examples/imbalance examples/pipeline examples/transfer examples/replicated examples/twins
 EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h
 
 if HAVE_TRACER
@@ -15,6 +15,8 @@ CLEANFILES += $(EXAMPLES)
 examples/imbalance: examples/imbalance.c
 examples/pipeline: examples/pipeline.c
 examples/transfer: examples/transfer.c
+examples/replicated: examples/replicated.c
+examples/twins: examples/twins.c
 $(EXAMPLES): examples/work.h
 	$(AM_V_CC)$(MKDIR_P) examples && $(EXAMPLE_CC) -O2 -g $(WARNING_CFLAGS) -o $@ $(srcdir)/$@.c
 endif

@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += libsimulator.la
 
 libsimulator_la_SOURCES = \
+	simulator/burst.c simulator/burst.h \
 	simulator/channels.c \
 	simulator/clock_fit.c simulator/clock_fit.h \
 	simulator/clock_repair.c simulator/clock_repair.h \

@@ -1,44 +1,161 @@
 #include "analyzer/commands/command.h"
 
-#include "analyzer/commands/console.h"
-#include "analyzer/scaling.h"
-#include "formats/open.h"
-#include "simulator/link.h"
+#include "formats/base/parallel.h"
+#include "formats/base/quantity.h"
+#include "formats/base/text.h"
 
-struct trace *command_open_trace(const char *path, const struct options *options,
-                                 struct error *error)
+#include <stdio.h>
+#include <unistd.h>
+
+static struct options options = {
+    .study = {.analysis.rules = {RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES},
+              .resources.memory_bytes = DEFAULT_MEMORY_BYTES,
+              .phases.least_burst_ns = NO_TIME}};
+
+static bool parse_window(const char *text, void *target)
 {
-    struct trace *trace = trace_open(path, options->resources, error);
-    if (trace && link_trace(trace, error))
-        return trace;
-    trace_free(trace);
-    error_prefix(error, "%s", path);
-    return NULL;
+    static const char *const kinds[] = {"default", "all", "auto"};
+    struct window_request *window = target;
+    char from[64];
+    options.window_given = true;
+    for (window->kind = 0; window->kind < COUNT_OF(kinds); window->kind++)
+        if (strcmp(text, kinds[window->kind]) == 0)
+            return true;
+    const char *to = option_split(text, ':', from, sizeof from);
+    window->range = (struct interval){0, INT64_MAX};
+    return to && (!*from || quantity_parse_time(from, &window->range.from_ns)) &&
+           (!*to || quantity_parse_time(to, &window->range.to_ns)) &&
+           window->range.from_ns < window->range.to_ns;
 }
 
-static bool analyze_trace(const char *path, const struct options *options, struct series *series,
-                          struct error *error)
+static bool parse_iterations(const char *text, void *target)
 {
-    if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), path))
-        return FAIL_MEMORY(error);
-    struct trace *trace = command_open_trace(path, options, error);
-    if (!trace)
-        return false;
-    bool analyzed = efficiency_analyze(trace, &options->analysis, ARRAY_LAST(series), error) ||
-                    FAIL_IN(error, "%s", path);
-    trace_free(trace);
-    if (analyzed)
-        console_warn_all(path, &ARRAY_LAST(series)->warnings);
-    return analyzed;
+    struct window_request *window = target;
+    char first[32];
+    const char *last = option_split(text, ':', first, sizeof first);
+    window->first_iteration = 1;
+    return last && (!*first || count_option.parse(first, &window->first_iteration)) &&
+           (!*last || (count_option.parse(last, &window->last_iteration) &&
+                       window->first_iteration <= window->last_iteration));
 }
 
-bool command_analyze_series(const struct options *options, struct series *series,
-                            struct error *error)
+static bool parse_jobs(const char *text, void *target)
 {
-    for (size_t i = 0; i < options->operand_count; i++)
-        if (!analyze_trace(options->operands[i], options, series, error))
-            return false;
-    scaling_analyze(series, options->scaling);
-    console_rest();
-    return true;
+    uint64_t jobs = 0;
+    bool valid = count_option.parse(text, &jobs) && jobs <= 1024;
+    *(unsigned *)target = (unsigned)jobs;
+    return valid;
+}
+
+static bool parse_memory(const char *text, void *target)
+{
+    return size_option.parse(text, target) && *(uint64_t *)target >= MIN_MEMORY_BYTES;
+}
+
+static const struct option_kind window_option = {
+    "default, all, auto, or FROM:TO with FROM before TO, as in 500ms:2s", parse_window};
+static const struct option_kind iterations_option = {"FIRST:LAST, counted from 1, as in 10:20",
+                                                     parse_iterations};
+static const struct option_kind jobs_option = {"a number from 1 to 1024", parse_jobs};
+static const struct option_kind memory_option = {"a size of at least 64MiB", parse_memory};
+
+static const struct {
+    unsigned set; /* 0 for all commands */
+    struct option_spec spec;
+} shared[] = {
+    {TAKES_OUTPUT,
+     {"output", "FILE", "where to write; the extension chooses the format", &text_option,
+      &options.output, 'o'}},
+    {TAKES_FORCE, {"force", NULL, "replace FILE if it exists", &flag_option, &options.force, 'f'}},
+    {TAKES_FORMAT,
+     {"format", "text|json|csv|markdown|latex", "the form of the output (text)", NULL,
+      &options.format, 0}},
+    {TAKES_TABLE,
+     {"table", "KEY", "the list of the JSON that --format csv prints", &text_option, &options.table,
+      0}},
+    {TAKES_PLOT,
+     {"plot", "DIR", "draw figures there, each with its data and script", &text_option,
+      &options.plot_folder, 0}},
+    {TAKES_PLOT,
+     {"plot-format", "svg|png|pdf", "the form of those figures (svg)", NULL,
+      &options.picture_format, 0}},
+    {TAKES_WINDOW,
+     {"window", "SPAN", "default (MPI_Init to MPI_Finalize), all, auto (the main loop), or 2s:3.5s",
+      &window_option, &options.study.analysis.window, 0}},
+    {TAKES_WINDOW,
+     {"iterations", "FIRST:LAST", "only these iterations of the main loop, counted from 1",
+      &iterations_option, &options.study.analysis.window, 0}},
+    {TAKES_REGION,
+     {"region", "NAME", "only the time inside this named region", &text_option,
+      &options.study.analysis.window.region, 0}},
+    {TAKES_REPLAY,
+     {"ideal", "causal|dimemas",
+      "the rules of the ideal network; dimemas lines up with published tables", NULL,
+      &options.study.analysis.rules.set, 0}},
+    {TAKES_REPLAY,
+     {"eager-limit", "SIZE", "sends of this size or more wait for the receiver (32KiB)",
+      &size_option, &options.study.analysis.rules.eager_limit_bytes, 0}},
+    {TAKES_SCALING,
+     {"scaling", "auto|strong|weak", "whether the problem grows with the ranks (auto)", NULL,
+      &options.study.scaling, 0}},
+    {0,
+     {"jobs", "N", "threads to use (one per processor)", &jobs_option,
+      &options.study.resources.jobs, 'j'}},
+    {0,
+     {"memory", "SIZE", "memory to stay within (1GiB); the rest goes to a temporary file",
+      &memory_option, &options.study.resources.memory_bytes, 0}},
+    {0, {"strict", NULL, "exit with status 1 after any warning", &flag_option, &options.strict, 0}},
+    {0, {"help", NULL, "show this text", &flag_option, &options.help, 'h'}},
+};
+
+static const struct option_spec *specs_of(const struct command *command)
+{
+    enum { MOST_OWN = 16 };
+    static struct option_spec specs[MOST_OWN + COUNT_OF(shared) + 1];
+    size_t count = 0;
+    for (; command->own_options && count < MOST_OWN && command->own_options[count].name; count++)
+        specs[count] = command->own_options[count];
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        if (!shared[i].set || shared[i].set & command->option_sets)
+            specs[count++] = shared[i].spec;
+    return specs;
+}
+
+void command_print_help(const struct command *command)
+{
+    printf("Usage: poptrace %s [OPTIONS] %s\n\n%s.\n\nOptions:\n", command->name, command->operands,
+           command->purpose);
+    options_print(specs_of(command));
+    printf("\n%s", command->details);
+}
+
+static bool check(const struct command *command, struct error *error)
+{
+    struct window_request *window = &options.study.analysis.window;
+    if (window->first_iteration && options.window_given && window->kind != WINDOW_AUTO)
+        return FAIL(error, "--iterations goes with --window auto, and with no other");
+    window->kind = window->first_iteration ? WINDOW_AUTO : window->kind;
+    options.window_given |= window->kind == WINDOW_AUTO;
+    if (options.operand_count == 0)
+        return FAIL(error, "%s needs %s", command->name, command->operands);
+    if (options.operand_count > 1 && command->single_operand)
+        return FAIL(error, "%s takes one trace, not %zu", command->name, options.operand_count);
+    if (strstr(command->operands, "-o FILE") && !options.output)
+        return FAIL(error, "%s needs -o FILE", command->name);
+    return !options.table || options.format == FORMAT_CSV ||
+           FAIL(error, "--table goes with --format csv");
+}
+
+struct options *command_parse(const struct command *command, int count, char **arguments,
+                              struct error *error)
+{
+    struct resources *resources = &options.study.resources;
+    resources->jobs = parallel_default_jobs();
+    if (!options_parse(specs_of(command), count, arguments, error))
+        return NULL;
+    options.operands = arguments + optind;
+    options.operand_count = (size_t)(count - optind);
+    /* Each thread needs buffers of a few MiB. */
+    resources->jobs = (unsigned)MINIMUM(resources->jobs, resources->memory_bytes >> 25);
+    return options.help || check(command, error) ? &options : NULL;
 }

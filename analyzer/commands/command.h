@@ -2,28 +2,34 @@
 #ifndef ANALYZER_COMMANDS_COMMAND_H
 #define ANALYZER_COMMANDS_COMMAND_H
 
-#include "analyzer/efficiency.h"
+#include "analyzer/commands/options.h"
+#include "analyzer/render/gnuplot.h"
+#include "analyzer/study.h"
 
 enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
 enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_LATEX };
 
-/* Which options a command takes, beside --jobs, --memory, --strict and --help. */
+/* Which shared options a command takes, beside --jobs, --memory, --strict and --help. */
 enum option_set {
     TAKES_FORMAT = 1,
     TAKES_WINDOW = 2,
-    TAKES_ANALYSIS = 4,
-    TAKES_OUTPUT = 8,
-    TAKES_FORCE = 16,
+    TAKES_REGION = 4,
+    TAKES_REPLAY = 8,
+    TAKES_SCALING = 16,
+    TAKES_OUTPUT = 32,
+    TAKES_FORCE = 64,
+    TAKES_TABLE = 128,
+    TAKES_PLOT = 256,
+    TAKES_ANALYSIS = TAKES_WINDOW | TAKES_REGION | TAKES_REPLAY | TAKES_SCALING,
 };
 
 struct options {
     enum output_format format;
-    struct analysis_settings analysis;
-    enum scaling scaling;
-    struct resources resources;
-    const char *output;
-    bool strict, force, window_given;
+    enum picture_format picture_format;
+    struct study_request study;
+    const char *output, *table, *plot_folder;
+    bool strict, force, window_given, help;
     char **operands;
     size_t operand_count;
 };
@@ -32,28 +38,21 @@ struct command {
     const char *name, *operands, *purpose;
     const char *details; /* for --help, with examples */
     unsigned option_sets;
+    const struct option_spec *own_options; /* or NULL */
     bool single_operand;
     /* An error goes with any status but STATUS_DONE. */
-    enum exit_status (*run)(const struct options *options, struct error *error);
+    enum exit_status (*run)(struct options *options, struct error *error);
 };
 
-extern const struct command analyze_command, info_command, report_command, convert_command,
-    recover_command;
+extern const struct command recover_command, info_command, analyze_command, clusters_command,
+    report_command, convert_command;
 
 /* `record` has options of its own, and is a program of its own. Returns only if that cannot run. */
 void record_exec(char **arguments, struct error *error);
 
-/* Sets *wants_help instead of checking the operands if --help is given. */
-bool options_parse(const struct command *command, int count, char **arguments,
-                   struct options *options, bool *wants_help, struct error *error);
-void options_print_help(const struct command *command);
-
-/* Reads and links a trace. The error names it. */
-struct trace *command_open_trace(const char *path, const struct options *options,
-                                 struct error *error);
-
-/* Analyses the operands, one in memory at a time, and prints their warnings. */
-bool command_analyze_series(const struct options *options, struct series *series,
-                            struct error *error);
+/* NULL for wrong usage. With --help the operands are not checked. */
+struct options *command_parse(const struct command *command, int count, char **arguments,
+                              struct error *error);
+void command_print_help(const struct command *command);
 
 #endif

@@ -49,10 +49,13 @@ static bool check_free(const struct options *options, enum target target, const 
 static bool cut(struct trace *trace, const struct options *options, struct error *error)
 {
     struct window window;
-    return !options->window_given || options->analysis.window.kind == WINDOW_ALL ||
-           (window_choose(trace, &options->analysis.window, &window, error) &&
-            trace_excerpt(trace, window.focus.window, window.focus.ends_at_finalize, error) &&
-            link_trace(trace, error));
+    if (!options->window_given || options->study.analysis.window.kind == WINDOW_ALL)
+        return true;
+    if (!window_choose(trace, &options->study.analysis.window, &window, error))
+        return false;
+    window_free(&window);
+    return trace_excerpt(trace, window.focus.window, window.focus.ends_at_finalize, error) &&
+           link_trace(trace, error);
 }
 
 static bool write_as(const struct trace *trace, enum target target, const struct staging *staging,
@@ -82,7 +85,7 @@ static bool convert(const struct options *options, enum target target, struct er
         return false;
     if (!folder_create(folder))
         return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
-    struct trace *trace = command_open_trace(path, options, error);
+    struct trace *trace = study_open(path, options->study.resources, error);
     bool converted = trace && (cut(trace, options, error) || FAIL_IN(error, "%s", path)) &&
                      staging_begin(&staging, folder, error);
     if (converted) {
@@ -95,7 +98,7 @@ static bool convert(const struct options *options, enum target target, struct er
     return converted;
 }
 
-static enum exit_status run(const struct options *options, struct error *error)
+static enum exit_status run(struct options *options, struct error *error)
 {
     const char *name = path_name(options->output);
     for (unsigned target = 0; target < TARGET_COUNT; target++)

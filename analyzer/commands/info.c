@@ -3,14 +3,14 @@
 #include "analyzer/render/json.h"
 #include "analyzer/render/summary_text.h"
 
-static enum exit_status run(const struct options *options, struct error *error)
+static enum exit_status run(struct options *options, struct error *error)
 {
     if (options->format != FORMAT_TEXT && options->format != FORMAT_JSON) {
         error_set(error, "info prints only --format text or json");
         return STATUS_USAGE;
     }
     const char *path = options->operands[0];
-    struct trace *trace = command_open_trace(path, options, error);
+    struct trace *trace = study_open(path, options->study.resources, error);
     if (!trace)
         return STATUS_FAILED;
     struct summary summary;

@@ -6,7 +6,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &recover_command, &info_command, &analyze_command, &report_command, &convert_command,
+    &recover_command,  &info_command,   &analyze_command,
+    &clusters_command, &report_command, &convert_command,
 };
 
 static void print_overview(FILE *out)
@@ -27,18 +28,17 @@ static void print_overview(FILE *out)
 static enum exit_status run_command(const struct command *command, int count, char **arguments,
                                     struct error *error)
 {
-    struct options options;
-    bool wants_help;
-    if (!options_parse(command, count, arguments, &options, &wants_help, error))
+    struct options *options = command_parse(command, count, arguments, error);
+    if (!options)
         return STATUS_USAGE;
-    if (wants_help) {
-        options_print_help(command);
+    if (options->help) {
+        command_print_help(command);
         return STATUS_DONE;
     }
     console_start();
-    enum exit_status status = command->run(&options, error);
+    enum exit_status status = command->run(options, error);
     console_rest();
-    if (status == STATUS_DONE && options.strict && console_warning_count()) {
+    if (status == STATUS_DONE && options->strict && console_warning_count()) {
         error_set(error, "there were warnings, and --strict is given");
         return STATUS_FAILED;
     }

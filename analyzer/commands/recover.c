@@ -21,7 +21,7 @@ static size_t home_of(const struct census *censuses, size_t index)
 static bool finish(const char *folder, const struct options *options, struct error *error)
 {
     struct names warnings = {0};
-    enum finish_outcome outcome = finish_folder(folder, options->resources, &warnings, error);
+    enum finish_outcome outcome = finish_folder(folder, options->study.resources, &warnings, error);
     console_warn_all(folder, &warnings);
     names_free(&warnings);
     if (outcome == FINISH_RUNNING)
@@ -51,7 +51,7 @@ static bool recover(const struct options *options, struct census *censuses, stru
     return true;
 }
 
-static enum exit_status run(const struct options *options, struct error *error)
+static enum exit_status run(struct options *options, struct error *error)
 {
     struct census *censuses = calloc(options->operand_count, sizeof *censuses);
     bool done = censuses ? recover(options, censuses, error) : FAIL_MEMORY(error);

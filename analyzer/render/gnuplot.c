@@ -12,9 +12,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const char *const extensions[] = {".svg", ".png", ".pdf"};
+
+const char *picture_extension(enum picture_format format)
+{
+    return extensions[format];
+}
+
 bool picture_format_of(const char *path, enum picture_format *format)
 {
-    static const char *const extensions[] = {".svg", ".png", ".pdf"};
     for (*format = 0; *format < COUNT_OF(extensions); ++*format)
         if (text_ends(path, extensions[*format]))
             return true;
@@ -36,7 +42,9 @@ void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, do
         fprintf(script,
                 "set terminal pdfcairo size %.3fin,%.3fin font 'Helvetica,10' fontscale 0.75",
                 width_pt / 72, height_pt / 72);
-    fputs(" noenhanced background 'white'\n", script);
+    static const double widths[] = {1.5, 3, 0.75}, point_sizes[] = {1.3, 4, 0.7};
+    fprintf(script, " linewidth %g noenhanced background 'white'\npoint = %g\n", widths[format],
+            point_sizes[format]);
 }
 
 /* 0, or an errno. */

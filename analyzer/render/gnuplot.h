@@ -8,10 +8,13 @@
 
 enum picture_format { PICTURE_SVG, PICTURE_PNG, PICTURE_PDF };
 
+const char *picture_extension(enum picture_format format);
+
 /* By extension. */
 bool picture_format_of(const char *path, enum picture_format *format);
 
-/* Begins a script for a picture of that many points, in which font sizes are points too. */
+/* Begins a script for a picture of that many points, in which font sizes are points too. It sets
+ * the variable `point` to a size for marks. */
 void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, double height_pt);
 
 /* The picture appears at `path` whole or not at all. */

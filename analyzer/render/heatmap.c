@@ -60,7 +60,7 @@ static double draw_header(const struct drawing *drawing, double y)
     const struct table *table = drawing->table;
     for (size_t i = 0; drawing->named && i < table->series->count; i++)
         label(drawing, column_x(drawing, i) + drawing->column / 2, y + LINE / 2,
-              names_text(&table->titles, i), "center", SMALL_FONT, false, GREY);
+              names_text(&table->series->titles, i), "center", SMALL_FONT, false, GREY);
     y += drawing->named ? LINE : 0;
     label(drawing, MARGIN, y + ROW / 2, "Ranks", "left", FONT, true, BLACK);
     for (size_t i = 0; i < table->series->count; i++)
@@ -166,9 +166,10 @@ static void lay_out(struct drawing *drawing)
             series->items[i].values[FIGURE_THREADS] == series->items[i - 1].values[FIGURE_THREADS];
     for (size_t i = 0; i < series->count; i++) {
         double size = (double)strlen(table_size_text(&series->items[i]).text) * FONT;
-        double name = drawing->named
-                          ? (double)utf8_width(names_text(&drawing->table->titles, i)) * SMALL_FONT
-                          : 0;
+        double name =
+            drawing->named
+                ? (double)utf8_width(names_text(&drawing->table->series->titles, i)) * SMALL_FONT
+                : 0;
         drawing->column = fmax(drawing->column, GLYPH * fmax(size, name) + 12);
     }
     drawing->width = column_x(drawing, series->count) + MARGIN;

@@ -69,12 +69,23 @@ static bool print(FILE *out, const struct document *document, json_t *root)
     return printed;
 }
 
-static json_t *run_object(struct document *document, const struct run *run)
+static json_t *number(double value, enum figure_unit unit)
 {
-    json_t *object = json_object(), *reasons = json_object();
+    if (unit == UNIT_FLAG && !isnan(value))
+        return json_boolean(value != 0);
+    return (unit == UNIT_COUNT || unit == UNIT_BYTES) && value == round(value) ? count(value)
+                                                                               : real(value);
+}
+
+static void set_run(struct document *document, json_t *object, const struct run *run,
+                    enum json_shape shape)
+{
+    json_t *reasons = json_object();
     set(document, object, "trace", text(run->trace));
     for (unsigned figure = 0; figure < FIGURE_COUNT; figure++) {
         double value = run->values[figure];
+        if (shape != JSON_FIGURES && figure > FIGURE_RUNTIME)
+            break;
         set(document, object, figure_names[figure].key,
             figure_names[figure].unit == UNIT_COUNT ? count(value) : real(value));
         if (run_reason(run, figure))
@@ -84,19 +95,56 @@ static json_t *run_object(struct document *document, const struct run *run)
     set(document, object, "complete", json_boolean(run->complete));
     set(document, object, "warnings", lines(document, &run->warnings));
     set(document, object, "notes", lines(document, &run->notes));
-    set(document, object, "findings", json_array());
-    return object;
+    if (shape == JSON_FIGURES)
+        set(document, object, "findings", json_array());
 }
 
-bool series_print_json(FILE *out, const struct series *series)
+static void set_row(struct document *document, json_t *object, const struct page_block *block,
+                    size_t row)
 {
+    for (size_t i = 0; i < block->columns.count; i++) {
+        const struct column *column = &block->columns.items[i];
+        const struct page_cell *cell = block_cell(block, row, i);
+        if (column->key)
+            set(document, object, column->key,
+                cell->text ? text(cell->text) : number(cell->number, column->unit));
+    }
+}
+
+static void set_block(struct document *document, json_t *parent, const struct page_block *block)
+{
+    json_t *value = !*block->key                 ? parent
+                    : block->kind == BLOCK_TABLE ? json_array()
+                                                 : json_object();
+    for (size_t row = 0; row < block_rows(block); row++)
+        set_row(document,
+                block->kind == BLOCK_TABLE ? append(document, value, json_object()) : value, block,
+                row);
+    if (*block->key)
+        set(document, parent, block->key, value);
+}
+
+bool page_print_json(FILE *out, const struct page *page, enum json_shape shape)
+{
+    const struct series *series = page->series;
     struct document document = {false};
-    json_t *root = begin(&document), *runs = json_array();
+    json_t *root = begin(&document);
+    if (shape != JSON_SINGLE) {
+        set(&document, root, "scaling",
+            json_string(series->scaling == SCALING_WEAK ? "weak" : "strong"));
+        set(&document, root, "runs", json_array());
+    }
+    json_t *runs = json_object_get(root, "runs");
     for (size_t i = 0; i < series->count; i++)
-        append(&document, runs, run_object(&document, &series->items[i]));
-    set(&document, root, "scaling",
-        json_string(series->scaling == SCALING_WEAK ? "weak" : "strong"));
-    set(&document, root, "runs", runs);
+        set_run(&document, runs ? append(&document, runs, json_object()) : root, &series->items[i],
+                shape);
+    for (size_t i = 0; i < page->blocks.count; i++) {
+        const struct page_block *block = &page->blocks.items[i];
+        if (block->key && block->columns.count)
+            set_block(&document,
+                      runs && block->run != NO_RUN ? json_array_get(runs, block->run) : root,
+                      block);
+    }
     return print(out, &document, root);
 }
 

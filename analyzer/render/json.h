@@ -3,12 +3,19 @@
 #ifndef ANALYZER_RENDER_JSON_H
 #define ANALYZER_RENDER_JSON_H
 
-#include "analyzer/figures.h"
+#include "analyzer/render/page.h"
 #include "analyzer/summary.h"
 
 #include <stdio.h>
 
-bool series_print_json(FILE *out, const struct series *series);
+/* What a document says about the runs, beside the tables of its page. */
+enum json_shape {
+    JSON_FIGURES, /* `runs`, each with all its figures */
+    JSON_RUNS,    /* `runs`, each with its name, size and warnings */
+    JSON_SINGLE,  /* those of the one run, at the top */
+};
+
+bool page_print_json(FILE *out, const struct page *page, enum json_shape shape);
 bool summary_print_json(FILE *out, const struct summary *summary);
 
 #endif

@@ -1,6 +1,6 @@
 #include "analyzer/render/table.h"
 
-#include "formats/base/files.h"
+#include "analyzer/render/value.h"
 #include "formats/base/text.h"
 
 #include <string.h>
@@ -48,44 +48,12 @@ static void choose_rows(struct table *table)
     add_row(table, FIGURE_RUNTIME, 0);
     add_row(table, FIGURE_IDEAL_RUNTIME, 0);
     add_row(table, FIGURE_SPEEDUP, 0);
-    static const enum figure optional[] = {FIGURE_IPC, FIGURE_FREQUENCY, FIGURE_IO, FIGURE_FLUSH,
+    static const enum figure optional[] = {FIGURE_ITERATIONS, FIGURE_PERIOD, FIGURE_IPC,
+                                           FIGURE_FREQUENCY,  FIGURE_IO,     FIGURE_FLUSH,
                                            FIGURE_POLL_GAPS};
     for (size_t i = 0; i < COUNT_OF(optional); i++)
         if (any_above(series, optional[i], 0))
             add_row(table, optional[i], 0);
-}
-
-/* The last part of the path that tells a trace from others. */
-static void short_name(char name[PATH_MAX], const char *path)
-{
-    static const char *const endings[] = {"/traces.otf2", "/eztrace_log.otf2", ".otf2", ".gz",
-                                          ".prv",         ".poppack"};
-    char trimmed[PATH_MAX];
-    TEXT_PRINT(trimmed, "%s", path);
-    path_trim_slashes(trimmed);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends(trimmed, endings[i]) && strlen(trimmed) > strlen(endings[i]))
-            trimmed[strlen(trimmed) - strlen(endings[i])] = '\0';
-    text_print(name, PATH_MAX, "%s", path_name(trimmed));
-}
-
-static bool choose_titles(struct table *table)
-{
-    const struct series *series = table->series;
-    for (int attempt = 0; attempt < 3 && table->titles.count < series->count; attempt++) {
-        names_free(&table->titles);
-        for (size_t i = 0; i < series->count; i++) {
-            char title[PATH_MAX];
-            if (attempt == 0)
-                short_name(title, series->items[i].trace);
-            else if (attempt == 1)
-                TEXT_PRINT(title, "%s", series->items[i].trace);
-            else
-                TEXT_PRINT(title, "%zu: %s", i + 1, series->items[i].trace);
-            names_add(&table->titles, title);
-        }
-    }
-    return table->titles.count == series->count;
 }
 
 static void add_notes(struct table *table)
@@ -95,7 +63,7 @@ static void add_notes(struct table *table)
         lines_add(&table->notes, "%s scaling%s, relative to %s.",
                   series->scaling == SCALING_WEAK ? "Weak" : "Strong",
                   series->scaling_was_guessed ? " (judged by how the work grows)" : "",
-                  names_text(&table->titles, 0));
+                  names_text(&table->series->titles, 0));
     for (size_t i = 0; i < series->count; i++) {
         const struct run *run = &series->items[i];
         if (!run->complete)
@@ -107,23 +75,20 @@ static void add_notes(struct table *table)
     }
     for (size_t i = 0; i < series->count; i++)
         for (size_t note = 0; note < series->items[i].notes.count; note++)
-            lines_add(&table->notes, "%s: %s.", names_text(&table->titles, i),
+            lines_add(&table->notes, "%s: %s.", names_text(&table->series->titles, i),
                       names_text(&series->items[i].notes, note));
 }
 
-bool table_make(struct table *table, const struct series *series)
+void table_make(struct table *table, const struct series *series)
 {
     *table = (struct table){.series = series};
     choose_rows(table);
-    if (!choose_titles(table))
-        return false;
     add_notes(table);
-    return true;
 }
 
 void table_free(struct table *table)
 {
-    names_free(&table->titles);
+
     names_free(&table->notes);
 }
 
@@ -141,17 +106,7 @@ struct quantity_text table_size_text(const struct run *run)
 
 struct quantity_text table_cell_text(const struct run *run, enum figure figure)
 {
-    struct quantity_text cell = {"n/a"};
-    double value = run->values[figure];
-    if (isnan(value))
-        return cell;
-    if (figure_names[figure].unit == UNIT_SECONDS)
-        return quantity_time(value);
-    if (figure_names[figure].unit == UNIT_EFFICIENCY)
-        TEXT_PRINT(cell.text, "%.1f%%", 100 * value);
-    else
-        TEXT_PRINT(cell.text, "%.2f", value);
-    return cell;
+    return value_text(run->values[figure], figure_names[figure].unit);
 }
 
 unsigned table_colour(double efficiency)

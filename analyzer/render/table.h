@@ -16,11 +16,11 @@ struct table {
     struct table_row rows[FIGURE_COUNT];
     size_t row_count;
     size_t factor_count; /* the first rows, which have colours */
-    struct names titles; /* one per run, all different */
-    struct names notes;  /* the lines under the table */
+
+    struct names notes; /* the lines under the table */
 };
 
-bool table_make(struct table *table, const struct series *series);
+void table_make(struct table *table, const struct series *series);
 void table_free(struct table *table);
 
 /* "4" or "4 (8 threads)", with a star if the run is incomplete. */

@@ -7,7 +7,7 @@
 
 static int column_width(const struct table *table, size_t column)
 {
-    size_t title = utf8_width(names_text(&table->titles, column));
+    size_t title = utf8_width(names_text(&table->series->titles, column));
     size_t size = strlen(table_size_text(&table->series->items[column]).text);
     return (int)MAXIMUM(MAXIMUM(title, size), 7);
 }
@@ -53,8 +53,9 @@ void table_print_text(FILE *out, const struct table *table, bool colour)
     fprintf(out, "%*s", label_width - 1, "");
     for (size_t i = 0; i < series->count; i++) {
         fprintf(out, "  %*s",
-                column_width(table, i) - (int)utf8_width(names_text(&table->titles, i)), "");
-        put_plain(out, names_text(&table->titles, i));
+                column_width(table, i) - (int)utf8_width(names_text(&table->series->titles, i)),
+                "");
+        put_plain(out, names_text(&table->series->titles, i));
     }
     fprintf(out, "\n%-*s", label_width - 1, "Ranks");
     for (size_t i = 0; i < series->count; i++)
@@ -85,7 +86,7 @@ static void print_document_notes(FILE *out, const struct table *table, const cha
         const struct names *warnings = &table->series->items[i].warnings;
         for (size_t line = 0; line < warnings->count; line++) {
             fprintf(out, "%sWarning, ", before);
-            put(out, names_text(&table->titles, i));
+            put(out, names_text(&table->series->titles, i));
             fputs(": ", out);
             put(out, names_text(warnings, line));
             fputs(".\n", out);
@@ -98,7 +99,7 @@ static void print_titles(FILE *out, const struct table *table, const char *separ
 {
     for (size_t i = 0; i < table->series->count; i++) {
         fputs(separator, out);
-        put(out, names_text(&table->titles, i));
+        put(out, names_text(&table->series->titles, i));
     }
 }
 

@@ -46,3 +46,11 @@ bool text_ends(const char *text, const char *suffix)
     size_t wanted = strlen(suffix);
     return length >= wanted && strcasecmp(text + length - wanted, suffix) == 0;
 }
+
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = 0xCBF29CE484222325U;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001B3U;
+    return hash;
+}

@@ -5,6 +5,7 @@
 #include "formats/base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* A new string that the caller frees; NULL when memory runs out. */
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -20,6 +21,9 @@ bool text_starts(const char *text, const char *prefix);
 
 /* Ignores the case of ASCII letters, as it serves for file extensions. */
 bool text_ends(const char *text, const char *suffix);
+
+/* FNV-1a. */
+uint64_t text_hash(const char *text);
 
 static inline const char *plural(size_t count)
 {

@@ -172,4 +172,10 @@ static inline bool rank_is_present(const struct trace *trace, size_t rank)
     return trace->threads.items[rank].steps > 0;
 }
 
+/* Whether all its bursts are known to be computation. */
+static inline bool thread_computes(const struct trace *trace, const struct thread *thread)
+{
+    return thread->steps && (!thread->index || !(trace->flags & TRACE_MPI_ALONE));
+}
+
 #endif

@@ -17,6 +17,7 @@ POPTRACE, SYNTHESIZE, DECODE = tools.POPTRACE, tools.SYNTHESIZE, str(tools.BUILD
 HERE = pathlib.Path(__file__).resolve().parent
 MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
 MPIRUN = mpi.OPEN_MPI.launcher(2, tuned=False)
+TABLE = [POPTRACE, "analyze", "--no-findings"]
 RECORD = [POPTRACE, "record", "-o", "recorded", "--"]
 
 
@@ -99,17 +100,25 @@ def bench_lammps():
            middle, most=1.01)
 
 
-def against_decoding(what, folder):
-    bare, ours = in_turns([[DECODE, f"{folder}/traces.otf2"], [POPTRACE, "analyze", "--jobs", "2", folder]], 9)
-    report(f"analyze, {what}", f"{int(bare[0].output) / 1e6:.1f} million events in {seconds(ours):.2f} s, "
-           f"bare decode {seconds(bare):.2f} s", seconds(ours) / seconds(bare), most=1.5)
+def against_decoding(what, folder, most, *command):
+    bare, ours = in_turns([[DECODE, f"{folder}/traces.otf2"], [POPTRACE, *command, "--jobs", "2", folder]], 7)
+    report(f"{' '.join(command)}, {what}", f"{int(bare[0].output) / 1e6:.1f} million events in {seconds(ours):.2f} s and "
+           f"{max(outcome.peak_mib for outcome in ours):.0f} MiB, bare decode {seconds(bare):.2f} s",
+           seconds(ours) / seconds(bare), most=most)
 
 
 def bench_analyze():
     Outcome(MPIRUN + [POPTRACE, "record", "-o", "loop", "--", mpi.OPEN_MPI.build(HERE / "loop.c", "-O2"), "500000"])
-    against_decoding("the recorded loop", "loop")
     Outcome([SYNTHESIZE, "halo", "16", "62500", "halo/traces.otf2"])
-    against_decoding("16 synthetic ranks without call sites", "halo")
+    for what, folder in ("the recorded loop", "loop"), ("16 synthetic ranks", "halo"):
+        against_decoding(what, folder, 1.5, "analyze", "--no-findings")
+        against_decoding(what, folder, 3, "analyze")
+        against_decoding(what, folder, 8, "report", "-o", "report.html")
+
+
+def bench_clusters():
+    Outcome([SYNTHESIZE, "halo", "16", "156250", "halo/traces.otf2"])
+    against_decoding("10 million bursts", "halo", 3, "clusters", "--memory", "256MiB")
 
 
 def bench_pack():
@@ -120,7 +129,7 @@ def bench_pack():
     packed = os.path.getsize("melt.poppack")
     report("Pack of LAMMPS, size", f"{packed / 1e6:.1f} MB, OTF2 {size_of('melt') / 1e6:.1f} MB",
            size_of("melt") / packed, least=8)
-    archive, pack = in_turns([[POPTRACE, "analyze", "melt"], [POPTRACE, "analyze", "melt.poppack"]], 15)
+    archive, pack = in_turns([[*TABLE, "melt"], [*TABLE, "melt.poppack"]], 15)
     report("Pack of LAMMPS, analyze", f"{seconds(pack):.3f} s, OTF2 {seconds(archive):.3f} s",
            seconds(archive) / seconds(pack), least=3)
 
@@ -130,7 +139,7 @@ def bench_paraver():
     Outcome([POPTRACE, "convert", "ring", "-o", "own.prv"])
     subprocess.run(f"sed -E '{tools.WITHOUT_OWN_EVENTS}' own.prv | gzip > ring.prv.gz", shell=True, check=True,
                    env={**os.environ, "LC_ALL": "C"})
-    gzip, ours = in_turns([["gzip", "-dc", "ring.prv.gz"], [POPTRACE, "analyze", "ring.prv.gz"]], 9, keep_output=False)
+    gzip, ours = in_turns([["gzip", "-dc", "ring.prv.gz"], [*TABLE, "ring.prv.gz"]], 9, keep_output=False)
     report("analyze, a .prv.gz of a million calls", f"{seconds(ours):.2f} s, gzip -dc {seconds(gzip):.2f} s",
            seconds(ours) / seconds(gzip), most=1.5)
 
@@ -139,7 +148,7 @@ def tenfold(what, small, large, rounds):
     for name, (ranks, steps) in ("small", small), ("large", large):
         Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), f"{name}/traces.otf2"])
     os.sync()
-    limited = ["sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", POPTRACE, "analyze"]
+    limited = ["sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", *TABLE]
     few, many = in_turns([limited + ["small"], limited + ["large"]], rounds)
     report(f"Ten times the {what}", f"{seconds(many):.2f} s, against {seconds(few):.2f} s", seconds(many) / seconds(few), most=12)
     peak_mib = max(outcome.peak_mib for outcome in many)

@@ -16,7 +16,7 @@ struct scripted_step {
     uint32_t thread;
     struct step step;
     bool begins, counted;
-    uint64_t counters[2];
+    uint64_t counters[MAX_COUNTERS];
     size_t first_op;
 };
 
@@ -106,17 +106,30 @@ static bool add_op(struct script *script, struct scripted_step *step, const char
     return true;
 }
 
+static bool set_counter(struct trace *trace, struct scripted_step *step, const char *word,
+                        uint64_t number)
+{
+    static const char *const names[][2] = {{"ins=", COUNTER_INSTRUCTIONS},
+                                           {"cyc=", COUNTER_CYCLES},
+                                           {"cpu=", COUNTER_CPU_TIME},
+                                           {"pre=", COUNTER_PREEMPTIONS}};
+    uint32_t id =
+        *word == '@' ? names_add_bytes(&trace->counters, word + 1, strcspn(word + 1, "=")) : NO_ID;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        id = text_starts(word, names[i][0]) ? names_add(&trace->counters, names[i][1]) : id;
+    if (id < MAX_COUNTERS) {
+        step->counted = true;
+        step->counters[id] = number;
+    }
+    return id < MAX_COUNTERS;
+}
+
 static void apply_setting(struct script *script, struct scripted_step *step, const char *word)
 {
     const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : "", *rest;
     uint64_t number = strtoull(value, NULL, 10);
-    if (text_starts(word, "ins=") || text_starts(word, "cyc=")) {
-        step->counted = true;
-        step->counters[*word == 'c'] = number;
-        names_add(&script->trace->counters, COUNTER_INSTRUCTIONS);
-        names_add(&script->trace->counters, COUNTER_CYCLES);
+    if (set_counter(script->trace, step, word, number))
         return;
-    }
     if (text_starts(word, "site=")) {
         step->step.site = names_add(&script->trace->sites, value);
         return;

@@ -16,7 +16,7 @@
  *     skip_sends:PEER skip_recvs:PEER skip_colls
  *     req= tag= bytes= comm= root= sources=A,B count= as=COLLECTIVE probed
  *
- * ins= and cyc= count the burst before the step. */
+ * ins=, cyc=, cpu= (ns), pre= (preemptions) and @NAME= count the burst before the step. */
 #ifndef TESTS_SUPPORT_SCRIPT_H
 #define TESTS_SUPPORT_SCRIPT_H
 

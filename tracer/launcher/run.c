@@ -6,12 +6,14 @@
 #include "tracer/launcher/environment.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -73,14 +75,16 @@ static bool can_record(const char *folder)
     return written;
 }
 
-/* Lives until MPI starts or the application ends, to tell the user if the latter comes first. */
-static void watch_for_mpi(const char *folder, pid_t application)
+/* Lives until MPI starts or the application ends, to tell the user if the latter comes first.
+ * `held` is the folder, opened: it shows if a trace was removed between two looks. */
+static void watch_for_mpi(const char *folder, int held, pid_t application)
 {
     struct pollfd end = {(int)syscall(SYS_pidfd_open, application, 0), POLLIN, 0};
     close(STDIN_FILENO);
     for (bool ended = false; !folder_is_taken(folder);) {
         if (ended) {
-            if (can_record(folder))
+            struct stat status;
+            if (fstat(held, &status) == 0 && status.st_nlink > 0 && can_record(folder))
                 say(NOTHING_RECORDED);
             rmdir(folder);
             return;
@@ -97,8 +101,9 @@ int run_as_rank(char **command, const char *folder, const char *library, long ra
     pid_t child =
         rank == 0 && folder_candidate(expected, folder, first_free_candidate(folder)) ? fork() : -1;
     if (child == 0) {
+        int held = folder_create(expected) ? open(expected, O_RDONLY | O_DIRECTORY) : -1;
         if (fork() == 0)
-            watch_for_mpi(expected, application);
+            watch_for_mpi(expected, held, application);
         _exit(0);
     }
     if (child > 0)

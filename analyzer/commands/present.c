@@ -1,0 +1,85 @@
+#include "analyzer/commands/present.h"
+
+#include "analyzer/commands/console.h"
+#include "analyzer/render/gallery.h"
+#include "analyzer/render/page_text.h"
+#include "analyzer/render/table_text.h"
+#include "analyzer/titles.h"
+
+#include <stdio.h>
+
+bool present_study(const struct options *options, struct study *study, struct error *error)
+{
+    if (!study_run(study, &options->study, options->operands, options->operand_count, error))
+        return false;
+    for (size_t i = 0; i < study->series.count; i++)
+        console_warn_all(study->series.items[i].trace, &study->series.items[i].warnings);
+    return true;
+}
+
+static bool print_table(const struct series *series, enum output_format format, struct error *error)
+{
+    struct table table;
+    table_make(&table, series);
+    if (format == FORMAT_MARKDOWN)
+        table_print_markdown(stdout, &table);
+    else if (format == FORMAT_LATEX)
+        table_print_latex(stdout, &table);
+    else
+        table_print_text(stdout, &table, console_has_colour());
+    table_free(&table);
+    return !ferror(stdout) || FAIL(error, "cannot write the output");
+}
+
+bool present_page(const struct options *options, const struct page *page, enum json_shape shape,
+                  struct error *error)
+{
+    console_rest();
+    if (page->failed)
+        return FAIL_MEMORY(error);
+    if (options->plot_folder &&
+        !gallery_write(page, options->plot_folder, options->picture_format, true, error))
+        return false;
+    if (options->format == FORMAT_JSON)
+        return page_print_json(stdout, page, shape) || FAIL(error, "cannot write the output");
+    if (options->format == FORMAT_CSV && (shape != JSON_FIGURES || options->table))
+        return page_print_csv(stdout, page, options->table, error);
+    if (options->format == FORMAT_CSV)
+        series_print_csv(stdout, page->series);
+    else if (shape == JSON_FIGURES && !print_table(page->series, options->format, error))
+        return false;
+    if (options->format == FORMAT_TEXT)
+        page_print_text(stdout, page);
+    else if (options->format == FORMAT_MARKDOWN)
+        page_print_markdown(stdout, page);
+    else if (options->format == FORMAT_LATEX)
+        page_print_latex(stdout, page);
+    return true;
+}
+
+/* A document leaves the terminal behind, so it carries the warnings. The POP table has its own. */
+static void add_warnings(struct page *page)
+{
+    for (size_t i = 0; i < page->series->count; i++)
+        for (size_t line = 0; line < page->series->items[i].warnings.count; line++)
+            PAGE_SAY(page, "Warning, %s: %s.", title_of(page->series, i),
+                     names_text(&page->series->items[i].warnings, line));
+}
+
+enum exit_status present(const struct options *options, void (*fill)(struct page *page),
+                         enum json_shape shape, struct error *error)
+{
+    struct study study;
+    bool done = present_study(options, &study, error);
+    if (done) {
+        struct page page;
+        page_init(&page, &study.series, options->plot_folder != NULL);
+        fill(&page);
+        if (shape != JSON_FIGURES && options->format != FORMAT_TEXT)
+            add_warnings(&page);
+        done = present_page(options, &page, shape, error);
+        page_free(&page);
+    }
+    study_free(&study);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}

@@ -1,0 +1,20 @@
+/* Finds the main loop of a run in the calls of one rank. doc/structure.md gives the method. */
+#ifndef ANALYZER_ITERATIONS_H
+#define ANALYZER_ITERATIONS_H
+
+#include "simulator/burst.h"
+
+struct iterations {
+    ARRAY(int64_t) bounds_ns; /* one more than there are iterations; none if there is no period */
+    uint64_t landmark;        /* the same in runs whose iterations are counted by the same call */
+};
+
+bool iterations_find(const struct trace *trace, struct interval within, struct iterations *found,
+                     struct error *error);
+
+static inline size_t iterations_count(const struct iterations *iterations)
+{
+    return iterations->bounds_ns.count ? iterations->bounds_ns.count - 1 : 0;
+}
+
+#endif

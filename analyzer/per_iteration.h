@@ -1,0 +1,15 @@
+/* The factors of each iteration that need no replay. */
+#ifndef ANALYZER_PER_ITERATION_H
+#define ANALYZER_PER_ITERATION_H
+
+#include "analyzer/figures.h"
+#include "analyzer/window.h"
+
+/* Fills run->iterations. Of very many, neighbours share an entry. */
+bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
+                           struct error *error);
+
+/* For a run with the default window: adds a note if set-up or tear-down distort its figures. */
+bool per_iteration_advise(const struct trace *trace, struct run *run, struct error *error);
+
+#endif

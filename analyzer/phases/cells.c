@@ -1,0 +1,125 @@
+#include "analyzer/phases/cells.h"
+
+#include "formats/base/parallel.h"
+#include "formats/base/progress.h"
+
+struct survey {
+    const struct trace *trace;
+    const struct focus *focus;
+    const struct grid *grid;
+    struct cells *parts; /* one per worker */
+    size_t most;
+};
+
+/* Stops growing just past `most`, which the caller then sees. */
+static inline bool add(struct cells *cells, struct cell cell, size_t most)
+{
+    struct map_entry *entry =
+        map_place(&cells->index, hash_pair(cell.before, cell.after), cell.position);
+    if (entry && entry->value) {
+        cells->items[entry->value - 1].bursts += cell.bursts;
+        cells->items[entry->value - 1].time_ns += cell.time_ns;
+    } else if (entry && cells->count <= most) {
+        if (!ARRAY_PUSH(cells, cell))
+            return false;
+        map_fill(&cells->index, entry, cells->count);
+    }
+    return entry != NULL;
+}
+
+static void note_outside(struct cells *cells, struct cell burst)
+{
+    const struct cell *longest = &cells->longest_outside;
+    if (burst.time_ns > longest->time_ns ||
+        (burst.time_ns == longest->time_ns &&
+         hash_pair(burst.before, burst.after) > hash_pair(longest->before, longest->after)))
+        cells->longest_outside = burst;
+}
+
+static bool survey_thread(void *context, size_t index, unsigned worker, struct error *error)
+{
+    const struct survey *survey = context;
+    const struct thread *thread = &survey->trace->threads.items[index];
+    struct cells part = survey->parts[worker];
+    struct burst_walk walk = burst_walk_of(survey->focus, thread);
+    struct burst burst;
+    struct cursor cursor;
+    bool room = true;
+    cursor_open(&cursor, survey->trace, thread, error);
+    while (room && thread_computes(survey->trace, thread) && cursor_next(&cursor)) {
+        grid_position position =
+            burst_take(&walk, &cursor, &burst) ? grid_locate(survey->grid, &burst) : 0;
+        part.useful_ns += burst.useful_ns;
+        part.outside_ns += burst.whole_ns - burst.useful_ns;
+        if (burst.whole_ns > burst.useful_ns)
+            note_outside(&part, (struct cell){burst.before, burst.after,
+                                              .time_ns = burst.whole_ns - burst.useful_ns});
+        part.placed_ns += position ? burst.useful_ns : 0;
+        room = !position ||
+               add(&part, (struct cell){burst.before, burst.after, position, 1, burst.useful_ns, 0},
+                   survey->most);
+    }
+    survey->parts[worker] = part;
+    return cursor_close(&cursor) && (room || FAIL_MEMORY(error));
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct cell *a = left, *b = right;
+    return a->before != b->before ? COMPARE(a->before, b->before)
+           : a->after != b->after ? COMPARE(a->after, b->after)
+                                  : COMPARE(a->position, b->position);
+}
+
+static bool survey_once(struct survey *survey, struct cells *cells, struct error *error)
+{
+    unsigned jobs = MINIMUM(survey->trace->resources.jobs, 4);
+    struct cells parts[4] = {0};
+    survey->parts = parts;
+    progress_stage("clustering", trace_steps(survey->trace));
+    bool surveyed = parallel_for(survey->trace->threads.count, jobs, survey_thread, survey, error);
+    for (struct cells *part = parts; part < parts + jobs; part++) {
+        cells->useful_ns += part->useful_ns;
+        cells->placed_ns += part->placed_ns;
+        cells->outside_ns += part->outside_ns;
+        note_outside(cells, part->longest_outside);
+        for (size_t i = 0; surveyed && i < part->count; i++)
+            surveyed = add(cells, part->items[i], survey->most) || FAIL_MEMORY(error);
+        cells_free(part);
+    }
+    survey->parts = NULL;
+    return surveyed;
+}
+
+bool cells_survey(const struct trace *trace, const struct focus *focus, struct cells *cells,
+                  struct error *error)
+{
+    /* A cell with its share of the index, in each of five tables. */
+    enum { CELL_BYTES = 5 * 128 };
+    struct survey survey = {trace, focus, &cells->grid, NULL,
+                            2 * trace_memory_share(trace) / CELL_BYTES};
+    for (;;) {
+        cells_free(cells);
+        if (!survey_once(&survey, cells, error))
+            return false;
+        if (cells->count <= survey.most)
+            break;
+        if (cells->grid.cells_per_e[0] < 1)
+            return FAIL(error, "its bursts lie between too many different calls for --memory");
+        for (size_t i = 0; i < cells->grid.count; i++)
+            cells->grid.cells_per_e[i] /= 2;
+    }
+    ARRAY_SORT(cells, by_place);
+    for (size_t i = 0; i < cells->count; i++)
+        map_find(&cells->index, hash_pair(cells->items[i].before, cells->items[i].after),
+                 cells->items[i].position)
+            ->value = i + 1;
+    return true;
+}
+
+void cells_free(struct cells *cells)
+{
+    ARRAY_FREE(cells);
+    map_free(&cells->index);
+    *cells = (struct cells){.grid = cells->grid};
+}

@@ -1,0 +1,22 @@
+/* DBSCAN on the cells of a grid, each weighing as much as its bursts. */
+#ifndef ANALYZER_PHASES_DENSITY_H
+#define ANALYZER_PHASES_DENSITY_H
+
+#include "analyzer/phases/cells.h"
+
+enum { MAX_PHASES = 20, MAX_LABELS = 64 };
+
+struct density {
+    int radius;             /* in cells; 0 to have it chosen */
+    uint64_t least_bursts;  /* around a core; 0 for a small share of the bursts or of the time */
+    int64_t least_burst_ns; /* NO_TIME to have it chosen */
+};
+
+/* Labels the cells from 1, by falling time, and fills in what it chose. */
+bool density_cluster(struct cells *cells, struct density *density, struct error *error);
+
+/* Numbers labels below `count` anew by falling time, and makes noise of the slight ones and of all
+ * but the first `most`. Gives how many are left, or NO_ID when memory runs out. */
+uint32_t labels_rank(struct cells *cells, size_t count, uint32_t most);
+
+#endif

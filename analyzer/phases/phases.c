@@ -1,0 +1,218 @@
+#include "analyzer/phases/phases.h"
+
+#include "analyzer/phases/refine.h"
+#include "analyzer/usage.h"
+#include "formats/base/quantity.h"
+#include "formats/base/text.h"
+
+#include <string.h>
+
+/* The width of a cell, as a share. Durations scatter more than counts, and ratios less. */
+#define COUNTER_CELL 0.02
+#define DURATION_CELL 0.05
+#define LEAST_COUNTED_SHARE 0.8
+
+enum { GIVEN_RADIUS_CELLS = 3 };
+
+static bool make_grid(const struct trace *trace, const char *list,
+                      const struct phase_settings *settings, struct grid *grid, struct error *error)
+{
+    *grid = (struct grid){.least_ns = settings->least_burst_ns,
+                          .by_site = strcmp(list, "duration") == 0};
+    double cell = settings->radius > 0 ? settings->radius / GIVEN_RADIUS_CELLS
+                  : grid->by_site      ? DURATION_CELL
+                                       : COUNTER_CELL;
+    for (size_t length; *list; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",");
+        if (grid->count == MAX_FEATURES)
+            return FAIL(error, "--features takes at most %d", MAX_FEATURES);
+        if (!feature_parse(trace, list, length, &grid->features[grid->count], error))
+            return false;
+        grid->cells_per_e[grid->count] =
+            (strcasecmp(grid->features[grid->count].name, "ipc") == 0 ? 2 : 1) / cell;
+        grid->count++;
+    }
+    return true;
+}
+
+static bool survey(const struct trace *trace, const struct focus *focus,
+                   const struct phase_settings *settings, struct cells *cells, struct error *error)
+{
+    bool counted = usage_counter(trace, USED_INSTRUCTIONS) != NO_ID &&
+                   usage_counter(trace, USED_CYCLES) != NO_ID;
+    if (settings->features || counted) {
+        if (!make_grid(trace, settings->features ? settings->features : "instructions,IPC",
+                       settings, &cells->grid, error) ||
+            !cells_survey(trace, focus, cells, error))
+            return false;
+        if (settings->features || settings->least_burst_ns != NO_TIME ||
+            (double)cells->placed_ns >= LEAST_COUNTED_SHARE * (double)cells->useful_ns)
+            return true;
+    }
+    return make_grid(trace, "duration", settings, &cells->grid, error) &&
+           cells_survey(trace, focus, cells, error);
+}
+
+static bool settle_labels(const struct trace *trace, const struct focus *focus, struct cells *cells,
+                          struct tally *tally, struct error *error)
+{
+    bool joined;
+    uint32_t count = refine_split_by_site(cells);
+    if (count == NO_ID)
+        return FAIL_MEMORY(error);
+    if (!tally_take(trace, focus, cells, (size_t)count + 1, tally, error))
+        return false;
+    if (!refine_join(trace, cells, tally, &joined))
+        return FAIL_MEMORY(error);
+    if (!joined && count <= MAX_PHASES)
+        return true;
+    count = labels_rank(cells, tally->labels, MAX_PHASES);
+    return count == NO_ID ? FAIL_MEMORY(error)
+                          : tally_take(trace, focus, cells, (size_t)count + 1, tally, error);
+}
+
+static double counter_total(const struct trace *trace, const struct label_totals *totals,
+                            enum used_counter which)
+{
+    uint32_t id = usage_counter(trace, which);
+    return id == NO_ID || !totals->counted_bursts
+               ? NAN
+               : (double)totals->counters[id] * (double)totals->bursts /
+                     (double)totals->counted_bursts;
+}
+
+static void describe_balance(const struct trace *trace, const struct tally *tally, uint32_t label,
+                             struct phases *phases)
+{
+    struct phase *phase = &phases->items[label - 1];
+    phase->idlest_s = INFINITY;
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const struct thread *thread = &trace->threads.items[i];
+        double time_s = seconds_of(tally->shares[i * tally->labels + label].time_ns);
+        if (time_s > phase->busiest_s) {
+            phase->busiest_s = time_s;
+            phase->busiest_rank = thread->rank;
+        }
+        if (time_s < phase->idlest_s && thread_computes(trace, thread)) {
+            phase->idlest_s = time_s;
+            phase->idlest_rank = thread->rank;
+        }
+    }
+    phase->load_balance = phase->time_s / (double)phases->threads / phase->busiest_s;
+}
+
+static void describe_sequence(const struct tally *tally, uint32_t label, struct phases *phases)
+{
+    const struct label_totals *totals = &tally->totals[label];
+    struct phase *phase = &phases->items[label - 1];
+    double most = 0;
+    for (uint32_t other = 0; other < tally->labels; other++) {
+        most += (double)totals->follows_most[other];
+        phase->previous =
+            totals->follows[other] > totals->follows[phase->previous] ? other : phase->previous;
+        phase->order += other && tally->totals[other].first_ns < totals->first_ns
+                            ? 1.0 / (double)phases->count
+                            : 0;
+    }
+    phase->alikeness = phase->bursts / (double)phases->threads / most;
+}
+
+static bool describe_places(const struct trace *trace, struct phases *phases)
+{
+    stretch_list list;
+    size_t counts[MAX_PHASES] = {0};
+    bool listed = stretches_list(&phases->cells, &list);
+    for (const struct stretch *stretch = list.items; listed && stretch < list.items + list.count;
+         stretch++) {
+        if (!stretch->label || counts[stretch->label - 1] == PHASE_STRETCHES)
+            continue;
+        struct phase *phase = &phases->items[stretch->label - 1];
+        size_t index = counts[stretch->label - 1]++;
+        char before[480], after[480];
+        place_describe(trace, stretch->before, before, sizeof before);
+        place_describe(trace, stretch->after, after, sizeof after);
+        phase->stretches[index].before = text_hash(before);
+        phase->stretches[index].after = text_hash(after);
+        phase->stretches[index].share = seconds_of(stretch->time_ns) / phase->time_s;
+        phase->has_sites |= place_site(stretch->before) || place_site(stretch->after);
+        if (index == 0)
+            TEXT_PRINT(phase->location, "%sfrom %s to %s",
+                       phase->stretches[0].share > 0.8   ? ""
+                       : phase->stretches[0].share > 0.5 ? "mostly "
+                                                         : "partly ",
+                       before, after);
+    }
+    ARRAY_FREE(&list);
+    char before[480], after[480];
+    place_describe(trace, phases->cells.longest_outside.before, before, sizeof before);
+    place_describe(trace, phases->cells.longest_outside.after, after, sizeof after);
+    TEXT_PRINT(phases->outside_location, "from %s to %s", before, after);
+    return listed;
+}
+
+static bool describe(const struct trace *trace, const struct tally *tally, struct phases *phases)
+{
+    phases->count = tally->labels - 1;
+    phases->useful_s = seconds_of(phases->cells.useful_ns);
+    for (size_t i = 0; i < trace->threads.count; i++)
+        phases->threads += thread_computes(trace, &trace->threads.items[i]);
+    for (size_t i = 0; i < trace->counters.count; i++) {
+        for (size_t label = 0; label < tally->labels; label++)
+            phases->counters[i] += (double)tally->totals[label].counters[i];
+        if (names_add(&phases->counter_names, names_text(&trace->counters, i)) == NO_ID)
+            return false;
+    }
+    for (uint32_t label = 1; label < tally->labels; label++) {
+        const struct label_totals *totals = &tally->totals[label];
+        struct phase *phase = &phases->items[label - 1];
+        *phase = (struct phase){.id = label,
+                                .bursts = (double)totals->bursts,
+                                .time_s = seconds_of(totals->time_ns),
+                                .instructions = counter_total(trace, totals, USED_INSTRUCTIONS),
+                                .cycles = counter_total(trace, totals, USED_CYCLES)};
+        phases->coverage += phase->share = phase->time_s / phases->useful_s;
+        for (size_t i = 0; i < trace->counters.count; i++)
+            phase->counters[i] = (double)totals->counters[i];
+        describe_balance(trace, tally, label, phases);
+        describe_sequence(tally, label, phases);
+    }
+    for (size_t i = 0; i < trace->threads.count * tally->labels; i++)
+        if (!ARRAY_PUSH(&phases->thread_ns, tally->shares[i].time_ns))
+            return false;
+    return describe_places(trace, phases);
+}
+
+bool phases_find(const struct trace *trace, const struct focus *focus,
+                 const struct phase_settings *settings, struct phases *phases, struct error *error)
+{
+    struct density density = {settings->radius > 0 ? GIVEN_RADIUS_CELLS : 0, settings->least_bursts,
+                              settings->least_burst_ns};
+    struct tally *tally = calloc(1, sizeof *tally);
+    memset(phases, 0, sizeof *phases);
+    if (!tally)
+        return FAIL_MEMORY(error);
+    bool found = survey(trace, focus, settings, &phases->cells, error) &&
+                 density_cluster(&phases->cells, &density, error) &&
+                 settle_labels(trace, focus, &phases->cells, tally, error) &&
+                 (describe(trace, tally, phases) || FAIL_MEMORY(error));
+    phases->radius = density.radius / phases->cells.grid.cells_per_e[0];
+    phases->least_burst_s = seconds_of(density.least_burst_ns);
+    free(tally->shares);
+    free(tally);
+    return found;
+}
+
+void phases_free(struct phases *phases)
+{
+    cells_free(&phases->cells);
+    names_free(&phases->counter_names);
+    ARRAY_FREE(&phases->thread_ns);
+}
+
+const struct phase *phases_with_id(const struct phases *phases, uint32_t id)
+{
+    for (size_t i = 0; i < phases->count; i++)
+        if (phases->items[i].id == id)
+            return &phases->items[i];
+    return NULL;
+}

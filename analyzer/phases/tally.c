@@ -1,0 +1,89 @@
+#include "analyzer/phases/tally.h"
+
+#include "formats/base/parallel.h"
+#include "formats/base/progress.h"
+
+#include <string.h>
+
+struct tallying {
+    const struct trace *trace;
+    const struct focus *focus;
+    const struct cells *cells;
+    struct tally *tally;
+    pthread_mutex_t lock;
+};
+
+static void add_burst(struct label_totals *totals, const struct burst *burst, size_t counters)
+{
+    totals->bursts++;
+    totals->time_ns += burst->useful_ns;
+    totals->counted_bursts += burst->counters != NULL;
+    for (size_t i = 0; burst->counters && i < counters; i++)
+        totals->counters[i] += burst->useful_ns == burst->whole_ns
+                                   ? burst->counters[i]
+                                   : (uint64_t)((double)burst->counters[i] *
+                                                (double)burst->useful_ns / (double)burst->whole_ns);
+}
+
+/* All sums are of integers, so their order does not matter. */
+static void add_thread(struct tally *tally, size_t index, const struct label_totals *own)
+{
+    for (size_t label = 0; label < tally->labels; label++, own++) {
+        struct label_totals *all = &tally->totals[label];
+        tally->shares[index * tally->labels + label] =
+            (struct thread_share){own->bursts, own->time_ns};
+        if (own->bursts)
+            all->first_ns = all->bursts ? MINIMUM(all->first_ns, own->first_ns) : own->first_ns;
+        all->bursts += own->bursts;
+        all->counted_bursts += own->counted_bursts;
+        all->time_ns += own->time_ns;
+        for (size_t i = 0; i < MAX_COUNTERS; i++)
+            all->counters[i] += own->counters[i];
+        for (size_t i = 0; i < tally->labels; i++) {
+            all->follows[i] += own->follows[i];
+            all->follows_most[i] = MAXIMUM(all->follows_most[i], own->follows[i]);
+        }
+    }
+}
+
+static bool tally_thread(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct tallying *tallying = context;
+    const struct thread *thread = &tallying->trace->threads.items[index];
+    struct label_totals *own = calloc(tallying->tally->labels, sizeof *own);
+    if (!own)
+        return FAIL_MEMORY(error);
+    struct burst_walk walk = burst_walk_of(tallying->focus, thread);
+    struct burst burst;
+    struct cursor cursor;
+    cursor_open(&cursor, tallying->trace, thread, error);
+    for (uint32_t last = 0; thread_computes(tallying->trace, thread) && cursor_next(&cursor);) {
+        if (!burst_take(&walk, &cursor, &burst))
+            continue;
+        uint32_t label = cells_label(tallying->cells, &burst);
+        own[label].first_ns = own[label].bursts ? own[label].first_ns : cursor.burst_from_ns;
+        add_burst(&own[label], &burst, tallying->trace->counters.count);
+        own[label].follows[last]++;
+        last = label ? label : last;
+    }
+    pthread_mutex_lock(&tallying->lock);
+    add_thread(tallying->tally, index, own);
+    pthread_mutex_unlock(&tallying->lock);
+    free(own);
+    return cursor_close(&cursor);
+}
+
+bool tally_take(const struct trace *trace, const struct focus *focus, const struct cells *cells,
+                size_t labels, struct tally *tally, struct error *error)
+{
+    struct tallying tallying = {trace, focus, cells, tally, PTHREAD_MUTEX_INITIALIZER};
+    free(tally->shares);
+    memset(tally, 0, sizeof *tally);
+    tally->labels = labels;
+    tally->shares = calloc(trace->threads.count * labels, sizeof *tally->shares);
+    progress_stage("clustering", trace_steps(trace));
+    return tally->shares ? parallel_for(trace->threads.count, trace->resources.jobs, tally_thread,
+                                        &tallying, error)
+                         : FAIL_MEMORY(error);
+}

@@ -1,0 +1,30 @@
+/* Walks the bursts again once their cells have labels, and adds up what each label has. */
+#ifndef ANALYZER_PHASES_TALLY_H
+#define ANALYZER_PHASES_TALLY_H
+
+#include "analyzer/phases/density.h"
+
+struct label_totals {
+    uint64_t bursts, counted_bursts;
+    int64_t time_ns, first_ns;
+    uint64_t counters[MAX_COUNTERS];
+    /* How often it follows each label, or 0 for the start: in all, and on the thread where most. */
+    uint64_t follows[MAX_LABELS + 1], follows_most[MAX_LABELS + 1];
+};
+
+struct thread_share {
+    uint64_t bursts;
+    int64_t time_ns;
+};
+
+struct tally {
+    size_t labels; /* with the one for noise */
+    struct label_totals totals[MAX_LABELS + 1];
+    struct thread_share *shares; /* of label L on thread T at T * labels + L */
+};
+
+/* The caller frees tally->shares, and sets it to NULL before the first use. */
+bool tally_take(const struct trace *trace, const struct focus *focus, const struct cells *cells,
+                size_t labels, struct tally *tally, struct error *error);
+
+#endif

@@ -1,0 +1,15 @@
+/* Writes the pictures of a page into a folder: each as NAME.dat, the script NAME.gp that reads it,
+ * and what that draws. */
+#ifndef ANALYZER_RENDER_GALLERY_H
+#define ANALYZER_RENDER_GALLERY_H
+
+#include "analyzer/render/gnuplot.h"
+#include "analyzer/render/page.h"
+
+bool gallery_write(const struct page *page, const char *folder, enum picture_format format,
+                   bool draws, struct error *error);
+
+/* A script that holds its data, and that the caller frees. NULL when memory runs out. */
+char *picture_script(const struct picture *picture, enum picture_format format);
+
+#endif

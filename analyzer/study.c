@@ -1,0 +1,132 @@
+#include "analyzer/study.h"
+
+#include "analyzer/histogram.h"
+#include "analyzer/phases/tracking.h"
+#include "analyzer/scaling.h"
+#include "analyzer/timeline.h"
+#include "analyzer/titles.h"
+#include "formats/base/text.h"
+#include "formats/open.h"
+#include "simulator/link.h"
+
+#define ALLOCATE(pointer, error) (((pointer) = calloc(1, sizeof *(pointer))) || FAIL_MEMORY(error))
+
+struct trace *study_open(const char *path, struct resources resources, struct error *error)
+{
+    struct trace *trace = trace_open(path, resources, error);
+    if (trace && link_trace(trace, error))
+        return trace;
+    trace_free(trace);
+    error_prefix(error, "%s", path);
+    return NULL;
+}
+
+struct trace *study_trace(struct study *study, const char *path, struct error *error)
+{
+    if (study->trace && strcmp(study->path, path) == 0)
+        return study->trace;
+    trace_free(study->trace);
+    study->trace = text_replace(&study->path, path) || FAIL_MEMORY(error)
+                       ? study_open(path, study->request->resources, error)
+                       : NULL;
+    return study->trace;
+}
+
+/* Narrows the request to the iterations that all runs have, or says why that cannot be done. */
+static bool align_iterations(struct study *study, char *const *paths, size_t count,
+                             struct window_request *request, struct error *caveat,
+                             struct error *error)
+{
+    size_t fewest = SIZE_MAX, most = 0;
+    uint64_t landmark = 0;
+    bool one_landmark = true;
+    for (size_t i = count; i-- > 0;) {
+        const struct trace *trace = study_trace(study, paths[i], error);
+        struct window window;
+        if (!trace ||
+            !(window_choose(trace, request, &window, error) || FAIL_IN(error, "%s", paths[i])))
+            return false;
+        size_t found = iterations_count(&window.loop);
+        one_landmark &= !most || landmark == window.loop.landmark;
+        landmark = window.loop.landmark;
+        fewest = MINIMUM(fewest, found);
+        most = MAXIMUM(most, found);
+        window_free(&window);
+        if (!found) {
+            request->kind = WINDOW_DEFAULT;
+            error_set(caveat, "%s has no period, so all runs get the default window", paths[i]);
+            return true;
+        }
+    }
+    if (fewest != most && !one_landmark)
+        error_set(caveat,
+                  "the runs' iterations differ in number (%zu to %zu) and are counted by different "
+                  "calls, so their windows may not be comparable",
+                  fewest, most);
+    else if (!request->last_iteration)
+        request->last_iteration = fewest;
+    return true;
+}
+
+static bool add_parts(const struct trace *trace, const struct study_request *request,
+                      struct run *run, struct error *error)
+{
+    if (request->parts && !(ALLOCATE(run->phases, error) &&
+                            phases_find(trace, &run->focus, &request->phases, run->phases, error)))
+        return false;
+    if (request->parts & PART_TIMELINES &&
+        !(ALLOCATE(run->timelines, error) &&
+          timelines_make(trace, &run->focus, run->phases, run->timelines, error)))
+        return false;
+    return !request->histogram ||
+           (ALLOCATE(run->histogram, error) &&
+            histogram_make(trace, &run->focus, request->histogram, run->histogram, error));
+}
+
+static bool add_run(struct study *study, const char *path, const struct analysis_settings *settings,
+                    struct error *error)
+{
+    struct series *series = &study->series;
+    if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), path))
+        return FAIL_MEMORY(error);
+    const struct trace *trace = study_trace(study, path, error);
+    return trace && ((efficiency_analyze(trace, settings, ARRAY_LAST(series), error) &&
+                      add_parts(trace, study->request, ARRAY_LAST(series), error)) ||
+                     FAIL_IN(error, "%s", path));
+}
+
+bool study_run(struct study *study, const struct study_request *request, char *const *paths,
+               size_t count, struct error *error)
+{
+    *study = (struct study){.request = request};
+    struct series *series = &study->series;
+    struct analysis_settings settings = request->analysis;
+    struct error caveat = {""};
+    if (settings.window.kind == WINDOW_AUTO && count > 1 &&
+        !align_iterations(study, paths, count, &settings.window, &caveat, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!add_run(study, paths[i], &settings, error))
+            return false;
+        if (*caveat.text)
+            lines_add(&ARRAY_LAST(series)->warnings, "%s", caveat.text);
+    }
+    scaling_analyze(series, request->scaling);
+    return (titles_choose(series) && (!series->items[0].phases || tracking_follow(series))) ||
+           FAIL_MEMORY(error);
+}
+
+void study_free(struct study *study)
+{
+    for (size_t i = 0; i < study->series.count; i++) {
+        struct run *run = &study->series.items[i];
+        if (run->phases)
+            phases_free(run->phases);
+        free(run->phases);
+        free(run->timelines);
+        free(run->histogram);
+    }
+    series_free(&study->series);
+    trace_free(study->trace);
+    free(study->path);
+}

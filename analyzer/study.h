@@ -1,0 +1,42 @@
+/* Takes a list of traces through the analyses that a command wants, with one in memory at a time.
+ */
+#ifndef ANALYZER_STUDY_H
+#define ANALYZER_STUDY_H
+
+#include "analyzer/efficiency.h"
+#include "analyzer/phases/phases.h"
+
+/* Beside the figures of the POP table. */
+enum study_part {
+    PART_PHASES = 1,
+    PART_TIMELINES = 2,
+};
+
+struct study_request {
+    unsigned parts;
+    struct resources resources;
+    struct analysis_settings analysis;
+    enum scaling scaling;
+    struct phase_settings phases;
+    const char *histogram; /* a feature, or NULL */
+};
+
+struct study {
+    struct series series;
+    const struct study_request *request;
+    struct trace *trace; /* the one read last */
+    char *path;
+};
+
+/* Reads and links a trace. The error names it. */
+struct trace *study_open(const char *path, struct resources resources, struct error *error);
+
+/* study_free is due in any case. The request must outlive the study. */
+bool study_run(struct study *study, const struct study_request *request, char *const *paths,
+               size_t count, struct error *error);
+void study_free(struct study *study);
+
+/* Valid until another is asked for. */
+struct trace *study_trace(struct study *study, const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,35 @@
+"""Writes the script of a bulk-synchronous run from what each rank does, on a network of known costs. Times are microseconds."""
+
+
+class Run:
+    def __init__(self, ranks):
+        self.ranks = range(ranks)
+        self.now = [0.0] * ranks
+        self.counts = [""] * ranks
+        self.lines = [f"ranks {ranks}"]
+
+    def __str__(self):
+        end = max(self.now)
+        return "\n".join(self.lines + [f"{rank} {self.now[rank]} {end} MPI_Finalize {self.counts[rank]}" for rank in self.ranks])
+
+    def compute(self, length, ipc=None, cpu=None, only=None):
+        """The length, the IPC and the CPU time may be functions of the rank. The clock runs at 1 GHz."""
+        for rank in self.ranks if only is None else [only]:
+            own, own_ipc, own_cpu = (value(rank) if callable(value) else value for value in (length, ipc, cpu))
+            self.now[rank] += own
+            self.counts[rank] = f"ins={round(1000 * own * own_ipc)} cyc={round(1000 * own)}" if ipc else ""
+            self.counts[rank] += f" cpu={round(1000 * own_cpu)} pre={int(own_cpu < own)}" if cpu else ""
+
+    def call(self, rank, until, text, site=None):
+        self.lines.append(f"{rank} {self.now[rank]} {until} {text} {self.counts[rank]} {f'site={site}' if site else ''}")
+        self.now[rank], self.counts[rank] = until, ""
+
+    def collective(self, name="MPI_Allreduce", site=None, cost=1, size=8):
+        last = max(self.now)
+        for rank in self.ranks:
+            self.call(rank, last + (cost(rank) if callable(cost) else cost), f"{name} coll bytes={size}", site)
+
+    def message(self, sender, receiver, site=None, cost=1, size=8, overhead=0):
+        sent = self.now[sender]
+        self.call(sender, sent + overhead, f"MPI_Send send:{receiver} bytes={size}", site)
+        self.call(receiver, max(sent + cost, self.now[receiver]), f"MPI_Recv recv:{sender} bytes={size}", site)
