@@ -1,18 +1,34 @@
 noinst_LTLIBRARIES += libanalyzer.la
 
 libanalyzer_la_SOURCES = \
+	analyzer/accounts.c analyzer/accounts.h \
 	analyzer/beats.c analyzer/beats.h \
+	analyzer/call_paths.c analyzer/call_paths.h \
 	analyzer/counters.c analyzer/counters.h \
 	analyzer/efficiency.c analyzer/efficiency.h \
 	analyzer/figures.c analyzer/figures.h \
+	analyzer/findings/communication.c \
+	analyzer/findings/diagnose.c \
+	analyzer/findings/disturbances.c \
+	analyzer/findings/evidence.c analyzer/findings/evidence.h \
+	analyzer/findings/findings.c analyzer/findings/findings.h \
+	analyzer/findings/imbalance.c \
+	analyzer/findings/remedy.c analyzer/findings/remedy.h \
+	analyzer/findings/trends.c \
+	analyzer/findings/trials.h \
 	analyzer/histogram.c analyzer/histogram.h \
 	analyzer/iterations.c analyzer/iterations.h \
 	analyzer/pages/activities.h \
+	analyzer/pages/findings.c \
 	analyzer/pages/iterations.c \
 	analyzer/pages/pages.h \
 	analyzer/pages/phase_pictures.c \
 	analyzer/pages/phases.c \
+	analyzer/pages/profile.c \
+	analyzer/pages/scaling.c \
+	analyzer/pages/simulation.c \
 	analyzer/pages/timeline.c \
+	analyzer/pages/waits.c \
 	analyzer/per_iteration.c analyzer/per_iteration.h \
 	analyzer/phases/cells.c analyzer/phases/cells.h \
 	analyzer/phases/density.c analyzer/phases/density.h \
@@ -21,6 +37,8 @@ libanalyzer_la_SOURCES = \
 	analyzer/phases/refine.c analyzer/phases/refine.h \
 	analyzer/phases/tally.c analyzer/phases/tally.h \
 	analyzer/phases/tracking.c analyzer/phases/tracking.h \
+	analyzer/profile.c analyzer/profile.h \
+	analyzer/projection.c analyzer/projection.h \
 	analyzer/render/chart.c analyzer/render/chart.h \
 	analyzer/render/escape.c analyzer/render/escape.h \
 	analyzer/render/gallery.c analyzer/render/gallery.h \
@@ -35,11 +53,13 @@ libanalyzer_la_SOURCES = \
 	analyzer/render/table_text.c analyzer/render/table_text.h \
 	analyzer/render/value.c analyzer/render/value.h \
 	analyzer/scaling.c analyzer/scaling.h \
+	analyzer/simulation.c analyzer/simulation.h \
 	analyzer/study.c analyzer/study.h \
 	analyzer/summary.c analyzer/summary.h \
 	analyzer/timeline.c analyzer/timeline.h \
 	analyzer/titles.c analyzer/titles.h \
 	analyzer/usage.c analyzer/usage.h \
+	analyzer/waits.c analyzer/waits.h \
 	analyzer/window.c analyzer/window.h
 libanalyzer_la_LIBADD = libsimulator.la
 
@@ -54,8 +74,12 @@ poptrace_SOURCES = \
 	analyzer/commands/info.c \
 	analyzer/commands/main.c \
 	analyzer/commands/options.c analyzer/commands/options.h \
+	analyzer/commands/output.c analyzer/commands/output.h \
 	analyzer/commands/present.c analyzer/commands/present.h \
+	analyzer/commands/profile.c \
 	analyzer/commands/record.c \
 	analyzer/commands/recover.c \
-	analyzer/commands/report.c
+	analyzer/commands/report.c \
+	analyzer/commands/simulate.c \
+	analyzer/commands/waits.c
 poptrace_LDADD = libanalyzer.la

@@ -93,7 +93,8 @@ struct run {
     struct names warnings;
     struct names notes; /* what a reader should know, although nothing is wrong */
     bool complete;
-    bool partial; /* the window is not the run's, so its size says nothing about scaling */
+    bool partial;   /* the window is not the run's, so its size says nothing about scaling */
+    bool projected; /* not measured */
     struct focus focus;
     ARRAY(struct iteration) iterations;
 
@@ -101,6 +102,9 @@ struct run {
     struct phases *phases;
     struct timelines *timelines;
     struct histogram *histogram;
+    struct profile *profile;
+    struct waits *waits;
+    struct findings *findings;
 };
 
 enum scaling { SCALING_AUTO, SCALING_STRONG, SCALING_WEAK };
@@ -110,7 +114,8 @@ struct series {
     size_t count, capacity;
     enum scaling scaling;
     bool scaling_was_guessed;
-    struct names titles; /* one per run, all different */
+    struct names titles;           /* one per run, all different */
+    struct projection *projection; /* a study's, or NULL */
 };
 
 bool run_init(struct run *run, const char *trace);

@@ -10,7 +10,7 @@ bool histogram_make(const struct trace *trace, const struct focus *focus, const 
     *histogram = (struct histogram){0};
     bool made = feature_parse(trace, feature, strlen(feature), &histogram->feature, error);
     for (const struct thread *thread = trace->threads.items;
-         made && thread < trace->threads.items + trace->threads.count; thread++) {
+         made && thread < ARRAY_END(&trace->threads); thread++) {
         struct burst_walk walk = burst_walk_of(focus, thread);
         struct burst burst;
         struct cursor cursor;

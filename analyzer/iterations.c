@@ -80,7 +80,7 @@ static size_t rounds_per_iteration(const struct search *search, size_t rounds)
     enum { MOST = 4 };
     size_t sweeps = 1;
     for (const struct sighting *seen = search->sightings.items;
-         seen < search->sightings.items + search->sightings.count; seen++)
+         seen < ARRAY_END(&search->sightings); seen++)
         if (seen->stride <= MOST && seen->rounds >= LEAST_ITERATIONS &&
             rounds % MAXIMUM(seen->stride, 1) == 0 && (size_t)seen->rounds * seen->stride >= rounds)
             sweeps = MAXIMUM(sweeps, seen->stride);
@@ -170,9 +170,7 @@ static bool search_thread(struct search *search, struct iterations *found)
         return true;
     bool searched = collect_rounds(search);
     size_t setup = rounds_of_setup(search);
-    char name[1024];
-    place_describe(search->trace, search->landmark.place, name, sizeof name);
-    found->landmark = text_hash(name);
+    found->landmark = text_hash(place_text(search->trace, search->landmark.place).text);
     if (searched && search->rounds.count >= setup + LEAST_ITERATIONS)
         searched = set_bounds(search, setup,
                               rounds_per_iteration(search, search->rounds.count - setup), found);

@@ -1,13 +1,19 @@
 #include "analyzer/study.h"
 
+#include "analyzer/findings/findings.h"
 #include "analyzer/histogram.h"
 #include "analyzer/phases/tracking.h"
+#include "analyzer/profile.h"
+#include "analyzer/projection.h"
 #include "analyzer/scaling.h"
 #include "analyzer/timeline.h"
 #include "analyzer/titles.h"
+#include "analyzer/waits.h"
 #include "formats/base/text.h"
 #include "formats/open.h"
 #include "simulator/link.h"
+
+#include <math.h>
 
 #define ALLOCATE(pointer, error) (((pointer) = calloc(1, sizeof *(pointer))) || FAIL_MEMORY(error))
 
@@ -68,15 +74,39 @@ static bool align_iterations(struct study *study, char *const *paths, size_t cou
     return true;
 }
 
-static bool add_parts(const struct trace *trace, const struct study_request *request,
-                      struct run *run, struct error *error)
+static bool add_findings(const struct trace *trace, const struct study_request *request,
+                         struct run *run, struct error *error)
 {
-    if (request->parts && !(ALLOCATE(run->phases, error) &&
-                            phases_find(trace, &run->focus, &request->phases, run->phases, error)))
+    if (run->focus.region == NO_ID && !isnan(run->values[FIGURE_TRANSFER]))
+        return ALLOCATE(run->findings, error) &&
+               findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes, error);
+    lines_add(&run->notes, "no findings were sought, as %s",
+              run->focus.region == NO_ID ? "the run cannot be replayed"
+                                         : "they need a window and not a region");
+    return true;
+}
+
+static bool add_parts(struct trace *trace, const struct study_request *request, struct run *run,
+                      struct error *error)
+{
+    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) &&
+        !(ALLOCATE(run->phases, error) &&
+          phases_find(trace, &run->focus, &request->phases, run->phases, error)))
         return false;
     if (request->parts & PART_TIMELINES &&
         !(ALLOCATE(run->timelines, error) &&
           timelines_make(trace, &run->focus, run->phases, run->timelines, error)))
+        return false;
+    if (request->parts & PART_FINDINGS && !add_findings(trace, request, run, error))
+        return false;
+    if (request->parts & PART_PROFILE &&
+        !(ALLOCATE(run->profile, error) && profile_make(trace, &run->focus, run->profile, error)))
+        return false;
+    bool has_waits = request->parts & PART_WAITS ||
+                     (request->parts & PART_WAITS_IF_POSSIBLE && run->focus.region == NO_ID &&
+                      !isnan(run->values[FIGURE_TRANSFER]));
+    if (has_waits &&
+        !(ALLOCATE(run->waits, error) && waits_find(trace, &run->focus, run->waits, error)))
         return false;
     return !request->histogram ||
            (ALLOCATE(run->histogram, error) &&
@@ -89,16 +119,34 @@ static bool add_run(struct study *study, const char *path, const struct analysis
     struct series *series = &study->series;
     if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), path))
         return FAIL_MEMORY(error);
-    const struct trace *trace = study_trace(study, path, error);
+    struct trace *trace = study_trace(study, path, error);
     return trace && ((efficiency_analyze(trace, settings, ARRAY_LAST(series), error) &&
                       add_parts(trace, study->request, ARRAY_LAST(series), error)) ||
                      FAIL_IN(error, "%s", path));
 }
 
+/* The largest run comes first, as its trace may still be in memory. */
+static bool finish_findings(struct study *study, struct error *error)
+{
+    struct series *series = &study->series;
+    for (size_t i = series->count; i-- > 0;) {
+        if (i > 0 && findings_have_trends(series, i)) {
+            const struct trace *trace = study_trace(study, series->items[i].trace, error);
+            if (!trace ||
+                !findings_add_trends(trace, series, i,
+                                     study->request->analysis.rules.eager_limit_bytes, error))
+                return false;
+        }
+        if (series->items[i].findings)
+            findings_rank(series->items[i].findings, study->request->most_findings);
+    }
+    return true;
+}
+
 bool study_run(struct study *study, const struct study_request *request, char *const *paths,
                size_t count, struct error *error)
 {
-    *study = (struct study){.request = request};
+    study->request = request;
     struct series *series = &study->series;
     struct analysis_settings settings = request->analysis;
     struct error caveat = {""};
@@ -112,8 +160,12 @@ bool study_run(struct study *study, const struct study_request *request, char *c
             lines_add(&ARRAY_LAST(series)->warnings, "%s", caveat.text);
     }
     scaling_analyze(series, request->scaling);
-    return (titles_choose(series) && (!series->items[0].phases || tracking_follow(series))) ||
-           FAIL_MEMORY(error);
+    if (!titles_choose(series) || (series->items[0].phases && !tracking_follow(series)))
+        return FAIL_MEMORY(error);
+    return finish_findings(study, error) &&
+           (!request->projected_ranks ||
+            (ALLOCATE(series->projection, error) &&
+             projection_make(series, request->projected_ranks, series->projection, error)));
 }
 
 void study_free(struct study *study)
@@ -123,9 +175,19 @@ void study_free(struct study *study)
         if (run->phases)
             phases_free(run->phases);
         free(run->phases);
+        if (run->profile)
+            profile_free(run->profile);
+        if (run->waits)
+            waits_free(run->waits);
+        if (run->findings)
+            findings_free(run->findings);
+        free(run->profile);
+        free(run->waits);
+        free(run->findings);
         free(run->timelines);
         free(run->histogram);
     }
+    free(study->series.projection);
     series_free(&study->series);
     trace_free(study->trace);
     free(study->path);

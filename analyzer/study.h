@@ -10,6 +10,10 @@
 enum study_part {
     PART_PHASES = 1,
     PART_TIMELINES = 2,
+    PART_FINDINGS = 4, /* where the run can be replayed */
+    PART_PROFILE = 8,
+    PART_WAITS = 16,
+    PART_WAITS_IF_POSSIBLE = 32,
 };
 
 struct study_request {
@@ -19,6 +23,7 @@ struct study_request {
     enum scaling scaling;
     struct phase_settings phases;
     const char *histogram; /* a feature, or NULL */
+    uint64_t most_findings, projected_ranks;
 };
 
 struct study {
@@ -31,7 +36,8 @@ struct study {
 /* Reads and links a trace. The error names it. */
 struct trace *study_open(const char *path, struct resources resources, struct error *error);
 
-/* study_free is due in any case. The request must outlive the study. */
+/* The study is zeroed, but may hold a trace already. study_free is due in any case. The request
+ * must outlive the study. */
 bool study_run(struct study *study, const struct study_request *request, char *const *paths,
                size_t count, struct error *error);
 void study_free(struct study *study);

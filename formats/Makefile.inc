@@ -38,6 +38,7 @@ libformats_la_SOURCES = \
 	formats/model/encoder.c formats/model/encoder.h \
 	formats/model/excerpt.c formats/model/excerpt.h \
 	formats/model/id_maps.h \
+	formats/model/ledger.c formats/model/ledger.h \
 	formats/model/loading.c formats/model/loading.h \
 	formats/model/message.h \
 	formats/model/requests.c formats/model/requests.h \

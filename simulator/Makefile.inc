@@ -2,6 +2,8 @@ noinst_LTLIBRARIES += libsimulator.la
 
 libsimulator_la_SOURCES = \
 	simulator/burst.c simulator/burst.h \
+	simulator/calibrate.c simulator/calibrate.h \
+	simulator/causes.c simulator/causes.h \
 	simulator/channels.c \
 	simulator/clock_fit.c simulator/clock_fit.h \
 	simulator/clock_repair.c simulator/clock_repair.h \
@@ -10,6 +12,10 @@ libsimulator_la_SOURCES = \
 	simulator/ideal.c simulator/ideal.h \
 	simulator/link.c simulator/link.h \
 	simulator/meetings.c \
+	simulator/network.c simulator/network.h \
 	simulator/replay.c simulator/replay.h \
-	simulator/rules.c simulator/rules.h
+	simulator/rewrite.c simulator/rewrite.h \
+	simulator/rules.c simulator/rules.h \
+	simulator/wait_states.c simulator/wait_states.h \
+	simulator/whatif.c simulator/whatif.h
 libsimulator_la_LIBADD = libformats.la

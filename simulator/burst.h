@@ -25,8 +25,13 @@ static inline uint32_t place_site(place_id place)
     return (uint32_t)place;
 }
 
-/* "MPI_Send in solve (main.c:12)". */
-void place_describe(const struct trace *trace, place_id place, char *text, size_t size);
+struct place_text {
+    char text[1024];
+};
+
+/* "MPI_Send in solve (main.c:12)", and "from ... to ...". */
+struct place_text place_text(const struct trace *trace, place_id place);
+struct place_text stretch_text(const struct trace *trace, place_id before, place_id after);
 
 struct burst {
     place_id before, after;

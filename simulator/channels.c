@@ -19,7 +19,14 @@ static bool apply(struct engine *engine, struct runner *runner, const struct pos
 {
     if (post->other.real_ns == NO_TIME)
         return true;
-    runner_depend(runner, post->need, post->other);
+    if (runner_depend(runner, post->need, post->other) && engine->model->on_dependency)
+        engine->model->on_dependency(
+            engine->model->context, runner_id(engine, runner), &runner->cursor.step,
+            &(struct dependency){post->other, post->own, post->bytes, post->other_thread,
+                                 post->kind, post->mode});
+    if (engine->model->on_eager_send && post->kind == OP_SEND &&
+        post->other.real_ns > runner->cursor.step.leave_ns)
+        engine->model->on_eager_send(engine->model->context, post->bytes);
     if (!engine->model->on_message || post->kind != OP_RECV || post->signal)
         return true;
     struct message message = {post->other_thread, runner_id(engine, runner),    post->other.real_ns,
@@ -134,6 +141,7 @@ bool channel_post(struct engine *engine, struct runner *runner, const struct op 
     post->routine = runner->cursor.step.routine;
     post->kind = op->kind;
     post->need = (uint8_t)need;
+    post->mode = op->mode;
     post->queued = !is_skipped(op->kind) || op->count > 0;
     post->held = need != NEED_NOTHING;
     post->signal = signal;

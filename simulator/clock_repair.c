@@ -3,24 +3,24 @@
 #include "simulator/clock_repair.h"
 
 #include "formats/base/progress.h"
-#include "formats/model/encoder.h"
+
 #include "simulator/clock_fit.h"
 #include "simulator/replay.h"
+#include "simulator/rewrite.h"
 
 #include <math.h>
 
-struct rewrite {
-    struct thread thread;
-    struct encoder encoder;
+struct lag {
     int64_t lag_ns, enter_ns;
 };
 
 struct repairing {
     struct trace *trace;
     struct clock_line *lines;
-    struct rewrite *rewrites;
+    struct lag *lags;
     struct clock_repair *repair;
     struct error *error;
+    struct rewrite rewrite;
 };
 
 static int64_t corrected(const struct repairing *repairing, uint32_t thread, int64_t time_ns)
@@ -35,41 +35,38 @@ static int64_t corrected(const struct repairing *repairing, uint32_t thread, int
 static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor)
 {
     struct repairing *repairing = context;
-    struct rewrite *rewrite = &repairing->rewrites[thread];
-    int64_t enter_ns = corrected(repairing, thread, cursor->step.enter_ns) + rewrite->lag_ns;
-    return rewrite->enter_ns = MAXIMUM(enter_ns, rewrite->thread.end_ns);
+    struct lag *lag = &repairing->lags[thread];
+    int64_t enter_ns = corrected(repairing, thread, cursor->step.enter_ns) + lag->lag_ns;
+    return lag->enter_ns = MAXIMUM(enter_ns, repairing->rewrite.threads[thread].thread.end_ns);
 }
 
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor, struct stamp awaited)
 {
     struct repairing *repairing = context;
-    struct rewrite *rewrite = &repairing->rewrites[thread];
+    struct lag *lag = &repairing->lags[thread];
     struct step step = cursor->step;
     int64_t due_ns = corrected(repairing, thread, step.leave_ns);
     bool yields = step.kind == STEP_CALL && !step_is_file_io(repairing->trace, &step);
-    step.enter_ns = rewrite->enter_ns;
-    step.leave_ns = MAXIMUM(due_ns + (yields ? 0 : rewrite->lag_ns), step.enter_ns);
+    step.enter_ns = lag->enter_ns;
+    step.leave_ns = MAXIMUM(due_ns + (yields ? 0 : lag->lag_ns), step.enter_ns);
     if (awaited.model_ns > step.leave_ns) {
         repairing->repair->lengthened_calls++;
         repairing->repair->most_lengthening_ns =
             MAXIMUM(repairing->repair->most_lengthening_ns, awaited.model_ns - step.leave_ns);
         step.leave_ns = awaited.model_ns;
     }
-    rewrite->lag_ns = step.leave_ns - due_ns;
-    return encoder_append(&rewrite->encoder, &step, repairing->error);
+    lag->lag_ns = step.leave_ns - due_ns;
+    return encoder_append(&repairing->rewrite.threads[thread].encoder, &step, repairing->error);
 }
 
 static bool rewrite_threads(struct repairing *repairing)
 {
     struct trace *trace = repairing->trace;
-    for (uint32_t i = 0; i < trace->threads.count; i++) {
-        struct rewrite *rewrite = &repairing->rewrites[i];
-        rewrite->thread = (struct thread){.rank = trace->threads.items[i].rank,
-                                          .index = trace->threads.items[i].index};
-        thread_clear(trace, &rewrite->thread);
-        encoder_init(&rewrite->encoder, trace, &rewrite->thread,
-                     corrected(repairing, i, trace->threads.items[i].begin_ns));
-    }
+    if (!rewrite_begin(&repairing->rewrite, trace, repairing->error))
+        return false;
+    for (uint32_t i = 0; i < trace->threads.count; i++)
+        rewrite_begin_thread(&repairing->rewrite, i,
+                             corrected(repairing, i, trace->threads.items[i].begin_ns));
     progress_stage("repairing clocks", trace_steps(trace));
     struct replay_model model = {
         .context = repairing, .enter = enter, .leave = leave, .all_threads = true};
@@ -78,23 +75,16 @@ static bool rewrite_threads(struct repairing *repairing)
                                 repairing->error) &&
                      (!report.overflowed ||
                       FAIL(repairing->error, "its clocks cannot be repaired within --memory"));
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        struct rewrite *rewrite = &repairing->rewrites[i];
-        rewritten = rewritten && encoder_seal(&rewrite->encoder, repairing->error);
-        encoder_free(&rewrite->encoder);
-        thread_clear(trace, &trace->threads.items[i]);
-        trace->threads.items[i] = rewrite->thread;
-    }
-    return rewritten;
+    return rewrite_end(&repairing->rewrite, rewritten, repairing->error);
 }
 
 bool clock_repair(struct trace *trace, struct clock_repair *repair, struct error *error)
 {
     *repair = (struct clock_repair){0};
     struct repairing repairing = {trace, calloc(trace->ranks.count, sizeof *repairing.lines),
-                                  calloc(trace->threads.count, sizeof *repairing.rewrites), repair,
+                                  calloc(trace->threads.count, sizeof *repairing.lags), repair,
                                   error};
-    bool repaired = ((repairing.lines && repairing.rewrites) || FAIL_MEMORY(error)) &&
+    bool repaired = ((repairing.lines && repairing.lags) || FAIL_MEMORY(error)) &&
                     clock_fit(trace, repairing.lines, error) && rewrite_threads(&repairing);
     for (size_t rank = 0; repaired && rank < trace->ranks.count; rank++) {
         const struct clock_line *line = &repairing.lines[rank];
@@ -103,8 +93,7 @@ bool clock_repair(struct trace *trace, struct clock_repair *repair, struct error
             fmax(repair->most_offset_ns, fabs(line->offset_ns + line->drift * begin_ns));
         repair->most_drift = fmax(repair->most_drift, fabs(line->drift));
     }
-    trace_measure_span(trace);
     free(repairing.lines);
-    free(repairing.rewrites);
+    free(repairing.lags);
     return repaired;
 }

@@ -46,7 +46,7 @@ struct post {
     uint32_t thread, other_thread, routine;
     uint32_t waiter, waiter_epoch; /* thread + 1 */
     struct ticket ticket;
-    uint8_t kind, need;
+    uint8_t kind, need, mode;
     bool queued, held, signal;
 };
 
@@ -98,13 +98,14 @@ static inline void engine_satisfy(struct engine *engine, struct runner *runner)
 
 void fault_note(struct fault *fault, struct fault instance);
 
-/* Makes the runner's step end no earlier than `entry`. */
-static inline void runner_depend(struct runner *runner, enum need need, struct stamp entry)
+/* Makes the runner's step end no earlier than `entry`, and says whether the rule applies. */
+static inline bool runner_depend(struct runner *runner, enum need need, struct stamp entry)
 {
     if (need == NEED_IF_ENTERED && entry.real_ns > runner->cursor.step.leave_ns)
-        return;
+        return false;
     runner->awaited.real_ns = MAXIMUM(runner->awaited.real_ns, entry.real_ns);
     runner->awaited.model_ns = MAXIMUM(runner->awaited.model_ns, entry.model_ns);
+    return true;
 }
 
 /* 0 when memory runs out. Moves the other posts. */

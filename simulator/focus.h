@@ -45,4 +45,21 @@ static inline struct interval flush_interval(const struct step *step, const stru
     return (struct interval){from_ns, MINIMUM(from_ns + op->length_ns, step->leave_ns)};
 }
 
+/* The step's time within `window` that no network would change. */
+static inline int64_t kept_ns(const struct trace *trace, const struct step *step,
+                              struct interval window)
+{
+    if (step->kind != STEP_CALL || step_is_file_io(trace, step))
+        return overlap_ns(window, step->enter_ns, step->leave_ns);
+    int64_t kept = 0;
+    for (uint32_t i = 0; i < step->op_count; i++) {
+        if (step->ops[i].kind == OP_FLUSH) {
+            struct interval flush = flush_interval(step, &step->ops[i]);
+            kept = MINIMUM(kept + overlap_ns(window, flush.from_ns, flush.to_ns),
+                           step->leave_ns - step->enter_ns);
+        }
+    }
+    return kept;
+}
+
 #endif

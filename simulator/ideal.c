@@ -33,36 +33,20 @@ static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor
     return clock->now_ns;
 }
 
-/* The step's time within `window` that an ideal network would not remove. */
-static int64_t kept_ns(const struct ideal *ideal, const struct step *step, struct interval window)
-{
-    if (step->kind != STEP_CALL || step_is_file_io(ideal->trace, step))
-        return overlap_ns(window, step->enter_ns, step->leave_ns);
-    int64_t kept = 0;
-    for (uint32_t i = 0; i < step->op_count; i++) {
-        if (step->ops[i].kind == OP_FLUSH) {
-            struct interval flush = flush_interval(step, &step->ops[i]);
-            kept = MINIMUM(kept + overlap_ns(window, flush.from_ns, flush.to_ns),
-                           step->leave_ns - step->enter_ns);
-        }
-    }
-    return kept;
-}
-
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor, struct stamp awaited)
 {
     const struct ideal *ideal = context;
     struct ideal_clock *clock = &ideal->clocks[thread];
     const struct step *step = &cursor->step;
     if (clock->depth) {
-        int64_t kept = kept_ns(ideal, step, clock->window);
+        int64_t kept = kept_ns(ideal->trace, step, clock->window);
         int64_t end_ns = clock->now_ns + kept;
         if (awaited.real_ns != NO_TIME && step->leave_ns >= clock->window.from_ns &&
             step->enter_ns < clock->window.to_ns) {
             struct interval after_wait = {MAXIMUM(awaited.real_ns, clock->window.from_ns),
                                           clock->window.to_ns};
-            end_ns =
-                MAXIMUM(end_ns, awaited.model_ns + (kept ? kept_ns(ideal, step, after_wait) : 0));
+            end_ns = MAXIMUM(end_ns, awaited.model_ns +
+                                         (kept ? kept_ns(ideal->trace, step, after_wait) : 0));
         }
         pass(clock, end_ns);
     }

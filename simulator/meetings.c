@@ -2,11 +2,14 @@
  * a seat for each. A meeting of P members costs time in proportion to P, or P log P when some left
  * before others came. */
 #include "simulator/engine.h"
+#include "simulator/focus.h"
 
 struct seat {
     struct stamp entry;
     struct stamp lower; /* the latest entries of the seats before it, once those are all taken */
-    int64_t leave_ns;   /* of the call that awaited the meeting */
+    int64_t
+        leave_ns; /* of the call that awaited the meeting, or until then of the one that joined */
+    uint32_t thread;
     int32_t peer;
     uint32_t waiter;                      /* thread + 1 */
     uint32_t first_watcher, next_watcher; /* seats + 1 that wait for this one in particular */
@@ -24,9 +27,10 @@ struct meeting {
     uint32_t prefix;    /* seats that are taken, from the first on */
     uint32_t accounted; /* likewise, but also those that never will be */
     uint32_t older, newer;
+    uint32_t cause; /* the seat that was last found to hold others up */
     struct stamp latest, prefix_latest;
     uint8_t collective;
-    bool closed, broken;
+    bool closed, broken, blocking;
     int64_t first_ns;
     /* For members that left early: entries not yet looked at, and the running latest of the rest.
      */
@@ -126,12 +130,28 @@ static struct fault fault_of(const struct engine *engine, const struct meeting *
                           peer, meeting->routine,  0};
 }
 
+static void tell_gathering(const struct engine *engine, const struct meeting *meeting)
+{
+    struct gathering gathering = {meeting->routine, meeting->size, {NO_TIME, NO_TIME}, 0};
+    for (const struct seat *seat = meeting->seats; seat < meeting->seats + meeting->size; seat++)
+        if (seat->entry.real_ns > gathering.last.from_ns)
+            gathering.last = (struct interval){seat->entry.real_ns, seat->leave_ns};
+    for (const struct seat *seat = meeting->seats; seat < meeting->seats + meeting->size; seat++)
+        gathering.waiting_ns +=
+            MAXIMUM(overlap_ns(engine->model->window, seat->entry.real_ns, seat->leave_ns) -
+                        (gathering.last.to_ns - gathering.last.from_ns),
+                    0);
+    engine->model->on_gathering(engine->model->context, &gathering);
+}
+
 static bool close_meeting(struct engine *engine, uint32_t id)
 {
     enum { KEPT_SEQUENCE_BYTES = 4 << 20 };
     struct meeting *meeting = &engine->meetings.items[id];
     struct comm_state *comm = &engine->comms[meeting->comm];
     meeting->closed = true;
+    if (engine->model->on_gathering && meeting->blocking && meeting->taken == meeting->size)
+        tell_gathering(engine, meeting);
     for (uint32_t i = 0; i < meeting->size; i++)
         wake(engine, &meeting->seats[i]);
     if (meeting->broken && meeting->taken == meeting->size)
@@ -213,7 +233,9 @@ static uint32_t open_meeting(struct engine *engine, struct runner *runner, const
     meeting->routine = runner->cursor.step.routine;
     meeting->thread = runner_id(engine, runner);
     meeting->sequence = sequence;
-    meeting->taken = meeting->holders = meeting->prefix = meeting->accounted = meeting->newer = 0;
+    meeting->taken = meeting->holders = meeting->prefix = meeting->accounted = meeting->newer =
+        meeting->cause = 0;
+    meeting->blocking = !op->request;
     meeting->older = comm->newest;
     meeting->latest = meeting->prefix_latest = meeting->seats[0].lower = no_stamp;
     meeting->collective = op->collective;
@@ -326,6 +348,8 @@ bool meeting_join(struct engine *engine, struct runner *runner, const struct op 
     }
     struct seat *seat = &meeting->seats[ticket->position];
     seat->entry = runner->entry;
+    seat->leave_ns = runner->cursor.step.leave_ns;
+    seat->thread = runner_id(engine, runner);
     seat->peer = op->peer;
     seat->need = (uint8_t)rule.need;
     seat->whom = (uint8_t)rule.whom;
@@ -402,11 +426,32 @@ static bool latest_until(struct meeting *meeting, int64_t time_ns, struct stamp 
     return true;
 }
 
-static void depend_on_seat(struct runner *runner, enum need need, const struct meeting *meeting,
-                           uint32_t position)
+/* `stamp` is the entry of a seat, or the latest of several. */
+static void depend_on(const struct engine *engine, struct runner *runner, struct meeting *meeting,
+                      const struct seat *seat, struct stamp stamp)
 {
-    if (position != NO_ID && meeting->seats[position].taken)
-        runner_depend(runner, need, meeting->seats[position].entry);
+    if (!runner_depend(runner, seat->need, stamp) || !engine->model->on_dependency ||
+        stamp.real_ns == NO_TIME)
+        return;
+    /* The bound is for a damaged trace, in which a seat may be taken twice. */
+    for (uint32_t tries = 0;
+         tries < meeting->size && (!meeting->seats[meeting->cause].taken ||
+                                   meeting->seats[meeting->cause].entry.real_ns != stamp.real_ns);
+         tries++)
+        meeting->cause = (meeting->cause + 1) % meeting->size;
+    engine->model->on_dependency(
+        engine->model->context, runner_id(engine, runner), &runner->cursor.step,
+        &(struct dependency){stamp, seat->entry, 0, meeting->seats[meeting->cause].thread,
+                             OP_COLLECTIVE, 0, meeting->collective});
+}
+
+static void depend_on_seat(const struct engine *engine, struct runner *runner,
+                           struct meeting *meeting, const struct seat *seat, uint32_t position)
+{
+    if (position != NO_ID && meeting->seats[position].taken) {
+        meeting->cause = position;
+        depend_on(engine, runner, meeting, seat, meeting->seats[position].entry);
+    }
 }
 
 static bool depend(const struct engine *engine, struct runner *runner, struct meeting *meeting,
@@ -420,20 +465,20 @@ static bool depend(const struct engine *engine, struct runner *runner, struct me
         if (seat->need == NEED_IF_ENTERED && latest.real_ns > leave_ns &&
             !latest_until(meeting, leave_ns, &latest))
             return FAIL_MEMORY(engine->error);
-        runner_depend(runner, seat->need, latest);
+        depend_on(engine, runner, meeting, seat, latest);
     } else if (seat->whom == WHOM_ROOT) {
-        depend_on_seat(runner, seat->need, meeting,
+        depend_on_seat(engine, runner, meeting, seat,
                        comm_position(comms, meeting->comm, seat->peer));
     } else if (seat->whom == WHOM_SOURCES) {
         const struct group *sources = &comms->groups.items[seat->peer];
         for (uint32_t i = 0; i < sources->size; i++)
-            depend_on_seat(runner, seat->need, meeting,
+            depend_on_seat(engine, runner, meeting, seat,
                            comm_position(comms, meeting->comm, sources->ranks[i]));
     } else if (meeting->prefix >= position && seat->lower.real_ns <= leave_ns) {
-        runner_depend(runner, seat->need, seat->lower);
+        depend_on(engine, runner, meeting, seat, seat->lower);
     } else {
         for (uint32_t i = 0; i < position; i++)
-            depend_on_seat(runner, seat->need, meeting, i);
+            depend_on_seat(engine, runner, meeting, seat, i);
     }
     return true;
 }

@@ -13,6 +13,23 @@ struct stamp {
     int64_t real_ns, model_ns;
 };
 
+/* Something that the step under way needs. */
+struct dependency {
+    struct stamp entry;  /* of the call that it needs; of a collective, the latest */
+    struct stamp posted; /* of its own side */
+    uint64_t bytes;
+    uint32_t thread;                /* of `entry` */
+    uint8_t kind, mode, collective; /* of its own op */
+};
+
+/* A blocking collective that all members have entered. */
+struct gathering {
+    uint32_t routine, members;
+    struct interval last; /* the call of the member that came last */
+    int64_t waiting_ns;   /* by how much the others' calls were longer within the model's window,
+                             together */
+};
+
 /* Every callback may be NULL. One that returns false has set the error, and ends the replay. */
 struct replay_model {
     void *context;
@@ -25,6 +42,13 @@ struct replay_model {
     /* A collective showed that `before` entered before `after` left. */
     bool (*on_order)(void *context, int32_t before, int64_t enter_ns, int32_t after,
                      int64_t leave_ns);
+    /* Comes between a step's `enter` and its `leave`. */
+    void (*on_dependency)(void *context, uint32_t thread, const struct step *step,
+                          const struct dependency *dependency);
+    void (*on_gathering)(void *context, const struct gathering *gathering);
+    struct interval window; /* for on_gathering */
+    /* A send of that size ended before its receive was posted. */
+    void (*on_eager_send)(void *context, uint64_t bytes);
     bool all_threads; /* also those that never call MPI */
 };
 

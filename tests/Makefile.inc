@@ -15,7 +15,8 @@ MPI_TESTS = tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_dea
 	tests/mpi/test_launching.py tests/mpi/test_languages.py tests/mpi/test_examples.py \
 	tests/mpi/test_table.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
-	tests/cli/test_analyze.py tests/cli/test_structure.py
+	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
+	tests/cli/test_simulate.py tests/cli/test_findings.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_base tests/unit/test_phases
 
@@ -41,7 +42,7 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h \
 	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/support/model.py tests/mpi/programs \
 	tests/stored tests/apps tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
-	tests/bench/loop.f90 tests/bench/loop.py
+	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
 
 clean-local:
 	rm -rf tests/built

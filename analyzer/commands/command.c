@@ -10,7 +10,8 @@
 static struct options options = {
     .study = {.analysis.rules = {RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES},
               .resources.memory_bytes = DEFAULT_MEMORY_BYTES,
-              .phases.least_burst_ns = NO_TIME}};
+              .phases.least_burst_ns = NO_TIME,
+              .most_findings = 5}};
 
 static bool parse_window(const char *text, void *target)
 {
@@ -92,12 +93,20 @@ static const struct {
      {"ideal", "causal|dimemas",
       "the rules of the ideal network; dimemas lines up with published tables", NULL,
       &options.study.analysis.rules.set, 0}},
-    {TAKES_REPLAY,
+    {TAKES_EAGER_LIMIT,
      {"eager-limit", "SIZE", "sends of this size or more wait for the receiver (32KiB)",
       &size_option, &options.study.analysis.rules.eager_limit_bytes, 0}},
     {TAKES_SCALING,
      {"scaling", "auto|strong|weak", "whether the problem grows with the ranks (auto)", NULL,
       &options.study.scaling, 0}},
+    {TAKES_FINDINGS,
+     {"findings", "N", "how many to list (5)", &count_option, &options.study.most_findings}},
+    {TAKES_FINDINGS,
+     {"no-findings", NULL, "the table alone, which is quicker", &flag_option,
+      &options.no_findings}},
+    {TAKES_FINDINGS,
+     {"project", "RANKS", "extend the factors of three or more runs to that size", &count_option,
+      &options.study.projected_ranks}},
     {0,
      {"jobs", "N", "threads to use (one per processor)", &jobs_option,
       &options.study.resources.jobs, 'j'}},

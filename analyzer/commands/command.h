@@ -21,7 +21,9 @@ enum option_set {
     TAKES_FORCE = 64,
     TAKES_TABLE = 128,
     TAKES_PLOT = 256,
-    TAKES_ANALYSIS = TAKES_WINDOW | TAKES_REGION | TAKES_REPLAY | TAKES_SCALING,
+    TAKES_EAGER_LIMIT = 512,
+    TAKES_FINDINGS = 1024,
+    TAKES_ANALYSIS = TAKES_WINDOW | TAKES_REGION | TAKES_REPLAY | TAKES_EAGER_LIMIT | TAKES_SCALING,
 };
 
 struct options {
@@ -29,7 +31,7 @@ struct options {
     enum picture_format picture_format;
     struct study_request study;
     const char *output, *table, *plot_folder;
-    bool strict, force, window_given, help;
+    bool strict, force, window_given, no_findings, help;
     char **operands;
     size_t operand_count;
 };
@@ -44,8 +46,8 @@ struct command {
     enum exit_status (*run)(struct options *options, struct error *error);
 };
 
-extern const struct command recover_command, info_command, analyze_command, clusters_command,
-    report_command, convert_command;
+extern const struct command recover_command, info_command, analyze_command, profile_command,
+    waits_command, clusters_command, simulate_command, report_command, convert_command;
 
 /* `record` has options of its own, and is a program of its own. Returns only if that cannot run. */
 void record_exec(char **arguments, struct error *error);

@@ -10,6 +10,7 @@
 
 bool present_study(const struct options *options, struct study *study, struct error *error)
 {
+    *study = (struct study){0};
     if (!study_run(study, &options->study, options->operands, options->operand_count, error))
         return false;
     for (size_t i = 0; i < study->series.count; i++)
@@ -31,10 +32,21 @@ static bool print_table(const struct series *series, enum output_format format, 
     return !ferror(stdout) || FAIL(error, "cannot write the output");
 }
 
-bool present_page(const struct options *options, const struct page *page, enum json_shape shape,
+/* A document leaves the terminal behind, so it carries the warnings. The POP table has its own. */
+static void add_warnings(struct page *page)
+{
+    for (size_t i = 0; i < page->series->count; i++)
+        for (size_t line = 0; line < page->series->items[i].warnings.count; line++)
+            PAGE_SAY(page, "Warning, %s: %s.", title_of(page->series, i),
+                     names_text(&page->series->items[i].warnings, line));
+}
+
+bool present_page(const struct options *options, struct page *page, enum json_shape shape,
                   struct error *error)
 {
     console_rest();
+    if (shape != JSON_FIGURES && options->format != FORMAT_TEXT)
+        add_warnings(page);
     if (page->failed)
         return FAIL_MEMORY(error);
     if (options->plot_folder &&
@@ -57,15 +69,6 @@ bool present_page(const struct options *options, const struct page *page, enum j
     return true;
 }
 
-/* A document leaves the terminal behind, so it carries the warnings. The POP table has its own. */
-static void add_warnings(struct page *page)
-{
-    for (size_t i = 0; i < page->series->count; i++)
-        for (size_t line = 0; line < page->series->items[i].warnings.count; line++)
-            PAGE_SAY(page, "Warning, %s: %s.", title_of(page->series, i),
-                     names_text(&page->series->items[i].warnings, line));
-}
-
 enum exit_status present(const struct options *options, void (*fill)(struct page *page),
                          enum json_shape shape, struct error *error)
 {
@@ -75,8 +78,7 @@ enum exit_status present(const struct options *options, void (*fill)(struct page
         struct page page;
         page_init(&page, &study.series, options->plot_folder != NULL);
         fill(&page);
-        if (shape != JSON_FIGURES && options->format != FORMAT_TEXT)
-            add_warnings(&page);
+
         done = present_page(options, &page, shape, error);
         page_free(&page);
     }

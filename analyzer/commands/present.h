@@ -9,7 +9,7 @@
 bool present_study(const struct options *options, struct study *study, struct error *error);
 
 /* In the format that the options ask for, and with its pictures if they name a folder. */
-bool present_page(const struct options *options, const struct page *page, enum json_shape shape,
+bool present_page(const struct options *options, struct page *page, enum json_shape shape,
                   struct error *error);
 
 enum exit_status present(const struct options *options, void (*fill)(struct page *page),

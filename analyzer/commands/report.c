@@ -33,6 +33,6 @@ const struct command report_command = {
     .purpose = "Draw the POP table as a heat map",
     .details = "FILE ends in .svg, .png or .pdf. Drawing needs gnuplot.\n\nExample:\n  poptrace "
                "report run4 run8 run16 -o heatmap.pdf\n",
-    .option_sets = TAKES_ANALYSIS | TAKES_OUTPUT,
+    .option_sets = TAKES_ANALYSIS | TAKES_FINDINGS | TAKES_OUTPUT,
     .run = run,
 };

@@ -21,8 +21,8 @@ static void add_table(struct page *page, const struct run *run, const char *titl
                  {"parallel_efficiency", factor_labels[0], UNIT_EFFICIENCY},
                  {"load_balance", factor_labels[1], UNIT_EFFICIENCY},
                  {"communication_efficiency", factor_labels[2], UNIT_EFFICIENCY});
-    for (const struct iteration *entry = run->iterations.items;
-         entry < run->iterations.items + run->iterations.count; entry++)
+    for (const struct iteration *entry = run->iterations.items; entry < ARRAY_END(&run->iterations);
+         entry++)
         PAGE_NUMBERS(page, (double)entry->first, (double)entry->count, entry->start_s,
                      entry->runtime_s, factor_of(entry, 0), factor_of(entry, 1),
                      factor_of(entry, 2));

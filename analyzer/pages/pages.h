@@ -7,6 +7,22 @@
 /* Nothing for runs whose window is not one of iterations. */
 void iterations_page(struct page *page);
 
+void scaling_page(struct page *page);
+void findings_page(struct page *page);
+void profile_page(struct page *page);
+void waits_page(struct page *page);
+
+struct simulation_request;
+struct simulation_result;
+void simulation_page(struct page *page, const struct simulation_request *request,
+                     const struct simulation_result *result);
+
+struct finding;
+const char *finding_headline(struct page *page, const struct run *run,
+                             const struct finding *finding);
+const char *finding_message(struct page *page, const struct run *run,
+                            const struct finding *finding);
+
 void phases_page(struct page *page);
 void phase_pictures(struct page *page, size_t run);
 void tracking_pictures(struct page *page);

@@ -52,8 +52,8 @@ void phase_pictures(struct page *page, size_t run)
                      : id ? page_format(page, "%u", id)
                           : "none",
                      id ? chart_colour(id) : CHART_GREY, MARK_DOTS);
-        for (const struct cell *cell = cells->items;
-             (phase || !id) && cell < cells->items + cells->count; cell++)
+        for (const struct cell *cell = cells->items; (phase || !id) && cell < ARRAY_END(cells);
+             cell++)
             if (cell->label == label && (double)cell->time_ns > least_ns)
                 CHART_ADD(&chart, flat ? id + 0.0 : position_on(&cells->grid, cell, 1),
                           position_on(&cells->grid, cell, 0),

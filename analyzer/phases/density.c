@@ -61,8 +61,7 @@ static struct point *find(const struct space *space, uint64_t group, grid_positi
 
 static bool add_points(struct space *space)
 {
-    for (const struct cell *cell = space->cells->items;
-         cell < space->cells->items + space->cells->count; cell++) {
+    for (const struct cell *cell = space->cells->items; cell < ARRAY_END(space->cells); cell++) {
         uint64_t group = group_of(space->cells, cell);
         if (mean_ns(cell) < space->density->least_burst_ns)
             continue;
@@ -137,7 +136,7 @@ static void grow(struct space *space, uint32_t seed, uint32_t label)
 /* Gives the number of clusters, or NO_ID. A border point goes with its nearest core. */
 static uint32_t cluster(struct space *space, int radius)
 {
-    struct point *points = space->points.items, *end = points + space->points.count;
+    struct point *points = space->points.items, *end = ARRAY_END(&space->points);
     uint32_t labels = 0;
     if (!list_offsets(space, radius))
         return NO_ID;
@@ -154,8 +153,7 @@ static uint32_t cluster(struct space *space, int radius)
             point->label = other && other->core ? other->label : 0;
         }
     }
-    for (struct cell *cell = space->cells->items; cell < space->cells->items + space->cells->count;
-         cell++) {
+    for (struct cell *cell = space->cells->items; cell < ARRAY_END(space->cells); cell++) {
         const struct point *point = find(space, group_of(space->cells, cell), cell->position);
         cell->label = point && mean_ns(cell) >= space->density->least_burst_ns ? point->label : 0;
     }

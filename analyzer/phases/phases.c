@@ -122,31 +122,28 @@ static bool describe_places(const struct trace *trace, struct phases *phases)
     stretch_list list;
     size_t counts[MAX_PHASES] = {0};
     bool listed = stretches_list(&phases->cells, &list);
-    for (const struct stretch *stretch = list.items; listed && stretch < list.items + list.count;
+    for (const struct stretch *stretch = list.items; listed && stretch < ARRAY_END(&list);
          stretch++) {
         if (!stretch->label || counts[stretch->label - 1] == PHASE_STRETCHES)
             continue;
         struct phase *phase = &phases->items[stretch->label - 1];
         size_t index = counts[stretch->label - 1]++;
-        char before[480], after[480];
-        place_describe(trace, stretch->before, before, sizeof before);
-        place_describe(trace, stretch->after, after, sizeof after);
-        phase->stretches[index].before = text_hash(before);
-        phase->stretches[index].after = text_hash(after);
+        phase->stretches[index].before = text_hash(place_text(trace, stretch->before).text);
+        phase->stretches[index].after = text_hash(place_text(trace, stretch->after).text);
         phase->stretches[index].share = seconds_of(stretch->time_ns) / phase->time_s;
         phase->has_sites |= place_site(stretch->before) || place_site(stretch->after);
         if (index == 0)
-            TEXT_PRINT(phase->location, "%sfrom %s to %s",
+            TEXT_PRINT(phase->location, "%s%s",
                        phase->stretches[0].share > 0.8   ? ""
                        : phase->stretches[0].share > 0.5 ? "mostly "
                                                          : "partly ",
-                       before, after);
+                       stretch_text(trace, stretch->before, stretch->after).text);
     }
     ARRAY_FREE(&list);
-    char before[480], after[480];
-    place_describe(trace, phases->cells.longest_outside.before, before, sizeof before);
-    place_describe(trace, phases->cells.longest_outside.after, after, sizeof after);
-    TEXT_PRINT(phases->outside_location, "from %s to %s", before, after);
+    TEXT_PRINT(phases->outside_location, "%s",
+               stretch_text(trace, phases->cells.longest_outside.before,
+                            phases->cells.longest_outside.after)
+                   .text);
     return listed;
 }
 

@@ -53,7 +53,7 @@ uint32_t refine_split_by_site(struct cells *cells)
         /* With one end in common it is more likely the way into or out of the same code. */
         bool leaves = stretch->label && has_site(stretch) && stretch->before != first->before &&
                       stretch->after != first->after;
-        for (struct cell *cell = cells->items; leaves && cell < cells->items + cells->count; cell++)
+        for (struct cell *cell = cells->items; leaves && cell < ARRAY_END(cells); cell++)
             if (cell->label == stretch->label && cell->before == stretch->before &&
                 cell->after == stretch->after)
                 cell->label = labels;

@@ -111,7 +111,7 @@ static uint32_t find_kin(const struct phase *lone, const struct phases *run)
 {
     uint32_t kin = 0;
     double best = 0;
-    for (const struct phase *other = run->items; other < run->items + run->count; other++) {
+    for (const struct phase *other = run->items; other < ARRAY_END(run); other++) {
         double common = common_places(lone, other),
                held = common_places(other, lone) * other->share;
         if (common > 0.75 && held > lone->share / 2 && common + held > best) {
@@ -149,7 +149,7 @@ static bool follow_run(track_list *tracks, struct phases *before, struct phases 
 static struct phase family_sum(const track_list *tracks, const struct phases *run, uint32_t id)
 {
     struct phase sum = {0};
-    for (const struct phase *phase = run->items; phase < run->items + run->count; phase++) {
+    for (const struct phase *phase = run->items; phase < ARRAY_END(run); phase++) {
         if (tracks->items[phase->id].family == tracks->items[id].family) {
             sum.time_s += phase->time_s;
             sum.instructions += phase->instructions;
@@ -173,7 +173,7 @@ static void compare(const track_list *tracks, const struct phases *reference, st
                     double factor)
 {
     double loss_s = run->useful_s - factor * reference->useful_s;
-    for (struct phase *phase = run->items; phase < run->items + run->count; phase++) {
+    for (struct phase *phase = run->items; phase < ARRAY_END(run); phase++) {
         struct phase then = family_sum(tracks, reference, phase->id),
                      now = family_sum(tracks, run, phase->id);
         double known = then.time_s > 0 ? 1 : NAN;

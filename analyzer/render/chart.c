@@ -50,7 +50,7 @@ static struct range range_of(const struct chart *chart, size_t axis)
 {
     struct range range = {INFINITY, -INFINITY};
     for (const struct chart_series *series = chart->series.items;
-         series < chart->series.items + chart->series.count; series++) {
+         series < ARRAY_END(&chart->series); series++) {
         for (size_t i = series->first; i < series->first + series->count; i++) {
             const struct chart_point *point = &chart->points.items[i];
             double value = axis ? point->y : point->x, end = series->mark != MARK_BOXES ? value
@@ -63,6 +63,8 @@ static struct range range_of(const struct chart *chart, size_t axis)
         double margin = fmax(pow(range.high / range.low, 0.05), 1.15);
         return (struct range){range.low / margin, range.high * margin};
     }
+    if (chart->axes[axis].most > 0)
+        range = (struct range){-0.5, chart->axes[axis].most};
     if (chart->axes[axis].scale == SCALE_LINEAR)
         range = (struct range){fmin(range.low, 0), 1.06 * range.high};
     return range.high > range.low ? range : (struct range){range.low, range.low + 1};
@@ -200,7 +202,7 @@ static void put_data(FILE *out, const struct chart *chart, struct picture *pictu
 {
     (void)picture;
     for (const struct chart_series *series = chart->series.items;
-         series < chart->series.items + chart->series.count; series++) {
+         series < ARRAY_END(&chart->series); series++) {
         fputs("# ", out);
         put_plain(out, series->title ? series->title : "");
         fputs(":\n", out);

@@ -20,6 +20,7 @@ struct axis {
     const char *label;
     enum figure_unit unit;
     enum scale scale;
+    double most; /* with SCALE_ROWS, if it goes beyond the points */
 };
 
 struct chart_point {

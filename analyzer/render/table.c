@@ -1,5 +1,6 @@
 #include "analyzer/render/table.h"
 
+#include "analyzer/projection.h"
 #include "analyzer/render/value.h"
 #include "formats/base/text.h"
 
@@ -66,6 +67,8 @@ static void add_notes(struct table *table)
                   names_text(&table->series->titles, 0));
     for (size_t i = 0; i < series->count; i++) {
         const struct run *run = &series->items[i];
+        if (run->projected)
+            lines_add(&table->notes, "? Projected from the other runs, not measured.");
         if (!run->complete)
             lines_add(&table->notes,
                       "* Incomplete: the trace lacks something that these figures need.");
@@ -79,9 +82,23 @@ static void add_notes(struct table *table)
                       names_text(&series->items[i].notes, note));
 }
 
+static bool extend(struct series *extended, const struct series *series)
+{
+    *extended = (struct series){.scaling = series->scaling,
+                                .scaling_was_guessed = series->scaling_was_guessed};
+    for (size_t i = 0; i < series->count; i++)
+        if (!ARRAY_PUSH(extended, series->items[i]) ||
+            names_add(&extended->titles, names_text(&series->titles, i)) == NO_ID)
+            return false;
+    return ARRAY_PUSH(extended, series->projection->run) &&
+           names_add(&extended->titles, "(projected)") == series->count;
+}
+
 void table_make(struct table *table, const struct series *series)
 {
     *table = (struct table){.series = series};
+    if (series->projection && extend(&table->extended, series))
+        table->series = &table->extended;
     choose_rows(table);
     add_notes(table);
 }
@@ -89,13 +106,15 @@ void table_make(struct table *table, const struct series *series)
 void table_free(struct table *table)
 {
 
+    names_free(&table->extended.titles);
+    ARRAY_FREE(&table->extended);
     names_free(&table->notes);
 }
 
 struct quantity_text table_size_text(const struct run *run)
 {
     struct quantity_text size;
-    const char *mark = run->complete ? "" : "*";
+    const char *mark = run->projected ? "?" : run->complete ? "" : "*";
     if (is_hybrid(run))
         TEXT_PRINT(size.text, "%.0f (%.0f threads)%s", run->values[FIGURE_RANKS],
                    run->values[FIGURE_THREADS], mark);

@@ -13,6 +13,7 @@ struct table_row {
 
 struct table {
     const struct series *series;
+    struct series extended; /* what `series` points to if there is a projection */
     struct table_row rows[FIGURE_COUNT];
     size_t row_count;
     size_t factor_count; /* the first rows, which have colours */
@@ -20,6 +21,7 @@ struct table {
     struct names notes; /* the lines under the table */
 };
 
+/* Must not move afterwards. Without memory for it, a projection is left out. */
 void table_make(struct table *table, const struct series *series);
 void table_free(struct table *table);
 

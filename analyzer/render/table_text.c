@@ -171,7 +171,7 @@ void series_print_csv(FILE *out, const struct series *series)
     for (size_t figure = 0; figure < FIGURE_COUNT; figure++)
         fprintf(out, ",%s", figure_names[figure].key);
     fputs(",complete\n", out);
-    for (const struct run *run = series->items; run < series->items + series->count; run++) {
+    for (const struct run *run = series->items; run < ARRAY_END(series); run++) {
         put_csv(out, run->trace);
         fprintf(out, ",%s", series->scaling == SCALING_WEAK ? "weak" : "strong");
         for (size_t figure = 0; figure < FIGURE_COUNT; figure++) {

@@ -41,7 +41,7 @@ bool bytes_append(byte_array *bytes, const void *data, size_t size)
         return true;
     if (!ARRAY_RESERVE(bytes, bytes->count + size))
         return false;
-    memcpy(bytes->items + bytes->count, data, size);
+    memcpy(ARRAY_END(bytes), data, size);
     bytes->count += size;
     return true;
 }

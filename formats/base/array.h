@@ -33,6 +33,8 @@
      array_extend(&(array)->items, &(array)->count, &(array)->capacity, wanted,                    \
                   sizeof *(array)->items))
 
+/* Just past the last item. C does not let even zero be added to a null pointer. */
+#define ARRAY_END(array) ((array)->count ? (array)->items + (array)->count : (array)->items)
 #define ARRAY_LAST(array) (&(array)->items[(array)->count - 1])
 #define ARRAY_SORT(array, compare)                                                                 \
     array_sort((array)->items, (array)->count, sizeof *(array)->items, compare)

@@ -3,6 +3,7 @@
 #include "formats/base/array.h"
 #include "formats/base/text.h"
 
+#include <string.h>
 #include <strings.h>
 
 struct unit {
@@ -127,4 +128,19 @@ struct quantity_text quantity_size(double bytes)
     for (; bytes >= KIB && unit + 1 < COUNT_OF(units); unit++)
         bytes /= KIB;
     return three_digits(bytes, units[unit], unit == 0);
+}
+
+bool quantity_parse_rate(const char *text, double *bytes_per_s)
+{
+    static const struct unit bit_units[] = {
+        {"bit", 1}, {"kbit", 1e3}, {"Mbit", 1e6}, {"Gbit", 1e9}, {"Tbit", 1e12}};
+    char amount[64];
+    uint64_t value = 0;
+    if (!TEXT_PRINT(amount, "%.*s", (int)strlen(text) - (text_ends(text, "/s") ? 2 : 0), text))
+        return false;
+    bool bits = parse(amount, bit_units, COUNT_OF(bit_units), &value);
+    if (!bits && !quantity_parse_size(amount, &value))
+        return false;
+    *bytes_per_s = (double)value / (bits ? 8 : 1);
+    return value > 0;
 }

@@ -27,4 +27,7 @@ static inline double seconds_of(int64_t time_ns)
     return (double)time_ns / 1e9;
 }
 
+/* "12.5GB/s" or "100Gbit/s"; a bare number is bytes a second. */
+bool quantity_parse_rate(const char *text, double *bytes_per_s);
+
 #endif

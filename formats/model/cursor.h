@@ -51,4 +51,14 @@ __attribute__((always_inline)) static inline bool cursor_next(struct cursor *cur
     return true;
 }
 
+/* The next step without its times, and the burst before it. NULL at the end of a block. */
+static inline const struct shape *cursor_peek(const struct cursor *cursor, int64_t *burst_ns)
+{
+    const uint8_t *times = cursor->view.times;
+    if (!cursor->remaining)
+        return NULL;
+    *burst_ns = (int64_t)number_get(&times);
+    return &cursor->view.shapes[*cursor->view.indices];
+}
+
 #endif

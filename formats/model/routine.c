@@ -112,3 +112,24 @@ const char *collective_name(enum collective collective)
 {
     return collective_names[collective];
 }
+
+uint64_t collective_payload(const struct op *op, uint32_t members)
+{
+    uint64_t larger = op->bytes > op->received_bytes ? op->bytes : op->received_bytes;
+    if (collective_spreads(op->collective))
+        return op->received_bytes ? op->received_bytes : op->bytes;
+    if (collective_gathers(op->collective))
+        return op->bytes ? op->bytes : op->received_bytes;
+    switch (op->collective) {
+    case COLLECTIVE_ALLREDUCE:
+    case COLLECTIVE_ALLGATHER:
+    case COLLECTIVE_ALLGATHERV:
+        return larger / (members + !members);
+    case COLLECTIVE_SCAN:
+        return (op->bytes + op->received_bytes) / ((uint64_t)members + 1);
+    case COLLECTIVE_EXSCAN:
+        return members > 1 ? (op->bytes + op->received_bytes) / (members - 1) : 0;
+    default:
+        return op->bytes ? op->bytes : larger;
+    }
+}

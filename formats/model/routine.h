@@ -42,4 +42,12 @@ static inline bool collective_gathers(unsigned collective)
            collective == COLLECTIVE_GATHERV;
 }
 
+static inline bool collective_counts_every_peer(unsigned collective)
+{
+    return collective == COLLECTIVE_ALLREDUCE || collective == COLLECTIVE_SCAN;
+}
+
+/* The size of the buffer that a member passes: what a user would call the collective's message. */
+uint64_t collective_payload(const struct op *op, uint32_t members);
+
 #endif

@@ -71,8 +71,8 @@ static void get_names(struct wire_in *in, struct names *names)
 static void put_comms(struct wire_out *out, const struct comms *comms)
 {
     wire_put(out, comms->groups.count);
-    for (const struct group *group = comms->groups.items;
-         group < comms->groups.items + comms->groups.count; group++) {
+    for (const struct group *group = comms->groups.items; group < ARRAY_END(&comms->groups);
+         group++) {
         wire_put(out, group->size);
         for (uint32_t i = 0; i < group->size; i++)
             wire_put(out, (uint32_t)(group->ranks[i] - (i ? group->ranks[i - 1] : 0)));
@@ -126,8 +126,7 @@ void wire_put_definitions(struct wire_out *out, const struct trace *trace)
     wire_put(out, trace->ranks.count);
     wire_put(out, FACT_COUNT);
     wire_put(out, TEXT_COUNT);
-    for (const struct rank *rank = trace->ranks.items;
-         rank < trace->ranks.items + trace->ranks.count; rank++) {
+    for (const struct rank *rank = trace->ranks.items; rank < ARRAY_END(&trace->ranks); rank++) {
         for (size_t i = 0; i < FACT_COUNT; i++)
             wire_put(out, (uint64_t)rank->facts[i]);
         for (size_t i = 0; i < TEXT_COUNT; i++)

@@ -56,8 +56,8 @@ static bool publish(const struct trace *trace, const struct staging *staging, co
                     const char *name, struct error *error)
 {
     char path[PATH_MAX], anchor[PATH_MAX], definitions[PATH_MAX];
-    for (const struct thread *thread = trace->threads.items;
-         thread < trace->threads.items + trace->threads.count; thread++) {
+    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
+         thread++) {
         TEXT_PRINT(path, "%s/%s/%" PRIu64 ".evt", staging->folder, stem,
                    archive_location(thread->rank, thread->index));
         if (!archive_check_file(path, error))

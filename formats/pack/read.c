@@ -112,8 +112,8 @@ static bool parse_index(struct unpacking *unpacking, struct wire_in *in, uint64_
     for (size_t i = 0; i < trace->threads.count; i++)
         get_thread(in, &trace->threads.items[i], &blocks_left);
     uint64_t offset = sizeof(struct pack_header);
-    for (struct thread *thread = trace->threads.items;
-         thread < trace->threads.items + trace->threads.count; thread++) {
+    for (struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
+         thread++) {
         for (size_t i = 0; i < thread->blocks.count && !in->failed; i++) {
             struct stored_block stored = {
                 .extent.offset = offset, .thread = thread, .block = &thread->blocks.items[i]};
@@ -161,7 +161,7 @@ static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
     const struct trace *trace = unpacking->trace;
     bool sound = true;
     for (const struct stored_block *stored = unpacking->blocks.items;
-         stored < unpacking->blocks.items + unpacking->blocks.count; stored++) {
+         stored < ARRAY_END(&unpacking->blocks); stored++) {
         struct thread *thread = stored->thread;
         sound &= !thread->steps || stored->time.from_ns == thread->end_ns;
         thread->begin_ns = thread->steps ? thread->begin_ns : stored->time.from_ns;
@@ -170,8 +170,8 @@ static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
         sound &= thread->begin_ns >= trace->span.from_ns && thread->end_ns <= trace->span.to_ns &&
                  thread->end_ns - thread->begin_ns <= MAX_SPAN_NS;
     }
-    for (const struct thread *thread = trace->threads.items;
-         thread < trace->threads.items + trace->threads.count; thread++)
+    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
+         thread++)
         sound &= lies_within(thread->init_leave_ns, thread) &&
                  lies_within(thread->finalize_enter_ns, thread);
     return sound || FAIL(error, "it is damaged: its blocks do not fit together");

@@ -97,8 +97,8 @@ static void describe_thread(struct wire_out *index, const struct thread *thread)
 static bool write_blocks(struct packing *packing, struct error *error)
 {
     const struct trace *trace = packing->trace;
-    for (const struct thread *thread = trace->threads.items;
-         thread < trace->threads.items + trace->threads.count; thread++) {
+    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
+         thread++) {
         for (size_t i = 0; i < thread->blocks.count && !ferror(packing->file); i++) {
             packing->batch[packing->batch_count++] = &thread->blocks.items[i];
             packing->batch_bytes += thread->blocks.items[i].chunk.size;

@@ -166,8 +166,8 @@ static bool adopt_own(struct reading *reading, struct error *error)
 {
     struct trace *trace = reading->trace;
     const byte_array *bytes = &reading->scan.own_definitions;
-    if (!wire_get_definitions(&(struct wire_in){bytes->items, bytes->items + bytes->count, false},
-                              trace, error))
+    if (!wire_get_definitions(&(struct wire_in){bytes->items, ARRAY_END(bytes), false}, trace,
+                              error))
         return false;
     trace->flags &= ~(unsigned)TRACE_LINKED;
     memset(reading->own_counters, MAX_COUNTERS, sizeof reading->own_counters);

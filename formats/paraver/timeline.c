@@ -67,6 +67,9 @@ static bool add_collective(struct timeline *timeline, int64_t leave_ns)
                     .bytes = values[1],
                     .received_bytes = values[2],
                     .peer = PEER_NONE};
+    /* Extrae gives a reduction's buffer, and the model what goes to all peers. */
+    if (collective_counts_every_peer(op.collective))
+        op.bytes *= comm_size(&timeline->load->trace->comms, op.comm);
     if (values[3] && values[3] <= comm->roots.count)
         op.peer = (int32_t)comm->roots.items[values[3] - 1] - 1;
     /* One that ended before some member's first began was under way in that member at the cut. */
@@ -117,7 +120,7 @@ static bool add_messages(struct timeline *timeline, uint32_t kind)
     timeline->kinds &= ~(1U << kind);
     const struct routine *routine = &timeline->load->trace->routines.items[timeline->step.routine];
     for (const struct spool_record *record = timeline->group.items;
-         record < timeline->group.items + timeline->group.count; record++) {
+         record < ARRAY_END(&timeline->group); record++) {
         if (record->kind != kind)
             continue;
         const uint64_t *values = record->values;
@@ -187,7 +190,7 @@ static void add_counters(struct timeline *timeline, const struct spool_record *r
  * begins. A call that ends is told by whether another begins. */
 static bool add_calls(struct timeline *timeline, int64_t now_ns)
 {
-    const struct spool_record *end = timeline->group.items + timeline->group.count;
+    const struct spool_record *end = ARRAY_END(&timeline->group);
     bool begins = false;
     for (const struct spool_record *record = timeline->group.items; record < end; record++)
         begins |= record->kind == RECORD_CALL && record->values[0];
@@ -242,7 +245,7 @@ static bool take_instant(struct timeline *timeline)
     bool first = now_ns == load->thread->begin_ns;
     load->end_ns = now_ns;
     for (const struct spool_record *record = timeline->group.items;
-         record < timeline->group.items + timeline->group.count; record++) {
+         record < ARRAY_END(&timeline->group); record++) {
         if (record->kind == RECORD_COUNTERS && !first) {
             add_counters(timeline, record);
         } else if (record->kind == RECORD_STATE &&

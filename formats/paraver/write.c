@@ -136,8 +136,11 @@ static void put_call_events(struct writer *writer, const struct thread *thread,
     put_event(writer, writer->calls[step->routine].type, writer->calls[step->routine].value);
     for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
         if (op->kind == OP_COLLECTIVE && writer->calls[step->routine].type == TYPE_MPI_COLLECTIVE) {
-            put_event(writer, TYPE_SENT_BYTES, op->bytes);
-            put_event(writer, TYPE_RECEIVED_BYTES, op->received_bytes);
+            bool summed = collective_counts_every_peer(op->collective);
+            uint64_t buffer_bytes =
+                collective_payload(op, comm_size(&writer->trace->comms, op->comm));
+            put_event(writer, TYPE_SENT_BYTES, summed ? buffer_bytes : op->bytes);
+            put_event(writer, TYPE_RECEIVED_BYTES, summed ? buffer_bytes : op->received_bytes);
             put_event(writer, TYPE_COMM, comm_id(writer->trace, op->comm, thread->rank));
             if (op->peer == thread->rank && !op_has_sources(op))
                 put_event(writer, TYPE_IS_ROOT, 1);
@@ -305,8 +308,8 @@ static void put_header(struct writer *writer, uint32_t *counts)
     const struct trace *trace = writer->trace;
     uint32_t nodes = paraver_number_nodes(trace, writer->node_of_text), *threads = counts,
              *cpus = counts + trace->ranks.count;
-    for (const struct thread *thread = trace->threads.items;
-         thread < trace->threads.items + trace->threads.count; thread++) {
+    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
+         thread++) {
         threads[thread->rank] = MAXIMUM(threads[thread->rank], thread->index + 1);
         cpus[writer->node_of_text[trace->ranks.items[thread->rank].texts[TEXT_NODE]] - 1]++;
     }

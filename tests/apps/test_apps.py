@@ -38,9 +38,12 @@ class Applications(mpi.Case):
         self.assertEqual(mpi.warnings_in(done), [])
         figures, info = self.assert_whole(), self.info("trace")
         print(f"\n{command[0]}: {info['mpi_calls']} calls, {figures['messages']} messages, none unmatched, {info['size_bytes'] / 1e6:.1f} MB")
+        calibrated = self.document("simulate", "--calibrate", "trace")["predicted_runtime_s"] / figures["runtime_s"]
+        print(f"calibrated replay {calibrated - 1:+.1%}, ideal network {figures['transfer_efficiency'] - 1:+.1%}")
 
     def test_lammps(self):
         self.check("lmp", "-in", self.packaged("lammps-examples", "/melt/in.melt"), sign="Loop time")
+        self.assertEqual(self.analyze("--window", "auto", "trace")["iterations"], 250)
 
     def test_quantum_espresso(self):
         shutil.copy(self.packaged("quantum-espresso-data", "/Si.pz-vbc.UPF"), ".")

@@ -2,6 +2,7 @@
 
 The commands of a comparison take turns, and each figure is a median. BENCH names the parts to run.
 """
+import json
 import os
 import pathlib
 import shutil
@@ -142,6 +143,42 @@ def bench_paraver():
     gzip, ours = in_turns([["gzip", "-dc", "ring.prv.gz"], [*TABLE, "ring.prv.gz"]], 9, keep_output=False)
     report("analyze, a .prv.gz of a million calls", f"{seconds(ours):.2f} s, gzip -dc {seconds(gzip):.2f} s",
            seconds(ours) / seconds(gzip), most=1.5)
+
+
+def recorded(folder, *command, launcher=MPIRUN):
+    shutil.rmtree(folder, ignore_errors=True)
+    Outcome([*launcher, POPTRACE, "record", "-o", folder, "--", *map(str, command)])
+    return folder
+
+
+def document(*arguments):
+    return json.loads(Outcome([POPTRACE, *arguments, "--format", "json"]).output)
+
+
+def runtime(trace):
+    return document("analyze", trace)["runs"][0]["runtime_s"]
+
+
+def bench_predictions():
+    imbalance = mpi.OPEN_MPI.build(tools.SOURCE / "examples/imbalance.c", "-O2")
+    errors = []
+    for _ in range(5):
+        uneven = document("analyze", recorded("uneven", imbalance, 1, 50))["runs"][0]
+        predicted = next(finding["saving_s"] for finding in uneven["findings"] if finding["kind"] == "load_imbalance")
+        errors.append(predicted / (uneven["runtime_s"] - runtime(recorded("even", imbalance, 0, 50))) - 1)
+    report("Saving of the imbalance example, predicted against rerun", f"errors from {min(errors):+.1%} to {max(errors):+.1%}",
+           abs(statistics.median(errors)), most=0.1)
+    tcp = [*MPIRUN, "--mca", "pml", "ob1", "--mca", "btl", "tcp,self", "--mca", "btl_tcp_if_include", "lo"]
+    pathlib.Path("in.small").write_text(MELT.read_text().replace("0 10 0 10 0 10", "0 6 0 6 0 6").replace("run\t\t250", "run 3000"))
+    lammps, errors, slowdowns = ["lmp", "-log", "none", "-in", "in.small"], [], []
+    for _ in range(9):
+        recorded("probe", mpi.OPEN_MPI.build(HERE / "sizes.c", "-O2"), launcher=tcp)
+        simulated = document("simulate", "--calibrate=probe", recorded("shared", *lammps))
+        measured = runtime(recorded("tcp", *lammps, launcher=tcp))
+        errors.append(simulated["predicted_runtime_s"] / measured - 1)
+        slowdowns.append(measured / simulated["runtime_s"] - 1)
+    report("LAMMPS over TCP, predicted from shared memory", f"median error {statistics.median(errors):+.1%}, from {min(errors):+.1%} to "
+           f"{max(errors):+.1%}; TCP is {statistics.median(slowdowns):.1%} slower")
 
 
 def tenfold(what, small, large, rounds):

@@ -1,6 +1,7 @@
 /* The libFuzzer targets. FUZZ_READER names the reader: paraver, pack or journal. Whatever it
  * accepts is linked and analysed too. */
-#include "analyzer/efficiency.h"
+
+#include "analyzer/study.h"
 #include "formats/base/files.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/load.h"
@@ -62,15 +63,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *reader = getenv("FUZZ_READER");
     struct error error;
-    struct series series = {0};
-    struct analysis_settings settings = {
-        .rules = {size % 2 ? RULES_CAUSAL : RULES_DIMEMAS, DEFAULT_EAGER_LIMIT_BYTES}};
-    struct trace *trace = trace_create((struct resources){1, MIN_MEMORY_BYTES});
-    if (!reader || !trace || !ARRAY_EXTEND(&series, 1) || !run_init(series.items, "input"))
+    struct study_request request = {
+        .parts = size % 4 ? 0 : PART_TIMELINES | PART_FINDINGS | PART_PROFILE | PART_WAITS,
+        .analysis.rules = {size % 8 == 1 ? RULES_DIMEMAS : RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES},
+        .analysis.window.kind = size % 3 ? WINDOW_DEFAULT : WINDOW_AUTO,
+        .phases.least_burst_ns = NO_TIME,
+        .most_findings = 5};
+    char path[] = "input";
+    struct study study = {.trace = trace_create((struct resources){1, MIN_MEMORY_BYTES}),
+                          .path = strdup(path)};
+    if (!reader || !study.trace || !study.path)
         abort();
-    if (read_input(reader, data, size, trace, &error) && link_trace(trace, &error))
-        efficiency_analyze(trace, &settings, series.items, &error);
-    series_free(&series);
-    trace_free(trace);
+    if (read_input(reader, data, size, study.trace, &error) && link_trace(study.trace, &error))
+        study_run(&study, &request, (char *[]){path}, 1, &error);
+    study_free(&study);
     return 0;
 }

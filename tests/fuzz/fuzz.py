@@ -40,6 +40,9 @@ def pack_seeds():
         ends = [at + 1 for at, byte in enumerate(index) if byte < 0x80]
         yield b"".join(struct.pack("<H", len(part)) + part for part in [index[:ends[-3 * len(parts) - 1]], *parts])
         yield file.read_bytes()
+        # A pack without a block.
+        definitions = index[:ends[-3 * len(parts) - 1]]
+        yield struct.pack("<H", len(definitions)) + definitions
 
 
 def journal_seeds():

@@ -14,7 +14,7 @@ static inline uint32_t plain_pack_append(byte_array *pack, const uint8_t *data, 
 {
     uLongf packed = compressBound(size);
     if (!ARRAY_RESERVE(pack, pack->count + packed) ||
-        compress2(pack->items + pack->count, &packed, data, size, 0) != Z_OK)
+        compress2(ARRAY_END(pack), &packed, data, size, 0) != Z_OK)
         abort();
     pack->count += packed;
     return (uint32_t)crc32_z(0, pack->items + pack->count - packed, packed);

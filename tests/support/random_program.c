@@ -190,8 +190,7 @@ static int64_t work_out_ideal(struct maker *maker)
     int64_t latest_us = 0;
     for (bool changed = true; changed;) {
         changed = false;
-        for (struct call *call = maker->calls.items; call < maker->calls.items + maker->calls.count;
-             call++) {
+        for (struct call *call = maker->calls.items; call < ARRAY_END(&maker->calls); call++) {
             const struct call *before =
                 call->previous == SIZE_MAX ? NULL : &maker->calls.items[call->previous];
             int64_t free_us = before ? before->ideal_enter_us : 0;

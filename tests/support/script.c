@@ -211,9 +211,11 @@ static void parse_line(struct script *script, char *line)
         struct comm comm = {group_of(trace, line + 5, &rest), NO_ID, 0};
         comm.second = strchr(rest, '/') ? group_of(trace, strchr(rest, '/') + 1, &rest) : NO_ID;
         comms_add(&trace->comms, comm);
-    } else if (text_starts(line, "node ")) {
+    } else if (text_starts(line, "node ") || text_starts(line, "cpus ")) {
         size_t rank = strtoul(line + 5, &name, 10);
-        trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_NODE], name + 1);
+        trace_set_text(trace,
+                       &trace->ranks.items[rank].texts[*line == 'n' ? TEXT_NODE : TEXT_BINDING],
+                       name + 1);
     } else if (*line) {
         parse_step(script, line);
     }
@@ -222,8 +224,8 @@ static void parse_line(struct script *script, char *line)
 static bool feed_thread(void *context, struct thread_load *load)
 {
     const struct script *script = context;
-    for (const struct scripted_step *line = script->steps.items;
-         line < script->steps.items + script->steps.count; line++) {
+    for (const struct scripted_step *line = script->steps.items; line < ARRAY_END(&script->steps);
+         line++) {
         if (line->rank != load->thread->rank || line->thread != load->thread->index)
             continue;
         if (!load->begun)

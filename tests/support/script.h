@@ -3,7 +3,7 @@
  *     ranks 2                      first
  *     comm 1 0                     communicators from 1; 0 is the world
  *     comm 0 / 1                   an intercommunicator
- *     node 1 other                 a rank's node
+ *     node 1 other                 a rank's node; likewise cpus
  *     0 10 12 MPI_Send send:1 bytes=64 site=main
  *     1.1 5 20 MPI_Recv recv:0     on thread 1 of rank 1
  *

@@ -91,7 +91,7 @@ static inline void thread_op(struct recording_thread *thread, const struct op *o
         thread->lost_ops = true;
         return;
     }
-    op_copy(thread->ops.items + thread->ops.count, op);
+    op_copy(ARRAY_END(&thread->ops), op);
     thread->ops.count += journal_op_size(op->kind, op->mode);
 }
 

@@ -1,0 +1,20 @@
+#include "analyzer/commands/present.h"
+#include "analyzer/pages/pages.h"
+
+static enum exit_status run(struct options *options, struct error *error)
+{
+    options->study.parts = PART_PROFILE;
+    options->study.analysis.skips_replay = true;
+    return present(options, profile_page, JSON_RUNS, error);
+}
+
+const struct command profile_command = {
+    .name = "profile",
+    .operands = "TRACE...",
+    .purpose = "Show time, calls and bytes by MPI call, message size, pair of ranks and region",
+    .details = "Examples:\n"
+               "  poptrace profile run4 run16 --plot figures\n"
+               "  poptrace profile --format csv --table matrix run16\n",
+    .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_WINDOW | TAKES_REGION,
+    .run = run,
+};

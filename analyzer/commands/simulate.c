@@ -1,0 +1,193 @@
+#include "analyzer/commands/output.h"
+#include "analyzer/commands/present.h"
+#include "analyzer/pages/pages.h"
+#include "analyzer/simulation.h"
+#include "formats/base/quantity.h"
+#include "formats/base/text.h"
+#include "simulator/calibrate.h"
+
+#include <math.h>
+
+static struct simulation_request request = {.cpu_speed = 1};
+static double latencies_ns[LINK_COUNT] = {NAN, NAN}, overheads_ns[LINK_COUNT] = {NAN, NAN},
+              ns_per_byte[LINK_COUNT] = {NAN, NAN};
+static const char *calibration;
+
+static bool parse_cost(const char *text, bool is_rate, double *cost)
+{
+    int64_t time_ns = 0;
+    double rate = INFINITY;
+    bool valid = is_rate ? strcmp(text, "inf") == 0 || quantity_parse_rate(text, &rate)
+                         : quantity_parse_time(text, &time_ns);
+    *cost = is_rate ? 1e9 / rate : (double)time_ns;
+    return valid;
+}
+
+/* An empty side of the comma leaves that link as it is. */
+static bool parse_costs(const char *text, bool is_rate, double costs[LINK_COUNT])
+{
+    char within[64];
+    const char *between = option_split(text, ',', within, sizeof within);
+    if (!between)
+        return parse_cost(text, is_rate, &costs[0]) && parse_cost(text, is_rate, &costs[1]);
+    return (!*within || parse_cost(within, is_rate, &costs[0])) &&
+           (!*between || parse_cost(between, is_rate, &costs[1]));
+}
+
+static bool parse_times(const char *text, void *target)
+{
+    return parse_costs(text, false, target);
+}
+
+static bool parse_rates(const char *text, void *target)
+{
+    return parse_costs(text, true, target);
+}
+
+static bool parse_selection(const char *text, struct selection *selection)
+{
+    const char *name = strchr(text, ':');
+    if (text_starts(text, "region:"))
+        return name[1] && TEXT_PRINT(selection->region, "%s", name + 1);
+    return (text_starts(text, "cluster:") || text_starts(text, "phase:")) &&
+           count_option.parse(name + 1, &selection->phase);
+}
+
+static bool parse_speedup(const char *text, void *target)
+{
+    struct simulation_request *own = target;
+    char what[512];
+    const char *factor = option_split(text, '=', what, sizeof what);
+    if (!factor || own->speedup_count == MOST_SPEEDUPS)
+        return false;
+    struct speedup *speedup = &own->speedups[own->speedup_count++];
+    return parse_selection(what, &speedup->what) && factor_option.parse(factor, &speedup->factor);
+}
+
+static bool parse_balance(const char *text, void *target)
+{
+    struct simulation_request *own = target;
+    own->balances = true;
+    return !text || strcmp(text, "all") == 0 || parse_selection(text, &own->balanced);
+}
+
+static const struct option_kind times_option = {"a time such as 2us, or WITHIN,BETWEEN nodes",
+                                                parse_times};
+static const struct option_kind rates_option = {
+    "a rate such as 12.5GB/s or inf, or WITHIN,BETWEEN nodes", parse_rates};
+static const struct option_kind speedup_option = {
+    "cluster:N=FACTOR or region:NAME=FACTOR, at most 16 times", parse_speedup};
+static const struct option_kind balance_option = {"all, cluster:N or region:NAME", parse_balance};
+
+static const struct option_spec own_options[] = {
+    {"latency", "TIME[,TIME]", "of a message; with two, within and between nodes", &times_option,
+     latencies_ns},
+    {"bandwidth", "RATE[,RATE]", "as in 12.5GB/s or 100Gbit/s", &rates_option, ns_per_byte},
+    {"overhead", "TIME[,TIME]", "that a rank spends on each message", &times_option, overheads_ns},
+    {"calibrate", "[=TRACE]", "fit those three to this trace, or to another", &text_option,
+     &calibration},
+    {"sweep", NULL, "show how much more latency the run tolerates", &flag_option, &request.sweeps},
+    {"cpu-speed", "FACTOR", "all computation runs that much faster", &factor_option,
+     &request.cpu_speed},
+    {"speedup", "PART=FACTOR", "so does cluster:N or region:NAME; may be repeated", &speedup_option,
+     &request},
+    {"balance", "[=PART]", "even out all work, or that part, and print each rank's share",
+     &balance_option, &request},
+    {0},
+};
+
+static bool fit_network(const struct options *options, struct error *error)
+{
+    const char *path = *calibration ? calibration : options->operands[0];
+    struct trace *trace = study_open(path, options->study.resources, error);
+    struct window window = {0};
+    bool measured[LINK_COUNT];
+    bool fitted =
+        trace &&
+        ((window_choose(
+              trace, *calibration ? &(struct window_request){0} : &options->study.analysis.window,
+              &window, error) &&
+          (request.network.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES ||
+           calibrate_eager_limit(trace, &request.network.eager_limit_bytes, error)) &&
+          calibrate(trace, &window.focus, request.network.eager_limit_bytes, request.network.links,
+                    measured, error)) ||
+         FAIL_IN(error, "%s", path));
+    request.borrowed_link = !fitted || (measured[0] && measured[1]) ? LINK_COUNT : measured[0];
+    window_free(&window);
+    trace_free(trace);
+    return fitted;
+}
+
+static bool choose_network(const struct options *options, struct error *error)
+{
+    struct whatif *network = &request.network;
+    network->eager_limit_bytes = options->study.analysis.rules.eager_limit_bytes;
+    network->models_network = network->keeps_other_calls = calibration != NULL;
+    request.borrowed_link = LINK_COUNT;
+    if (calibration && !fit_network(options, error))
+        return false;
+    for (size_t link = 0; link < LINK_COUNT; link++) {
+        const double given[] = {latencies_ns[link], overheads_ns[link], ns_per_byte[link]};
+        double *const costs[] = {&network->links[link].latency_ns,
+                                 &network->links[link].overhead_ns,
+                                 &network->links[link].ns_per_byte};
+        for (size_t i = 0; i < COUNT_OF(given); i++) {
+            network->models_network |= !isnan(given[i]);
+            *costs[i] = isnan(given[i]) ? *costs[i] : given[i];
+        }
+    }
+    return true;
+}
+
+static bool simulate(const struct options *options, struct study *study, struct error *error)
+{
+    const struct run *run = study->series.items;
+    struct simulation_result result;
+    struct page page;
+    page_init(&page, &study->series, options->plot_folder != NULL);
+    bool done = (simulation_run(study->trace, &run->focus, run->phases, &request, &result, error) ||
+                 FAIL_IN(error, "%s", run->trace)) &&
+                (!options->output || output_write(study->trace, options->output, error));
+    if (done)
+        simulation_page(&page, &request, &result);
+    done = done && present_page(options, &page, JSON_SINGLE, error);
+    page_free(&page);
+    ARRAY_FREE(&result.shares);
+    return done;
+}
+
+static enum exit_status run(struct options *options, struct error *error)
+{
+    enum exit_status status =
+        options->output ? output_prepare(options->output, options->force, error) : STATUS_DONE;
+    if (status != STATUS_DONE)
+        return status;
+    if (!choose_network(options, error))
+        return STATUS_FAILED;
+    struct study study;
+    request.rewrites = options->output != NULL;
+    options->study.parts = simulation_needs_phases(&request) ? PART_PHASES : 0;
+    options->study.analysis.skips_replay = true;
+    bool done = present_study(options, &study, error) && simulate(options, &study, error);
+    study_free(&study);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct command simulate_command = {
+    .name = "simulate",
+    .operands = "TRACE",
+    .purpose = "Predict the runtime with another network, faster code or even work",
+    .details =
+        "Without a network option each call keeps the cost that it had. With one, costs that are "
+        "not\n"
+        "given are zero, or those of --calibrate. -o writes the simulated run as convert would.\n\n"
+        "Examples:\n"
+        "  poptrace simulate --balance run16\n"
+        "  poptrace simulate --latency 0.3us,2us --bandwidth 20GB/s,12.5GB/s run16\n"
+        "  poptrace simulate --speedup cluster:1=2 -o faster.poppack run16\n",
+    .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_WINDOW | TAKES_EAGER_LIMIT |
+                   TAKES_OUTPUT | TAKES_FORCE,
+    .own_options = own_options,
+    .single_operand = true,
+    .run = run,
+};

@@ -1,0 +1,100 @@
+/* Faults of the machine and of the measurement, not of the program. */
+#include "analyzer/findings/trials.h"
+#include "formats/base/quantity.h"
+#include "formats/base/text.h"
+
+#include <sched.h>
+
+#define DOUBTFUL_RECORDER_SHARE 0.02
+
+struct node {
+    cpu_set_t cpus;
+    size_t threads;
+    bool unknown;
+};
+
+static void add_cpus(cpu_set_t *cpus, const char *list)
+{
+    for (char *end; *list; list = end + (*end != '\0')) {
+        size_t first = strtoul(list, &end, 10),
+               last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+        for (size_t cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
+            CPU_SET(cpu, cpus);
+    }
+}
+
+bool find_crowding(const struct trace *trace, size_t *threads, size_t *cores)
+{
+    struct node *nodes = calloc(trace->texts.count, sizeof *nodes);
+    for (size_t i = 0; nodes && i < trace->threads.count; i++) {
+        const struct thread *thread = &trace->threads.items[i];
+        const uint32_t *texts = trace->ranks.items[thread->rank].texts;
+        nodes[texts[TEXT_NODE]].threads += thread_computes(trace, thread);
+        nodes[texts[TEXT_NODE]].unknown |= !texts[TEXT_BINDING] || !texts[TEXT_NODE];
+        if (!thread->index)
+            add_cpus(&nodes[texts[TEXT_NODE]].cpus, trace_text(trace, texts[TEXT_BINDING]));
+    }
+    *threads = *cores = 0;
+    for (size_t i = 0; nodes && i < trace->texts.count; i++) {
+        size_t count = (size_t)CPU_COUNT(&nodes[i].cpus);
+        if (!nodes[i].unknown && nodes[i].threads > MAXIMUM(count, *threads)) {
+            *threads = nodes[i].threads;
+            *cores = count;
+        }
+    }
+    free(nodes);
+    return *threads > 0;
+}
+
+static void propose_noise(struct trials *trials)
+{
+    const struct evidence *evidence = trials->evidence;
+    if (evidence->total_ns[SYMPTOM_NOISE] < trials_notable_ns(trials))
+        return;
+    struct finding *finding = &trials_add(trials, "noise", CURE_NOISE, true)->finding;
+    struct account worst = accounts_largest(&evidence->accounts[SYMPTOM_NOISE]);
+    size_t bursts = 0;
+    for (size_t i = 0; i < evidence->accounts[SYMPTOM_NOISE].count; i++)
+        bursts += evidence->accounts[SYMPTOM_NOISE].items[i].count;
+    TEXT_PRINT(finding->location, "%s",
+               stretch_text(trials->patient->trace, worst.a, worst.b).text);
+    TEXT_PRINT(finding->message,
+               "%zu burst%s lost the core for %s in all, and the other ranks waited; most ran %s. "
+               "Bind the ranks, and keep other processes off their cores.",
+               bursts, plural(bursts), quantity_time(evidence->total_ns[SYMPTOM_NOISE] / 1e9).text,
+               finding->location);
+}
+
+static void propose_recorder(struct trials *trials)
+{
+    const double *values = trials->patient->run->values;
+    double calls_s =
+        trials->patient->own_recording ? trials->evidence->calls * RECORDED_CALL_NS / 1e9 : 0;
+    double share = (calls_s + values[FIGURE_FLUSH]) / values[FIGURE_RANKS] / values[FIGURE_RUNTIME];
+    if (share <= DOUBTFUL_RECORDER_SHARE)
+        return;
+    struct finding *finding = &trials_add(trials, "measurement", CURE_RECORDER, true)->finding;
+    finding->always_shown = true;
+    TEXT_PRINT(finding->message,
+               "The figures are in doubt: recording took about %.1f%% of the ranks' time (%s for "
+               "calls and %s for flushes, over all ranks). An unrecorded run spends less in MPI "
+               "than this one shows.",
+               100 * share, quantity_time(calls_s).text, quantity_time(values[FIGURE_FLUSH]).text);
+}
+
+void propose_disturbances(struct trials *trials)
+{
+    size_t threads, cores;
+    propose_recorder(trials);
+    if (!find_crowding(trials->patient->trace, &threads, &cores)) {
+        propose_noise(trials);
+        return;
+    }
+    struct finding *finding =
+        &trials_add(trials, "measurement", CURE_NOISE | CURE_CROWDING, true)->finding;
+    finding->always_shown = true;
+    TEXT_PRINT(finding->message,
+               "The figures are in doubt: %zu %s shared %zu core%s of a node, so they took turns. "
+               "Record again with a core for each.",
+               threads, trials->patient->hybrid ? "threads" : "ranks", cores, plural(cores));
+}

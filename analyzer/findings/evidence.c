@@ -1,0 +1,132 @@
+#include "analyzer/findings/evidence.h"
+
+struct gathering_state {
+    struct patient *patient;
+    struct evidence *evidence;
+};
+
+static void note(struct evidence *evidence, enum symptom symptom, uint64_t a, uint64_t b,
+                 double time_ns)
+{
+    if (time_ns > 0) {
+        evidence->total_ns[symptom] += time_ns;
+        accounts_add(&evidence->accounts[symptom], a, b, time_ns);
+    }
+}
+
+static double burst_ns(void *context, uint32_t thread, const struct step *step,
+                       const struct burst *recorded)
+{
+    (void)step;
+    const struct gathering_state *state = context;
+    const struct patient *patient = state->patient;
+    struct burst burst = burst_without_noise(patient, recorded);
+    note(state->evidence, SYMPTOM_NOISE, burst.before, burst.after,
+         (double)(recorded->useful_ns - burst.useful_ns));
+    if (burst.useful_ns && thread < patient->trace->ranks.count) {
+        *patient_work(patient, thread, cells_label(&patient->run->phases->cells, &burst)) +=
+            (double)burst.useful_ns;
+        *patient_work(patient, thread, patient->labels) += (double)burst.useful_ns;
+    }
+    return (double)burst.useful_ns;
+}
+
+static void note_messages(struct evidence *evidence, const struct passage *passage, double own_ns)
+{
+    bool small = passage->largest_bytes < SMALL_MESSAGE_BYTES;
+    note(evidence, small ? SYMPTOM_SMALL : SYMPTOM_LARGE, passage->place, 0, own_ns);
+    evidence->sends[small].time_ns += own_ns;
+    for (const struct op *op = passage->step->ops;
+         op < passage->step->ops + passage->step->op_count; op++) {
+        if (op->kind == OP_SEND) {
+            evidence->sends[op->bytes < SMALL_MESSAGE_BYTES].count++;
+            evidence->sends[op->bytes < SMALL_MESSAGE_BYTES].bytes += (double)op->bytes;
+        }
+    }
+}
+
+static void note_collective(const struct trace *trace, struct evidence *evidence,
+                            const struct passage *passage, double own_ns)
+{
+    struct routine_tally *tally = &evidence->collectives.items[passage->step->routine];
+    note(evidence, SYMPTOM_LATE_EXITS, passage->place, 0, (double)passage->own_ns - own_ns);
+    note(evidence, SYMPTOM_COLLECTIVES, passage->place, 0, own_ns);
+    tally->own_ns += (double)passage->own_ns;
+    for (const struct op *op = passage->step->ops;
+         op < passage->step->ops + passage->step->op_count; op++) {
+        if (op_ends_collective(op) && op_has_comm(op)) {
+            uint32_t members = comm_size(&trace->comms, op->comm);
+            bool per_peer =
+                op->collective >= COLLECTIVE_ALLTOALL && op->collective <= COLLECTIVE_ALLTOALLW;
+            tally->count++;
+            tally->bytes += (double)collective_payload(op, members) / (per_peer ? members : 1);
+        }
+    }
+}
+
+static double own_ns(void *context, const struct passage *passage)
+{
+    const struct gathering_state *state = context;
+    const struct patient *patient = state->patient;
+    struct evidence *evidence = state->evidence;
+    double calm_ns = remedy_own_ns(patient, &evidence->baseline, passage);
+    evidence->calls += passage->step->kind == STEP_CALL;
+    if (passage->collective.hops > 0)
+        note_collective(patient->trace, evidence, passage, calm_ns);
+    else if (passage->has_messages)
+        note_messages(evidence, passage, calm_ns);
+    else if (step_is_file_io(patient->trace, passage->step))
+        note(evidence, SYMPTOM_IO, passage->place, 0, calm_ns);
+    else if (passage->step->kind == STEP_IDLE && patient->hybrid &&
+             passage->thread < patient->trace->ranks.count)
+        *patient_work(patient, passage->thread, patient->labels) += calm_ns;
+    return calm_ns;
+}
+
+static bool note_wait(void *context, const struct passage *passage, struct interval time,
+                      int64_t waited_ns)
+{
+    (void)time;
+    note(((struct gathering_state *)context)->evidence, SYMPTOM_WAITS, passage->place,
+         !passage->has_messages, (double)waited_ns);
+    return true;
+}
+
+bool evidence_gather(struct patient *patient, unsigned baseline_cures, struct evidence *evidence,
+                     struct error *error)
+{
+    const struct trace *trace = patient->trace;
+    struct gathering_state state = {patient, evidence};
+    struct whatif whatif = {.eager_limit_bytes = patient->eager_limit_bytes,
+                            .context = &state,
+                            .burst_ns = burst_ns,
+                            .own_ns = own_ns,
+                            .observe = note_wait};
+    *evidence = (struct evidence){.baseline.cures = baseline_cures};
+    patient->work_ns = calloc(trace->ranks.count * (patient->labels + 1), sizeof *patient->work_ns);
+    if (!patient->work_ns || !ARRAY_EXTEND(&evidence->collectives, trace->routines.count))
+        return FAIL_MEMORY(error);
+    if (!whatif_run(trace, &patient->run->focus, &whatif, &evidence->calm, error))
+        return false;
+    double present = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        present += rank_is_present(trace, rank);
+    for (size_t i = 0; i < trace->ranks.count * (patient->labels + 1); i++)
+        patient->average_ns[i % (patient->labels + 1)] += patient->work_ns[i] / present;
+    for (size_t i = 0; i < SYMPTOMS; i++)
+        if (evidence->accounts[i].failed)
+            return FAIL_MEMORY(error);
+    struct accounts *places = &evidence->accounts[SYMPTOM_COLLECTIVES];
+    accounts_sort(places);
+    for (size_t i = places->count; i-- > 0;)
+        evidence->collectives.items[place_routine(places->items[i].a)].place = places->items[i].a;
+    return true;
+}
+
+void evidence_free(struct evidence *evidence, struct patient *patient)
+{
+    for (size_t i = 0; i < SYMPTOMS; i++)
+        accounts_free(&evidence->accounts[i]);
+    ARRAY_FREE(&evidence->collectives);
+    free(patient->work_ns);
+}

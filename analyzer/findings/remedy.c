@@ -1,0 +1,148 @@
+#include "analyzer/findings/remedy.h"
+
+#include "analyzer/usage.h"
+
+#include <math.h>
+
+struct treatment {
+    const struct patient *patient;
+    const struct remedy *remedy;
+    struct accounts *waits;
+};
+
+struct patient patient_of(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes)
+{
+    return (struct patient){.trace = trace,
+                            .run = run,
+                            .eager_limit_bytes = eager_limit_bytes,
+                            .cpu_time = usage_counter(trace, USED_CPU_TIME),
+                            .preemptions = usage_counter(trace, USED_PREEMPTIONS),
+                            .cycles = usage_counter(trace, USED_CYCLES),
+                            .own_recording = trace->ranks.items[0].facts[FACT_CHARGED_BYTES] > 0,
+                            .hybrid = run->values[FIGURE_THREADS] > run->values[FIGURE_RANKS],
+                            .labels = run->phases->count + 1};
+}
+
+struct burst burst_without_noise(const struct patient *patient, const struct burst *burst)
+{
+    enum { LEAST_NS = 100000 };
+    struct burst clean = *burst;
+    if (!burst->counters || !burst->useful_ns)
+        return clean;
+    double whole_ns = (double)burst->whole_ns, running_ns = whole_ns;
+    if (patient->cpu_time != NO_ID && patient->preemptions != NO_ID) {
+        /* A burst that sleeps is preempted now and then too, but not once in every time slice. */
+        double off_ns = whole_ns - (double)burst->counters[patient->cpu_time];
+        running_ns -= (double)burst->counters[patient->preemptions] * 20e6 >= off_ns &&
+                              (double)burst->counters[patient->cpu_time] > whole_ns / 50
+                          ? off_ns
+                          : 0;
+    } else if (patient->cycles != NO_ID && burst->counters[patient->cycles] &&
+               burst->whole_ns >= LEAST_NS) {
+        double by_cycles_ns =
+            (double)burst->counters[patient->cycles] / patient->run->values[FIGURE_FREQUENCY];
+        running_ns = by_cycles_ns < 0.6 * whole_ns ? by_cycles_ns : whole_ns;
+    }
+    if (running_ns < 0.95 * whole_ns) {
+        clean.whole_ns = (int64_t)running_ns;
+        clean.useful_ns = (int64_t)((double)burst->useful_ns * running_ns / whole_ns);
+    }
+    return clean;
+}
+
+double passage_excess_ns(const struct passage *passage)
+{
+    const double slow_hop_ns = 20e3, slow_ns_per_byte = 2;
+    double explained_ns =
+        slow_hop_ns * fmax(passage->collective.hops, 1) +
+        slow_ns_per_byte * fmax(passage->collective.bytes, (double)passage->largest_bytes);
+    return (double)passage->own_ns > 5 * explained_ns ? (double)passage->own_ns - explained_ns : 0;
+}
+
+/* Ranks below the average have the time to take what those above it give up. */
+static double balancing_factor(const struct patient *patient, uint32_t thread, size_t label)
+{
+    double work_ns =
+        thread < patient->trace->ranks.count ? *patient_work(patient, thread, label) : 0;
+    return work_ns > patient->average_ns[label] ? patient->average_ns[label] / work_ns : 1;
+}
+
+static double burst_ns(void *context, uint32_t thread, const struct step *step,
+                       const struct burst *recorded)
+{
+    (void)step;
+    const struct patient *patient = ((struct treatment *)context)->patient;
+    const struct remedy *remedy = ((struct treatment *)context)->remedy;
+    struct burst burst =
+        remedy->cures & CURE_NOISE ? burst_without_noise(patient, recorded) : *recorded;
+    double factor =
+        remedy->cures & CURE_IMBALANCE ? balancing_factor(patient, thread, patient->labels) : 1;
+    uint32_t label = burst.useful_ns && (remedy->label || remedy->balanced_labels)
+                         ? cells_label(&patient->run->phases->cells, &burst)
+                         : 0;
+    if (label && label == remedy->label)
+        factor *= remedy->factor;
+    if (remedy->balanced_labels >> label & 1)
+        factor *= balancing_factor(patient, thread, label);
+    return factor * (double)burst.useful_ns;
+}
+
+double remedy_own_ns(const struct patient *patient, const struct remedy *remedy,
+                     const struct passage *passage)
+{
+    const struct step *step = passage->step;
+    double own_ns = (double)passage->own_ns;
+    unsigned cures = remedy->cures;
+    if (cures & CURE_IO && step_is_file_io(patient->trace, step))
+        return 0;
+    if (step->kind == STEP_IDLE)
+        return own_ns * (cures & CURE_IMBALANCE && patient->hybrid
+                             ? balancing_factor(patient, passage->thread, patient->labels)
+                             : 1);
+    if (cures & CURE_RECORDER &&
+        (step->kind == STEP_FLUSH ||
+         (step->kind == STEP_CALL && !step_is_file_io(patient->trace, step))))
+        return own_ns -
+               (double)kept_ns(patient->trace, step,
+                               (struct interval){step->enter_ns, step->leave_ns}) -
+               (patient->own_recording ? RECORDED_CALL_NS : 0);
+    if (passage->collective.hops > 0) {
+        own_ns -= cures & (CURE_LATE_EXITS | CURE_CROWDING) ? passage_excess_ns(passage) : 0;
+        return own_ns * (step->routine == remedy->routine ? remedy->factor
+                         : cures & CURE_COLLECTIVES       ? 0.5
+                                                          : 1);
+    }
+    if (!passage->has_messages)
+        return own_ns;
+    own_ns -= cures & CURE_CROWDING ? passage_excess_ns(passage) : 0;
+    return own_ns * (passage->largest_bytes < SMALL_MESSAGE_BYTES ? (cures & CURE_SMALL ? 0.1 : 1)
+                                                                  : (cures & CURE_LARGE ? 0.5 : 1));
+}
+
+static double own_ns(void *context, const struct passage *passage)
+{
+    return remedy_own_ns(((struct treatment *)context)->patient,
+                         ((struct treatment *)context)->remedy, passage);
+}
+
+static bool note_wait(void *context, const struct passage *passage, struct interval time,
+                      int64_t waited_ns)
+{
+    (void)time;
+    if (waited_ns)
+        accounts_add(((struct treatment *)context)->waits, passage->place, !passage->has_messages,
+                     (double)waited_ns);
+    return true;
+}
+
+bool remedy_predict(const struct patient *patient, const struct remedy *remedy,
+                    struct prediction *prediction, struct accounts *waits, struct error *error)
+{
+    struct treatment treatment = {patient, remedy, waits};
+    struct whatif whatif = {.eager_limit_bytes = patient->eager_limit_bytes,
+                            .context = &treatment,
+                            .burst_ns = burst_ns,
+                            .own_ns = own_ns,
+                            .observe = waits ? note_wait : NULL};
+    return whatif_run(patient->trace, &patient->run->focus, &whatif, prediction, error);
+}
