@@ -1,8 +1,9 @@
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -I$(srcdir) -include config.h -D_GNU_SOURCE \
-	-DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' \
-	$(OTF2_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS) $(PAPI_CFLAGS) $(CMOCKA_CFLAGS)
+	-DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
+	$(OTF2_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS) $(PAPI_CFLAGS) $(CMOCKA_CFLAGS) \
+	$(OMPT_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS) $(TUNING_CFLAGS)
 
 # Each folder's fragment adds to these.
@@ -13,8 +14,9 @@ check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 DISTCLEANFILES = config.summary
-EXTRA_DIST = LICENSE README.md quickstart build-aux/install-packages doc
+EXTRA_DIST = LICENSE README.md quickstart build-aux/install-packages build-aux/check-arm doc
 
+include data/Makefile.inc
 include formats/Makefile.inc
 include simulator/Makefile.inc
 include analyzer/Makefile.inc

@@ -94,6 +94,21 @@ POPTRACE_FEATURE([papi], [PAPI], [record hardware counters], [
     papi_soname=`${OBJDUMP:-objdump} -p "$papi_library" 2>/dev/null | sed -n 's/ *SONAME *//p'`
     AC_DEFINE_UNQUOTED([PAPI_LIBRARY], ["$papi_library"], [Where PAPI was at build time])
     AC_DEFINE_UNQUOTED([PAPI_SONAME], ["${papi_soname:-libpapi.so}"], [Its name on other nodes])])], [libpapi-dev])
+POPTRACE_FEATURE([ompt], [OMPT], [follow OpenMP; the value may be the prefix of LLVM's runtime], [
+  AC_MSG_CHECKING([for omp-tools.h and libomp])
+  AS_CASE([$with_ompt], [""|yes], [prefixes="/usr /usr/local `ls -d /usr/lib/llvm-* 2>/dev/null | sort -V`"], [prefixes=$with_ompt])
+  test "$enable_tracer" = yes || prefixes=
+  for place in $prefixes; do
+    for header in "$place"/include/omp-tools.h "$place"/lib*/clang/*/include/omp-tools.h; do
+      test -f "$header" && found=yes && OMPT_CFLAGS="-idirafter `dirname "$header"`"
+    done
+    for library in "$place"/lib*/libomp.so "$place"/lib*/libomp.so.5; do
+      test -f "$library" && LIBOMP=$library
+    done
+  done
+  AC_MSG_RESULT([$found${LIBOMP:+, $LIBOMP}])], [libomp-dev])
+AC_SUBST([OMPT_CFLAGS])
+AC_SUBST([LIBOMP])
 POPTRACE_FEATURE([libdw], [LIBDW], [resolve call sites to functions and lines],
                  [PKG_CHECK_MODULES([LIBDW], [libdw], [found=yes], [:])], [libdw-dev])
 POPTRACE_FEATURE([cmocka], [CMOCKA], [build the unit tests],
@@ -117,6 +132,7 @@ poptrace $PACKAGE_VERSION, to be installed in $prefix
     Open MPI              $have_openmpi${OPENMPI_CC:+ ($OPENMPI_CC)}
     MPICH                 $have_mpich${MPICH_CC:+ ($MPICH_CC)}
     Counters (PAPI)       $have_papi
+    OpenMP (OMPT)         $have_ompt${LIBOMP:+ ($LIBOMP)}
   Source lines (libdw)    $have_libdw
   Pictures (gnuplot)      $GNUPLOT
   Unit tests (cmocka)     $have_cmocka

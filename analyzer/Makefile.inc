@@ -2,10 +2,12 @@ noinst_LTLIBRARIES += libanalyzer.la
 
 libanalyzer_la_SOURCES = \
 	analyzer/accounts.c analyzer/accounts.h \
+	analyzer/additive.c analyzer/additive.h \
 	analyzer/beats.c analyzer/beats.h \
 	analyzer/call_paths.c analyzer/call_paths.h \
 	analyzer/counters.c analyzer/counters.h \
 	analyzer/efficiency.c analyzer/efficiency.h \
+	analyzer/expression.c analyzer/expression.h \
 	analyzer/figures.c analyzer/figures.h \
 	analyzer/findings/communication.c \
 	analyzer/findings/diagnose.c \
@@ -14,13 +16,16 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/findings.c analyzer/findings/findings.h \
 	analyzer/findings/imbalance.c \
 	analyzer/findings/remedy.c analyzer/findings/remedy.h \
+	analyzer/findings/threads.c \
 	analyzer/findings/trends.c \
 	analyzer/findings/trials.h \
+	analyzer/formulas.c analyzer/formulas.h \
 	analyzer/histogram.c analyzer/histogram.h \
 	analyzer/iterations.c analyzer/iterations.h \
 	analyzer/pages/activities.h \
 	analyzer/pages/findings.c \
 	analyzer/pages/iterations.c \
+	analyzer/pages/node.c \
 	analyzer/pages/pages.h \
 	analyzer/pages/phase_pictures.c \
 	analyzer/pages/phases.c \
@@ -53,9 +58,11 @@ libanalyzer_la_SOURCES = \
 	analyzer/render/table_text.c analyzer/render/table_text.h \
 	analyzer/render/value.c analyzer/render/value.h \
 	analyzer/scaling.c analyzer/scaling.h \
+	analyzer/sensors.c analyzer/sensors.h \
 	analyzer/simulation.c analyzer/simulation.h \
 	analyzer/study.c analyzer/study.h \
 	analyzer/summary.c analyzer/summary.h \
+	analyzer/teams.c analyzer/teams.h \
 	analyzer/timeline.c analyzer/timeline.h \
 	analyzer/titles.c analyzer/titles.h \
 	analyzer/usage.c analyzer/usage.h \

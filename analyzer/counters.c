@@ -1,5 +1,6 @@
 #include "analyzer/counters.h"
 
+#include "analyzer/teams.h"
 #include "formats/base/quantity.h"
 #include "formats/base/text.h"
 
@@ -9,12 +10,18 @@
 /* A rank that is off its core for this share of the runtime makes the table doubtful. */
 #define NOTABLE_OFF_CORE 0.1
 
+static double used(const struct trace *trace, const struct usage *usage, enum used_counter counter)
+{
+    uint32_t id = usage_counter(trace, counter);
+    return id == NO_ID ? 0 : usage->counters[id];
+}
+
 static void warn_off_core(const struct trace *trace, const struct usage *usages, struct run *run)
 {
     size_t worst = 0, affected = 0;
     double worst_ns = 0;
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        double off_ns = (double)usages[rank].counted_ns - usages[rank].counters[USED_CPU_TIME];
+        double off_ns = (double)usages[rank].counted_ns - used(trace, &usages[rank], USED_CPU_TIME);
         affected += off_ns > NOTABLE_OFF_CORE * run->values[FIGURE_RUNTIME] * 1e9;
         if (off_ns > worst_ns) {
             worst_ns = off_ns;
@@ -23,7 +30,7 @@ static void warn_off_core(const struct trace *trace, const struct usage *usages,
     }
     /* A scheduler's time slice is some milliseconds; waiting for a disk or a device is voluntary.
      */
-    bool preempted = usages[worst].counters[USED_PREEMPTIONS] * 20e6 > worst_ns;
+    bool preempted = used(trace, &usages[worst], USED_PREEMPTIONS) * 20e6 > worst_ns;
     if (affected)
         lines_add(&run->warnings,
                   "%zu rank%s spent notable time off the core, which counts as computation: rank "
@@ -68,15 +75,18 @@ static void set_ratio(struct run *run, enum figure figure, double value, bool av
         run_withhold(run, figure, run_reason(run, lacking));
 }
 
-void counters_summarise(const struct trace *trace, const struct usage *usages, struct run *run)
+bool counters_summarise(const struct trace *trace, const struct usage *usages, struct run *run)
 {
-    double useful_ns = 0, counted_ns = 0, instructions = 0, cycles = 0;
+    struct usage sum = run->teams ? run->teams->workers : (struct usage){0};
+    double useful_ns = (double)sum.useful_ns, counted_ns = (double)sum.counted_ns;
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         useful_ns += (double)usages[rank].useful_ns;
         counted_ns += (double)usages[rank].counted_ns;
-        instructions += usages[rank].counters[USED_INSTRUCTIONS];
-        cycles += usages[rank].counters[USED_CYCLES];
+        for (size_t i = 0; i < trace->counters.count; i++)
+            sum.counters[i] += usages[rank].counters[i];
     }
+    double instructions = used(trace, &sum, USED_INSTRUCTIONS),
+           cycles = used(trace, &sum, USED_CYCLES);
     /* Our recorder leaves short bursts uncounted, and they are taken to be like the rest. */
     bool sampled = trace->flags & TRACE_SAMPLED_COUNTERS;
     double coverage = useful_ns > 0 && (sampled || counted_ns < LEAST_COVERAGE * useful_ns)
@@ -95,4 +105,10 @@ void counters_summarise(const struct trace *trace, const struct usage *usages, s
                                             : ", and is taken to be like the rest");
     if (usage_counter(trace, USED_CPU_TIME) != NO_ID)
         warn_off_core(trace, usages, run);
+    for (size_t i = 0; i < trace->counters.count; i++)
+        if (names_add(&run->counter_names, names_text(&trace->counters, i)) == NO_ID ||
+            !ARRAY_PUSH(&run->counter_totals,
+                        coverage < LEAST_COVERAGE ? NAN : sum.counters[i] / coverage))
+            return false;
+    return true;
 }

@@ -5,7 +5,7 @@
 #include "analyzer/figures.h"
 #include "analyzer/usage.h"
 
-/* The run's runtime must be set. */
-void counters_summarise(const struct trace *trace, const struct usage *usages, struct run *run);
+/* The run's runtime and teams must be set. False when memory runs out. */
+bool counters_summarise(const struct trace *trace, const struct usage *usages, struct run *run);
 
 #endif

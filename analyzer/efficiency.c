@@ -2,6 +2,8 @@
 
 #include "analyzer/counters.h"
 #include "analyzer/per_iteration.h"
+#include "analyzer/sensors.h"
+#include "analyzer/teams.h"
 #include "formats/base/quantity.h"
 #include "formats/base/text.h"
 #include "simulator/ideal.h"
@@ -9,8 +11,6 @@
 #include <inttypes.h>
 
 #define NO_USEFUL_TIME "no rank has useful time in the window"
-#define NO_THREAD_FACTORS                                                                          \
-    "the ranks have several threads, and only the MPI factors are computed for those"
 
 struct analysis {
     const struct trace *trace;
@@ -19,7 +19,8 @@ struct analysis {
     struct usage *usages;
     size_t present;
     int64_t runtime_ns;
-    bool hybrid; /* ranks have threads that compute beside the main one */
+    uint32_t *team_sizes; /* per rank */
+    size_t threads;
     struct run *run;
 };
 
@@ -27,31 +28,31 @@ struct analysis {
 static int64_t work_ns(const struct analysis *analysis, size_t rank)
 {
     return analysis->usages[rank].useful_ns +
-           (analysis->hybrid ? analysis->usages[rank].idle_ns : 0);
+           (analysis->run->teams ? analysis->usages[rank].idle_ns : 0);
 }
 
 static void count_threads(struct analysis *analysis)
 {
     const struct trace *trace = analysis->trace;
-    size_t computing = 0, communicating = 0;
-    for (size_t i = trace->ranks.count; i < trace->threads.count; i++) {
-        computing += trace->threads.items[i].steps && !trace->threads.items[i].calls;
-        communicating += trace->threads.items[i].calls > 0;
-    }
-    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+    size_t unfollowed = 0;
+    for (size_t i = trace->ranks.count; i < trace->threads.count; i++)
+        unfollowed +=
+            trace->threads.items[i].steps && !thread_computes(trace, &trace->threads.items[i]);
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        analysis->team_sizes[rank] *= rank_is_present(trace, rank);
         analysis->present += rank_is_present(trace, rank);
-    analysis->hybrid = computing > 0 && !(trace->flags & TRACE_MPI_ALONE);
+        analysis->threads += analysis->team_sizes[rank];
+    }
     analysis->run->values[FIGURE_RANKS] = (double)trace->ranks.count;
     analysis->run->values[FIGURE_THREADS] =
-        (double)(trace->ranks.count + (analysis->hybrid ? computing + communicating : 0));
-    if (computing || communicating)
+        (double)(analysis->threads + trace->ranks.count - analysis->present);
+    if (unfollowed)
         lines_add(&analysis->run->warnings,
                   "the figures describe MPI alone, as the main threads saw it; the trace has %zu "
                   "more thread%s",
-                  computing + communicating, plural(computing + communicating));
-    if (trace->flags & TRACE_HAS_DEVICES)
-        lines_add(&analysis->run->warnings, "the trace has accelerator streams, which are not "
-                                            "analysed: waiting for a device counts as computation");
+                  unfollowed, plural(unfollowed));
+    if (trace->notes[NOTE_RUNTIME])
+        lines_add(&analysis->run->notes, "%s", trace_text(trace, trace->notes[NOTE_RUNTIME]));
 }
 
 static void describe_coverage(const struct analysis *analysis)
@@ -99,8 +100,8 @@ static bool set_node_balance(const struct analysis *analysis, double average_ns,
         return FAIL_MEMORY(error);
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         struct node *node = &nodes[trace->ranks.items[rank].texts[TEXT_NODE]];
-        node->work_ns += (double)work_ns(analysis, rank);
-        node->ranks += rank_is_present(trace, rank);
+        node->work_ns += (double)work_ns(analysis, rank) * analysis->team_sizes[rank];
+        node->ranks += analysis->team_sizes[rank];
     }
     double busiest_ns = 0, count = 0, *values = analysis->run->values;
     for (size_t i = 0; i < trace->texts.count; i++) {
@@ -128,13 +129,13 @@ static bool set_balance(const struct analysis *analysis, struct error *error)
     double total_ns = 0, most_ns = 0, io_ns = 0, flush_ns = 0, gaps_ns = 0,
            *values = analysis->run->values;
     for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++) {
-        total_ns += (double)work_ns(analysis, rank);
+        total_ns += (double)work_ns(analysis, rank) * analysis->team_sizes[rank];
         most_ns = fmax(most_ns, (double)work_ns(analysis, rank));
         io_ns += (double)analysis->usages[rank].io_ns;
         flush_ns += (double)analysis->usages[rank].flush_ns;
         gaps_ns += (double)analysis->usages[rank].poll_gaps_ns;
     }
-    double average_ns = total_ns / (double)analysis->present,
+    double average_ns = total_ns / (double)analysis->threads,
            runtime_ns = (double)analysis->runtime_ns;
     values[FIGURE_RUNTIME] = runtime_ns / 1e9;
     values[FIGURE_USEFUL_TOTAL] = total_ns / 1e9;
@@ -228,23 +229,71 @@ static bool extend_by_totals(struct analysis *analysis, struct error *error)
         if (!isnan(run->values[of_the_part[i]]))
             run_withhold(run, of_the_part[i], "the events cover only a part of the run");
     run->complete = false;
+    for (size_t i = 0; i < run->counter_totals.count; i++)
+        run->counter_totals.items[i] = NAN;
     return set_balance(analysis, error);
 }
 
+/* So far the useful time was that outside MPI. From here on it is the work of all threads. */
+static void set_thread_figures(const struct analysis *analysis)
+{
+    const struct teams *teams = analysis->run->teams;
+    double *values = analysis->run->values, useful_ns = (double)teams->workers.useful_ns,
+           most_ns = teams->most_useful_ns;
+    for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++) {
+        useful_ns += (double)analysis->usages[rank].useful_ns;
+        most_ns = fmax(most_ns, (double)analysis->usages[rank].useful_ns);
+    }
+    double outside_ns = 1e9 * values[FIGURE_USEFUL_TOTAL],
+           parallel_ns = outside_ns - (teams->serial.available_ns - teams->serial.useful_ns),
+           even_ns = parallel_ns - teams->parallel.uneven_ns;
+    values[FIGURE_USEFUL_TOTAL] = useful_ns / 1e9;
+    values[FIGURE_USEFUL_AVG] = useful_ns / 1e9 / (double)analysis->threads;
+    values[FIGURE_USEFUL_MAX] = most_ns / 1e9;
+    values[FIGURE_PARALLEL] = values[FIGURE_USEFUL_AVG] / values[FIGURE_RUNTIME];
+    values[FIGURE_OMP_PARALLEL] = useful_ns / outside_ns;
+    values[FIGURE_OMP_SERIALIZATION] = parallel_ns / outside_ns;
+    values[FIGURE_OMP_LOAD_BALANCE] = even_ns / parallel_ns;
+    values[FIGURE_OMP_SCHEDULING] = useful_ns / even_ns;
+    if (values[FIGURE_OMP_SCHEDULING] > 1.005)
+        lines_add(
+            &analysis->run->notes,
+            "threads work while the main thread is in MPI, which lifts their factors above 100%%");
+    for (unsigned figure = FIGURE_OMP_PARALLEL; figure <= FIGURE_OMP_SCHEDULING; figure++)
+        if (!isfinite(values[figure]))
+            run_withhold(analysis->run, figure,
+                         "no main thread has time outside MPI in the window");
+}
+
+/* The recorder's totals are those of the main threads. */
 static void withhold_thread_figures(struct run *run)
 {
-    static const enum figure figures[] = {
-        FIGURE_PARALLEL,     FIGURE_USEFUL_AVG,   FIGURE_USEFUL_MAX,
-        FIGURE_USEFUL_TOTAL, FIGURE_INSTRUCTIONS, FIGURE_CYCLES,
-        FIGURE_IPC,          FIGURE_FREQUENCY,    FIGURE_UNCOUNTED};
+    static const enum figure figures[] = {FIGURE_PARALLEL,         FIGURE_USEFUL_AVG,
+                                          FIGURE_USEFUL_MAX,       FIGURE_USEFUL_TOTAL,
+                                          FIGURE_OMP_PARALLEL,     FIGURE_OMP_SERIALIZATION,
+                                          FIGURE_OMP_LOAD_BALANCE, FIGURE_OMP_SCHEDULING};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
-        run_withhold(run, figures[i], NO_THREAD_FACTORS);
+        run_withhold(run, figures[i],
+                     "the events of the threads cover only a part of the run (--window all takes "
+                     "that part)");
+}
+
+static bool add_sensors(const struct analysis *analysis)
+{
+    struct run *run = analysis->run;
+    return run->focus.region != NO_ID || has_totals(analysis) ||
+           ((run->sensors = calloc(1, sizeof *run->sensors)) &&
+            sensors_summarise(analysis->trace, run, run->sensors));
 }
 
 static bool measure(struct analysis *analysis, struct error *error)
 {
     const struct focus *focus = &analysis->window.focus;
-    if (!usage_measure(analysis->trace, focus, analysis->usages, error))
+    struct run *run = analysis->run;
+    if (teams_exist(analysis->trace) && !(run->teams = calloc(1, sizeof *run->teams)))
+        return FAIL_MEMORY(error);
+    if (!usage_measure(analysis->trace, focus, analysis->usages, error) ||
+        (run->teams && !teams_measure(analysis->trace, focus, run->teams, error)))
         return false;
     analysis->runtime_ns = focus->region == NO_ID ? focus->window.to_ns - focus->window.from_ns : 0;
     for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++)
@@ -255,11 +304,14 @@ static bool measure(struct analysis *analysis, struct error *error)
     if (!set_balance(analysis, error) ||
         (!analysis->settings->skips_replay && !set_replayed(analysis, error)))
         return false;
-    counters_summarise(analysis->trace, analysis->usages, analysis->run);
+    if (!counters_summarise(analysis->trace, analysis->usages, run) || !add_sensors(analysis))
+        return FAIL_MEMORY(error);
     if (has_totals(analysis) && !extend_by_totals(analysis, error))
         return false;
-    if (analysis->hybrid)
-        withhold_thread_figures(analysis->run);
+    if (run->teams && has_totals(analysis))
+        withhold_thread_figures(run);
+    else if (run->teams)
+        set_thread_figures(analysis);
     return true;
 }
 
@@ -283,6 +335,11 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
         return false;
     for (size_t i = 0; i < trace->warnings.count; i++)
         lines_add(&run->warnings, "%s", names_text(&trace->warnings, i));
+    analysis.team_sizes = teams_count_threads(trace);
+    if (!analysis.team_sizes) {
+        window_free(&analysis.window);
+        return FAIL_MEMORY(error);
+    }
     count_threads(&analysis);
     describe_coverage(&analysis);
     run->values[FIGURE_WINDOW_START] =
@@ -297,5 +354,6 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
                                     : FAIL_MEMORY(error);
     window_free(&analysis.window);
     free(analysis.usages);
+    free(analysis.team_sizes);
     return measured;
 }

@@ -1,5 +1,8 @@
 #include "analyzer/figures.h"
 
+#include "analyzer/sensors.h"
+#include "analyzer/teams.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -59,6 +62,23 @@ const struct figure_name figure_names[FIGURE_COUNT] = {
     [FIGURE_UNMATCHED] = {"unmatched_messages", "Unmatched messages", UNIT_COUNT},
     [FIGURE_ITERATIONS] = {"iterations", "Iterations", UNIT_COUNT},
     [FIGURE_PERIOD] = {"period_s", "Period", UNIT_SECONDS},
+    [FIGURE_DEVICES] = {"devices", "Devices", UNIT_COUNT},
+    [FIGURE_FLOP] = {"flop", "FLOP", UNIT_AMOUNT},
+    [FIGURE_MEMORY_TRAFFIC] = {"memory_bytes", "Memory traffic", UNIT_BYTES},
+    [FIGURE_VECTORIZATION] = {"vectorization_ratio", "Vectorization ratio", UNIT_SHARE},
+    [FIGURE_RETIRING] = {"retiring", "Slots: retiring", UNIT_SHARE},
+    [FIGURE_FRONT_END] = {"front_end_bound", "Slots: front end", UNIT_SHARE},
+    [FIGURE_BAD_SPECULATION] = {"bad_speculation", "Slots: bad speculation", UNIT_SHARE},
+    [FIGURE_BACK_END] = {"back_end_bound", "Slots: back end", UNIT_SHARE},
+    [FIGURE_FLOP_RATE] = {"flop_per_s", "FLOP/s", UNIT_AMOUNT},
+    [FIGURE_INTENSITY] = {"operational_intensity", "FLOP per byte", UNIT_AMOUNT},
+    [FIGURE_ENERGY] = {"energy_j", "Energy", UNIT_JOULES},
+    [FIGURE_PACKAGE_ENERGY] = {"package_energy_j", "Energy of processors", UNIT_JOULES},
+    [FIGURE_DRAM_ENERGY] = {"dram_energy_j", "Energy of memory", UNIT_JOULES},
+    [FIGURE_POWER] = {"power_w", "Average power", UNIT_WATTS},
+    [FIGURE_FLOP_PER_WATT] = {"flop_per_s_per_w", "FLOP/s per watt", UNIT_AMOUNT},
+    [FIGURE_RESIDENT] = {"resident_bytes", "Memory of a rank, most", UNIT_BYTES},
+    [FIGURE_WORKING_SET] = {"working_set_bytes", "Working set of a rank", UNIT_BYTES},
 };
 
 bool run_init(struct run *run, const char *trace)
@@ -71,15 +91,27 @@ bool run_init(struct run *run, const char *trace)
     return run->trace != NULL;
 }
 
+void run_free(struct run *run)
+{
+    free(run->trace);
+    names_free(&run->reason_texts);
+    names_free(&run->warnings);
+    names_free(&run->notes);
+    names_free(&run->counter_names);
+    ARRAY_FREE(&run->counter_totals);
+    ARRAY_FREE(&run->iterations);
+    if (run->teams)
+        teams_free(run->teams);
+    if (run->sensors)
+        ARRAY_FREE(&run->sensors->mappings);
+    free(run->teams);
+    free(run->sensors);
+}
+
 void series_free(struct series *series)
 {
-    for (size_t i = 0; i < series->count; i++) {
-        free(series->items[i].trace);
-        names_free(&series->items[i].reason_texts);
-        names_free(&series->items[i].warnings);
-        names_free(&series->items[i].notes);
-        ARRAY_FREE(&series->items[i].iterations);
-    }
+    for (size_t i = 0; i < series->count; i++)
+        run_free(&series->items[i]);
     names_free(&series->titles);
     ARRAY_FREE(series);
 }

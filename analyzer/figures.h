@@ -53,6 +53,23 @@ enum figure {
     FIGURE_UNMATCHED,
     FIGURE_ITERATIONS,
     FIGURE_PERIOD,
+    FIGURE_DEVICES,
+    FIGURE_FLOP, /* from here to FIGURE_BACK_END, formula files give them */
+    FIGURE_MEMORY_TRAFFIC,
+    FIGURE_VECTORIZATION,
+    FIGURE_RETIRING,
+    FIGURE_FRONT_END,
+    FIGURE_BAD_SPECULATION,
+    FIGURE_BACK_END,
+    FIGURE_FLOP_RATE,
+    FIGURE_INTENSITY,
+    FIGURE_ENERGY,
+    FIGURE_PACKAGE_ENERGY,
+    FIGURE_DRAM_ENERGY,
+    FIGURE_POWER,
+    FIGURE_FLOP_PER_WATT,
+    FIGURE_RESIDENT,
+    FIGURE_WORKING_SET,
     FIGURE_COUNT
 };
 
@@ -97,6 +114,10 @@ struct run {
     bool projected; /* not measured */
     struct focus focus;
     ARRAY(struct iteration) iterations;
+    struct names counter_names;
+    ARRAY(double) counter_totals; /* over all useful time; NAN if too little was counted */
+    struct teams *teams;          /* NULL without threads */
+    struct sensors *sensors;      /* NULL for a region */
 
     /* What a study adds and owns, or NULL. */
     struct phases *phases;
@@ -109,16 +130,26 @@ struct run {
 
 enum scaling { SCALING_AUTO, SCALING_STRONG, SCALING_WEAK };
 
+/* The limits of one core, or zeros. */
+struct roof {
+    double flop_per_s, bytes_per_s;
+};
+
+enum model { MODEL_MULTIPLICATIVE, MODEL_ADDITIVE };
+
 struct series {
     struct run *items;
     size_t count, capacity;
     enum scaling scaling;
     bool scaling_was_guessed;
+    enum model model;
+    struct roof roof;
     struct names titles;           /* one per run, all different */
     struct projection *projection; /* a study's, or NULL */
 };
 
 bool run_init(struct run *run, const char *trace);
+void run_free(struct run *run);
 void series_free(struct series *series);
 
 void run_withhold(struct run *run, enum figure figure, const char *reason);

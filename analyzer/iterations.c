@@ -23,6 +23,7 @@ struct search {
     ARRAY(struct round) rounds;
     struct map index; /* place to sighting + 1 */
     ARRAY(struct sighting) sightings;
+    bool too_many;
     struct error *error;
 };
 
@@ -50,14 +51,13 @@ static bool collect_rounds(struct search *search)
     struct calls calls;
     bool collected = true;
     calls_open(&calls, search->trace, search->thread, search->within, search->error);
-    while (collected && calls_next(&calls)) {
+    while (collected && !search->too_many && calls_next(&calls)) {
+        search->too_many =
+            search->rounds.count >= trace_memory_share(search->trace) / sizeof(struct round);
         if (calls_at(&calls, &search->landmark))
-            collected =
-                (search->rounds.count < trace_memory_share(search->trace) / sizeof(struct round) ||
-                 FAIL(search->error, "it has too many iterations for --memory")) &&
-                (ARRAY_PUSH(&search->rounds,
-                            (struct round){calls.number, calls.start_ns, calls.burst_ns}) ||
-                 FAIL_MEMORY(search->error));
+            collected = ARRAY_PUSH(&search->rounds,
+                                   (struct round){calls.number, calls.start_ns, calls.burst_ns}) ||
+                        FAIL_MEMORY(search->error);
         collected = collected && (note_sighting(search, calls.place) || FAIL_MEMORY(search->error));
     }
     return cursor_close(&calls.cursor) && collected;
@@ -171,7 +171,8 @@ static bool search_thread(struct search *search, struct iterations *found)
     bool searched = collect_rounds(search);
     size_t setup = rounds_of_setup(search);
     found->landmark = text_hash(place_text(search->trace, search->landmark.place).text);
-    if (searched && search->rounds.count >= setup + LEAST_ITERATIONS)
+    found->too_many = search->too_many;
+    if (searched && !found->too_many && search->rounds.count >= setup + LEAST_ITERATIONS)
         searched = set_bounds(search, setup,
                               rounds_per_iteration(search, search->rounds.count - setup), found);
     ARRAY_FREE(&search->rounds);
@@ -186,7 +187,8 @@ bool iterations_find(const struct trace *trace, struct interval within, struct i
     /* Rank 0 may be a master that has no rhythm of its own. */
     const size_t ranks[] = {0, trace->ranks.count / 2};
     *found = (struct iterations){0};
-    for (size_t i = 0; i < MINIMUM(trace->ranks.count, COUNT_OF(ranks)) && !found->bounds_ns.count;
+    for (size_t i = 0; i < MINIMUM(trace->ranks.count, COUNT_OF(ranks)) &&
+                       !found->bounds_ns.count && !found->too_many;
          i++)
         if (!search_thread(&(struct search){.trace = trace,
                                             .thread = &trace->threads.items[ranks[i]],

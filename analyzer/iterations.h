@@ -7,6 +7,7 @@
 struct iterations {
     ARRAY(int64_t) bounds_ns; /* one more than there are iterations; none if there is no period */
     uint64_t landmark;        /* the same in runs whose iterations are counted by the same call */
+    bool too_many;            /* for the memory, so that none are given */
 };
 
 bool iterations_find(const struct trace *trace, struct interval within, struct iterations *found,

@@ -18,11 +18,15 @@ static bool add_rank(const struct trace *trace, const struct thread *thread,
     struct cursor cursor;
     cursor_open(&cursor, trace, thread, error);
     while (cursor_next(&cursor)) {
-        for (bool more = burst_take(&walk, &cursor, &burst); more && entry < count; entry += more) {
+        /* With threads these are the factors of MPI, for which all time outside it is work. */
+        bool for_team = run->teams && walk.depth && cursor.step.kind == STEP_IDLE;
+        int64_t end_ns = for_team ? cursor.step.leave_ns : cursor.step.enter_ns;
+        for (bool more = burst_take(&walk, &cursor, &burst) || for_team; more && entry < count;
+             entry += more) {
             useful_ns[entry] +=
                 overlap_ns((struct interval){bounds_ns[entry], bounds_ns[entry + 1]},
-                           cursor.burst_from_ns, cursor.step.enter_ns);
-            more = cursor.step.enter_ns > bounds_ns[entry + 1];
+                           cursor.burst_from_ns, end_ns);
+            more = end_ns > bounds_ns[entry + 1];
         }
     }
     for (size_t i = 0; i < count; i++) {

@@ -63,9 +63,22 @@ static void compare(struct run *run, const struct run *reference, enum scaling s
                                                                          : FIGURE_COMPUTATION));
 }
 
+/* Beside runs with threads, one without loses nothing to them. */
+static void complete_thread_factors(struct series *series)
+{
+    bool any = false;
+    for (size_t i = 0; i < series->count; i++)
+        any |= series->items[i].teams != NULL;
+    for (size_t i = 0; any && i < series->count; i++)
+        for (unsigned figure = FIGURE_OMP_PARALLEL;
+             !series->items[i].teams && figure <= FIGURE_OMP_SCHEDULING; figure++)
+            series->items[i].values[figure] = 1;
+}
+
 void scaling_analyze(struct series *series, enum scaling scaling)
 {
     sort_by_threads(series);
+    complete_thread_factors(series);
     series->scaling_was_guessed = scaling == SCALING_AUTO;
     series->scaling = scaling == SCALING_AUTO ? guess_scaling(series) : scaling;
     for (size_t i = 0; i < series->count; i++)

@@ -222,7 +222,8 @@ static bool predict_into(struct scenario *scenario, struct trace *trace, const s
         rewrite_end(&scenario->rewrite,
                     written && predict(scenario, focus, whatif, &scenario->result->predicted_s),
                     scenario->error);
-    /* The recorder's totals are those of the real run. */
+    /* The recorder's totals and samples are those of the real run. */
+    trace_drop_tracks(trace, ~0U);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         trace->ranks.items[rank].facts[FACT_WHOLE_SPAN_NS] =
             trace->ranks.items[rank].facts[FACT_CHARGED_BYTES] = 0;

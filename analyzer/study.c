@@ -1,6 +1,8 @@
 #include "analyzer/study.h"
 
+#include "analyzer/additive.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/formulas.h"
 #include "analyzer/histogram.h"
 #include "analyzer/phases/tracking.h"
 #include "analyzer/profile.h"
@@ -120,9 +122,21 @@ static bool add_run(struct study *study, const char *path, const struct analysis
     if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), path))
         return FAIL_MEMORY(error);
     struct trace *trace = study_trace(study, path, error);
-    return trace && ((efficiency_analyze(trace, settings, ARRAY_LAST(series), error) &&
-                      add_parts(trace, study->request, ARRAY_LAST(series), error)) ||
-                     FAIL_IN(error, "%s", path));
+    struct run *run = ARRAY_LAST(series), *twin = series->items;
+    if (!trace || !(efficiency_analyze(trace, settings, run, error) || FAIL_IN(error, "%s", path)))
+        return false;
+    while (twin->values[FIGURE_RANKS] != run->values[FIGURE_RANKS] ||
+           twin->values[FIGURE_THREADS] != run->values[FIGURE_THREADS])
+        twin++;
+    if (!study->request->merges || twin == run)
+        return add_parts(trace, study->request, run, error) || FAIL_IN(error, "%s", path);
+    bool merged = formulas_merge_counters(twin, run);
+    for (size_t i = 0; i < run->warnings.count; i++)
+        lines_add(&twin->warnings, "%s: %s", path, names_text(&run->warnings, i));
+    twin->complete &= run->complete;
+    run_free(run);
+    series->count--;
+    return merged || FAIL_MEMORY(error);
 }
 
 /* The largest run comes first, as its trace may still be in memory. */
@@ -159,13 +173,23 @@ bool study_run(struct study *study, const struct study_request *request, char *c
         if (*caveat.text)
             lines_add(&ARRAY_LAST(series)->warnings, "%s", caveat.text);
     }
+    for (size_t i = 0; i < series->count; i++)
+        if (!formulas_apply(&series->items[i], error))
+            return false;
     scaling_analyze(series, request->scaling);
     if (!titles_choose(series) || (series->items[0].phases && !tracking_follow(series)))
         return FAIL_MEMORY(error);
-    return finish_findings(study, error) &&
-           (!request->projected_ranks ||
-            (ALLOCATE(series->projection, error) &&
-             projection_make(series, request->projected_ranks, series->projection, error)));
+    if (!finish_findings(study, error) ||
+        (request->projected_ranks &&
+         !(ALLOCATE(series->projection, error) &&
+           projection_make(series, request->projected_ranks, series->projection, error))))
+        return false;
+    series->model = request->model;
+    series->roof = request->roof;
+    for (size_t i = 0;
+         series->model == MODEL_ADDITIVE && i < series->count + (series->projection != NULL); i++)
+        additive_convert(i < series->count ? &series->items[i] : &series->projection->run);
+    return true;
 }
 
 void study_free(struct study *study)

@@ -24,6 +24,9 @@ struct study_request {
     struct phase_settings phases;
     const char *histogram; /* a feature, or NULL */
     uint64_t most_findings, projected_ranks;
+    enum model model;
+    struct roof roof;
+    bool merges; /* runs of one size are one run with different counters */
 };
 
 struct study {

@@ -9,7 +9,7 @@
 struct measuring {
     const struct trace *trace;
     const struct focus *focus;
-    uint32_t counters[USED_COUNTERS];
+
     struct usage *usages;
 };
 
@@ -30,19 +30,18 @@ uint32_t usage_counter(const struct trace *trace, enum used_counter counter)
     return NO_ID;
 }
 
-static void add_burst(const struct measuring *measuring, struct usage *usage,
-                      struct interval window, const struct cursor *cursor)
+int64_t usage_add_burst(struct usage *usage, struct interval window, const struct cursor *cursor)
 {
     const struct step *step = &cursor->step;
     int64_t useful_ns = overlap_ns(window, cursor->burst_from_ns, step->enter_ns);
     usage->useful_ns += useful_ns;
     if (!step->counters || useful_ns == 0)
-        return;
+        return useful_ns;
     double share = (double)useful_ns / (double)(step->enter_ns - cursor->burst_from_ns);
     usage->counted_ns += useful_ns;
-    for (size_t i = 0; i < USED_COUNTERS; i++)
-        if (measuring->counters[i] != NO_ID)
-            usage->counters[i] += share * (double)step->counters[measuring->counters[i]];
+    for (size_t i = 0; i < cursor->trace->counters.count; i++)
+        usage->counters[i] += share * (double)step->counters[i];
+    return useful_ns;
 }
 
 static void add_step(const struct trace *trace, struct usage *usage, struct interval window,
@@ -84,7 +83,7 @@ static bool measure_rank(void *context, size_t rank, unsigned worker, struct err
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
         if (depth) {
             usage.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
-            add_burst(measuring, &usage, window, &cursor);
+            usage_add_burst(&usage, window, &cursor);
             add_step(measuring->trace, &usage, window, &cursor.step);
         }
         depth = focus_follow(measuring->focus, &cursor.step, depth);
@@ -97,8 +96,7 @@ bool usage_measure(const struct trace *trace, const struct focus *focus, struct 
                    struct error *error)
 {
     struct measuring measuring = {.trace = trace, .focus = focus, .usages = usages};
-    for (unsigned i = 0; i < USED_COUNTERS; i++)
-        measuring.counters[i] = usage_counter(trace, i);
+
     progress_stage("measuring", trace_steps(trace));
     return parallel_for(trace->ranks.count, trace->resources.jobs, measure_rank, &measuring, error);
 }

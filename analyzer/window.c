@@ -130,6 +130,8 @@ static bool choose_iterations(const struct window_request *request, struct windo
 {
     size_t count = iterations_count(&window->loop),
            furthest = MAXIMUM(request->first_iteration, request->last_iteration);
+    if (window->loop.too_many)
+        return FAIL(error, "it has too many iterations for --memory");
     if (!count)
         return !furthest || FAIL(error, "it has no period, so --iterations has nothing to count");
     if (furthest > count)

@@ -1,5 +1,5 @@
 EXAMPLES = examples/imbalance examples/pipeline examples/transfer examples/replicated examples/twins
-EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h
+EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h examples/threads.c
 
 if HAVE_TRACER
 if HAVE_OPENMPI

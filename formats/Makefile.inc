@@ -6,6 +6,7 @@ libbase_la_SOURCES = \
 	formats/base/demangle.c formats/base/demangle.h \
 	formats/base/error.c formats/base/error.h \
 	formats/base/files.c formats/base/files.h \
+	formats/base/formula_files.c formats/base/formula_files.h \
 	formats/base/heap.c formats/base/heap.h \
 	formats/base/loader.h \
 	formats/base/map.c formats/base/map.h \
@@ -47,18 +48,23 @@ libformats_la_SOURCES = \
 	formats/model/step.h \
 	formats/model/store.c formats/model/store.h \
 	formats/model/trace.c formats/model/trace.h \
+	formats/model/track.c formats/model/track.h \
 	formats/model/wire.c formats/model/wire.h \
 	formats/open.c formats/open.h \
 	formats/otf2/archive.c formats/otf2/archive.h \
 	formats/otf2/catalogue.c formats/otf2/catalogue.h \
 	formats/otf2/decoder.c formats/otf2/decoder.h \
+	formats/otf2/decoder_ops.c \
+	formats/otf2/decoding.h \
 	formats/otf2/definition_writer.c formats/otf2/definition_writer.h \
+	formats/otf2/devices.c formats/otf2/devices.h \
 	formats/otf2/dialect.c formats/otf2/dialect.h \
 	formats/otf2/event_writer.c formats/otf2/event_writer.h \
 	formats/otf2/framing.c formats/otf2/framing.h \
 	formats/otf2/layout.c formats/otf2/layout.h \
 	formats/otf2/paths.c formats/otf2/paths.h \
 	formats/otf2/read.c formats/otf2/read.h \
+	formats/otf2/track_text.c formats/otf2/track_text.h \
 	formats/otf2/write.c formats/otf2/write.h \
 	formats/pack/format.h \
 	formats/pack/read.c formats/pack/read.h \

@@ -21,18 +21,18 @@
 #define NOT_A_TRACE "not a trace: poptrace reads OTF2 archives, Paraver traces and its own packs"
 
 /* The start of a file, inflated if it is gzipped. */
-struct sample {
+struct opening {
     char bytes[8192];
     size_t size;
     bool gzipped;
 };
 
-static bool take_sample(const char *path, struct sample *sample, struct error *error)
+static bool take_sample(const char *path, struct opening *sample, struct error *error)
 {
     gzFile file = gzopen(path, "rbe");
     if (!file)
         return FAIL(error, "%s", strerror(errno));
-    *sample = (struct sample){0};
+    *sample = (struct opening){0};
     int size = gzread(file, sample->bytes, sizeof sample->bytes - 1);
     sample->gzipped = !gzdirect(file);
     sample->size = size > 0 ? (size_t)size : 0;
@@ -45,7 +45,7 @@ static bool take_sample(const char *path, struct sample *sample, struct error *e
                                 : "the file is empty");
 }
 
-static bool holds(const struct sample *sample, size_t offset, const char *magic)
+static bool holds(const struct opening *sample, size_t offset, const char *magic)
 {
     return sample->size >= offset + strlen(magic) &&
            memcmp(sample->bytes + offset, magic, strlen(magic)) == 0;
@@ -53,7 +53,7 @@ static bool holds(const struct sample *sample, size_t offset, const char *magic)
 
 static bool read_file(const char *path, struct trace *trace, struct error *error)
 {
-    struct sample sample;
+    struct opening sample;
     if (!take_sample(path, &sample, error))
         return false;
     if (holds(&sample, 257, "ustar"))

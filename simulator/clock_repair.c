@@ -68,6 +68,11 @@ static bool rewrite_threads(struct repairing *repairing)
         rewrite_begin_thread(&repairing->rewrite, i,
                              corrected(repairing, i, trace->threads.items[i].begin_ns));
     progress_stage("repairing clocks", trace_steps(trace));
+    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
+         track++)
+        for (struct sample *sample = track->samples.items; sample < ARRAY_END(&track->samples);
+             sample++)
+            sample->time_ns = corrected(repairing, (uint32_t)track->rank, sample->time_ns);
     struct replay_model model = {
         .context = repairing, .enter = enter, .leave = leave, .all_threads = true};
     struct replay_report report;

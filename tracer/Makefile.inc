@@ -34,7 +34,13 @@ libpoptrace_la_SOURCES = \
 	tracer/mpi/lifecycle.c \
 	tracer/mpi/messages.c \
 	tracer/mpi/requests.c tracer/mpi/requests.h \
-	tracer/mpi/wrappers.c
+	tracer/mpi/wrappers.c \
+	tracer/node/energy.c \
+	tracer/node/memory.c \
+	tracer/node/sampler.c tracer/node/sampler.h \
+	tracer/threads/openmp.c \
+	tracer/threads/posix.c \
+	tracer/threads/waiting.c tracer/threads/waiting.h
 libpoptrace_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete
 libpoptrace_la_LIBADD = libsettings.la libbase.la
@@ -58,7 +64,20 @@ recorderdir = $(pkglibdir)
 recorder_PROGRAMS = poptrace-record
 poptrace_record_SOURCES = \
 	tracer/launcher/environment.c tracer/launcher/environment.h \
+	tracer/launcher/gomp.c tracer/launcher/gomp.h \
 	tracer/launcher/main.c \
 	tracer/launcher/run.c tracer/launcher/run.h
 poptrace_record_LDADD = libsettings.la libformats.la
+
+# What `record --openmp` puts first in the loader's path.
+all-local:
+	@test -z '$(LIBOMP)' || { $(MKDIR_P) gomp && ln -sf '$(LIBOMP)' gomp/libgomp.so.1; }
+CLEANFILES += gomp/libgomp.so.1
+
+install-data-local:
+	test -z '$(LIBOMP)' || { $(MKDIR_P) '$(DESTDIR)$(pkglibdir)/gomp' && \
+	    ln -sf '$(LIBOMP)' '$(DESTDIR)$(pkglibdir)/gomp/libgomp.so.1'; }
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(pkglibdir)/gomp/libgomp.so.1'
 endif

@@ -14,13 +14,18 @@ const struct setting_name setting_names[SETTING_COUNT] = {
     {"start", "POPTRACE_START", "TIME", "begin this long after MPI_Init"},
     {"duration", "POPTRACE_DURATION", "TIME", "record for this long"},
     {"counters", "POPTRACE_COUNTERS", "LIST",
-     "PAPI events with commas between, or none (instructions, cycles)"},
+     "PAPI events with commas between; flops, topdown, cache or none"},
     {"counter-threshold", "POPTRACE_COUNTER_THRESHOLD", "TIME",
      "count only bursts at least this long (200us)"},
     {"functions", "POPTRACE_FUNCTIONS", "LIST",
      "record -finstrument-functions that match, as in 'solve*,!*_helper'"},
     {"pcontrol", "POPTRACE_PCONTROL", "USE",
      "MPI_Pcontrol is a switch (default), names regions, or: ignore"},
+    {"openmp", "POPTRACE_OPENMP", NULL,
+     "run a program of GCC on LLVM's OpenMP runtime, to see its threads"},
+    {"no-threads", "POPTRACE_NO_THREADS", NULL, "follow neither OpenMP nor POSIX threads"},
+    {"working-set", "POPTRACE_WORKING_SET", "TIME",
+     "measure the memory touched in each such interval, as in 1s"},
     {"run-id", "POPTRACE_RUN_ID", "TEXT",
      "what tells this run's ranks from another's (default: the launcher's id)"},
     {"journal", "POPTRACE_JOURNAL", "HOW",
@@ -45,6 +50,12 @@ static const char *read_time(const char *value, int64_t *time_ns)
     return quantity_parse_time(value, time_ns) ? NULL : "a time such as 500us, 30s or 2min";
 }
 
+static const char *read_flag(const char *value, bool *flag)
+{
+    *flag = strcmp(value, "1") == 0;
+    return *flag || strcmp(value, "0") == 0 ? NULL : "0 or 1";
+}
+
 /* NULL, or what the value should have been. */
 static const char *apply(struct settings *settings, enum setting which, const char *value)
 {
@@ -53,9 +64,15 @@ static const char *apply(struct settings *settings, enum setting which, const ch
         settings->output = value;
         return NULL;
     case SETTING_FORCE:
+        return read_flag(value, &settings->force);
     case SETTING_DEFER:
-        *(which == SETTING_FORCE ? &settings->force : &settings->defer) = strcmp(value, "1") == 0;
-        return strcmp(value, "0") == 0 || strcmp(value, "1") == 0 ? NULL : "0 or 1";
+        return read_flag(value, &settings->defer);
+    case SETTING_OPENMP:
+        return read_flag(value, &settings->openmp);
+    case SETTING_NO_THREADS:
+        return read_flag(value, &settings->no_threads);
+    case SETTING_WORKING_SET:
+        return read_time(value, &settings->working_set_ns);
     case SETTING_MAX_SIZE:
         return quantity_parse_size(value, &settings->max_bytes) && settings->max_bytes
                    ? NULL
@@ -100,4 +117,10 @@ bool settings_read(struct settings *settings, bool as_options, struct error *err
                          value);
     }
     return valid;
+}
+
+bool settings_follow_threads(void)
+{
+    const char *value = getenv(setting_names[SETTING_NO_THREADS].variable);
+    return !value || strcmp(value, "1") != 0;
 }

@@ -17,6 +17,9 @@ enum setting {
     SETTING_COUNTER_THRESHOLD,
     SETTING_FUNCTIONS,
     SETTING_PCONTROL,
+    SETTING_OPENMP,
+    SETTING_NO_THREADS,
+    SETTING_WORKING_SET,
     SETTING_RUN_ID,
     SETTING_JOURNAL,
     SETTING_COUNT
@@ -38,7 +41,8 @@ enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
 /* The strings belong to the environment. */
 struct settings {
     const char *output;
-    bool force, defer;
+    bool force, defer, openmp, no_threads;
+    int64_t working_set_ns;        /* the interval, or 0 */
     uint64_t max_bytes;            /* 0 for no limit */
     int64_t start_ns, duration_ns; /* a duration of 0 is to the end */
     const char *counters;          /* NULL for the default */
@@ -51,5 +55,8 @@ struct settings {
 /* A wrong value leaves its default in place and the others read. `as_options` chooses the names in
  * the error. */
 bool settings_read(struct settings *settings, bool as_options, struct error *error);
+
+/* For the time before the settings are read. */
+bool settings_follow_threads(void);
 
 #endif

@@ -4,6 +4,10 @@
 static void fill(struct page *page)
 {
     iterations_page(page);
+    regions_page(page);
+    roofline_page(page);
+    energy_page(page);
+    memory_page(page);
     scaling_page(page);
     findings_page(page);
 }

@@ -53,6 +53,17 @@ static bool parse_memory(const char *text, void *target)
     return size_option.parse(text, target) && *(uint64_t *)target >= MIN_MEMORY_BYTES;
 }
 
+static bool parse_roof(const char *text, void *target)
+{
+    struct roof *roof = target;
+    char *end;
+    roof->flop_per_s = strtod(text, &end);
+    return *end == ',' && roof->flop_per_s > 0 && roof->flop_per_s < 1e18 &&
+           quantity_parse_rate(end + 1, &roof->bytes_per_s);
+}
+
+static const struct option_kind roof_option = {"FLOP/s and a bandwidth, as in 60e9,5GB/s",
+                                               parse_roof};
 static const struct option_kind window_option = {
     "default, all, auto, or FROM:TO with FROM before TO, as in 500ms:2s", parse_window};
 static const struct option_kind iterations_option = {"FIRST:LAST, counted from 1, as in 10:20",
@@ -99,6 +110,15 @@ static const struct {
     {TAKES_SCALING,
      {"scaling", "auto|strong|weak", "whether the problem grows with the ranks (auto)", NULL,
       &options.study.scaling, 0}},
+    {TAKES_REPLAY,
+     {"model", "multiplicative|additive", "whether factors multiply up, or their losses add up",
+      NULL, &options.study.model}},
+    {TAKES_REPLAY,
+     {"merge", NULL, "runs of one size are one run, recorded with different counters", &flag_option,
+      &options.study.merges}},
+    {TAKES_FINDINGS,
+     {"roof", "FLOPS,RATE", "the peaks of one core, for the roofline, as in 60e9,5GB/s",
+      &roof_option, &options.study.roof}},
     {TAKES_FINDINGS,
      {"findings", "N", "how many to list (5)", &count_option, &options.study.most_findings}},
     {TAKES_FINDINGS,

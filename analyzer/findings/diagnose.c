@@ -76,6 +76,7 @@ static bool try_remedies(const struct patient *patient, const struct evidence *e
     bool rebalances = trials->count > 0;
     propose_communication(trials);
     propose_disturbances(trials);
+    propose_threads(trials);
     progress_stage("trying fixes", (trials->count + rebalances) * trace_steps(patient->trace));
     if (!parallel_for(trials->count + rebalances,
                       MINIMUM(patient->trace->resources.jobs, MOST_JOBS), run_trial, replays,

@@ -29,7 +29,9 @@ bool find_crowding(const struct trace *trace, size_t *threads, size_t *cores)
     for (size_t i = 0; nodes && i < trace->threads.count; i++) {
         const struct thread *thread = &trace->threads.items[i];
         const uint32_t *texts = trace->ranks.items[thread->rank].texts;
-        nodes[texts[TEXT_NODE]].threads += thread_computes(trace, thread);
+        /* A POSIX thread may only have waited for the others. */
+        nodes[texts[TEXT_NODE]].threads +=
+            thread_computes(trace, thread) && (!thread->index || thread->has_regions);
         nodes[texts[TEXT_NODE]].unknown |= !texts[TEXT_BINDING] || !texts[TEXT_NODE];
         if (!thread->index)
             add_cpus(&nodes[texts[TEXT_NODE]].cpus, trace_text(trace, texts[TEXT_BINDING]));
@@ -59,7 +61,7 @@ static void propose_noise(struct trials *trials)
     TEXT_PRINT(finding->location, "%s",
                stretch_text(trials->patient->trace, worst.a, worst.b).text);
     TEXT_PRINT(finding->message,
-               "%zu burst%s lost the core for %s in all, and the other ranks waited; most ran %s. "
+               "%zu burst%s lost the core for %s in all, which delayed the run; most ran %s. "
                "Bind the ranks, and keep other processes off their cores.",
                bursts, plural(bursts), quantity_time(evidence->total_ns[SYMPTOM_NOISE] / 1e9).text,
                finding->location);

@@ -8,6 +8,7 @@ struct treatment {
     const struct patient *patient;
     const struct remedy *remedy;
     struct accounts *waits;
+    struct region_walk *regions; /* per thread, with CURE_TEAM */
 };
 
 struct patient patient_of(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes)
@@ -19,7 +20,7 @@ struct patient patient_of(const struct trace *trace, struct run *run, uint64_t e
                             .preemptions = usage_counter(trace, USED_PREEMPTIONS),
                             .cycles = usage_counter(trace, USED_CYCLES),
                             .own_recording = trace->ranks.items[0].facts[FACT_CHARGED_BYTES] > 0,
-                            .hybrid = run->values[FIGURE_THREADS] > run->values[FIGURE_RANKS],
+                            .hybrid = run->teams != NULL,
                             .labels = run->phases->count + 1};
 }
 
@@ -70,7 +71,7 @@ static double balancing_factor(const struct patient *patient, uint32_t thread, s
 static double burst_ns(void *context, uint32_t thread, const struct step *step,
                        const struct burst *recorded)
 {
-    (void)step;
+
     const struct patient *patient = ((struct treatment *)context)->patient;
     const struct remedy *remedy = ((struct treatment *)context)->remedy;
     struct burst burst =
@@ -80,6 +81,11 @@ static double burst_ns(void *context, uint32_t thread, const struct step *step,
     uint32_t label = burst.useful_ns && (remedy->label || remedy->balanced_labels)
                          ? cells_label(&patient->run->phases->cells, &burst)
                          : 0;
+    if (remedy->cures & CURE_TEAM) {
+        struct region_walk *regions = &((struct treatment *)context)->regions[thread];
+        factor *= regions->place == remedy->region ? remedy->factor : 1;
+        region_walk_take(regions, patient->trace, step);
+    }
     if (label && label == remedy->label)
         factor *= remedy->factor;
     if (remedy->balanced_labels >> label & 1)
@@ -121,8 +127,11 @@ double remedy_own_ns(const struct patient *patient, const struct remedy *remedy,
 
 static double own_ns(void *context, const struct passage *passage)
 {
-    return remedy_own_ns(((struct treatment *)context)->patient,
-                         ((struct treatment *)context)->remedy, passage);
+    const struct treatment *treatment = context;
+    bool shortened = treatment->regions && passage->step->kind == STEP_IDLE &&
+                     treatment->regions[passage->thread].place == treatment->remedy->region;
+    return remedy_own_ns(treatment->patient, treatment->remedy, passage) *
+           (shortened ? treatment->remedy->factor : 1);
 }
 
 static bool note_wait(void *context, const struct passage *passage, struct interval time,
@@ -144,5 +153,10 @@ bool remedy_predict(const struct patient *patient, const struct remedy *remedy,
                             .burst_ns = burst_ns,
                             .own_ns = own_ns,
                             .observe = waits ? note_wait : NULL};
-    return whatif_run(patient->trace, &patient->run->focus, &whatif, prediction, error);
+    if (remedy->cures & CURE_TEAM &&
+        !(treatment.regions = calloc(patient->trace->threads.count, sizeof *treatment.regions)))
+        return FAIL_MEMORY(error);
+    bool predicted = whatif_run(patient->trace, &patient->run->focus, &whatif, prediction, error);
+    free(treatment.regions);
+    return predicted;
 }

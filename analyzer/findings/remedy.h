@@ -2,8 +2,8 @@
 #ifndef ANALYZER_FINDINGS_REMEDY_H
 #define ANALYZER_FINDINGS_REMEDY_H
 
-#include "analyzer/accounts.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/teams.h"
 #include "simulator/whatif.h"
 
 #define SMALL_MESSAGE_BYTES 4096
@@ -20,6 +20,7 @@ enum cure {
     CURE_IO = 64,
     CURE_RECORDER = 128,
     CURE_IMBALANCE = 256, /* no rank computes longer than the average */
+    CURE_TEAM = 512,      /* main threads take `factor` of their time in `region` */
 };
 
 struct remedy {
@@ -27,6 +28,7 @@ struct remedy {
     uint32_t balanced_labels; /* a bit for each phase that is evened out */
     uint32_t label, routine;  /* a phase or a collective that takes `factor` of its time; or 0 */
     double factor;
+    place_id region; /* a parallel one, or 0 for all outside them */
 };
 
 /* What the replays of one run have in common. */

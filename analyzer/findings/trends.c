@@ -150,7 +150,8 @@ static void propose_all(const struct series *series, size_t index, struct propos
     proposals->count = 0;
     for (size_t i = 0; run->findings && i < run->findings->collectives.count; i++)
         propose_collective(proposals, &run->findings->collectives.items[i]);
-    for (size_t i = 0; run->findings && i < run->phases->count; i++) {
+    /* The replay does not follow workers, and so cannot shorten their phases. */
+    for (size_t i = 0; run->findings && !run->teams && i < run->phases->count; i++) {
         propose_replication(proposals, &run->phases->items[i]);
         propose_ipc_drop(proposals, &run->phases->items[i]);
     }

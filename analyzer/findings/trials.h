@@ -18,7 +18,7 @@ struct trial {
 struct trials {
     const struct patient *patient;
     const struct evidence *evidence;
-    struct trial items[12];
+    struct trial items[16];
     size_t count;
     struct remedy balanced; /* the baseline with all imbalance removed that was found */
 };
@@ -43,6 +43,7 @@ static inline double trials_notable_ns(const struct trials *trials)
 void propose_imbalance(struct trials *trials);
 void propose_communication(struct trials *trials);
 void propose_disturbances(struct trials *trials);
+void propose_threads(struct trials *trials);
 
 /* The most threads and the fewest cores of a node on which the first outnumber the second. */
 bool find_crowding(const struct trace *trace, size_t *threads, size_t *cores);

@@ -8,6 +8,10 @@
 void iterations_page(struct page *page);
 
 void scaling_page(struct page *page);
+void regions_page(struct page *page);
+void roofline_page(struct page *page);
+void energy_page(struct page *page);
+void memory_page(struct page *page);
 void findings_page(struct page *page);
 void profile_page(struct page *page);
 void waits_page(struct page *page);

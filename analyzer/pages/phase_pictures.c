@@ -64,10 +64,9 @@ void phase_pictures(struct page *page, size_t run)
                              title_of(page->series, run)));
 }
 
-enum track_kind { TRACK_DURATION, TRACK_INSTRUCTIONS, TRACK_CENTROID };
+enum trend { TREND_DURATION, TREND_INSTRUCTIONS, TREND_CENTROID };
 
-static void add_tracks(struct page *page, enum track_kind kind, const char *name,
-                       const char *caption)
+static void add_trend(struct page *page, enum trend kind, const char *name, const char *caption)
 {
     const struct series *series = page->series;
     const struct axis threads = {"Ranks or threads", UNIT_COUNT, SCALE_RANKS},
@@ -75,8 +74,8 @@ static void add_tracks(struct page *page, enum track_kind kind, const char *name
     const struct axis duration = {"Time per rank or thread", UNIT_SECONDS, SCALE_LOG},
                       instructions = {"Instructions per rank or thread", UNIT_AMOUNT, SCALE_LOG};
     struct chart chart = {.page = page,
-                          .axes = {kind == TRACK_CENTROID ? ipc : threads,
-                                   kind == TRACK_DURATION ? duration : instructions}};
+                          .axes = {kind == TREND_CENTROID ? ipc : threads,
+                                   kind == TREND_DURATION ? duration : instructions}};
     for (uint32_t id = 1; id <= last_phase_id(series); id++) {
         bool drawn = false;
         for (size_t run = 0; run < series->count; run++)
@@ -88,8 +87,8 @@ static void add_tracks(struct page *page, enum track_kind kind, const char *name
             double count = (double)series->items[run].phases->threads;
             if (phase)
                 CHART_ADD(&chart,
-                          kind == TRACK_CENTROID ? phase->instructions / phase->cycles : count,
-                          (kind == TRACK_DURATION ? phase->time_s : phase->instructions) / count);
+                          kind == TREND_CENTROID ? phase->instructions / phase->cycles : count,
+                          (kind == TREND_DURATION ? phase->time_s : phase->instructions) / count);
         }
     }
     chart_finish(&chart, name, caption);
@@ -117,10 +116,10 @@ static void add_counters(struct page *page)
 
 void tracking_pictures(struct page *page)
 {
-    add_tracks(page, TRACK_DURATION, "duration", "The time of each phase.");
-    add_tracks(page, TRACK_INSTRUCTIONS, "instructions", "The instructions of each phase.");
-    add_tracks(page, TRACK_CENTROID, "centroids",
-               "The path of each phase's centre from run to run.");
+    add_trend(page, TREND_DURATION, "duration", "The time of each phase.");
+    add_trend(page, TREND_INSTRUCTIONS, "instructions", "The instructions of each phase.");
+    add_trend(page, TREND_CENTROID, "centroids",
+              "The path of each phase's centre from run to run.");
     add_counters(page);
 }
 

@@ -7,13 +7,13 @@
 
 /* A phase, as it was last seen. Those that split or merge are one family, and are compared as one.
  */
-struct track {
+struct lineage {
     const struct phases *run;
     struct phase *phase;
     uint32_t family;
 };
 
-typedef ARRAY(struct track) track_list; /* by id; 0 is none */
+typedef ARRAY(struct lineage) track_list; /* by id; 0 is none */
 
 /* The share of a's time whose places b has too. One end in common counts half, as a call beside a
  * phase may come or go with the number of ranks. */
@@ -38,7 +38,8 @@ static double size_of(const struct phase *phase, bool by_instructions)
 }
 
 /* A burst may keep its size or shrink with the threads. Only what lies outside that costs much. */
-static double distance(const struct track *old, const struct phases *run, const struct phase *phase)
+static double distance(const struct lineage *old, const struct phases *run,
+                       const struct phase *phase)
 {
     bool counted =
         !isnan(old->phase->instructions / old->phase->cycles + phase->instructions / phase->cycles);
@@ -50,7 +51,7 @@ static double distance(const struct track *old, const struct phases *run, const 
     return fmin(fabs(shrinkage - CLAMP(shrinkage, 0, most)), 1.5) + fmin(1.5 * ipc, 1);
 }
 
-static double cost(const struct track *old, const struct phases *run, const struct phase *phase,
+static double cost(const struct lineage *old, const struct phases *run, const struct phase *phase,
                    uint32_t previous_id)
 {
     const struct phase *before = old->phase;
@@ -130,7 +131,7 @@ static bool follow_run(track_list *tracks, struct phases *before, struct phases 
     for (size_t i = 0; i < run->count; i++) {
         struct phase *phase = &run->items[i];
         phase->id = ids[i] ? ids[i] : (uint32_t)tracks->count;
-        if (!ids[i] && !ARRAY_PUSH(tracks, (struct track){.family = phase->id}))
+        if (!ids[i] && !ARRAY_PUSH(tracks, (struct lineage){.family = phase->id}))
             return false;
         tracks->items[phase->id].run = run;
         tracks->items[phase->id].phase = phase;

@@ -10,7 +10,7 @@
 #define MARGIN 8.0
 #define ROW 18.0
 #define INDENT 12.0
-#define LABELS 176.0
+#define GAP 10.0
 #define LINE 10.0
 #define LEGEND 120.0
 #define GLYPH 0.53 /* the width of a usual letter, in font sizes */
@@ -22,7 +22,7 @@ enum { FONT = 10, SMALL_FONT = 8, NOTE_FONT = 7 };
 struct drawing {
     FILE *script;
     const struct table *table;
-    double column, width;
+    double labels, column, width;
     bool named; /* rank counts alone would not tell the columns apart */
 };
 
@@ -52,7 +52,7 @@ static void rule(const struct drawing *drawing, double x, double y, double to_x,
 
 static double column_x(const struct drawing *drawing, size_t column)
 {
-    return MARGIN + LABELS + (double)column * drawing->column;
+    return MARGIN + drawing->labels + (double)column * drawing->column;
 }
 
 static double draw_header(const struct drawing *drawing, double y)
@@ -62,7 +62,7 @@ static double draw_header(const struct drawing *drawing, double y)
         label(drawing, column_x(drawing, i) + drawing->column / 2, y + LINE / 2,
               names_text(&table->series->titles, i), "center", SMALL_FONT, false, GREY);
     y += drawing->named ? LINE : 0;
-    label(drawing, MARGIN, y + ROW / 2, "Ranks", "left", FONT, true, BLACK);
+    label(drawing, MARGIN, y + ROW / 2, table_size_label(table), "left", FONT, true, BLACK);
     for (size_t i = 0; i < table->series->count; i++)
         label(drawing, column_x(drawing, i) + drawing->column / 2, y + ROW / 2,
               table_size_text(&table->series->items[i]).text, "center", FONT, true, BLACK);
@@ -161,6 +161,12 @@ static void lay_out(struct drawing *drawing)
 {
     const struct series *series = drawing->table->series;
     drawing->column = 50;
+    for (size_t i = 0; i < drawing->table->factor_count; i++)
+        drawing->labels = fmax(
+            drawing->labels,
+            INDENT * drawing->table->rows[i].depth +
+                GLYPH * FONT * (double)strlen(figure_names[drawing->table->rows[i].figure].label) +
+                GAP);
     for (size_t i = 1; i < series->count; i++)
         drawing->named |=
             series->items[i].values[FIGURE_THREADS] == series->items[i - 1].values[FIGURE_THREADS];

@@ -132,6 +132,8 @@ bool page_print_json(FILE *out, const struct page *page, enum json_shape shape)
     if (shape != JSON_SINGLE) {
         set(&document, root, "scaling",
             json_string(series->scaling == SCALING_WEAK ? "weak" : "strong"));
+        set(&document, root, "model",
+            json_string(series->model == MODEL_ADDITIVE ? "additive" : "multiplicative"));
         set(&document, root, "runs", json_array());
     }
     json_t *runs = json_object_get(root, "runs");

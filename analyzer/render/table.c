@@ -31,7 +31,7 @@ static void choose_rows(struct table *table)
     add_row(table, FIGURE_GLOBAL, 0);
     add_row(table, FIGURE_PARALLEL, 1);
     for (size_t i = 0; i < series->count && depth == 2; i++)
-        if (is_hybrid(&series->items[i]))
+        if (series->items[i].teams)
             add_row(table, FIGURE_MPI_PARALLEL, depth++);
     add_row(table, FIGURE_LOAD_BALANCE, depth);
     if (any_above(series, FIGURE_NODES, 1)) {
@@ -41,17 +41,39 @@ static void choose_rows(struct table *table)
     add_row(table, FIGURE_COMMUNICATION, depth);
     add_row(table, FIGURE_SERIALIZATION, depth + 1);
     add_row(table, FIGURE_TRANSFER, depth + 1);
+    for (unsigned figure = FIGURE_OMP_PARALLEL; depth > 2 && figure <= FIGURE_OMP_SCHEDULING;
+         figure++)
+        add_row(table, figure, figure == FIGURE_OMP_PARALLEL ? 2 : 3);
     add_row(table, FIGURE_COMPUTATION, 1);
     add_row(table, FIGURE_INSTRUCTION_SCALABILITY, 2);
     add_row(table, FIGURE_IPC_SCALABILITY, 2);
     add_row(table, FIGURE_FREQUENCY_SCALABILITY, 2);
+    for (unsigned figure = FIGURE_DEVICE_PARALLEL;
+         any_above(series, FIGURE_DEVICES, 0) && figure <= FIGURE_DEVICE_ORCHESTRATION; figure++)
+        add_row(table, figure, figure != FIGURE_DEVICE_PARALLEL);
     table->factor_count = table->row_count;
     add_row(table, FIGURE_RUNTIME, 0);
     add_row(table, FIGURE_IDEAL_RUNTIME, 0);
     add_row(table, FIGURE_SPEEDUP, 0);
-    static const enum figure optional[] = {FIGURE_ITERATIONS, FIGURE_PERIOD, FIGURE_IPC,
-                                           FIGURE_FREQUENCY,  FIGURE_IO,     FIGURE_FLUSH,
-                                           FIGURE_POLL_GAPS};
+    static const enum figure optional[] = {FIGURE_ITERATIONS,
+                                           FIGURE_PERIOD,
+                                           FIGURE_IPC,
+                                           FIGURE_FREQUENCY,
+                                           FIGURE_IO,
+                                           FIGURE_FLUSH,
+                                           FIGURE_POLL_GAPS,
+                                           FIGURE_FLOP_RATE,
+                                           FIGURE_VECTORIZATION,
+                                           FIGURE_INTENSITY,
+                                           FIGURE_RETIRING,
+                                           FIGURE_FRONT_END,
+                                           FIGURE_BAD_SPECULATION,
+                                           FIGURE_BACK_END,
+                                           FIGURE_ENERGY,
+                                           FIGURE_POWER,
+                                           FIGURE_FLOP_PER_WATT,
+                                           FIGURE_RESIDENT,
+                                           FIGURE_WORKING_SET};
     for (size_t i = 0; i < COUNT_OF(optional); i++)
         if (any_above(series, optional[i], 0))
             add_row(table, optional[i], 0);
@@ -60,6 +82,9 @@ static void choose_rows(struct table *table)
 static void add_notes(struct table *table)
 {
     const struct series *series = table->series;
+    if (series->model == MODEL_ADDITIVE)
+        lines_add(&table->notes, "Additive model: each loss is a share of the runtime, and those "
+                                 "under a factor add up to its own.");
     if (series->count > 1)
         lines_add(&table->notes, "%s scaling%s, relative to %s.",
                   series->scaling == SCALING_WEAK ? "Weak" : "Strong",
@@ -85,7 +110,8 @@ static void add_notes(struct table *table)
 static bool extend(struct series *extended, const struct series *series)
 {
     *extended = (struct series){.scaling = series->scaling,
-                                .scaling_was_guessed = series->scaling_was_guessed};
+                                .scaling_was_guessed = series->scaling_was_guessed,
+                                .model = series->model};
     for (size_t i = 0; i < series->count; i++)
         if (!ARRAY_PUSH(extended, series->items[i]) ||
             names_add(&extended->titles, names_text(&series->titles, i)) == NO_ID)
@@ -115,7 +141,10 @@ struct quantity_text table_size_text(const struct run *run)
 {
     struct quantity_text size;
     const char *mark = run->projected ? "?" : run->complete ? "" : "*";
-    if (is_hybrid(run))
+    if (is_hybrid(run) && fmod(run->values[FIGURE_THREADS], run->values[FIGURE_RANKS]) == 0)
+        TEXT_PRINT(size.text, "%.0fx%.0f%s", run->values[FIGURE_RANKS],
+                   run->values[FIGURE_THREADS] / run->values[FIGURE_RANKS], mark);
+    else if (is_hybrid(run))
         TEXT_PRINT(size.text, "%.0f (%.0f threads)%s", run->values[FIGURE_RANKS],
                    run->values[FIGURE_THREADS], mark);
     else
@@ -150,4 +179,12 @@ unsigned table_colour(double efficiency)
         colour |= (unsigned)lround(low + share * (high - low)) << shift;
     }
     return colour;
+}
+
+const char *table_size_label(const struct table *table)
+{
+    for (size_t i = 0; i < table->series->count; i++)
+        if (is_hybrid(&table->series->items[i]))
+            return "Ranks x threads";
+    return "Ranks";
 }

@@ -25,7 +25,7 @@ struct table {
 void table_make(struct table *table, const struct series *series);
 void table_free(struct table *table);
 
-/* "4" or "4 (8 threads)", with a star if the run is incomplete. */
+/* "4", "4x2" or "4 (7 threads)", with a star if the run is incomplete. */
 struct quantity_text table_size_text(const struct run *run);
 
 /* "93.2%", "1.25 s" or "n/a". */
@@ -33,5 +33,8 @@ struct quantity_text table_cell_text(const struct run *run, enum figure figure);
 
 /* As 0xRRGGBB, light enough for black text. */
 unsigned table_colour(double efficiency);
+
+/* What stands before those sizes. */
+const char *table_size_label(const struct table *table);
 
 #endif

@@ -9,6 +9,10 @@ static int column_width(const struct table *table, size_t column)
 {
     size_t title = utf8_width(names_text(&table->series->titles, column));
     size_t size = strlen(table_size_text(&table->series->items[column]).text);
+    for (size_t i = 0; i < table->row_count; i++)
+        size = MAXIMUM(
+            size,
+            strlen(table_cell_text(&table->series->items[column], table->rows[i].figure).text));
     return (int)MAXIMUM(MAXIMUM(title, size), 7);
 }
 
@@ -57,7 +61,7 @@ void table_print_text(FILE *out, const struct table *table, bool colour)
                 "");
         put_plain(out, names_text(&table->series->titles, i));
     }
-    fprintf(out, "\n%-*s", label_width - 1, "Ranks");
+    fprintf(out, "\n%-*s", label_width - 1, table_size_label(table));
     for (size_t i = 0; i < series->count; i++)
         fprintf(out, "  %*s", column_width(table, i), table_size_text(&series->items[i]).text);
     fputc('\n', out);
@@ -111,7 +115,7 @@ void table_print_markdown(FILE *out, const struct table *table)
     fputs(" |\n|:--", out);
     for (size_t i = 0; i < series->count; i++)
         fputs("|--:", out);
-    fputs("|\n| Ranks", out);
+    fprintf(out, "|\n| %s", table_size_label(table));
     for (size_t i = 0; i < series->count; i++) {
         fputs(" | ", out);
         put_markdown(out, table_size_text(&series->items[i]).text);
@@ -152,7 +156,7 @@ void table_print_latex(FILE *out, const struct table *table)
         fputc('r', out);
     fputs("}\n\\hline\n", out);
     print_titles(out, table, " & ", put_latex);
-    fputs(" \\\\\nRanks", out);
+    fprintf(out, " \\\\\n%s", table_size_label(table));
     for (size_t i = 0; i < series->count; i++)
         fprintf(out, " & %s", table_size_text(&series->items[i]).text);
     fputs(" \\\\\n", out);

@@ -140,3 +140,27 @@ bool path_sync(const char *path)
     errno = cause;
     return synced;
 }
+
+void folder_of_program(char folder[PATH_MAX], const char *otherwise)
+{
+    char self[PATH_MAX];
+    if (realpath("/proc/self/exe", self))
+        path_folder(folder, self);
+    else
+        text_print(folder, PATH_MAX, "%s", otherwise);
+}
+
+bool path_relocate(char result[PATH_MAX], const char *folder, const char *installed,
+                   const char *target)
+{
+    char from[PATH_MAX];
+    size_t common = 0;
+    bool fits = TEXT_PRINT(from, "%s/", installed) && text_print(result, PATH_MAX, "%s/", folder);
+    for (size_t i = 0; from[i] && from[i] == target[i]; i++)
+        common = from[i] == '/' ? i + 1 : common;
+    for (const char *c = from + common; fits && *c; c++)
+        fits = *c != '/' || c[1] == '/' ||
+               text_print(result + strlen(result), PATH_MAX - strlen(result), "../");
+    return fits &&
+           text_print(result + strlen(result), PATH_MAX - strlen(result), "%s", target + common);
+}

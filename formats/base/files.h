@@ -39,4 +39,12 @@ bool path_remove_in(const char *folder, const char *name);
 /* Waits until the file or folder has reached its disk. */
 bool path_sync(const char *path);
 
+/* The folder of the running program, or `otherwise` if that cannot be told. */
+void folder_of_program(char folder[PATH_MAX], const char *otherwise);
+
+/* Where `target` is now, given that what was installed in `installed` now lies in `folder`. So a
+ * prefix can be moved. */
+bool path_relocate(char result[PATH_MAX], const char *folder, const char *installed,
+                   const char *target);
+
 #endif

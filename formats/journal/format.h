@@ -52,6 +52,8 @@ enum chunk_type {
     CHUNK_COMM,      /* a journal_comm; numbered from 0 */
     CHUNK_COUNTER,   /* a name */
     CHUNK_NOTE,      /* id: enum journal_note. A text */
+    CHUNK_TRACK,     /* id: enum track_kind. A name; numbered from 0 */
+    CHUNK_SAMPLE,    /* id: track. A journal_sample */
 };
 
 enum journal_note {
@@ -61,6 +63,7 @@ enum journal_note {
     JOURNAL_WARNING,
     JOURNAL_DAMAGE,
     JOURNAL_NO_REPLAY,
+    JOURNAL_THREADS, /* they are followed; the text is NOTE_RUNTIME */
 };
 
 /* Texts end in a zero byte. The next chunk starts at the next multiple of 8. */
@@ -68,6 +71,10 @@ struct journal_chunk {
     uint32_t type, id;
     uint32_t size; /* of what follows */
     uint32_t offset;
+};
+
+struct journal_sample {
+    uint64_t ticks, value;
 };
 
 struct journal_range {

@@ -90,6 +90,9 @@ static bool add_note(struct trace *trace, uint32_t rank, const struct journal_de
     case JOURNAL_COMMAND:
         return trace->notes[NOTE_COMMAND] ||
                trace_set_text(trace, &trace->notes[NOTE_COMMAND], note->data);
+    case JOURNAL_THREADS:
+        trace->flags &= ~(unsigned)TRACE_MPI_ALONE;
+        return trace_set_text(trace, &trace->notes[NOTE_RUNTIME], note->data);
     case JOURNAL_NO_COUNTERS:
         return trace_set_text(trace, &trace->notes[NOTE_NO_COUNTERS], note->data);
     default:
@@ -125,7 +128,7 @@ static bool add_definition(struct merging *merging, uint32_t rank, struct id_map
         return merging->invalid ||
                push_id(&maps->counters, names_add(&trace->counters, definition->data));
     default:
-        return add_note(trace, rank, definition);
+        return definition->type != CHUNK_NOTE || add_note(trace, rank, definition);
     }
 }
 
@@ -136,7 +139,9 @@ static bool describe_last_call(struct trace *trace, const struct journal *journa
     const struct journal_tail *tail = &journal->threads.items[0].tail;
     size_t thread = 0;
     for (size_t i = 1; i < journal->threads.count && !tail->call_ticks; i++)
-        if (journal->threads.items[i].tail.call_ticks)
+        if (journal->threads.items[i].tail.call_ticks &&
+            journal->threads.items[i].tail.call_routine < journal->routines.count &&
+            !journal->routines.items[journal->threads.items[i].tail.call_routine].construct)
             tail = &journal->threads.items[thread = i].tail;
     if (tail->call_routine >= maps->routines.count || tail->call_site >= maps->sites.count)
         return true;
@@ -191,6 +196,34 @@ static uint64_t record_bytes(const struct journal *journal)
     return bytes;
 }
 
+/* Samples are thinned, so that those of many ranks fit in the archive's definitions. */
+static bool add_tracks(struct trace *trace, const struct journal *journal)
+{
+    struct journal_clock clock = {.journal = journal};
+    size_t first = trace->tracks.count;
+    for (const struct journal_definition *chunk = journal->definitions.items;
+         chunk < ARRAY_END(&journal->definitions); chunk++) {
+        struct journal_sample sample;
+        if (chunk->type == CHUNK_TRACK && chunk->id >= TRACK_KINDS)
+            break;
+        if (chunk->type == CHUNK_TRACK &&
+            !trace_add_track(trace, chunk->id, (int32_t)journal->header.rank, chunk->data))
+            return false;
+        if (chunk->type != CHUNK_SAMPLE || chunk->size != sizeof sample ||
+            chunk->id >= trace->tracks.count - first)
+            continue;
+        memcpy(&sample, chunk->data, sizeof sample);
+        if (!track_add(&trace->tracks.items[first + chunk->id],
+                       (struct sample){journal_time_ns(&clock, sample.ticks),
+                                       (int64_t)MINIMUM(sample.value, (uint64_t)MAX_TIME_NS)}))
+            return false;
+    }
+    for (size_t i = first; i < trace->tracks.count; i++)
+        track_thin(&trace->tracks.items[i],
+                   CLAMP((size_t)(1 << 18) / trace->ranks.count, 16, 1024));
+    return true;
+}
+
 static bool add_rank(struct merging *merging, const struct journal *journal, struct id_maps *maps,
                      struct error *error)
 {
@@ -205,6 +238,8 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
         added = add_definition(merging, index, maps, &journal->definitions.items[i]);
     if (!added || merging->invalid)
         return added || FAIL_MEMORY(error);
+    if (!add_tracks(trace, journal))
+        return FAIL_MEMORY(error);
     for (uint32_t thread = 1; thread < journal->threads.count; thread++)
         if (!trace_add_thread(trace, (int32_t)index, thread, error))
             return false;

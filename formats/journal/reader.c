@@ -105,7 +105,7 @@ static enum scan add_chunk(struct journal *journal, const struct journal_chunk *
             return SCAN_END;
         return scanned(add_anchor(journal, anchor));
     default:
-        return chunk->type > CHUNK_ANCHOR && chunk->type <= CHUNK_NOTE
+        return chunk->type > CHUNK_ANCHOR && chunk->type <= CHUNK_SAMPLE
                    ? add_definition(journal, chunk, offset)
                    : SCAN_END;
     }

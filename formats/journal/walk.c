@@ -59,6 +59,9 @@ static bool emit_record(struct walk *walk, const struct journal_step *record,
                         (uint32_t)walk->ops.count,
                         walk->ops.items,
                         counters};
+    if (step.kind == STEP_CALL &&
+        walk->journal->routines.items[step.routine].construct == CONSTRUCT_WAIT)
+        step.kind = STEP_IDLE;
     walk->ops.count = 0;
     walk->last_ticks = record->leave_ticks;
     return step.op_count == 1 && step.ops[0].kind == OP_POLLS ? emit_polls(walk, &step)

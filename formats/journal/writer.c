@@ -30,6 +30,21 @@ static void *map(const struct journal_writer *writer, uint64_t offset, size_t si
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* A thread that was cancelled in a write would leave the journal locked. */
+static int lock(struct journal_writer *writer)
+{
+    int cancelling;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    pthread_mutex_lock(&writer->lock);
+    return cancelling;
+}
+
+static void unlock(struct journal_writer *writer, int cancelling)
+{
+    pthread_mutex_unlock(&writer->lock);
+    pthread_setcancelstate(cancelling, &cancelling);
+}
+
 static bool fail(struct journal_writer *writer, int cause)
 {
     if (!writer->failure)
@@ -113,10 +128,10 @@ bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_
     bool built = bytes_append(&bytes, &chunk, sizeof chunk) && bytes_append(&bytes, data, size) &&
                  bytes_append(&bytes, text, text_size) &&
                  ARRAY_EXTEND(&bytes, (bytes.count + 7) / 8 * 8);
-    pthread_mutex_lock(&writer->lock);
+    int cancelling = lock(writer);
     bool appended = (built || fail(writer, ENOMEM)) && may_grow(writer, bytes.count) &&
                     put(writer, bytes.items, bytes.count);
-    pthread_mutex_unlock(&writer->lock);
+    unlock(writer, cancelling);
     ARRAY_FREE(&bytes);
     return appended;
 }
@@ -153,16 +168,16 @@ static bool add_stream(struct journal_writer *writer, struct journal_stream *str
 bool journal_add_stream(struct journal_writer *writer, struct journal_stream *stream,
                         size_t size_bytes, uint64_t begin_ticks)
 {
-    pthread_mutex_lock(&writer->lock);
+    int cancelling = lock(writer);
     bool added = add_stream(writer, stream, size_bytes, begin_ticks);
-    pthread_mutex_unlock(&writer->lock);
+    unlock(writer, cancelling);
     return added;
 }
 
 bool journal_flush(struct journal_writer *writer, struct journal_stream *stream, uint32_t size)
 {
     struct journal_chunk chunk = {CHUNK_EVENTS, stream->thread, size, 0};
-    pthread_mutex_lock(&writer->lock);
+    int cancelling = lock(writer);
     uint64_t whole_bytes = writer->size_bytes;
     bool flushed = may_grow(writer, sizeof chunk + size) && put(writer, &chunk, sizeof chunk) &&
                    put(writer, stream->records, size);
@@ -173,7 +188,7 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
     } else {
         writer->size_bytes = whole_bytes;
     }
-    pthread_mutex_unlock(&writer->lock);
+    unlock(writer, cancelling);
     return flushed;
 }
 
@@ -210,17 +225,17 @@ static void beat(struct journal_writer *writer, struct journal_anchor now, uint6
 
 void journal_beat(struct journal_writer *writer, struct journal_anchor now)
 {
-    pthread_mutex_lock(&writer->lock);
+    int cancelling = lock(writer);
     beat(writer, now, 0);
-    pthread_mutex_unlock(&writer->lock);
+    unlock(writer, cancelling);
 }
 
 void journal_seal(struct journal_writer *writer, struct journal_anchor now)
 {
-    pthread_mutex_lock(&writer->lock);
+    int cancelling = lock(writer);
     beat(writer, now, writer->size_bytes);
     journal_detach(writer);
-    pthread_mutex_unlock(&writer->lock);
+    unlock(writer, cancelling);
 }
 
 static void make_private(void *memory, size_t size)

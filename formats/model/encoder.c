@@ -33,6 +33,9 @@ static bool summarise(struct encoder *encoder, const struct staged_step *staged)
         if (role == ROLE_FINALIZE)
             thread->finalize_enter_ns = staged->enter_ns;
     }
+    if (staged->shape.kind == STEP_ENTER)
+        thread->has_regions |=
+            encoder->trace->routines.items[staged->shape.routine].construct == CONSTRUCT_PARALLEL;
     if (staged->shape.kind != STEP_END && staged->shape.kind != STEP_LEAVE)
         thread->stopped = staged->shape.kind == STEP_OFF;
     if (staged->shape.kind != STEP_OFF)

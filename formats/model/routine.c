@@ -93,10 +93,41 @@ static bool names_collective(const char *name, const char *collective)
            (!name[length] || strcmp(name + length, "_c") == 0);
 }
 
+static uint8_t construct_of(const char *name)
+{
+    static const char *const waits[] = {"!$omp barrier",
+                                        "!$omp implicit barrier",
+                                        "!$omp ibarrier",
+                                        "!$omp taskwait",
+                                        "!$omp wait_",
+                                        "!$omp critical",
+                                        "!$omp ordered",
+                                        "!$omp flush",
+                                        "!$omp create task",
+                                        "!$omp fork",
+                                        "!$omp idle",
+                                        "omp_set_lock",
+                                        "omp_set_nest_lock",
+                                        "pthread_join",
+                                        "pthread_mutex_lock",
+                                        "pthread_cond_wait",
+                                        "pthread_cond_timedwait",
+                                        "pthread_barrier_wait",
+                                        "pthread_exit"};
+    for (size_t i = 0; i < COUNT_OF(waits); i++)
+        if (text_starts(name, waits[i]) && !strstr(name, " sblock"))
+            return CONSTRUCT_WAIT;
+    if (text_starts(name, "!$omp task") && strchr(" @", name[strlen("!$omp task")]))
+        return CONSTRUCT_TASK;
+    return text_starts(name, "!$omp parallel") ? CONSTRUCT_PARALLEL
+           : text_starts(name, "!$omp body")   ? CONSTRUCT_BODY
+                                               : CONSTRUCT_NONE;
+}
+
 struct routine routine_classify(const char *name)
 {
     if (!text_starts(name, "MPI_") && !text_starts(name, "MPIX_"))
-        return (struct routine){.role = ROLE_REGION};
+        return (struct routine){.role = ROLE_REGION, .construct = construct_of(name)};
     name = strchr(name, '_') + 1;
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (matches(name, rules[i].name))

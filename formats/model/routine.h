@@ -18,11 +18,21 @@ enum routine_role {
     ROLE_FILE,
 };
 
+/* What a region is to a thread runtime. Our recorder uses Score-P's names. */
+enum construct {
+    CONSTRUCT_NONE,
+    CONSTRUCT_PARALLEL,
+    CONSTRUCT_BODY, /* the function of a parallel region, where only that has a source line */
+    CONSTRUCT_TASK,
+    CONSTRUCT_WAIT, /* its time is no work, unless another region opens within it */
+};
+
 struct routine {
     uint8_t role;
     uint8_t collective; /* with ROLE_COLLECTIVE; with ROLE_INIT, COLLECTIVE_INIT if all take part */
     uint8_t send_mode;  /* MODE_SYNCHRONOUS, MODE_BUFFERED or 0 */
     bool immediate;     /* starts something and returns: Isend, Ibcast, Start */
+    uint8_t construct;
 };
 
 struct routine routine_classify(const char *name);

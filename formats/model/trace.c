@@ -60,6 +60,8 @@ void trace_free(struct trace *trace)
     names_free(&trace->texts);
     names_free(&trace->warnings);
     comms_free(&trace->comms);
+    trace_drop_tracks(trace, ~0U);
+    ARRAY_FREE(&trace->tracks);
     free(trace);
 }
 
@@ -187,4 +189,25 @@ uint32_t trace_block_steps(const struct trace *trace)
     size_t step_bytes = 128 + 8 * trace->counters.count;
     size_t steps = trace_memory_share(trace) / MAXIMUM(trace->threads.count, 1) / step_bytes;
     return (uint32_t)CLAMP(steps, 16, 4096);
+}
+
+struct track *trace_add_track(struct trace *trace, enum track_kind kind, int32_t rank,
+                              const char *name)
+{
+    struct track track = {.kind = kind, .rank = rank};
+    return trace_set_text(trace, &track.name, name) && ARRAY_PUSH(&trace->tracks, track)
+               ? ARRAY_LAST(&trace->tracks)
+               : NULL;
+}
+
+void trace_drop_tracks(struct trace *trace, unsigned kinds)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < trace->tracks.count; i++) {
+        if (kinds >> trace->tracks.items[i].kind & 1)
+            ARRAY_FREE(&trace->tracks.items[i].samples);
+        else
+            trace->tracks.items[kept++] = trace->tracks.items[i];
+    }
+    trace->tracks.count = kept;
 }

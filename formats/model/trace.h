@@ -8,6 +8,7 @@
 #include "formats/model/counter_names.h"
 #include "formats/model/routine.h"
 #include "formats/model/store.h"
+#include "formats/model/track.h"
 
 /* Readers refuse what goes past these. doc/traces.md states them for users. */
 #define MAX_RANKS (1U << 22)
@@ -44,7 +45,8 @@ struct thread {
     int64_t init_leave_ns, finalize_enter_ns; /* or NO_TIME */
     uint64_t steps, calls;
     bool communicates;
-    bool stopped; /* measurement is off at its end */
+    bool has_regions; /* parallel ones */
+    bool stopped;     /* measurement is off at its end */
     ARRAY(struct interval) off;
     ARRAY(struct block) blocks;
 };
@@ -82,13 +84,14 @@ enum trace_note {
     NOTE_COMMAND,
     NOTE_NO_COUNTERS, /* why instructions and cycles are missing */
     NOTE_NO_REPLAY,   /* why the ideal runtime cannot be had */
+    NOTE_RUNTIME,     /* that the OpenMP runtime was swapped */
     NOTE_COUNT
 };
 
 enum trace_flag {
     TRACE_INCOMPLETE = 1,
-    TRACE_SAMPLED_COUNTERS = 2, /* short bursts were left uncounted on purpose */
-    TRACE_HAS_DEVICES = 4,
+    TRACE_SAMPLED_COUNTERS = 2,    /* short bursts were left uncounted on purpose */
+    TRACE_HAS_TRACKS = 4,          /* only in stored definitions */
     TRACE_LINKED = 8,              /* messages are counted and clocks agree: see simulator/link.h */
     TRACE_UNCOUNTED_MESSAGES = 16, /* matching had to be given up */
     TRACE_MPI_ALONE = 32, /* threads were seen only where they called MPI or named a region */
@@ -115,6 +118,7 @@ struct trace {
     struct names texts;
     struct names warnings;
     struct comms comms;
+    ARRAY(struct track) tracks;
     uint32_t world; /* the communicator of all ranks, in their order */
     struct store store;
 };
@@ -139,6 +143,13 @@ uint32_t trace_add_routine(struct trace *trace, const char *name);
 /* Stores a text and puts its id in a note or in a rank's text. */
 bool trace_set_text(struct trace *trace, uint32_t *id, const char *text);
 const char *trace_text(const struct trace *trace, uint32_t id);
+
+/* Valid until the next is added. NULL when memory runs out. */
+struct track *trace_add_track(struct trace *trace, enum track_kind kind, int32_t rank,
+                              const char *name);
+
+/* `kinds` has a bit for each. */
+void trace_drop_tracks(struct trace *trace, unsigned kinds);
 
 /* A repeated warning is kept once. Damage is a warning that also makes the trace incomplete. */
 void trace_warn(struct trace *trace, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -107,10 +107,47 @@ static void get_comms(struct wire_in *in, struct comms *comms, size_t ranks)
     }
 }
 
+static void put_tracks(struct wire_out *out, const struct trace *trace)
+{
+    wire_put(out, trace->tracks.count);
+    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
+         track++) {
+        const uint64_t head[] = {track->kind, (uint64_t)track->rank, track->name,
+                                 track->samples.count};
+        for (size_t i = 0; i < COUNT_OF(head); i++)
+            wire_put(out, head[i]);
+        for (size_t i = 0; i < track->samples.count; i++) {
+            wire_put_time(out, track->samples.items[i].time_ns);
+            wire_put(out, (uint64_t)track->samples.items[i].value);
+        }
+    }
+}
+
+/* Kinds that a later release added are passed over. */
+static void get_tracks(struct wire_in *in, struct trace *trace)
+{
+    for (size_t tracks = wire_get_count(in); tracks > 0 && !in->failed; tracks--) {
+        struct track track = {.kind = (uint32_t)wire_get(in, UINT32_MAX)};
+        track.rank = (int32_t)wire_get(in, trace->ranks.count);
+        track.name = (uint32_t)wire_get(in, trace->texts.count);
+        for (size_t left = wire_get(in, (uint64_t)(in->end - in->at) + 1); left > 0 && !in->failed;
+             left--) {
+            struct sample sample = {wire_get_time(in), 0};
+            sample.value = (int64_t)wire_get(in, (uint64_t)MAX_TIME_NS + 1);
+            in->failed |= sample.time_ns == NO_TIME || !track_add(&track, sample);
+        }
+        if (track.kind >= TRACK_KINDS ||
+            (in->failed |= !ARRAY_RESERVE(&trace->tracks, trace->tracks.count + 1)))
+            ARRAY_FREE(&track.samples);
+        else
+            trace->tracks.items[trace->tracks.count++] = track;
+    }
+}
+
 /* Lists that may grow in later releases carry their length, and a reader takes what it knows. */
 void wire_put_definitions(struct wire_out *out, const struct trace *trace)
 {
-    wire_put(out, trace->flags);
+    wire_put(out, trace->flags | (trace->tracks.count ? TRACE_HAS_TRACKS : 0));
     wire_put(out, trace->messages);
     wire_put(out, trace->unmatched_messages);
     wire_put_time(out, trace->span.from_ns);
@@ -139,6 +176,8 @@ void wire_put_definitions(struct wire_out *out, const struct trace *trace)
     }
     put_comms(out, &trace->comms);
     wire_put(out, trace->world);
+    if (trace->tracks.count)
+        put_tracks(out, trace);
 }
 
 static void get_text_ids(struct wire_in *in, const struct trace *trace, size_t stored,
@@ -199,5 +238,8 @@ bool wire_get_definitions(struct wire_in *in, struct trace *trace, struct error 
         return false;
     get_comms(in, &trace->comms, trace->ranks.count);
     trace->world = (uint32_t)wire_get(in, trace->comms.count);
+    if (trace->flags & TRACE_HAS_TRACKS)
+        get_tracks(in, trace);
+    trace->flags &= ~(unsigned)TRACE_HAS_TRACKS;
     return !in->failed || FAIL(error, "its definitions are damaged");
 }

@@ -69,18 +69,18 @@ static OTF2_CallbackCode on_process(void *context, OTF2_LocationGroupRef id, OTF
                                     OTF2_LocationGroupType type, OTF2_SystemTreeNodeRef node,
                                     OTF2_LocationGroupRef creator)
 {
-    (void)name, (void)creator;
+    (void)name;
     return define(context, DEFINES_PROCESS,
-                  (struct definition){.id = id, .type = type, .value = node});
+                  (struct definition){.id = id, .type = type, .value = node, .other = creator});
 }
 
 static OTF2_CallbackCode on_location(void *context, OTF2_LocationRef id, OTF2_StringRef name,
                                      OTF2_LocationType type, uint64_t events,
                                      OTF2_LocationGroupRef process)
 {
-    (void)name;
     return define(context, DEFINES_LOCATION,
-                  (struct definition){.id = id, .type = type, .value = process, .other = events});
+                  (struct definition){
+                      .id = id, .name = name, .type = type, .value = process, .other = events});
 }
 
 static OTF2_CallbackCode on_region(void *context, OTF2_RegionRef id, OTF2_StringRef name,
@@ -89,10 +89,9 @@ static OTF2_CallbackCode on_region(void *context, OTF2_RegionRef id, OTF2_String
                                    OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t first_line,
                                    uint32_t last_line)
 {
-    (void)canonical, (void)description, (void)role, (void)flags, (void)file, (void)first_line,
-        (void)last_line;
+    (void)canonical, (void)description, (void)flags, (void)file, (void)first_line, (void)last_line;
     return define(context, DEFINES_REGION,
-                  (struct definition){.id = id, .name = name, .type = paradigm});
+                  (struct definition){.id = id, .name = name, .type = paradigm, .value = role});
 }
 
 static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRef name,

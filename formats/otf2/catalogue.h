@@ -11,10 +11,10 @@ enum definition_kind {
     DEFINES_ATTRIBUTE,     /* name */
     DEFINES_TREE_NODE,     /* name */
     DEFINES_TREE_PROPERTY, /* name, type, value */
-    DEFINES_PROCESS,       /* type, value: tree node */
+    DEFINES_PROCESS,       /* type, value: tree node, other: creator */
     DEFINES_RANK_PROPERTY, /* id: process; name, type, value */
-    DEFINES_LOCATION,      /* type, value: process, other: declared events */
-    DEFINES_REGION,        /* name, type: paradigm */
+    DEFINES_LOCATION,      /* name, type, value: process, other: declared events */
+    DEFINES_REGION,        /* name, type: paradigm, value: role */
     DEFINES_GROUP,         /* type, value: flags, members. Only those of MPI */
     DEFINES_RANK_ORDER,    /* members: the locations of the MPI ranks */
     DEFINES_COMM,          /* value: group, other: second group, name: parent */

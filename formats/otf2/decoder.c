@@ -1,14 +1,8 @@
 #include "formats/otf2/decoder.h"
 
+#include "formats/otf2/decoding.h"
+
 #include <inttypes.h>
-
-/* What every event callback of libotf2 begins with. */
-#define EVENT                                                                                      \
-    OTF2_LocationRef location __attribute__((unused)), OTF2_TimeStamp ticks,                       \
-        uint64_t position __attribute__((unused)), void *context,                                  \
-        OTF2_AttributeList *attributes __attribute__((unused))
-
-#define UNUSED __attribute__((unused))
 
 void decoder_init(struct decoder *decoder, const struct layout *layout, struct thread_load *load,
                   const char *path, bool ours)
@@ -18,35 +12,9 @@ void decoder_init(struct decoder *decoder, const struct layout *layout, struct t
                                 .path = path,
                                 .ours = ours,
                                 .off_since_ns = NO_TIME,
+                                .fork_ns = NO_TIME,
+                                .between_teams = !ours && load->thread->index > 0,
                                 .has_baseline = ours};
-}
-
-static OTF2_CallbackCode outcome(struct decoder *decoder, bool succeeded)
-{
-    decoder->failed |= !succeeded;
-    return succeeded && !decoder->load->cut ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
-}
-
-/* Moves the thread's clock to the event. */
-static inline int64_t advance(struct decoder *decoder, OTF2_TimeStamp ticks)
-{
-    struct thread_load *load = decoder->load;
-    int64_t now_ns = layout_time_ns(decoder->layout, ticks);
-    if (!load->begun)
-        thread_load_begin(load, now_ns);
-    if (now_ns < load->end_ns) {
-        THREAD_DAMAGE(load, "%s is damaged: its timestamps go back", decoder->path);
-        load->cut = true;
-        return load->end_ns;
-    }
-    return load->end_ns = now_ns;
-}
-
-static void undefined(struct decoder *decoder, const char *what, uint32_t id)
-{
-    THREAD_DAMAGE(decoder->load,
-                  "%s uses %s %" PRIu32 ", which is not defined; such events are left out",
-                  decoder->path, what, id);
 }
 
 /* Ends a burst, or a call, for the counters. Our archives give a reading only at the end of each
@@ -68,25 +36,6 @@ static inline const uint64_t *take_counters(struct decoder *decoder, bool ends_b
     decoder->fresh_reading = false;
     decoder->has_baseline = true;
     return counted ? decoder->burst : NULL;
-}
-
-static inline bool add_step(struct decoder *decoder, struct step step)
-{
-    return builder_step(&decoder->load->builder, &step, decoder->load->error);
-}
-
-static inline bool add_op(struct decoder *decoder, const struct op *op, uint64_t request)
-{
-    struct thread_load *load = decoder->load;
-    if (!builder_op(&load->builder, op, request, load->end_ns, load->error))
-        return false;
-    if (decoder->call_depth || decoder->off_since_ns != NO_TIME)
-        return true;
-    THREAD_DAMAGE(load, "%s has MPI events outside any MPI call, whose time passes as computation",
-                  decoder->path);
-    return add_step(
-        decoder,
-        (struct step){.enter_ns = load->end_ns, .leave_ns = load->end_ns, .kind = STEP_CALL});
 }
 
 /* A flush is stamped like the event that caused it, so it may run on into the next call or burst.
@@ -112,141 +61,109 @@ static inline bool spend_any_flush(struct decoder *decoder, int64_t until_ns)
     return decoder->flush.from_ns >= decoder->flush.to_ns || spend_flush(decoder, until_ns);
 }
 
-struct extras {
-    unsigned present;
-    OTF2_AttributeValue values[ATTRIBUTE_COUNT];
-};
-
-static inline void read_extras(const struct decoder *decoder, OTF2_AttributeList *attributes,
-                               struct extras *extras)
-{
-    extras->present = 0;
-    for (uint32_t left = decoder->ours ? OTF2_AttributeList_GetNumberOfElements(attributes) : 0;
-         left > 0; left--) {
-        OTF2_AttributeRef id;
-        OTF2_Type type;
-        OTF2_AttributeValue value;
-        OTF2_AttributeList_PopAttribute(attributes, &id, &type, &value);
-        uint32_t which = id_table_get(&decoder->layout->attributes, id);
-        if (which != NO_ID && type == dialect_attributes[which].type) {
-            extras->present |= 1U << which;
-            extras->values[which] = value;
-        }
-    }
-}
-
-static bool has(const struct extras *extras, enum dialect_attribute which)
-{
-    return extras->present >> which & 1;
-}
-
-/* Gives the op the trace's communicator and a world rank, and adds it. */
-static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t request)
-{
-    const struct trace *trace = decoder->load->trace;
-    int32_t self = decoder->load->thread->rank, peer = op->peer;
-    uint32_t comm = op->comm;
-    /* EZTrace records messages to MPI_PROC_NULL, whose value is -1 or -2. */
-    if (op_needs_peer(op) && (peer == -1 || peer == -2))
-        return true;
-    op->comm = id_table_get(&decoder->layout->comms, comm);
-    if (op->comm == NO_ID) {
-        undefined(decoder, "communicator", comm);
-        return true;
-    }
-    bool global = decoder->layout->global_peers[op->comm] && peer >= 0 && !op_has_sources(op);
-    if (global ? (size_t)peer >= trace->ranks.count
-               : !comm_peer_to_world(&trace->comms, self, op)) {
-        undefined(decoder, "peer", (uint32_t)peer);
-        return true;
-    }
-    return add_op(decoder, op, request);
-}
-
-/* An op that has no standard record, or that its standard record describes only roughly. */
-static bool add_extra_op(struct decoder *decoder, const struct extras *extras, uint64_t request)
-{
-    uint32_t code = extras->values[ATTRIBUTE_OP].uint32;
-    struct op op = {.kind = (uint8_t)code,
-                    .mode = (uint8_t)(code >> 8) & (uint8_t)~MODE_OPEN,
-                    .collective = (uint8_t)(code >> 16)};
-    op.bytes = has(extras, ATTRIBUTE_BYTES) ? extras->values[ATTRIBUTE_BYTES].uint64 : 0;
-    op.tag = has(extras, ATTRIBUTE_DETAIL) ? extras->values[ATTRIBUTE_DETAIL].int64 : 0;
-    if (op.kind >= OP_KIND_COUNT || op.collective >= COLLECTIVE_COUNT || op.kind == OP_FLUSH ||
-        (op.kind == OP_POLLS && MAXIMUM(op.bytes, op.received_bytes) > (uint64_t)MAX_SPAN_NS)) {
-        undefined(decoder, "operation", code);
-        return true;
-    }
-    if (!op_has_comm(&op))
-        return add_op(decoder, &op, request);
-    op.comm =
-        has(extras, ATTRIBUTE_COMM) ? extras->values[ATTRIBUTE_COMM].commRef : OTF2_UNDEFINED_COMM;
-    op.peer = has(extras, ATTRIBUTE_PEER) ? extras->values[ATTRIBUTE_PEER].int32 : PEER_NONE;
-    if (op_has_sources(&op)) {
-        uint32_t group = has(extras, ATTRIBUTE_SOURCES) ? extras->values[ATTRIBUTE_SOURCES].groupRef
-                                                        : OTF2_UNDEFINED_GROUP;
-        op.peer = (int32_t)id_table_get(&decoder->layout->groups, group);
-        if (op.peer < 0) {
-            undefined(decoder, "group", group);
-            return true;
-        }
-    }
-    return add_addressed(decoder, &op, request);
-}
-
-static inline bool add_carried_op(struct decoder *decoder, OTF2_AttributeList *attributes)
-{
-    struct extras extras;
-    read_extras(decoder, attributes, &extras);
-    return !has(&extras, ATTRIBUTE_OP) || add_extra_op(decoder, &extras, NO_REQUEST);
-}
-
-__attribute__((always_inline)) static inline OTF2_CallbackCode
-on_standard_op(struct decoder *decoder, OTF2_TimeStamp ticks, OTF2_AttributeList *attributes,
-               struct op op, uint64_t request)
-{
-    advance(decoder, ticks);
-    struct extras extras;
-    read_extras(decoder, attributes, &extras);
-    if (has(&extras, ATTRIBUTE_OP))
-        return outcome(decoder, add_extra_op(decoder, &extras, request));
-    bool addressed = op_has_comm(&op);
-    if (has(&extras, ATTRIBUTE_MODE))
-        op.mode = extras.values[ATTRIBUTE_MODE].uint8;
-    else if (op.kind == OP_SEND && decoder->call_depth)
-        op.mode = decoder->load->trace->routines.items[decoder->call.routine].send_mode;
-    if (!addressed)
-        return outcome(decoder, add_op(decoder, &op, request));
-    op.mode &= (uint8_t)~MODE_OPEN;
-    return outcome(decoder, add_addressed(decoder, &op, request));
-}
-
 static bool close_call(struct decoder *decoder, int64_t now_ns)
 {
     if (!spend_any_flush(decoder, now_ns))
         return false;
     decoder->call_depth = 0;
+    decoder->waits = false;
     decoder->call.leave_ns = now_ns;
     take_counters(decoder, false);
     return builder_step(&decoder->load->builder, &decoder->call, decoder->load->error);
 }
 
-static bool add_marker(struct decoder *decoder, enum step_kind kind, uint32_t routine,
-                       int64_t now_ns)
+static inline uint32_t site_of(const struct decoder *decoder, OTF2_AttributeList *attributes)
 {
-    /* Inside a call, or with measurement off, a region is the runtime's business. */
-    if (decoder->call_depth || decoder->off_since_ns != NO_TIME)
-        return true;
-    if (kind == STEP_ENTER && ++decoder->region_depth > MAX_NESTING)
-        return FAIL(decoder->load->error, "%s nests regions deeper than the limit of %u",
-                    decoder->path, MAX_NESTING);
-    decoder->region_depth -= kind == STEP_LEAVE && decoder->region_depth;
+    struct extras extras;
+    read_extras(decoder, attributes, &extras);
+    uint32_t site =
+        has(&extras, ATTRIBUTE_SITE)
+            ? id_table_get(&decoder->layout->sites, extras.values[ATTRIBUTE_SITE].stringRef)
+            : 0;
+    return site == NO_ID ? 0 : site;
+}
+
+static inline bool open_call(struct decoder *decoder, struct region_meaning meaning, uint32_t site,
+                             int64_t now_ns)
+{
+    bool flushed = spend_any_flush(decoder, now_ns);
+    decoder->call = (struct step){.enter_ns = now_ns,
+                                  .kind = meaning.kind,
+                                  .routine = meaning.routine,
+                                  .site = site,
+                                  .counters = take_counters(decoder, true)};
+    decoder->call_depth = 1;
+    return flushed;
+}
+
+static inline bool end_wait(struct decoder *decoder, int64_t now_ns)
+{
+    return !decoder->waits || close_call(decoder, now_ns);
+}
+
+/* The innermost region decides what time is: tasks run inside barriers. */
+static inline bool resume_wait(struct decoder *decoder, uint32_t site, int64_t now_ns)
+{
+    uint32_t wait = decoder->open.count ? *ARRAY_LAST(&decoder->open) : decoder->between_teams;
+    decoder->waits = wait > 0;
+    return !wait || open_call(decoder, (struct region_meaning){wait - 1, STEP_IDLE}, site, now_ns);
+}
+
+static bool add_marker(struct decoder *decoder, enum step_kind kind, uint32_t routine,
+                       uint32_t site, int64_t now_ns)
+{
     return spend_any_flush(decoder, now_ns) &&
            add_step(decoder, (struct step){.enter_ns = now_ns,
                                            .leave_ns = now_ns,
                                            .kind = kind,
                                            .routine = routine,
+                                           .site = site,
                                            .counters = take_counters(decoder, true)});
+}
+
+/* A parallel region begins with its fork, whose time is the runtime's. */
+static bool enter_region(struct decoder *decoder, struct region_meaning meaning, uint32_t site,
+                         int64_t now_ns)
+{
+    int64_t fork_ns = decoder->fork_ns;
+    decoder->fork_ns = NO_TIME;
+    bool forked =
+        fork_ns != NO_TIME && fork_ns < now_ns &&
+        decoder->load->trace->routines.items[meaning.routine].construct == CONSTRUCT_PARALLEL;
+    if (decoder->open.count == MAX_NESTING)
+        return FAIL(decoder->load->error, "%s nests regions deeper than the limit of %u",
+                    decoder->path, MAX_NESTING);
+    if (!ARRAY_PUSH(&decoder->open, meaning.kind == STEP_IDLE ? meaning.routine + 1 : 0))
+        return FAIL_MEMORY(decoder->load->error);
+    if (!end_wait(decoder, now_ns) ||
+        (meaning.kind == STEP_ENTER &&
+         !add_marker(decoder, STEP_ENTER, meaning.routine, site, forked ? fork_ns : now_ns)))
+        return false;
+    return forked
+               ? add_step(decoder,
+                          (struct step){.enter_ns = fork_ns, .leave_ns = now_ns, .kind = STEP_IDLE})
+               : resume_wait(decoder, site, now_ns);
+}
+
+static bool leave_region(struct decoder *decoder, struct region_meaning meaning,
+                         OTF2_AttributeList *attributes, int64_t now_ns)
+{
+    decoder->open.count -= decoder->open.count > 0;
+    return end_wait(decoder, now_ns) &&
+           (meaning.kind != STEP_ENTER || add_marker(decoder, STEP_LEAVE, meaning.routine,
+                                                     site_of(decoder, attributes), now_ns)) &&
+           resume_wait(decoder, 0, now_ns);
+}
+
+/* As opposed to a step as a whole. Inside a call a region is the library's business. */
+static inline bool is_region(const struct region_meaning *meaning)
+{
+    return meaning->kind == STEP_ENTER || (meaning->kind == STEP_IDLE && meaning->routine);
+}
+
+static inline bool in_call(const struct decoder *decoder)
+{
+    return decoder->call_depth && !decoder->waits;
 }
 
 static inline const struct region_meaning *find_region(struct decoder *decoder,
@@ -266,26 +183,16 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
     const struct region_meaning *meaning = find_region(decoder, region);
     if (!meaning || decoder->off_since_ns != NO_TIME)
         return outcome(decoder, true);
-    if (meaning->kind == STEP_ENTER)
-        return outcome(decoder, add_marker(decoder, STEP_ENTER, meaning->routine, now_ns));
-    if (decoder->call_depth) {
+    if (is_region(meaning))
+        return outcome(decoder,
+                       in_call(decoder) ||
+                           enter_region(decoder, *meaning, site_of(decoder, attributes), now_ns));
+    if (in_call(decoder)) {
         decoder->call_depth++;
         return outcome(decoder, true);
     }
-    bool flushed = spend_any_flush(decoder, now_ns);
-    struct extras extras;
-    read_extras(decoder, attributes, &extras);
-    uint32_t site =
-        has(&extras, ATTRIBUTE_SITE)
-            ? id_table_get(&decoder->layout->sites, extras.values[ATTRIBUTE_SITE].stringRef)
-            : 0;
-    decoder->call = (struct step){.enter_ns = now_ns,
-                                  .kind = meaning->kind,
-                                  .routine = meaning->routine,
-                                  .site = site == NO_ID ? 0 : site,
-                                  .counters = take_counters(decoder, true)};
-    decoder->call_depth = 1;
-    return outcome(decoder, flushed);
+    return outcome(decoder, end_wait(decoder, now_ns) &&
+                                open_call(decoder, *meaning, site_of(decoder, attributes), now_ns));
 }
 
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
@@ -293,151 +200,16 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
     struct decoder *decoder = context;
     int64_t now_ns = advance(decoder, ticks);
     const struct region_meaning *meaning = find_region(decoder, region);
-    if (meaning && meaning->kind == STEP_ENTER)
-        return outcome(decoder, add_marker(decoder, STEP_LEAVE, meaning->routine, now_ns));
-    if (meaning && decoder->call_depth == 1)
-        return outcome(decoder, add_carried_op(decoder, attributes) && close_call(decoder, now_ns));
-    decoder->call_depth -= meaning && decoder->call_depth;
+    if (meaning && is_region(meaning))
+        return outcome(decoder, in_call(decoder) || decoder->off_since_ns != NO_TIME ||
+                                    leave_region(decoder, *meaning, attributes, now_ns));
+    if (!meaning || !in_call(decoder))
+        return outcome(decoder, true);
+    if (decoder->call_depth == 1)
+        return outcome(decoder, add_carried_op(decoder, attributes) &&
+                                    close_call(decoder, now_ns) && resume_wait(decoder, 0, now_ns));
+    decoder->call_depth--;
     return outcome(decoder, true);
-}
-
-static struct op message(enum op_kind kind, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
-                         uint64_t bytes)
-{
-    return (struct op){.kind = (uint8_t)kind,
-                       .peer = (int32_t)peer,
-                       .comm = comm,
-                       .tag = (int32_t)tag,
-                       .bytes = bytes};
-}
-
-static OTF2_CallbackCode on_send(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
-                                 uint64_t bytes)
-{
-    return on_standard_op(context, ticks, attributes, message(OP_SEND, peer, comm, tag, bytes),
-                          NO_REQUEST);
-}
-
-static OTF2_CallbackCode on_recv(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
-                                 uint64_t bytes)
-{
-    return on_standard_op(context, ticks, attributes, message(OP_RECV, peer, comm, tag, bytes),
-                          NO_REQUEST);
-}
-
-static OTF2_CallbackCode on_isend(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
-                                  uint64_t bytes, uint64_t request)
-{
-    return on_standard_op(context, ticks, attributes, message(OP_SEND, peer, comm, tag, bytes),
-                          request);
-}
-
-static OTF2_CallbackCode on_irecv_done(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
-                                       uint64_t bytes, uint64_t request)
-{
-    return on_standard_op(context, ticks, attributes, message(OP_RECV_DONE, peer, comm, tag, bytes),
-                          request);
-}
-
-static OTF2_CallbackCode on_irecv(EVENT, uint64_t request)
-{
-    return on_standard_op(context, ticks, attributes,
-                          (struct op){.kind = OP_RECV, .mode = MODE_OPEN}, request);
-}
-
-static OTF2_CallbackCode on_isend_done(EVENT, uint64_t request)
-{
-    return on_standard_op(context, ticks, attributes, (struct op){.kind = OP_SEND_DONE}, request);
-}
-
-static OTF2_CallbackCode on_cancelled(EVENT, uint64_t request)
-{
-    return on_standard_op(context, ticks, attributes, (struct op){.kind = OP_CANCELLED}, request);
-}
-
-static struct op collective(enum op_kind kind, OTF2_CollectiveOp which, OTF2_CommRef comm,
-                            uint32_t root, uint64_t sent, uint64_t received)
-{
-    bool releases = which == OTF2_COLLECTIVE_OP_DEALLOCATE ||
-                    which == OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE;
-    if (which > OTF2_COLLECTIVE_OP_DESTROY_HANDLE)
-        which = releases ? COLLECTIVE_DESTROY : COLLECTIVE_CREATE;
-    return (struct op){.kind = (uint8_t)kind,
-                       .collective = which,
-                       .comm = comm,
-                       .peer = (int32_t)root,
-                       .bytes = sent,
-                       .received_bytes = received};
-}
-
-static OTF2_CallbackCode on_collective(EVENT, OTF2_CollectiveOp which, OTF2_CommRef comm,
-                                       uint32_t root, uint64_t sent, uint64_t received)
-{
-    return on_standard_op(context, ticks, attributes,
-                          collective(OP_COLLECTIVE, which, comm, root, sent, received), NO_REQUEST);
-}
-
-static OTF2_CallbackCode on_icollective(EVENT, uint64_t request)
-{
-    return on_standard_op(context, ticks, attributes,
-                          (struct op){.kind = OP_COLLECTIVE, .mode = MODE_OPEN}, request);
-}
-
-static OTF2_CallbackCode on_icollective_done(EVENT, OTF2_CollectiveOp which, OTF2_CommRef comm,
-                                             uint32_t root, uint64_t sent, uint64_t received,
-                                             uint64_t request)
-{
-    return on_standard_op(context, ticks, attributes,
-                          collective(OP_COLLECTIVE_DONE, which, comm, root, sent, received),
-                          request);
-}
-
-/* GPU copies and POSIX I/O use these records too, but outside MPI calls. */
-static OTF2_CallbackCode on_access(struct decoder *decoder, OTF2_TimeStamp ticks,
-                                   uint32_t meeting_comm, uint64_t bytes)
-{
-    advance(decoder, ticks);
-    struct op op = {.kind = OP_TRANSFER, .bytes = bytes};
-    if (meeting_comm != NO_ID)
-        op = (struct op){.kind = OP_COLLECTIVE,
-                         .collective = COLLECTIVE_SYNC,
-                         .comm = meeting_comm,
-                         .peer = PEER_NONE,
-                         .bytes = bytes};
-    return outcome(decoder, !decoder->call_depth || add_op(decoder, &op, NO_REQUEST));
-}
-
-static OTF2_CallbackCode on_window_collective(EVENT, OTF2_CollectiveOp which UNUSED,
-                                              OTF2_RmaSyncLevel level UNUSED, OTF2_RmaWinRef window,
-                                              uint32_t root UNUSED, uint64_t sent UNUSED,
-                                              uint64_t received UNUSED)
-{
-    struct decoder *decoder = context;
-    return on_access(decoder, ticks, id_table_get(&decoder->layout->windows, window), 0);
-}
-
-static OTF2_CallbackCode on_put_or_get(EVENT, OTF2_RmaWinRef window UNUSED, uint32_t target UNUSED,
-                                       uint64_t bytes, uint64_t id UNUSED)
-{
-    return on_access(context, ticks, NO_ID, bytes);
-}
-
-static OTF2_CallbackCode on_file_access(EVENT, OTF2_IoHandleRef file,
-                                        OTF2_IoOperationMode mode UNUSED,
-                                        OTF2_IoOperationFlag flags, uint64_t bytes,
-                                        uint64_t id UNUSED)
-{
-    struct decoder *decoder = context;
-    bool meets = flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE;
-    return on_access(decoder, ticks, meets ? id_table_get(&decoder->layout->files, file) : NO_ID,
-                     bytes);
-}
-
-static OTF2_CallbackCode on_carrier(EVENT, OTF2_ParameterRef parameter UNUSED,
-                                    uint64_t value UNUSED)
-{
-    advance(context, ticks);
-    return outcome(context, add_carried_op(context, attributes));
 }
 
 static OTF2_CallbackCode on_flush(EVENT, OTF2_TimeStamp stop)
@@ -521,14 +293,38 @@ static OTF2_CallbackCode on_program_end(EVENT, int64_t status UNUSED)
     return on_sign_of_life(context, ticks);
 }
 
-static OTF2_CallbackCode on_thread(EVENT, OTF2_CommRef contingent UNUSED, uint64_t sequence UNUSED)
+/* A location may serve one POSIX thread after another. */
+static OTF2_CallbackCode on_thread_begin(EVENT, OTF2_CommRef contingent UNUSED,
+                                         uint64_t sequence UNUSED)
 {
-    return on_sign_of_life(context, ticks);
+    struct decoder *decoder = context;
+    decoder->between_teams = false;
+    return outcome(decoder, end_wait(decoder, advance(decoder, ticks)));
+}
+
+static OTF2_CallbackCode on_thread_end(EVENT, OTF2_CommRef contingent UNUSED,
+                                       uint64_t sequence UNUSED)
+{
+    struct decoder *decoder = context;
+    int64_t now_ns = advance(decoder, ticks);
+    decoder->between_teams = !decoder->ours && decoder->load->thread->index > 0;
+    return outcome(decoder, decoder->call_depth || decoder->off_since_ns != NO_TIME ||
+                                resume_wait(decoder, 0, now_ns));
 }
 
 static OTF2_CallbackCode on_team(EVENT, OTF2_CommRef team UNUSED)
 {
-    return on_sign_of_life(context, ticks);
+    struct decoder *decoder = context;
+    int64_t now_ns = advance(decoder, ticks);
+    return outcome(decoder, decoder->call_depth || decoder->off_since_ns != NO_TIME ||
+                                resume_wait(decoder, 0, now_ns));
+}
+
+static OTF2_CallbackCode on_fork(EVENT, OTF2_Paradigm model UNUSED, uint32_t threads UNUSED)
+{
+    struct decoder *decoder = context;
+    decoder->fork_ns = advance(decoder, ticks);
+    return outcome(decoder, true);
 }
 
 OTF2_EvtReaderCallbacks *decoder_callbacks(void)
@@ -536,42 +332,28 @@ OTF2_EvtReaderCallbacks *decoder_callbacks(void)
     OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
     if (!callbacks)
         return NULL;
-#define ON(record, function) OTF2_EvtReaderCallbacks_Set##record##Callback(callbacks, function)
     ON(Enter, on_enter);
     ON(Leave, on_leave);
-    ON(MpiSend, on_send);
-    ON(MpiRecv, on_recv);
-    ON(MpiIsend, on_isend);
-    ON(MpiIsendComplete, on_isend_done);
-    ON(MpiIrecvRequest, on_irecv);
-    ON(MpiIrecv, on_irecv_done);
-    ON(MpiRequestCancelled, on_cancelled);
-    ON(MpiCollectiveEnd, on_collective);
-    ON(NonBlockingCollectiveRequest, on_icollective);
-    ON(NonBlockingCollectiveComplete, on_icollective_done);
-    ON(RmaCollectiveEnd, on_window_collective);
-    ON(RmaPut, on_put_or_get);
-    ON(RmaGet, on_put_or_get);
-    ON(IoOperationBegin, on_file_access);
-    ON(ParameterUnsignedInt, on_carrier);
+    decoder_ops_register(callbacks);
     ON(BufferFlush, on_flush);
     ON(MeasurementOnOff, on_switch);
     ON(Metric, on_metric);
     ON(ProgramBegin, on_program_begin);
     ON(ProgramEnd, on_program_end);
-    ON(ThreadBegin, on_thread);
-    ON(ThreadEnd, on_thread);
+    ON(ThreadBegin, on_thread_begin);
+    ON(ThreadEnd, on_thread_end);
+    ON(ThreadFork, on_fork);
     ON(ThreadTeamBegin, on_team);
     ON(ThreadTeamEnd, on_team);
-#undef ON
     return callbacks;
 }
 
 bool decoder_finish(struct decoder *decoder)
 {
     struct thread_load *load = decoder->load;
-    if (!load->begun)
-        return true;
+    ARRAY_FREE(&decoder->open);
+    if (decoder->failed || !load->begun)
+        return !decoder->failed;
     if (decoder->off_since_ns != NO_TIME)
         return close_gap(decoder, load->end_ns);
     if (decoder->call_depth)

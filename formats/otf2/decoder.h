@@ -13,7 +13,11 @@ struct decoder {
     bool failed;      /* load->error says why */
 
     struct step call; /* the outermost open one */
-    uint32_t call_depth, region_depth;
+    uint32_t call_depth;
+    id_array open;         /* for each open region, the routine + 1 of a wait, or 0 */
+    bool waits;            /* `call` is the wait of the innermost */
+    bool between_teams;    /* the thread has no work outside regions */
+    int64_t fork_ns;       /* of a team that has yet to enter its region, or NO_TIME */
     struct interval flush; /* what is left of the last flush */
     int64_t off_since_ns;
 
@@ -27,7 +31,7 @@ void decoder_init(struct decoder *decoder, const struct layout *layout, struct t
 /* The callbacks take a struct decoder as their user data. NULL when memory runs out. */
 OTF2_EvtReaderCallbacks *decoder_callbacks(void);
 
-/* Closes what the last event left open. */
+/* Due in any case. Closes what the last event left open, and is false if the decoder failed. */
 bool decoder_finish(struct decoder *decoder);
 
 #endif

@@ -1,6 +1,7 @@
 #include "formats/otf2/definition_writer.h"
 
 #include "formats/base/text.h"
+#include "formats/otf2/track_text.h"
 
 #include <string.h>
 
@@ -143,6 +144,19 @@ static OTF2_RegionRole region_role(const struct routine *routine)
     return other ? OTF2_REGION_ROLE_COLL_OTHER : OTF2_REGION_ROLE_COLL_ALL2ALL;
 }
 
+static OTF2_RegionRole construct_role(const char *name, unsigned construct)
+{
+    if (construct != CONSTRUCT_WAIT)
+        return construct == CONSTRUCT_PARALLEL  ? OTF2_REGION_ROLE_PARALLEL
+               : construct == CONSTRUCT_TASK    ? OTF2_REGION_ROLE_TASK
+               : text_starts(name, "!$omp for") ? OTF2_REGION_ROLE_LOOP
+                                                : OTF2_REGION_ROLE_CODE;
+    return strstr(name, "barrier")    ? OTF2_REGION_ROLE_BARRIER
+           : strstr(name, "taskwait") ? OTF2_REGION_ROLE_TASK_WAIT
+           : strstr(name, "critical") ? OTF2_REGION_ROLE_CRITICAL
+                                      : OTF2_REGION_ROLE_WRAPPER;
+}
+
 static void write_region(struct writer *writer, uint32_t id, const char *text, OTF2_RegionRole role,
                          OTF2_Paradigm paradigm)
 {
@@ -160,9 +174,14 @@ static void write_regions(struct writer *writer)
                      OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     for (uint32_t i = 0; i < trace->routines.count; i++) {
         const struct routine *routine = &trace->routines.items[i];
-        write_region(writer, FIRST_ROUTINE_REGION + i, names_text(&trace->routine_names, i),
-                     region_role(routine),
-                     routine->role == ROLE_REGION ? OTF2_PARADIGM_USER : OTF2_PARADIGM_MPI);
+        const char *name = names_text(&trace->routine_names, i);
+        if (routine->construct || text_starts(name, "!$omp"))
+            write_region(writer, FIRST_ROUTINE_REGION + i, name,
+                         construct_role(name, routine->construct),
+                         *name == 'p' ? OTF2_PARADIGM_PTHREAD : OTF2_PARADIGM_OPENMP);
+        else
+            write_region(writer, FIRST_ROUTINE_REGION + i, name, region_role(routine),
+                         routine->role == ROLE_REGION ? OTF2_PARADIGM_USER : OTF2_PARADIGM_MPI);
     }
 }
 
@@ -202,6 +221,60 @@ static void write_comms(struct writer *writer)
         else
             DEFINE(writer, Comm, i, name, self ? GROUP_SELF : FIRST_GROUP + comm->group,
                    comm->parent, OTF2_COMM_FLAG_NONE);
+    }
+}
+
+static bool has_teams(const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->routines.count; i++)
+        if (trace->routines.items[i].construct == CONSTRUCT_PARALLEL ||
+            trace->routines.items[i].construct == CONSTRUCT_TASK)
+            return true;
+    return false;
+}
+
+/* One team for each rank, of all its threads. The teams follow MPI's communicators. */
+static void write_teams(struct writer *writer)
+{
+    const struct trace *trace = writer->trace;
+    ARRAY(uint64_t) members = {0};
+    uint32_t group = FIRST_GROUP + (uint32_t)trace->comms.groups.count,
+             *next = calloc(trace->threads.count, sizeof *next);
+    writer->failed |= !next;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        writer->failed |= !ARRAY_PUSH(&members, archive_location(trace->threads.items[i].rank,
+                                                                 trace->threads.items[i].index));
+    DEFINE(writer, Group, group, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP,
+           OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
+    for (size_t i = trace->threads.count; next && i-- > trace->ranks.count;) {
+        next[i] = next[trace->threads.items[i].rank];
+        next[trace->threads.items[i].rank] = (uint32_t)i;
+    }
+    for (uint32_t rank = 0; next && !writer->failed && rank < trace->ranks.count; rank++) {
+        members.count = 0;
+        for (uint32_t i = rank; i || !members.count; i = next[i])
+            members.items[members.count++] = i;
+        DEFINE(writer, Group, group + 1 + rank, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_GROUP,
+               OTF2_PARADIGM_OPENMP, OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
+        DEFINE(writer, Comm, (uint32_t)trace->comms.count + rank, EMPTY_STRING, group + 1 + rank,
+               OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
+    }
+    ARRAY_FREE(&members);
+    free(next);
+}
+
+static void write_tracks(struct writer *writer, int64_t origin_ns)
+{
+    for (const struct track *track = writer->trace->tracks.items;
+         track < ARRAY_END(&writer->trace->tracks); track++) {
+        for (size_t first = 0; first < track->samples.count; first += TRACK_PIECE_SAMPLES) {
+            char *text = track_piece_text(writer->trace, track, first, origin_ns);
+            OTF2_StringRef key = string(writer, DIALECT_TRACK);
+            writer->failed |= !text;
+            DEFINE(writer, LocationGroupProperty, (uint32_t)track->rank, key, OTF2_TYPE_STRING,
+                   string_value(writer, text ? text : ""));
+            free(text);
+        }
     }
 }
 
@@ -251,6 +324,7 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
                         const struct id_maps *all_maps)
 {
     uint32_t all_counters[MAX_COUNTERS];
+    bool teams = has_teams(writer->trace);
     for (uint32_t i = 0; i < MAX_COUNTERS; i++)
         all_counters[i] = i;
     counter_set(writer, all_counters, writer->trace->counters.count);
@@ -264,7 +338,14 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
             check(writer,
                   write_mapping(local, OTF2_MAPPING_REGION, &maps->routines, FIRST_ROUTINE_REGION));
             check(writer, write_mapping(local, OTF2_MAPPING_STRING, &maps->sites, 0));
-            check(writer, write_mapping(local, OTF2_MAPPING_COMM, &maps->comms, 0));
+            id_array comms = {0};
+            for (size_t comm = 0; comm < maps->comms.count + teams; comm++)
+                writer->failed |= !ARRAY_PUSH(&comms, comm < maps->comms.count
+                                                          ? maps->comms.items[comm]
+                                                          : (uint32_t)writer->trace->comms.count +
+                                                                (uint32_t)thread->rank);
+            check(writer, write_mapping(local, OTF2_MAPPING_COMM, &comms, 0));
+            ARRAY_FREE(&comms);
             uint32_t set = counter_set(writer, maps->counters.items, maps->counters.count);
             check(writer, write_mapping(local, OTF2_MAPPING_METRIC,
                                         &(id_array){&set, set != COUNTER_SET, 1}, 0));
@@ -302,6 +383,9 @@ bool definitions_write(OTF2_Archive *archive, const struct archive_contents *con
     write_regions(&writer);
     write_groups(&writer);
     write_comms(&writer);
+    if (has_teams(writer.trace))
+        write_teams(&writer);
+    write_tracks(&writer, contents->origin_ns);
     write_counters(&writer);
     names_free(&writer.strings);
     names_free(&writer.counter_sets);

@@ -11,6 +11,7 @@ struct archive_contents {
     const struct id_maps *maps;   /* per rank; NULL if events use the trace's ids */
     struct interval span;         /* in the events' clock */
     bool wall_clock;              /* which counts from 1970 */
+    int64_t origin_ns;            /* of the events' clock, in the trace's */
 };
 
 bool definitions_write(OTF2_Archive *archive, const struct archive_contents *contents,

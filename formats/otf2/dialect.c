@@ -17,10 +17,8 @@ const struct dialect_attribute_definition dialect_attributes[ATTRIBUTE_COUNT] = 
 };
 
 const char *const dialect_notes[NOTE_COUNT] = {
-    DIALECT_PREFIX "producer",
-    DIALECT_PREFIX "command",
-    DIALECT_PREFIX "no_counters",
-    DIALECT_PREFIX "no_replay",
+    DIALECT_PREFIX "producer",  DIALECT_PREFIX "command", DIALECT_PREFIX "no_counters",
+    DIALECT_PREFIX "no_replay", DIALECT_PREFIX "runtime",
 };
 
 const char *const dialect_facts[FACT_COUNT] = {

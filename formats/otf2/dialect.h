@@ -16,6 +16,9 @@
 #define DIALECT_FLAGS DIALECT_PREFIX "flags"
 #define DIALECT_WARNING DIALECT_PREFIX "warning"
 
+/* A property of a rank: see track_text.h. */
+#define DIALECT_TRACK DIALECT_PREFIX "track"
+
 enum dialect_attribute {
     ATTRIBUTE_SITE, /* on Enter */
     ATTRIBUTE_MODE, /* on a standard record, where the name of the call does not tell the mode */

@@ -180,8 +180,43 @@ static void write_counters(struct event_writer *writer, const uint64_t *counters
 /* OTF2's regions nest strictly, so those that the program left open close with their parent. */
 static void leave_regions(struct event_writer *writer, size_t depth)
 {
-    while (writer->open_regions.count > depth)
-        WRITE(writer, Leave, writer->now, writer->open_regions.items[--writer->open_regions.count]);
+    while (writer->open_regions.count > depth) {
+        uint32_t region = writer->open_regions.items[--writer->open_regions.count];
+        unsigned construct = writer->routines[region - FIRST_ROUTINE_REGION].construct;
+        WRITE(writer, Leave, writer->now, region);
+        if (construct == CONSTRUCT_PARALLEL) {
+            WRITE(writer, ThreadTeamEnd, writer->now, writer->team);
+            if (--writer->parallel_depth > 0 || writer->thread_index == 0)
+                WRITE(writer, ThreadJoin, writer->now, OTF2_PARADIGM_OPENMP);
+        } else if (construct == CONSTRUCT_TASK && writer->open_tasks.count) {
+            id_array *open = &writer->open_tasks;
+            WRITE(writer, ThreadTaskComplete, writer->now, writer->team, writer->thread_index,
+                  open->items[--open->count]);
+            WRITE(writer, ThreadTaskSwitch, writer->now, writer->team, writer->thread_index,
+                  open->count ? *ARRAY_LAST(open) : 0);
+        }
+    }
+}
+
+/* The model does not say who created a task, so it is created where it starts. */
+static void enter_region(struct event_writer *writer, const struct step *step)
+{
+    unsigned construct = writer->routines[step->routine].construct;
+    if (construct == CONSTRUCT_PARALLEL) {
+        if (writer->parallel_depth++ > 0 || writer->thread_index == 0)
+            WRITE(writer, ThreadFork, writer->now, OTF2_PARADIGM_OPENMP, writer->team_size);
+        WRITE(writer, ThreadTeamBegin, writer->now, writer->team);
+    } else if (construct == CONSTRUCT_TASK) {
+        writer->failed |= !ARRAY_PUSH(&writer->open_tasks, ++writer->tasks);
+        WRITE(writer, ThreadTaskCreate, writer->now, writer->team, writer->thread_index,
+              writer->tasks);
+        WRITE(writer, ThreadTaskSwitch, writer->now, writer->team, writer->thread_index,
+              writer->tasks);
+    }
+    writer->failed |= !ARRAY_PUSH(&writer->open_regions, FIRST_ROUTINE_REGION + step->routine);
+    if (step->site)
+        ATTACH(writer, StringRef, ATTRIBUTE_SITE, step->site);
+    WRITE(writer, Enter, writer->now, FIRST_ROUTINE_REGION + step->routine);
 }
 
 static void leave_region(struct event_writer *writer, uint32_t region)
@@ -201,8 +236,7 @@ void event_writer_step(struct event_writer *writer, const struct step *step)
         write_counters(writer, step->counters);
     switch (step->kind) {
     case STEP_ENTER:
-        writer->failed |= !ARRAY_PUSH(&writer->open_regions, region);
-        WRITE(writer, Enter, enter, region);
+        enter_region(writer, step);
         break;
     case STEP_LEAVE:
         leave_region(writer, region);
@@ -218,7 +252,7 @@ void event_writer_step(struct event_writer *writer, const struct step *step)
     case STEP_END:
         break;
     default:
-        if (step->kind != STEP_CALL)
+        if (step->kind != STEP_CALL && writer->routines[step->routine].construct != CONSTRUCT_WAIT)
             region = step->kind - STEP_IO;
         if (step->site)
             ATTACH(writer, StringRef, ATTRIBUTE_SITE, step->site);
@@ -239,5 +273,6 @@ bool event_writer_close(struct event_writer *writer, uint64_t *event_count, stru
     OTF2_ErrorCode code = OTF2_Archive_CloseEvtWriter(writer->archive, writer->events);
     OTF2_AttributeList_Delete(writer->attributes);
     ARRAY_FREE(&writer->open_regions);
+    ARRAY_FREE(&writer->open_tasks);
     return archive_check(writer->failed ? OTF2_ERROR_INVALID : code, error);
 }

@@ -12,6 +12,9 @@ struct event_writer {
     const struct routine *routines;
     size_t counter_count;
     uint32_t thread_index;
+    OTF2_CommRef team; /* of all the rank's threads */
+    uint32_t team_size, parallel_depth, tasks;
+    id_array open_tasks;
     /* Slots are numbered per thread, but OTF2's request ids per rank. */
     bool requests_are_slots;
 
@@ -23,8 +26,8 @@ struct event_writer {
     bool failed, begun;
 };
 
-/* The caller has set `routines`, `counter_count`, `origin_ns` and `requests_are_slots`, and opened
- * the archive's event files. */
+/* The caller has set `routines`, `counter_count`, `team`, `team_size`, `origin_ns` and
+ * `requests_are_slots`, and opened the archive's event files. */
 bool event_writer_open(struct event_writer *writer, OTF2_Archive *archive, int32_t rank,
                        uint32_t thread_index, struct error *error);
 

@@ -1,6 +1,7 @@
 #include "formats/otf2/layout.h"
 
 #include "formats/base/text.h"
+#include "formats/otf2/track_text.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -73,8 +74,7 @@ static bool add_workers(struct layout *layout, struct trace *trace,
     FOR_EACH(location, &layout->catalogue, DEFINES_LOCATION)
     {
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
-        if (location->type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM)
-            trace->flags |= TRACE_HAS_DEVICES;
+
         if (!added || location->type != OTF2_LOCATION_TYPE_CPU_THREAD || rank == NO_ID ||
             layout->locations.items[rank]->id == location->id)
             continue;
@@ -83,6 +83,39 @@ static bool add_workers(struct layout *layout, struct trace *trace,
     }
     free(workers);
     return added;
+}
+
+static int by_device(const void *left, const void *right)
+{
+    const struct stream *a = left, *b = right;
+    return a->rank != b->rank       ? COMPARE(a->rank, b->rank)
+           : a->device != b->device ? COMPARE(a->device, b->device)
+                                    : COMPARE(a->location, b->location);
+}
+
+/* Score-P names a stream as in CUDA[DEVICE:STREAM]. Its group is the rank, or a context that the
+ * rank made. */
+static bool add_streams(struct layout *layout, const struct id_table *rank_of_process)
+{
+    const struct definition *location;
+    FOR_EACH(location, &layout->catalogue, DEFINES_LOCATION)
+    {
+        const struct definition *group =
+            catalogue_find(&layout->catalogue, DEFINES_PROCESS, location->value);
+        uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
+        rank =
+            rank == NO_ID && group ? id_table_get(rank_of_process, (uint32_t)group->other) : rank;
+        if (location->type != OTF2_LOCATION_TYPE_ACCELERATOR_STREAM || rank == NO_ID ||
+            !location->other)
+            continue;
+        const char *name = name_of(&layout->catalogue, location);
+        uint32_t device = names_add_bytes(&layout->device_names, name, strcspn(name, ":"));
+        if (device == NO_ID ||
+            !ARRAY_PUSH(&layout->streams, (struct stream){location->id, (int32_t)rank, device}))
+            return false;
+    }
+    ARRAY_SORT(&layout->streams, by_device);
+    return true;
 }
 
 static size_t index_of(const char *const *names, size_t count, const char *name)
@@ -119,6 +152,9 @@ static bool describe_ranks(const struct layout *layout, struct trace *trace,
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)property->id);
         if (rank == NO_ID)
             continue;
+        if (strcmp(name_of(catalogue, property), DIALECT_TRACK) == 0 &&
+            !track_piece_read(trace, layout, (int32_t)rank, text_of(catalogue, property)))
+            return false;
         size_t fact = index_of(dialect_facts, FACT_COUNT, name_of(catalogue, property));
         size_t text = index_of(dialect_texts, TEXT_COUNT, name_of(catalogue, property));
         if (fact < FACT_COUNT && property->value <= (uint64_t)MAX_SPAN_NS)
@@ -143,7 +179,8 @@ static bool read_notes(const struct catalogue *catalogue, struct trace *trace)
         if (strcmp(name, DIALECT_WARNING) == 0)
             trace_warn(trace, "%s", text_of(catalogue, property));
         if (strcmp(name, DIALECT_FLAGS) == 0)
-            trace->flags |= (unsigned)property->value & ~(unsigned)TRACE_LINKED;
+            trace->flags |=
+                (unsigned)property->value & ~(unsigned)(TRACE_LINKED | TRACE_HAS_TRACKS);
     }
     return true;
 }
@@ -163,7 +200,10 @@ static bool map_regions(struct layout *layout, struct trace *trace)
             /* The name decides, unless the producer says that a user or a compiler gave it. */
             bool mpi = trace->routines.items[meaning.routine].role != ROLE_REGION &&
                        region->type != OTF2_PARADIGM_COMPILER;
-            meaning.kind = mpi ? STEP_CALL : STEP_ENTER;
+            meaning.kind = mpi ? STEP_CALL
+                           : trace->routines.items[meaning.routine].construct == CONSTRUCT_WAIT
+                               ? STEP_IDLE
+                               : STEP_ENTER;
         }
         if (!id_table_put(&layout->regions, region->id, (uint32_t)layout->meanings.count) ||
             !ARRAY_PUSH(&layout->meanings, meaning))
@@ -302,11 +342,12 @@ bool layout_make(struct layout *layout, struct trace *trace, struct error *error
     bool made = find_ranks(layout, &rank_of_process, error) &&
                 trace_set_ranks(trace, layout->locations.count, error) &&
                 add_workers(layout, trace, &rank_of_process, error);
-    made = made && ((describe_ranks(layout, trace, &rank_of_process) &&
-                     read_notes(&layout->catalogue, trace) && map_regions(layout, trace) &&
-                     map_comms(layout, trace) && map_counters(layout, trace) &&
-                     map_attributes(layout, trace)) ||
-                    FAIL_MEMORY(error));
+    made =
+        made && ((describe_ranks(layout, trace, &rank_of_process) &&
+                  add_streams(layout, &rank_of_process) && read_notes(&layout->catalogue, trace) &&
+                  map_regions(layout, trace) && map_comms(layout, trace) &&
+                  map_counters(layout, trace) && map_attributes(layout, trace)) ||
+                 FAIL_MEMORY(error));
     id_table_free(&rank_of_process);
     return made && trace_find_world(trace, error);
 }
@@ -320,6 +361,8 @@ void layout_free(struct layout *layout)
         id_table_free(tables[i]);
     catalogue_free(&layout->catalogue);
     ARRAY_FREE(&layout->locations);
+    ARRAY_FREE(&layout->streams);
+    names_free(&layout->device_names);
     ARRAY_FREE(&layout->meanings);
     ARRAY_FREE(&layout->sets);
     free(layout->global_peers);

@@ -21,10 +21,18 @@ struct counter_set {
     uint8_t counter_of_member[UINT8_MAX]; /* MAX_COUNTERS for one that is not used */
 };
 
+struct stream {
+    OTF2_LocationRef location;
+    int32_t rank;
+    uint32_t device; /* in device_names */
+};
+
 struct layout {
     struct catalogue catalogue;
     uint64_t ns_per_tick;                       /* fixed point */
     ARRAY(const struct definition *) locations; /* of each thread */
+    ARRAY(struct stream) streams;               /* of accelerators, by rank and device */
+    struct names device_names;
     struct id_table regions, comms, groups, windows, files, sites, attributes, counter_sets;
     ARRAY(struct region_meaning) meanings;
     ARRAY(struct counter_set) sets;

@@ -4,6 +4,7 @@
 #include "formats/base/progress.h"
 #include "formats/base/text.h"
 #include "formats/otf2/decoder.h"
+#include "formats/otf2/devices.h"
 #include "formats/otf2/framing.h"
 #include "formats/otf2/paths.h"
 
@@ -52,16 +53,15 @@ static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef locatio
            OTF2_Reader_CloseDefReader(reader, definitions) == OTF2_SUCCESS;
 }
 
-static bool read_events(const struct archive *archive, OTF2_Reader *reader, struct decoder *decoder,
-                        uint64_t count)
+static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location,
+                        OTF2_EvtReaderCallbacks *callbacks, void *context, uint64_t count)
 {
     enum { BATCH = 1 << 18 };
-    OTF2_LocationRef location = archive->layout.locations.items[decoder->load->index]->id;
     OTF2_EvtReader *events = OTF2_Reader_OpenEvtFiles(reader) == OTF2_SUCCESS
                                  ? OTF2_Reader_GetEvtReader(reader, location)
                                  : NULL;
-    if (!events || OTF2_Reader_RegisterEvtCallbacks(reader, events, archive->callbacks, decoder) !=
-                       OTF2_SUCCESS)
+    if (!events ||
+        OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks, context) != OTF2_SUCCESS)
         return false;
     while (count > 0) {
         uint64_t wanted = MINIMUM(count, BATCH), got = 0;
@@ -122,15 +122,39 @@ static bool read_location(void *context, struct thread_load *load)
     OTF2_Reader *reader = open_reader(archive->paths->anchor);
     if (!reader)
         return FAIL(load->error, "%s", otf2_complaint());
-    bool read = OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
-                (!has_definitions || read_local_definitions(reader, location->id)) &&
-                read_events(archive, reader, decoder, framing.whole_events);
+    bool read =
+        OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
+        (!has_definitions || read_local_definitions(reader, location->id)) &&
+        read_events(reader, location->id, archive->callbacks, decoder, framing.whole_events);
     if (!read)
         THREAD_DAMAGE(load, "%s is damaged (%s); rank %d lacks its last events", path,
                       otf2_complaint(), load->thread->rank);
     OTF2_Reader_Close(reader);
     load->cut = !read || !framing.closed;
-    return !decoder->failed && decoder_finish(decoder);
+    return decoder_finish(decoder);
+}
+
+static bool read_stream(const void *given, OTF2_LocationRef location,
+                        OTF2_EvtReaderCallbacks *callbacks, void *context)
+{
+    const struct archive *archive = given;
+    char events[PATH_MAX], definitions[PATH_MAX];
+    struct framing framing, local = {0};
+    TEXT_PRINT(events, "%s/%" PRIu64 ".evt", archive->paths->events, location);
+    TEXT_PRINT(definitions, "%s/%" PRIu64 ".def", archive->paths->events, location);
+    bool mapped = framing_inspect(definitions, archive->definition_chunk_bytes, false, &local) &&
+                  local.closed;
+    OTF2_Reader *reader = framing_inspect(events, archive->event_chunk_bytes, true, &framing) &&
+                                  framing.closed && (mapped || !archive->maps_ids)
+                              ? open_reader(archive->paths->anchor)
+                              : NULL;
+    if (!reader)
+        return false;
+    bool read = OTF2_Reader_SelectLocation(reader, location) == OTF2_SUCCESS &&
+                (!mapped || read_local_definitions(reader, location)) &&
+                read_events(reader, location, callbacks, context, framing.whole_events);
+    OTF2_Reader_Close(reader);
+    return read;
 }
 
 static bool read_anchor(struct archive *archive, OTF2_Reader *reader, struct trace *trace,
@@ -214,7 +238,8 @@ static bool read_archive(const struct archive_paths *paths, struct trace *trace,
     bool read = read_anchor(&archive, reader, trace, error) &&
                 read_global_definitions(&archive, reader, trace, error);
     OTF2_Reader_Close(reader);
-    read = read && read_threads(&archive, trace, error);
+    read = read && read_threads(&archive, trace, error) &&
+           devices_read(&archive.layout, read_stream, &archive, trace, error);
     layout_free(&archive.layout);
     return read;
 }

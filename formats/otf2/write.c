@@ -39,10 +39,14 @@ static bool write_events(const struct trace *trace, OTF2_Archive *archive, uint6
         return false;
     for (size_t i = 0; i < trace->threads.count; i++) {
         const struct thread *thread = &trace->threads.items[i];
-        struct event_writer writer = {.routines = trace->routines.items,
-                                      .counter_count = trace->counters.count,
-                                      .origin_ns = trace->span.from_ns,
-                                      .requests_are_slots = true};
+        struct event_writer writer = {
+            .routines = trace->routines.items,
+            .counter_count = trace->counters.count,
+            .origin_ns = trace->span.from_ns,
+            .team = (uint32_t)trace->comms.count + (uint32_t)thread->rank,
+            .team_size =
+                (uint32_t)((trace->threads.count + trace->ranks.count - 1) / trace->ranks.count),
+            .requests_are_slots = true};
         if (!event_writer_open(&writer, archive, thread->rank, thread->index, error))
             return false;
         bool walked = write_steps(trace, thread, &writer, error);
@@ -82,8 +86,9 @@ bool otf2_write(const struct trace *trace, const struct staging *staging, const 
     uint64_t *event_counts = calloc(trace->threads.count, sizeof *event_counts);
     if (!event_counts)
         return FAIL_MEMORY(error);
-    struct archive_contents contents = {
-        trace, event_counts, NULL, {0, trace->span.to_ns - trace->span.from_ns}, false};
+    struct archive_contents contents = {trace, event_counts,
+                                        NULL,  {0, trace->span.to_ns - trace->span.from_ns},
+                                        false, trace->span.from_ns};
     OTF2_Archive *archive = archive_create(staging->folder, stem, trace->ranks.count, error);
     bool written = archive && archive_close(archive,
                                             write_events(trace, archive, event_counts, error) &&

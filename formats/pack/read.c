@@ -87,9 +87,10 @@ static void get_thread(struct wire_in *in, struct thread *thread, size_t *blocks
     thread->init_leave_ns = wire_get_time(in);
     thread->finalize_enter_ns = wire_get_time(in);
     thread->calls = wire_get(in, UINT64_MAX);
-    uint64_t flags = wire_get(in, 4);
+    uint64_t flags = wire_get(in, 8);
     thread->communicates = flags & 1;
     thread->stopped = flags & 2;
+    thread->has_regions = flags & 4;
     for (size_t left = wire_get_count(in); left > 0 && !in->failed; left--) {
         struct interval gap;
         gap.from_ns = wire_get_time(in);

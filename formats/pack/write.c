@@ -85,7 +85,8 @@ static void describe_thread(struct wire_out *index, const struct thread *thread)
     wire_put_time(index, thread->init_leave_ns);
     wire_put_time(index, thread->finalize_enter_ns);
     wire_put(index, thread->calls);
-    wire_put(index, (unsigned)thread->communicates | (unsigned)thread->stopped << 1);
+    wire_put(index, ((unsigned)thread->communicates | (unsigned)thread->stopped << 1) |
+                        (thread->has_regions ? 4U : 0));
     wire_put(index, thread->off.count);
     for (size_t i = 0; i < thread->off.count; i++) {
         wire_put_time(index, thread->off.items[i].from_ns);

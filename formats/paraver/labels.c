@@ -22,7 +22,7 @@ static bool add(struct labels *labels, uint64_t type, uint64_t value, const char
 
 static bool values_matter(uint64_t type)
 {
-    return (type >= TYPE_MPI_MESSAGE && type <= TYPE_MPI_FILE) || type == TYPE_USER_FUNCTION ||
+    return (type >= TYPE_MPI_MESSAGE && type <= TYPE_MPI_FILE) || paraver_type_is_region(type) ||
            type == TYPE_CALLER || type == TYPE_CALLER_LINE;
 }
 

@@ -39,7 +39,15 @@ uint32_t meaning_of_call(struct scan *scan, uint64_t type, uint64_t value)
         return known;
     char name[1024];
     const char *label = labels_find(scan->labels, type, value);
-    if (type == TYPE_USER_FUNCTION && label)
+    const char *file = label ? strchr(label, '(') : NULL;
+    if (type == TYPE_PARALLEL || type == TYPE_TASK_FUNCTION)
+        TEXT_PRINT(name, "%s", type == TYPE_PARALLEL ? "!$omp parallel" : "!$omp task");
+    else if (type == TYPE_PARALLEL_LINE && file)
+        TEXT_PRINT(name, "!$omp body @%.*s:%ld", (int)strcspn(file + 1, ",)"), file + 1,
+                   strtol(label, NULL, 10));
+    else if (type == TYPE_PARALLEL_LINE)
+        TEXT_PRINT(name, "!$omp body @place %" PRIu64, value);
+    else if (type == TYPE_USER_FUNCTION && label)
         function_name(label, name, sizeof name);
     else if (type == TYPE_USER_FUNCTION)
         TEXT_PRINT(name, "function %" PRIu64, value);

@@ -128,7 +128,7 @@ static bool add_call(struct scan *scan, struct event_line *line, uint64_t type, 
     if (routine == NO_ID)
         return FAIL_MEMORY(error);
     line->counters = NULL;
-    if (type == TYPE_USER_FUNCTION)
+    if (paraver_type_is_region(type))
         return ADD(scan, line->subject.lane, line->time_ns, RECORD_REGION, error, routine);
     const struct routine *kind = &scan->trace->routines.items[routine];
     scan->header.applications.items[line->subject.application].calls_mpi |= value != 0;
@@ -159,7 +159,7 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
         }
         return true;
     }
-    if (type - TYPE_MPI_MESSAGE <= TYPE_MPI_FILE - TYPE_MPI_MESSAGE || type == TYPE_USER_FUNCTION)
+    if (type - TYPE_MPI_MESSAGE <= TYPE_MPI_FILE - TYPE_MPI_MESSAGE || paraver_type_is_region(type))
         return add_call(scan, line, type, value, error);
     uint64_t *const parts[] = {&line->sent, &line->received, &line->is_root, &line->comm};
     if (type - TYPE_SENT_BYTES < COUNT_OF(parts))

@@ -1,8 +1,9 @@
 /* The steps of a Paraver file that poptrace wrote, from the events that it added. */
 #include "formats/paraver/timeline.h"
 
-static bool add_op(struct thread_load *load, const uint64_t *values, bool *sound)
+static bool add_op(struct thread_load *load, const struct spool_record *record, bool *sound)
 {
+    const uint64_t *values = record->values;
     struct op op = {.kind = (uint8_t)(values[0] - 1),
                     .mode = (uint8_t)(values[0] >> 8),
                     .collective = (uint8_t)(values[0] >> 16),
@@ -13,7 +14,7 @@ static bool add_op(struct thread_load *load, const uint64_t *values, bool *sound
                     .received_bytes = values[5]};
     *sound = op_is_valid(load->trace, &op);
     return !*sound ||
-           builder_op(&load->builder, &op, op_request_id(&op), load->end_ns, load->error);
+           builder_op(&load->builder, &op, op_request_id(&op), record->time_ns, load->error);
 }
 
 static bool add_step(struct thread_load *load, const struct spool_record *record,
@@ -55,7 +56,7 @@ bool timeline_read_own(void *context, struct thread_load *load)
                 if (source->own_counters[record->values[i]] < MAX_COUNTERS)
                     counters[source->own_counters[record->values[i]]] = record->values[i + 1];
         } else {
-            read = record->kind == RECORD_OWN_OP ? add_op(load, record->values, &sound)
+            read = record->kind == RECORD_OWN_OP ? add_op(load, record, &sound)
                                                  : add_step(load, record, counters, &sound);
         }
     }

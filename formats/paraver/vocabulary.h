@@ -3,6 +3,7 @@
 #ifndef FORMATS_PARAVER_VOCABULARY_H
 #define FORMATS_PARAVER_VOCABULARY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -40,7 +41,10 @@ enum paraver_type {
     TYPE_RECEIVED_BYTES,
     TYPE_IS_ROOT,
     TYPE_COMM,
+    TYPE_PARALLEL = 60000001,
     TYPE_USER_FUNCTION = 60000019,
+    TYPE_TASK_FUNCTION = 60000023,
+    TYPE_PARALLEL_LINE = 60000118,
     TYPE_CALLER = 70000001,
     TYPE_CALLER_LINE = 80000001,
 
@@ -56,6 +60,12 @@ enum { OWN_STEP_VALUES = 5, OWN_OP_VALUES = 6 };
 
 /* The comment lines of our files that hold their definitions, in hexadecimal. */
 #define OWN_DEFINITIONS "#poptrace:v1:"
+
+static inline bool paraver_type_is_region(uint64_t type)
+{
+    return type == TYPE_USER_FUNCTION || type == TYPE_PARALLEL || type == TYPE_TASK_FUNCTION ||
+           type == TYPE_PARALLEL_LINE;
+}
 
 /* The name that Extrae's value stands for, where a .pcf file does not say; NULL if it is unknown.
  */

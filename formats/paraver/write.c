@@ -17,7 +17,7 @@ struct call_code {
 
 /* A thread is due twice per step: where the step begins, and where it ends and the next burst
  * begins. */
-struct track {
+struct lane {
     struct cursor cursor;
     bool in_step;
 };
@@ -187,7 +187,7 @@ static void put_entry(struct writer *writer, size_t thread, const struct step *s
 }
 
 /* Writes what is due, and gives the time at which the thread is due again, or NO_TIME. */
-static int64_t advance(struct writer *writer, size_t thread, struct track *track)
+static int64_t advance(struct writer *writer, size_t thread, struct lane *track)
 {
     const struct step *step = &track->cursor.step;
     track->in_step = !track->in_step;
@@ -237,7 +237,7 @@ static void put_message(struct writer *writer, const struct spool_record *record
     end_line(writer, false);
 }
 
-static bool put_records(struct writer *writer, struct track *tracks)
+static bool put_records(struct writer *writer, struct lane *tracks)
 {
     const struct trace *trace = writer->trace;
     heap due = {0};
@@ -338,7 +338,7 @@ static bool put_all(struct writer *writer, message_lister *list_messages)
 {
     const struct trace *trace = writer->trace;
     uint32_t *counts = calloc(2 * trace->ranks.count, sizeof *counts);
-    struct track *tracks = calloc(trace->threads.count, sizeof *tracks);
+    struct lane *tracks = calloc(trace->threads.count, sizeof *tracks);
     progress_stage("writing", 2 * trace_steps(trace));
     bool written = ((counts && tracks && writer->calls && writer->node_of_text) ||
                     FAIL_MEMORY(writer->error)) &&

@@ -181,6 +181,28 @@ def bench_predictions():
            f"{max(errors):+.1%}; TCP is {statistics.median(slowdowns):.1%} slower")
 
 
+def bench_threads():
+    launcher = [*mpi.OPEN_MPI.launcher(1, tuned=False), "--bind-to", "none", "-x", "OMP_NUM_THREADS=2"]
+    on_libomp = [*launcher, "-x", f"LD_LIBRARY_PATH={tools.BUILD}/gomp"]
+    record = [POPTRACE, "record", "--openmp", "-o", "recorded", "--"]
+    for compiler in "gcc", "clang":
+        program = mpi.OPEN_MPI.build(tools.SOURCE / "examples/threads.c", "-O2", "-fopenmp", base=compiler)
+        for fault, key, planted in (("serial", "omp_serialization_efficiency", 1 / 1.3), ("uneven", "omp_load_balance", 0.75),
+                                    ("tasks 5", "omp_parallel_efficiency", None), ("tasks 2", "omp_parallel_efficiency", None)):
+            misses = []
+            for _ in range(5):
+                outcome, = in_turns([[*launcher, *record, program, *fault.split()]], 1)[0]
+                measured = document("analyze", "recorded")["runs"][0][key]
+                misses.append(100 * (measured - (planted or float(outcome.output.split()[-1]))))
+            report(f"Planted OpenMP fault '{fault}', {compiler}", f"{key} {measured:.3f}, off by points:",
+                   abs(statistics.median(misses)), most=3)
+    for length_us, most in (100, 1.01), (1, 1.25):
+        tasks = [program, "tasks", str(length_us)]
+        bare, ours = in_turns([on_libomp + tasks, launcher + record + tasks], 15)
+        report(f"Recorded over unrecorded, tasks of {length_us} us", "15 pairs",
+               statistics.median(float(b.output.split()[0]) / float(a.output.split()[0]) for a, b in zip(bare, ours)), most=most)
+
+
 def tenfold(what, small, large, rounds):
     for name, (ranks, steps) in ("small", small), ("large", large):
         Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), f"{name}/traces.otf2"])

@@ -28,6 +28,7 @@ class Convert(tools.Case):
                     original = self.analyze(*options, trace)
                     for path in copy, back:
                         self.assertEqual({**self.analyze(*options, path), "trace": trace}, original, path)
+                self.assertEqual(self.document("waits", copy)["sites"], self.document("waits", trace)["sites"])
 
     def test_an_excerpt_has_the_factors_of_its_window(self):
         self.random("run", 3, 500)

@@ -27,20 +27,21 @@ class Library:
         tuning = ["--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1"]
         return [self.tool("mpirun"), *(tuning if tuned and self.name == "openmpi" else []), "-n", str(ranks)]
 
-    def build(self, source, *flags):
+    def build(self, source, *flags, base=None):
+        """`base` is the compiler behind MPI's, if not the usual one."""
         source = PROGRAMS / source
         compiler = self.tool({".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort"))
-        folder = tools.BUILD / "tests/built" / self.name / f"{source.name}{''.join(flags).replace('/', '_')}"[-120:]
+        folder = tools.BUILD / "tests/built" / self.name / f"{source.name}{base or ''}{''.join(flags).replace('/', '_')}"[-120:]
         program = folder / source.stem
         inputs = [source, *source.parent.glob("*.h"), *(tools.SOURCE / "tracer").glob("poptrace.*")]
         if program.exists() and program.stat().st_mtime > max(file.stat().st_mtime for file in inputs):
             return str(program)
-        if not shutil.which(compiler):
-            raise unittest.SkipTest(f"there is no {compiler}")
+        if not shutil.which(compiler) or (base and not shutil.which(base)):
+            raise unittest.SkipTest(f"there is no {base or compiler}")
         private = folder / str(os.getpid())
         private.mkdir(parents=True, exist_ok=True)
         subprocess.run([compiler, "-g", "-pthread", f"-I{tools.SOURCE / 'tracer'}", *flags, str(source), "-o", "program"],
-                       cwd=private, check=True)
+                       cwd=private, check=True, env={**os.environ, **({"OMPI_CC": base, "MPICH_CC": base} if base else {})})
         (private / "program").replace(program)
         shutil.rmtree(private)
         return str(program)

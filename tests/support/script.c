@@ -158,6 +158,12 @@ static void apply_setting(struct script *script, struct scripted_step *step, con
         op->received_bytes = op->bytes;
 }
 
+static const char *spelled(const char *name, char text[256])
+{
+    text_print(text, 256, "%s%s", *name == '$' ? "!$omp " : "", name + (*name == '$'));
+    return text;
+}
+
 static void name_step(struct trace *trace, struct scripted_step *step, const char *name)
 {
     static const char *const kinds[STEP_KIND_COUNT] = {"MPI_", "enter:", "leave:", "flush", "off",
@@ -168,9 +174,10 @@ static void name_step(struct trace *trace, struct scripted_step *step, const cha
            !text_starts(name, kinds[step->step.kind]))
         step->step.kind++;
     require(step->step.kind < STEP_KIND_COUNT, name);
-    if (!step->begins && step->step.kind <= STEP_LEAVE)
-        step->step.routine =
-            trace_add_routine(trace, step->step.kind == STEP_CALL ? name : strchr(name, ':') + 1);
+    char text[256];
+    if (!step->begins && (step->step.kind <= STEP_LEAVE || strchr(name, ':')))
+        step->step.routine = trace_add_routine(
+            trace, step->step.kind == STEP_CALL ? name : spelled(strchr(name, ':') + 1, text));
 }
 
 static void parse_step(struct script *script, char *line)
@@ -196,6 +203,19 @@ static void parse_step(struct script *script, char *line)
             "out of memory");
 }
 
+static void parse_track(struct trace *trace, char *line)
+{
+    char *rest;
+    int32_t rank = (int32_t)strtol(line, &line, 10);
+    enum track_kind kind = (enum track_kind)strtol(line, &line, 10);
+    struct track *track = trace_add_track(trace, kind, rank, strtok_r(line, " ", &rest));
+    for (const char *word; (word = strtok_r(NULL, " ", &rest));)
+        require(track &&
+                    track_add(track, (struct sample){time_of(word),
+                                                     strtoll(strchr(word, ':') + 1, NULL, 10)}),
+                word);
+}
+
 static void parse_line(struct script *script, char *line)
 {
     struct trace *trace = script->trace;
@@ -216,6 +236,8 @@ static void parse_line(struct script *script, char *line)
         trace_set_text(trace,
                        &trace->ranks.items[rank].texts[*line == 'n' ? TEXT_NODE : TEXT_BINDING],
                        name + 1);
+    } else if (text_starts(line, "track ")) {
+        parse_track(trace, line + 6);
     } else if (*line) {
         parse_step(script, line);
     }

@@ -4,12 +4,13 @@
  *     comm 1 0                     communicators from 1; 0 is the world
  *     comm 0 / 1                   an intercommunicator
  *     node 1 other                 a rank's node; likewise cpus
+ *     track 0 KIND NAME 0:5 10:7   samples of a rank, as TIME:VALUE
  *     0 10 12 MPI_Send send:1 bytes=64 site=main
  *     1.1 5 20 MPI_Recv recv:0     on thread 1 of rank 1
  *
  * Times are microseconds. A thread begins at 0, unless it has "begin", and ends with its last step.
- * Steps are MPI calls, or begin, end, flush, off, io, enter:NAME and leave:NAME. Each op is
- * followed by its settings:
+ * Steps are MPI calls, or begin, end, flush, off, io, idle, idle:NAME, enter:NAME and leave:NAME,
+ * where $ stands for "!$omp ". Each op is followed by its settings:
  *
  *     send:PEER recv:PEER probe:PEER coll irecv icoll cancelled flush:FROM:TO
  *     signal:PEER await:PEER sent recvd:PEER coll_done:NAME

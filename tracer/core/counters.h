@@ -1,4 +1,4 @@
-/* Counters, CPU time and preemptions of the main thread's long bursts.
+/* Counters, CPU time and preemptions of the long bursts of each thread that is followed.
  *
  * A reading costs a microsecond or two, and whether a burst is long is known only at its end. So
  * the start is read only where a long burst is expected: where one followed the same call site, the
@@ -12,6 +12,7 @@ enum { COUNTING_GUESSES = 1024 };
 
 struct counting {
     size_t count;
+    int event_set;
     uint64_t read_ticks; /* when `reading` was taken; 0 for never */
     uint32_t calls_since_long, guess, site_guess;
     uint8_t expects_long[COUNTING_GUESSES];
@@ -21,6 +22,11 @@ struct counting {
 
 /* Opens the counters for the calling thread and names them in the journal. NULL for none. */
 struct counting *counting_start(void);
+
+/* The same counters for a worker, which keeps them until it ends. */
+struct recording_thread;
+struct counting *counting_start_worker(struct recording_thread *thread);
+void counting_stop_worker(struct recording_thread *thread);
 
 const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                         uint64_t now);

@@ -2,6 +2,7 @@
 
 #include "tracer/core/clock.h"
 #include "tracer/core/recorder.h"
+#include "tracer/node/sampler.h"
 
 #include <signal.h>
 #include <string.h>
@@ -30,6 +31,8 @@ static void *beat(void *unused)
             anchored_ns = now.monotonic_ns;
         }
         journal_beat(&recorder.journal, now);
+        if (running)
+            sampler_take(false);
     }
     pthread_mutex_unlock(&lock);
     return NULL;

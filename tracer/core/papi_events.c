@@ -1,6 +1,8 @@
 #include "tracer/core/papi_events.h"
 
+#include "formats/base/formula_files.h"
 #include "formats/base/loader.h"
+#include "formats/base/names.h"
 #include "formats/base/text.h"
 #include "formats/model/counter_names.h"
 #include "tracer/core/recorder.h"
@@ -9,90 +11,6 @@
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#if HAVE_PAPI
-#include <papi.h>
-
-static struct {
-    __typeof__(PAPI_library_init) *library_init;
-    __typeof__(PAPI_create_eventset) *create_eventset;
-    __typeof__(PAPI_add_named_event) *add_named_event;
-    __typeof__(PAPI_start) *start;
-    __typeof__(PAPI_read) *read;
-    __typeof__(PAPI_strerror) *strerror;
-} papi;
-
-static int event_set = PAPI_NULL;
-
-#define BIND(name) LOAD_FUNCTION(papi.name, library, "PAPI_" #name)
-
-static const char *explain(int code)
-{
-    const char *text = papi.strerror(code);
-    return text ? text : "PAPI gives no reason";
-}
-
-static bool load(struct error *error)
-{
-    /* A thread can run one event set, and the application's comes first. */
-    if (dlsym(RTLD_DEFAULT, "PAPI_library_init"))
-        return FAIL(error, "the application uses PAPI itself");
-    void *library = dlopen(PAPI_SONAME, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        library = dlopen(PAPI_LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    if (!library || !BIND(library_init) || !BIND(create_eventset) || !BIND(add_named_event) ||
-        !BIND(start) || !BIND(read) || !BIND(strerror))
-        return FAIL(error, "PAPI (%s) cannot be loaded", PAPI_SONAME);
-    int code = papi.library_init(PAPI_VER_CURRENT);
-    if (code != PAPI_VER_CURRENT || (code = papi.create_eventset(&event_set)) != PAPI_OK)
-        return FAIL(error, "PAPI does not start: %s", explain(code));
-    return true;
-}
-
-static size_t open_events(char *list, size_t most, struct error *error)
-{
-    if (!load(error))
-        return 0;
-    const char *names[MAX_COUNTERS];
-    size_t count = 0;
-    char *rest;
-    for (const char *name = strtok_r(list, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
-        int code = count < most ? papi.add_named_event(event_set, name) : PAPI_ECOUNT;
-        struct error earlier = *error;
-        if (code == PAPI_OK)
-            names[count++] = name;
-        else
-            error_set(error, "%s%s%s (%s)", earlier.text,
-                      earlier.text[0] ? ", " : "PAPI cannot open ", name, explain(code));
-    }
-    int code = count ? papi.start(event_set) : PAPI_OK;
-    if (code != PAPI_OK) {
-        error_set(error, "PAPI cannot start its counters: %s", explain(code));
-        return 0;
-    }
-    for (size_t i = 0; i < count; i++)
-        journal_append(&recorder.journal, CHUNK_COUNTER, 0, NULL, 0, names[i]);
-    return count;
-}
-
-bool papi_events_read(uint64_t *values)
-{
-    return papi.read(event_set, (long long *)values) == PAPI_OK;
-}
-#else
-static size_t open_events(char *list, size_t most, struct error *error)
-{
-    (void)list, (void)most;
-    error_set(error, "poptrace was built without PAPI");
-    return 0;
-}
-
-bool papi_events_read(uint64_t *values)
-{
-    (void)values;
-    return false;
-}
-#endif
 
 /* Asking the kernel takes microseconds, starting PAPI in vain many milliseconds. */
 static bool has_hardware_counters(struct error *error)
@@ -111,12 +29,188 @@ static bool has_hardware_counters(struct error *error)
     return FAIL(error, "the machine has no hardware counters");
 }
 
-size_t papi_events_open(const char *list, size_t most)
+#if HAVE_PAPI
+#include <papi.h>
+
+static struct {
+    __typeof__(PAPI_library_init) *library_init;
+    __typeof__(PAPI_create_eventset) *create_eventset;
+    __typeof__(PAPI_add_named_event) *add_named_event;
+    __typeof__(PAPI_start) *start;
+    __typeof__(PAPI_read) *read;
+    __typeof__(PAPI_thread_init) *thread_init;
+    __typeof__(PAPI_query_named_event) *query_named_event;
+    __typeof__(PAPI_stop) *stop;
+    __typeof__(PAPI_cleanup_eventset) *cleanup_eventset;
+    __typeof__(PAPI_destroy_eventset) *destroy_eventset;
+    __typeof__(PAPI_unregister_thread) *unregister_thread;
+    __typeof__(PAPI_strerror) *strerror;
+} papi;
+
+static struct names opened;
+static size_t opened_count;
+
+#define BIND(name) LOAD_FUNCTION(papi.name, library, "PAPI_" #name)
+
+static const char *explain(int code)
+{
+    const char *text = papi.strerror(code);
+    return text ? text : "PAPI gives no reason";
+}
+
+static unsigned long thread_id(void)
+{
+    return (unsigned long)pthread_self();
+}
+
+static bool load(int *event_set, struct error *error)
+{
+    /* A thread can run one event set, and the application's comes first. */
+    if (dlsym(RTLD_DEFAULT, "PAPI_library_init"))
+        return FAIL(error, "the application uses PAPI itself");
+    void *library = dlopen(PAPI_SONAME, RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        library = dlopen(PAPI_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    if (!library || !BIND(library_init) || !BIND(create_eventset) || !BIND(add_named_event) ||
+        !BIND(start) || !BIND(read) || !BIND(strerror) || !BIND(thread_init) ||
+        !BIND(query_named_event) || !BIND(stop) || !BIND(cleanup_eventset) ||
+        !BIND(destroy_eventset) || !BIND(unregister_thread))
+        return FAIL(error, "PAPI (%s) cannot be loaded", PAPI_SONAME);
+    int code = papi.library_init(PAPI_VER_CURRENT);
+    *event_set = PAPI_NULL;
+    if (code != PAPI_VER_CURRENT || (code = papi.thread_init(thread_id)) != PAPI_OK ||
+        (code = papi.create_eventset(event_set)) != PAPI_OK)
+        return FAIL(error, "PAPI does not start: %s", explain(code));
+    return true;
+}
+
+struct choice {
+    char key[64], list[2048];
+};
+
+/* The first list of that name of which PAPI knows every event. */
+static bool consider(void *context, const struct formula_line *line, struct error *error)
+{
+    (void)error;
+    struct choice *choice = context;
+    char events[sizeof choice->list], *rest;
+    bool known = line->number && !*choice->list && strcmp(line->name, choice->key) == 0 &&
+                 TEXT_PRINT(events, "%s", line->value);
+    for (const char *name = known ? strtok_r(events, ", ", &rest) : NULL; name;
+         name = strtok_r(NULL, ", ", &rest))
+        known &= papi.query_named_event(name) == PAPI_OK;
+    if (known)
+        TEXT_PRINT(choice->list, "%s%s",
+                   has_hardware_counters(&(struct error){""}) ? COUNTER_INSTRUCTIONS
+                       " " COUNTER_CYCLES " "
+                                                              : "",
+                   line->value);
+    return true;
+}
+
+static bool choose_events(const char *set, struct choice *choice, struct error *error)
+{
+    Dl_info library;
+    char folder[PATH_MAX];
+    path_folder(folder, dladdr(&recorder, &library) ? library.dli_fname : PKGLIBDIR "/.");
+    TEXT_PRINT(choice->key, "%s events", set);
+    return formula_files_read(folder, PKGLIBDIR, consider, choice, error) &&
+           (*choice->list ||
+            FAIL(error, "no formula file has %s that this processor counts", choice->key));
+}
+
+static size_t open_events(char *list, size_t most, int *event_set, struct error *error)
+{
+    struct choice choice = {"", ""};
+    /* An event has a capital or a colon in its name. */
+    bool is_set = strspn(list, "abcdefghijklmnopqrstuvwxyz0123456789_") == strlen(list);
+    if (!load(event_set, error) ||
+        (is_set && papi.query_named_event(list) != PAPI_OK && !choose_events(list, &choice, error)))
+        return 0;
+    list = *choice.list ? choice.list : list;
+    const char *names[MAX_COUNTERS];
+    size_t count = 0;
+    char *rest;
+    for (const char *name = strtok_r(list, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest)) {
+        int code = count < most ? papi.add_named_event(*event_set, name) : PAPI_ECOUNT;
+        struct error earlier = *error;
+        if (code == PAPI_OK)
+            names[count++] = name;
+        else
+            error_set(error, "%s%s%s (%s)", earlier.text,
+                      earlier.text[0] ? ", " : "PAPI cannot open ", name, explain(code));
+    }
+    int code = count ? papi.start(*event_set) : PAPI_OK;
+    if (code != PAPI_OK) {
+        error_set(error, "PAPI cannot start its counters: %s", explain(code));
+        return 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        journal_append(&recorder.journal, CHUNK_COUNTER, 0, NULL, 0, names[i]);
+        names_add(&opened, names[i]);
+    }
+    opened_count = count;
+    return count;
+}
+
+void papi_events_close(int event_set)
+{
+    long long values[MAX_COUNTERS];
+    papi.stop(event_set, values);
+    papi.cleanup_eventset(event_set);
+    papi.destroy_eventset(&event_set);
+    papi.unregister_thread();
+}
+
+bool papi_events_open_again(int *event_set)
+{
+    *event_set = PAPI_NULL;
+    bool added = opened.count == opened_count && papi.create_eventset(event_set) == PAPI_OK;
+    for (size_t i = 0; added && i < opened.count; i++)
+        added = papi.add_named_event(*event_set, names_text(&opened, i)) == PAPI_OK;
+    if (added && papi.start(*event_set) == PAPI_OK)
+        return true;
+    papi_events_close(*event_set);
+    return false;
+}
+
+bool papi_events_read(int event_set, uint64_t *values)
+{
+    return papi.read(event_set, (long long *)values) == PAPI_OK;
+}
+#else
+static size_t open_events(char *list, size_t most, int *event_set, struct error *error)
+{
+    (void)list, (void)most, (void)event_set;
+    error_set(error, "poptrace was built without PAPI");
+    return 0;
+}
+
+bool papi_events_open_again(int *event_set)
+{
+    (void)event_set;
+    return false;
+}
+
+void papi_events_close(int event_set)
+{
+    (void)event_set;
+}
+
+bool papi_events_read(int event_set, uint64_t *values)
+{
+    (void)event_set, (void)values;
+    return false;
+}
+#endif
+
+size_t papi_events_open(const char *list, size_t most, int *event_set)
 {
     struct error error = {""};
     char *names = strdup(list ? list : COUNTER_INSTRUCTIONS "," COUNTER_CYCLES);
-    size_t count =
-        names && (list || has_hardware_counters(&error)) ? open_events(names, most, &error) : 0;
+    size_t count = names && (list || has_hardware_counters(&error))
+                       ? open_events(names, most, event_set, &error)
+                       : 0;
     free(names);
     if (list && error.text[0] && recorder.rank == 0)
         recorder_say("%s; recording goes on without", error.text);

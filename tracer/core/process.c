@@ -1,16 +1,21 @@
 #include "tracer/core/process.h"
 
+#include "formats/base/files.h"
 #include "formats/base/text.h"
 #include "tracer/core/clock.h"
+#include "tracer/core/modules.h"
 #include "tracer/core/recorder.h"
+#include "tracer/core/thread.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
 static pthread_t main_thread;
-static int64_t start_ns, others_start_ns;
+static int64_t start_ns, others_start_ns, ended_workers_ns;
+static bool has_openmp, replaces_gomp;
 
 static int64_t cpu_time_of_others_ns(void)
 {
@@ -60,12 +65,56 @@ void process_describe(void)
     note_binding();
 }
 
+void process_follow_cpu_time(struct recording_thread *thread)
+{
+    pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
+    STORE(thread->has_cpu_clock, true);
+}
+
+void process_keep_cpu_time(struct recording_thread *thread)
+{
+    __atomic_add_fetch(&ended_workers_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID), __ATOMIC_RELAXED);
+    STORE(thread->has_cpu_clock, false);
+}
+
+/* A stream is the first member of its thread. */
+static int64_t cpu_time_of_followed_ns(void)
+{
+    int64_t sum_ns = LOAD(ended_workers_ns);
+    pthread_mutex_lock(&recorder.journal.lock);
+    for (size_t i = 0; i < recorder.journal.streams.count; i++) {
+        const struct recording_thread *thread = (const void *)recorder.journal.streams.items[i];
+        sum_ns += LOAD(thread->has_cpu_clock) ? clock_read_ns(thread->cpu_clock) : 0;
+    }
+    pthread_mutex_unlock(&recorder.journal.lock);
+    return sum_ns;
+}
+
 void process_note_other_threads(void)
 {
     enum { LEAST_NS = 20000000 };
-    int64_t others_ns = cpu_time_of_others_ns() - others_start_ns;
+    int64_t followed_ns = cpu_time_of_followed_ns(),
+            others_ns = cpu_time_of_others_ns() - others_start_ns - followed_ns;
     if (pthread_equal(main_thread, pthread_self()) &&
         others_ns > MAXIMUM((clock_read_ns(CLOCK_MONOTONIC) - start_ns) / 5, LEAST_NS))
-        recorder_note(JOURNAL_WARNING, "other threads than the main one did notable work "
-                                       "unobserved; the figures describe MPI alone");
+        recorder_note(
+            JOURNAL_WARNING,
+            "other threads than the main one did notable work unobserved; the figures %s%s",
+            followed_ns ? "leave them out" : "describe MPI alone",
+            !has_openmp && dlsym(RTLD_DEFAULT, "GOMP_parallel")
+                ? " (record --openmp shows those of GCC's OpenMP)"
+                : "");
+}
+
+void process_note_runtime(uintptr_t code)
+{
+    struct module module;
+    has_openmp = true;
+    replaces_gomp = module_find(code, &module) && text_starts(path_name(module.name), "libgomp");
+}
+
+const char *process_runtime_note(void)
+{
+    return replaces_gomp ? "it ran on LLVM's OpenMP runtime in place of GCC's (record --openmp)"
+                         : "";
 }

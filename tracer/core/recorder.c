@@ -8,6 +8,7 @@
 #include "tracer/core/process.h"
 #include "tracer/core/thread.h"
 #include "tracer/launch.h"
+#include "tracer/node/sampler.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -18,6 +19,7 @@
 struct recorder recorder = {.definitions = PTHREAD_MUTEX_INITIALIZER, .journal.fd = -1};
 
 static pid_t owner;
+static int64_t alone_since_ns;
 
 void recorder_say(const char *format, ...)
 {
@@ -143,13 +145,16 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
     owner = getpid();
     pthread_atfork(NULL, NULL, after_fork);
     process_describe();
-    if (!thread_start_main(begin.ticks) || recorder.journal.failure) {
+    recorder.begin_ticks =
+        begin.ticks - (recorder.alone ? ticks_of(begin.monotonic_ns - alone_since_ns) : 0);
+    if (!thread_start_main(recorder.begin_ticks) || recorder.journal.failure) {
         warn_once(recorder.journal.failure ? recorder.journal.failure : ENOMEM,
                   "the application runs unrecorded");
         journal_detach(&recorder.journal);
         return false;
     }
     journal_beat(&recorder.journal, now);
+    sampler_start();
     heartbeat_start();
     recorder.start_ticks =
         recorder.settings.start_ns ? clock_ticks() + ticks_of(recorder.settings.start_ns) : 0;
@@ -161,10 +166,22 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
     return true;
 }
 
+void recorder_start_alone(int64_t since_ns)
+{
+    clock_choose();
+    alone_since_ns = since_ns;
+    recorder.alone = true;
+    if (recorder_start(0, 1, false, clock_anchor()))
+        this_thread.self->stream.tail->totals.from = recorder.begin_ticks;
+}
+
 void recorder_beat(void)
 {
+    bool was_inside = this_thread.inside;
+    this_thread.inside = true;
     if (LOAD(recorder.active) && getpid() == owner)
         journal_beat(&recorder.journal, clock_anchor());
+    this_thread.inside = was_inside;
 }
 
 void recorder_finish(void)
@@ -172,15 +189,19 @@ void recorder_finish(void)
     if (!LOAD(recorder.active))
         return;
     int cause = errno;
+    bool was_inside = this_thread.inside;
+    this_thread.inside = true;
     process_note_other_threads();
     thread_end_main(clock_ticks());
     recorder_report_failure();
     STORE(recorder.active, false);
     heartbeat_stop();
+    sampler_take(true);
     bool folder_failed = LOAD(recorder.journal.failure) > 0;
     journal_seal(&recorder.journal, clock_anchor());
     if (!recorder.settings.defer && !folder_failed)
         encoding_run();
+    this_thread.inside = was_inside;
     errno = cause;
 }
 
@@ -192,5 +213,8 @@ __attribute__((destructor)) static void at_exit(void)
         pthread_mutex_trylock(&recorder.journal.lock) != 0)
         return;
     pthread_mutex_unlock(&recorder.journal.lock);
-    recorder_beat();
+    if (recorder.alone)
+        recorder_finish();
+    else
+        recorder_beat();
 }

@@ -15,6 +15,9 @@
 
 struct recorder {
     bool active;
+    bool alone;           /* it records a program without MPI, until that exits */
+    bool has_own_threads; /* that are followed, perhaps from before the recording */
+    uint64_t begin_ticks;
     bool switched_off;   /* by MPI_Pcontrol */
     uint32_t generation; /* goes up when threads should look at the switches again */
     uint64_t start_ticks, stop_ticks;
@@ -34,6 +37,9 @@ extern struct recorder recorder;
 /* `begin` is from before MPI started. The caller becomes the main thread. False, after a warning,
  * if nothing can be recorded. */
 bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_anchor begin);
+
+/* For a program without MPI, which has run since that time of the monotonic clock. */
+void recorder_start_alone(int64_t since_ns);
 
 /* Seals the journal and has it encoded. */
 void recorder_finish(void);

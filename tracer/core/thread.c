@@ -17,7 +17,8 @@ static void give_back(void *value)
     if (!LOAD(recorder.active))
         return;
     this_thread.self = NULL;
-    thread->counting = NULL;
+    this_thread.inside = true;
+    thread->burst_counters = thread->waits ? thread->burst_counters : NULL;
     thread->highest_slot = NULL;
     pthread_mutex_lock(&spares_lock);
     struct recording_thread **place = &spares;
@@ -56,9 +57,9 @@ void thread_end_main(uint64_t end_ticks)
     main_thread->stream.tail->end_ticks = end_ticks;
 }
 
-RARELY struct recording_thread *thread_adopt(void)
+RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)
 {
-    enum { WORKER_TAIL_BYTES = 32 << 10 };
+    enum { WORKER_TAIL_BYTES = 64 << 10 };
     int cause = errno;
     pthread_mutex_lock(&spares_lock);
     struct recording_thread *thread = spares;
@@ -66,10 +67,23 @@ RARELY struct recording_thread *thread_adopt(void)
         spares = thread->next_spare;
     pthread_mutex_unlock(&spares_lock);
     if (!thread)
-        thread = create(MINIMUM(recorder.tail_bytes, (size_t)WORKER_TAIL_BYTES), clock_ticks());
+        thread = create(MINIMUM(recorder.tail_bytes, (size_t)WORKER_TAIL_BYTES),
+                        MAXIMUM(ticks, this_thread.woke_ticks));
+    /* The last thread left it in a wait, which ends here. */
+    if (thread && thread->waits) {
+        thread_leave_at(thread, MAXIMUM(ticks, thread->enter_ticks));
+        thread->waits = false;
+    }
+    if (thread)
+        thread->counting = NULL;
     pthread_setspecific(ending, thread);
     errno = cause;
     return this_thread.self = thread;
+}
+
+RARELY struct recording_thread *thread_adopt(void)
+{
+    return thread_adopt_since(this_thread.followed ? recorder.begin_ticks : clock_ticks());
 }
 
 /* From here on the thread keeps only its totals. */
@@ -222,6 +236,8 @@ static inline void add_to_totals(struct recording_thread *thread, uint64_t gap_t
     *(merged ? &totals->poll_gaps : &totals->useful) += gap_ticks;
     totals->to = now;
     if (UNLIKELY(thread->traits > TRAIT_POLL)) {
+        if (thread->traits & TRAIT_THREADS)
+            totals->useful += now - thread->enter_ticks;
         if (thread->traits & TRAIT_FILE)
             totals->io += now - thread->enter_ticks;
         if (thread->traits & TRAIT_INIT && !totals->from)
@@ -285,17 +301,29 @@ void thread_leave(struct recording_thread *thread)
     tail->call_ticks = 0;
 }
 
-void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t routine)
+void thread_leave_at(struct recording_thread *thread, uint64_t now)
+{
+    leave_in_general(thread, MAXIMUM(now, thread->enter_ticks));
+}
+
+void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kind kind,
+                    uint32_t routine, uint32_t site)
 {
     struct journal_tail *tail = thread->stream.tail;
-    thread_enter(thread, clock_ticks(), tail->call_routine, tail->call_site, 0);
+    thread_enter(thread, now, tail->call_routine, tail->call_site, 0);
     tail->call_ticks = 0;
     /* A marker has no length, so a reading of the counters here falls to the next burst. */
-    uint64_t now = thread->enter_ticks;
-    read_leave_ticks(thread, ~routine);
+    now = thread->enter_ticks;
+    if (thread->counting && !thread->off)
+        counting_leave(thread->counting, ~(routine + 8 * site + 4 * kind), now, now);
     add_to_totals(thread, now - thread->leave_ticks, false, now);
     thread->after_failed_poll = false;
     thread->leave_ticks = now;
     if (!thread->off)
-        write_step(thread, (struct journal_step){kind | routine << 8, 0, now, now});
+        write_step(thread, (struct journal_step){kind | routine << 8, site, now, now});
+}
+
+void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t routine)
+{
+    thread_mark_at(thread, clock_ticks(), kind, routine, 0);
 }

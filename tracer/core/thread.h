@@ -15,6 +15,7 @@ enum call_trait {
     TRAIT_FILE = 2,
     TRAIT_INIT = 4,
     TRAIT_FINALIZE = 8,
+    TRAIT_THREADS = 16, /* the main thread waits for others, which is time outside MPI */
 };
 
 #define MAX_REGION_DEPTH 1024U
@@ -25,6 +26,7 @@ struct recording_thread {
     uint64_t enter_ticks, leave_ticks; /* of the call under way, and of the one before */
     unsigned traits;
     bool off, lost_ops;
+    bool waits; /* the call under way is a wait for other threads */
     uint32_t generation;
     uint64_t switch_ticks; /* when --start or --duration next has a say */
 
@@ -32,7 +34,8 @@ struct recording_thread {
     uint32_t fold_credit;
     struct journal_polls *polls; /* the record that the next failed poll may extend */
 
-    struct counting *counting; /* NULL if it has no counters */
+    struct counting *counting;     /* NULL if it has no counters */
+    struct counting *own_counting; /* a worker's memory for that */
     const uint64_t *burst_counters;
 
     struct map sites; /* see sites.c */
@@ -41,6 +44,8 @@ struct recording_thread {
     id_array open_regions;
     uint32_t lost_depth;
 
+    bool has_cpu_clock; /* it is a worker that is followed */
+    clockid_t cpu_clock;
     byte_array scratch; /* for the wrappers */
     struct recording_thread *next_spare;
 };
@@ -49,6 +54,8 @@ struct thread_local_state {
     struct recording_thread *self;
     bool inside; /* of a call or of the recorder: what MPI calls meanwhile is not the application's
                   */
+    bool followed;       /* all its time is known, and not only its calls */
+    uint64_t woke_ticks; /* from a wait that was not recorded */
 };
 
 extern _Thread_local struct thread_local_state this_thread
@@ -59,6 +66,9 @@ void thread_end_main(uint64_t end_ticks);
 
 /* NULL when memory runs out. */
 struct recording_thread *thread_adopt(void);
+
+/* A followed thread has worked since then. */
+struct recording_thread *thread_adopt_since(uint64_t ticks);
 
 static inline struct recording_thread *thread_current(void)
 {
@@ -96,9 +106,12 @@ static inline void thread_op(struct recording_thread *thread, const struct op *o
 }
 
 void thread_leave(struct recording_thread *thread);
+void thread_leave_at(struct recording_thread *thread, uint64_t now);
 
 /* A region begins or ends. */
 void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t routine);
+void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kind kind,
+                    uint32_t routine, uint32_t site);
 
 /* Writes a step with the ops that have been gathered. For gaps.c. */
 void thread_write(struct recording_thread *thread, uint32_t head, uint32_t site,

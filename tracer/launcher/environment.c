@@ -1,5 +1,6 @@
 #include "tracer/launcher/environment.h"
 
+#include "formats/base/formula_files.h"
 #include "formats/base/text.h"
 #include "tracer/launch.h"
 
@@ -10,8 +11,8 @@
 
 bool environment_find_library(char library[PATH_MAX], struct error *error)
 {
-    char self[PATH_MAX], folder[PATH_MAX];
-    path_folder(folder, realpath("/proc/self/exe", self) ? self : PKGLIBDIR "/" RECORDER_PROGRAM);
+    char folder[PATH_MAX];
+    folder_of_program(folder, PKGLIBDIR);
     /* The second place is that of a build tree. */
     if (!path_join(library, folder,
                    path_exists_in(folder, RECORDER_LIBRARY) ? RECORDER_LIBRARY
@@ -42,23 +43,32 @@ bool environment_prepare(const char *folder, const char *library)
             (extend("LD_PRELOAD", has_others ? ":" : "", "") && extend("LD_PRELOAD", library, "")));
 }
 
-/* It goes by several names, which all lead to one of these, or in Open MPI 5 lie beside prterun. */
-static bool is_open_mpi_launcher(const char *command)
+bool environment_find_program(const char *command, char real[PATH_MAX])
 {
-    char path[PATH_MAX], real[PATH_MAX] = "", folder[PATH_MAX];
+    char path[PATH_MAX];
     const char *search = getenv("PATH");
     search = search && !strchr(command, '/') ? search : "";
-    bool found = !*search && realpath(command, real);
+    bool found = !*search && access(command, X_OK) == 0 && realpath(command, real);
     while (!found && *search) {
         size_t length = strcspn(search, ":");
         found = TEXT_PRINT(path, "%.*s/%s", (int)length, search, command) &&
                 access(path, X_OK) == 0 && realpath(path, real);
         search += length + (search[length] == ':');
     }
+    /* A launcher also looks in the current folder. */
+    return found || (access(command, X_OK) == 0 && realpath(command, real));
+}
+
+/* It goes by several names, which all lead to one of these, or in Open MPI 5 lie beside prterun. */
+static bool is_open_mpi_launcher(const char *command)
+{
+    char real[PATH_MAX], folder[PATH_MAX];
+    if (!environment_find_program(command, real))
+        return false;
     const char *name = path_name(real);
     path_folder(folder, real);
-    return found && (strcmp(name, "orterun") == 0 || strcmp(name, "prterun") == 0 ||
-                     (strcmp(name, "mpirun") == 0 && path_exists_in(folder, "ompi_info")));
+    return strcmp(name, "orterun") == 0 || strcmp(name, "prterun") == 0 ||
+           (strcmp(name, "mpirun") == 0 && path_exists_in(folder, "ompi_info"));
 }
 
 typedef ARRAY(char *) word_list;
@@ -67,10 +77,13 @@ static bool add_exports(word_list *words)
 {
     static char flag[] = "-x";
     bool added = true;
-    for (size_t i = 0; added && i < SETTING_COUNT + 2; i++) {
-        const char *name = i < SETTING_COUNT    ? setting_names[i].variable
-                           : i == SETTING_COUNT ? LAUNCH_VARIABLE
-                                                : "LD_PRELOAD";
+    const char *const others[] = {LAUNCH_VARIABLE, "LD_PRELOAD", FORMULAS_VARIABLE,
+                                  "LD_LIBRARY_PATH"};
+    size_t count =
+        SETTING_COUNT + COUNT_OF(others) - !getenv(setting_names[SETTING_OPENMP].variable);
+    for (size_t i = 0; added && i < count; i++) {
+        const char *name =
+            i < SETTING_COUNT ? setting_names[i].variable : others[i - SETTING_COUNT];
         if (!getenv(name))
             continue;
         if (words)

@@ -14,4 +14,7 @@ bool environment_prepare(const char *folder, const char *library);
  * with that added, in an array that the caller frees; NULL when memory runs out. */
 char **environment_forward(char **command);
 
+/* Its real path, as a shell would find it. */
+bool environment_find_program(const char *command, char real[PATH_MAX]);
+
 #endif

@@ -3,6 +3,7 @@
 #include "formats/journal/finish.h"
 #include "tracer/launch.h"
 #include "tracer/launcher/environment.h"
+#include "tracer/launcher/gomp.h"
 #include "tracer/launcher/run.h"
 
 #include <getopt.h>
@@ -102,6 +103,8 @@ int main(int count, char **arguments)
     long rank = launch_rank();
     if (settings.force && path_is_folder(folder) && !finish_discard(folder, &error) && rank <= 0)
         say("warning: cannot replace the trace in %s: %s", folder, error.text);
+    if (settings.openmp && !gomp_swap(arguments + optind, library, &error) && rank <= 0)
+        say("warning: --openmp has no effect: %s", error.text);
     if (rank >= 0)
         return run_as_rank(arguments + optind, folder, library, rank);
     return run_launcher(arguments + optind, folder, library, settings.defer);

@@ -20,8 +20,8 @@
 #include <unistd.h>
 
 #define NOTHING_RECORDED                                                                           \
-    "warning: nothing was recorded: the program never started MPI, or is linked statically with "  \
-    "it"
+    "warning: nothing was recorded: the program never started MPI or an OpenMP runtime "           \
+    "that can be followed (see --openmp), or is linked statically"
 
 void say(const char *format, ...)
 {

@@ -2,6 +2,7 @@
 #include "tracer/core/regions.h"
 #include "tracer/launch.h"
 #include "tracer/mpi/comms.h"
+#include "tracer/threads/waiting.h"
 
 #include <errno.h>
 
@@ -21,6 +22,13 @@ static bool speaks_first(void)
 static bool start(const void *session, struct journal_anchor begin)
 {
     struct error error;
+    if (recorder.alone) {
+        recorder_say("MPI was loaded after threads had begun a recording without it, which ends "
+                     "here; start the program through mpirun, or record with --no-threads");
+        recorder_note(JOURNAL_DAMAGE, "the recording ends where the program started MPI");
+        recorder_finish();
+        return false;
+    }
     if (!library_identify(&error)) {
         if (speaks_first())
             recorder_say("%s; the application runs unrecorded", error.text);
@@ -42,6 +50,8 @@ static bool start(const void *session, struct journal_anchor begin)
         return false;
     }
     comms_start(group, rank, size);
+    if (LOAD(recorder.has_own_threads))
+        following_start();
     return true;
 }
 

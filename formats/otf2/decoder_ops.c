@@ -1,0 +1,240 @@
+#include "formats/otf2/decoding.h"
+
+/* Gives the op the trace's communicator and a world rank, and adds it. */
+static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t request)
+{
+    const struct trace *trace = decoder->load->trace;
+    int32_t self = decoder->load->thread->rank, peer = op->peer;
+    uint32_t comm = op->comm;
+    /* EZTrace records messages to MPI_PROC_NULL, whose value is -1 or -2. */
+    if (op_needs_peer(op) && (peer == -1 || peer == -2))
+        return true;
+    op->comm = id_table_get(&decoder->layout->comms, comm);
+    if (op->comm == NO_ID) {
+        undefined(decoder, "communicator", comm);
+        return true;
+    }
+    bool global = decoder->layout->global_peers[op->comm] && peer >= 0 && !op_has_sources(op);
+    if (global ? (size_t)peer >= trace->ranks.count
+               : !comm_peer_to_world(&trace->comms, self, op)) {
+        undefined(decoder, "peer", (uint32_t)peer);
+        return true;
+    }
+    return add_op(decoder, op, request);
+}
+
+/* An op that has no standard record, or that its standard record describes only roughly. */
+static bool add_extra_op(struct decoder *decoder, const struct extras *extras, uint64_t request)
+{
+    uint32_t code = extras->values[ATTRIBUTE_OP].uint32;
+    struct op op = {.kind = (uint8_t)code,
+                    .mode = (uint8_t)(code >> 8) & (uint8_t)~MODE_OPEN,
+                    .collective = (uint8_t)(code >> 16)};
+    op.bytes = has(extras, ATTRIBUTE_BYTES) ? extras->values[ATTRIBUTE_BYTES].uint64 : 0;
+    op.tag = has(extras, ATTRIBUTE_DETAIL) ? extras->values[ATTRIBUTE_DETAIL].int64 : 0;
+    if (op.kind >= OP_KIND_COUNT || op.collective >= COLLECTIVE_COUNT || op.kind == OP_FLUSH ||
+        (op.kind == OP_POLLS && MAXIMUM(op.bytes, op.received_bytes) > (uint64_t)MAX_SPAN_NS)) {
+        undefined(decoder, "operation", code);
+        return true;
+    }
+    if (!op_has_comm(&op))
+        return add_op(decoder, &op, request);
+    op.comm =
+        has(extras, ATTRIBUTE_COMM) ? extras->values[ATTRIBUTE_COMM].commRef : OTF2_UNDEFINED_COMM;
+    op.peer = has(extras, ATTRIBUTE_PEER) ? extras->values[ATTRIBUTE_PEER].int32 : PEER_NONE;
+    if (op_has_sources(&op)) {
+        uint32_t group = has(extras, ATTRIBUTE_SOURCES) ? extras->values[ATTRIBUTE_SOURCES].groupRef
+                                                        : OTF2_UNDEFINED_GROUP;
+        op.peer = (int32_t)id_table_get(&decoder->layout->groups, group);
+        if (op.peer < 0) {
+            undefined(decoder, "group", group);
+            return true;
+        }
+    }
+    return add_addressed(decoder, &op, request);
+}
+
+bool add_carried_op(struct decoder *decoder, OTF2_AttributeList *attributes)
+{
+    struct extras extras;
+    read_extras(decoder, attributes, &extras);
+    return !has(&extras, ATTRIBUTE_OP) || add_extra_op(decoder, &extras, NO_REQUEST);
+}
+
+__attribute__((always_inline)) static inline OTF2_CallbackCode
+on_standard_op(struct decoder *decoder, OTF2_TimeStamp ticks, OTF2_AttributeList *attributes,
+               struct op op, uint64_t request)
+{
+    advance(decoder, ticks);
+    struct extras extras;
+    read_extras(decoder, attributes, &extras);
+    if (has(&extras, ATTRIBUTE_OP))
+        return outcome(decoder, add_extra_op(decoder, &extras, request));
+    bool addressed = op_has_comm(&op);
+    if (has(&extras, ATTRIBUTE_MODE))
+        op.mode = extras.values[ATTRIBUTE_MODE].uint8;
+    else if (op.kind == OP_SEND && decoder->call_depth)
+        op.mode = decoder->load->trace->routines.items[decoder->call.routine].send_mode;
+    if (!addressed)
+        return outcome(decoder, add_op(decoder, &op, request));
+    op.mode &= (uint8_t)~MODE_OPEN;
+    return outcome(decoder, add_addressed(decoder, &op, request));
+}
+
+static struct op message(enum op_kind kind, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                         uint64_t bytes)
+{
+    return (struct op){.kind = (uint8_t)kind,
+                       .peer = (int32_t)peer,
+                       .comm = comm,
+                       .tag = (int32_t)tag,
+                       .bytes = bytes};
+}
+
+static OTF2_CallbackCode on_send(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                 uint64_t bytes)
+{
+    return on_standard_op(context, ticks, attributes, message(OP_SEND, peer, comm, tag, bytes),
+                          NO_REQUEST);
+}
+
+static OTF2_CallbackCode on_recv(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                 uint64_t bytes)
+{
+    return on_standard_op(context, ticks, attributes, message(OP_RECV, peer, comm, tag, bytes),
+                          NO_REQUEST);
+}
+
+static OTF2_CallbackCode on_isend(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                  uint64_t bytes, uint64_t request)
+{
+    return on_standard_op(context, ticks, attributes, message(OP_SEND, peer, comm, tag, bytes),
+                          request);
+}
+
+static OTF2_CallbackCode on_irecv_done(EVENT, uint32_t peer, OTF2_CommRef comm, uint32_t tag,
+                                       uint64_t bytes, uint64_t request)
+{
+    return on_standard_op(context, ticks, attributes, message(OP_RECV_DONE, peer, comm, tag, bytes),
+                          request);
+}
+
+static OTF2_CallbackCode on_irecv(EVENT, uint64_t request)
+{
+    return on_standard_op(context, ticks, attributes,
+                          (struct op){.kind = OP_RECV, .mode = MODE_OPEN}, request);
+}
+
+static OTF2_CallbackCode on_isend_done(EVENT, uint64_t request)
+{
+    return on_standard_op(context, ticks, attributes, (struct op){.kind = OP_SEND_DONE}, request);
+}
+
+static OTF2_CallbackCode on_cancelled(EVENT, uint64_t request)
+{
+    return on_standard_op(context, ticks, attributes, (struct op){.kind = OP_CANCELLED}, request);
+}
+
+static struct op collective(enum op_kind kind, OTF2_CollectiveOp which, OTF2_CommRef comm,
+                            uint32_t root, uint64_t sent, uint64_t received)
+{
+    bool releases = which == OTF2_COLLECTIVE_OP_DEALLOCATE ||
+                    which == OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE;
+    if (which > OTF2_COLLECTIVE_OP_DESTROY_HANDLE)
+        which = releases ? COLLECTIVE_DESTROY : COLLECTIVE_CREATE;
+    return (struct op){.kind = (uint8_t)kind,
+                       .collective = which,
+                       .comm = comm,
+                       .peer = (int32_t)root,
+                       .bytes = sent,
+                       .received_bytes = received};
+}
+
+static OTF2_CallbackCode on_collective(EVENT, OTF2_CollectiveOp which, OTF2_CommRef comm,
+                                       uint32_t root, uint64_t sent, uint64_t received)
+{
+    return on_standard_op(context, ticks, attributes,
+                          collective(OP_COLLECTIVE, which, comm, root, sent, received), NO_REQUEST);
+}
+
+static OTF2_CallbackCode on_icollective(EVENT, uint64_t request)
+{
+    return on_standard_op(context, ticks, attributes,
+                          (struct op){.kind = OP_COLLECTIVE, .mode = MODE_OPEN}, request);
+}
+
+static OTF2_CallbackCode on_icollective_done(EVENT, OTF2_CollectiveOp which, OTF2_CommRef comm,
+                                             uint32_t root, uint64_t sent, uint64_t received,
+                                             uint64_t request)
+{
+    return on_standard_op(context, ticks, attributes,
+                          collective(OP_COLLECTIVE_DONE, which, comm, root, sent, received),
+                          request);
+}
+
+/* GPU copies and POSIX I/O use these records too, but outside MPI calls. */
+static OTF2_CallbackCode on_access(struct decoder *decoder, OTF2_TimeStamp ticks,
+                                   uint32_t meeting_comm, uint64_t bytes)
+{
+    advance(decoder, ticks);
+    struct op op = {.kind = OP_TRANSFER, .bytes = bytes};
+    if (meeting_comm != NO_ID)
+        op = (struct op){.kind = OP_COLLECTIVE,
+                         .collective = COLLECTIVE_SYNC,
+                         .comm = meeting_comm,
+                         .peer = PEER_NONE,
+                         .bytes = bytes};
+    return outcome(decoder, !decoder->call_depth || add_op(decoder, &op, NO_REQUEST));
+}
+
+static OTF2_CallbackCode on_window_collective(EVENT, OTF2_CollectiveOp which UNUSED,
+                                              OTF2_RmaSyncLevel level UNUSED, OTF2_RmaWinRef window,
+                                              uint32_t root UNUSED, uint64_t sent UNUSED,
+                                              uint64_t received UNUSED)
+{
+    struct decoder *decoder = context;
+    return on_access(decoder, ticks, id_table_get(&decoder->layout->windows, window), 0);
+}
+
+static OTF2_CallbackCode on_put_or_get(EVENT, OTF2_RmaWinRef window UNUSED, uint32_t target UNUSED,
+                                       uint64_t bytes, uint64_t id UNUSED)
+{
+    return on_access(context, ticks, NO_ID, bytes);
+}
+
+static OTF2_CallbackCode on_file_access(EVENT, OTF2_IoHandleRef file,
+                                        OTF2_IoOperationMode mode UNUSED,
+                                        OTF2_IoOperationFlag flags, uint64_t bytes,
+                                        uint64_t id UNUSED)
+{
+    struct decoder *decoder = context;
+    bool meets = flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE;
+    return on_access(decoder, ticks, meets ? id_table_get(&decoder->layout->files, file) : NO_ID,
+                     bytes);
+}
+
+static OTF2_CallbackCode on_carrier(EVENT, OTF2_ParameterRef parameter UNUSED,
+                                    uint64_t value UNUSED)
+{
+    advance(context, ticks);
+    return outcome(context, add_carried_op(context, attributes));
+}
+
+void decoder_ops_register(OTF2_EvtReaderCallbacks *callbacks)
+{
+    ON(MpiSend, on_send);
+    ON(MpiRecv, on_recv);
+    ON(MpiIsend, on_isend);
+    ON(MpiIsendComplete, on_isend_done);
+    ON(MpiIrecvRequest, on_irecv);
+    ON(MpiIrecv, on_irecv_done);
+    ON(MpiRequestCancelled, on_cancelled);
+    ON(MpiCollectiveEnd, on_collective);
+    ON(NonBlockingCollectiveRequest, on_icollective);
+    ON(NonBlockingCollectiveComplete, on_icollective_done);
+    ON(RmaCollectiveEnd, on_window_collective);
+    ON(RmaPut, on_put_or_get);
+    ON(RmaGet, on_put_or_get);
+    ON(IoOperationBegin, on_file_access);
+    ON(ParameterUnsignedInt, on_carrier);
+}

@@ -1,0 +1,58 @@
+/* Threads, one started before MPI, that sleep for work and wait in each way. With ALONE it
+ * does without MPI. */
+#ifndef ALONE
+#include <mpi.h>
+#endif
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { NAP_US = 100000 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static int stage;
+
+static void unlock(void *unused)
+{
+    (void)unused;
+    pthread_mutex_unlock(&mutex);
+}
+
+static void *wait_for(void *wanted)
+{
+    pthread_mutex_lock(&mutex);
+    pthread_cleanup_push(unlock, NULL);
+    while (stage < *(int *)wanted)
+        pthread_cond_wait(&changed, &mutex);
+    usleep(NAP_US);
+    pthread_cleanup_pop(1);
+    return wanted;
+}
+
+int main(void)
+{
+    int soon = 1, never = 2;
+    void *results[3];
+    pthread_t threads[3];
+    pthread_create(&threads[0], NULL, wait_for, &soon);
+#ifndef ALONE
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0});
+#endif
+    pthread_create(&threads[1], NULL, wait_for, &never);
+    pthread_mutex_lock(&mutex);
+    pthread_create(&threads[2], NULL, wait_for, &soon);
+    usleep(NAP_US);
+    stage = soon;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&mutex);
+    pthread_join(threads[0], &results[0]);
+    pthread_join(threads[2], &results[2]);
+    pthread_cancel(threads[1]);
+    pthread_join(threads[1], &results[1]);
+    printf("%d %d\n", results[0] == &soon, results[1] == PTHREAD_CANCELED);
+#ifndef ALONE
+    MPI_Finalize();
+#endif
+    return 0;
+}

@@ -1,0 +1,64 @@
+#include "tracer/node/sampler.h"
+
+#include "tracer/launch.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static uint32_t track_count;
+static int64_t first_ns, kept_ns, cleared_ns;
+
+uint32_t sampler_add_track(enum track_kind kind, const char *name)
+{
+    return journal_append(&recorder.journal, CHUNK_TRACK, kind, NULL, 0, name) ? track_count++
+                                                                               : JOURNAL_NONE;
+}
+
+void sampler_put(uint32_t track, uint64_t value)
+{
+    struct journal_sample sample = {clock_ticks(), value};
+    if (track != JOURNAL_NONE)
+        journal_append(&recorder.journal, CHUNK_SAMPLE, track, &sample, sizeof sample, NULL);
+}
+
+bool sampler_read_file(const char *path, char *text, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+    if (fd >= 0)
+        close(fd);
+    text[MAXIMUM(length, 0)] = '\0';
+    text[strcspn(text, "\n")] = '\0';
+    return length > 0;
+}
+
+void sampler_start(void)
+{
+    first_ns = kept_ns = cleared_ns = clock_read_ns(CLOCK_MONOTONIC);
+    if (launch_is_first_on_node(recorder.rank))
+        energy_find_sensors();
+    energy_read(true);
+    memory_sample_resident();
+    if (recorder.settings.working_set_ns)
+        memory_sample_working_set();
+}
+
+/* Samples thin out, so that a run of days has a few thousand. */
+void sampler_take(bool is_last)
+{
+    enum { SLACK_NS = 20000000 };
+    int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC), interval_ns = recorder.settings.working_set_ns;
+    bool keeps = is_last || now_ns - kept_ns >= (kept_ns - first_ns) / 256;
+    energy_read(keeps);
+    if (keeps) {
+        kept_ns = now_ns;
+        memory_sample_resident();
+    }
+    /* A run that is shorter than one interval still gets a sample. */
+    if (interval_ns &&
+        (is_last ? cleared_ns == first_ns : now_ns - cleared_ns + SLACK_NS >= interval_ns)) {
+        cleared_ns = now_ns;
+        memory_sample_working_set();
+    }
+}

@@ -1,0 +1,359 @@
+/* Follows OpenMP through its tools interface. Each thread keeps a stack of the tasks that it is in,
+ * with what each waits for, because a task may run inside another's barrier. */
+#include "tracer/core/process.h"
+#include "tracer/core/sites.h"
+#include "tracer/threads/waiting.h"
+
+#if HAVE_OMPT
+#include <omp-tools.h>
+
+#define WORKING THREAD_ROUTINES
+
+enum { MOST_FRAMES = 512 };
+
+struct frame {
+    const ompt_data_t *task;
+    uint32_t site, wait_site;
+    uint8_t region, wait; /* enum thread_routine */
+};
+
+struct stack {
+    struct frame frames[MOST_FRAMES];
+    size_t depth, beyond; /* the second counts what did not fit */
+    bool forks;           /* the top frame's implicit task has yet to begin */
+    /* A run of task creations, of which OMPT gives only the starts. */
+    uint64_t creating_since, created_last;
+};
+
+static _Thread_local struct stack *own_stack __attribute__((tls_model("initial-exec")));
+static _Thread_local bool is_worker __attribute__((tls_model("initial-exec")));
+
+static inline struct frame *top(void)
+{
+    return &own_stack->frames[own_stack->depth];
+}
+
+RARELY static struct recording_thread *prepare(void)
+{
+    struct recording_thread *thread = following_start() ? following_adopt(clock_ticks()) : NULL;
+    if (!thread || !(own_stack = calloc(1, sizeof *own_stack)))
+        return NULL;
+    this_thread.followed = true;
+    top()->wait = is_worker ? THREAD_NO_WORK : WORKING;
+    if (is_worker)
+        wait_begin(thread, thread->leave_ticks, THREAD_NO_WORK, 0);
+    return thread;
+}
+
+/* NULL if nothing is recorded, or the runtime is used from within an MPI call. */
+static inline struct recording_thread *current(void)
+{
+    struct recording_thread *thread = this_thread.self;
+    if (UNLIKELY(!LOAD(recorder.active) || (this_thread.inside && !(thread && thread->waits))))
+        return NULL;
+    return UNLIKELY(!own_stack) ? prepare() : thread;
+}
+
+static uint32_t site_of(struct recording_thread *thread, const void *code)
+{
+    bool was_inside = this_thread.inside;
+    uintptr_t address = (uintptr_t)code;
+    this_thread.inside = true;
+    uint32_t site = code ? site_find(thread, address, &address) : 0;
+    this_thread.inside = was_inside;
+    return site;
+}
+
+/* What follows a creation within a microsecond or two is the runtime's, not the program's. */
+static inline bool still_creating(uint64_t now)
+{
+    return now - own_stack->created_last < 2 * recorder.poll_gap_ticks;
+}
+
+/* Ends the wait or the creations under way, and gives the time. */
+static inline uint64_t interrupt(struct recording_thread *thread)
+{
+    if (thread->waits) {
+        wait_end(thread);
+        return thread->leave_ticks;
+    }
+    uint64_t now = clock_ticks(), since = own_stack->creating_since,
+             until = still_creating(now) ? now : own_stack->created_last;
+    own_stack->creating_since = 0;
+    if (since >= thread->leave_ticks && until > since) {
+        wait_begin(thread, since, THREAD_CREATE_TASK, 0);
+        thread_leave_at(thread, until);
+        this_thread.inside = thread->waits = false;
+    }
+    return now;
+}
+
+static inline void resume(struct recording_thread *thread, uint64_t now)
+{
+    if (top()->wait != WORKING)
+        wait_begin(thread, now, top()->wait, top()->wait_site);
+}
+
+static inline void mark(struct recording_thread *thread, uint64_t now, enum step_kind kind,
+                        const struct frame *frame)
+{
+    this_thread.inside = true;
+    thread_mark_at(thread, now, kind, thread_routines[frame->region], frame->site);
+    this_thread.inside = false;
+}
+
+static inline void push(struct recording_thread *thread, struct frame frame)
+{
+    if (own_stack->depth + 1 == MOST_FRAMES) {
+        own_stack->beyond++;
+        return;
+    }
+    uint64_t now = interrupt(thread);
+    own_stack->frames[++own_stack->depth] = frame;
+    mark(thread, now, STEP_ENTER, top());
+    resume(thread, now);
+}
+
+/* Leaves all frames from `depth` up. */
+static inline uint64_t pop(struct recording_thread *thread, size_t depth)
+{
+    uint64_t now = interrupt(thread);
+    for (; own_stack->depth >= depth; own_stack->depth--)
+        mark(thread, now, STEP_LEAVE, top());
+    resume(thread, now);
+    return now;
+}
+
+static void leave_innermost(struct recording_thread *thread, enum thread_routine region)
+{
+    size_t depth = own_stack->depth;
+    while (depth > 0 && own_stack->frames[depth].region != region)
+        depth--;
+    if (own_stack->beyond)
+        own_stack->beyond--;
+    else if (depth > 0)
+        pop(thread, depth);
+}
+
+static void set_wait(struct recording_thread *thread, enum thread_routine wait, uint32_t site)
+{
+    if (is_worker && own_stack->depth == 0)
+        return;
+    uint64_t now = interrupt(thread);
+    top()->wait = (uint8_t)wait;
+    top()->wait_site = site;
+    resume(thread, now);
+}
+
+static void on_thread_begin(ompt_thread_t kind, ompt_data_t *data)
+{
+    (void)data;
+    is_worker = kind == ompt_thread_worker;
+}
+
+static void on_thread_end(ompt_data_t *data)
+{
+    (void)data;
+    if (is_worker)
+        following_leave();
+    free(own_stack);
+    own_stack = NULL;
+}
+
+static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *region,
+                              unsigned threads, int flags, const void *code)
+{
+    (void)task, (void)frame, (void)threads, (void)flags;
+    struct recording_thread *thread = current();
+    region->value = thread ? site_of(thread, code) : 0;
+    if (thread) {
+        push(thread, (struct frame){.site = (uint32_t)region->value,
+                                    .region = THREAD_PARALLEL,
+                                    .wait = THREAD_FORK});
+        own_stack->forks = true;
+    }
+}
+
+static void on_parallel_end(ompt_data_t *region, ompt_data_t *task, int flags, const void *code)
+{
+    (void)region, (void)task, (void)flags, (void)code;
+    struct recording_thread *thread = current();
+    if (thread)
+        leave_innermost(thread, THREAD_PARALLEL);
+}
+
+/* A runtime may tell a worker of the end only when it next needs it. */
+static void on_implicit_task(ompt_scope_endpoint_t end, ompt_data_t *region, ompt_data_t *task,
+                             unsigned threads, unsigned index, int flags)
+{
+    (void)threads;
+    struct recording_thread *thread = (unsigned)flags & ompt_task_initial ? NULL : current();
+    if (!thread)
+        return;
+    if (end == ompt_scope_begin && own_stack->forks) {
+        own_stack->forks = false;
+        top()->task = own_stack->beyond ? top()->task : task;
+        set_wait(thread, WORKING, 0);
+    } else if (end == ompt_scope_begin) {
+        push(thread, (struct frame){task, region ? (uint32_t)region->value : 0, 0, THREAD_PARALLEL,
+                                    WORKING});
+    } else if (is_worker && index > 0) {
+        leave_innermost(thread, THREAD_PARALLEL);
+    } else if (own_stack->depth > 0 && !own_stack->beyond) {
+        set_wait(thread, THREAD_FORK, 0);
+    }
+}
+
+/* GCC's code tells the runtime of neither a static loop nor the end of a single. So a construct
+ * also ends where the next begins, or at a barrier. */
+static void end_construct(struct recording_thread *thread)
+{
+    if (own_stack->depth && !own_stack->beyond && top()->region >= THREAD_LOOP &&
+        top()->region <= THREAD_SINGLE)
+        pop(thread, own_stack->depth);
+}
+
+static void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t *region,
+                    ompt_data_t *task, uint64_t count, const void *code)
+{
+    (void)region, (void)count;
+    struct recording_thread *thread =
+        kind == ompt_work_taskloop || kind == ompt_work_single_other || kind == ompt_work_distribute
+            ? NULL
+            : current();
+    if (!thread || own_stack->depth + 1 == MOST_FRAMES)
+        return;
+    end_construct(thread);
+    if (end == ompt_scope_begin)
+        push(thread, (struct frame){task, site_of(thread, code), 0,
+                                    kind == ompt_work_sections          ? THREAD_SECTIONS
+                                    : kind == ompt_work_single_executor ? THREAD_SINGLE
+                                                                        : THREAD_LOOP,
+                                    WORKING});
+}
+
+static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t end, ompt_data_t *region,
+                    ompt_data_t *task, const void *code)
+{
+    (void)region, (void)task;
+    struct recording_thread *thread = current();
+    bool for_tasks = kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup;
+    if (thread && end == ompt_scope_begin && !for_tasks)
+        end_construct(thread);
+    if (thread)
+        set_wait(thread,
+                 end != ompt_scope_begin ? WORKING
+                 : for_tasks             ? THREAD_TASKWAIT
+                                         : THREAD_BARRIER,
+                 end == ompt_scope_begin ? site_of(thread, code) : 0);
+}
+
+/* A test of a lock that fails is never followed by an acquisition, and some runtimes do not mark
+ * tests. So the wait is recorded only once it is over, and only if it was one. */
+static _Thread_local uint64_t acquiring_since __attribute__((tls_model("initial-exec")));
+
+static void on_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
+                       ompt_wait_id_t lock, const void *code)
+{
+    (void)kind, (void)hint, (void)implementation, (void)lock, (void)code;
+    acquiring_since = clock_ticks();
+}
+
+static void on_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *code)
+{
+    (void)lock;
+    struct recording_thread *thread = current();
+    uint64_t now = clock_ticks();
+    if (!thread || thread->waits || acquiring_since < thread->leave_ticks ||
+        now - acquiring_since < recorder.poll_gap_ticks / 4)
+        return;
+    own_stack->creating_since = 0;
+    wait_begin(thread, acquiring_since,
+               kind == ompt_mutex_ordered    ? THREAD_ORDERED
+               : kind >= ompt_mutex_critical ? THREAD_CRITICAL
+                                             : THREAD_LOCK,
+               site_of(thread, code));
+    wait_end(thread);
+}
+
+static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_t *task,
+                           int flags, int has_dependences, const void *code)
+{
+    (void)parent, (void)frame, (void)flags, (void)has_dependences;
+    struct recording_thread *thread = current();
+    if (!thread)
+        return;
+    task->value = site_of(thread, code);
+    uint64_t now = clock_ticks();
+    if (thread->waits)
+        return;
+    if (own_stack->creating_since && !still_creating(now))
+        interrupt(thread);
+    own_stack->creating_since = own_stack->creating_since ? own_stack->creating_since : now;
+    own_stack->created_last = now;
+}
+
+static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
+{
+    struct recording_thread *thread = next ? current() : NULL;
+    if (!thread)
+        return;
+    bool ends = status != ompt_task_switch && status != ompt_task_yield;
+    bool in_prior = top()->region == THREAD_TASK && own_stack->depth > 0 && top()->task == prior;
+    /* An untied task goes back to its caller by a switch. */
+    bool returns = ends || (in_prior &&
+                            (own_stack->frames[own_stack->depth - 1].task == next || !next->value));
+    if (!returns)
+        push(thread, (struct frame){next, (uint32_t)next->value, 0, THREAD_TASK, WORKING});
+    else if (own_stack->beyond)
+        own_stack->beyond--;
+    else if (in_prior)
+        own_stack->creating_since = own_stack->created_last = pop(thread, own_stack->depth);
+    if (thread->waits)
+        own_stack->creating_since = 0;
+}
+
+static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
+{
+    (void)device, (void)data;
+    static const struct {
+        ompt_callbacks_t event;
+        ompt_callback_t callback;
+    } callbacks[] = {
+        {ompt_callback_thread_begin, (ompt_callback_t)on_thread_begin},
+        {ompt_callback_thread_end, (ompt_callback_t)on_thread_end},
+        {ompt_callback_parallel_begin, (ompt_callback_t)on_parallel_begin},
+        {ompt_callback_parallel_end, (ompt_callback_t)on_parallel_end},
+        {ompt_callback_implicit_task, (ompt_callback_t)on_implicit_task},
+        {ompt_callback_work, (ompt_callback_t)on_work},
+        {ompt_callback_sync_region_wait, (ompt_callback_t)on_wait},
+        {ompt_callback_mutex_acquire, (ompt_callback_t)on_acquire},
+        {ompt_callback_mutex_acquired, (ompt_callback_t)on_acquired},
+        {ompt_callback_task_create, (ompt_callback_t)on_task_create},
+        {ompt_callback_task_schedule, (ompt_callback_t)on_task_schedule},
+    };
+    ompt_set_callback_t set_callback = (ompt_set_callback_t)lookup("ompt_set_callback");
+    for (size_t i = 0; set_callback && i < COUNT_OF(callbacks); i++)
+        set_callback(callbacks[i].event, callbacks[i].callback);
+    process_note_runtime((uintptr_t)lookup);
+    following_start_alone(true);
+    return set_callback != NULL;
+}
+
+static void finalize(ompt_data_t *data)
+{
+    (void)data;
+}
+
+EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime);
+
+/* A runtime takes one tool, and the user's own comes first. */
+ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
+{
+    static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
+    (void)version, (void)runtime;
+    const char *others = getenv("OMP_TOOL_LIBRARIES");
+    return settings_follow_threads() && !(others && *others) ? &tool : NULL;
+}
+
+#endif

@@ -1,0 +1,173 @@
+/* Follows the threads that the program itself creates, and their waits. A wait may be called by an
+ * allocator that holds a lock, so recording that of a mutex allocates nothing. */
+#include "formats/base/loader.h"
+#include "formats/base/text.h"
+#include "tracer/core/modules.h"
+#include "tracer/core/sites.h"
+#include "tracer/threads/waiting.h"
+
+#include <errno.h>
+
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+/* Before glibc 2.36, dlsym gives the oldest version of a condition variable's functions. */
+static void *find_next(void **cache, const char *name)
+{
+    void *next = LOAD(*cache);
+    if (UNLIKELY(!next)) {
+        int cause = errno;
+        next = text_starts(name, "pthread_cond_") ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
+        STORE(*cache, next = next ? next : dlsym(RTLD_NEXT, name));
+        errno = cause;
+    }
+    return next;
+}
+
+#define NEXT(function)                                                                             \
+    static void *cache;                                                                            \
+    __typeof__(function) *next;                                                                    \
+    void *found = find_next(&cache, #function);                                                    \
+    memcpy(&next, &found, sizeof next)
+
+static inline bool is_watched(void)
+{
+    return !this_thread.inside && LOAD(following) && LOAD(recorder.active) &&
+           (this_thread.followed || (this_thread.self && !this_thread.self->stream.thread));
+}
+
+static struct recording_thread *begin(enum thread_routine routine, uintptr_t caller)
+{
+    if (!is_watched() || (!this_thread.self && routine == THREAD_MUTEX))
+        return NULL;
+    uint64_t now = clock_ticks();
+    struct recording_thread *thread = following_adopt(recorder.begin_ticks);
+    if (!thread)
+        return NULL;
+    this_thread.inside = true;
+    wait_begin(thread, now, routine,
+               routine == THREAD_MUTEX ? 0 : site_find(thread, caller, &caller));
+    return thread;
+}
+
+/* A thread that began its wait before the recording did is recorded from its end. */
+static void end(struct recording_thread *const *thread)
+{
+    if (*thread)
+        wait_end(*thread);
+    else if (!this_thread.self && is_watched())
+        this_thread.woke_ticks = clock_ticks();
+}
+
+/* The end also comes when the thread is cancelled. */
+#define WAIT_SCOPE(routine)                                                                        \
+    struct recording_thread *scope __attribute__((cleanup(end), unused)) = begin(routine, CALLER)
+
+EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    static void *cache;
+    int (*next)(pthread_mutex_t *);
+    void *found = LOAD(cache);
+    if (!found || is_watched()) {
+        int result = pthread_mutex_trylock(mutex);
+        if (result != EBUSY)
+            return result;
+        found = find_next(&cache, "pthread_mutex_lock");
+    }
+    memcpy(&next, &found, sizeof next);
+    WAIT_SCOPE(THREAD_MUTEX);
+    return next(mutex);
+}
+
+EXPORT int pthread_cond_wait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex)
+{
+    NEXT(pthread_cond_wait);
+    WAIT_SCOPE(THREAD_CONDITION);
+    return next(condition, mutex);
+}
+
+EXPORT int pthread_cond_timedwait(pthread_cond_t *restrict condition,
+                                  pthread_mutex_t *restrict mutex,
+                                  const struct timespec *restrict until)
+{
+    NEXT(pthread_cond_timedwait);
+    WAIT_SCOPE(THREAD_CONDITION);
+    return next(condition, mutex, until);
+}
+
+#if __GLIBC_PREREQ(2, 30)
+EXPORT int pthread_cond_clockwait(pthread_cond_t *restrict condition,
+                                  pthread_mutex_t *restrict mutex, clockid_t clock,
+                                  const struct timespec *restrict until)
+{
+    NEXT(pthread_cond_clockwait);
+    WAIT_SCOPE(THREAD_CONDITION);
+    return next(condition, mutex, clock, until);
+}
+
+#endif
+
+EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+    NEXT(pthread_barrier_wait);
+    WAIT_SCOPE(THREAD_POSIX_BARRIER);
+    return next(barrier);
+}
+
+EXPORT int pthread_join(pthread_t thread, void **result)
+{
+    NEXT(pthread_join);
+    WAIT_SCOPE(THREAD_JOIN);
+    return next(thread, result);
+}
+
+struct start {
+    void *(*function)(void *);
+    void *argument;
+};
+
+static void at_end(const struct start *start)
+{
+    (void)start;
+    if (!this_thread.self && following_start())
+        following_adopt(recorder.begin_ticks);
+    following_leave();
+}
+
+static void *run_followed(void *given)
+{
+    struct start start __attribute__((cleanup(at_end))) = *(struct start *)given;
+    free(given);
+    this_thread.followed = true;
+    if (following_start())
+        following_adopt(clock_ticks());
+    return start.function(start.argument);
+}
+
+/* A library's helpers wait in ways that cannot be seen, and would pass for busy. */
+static bool is_the_programs(void *(*function)(void *))
+{
+    struct module module;
+    return module_find((uintptr_t)function, &module) &&
+           (!*module.name || text_starts(path_name(module.name), "libstdc++.") ||
+            text_starts(path_name(module.name), "libc++."));
+}
+
+EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict attributes,
+                          void *(*function)(void *), void *restrict argument)
+{
+    NEXT(pthread_create);
+    struct start *start =
+        !this_thread.inside && settings_follow_threads() && is_the_programs(function)
+            ? malloc(sizeof *start)
+            : NULL;
+    if (!start)
+        return next(thread, attributes, function, argument);
+    following_start_alone(false);
+    STORE(recorder.has_own_threads, true);
+    following_start();
+    *start = (struct start){function, argument};
+    int result = next(thread, attributes, run_followed, start);
+    if (result != 0)
+        free(start);
+    return result;
+}

@@ -1,0 +1,62 @@
+/* What OpenMP's and POSIX's threads share: a wait is recorded like a call, under a name that makes
+ * it no useful time. */
+#ifndef TRACER_THREADS_WAITING_H
+#define TRACER_THREADS_WAITING_H
+
+#include "tracer/core/thread.h"
+
+enum thread_routine {
+    THREAD_PARALLEL,
+    THREAD_LOOP,
+    THREAD_SECTIONS,
+    THREAD_SINGLE,
+    THREAD_TASK,
+    THREAD_FORK,
+    THREAD_BARRIER,
+    THREAD_TASKWAIT,
+    THREAD_CREATE_TASK,
+    THREAD_CRITICAL,
+    THREAD_LOCK,
+    THREAD_ORDERED,
+    THREAD_NO_WORK,
+    THREAD_JOIN,
+    THREAD_MUTEX,
+    THREAD_CONDITION,
+    THREAD_POSIX_BARRIER,
+    THREAD_ENDED,
+    THREAD_ROUTINES
+};
+
+/* Their numbers in the journal, once following_start has succeeded. */
+extern uint32_t thread_routines[THREAD_ROUTINES];
+extern bool following;
+
+/* Says in the journal that threads are followed. False if nothing is being recorded. */
+bool following_start(void);
+
+/* Starts a recording of this process as a run of one rank, unless MPI is to be expected. */
+void following_start_alone(bool by_openmp);
+
+/* The thread must not be inside a call or a wait. */
+static inline void wait_begin(struct recording_thread *thread, uint64_t now,
+                              enum thread_routine routine, uint32_t site)
+{
+    this_thread.inside = thread->waits = true;
+    thread_enter(thread, now, thread_routines[routine], site,
+                 thread->stream.thread ? 0 : TRAIT_THREADS);
+}
+
+/* Its end is then thread->leave_ticks. */
+static inline void wait_end(struct recording_thread *thread)
+{
+    thread_leave(thread);
+    this_thread.inside = thread->waits = false;
+}
+
+/* Gives the calling thread a stream whose time counts from `since`. NULL when memory runs out. */
+struct recording_thread *following_adopt(uint64_t since);
+
+/* For a thread that is about to end. */
+void following_leave(void);
+
+#endif
