@@ -14,7 +14,8 @@ check_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
 DISTCLEANFILES = config.summary
-EXTRA_DIST = LICENSE README.md quickstart build-aux/install-packages build-aux/check-arm doc
+EXTRA_DIST = LICENSE CONTRIBUTING.md quickstart build-aux/install-packages build-aux/check-arm \
+	build-aux/check-includes build-aux/embed build-aux/help-to-man
 
 include data/Makefile.inc
 include formats/Makefile.inc
@@ -22,4 +23,5 @@ include simulator/Makefile.inc
 include analyzer/Makefile.inc
 include tracer/Makefile.inc
 include examples/Makefile.inc
+include doc/Makefile.inc
 include tests/Makefile.inc

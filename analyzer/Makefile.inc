@@ -5,6 +5,8 @@ libanalyzer_la_SOURCES = \
 	analyzer/additive.c analyzer/additive.h \
 	analyzer/beats.c analyzer/beats.h \
 	analyzer/call_paths.c analyzer/call_paths.h \
+	analyzer/compare/comparison.c analyzer/compare/comparison.h \
+	analyzer/compare/side.c analyzer/compare/side.h \
 	analyzer/counters.c analyzer/counters.h \
 	analyzer/efficiency.c analyzer/efficiency.h \
 	analyzer/expression.c analyzer/expression.h \
@@ -23,6 +25,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/histogram.c analyzer/histogram.h \
 	analyzer/iterations.c analyzer/iterations.h \
 	analyzer/pages/activities.h \
+	analyzer/pages/comparison.c \
 	analyzer/pages/findings.c \
 	analyzer/pages/iterations.c \
 	analyzer/pages/node.c \
@@ -30,10 +33,13 @@ libanalyzer_la_SOURCES = \
 	analyzer/pages/phase_pictures.c \
 	analyzer/pages/phases.c \
 	analyzer/pages/profile.c \
+	analyzer/pages/report.c \
 	analyzer/pages/scaling.c \
 	analyzer/pages/simulation.c \
 	analyzer/pages/timeline.c \
+	analyzer/pages/verdict.c \
 	analyzer/pages/waits.c \
+	analyzer/pages/zoomable.c \
 	analyzer/per_iteration.c analyzer/per_iteration.h \
 	analyzer/phases/cells.c analyzer/phases/cells.h \
 	analyzer/phases/density.c analyzer/phases/density.h \
@@ -46,9 +52,12 @@ libanalyzer_la_SOURCES = \
 	analyzer/projection.c analyzer/projection.h \
 	analyzer/render/chart.c analyzer/render/chart.h \
 	analyzer/render/escape.c analyzer/render/escape.h \
+	analyzer/render/explanations.c analyzer/render/explanations.h \
 	analyzer/render/gallery.c analyzer/render/gallery.h \
 	analyzer/render/gnuplot.c analyzer/render/gnuplot.h \
 	analyzer/render/heatmap.c analyzer/render/heatmap.h \
+	analyzer/render/html.c analyzer/render/html.h \
+	analyzer/render/html_pictures.c analyzer/render/html_pictures.h \
 	analyzer/render/json.c analyzer/render/json.h \
 	analyzer/render/page.c analyzer/render/page.h \
 	analyzer/render/page_text.c analyzer/render/page_text.h \
@@ -70,12 +79,20 @@ libanalyzer_la_SOURCES = \
 	analyzer/window.c analyzer/window.h
 libanalyzer_la_LIBADD = libsimulator.la
 
+REPORT_FILES = $(srcdir)/analyzer/render/report.css $(srcdir)/analyzer/render/report.js
+EXTRA_DIST += analyzer/render/report.css analyzer/render/report.js
+nodist_libanalyzer_la_SOURCES = report_files.c
+CLEANFILES += report_files.c
+report_files.c: $(REPORT_FILES)
+	$(AM_V_GEN)$(srcdir)/build-aux/embed $(REPORT_FILES) >$@.part && mv $@.part $@
+
 bin_PROGRAMS += poptrace
 
 poptrace_SOURCES = \
 	analyzer/commands/analyze.c \
 	analyzer/commands/clusters.c \
 	analyzer/commands/command.c analyzer/commands/command.h \
+	analyzer/commands/compare.c \
 	analyzer/commands/console.c analyzer/commands/console.h \
 	analyzer/commands/convert.c \
 	analyzer/commands/info.c \

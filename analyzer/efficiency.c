@@ -349,6 +349,10 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
         run->values[FIGURE_UNMATCHED] = (double)trace->unmatched_messages;
     }
     analysis.usages = calloc(trace->ranks.count, sizeof *analysis.usages);
+    const char *producer = trace_text(trace, trace->notes[NOTE_PRODUCER]),
+               *command = trace_text(trace, trace->notes[NOTE_COMMAND]);
+    TEXT_PRINT(run->origin, "%s: %s%s%s%s%s", run->trace, trace->format, *producer ? " of " : "",
+               producer, *command ? ", running " : "", command);
     run->focus = analysis.window.focus;
     bool measured = analysis.usages ? measure(&analysis, error) && describe_loop(&analysis, error)
                                     : FAIL_MEMORY(error);

@@ -104,6 +104,7 @@ struct iteration {
 /* One column of the table. It owns its strings. */
 struct run {
     char *trace;
+    char origin[2048];              /* what recorded it, and how */
     double values[FIGURE_COUNT];    /* NAN where there is no figure */
     uint32_t reasons[FIGURE_COUNT]; /* why not: an id in `reason_texts`, or NO_ID */
     struct names reason_texts;

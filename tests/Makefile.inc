@@ -14,11 +14,12 @@ tests_decode_LDADD = $(OTF2_LIBS)
 # The slowest come first, so that parallel runs end together.
 MPI_TESTS = tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_death.py \
 	tests/mpi/test_launching.py tests/mpi/test_languages.py tests/mpi/test_examples.py \
-	tests/mpi/test_table.py tests/mpi/test_threads.py tests/mpi/test_node.py
+	tests/mpi/test_table.py tests/mpi/test_threads.py tests/mpi/test_node.py \
+	tests/mpi/test_manual.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
 	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
-	tests/cli/test_node.py
+	tests/cli/test_node.py tests/cli/test_report.py tests/cli/test_compare.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_base tests/unit/test_phases
 
@@ -42,7 +43,8 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/
 	PYTHONDONTWRITEBYTECODE=1 MPICC_OF_OPENMPI='$(OPENMPI_CC)' MPICC_OF_MPICH='$(MPICH_CC)';
 
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h tests/unit/bare \
-	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/support/model.py tests/mpi/programs \
+	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/support/model.py \
+	tests/support/browser.py tests/mpi/programs \
 	tests/stored tests/apps tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
 

@@ -6,7 +6,7 @@
 #include "analyzer/render/gnuplot.h"
 #include "analyzer/study.h"
 
-enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
+enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_CROSSED = 3 };
 
 enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_LATEX };
 
@@ -47,7 +47,8 @@ struct command {
 };
 
 extern const struct command recover_command, info_command, analyze_command, profile_command,
-    waits_command, clusters_command, simulate_command, report_command, convert_command;
+    waits_command, clusters_command, simulate_command, report_command, compare_command,
+    convert_command;
 
 /* `record` has options of its own, and is a program of its own. Returns only if that cannot run. */
 void record_exec(char **arguments, struct error *error);

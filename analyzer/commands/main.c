@@ -7,17 +7,17 @@
 
 static const struct command *const commands[] = {
     &recover_command,  &info_command,     &analyze_command, &profile_command, &waits_command,
-    &clusters_command, &simulate_command, &report_command,  &convert_command,
+    &clusters_command, &simulate_command, &report_command,  &compare_command, &convert_command,
 };
 
 static void print_overview(FILE *out)
 {
     fputs("Usage: poptrace COMMAND [OPTIONS] ...\n\nRecords MPI programs and says why they do not "
           "scale.\n\nCommands:\n"
-          "  record    Run a program and record its trace\n",
+          "  record     Run a program and record its trace\n",
           out);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(out, "  %-9s %s\n", commands[i]->name, commands[i]->purpose);
+        fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->purpose);
     fputs("\nExample:\n  poptrace record -o run4 -- mpirun -n 4 ./app\n  poptrace record -o run8 "
           "-- mpirun -n 8 ./app\n"
           "  poptrace analyze run4 run8\n\n`poptrace COMMAND --help` says more, and `poptrace "

@@ -1,10 +1,10 @@
 #include "analyzer/commands/present.h"
 
 #include "analyzer/commands/console.h"
+#include "analyzer/pages/pages.h"
 #include "analyzer/render/gallery.h"
 #include "analyzer/render/page_text.h"
 #include "analyzer/render/table_text.h"
-#include "analyzer/titles.h"
 
 #include <stdio.h>
 
@@ -32,21 +32,14 @@ static bool print_table(const struct series *series, enum output_format format, 
     return !ferror(stdout) || FAIL(error, "cannot write the output");
 }
 
-/* A document leaves the terminal behind, so it carries the warnings. The POP table has its own. */
-static void add_warnings(struct page *page)
-{
-    for (size_t i = 0; i < page->series->count; i++)
-        for (size_t line = 0; line < page->series->items[i].warnings.count; line++)
-            PAGE_SAY(page, "Warning, %s: %s.", title_of(page->series, i),
-                     names_text(&page->series->items[i].warnings, line));
-}
-
 bool present_page(const struct options *options, struct page *page, enum json_shape shape,
                   struct error *error)
 {
     console_rest();
+    /* A document leaves the terminal behind, so it carries the warnings. The POP table has its own.
+     */
     if (shape != JSON_FIGURES && options->format != FORMAT_TEXT)
-        add_warnings(page);
+        warnings_page(page);
     if (page->failed)
         return FAIL_MEMORY(error);
     if (options->plot_folder &&

@@ -21,11 +21,16 @@ struct simulation_result;
 void simulation_page(struct page *page, const struct simulation_request *request,
                      const struct simulation_result *result);
 
-struct finding;
-const char *finding_headline(struct page *page, const struct run *run,
-                             const struct finding *finding);
-const char *finding_message(struct page *page, const struct run *run,
-                            const struct finding *finding);
+void report_page(struct page *page);
+void verdict_page(struct page *page);
+void timelines_page(struct page *page);
+
+/* False if there are none. */
+bool warnings_page(struct page *page);
+
+struct comparison;
+void comparison_page(struct page *page, const struct comparison *comparison,
+                     const struct names *crossings, bool is_document);
 
 void phases_page(struct page *page);
 void phase_pictures(struct page *page, size_t run);

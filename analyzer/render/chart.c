@@ -153,13 +153,13 @@ static double put_legend(FILE *out, const struct chart *chart, double width_pt, 
     }
     size_t columns = (size_t)fmax((width_pt - 30) / (0.65 * FONT_PT * (double)(longest + 6)), 1),
            rows = (entries + columns - 1) / columns;
-    double legend_pt = 1.4 * FONT_PT * (double)rows + 4;
+    double legend_pt = 1.5 * FONT_PT * (double)rows + 4;
     fprintf(out,
             "set key %s at screen 0.5,0.005 center bottom vertical maxrows %zu Left reverse "
             "samplen 1.5 textcolor rgb ink\n",
             entries ? "on" : "off", MAXIMUM(rows, 1));
     fprintf(out, "set bmargin at screen %.3f\n",
-            (legend_pt + 4.2 * FONT_PT) / (legend_pt + plot_pt));
+            (legend_pt + 5.2 * FONT_PT) / (legend_pt + plot_pt));
     return legend_pt + plot_pt;
 }
 
@@ -190,7 +190,7 @@ static void put_commands(FILE *out, const struct chart *chart, struct picture *p
             CHART_INK, FONT_PT);
     if (chart->axes[1].scale != SCALE_ROWS)
         fputs("set grid ytics linetype 1 linewidth 0.4 linecolor rgb '#B0808080'\n", out);
-    picture->height_pt = put_legend(out, chart, picture->width_pt, chart->square ? 290 : 210);
+    picture->height_pt = put_legend(out, chart, picture->width_pt, chart->square ? 300 : 220);
     put_axis(out, chart, 0);
     put_axis(out, chart, 1);
     for (size_t i = 0; i < chart->series.count; i++)

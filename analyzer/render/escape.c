@@ -43,6 +43,12 @@ static void as_latex(FILE *out, char c)
         with_backslash(out, c);
 }
 
+/* gnuplot passes &# into an SVG as the start of an entity. */
+static void for_gnuplot(FILE *out, char c)
+{
+    fputs(c == '&' ? "& " : "''", out);
+}
+
 void put_plain(FILE *out, const char *text)
 {
     put(out, text, "", doubled);
@@ -70,6 +76,16 @@ void put_gnuplot(FILE *out, const char *text)
 {
     /* Within single quotes gnuplot expands neither backquotes nor macros. */
     fputc('\'', out);
-    put(out, text, "'", doubled);
+    put(out, text, strstr(text, "&#") ? "'&" : "'", for_gnuplot);
     fputc('\'', out);
+}
+
+static void as_entity(FILE *out, char c)
+{
+    fprintf(out, "&#%d;", c);
+}
+
+void put_html(FILE *out, const char *text)
+{
+    put(out, text, "&<>\"", as_entity);
 }

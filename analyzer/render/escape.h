@@ -8,6 +8,7 @@
 void put_plain(FILE *out, const char *text);
 void put_markdown(FILE *out, const char *text);
 void put_latex(FILE *out, const char *text);
+void put_html(FILE *out, const char *text);
 
 /* These two include the quotes. */
 void put_csv(FILE *out, const char *text);

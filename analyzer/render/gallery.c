@@ -74,3 +74,23 @@ bool gallery_write(const struct page *page, const char *folder, enum picture_for
     }
     return true;
 }
+
+bool gallery_keep_script(const char *folder, const char *name, enum picture_format format,
+                         const char *script, struct error *error)
+{
+    char file[NAME_MAX];
+    struct staging staging;
+    TEXT_PRINT(file, "%s.gp", name);
+    if (!(folder_create(folder) ||
+          FAIL(error, "cannot write in %s: %s", folder, strerror(errno))) ||
+        !staging_begin(&staging, folder, error))
+        return false;
+    FILE *out = staging_open(&staging, file, error);
+    const char *last_line = memrchr(script, '\n', strlen(script) - 1);
+    if (out && last_line)
+        fprintf(out, "%.*s\nset output '%s%s'%s", (int)(last_line - script), script, name,
+                picture_extension(format), last_line);
+    bool written = out && staging_close(out, file, error) && staging_publish(&staging, file, error);
+    staging_end(&staging);
+    return written;
+}

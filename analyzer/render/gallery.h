@@ -12,4 +12,8 @@ bool gallery_write(const struct page *page, const char *folder, enum picture_for
 /* A script that holds its data, and that the caller frees. NULL when memory runs out. */
 char *picture_script(const struct picture *picture, enum picture_format format);
 
+/* Writes NAME.gp, for a script that holds its data and plots in its last line. */
+bool gallery_keep_script(const char *folder, const char *name, enum picture_format format,
+                         const char *script, struct error *error);
+
 #endif

@@ -29,12 +29,14 @@ bool picture_format_of(const char *path, enum picture_format *format)
 
 void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, double height_pt)
 {
-    /* Each terminal has its own idea of a font's size; fontscale brings them to one. */
+    /* Each terminal has its own idea of a font's size; fontscale brings them to one.
+     * That of svg leaves the layout as it was, and is of no use. */
     const double pixels_per_pt = 300.0 / 72;
+    const char *background = format == PICTURE_CLEAR_SVG ? "" : " background 'white'";
+    format = format == PICTURE_CLEAR_SVG ? PICTURE_SVG : format;
     fputs("set encoding utf8\n", script);
     if (format == PICTURE_SVG)
-        fprintf(script, "set terminal svg size %.0f,%.0f font 'Helvetica,10' fontscale 2",
-                2 * width_pt, 2 * height_pt);
+        fprintf(script, "set terminal svg size %.0f,%.0f font 'Helvetica,10'", width_pt, height_pt);
     else if (format == PICTURE_PNG)
         fprintf(script, "set terminal pngcairo size %.0f,%.0f font 'Helvetica,10' fontscale %.3f",
                 width_pt * pixels_per_pt, height_pt * pixels_per_pt, 0.75 * pixels_per_pt);
@@ -42,8 +44,8 @@ void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, do
         fprintf(script,
                 "set terminal pdfcairo size %.3fin,%.3fin font 'Helvetica,10' fontscale 0.75",
                 width_pt / 72, height_pt / 72);
-    static const double widths[] = {1.5, 3, 0.75}, point_sizes[] = {1.3, 4, 0.7};
-    fprintf(script, " linewidth %g noenhanced background 'white'\npoint = %g\n", widths[format],
+    static const double widths[] = {0.75, 3, 0.75}, point_sizes[] = {0.65, 4, 0.7};
+    fprintf(script, " linewidth %g noenhanced%s\npoint = %g\n", widths[format], background,
             point_sizes[format]);
 }
 
@@ -68,9 +70,9 @@ static int spawn(pid_t *child, const int descriptors[3])
     return cause;
 }
 
-static bool run(const char *script, const int descriptors[3], struct error *error)
+static bool run_with(const char *script, const int descriptors[3], struct error *error)
 {
-    if (descriptors[0] < 0 || descriptors[2] < 0 ||
+    if (descriptors[0] < 0 || descriptors[1] < 0 || descriptors[2] < 0 ||
         !file_write_at(descriptors[0], script, strlen(script), 0))
         return FAIL(error, "cannot prepare gnuplot's input: %s", strerror(errno));
     pid_t child;
@@ -93,6 +95,29 @@ static bool run(const char *script, const int descriptors[3], struct error *erro
                 length > 0 ? last_line + strspn(last_line, "\n ") : "it gives no reason");
 }
 
+static bool run(const char *script, int output, struct error *error)
+{
+    int descriptors[3] = {memfd_create("script", MFD_CLOEXEC), output,
+                          memfd_create("complaints", MFD_CLOEXEC)};
+    bool drawn = run_with(script, descriptors, error);
+    close(descriptors[0]);
+    close(descriptors[2]);
+    return drawn;
+}
+
+char *gnuplot_draw_text(const char *script, struct error *error)
+{
+    int output = memfd_create("picture", MFD_CLOEXEC);
+    char *text = NULL;
+    if (run(script, output, error)) {
+        size_t size = (size_t)lseek(output, 0, SEEK_END);
+        if (!(text = calloc(1, size + 1)) || !file_read_at(output, text, size, 0))
+            error_set(error, "out of memory");
+    }
+    close(output);
+    return text;
+}
+
 bool gnuplot_draw(const char *script, const char *path, struct error *error)
 {
     char folder[PATH_MAX];
@@ -101,15 +126,9 @@ bool gnuplot_draw(const char *script, const char *path, struct error *error)
     if (!staging_begin(&staging, folder, error))
         return false;
     FILE *picture = staging_open(&staging, path_name(path), error);
-    bool drawn = picture != NULL;
-    if (drawn) {
-        int descriptors[3] = {memfd_create("script", MFD_CLOEXEC), fileno(picture),
-                              memfd_create("complaints", MFD_CLOEXEC)};
-        drawn = run(script, descriptors, error);
-        close(descriptors[0]);
-        close(descriptors[2]);
+    bool drawn = picture && run(script, fileno(picture), error);
+    if (picture)
         fclose(picture);
-    }
     drawn = drawn && staging_publish(&staging, path_name(path), error);
     staging_end(&staging);
     return drawn;

@@ -6,7 +6,12 @@
 
 #include <stdio.h>
 
-enum picture_format { PICTURE_SVG, PICTURE_PNG, PICTURE_PDF };
+enum picture_format {
+    PICTURE_SVG,
+    PICTURE_PNG,
+    PICTURE_PDF,
+    PICTURE_CLEAR_SVG /* with no background */
+};
 
 const char *picture_extension(enum picture_format format);
 
@@ -19,5 +24,8 @@ void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, do
 
 /* The picture appears at `path` whole or not at all. */
 bool gnuplot_draw(const char *script, const char *path, struct error *error);
+
+/* For an SVG, which the caller frees. */
+char *gnuplot_draw_text(const char *script, struct error *error);
 
 #endif

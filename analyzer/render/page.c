@@ -12,12 +12,17 @@ void page_init(struct page *page, const struct series *series, bool wants_pictur
     *page = (struct page){.series = series, .run = NO_RUN, .wants_pictures = wants_pictures};
 }
 
+void page_cut(struct page *page, size_t first)
+{
+    for (; page->blocks.count > first; page->blocks.count--) {
+        ARRAY_FREE(&ARRAY_LAST(&page->blocks)->columns);
+        ARRAY_FREE(&ARRAY_LAST(&page->blocks)->cells);
+    }
+}
+
 void page_free(struct page *page)
 {
-    for (size_t i = 0; i < page->blocks.count; i++) {
-        ARRAY_FREE(&page->blocks.items[i].columns);
-        ARRAY_FREE(&page->blocks.items[i].cells);
-    }
+    page_cut(page, 0);
     ARRAY_FREE(&page->blocks);
     names_free(&page->texts);
 }

@@ -29,6 +29,10 @@ enum block_kind {
     BLOCK_TABLE,
     BLOCK_RECORD, /* a table of one row, which stands upright; in JSON an object */
     BLOCK_PICTURE,
+    /* Only in the report. */
+    BLOCK_SECTION,
+    BLOCK_HEAT_MAP,
+    BLOCK_TIMELINE, /* its picture has only data */
 };
 
 #define NO_RUN SIZE_MAX
@@ -39,6 +43,8 @@ struct page_block {
     const char *key; /* in JSON, where "" puts a record's values beside it; a picture's file name */
     const char *text;  /* or title; NULL hides a table from people */
     size_t shown_rows; /* to people */
+    const char *lead,
+        *link; /* of a finding in the report: its headline, and the section of its evidence */
     ARRAY(struct column) columns;
     ARRAY(struct page_cell) cells;
     struct picture picture;
@@ -47,13 +53,16 @@ struct page_block {
 struct page {
     const struct series *series;
     size_t run; /* for the blocks to come */
-    bool wants_pictures, failed;
+    bool wants_pictures, is_report, failed;
     ARRAY(struct page_block) blocks;
     struct names texts;
 };
 
 void page_init(struct page *page, const struct series *series, bool wants_pictures);
 void page_free(struct page *page);
+
+/* Drops the blocks from that one on. */
+void page_cut(struct page *page, size_t first);
 
 /* A text that lives as long as the page. */
 const char *page_format(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -134,7 +134,7 @@ class Findings(tools.Case):
         self.check(findings[1:], "load_imbalance", 20 * 300)
         self.assertEqual(self.analyze("--findings", "1", "run4")["findings"], findings[:1])
         self.assertEqual(self.analyze("--jobs", "1", "run4")["findings"], findings)
-        self.assertRegex(self.poptrace("analyze", "run4").stdout, r"\n1\. File I/O, 10.0 ms \(26%\)\. File calls")
+        self.assertRegex(self.poptrace("analyze", "run4").stdout, r"\n1\. File I/O: 10.0 ms \(26%\) to save\. File calls")
 
 
 tools.main()

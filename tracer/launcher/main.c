@@ -27,9 +27,9 @@ static void print_help(void)
                    : i == SETTING_FORCE ? "-f,"
                                         : "",
                    setting_names[i].option, setting_names[i].value ? setting_names[i].value : "");
-        printf("  %-29s %s\n", usage, setting_names[i].help);
+        printf("  %-29s  %s\n", usage, setting_names[i].help);
     }
-    puts("  -h, --help                    show this text\n\n"
+    puts("  -h, --help                     show this text\n\n"
          "Each option is also a variable: --max-size is POPTRACE_MAX_SIZE, and a flag is set by "
          "1.\n\n"
          "Examples:\n  poptrace record -o run4 -- mpirun -n 4 ./app input\n"

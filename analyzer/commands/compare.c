@@ -1,0 +1,116 @@
+#include "analyzer/commands/console.h"
+#include "analyzer/commands/present.h"
+#include "analyzer/compare/comparison.h"
+#include "analyzer/pages/pages.h"
+
+static struct threshold thresholds[32];
+static size_t threshold_count;
+
+static bool is_figure(const char *key)
+{
+    size_t figure = 0;
+    while (figure < FIGURE_COUNT && strcmp(figure_names[figure].key, key) != 0)
+        figure++;
+    return figure < FIGURE_COUNT || strcmp(key, "core_hours") == 0;
+}
+
+static bool parse_threshold(const char *text, bool is_drop)
+{
+    if (threshold_count == COUNT_OF(thresholds))
+        return false;
+    struct threshold *threshold = &thresholds[threshold_count++];
+    const char *value = option_split(text, '=', threshold->key, sizeof threshold->key);
+    threshold->is_drop = is_drop;
+    if (value ? !is_figure(threshold->key) : !is_drop)
+        return false;
+    /* A factor of 80 would be a check that always fails. */
+    bool is_share = is_drop || strstr(threshold->key, "efficiency") ||
+                    strstr(threshold->key, "balance") || strstr(threshold->key, "scalability");
+    return (is_share ? share_option : factor_option).parse(value ? value : text, &threshold->value);
+}
+
+static bool parse_below(const char *text, void *target)
+{
+    (void)target;
+    return parse_threshold(text, false);
+}
+
+static bool parse_drop(const char *text, void *target)
+{
+    (void)target;
+    return parse_threshold(text, true);
+}
+
+static const struct option_kind below_option = {
+    "a key of the JSON and a value, as in parallel_efficiency=0.8", parse_below};
+static const struct option_kind drop_option = {"a share such as 5%, or runtime_s=5% for one figure",
+                                               parse_drop};
+
+static const struct option_spec own_options[] = {
+    {"fail-below", "KEY=VALUE",
+     "exit with status 3 if that figure of NEW is lower; may be repeated", &below_option},
+    {"fail-drop", "SHARE", "likewise if the runtime or a factor is that much worse; or KEY=SHARE",
+     &drop_option},
+    {0},
+};
+
+static bool compare(struct options *options, struct side sides[2], struct comparison *comparison,
+                    struct names *crossings, struct error *error)
+{
+    options->study.parts = PART_PHASES;
+    if (!side_load(&sides[0], options->operands[0], &options->study, error) ||
+        !side_load(&sides[1], options->operands[1], &options->study, error) ||
+        !comparison_make(&sides[0], &sides[1], comparison, error))
+        return false;
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < sides[side].warnings.count; i++)
+            lines_add(&comparison->warnings, "%s", names_text(&sides[side].warnings, i));
+    for (size_t i = 0; i < threshold_count; i++)
+        if (!comparison_check(comparison, &thresholds[i], crossings, error))
+            return false;
+    console_warn_all("compare", &comparison->warnings);
+    struct page page;
+    page_init(&page, &(struct series){0}, false);
+    comparison_page(&page, comparison, crossings, options->format != FORMAT_TEXT);
+    bool shown = present_page(options, &page, JSON_SINGLE, error);
+    page_free(&page);
+    return shown;
+}
+
+static enum exit_status run(struct options *options, struct error *error)
+{
+    if (options->operand_count != 2) {
+        error_set(error, "compare takes OLD and NEW; repeated runs go with commas between, as in "
+                         "old1,old2 new1,new2");
+        return STATUS_USAGE;
+    }
+    struct side sides[2] = {0};
+    struct comparison comparison = {0};
+    struct names crossings = {0};
+    enum exit_status status = !compare(options, sides, &comparison, &crossings, error)
+                                  ? STATUS_FAILED
+                              : crossings.count ? STATUS_CROSSED
+                                                : STATUS_DONE;
+    if (status == STATUS_CROSSED)
+        error_set(error, "%s", names_text(&crossings, 0));
+    names_free(&crossings);
+    comparison_free(&comparison);
+    side_free(&sides[0]);
+    side_free(&sides[1]);
+    return status;
+}
+
+const struct command compare_command = {
+    .name = "compare",
+    .operands = "OLD NEW",
+    .purpose = "Show what changed between two versions or machines, with thresholds for CI",
+    .details = "Each side is a trace or the saved JSON of analyze, or several with commas between. "
+               "Runs of one\n"
+               "size are repetitions, whose spread tells noise from change.\n\n"
+               "Examples:\n"
+               "  poptrace compare before after\n"
+               "  poptrace compare --format markdown --fail-drop 5% main.json try1,try2,try3\n",
+    .option_sets = TAKES_FORMAT | TAKES_ANALYSIS,
+    .own_options = own_options,
+    .run = run,
+};
