@@ -63,7 +63,13 @@ static inline bool burst_take(struct burst_walk *walk, const struct cursor *curs
     burst->useful_ns =
         walk->depth ? overlap_ns(walk->window, cursor->burst_from_ns, step->enter_ns) : 0;
     burst->counters = step->counters;
-    bool nameless = step->kind == STEP_FLUSH || (step->kind == STEP_IDLE && !step->routine);
+    /* Only the thread that forks a team is in the runtime at the region's start, and its burst
+     * must get the name of the others'. */
+    bool forks =
+        step->kind == STEP_IDLE && !step->site && walk->place >> 60 == STEP_ENTER + 1 &&
+        cursor->trace->routines.items[place_routine(walk->place)].construct == CONSTRUCT_PARALLEL;
+    bool nameless =
+        step->kind == STEP_FLUSH || (step->kind == STEP_IDLE && !step->routine) || forks;
     walk->place = nameless ? walk->place : burst->after;
     walk->depth = focus_follow(walk->focus, step, walk->depth);
     return burst->useful_ns > 0;

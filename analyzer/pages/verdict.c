@@ -16,11 +16,14 @@ static const char *say_result(struct page *page)
                                    quantity_time(last[FIGURE_RUNTIME]).text);
     if (last[FIGURE_THREADS] > first[FIGURE_THREADS] &&
         isfinite(last[FIGURE_SPEEDUP] * last[FIGURE_GLOBAL]))
-        return page_format(page,
-                           "%s, a speedup of %.1f over %.0f where %.1f would be ideal, and %.0f%% "
-                           "of the cores' time is well spent.",
-                           text, last[FIGURE_SPEEDUP], first[FIGURE_THREADS],
-                           last[FIGURE_THREADS] / first[FIGURE_THREADS], 100 * last[FIGURE_GLOBAL]);
+        return page_format(
+            page,
+            "%s, a speedup of %.1f over %.0f%s where %.1f would be ideal, and %.0f%% "
+            "of the cores' time is well spent.",
+            text, last[FIGURE_SPEEDUP], first[FIGURE_THREADS],
+            page->series->scaling == SCALING_WEAK ? " (taking the problem to grow with the cores)"
+                                                  : "",
+            last[FIGURE_THREADS] / first[FIGURE_THREADS], 100 * last[FIGURE_GLOBAL]);
     return isnan(last[FIGURE_PARALLEL])
                ? page_format(page, "%s.", text)
                : page_format(page, "%s, and %.0f%% of the cores' time goes into computing.", text,
@@ -59,8 +62,7 @@ static const char *say_next(struct page *page)
             return " The way it was measured puts these figures in doubt, as the findings explain.";
     if (!run->findings || !run->findings->count)
         return "";
-    return page_format(page,
-                       " Fixing the first finding below would save about %s, or %.0f%% of the run.",
+    return page_format(page, " The fix that would pay most saves about %s, or %.0f%% of that run.",
                        quantity_time(run->findings->items[0].saving_s).text,
                        100 * run->findings->items[0].saving_s / run->values[FIGURE_REPLAYED]);
 }

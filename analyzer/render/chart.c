@@ -233,9 +233,18 @@ static const char *capture(const struct chart *chart, struct picture *picture,
     return kept;
 }
 
+/* Runs of one size have no trend to show. */
+static bool has_something_to_show(const struct chart *chart)
+{
+    bool has = chart->points.count && chart->axes[0].scale != SCALE_RANKS;
+    for (size_t i = 1; i < chart->points.count; i++)
+        has |= chart->points.items[i].x != chart->points.items[0].x;
+    return has;
+}
+
 void chart_finish(struct chart *chart, const char *name, const char *caption)
 {
-    if (chart->points.count && chart->page->wants_pictures && !chart->page->failed) {
+    if (has_something_to_show(chart) && chart->page->wants_pictures && !chart->page->failed) {
         struct picture picture;
         chart->series.count -= !ARRAY_LAST(&chart->series)->count;
         picture.data = capture(chart, &picture, put_data);

@@ -141,7 +141,8 @@ struct quantity_text table_size_text(const struct run *run)
 {
     struct quantity_text size;
     const char *mark = run->projected ? "?" : run->complete ? "" : "*";
-    if (is_hybrid(run) && fmod(run->values[FIGURE_THREADS], run->values[FIGURE_RANKS]) == 0)
+    if ((is_hybrid(run) || run->teams) &&
+        fmod(run->values[FIGURE_THREADS], run->values[FIGURE_RANKS]) == 0)
         TEXT_PRINT(size.text, "%.0fx%.0f%s", run->values[FIGURE_RANKS],
                    run->values[FIGURE_THREADS] / run->values[FIGURE_RANKS], mark);
     else if (is_hybrid(run))
