@@ -22,6 +22,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/trends.c \
 	analyzer/findings/trials.h \
 	analyzer/formulas.c analyzer/formulas.h \
+	analyzer/helper.c analyzer/helper.h \
 	analyzer/histogram.c analyzer/histogram.h \
 	analyzer/iterations.c analyzer/iterations.h \
 	analyzer/pages/activities.h \
@@ -92,16 +93,17 @@ poptrace_SOURCES = \
 	analyzer/commands/analyze.c \
 	analyzer/commands/clusters.c \
 	analyzer/commands/command.c analyzer/commands/command.h \
+	analyzer/commands/companions.c \
 	analyzer/commands/compare.c \
 	analyzer/commands/console.c analyzer/commands/console.h \
 	analyzer/commands/convert.c \
 	analyzer/commands/info.c \
 	analyzer/commands/main.c \
+	analyzer/commands/muster.c analyzer/commands/muster.h \
 	analyzer/commands/options.c analyzer/commands/options.h \
 	analyzer/commands/output.c analyzer/commands/output.h \
 	analyzer/commands/present.c analyzer/commands/present.h \
 	analyzer/commands/profile.c \
-	analyzer/commands/record.c \
 	analyzer/commands/recover.c \
 	analyzer/commands/report.c \
 	analyzer/commands/simulate.c \

@@ -2,15 +2,15 @@
 
 #include "formats/base/parallel.h"
 #include "formats/base/progress.h"
-#include "formats/model/cursor.h"
+#include "formats/model/spread.h"
 
 #include <strings.h>
 
 struct measuring {
     const struct trace *trace;
     const struct focus *focus;
-
-    struct usage *usages;
+    size_t first_rank;
+    struct usage *usages; /* from that rank on */
 };
 
 uint32_t usage_counter(const struct trace *trace, enum used_counter counter)
@@ -47,7 +47,6 @@ int64_t usage_add_burst(struct usage *usage, struct interval window, const struc
 static void add_step(const struct trace *trace, struct usage *usage, struct interval window,
                      const struct step *step)
 {
-
     int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns), flush_ns = 0;
     if (length_ns == 0)
         return;
@@ -70,11 +69,11 @@ static void add_step(const struct trace *trace, struct usage *usage, struct inte
         usage->idle_ns += length_ns;
 }
 
-static bool measure_rank(void *context, size_t rank, unsigned worker, struct error *error)
+static bool measure_rank(void *context, size_t index, unsigned worker, struct error *error)
 {
     (void)worker;
     const struct measuring *measuring = context;
-    const struct thread *thread = &measuring->trace->threads.items[rank];
+    const struct thread *thread = &measuring->trace->threads.items[measuring->first_rank + index];
     struct interval window = focus_window(measuring->focus, thread);
     struct usage usage = {0};
     uint32_t depth = focus_depth(measuring->focus);
@@ -88,15 +87,46 @@ static bool measure_rank(void *context, size_t rank, unsigned worker, struct err
         }
         depth = focus_follow(measuring->focus, &cursor.step, depth);
     }
-    measuring->usages[rank] = usage;
+    measuring->usages[index] = usage;
     return cursor_close(&cursor);
+}
+
+bool usage_share(const struct trace *trace, const struct focus *focus, struct usage *usages,
+                 struct error *error)
+{
+    struct measuring measuring = {.trace = trace, .focus = focus};
+    size_t own = 0;
+    for (size_t rank = trace->ranks.count; rank-- > 0;) {
+        if (spread_owns(trace, (int32_t)rank)) {
+            measuring.first_rank = rank;
+            own++;
+        }
+    }
+    measuring.usages = calloc(own + 1, sizeof *usages);
+    bool measured = measuring.usages
+                        ? parallel_for(own, trace->resources.jobs, measure_rank, &measuring, error)
+                        : FAIL_MEMORY(error);
+    const byte_array *all =
+        measured
+            ? crew_exchange(TO_LEAD,
+                            &(byte_array){(uint8_t *)measuring.usages, own * sizeof *usages, 0},
+                            error)
+            : NULL;
+    free(measuring.usages);
+    for (unsigned i = 0; all && usages && i < crew_size();
+         usages += all[i++].count / sizeof *usages)
+        if (all[i].count)
+            memcpy(usages, all[i].items, all[i].count);
+    return all != NULL;
 }
 
 bool usage_measure(const struct trace *trace, const struct focus *focus, struct usage *usages,
                    struct error *error)
 {
-    struct measuring measuring = {.trace = trace, .focus = focus, .usages = usages};
-
-    progress_stage("measuring", trace_steps(trace));
-    return parallel_for(trace->ranks.count, trace->resources.jobs, measure_rank, &measuring, error);
+    progress_stage("measuring", trace_steps(trace) / (trace->spread ? crew_size() : 1));
+    if (!trace->spread)
+        return parallel_for(trace->ranks.count, trace->resources.jobs, measure_rank,
+                            &(struct measuring){trace, focus, 0, usages}, error);
+    crew_order(ORDER_MEASURE, focus, sizeof *focus);
+    return crew_conclude(usage_share(trace, focus, usages, error), error);
 }

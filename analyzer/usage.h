@@ -33,4 +33,8 @@ int64_t usage_add_burst(struct usage *usage, struct interval window, const struc
 bool usage_measure(const struct trace *trace, const struct focus *focus, struct usage *usages,
                    struct error *error);
 
+/* A helper's part in that, without `usages`. */
+bool usage_share(const struct trace *trace, const struct focus *focus, struct usage *usages,
+                 struct error *error);
+
 #endif

@@ -8,6 +8,7 @@ libbase_la_SOURCES = \
 	formats/base/files.c formats/base/files.h \
 	formats/base/formula_files.c formats/base/formula_files.h \
 	formats/base/heap.c formats/base/heap.h \
+	formats/base/launcher.c formats/base/launcher.h \
 	formats/base/loader.h \
 	formats/base/map.c formats/base/map.h \
 	formats/base/names.c formats/base/names.h \
@@ -23,6 +24,8 @@ libbase_la_SOURCES = \
 	formats/model/skips.c formats/model/skips.h
 
 libformats_la_SOURCES = \
+	formats/crew/crew.c formats/crew/crew.h \
+	formats/crew/transport.h \
 	formats/journal/census.c formats/journal/census.h \
 	formats/journal/encode.c formats/journal/encode.h \
 	formats/journal/finish.c formats/journal/finish.h \
@@ -45,6 +48,7 @@ libformats_la_SOURCES = \
 	formats/model/requests.c formats/model/requests.h \
 	formats/model/routine.c formats/model/routine.h \
 	formats/model/spool.c formats/model/spool.h \
+	formats/model/spread.c formats/model/spread.h \
 	formats/model/step.h \
 	formats/model/store.c formats/model/store.h \
 	formats/model/trace.c formats/model/trace.h \
@@ -82,3 +86,23 @@ libformats_la_SOURCES = \
 	formats/paraver/write.c formats/paraver/write.h \
 	formats/perfetto/write.c formats/perfetto/write.h
 libformats_la_LIBADD = libbase.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS)
+
+# What lets several processes analyze one trace. They alone link with an MPI library.
+EXTRA_DIST += formats/crew/mpi.c
+crewdir = $(pkglibdir)
+crew_DATA =
+CLEANFILES += $(crew_DATA)
+CREW_INPUTS = $(srcdir)/formats/crew/mpi.c $(srcdir)/formats/crew/transport.h
+CREW_FLAGS = -std=c11 -D_GNU_SOURCE -I$(srcdir) -shared -fPIC $(WARNING_CFLAGS) $(CFLAGS) $(LDFLAGS)
+
+if HAVE_OPENMPI
+crew_DATA += crew-openmpi.so
+crew-openmpi.so: $(CREW_INPUTS)
+	$(AM_V_CCLD)$(OPENMPI_CC) $(OPENMPI_CFLAGS) $(CREW_FLAGS) $(srcdir)/formats/crew/mpi.c -o $@
+endif
+
+if HAVE_MPICH
+crew_DATA += crew-mpich.so
+crew-mpich.so: $(CREW_INPUTS)
+	$(AM_V_CCLD)$(MPICH_CC) $(MPICH_CFLAGS) $(CREW_FLAGS) $(srcdir)/formats/crew/mpi.c -o $@
+endif

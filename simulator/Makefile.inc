@@ -1,6 +1,7 @@
 noinst_LTLIBRARIES += libsimulator.la
 
 libsimulator_la_SOURCES = \
+	simulator/border.c \
 	simulator/burst.c simulator/burst.h \
 	simulator/calibrate.c simulator/calibrate.h \
 	simulator/causes.c simulator/causes.h \

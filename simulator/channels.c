@@ -72,7 +72,7 @@ static bool resolve(struct engine *engine, uint32_t id, const struct post *partn
 static void note_unmatched(struct engine *engine, const struct post *post, int32_t peer)
 {
     /* A peer that stopped recording on purpose may well have matched it. */
-    if (post->signal || engine->trace->threads.items[peer].stopped)
+    if (post->signal || engine->trace->threads.items[peer].stopped || post->stands_in)
         return;
     if (post->kind == OP_SEND || post->kind == OP_RECV)
         fault_note(post->kind == OP_SEND ? &engine->report->unmatched_sends
@@ -102,8 +102,9 @@ static bool match(struct engine *engine, struct post *post, uint64_t *queue)
             head_stays = theirs > pairs;
             post->bytes -= post->queued ? pairs : 0;
             head->bytes -= head_stays ? pairs : 0;
-            engine->report->messages +=
-                !is_skipped(post->kind) && !is_skipped(head->kind) && !post->signal;
+            engine->report->messages += !is_skipped(post->kind) && !is_skipped(head->kind) &&
+                                        !post->signal &&
+                                        !(sends(post->kind) ? head : post)->stands_in;
         }
         if (head_stays)
             break;
@@ -145,6 +146,7 @@ bool channel_post(struct engine *engine, struct runner *runner, const struct op 
     post->queued = !is_skipped(op->kind) || op->count > 0;
     post->held = need != NEED_NOTHING;
     post->signal = signal;
+    post->stands_in = runner->stands_in;
 
     uint64_t queue = channel->value;
     if (!match(engine, post, &queue))

@@ -1,5 +1,6 @@
-/* The state that the parts of the replay share: replay.c schedules, channels.c matches messages and
- * meetings.c matches collectives. Nothing outside them includes this. */
+/* The state that the parts of the replay share: replay.c schedules, channels.c matches messages,
+ * meetings.c matches collectives and border.c joins the processes of a crew. Nothing outside them
+ * includes this. */
 #ifndef SIMULATOR_ENGINE_H
 #define SIMULATOR_ENGINE_H
 
@@ -26,6 +27,7 @@ struct runner {
     int32_t rank;
     enum runner_state state;
     bool loaded, entered; /* how far the cursor's step has come */
+    bool stands_in;       /* for a thread that another process runs */
     bool noted;           /* it is in engine.stalled */
     uint32_t missing;     /* things that the step still waits for */
     uint32_t epoch;       /* goes up when a wait is broken, which voids what refers to that wait */
@@ -47,11 +49,12 @@ struct post {
     uint32_t waiter, waiter_epoch; /* thread + 1 */
     struct ticket ticket;
     uint8_t kind, need, mode;
-    bool queued, held, signal;
+    bool queued, held, signal, stands_in;
 };
 
 struct meeting;
 struct comm_state;
+struct border;
 
 struct engine {
     const struct trace *trace;
@@ -80,6 +83,13 @@ struct engine {
     struct map open_meetings; /* (communicator, sequence) to meeting */
     struct comm_state *comms;
     size_t seat_bytes, sequence_bytes;
+
+    struct border *border; /* NULL if this process runs all threads */
+};
+
+/* Of each state the runner that is furthest back, as its frontier and its id. */
+struct stall {
+    struct heap_item paused, blocked;
 };
 
 static inline uint32_t runner_id(const struct engine *engine, const struct runner *runner)
@@ -88,6 +98,8 @@ static inline uint32_t runner_id(const struct engine *engine, const struct runne
 }
 
 void engine_make_ready(struct engine *engine, struct runner *runner);
+
+void engine_note_end(struct engine *engine, const struct runner *runner);
 
 /* One of the things that the runner waits for has happened. */
 static inline void engine_satisfy(struct engine *engine, struct runner *runner)
@@ -151,5 +163,16 @@ bool meetings_settle(struct engine *engine, struct runner *runner);
 
 /* At the end: closes and reports the meetings that are still open. */
 bool meetings_report(struct engine *engine);
+
+bool border_init(struct engine *engine);
+void border_free(struct engine *engine);
+
+/* Notes an op for the processes that it concerns. OP_NONE is the end of the thread. */
+bool border_tell(struct engine *engine, const struct runner *runner, const struct op *op);
+
+/* Sends the notes and performs those that come. If nobody had any, `stall` becomes that of all. */
+bool border_exchange(struct engine *engine, struct stall *stall, bool *had_news);
+
+bool border_merge_reports(struct engine *engine);
 
 #endif

@@ -1,6 +1,7 @@
 #include "simulator/ideal.h"
 
 #include "formats/base/progress.h"
+#include "formats/crew/crew.h"
 
 /* Ideal time is kept on the trace's axis: it starts at the window's start and falls behind. */
 struct ideal_clock {
@@ -54,9 +55,15 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor, s
     return true;
 }
 
-bool ideal_runtime(const struct trace *trace, const struct rules *rules, const struct focus *focus,
-                   int64_t *runtime_ns, struct replay_report *report, struct error *error)
+struct ideal_request {
+    struct rules rules;
+    struct focus focus;
+};
+
+static bool run(const struct trace *trace, const struct ideal_request *request, bool shared,
+                int64_t *runtime_ns, struct replay_report *report, struct error *error)
 {
+    const struct focus *focus = &request->focus;
     struct ideal ideal = {trace, focus, calloc(trace->threads.count, sizeof *ideal.clocks)};
     if (!ideal.clocks)
         return FAIL_MEMORY(error);
@@ -69,12 +76,38 @@ bool ideal_runtime(const struct trace *trace, const struct rules *rules, const s
         if (clock->depth && thread->steps)
             pass(clock, CLAMP(thread->begin_ns, clock->window.from_ns, clock->window.to_ns));
     }
-    progress_stage("replaying", trace_steps(trace));
+    progress_stage("replaying", trace_steps(trace) / (shared ? crew_size() : 1));
     struct replay_model model = {.context = &ideal, .enter = enter, .leave = leave};
-    bool replayed = replay_run(trace, rules, &model, report, error);
+    bool replayed =
+        (shared ? replay_share : replay_run)(trace, &request->rules, &model, report, error);
     *runtime_ns = 0;
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         *runtime_ns = MAXIMUM(*runtime_ns, ideal.clocks[rank].inside_ns);
     free(ideal.clocks);
     return replayed;
+}
+
+bool ideal_share(const struct trace *trace, const struct ideal_request *request,
+                 int64_t *runtime_ns, struct replay_report *report, struct error *error)
+{
+    const byte_array *all = run(trace, request, true, runtime_ns, report, error)
+                                ? crew_gather(runtime_ns, sizeof *runtime_ns, error)
+                                : NULL;
+    for (unsigned i = 0; all && i < crew_size(); i++)
+        *runtime_ns = MAXIMUM(*runtime_ns, *(const int64_t *)all[i].items);
+    return all != NULL;
+}
+
+bool ideal_runtime(const struct trace *trace, const struct rules *rules, const struct focus *focus,
+                   int64_t *runtime_ns, struct replay_report *report, struct error *error)
+{
+    struct ideal_request request = {*rules, *focus};
+    if (trace->spread) {
+        crew_order(ORDER_REPLAY, &request, sizeof request);
+        if (!crew_conclude(ideal_share(trace, &request, runtime_ns, report, error), error))
+            return false;
+        if (!replay_depends_on_order(report))
+            return true;
+    }
+    return run(trace, &request, false, runtime_ns, report, error);
 }

@@ -3,6 +3,7 @@
 #include "formats/base/progress.h"
 #include "formats/base/quantity.h"
 #include "formats/base/text.h"
+#include "formats/crew/crew.h"
 #include "simulator/clock_repair.h"
 #include "simulator/replay.h"
 
@@ -101,15 +102,34 @@ static bool repair_clocks(struct trace *trace, const struct replay_report *repor
     return true;
 }
 
+static const struct rules physical = {.set = RULES_PHYSICAL};
+
+bool link_share(const struct trace *trace, struct replay_report *report, struct error *error)
+{
+    return replay_share(trace, &physical, &(struct replay_model){0}, report, error);
+}
+
+static bool match(const struct trace *trace, struct replay_report *report, struct error *error)
+{
+    if (trace->spread) {
+        progress_stage("matching", trace_steps(trace) / crew_size());
+        crew_order(ORDER_MATCH, NULL, 0);
+        if (!crew_conclude(link_share(trace, report, error), error))
+            return false;
+        if (!replay_depends_on_order(report))
+            return true;
+    }
+    progress_stage("matching", trace_steps(trace));
+    return replay_run(trace, &physical, &(struct replay_model){0}, report, error);
+}
+
 bool link_trace(struct trace *trace, struct error *error)
 {
     if (trace->flags & TRACE_LINKED)
         return true;
     trace->flags |= TRACE_LINKED;
     struct replay_report report;
-    progress_stage("matching", trace_steps(trace));
-    if (!replay_run(trace, &(struct rules){.set = RULES_PHYSICAL}, &(struct replay_model){0},
-                    &report, error))
+    if (!match(trace, &report, error))
         return false;
     if (report.overflowed) {
         trace->flags |= TRACE_UNCOUNTED_MESSAGES;
@@ -135,7 +155,7 @@ bool link_list_messages(const struct trace *trace, message_visitor *visit, void 
 {
     struct replay_report report;
     struct replay_model model = {.context = context, .on_message = visit};
-    return replay_run(trace, &(struct rules){.set = RULES_PHYSICAL}, &model, &report, error) &&
+    return replay_run(trace, &physical, &model, &report, error) &&
            (!report.overflowed ||
             FAIL(error, "more messages are in flight or unmatched than --memory allows"));
 }

@@ -3,10 +3,13 @@
 #ifndef SIMULATOR_LINK_H
 #define SIMULATOR_LINK_H
 
-#include "formats/model/message.h"
+#include "simulator/replay.h"
 
 /* Does nothing to a trace that is linked already, such as a pack. */
 bool link_trace(struct trace *trace, struct error *error);
+
+/* A helper's part in that. */
+bool link_share(const struct trace *trace, struct replay_report *report, struct error *error);
 
 message_lister link_list_messages;
 

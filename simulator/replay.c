@@ -1,13 +1,18 @@
 /* The scheduler. When no thread can run, the one that is furthest back in recorded time goes on:
  * whatever it still waits for was entered after its call had ended, or never. So a replay ends
  * whatever the trace holds. */
+#include "formats/model/spread.h"
 #include "simulator/engine.h"
+
+static const struct heap_item nobody = {INT64_MAX, INT64_MAX};
 
 void fault_note(struct fault *fault, struct fault instance)
 {
     uint64_t count = fault->count;
-    if (!count || instance.time_ns < fault->time_ns ||
-        (instance.time_ns == fault->time_ns && instance.rank < fault->rank))
+    int order = 8 * COMPARE(instance.time_ns, fault->time_ns) +
+                4 * COMPARE(instance.rank, fault->rank) + 2 * COMPARE(instance.peer, fault->peer) +
+                COMPARE(instance.tag, fault->tag);
+    if (!count || order < 0)
         *fault = instance;
     fault->count = count + 1;
 }
@@ -156,7 +161,9 @@ static bool enter_step(struct engine *engine, struct runner *runner)
                      : step->enter_ns;
     runner->awaited = (struct stamp){NO_TIME, NO_TIME};
     for (uint32_t i = 0; i < step->op_count; i++)
-        if (!perform(engine, runner, &step->ops[i]))
+        if (!perform(engine, runner, &step->ops[i]) ||
+            (engine->border && step->ops[i].kind != OP_NONE &&
+             !border_tell(engine, runner, &step->ops[i])))
             return false;
     return true;
 }
@@ -178,11 +185,17 @@ static bool leave_step(struct engine *engine, struct runner *runner)
                                          runner->awaited);
 }
 
+void engine_note_end(struct engine *engine, const struct runner *runner)
+{
+    engine->some_absent |= --engine->live_threads[runner->rank] == 0;
+}
+
 static bool finish_thread(struct engine *engine, struct runner *runner)
 {
     runner->state = RUNNER_DONE;
-    engine->some_absent |= --engine->live_threads[runner->rank] == 0;
-    return cursor_close(&runner->cursor);
+    engine_note_end(engine, runner);
+    return cursor_close(&runner->cursor) &&
+           (!engine->border || border_tell(engine, runner, &(struct op){OP_NONE}));
 }
 
 /* Runs the thread until it is in another state than RUNNER_READY. */
@@ -241,14 +254,14 @@ static bool update_heaps(struct engine *engine)
     return true;
 }
 
-static struct runner *furthest_back(struct engine *engine, heap *queue, enum runner_state state)
+static struct heap_item furthest_back(struct engine *engine, heap *queue, enum runner_state state)
 {
     for (; queue->count; heap_pop(queue)) {
         struct runner *runner = &engine->runners[queue->items[0].value];
         if (runner->state == state && frontier(runner) == queue->items[0].key)
-            return runner;
+            return queue->items[0];
     }
-    return NULL;
+    return nobody;
 }
 
 /* How much a thread may leave in flight before the others get their turn. */
@@ -259,23 +272,25 @@ static int64_t lead(const struct engine *engine)
     return (int64_t)CLAMP(affordable, 4, 512);
 }
 
-/* Leaves the ready queue empty when all threads are done. */
-static bool end_stall(struct engine *engine)
+/* False when all threads are done. */
+static bool end_stall(struct engine *engine, struct stall stall)
 {
-    if (!update_heaps(engine))
-        return false;
-    struct runner *paused = furthest_back(engine, &engine->paused, RUNNER_PAUSED);
-    struct runner *blocked = furthest_back(engine, &engine->blocked, RUNNER_BLOCKED);
     /* Only the causal rules promise that a call needs nothing from after its recorded end. */
-    if (paused &&
-        (!blocked || engine->rules->set != RULES_CAUSAL || frontier(paused) <= frontier(blocked))) {
-        paused->ahead_limit = paused->ahead + lead(engine);
-        engine_make_ready(engine, paused);
-    } else if (blocked) {
-        blocked->epoch++;
-        blocked->missing = 0;
-        engine_make_ready(engine, blocked);
+    bool resumes = stall.paused.value != nobody.value &&
+                   (engine->rules->set != RULES_CAUSAL || stall.paused.key <= stall.blocked.key);
+    int64_t chosen = resumes ? stall.paused.value : stall.blocked.value;
+    if (chosen == nobody.value)
+        return false;
+    struct runner *runner = &engine->runners[chosen];
+    if (runner->stands_in)
+        return true;
+    if (resumes) {
+        runner->ahead_limit = runner->ahead + lead(engine);
+    } else {
+        runner->epoch++;
+        runner->missing = 0;
     }
+    engine_make_ready(engine, runner);
     return true;
 }
 
@@ -299,7 +314,7 @@ __attribute__((always_inline)) static inline void prefetch_next_turns(const stru
         __builtin_prefetch((const char *)&engine->runners[next->next_ready - 1] + at);
 }
 
-static bool run_all(struct engine *engine)
+static bool run_ready(struct engine *engine)
 {
     size_t budget_bytes = 2 * trace_memory_share(engine->trace);
     while (engine->first_ready) {
@@ -316,8 +331,23 @@ static bool run_all(struct engine *engine)
             engine->report->overflowed = true;
             return true;
         }
-        if (!engine->first_ready && !end_stall(engine))
+    }
+    return true;
+}
+
+static bool run_all(struct engine *engine)
+{
+    for (bool more = true; more;) {
+        if (!run_ready(engine) || !update_heaps(engine))
             return false;
+        struct stall stall = {furthest_back(engine, &engine->paused, RUNNER_PAUSED),
+                              furthest_back(engine, &engine->blocked, RUNNER_BLOCKED)};
+        bool had_news = false;
+        if (engine->border && !border_exchange(engine, &stall, &had_news))
+            return false;
+        if (engine->report->overflowed)
+            return true;
+        more = had_news || end_stall(engine, stall);
     }
     channels_report(engine);
     return meetings_report(engine);
@@ -331,38 +361,43 @@ static void start_runners(struct engine *engine)
         struct runner *runner = &engine->runners[i];
         *runner = (struct runner){.rank = thread->rank,
                                   .state = RUNNER_DONE,
+                                  .stands_in = engine->border && !spread_owns(trace, thread->rank),
                                   .next_sibling = i,
                                   .ahead_limit = lead(engine)};
         if (!thread->steps ||
             (thread->index && !thread->communicates && !engine->model->all_threads))
+            continue;
+        engine->live_threads[thread->rank]++;
+        if (runner->stands_in)
             continue;
         if (thread->index && thread->communicates) {
             runner->next_sibling = engine->runners[thread->rank].next_sibling;
             engine->runners[thread->rank].next_sibling = i;
         }
         cursor_open(&runner->cursor, trace, thread, engine->error);
-        engine->live_threads[thread->rank]++;
         engine_make_ready(engine, runner);
     }
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         engine->some_absent |= !engine->live_threads[rank];
 }
 
-bool replay_run(const struct trace *trace, const struct rules *rules,
-                const struct replay_model *model, struct replay_report *report, struct error *error)
+static bool replay(const struct trace *trace, const struct rules *rules,
+                   const struct replay_model *model, bool shared, struct replay_report *report,
+                   struct error *error)
 {
     *report = (struct replay_report){0};
     struct engine engine = {
         .trace = trace, .rules = rules, .model = model, .report = report, .error = error};
     engine.runners = calloc(trace->threads.count, sizeof *engine.runners);
     engine.live_threads = calloc(trace->ranks.count, sizeof *engine.live_threads);
-    bool done = (engine.runners && engine.live_threads &&
-                 ARRAY_RESERVE(&engine.stalled, trace->threads.count) &&
-                 ARRAY_EXTEND(&engine.posts, 1) && meetings_init(&engine)) ||
-                FAIL_MEMORY(error);
+    bool done =
+        (engine.runners && engine.live_threads &&
+         ARRAY_RESERVE(&engine.stalled, trace->threads.count) && ARRAY_EXTEND(&engine.posts, 1) &&
+         meetings_init(&engine) && (!shared || border_init(&engine))) ||
+        FAIL_MEMORY(error);
     if (done) {
         start_runners(&engine);
-        done = run_all(&engine);
+        done = run_all(&engine) && (!shared || border_merge_reports(&engine));
     }
     for (size_t i = 0; engine.runners && i < trace->threads.count; i++) {
         cursor_close(&engine.runners[i].cursor);
@@ -370,6 +405,7 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
         ARRAY_FREE(&engine.runners[i].tickets);
     }
     meetings_free(&engine);
+    border_free(&engine);
     map_free(&engine.channels);
     map_free(&engine.shared_requests);
     ARRAY_FREE(&engine.posts);
@@ -379,4 +415,17 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
     free(engine.live_threads);
     free(engine.runners);
     return done;
+}
+
+bool replay_run(const struct trace *trace, const struct rules *rules,
+                const struct replay_model *model, struct replay_report *report, struct error *error)
+{
+    return replay(trace, rules, model, false, report, error);
+}
+
+bool replay_share(const struct trace *trace, const struct rules *rules,
+                  const struct replay_model *model, struct replay_report *report,
+                  struct error *error)
+{
+    return replay(trace, rules, model, true, report, error);
 }

@@ -76,4 +76,18 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
                 const struct replay_model *model, struct replay_report *report,
                 struct error *error);
 
+/* The same, called by every process of a crew, each of which runs its own threads of a spread
+ * trace. The model may have only `enter` and `leave`. All get the whole report. */
+bool replay_share(const struct trace *trace, const struct rules *rules,
+                  const struct replay_model *model, struct replay_report *report,
+                  struct error *error);
+
+/* What these faults lead to depends on the order in which threads ran. After one of them the lead
+ * replays alone, so that a crew's result is always that of one process. */
+static inline bool replay_depends_on_order(const struct replay_report *report)
+{
+    return report->overflowed || report->lacking.count || report->mismatched.count ||
+           report->cycles.count;
+}
+
 #endif

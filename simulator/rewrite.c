@@ -29,6 +29,7 @@ bool rewrite_end(struct rewrite *rewrite, bool succeeded, struct error *error)
         trace->threads.items[i] = fresh->thread;
     }
     free(rewrite->threads);
+    trace->spread = false;
     trace_measure_span(trace);
     return succeeded;
 }

@@ -15,7 +15,7 @@ tests_decode_LDADD = $(OTF2_LIBS)
 MPI_TESTS = tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_death.py \
 	tests/mpi/test_launching.py tests/mpi/test_languages.py tests/mpi/test_examples.py \
 	tests/mpi/test_table.py tests/mpi/test_threads.py tests/mpi/test_node.py \
-	tests/mpi/test_manual.py
+	tests/mpi/test_manual.py tests/mpi/test_crew.py tests/mpi/test_install.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
 	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
@@ -44,7 +44,7 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/
 
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h tests/unit/bare \
 	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/support/model.py \
-	tests/support/browser.py tests/mpi/programs \
+	tests/support/browser.py tests/support/two-nodes tests/mpi/programs \
 	tests/stored tests/apps tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
 

@@ -29,5 +29,6 @@ const struct command analyze_command = {
                "  poptrace analyze run4 run8 run16\n"
                "  poptrace analyze --window auto --format json run16\n",
     .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_ANALYSIS | TAKES_FINDINGS,
+    .spreads = true,
     .run = run,
 };

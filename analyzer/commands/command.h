@@ -5,6 +5,7 @@
 #include "analyzer/commands/options.h"
 #include "analyzer/render/gnuplot.h"
 #include "analyzer/study.h"
+#include "formats/base/files.h"
 
 enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_CROSSED = 3 };
 
@@ -42,6 +43,7 @@ struct command {
     unsigned option_sets;
     const struct option_spec *own_options; /* or NULL */
     bool single_operand;
+    bool spreads; /* under a launcher, the processes share the work */
     /* An error goes with any status but STATUS_DONE. */
     enum exit_status (*run)(struct options *options, struct error *error);
 };
@@ -49,6 +51,9 @@ struct command {
 extern const struct command recover_command, info_command, analyze_command, profile_command,
     waits_command, clusters_command, simulate_command, report_command, compare_command,
     convert_command;
+
+/* Where a program or module that is installed with this one would be. */
+bool companion_find(char path[PATH_MAX], const char *name, struct error *error);
 
 /* `record` has options of its own, and is a program of its own. Returns only if that cannot run. */
 void record_exec(char **arguments, struct error *error);

@@ -41,5 +41,6 @@ const struct command convert_command = {
                "--window 10s:10.2s -o step.json\n",
     .option_sets = TAKES_WINDOW | TAKES_OUTPUT | TAKES_FORCE,
     .single_operand = true,
+    .spreads = true,
     .run = run,
 };

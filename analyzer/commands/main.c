@@ -1,5 +1,6 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/console.h"
+#include "analyzer/commands/muster.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -28,6 +29,9 @@ static void print_overview(FILE *out)
 static enum exit_status run_command(const struct command *command, int count, char **arguments,
                                     struct error *error)
 {
+    enum muster_role role = command->spreads ? muster(arguments, error) : MUSTER_LEADS;
+    if (role != MUSTER_LEADS)
+        return role == MUSTER_HELPED ? STATUS_DONE : STATUS_FAILED;
     struct options *options = command_parse(command, count, arguments, error);
     if (!options)
         return STATUS_USAGE;
@@ -79,7 +83,8 @@ int main(int count, char **arguments)
         error_set(&error, "cannot write the output: %s", strerror(errno));
         status = STATUS_FAILED;
     }
-    if (status != STATUS_DONE)
+    if (status != STATUS_DONE && *error.text)
         console_error(error.text);
+    muster_dismiss();
     return (int)status;
 }

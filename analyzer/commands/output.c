@@ -71,7 +71,7 @@ enum exit_status output_prepare(const char *path, bool force, struct error *erro
                : STATUS_FAILED;
 }
 
-static bool write_as(const struct trace *trace, enum target target, const struct staging *staging,
+static bool write_as(struct trace *trace, enum target target, const struct staging *staging,
                      const char *name, const char *stem, struct error *error)
 {
     switch (target) {
@@ -86,7 +86,7 @@ static bool write_as(const struct trace *trace, enum target target, const struct
     }
 }
 
-bool output_write(const struct trace *trace, const char *path, struct error *error)
+bool output_write(struct trace *trace, const char *path, struct error *error)
 {
     char folder[PATH_MAX], stem[PATH_MAX];
     struct staging staging;

@@ -6,6 +6,6 @@
 
 /* Before any long work: checks the name, and that nothing would be replaced unasked. */
 enum exit_status output_prepare(const char *path, bool force, struct error *error);
-bool output_write(const struct trace *trace, const char *path, struct error *error);
+bool output_write(struct trace *trace, const char *path, struct error *error);
 
 #endif

@@ -103,5 +103,6 @@ const struct command report_command = {
                "  poptrace report run4 run8 run16 -o heatmap.pdf\n",
     .option_sets = TAKES_ANALYSIS | TAKES_FINDINGS | TAKES_OUTPUT,
     .own_options = own_options,
+    .spreads = true,
     .run = run,
 };

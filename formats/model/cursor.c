@@ -1,6 +1,7 @@
 #include "formats/model/cursor.h"
 
 #include "formats/base/progress.h"
+#include "formats/model/spread.h"
 
 void cursor_open(struct cursor *cursor, const struct trace *trace, const struct thread *thread,
                  struct error *error)
@@ -22,18 +23,17 @@ bool cursor_close(struct cursor *cursor)
 
 bool cursor_load_block(struct cursor *cursor)
 {
-    if (cursor->failed || cursor->next_block == cursor->thread->blocks.count)
+    if (cursor->failed || cursor->next_block == thread_block_count(cursor->thread))
         return false;
-    const struct block *block = &cursor->thread->blocks.items[cursor->next_block++];
-    const uint8_t *data =
-        store_view(&cursor->trace->store, &block->chunk, &cursor->buffer, cursor->error);
+    const uint8_t *data = thread_block(cursor->trace, cursor->thread, cursor->next_block++,
+                                       &cursor->buffer, cursor->error);
     if (!data) {
         cursor->failed = true;
         return false;
     }
     cursor->view = block_view(data);
-    cursor->remaining = block->steps;
+    cursor->remaining = cursor->view.header->steps;
     cursor->step.leave_ns = cursor->view.header->start_ns;
-    progress_add(block->steps);
+    progress_add(cursor->remaining);
     return true;
 }

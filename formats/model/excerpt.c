@@ -238,6 +238,7 @@ bool trace_excerpt(struct trace *trace, struct interval window, bool ends_at_fin
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         for (size_t fact = FACT_CHARGED_BYTES; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)
             trace->ranks.items[rank].facts[fact] = 0;
+    trace->spread = false;
     trace->flags = (trace->flags & ~(unsigned)TRACE_LINKED) | TRACE_EXCERPT;
     bool cut = load_threads(trace, trace->resources.jobs, cut_thread, &cutting, error);
     for (size_t i = 0; i < trace->threads.count; i++)

@@ -1,6 +1,7 @@
 #include "formats/model/loading.h"
 
 #include "formats/base/parallel.h"
+#include "formats/model/spread.h"
 
 struct outcome {
     char *damage;
@@ -20,6 +21,8 @@ static bool load_one(void *context, size_t index, unsigned worker, struct error 
 {
     struct loading *loading = context;
     struct thread *thread = &loading->trace->threads.items[index];
+    if (!spread_owns(loading->trace, thread->rank))
+        return true;
     struct thread_load load = {.trace = loading->trace,
                                .thread = thread,
                                .index = index,
@@ -38,6 +41,48 @@ static bool load_one(void *context, size_t index, unsigned worker, struct error 
         return loading->outcomes[index].damage || FAIL_MEMORY(error);
     }
     return loaded;
+}
+
+/* An outcome that is worth telling, before the text of its damage. */
+struct told_outcome {
+    uint64_t thread;
+    bool cut;
+};
+
+static bool hear_outcomes(struct outcome *outcomes, const byte_array *parcel)
+{
+    for (const uint8_t *at = parcel->items; at < ARRAY_END(parcel);) {
+        struct told_outcome told;
+        memcpy(&told, at, sizeof told);
+        const char *damage = (const char *)at + sizeof told;
+        outcomes[told.thread].cut = told.cut;
+        if (*damage && !(outcomes[told.thread].damage = strdup(damage)))
+            return false;
+        at += sizeof told + strlen(damage) + 1;
+    }
+    return true;
+}
+
+static bool share_outcomes(struct trace *trace, struct outcome *outcomes, struct error *error)
+{
+    byte_array mine = {0};
+    bool room = true;
+    for (size_t i = 0; room && i < trace->threads.count; i++) {
+        const char *damage = outcomes[i].damage ? outcomes[i].damage : "";
+        room = (!outcomes[i].cut && !*damage) ||
+               (bytes_append(&mine, &(struct told_outcome){i, outcomes[i].cut},
+                             sizeof(struct told_outcome)) &&
+                bytes_append(&mine, damage, strlen(damage) + 1));
+    }
+    const byte_array *all = room || FAIL_MEMORY(error) ? crew_exchange(TO_ALL, &mine, error) : NULL;
+    ARRAY_FREE(&mine);
+    for (unsigned i = 0; all && i < crew_size(); i++)
+        if (i != crew_index() && !hear_outcomes(outcomes, &all[i]))
+            return FAIL_MEMORY(error);
+    all = all ? crew_gather(&trace->open_receives, sizeof trace->open_receives, error) : NULL;
+    for (unsigned i = 0; all && i < crew_size(); i++)
+        trace->open_receives += i == crew_index() ? 0 : *(const uint64_t *)all[i].items;
+    return all && spread_share_outlines(trace, error);
 }
 
 static void report(struct trace *trace, const struct outcome *outcomes)
@@ -65,7 +110,8 @@ bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void 
     for (size_t i = trace->ranks.count; i < count; i++)
         loading.outcomes[trace->threads.items[i].rank].has_siblings = true;
     bool loaded = parallel_for(count, jobs, load_one, &loading, error) &&
-                  loose_ends_join(&loading.loose, trace, error);
+                  loose_ends_join(&loading.loose, trace, error) &&
+                  (!trace->spread || share_outcomes(trace, loading.outcomes, error));
     if (loaded) {
         report(trace, loading.outcomes);
         trace_measure_span(trace);

@@ -33,7 +33,8 @@ static inline void thread_load_begin(struct thread_load *load, int64_t time_ns)
 #define THREAD_DAMAGE(load, ...)                                                                   \
     ((load)->damage.text[0] ? (void)0 : error_set(&(load)->damage, __VA_ARGS__))
 
-/* Also measures the trace's span. What `end_counters` points to must outlive the reader's return.
+/* Of a spread trace, each process reads its own. Also measures the trace's span. What
+ * `end_counters` points to must outlive the reader's return.
  */
 bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void *context,
                   struct error *error);

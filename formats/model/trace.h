@@ -38,6 +38,11 @@ struct block {
     uint32_t steps;
 };
 
+/* Of a thread whose steps another process holds: see spread.h. */
+struct remote_blocks {
+    uint32_t thread, count;
+};
+
 struct thread {
     int32_t rank;
     uint32_t index; /* in its rank; 0 is the main thread */
@@ -49,6 +54,7 @@ struct thread {
     bool stopped;     /* measurement is off at its end */
     ARRAY(struct interval) off;
     ARRAY(struct block) blocks;
+    struct remote_blocks remote;
 };
 
 /* Numbers and texts about a rank that not every producer gives. Both lists are stored by position:
@@ -102,6 +108,7 @@ struct trace {
     const char *format;
     uint64_t size_bytes; /* of its files */
     bool unfinished;     /* read from journals */
+    bool spread;         /* over the crew, and unchanged since: see spread.h */
     struct resources resources;
     unsigned flags;
     uint32_t notes[NOTE_COUNT]; /* ids in `texts` */

@@ -3,6 +3,7 @@
 #include "formats/base/files.h"
 #include "formats/base/progress.h"
 #include "formats/base/text.h"
+#include "formats/crew/crew.h"
 #include "formats/otf2/decoder.h"
 #include "formats/otf2/devices.h"
 #include "formats/otf2/framing.h"
@@ -209,12 +210,12 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
         char path[PATH_MAX];
         struct stat status;
         location_file(path, archive, i, "evt");
-        bytes += stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+        bytes += crew_index() == 0 && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
         location_file(path, archive, i, "def");
         archive->maps_ids = archive->maps_ids || path_exists(path);
     }
     trace->size_bytes = bytes;
-    progress_stage("reading", bytes / 12);
+    progress_stage("reading", bytes / 12 / crew_size());
     size_t affordable =
         2 * trace_memory_share(trace) / (2 * archive->event_chunk_bytes + (1U << 20));
     unsigned jobs = (unsigned)CLAMP(affordable, 1, trace->resources.jobs);
@@ -239,7 +240,7 @@ static bool read_archive(const struct archive_paths *paths, struct trace *trace,
                 read_global_definitions(&archive, reader, trace, error);
     OTF2_Reader_Close(reader);
     read = read && read_threads(&archive, trace, error) &&
-           devices_read(&archive.layout, read_stream, &archive, trace, error);
+           (crew_index() > 0 || devices_read(&archive.layout, read_stream, &archive, trace, error));
     layout_free(&archive.layout);
     return read;
 }

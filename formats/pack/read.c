@@ -5,6 +5,7 @@
 #include "formats/base/progress.h"
 #include "formats/model/cursor.h"
 #include "formats/model/encoder.h"
+#include "formats/model/spread.h"
 #include "formats/model/wire.h"
 #include "formats/pack/format.h"
 
@@ -121,7 +122,8 @@ static bool parse_index(struct unpacking *unpacking, struct wire_in *in, uint64_
             offset += stored.extent.bytes = wire_get(in, end_offset - offset + 1);
             stored.extent.plain_bytes = wire_get(in, UINT32_MAX);
             stored.extent.crc = (uint32_t)wire_get(in, UINT64_C(1) << 32);
-            in->failed |= !ARRAY_PUSH(&unpacking->blocks, stored);
+            in->failed |=
+                spread_owns(trace, thread->rank) && !ARRAY_PUSH(&unpacking->blocks, stored);
         }
     }
     return (!in->failed && in->at == in->end && offset == end_offset) ||
@@ -173,8 +175,9 @@ static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
     }
     for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
          thread++)
-        sound &= lies_within(thread->init_leave_ns, thread) &&
-                 lies_within(thread->finalize_enter_ns, thread);
+        sound &=
+            !spread_owns(trace, thread->rank) || (lies_within(thread->init_leave_ns, thread) &&
+                                                  lies_within(thread->finalize_enter_ns, thread));
     return sound || FAIL(error, "it is damaged: its blocks do not fit together");
 }
 
@@ -183,6 +186,9 @@ static bool recut_thread(void *context, size_t index, unsigned worker, struct er
     (void)worker;
     struct trace *trace = context;
     struct thread *thread = &trace->threads.items[index], original = *thread;
+    if (!spread_owns(trace, thread->rank))
+        return true;
+
     *thread = (struct thread){.rank = original.rank,
                               .index = original.index,
                               .init_leave_ns = NO_TIME,
@@ -200,16 +206,16 @@ static bool recut_thread(void *context, size_t index, unsigned worker, struct er
     return copied;
 }
 
-/* A replay holds one spilled block of every thread, and the pack's were cut for its writer's
- * memory. */
+/* A replay holds one spilled or remote block of every thread, and the pack's were cut for its
+ * writer's memory. */
 static bool fit_blocks(const struct unpacking *unpacking, struct error *error)
 {
     struct trace *trace = unpacking->trace;
     size_t largest = 0;
     for (size_t i = 0; i < unpacking->blocks.count; i++)
         largest = MAXIMUM(largest, unpacking->blocks.items[i].extent.plain_bytes);
-    if (MINIMUM(largest * trace->threads.count, trace->store.spilled_bytes) <=
-        trace_memory_share(trace))
+    if (MINIMUM(largest * trace->threads.count,
+                trace->spread ? SIZE_MAX : trace->store.spilled_bytes) <= trace_memory_share(trace))
         return true;
     progress_stage("reading", trace_steps(trace));
     return parallel_for(trace->threads.count, trace->resources.jobs, recut_thread, trace, error);
@@ -234,7 +240,8 @@ static bool read_all(struct unpacking *unpacking, struct error *error)
     return parsed &&
            parallel_for(unpacking->blocks.count, unpacking->trace->resources.jobs, load_block,
                         unpacking, error) &&
-           chain_blocks(unpacking, error) && fit_blocks(unpacking, error);
+           chain_blocks(unpacking, error) && fit_blocks(unpacking, error) &&
+           (!unpacking->trace->spread || spread_share_outlines(unpacking->trace, error));
 }
 
 bool pack_read(const char *path, struct trace *trace, struct error *error)

@@ -3,6 +3,7 @@
 #include "formats/base/parallel.h"
 #include "formats/base/progress.h"
 #include "formats/model/block.h"
+#include "formats/model/spread.h"
 #include "formats/model/wire.h"
 #include "formats/pack/format.h"
 
@@ -12,7 +13,7 @@ enum { BATCH_BLOCKS = 64 };
 
 /* Blocks are compressed side by side and written in order, so that the file is always the same. */
 struct packing {
-    const struct trace *trace;
+    struct trace *trace;
     FILE *file;
     struct wire_out index;
     uint64_t offset;
@@ -43,26 +44,73 @@ static bool deflate_parts(const uint8_t *data, size_t repetitive, size_t size, b
     return done;
 }
 
-static bool compress_block(void *context, size_t index, unsigned worker, struct error *error)
+static bool deflate_block(const struct trace *trace, const struct block *block, byte_array *packed,
+                          struct error *error)
 {
-    (void)worker;
-    struct packing *packing = context;
-    const struct block *block = packing->batch[index];
     byte_array buffer = {0};
-    const uint8_t *data = store_view(&packing->trace->store, &block->chunk, &buffer, error);
+    const uint8_t *data = store_view(&trace->store, &block->chunk, &buffer, error);
     bool done = data && (deflate_parts(data, (size_t)(block_view(data).times - data),
-                                       block->chunk.size, &packing->packed[index]) ||
+                                       block->chunk.size, packed) ||
                          FAIL_MEMORY(error));
     ARRAY_FREE(&buffer);
     progress_add(block->steps);
     return done;
 }
 
-static uint32_t put_bytes(struct packing *packing, const byte_array *packed)
+static bool compress_block(void *context, size_t index, unsigned worker, struct error *error)
 {
-    fwrite(packed->items, 1, packed->count, packing->file);
-    packing->offset += packed->count;
-    return (uint32_t)crc32_z(0, packed->items, packed->count);
+    (void)worker;
+    struct packing *packing = context;
+    return deflate_block(packing->trace, packing->batch[index], &packing->packed[index], error);
+}
+
+/* In a crew, each process replaces its blocks by this and the zlib stream, for the lead to fetch.
+ */
+struct deflated {
+    uint64_t plain_bytes, bytes;
+};
+
+static bool deflate_thread(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct trace *trace = context;
+    struct thread *thread = &trace->threads.items[index];
+    byte_array packed = {0};
+    bool done = true;
+    for (struct block *block = thread->blocks.items; done && block < ARRAY_END(&thread->blocks);
+         block++) {
+        struct deflated *fresh = NULL;
+        done = deflate_block(trace, block, &packed, error) &&
+               ((fresh = malloc(sizeof *fresh + packed.count)) || FAIL_MEMORY(error));
+        if (done) {
+            *fresh = (struct deflated){block->chunk.size, packed.count};
+            memcpy(fresh + 1, packed.items, packed.count);
+            store_drop(&trace->store, &block->chunk);
+            done = store_adopt(&trace->store, (uint8_t *)fresh, sizeof *fresh + packed.count,
+                               &block->chunk, error);
+        }
+    }
+    ARRAY_FREE(&packed);
+    return done;
+}
+
+bool pack_share(struct trace *trace, struct error *error)
+{
+    return parallel_for(trace->threads.count, trace->resources.jobs, deflate_thread, trace, error);
+}
+
+static uint32_t put_bytes(struct packing *packing, const void *bytes, size_t count)
+{
+    fwrite(bytes, 1, count, packing->file);
+    packing->offset += count;
+    return (uint32_t)crc32_z(0, bytes, count);
+}
+
+static void put_block(struct packing *packing, const void *bytes, struct deflated sizes)
+{
+    wire_put(&packing->index, sizes.bytes);
+    wire_put(&packing->index, sizes.plain_bytes);
+    wire_put(&packing->index, put_bytes(packing, bytes, sizes.bytes));
 }
 
 static bool write_batch(struct packing *packing, struct error *error)
@@ -71,9 +119,8 @@ static bool write_batch(struct packing *packing, struct error *error)
                       error))
         return false;
     for (size_t i = 0; i < packing->batch_count; i++) {
-        wire_put(&packing->index, packing->packed[i].count);
-        wire_put(&packing->index, packing->batch[i]->chunk.size);
-        wire_put(&packing->index, put_bytes(packing, &packing->packed[i]));
+        put_block(packing, packing->packed[i].items,
+                  (struct deflated){packing->batch[i]->chunk.size, packing->packed[i].count});
         ARRAY_FREE(&packing->packed[i]);
     }
     packing->batch_count = packing->batch_bytes = 0;
@@ -92,7 +139,7 @@ static void describe_thread(struct wire_out *index, const struct thread *thread)
         wire_put_time(index, thread->off.items[i].from_ns);
         wire_put_time(index, thread->off.items[i].to_ns);
     }
-    wire_put(index, thread->blocks.count);
+    wire_put(index, thread_block_count(thread));
 }
 
 static bool write_blocks(struct packing *packing, struct error *error)
@@ -112,6 +159,25 @@ static bool write_blocks(struct packing *packing, struct error *error)
     return write_batch(packing, error);
 }
 
+static bool collect_blocks(struct packing *packing, struct error *error)
+{
+    struct trace *trace = packing->trace;
+    crew_order(ORDER_PACK, NULL, 0);
+    if (!crew_conclude(pack_share(trace, error), error))
+        return false;
+    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
+         thread++) {
+        for (size_t i = 0; i < thread_block_count(thread) && !ferror(packing->file); i++) {
+            const struct deflated *block =
+                (const void *)thread_block(trace, thread, i, &packing->packed[0], error);
+            if (!block)
+                return false;
+            put_block(packing, block + 1, *block);
+        }
+    }
+    return true;
+}
+
 static bool write_all(struct packing *packing, struct error *error)
 {
     struct pack_header header = {.version = PACK_VERSION};
@@ -121,7 +187,7 @@ static bool write_all(struct packing *packing, struct error *error)
     wire_put_definitions(&packing->index, packing->trace);
     for (size_t i = 0; i < packing->trace->threads.count; i++)
         describe_thread(&packing->index, &packing->trace->threads.items[i]);
-    if (!write_blocks(packing, error))
+    if (!(packing->trace->spread ? collect_blocks : write_blocks)(packing, error))
         return false;
     const byte_array *index = &packing->index.bytes;
     if (packing->index.failed ||
@@ -130,14 +196,14 @@ static bool write_all(struct packing *packing, struct error *error)
     header.index_offset = packing->offset;
     header.index_bytes = packing->packed[0].count;
     header.index_plain_bytes = index->count;
-    header.index_crc = put_bytes(packing, &packing->packed[0]);
+    header.index_crc = put_bytes(packing, packing->packed[0].items, packing->packed[0].count);
     header.crc = (uint32_t)crc32_z(0, (const Bytef *)&header, offsetof(struct pack_header, crc));
     if (fseek(packing->file, 0, SEEK_SET) == 0)
         fwrite(&header, sizeof header, 1, packing->file);
     return true;
 }
 
-bool pack_write(const struct trace *trace, const struct staging *staging, const char *name,
+bool pack_write(struct trace *trace, const struct staging *staging, const char *name,
                 struct error *error)
 {
     struct packing packing = {.trace = trace, .file = staging_open(staging, name, error)};

@@ -5,7 +5,11 @@
 #include "formats/base/staging.h"
 #include "formats/model/trace.h"
 
-bool pack_write(const struct trace *trace, const struct staging *staging, const char *name,
+/* A spread trace can only be freed afterwards. */
+bool pack_write(struct trace *trace, const struct staging *staging, const char *name,
                 struct error *error);
+
+/* A helper's part in that. */
+bool pack_share(struct trace *trace, struct error *error);
 
 #endif

@@ -51,7 +51,7 @@ static void warn_once(int cause, const char *consequence)
 {
     enum warning_turn turn = folder_take_warning(recorder.folder);
     if (turn == WARNING_MINE ||
-        (turn == WARNING_UNDECIDED && launch_is_first_on_node(recorder.rank)))
+        (turn == WARNING_UNDECIDED && launcher_is_first_on_node(recorder.rank)))
         recorder_say("cannot write in %s: %s; %s", recorder.folder, strerror(cause), consequence);
 }
 

@@ -100,7 +100,7 @@ int main(int count, char **arguments)
         say("%s", error.text);
         return STATUS_FAILED;
     }
-    long rank = launch_rank();
+    long rank = launcher_rank();
     if (settings.force && path_is_folder(folder) && !finish_discard(folder, &error) && rank <= 0)
         say("warning: cannot replace the trace in %s: %s", folder, error.text);
     if (settings.openmp && !gomp_swap(arguments + optind, library, &error) && rank <= 0)

@@ -15,7 +15,7 @@ static bool finalizing;
 
 static bool speaks_first(void)
 {
-    return launch_rank() <= 0;
+    return launcher_rank() <= 0;
 }
 
 /* `session` is NULL for the world model. */

@@ -36,7 +36,7 @@ bool sampler_read_file(const char *path, char *text, size_t size)
 void sampler_start(void)
 {
     first_ns = kept_ns = cleared_ns = clock_read_ns(CLOCK_MONOTONIC);
-    if (launch_is_first_on_node(recorder.rank))
+    if (launcher_is_first_on_node(recorder.rank))
         energy_find_sensors();
     energy_read(true);
     memory_sample_resident();

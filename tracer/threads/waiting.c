@@ -60,7 +60,7 @@ void following_start_alone(bool by_openmp)
         return;
     int cause = errno;
     this_thread.inside = tried = true;
-    if (launch_rank() < 0 && (by_openmp || is_the_recorded_program()) &&
+    if (launcher_rank() < 0 && (by_openmp || is_the_recorded_program()) &&
         !dlsym(RTLD_DEFAULT, "MPI_Get_version") && !python_is_available())
         recorder_start_alone(loaded_ns);
     tried = by_openmp || recorder.alone;
