@@ -67,21 +67,21 @@ AC_DEFUN([POPTRACE_FEATURE], [
   AM_CONDITIONAL([HAVE_$2], [test "$found" = yes])])
 
 dnl POPTRACE_MPI(name, NAME, the macro that its mpi.h defines)
-dnl Only mpi.h is used: the recorder links with no MPI library.
+dnl The recorder uses only mpi.h. The variables are named so that no mpicc takes them for its own.
 AC_DEFUN([POPTRACE_MPI], [
   AS_CASE([$with_$1], [""|yes], [candidates="mpicc.$1 mpicc cc"], [candidates=$with_$1])
   test "$enable_tracer" = yes || candidates=
   AC_MSG_CHECKING([for the compiler of $1])
   for candidate in $candidates; do
     header=`printf '@%:@include <mpi.h>\n@%:@ifndef $3\n@%:@error\n@%:@endif\n' | $candidate -E -x c - 2>/dev/null` || continue
-    $2_CFLAGS=`printf '%s\n' "$header" | sed -n 's|^@%:@ 1 "\(.*\)/mpi\.h".*|-isystem \1|p' | sed 1q`
-    $2_CC=$candidate
+    HEADERS_OF_$2=`printf '%s\n' "$header" | sed -n 's|^@%:@ 1 "\(.*\)/mpi\.h".*|-isystem \1|p' | sed 1q`
+    MPICC_OF_$2=$candidate
     found=yes
     break
   done
-  AC_MSG_RESULT([${$2_CC:-none}])
-  AC_SUBST([$2_CFLAGS])
-  AC_SUBST([$2_CC])])
+  AC_MSG_RESULT([${MPICC_OF_$2:-none}])
+  AC_SUBST([HEADERS_OF_$2])
+  AC_SUBST([MPICC_OF_$2])])
 
 POPTRACE_FEATURE([openmpi], [OPENMPI], [record Open MPI programs; the value may be its mpicc],
                  [POPTRACE_MPI([openmpi], [OPENMPI], [OPEN_MPI])], [libopenmpi-dev])
@@ -129,8 +129,8 @@ poptrace $PACKAGE_VERSION, to be installed in $prefix
 
   Analyzer                yes, with OTF2 $otf2_version
   Recorder                $enable_tracer
-    Open MPI              $have_openmpi${OPENMPI_CC:+ ($OPENMPI_CC)}
-    MPICH                 $have_mpich${MPICH_CC:+ ($MPICH_CC)}
+    Open MPI              $have_openmpi${MPICC_OF_OPENMPI:+ ($MPICC_OF_OPENMPI)}
+    MPICH                 $have_mpich${MPICC_OF_MPICH:+ ($MPICC_OF_MPICH)}
     Counters (PAPI)       $have_papi
     OpenMP (OMPT)         $have_ompt${LIBOMP:+ ($LIBOMP)}
   Source lines (libdw)    $have_libdw

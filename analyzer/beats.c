@@ -30,7 +30,7 @@ struct candidate {
 static size_t bin_of(int64_t length_ns)
 {
     unsigned octave = 63U - (unsigned)__builtin_clzll((uint64_t)length_ns | 4);
-    return 4 * octave + ((uint64_t)length_ns >> (octave - 2) & 3);
+    return 4 * (size_t)octave + ((uint64_t)length_ns >> (octave - 2) & 3);
 }
 
 static double middle_of(size_t bin)

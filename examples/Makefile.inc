@@ -3,9 +3,9 @@ EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h examples/threads.c
 
 if HAVE_TRACER
 if HAVE_OPENMPI
-EXAMPLE_CC = $(OPENMPI_CC)
+EXAMPLE_CC = $(MPICC_OF_OPENMPI)
 else
-EXAMPLE_CC = $(MPICH_CC)
+EXAMPLE_CC = $(MPICC_OF_MPICH)
 endif
 
 # Built as a user would build them, with the MPI compiler and none of our flags.

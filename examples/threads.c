@@ -25,7 +25,7 @@ static double clock_s(void)
 
 static void timed_work(double seconds)
 {
-    double start = clock_s(), now = start;
+    double start = clock_s(), now;
     if (seconds > 1e-4)
         work(seconds);
     while ((now = clock_s()) < start + seconds)

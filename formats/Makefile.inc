@@ -98,11 +98,11 @@ CREW_FLAGS = -std=c11 -D_GNU_SOURCE -I$(srcdir) -shared -fPIC $(WARNING_CFLAGS) 
 if HAVE_OPENMPI
 crew_DATA += crew-openmpi.so
 crew-openmpi.so: $(CREW_INPUTS)
-	$(AM_V_CCLD)$(OPENMPI_CC) $(OPENMPI_CFLAGS) $(CREW_FLAGS) $(srcdir)/formats/crew/mpi.c -o $@
+	$(AM_V_CCLD)$(MPICC_OF_OPENMPI) $(HEADERS_OF_OPENMPI) $(CREW_FLAGS) $(srcdir)/formats/crew/mpi.c -o $@
 endif
 
 if HAVE_MPICH
 crew_DATA += crew-mpich.so
 crew-mpich.so: $(CREW_INPUTS)
-	$(AM_V_CCLD)$(MPICH_CC) $(MPICH_CFLAGS) $(CREW_FLAGS) $(srcdir)/formats/crew/mpi.c -o $@
+	$(AM_V_CCLD)$(MPICC_OF_MPICH) $(HEADERS_OF_MPICH) $(CREW_FLAGS) $(srcdir)/formats/crew/mpi.c -o $@
 endif

@@ -40,7 +40,7 @@ tests_unit_test_journal_SOURCES = tests/unit/test_journal.c tracer/core/clock.c
 TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = $(PYTHON)
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests' \
-	PYTHONDONTWRITEBYTECODE=1 MPICC_OF_OPENMPI='$(OPENMPI_CC)' MPICC_OF_MPICH='$(MPICH_CC)';
+	PYTHONDONTWRITEBYTECODE=1 MPICC_OF_OPENMPI='$(MPICC_OF_OPENMPI)' MPICC_OF_MPICH='$(MPICC_OF_MPICH)';
 
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h tests/unit/bare \
 	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/support/model.py \

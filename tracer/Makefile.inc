@@ -48,14 +48,14 @@ libpoptrace_la_LIBADD = libsettings.la libbase.la
 if HAVE_OPENMPI
 noinst_LTLIBRARIES += libabi_openmpi.la
 libabi_openmpi_la_SOURCES = tracer/mpi/abi_facts.c
-libabi_openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENMPI_CFLAGS)
+libabi_openmpi_la_CPPFLAGS = $(AM_CPPFLAGS) $(HEADERS_OF_OPENMPI)
 libpoptrace_la_LIBADD += libabi_openmpi.la
 endif
 
 if HAVE_MPICH
 noinst_LTLIBRARIES += libabi_mpich.la
 libabi_mpich_la_SOURCES = tracer/mpi/abi_facts.c
-libabi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPICH_CFLAGS)
+libabi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(HEADERS_OF_MPICH)
 libpoptrace_la_LIBADD += libabi_mpich.la
 endif
 

@@ -92,8 +92,9 @@ void findings_page(struct page *page)
     const struct series *series = page->series;
     for (page->run = 0; page->run < series->count; page->run++) {
         const struct run *run = &series->items[page->run];
-        if (run->phases)
-            add_phases(page, run->phases);
+        if (!run->phases)
+            continue;
+        add_phases(page, run->phases);
         if (run->findings)
             add_table(page, run);
         if (!run->findings ||

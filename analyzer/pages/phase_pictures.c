@@ -37,10 +37,11 @@ void phase_pictures(struct page *page, size_t run)
                                         : axis_of(&cells->grid.features[1]),
                                    axis_of(&cells->grid.features[0])}};
     double most_ns = 0, least_ns = (double)cells->placed_ns / 1e6;
-    for (size_t dots = SIZE_MAX; dots > MOST_DOTS; least_ns *= 2) {
+    for (size_t dots = SIZE_MAX; dots > MOST_DOTS;) {
+        least_ns *= 2;
         dots = 0;
         for (size_t i = 0; i < cells->count; i++) {
-            dots += (double)cells->items[i].time_ns > 2 * least_ns;
+            dots += (double)cells->items[i].time_ns > least_ns;
             most_ns = fmax(most_ns, (double)cells->items[i].time_ns);
         }
     }

@@ -2,6 +2,7 @@
 
 const char *explanation_of(enum figure figure)
 {
+    // NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences
     static const char *const sentences[FIGURE_COUNT] = {
         [FIGURE_GLOBAL] =
             "The share of the cores' time that goes into the work which the smallest run does.",
@@ -40,5 +41,6 @@ const char *explanation_of(enum figure figure)
         [FIGURE_FREQUENCY_SCALABILITY] = "It is low when the cores run at a lower clock rate, or "
                                          "are taken away by other processes.",
     };
+    // NOLINTEND(bugprone-suspicious-missing-comma)
     return sentences[figure];
 }

@@ -70,6 +70,19 @@ struct deflated {
     uint64_t plain_bytes, bytes;
 };
 
+static bool replace_block(struct trace *trace, struct block *block, const byte_array *packed,
+                          struct error *error)
+{
+    struct deflated sizes = {block->chunk.size, packed->count};
+    byte_array fresh = {0};
+    if (!ARRAY_RESERVE(&fresh, sizeof sizes + packed->count))
+        return FAIL_MEMORY(error);
+    bytes_append(&fresh, &sizes, sizeof sizes);
+    bytes_append(&fresh, packed->items, packed->count);
+    store_drop(&trace->store, &block->chunk);
+    return store_adopt(&trace->store, fresh.items, fresh.count, &block->chunk, error);
+}
+
 static bool deflate_thread(void *context, size_t index, unsigned worker, struct error *error)
 {
     (void)worker;
@@ -79,16 +92,8 @@ static bool deflate_thread(void *context, size_t index, unsigned worker, struct 
     bool done = true;
     for (struct block *block = thread->blocks.items; done && block < ARRAY_END(&thread->blocks);
          block++) {
-        struct deflated *fresh = NULL;
         done = deflate_block(trace, block, &packed, error) &&
-               ((fresh = malloc(sizeof *fresh + packed.count)) || FAIL_MEMORY(error));
-        if (done) {
-            *fresh = (struct deflated){block->chunk.size, packed.count};
-            memcpy(fresh + 1, packed.items, packed.count);
-            store_drop(&trace->store, &block->chunk);
-            done = store_adopt(&trace->store, (uint8_t *)fresh, sizeof *fresh + packed.count,
-                               &block->chunk, error);
-        }
+               replace_block(trace, block, &packed, error);
     }
     ARRAY_FREE(&packed);
     return done;

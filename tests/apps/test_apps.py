@@ -37,7 +37,8 @@ class Applications(mpi.Case):
         self.assertIn(sign, pathlib.Path(output).read_text() if output else done.stdout)
         self.assertEqual(mpi.warnings_in(done), [])
         figures, info = self.assert_whole(), self.info("trace")
-        print(f"\n{command[0]}: {info['mpi_calls']} calls, {figures['messages']} messages, none unmatched, {info['size_bytes'] / 1e6:.1f} MB")
+        print(f"\n{command[0]}: {info['mpi_calls']} calls, {figures['messages']} messages, none unmatched, "
+              f"{info['size_bytes'] / 1e6:.1f} MB")
         calibrated = self.document("simulate", "--calibrate", "trace")["predicted_runtime_s"] / figures["runtime_s"]
         print(f"calibrated replay {calibrated - 1:+.1%}, ideal network {figures['transfer_efficiency'] - 1:+.1%}")
 

@@ -5,6 +5,7 @@ The commands of a comparison take turns, and each figure is a median. BENCH name
 import json
 import os
 import pathlib
+import re
 import shutil
 import statistics
 import subprocess
@@ -221,6 +222,22 @@ def tenfold(what, small, large, rounds):
 def bench_scale():
     tenfold("ranks", (1000, 250), (10000, 250), 5)
     tenfold("calls", (16, 156250), (16, 1562500), 3)
+
+
+def bench_crew():
+    for ranks, steps in (1000, 1000), (10000, 100), (10000, 400):
+        shutil.rmtree("halo", ignore_errors=True)
+        Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), "halo/traces.otf2"])
+        alone = Outcome([*TABLE, "--jobs", "1", "halo"])
+        report(f"{ranks} ranks, {steps} steps, 1 process", f"{alone.seconds:.2f} s, {alone.peak_mib:.0f} MiB")
+        for processes in 2, 3, 7:
+            start = time.perf_counter()
+            done = tools.run(*mpi.OPEN_MPI.launcher(processes), *TABLE, "--jobs", "1", "halo", env={"POPTRACE_TRAFFIC": "1"})
+            if done.stdout != alone.output:
+                sys.exit(f"{processes} processes differ from one: {done.stderr}")
+            kib, sent, exchanges = zip(*(map(int, row) for row in re.findall(r"(\d+) KiB.* (\d+) bytes.* (\d+) exch", done.stderr)))
+            report(f"{ranks} ranks, {steps} steps, {processes} processes", f"{time.perf_counter() - start:.2f} s, at most "
+                   f"{max(kib) / 1024:.0f} MiB each, {sum(sent) / 1e6:.0f} MB sent in all, {exchanges[0]} exchanges")
 
 
 PARTS = {name[6:]: part for name, part in list(globals().items()) if name.startswith("bench_")}

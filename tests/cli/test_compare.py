@@ -35,7 +35,8 @@ class Compare(tools.Case):
                 ("from MPI_Allreduce in solve.c to MPI_Barrier in check.c", 5e-4, 5e-4, "same")):
             self.assertEqual((round(changes[key]["old"] / before, 9), round(changes[key]["new"] / after, 9), changes[key]["verdict"]),
                              (1, 1, verdict), key)
-        self.assertIn("| Load balance | 100.0% | 87.5% | -12.5 points | worse |", self.poptrace("compare", "--format", "markdown", old, new).stdout)
+        self.assertIn("| Load balance | 100.0% | 87.5% | -12.5 points | worse |",
+                      self.poptrace("compare", "--format", "markdown", old, new).stdout)
 
     def test_thresholds(self):
         old, new = self.version("old"), self.version("new", slow=150)
@@ -51,7 +52,8 @@ class Compare(tools.Case):
         runtime = self.changes(sides["old"], sides["same"])["runtime_s"]
         self.assertEqual((runtime["verdict"], runtime["old_runs"], round(1e6 * runtime["old_deviation"])), ("noise", 3, 300))
         self.save("old.json", *sides["old"].split(","))
-        self.assertEqual([self.status("--fail-drop", "5%", "old.json", new) for new in (sides["same"], sides["slow"], "same165")], [0, 3, 0])
+        self.assertEqual([self.status("--fail-drop", "5%", "old.json", new) for new in (sides["same"], sides["slow"], "same165")],
+                         [0, 3, 0])
 
     def test_sizes_are_paired(self):
         for name, ranks in ("a2", 2), ("a4", 4), ("b4", 4), ("b8", 8), ("b16", 16):

@@ -70,7 +70,8 @@ class Damage(tools.Case):
             self.refuse(["analyze", pack], "run.poppack", "damaged")
 
     def test_ids_that_are_not_defined(self):
-        events = pathlib.Path(self.script("small", "ranks 2; comm 0 1; 0 10 20 MPI_Send send:1 comm=1 tag=77; 1 5 30 MPI_Recv recv:0 comm=1 tag=77"),
+        events = pathlib.Path(self.script("small", "ranks 2; comm 0 1; 0 10 20 MPI_Send send:1 comm=1 tag=77;"
+                                                   "1 5 30 MPI_Recv recv:0 comm=1 tag=77"),
                               "traces/0.evt")
         whole = events.read_bytes()
         # OTF2 stores a small number as its length and its byte: peer, communicator and tag, or an Enter's region.

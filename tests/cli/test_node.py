@@ -24,7 +24,8 @@ class Formulas(Case):
             "skylake", FP_ARITH_INST_RETIRED__SCALAR_DOUBLE=10, FP_ARITH_INST_RETIRED__128B_PACKED_DOUBLE=20,
             FP_ARITH_INST_RETIRED__256B_PACKED_DOUBLE=30, FP_ARITH_INST_RETIRED__512B_PACKED_DOUBLE=40, UOPS_RETIRED__RETIRE_SLOTS=2000,
             IDQ_UOPS_NOT_DELIVERED__CORE=400, UOPS_ISSUED__ANY=2100, INT_MISC__RECOVERY_CYCLES=25)),
-            flop=490, flop_per_s=490e3, vectorization_ratio=0.9, retiring=0.5, front_end_bound=0.1, bad_speculation=0.05, back_end_bound=0.35)
+            flop=490, flop_per_s=490e3, vectorization_ratio=0.9, retiring=0.5, front_end_bound=0.1, bad_speculation=0.05,
+            back_end_bound=0.35)
         self.assert_figures(self.analyze(self.counted(
             "arm", VFP_SPEC=30, ASE_SPEC=10, STALL_FRONTEND=100, STALL_BACKEND=300, INST_SPEC=1100, INST_RETIRED=1000)),
             flop=50, vectorization_ratio=0.25, retiring=0.5)

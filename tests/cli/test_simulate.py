@@ -113,8 +113,10 @@ class Projection(tools.Case):
     def test_the_planted_trend_is_extended(self):
         series = [self.run_of(ranks) for ranks in (2, 4, 8, 16)]
         document = self.document("analyze", "--project", "101", *series)
-        self.assertEqual((len(document["runs"]), document["projection"]["limit"], document["fits"][0]["model"]), (4, "load_balance", "linear"))
-        for key, value in ("load_balance", 0.5), ("transfer_efficiency", 0.9), ("global_efficiency", 0.45), ("runtime_s", 0.008 / 101 / 0.45):
+        self.assertEqual((len(document["runs"]), document["projection"]["limit"], document["fits"][0]["model"]),
+                         (4, "load_balance", "linear"))
+        for key, value in (("load_balance", 0.5), ("transfer_efficiency", 0.9), ("global_efficiency", 0.45),
+                           ("runtime_s", 0.008 / 101 / 0.45)):
             self.assertAlmostEqual(document["projection"][key] / value, 1, places=3)
         self.assertLess(document["fits"][0]["fit_error"], 1e-4)
         self.assertRegex(self.poptrace("analyze", "--project", "101", *series).stdout, r"\(projected\)\nRanks.* 101\?\n")

@@ -28,7 +28,8 @@ class OpenMp(mpi.Case):
         # Only one thread at a time holds the lock, and one of four has no part in that region.
         self.assertLess(regions[1]["efficiency"], 0.4)
         self.assertGreater(figures["useful_total_s"], 21 * 0.02)
-        kinds = {line.split()[0] for line in self.succeed("otf2-print", "trace/traces.otf2").stdout.splitlines() if line.startswith("THREAD")}
+        kinds = {line.split()[0] for line in self.succeed("otf2-print", "trace/traces.otf2").stdout.splitlines()
+                 if line.startswith("THREAD")}
         self.assertLessEqual({"THREAD_FORK", "THREAD_JOIN", "THREAD_TEAM_BEGIN", "THREAD_TASK_SWITCH", "THREAD_TASK_COMPLETE"}, kinds)
         return figures
 
@@ -40,7 +41,8 @@ class OpenMp(mpi.Case):
 
     def test_a_symbol_that_libomp_lacks_keeps_libgomp(self):
         with open("offload.c", "w") as source:
-            source.write("#include <stdio.h>\nint acc_get_num_devices(int);\nint main(void) { return !printf(\"%d\", acc_get_num_devices(2)); }")
+            source.write("#include <stdio.h>\nint acc_get_num_devices(int);\n"
+                         "int main(void) { return !printf(\"%d\", acc_get_num_devices(2)); }")
         done = self.poptrace("record", "--openmp", "--", self.compile("gcc", "offload.c"))
         self.assertEqual(done.stdout, "1")
         self.assertRegex(done.stderr, "--openmp has no effect.*lacks.*(acc_get_num_devices|OACC)")

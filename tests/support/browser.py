@@ -106,7 +106,8 @@ def check_report(case, path, *sections):
     browser.evaluate("figure.querySelector('[data-do=in]').click()")
     case.assertAlmostEqual(shown()[0] / whole[0], 0.5)
     case.assertNotEqual(shown()[1], whole[1])
-    middle = browser.evaluate("figure.querySelector('[data-do=all]').click(), canvas.scrollIntoView(), canvas.getBoundingClientRect().top + 25")
+    middle = browser.evaluate("figure.querySelector('[data-do=all]').click(), canvas.scrollIntoView(), "
+                              "canvas.getBoundingClientRect().top + 25")
     browser.drag((400, middle), (500, middle))
     case.assertAlmostEqual(shown()[0] / whole[0], 0.09, delta=0.02)
     case.assertEqual((browser.complaints(), len(browser.requests())), ([], 1))

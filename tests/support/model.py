@@ -28,7 +28,8 @@ class Run:
         last = max(self.now)
         summed = name in ("MPI_Allreduce", "MPI_Alltoall")
         for rank in self.ranks:
-            self.call(rank, last + (cost(rank) if callable(cost) else cost), f"{name} coll bytes={size * (len(self.ranks) if summed else 1)}", site)
+            self.call(rank, last + (cost(rank) if callable(cost) else cost),
+                      f"{name} coll bytes={size * (len(self.ranks) if summed else 1)}", site)
 
     def message(self, sender, receiver, site=None, cost=1, size=8, overhead=0):
         sent = self.now[sender]
