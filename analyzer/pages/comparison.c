@@ -27,8 +27,8 @@ static void add_row(struct page *page, const struct change *change)
                     : change->unit == UNIT_EFFICIENCY ? page_format(page, "%+.1f points", points)
                                                       : page_format(page, "%+.1f%%", percent));
     page_text(page, change->verdict == VERDICT_SAME ? NULL
-                    : !change->old.count            ? "new"
-                    : !change->fresh.count          ? "gone"
+                    : change->old.count == 0        ? "new"
+                    : change->fresh.count == 0      ? "gone"
                                                     : verdicts[change->verdict]);
     if (!change->key)
         page_text(page, change->label);

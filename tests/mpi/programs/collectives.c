@@ -1,7 +1,7 @@
 /* Collectives and communicators, for four ranks. */
 #include "scenario.h"
 
-#if MPI_VERSION < 4
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
 #include <mpi-ext.h>
 #define MPI_Allreduce_init MPIX_Allreduce_init
 #endif
