@@ -1,12 +1,14 @@
 #include "analyzer/commands/console.h"
 
 #include "analyzer/render/escape.h"
+#include "formats/base/launcher.h"
 #include "formats/base/progress.h"
 #include "formats/base/staging.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -18,6 +20,7 @@ static void erase_bar(void)
 {
     if (bar_is_drawn)
         fputs("\r\033[K", stderr);
+    fflush(stderr);
     bar_is_drawn = false;
 }
 
@@ -31,6 +34,7 @@ static void draw_bar(void)
         return;
     fprintf(stderr, "\r%-17s [%-*.*s] %3.0f%%\033[K", label, width, (int)(fraction * width), full,
             100 * fraction);
+    fflush(stderr);
     bar_is_drawn = true;
 }
 
@@ -97,6 +101,16 @@ void console_error(const char *text)
     fputc('\n', stderr);
 }
 
+/* Open MPI 5's mpirun garbles standard output if it reads a line of standard error in the middle of
+ * one of those. So it gets up to five seconds to take the warnings first. */
+static void let_launcher_read(void)
+{
+    int unread = 0;
+    for (int tries = 0; tries < 5000 && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread > 0;
+         tries++)
+        usleep(1000);
+}
+
 void console_warn_all(const char *subject, const struct names *warnings)
 {
     console_rest();
@@ -108,6 +122,8 @@ void console_warn_all(const char *subject, const struct names *warnings)
         fputc('\n', stderr);
     }
     warning_count += warnings->count;
+    if (launcher_rank() >= 0)
+        let_launcher_read();
 }
 
 size_t console_warning_count(void)

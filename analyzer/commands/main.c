@@ -73,6 +73,8 @@ static enum exit_status dispatch(int count, char **arguments, struct error *erro
 
 int main(int count, char **arguments)
 {
+    /* A launcher mixes up the parts of lines that come in several writes. */
+    setvbuf(stderr, NULL, _IOLBF, 0);
     if (count < 2) {
         print_overview(stderr);
         return STATUS_USAGE;

@@ -67,7 +67,7 @@ class Files(tools.Case):
         expected = json.loads((tools.SOURCE / "tests/stored/figures.json").read_text())
         shutil.copytree(tools.SOURCE / "tests/stored", "stored", symlinks=True, copy_function=shutil.copyfile)
         self.succeed("chmod", "-R", "u+w", "stored")
-        self.assertEqual(sorted([*expected, "figures.json"]), sorted(os.listdir("stored")))
+        self.assertEqual(sorted([*expected, "figures.json", "analyze-1.json"]), sorted(os.listdir("stored")))
         for name, figures in expected.items():
             found = self.analyze(f"stored/{name}")
             self.assertEqual({key: found[key] for key in figures}, figures, name)

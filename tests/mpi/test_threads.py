@@ -62,7 +62,7 @@ class OpenMp(mpi.Case):
 
     def test_three_layouts_in_one_table(self):
         runs = [self.hybrid(ranks, 4 // ranks, "serial", "--openmp", folder=f"run{ranks}") for ranks in (4, 2, 1)]
-        self.assertRegex(self.poptrace("analyze", *runs).stdout, r"Ranks x threads +4 +2x2 +1x4\n")
+        self.assertRegex(self.poptrace("analyze", *runs).stdout, r"Ranks x threads +4x1 +2x2 +1x4\n")
 
     def test_counters_on_every_thread(self):
         self.hybrid(1, 2, "uneven", "--openmp", "--counters", "perf::TASK-CLOCK")

@@ -32,7 +32,7 @@ static void *wait_for(void *wanted)
 
 int main(void)
 {
-    int soon = 1, never = 2;
+    int soon = 1, later = 2, never = 3;
     void *results[3];
     pthread_t threads[3];
     pthread_create(&threads[0], NULL, wait_for, &soon);
@@ -41,12 +41,17 @@ int main(void)
 #endif
     pthread_create(&threads[1], NULL, wait_for, &never);
     pthread_mutex_lock(&mutex);
-    pthread_create(&threads[2], NULL, wait_for, &soon);
+    pthread_create(&threads[2], NULL, wait_for, &later);
     usleep(NAP_US);
     stage = soon;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&mutex);
     pthread_join(threads[0], &results[0]);
+    /* One after the other, or the first could take over the place of one that has ended. */
+    pthread_mutex_lock(&mutex);
+    stage = later;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&mutex);
     pthread_join(threads[2], &results[2]);
     pthread_cancel(threads[1]);
     pthread_join(threads[1], &results[1]);

@@ -81,7 +81,8 @@ static void dying(void)
         return;
     }
     usleep(600000);
-    if (strcmp(words[2], "abort") == 0)
+    /* MPICH 5 may return from it before the launcher kills the process. */
+    while (strcmp(words[2], "abort") == 0)
         MPI_Abort(WORLD, 4);
     if (strcmp(words[2], "crash") == 0)
         raise(SIGSEGV);
