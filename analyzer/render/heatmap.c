@@ -32,7 +32,7 @@ static void label(const struct drawing *drawing, double x, double y, const char 
     fputs("set label ", drawing->script);
     put_gnuplot(drawing->script, text);
     fprintf(drawing->script, " at %.2f,%.2f %s font 'Helvetica%s,%d' textcolor rgb '#%06X' front\n",
-            x, y, align, bold ? ":Bold" : "", size, colour);
+            x, y, align, bold ? " Bold" : "", size, colour);
 }
 
 static void box(const struct drawing *drawing, double x, double y, double width, double height,
@@ -46,7 +46,7 @@ static void box(const struct drawing *drawing, double x, double y, double width,
 
 static void rule(const struct drawing *drawing, double x, double y, double to_x, double to_y)
 {
-    const double thickness = 0.5;
+    const double thickness = 1;
     box(drawing, x, y, fmax(to_x - x, thickness), fmax(to_y - y, thickness), 0x999999);
 }
 
