@@ -24,10 +24,12 @@ const struct command analyze_command = {
     .operands = "TRACE...",
     .purpose =
         "Print the POP efficiency table, a column per run, and the fixes that would pay most",
-    .details = "A TRACE is a folder, an OTF2 anchor file, a .prv, a .prv.gz or a pack.\n\n"
-               "Examples:\n"
-               "  poptrace analyze run4 run8 run16\n"
-               "  poptrace analyze --window auto --format json run16\n",
+    .details =
+        "A TRACE is a folder, an OTF2 anchor file, a .prv, a .prv.gz or a pack. Under mpirun or\n"
+        "srun the processes share the work.\n\n"
+        "Examples:\n"
+        "  poptrace analyze run4 run8 run16\n"
+        "  poptrace analyze --window auto --format json run16\n",
     .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_ANALYSIS | TAKES_FINDINGS,
     .spreads = true,
     .run = run,

@@ -1,4 +1,4 @@
-"""simulate and --project, with answers worked out by hand. Times are microseconds."""
+"""simulate and --project, with answers worked out from the definitions. Times are microseconds."""
 from support import model, tools
 
 PING = "ranks 2; node 0 a; node 1 {}; 0 10 30 MPI_Send send:1 bytes={size}; 1 5 30 MPI_Recv recv:0 bytes={size}; 1 40 40 end"

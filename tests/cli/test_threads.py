@@ -1,4 +1,4 @@
-"""The hybrid and device factors, with answers worked out by hand. Times are microseconds."""
+"""The hybrid and device factors, with answers worked out from the definitions. Times are microseconds."""
 import pathlib
 
 from support import tools

@@ -1,4 +1,4 @@
-"""waits and profile, with answers worked out by hand. Times are microseconds."""
+"""waits and profile, with answers worked out from the definitions. Times are microseconds."""
 from support import model, tools
 
 # Rank 0 computes for 50 and rank 1 for 10 more. Rank 2 waits through both.

@@ -1,4 +1,4 @@
-/* Builds a trace from a short text, for tests whose answers are worked out by hand.
+/* Builds a trace from a short text, for tests whose answers are worked out from the definitions.
  *
  *     ranks 2                      first
  *     comm 1 0                     communicators from 1; 0 is the world

@@ -1,4 +1,4 @@
-/* Windows, factors, counters and scaling, worked out by hand. */
+/* Windows, factors, counters and scaling, worked out from the definitions. */
 #include "tests/unit/scripted.h"
 
 #include "analyzer/scaling.h"
