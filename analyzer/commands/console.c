@@ -38,10 +38,11 @@ static void draw_bar(void)
     bar_is_drawn = true;
 }
 
+/* A launcher passes for a terminal even when its own output goes to a file. */
 static bool is_capable_terminal(int fd)
 {
     const char *term = getenv("TERM");
-    return isatty(fd) && !(term && strcmp(term, "dumb") == 0);
+    return isatty(fd) && !(term && strcmp(term, "dumb") == 0) && launcher_rank() < 0;
 }
 
 static void *watch(void *unused)

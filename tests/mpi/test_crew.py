@@ -31,6 +31,10 @@ class Crew(mpi.Case):
         self.assert_as_alone((2, 7), "--no-findings", "--ideal", "dimemas", *traces)
         self.assert_as_alone((3,), "--no-findings", "--eager-limit", "1", "--window", "50us:", *traces)
 
+    def test_the_table_has_no_colour_codes(self):
+        self.assertEqual(self.together(2, "analyze", self.halo(4, 10), env={"TERM": "xterm"}).stdout,
+                         self.poptrace("analyze", "halo").stdout)
+
     def test_iterations_and_little_memory(self):
         self.assert_as_alone((3,), "--window", "auto", "--memory", "64MiB", self.halo(300, 100))
 
