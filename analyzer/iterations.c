@@ -181,6 +181,19 @@ static bool search_thread(struct search *search, struct iterations *found)
     return searched;
 }
 
+/* The default window opens when the last rank leaves MPI_Init, and others may be in the loop by
+ * then. */
+static struct interval with_head_start(const struct trace *trace, const struct thread *thread,
+                                       struct interval within)
+{
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        if (trace->threads.items[rank].init_leave_ns == within.from_ns &&
+            thread->init_leave_ns != NO_TIME &&
+            (!thread->off.count || thread->off.items[0].from_ns >= within.from_ns))
+            return (struct interval){MINIMUM(thread->init_leave_ns, within.from_ns), within.to_ns};
+    return within;
+}
+
 bool iterations_find(const struct trace *trace, struct interval within, struct iterations *found,
                      struct error *error)
 {
@@ -189,12 +202,18 @@ bool iterations_find(const struct trace *trace, struct interval within, struct i
     *found = (struct iterations){0};
     for (size_t i = 0; i < MINIMUM(trace->ranks.count, COUNT_OF(ranks)) &&
                        !found->bounds_ns.count && !found->too_many;
-         i++)
+         i++) {
+        const struct thread *thread = &trace->threads.items[ranks[i]];
         if (!search_thread(&(struct search){.trace = trace,
-                                            .thread = &trace->threads.items[ranks[i]],
-                                            .within = within,
+                                            .thread = thread,
+                                            .within = with_head_start(trace, thread, within),
                                             .error = error},
                            found))
             return false;
+    }
+    /* The head start is set-up, unless a whole iteration lies in it. */
+    int64_t *bounds_ns = found->bounds_ns.items;
+    if (found->bounds_ns.count && bounds_ns[1] > within.from_ns)
+        bounds_ns[0] = MAXIMUM(bounds_ns[0], within.from_ns);
     return true;
 }

@@ -60,6 +60,17 @@ class Iterations(tools.Case):
                 run.collective(site=site)
         self.assertEqual(self.analyze("--window", "auto", self.script("run", str(run)))["iterations"], 100)
 
+    def test_a_rank_that_leaves_init_late_costs_no_iteration(self):
+        for late, synchronous, start in (0, True, 0), (30, True, 30), (70, True, 70), (30, False, 30), (130, False, 0):
+            run = model.Run(2)
+            run.call(0, 0, "MPI_Init")
+            run.call(1, late, "MPI_Init")
+            for step in range(13):
+                run.compute(40)
+                run.collective(site="step") if synchronous else run.message(0, 1, site="step")
+            figures = self.analyze("--window", "auto", self.script(f"run{late}{synchronous}", str(run)))
+            self.assertEqual((figures["iterations"], round(1e6 * figures["window_start_s"])), (13, start), (late, synchronous))
+
     def test_a_series_gets_the_same_iterations(self):
         runs = self.document("analyze", "--window", "auto", self.script("a", looping(2, 12)), self.script("b", looping(4, 40)))["runs"]
         self.assertEqual([run["iterations"] for run in runs], [12, 12])
