@@ -50,10 +50,13 @@ class Options(mpi.Case):
         self.assert_whole(messages=40)
 
     def test_polling_collapses(self):
-        self.volume("polling", 2000)
+        """One rank, untuned: a rank that yields its core in each poll leaves gaps that are no part of the wait."""
+        self.succeed(*self.mpi.launcher(1, tuned=False), tools.POPTRACE, "record", "-o", "trace", "--",
+                     self.mpi.build("volume.c"), "polling", 3000000)
         info = self.info("trace")
+        self.assertGreater(info["mpi_calls"], 3000000)
         self.assertGreater(info["mpi_calls"], 1000 * info["call_records"])
-        self.assertGreater(self.assert_whole(messages=2)["poll_gaps_s"], 0)
+        self.assertGreater(self.assert_whole(messages=1)["poll_gaps_s"], 0)
 
     def test_memory_is_bounded_and_flushes_are_recorded(self):
         bare = self.succeed(*self.mpi.launcher(1), self.mpi.build("volume.c"), "hungry", 1000000)

@@ -71,7 +71,8 @@ static void polling(void)
     int done = 0, got;
     MPI_Request request;
     MPI_Irecv(&got, 1, MPI_INT, previous, 0, WORLD, &request);
-    usleep(rank ? 1000 * (useconds_t)number(2) : 0);
+    for (long poll = 0, polls = number(2); poll < polls; poll++)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     MPI_Send(&rank, 1, MPI_INT, next, 0, WORLD);
     while (!done)
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
