@@ -14,19 +14,26 @@ static void note(struct evidence *evidence, enum symptom symptom, uint64_t a, ui
     }
 }
 
+static void add_work(const struct patient *patient, size_t rank, size_t label, int64_t time_ns)
+{
+    *patient_work(patient, rank, label) += (double)time_ns;
+    *patient_work(patient, rank, patient->labels) += (double)time_ns;
+}
+
+/* The work starts as the phases found it, so only a burst with noise needs its label looked up. */
 static double burst_ns(void *context, uint32_t thread, const struct step *step,
                        const struct burst *recorded)
 {
     (void)step;
     const struct gathering_state *state = context;
     const struct patient *patient = state->patient;
+    const struct cells *cells = &patient->run->phases->cells;
     struct burst burst = burst_without_noise(patient, recorded);
     note(state->evidence, SYMPTOM_NOISE, burst.before, burst.after,
          (double)(recorded->useful_ns - burst.useful_ns));
-    if (burst.useful_ns && thread < patient->trace->ranks.count) {
-        *patient_work(patient, thread, cells_label(&patient->run->phases->cells, &burst)) +=
-            (double)burst.useful_ns;
-        *patient_work(patient, thread, patient->labels) += (double)burst.useful_ns;
+    if (burst.whole_ns != recorded->whole_ns && thread < patient->trace->ranks.count) {
+        add_work(patient, thread, cells_label(cells, recorded), -recorded->useful_ns);
+        add_work(patient, thread, cells_label(cells, &burst), burst.useful_ns);
     }
     return (double)burst.useful_ns;
 }
@@ -106,6 +113,9 @@ bool evidence_gather(struct patient *patient, unsigned baseline_cures, struct ev
     patient->work_ns = calloc(trace->ranks.count * (patient->labels + 1), sizeof *patient->work_ns);
     if (!patient->work_ns || !ARRAY_EXTEND(&evidence->collectives, trace->routines.count))
         return FAIL_MEMORY(error);
+    for (size_t i = 0; i < trace->ranks.count * patient->labels; i++)
+        add_work(patient, i / patient->labels, i % patient->labels,
+                 patient->run->phases->thread_ns.items[i]);
     if (!whatif_run(trace, &patient->run->focus, &whatif, &evidence->calm, error))
         return false;
     double present = 0;
