@@ -323,8 +323,7 @@ static bool describe_loop(const struct analysis *analysis, struct error *error)
     if (request->kind == WINDOW_AUTO)
         lines_add(&analysis->run->warnings,
                   "no period was found, so the window is the default one");
-    return !analysis->settings->advises || request->kind != WINDOW_DEFAULT || request->region ||
-           !analysis->run->complete || per_iteration_advise(analysis->trace, analysis->run, error);
+    return true;
 }
 
 bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,

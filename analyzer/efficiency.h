@@ -10,10 +10,10 @@ struct analysis_settings {
     struct window_request window;
     struct rules rules;
     bool skips_replay;
-    bool advises; /* says so if the main loop would make a better window */
 };
 
-/* The trace must be linked, and the run fresh from run_init. */
+/* The run must be fresh from run_init. The figures hold only if linking has nothing to add to the
+ * trace. */
 bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,
                         struct run *run, struct error *error);
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/usage.h"
 #include "formats/base/quantity.h"
+#include "formats/base/text.h"
 
 #include <math.h>
 
@@ -85,7 +86,8 @@ static double useful_share(const struct trace *trace, const struct focus *focus,
            (double)(focus->window.to_ns - focus->window.from_ns);
 }
 
-bool per_iteration_advise(const struct trace *trace, struct run *run, struct error *error)
+bool per_iteration_advise(const struct trace *trace, const struct run *run, struct advice *advice,
+                          struct error *error)
 {
     struct iterations loop;
     struct focus focus = run->focus;
@@ -101,9 +103,9 @@ bool per_iteration_advise(const struct trace *trace, struct run *run, struct err
         return found;
     double efficiency = useful_share(trace, &focus, error);
     if (outside >= 0.25 || fabs(efficiency - run->values[FIGURE_MPI_PARALLEL]) >= 0.02)
-        lines_add(&run->notes,
-                  "%.0f%% of the window lies outside a loop of %zu iterations, whose parallel "
-                  "efficiency is %.1f%%; --window auto takes the loop alone",
-                  100 * outside, count, 100 * efficiency);
+        TEXT_PRINT(advice->text,
+                   "%.0f%% of the window lies outside a loop of %zu iterations, whose parallel "
+                   "efficiency is %.1f%%; --window auto takes the loop alone",
+                   100 * outside, count, 100 * efficiency);
     return !isnan(efficiency);
 }

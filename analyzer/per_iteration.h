@@ -9,7 +9,12 @@
 bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
                            struct error *error);
 
-/* For a run with the default window: adds a note if set-up or tear-down distort its figures. */
-bool per_iteration_advise(const struct trace *trace, struct run *run, struct error *error);
+struct advice {
+    char text[256];
+};
+
+/* For a run with the default window: sets the text if set-up or tear-down distort its figures. */
+bool per_iteration_advise(const struct trace *trace, const struct run *run, struct advice *advice,
+                          struct error *error);
 
 #endif

@@ -4,6 +4,7 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/formulas.h"
 #include "analyzer/histogram.h"
+#include "analyzer/per_iteration.h"
 #include "analyzer/phases/tracking.h"
 #include "analyzer/profile.h"
 #include "analyzer/projection.h"
@@ -11,6 +12,8 @@
 #include "analyzer/timeline.h"
 #include "analyzer/titles.h"
 #include "analyzer/waits.h"
+#include "formats/base/parallel.h"
+#include "formats/base/progress.h"
 #include "formats/base/text.h"
 #include "formats/open.h"
 #include "simulator/link.h"
@@ -29,15 +32,24 @@ struct trace *study_open(const char *path, struct resources resources, struct er
     return NULL;
 }
 
-struct trace *study_trace(struct study *study, const char *path, struct error *error)
+/* It need not be linked yet. */
+static struct trace *hold_trace(struct study *study, const char *path, struct error *error)
 {
     if (study->trace && strcmp(study->path, path) == 0)
         return study->trace;
     trace_free(study->trace);
     study->trace = text_replace(&study->path, path) || FAIL_MEMORY(error)
-                       ? study_open(path, study->request->resources, error)
+                       ? trace_open(path, study->request->resources, error)
                        : NULL;
+    if (!study->trace)
+        error_prefix(error, "%s", path);
     return study->trace;
+}
+
+struct trace *study_trace(struct study *study, const char *path, struct error *error)
+{
+    struct trace *trace = hold_trace(study, path, error);
+    return trace && (link_trace(trace, error) || FAIL_IN(error, "%s", path)) ? trace : NULL;
 }
 
 /* Narrows the request to the iterations that all runs have, or says why that cannot be done. */
@@ -88,6 +100,41 @@ static bool add_findings(const struct trace *trace, const struct study_request *
     return true;
 }
 
+struct counsel {
+    const struct trace *trace;
+    const struct study_request *request;
+    struct run *run;
+    struct advice advice;
+};
+
+static bool diagnose_or_advise(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct counsel *counsel = context;
+    if (index == 0)
+        return !(counsel->request->parts & PART_FINDINGS) ||
+               add_findings(counsel->trace, counsel->request, counsel->run, error);
+    progress_mute(true);
+    bool advised = per_iteration_advise(counsel->trace, counsel->run, &counsel->advice, error);
+    progress_mute(false);
+    return advised;
+}
+
+/* The search for the loop takes the core that the findings' first replay leaves idle. */
+static bool add_counsel(const struct trace *trace, const struct study_request *request,
+                        struct run *run, struct error *error)
+{
+    struct counsel counsel = {trace, request, run};
+    bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
+                   run->focus.region == NO_ID && run->complete;
+    if (!parallel_for(1U + advises, trace->spread ? 1 : trace->resources.jobs, diagnose_or_advise,
+                      &counsel, error))
+        return false;
+    if (*counsel.advice.text)
+        lines_add(&run->notes, "%s", counsel.advice.text);
+    return true;
+}
+
 static bool add_parts(struct trace *trace, const struct study_request *request, struct run *run,
                       struct error *error)
 {
@@ -99,7 +146,7 @@ static bool add_parts(struct trace *trace, const struct study_request *request, 
         !(ALLOCATE(run->timelines, error) &&
           timelines_make(trace, &run->focus, run->phases, run->timelines, error)))
         return false;
-    if (request->parts & PART_FINDINGS && !add_findings(trace, request, run, error))
+    if (!add_counsel(trace, request, run, error))
         return false;
     if (request->parts & PART_PROFILE &&
         !(ALLOCATE(run->profile, error) && profile_make(trace, &run->focus, run->profile, error)))
@@ -115,15 +162,47 @@ static bool add_parts(struct trace *trace, const struct study_request *request, 
             histogram_make(trace, &run->focus, request->histogram, run->histogram, error));
 }
 
+struct first_try {
+    const struct trace *trace;
+    const struct analysis_settings *settings;
+    struct run *run;
+};
+
+static bool try_analysis(void *context)
+{
+    const struct first_try *first = context;
+    struct error unheard;
+    return efficiency_analyze(first->trace, first->settings, first->run, &unheard);
+}
+
+/* A sound trace needs nothing of linking, so the two replays can run at once. */
+static bool link_and_analyze(struct trace *trace, const char *path,
+                             const struct analysis_settings *settings, struct run *run,
+                             struct error *error)
+{
+    bool stands;
+    if (!link_beside(trace, try_analysis, &(struct first_try){trace, settings, run}, &stands,
+                     error))
+        return false;
+    if (stands) {
+        run->values[FIGURE_MESSAGES] = (double)trace->messages;
+        return true;
+    }
+    run_free(run);
+    return (run_init(run, path) || FAIL_MEMORY(error)) &&
+           efficiency_analyze(trace, settings, run, error);
+}
+
 static bool add_run(struct study *study, const char *path, const struct analysis_settings *settings,
                     struct error *error)
 {
     struct series *series = &study->series;
     if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), path))
         return FAIL_MEMORY(error);
-    struct trace *trace = study_trace(study, path, error);
+    struct trace *trace = hold_trace(study, path, error);
     struct run *run = ARRAY_LAST(series), *twin = series->items;
-    if (!trace || !(efficiency_analyze(trace, settings, run, error) || FAIL_IN(error, "%s", path)))
+    if (!trace ||
+        !(link_and_analyze(trace, path, settings, run, error) || FAIL_IN(error, "%s", path)))
         return false;
     while (twin->values[FIGURE_RANKS] != run->values[FIGURE_RANKS] ||
            twin->values[FIGURE_THREADS] != run->values[FIGURE_THREADS])

@@ -26,7 +26,8 @@ struct study_request {
     uint64_t most_findings, projected_ranks;
     enum model model;
     struct roof roof;
-    bool merges; /* runs of one size are one run with different counters */
+    bool advises; /* says so if the main loop would make a better window */
+    bool merges;  /* runs of one size are one run with different counters */
 };
 
 struct study {

@@ -1,5 +1,6 @@
 #include "simulator/link.h"
 
+#include "formats/base/parallel.h"
 #include "formats/base/progress.h"
 #include "formats/base/quantity.h"
 #include "formats/base/text.h"
@@ -123,31 +124,71 @@ static bool match(const struct trace *trace, struct replay_report *report, struc
     return replay_run(trace, &physical, &(struct replay_model){0}, report, error);
 }
 
-bool link_trace(struct trace *trace, struct error *error)
+static bool conclude(struct trace *trace, const struct replay_report *report, struct error *error)
 {
-    if (trace->flags & TRACE_LINKED)
-        return true;
     trace->flags |= TRACE_LINKED;
-    struct replay_report report;
-    if (!match(trace, &report, error))
-        return false;
-    if (report.overflowed) {
+    if (report->overflowed) {
         trace->flags |= TRACE_UNCOUNTED_MESSAGES;
         return forbid_replay(trace, "more messages are in flight or unmatched than --memory allows",
                              error);
     }
-    if (!report_faults(trace, &report, error))
+    if (!report_faults(trace, report, error))
         return false;
     /* Wrong matches look like wrong clocks, and "repairing" those would bend right times. */
-    bool matches_hold = !report.mismatched.count && !report.cycles.count &&
-                        (!report.unmatched_receives.count || some_rank_ends_early(trace));
+    bool matches_hold = !report->mismatched.count && !report->cycles.count &&
+                        (!report->unmatched_receives.count || some_rank_ends_early(trace));
     /* Somebody else's cut may have taken more collectives from one rank than from another. */
     enum { CREDIBLE_NS = 1000000 };
-    matches_hold &= !(trace->flags & TRACE_EXCERPT) || report.most_early_ns < CREDIBLE_NS;
-    if (report.early.count && !matches_hold)
+    matches_hold &= !(trace->flags & TRACE_EXCERPT) || report->most_early_ns < CREDIBLE_NS;
+    if (report->early.count && !matches_hold)
         return forbid_replay(trace, "calls end before the calls that they are matched with begin",
                              error);
-    return !report.early.count || repair_clocks(trace, &report, error);
+    return !report->early.count || repair_clocks(trace, report, error);
+}
+
+bool link_trace(struct trace *trace, struct error *error)
+{
+    struct replay_report report;
+    return trace->flags & TRACE_LINKED ||
+           (match(trace, &report, error) && conclude(trace, &report, error));
+}
+
+struct venture {
+    const struct trace *trace;
+    link_venture *work;
+    void *context;
+    bool worked;
+    struct replay_report report;
+};
+
+static bool work_or_match(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct venture *venture = context;
+    if (index == 0) {
+        venture->worked = venture->work(venture->context);
+        return true;
+    }
+    progress_mute(true);
+    bool matched =
+        replay_run(venture->trace, &physical, &(struct replay_model){0}, &venture->report, error);
+    progress_mute(false);
+    return matched;
+}
+
+bool link_beside(struct trace *trace, link_venture *work, void *context, bool *stands,
+                 struct error *error)
+{
+    *stands = false;
+    if (trace->flags & TRACE_LINKED || trace->spread || trace->resources.jobs < 2)
+        return link_trace(trace, error);
+    struct venture venture = {trace, work, context};
+    const struct replay_report *report = &venture.report;
+    if (!parallel_for(2, 2, work_or_match, &venture, error))
+        return false;
+    *stands = venture.worked && !replay_depends_on_order(report) && !report->early.count &&
+              !report->unmatched_sends.count && !report->unmatched_receives.count;
+    return conclude(trace, report, error);
 }
 
 bool link_list_messages(const struct trace *trace, message_visitor *visit, void *context,

@@ -8,7 +8,15 @@
 /* Does nothing to a trace that is linked already, such as a pack. */
 bool link_trace(struct trace *trace, struct error *error);
 
-/* A helper's part in that. */
+/* Reads the trace, which may have any fault. */
+typedef bool link_venture(void *context);
+
+/* The same, and where a core is free `work` runs meanwhile. Its result `stands` if it succeeded and
+ * linking found nothing but the number of messages. */
+bool link_beside(struct trace *trace, link_venture *work, void *context, bool *stands,
+                 struct error *error);
+
+/* A helper's part in linking. */
 bool link_share(const struct trace *trace, struct replay_report *report, struct error *error);
 
 message_lister link_list_messages;

@@ -14,7 +14,7 @@ static void fill(struct page *page)
 
 static enum exit_status run(struct options *options, struct error *error)
 {
-    options->study.analysis.advises = !options->no_findings;
+    options->study.advises = !options->no_findings;
     options->study.parts = options->no_findings ? 0 : PART_FINDINGS;
     return present(options, fill, JSON_FIGURES, error);
 }

@@ -81,7 +81,7 @@ static enum exit_status run(struct options *options, struct error *error)
         return STATUS_USAGE;
     }
     struct study study;
-    options->study.analysis.advises = is_html;
+    options->study.advises = is_html;
     options->study.parts = is_html ? PART_TIMELINES | PART_PROFILE | PART_WAITS_IF_POSSIBLE |
                                          (options->no_findings ? 0 : PART_FINDINGS)
                                    : 0;

@@ -4,6 +4,7 @@
 
 static _Atomic(const char *) stage_label;
 static atomic_uint_fast64_t stage_total, stage_done;
+static _Thread_local bool muted;
 
 void progress_stage(const char *label, uint64_t total)
 {
@@ -14,7 +15,13 @@ void progress_stage(const char *label, uint64_t total)
 
 void progress_add(uint64_t amount)
 {
-    atomic_fetch_add_explicit(&stage_done, amount, memory_order_relaxed);
+    if (!muted)
+        atomic_fetch_add_explicit(&stage_done, amount, memory_order_relaxed);
+}
+
+void progress_mute(bool mute)
+{
+    muted = mute;
 }
 
 const char *progress_peek(double *fraction)

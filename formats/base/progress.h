@@ -3,11 +3,15 @@
 #ifndef FORMATS_BASE_PROGRESS_H
 #define FORMATS_BASE_PROGRESS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* `label` must outlive the stage; NULL ends it. */
 void progress_stage(const char *label, uint64_t total);
 void progress_add(uint64_t amount);
+
+/* While muted, the calling thread adds nothing: it works beside the stage. */
+void progress_mute(bool mute);
 
 /* The label, or NULL between stages. */
 const char *progress_peek(double *fraction);

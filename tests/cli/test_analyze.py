@@ -57,6 +57,19 @@ class Table(tools.Case):
         self.script("late", "ranks 2; 0 10 40 MPI_Send send:1 bytes=64; 0 90 90 end; 1 30 40 MPI_Recv recv:0 bytes=64")
         self.assertEqual([round(1e6 * self.analyze("--eager-limit", limit, "late")["ideal_runtime_s"]) for limit in (64, 65)], [80, 60])
 
+    def test_what_matching_finds_reaches_the_table_with_any_jobs(self):
+        for name, calls, warning in (
+                ("sound", "0 10 11 MPI_Send send:1; 1 2 12 MPI_Recv recv:0", None),
+                ("early", "0 10 11 MPI_Send send:1; 1 2 4 MPI_Recv recv:0", "clocks disagreed"),
+                ("unreceived", "0 10 11 MPI_Send send:1", "without a receive"),
+                ("unsent", "1 2 12 MPI_Recv recv:0", "without a send"),
+                ("lacking", "0 10 11 MPI_Barrier coll", "without all members"),
+                ("mismatched", "0 10 11 MPI_Barrier coll; 1 10 11 MPI_Allreduce coll", "disagree")):
+            self.script(name, f"ranks 2; {calls}; 0 20 21 MPI_Finalize; 1 20 21 MPI_Finalize")
+            alone, beside = (self.analyze("--jobs", jobs, name) for jobs in (1, 2))
+            self.assertEqual(beside, alone)
+            self.assert_warns(beside, warning) if warning else self.assertEqual((beside["messages"], beside["warnings"]), (1, []))
+
     def test_heat_maps(self):
         if not shutil.which("gnuplot"):
             self.skipTest("there is no gnuplot")

@@ -7,7 +7,7 @@
 #include "formats/journal/load.h"
 #include "formats/pack/read.h"
 #include "formats/paraver/read.h"
-#include "simulator/link.h"
+
 #include "tests/fuzz/plain_pack.h"
 
 #include <stdio.h>
@@ -70,11 +70,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .phases.least_burst_ns = NO_TIME,
         .most_findings = 5};
     char path[] = "input";
-    struct study study = {.trace = trace_create((struct resources){1, MIN_MEMORY_BYTES}),
+    struct study study = {.trace =
+                              trace_create((struct resources){1 + size / 8 % 2, MIN_MEMORY_BYTES}),
                           .path = strdup(path)};
     if (!reader || !study.trace || !study.path)
         abort();
-    if (read_input(reader, data, size, study.trace, &error) && link_trace(study.trace, &error))
+    if (read_input(reader, data, size, study.trace, &error))
         study_run(&study, &request, (char *[]){path}, 1, &error);
     study_free(&study);
     return 0;
