@@ -95,11 +95,13 @@ def loop_time(outcome):
 
 def bench_lammps():
     lammps = ["lmp", "-log", "none", "-in", str(MELT)]
-    bare, ours = in_turns([MPIRUN + lammps, MPIRUN + RECORD + lammps], 61)
-    ratios = [loop_time(b) / loop_time(a) for a, b in zip(bare, ours)]
-    low, middle, high = statistics.quantiles(ratios)
-    report("LAMMPS loop time, recorded over unrecorded", f"{len(ratios)} pairs, quartiles {low:.3f} and {high:.3f}",
-           middle, most=1.01)
+    bare, ours = in_turns([MPIRUN + lammps, MPIRUN + RECORD + lammps], 201)
+    ratios = sorted(loop_time(b) / loop_time(a) for a, b in zip(bare, ours))
+    # The rank of a median has a standard deviation of half the root of the count.
+    middle, reach = len(ratios) // 2, round(len(ratios) ** 0.5)
+    report("LAMMPS loop time, recorded over unrecorded",
+           f"{len(ratios)} pairs, 95% interval of the median {ratios[middle - reach]:.3f} to {ratios[middle + reach]:.3f}",
+           ratios[middle], most=1.01)
 
 
 def against_decoding(what, folder, most, *command):
