@@ -9,6 +9,7 @@ libsettings_la_SOURCES = tracer/settings.c tracer/settings.h tracer/launch.c tra
 # carries a version in its name.
 pkglib_LTLIBRARIES = libpoptrace.la
 libpoptrace_la_SOURCES = \
+	tracer/core/allocator.c \
 	tracer/core/clock.c tracer/core/clock.h \
 	tracer/core/counters.c tracer/core/counters.h \
 	tracer/core/encoding.c tracer/core/encoding.h \
@@ -42,7 +43,7 @@ libpoptrace_la_SOURCES = \
 	tracer/threads/posix.c \
 	tracer/threads/waiting.c tracer/threads/waiting.h
 libpoptrace_la_CFLAGS = $(AM_CFLAGS) -fexceptions
-libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete
+libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete -Wl,--wrap=free
 libpoptrace_la_LIBADD = libsettings.la libbase.la
 
 if HAVE_OPENMPI

@@ -66,6 +66,10 @@ class Options(mpi.Case):
         info = self.info("trace")
         self.assertGreater(info["growth_bytes_per_rank_s"] * info["duration_s"], 0.99 * info["size_bytes"])
 
+    def test_malloc_places_large_blocks_as_in_an_unrecorded_run(self):
+        for requests in 0, 20000:
+            self.record_unharmed(1, self.mpi.build("volume.c"), "placing", requests, options=["--force"])
+
     def test_papi_counts_and_a_missing_event_is_one_warning(self):
         done = self.volume("computing", options=["--counters", "perf::TASK-CLOCK,NO_SUCH_EVENT"])
         self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)

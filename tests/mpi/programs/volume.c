@@ -1,6 +1,7 @@
 /* Runs that make many events, or last a while. */
 #include "scenario.h"
 
+#include <malloc.h>
 #include <poptrace.h>
 #include <sys/resource.h>
 
@@ -65,7 +66,25 @@ static void slow(void)
     show("sum", got);
 }
 
-/* polling MILLISECONDS */
+/* placing REQUESTS: says whether large blocks get mappings of their own after so many requests. */
+static void placing(void)
+{
+    enum { MOST_REQUESTS = 20000, BLOCKS = 64, BLOCK_BYTES = 150 << 10 };
+    static MPI_Request requests[MOST_REQUESTS];
+    static void *volatile blocks[BLOCKS];
+    for (int i = 0; i < number(2); i++)
+        MPI_Recv_init(NULL, 0, MPI_INT, 0, 0, WORLD, &requests[i]);
+    for (int i = 0; i < number(2); i++)
+        MPI_Request_free(&requests[i]);
+    int mapped = 0;
+    for (int i = 0; i < BLOCKS; i++) {
+        blocks[i] = malloc(BLOCK_BYTES);
+        mapped += malloc_usable_size(blocks[i]) > BLOCK_BYTES + 64;
+    }
+    show("mapped", mapped > BLOCKS / 2);
+}
+
+/* polling POLLS */
 static void polling(void)
 {
     int done = 0, got;
@@ -129,9 +148,10 @@ static void regions(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario list[] = {
-        SCENARIO(busy),     SCENARIO(hungry),  SCENARIO(late_imbalance),
-        SCENARIO(slow),     SCENARIO(polling), SCENARIO(computing),
-        SCENARIO(switched), SCENARIO(regions), {0}};
+    static const struct scenario list[] = {SCENARIO(busy),           SCENARIO(hungry),
+                                           SCENARIO(late_imbalance), SCENARIO(slow),
+                                           SCENARIO(polling),        SCENARIO(computing),
+                                           SCENARIO(switched),       SCENARIO(regions),
+                                           SCENARIO(placing),        {0}};
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, list);
 }
