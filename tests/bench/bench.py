@@ -192,13 +192,17 @@ def bench_threads():
         program = mpi.OPEN_MPI.build(tools.SOURCE / "examples/threads.c", "-O2", "-fopenmp", base=compiler)
         for fault, key, planted in (("serial", "omp_serialization_efficiency", 1 / 1.3), ("uneven", "omp_load_balance", 0.75),
                                     ("tasks 5", "omp_parallel_efficiency", None), ("tasks 2", "omp_parallel_efficiency", None)):
-            misses = []
+            misses, against_bare = [], []
             for _ in range(5):
                 outcome, = in_turns([[*launcher, *record, program, *fault.split()]], 1)[0]
                 measured = document("analyze", "recorded")["runs"][0][key]
                 misses.append(100 * (measured - (planted or float(outcome.output.split()[-1]))))
-            report(f"Planted OpenMP fault '{fault}', {compiler}", f"{key} {measured:.3f}, off by points:",
+                if not planted:
+                    against_bare.append(100 * (measured - float(Outcome([*on_libomp, program, *fault.split()]).output.split()[-1])))
+            report(f"Planted OpenMP fault '{fault}', {compiler}", f"{key} {measured:.3f}, off by {statistics.median(misses):+.1f} points",
                    abs(statistics.median(misses)), most=3)
+            if against_bare:
+                report("The same against an unrecorded run's own clock", f"off by {statistics.median(against_bare):+.1f} points")
     for length_us, most in (100, 1.01), (1, 1.25):
         tasks = [program, "tasks", str(length_us)]
         bare, ours = in_turns([on_libomp + tasks, launcher + record + tasks], 15)
