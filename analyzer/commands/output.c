@@ -21,9 +21,13 @@ enum target {
 static const struct {
     const char *extension;
     const char *companions[2]; /* what else is written, after the same stem */
+    const char *sharer;        /* another kind of trace whose companions have those names */
 } targets[TARGET_COUNT] = {
-    {".poppack", {NULL}},          {".otf2", {".def", ""}}, {".prv", {".pcf", ".row"}},
-    {".prv.gz", {".pcf", ".row"}}, {".json", {NULL}},
+    {".poppack", {NULL}, NULL},
+    {".otf2", {".def", ""}, NULL},
+    {".prv", {".pcf", ".row"}, ".prv.gz"},
+    {".prv.gz", {".pcf", ".row"}, ".prv"},
+    {".json", {NULL}, NULL},
 };
 
 /* `stem` gets the path without its extension. */
@@ -39,20 +43,25 @@ static enum target target_of(const char *path, char stem[PATH_MAX])
     return target;
 }
 
+/* --force replaces one trace and its own parts, and nothing else. */
 static bool check_free(const char *output, bool force, enum target target, const char *stem,
                        struct error *error)
 {
+    char sharer[PATH_MAX];
     bool replaces = path_exists(output);
     if (replaces && !force)
         return FAIL(error, "%s exists; --force replaces it", output);
+    if (targets[target].sharer && TEXT_PRINT(sharer, "%s%s", stem, targets[target].sharer) &&
+        path_exists(sharer))
+        return FAIL(error, "%s would share its .pcf and .row with %s; choose another name", output,
+                    sharer);
     for (size_t i = 0; i < 2 && targets[target].companions[i]; i++) {
         char path[PATH_MAX];
         TEXT_PRINT(path, "%s%s", stem, targets[target].companions[i]);
-        /* A folder is removed only as the part of an archive that is being replaced. */
-        if (path_exists(path) && (!force || (path_is_folder(path) && !replaces)))
+        if (path_exists(path) && !replaces)
             return FAIL(error, "%s exists, and %s needs that name too", path, output);
     }
-    return true;
+    return target != TARGET_OTF2 || otf2_check_replaceable(stem, error);
 }
 
 enum exit_status output_prepare(const char *path, bool force, struct error *error)

@@ -6,6 +6,7 @@
 #include "formats/otf2/definition_writer.h"
 #include "formats/otf2/event_writer.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -54,6 +55,30 @@ static bool write_events(const struct trace *trace, OTF2_Archive *archive, uint6
             return false;
     }
     return archive_check(OTF2_Archive_CloseEvtFiles(archive), error);
+}
+
+static bool belongs_to_archive(const char *name)
+{
+    const char *ending = name + strspn(name, "0123456789");
+    if (ending == name)
+        return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+    return strcmp(ending, ".evt") == 0 || strcmp(ending, ".def") == 0 ||
+           strcmp(ending, ".snap") == 0;
+}
+
+bool otf2_check_replaceable(const char *stem, struct error *error)
+{
+    DIR *folder = opendir(stem);
+    if (!folder)
+        return errno == ENOENT || FAIL(error, "%s cannot be replaced: %s", stem, strerror(errno));
+    const struct dirent *entry = readdir(folder);
+    while (entry && belongs_to_archive(entry->d_name))
+        entry = readdir(folder);
+    bool replaceable =
+        !entry || FAIL(error, "%s cannot be replaced: it holds %s, which is no part of an archive",
+                       stem, entry->d_name);
+    closedir(folder);
+    return replaceable;
 }
 
 static bool publish(const struct trace *trace, const struct staging *staging, const char *stem,

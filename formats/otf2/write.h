@@ -9,4 +9,7 @@
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,
                 const char *name, struct error *error);
 
+/* Whether the folder STEM, which writing replaces, holds nothing but an archive's own files. */
+bool otf2_check_replaceable(const char *stem, struct error *error);
+
 #endif
