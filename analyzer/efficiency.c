@@ -164,7 +164,7 @@ static bool set_replayed(const struct analysis *analysis, struct error *error)
                                     &ideal_ns, &report, error))
         return false;
     if (report.overflowed) {
-        obstacle = "more messages are in flight than --memory allows";
+        obstacle = REPLAY_OVERFLOW;
         lines_add(&run->warnings, "serialization and transfer cannot be computed: %s", obstacle);
     }
     if (obstacle) {

@@ -129,8 +129,7 @@ static bool conclude(struct trace *trace, const struct replay_report *report, st
     trace->flags |= TRACE_LINKED;
     if (report->overflowed) {
         trace->flags |= TRACE_UNCOUNTED_MESSAGES;
-        return forbid_replay(trace, "more messages are in flight or unmatched than --memory allows",
-                             error);
+        return forbid_replay(trace, REPLAY_OVERFLOW, error);
     }
     if (!report_faults(trace, report, error))
         return false;
@@ -197,6 +196,5 @@ bool link_list_messages(const struct trace *trace, message_visitor *visit, void 
     struct replay_report report;
     struct replay_model model = {.context = context, .on_message = visit};
     return replay_run(trace, &physical, &model, &report, error) &&
-           (!report.overflowed ||
-            FAIL(error, "more messages are in flight or unmatched than --memory allows"));
+           (!report.overflowed || FAIL(error, REPLAY_OVERFLOW));
 }

@@ -316,7 +316,8 @@ __attribute__((always_inline)) static inline void prefetch_next_turns(const stru
 
 static bool run_ready(struct engine *engine)
 {
-    size_t budget_bytes = 2 * trace_memory_share(engine->trace);
+    /* Two replays may run at once, and a table that grows is there twice. */
+    size_t budget_bytes = trace_memory_share(engine->trace);
     while (engine->first_ready) {
         struct runner *runner = &engine->runners[engine->first_ready - 1];
         engine->first_ready = runner->next_ready;
@@ -428,4 +429,20 @@ bool replay_share(const struct trace *trace, const struct rules *rules,
                   struct error *error)
 {
     return replay(trace, rules, model, true, report, error);
+}
+
+bool replay_is_possible(const struct trace *trace, struct error *error)
+{
+    return !trace->notes[NOTE_NO_REPLAY] || FAIL(error, "it cannot be replayed: %s",
+                                                 trace_text(trace, trace->notes[NOTE_NO_REPLAY]));
+}
+
+bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
+                     const struct replay_model *model, struct error *error)
+{
+    struct replay_report report;
+    return replay_is_possible(trace, error) &&
+           replay_run(trace, &(struct rules){RULES_CAUSAL, eager_limit_bytes}, model, &report,
+                      error) &&
+           (!report.overflowed || FAIL(error, REPLAY_OVERFLOW));
 }

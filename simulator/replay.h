@@ -61,6 +61,8 @@ struct fault {
     int64_t tag;
 };
 
+#define REPLAY_OVERFLOW "more messages are in flight or unmatched than --memory allows"
+
 struct replay_report {
     uint64_t messages;
     struct fault unmatched_sends, unmatched_receives;
@@ -81,6 +83,13 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
 bool replay_share(const struct trace *trace, const struct rules *rules,
                   const struct replay_model *model, struct replay_report *report,
                   struct error *error);
+
+/* False, with the reason, for a trace whose messages cannot be followed. */
+bool replay_is_possible(const struct trace *trace, struct error *error);
+
+/* replay_run under the causal rules, for analyses that fail if it cannot finish. */
+bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
+                     const struct replay_model *model, struct error *error);
 
 /* What these faults lead to depends on the order in which threads ran. After one of them the lead
  * replays alone, so that a crew's result is always that of one process. */

@@ -162,22 +162,6 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor, s
                (struct interval){enter_ns, step->leave_ns + clock->shift_ns}, waited_ns);
 }
 
-bool replay_is_possible(const struct trace *trace, struct error *error)
-{
-    return !trace->notes[NOTE_NO_REPLAY] || FAIL(error, "it cannot be replayed: %s",
-                                                 trace_text(trace, trace->notes[NOTE_NO_REPLAY]));
-}
-
-bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
-                     const struct replay_model *model, struct error *error)
-{
-    struct replay_report report;
-    return replay_is_possible(trace, error) &&
-           replay_run(trace, &(struct rules){RULES_CAUSAL, eager_limit_bytes}, model, &report,
-                      error) &&
-           (!report.overflowed || FAIL(error, "more messages are in flight than --memory allows"));
-}
-
 bool whatif_run(const struct trace *trace, const struct focus *focus, const struct whatif *whatif,
                 struct prediction *prediction, struct error *error)
 {

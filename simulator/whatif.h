@@ -54,11 +54,4 @@ static inline bool dependency_binds(const struct dependency *dependency, const s
            dependency->mode & MODE_SYNCHRONOUS || dependency->entry.real_ns > step->enter_ns;
 }
 
-/* False, with the reason, for a trace whose messages cannot be followed. */
-bool replay_is_possible(const struct trace *trace, struct error *error);
-
-/* replay_run under the causal rules, for analyses that fail if it cannot finish. */
-bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
-                     const struct replay_model *model, struct error *error);
-
 #endif
