@@ -57,10 +57,10 @@ static void set_total(const struct trace *trace, struct run *run, enum figure fi
     } else if (total == 0) {
         TEXT_PRINT(reason, "no burst in the window has a count of %s", name);
     } else if (coverage < LEAST_COVERAGE) {
-        TEXT_PRINT(
-            reason,
-            "counters cover only %.0f%% of useful time (record with a lower --counter-threshold)",
-            100 * coverage);
+        TEXT_PRINT(reason, "counters cover only %.0f%% of useful time%s", 100 * coverage,
+                   text_starts(trace_text(trace, trace->notes[NOTE_PRODUCER]), "poptrace")
+                       ? " (record with a lower --counter-threshold)"
+                       : "");
     } else {
         return;
     }

@@ -73,7 +73,7 @@ libformats_la_SOURCES = \
 	formats/pack/format.h \
 	formats/pack/read.c formats/pack/read.h \
 	formats/pack/write.c formats/pack/write.h \
-	formats/paraver/companions.c \
+	formats/paraver/companions.c formats/paraver/companions.h \
 	formats/paraver/header.c formats/paraver/header.h \
 	formats/paraver/labels.c formats/paraver/labels.h \
 	formats/paraver/lines.c formats/paraver/lines.h \

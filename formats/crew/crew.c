@@ -16,7 +16,7 @@ static struct {
     uint64_t *told, *heard;
     byte_array *inbox;
     bool failed; /* all know that the task under way has */
-    struct traffic traffic;
+    struct crew_traffic traffic;
     pthread_mutex_t lock; /* the lead's, over a task or a question */
 } crew = {.size = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -61,7 +61,7 @@ unsigned crew_index(void)
     return crew.index;
 }
 
-struct traffic crew_traffic(void)
+struct crew_traffic crew_traffic(void)
 {
     return crew.traffic;
 }

@@ -25,11 +25,11 @@ unsigned crew_size(void);
 unsigned crew_index(void);
 
 /* What this process has sent to others. */
-struct traffic {
+struct crew_traffic {
     uint64_t bytes, exchanges;
 };
 
-struct traffic crew_traffic(void);
+struct crew_traffic crew_traffic(void);
 
 /* The lead begins a task with crew_order, and a helper with crew_await. All then make the same
  * exchanges and end with crew_conclude. A process that fails goes straight to crew_conclude, which

@@ -230,10 +230,7 @@ bool trace_excerpt(struct trace *trace, struct interval window, bool ends_at_fin
     for (size_t i = 0; i < trace->threads.count; i++) {
         struct thread *thread = &trace->threads.items[i];
         cutting.originals[i] = *thread;
-        *thread = (struct thread){.rank = thread->rank,
-                                  .index = thread->index,
-                                  .init_leave_ns = NO_TIME,
-                                  .finalize_enter_ns = NO_TIME};
+        *thread = thread_emptied(thread);
     }
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         for (size_t fact = FACT_CHARGED_BYTES; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)

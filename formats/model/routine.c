@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *const collective_names[COLLECTIVE_COUNT] = {
+static const char *const collective_names[COLLECTIVE_CREATE] = {
     "MPI_Barrier",
     "MPI_Bcast",
     "MPI_Gather",
@@ -24,11 +24,6 @@ static const char *const collective_names[COLLECTIVE_COUNT] = {
     "MPI_Scan",
     "MPI_Exscan",
     "MPI_Reduce_scatter_block",
-    "a creation of a communicator",
-    "a release of a communicator",
-    "MPI_Init",
-    "a neighbourhood collective",
-    "a collective window or file call",
 };
 
 /* The first match counts. A name that ends in a star is a prefix. */
@@ -126,7 +121,7 @@ static uint8_t construct_of(const char *name)
 
 struct routine routine_classify(const char *name)
 {
-    if (!text_starts(name, "MPI_") && !text_starts(name, "MPIX_"))
+    if (!routine_sounds_like_mpi(name))
         return (struct routine){.role = ROLE_REGION, .construct = construct_of(name)};
     name = strchr(name, '_') + 1;
     for (size_t i = 0; i < COUNT_OF(rules); i++)
@@ -137,11 +132,6 @@ struct routine routine_classify(const char *name)
         if (names_collective(name + immediate, collective_names[i] + strlen("MPI_")))
             return (struct routine){ROLE_COLLECTIVE, (uint8_t)i, 0, immediate};
     return (struct routine){.role = ROLE_OTHER};
-}
-
-const char *collective_name(enum collective collective)
-{
-    return collective_names[collective];
 }
 
 uint64_t collective_payload(const struct op *op, uint32_t members)

@@ -37,8 +37,17 @@ struct routine {
 
 struct routine routine_classify(const char *name);
 
-/* "MPI_Bcast", or for a kind that several functions share, a description. */
-const char *collective_name(enum collective collective);
+static inline bool routine_sounds_like_mpi(const char *name)
+{
+    return strncmp(name, "MPI_", 4) == 0 || strncmp(name, "MPIX_", 5) == 0;
+}
+
+/* What to put before the name of a user's region, so that it passes for nothing else. */
+static inline const char *routine_region_prefix(const char *name)
+{
+    return !*name || routine_sounds_like_mpi(name) || strncmp(name, "poptrace:", 9) == 0 ? "region "
+                                                                                         : "";
+}
 
 static inline bool collective_spreads(unsigned collective)
 {

@@ -126,7 +126,7 @@ __attribute__((always_inline)) static inline void op_copy(void *to, const volati
 struct step {
     int64_t enter_ns, leave_ns;
     uint32_t kind;
-    uint32_t routine; /* the call or region; 0 for other kinds */
+    uint32_t routine; /* the call, region or wait; 0 if it has no name */
     uint32_t site;    /* 0 when unknown */
     uint32_t op_count;
     const struct op *ops;

@@ -38,10 +38,7 @@ void thread_clear(struct trace *trace, struct thread *thread)
         store_drop(&trace->store, &thread->blocks.items[i].chunk);
     ARRAY_FREE(&thread->blocks);
     ARRAY_FREE(&thread->off);
-    *thread = (struct thread){.rank = thread->rank,
-                              .index = thread->index,
-                              .init_leave_ns = NO_TIME,
-                              .finalize_enter_ns = NO_TIME};
+    *thread = thread_emptied(thread);
 }
 
 void trace_free(struct trace *trace)

@@ -174,6 +174,15 @@ size_t trace_memory_share(const struct trace *trace);
 /* How many steps a block may have, so that one block of every thread fits in a share. */
 uint32_t trace_block_steps(const struct trace *trace);
 
+/* The same thread without steps. */
+static inline struct thread thread_emptied(const struct thread *thread)
+{
+    return (struct thread){.rank = thread->rank,
+                           .index = thread->index,
+                           .init_leave_ns = NO_TIME,
+                           .finalize_enter_ns = NO_TIME};
+}
+
 /* Drops its steps. */
 void thread_clear(struct trace *trace, struct thread *thread);
 

@@ -166,6 +166,7 @@ static void write_region(struct writer *writer, uint32_t id, const char *text, O
            file, 0, 0);
 }
 
+/* Routine 0 stands for the MPI calls whose names are not known. */
 static void write_regions(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
@@ -181,7 +182,8 @@ static void write_regions(struct writer *writer)
                          *name == 'p' ? OTF2_PARADIGM_PTHREAD : OTF2_PARADIGM_OPENMP);
         else
             write_region(writer, FIRST_ROUTINE_REGION + i, name, region_role(routine),
-                         routine->role == ROLE_REGION ? OTF2_PARADIGM_USER : OTF2_PARADIGM_MPI);
+                         i && routine->role == ROLE_REGION ? OTF2_PARADIGM_USER
+                                                           : OTF2_PARADIGM_MPI);
     }
 }
 

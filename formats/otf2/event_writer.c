@@ -128,14 +128,23 @@ static void attach_mode(struct event_writer *writer, const struct step *step, co
         ATTACH(writer, Uint8, ATTRIBUTE_MODE, mode);
 }
 
-/* Leaves the last op that has no record in the attribute list, for the event that ends the step. */
+static void write_carrier(struct event_writer *writer, const struct op *op)
+{
+    if (op) {
+        describe(writer, op);
+        WRITE(writer, ParameterUnsignedInt, writer->now, CARRIER_PARAMETER, 0);
+    }
+}
+
+/* Leaves the last op that has no record in the attribute list, for the event that ends the step.
+ * Where measurement is off, posts keep their places among those that were skipped. */
 static void write_ops(struct event_writer *writer, const struct step *step)
 {
     const struct op *end = step->ops + step->op_count;
-    bool flushes = false;
+    bool flushes = false, in_order = step->kind == STEP_OFF;
     for (const struct op *op = step->ops; op < end; op++) {
         flushes |= op->kind == OP_FLUSH;
-        if (has_record(op) && belongs_at_entry(op)) {
+        if (has_record(op) && belongs_at_entry(op) && !in_order) {
             attach_mode(writer, step, op);
             write_post(writer, op);
         } else if (op->kind == OP_COLLECTIVE && has_record(op)) {
@@ -152,11 +161,13 @@ static void write_ops(struct event_writer *writer, const struct step *step)
     const struct op *carried = NULL;
     for (const struct op *op = step->ops; op < end; op++) {
         if (!has_record(op)) {
-            if (carried) {
-                describe(writer, carried);
-                WRITE(writer, ParameterUnsignedInt, writer->now, CARRIER_PARAMETER, 0);
-            }
+            write_carrier(writer, carried);
             carried = op;
+        } else if (belongs_at_entry(op) && in_order) {
+            write_carrier(writer, carried);
+            carried = NULL;
+            attach_mode(writer, step, op);
+            write_post(writer, op);
         } else if (!belongs_at_entry(op) && op->kind != OP_FLUSH) {
             attach_mode(writer, step, op);
             write_end(writer, op);

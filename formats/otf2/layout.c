@@ -185,27 +185,40 @@ static bool read_notes(const struct catalogue *catalogue, struct trace *trace)
     return true;
 }
 
+/* The name decides what is MPI, unless the producer says that a user or a compiler gave it. EZTrace
+ * calls all its regions the user's. */
+static struct region_meaning meaning_of_region(struct trace *trace, const char *name,
+                                               OTF2_Paradigm paradigm, bool tells_mpi)
+{
+    uint32_t kind = (uint32_t)index_of(dialect_regions, STEP_KIND_COUNT, name);
+    if (kind != STEP_KIND_COUNT)
+        return (struct region_meaning){0, kind};
+    bool users =
+        paradigm == OTF2_PARADIGM_COMPILER || (paradigm == OTF2_PARADIGM_USER && tells_mpi);
+    if (*name ? routine_sounds_like_mpi(name) && !users : paradigm == OTF2_PARADIGM_MPI)
+        return (struct region_meaning){trace_add_routine(trace, name), STEP_CALL};
+    char renamed[1024];
+    const char *prefix = routine_region_prefix(name);
+    TEXT_PRINT(renamed, "%s%s", prefix, name);
+    uint32_t routine = trace_add_routine(trace, *prefix ? renamed : name);
+    bool waits = routine != NO_ID && trace->routines.items[routine].construct == CONSTRUCT_WAIT;
+    return (struct region_meaning){routine, waits ? STEP_IDLE : STEP_ENTER};
+}
+
 static bool map_regions(struct layout *layout, struct trace *trace)
 {
     const struct definition *region;
+    bool tells_mpi = false;
     FOR_EACH(region, &layout->catalogue, DEFINES_REGION)
     {
-        const char *name = name_of(&layout->catalogue, region);
-        struct region_meaning meaning = {
-            0, (uint32_t)index_of(dialect_regions, STEP_KIND_COUNT, name)};
-        if (meaning.kind == STEP_KIND_COUNT) {
-            meaning.routine = trace_add_routine(trace, name);
-            if (meaning.routine == NO_ID)
-                return false;
-            /* The name decides, unless the producer says that a user or a compiler gave it. */
-            bool mpi = trace->routines.items[meaning.routine].role != ROLE_REGION &&
-                       region->type != OTF2_PARADIGM_COMPILER;
-            meaning.kind = mpi ? STEP_CALL
-                           : trace->routines.items[meaning.routine].construct == CONSTRUCT_WAIT
-                               ? STEP_IDLE
-                               : STEP_ENTER;
-        }
-        if (!id_table_put(&layout->regions, region->id, (uint32_t)layout->meanings.count) ||
+        tells_mpi |= region->type == OTF2_PARADIGM_MPI;
+    }
+    FOR_EACH(region, &layout->catalogue, DEFINES_REGION)
+    {
+        struct region_meaning meaning = meaning_of_region(
+            trace, name_of(&layout->catalogue, region), (OTF2_Paradigm)region->type, tells_mpi);
+        if (meaning.routine == NO_ID ||
+            !id_table_put(&layout->regions, region->id, (uint32_t)layout->meanings.count) ||
             !ARRAY_PUSH(&layout->meanings, meaning))
             return false;
     }

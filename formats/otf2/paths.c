@@ -13,7 +13,15 @@ static int names_definitions(const struct dirent *entry)
     return text_ends(entry->d_name, ".def") && entry->d_name[0] != '.';
 }
 
-/* The definitions with the anchor's stem, in any case, or else the only ones in its folder. */
+static bool has_anchor(const char *folder, const char *definitions)
+{
+    char anchor[PATH_MAX];
+    TEXT_PRINT(anchor, "%.*s.otf2", (int)strlen(definitions) - 4, definitions);
+    return path_exists_in(folder, anchor);
+}
+
+/* The definitions with the anchor's stem, in any case, or else the only ones in its folder, unless
+ * they are another archive's. */
 static void search_definitions(struct archive_paths *paths, const char *anchor)
 {
     char folder[PATH_MAX], wanted[PATH_MAX];
@@ -22,7 +30,8 @@ static void search_definitions(struct archive_paths *paths, const char *anchor)
     TEXT_PRINT(wanted, "%s", path_name(paths->definitions));
     int count = scandir(folder, &entries, names_definitions, alphasort);
     for (int i = 0; i < count; i++) {
-        if ((count == 1 || strcasecmp(entries[i]->d_name, wanted) == 0) &&
+        bool orphaned = count == 1 && !has_anchor(folder, entries[i]->d_name);
+        if ((orphaned || strcasecmp(entries[i]->d_name, wanted) == 0) &&
             path_join(paths->definitions, folder, entries[i]->d_name))
             TEXT_PRINT(paths->events, "%.*s", (int)strlen(paths->definitions) - 4,
                        paths->definitions);

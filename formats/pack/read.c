@@ -189,10 +189,7 @@ static bool recut_thread(void *context, size_t index, unsigned worker, struct er
     if (!spread_owns(trace, thread->rank))
         return true;
 
-    *thread = (struct thread){.rank = original.rank,
-                              .index = original.index,
-                              .init_leave_ns = NO_TIME,
-                              .finalize_enter_ns = NO_TIME};
+    *thread = thread_emptied(&original);
     struct cursor cursor;
     struct encoder encoder;
     cursor_open(&cursor, trace, &original, error);

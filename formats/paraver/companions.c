@@ -1,5 +1,4 @@
-/* The .pcf and .row files, and the numbering that they share with the records. */
-#include "formats/paraver/write.h"
+#include "formats/paraver/companions.h"
 
 #include "formats/base/text.h"
 #include "formats/base/utf8.h"

@@ -32,6 +32,13 @@ static void function_name(const char *label, char *name, size_t size)
         text_print(name, size, "%s", whole);
 }
 
+static void user_function_name(const char *label, char *name, size_t size)
+{
+    char plain[1024];
+    function_name(label, plain, sizeof plain);
+    text_print(name, size, "%s%s", routine_region_prefix(plain), plain);
+}
+
 uint32_t meaning_of_call(struct scan *scan, uint64_t type, uint64_t value)
 {
     uint32_t known = recall(scan, type, value);
@@ -48,7 +55,7 @@ uint32_t meaning_of_call(struct scan *scan, uint64_t type, uint64_t value)
     else if (type == TYPE_PARALLEL_LINE)
         TEXT_PRINT(name, "!$omp body @place %" PRIu64, value);
     else if (type == TYPE_USER_FUNCTION && label)
-        function_name(label, name, sizeof name);
+        user_function_name(label, name, sizeof name);
     else if (type == TYPE_USER_FUNCTION)
         TEXT_PRINT(name, "function %" PRIu64, value);
     else if ((label && routine_classify(label).role != ROLE_REGION) ||

@@ -4,9 +4,9 @@
 #include "formats/base/quantity.h"
 #include "formats/base/text.h"
 #include "formats/model/wire.h"
+#include "formats/paraver/companions.h"
 #include "formats/paraver/timeline.h"
 #include "formats/paraver/vocabulary.h"
-#include "formats/paraver/write.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -61,9 +61,11 @@ static bool scan_file(struct reading *reading, struct error *error)
     bool scanned = scan_lines(reading, lines, error);
     enum lines_end end = lines_close(lines, error);
     const struct scan *scan = &reading->scan;
-    /* A file that is cut at a line end shows only by not reaching the duration that it declares. */
+    /* A file that is cut at a line end shows only by not reaching the duration that it declares. A
+     * filter may have taken the very last records. */
+    int64_t slack_ns = scan->edited ? scan->header.duration_ns / 100 : 0;
     reading->source.cut |=
-        end == LINES_CUT || (scan->reached_ns < scan->header.duration_ns && !scan->edited);
+        end == LINES_CUT || scan->reached_ns < scan->header.duration_ns - slack_ns;
     reading->source.end_ns = reading->source.cut
                                  ? MINIMUM(scan->last_ns, scan->header.duration_ns)
                                  : MAXIMUM(scan->header.duration_ns, scan->reached_ns);
@@ -195,6 +197,53 @@ static bool lacks_an_end(const struct reading *reading)
     return lacks;
 }
 
+/* Otherwise a counter that a reading lacks is a zero that Extrae left out. */
+static bool counter_sets_take_turns(const struct scan *scan)
+{
+    return (scan->counter_sets & (scan->counter_sets - 1)) != 0;
+}
+
+static void note_changing_counters(const struct reading *reading)
+{
+    struct trace *trace = reading->trace;
+    uint32_t partial = reading->source.counters_read & reading->source.counters_missed;
+    char list[512] = "";
+    for (size_t i = 0; i < trace->counters.count; i++)
+        if (partial >> i & 1)
+            text_print(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? ", " : "",
+                       names_text(&trace->counters, i));
+    if (partial)
+        trace_warn(trace,
+                   "the set of counters changes during the run, so some bursts lack these: %s",
+                   list);
+    trace->flags |= partial & reading->source.needed_counters ? TRACE_SAMPLED_COUNTERS : 0;
+}
+
+static bool note_omissions(const struct reading *reading, struct error *error)
+{
+    static const char reason[] = "the file has sends and receives, but no communication records";
+    struct trace *trace = reading->trace;
+    const struct scan *scan = &reading->scan;
+    if (counter_sets_take_turns(scan))
+        note_changing_counters(reading);
+    if (scan->loose_collectives)
+        trace_warn(trace,
+                   "Paraver files do not say whom a non-blocking or neighbourhood collective waits "
+                   "for; in %" PRIu64
+                   " such call%s, waiting counts as transfer and not as serialization",
+                   scan->loose_collectives, plural(scan->loose_collectives));
+    if (!scan->calls_messages || scan->messages || trace->ranks.count == 1)
+        return true;
+    trace_warn(trace, "serialization and transfer cannot be computed: %s", reason);
+    return trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], reason) || FAIL_MEMORY(error);
+}
+
+static uint32_t counter_bit(const struct trace *trace, const char *name)
+{
+    uint32_t counter = names_find(&trace->counters, name);
+    return counter < MAX_COUNTERS ? 1U << counter : 0;
+}
+
 static bool build(struct reading *reading, struct error *error)
 {
     struct trace *trace = reading->trace;
@@ -214,6 +263,9 @@ static bool build(struct reading *reading, struct error *error)
                      100.0 * (double)source->end_ns / (double)MAXIMUM(scan->header.duration_ns, 1));
     if (scan->damage.text[0])
         TRACE_DAMAGE(trace, "%s: %s", source->name, scan->damage.text);
+    if (counter_sets_take_turns(scan))
+        source->needed_counters =
+            counter_bit(trace, COUNTER_INSTRUCTIONS) | counter_bit(trace, COUNTER_CYCLES);
     source->end_counters = calloc(trace->resources.jobs, sizeof *source->end_counters);
     progress_stage("sorting", scan->records);
     if (!(source->end_counters || FAIL_MEMORY(error)) ||
@@ -223,7 +275,7 @@ static bool build(struct reading *reading, struct error *error)
     if (lacks_an_end(reading) && !source->cut)
         TRACE_DAMAGE(trace, "%s ends before every rank has reached MPI_Finalize", source->name);
     trace->span = (struct interval){0, MAXIMUM(source->end_ns, trace->span.to_ns)};
-    return true;
+    return note_omissions(reading, error);
 }
 
 bool paraver_read(const char *path, struct trace *trace, struct error *error)

@@ -137,6 +137,9 @@ static bool add_call(struct scan *scan, struct event_line *line, uint64_t type, 
     if (kind->role == ROLE_COLLECTIVE && !kind->immediate &&
         kind->collective != COLLECTIVE_NEIGHBOUR)
         line->collective_routine = routine + 1;
+    else
+        scan->loose_collectives += kind->role == ROLE_COLLECTIVE;
+    scan->calls_messages |= kind->role == ROLE_MESSAGE;
     return ADD(scan, line->subject.lane, line->time_ns, RECORD_CALL, error,
                value ? routine + 1U : 0);
 }
@@ -166,6 +169,8 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
         *parts[type - TYPE_SENT_BYTES] = value;
     if (type == TYPE_CALLER || type == TYPE_CALLER_LINE)
         *(type == TYPE_CALLER ? &line->caller : &line->caller_line) = value;
+    if (type == TYPE_COUNTER_SET)
+        scan->counter_sets |= UINT64_C(1) << value % 64;
     if (type != TYPE_FLUSH)
         return true;
     line->counters = NULL;
@@ -271,7 +276,8 @@ static bool scan_message(struct scan *scan, const char *at, uint64_t line, struc
     bool is_mpi = sender.lane != SIZE_MAX && receiver.lane != SIZE_MAX &&
                   sender.application == receiver.application &&
                   (sender.task != receiver.task || sender.lane == receiver.lane);
-    if (scan->own || !is_mpi || MAXIMUM(times.send_ns, received_ns) > scan->header.duration_ns)
+    bool outside = scan->edited && MAXIMUM(times.send_ns, received_ns) > scan->header.duration_ns;
+    if (scan->own || !is_mpi || outside)
         return true;
     tag &= INT32_MAX;
     times.post_ns = MINIMUM(times.post_ns, received_ns);

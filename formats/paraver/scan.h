@@ -51,6 +51,9 @@ struct scan {
     ARRAY(struct channel_lane) channel_lanes;
     uint32_t most_lanes;
     uint64_t messages;
+    uint64_t counter_sets;      /* a bit for each that was switched on */
+    bool calls_messages;        /* some call sends or receives */
+    uint64_t loose_collectives; /* calls whose partners or ends the file does not give */
 
     byte_array own_definitions;
     bool edited;                 /* Paraver's cutter or filter made it */

@@ -17,7 +17,9 @@ struct timeline {
     int64_t flush_ns;
     struct step step; /* under way; its kind is RUNNING in a burst */
     struct spool_record collective;
-    bool has_collective, counted;
+    bool has_collective;
+    uint32_t counted;      /* a bit for each counter that the burst under way has */
+    uint32_t read, missed; /* and that any had, or lacked */
     uint64_t *counters, step_counters[MAX_COUNTERS];
     id_array regions;
 };
@@ -91,17 +93,28 @@ static bool close_step(struct timeline *timeline, int64_t now_ns)
     return added;
 }
 
+/* Gives the counters of the burst that ends, or NULL. */
+static const uint64_t *take_counters(struct timeline *timeline)
+{
+    if (!timeline->counted)
+        return NULL;
+    size_t size = timeline->load->trace->counters.count * sizeof *timeline->counters;
+    bool usable = !(timeline->source->needed_counters & ~timeline->counted);
+    memcpy(timeline->step_counters, timeline->counters, size);
+    memset(timeline->counters, 0, size);
+    timeline->read |= timeline->counted;
+    timeline->missed |= ~timeline->counted;
+    timeline->counted = 0;
+    return usable ? timeline->step_counters : NULL;
+}
+
 static bool open_step(struct timeline *timeline, uint32_t kind, uint32_t routine, int64_t now_ns)
 {
     if (!close_step(timeline, now_ns))
         return false;
     timeline->step = (struct step){.enter_ns = now_ns, .kind = kind, .routine = routine};
-    if (timeline->counted && kind != RUNNING) {
-        size_t size = timeline->load->trace->counters.count * sizeof *timeline->counters;
-        timeline->step.counters = memcpy(timeline->step_counters, timeline->counters, size);
-        memset(timeline->counters, 0, size);
-        timeline->counted = false;
-    }
+    if (kind != RUNNING)
+        timeline->step.counters = take_counters(timeline);
     return true;
 }
 
@@ -182,7 +195,7 @@ static void add_counters(struct timeline *timeline, const struct spool_record *r
 {
     for (uint32_t i = 0; timeline->step.kind == RUNNING && i + 1 < record->count; i += 2) {
         timeline->counters[record->values[i]] += record->values[i + 1];
-        timeline->counted = true;
+        timeline->counted |= 1U << record->values[i];
     }
 }
 
@@ -269,6 +282,13 @@ static bool take_instant(struct timeline *timeline)
            close_step(timeline, now_ns) && follow_state(timeline, now_ns);
 }
 
+/* They must outlive the timeline. */
+static void keep_end_counters(const struct timeline *timeline, const uint64_t *counters)
+{
+    timeline->load->end_counters =
+        counters ? memcpy(timeline->counters, counters, sizeof timeline->step_counters) : NULL;
+}
+
 static bool finish(struct timeline *timeline)
 {
     struct thread_load *load = timeline->load;
@@ -277,20 +297,19 @@ static bool finish(struct timeline *timeline)
     /* Events after the last state do not lengthen the thread. */
     if (timeline->in_gap && timeline->step.kind == STEP_IDLE) {
         load->end_ns = timeline->step.enter_ns;
-        load->end_counters = timeline->step.counters
-                                 ? memcpy(timeline->counters, timeline->step_counters,
-                                          sizeof timeline->step_counters)
-                                 : NULL;
+        keep_end_counters(timeline, timeline->step.counters);
         return true;
     }
     load->end_ns = MAXIMUM(load->end_ns, MINIMUM(timeline->state_end_ns, timeline->source->end_ns));
-    load->end_counters = timeline->counted ? timeline->counters : NULL;
-    return close_step(timeline, load->end_ns);
+    if (!close_step(timeline, load->end_ns))
+        return false;
+    keep_end_counters(timeline, take_counters(timeline));
+    return true;
 }
 
 bool timeline_read(void *context, struct thread_load *load)
 {
-    const struct timeline_source *source = context;
+    struct timeline_source *source = context;
     struct timeline timeline = {
         .source = source,
         .load = load,
@@ -316,6 +335,8 @@ bool timeline_read(void *context, struct thread_load *load)
     }
     read = spool_close(&reader) && read && finish(&timeline);
     load->cut = source->cut;
+    source->counters_read |= timeline.read;
+    source->counters_missed |= timeline.missed;
     ARRAY_FREE(&timeline.group);
     ARRAY_FREE(&timeline.regions);
     return read;

@@ -14,6 +14,10 @@ struct timeline_source {
     bool cut;
     uint64_t (*end_counters)[MAX_COUNTERS]; /* per worker */
     const uint8_t *own_counters;            /* the trace's counter for each of the scan's */
+    /* A bit per counter: those without which a burst is uncounted, and those that some counted
+     * burst had or lacked. */
+    uint32_t needed_counters;
+    _Atomic uint32_t counters_read, counters_missed;
 };
 
 /* Both are thread_readers of a timeline_source: from Extrae's records, and from our own events. */

@@ -5,6 +5,7 @@
 #include "formats/model/cursor.h"
 #include "formats/model/spool.h"
 #include "formats/model/wire.h"
+#include "formats/paraver/companions.h"
 #include "formats/paraver/vocabulary.h"
 
 #include <errno.h>

@@ -8,16 +8,4 @@
 bool paraver_write(const struct trace *trace, message_lister *list_messages,
                    const struct staging *staging, const char *name, struct error *error);
 
-/* The event types and values under which a trace's counters and calls are written. */
-uint64_t paraver_counter_type(const struct trace *trace, size_t counter);
-uint64_t paraver_routine_type(const struct trace *trace, uint32_t routine);
-uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine);
-
-/* Numbers the nodes from 1 in the order of their first ranks; `node_of_text` has a place per text.
- */
-uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text);
-
-bool paraver_write_companions(const struct trace *trace, const uint32_t *node_of_text,
-                              const struct staging *staging, const char *name, struct error *error);
-
 #endif

@@ -40,6 +40,13 @@ class Convert(tools.Case):
             for key in "runtime_s", "useful_total_s", "load_balance":
                 self.assertEqual(figures[key], expected[key])
 
+    def test_an_excerpt_is_matched_alike_in_every_format(self):
+        for seed in range(1, 9):
+            self.random(f"run{seed}", seed, 200)
+            for extension in "poppack", "otf2":
+                self.poptrace("convert", f"run{seed}", "--window", "1ms:2ms", "-o", f"part{seed}.{extension}")
+            self.assertEqual({**self.analyze(f"part{seed}.otf2"), "trace": ""}, {**self.analyze(f"part{seed}.poppack"), "trace": ""})
+
     def test_perfetto_gets_calls_and_arrows(self):
         self.poptrace("convert", self.script("run", tools.SMALL_RUN), "-o", "run.json")
         events = json.loads(pathlib.Path("run.json").read_text())["traceEvents"]
@@ -54,6 +61,17 @@ class Convert(tools.Case):
         self.refuse(["convert", "run", "-o", "run.poppack"], "--force")
         self.poptrace("convert", "run.poppack", "-o", "run.poppack", "--force")
         self.assert_same_factors(self.analyze("run.poppack"), self.analyze("run"))
+
+    def test_force_replaces_one_trace_and_nothing_else(self):
+        self.script("run", tools.SMALL_RUN)
+        self.poptrace("convert", "run", "-o", "a.prv.gz")
+        self.refuse(["convert", "a.prv.gz", "-o", "a.prv", "--force"], "share its .pcf and .row with a.prv.gz")
+        pathlib.Path("b.def").write_text("mine")
+        self.refuse(["convert", "run", "-o", "b.otf2", "--force"], "b.def exists")
+        for _ in range(2):
+            self.poptrace("convert", "run", "-o", "c.otf2", "--force")
+        pathlib.Path("c/notes.txt").write_text("mine")
+        self.refuse(["convert", "run", "-o", "c.otf2", "--force"], "it holds notes.txt")
 
     def test_a_failed_write_leaves_nothing(self):
         self.random("run", 1, 3000)

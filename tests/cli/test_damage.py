@@ -41,6 +41,11 @@ class Damage(tools.Case):
         pathlib.Path("run/traces/1.def").unlink()
         self.assertTrue(self.assert_noticed("run", "1.def"))
 
+    def test_an_archive_without_definitions_is_not_taken_for_its_neighbour(self):
+        self.poptrace("convert", self.script("small", tools.SMALL_RUN), "-o", "run/other.otf2")
+        pathlib.Path("run/other.def").unlink()
+        self.refuse(["analyze", "run/other.otf2"], "other.def")
+
     def test_an_event_file_cut_anywhere(self):
         events = pathlib.Path("run/traces/1.evt")
         self.assertGreater(self.cut_everywhere(events, "run"), 50)

@@ -3,6 +3,7 @@
 #include "formats/base/loader.h"
 #include "formats/base/names.h"
 #include "formats/base/text.h"
+#include "formats/model/routine.h"
 #include "tracer/core/function_names.h"
 #include "tracer/core/thread.h"
 
@@ -18,16 +19,10 @@ static struct names region_names;
 static id_array routine_of_name;
 static bool too_many;
 
-/* A name like MPI's would pass for an MPI call in the archive. */
 static uint32_t define(const char *given)
 {
     char name[LONGEST_NAME + 1];
-    TEXT_PRINT(name, "%s%s",
-               text_starts(given, "MPI_") || text_starts(given, "MPIX_") ||
-                       text_starts(given, "poptrace:")
-                   ? "region "
-                   : "",
-               given);
+    TEXT_PRINT(name, "%s%s", routine_region_prefix(given), given);
     pthread_mutex_lock(&recorder.definitions);
     uint32_t id = region_names.count < MOST_REGIONS ? names_add(&region_names, name)
                                                     : names_find(&region_names, name),

@@ -1,0 +1,20 @@
+/* The .pcf and .row files, and the numbering that they share with the records. */
+#ifndef FORMATS_PARAVER_COMPANIONS_H
+#define FORMATS_PARAVER_COMPANIONS_H
+
+#include "formats/base/staging.h"
+#include "formats/model/trace.h"
+
+/* The event types and values under which a trace's counters and calls are written. */
+uint64_t paraver_counter_type(const struct trace *trace, size_t counter);
+uint64_t paraver_routine_type(const struct trace *trace, uint32_t routine);
+uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine);
+
+/* Numbers the nodes from 1 in the order of their first ranks; `node_of_text` has a place per text.
+ */
+uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text);
+
+bool paraver_write_companions(const struct trace *trace, const uint32_t *node_of_text,
+                              const struct staging *staging, const char *name, struct error *error);
+
+#endif
