@@ -6,7 +6,9 @@ libanalyzer_la_SOURCES = \
 	analyzer/beats.c analyzer/beats.h \
 	analyzer/call_paths.c analyzer/call_paths.h \
 	analyzer/compare/comparison.c analyzer/compare/comparison.h \
+	analyzer/compare/footing.c analyzer/compare/footing.h \
 	analyzer/compare/side.c analyzer/compare/side.h \
+	analyzer/compare/thresholds.c analyzer/compare/thresholds.h \
 	analyzer/counters.c analyzer/counters.h \
 	analyzer/efficiency.c analyzer/efficiency.h \
 	analyzer/expression.c analyzer/expression.h \

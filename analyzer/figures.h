@@ -144,6 +144,7 @@ struct series {
     enum scaling scaling;
     bool scaling_was_guessed;
     enum model model;
+    char options[512]; /* those that decide what the figures mean, as they are typed */
     struct roof roof;
     struct names titles;           /* one per run, all different */
     struct projection *projection; /* a study's, or NULL */
@@ -152,6 +153,17 @@ struct series {
 bool run_init(struct run *run, const char *trace);
 void run_free(struct run *run);
 void series_free(struct series *series);
+
+/* How long a stretch the events cover: less than the runtime past --max-size. */
+static inline double events_span_s(const double *values)
+{
+    return fmin(values[FIGURE_REPLAYED], values[FIGURE_RUNTIME]);
+}
+
+static inline bool events_stop_early(const double *values)
+{
+    return events_span_s(values) < values[FIGURE_RUNTIME];
+}
 
 void run_withhold(struct run *run, enum figure figure, const char *reason);
 

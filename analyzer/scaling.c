@@ -13,12 +13,8 @@ static void sort_by_threads(struct series *series)
     }
 }
 
-static enum scaling guess_scaling(const struct series *series)
+enum scaling scaling_guess(const double *small, const double *large)
 {
-    size_t last = series->count - 1;
-    while (last > 0 && series->items[last].partial)
-        last--;
-    const double *small = series->items[0].values, *large = series->items[last].values;
     double growth = large[FIGURE_INSTRUCTIONS] / small[FIGURE_INSTRUCTIONS];
     if (isnan(growth))
         growth = large[FIGURE_USEFUL_TOTAL] / small[FIGURE_USEFUL_TOTAL];
@@ -39,7 +35,7 @@ static void set_quotient(struct run *run, enum figure figure, enum figure source
     run_withhold(run, figure, reason ? reason : "a run has no useful time in the window");
 }
 
-static void compare(struct run *run, const struct run *reference, enum scaling scaling)
+void scaling_relate(struct run *run, const struct run *reference, enum scaling scaling)
 {
     double factor = scaling == SCALING_WEAK
                         ? run->values[FIGURE_THREADS] / reference->values[FIGURE_THREADS]
@@ -80,7 +76,12 @@ void scaling_analyze(struct series *series, enum scaling scaling)
     sort_by_threads(series);
     complete_thread_factors(series);
     series->scaling_was_guessed = scaling == SCALING_AUTO;
-    series->scaling = scaling == SCALING_AUTO ? guess_scaling(series) : scaling;
+    size_t last = series->count - 1;
+    while (last > 0 && series->items[last].partial)
+        last--;
+    series->scaling = scaling == SCALING_AUTO
+                          ? scaling_guess(series->items[0].values, series->items[last].values)
+                          : scaling;
     for (size_t i = 0; i < series->count; i++)
-        compare(&series->items[i], &series->items[0], series->scaling);
+        scaling_relate(&series->items[i], &series->items[0], series->scaling);
 }

@@ -7,4 +7,8 @@
 /* Sorts the runs by threads, and resolves SCALING_AUTO. */
 void scaling_analyze(struct series *series, enum scaling scaling);
 
+/* Its two steps: from the figures of two runs, and for one run. */
+enum scaling scaling_guess(const double *small, const double *large);
+void scaling_relate(struct run *run, const struct run *reference, enum scaling scaling);
+
 #endif

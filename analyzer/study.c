@@ -18,6 +18,7 @@
 #include "formats/open.h"
 #include "simulator/link.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define ALLOCATE(pointer, error) (((pointer) = calloc(1, sizeof *(pointer))) || FAIL_MEMORY(error))
@@ -236,6 +237,22 @@ static bool finish_findings(struct study *study, struct error *error)
     return true;
 }
 
+void study_describe(const struct study_request *request, char *text, size_t size)
+{
+    static const char *const windows[] = {"", " --window all", " --window auto",
+                                          " --window FROM:TO"};
+    const struct analysis_settings *analysis = &request->analysis;
+    char words[512], limit[48] = "";
+    if (analysis->rules.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES)
+        TEXT_PRINT(limit, " --eager-limit %" PRIu64, analysis->rules.eager_limit_bytes);
+    TEXT_PRINT(words, "%s%s%s%s%s%s", windows[analysis->window.kind],
+               analysis->rules.set == RULES_DIMEMAS ? " --ideal dimemas" : "", limit,
+               request->model == MODEL_ADDITIVE ? " --model additive" : "",
+               analysis->window.region ? " --region " : "",
+               analysis->window.region ? analysis->window.region : "");
+    text_print(text, size, "%s", words + (*words == ' '));
+}
+
 bool study_run(struct study *study, const struct study_request *request, char *const *paths,
                size_t count, struct error *error)
 {
@@ -264,6 +281,7 @@ bool study_run(struct study *study, const struct study_request *request, char *c
            projection_make(series, request->projected_ranks, series->projection, error))))
         return false;
     series->model = request->model;
+    study_describe(request, series->options, sizeof series->options);
     series->roof = request->roof;
     for (size_t i = 0;
          series->model == MODEL_ADDITIVE && i < series->count + (series->projection != NULL); i++)

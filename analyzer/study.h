@@ -46,6 +46,9 @@ bool study_run(struct study *study, const struct study_request *request, char *c
                size_t count, struct error *error);
 void study_free(struct study *study);
 
+/* The options that decide what the figures mean, as they are typed; empty for the defaults. */
+void study_describe(const struct study_request *request, char *text, size_t size);
+
 /* Valid until another is asked for. */
 struct trace *study_trace(struct study *study, const char *path, struct error *error);
 

@@ -1,18 +1,11 @@
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/present.h"
-#include "analyzer/compare/comparison.h"
+#include "analyzer/compare/footing.h"
+#include "analyzer/compare/thresholds.h"
 #include "analyzer/pages/pages.h"
 
 static struct threshold thresholds[32];
 static size_t threshold_count;
-
-static bool is_figure(const char *key)
-{
-    size_t figure = 0;
-    while (figure < FIGURE_COUNT && strcmp(figure_names[figure].key, key) != 0)
-        figure++;
-    return figure < FIGURE_COUNT || strcmp(key, "core_hours") == 0;
-}
 
 static bool parse_threshold(const char *text, bool is_drop)
 {
@@ -21,12 +14,15 @@ static bool parse_threshold(const char *text, bool is_drop)
     struct threshold *threshold = &thresholds[threshold_count++];
     const char *value = option_split(text, '=', threshold->key, sizeof threshold->key);
     threshold->is_drop = is_drop;
-    if (value ? !is_figure(threshold->key) : !is_drop)
+    const struct figure_name *figure = value ? comparison_figure(threshold->key) : NULL;
+    if (value ? !figure : !is_drop)
         return false;
     /* A factor of 80 would be a check that always fails. */
-    bool is_share = is_drop || strstr(threshold->key, "efficiency") ||
-                    strstr(threshold->key, "balance") || strstr(threshold->key, "scalability");
-    return (is_share ? share_option : factor_option).parse(value ? value : text, &threshold->value);
+    if (is_drop || figure->unit == UNIT_EFFICIENCY)
+        return share_option.parse(value ? value : text, &threshold->value);
+    char *end;
+    threshold->value = strtod(value, &end);
+    return !*end && threshold->value > 0 && isfinite(threshold->value);
 }
 
 static bool parse_below(const char *text, void *target)
@@ -42,9 +38,10 @@ static bool parse_drop(const char *text, void *target)
 }
 
 static const struct option_kind below_option = {
-    "a key of the JSON and a value, as in parallel_efficiency=0.8", parse_below};
-static const struct option_kind drop_option = {"a share such as 5%, or runtime_s=5% for one figure",
-                                               parse_drop};
+    "the key of a factor, ipc or flop_per_s and a value, as in parallel_efficiency=0.8",
+    parse_below};
+static const struct option_kind drop_option = {
+    "a share such as 5%, or runtime_s=5% for one of the figures that it compares", parse_drop};
 
 static const struct option_spec own_options[] = {
     {"fail-below", "KEY=VALUE",
@@ -60,13 +57,14 @@ static bool compare(struct options *options, struct side sides[2], struct compar
     options->study.parts = PART_PHASES;
     if (!side_load(&sides[0], options->operands[0], &options->study, error) ||
         !side_load(&sides[1], options->operands[1], &options->study, error) ||
+        !footing_level(&sides[0], &sides[1], options->study.scaling, error) ||
         !comparison_make(&sides[0], &sides[1], comparison, error))
         return false;
     for (size_t side = 0; side < 2; side++)
         for (size_t i = 0; i < sides[side].warnings.count; i++)
             lines_add(&comparison->warnings, "%s", names_text(&sides[side].warnings, i));
     for (size_t i = 0; i < threshold_count; i++)
-        if (!comparison_check(comparison, &thresholds[i], crossings, error))
+        if (!threshold_check(&thresholds[i], comparison, crossings, error))
             return false;
     console_warn_all("compare", &comparison->warnings);
     struct page page;

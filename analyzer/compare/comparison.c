@@ -7,8 +7,49 @@
 /* The runs of one side that have one size. */
 struct batch {
     const struct side *side;
-    const double *size; /* the values of one of them */
+    const struct outcome *like; /* a run of that size */
 };
+
+/* What is set side by side. */
+struct pairing {
+    struct batch old, fresh;
+    bool paired;    /* the old side has runs for it */
+    bool of_series; /* the sides have several sizes in common */
+    bool alike;     /* all cover the same part of the run, so that totals can be compared */
+};
+
+/* FIGURE_COUNT stands for core-hours. */
+static const struct {
+    enum figure figure;
+    int direction;
+    bool is_total;
+} amounts[] = {{FIGURE_RUNTIME, -1, true},      {FIGURE_PERIOD, -1, false},
+               {FIGURE_COUNT, -1, true},        {FIGURE_ENERGY, -1, true},
+               {FIGURE_USEFUL_TOTAL, -1, true}, {FIGURE_IPC, 1, false},
+               {FIGURE_FLOP_RATE, 1, false},    {FIGURE_RESIDENT, -1, false}};
+
+enum { COMPARED = COUNT_OF(amounts) + FIGURE_FREQUENCY_SCALABILITY + 1 - FIGURE_GLOBAL };
+
+/* The amounts, and then the factors. */
+static enum figure compared_figure(size_t index)
+{
+    return index < COUNT_OF(amounts) ? amounts[index].figure
+                                     : (enum figure)(FIGURE_GLOBAL + index - COUNT_OF(amounts));
+}
+
+static const struct figure_name *name_of(enum figure figure)
+{
+    static const struct figure_name core_hours = {"core_hours", "Core-hours", UNIT_AMOUNT};
+    return figure == FIGURE_COUNT ? &core_hours : &figure_names[figure];
+}
+
+const struct figure_name *comparison_figure(const char *key)
+{
+    for (size_t i = 0; i < COMPARED; i++)
+        if (strcmp(name_of(compared_figure(i))->key, key) == 0)
+            return name_of(compared_figure(i));
+    return NULL;
+}
 
 struct sums {
     double count, mean, squares;
@@ -27,11 +68,6 @@ static struct spread spread_of(struct sums sums)
 {
     return (struct spread){sums.count, sums.count > 0 ? sums.mean : NAN,
                            sums.count > 1 ? sqrt(sums.squares / (sums.count - 1)) : NAN};
-}
-
-static bool same_size(const double *a, const double *b)
-{
-    return a[FIGURE_RANKS] == b[FIGURE_RANKS] && a[FIGURE_THREADS] == b[FIGURE_THREADS];
 }
 
 /* Student's t for 95%, on both sides. */
@@ -53,75 +89,67 @@ static bool is_noise(struct spread a, struct spread b)
     return of_a + of_b > 0 && fabs(a.mean - b.mean) <= critical_t(freedom) * sqrt(of_a + of_b);
 }
 
-/* `direction` is 1 if more is better, -1 if less is, and 0 if neither. */
-static bool add_change(struct comparison *comparison, const struct batch *fresh,
-                       struct change change, int direction)
+static bool add_change(struct comparison *comparison, const struct pairing *pairing,
+                       struct change change)
 {
     double difference = change.fresh.mean - change.old.mean;
-    change.ranks = fresh->size[FIGURE_RANKS];
-    change.threads = fresh->size[FIGURE_THREADS];
+    change.ranks = pairing->fresh.like->values[FIGURE_RANKS];
+    change.threads = pairing->fresh.like->values[FIGURE_THREADS];
+    change.old_ranks = pairing->old.like->values[FIGURE_RANKS];
+    change.old_threads = pairing->old.like->values[FIGURE_THREADS];
+    change.paired = pairing->paired;
     if (fabs(difference) <= 5e-4 * fabs(change.old.mean))
         change.verdict = VERDICT_SAME;
     else if (is_noise(change.old, change.fresh))
         change.verdict = VERDICT_NOISE;
     else
-        change.verdict = !direction || isnan(difference) ? VERDICT_CHANGED
-                         : direction * difference > 0    ? VERDICT_BETTER
-                                                         : VERDICT_WORSE;
+        change.verdict = isnan(difference)                   ? VERDICT_CHANGED
+                         : change.direction * difference > 0 ? VERDICT_BETTER
+                                                             : VERDICT_WORSE;
     comparison->has_spread |= change.old.count > 1 || change.fresh.count > 1;
     return change.old.count + change.fresh.count == 0 || ARRAY_PUSH(&comparison->changes, change);
 }
 
-/* FIGURE_COUNT stands for core-hours. */
 static struct spread figure_spread(const struct batch *batch, enum figure figure)
 {
     struct sums sums = {0};
     for (const struct outcome *run = batch->side->items; run < ARRAY_END(batch->side); run++)
-        if (same_size(run->values, batch->size))
+        if (same_size(run, batch->like))
             sums_add(&sums, figure == FIGURE_COUNT
                                 ? run->values[FIGURE_RUNTIME] * run->values[FIGURE_THREADS] / 3600
                                 : run->values[figure]);
     return spread_of(sums);
 }
 
-/* Factors that relate a run to the smallest of its side mean nothing where a side has one size. */
-static bool is_compared(enum figure figure, const struct batch *fresh, bool of_series)
+/* Whether a factor only repeats another here. */
+static bool is_redundant(enum figure figure, const struct pairing *pairing)
 {
-    if (figure == FIGURE_GLOBAL || figure >= FIGURE_COMPUTATION)
-        return of_series;
+    const double *values = pairing->fresh.like->values;
+    if (figure == FIGURE_GLOBAL)
+        return !pairing->of_series;
     if (figure == FIGURE_ACROSS_NODES || figure == FIGURE_WITHIN_NODES)
-        return fresh->size[FIGURE_NODES] > 1;
-    return true;
+        return !(values[FIGURE_NODES] > 1);
+    return figure == FIGURE_MPI_PARALLEL && isnan(values[FIGURE_OMP_PARALLEL]);
 }
 
-static bool add_figures(struct comparison *comparison, const struct batch *old,
-                        const struct batch *fresh, bool of_series)
+static bool add_figures(struct comparison *comparison, const struct pairing *pairing)
 {
-    static const struct {
-        enum figure figure;
-        int direction;
-    } amounts[] = {{FIGURE_RUNTIME, -1},      {FIGURE_COUNT, -1}, {FIGURE_ENERGY, -1},
-                   {FIGURE_USEFUL_TOTAL, -1}, {FIGURE_IPC, 1},    {FIGURE_FLOP_RATE, 1},
-                   {FIGURE_RESIDENT, -1}};
-    static const struct figure_name core_hours = {"core_hours", "Core-hours", UNIT_AMOUNT};
     bool added = true;
-    for (size_t i = 0;
-         added && i < COUNT_OF(amounts) + FIGURE_FREQUENCY_SCALABILITY + 1 - FIGURE_GLOBAL; i++) {
+    for (size_t i = 0; added && i < COMPARED; i++) {
         bool is_amount = i < COUNT_OF(amounts);
-        enum figure figure =
-            is_amount ? amounts[i].figure : (enum figure)(FIGURE_GLOBAL + i - COUNT_OF(amounts));
-        const struct figure_name *name =
-            figure == FIGURE_COUNT ? &core_hours : &figure_names[figure];
+        enum figure figure = compared_figure(i);
+        if (is_amount ? amounts[i].is_total && !pairing->alike
+                      : figure >= FIGURE_COMPUTATION && !pairing->of_series)
+            continue;
+        const struct figure_name *name = name_of(figure);
         struct change change = {.key = name->key,
                                 .label = name->label,
                                 .unit = name->unit,
-                                .old = figure_spread(old, figure),
-                                .fresh = figure_spread(fresh, figure)};
-        change.redundant =
-            !is_amount &&
-            (!is_compared(figure, fresh, of_series) ||
-             (figure == FIGURE_MPI_PARALLEL && isnan(fresh->size[FIGURE_OMP_PARALLEL])));
-        added = add_change(comparison, fresh, change, is_amount ? amounts[i].direction : 1);
+                                .old = figure_spread(&pairing->old, figure),
+                                .fresh = figure_spread(&pairing->fresh, figure),
+                                .direction = is_amount ? amounts[i].direction : 1,
+                                .redundant = is_redundant(figure, pairing)};
+        added = add_change(comparison, pairing, change);
     }
     return added;
 }
@@ -162,7 +190,7 @@ static bool sum_phases(const struct batch *batch, const struct side *other, stru
 {
     for (const struct outcome *run = batch->side->items; run < ARRAY_END(batch->side); run++) {
         double times_s[4 * MAX_PHASES] = {0};
-        for (size_t i = 0; same_size(run->values, batch->size) && i < run->phases.count; i++) {
+        for (size_t i = 0; same_size(run, batch->like) && i < run->phases.count; i++) {
             char name[1024];
             const char *location =
                 names_text(&batch->side->locations, run->phases.items[i].location);
@@ -180,67 +208,85 @@ static bool sum_phases(const struct batch *batch, const struct side *other, stru
     return true;
 }
 
-static bool add_phases(struct comparison *comparison, const struct batch *old,
-                       const struct batch *fresh)
+static bool add_phases(struct comparison *comparison, const struct pairing *pairing)
 {
+    const struct batch *old = &pairing->old, *fresh = &pairing->fresh;
     struct sums sums[2][4 * MAX_PHASES] = {0};
     struct names names = {0};
     bool added = !old->side->locations.count || !fresh->side->locations.count ||
                  (sum_phases(fresh, old->side, &names, sums[1], COUNT_OF(sums[1])) &&
                   sum_phases(old, fresh->side, &names, sums[0], COUNT_OF(sums[0])));
     for (size_t i = 0; added && i < MINIMUM(names.count, COUNT_OF(sums[0])); i++) {
-        if (sums[0][i].mean < 0.01 * old->size[FIGURE_RUNTIME] &&
-            sums[1][i].mean < 0.01 * fresh->size[FIGURE_RUNTIME])
+        if (sums[0][i].mean < 0.01 * old->like->values[FIGURE_RUNTIME] &&
+            sums[1][i].mean < 0.01 * fresh->like->values[FIGURE_RUNTIME])
             continue;
         uint32_t id = names_add(&comparison->texts, names_text(&names, i));
         added =
-            id != NO_ID && add_change(comparison, fresh,
+            id != NO_ID && add_change(comparison, pairing,
                                       (struct change){.label = names_text(&comparison->texts, id),
                                                       .unit = UNIT_SECONDS,
                                                       .old = spread_of(sums[0][i]),
-                                                      .fresh = spread_of(sums[1][i])},
-                                      -1);
+                                                      .fresh = spread_of(sums[1][i]),
+                                                      .direction = -1});
     }
     names_free(&names);
     return added;
 }
 
-static const double *first_of_size(const struct side *side, const double *size)
+/* Warns if not. */
+static bool cover_alike(struct comparison *comparison, const struct pairing *pairing)
 {
-    for (size_t i = 0; i < side->count; i++)
-        if (same_size(side->items[i].values, size))
-            return side->items[i].values;
-    return NULL;
-}
-
-static bool has_one_size(const struct side *side)
-{
-    size_t same = 0;
-    while (same < side->count && same_size(side->items[same].values, side->items[0].values))
-        same++;
-    return same == side->count;
+    bool partial = false, differ = false;
+    const struct batch *const batches[] = {&pairing->old, &pairing->fresh};
+    for (size_t i = 0; i < COUNT_OF(batches); i++) {
+        for (const struct outcome *run = batches[i]->side->items; run < ARRAY_END(batches[i]->side);
+             run++) {
+            partial |= same_size(run, batches[i]->like) && run->partial;
+            differ |=
+                same_size(run, batches[i]->like) && iterations_differ(run, pairing->fresh.like);
+        }
+    }
+    comparison->has_partial |= partial;
+    if (partial || differ)
+        lines_add(&comparison->warnings,
+                  "runtime and other totals are not compared at %.0f ranks, as %s",
+                  pairing->fresh.like->values[FIGURE_RANKS],
+                  partial ? "a trace lacks a part of its run"
+                          : "the runs differ in their number of iterations");
+    return !partial && !differ;
 }
 
 bool comparison_make(const struct side *old, const struct side *fresh,
                      struct comparison *comparison, struct error *error)
 {
-    bool single = has_one_size(old) && has_one_size(fresh),
-         of_series = !has_one_size(old) && !has_one_size(fresh);
+    bool single = side_has_one_size(old) && side_has_one_size(fresh);
+    size_t common = 0;
     *comparison = (struct comparison){0};
-    for (size_t i = 0; i < old->count + fresh->count; i++) {
+    for (size_t i = 0; !single && i < old->count + fresh->count; i++) {
         bool is_old = i < old->count;
-        const double *size = is_old ? old->items[i].values : fresh->items[i - old->count].values;
-        struct batch before = {old, single ? old->items[0].values : first_of_size(old, size)},
-                     after = {fresh, single ? fresh->items[0].values : first_of_size(fresh, size)};
-        if (!before.size || !after.size)
-            lines_add(&comparison->warnings,
-                      "only the %s side has a run of %.0f ranks and %.0f threads",
-                      is_old ? "old" : "new", size[FIGURE_RANKS], size[FIGURE_THREADS]);
-        else if (after.size == size && (!add_figures(comparison, &before, &after, of_series) ||
-                                        !add_phases(comparison, &before, &after)))
+        const struct outcome *run = is_old ? &old->items[i] : &fresh->items[i - old->count];
+        const struct outcome *partner = side_first_of_size(is_old ? fresh : old, run);
+        common += is_old && partner && side_first_of_size(old, run) == run;
+        if (!partner)
+            lines_add(
+                &comparison->warnings, "only the %s side has a run of %.0f ranks and %.0f threads",
+                is_old ? "old" : "new", run->values[FIGURE_RANKS], run->values[FIGURE_THREADS]);
+    }
+    for (const struct outcome *run = fresh->items; run < ARRAY_END(fresh); run++) {
+        if (side_first_of_size(fresh, run) != run)
+            continue;
+        struct pairing pairing = {.old = {old, single ? old->items : run},
+                                  .fresh = {fresh, run},
+                                  .paired = single || side_first_of_size(old, run),
+                                  .of_series = common > 1};
+        comparison->sizes++;
+        comparison->paired_sizes += pairing.paired;
+        pairing.alike = cover_alike(comparison, &pairing);
+        if (!add_figures(comparison, &pairing) ||
+            (pairing.paired && pairing.alike && !add_phases(comparison, &pairing)))
             return FAIL_MEMORY(error);
     }
-    return comparison->changes.count || FAIL(error, "the two sides have no size in common");
+    return single || common || FAIL(error, "the two sides have no size in common");
 }
 
 void comparison_free(struct comparison *comparison)
@@ -248,30 +294,4 @@ void comparison_free(struct comparison *comparison)
     ARRAY_FREE(&comparison->changes);
     names_free(&comparison->texts);
     names_free(&comparison->warnings);
-}
-
-bool comparison_check(const struct comparison *comparison, const struct threshold *threshold,
-                      struct names *crossings, struct error *error)
-{
-    bool checked = false;
-    for (const struct change *change = comparison->changes.items;
-         change < ARRAY_END(&comparison->changes); change++) {
-        bool usual = !change->redundant && (change->unit == UNIT_EFFICIENCY ||
-                                            change->key == figure_names[FIGURE_RUNTIME].key);
-        if (!change->key || (*threshold->key ? strcmp(threshold->key, change->key) != 0 : !usual))
-            continue;
-        double worsening = fabs(change->fresh.mean / change->old.mean - 1);
-        if (*threshold->key && isnan(threshold->is_drop ? worsening : change->fresh.mean))
-            return FAIL(error, "%s cannot be checked: a run of %.0f ranks lacks it", threshold->key,
-                        change->ranks);
-        checked = true;
-        if (threshold->is_drop && change->verdict == VERDICT_WORSE && worsening > threshold->value)
-            lines_add(crossings, "%s is %.1f%% worse at %.0f ranks, and %g%% is allowed",
-                      change->key, 100 * worsening, change->ranks, 100 * threshold->value);
-        if (!threshold->is_drop && change->fresh.mean < threshold->value)
-            lines_add(crossings, "%s is %.4g at %.0f ranks, which is below %g", change->key,
-                      change->fresh.mean, change->ranks, threshold->value);
-    }
-    return checked ||
-           FAIL(error, "%s cannot be checked: the runs have no such figure", threshold->key);
 }

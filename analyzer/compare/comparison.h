@@ -15,18 +15,21 @@ struct spread {
 enum verdict { VERDICT_SAME, VERDICT_NOISE, VERDICT_BETTER, VERDICT_WORSE, VERDICT_CHANGED };
 
 struct change {
-    double ranks, threads;   /* of the new side */
+    double ranks, threads, old_ranks, old_threads;
     const char *key, *label; /* a phase has no key, and its location as the label */
     enum figure_unit unit;
     struct spread old, fresh;
+    int direction; /* 1 if more is better, -1 if less is */
     enum verdict verdict;
     bool redundant; /* it only repeats another figure here, and is not shown */
+    bool paired;    /* else only the new side has its size, and it is not shown */
 };
 
 struct comparison {
     ARRAY(struct change) changes; /* by size */
     struct names texts, warnings;
-    bool has_spread;
+    size_t sizes, paired_sizes; /* of the new side */
+    bool has_spread, has_partial;
 };
 
 /* comparison_free is due in any case. */
@@ -34,14 +37,7 @@ bool comparison_make(const struct side *old, const struct side *fresh,
                      struct comparison *comparison, struct error *error);
 void comparison_free(struct comparison *comparison);
 
-struct threshold {
-    char key[64]; /* empty for the runtime and every factor */
-    double value;
-    bool is_drop; /* by more than that share; else the new value is below it */
-};
-
-/* Adds a line for each crossing. False if the figure is not there to be checked. */
-bool comparison_check(const struct comparison *comparison, const struct threshold *threshold,
-                      struct names *crossings, struct error *error);
+/* NULL unless comparisons have a figure with that key. */
+const struct figure_name *comparison_figure(const char *key);
 
 #endif

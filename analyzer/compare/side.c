@@ -11,6 +11,8 @@
 static bool add_phase(struct side *side, const char *location, double time_s)
 {
     struct outcome *outcome = ARRAY_LAST(side);
+    if (outcome->partial || events_stop_early(outcome->values))
+        return true;
     uint32_t id = names_add(&side->locations, location);
     return id != NO_ID &&
            ARRAY_PUSH(&outcome->phases,
@@ -32,6 +34,7 @@ static bool add_saved_run(struct side *side, const char *path, const json_t *run
     double *values = ARRAY_LAST(side)->values;
     for (size_t figure = 0; figure < FIGURE_COUNT; figure++)
         values[figure] = number_in(run, figure_names[figure].key);
+    ARRAY_LAST(side)->partial = json_is_true(json_object_get(run, "partial"));
     if (!(values[FIGURE_RUNTIME] > 0 && values[FIGURE_RANKS] >= 1 && values[FIGURE_THREADS] >= 1) ||
         !json_object_get(run, "load_balance"))
         return FAIL(error, "it is not what `poptrace analyze --format json` writes");
@@ -50,19 +53,18 @@ static bool add_saved_run(struct side *side, const char *path, const json_t *run
     return true;
 }
 
-static bool add_document(struct side *side, const char *path, const json_t *root, enum model model,
+static bool add_document(struct side *side, const char *path, const json_t *root,
                          struct error *error)
 {
     const json_t *runs = json_object_get(root, "runs");
-    const char *saved_model = json_string_value(json_object_get(root, "model"));
+    const char *options = json_string_value(json_object_get(root, "options"));
     if (number_in(root, "schema") > 1)
         return FAIL(error, "it was written by a later poptrace (schema %.0f)",
                     number_in(root, "schema"));
     if (!json_array_size(runs))
         return FAIL(error, "it is not what `poptrace analyze --format json` writes");
-    if ((saved_model && strcmp(saved_model, "additive") == 0) != (model == MODEL_ADDITIVE))
-        return FAIL(error, "its factors are of the %s model; compare with that --model",
-                    model == MODEL_ADDITIVE ? "multiplicative" : "additive");
+    if (names_add(&side->options, options ? options : "") == NO_ID)
+        return FAIL_MEMORY(error);
     for (size_t i = 0; i < json_array_size(runs); i++)
         if (!add_saved_run(side, path, json_array_get(runs, i), error))
             return false;
@@ -84,12 +86,11 @@ static FILE *open_saved(const char *path)
     return NULL;
 }
 
-static bool add_saved(struct side *side, const char *path, FILE *file, enum model model,
-                      struct error *error)
+static bool add_saved(struct side *side, const char *path, FILE *file, struct error *error)
 {
     json_error_t complaint;
     json_t *root = json_loadf(file, 0, &complaint);
-    bool added = root ? add_document(side, path, root, model, error)
+    bool added = root ? add_document(side, path, root, error)
                       : FAIL(error, "line %d: %s", complaint.line, complaint.text);
     json_decref(root);
     fclose(file);
@@ -104,8 +105,10 @@ static bool add_traces(struct side *side, char *const *paths, size_t count,
     for (const struct run *run = study.series.items; added && run < ARRAY_END(&study.series);
          run++) {
         added = ARRAY_EXTEND(side, side->count + 1) || FAIL_MEMORY(error);
-        if (added)
+        if (added) {
             memcpy(ARRAY_LAST(side)->values, run->values, sizeof run->values);
+            ARRAY_LAST(side)->partial = run->partial;
+        }
         for (size_t i = 0; added && i < run->phases->count; i++)
             added = add_phase(side, run->phases->items[i].location, run->phases->items[i].time_s) ||
                     FAIL_MEMORY(error);
@@ -126,12 +129,16 @@ bool side_load(struct side *side, const char *operand, const struct study_reques
     for (char *path = list ? strtok_r(list, separators, &rest) : NULL; loaded && path;
          path = strtok_r(NULL, separators, &rest)) {
         FILE *saved = open_saved(path);
-        loaded = saved ? add_saved(side, path, saved, request->model, error)
+        loaded = saved ? add_saved(side, path, saved, error)
                        : ARRAY_PUSH(&traces, path) || FAIL_MEMORY(error);
     }
     loaded = loaded &&
              (!traces.count || add_traces(side, traces.items, traces.count, request, error)) &&
              (side->count || FAIL(error, "'%s' names no run", operand));
+    char options[512];
+    study_describe(request, options, sizeof options);
+    if (loaded && (traces.count || *options))
+        loaded = names_add(&side->options, options) != NO_ID || FAIL_MEMORY(error);
     ARRAY_FREE(&traces);
     free(list);
     return loaded;
@@ -144,4 +151,21 @@ void side_free(struct side *side)
     ARRAY_FREE(side);
     names_free(&side->locations);
     names_free(&side->warnings);
+    names_free(&side->options);
+}
+
+const struct outcome *side_first_of_size(const struct side *side, const struct outcome *like)
+{
+    for (const struct outcome *run = side->items; run < ARRAY_END(side); run++)
+        if (same_size(run, like))
+            return run;
+    return NULL;
+}
+
+bool side_has_one_size(const struct side *side)
+{
+    size_t same = 0;
+    while (same < side->count && same_size(&side->items[same], side->items))
+        same++;
+    return same == side->count;
 }

@@ -11,6 +11,7 @@ struct phase_time {
 
 struct outcome {
     double values[FIGURE_COUNT];
+    bool partial; /* it lacks a part of the run */
     ARRAY(struct phase_time) phases;
 };
 
@@ -19,11 +20,28 @@ struct side {
     struct outcome *items;
     size_t count, capacity;
     struct names locations, warnings;
+    struct names options; /* under which its runs were analyzed: see study_describe */
 };
 
 /* `operand` is a trace or a saved file, or several with commas between. */
 bool side_load(struct side *side, const char *operand, const struct study_request *request,
                struct error *error);
 void side_free(struct side *side);
+
+static inline bool same_size(const struct outcome *a, const struct outcome *b)
+{
+    return a->values[FIGURE_RANKS] == b->values[FIGURE_RANKS] &&
+           a->values[FIGURE_THREADS] == b->values[FIGURE_THREADS];
+}
+
+static inline bool iterations_differ(const struct outcome *a, const struct outcome *b)
+{
+    double first = a->values[FIGURE_ITERATIONS], second = b->values[FIGURE_ITERATIONS];
+    return first != second && !(isnan(first) && isnan(second));
+}
+
+/* NULL if it has none. */
+const struct outcome *side_first_of_size(const struct side *side, const struct outcome *like);
+bool side_has_one_size(const struct side *side);
 
 #endif

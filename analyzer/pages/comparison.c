@@ -34,22 +34,31 @@ static void add_row(struct page *page, const struct change *change)
         page_text(page, change->label);
 }
 
+static const char *size_text(struct page *page, double ranks, double threads)
+{
+    return page_format(page, "%.0f rank%s%s", ranks, plural((size_t)ranks),
+                       threads > ranks ? page_format(page, " with %.0f threads", threads) : "");
+}
+
+static const char *heading(struct page *page, const struct change *change)
+{
+    const char *old = size_text(page, change->old_ranks, change->old_threads),
+               *fresh = size_text(page, change->ranks, change->threads);
+    return page_format(page, "%s, %.0f old and %.0f new run%s",
+                       strcmp(old, fresh) ? page_format(page, "From %s to %s", old, fresh) : fresh,
+                       change->old.count, change->fresh.count, plural((size_t)change->fresh.count));
+}
+
 static void add_for_people(struct page *page, const struct comparison *comparison)
 {
     for (const struct change *change = comparison->changes.items, *last = NULL;
          change < ARRAY_END(&comparison->changes); last = change++) {
+        if (!change->paired)
+            continue;
         if (!last || !last->key != !change->key || last->ranks != change->ranks ||
             last->threads != change->threads) {
             page_table(page, NULL,
-                       change->key ? page_format(page, "%.0f rank%s%s, %.0f old and %.0f new run%s",
-                                                 change->ranks, plural((size_t)change->ranks),
-                                                 change->threads > change->ranks
-                                                     ? page_format(page, " with %.0f threads",
-                                                                   change->threads)
-                                                     : "",
-                                                 change->old.count, change->fresh.count,
-                                                 plural((size_t)change->fresh.count))
-                                   : "Time of a core in each phase",
+                       change->key ? heading(page, change) : "Time of a core in each phase",
                        SIZE_MAX);
             if (change->key)
                 PAGE_COLUMNS(page, {NULL, "Figure", UNIT_TEXT});
@@ -74,6 +83,8 @@ static void add_for_programs(struct page *page, const struct comparison *compari
                  {"old_runs", NULL, UNIT_COUNT}, {"new_runs", NULL, UNIT_COUNT});
     for (const struct change *change = comparison->changes.items;
          change < ARRAY_END(&comparison->changes); change++) {
+        if (!change->paired)
+            continue;
         page_text(page, change->key ? change->key : "phase_time_s");
         page_text(page, change->key ? NULL : change->label);
         page_text(page, verdicts[change->verdict]);

@@ -93,6 +93,7 @@ static void set_run(struct document *document, json_t *object, const struct run 
     }
     set(document, object, "unavailable", reasons);
     set(document, object, "complete", json_boolean(run->complete));
+    set(document, object, "partial", json_boolean(run->partial));
     set(document, object, "warnings", lines(document, &run->warnings));
     set(document, object, "notes", lines(document, &run->notes));
     if (shape == JSON_FIGURES)
@@ -134,6 +135,7 @@ bool page_print_json(FILE *out, const struct page *page, enum json_shape shape)
             json_string(series->scaling == SCALING_WEAK ? "weak" : "strong"));
         set(&document, root, "model",
             json_string(series->model == MODEL_ADDITIVE ? "additive" : "multiplicative"));
+        set(&document, root, "options", text(series->options));
         set(&document, root, "runs", json_array());
     }
     json_t *runs = json_object_get(root, "runs");
