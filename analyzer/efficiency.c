@@ -228,6 +228,7 @@ static bool extend_by_totals(struct analysis *analysis, struct error *error)
     for (size_t i = 0; i < COUNT_OF(of_the_part); i++)
         if (!isnan(run->values[of_the_part[i]]))
             run_withhold(run, of_the_part[i], "the events cover only a part of the run");
+    run->values[FIGURE_REPLAYED] = seconds_of(recorded_ns);
     run->complete = false;
     for (size_t i = 0; i < run->counter_totals.count; i++)
         run->counter_totals.items[i] = NAN;

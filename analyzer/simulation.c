@@ -1,6 +1,7 @@
 #include "analyzer/simulation.h"
 
 #include "analyzer/usage.h"
+#include "analyzer/window.h"
 #include "formats/base/progress.h"
 #include "formats/base/text.h"
 #include "simulator/rewrite.h"
@@ -42,13 +43,10 @@ bool simulation_needs_phases(const struct simulation_request *request)
 
 static bool add_selection(struct scenario *scenario, const struct selection *selection)
 {
-    uint32_t region =
-        *selection->region ? names_find(&scenario->trace->routine_names, selection->region) : NO_ID;
-    if (*selection->region &&
-        (region == NO_ID || scenario->trace->routines.items[region].role != ROLE_REGION))
-        return FAIL(scenario->error,
-                    "it has no region named '%s' (`poptrace info` lists its regions)",
-                    selection->region);
+    uint32_t region;
+    if (!region_find(scenario->trace, *selection->region ? selection->region : NULL, &region,
+                     scenario->error))
+        return false;
     if (selection->phase && selection->phase > scenario->phases->count)
         return FAIL(scenario->error,
                     "it has %zu phase%s, and none with the number %" PRIu64
@@ -136,13 +134,16 @@ static bool predict(struct scenario *scenario, const struct focus *focus, struct
 }
 
 /* With instructions, a rank's speed is known and all finish in total work / total speed. Without,
- * times are evened out, and the shares are right if the ranks now have equal work. */
+ * times are evened out, and the shares are right if the ranks now have equal work. If some have
+ * none, they are taken to be equally fast. */
 static void choose_shares(const double *instructions, struct simulation_result *result)
 {
     double time_s = 0, work = 0, speed = 0, ranks = (double)result->shares.count;
     result->shares_by_instructions = true;
-    for (size_t rank = 0; rank < result->shares.count; rank++)
+    for (size_t rank = 0; rank < result->shares.count; rank++) {
         result->shares_by_instructions &= instructions[rank] > 0;
+        result->some_idle |= result->shares.items[rank].time_s == 0;
+    }
     for (size_t rank = 0; rank < result->shares.count; rank++) {
         struct rank_share *share = &result->shares.items[rank];
         time_s += share->time_s;
@@ -158,7 +159,7 @@ static void choose_shares(const double *instructions, struct simulation_result *
             share->time_s > 0
                 ? (result->shares_by_instructions ? work / speed : time_s / ranks) / share->time_s
                 : 1;
-        share->share = share->time_s > 0 ? share->share / speed : NAN;
+        share->share = result->some_idle ? 1 / ranks : share->share / speed;
     }
 }
 
@@ -242,8 +243,12 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
                                 .result = result,
                                 .counter = usage_counter(trace, USED_INSTRUCTIONS),
                                 .error = error};
-    *result = (struct simulation_result){0};
-    bool done = scenario.threads || FAIL_MEMORY(error);
+    *result = (struct simulation_result){.calibrated_s = NAN};
+    struct prediction unchanged;
+    bool done = (scenario.threads || FAIL_MEMORY(error)) &&
+                (!request->fitted || whatif_run(trace, focus, request->fitted, &unchanged, error));
+    if (done && request->fitted)
+        result->calibrated_s = (double)unchanged.runtime_ns / 1e9;
     for (size_t i = 0; done && i < request->speedup_count; i++)
         done = add_selection(&scenario, &request->speedups[i].what);
     done = done && (!request->balances || balance(&scenario, focus)) &&

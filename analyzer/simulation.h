@@ -21,8 +21,9 @@ struct speedup {
 enum { MOST_SPEEDUPS = 16, SWEEP_POINTS = 18 };
 
 struct simulation_request {
-    struct whatif network;   /* without callbacks */
-    enum link borrowed_link; /* whose costs were calibrated on the other, or LINK_COUNT */
+    struct whatif network;       /* without callbacks */
+    const struct whatif *fitted; /* to this very run, or NULL */
+    enum link borrowed_link;     /* whose costs were calibrated on the other, or LINK_COUNT */
     double cpu_speed;
     struct speedup speedups[MOST_SPEEDUPS];
     size_t speedup_count;
@@ -39,8 +40,10 @@ struct rank_share {
 
 struct simulation_result {
     double predicted_s;
+    double
+        calibrated_s; /* with nothing changed, on a network that was fitted to this run; or NAN */
     ARRAY(struct rank_share) shares;
-    bool shares_by_instructions;
+    bool shares_by_instructions, some_idle;
     struct {
         double added_latency_s, runtime_s;
     } sweep[SWEEP_POINTS];

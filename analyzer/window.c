@@ -83,14 +83,11 @@ static bool choose_range(const struct trace *trace, struct interval range, struc
     return true;
 }
 
-static bool choose_region(const struct trace *trace, const char *name, struct focus *focus,
-                          struct error *error)
+bool region_find(const struct trace *trace, const char *name, uint32_t *region, struct error *error)
 {
-    focus->region = name ? names_find(&trace->routine_names, name) : NO_ID;
-    if (name &&
-        (focus->region == NO_ID || trace->routines.items[focus->region].role != ROLE_REGION))
-        return FAIL(error, "it has no region named '%s' (`poptrace info` lists its regions)", name);
-    return true;
+    *region = name ? names_find(&trace->routine_names, name) : NO_ID;
+    return !name || (*region != NO_ID && trace->routines.items[*region].role == ROLE_REGION) ||
+           FAIL(error, "it has no region named '%s' (`poptrace info` lists its regions)", name);
 }
 
 static bool choose_span(const struct trace *trace, const struct window_request *request,
@@ -100,7 +97,7 @@ static bool choose_span(const struct trace *trace, const struct window_request *
     struct focus *focus = &window->focus;
     focus->ends_at_finalize = request->kind == WINDOW_DEFAULT || request->kind == WINDOW_AUTO;
     focus->window = focus->ends_at_finalize ? window->run : trace->span;
-    if (!choose_region(trace, request->region, focus, error) ||
+    if (!region_find(trace, request->region, &focus->region, error) ||
         (request->kind == WINDOW_RANGE && !choose_range(trace, request->range, window, error)))
         return false;
     window->shortened = first_cut_ns(trace) <= focus->window.to_ns;

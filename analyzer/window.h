@@ -30,4 +30,8 @@ bool window_choose(const struct trace *trace, const struct window_request *reque
 
 void window_free(struct window *window);
 
+/* A name of NULL gives NO_ID. */
+bool region_find(const struct trace *trace, const char *name, uint32_t *region,
+                 struct error *error);
+
 #endif

@@ -40,6 +40,12 @@ static bool parse_iterations(const char *text, void *target)
                        window->first_iteration <= window->last_iteration));
 }
 
+static bool parse_eager_limit(const char *text, void *target)
+{
+    options.eager_limit_given = true;
+    return size_option.parse(text, target);
+}
+
 static bool parse_jobs(const char *text, void *target)
 {
     uint64_t jobs = 0;
@@ -68,6 +74,7 @@ static const struct option_kind window_option = {
     "default, all, auto, or FROM:TO with FROM before TO, as in 500ms:2s", parse_window};
 static const struct option_kind iterations_option = {"FIRST:LAST, counted from 1, as in 10:20",
                                                      parse_iterations};
+static const struct option_kind eager_limit_option = {"a size such as 32KiB", parse_eager_limit};
 static const struct option_kind jobs_option = {"a number from 1 to 1024", parse_jobs};
 static const struct option_kind memory_option = {"a size of at least 64MiB", parse_memory};
 
@@ -106,7 +113,7 @@ static const struct {
       &options.study.analysis.rules.set, 0}},
     {TAKES_EAGER_LIMIT,
      {"eager-limit", "SIZE", "sends of this size or more wait for the receiver (32KiB)",
-      &size_option, &options.study.analysis.rules.eager_limit_bytes, 0}},
+      &eager_limit_option, &options.study.analysis.rules.eager_limit_bytes, 0}},
     {TAKES_SCALING,
      {"scaling", "auto|strong|weak", "whether the problem grows with the ranks (auto)", NULL,
       &options.study.scaling, 0}},
@@ -168,7 +175,8 @@ static bool check(const struct command *command, struct error *error)
     if (options.operand_count == 0)
         return FAIL(error, "%s needs %s", command->name, command->operands);
     if (options.operand_count > 1 && command->single_operand)
-        return FAIL(error, "%s takes one trace, not %zu", command->name, options.operand_count);
+        return FAIL(error, "%s takes one trace, not %zu%s", command->name, options.operand_count,
+                    command->own_options ? " (an option's [=VALUE] needs its equals sign)" : "");
     if (strstr(command->operands, "-o FILE") && !options.output)
         return FAIL(error, "%s needs -o FILE", command->name);
     return !options.table || options.format == FORMAT_CSV ||

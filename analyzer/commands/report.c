@@ -97,7 +97,8 @@ const struct command report_command = {
     .operands = "TRACE... -o FILE",
     .purpose = "Write the whole analysis as one HTML file, or the POP table as a heat map",
     .details = "FILE ends in .html for the report, or in .svg, .png or .pdf for the heat map. "
-               "Plots need gnuplot.\n\n"
+               "Plots need gnuplot.\n"
+               "An earlier FILE, and earlier figures under --keep, are replaced.\n\n"
                "Examples:\n"
                "  poptrace report run4 run8 run16 --project 256 -o report.html\n"
                "  poptrace report run4 run8 run16 -o heatmap.pdf\n",

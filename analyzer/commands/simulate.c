@@ -1,3 +1,4 @@
+#include "analyzer/commands/console.h"
 #include "analyzer/commands/output.h"
 #include "analyzer/commands/present.h"
 #include "analyzer/pages/pages.h"
@@ -107,7 +108,7 @@ static bool fit_network(const struct options *options, struct error *error)
         ((window_choose(
               trace, *calibration ? &(struct window_request){0} : &options->study.analysis.window,
               &window, error) &&
-          (request.network.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES ||
+          (options->eager_limit_given ||
            calibrate_eager_limit(trace, &request.network.eager_limit_bytes, error)) &&
           calibrate(trace, &window.focus, request.network.eager_limit_bytes, request.network.links,
                     measured, error)) ||
@@ -126,6 +127,9 @@ static bool choose_network(const struct options *options, struct error *error)
     request.borrowed_link = LINK_COUNT;
     if (calibration && !fit_network(options, error))
         return false;
+    static struct whatif fitted;
+    fitted = *network;
+    request.fitted = calibration && !*calibration ? &fitted : NULL;
     for (size_t link = 0; link < LINK_COUNT; link++) {
         const double given[] = {latencies_ns[link], overheads_ns[link], ns_per_byte[link]};
         double *const costs[] = {&network->links[link].latency_ns,
@@ -139,17 +143,37 @@ static bool choose_network(const struct options *options, struct error *error)
     return true;
 }
 
+static void doubt_calibration(struct run *run, double calibrated_s)
+{
+    const double tolerated = 0.05;
+    double error =
+        calibrated_s / seconds_of(run->focus.window.to_ns - run->focus.window.from_ns) - 1;
+    if (!(fabs(error) > tolerated))
+        return;
+    struct names doubts = {0};
+    lines_add(&doubts,
+              "the calibrated network misses the measured runtime by %+.0f%%, so predictions from "
+              "it are rough",
+              100 * error);
+    console_warn_all(run->trace, &doubts);
+    for (size_t i = 0; i < doubts.count; i++)
+        lines_add(&run->warnings, "%s", names_text(&doubts, i));
+    names_free(&doubts);
+}
+
 static bool simulate(const struct options *options, struct study *study, struct error *error)
 {
-    const struct run *run = study->series.items;
+    struct run *run = study->series.items;
     struct simulation_result result;
     struct page page;
     page_init(&page, &study->series, options->plot_folder != NULL);
     bool done = (simulation_run(study->trace, &run->focus, run->phases, &request, &result, error) ||
                  FAIL_IN(error, "%s", run->trace)) &&
                 (!options->output || output_write(study->trace, options->output, error));
-    if (done)
+    if (done) {
+        doubt_calibration(run, result.calibrated_s);
         simulation_page(&page, &request, &result);
+    }
     done = done && present_page(options, &page, JSON_SINGLE, error);
     page_free(&page);
     ARRAY_FREE(&result.shares);

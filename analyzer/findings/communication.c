@@ -38,7 +38,7 @@ static void propose_messages(struct trials *trials)
     if (finding)
         TEXT_PRINT(finding->message,
                    "Messages under %d KiB are %.0f%% of the sends and carry %.0f%% of the bytes, "
-                   "but take %.0f%% of the time that messages take, most of it at %s. Pack them: "
+                   "but take %.0f%% of the time that messages take, above all at %s. Pack them: "
                    "the saving is for ten in one.",
                    SMALL_MESSAGE_BYTES / 1024, 100 * evidence->sends[1].count / count,
                    bytes > 0 ? 100 * evidence->sends[1].bytes / bytes : 0,
@@ -48,8 +48,8 @@ static void propose_messages(struct trials *trials)
     if (evidence->sends[0].count > 0 &&
         (finding = propose(trials, SYMPTOM_LARGE, "transfer", CURE_LARGE, 0.5)))
         TEXT_PRINT(finding->message,
-                   "Moving %.0f messages of %s on average takes %.1f%% of the ranks' time, most of "
-                   "it at %s. Send less, or compute meanwhile: the saving is for half the time.",
+                   "Moving %.0f messages of %s on average takes %.1f%% of the ranks' time, above "
+                   "all at %s. Send less, or compute meanwhile: the saving is for half the time.",
                    evidence->sends[0].count,
                    quantity_size(evidence->sends[0].bytes / evidence->sends[0].count).text,
                    percent_of_run(trials, SYMPTOM_LARGE), finding->location);
@@ -62,7 +62,7 @@ static void propose_collectives(struct trials *trials)
     if (finding)
         TEXT_PRINT(
             finding->message,
-            "Collectives take %.1f%% of the ranks' time after all members have arrived, most of it "
+            "Collectives take %.1f%% of the ranks' time after all members have arrived, above all "
             "at %s. Merge them or call them less often: the saving is for half as many.",
             percent_of_run(trials, SYMPTOM_COLLECTIVES), finding->location);
     if (trials->patient->run->findings->crowded ||
@@ -84,7 +84,7 @@ void propose_communication(struct trials *trials)
     struct finding *finding = propose(trials, SYMPTOM_IO, "io", CURE_IO, 1);
     if (finding)
         TEXT_PRINT(finding->message,
-                   "File calls take %.1f%% of the ranks' time, most of it at %s. Write less, or in "
+                   "File calls take %.1f%% of the ranks' time, above all at %s. Write less, or in "
                    "the background: the saving is for all of it.",
                    percent_of_run(trials, SYMPTOM_IO), finding->location);
 }

@@ -66,7 +66,7 @@ static bool keep_collectives(const struct patient *patient, const struct evidenc
 static bool try_remedies(const struct patient *patient, const struct evidence *evidence,
                          struct replays *replays, struct error *error)
 {
-    /* Each replay may take a quarter of --memory. */
+    /* Each replay may take up to a quarter of --memory. */
     enum { MOST_JOBS = 2 };
     struct trials *trials = &replays->trials;
     trials->patient = patient;

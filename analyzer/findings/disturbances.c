@@ -61,7 +61,7 @@ static void propose_noise(struct trials *trials)
     TEXT_PRINT(finding->location, "%s",
                stretch_text(trials->patient->trace, worst.a, worst.b).text);
     TEXT_PRINT(finding->message,
-               "%zu burst%s lost the core for %s in all, which delayed the run; most ran %s. "
+               "%zu burst%s lost the core for %s in all, which delayed the run, above all %s. "
                "Bind the ranks, and keep other processes off their cores.",
                bursts, plural(bursts), quantity_time(evidence->total_ns[SYMPTOM_NOISE] / 1e9).text,
                finding->location);
@@ -72,7 +72,9 @@ static void propose_recorder(struct trials *trials)
     const double *values = trials->patient->run->values;
     double calls_s =
         trials->patient->own_recording ? trials->evidence->calls * RECORDED_CALL_NS / 1e9 : 0;
-    double share = (calls_s + values[FIGURE_FLUSH]) / values[FIGURE_RANKS] / values[FIGURE_RUNTIME];
+    double share =
+        (calls_s / events_span_s(values) + values[FIGURE_FLUSH] / values[FIGURE_RUNTIME]) /
+        values[FIGURE_RANKS];
     if (share <= DOUBTFUL_RECORDER_SHARE)
         return;
     struct finding *finding = &trials_add(trials, "measurement", CURE_RECORDER, true)->finding;

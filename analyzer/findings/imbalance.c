@@ -63,12 +63,13 @@ static void describe(const struct patient *patient, const struct spread *spread,
     finding->label = whole ? 0 : (uint32_t)phase;
     TEXT_PRINT(finding->message,
                "%sis uneven, and heaviest on %s: up to %s, against %s on average and %s on rank "
-               "%zu.%s Spread it evenly.",
+               "%zu.%s Spread it evenly%s.",
                whole ? "The work " : "", heavy,
                quantity_time(*patient_work(patient, spread->busiest, spread->label) / 1e9).text,
                quantity_time(patient->average_ns[spread->label] / 1e9).text,
                quantity_time(*patient_work(patient, spread->idlest, spread->label) / 1e9).text,
-               spread->idlest, where);
+               spread->idlest, where,
+               whole ? ": the saving is for the others taking it on while they now wait" : "");
 }
 
 static int by_excess(const void *left, const void *right)
@@ -124,8 +125,10 @@ void propose_imbalance(struct trials *trials)
     for (size_t i = 0; i < count; i++) {
         struct trial *trial = trials_add(trials, "load_imbalance", 0, false);
         trials->balanced.balanced_labels |= trial->remedy.balanced_labels = 1U << chosen[i].label;
-        trial->most_saving_s =
-            is_everywhere(patient, &chosen[i]) ? INFINITY : whole.excess_ns / 1e9;
+        bool shared = is_everywhere(patient, &chosen[i]);
+        trials->balanced.shared_labels |= trial->remedy.shared_labels =
+            shared ? trial->remedy.balanced_labels : 0;
+        trial->most_saving_s = shared ? INFINITY : whole.excess_ns / 1e9;
         describe(patient, &chosen[i], chosen[i].label, &trial->finding);
     }
 }

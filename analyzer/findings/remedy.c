@@ -60,12 +60,16 @@ double passage_excess_ns(const struct passage *passage)
     return (double)passage->own_ns > 5 * explained_ns ? (double)passage->own_ns - explained_ns : 0;
 }
 
-/* Ranks below the average have the time to take what those above it give up. */
-static double balancing_factor(const struct patient *patient, uint32_t thread, size_t label)
+/* Where all ranks run a phase, the light ones take up what the heavy ones give. Elsewhere it is not
+ * known when they would, and they are taken to do it while they now wait. */
+static double balancing_factor(const struct patient *patient, const struct remedy *remedy,
+                               uint32_t thread, size_t label)
 {
+    const double most_growth = 4;
     double work_ns =
         thread < patient->trace->ranks.count ? *patient_work(patient, thread, label) : 0;
-    return work_ns > patient->average_ns[label] ? patient->average_ns[label] / work_ns : 1;
+    bool grows = label < patient->labels && remedy->shared_labels >> label & 1;
+    return work_ns > 0 ? fmin(patient->average_ns[label] / work_ns, grows ? most_growth : 1) : 1;
 }
 
 static double burst_ns(void *context, uint32_t thread, const struct step *step,
@@ -76,8 +80,9 @@ static double burst_ns(void *context, uint32_t thread, const struct step *step,
     const struct remedy *remedy = ((struct treatment *)context)->remedy;
     struct burst burst =
         remedy->cures & CURE_NOISE ? burst_without_noise(patient, recorded) : *recorded;
-    double factor =
-        remedy->cures & CURE_IMBALANCE ? balancing_factor(patient, thread, patient->labels) : 1;
+    double factor = remedy->cures & CURE_IMBALANCE
+                        ? balancing_factor(patient, remedy, thread, patient->labels)
+                        : 1;
     uint32_t label = burst.useful_ns && (remedy->label || remedy->balanced_labels)
                          ? cells_label(&patient->run->phases->cells, &burst)
                          : 0;
@@ -89,7 +94,7 @@ static double burst_ns(void *context, uint32_t thread, const struct step *step,
     if (label && label == remedy->label)
         factor *= remedy->factor;
     if (remedy->balanced_labels >> label & 1)
-        factor *= balancing_factor(patient, thread, label);
+        factor *= balancing_factor(patient, remedy, thread, label);
     return factor * (double)burst.useful_ns;
 }
 
@@ -103,7 +108,7 @@ double remedy_own_ns(const struct patient *patient, const struct remedy *remedy,
         return 0;
     if (step->kind == STEP_IDLE)
         return own_ns * (cures & CURE_IMBALANCE && patient->hybrid
-                             ? balancing_factor(patient, passage->thread, patient->labels)
+                             ? balancing_factor(patient, remedy, passage->thread, patient->labels)
                              : 1);
     if (cures & CURE_RECORDER &&
         (step->kind == STEP_FLUSH ||

@@ -26,6 +26,7 @@ enum cure {
 struct remedy {
     unsigned cures;
     uint32_t balanced_labels; /* a bit for each phase that is evened out */
+    uint32_t shared_labels;   /* those of them that all ranks run */
     uint32_t label, routine;  /* a phase or a collective that takes `factor` of its time; or 0 */
     double factor;
     place_id region; /* a parallel one, or 0 for all outside them */

@@ -30,7 +30,7 @@ static void propose_serial(struct trials *trials, const struct teams *teams)
                stretch_text(trials->patient->trace, worst.a, worst.b).text);
     TEXT_PRINT(finding->message,
                "One thread works outside parallel regions while the others idle, for %s per rank, "
-               "most of it %s. Spread it over the threads.",
+               "above all %s. Spread it over the threads.",
                quantity_time(teams->serial.available_ns / 1e9 / values[FIGURE_THREADS]).text,
                finding->location);
 }

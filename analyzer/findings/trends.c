@@ -132,7 +132,7 @@ static void propose_collective(struct proposals *proposals, const struct collect
                 TEXT_PRINT(
                     finding->message,
                     "The messages of %s shrink from %s to %s, yet its share of the time grows from "
-                    "%.1f%% at %.0f ranks to %.1f%%, most of it at %s. Latency rules it: merge "
+                    "%.1f%% at %.0f ranks to %.1f%%, above all at %s. Latency rules it: merge "
                     "calls, or use smaller communicators. The saving is for the earlier share.",
                     now->name, quantity_size(then->average_bytes).text,
                     quantity_size(now->average_bytes).text, 100 * then->share,

@@ -36,7 +36,7 @@ void regions_page(struct page *page)
              region < ARRAY_END(&run->teams->regions); region++) {
             const struct team_time *time = &region->time;
             double time_s = region->length_ns / 1e9 / run->values[FIGURE_RANKS];
-            PAGE_NUMBERS(page, region->visits, time_s, time_s / run->values[FIGURE_RUNTIME],
+            PAGE_NUMBERS(page, region->visits, time_s, time_s / events_span_s(run->values),
                          time->useful_ns / time->available_ns,
                          1 - time->uneven_ns / time->available_ns,
                          time->useful_ns / (time->available_ns - time->uneven_ns), region->tasks);

@@ -199,7 +199,7 @@ static void add_side_by_side(struct page *page, bool by_share)
             for (const struct call_profile *call = run->profile->calls.items;
                  call < ARRAY_END(&run->profile->calls); call++)
                 value += strcmp(call->name, names_text(&names, name)) ? 0
-                         : by_share ? call->time_ns / 1e9 / run->values[FIGURE_RUNTIME]
+                         : by_share ? call->time_ns / 1e9 / events_span_s(run->values)
                                     : call->count;
             PAGE_NUMBERS(page, value / run->values[FIGURE_RANKS]);
         }

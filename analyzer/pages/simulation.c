@@ -25,9 +25,13 @@ static void add_shares(struct page *page, const struct simulation_result *result
                  {"share", "Share of all work", UNIT_SHARE});
     for (size_t rank = 0; rank < result->shares.count; rank++)
         PAGE_NUMBERS(page, (double)rank, result->shares.items[rank].time_s,
-                     result->shares.items[rank].factor, result->shares.items[rank].share);
+                     result->shares.items[rank].time_s > 0 ? result->shares.items[rank].factor
+                                                           : NAN,
+                     result->shares.items[rank].share);
     PAGE_SAY(page, "%s",
-             result->shares_by_instructions
+             result->some_idle
+                 ? "Some ranks have no such work now, so all are taken to be equally fast."
+             : result->shares_by_instructions
                  ? "Work is counted in instructions, so faster ranks get more."
                  : "Without instruction counts, the shares hold if the ranks now have equal work "
                    "and differ in speed. The factors hold if it is the work that differs.");
@@ -68,12 +72,19 @@ void simulation_page(struct page *page, const struct simulation_request *request
              request->network.models_network ? "On the network below"
                                              : "On the network that the run had");
     page_field(page, (struct column){"runtime_s", "Measured runtime", UNIT_SECONDS}, runtime_s);
+    /* The error of the fit is no saving. */
+    double before_s = request->fitted ? result->calibrated_s : runtime_s;
+    if (request->fitted)
+        page_field(
+            page,
+            (struct column){"calibrated_runtime_s", "Replayed without a change", UNIT_SECONDS},
+            before_s);
     page_field(page, (struct column){"predicted_runtime_s", "Predicted runtime", UNIT_SECONDS},
                result->predicted_s);
     page_field(page, (struct column){"saving_s", "Saving", UNIT_SECONDS},
-               runtime_s - result->predicted_s);
+               before_s - result->predicted_s);
     page_field(page, (struct column){"speedup", "Speedup", UNIT_RATIO},
-               runtime_s / result->predicted_s);
+               before_s / result->predicted_s);
     if (request->network.models_network)
         add_network(page, &request->network);
     if (request->borrowed_link == LINK_WITHIN_NODE ||

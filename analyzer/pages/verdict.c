@@ -42,7 +42,7 @@ static const char *say_limit(struct page *page)
     // Communication, the last, is a leaf only where it could not be split.
     size_t count = COUNT_OF(leaves) - (isnan(values[FIGURE_TRANSFER]) ? 0U : 1U);
     for (size_t i = 0; i < count; i++)
-        lowest = values[leaves[i]] < values[lowest] ? leaves[i] : lowest;
+        lowest = values[leaves[i]] < values[lowest] || isnan(values[lowest]) ? leaves[i] : lowest;
     if (!(values[lowest] < 0.95))
         return "No single factor costs more than 5%.";
     const char *label = figure_names[lowest].label;

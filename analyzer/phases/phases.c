@@ -85,20 +85,10 @@ static void describe_balance(const struct trace *trace, const struct tally *tall
                              struct phases *phases)
 {
     struct phase *phase = &phases->items[label - 1];
-    phase->idlest_s = INFINITY;
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        const struct thread *thread = &trace->threads.items[i];
-        double time_s = seconds_of(tally->shares[i * tally->labels + label].time_ns);
-        if (time_s > phase->busiest_s) {
-            phase->busiest_s = time_s;
-            phase->busiest_rank = thread->rank;
-        }
-        if (time_s < phase->idlest_s && thread_computes(trace, thread)) {
-            phase->idlest_s = time_s;
-            phase->idlest_rank = thread->rank;
-        }
-    }
-    phase->load_balance = phase->time_s / (double)phases->threads / phase->busiest_s;
+    int64_t busiest_ns = 0;
+    for (size_t i = 0; i < trace->threads.count; i++)
+        busiest_ns = MAXIMUM(busiest_ns, tally->shares[i * tally->labels + label].time_ns);
+    phase->load_balance = phase->time_s / (double)phases->threads / seconds_of(busiest_ns);
 }
 
 static void describe_sequence(const struct tally *tally, uint32_t label, struct phases *phases)

@@ -18,8 +18,6 @@ struct phase {
     uint32_t id; /* its place in the run, from 1, until tracking gives it one for the series */
     double bursts, time_s, share, instructions, cycles, counters[MAX_COUNTERS];
     double load_balance, alikeness;
-    int32_t busiest_rank, idlest_rank;
-    double busiest_s, idlest_s;
     char location[1024];
 
     /* What tracking goes by. */

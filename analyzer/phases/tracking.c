@@ -203,8 +203,9 @@ bool tracking_follow(struct series *series)
         double factor = series->scaling == SCALING_WEAK
                             ? run->values[FIGURE_THREADS] / reference->values[FIGURE_THREADS]
                             : 1;
-        compare(&tracks, reference->phases, run->phases,
-                i && (run->partial || reference->partial) ? NAN : factor);
+        bool whole = !run->partial && !reference->partial && !events_stop_early(run->values) &&
+                     !events_stop_early(reference->values);
+        compare(&tracks, reference->phases, run->phases, i && !whole ? NAN : factor);
     }
     ARRAY_FREE(&tracks);
     return followed;

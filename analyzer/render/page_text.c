@@ -201,5 +201,6 @@ bool page_print_csv(FILE *out, const struct page *page, const char *key, struct 
             text_print(keys + strlen(keys), sizeof keys - strlen(keys), " %s", block->key);
         }
     }
-    return printed || FAIL(error, "there is no table '%s'; there are:%s", key ? key : "", keys);
+    return printed || FAIL(error, "there is no table '%s'%s%s", key ? key : "",
+                           *keys ? "; there are:" : "", keys);
 }

@@ -52,6 +52,13 @@ class Findings(tools.Case):
         self.check(findings, "serialization", 20 * 300, "chain")
         self.assertIn("chain.c:7", findings[0]["location"])
 
+    def test_uneven_turns_gain_nothing_from_balance(self):
+        def step(run, number):
+            for rank in run.ranks:
+                run.compute(150 + 100 * rank, only=rank)
+                run.message(rank, 1 - rank, "turn.c:4", cost=0)
+        self.check(self.found(step, sizes=(2,)), "serialization", 20 * 200, "turn.c:4")
+
     def test_an_imbalance_that_moves(self):
         def step(run, number):
             run.compute(lambda rank: 300 if rank == number % 4 else 100)

@@ -88,6 +88,23 @@ class Simulate(tools.Case):
         self.script("run", """ranks 2; 0 0 1 MPI_Send send:1 bytes=2000; 0 2 52 MPI_Send send:1 bytes=9000
                            1 20 21 MPI_Recv recv:0 bytes=2000; 1 50 52 MPI_Recv recv:0 bytes=9000""")
         self.assertEqual(self.document("simulate", "--calibrate", "run")["network"][0]["eager_limit_bytes"], 9000)
+        self.assertEqual(self.document("simulate", "--calibrate", "--eager-limit", "32KiB", "run")["network"][0]["eager_limit_bytes"], 32768)
+
+    def test_the_error_of_a_calibration_is_no_saving(self):
+        run = model.Run(2)
+        for sender in [0, 1] * 10:
+            run.message(sender, 1 - sender, cost=1)
+        # One slow message, which delays nobody, raises the fitted latency.
+        run.message(0, 1, cost=400)
+        run.compute(500, only=0)
+        simulated = self.document("simulate", "--calibrate", self.script("run", str(run)))
+        self.assertEqual((simulated["saving_s"], simulated["calibrated_runtime_s"]), (0, simulated["predicted_runtime_s"]))
+        self.assert_warns(simulated, "misses the measured runtime")
+
+    def test_ranks_without_work_get_their_share(self):
+        self.script("run", "ranks 2; 0 100 100 MPI_Barrier coll; 1 0 100 MPI_Barrier coll")
+        self.assertEqual([(share["factor"], share["share"]) for share in self.document("simulate", "--balance", "run")["shares"]],
+                         [(0.5, 0.5), (None, 0.5)])
 
     def test_a_sweep_gives_the_latency_that_is_tolerated(self):
         tolerance = self.document("simulate", "--sweep", self.script("run", two_phases()))["tolerance"]

@@ -24,8 +24,8 @@ def shift_wall_clock(path, offset_ns, drift):
 
 
 class Options(mpi.Case):
-    def volume(self, *words, options=(), ranks=2):
-        return self.record(ranks, self.mpi.build("volume.c"), *words, options=options)
+    def volume(self, *words, options=(), ranks=2, folder="trace"):
+        return self.record(ranks, self.mpi.build("volume.c"), *words, options=options, folder=folder)
 
     def test_max_size_keeps_totals_of_the_whole_run(self):
         done = self.volume("late_imbalance", 50000, options=["--max-size", "1MB"])
@@ -37,6 +37,9 @@ class Options(mpi.Case):
         self.assertGreater(figures["useful_max_s"], slept_s)
         self.assertLess(figures["useful_total_s"] - figures["useful_max_s"], figures["runtime_s"] - slept_s)
         self.assertLess(figures["replayed_s"], figures["runtime_s"] - slept_s)
+        self.volume("late_imbalance", 50000, folder="whole")
+        self.assertEqual({phase["computation_scalability"] for phase in self.document("clusters", "whole", "trace")["runs"][1]["clusters"]}
+                         | {change["phase"] for change in self.document("compare", "whole", "trace")["changes"]}, {None})
 
     def test_start_and_duration(self):
         self.volume("slow", 150, options=["--start", "400ms", "--duration", "500ms"])
