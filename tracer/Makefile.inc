@@ -5,8 +5,8 @@ if HAVE_TRACER
 noinst_LTLIBRARIES += libsettings.la
 libsettings_la_SOURCES = tracer/settings.c tracer/settings.h tracer/launch.c tracer/launch.h
 
-# Preloaded and never linked against, so it is a module without a version. Its one public symbol
-# carries a version in its name.
+# Preloaded and never linked against, so it is a module without a version. The one symbol of
+# its own interface carries a version in its name.
 pkglib_LTLIBRARIES = libpoptrace.la
 libpoptrace_la_SOURCES = \
 	tracer/core/allocator.c \
@@ -64,6 +64,7 @@ endif
 recorderdir = $(pkglibdir)
 recorder_PROGRAMS = poptrace-record
 poptrace_record_SOURCES = \
+	tracer/launcher/child.c tracer/launcher/child.h \
 	tracer/launcher/environment.c tracer/launcher/environment.h \
 	tracer/launcher/gomp.c tracer/launcher/gomp.h \
 	tracer/launcher/main.c \

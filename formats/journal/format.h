@@ -101,9 +101,10 @@ struct journal_tail {
     uint32_t used;    /* bytes of records that follow */
     uint32_t flushes; /* they continue this many events chunks; if there are more, they are stale */
     uint64_t begin_ticks, end_ticks;
-    uint64_t off_ticks;               /* since when nothing has been recorded, or 0 */
-    uint64_t overflowed;              /* and that is for lack of room */
-    uint64_t call_ticks;              /* the entry into the call under way, or 0 */
+    uint64_t off_ticks;  /* since when nothing has been recorded, or 0 */
+    uint32_t overflowed; /* and that is for lack of room */
+    uint32_t followed;   /* a worker whose waits and end are recorded, so that it works otherwise */
+    uint64_t call_ticks; /* the entry into the call under way, or 0 */
     uint32_t call_routine, call_site; /* that call, or else the last */
     struct journal_totals totals;
 };

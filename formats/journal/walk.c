@@ -173,9 +173,10 @@ static bool finish(struct walk *walk, size_t index, bool current)
     bool open = tail->off_ticks || (tail->call_ticks && tail->call_ticks >= walk->last_ticks);
     if (current && open && step_is_valid(walk, &last) && !emit_record(walk, &last, NULL))
         return false;
-    /* Of a worker, nothing is known beyond its calls. */
-    int64_t end_ns =
-        current && index == 0 ? journal_time_ns(&walk->clock, end_ticks) : walk->now_ns;
+    /* Of a worker that is not followed, nothing is known beyond its calls. */
+    int64_t end_ns = current && (index == 0 || tail->followed)
+                         ? journal_time_ns(&walk->clock, end_ticks)
+                         : walk->now_ns;
     return emit(walk, &(struct step){.enter_ns = end_ns, .leave_ns = end_ns, .kind = STEP_END});
 }
 

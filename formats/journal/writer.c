@@ -8,6 +8,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -67,11 +68,20 @@ static bool disk_has_room(struct journal_writer *writer)
            MINIMUM(system.f_blocks * block_bytes / 50, (uint64_t)MOST_RESERVE_BYTES);
 }
 
+/* A program may close all descriptors, and get this number for a file of its own. */
+static bool holds_file(struct journal_writer *writer)
+{
+    struct stat status;
+    return (fstat(writer->fd, &status) == 0 && status.st_dev == writer->device &&
+            status.st_ino == writer->inode) ||
+           fail(writer, EBADF);
+}
+
 static bool may_grow(struct journal_writer *writer, uint64_t size)
 {
     /* Passing `ulimit -f` would raise SIGXFSZ, which kills. */
     struct rlimit limit;
-    if (writer->failure)
+    if (writer->failure || !holds_file(writer))
         return false;
     if (writer->size_bytes + size > writer->limit_bytes)
         return fail(writer, JOURNAL_FULL);
@@ -96,6 +106,10 @@ bool journal_start(struct journal_writer *writer, int fd, const struct journal_h
                                       .limit_bytes = limit_bytes,
                                       .mapped = mode == JOURNAL_AUTO ? can_map_safely(fd)
                                                                      : mode == JOURNAL_MAPPED};
+    struct stat status = {0};
+    fstat(fd, &status);
+    writer->device = status.st_dev;
+    writer->inode = status.st_ino;
     union {
         char bytes[JOURNAL_HEADER_BYTES];
         struct journal_header header;
@@ -137,31 +151,42 @@ bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_
 }
 
 /* Zeros are written, not a hole left, so that the disk cannot run out under the mapping. */
+static bool put_zeros(struct journal_writer *writer, size_t size)
+{
+    static char zeros[64 << 10];
+    bool written = true;
+    for (size_t done = 0; written && done < size; done += sizeof zeros)
+        written = put(writer, zeros, MINIMUM(size - done, sizeof zeros));
+    return written;
+}
+
 static bool add_stream(struct journal_writer *writer, struct journal_stream *stream,
                        size_t size_bytes, uint64_t begin_ticks)
 {
     uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE),
              start = writer->size_bytes + sizeof(struct journal_chunk);
     uint32_t padding = (uint32_t)((start + page - 1) / page * page - start);
-    struct journal_chunk chunk = {CHUNK_TAIL, (uint32_t)writer->streams.count,
-                                  padding + (uint32_t)size_bytes, padding};
+    struct journal_chunk chunk = {CHUNK_TAIL, writer->stream_count, padding + (uint32_t)size_bytes,
+                                  padding};
     if (!may_grow(writer, sizeof chunk + chunk.size))
         return false;
-    uint8_t *bytes = calloc(1, sizeof chunk + chunk.size);
-    if (bytes)
-        memcpy(bytes, &chunk, sizeof chunk);
-    bool written = bytes && ARRAY_RESERVE(&writer->streams, writer->streams.count + 1)
-                       ? put(writer, bytes, sizeof chunk + chunk.size)
-                       : fail(writer, ENOMEM);
-    free(bytes);
+    uint64_t whole_bytes = writer->size_bytes;
+    bool written = put(writer, &chunk, sizeof chunk) && put_zeros(writer, chunk.size);
+    if (!written)
+        writer->size_bytes = whole_bytes;
     struct journal_tail *tail = written ? map(writer, start + padding, size_bytes) : NULL;
     if (!tail)
         return fail(writer, errno);
     tail->begin_ticks = begin_ticks;
-    *stream = (struct journal_stream){
-        tail, (uint8_t *)(tail + 1), (uint32_t)(size_bytes - sizeof *tail), chunk.id,
-        0,    start + padding};
-    writer->streams.items[writer->streams.count++] = stream;
+    *stream = (struct journal_stream){tail,
+                                      (uint8_t *)(tail + 1),
+                                      (uint32_t)(size_bytes - sizeof *tail),
+                                      chunk.id,
+                                      0,
+                                      start + padding,
+                                      writer->streams};
+    writer->streams = stream;
+    writer->stream_count++;
     return true;
 }
 
@@ -216,10 +241,11 @@ static void beat(struct journal_writer *writer, struct journal_anchor now, uint6
         return;
     header->beats[(header->beat + 1) % 2] = now;
     __atomic_store_n(&header->beat, header->beat + 1, __ATOMIC_RELEASE);
-    for (size_t i = 0; !writer->mapped && i < writer->streams.count; i++)
-        save_tail(writer, writer->streams.items[i]);
+    bool saves = !writer->mapped && holds_file(writer);
+    for (struct journal_stream *stream = writer->streams; saves && stream; stream = stream->next)
+        save_tail(writer, stream);
     header->sealed_bytes = sealed_bytes;
-    if (!writer->mapped)
+    if (saves)
         file_write_at(writer->fd, header, sizeof *header, 0);
 }
 
@@ -248,11 +274,11 @@ void journal_detach(struct journal_writer *writer)
 {
     if (writer->fd < 0)
         return;
-    for (size_t i = 0; i < writer->streams.count; i++)
-        make_private(writer->streams.items[i]->tail,
-                     sizeof(struct journal_tail) + writer->streams.items[i]->capacity);
+    for (struct journal_stream *stream = writer->streams; stream; stream = stream->next)
+        make_private(stream->tail, sizeof(struct journal_tail) + stream->capacity);
     make_private(writer->header, JOURNAL_HEADER_BYTES);
-    close(writer->fd);
+    if (holds_file(writer))
+        close(writer->fd);
     writer->fd = -1;
     fail(writer, EBADF);
 }

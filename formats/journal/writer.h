@@ -21,16 +21,21 @@ struct journal_stream {
     uint32_t capacity, thread;
     uint32_t saved;
     uint64_t file_offset;
+    struct journal_stream *next;
 };
 
+/* Nothing is allocated under the lock: a thread that holds the allocator's may be waiting for it.
+ */
 struct journal_writer {
     pthread_mutex_t lock;
     int fd;
+    uint64_t device, inode;
     bool mapped;
     int failure; /* an errno; JOURNAL_FULL when the size limit is reached */
     uint64_t size_bytes, limit_bytes, checked_bytes;
     struct journal_header *header;
-    ARRAY(struct journal_stream *) streams;
+    struct journal_stream *streams;
+    uint32_t stream_count;
 };
 
 #define JOURNAL_FULL (-1)

@@ -20,6 +20,12 @@ class Scenarios(mpi.Case):
 
 
 class Messages(Scenarios):
+    def test_a_request_ends_where_its_status_is_first_seen(self):
+        self.scenario("messages.c", 2, "status_only", 2)
+        self.assertEqual([line.split()[0] for line in self.events(0, "MPI_IRECV", "MPI_COLLECTIVE_END")][1:3],
+                         ["MPI_IRECV", "MPI_COLLECTIVE_END"])
+        self.assertEqual(self.received(0), [(1, 5, 4)])
+
     def test_wildcards_get_the_true_envelope(self):
         self.scenario("messages.c", 2, "wildcards", 2)
         self.assertEqual(self.received(0), [(1, 7, 12), (1, 9, 20)])
@@ -93,6 +99,9 @@ class Collectives(Scenarios):
         self.scenario("collectives.c", 4, "neighbours", 0)
         self.assertEqual(self.calls("trace")["MPI_Ineighbor_allgather"], 4)
         self.assertEqual(self.info("trace")["collectives"], 4 * 7)
+        # The ends of the line have one neighbour.
+        self.assertEqual({call["name"]: call["bytes"] for call in self.document("profile", "trace")["runs"][0]["calls"]}
+                         ["MPI_Neighbor_alltoall"], 6 * 4)
 
     def test_every_way_to_make_a_communicator(self):
         self.scenario("collectives.c", 4, "creations", 4 + 4 + 3 + 2 + 2 + 4 + 4 + 4 + 4)
@@ -124,6 +133,15 @@ class Threads(Scenarios):
 
     def test_requests_completed_on_another_thread(self):
         self.scenario("threads.c", 2, "handed_over", 20)
+
+    def test_a_communicator_that_is_freed_during_a_send(self):
+        self.scenario("threads.c", 2, "freed_meanwhile", 1)
+
+    def test_calls_from_a_threads_destructor(self):
+        self.scenario("threads.c", 2, "destructor", 2)
+
+    def test_a_worker_that_is_still_at_work_in_finalize(self):
+        self.assertGreater(self.scenario("threads.c", 1, "outlasting", 0)["useful_total_s"], 1.5)
 
     def test_init_on_a_secondary_thread(self):
         self.scenario("threads.c", 2, "secondary", 2)

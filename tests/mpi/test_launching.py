@@ -92,6 +92,9 @@ class Launching(mpi.Case):
             self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
             self.assertIn("never started MPI", done.stderr)
             self.assertFalse(os.path.exists("trace"))
+        os.mkdir("mine")
+        self.record(1, "true", folder="mine")
+        self.assertTrue(os.path.isdir("mine"))
         self.assertEqual(self.around("sh", "-c", "exit 4").returncode, 4)
         self.assertEqual(self.around("no-such-program").returncode, 127)
 

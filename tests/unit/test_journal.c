@@ -37,7 +37,6 @@ static void write_journal(char *path, enum journal_mode mode, bool sealed)
     else if (mode == JOURNAL_WRITTEN)
         journal_beat(&writer, last);
     journal_detach(&writer);
-    ARRAY_FREE(&writer.streams);
 }
 
 static void on_begin(void *calls, int64_t begin_ns)

@@ -55,6 +55,7 @@ void counting_stop_worker(struct recording_thread *thread)
 
 RARELY uint64_t counting_read(struct counting *counting)
 {
+    WITHOUT_CANCELLING;
     int cause = errno;
     struct rusage usage;
     if (getrusage(RUSAGE_THREAD, &usage) == 0)

@@ -82,8 +82,9 @@ static int64_t cpu_time_of_followed_ns(void)
 {
     int64_t sum_ns = LOAD(ended_workers_ns);
     pthread_mutex_lock(&recorder.journal.lock);
-    for (size_t i = 0; i < recorder.journal.streams.count; i++) {
-        const struct recording_thread *thread = (const void *)recorder.journal.streams.items[i];
+    for (const struct journal_stream *stream = recorder.journal.streams; stream;
+         stream = stream->next) {
+        const struct recording_thread *thread = (const void *)stream;
         sum_ns += LOAD(thread->has_cpu_clock) ? clock_read_ns(thread->cpu_clock) : 0;
     }
     pthread_mutex_unlock(&recorder.journal.lock);
@@ -95,6 +96,9 @@ void process_note_other_threads(void)
     enum { LEAST_NS = 20000000 };
     int64_t followed_ns = cpu_time_of_followed_ns(),
             others_ns = cpu_time_of_others_ns() - others_start_ns - followed_ns;
+    if (LOAD(recorder.has_unfollowed_callers) && LOAD(recorder.on_thread_end))
+        recorder_note(JOURNAL_WARNING, "threads of a library call MPI, and their waits cannot be "
+                                       "seen; all the time between their calls counts as useful");
     if (pthread_equal(main_thread, pthread_self()) &&
         others_ns > MAXIMUM((clock_read_ns(CLOCK_MONOTONIC) - start_ns) / 5, LEAST_NS))
         recorder_note(

@@ -7,6 +7,9 @@
 static struct {
     int (*Py_IsInitialized)(void);
     void *(*PyGILState_GetThisThreadState)(void);
+    void *(*PyInterpreterState_Main)(void);
+    void *(*PyInterpreterState_ThreadHead)(void *);
+    void *(*PyThreadState_Next)(void *);
     int (*PyGILState_Ensure)(void);
     void (*PyGILState_Release)(int);
     void *(*PyEval_GetFrame)(void);
@@ -26,8 +29,9 @@ static bool available;
 static void bind_api(void)
 {
     available = BIND(Py_IsInitialized) && BIND(PyGILState_GetThisThreadState) &&
-                BIND(PyGILState_Ensure) && BIND(PyGILState_Release) && BIND(PyEval_GetFrame) &&
-                BIND(PyFrame_GetCode) && BIND(PyFrame_GetLineNumber) &&
+                BIND(PyInterpreterState_Main) && BIND(PyInterpreterState_ThreadHead) &&
+                BIND(PyThreadState_Next) && BIND(PyGILState_Ensure) && BIND(PyGILState_Release) &&
+                BIND(PyEval_GetFrame) && BIND(PyFrame_GetCode) && BIND(PyFrame_GetLineNumber) &&
                 BIND(PyObject_GetAttrString) && BIND(PyUnicode_AsUTF8AndSize) && BIND(Py_DecRef) &&
                 BIND(PyErr_Fetch) && BIND(PyErr_Restore);
 }
@@ -56,11 +60,19 @@ static uint32_t define(void *code, int line)
     return file_name ? site_of_text(text) : 0;
 }
 
-/* mpi4py gave the interpreter's lock up a moment ago and takes it again after the call, so taking
- * it here cannot deadlock where the program would not. */
+/* Reads only the interpreter's state and the thread's own, which needs no lock. */
+static bool is_only_thread(void)
+{
+    void *own = api.Py_IsInitialized() ? api.PyGILState_GetThisThreadState() : NULL;
+    return own && api.PyInterpreterState_ThreadHead(api.PyInterpreterState_Main()) == own &&
+           !api.PyThreadState_Next(own);
+}
+
+/* mpi4py has just given the interpreter's lock up. Another thread could keep it for a time slice,
+ * or until this very call is made. */
 uint32_t python_site(struct recording_thread *thread)
 {
-    if (!api.Py_IsInitialized() || !api.PyGILState_GetThisThreadState())
+    if (!is_only_thread())
         return 0;
     int lock = api.PyGILState_Ensure();
     void *frame = api.PyEval_GetFrame();

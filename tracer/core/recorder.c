@@ -23,6 +23,7 @@ static int64_t alone_since_ns;
 
 void recorder_say(const char *format, ...)
 {
+    WITHOUT_CANCELLING;
     int cause = errno;
     char line[2048] = "poptrace: warning: ";
     size_t length = strlen(line);

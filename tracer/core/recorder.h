@@ -15,8 +15,10 @@
 
 struct recorder {
     bool active;
-    bool alone;           /* it records a program without MPI, until that exits */
-    bool has_own_threads; /* that are followed, perhaps from before the recording */
+    bool alone;                  /* it records a program without MPI, until that exits */
+    bool has_own_threads;        /* that are followed, perhaps from before the recording */
+    bool has_unfollowed_callers; /* threads that were seen only in their calls */
+    void (*on_thread_end)(void); /* set once threads are followed */
     uint64_t begin_ticks;
     bool switched_off;   /* by MPI_Pcontrol */
     uint32_t generation; /* goes up when threads should look at the switches again */
@@ -51,6 +53,16 @@ void recorder_switch(bool on);
 
 /* 0 if the journal takes no more. The caller holds recorder.definitions. */
 uint32_t recorder_add_routine(const char *name);
+
+/* Around anything that may be a cancellation point, which the call that we wrap may not be. */
+static inline void cancelling_restore(const int *state)
+{
+    pthread_setcancelstate(*state, &(int){0});
+}
+
+#define WITHOUT_CANCELLING                                                                         \
+    int cancelling __attribute__((cleanup(cancelling_restore)));                                   \
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling)
 
 /* A line on standard error. It takes no lock of stdio, and leaves errno alone. */
 void recorder_say(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -23,9 +23,10 @@ void site_remember(struct recording_thread *thread, uint64_t a, uint64_t b, uint
         map_put(&thread->sites, a, b, value);
 }
 
+/* Under recorder.definitions. The caller's stack may be small. */
 static uint32_t define_module(const struct module *module)
 {
-    char path[PATH_MAX];
+    static char path[PATH_MAX];
     size_t known = modules.count;
     module_path(module, path);
     uint32_t id = names_add(&modules, path);

@@ -1,6 +1,7 @@
 #include "tracer/core/thread.h"
 
 #include "tracer/core/gaps.h"
+#include "tracer/core/heartbeat.h"
 
 #include <errno.h>
 
@@ -16,8 +17,22 @@ static void give_back(void *value)
     struct recording_thread *thread = value;
     if (!LOAD(recorder.active))
         return;
+    /* The program's own destructors may still call MPI, so this waits for their second round. */
+    if (!this_thread.ending && pthread_setspecific(ending, thread) == 0) {
+        this_thread.ending = true;
+        return;
+    }
+    WITHOUT_CANCELLING;
+    void (*on_end)(void) = LOAD(recorder.on_thread_end);
+    if (on_end)
+        on_end();
     this_thread.self = NULL;
     this_thread.inside = true;
+    /* After pthread_exit in main the process ends with its last thread, which must not be ours. */
+    if (thread == main_thread && recorder.alone) {
+        heartbeat_stop();
+        return;
+    }
     thread->burst_counters = thread->waits ? thread->burst_counters : NULL;
     thread->highest_slot = NULL;
     pthread_mutex_lock(&spares_lock);
@@ -74,8 +89,10 @@ RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)
         thread_leave_at(thread, MAXIMUM(ticks, thread->enter_ticks));
         thread->waits = false;
     }
-    if (thread)
+    if (thread) {
         thread->counting = NULL;
+        thread->stream.tail->followed = this_thread.followed;
+    }
     pthread_setspecific(ending, thread);
     errno = cause;
     return this_thread.self = thread;
@@ -83,6 +100,8 @@ RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)
 
 RARELY struct recording_thread *thread_adopt(void)
 {
+    if (!this_thread.followed)
+        STORE(recorder.has_unfollowed_callers, true);
     return thread_adopt_since(this_thread.followed ? recorder.begin_ticks : clock_ticks());
 }
 

@@ -54,7 +54,8 @@ struct thread_local_state {
     struct recording_thread *self;
     bool inside; /* of a call or of the recorder: what MPI calls meanwhile is not the application's
                   */
-    bool followed;       /* all its time is known, and not only its calls */
+    bool followed; /* all its time is known, and not only its calls */
+    bool ending;
     uint64_t woke_ticks; /* from a wait that was not recorded */
 };
 

@@ -38,7 +38,9 @@ bool environment_prepare(const char *folder, const char *library)
 {
     const char *preloads = getenv("LD_PRELOAD");
     bool has_others = preloads && *preloads, has_ours = has_others && strstr(preloads, library);
+    /* GCC's AddressSanitizer refuses to start behind a preloaded library, unless it is told to. */
     return setenv(setting_names[SETTING_OUTPUT].variable, folder, 1) == 0 &&
+           (has_ours || extend("ASAN_OPTIONS", "verify_asan_link_order=0:", "")) &&
            (has_ours ||
             (extend("LD_PRELOAD", has_others ? ":" : "", "") && extend("LD_PRELOAD", library, "")));
 }
@@ -77,7 +79,7 @@ static bool add_exports(word_list *words)
 {
     static char flag[] = "-x";
     bool added = true;
-    const char *const others[] = {LAUNCH_VARIABLE, "LD_PRELOAD", FORMULAS_VARIABLE,
+    const char *const others[] = {LAUNCH_VARIABLE, "LD_PRELOAD", "ASAN_OPTIONS", FORMULAS_VARIABLE,
                                   "LD_LIBRARY_PATH"};
     size_t count =
         SETTING_COUNT + COUNT_OF(others) - !getenv(setting_names[SETTING_OPENMP].variable);

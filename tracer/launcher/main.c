@@ -101,7 +101,10 @@ int main(int count, char **arguments)
         return STATUS_FAILED;
     }
     long rank = launcher_rank();
-    if (settings.force && path_is_folder(folder) && !finish_discard(folder, &error) && rank <= 0)
+    /* A mistyped command must not cost the old trace. */
+    char program[PATH_MAX];
+    if (settings.force && environment_find_program(arguments[optind], program) &&
+        path_is_folder(folder) && !finish_discard(folder, &error) && rank <= 0)
         say("warning: cannot replace the trace in %s: %s", folder, error.text);
     if (settings.openmp && !gomp_swap(arguments + optind, library, &error) && rank <= 0)
         say("warning: --openmp has no effect: %s", error.text);

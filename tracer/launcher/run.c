@@ -3,6 +3,7 @@
 #include "formats/base/parallel.h"
 #include "formats/base/text.h"
 #include "formats/journal/finish.h"
+#include "tracer/launcher/child.h"
 #include "tracer/launcher/environment.h"
 
 #include <errno.h>
@@ -31,15 +32,6 @@ void say(const char *format, ...)
     vsnprintf(line.text, sizeof line.text, format, arguments);
     va_end(arguments);
     fprintf(stderr, "poptrace: %s\n", line.text);
-}
-
-/* With the statuses that a shell gives. */
-static int execute(char **command)
-{
-    execvp(command[0], command);
-    int cause = errno;
-    say("cannot run %s: %s", command[0], strerror(cause));
-    return cause == ENOENT ? 127 : 126;
 }
 
 /* Ranks take the first folder that is free. */
@@ -77,7 +69,7 @@ static bool can_record(const char *folder)
 
 /* Lives until MPI starts or the application ends, to tell the user if the latter comes first.
  * `held` is the folder, opened: it shows if a trace was removed between two looks. */
-static void watch_for_mpi(const char *folder, int held, pid_t application)
+static void watch_for_mpi(const char *folder, int held, bool existed, pid_t application)
 {
     struct pollfd end = {(int)syscall(SYS_pidfd_open, application, 0), POLLIN, 0};
     close(STDIN_FILENO);
@@ -86,7 +78,8 @@ static void watch_for_mpi(const char *folder, int held, pid_t application)
             struct stat status;
             if (fstat(held, &status) == 0 && status.st_nlink > 0 && can_record(folder))
                 say(NOTHING_RECORDED);
-            rmdir(folder);
+            if (!existed)
+                rmdir(folder);
             return;
         }
         ended = poll(&end, 1, 100) > 0 || kill(application, 0) != 0;
@@ -101,43 +94,17 @@ int run_as_rank(char **command, const char *folder, const char *library, long ra
     pid_t child =
         rank == 0 && folder_candidate(expected, folder, first_free_candidate(folder)) ? fork() : -1;
     if (child == 0) {
+        bool existed = path_exists(expected);
         int held = folder_create(expected) ? open(expected, O_RDONLY | O_DIRECTORY) : -1;
         if (fork() == 0)
-            watch_for_mpi(expected, held, application);
+            watch_for_mpi(expected, held, existed, application);
         _exit(0);
     }
     if (child > 0)
         waitpid(child, NULL, 0);
     if (!environment_prepare(folder, library))
         say("warning: out of memory; the application runs unrecorded");
-    return execute(command);
-}
-
-/* Passes on the signals that are sent to this process. Those from the terminal reach the launcher
- * by themselves. Gives its wait status, or -1. */
-static int supervise(char **command)
-{
-    static const int relayed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                  SIGUSR1, SIGUSR2, SIGXCPU, SIGCHLD};
-    sigset_t watched, before;
-    sigemptyset(&watched);
-    for (size_t i = 0; i < COUNT_OF(relayed); i++)
-        sigaddset(&watched, relayed[i]);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &watched, &before);
-    pid_t child = fork();
-    if (child == 0) {
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        _exit(execute(command));
-    }
-    int status = -1;
-    while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t origin;
-        if (sigwaitinfo(&watched, &origin) > 0 && origin.si_signo != SIGCHLD && origin.si_code <= 0)
-            kill(child, origin.si_signo);
-    }
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return status;
+    return child_execute(command);
 }
 
 static void finish(const char *folder, bool defer)
@@ -169,23 +136,31 @@ static int pass_on(int status)
     return 128 + WTERMSIG(status);
 }
 
+/* Beyond the first free folder may lie those of earlier runs. */
+static bool changed_since(const char *folder, time_t start)
+{
+    struct stat status;
+    return stat(folder, &status) == 0 && status.st_mtime >= start - 1;
+}
+
 int run_launcher(char **command, const char *folder, const char *library, bool defer)
 {
     unsigned first = first_free_candidate(folder);
+    time_t start = time(NULL);
     char candidate[PATH_MAX], launch[64];
     folder_candidate(candidate, folder, first);
     bool existed = path_exists(candidate);
     if (!can_record(candidate)) {
         say("warning: cannot write in %s: %s; the application runs unrecorded", candidate,
             strerror(errno));
-        return execute(command);
+        return child_execute(command);
     }
-    TEXT_PRINT(launch, "%d-%lld", getpid(), (long long)time(NULL));
+    TEXT_PRINT(launch, "%d-%lld", getpid(), (long long)start);
     char **forwarding =
         setenv(LAUNCH_VARIABLE, launch, 1) == 0 && environment_prepare(folder, library)
             ? environment_forward(command)
             : NULL;
-    int status = supervise(forwarding ? forwarding : command);
+    int status = child_supervise(forwarding ? forwarding : command);
     free(forwarding);
     if (status == -1)
         say("cannot run %s: %s", command[0], strerror(errno));
@@ -199,7 +174,8 @@ int run_launcher(char **command, const char *folder, const char *library, bool d
     }
     for (unsigned index = first;
          folder_candidate(candidate, folder, index) && folder_is_taken(candidate); index++)
-        if (folder_has_journals(candidate) || path_exists_in(candidate, ARCHIVE_ANCHOR))
+        if ((index == first || changed_since(candidate, start)) &&
+            (folder_has_journals(candidate) || path_exists_in(candidate, ARCHIVE_ANCHOR)))
             finish(candidate, defer);
     return pass_on(status);
 }

@@ -2,14 +2,6 @@
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/requests.h"
 
-static void record_sync(struct call *call, const struct known_comm *comm)
-{
-    if (comm) {
-        struct op op = comm_collective(comm, COLLECTIVE_SYNC);
-        thread_op(call->thread, &op);
-    }
-}
-
 static int create(struct call *call, size_t parent_position, enum handle_kind kind)
 {
     int result = call_forward(call);
@@ -21,7 +13,7 @@ static int create(struct call *call, size_t parent_position, enum handle_kind ki
                                 ? *(word *)pointer_at(call, call->function->count - 1U)
                                 : last_handle(call),
                             parent, comms_next_key(parent));
-    record_sync(call, parent);
+    comm_record_sync(call, parent);
     return result;
 }
 
@@ -40,7 +32,7 @@ int on_window_sync(struct call *call)
 {
     int result = call_forward(call);
     if (result == 0)
-        record_sync(call, comms_find(HANDLE_WINDOW, call->arguments[1]));
+        comm_record_sync(call, comms_find(HANDLE_WINDOW, call->arguments[1]));
     return result;
 }
 

@@ -132,6 +132,7 @@ enum { PROBE_POLLS = 1, PROBE_MATCHES = 2 };
 /* completions.c */
 call_handler on_complete_one, on_complete_all, on_complete_any, on_complete_some, on_start,
     on_cancel, on_request_free;
+enum { COMPLETION_KEEPS = 1 }; /* the requests live on; a single one is passed by value */
 
 /* collectives.c; the variant is an enum collective, with this for the neighbourhood form */
 call_handler on_collective;

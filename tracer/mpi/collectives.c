@@ -111,11 +111,21 @@ static inline void measure(const struct call *call, const struct known_comm *com
     }
 }
 
+static uint64_t neighbour_bytes(const struct call *call, const struct known_comm *comm,
+                                const struct side *side, int degree)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; i < degree; i++)
+        bytes += i < 64 && comm->missing_neighbours >> i & 1 ? 0 : side_bytes(call, side, i, 1);
+    return bytes;
+}
+
 static void measure_neighbours(const struct call *call, const struct known_comm *comm,
                                struct op *op)
 {
-    op->bytes = side_bytes(call, &layouts[op->collective].send, 0, comm->out_degree);
-    op->received_bytes = side_bytes(call, &layouts[op->collective].receive, 0, comm->in_degree);
+    op->bytes = neighbour_bytes(call, comm, &layouts[op->collective].send, comm->out_degree);
+    op->received_bytes =
+        neighbour_bytes(call, comm, &layouts[op->collective].receive, comm->in_degree);
     op->collective = COLLECTIVE_NEIGHBOUR;
     op->peer = (int32_t)comm->sources;
 }

@@ -228,6 +228,17 @@ struct known_comm *comms_find(enum handle_kind kind, word handle)
     return comm->foreign ? NULL : comm;
 }
 
+bool comms_copy(word handle, struct known_comm *copy)
+{
+    table_lock(&lock);
+    const struct known_comm *comm =
+        (struct known_comm *)map_get(&by_handle, handle_of(handle), HANDLE_COMM);
+    if (comm)
+        *copy = (struct known_comm){.id = comm->id, .foreign = comm->foreign, .peers = comm->peers};
+    table_unlock(&lock);
+    return comm != NULL;
+}
+
 struct known_comm *comms_remove(enum handle_kind kind, word handle)
 {
     table_lock(&lock);
@@ -265,6 +276,8 @@ static bool list_cartesian(struct known_comm *comm, word handle, rank_list *sour
     for (int i = 0; i < dimensions; i++)
         mpi.Cart_shift(handle, i, 1, &sources->items[2 * (size_t)i],
                        &sources->items[2 * (size_t)i + 1]);
+    for (size_t i = 0; i < MINIMUM(sources->count, 64); i++)
+        comm->missing_neighbours |= (uint64_t)(sources->items[i] == abi.proc_null) << i;
     comm->in_degree = comm->out_degree = 2 * dimensions;
     return true;
 }

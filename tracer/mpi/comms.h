@@ -28,6 +28,7 @@ struct known_comm {
     bool has_neighbours;
     uint32_t sources; /* the group of in-neighbours */
     int in_degree, out_degree;
+    uint64_t missing_neighbours; /* a bit for each that is MPI_PROC_NULL, at the edge of a grid */
 
     rank_list targets, origins; /* of a window's current epochs */
 };
@@ -38,6 +39,9 @@ void comms_stop(void);
 
 /* NULL if nothing can be recorded for it. A communicator that was made unseen is defined now. */
 struct known_comm *comms_find(enum handle_kind kind, word handle);
+
+/* Copies what a message needs of a communicator, and asks the library nothing. */
+bool comms_copy(word handle, struct known_comm *copy);
 
 /* The key for the next creation that is collective over `parent`. */
 struct comm_key comms_next_key(struct known_comm *parent);
@@ -69,6 +73,15 @@ static inline struct op comm_collective(const struct known_comm *comm, enum coll
                        .collective = (uint8_t)collective,
                        .comm = comm->id,
                        .peer = PEER_NONE};
+}
+
+/* A call in which all members meet. `comm` may be NULL. */
+static inline void comm_record_sync(struct call *call, const struct known_comm *comm)
+{
+    if (comm) {
+        struct op op = comm_collective(comm, COLLECTIVE_SYNC);
+        thread_op(call->thread, &op);
+    }
 }
 
 #endif

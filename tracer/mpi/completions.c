@@ -8,6 +8,7 @@ struct completion {
     const char *statuses;
     size_t count;
     uint64_t mark;
+    bool keeps;
 };
 
 /* `status` is NULL where the library gave none. */
@@ -50,10 +51,13 @@ static inline void record_end(struct recording_thread *thread, const struct requ
 static inline void complete(const struct completion *completion, size_t index, const void *status)
 {
     struct request request;
-    if (index < completion->count &&
-        request_take(SPACE_REQUEST, handle_at(completion->before, index), completion->mark, false,
-                     &request) &&
-        request.active)
+    if (index >= completion->count)
+        return;
+    word handle = handle_at(completion->before, index);
+    bool known = UNLIKELY(completion->keeps)
+                     ? request_settle(handle, &request)
+                     : request_take(SPACE_REQUEST, handle, completion->mark, false, &request);
+    if (known && request.active)
         record_end(completion->thread, &request, status, 0);
 }
 
@@ -68,8 +72,12 @@ static inline int forward(struct call *call, size_t position, int count, bool on
 {
     struct recording_thread *thread = call->thread;
     size_t last = call->function->count - 1U;
-    *completion = (struct completion){
-        .thread = thread, .after = pointer_at(call, position), .mark = requests_mark()};
+    bool keeps = call->function->variant == COMPLETION_KEEPS;
+    *completion = (struct completion){.thread = thread,
+                                      .after = keeps && position == 0 ? call->arguments
+                                                                      : pointer_at(call, position),
+                                      .mark = requests_mark(),
+                                      .keeps = keeps};
     size_t handles = count > 0 && completion->after ? (size_t)count : 0,
            status_bytes = (one_status ? 1 : handles) * MAX_STATUS_BYTES;
     if (!handles)

@@ -99,10 +99,8 @@ static int release(struct call *call)
         comms_restore(kind, handle, comm);
         return result;
     }
-    if (comm && !comm->foreign && call->thread && kind != HANDLE_COMM) {
-        struct op op = comm_collective(comm, COLLECTIVE_SYNC);
-        thread_op(call->thread, &op);
-    }
+    if (comm && !comm->foreign && call->thread && kind != HANDLE_COMM)
+        comm_record_sync(call, comm);
     comms_drop(comm);
     return result;
 }

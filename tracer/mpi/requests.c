@@ -115,6 +115,18 @@ static struct request *find(word handle)
     return index ? &entries.items[index].request : NULL;
 }
 
+bool request_settle(word handle, struct request *request)
+{
+    table_lock(&lock);
+    struct request *found = find(handle);
+    if (found) {
+        *request = *found;
+        found->active = false;
+    }
+    table_unlock(&lock);
+    return found != NULL;
+}
+
 bool request_start(word handle, struct request *request)
 {
     table_lock(&lock);

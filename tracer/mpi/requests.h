@@ -31,6 +31,9 @@ bool request_add(enum request_space space, word handle, const struct request *re
 bool request_take(enum request_space space, word handle, uint64_t mark, bool frees,
                   struct request *request);
 
+/* Likewise, but the entry stays, and is inactive. */
+bool request_settle(word handle, struct request *request);
+
 bool request_start(word handle, struct request *request);
 void request_cancel(word handle);
 

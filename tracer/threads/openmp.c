@@ -1,5 +1,6 @@
 /* Follows OpenMP through its tools interface. Each thread keeps a stack of the tasks that it is in,
  * with what each waits for, because a task may run inside another's barrier. */
+#include "formats/base/loader.h"
 #include "tracer/core/process.h"
 #include "tracer/core/sites.h"
 #include "tracer/threads/waiting.h"
@@ -351,7 +352,11 @@ EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *r
 ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 {
     static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
-    (void)version, (void)runtime;
+    __typeof__(ompt_start_tool) *next;
+    ompt_start_tool_result_t *linked =
+        LOAD_FUNCTION(next, RTLD_NEXT, "ompt_start_tool") ? next(version, runtime) : NULL;
+    if (linked)
+        return linked;
     const char *others = getenv("OMP_TOOL_LIBRARIES");
     return settings_follow_threads() && !(others && *others) ? &tool : NULL;
 }

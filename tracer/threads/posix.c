@@ -1,5 +1,5 @@
 /* Follows the threads that the program itself creates, and their waits. A wait may be called by an
- * allocator that holds a lock, so recording that of a mutex allocates nothing. */
+ * allocator that holds a lock, so that of a mutex gets no call site and makes no stream. */
 #include "formats/base/loader.h"
 #include "formats/base/text.h"
 #include "tracer/core/modules.h"
@@ -10,23 +10,50 @@
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
+enum wrapped {
+    NEXT_pthread_mutex_lock,
+    NEXT_pthread_cond_wait,
+    NEXT_pthread_cond_timedwait,
+    NEXT_pthread_cond_clockwait,
+    NEXT_pthread_barrier_wait,
+    NEXT_pthread_join,
+    NEXT_pthread_create,
+    WRAPPED
+};
+
+static void *nexts[WRAPPED];
+
 /* Before glibc 2.36, dlsym gives the oldest version of a condition variable's functions. */
-static void *find_next(void **cache, const char *name)
+static void *find_next(enum wrapped function)
 {
-    void *next = LOAD(*cache);
+    static const char *const names[WRAPPED] = {"pthread_mutex_lock",     "pthread_cond_wait",
+                                               "pthread_cond_timedwait", "pthread_cond_clockwait",
+                                               "pthread_barrier_wait",   "pthread_join",
+                                               "pthread_create"};
+    void *next = LOAD(nexts[function]);
     if (UNLIKELY(!next)) {
         int cause = errno;
-        next = text_starts(name, "pthread_cond_") ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
-        STORE(*cache, next = next ? next : dlsym(RTLD_NEXT, name));
+        const char *name = names[function];
+        bool has_versions =
+            function == NEXT_pthread_cond_wait || function == NEXT_pthread_cond_timedwait;
+        next = has_versions ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
+        STORE(nexts[function], next = next ? next : dlsym(RTLD_NEXT, name));
         errno = cause;
     }
     return next;
 }
 
+/* dlsym allocates and takes the loader's lock, neither of which is safe within a wait. Only the
+ * constructors that run before this one need it there. */
+__attribute__((constructor)) static void find_all(void)
+{
+    for (unsigned function = 0; function < WRAPPED; function++)
+        find_next(function);
+}
+
 #define NEXT(function)                                                                             \
-    static void *cache;                                                                            \
     __typeof__(function) *next;                                                                    \
-    void *found = find_next(&cache, #function);                                                    \
+    void *found = find_next(NEXT_##function);                                                      \
     memcpy(&next, &found, sizeof next)
 
 static inline bool is_watched(void)
@@ -62,18 +89,21 @@ static void end(struct recording_thread *const *thread)
 #define WAIT_SCOPE(routine)                                                                        \
     struct recording_thread *scope __attribute__((cleanup(end), unused)) = begin(routine, CALLER)
 
+/* glibc's trylock leaves a robust mutex locked when it reports that it cannot be recovered. */
+static inline bool may_try(const pthread_mutex_t *mutex)
+{
+    enum { ROBUST = 16 };
+    return !(LOAD(mutex->__data.__kind) & ROBUST);
+}
+
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    static void *cache;
-    int (*next)(pthread_mutex_t *);
-    void *found = LOAD(cache);
-    if (!found || is_watched()) {
+    if ((!LOAD(nexts[NEXT_pthread_mutex_lock]) || is_watched()) && may_try(mutex)) {
         int result = pthread_mutex_trylock(mutex);
         if (result != EBUSY)
             return result;
-        found = find_next(&cache, "pthread_mutex_lock");
     }
-    memcpy(&next, &found, sizeof next);
+    NEXT(pthread_mutex_lock);
     WAIT_SCOPE(THREAD_MUTEX);
     return next(mutex);
 }
@@ -125,12 +155,12 @@ struct start {
     void *argument;
 };
 
+/* A thread that began before the recording, and was not met since, has worked all the time. */
 static void at_end(const struct start *start)
 {
     (void)start;
     if (!this_thread.self && following_start())
         following_adopt(recorder.begin_ticks);
-    following_leave();
 }
 
 static void *run_followed(void *given)

@@ -37,6 +37,7 @@ bool following_start(void)
         thread_routines[i] = recorder_add_routine(names[i]);
     if (!following)
         recorder_note(JOURNAL_THREADS, "%s", process_runtime_note());
+    STORE(recorder.on_thread_end, following_leave);
     __atomic_store_n(&following, true, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&recorder.definitions);
     this_thread.inside = was_inside;
@@ -48,9 +49,15 @@ bool following_start(void)
  * in the very program that `record` was given. */
 static bool is_the_recorded_program(void)
 {
+    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun", "prun",
+                                            "prte",   "oshrun",  "srun",    "aprun",   "jsrun",
+                                            "lrun",   "ibrun",   "flux"};
     const char *launch = getenv(LAUNCH_VARIABLE), *name = program_invocation_short_name;
-    return launch && strtol(launch, NULL, 10) == getppid() && !strstr(name, "run") &&
-           !strstr(name, "exec") && !strstr(name, "flux") && !strstr(name, "prte");
+    size_t length = strcspn(name, ".-_");
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        if (length == strlen(launchers[i]) && strncmp(name, launchers[i], length) == 0)
+            return false;
+    return launch && strtol(launch, NULL, 10) == getppid();
 }
 
 void following_start_alone(bool by_openmp)
@@ -60,7 +67,7 @@ void following_start_alone(bool by_openmp)
         return;
     int cause = errno;
     this_thread.inside = tried = true;
-    if (launcher_rank() < 0 && (by_openmp || is_the_recorded_program()) &&
+    if ((launcher_rank() < 0 || launcher_size() == 1) && (by_openmp || is_the_recorded_program()) &&
         !dlsym(RTLD_DEFAULT, "MPI_Get_version") && !python_is_available())
         recorder_start_alone(loaded_ns);
     tried = by_openmp || recorder.alone;
@@ -75,6 +82,8 @@ struct recording_thread *following_adopt(uint64_t since)
     struct recording_thread *thread =
         this_thread.self ? this_thread.self : thread_adopt_since(since);
     if (thread && !thread->has_cpu_clock && thread->stream.thread) {
+        WITHOUT_CANCELLING;
+        thread->stream.tail->followed = true;
         thread->counting = counting_start_worker(thread);
         process_follow_cpu_time(thread);
     }
@@ -87,10 +96,13 @@ void following_leave(void)
 {
     struct recording_thread *thread = this_thread.self;
     this_thread.followed = false;
-    if (!thread || !LOAD(recorder.active) || !thread->has_cpu_clock)
+    if (!thread || !LOAD(recorder.active) || !LOAD(following))
         return;
-    if (!thread->waits && !this_thread.inside)
+    if (!thread->waits && !this_thread.inside &&
+        (thread->stream.tail->followed || !thread->stream.thread))
         wait_begin(thread, clock_ticks(), THREAD_ENDED, 0);
+    if (!thread->has_cpu_clock)
+        return;
     process_keep_cpu_time(thread);
     counting_stop_worker(thread);
 }

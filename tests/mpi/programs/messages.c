@@ -222,18 +222,26 @@ static void version_four(void)
     show("version", MPI_VERSION);
 }
 
+static void status_only(void)
+{
+    int got = 0, done = 0;
+    MPI_Request request;
+    MPI_Irecv(&got, 1, MPI_INT, MPI_ANY_SOURCE, 5, WORLD, &request);
+    MPI_Send(&rank, 1, MPI_INT, next, 5, WORLD);
+    while (!done)
+        MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
+    MPI_Barrier(WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    show("got", got);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario list[] = {SCENARIO(wildcards),
-                                           SCENARIO(completions),
-                                           SCENARIO(modes),
-                                           SCENARIO(persistent),
-                                           SCENARIO(probes),
-                                           SCENARIO(cancel_and_free),
-                                           SCENARIO(nulls),
-                                           SCENARIO(shared_handle),
-                                           SCENARIO(errors),
-                                           SCENARIO(version_four),
-                                           {0}};
+    static const struct scenario list[] = {
+        SCENARIO(wildcards),    SCENARIO(completions),   SCENARIO(modes),
+        SCENARIO(persistent),   SCENARIO(probes),        SCENARIO(cancel_and_free),
+        SCENARIO(nulls),        SCENARIO(shared_handle), SCENARIO(errors),
+        SCENARIO(version_four), SCENARIO(status_only),   {0}};
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, list);
 }

@@ -48,6 +48,75 @@ static void handed_over(void)
     }
 }
 
+static MPI_Comm copy;
+
+static void *send_on_copy(void *unused)
+{
+    MPI_Ssend(&rank, 1, MPI_INT, next, 0, copy);
+    return unused;
+}
+
+/* Rank 1 tells rank 0 that the send is under way, and takes it only after the free. */
+static void freed_meanwhile(void)
+{
+    int got;
+    pthread_t thread;
+    MPI_Comm_dup(WORLD, &copy);
+    if (rank == 0) {
+        pthread_create(&thread, NULL, send_on_copy, NULL);
+        MPI_Barrier(WORLD);
+        MPI_Comm_free(&copy);
+        MPI_Barrier(WORLD);
+        pthread_join(thread, NULL);
+    } else {
+        MPI_Probe(0, 0, copy, MPI_STATUS_IGNORE);
+        MPI_Barrier(WORLD);
+        MPI_Barrier(WORLD);
+        MPI_Recv(&got, 1, MPI_INT, 0, 0, copy, MPI_STATUS_IGNORE);
+        show("got", got);
+    }
+}
+
+static void exchange_at_end(void *unused)
+{
+    (void)unused;
+    show("got", ring(WORLD, rank));
+}
+
+static void *set_key(void *key)
+{
+    pthread_setspecific(*(pthread_key_t *)key, key);
+    return NULL;
+}
+
+static void destructor(void)
+{
+    pthread_t thread;
+    pthread_key_t key;
+    pthread_key_create(&key, exchange_at_end);
+    pthread_create(&thread, NULL, set_key, &key);
+    pthread_join(thread, NULL);
+}
+
+static void *work_for_ever(void *started)
+{
+    pthread_barrier_wait(started);
+    while (pause())
+        continue;
+    return NULL;
+}
+
+static void outlasting(void)
+{
+    static pthread_barrier_t started;
+    pthread_t thread;
+    pthread_barrier_init(&started, NULL, 2);
+    pthread_create(&thread, NULL, work_for_ever, &started);
+    pthread_barrier_wait(&started);
+    usleep(1000000);
+    show("slept", 1);
+}
+
 static void secondary(void)
 {
     show("got", ring(WORLD, rank));
@@ -55,8 +124,13 @@ static void secondary(void)
 
 static void *run(void *argv)
 {
-    static const struct scenario list[] = {
-        SCENARIO(side_by_side), SCENARIO(handed_over), SCENARIO(secondary), {0}};
+    static const struct scenario list[] = {SCENARIO(side_by_side),
+                                           SCENARIO(handed_over),
+                                           SCENARIO(secondary),
+                                           SCENARIO(freed_meanwhile),
+                                           SCENARIO(destructor),
+                                           SCENARIO(outlasting),
+                                           {0}};
     run_scenario(2, argv, MPI_THREAD_MULTIPLE, list);
     return NULL;
 }
