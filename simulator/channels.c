@@ -59,7 +59,7 @@ static bool resolve(struct engine *engine, uint32_t id, const struct post *partn
         struct runner *waiter = &engine->runners[post->waiter - 1];
         if (waiter->epoch == post->waiter_epoch) {
             applied = apply(engine, waiter, post);
-            engine_satisfy(engine, waiter);
+            engine_satisfy(engine, waiter, post->need);
         } else if (post->need == NEED_ALWAYS && !is_skipped(partner->kind)) {
             fault_note(&engine->report->cycles,
                        fault_of(engine, post, engine->runners[partner->thread].rank));
@@ -177,7 +177,7 @@ bool channel_complete(struct engine *engine, struct runner *runner, uint32_t id)
     if (post->queued) {
         post->waiter = runner_id(engine, runner) + 1;
         post->waiter_epoch = runner->epoch;
-        runner->missing++;
+        runner_await(runner, post->need);
         return true;
     }
     bool applied = apply(engine, runner, post);

@@ -30,6 +30,7 @@ struct runner {
     bool stands_in;       /* for a thread that another process runs */
     bool noted;           /* it is in engine.stalled */
     uint32_t missing;     /* things that the step still waits for */
+    uint32_t required;    /* those of them that are NEED_ALWAYS */
     uint32_t epoch;       /* goes up when a wait is broken, which voids what refers to that wait */
     int64_t ahead, ahead_limit; /* what it has left in flight */
     uint32_t next_sibling;      /* a ring of the rank's threads that communicate */
@@ -87,7 +88,7 @@ struct engine {
     struct border *border; /* NULL if this process runs all threads */
 };
 
-/* Of each state the runner that is furthest back, as its frontier and its id. */
+/* Of each state the runner that is furthest back, as its urgency (see replay.c) and its id. */
 struct stall {
     struct heap_item paused, blocked;
 };
@@ -101,11 +102,22 @@ void engine_make_ready(struct engine *engine, struct runner *runner);
 
 void engine_note_end(struct engine *engine, const struct runner *runner);
 
-/* One of the things that the runner waits for has happened. */
-static inline void engine_satisfy(struct engine *engine, struct runner *runner)
+void engine_note_stall(struct engine *engine, struct runner *runner);
+
+static inline void runner_await(struct runner *runner, enum need need)
 {
+    runner->missing++;
+    runner->required += need == NEED_ALWAYS;
+}
+
+/* One of the things that the runner waits for has happened. */
+static inline void engine_satisfy(struct engine *engine, struct runner *runner, enum need need)
+{
+    runner->required -= need == NEED_ALWAYS;
     if (--runner->missing == 0 && runner->state == RUNNER_BLOCKED)
         engine_make_ready(engine, runner);
+    else if (runner->state == RUNNER_BLOCKED && !runner->required)
+        engine_note_stall(engine, runner);
 }
 
 void fault_note(struct fault *fault, struct fault instance);

@@ -138,7 +138,8 @@ static bool conclude(struct trace *trace, const struct replay_report *report, st
                         (!report->unmatched_receives.count || some_rank_ends_early(trace));
     /* Somebody else's cut may have taken more collectives from one rank than from another. */
     enum { CREDIBLE_NS = 1000000 };
-    matches_hold &= !(trace->flags & TRACE_EXCERPT) || report->most_early_ns < CREDIBLE_NS;
+    matches_hold &=
+        trace->flags & TRACE_EXCERPT ? report->most_early_ns < CREDIBLE_NS : !report->lacking.count;
     if (report->early.count && !matches_hold)
         return forbid_replay(trace, "calls end before the calls that they are matched with begin",
                              error);

@@ -114,7 +114,7 @@ static bool retire_if_unused(struct engine *engine, uint32_t id)
 static void wake(struct engine *engine, struct seat *seat)
 {
     if (seat->waiter)
-        engine_satisfy(engine, &engine->runners[seat->waiter - 1]);
+        engine_satisfy(engine, &engine->runners[seat->waiter - 1], seat->need);
     seat->waiter = 0;
 }
 
@@ -386,7 +386,7 @@ bool meeting_await(struct engine *engine, struct runner *runner, struct ticket t
     struct meeting *meeting = &engine->meetings.items[ticket.meeting];
     if (keep_waiting(engine, meeting, ticket.position)) {
         meeting->seats[ticket.position].waiter = runner_id(engine, runner) + 1;
-        runner->missing++;
+        runner_await(runner, meeting->seats[ticket.position].need);
     }
     return ARRAY_PUSH(&runner->tickets, ticket) || FAIL_MEMORY(engine->error);
 }

@@ -225,11 +225,18 @@ static bool run_thread(struct engine *engine, struct runner *runner)
     }
 }
 
-static void note_stall(struct engine *engine, struct runner *runner)
+void engine_note_stall(struct engine *engine, struct runner *runner)
 {
     if (!runner->noted)
         engine->stalled.items[engine->stalled.count++] = runner_id(engine, runner);
     runner->noted = true;
+}
+
+/* Lower goes first. Of calls that end at one instant, one that cannot do without another waits for
+ * those that can: they may yet enter it at that instant. */
+static int64_t urgency(const struct runner *runner)
+{
+    return 2 * frontier(runner) + (runner->required > 0);
 }
 
 /* The heaps are brought up to date only when they are needed, which in most traces is seldom. */
@@ -239,7 +246,7 @@ static bool update_heaps(struct engine *engine)
     if (engine->blocked.count > 4 * threads) {
         engine->blocked.count = engine->paused.count = 0;
         for (size_t i = 0; i < threads; i++)
-            note_stall(engine, &engine->runners[i]);
+            engine_note_stall(engine, &engine->runners[i]);
     }
     while (engine->stalled.count) {
         uint32_t id = engine->stalled.items[--engine->stalled.count];
@@ -248,7 +255,7 @@ static bool update_heaps(struct engine *engine)
         heap *queue = runner->state == RUNNER_PAUSED    ? &engine->paused
                       : runner->state == RUNNER_BLOCKED ? &engine->blocked
                                                         : NULL;
-        if (queue && !heap_push(queue, frontier(runner), id))
+        if (queue && !heap_push(queue, urgency(runner), id))
             return FAIL_MEMORY(engine->error);
     }
     return true;
@@ -258,7 +265,7 @@ static struct heap_item furthest_back(struct engine *engine, heap *queue, enum r
 {
     for (; queue->count; heap_pop(queue)) {
         struct runner *runner = &engine->runners[queue->items[0].value];
-        if (runner->state == state && frontier(runner) == queue->items[0].key)
+        if (runner->state == state && urgency(runner) == queue->items[0].key)
             return queue->items[0];
     }
     return nobody;
@@ -288,7 +295,7 @@ static bool end_stall(struct engine *engine, struct stall stall)
         runner->ahead_limit = runner->ahead + lead(engine);
     } else {
         runner->epoch++;
-        runner->missing = 0;
+        runner->missing = runner->required = 0;
     }
     engine_make_ready(engine, runner);
     return true;
@@ -324,7 +331,7 @@ static bool run_ready(struct engine *engine)
         prefetch_next_turns(engine);
         if (!run_thread(engine, runner))
             return false;
-        note_stall(engine, runner);
+        engine_note_stall(engine, runner);
         wake_siblings(engine, runner);
         if (engine->posts.count * sizeof(struct post) +
                 engine->channels.capacity * sizeof(struct map_entry) + engine->seat_bytes >

@@ -87,6 +87,12 @@ class Damage(tools.Case):
             events.write_bytes(changed)
             self.assertTrue(self.assert_noticed("small", f"0.evt uses {what}"))
 
+    def test_a_missing_collective_is_not_blamed_on_the_clocks(self):
+        calls = [f"{rank} {at}900 {at + 1}000 MPI_Barrier coll" for rank in (0, 1) for at in range(1, 9) if (rank, at) != (1, 4)]
+        figures = self.analyze(self.script("lacking", ";".join(["ranks 2", *calls])))
+        self.assertEqual((figures["runtime_s"], figures["serialization_efficiency"]), (9e-3, None))
+        self.assertNotIn("repaired", " ".join(figures["warnings"]))
+
     def test_limits_are_refused_at_once(self):
         for name, text, phrase in (("ranks.prv", "#Paraver (01/01/2020 at 00:00):100_ns:0:1:2000000000(1:1)\n", "limit"),
                                    ("threads.prv", "#Paraver (01/01/2020 at 00:00):100_ns:0:1:1(2000000000:1)\n", "limit"),

@@ -18,6 +18,12 @@ class Waits(tools.Case):
         self.succeed("rm", "-r", "run")
         return {key[:-2]: round(1e6 * value, 6) for key, value in totals.items() if value and key not in ("waiting_s", "critical_path_s")}
 
+    def test_calls_that_end_at_one_instant_whichever_rank_sends(self):
+        for a, b in (0, 1), (1, 0):
+            self.assertEqual(self.totals(f"""ranks 2; {a} 500 510 MPI_Send send:{b} tag=1 bytes=40000; {a} 510 511 MPI_Send send:{b} tag=2
+                                         {b} 10 510 MPI_Recv recv:{a} tag=2; {b} 900 901 MPI_Recv recv:{a} tag=1 bytes=40000"""),
+                             {"late_sender": 500})
+
     def test_each_state(self):
         def collective(name, settings=""):
             return "ranks 3;" + "".join(f"{rank} {enter} 40 {name} coll {settings};" for rank, enter in enumerate((10, 30, 15)))
