@@ -39,7 +39,8 @@ static bool recover(const struct options *options, struct census *censuses, stru
         path_trim_slashes(folder);
         if (!path_is_folder(folder))
             return FAIL(error, "%s: %s", folder, strerror(path_exists(folder) ? ENOTDIR : errno));
-        if (folder_has_journals(folder) && !census_take(folder, &censuses[i], error))
+        if (folder_has_journals(folder) && !census_take(folder, &censuses[i], error) &&
+            !census_is_spent(&censuses[i]))
             return false;
         size_t home = home_of(censuses, i);
         if (home != i && !finish_join(options->operands[home], folder, error))

@@ -19,9 +19,10 @@ static bool find_any(struct census *census, struct error *error)
         return FAIL(error, "%s: %s", journals, strerror(errno));
     bool found = false;
     error_set(error, "%s holds no journal: no rank got as far as recording", journals);
-    for (const struct dirent *entry; !found && (entry = readdir(listing));) {
-        if (!text_ends(entry->d_name, JOURNAL_EXTENSION) ||
-            !path_join(path, journals, entry->d_name))
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        bool is_journal = text_ends(entry->d_name, JOURNAL_EXTENSION);
+        census->files += is_journal;
+        if (found || !is_journal || !path_join(path, journals, entry->d_name))
             continue;
         struct journal journal;
         found = journal_peek(&journal, path, error);

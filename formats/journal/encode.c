@@ -164,8 +164,14 @@ bool encode_rank(const struct census *census, uint32_t rank, bool trust_receipt,
         encoding.receipt.thread_count = journal.threads.count;
     }
     bool encoded = trust_receipt && encoding.journal && is_done(&encoding);
-    if (!encoded && (folder_rank_path(encoding.workshop, census->folder, rank, ".part") ||
-                     FAIL(error, "%s", strerror(errno)))) {
+    struct receipt old;
+    if (!encoding.journal && receipt_read(census->folder, rank, &old, &encoding.event_counts))
+        error_prefix(error,
+                     "the events of rank %u are written already, and are left as they are; to go "
+                     "on without them, remove " JOURNAL_FOLDER "/%u" RECEIPT,
+                     rank, rank);
+    else if (!encoded && (folder_rank_path(encoding.workshop, census->folder, rank, ".part") ||
+                          FAIL(error, "%s", strerror(errno)))) {
         encoded = encode(&encoding, sync, error);
         path_remove(encoding.workshop);
     }

@@ -13,9 +13,9 @@ struct receipt {
     uint64_t thread_count;
 };
 
-/* A rank whose journal cannot be read gets an event file without events, and no receipt. With
- * `trust_receipt`, work that is done already is not done again. With `sync`, the files reach the
- * disk. */
+/* A rank whose journal cannot be read gets an event file without events, and no receipt; if it has
+ * one, that is an error. With `trust_receipt`, work that is done already is not done again. With
+ * `sync`, the files reach the disk. */
 bool encode_rank(const struct census *census, uint32_t rank, bool trust_receipt, bool sync,
                  struct error *error);
 

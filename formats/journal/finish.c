@@ -44,7 +44,7 @@ static void remove_journals(const char *folder)
         path_remove(spent);
 }
 
-static bool collect_receipts(const struct census *census, const struct merge *merge,
+static bool collect_receipts(const struct census *census, struct merge *merge,
                              struct archive_contents *contents, uint64_t *event_counts,
                              struct error *error)
 {
@@ -67,8 +67,7 @@ static bool collect_receipts(const struct census *census, const struct merge *me
         contents->span.to_ns = MAXIMUM(contents->span.to_ns, receipt.span.to_ns);
         if (receipt.damaged) {
             trace->ranks.items[rank].facts[FACT_CUT] = 1;
-            TRACE_DAMAGE(trace, "%s/%u%s is damaged; rank %u lacks its last events", JOURNAL_FOLDER,
-                         rank, JOURNAL_EXTENSION, rank);
+            merge_note_damage(merge, rank);
         }
     }
     ARRAY_FREE(&counts);
@@ -89,7 +88,7 @@ static bool publish(const struct trace *trace, const char *workshop, const char 
            encode_publish(workshop, folder, ARCHIVE_ANCHOR, sync, error);
 }
 
-static bool write_definitions(const struct census *census, const struct merge *merge, bool sync,
+static bool write_definitions(const struct census *census, struct merge *merge, bool sync,
                               struct error *error)
 {
     const struct trace *trace = merge->trace;
@@ -122,7 +121,12 @@ static bool complete_archive(const struct census *census, bool sync, struct name
     struct merge merge;
     bool completed = merge_journals(census, trace, &merge, error) &&
                      write_definitions(census, &merge, sync, error);
-    if (completed && merge.readable == census->run.ranks && !census->presumed_dead)
+    /* They go only when the archive has all that is in them. */
+    if (census->files > census->run.ranks)
+        trace_warn(trace, "%s also holds journals of another run, which stay there",
+                   JOURNAL_FOLDER);
+    else if (completed && merge.readable == census->run.ranks && !merge.damaged &&
+             !census->presumed_dead)
         remove_journals(census->folder);
     for (size_t i = 0; warnings && i < trace->warnings.count; i++)
         names_add(warnings, names_text(&trace->warnings, i));
@@ -183,7 +187,7 @@ enum finish_outcome finish_folder(const char *folder, struct resources resources
                    ? FINISH_DONE
                    : FINISH_FAILED;
     if (!census_take(folder, &census, error))
-        return FINISH_FAILED;
+        return census_is_spent(&census) ? FINISH_DONE : FINISH_FAILED;
     int lock = census.live ? BUSY : lock_folder(folder, LOCK_EX);
     if (lock == BUSY)
         return FINISH_RUNNING;
@@ -214,6 +218,12 @@ static bool copy_file(const char *from, const char *draft, const char *to)
     return copied;
 }
 
+static off_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
 bool finish_join(const char *folder, const char *source, struct error *error)
 {
     struct census census;
@@ -226,8 +236,9 @@ bool finish_join(const char *folder, const char *source, struct error *error)
         bool named = folder_rank_path(from, source, rank, JOURNAL_EXTENSION) &&
                      folder_rank_path(to, folder, rank, JOURNAL_EXTENSION) &&
                      folder_rank_path(draft, folder, rank, ".copy");
-        if (!named || (path_exists(from) && !path_exists(to) && link(from, to) != 0 &&
-                       !copy_file(from, draft, to)))
+        /* A shorter one is what an interrupted copy left. */
+        if (!named ||
+            (size_of(from) > size_of(to) && link(from, to) != 0 && !copy_file(from, draft, to)))
             return FAIL(error, "cannot copy the journal of rank %u to %s: %s", rank, folder,
                         strerror(errno));
     }

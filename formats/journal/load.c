@@ -95,8 +95,7 @@ static bool read_thread(void *context, struct thread_load *load)
     journal_close(&journal);
     load->cut = damaged || feed.undefined;
     if (load->cut && !source->census->live)
-        THREAD_DAMAGE(load, "%s/%u%s is damaged; rank %u lacks its last events", JOURNAL_FOLDER,
-                      rank, JOURNAL_EXTENSION, rank);
+        THREAD_DAMAGE(load, JOURNAL_DAMAGE_FORMAT, rank, rank);
     return read;
 }
 

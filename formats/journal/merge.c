@@ -250,9 +250,6 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     for (size_t thread = 1; thread < journal->threads.count; thread++)
         if (journal->threads.items[thread].tail.overflowed)
             TRACE_DAMAGE(trace, "the events of worker threads stop early, for lack of room");
-    if (journal->damaged)
-        TRACE_DAMAGE(trace, "%s/%u%s is cut short or damaged; rank %u lacks its last events",
-                     JOURNAL_FOLDER, index, JOURNAL_EXTENSION, index);
     if (journal->header.sealed_bytes)
         return true;
     if (merging->unfinished++ == 0)
@@ -303,6 +300,8 @@ bool merge_journals(const struct census *census, struct trace *trace, struct mer
         struct journal journal;
         bool opened = census_open_rank(census, rank, &journal, &loss);
         merged = !opened || add_rank(&merging, &journal, &merge->maps[rank], error);
+        if (opened && journal.damaged)
+            merge_note_damage(merge, rank);
         journal_close(&journal);
         if (opened && merging.invalid) {
             error_set(&loss, "the definitions of rank %u are damaged", rank);

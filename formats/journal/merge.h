@@ -10,7 +10,18 @@ struct merge {
     struct trace *trace;
     struct id_maps *maps; /* per rank; empty for one whose journal cannot be read */
     uint32_t readable;
+    bool damaged; /* some journal has more than could be read */
 };
+
+#define JOURNAL_DAMAGE_FORMAT                                                                      \
+    JOURNAL_FOLDER "/%u" JOURNAL_EXTENSION " is cut short or damaged; rank %u lacks its last "     \
+                   "events"
+
+static inline void merge_note_damage(struct merge *merge, uint32_t rank)
+{
+    merge->damaged = true;
+    TRACE_DAMAGE(merge->trace, JOURNAL_DAMAGE_FORMAT, rank, rank);
+}
 
 /* Fills the empty trace with all but its steps. merge_free is due in any case. */
 bool merge_journals(const struct census *census, struct trace *trace, struct merge *merge,

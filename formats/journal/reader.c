@@ -118,7 +118,7 @@ bool journal_open(struct journal *journal, const char *path, struct error *error
     journal->site_count = 1;
     enum scan scan = scanned(ARRAY_PUSH(&journal->routines, routine_classify("")));
     uint64_t offset = JOURNAL_HEADER_BYTES;
-    struct journal_chunk chunk;
+    struct journal_chunk chunk = {0};
     while (scan == SCAN_ON && file_read_at(journal->fd, &chunk, sizeof chunk, offset) &&
            chunk.size <= JOURNAL_MAX_CHUNK_BYTES &&
            offset + sizeof chunk + chunk.size <= journal->size_bytes) {
@@ -128,7 +128,10 @@ bool journal_open(struct journal *journal, const char *path, struct error *error
     if (scan == SCAN_NO_MEMORY ||
         !add_anchor(journal, journal->header.beats[journal->header.beat % 2]))
         return FAIL_MEMORY(error);
-    journal->damaged = offset < journal->header.sealed_bytes;
+    /* Only the very last chunk of a killed run may be torn, and then it is still a chunk. */
+    journal->damaged = journal->header.sealed_bytes
+                           ? offset < journal->header.sealed_bytes
+                           : scan == SCAN_END || chunk.size > JOURNAL_MAX_CHUNK_BYTES;
     if (journal->anchors.count < 2 || !journal->threads.count ||
         !journal->threads.items[0].tail.begin_ticks)
         return FAIL(error, "%s ends before its first event", path);

@@ -27,7 +27,7 @@ struct journal {
     int fd;
     struct journal_header header;
     uint64_t size_bytes;
-    bool damaged;                         /* sealed, but not whole */
+    bool damaged;                         /* it is not as its writer left it */
     ARRAY(struct journal_anchor) anchors; /* at least one, in increasing order */
     ARRAY(struct journal_thread) threads; /* at least one */
     ARRAY(struct journal_definition) definitions;

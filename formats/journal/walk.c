@@ -192,7 +192,9 @@ bool journal_walk(const struct journal *journal, size_t index,
         visitor->begin(visitor->context, walk.now_ns);
         walked = take_records(&walk, thread, &current) && finish(&walk, index, current);
     }
-    *damaged = walk.damaged || (!current && index == 0 && journal->header.sealed_bytes);
+    *damaged = walk.damaged ||
+               (!current && index == 0 &&
+                (journal->header.sealed_bytes || thread->tail.flushes > thread->extents.count));
     ARRAY_FREE(&walk.ops);
     ARRAY_FREE(&walk.buffer);
     return walked;

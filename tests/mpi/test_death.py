@@ -90,9 +90,26 @@ class Death(mpi.Case):
             self.assert_whole(messages=200000)
             shutil.rmtree("trace")
 
+    def test_journals_stay_until_the_archive_has_all_of_them(self):
+        self.record(2, self.mpi.build("volume.c"), "busy", 20000, options=["--defer"])
+        shutil.copytree("trace", "mixed", symlinks=True)
+        shutil.copy("mixed/journal/1.journal", "mixed/journal/2.journal")
+        self.assertIn("another run", self.poptrace("recover", "mixed").stderr)
+        self.assertTrue(os.path.exists("mixed/journal/2.journal"))
+        journal, events = pathlib.Path("trace/journal/1.journal"), pathlib.Path("trace/traces/1.evt")
+        os.truncate(journal, journal.stat().st_size // 2)
+        self.assertEqual(self.poptrace("recover", "trace").stderr.count("cut short or damaged"), 1)
+        written = events.read_bytes()
+        journal.unlink()
+        self.refuse(["recover", "trace"], "rank 1 are written already")
+        self.assertEqual(events.read_bytes(), written)
+        os.remove("trace/journal/0.journal")
+        self.assertEqual(self.poptrace("recover", "trace").stdout, "trace/traces.otf2\n")
+
     def test_node_local_folders_are_joined(self):
         command = [self.mpi.build("process.c"), "plain"]
         self.succeed(*self.recorded(1, *command, folder="one"), ":", "-n", 2, tools.POPTRACE, "record", "-o", "two", "--", *command)
+        pathlib.Path("one/journal/2.journal").write_bytes(pathlib.Path("two/journal/2.journal").read_bytes()[:100])
         self.poptrace("recover", "one", "two")
         self.assert_whole("one", messages=3)
 
