@@ -14,6 +14,7 @@
 #include "analyzer/waits.h"
 #include "formats/base/parallel.h"
 #include "formats/base/progress.h"
+#include "formats/base/quantity.h"
 #include "formats/base/text.h"
 #include "formats/open.h"
 #include "simulator/link.h"
@@ -239,13 +240,21 @@ static bool finish_findings(struct study *study, struct error *error)
 
 void study_describe(const struct study_request *request, char *text, size_t size)
 {
-    static const char *const windows[] = {"", " --window all", " --window auto",
-                                          " --window FROM:TO"};
+    static const char *const windows[] = {"", " --window all", " --window auto", ""};
     const struct analysis_settings *analysis = &request->analysis;
-    char words[512], limit[48] = "";
+    const struct window_request *window = &analysis->window;
+    char words[512], limit[48] = "", span[96] = "", end[32] = "";
+    if (window->kind == WINDOW_RANGE && window->range.to_ns != INT64_MAX)
+        TEXT_PRINT(end, "%.12gs", seconds_of(window->range.to_ns));
+    else if (window->last_iteration)
+        TEXT_PRINT(end, "%" PRIu64, window->last_iteration);
+    if (window->kind == WINDOW_RANGE)
+        TEXT_PRINT(span, " --window %.12gs:%s", seconds_of(window->range.from_ns), end);
+    else if (window->first_iteration)
+        TEXT_PRINT(span, " --iterations %" PRIu64 ":%s", window->first_iteration, end);
     if (analysis->rules.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES)
         TEXT_PRINT(limit, " --eager-limit %" PRIu64, analysis->rules.eager_limit_bytes);
-    TEXT_PRINT(words, "%s%s%s%s%s%s", windows[analysis->window.kind],
+    TEXT_PRINT(words, "%s%s%s%s%s%s%s", windows[window->kind], span,
                analysis->rules.set == RULES_DIMEMAS ? " --ideal dimemas" : "", limit,
                request->model == MODEL_ADDITIVE ? " --model additive" : "",
                analysis->window.region ? " --region " : "",

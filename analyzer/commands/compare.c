@@ -14,8 +14,10 @@ static bool parse_threshold(const char *text, bool is_drop)
     struct threshold *threshold = &thresholds[threshold_count++];
     const char *value = option_split(text, '=', threshold->key, sizeof threshold->key);
     threshold->is_drop = is_drop;
-    const struct figure_name *figure = value ? comparison_figure(threshold->key) : NULL;
-    if (value ? !figure : !is_drop)
+    bool more_is_better = false;
+    const struct figure_name *figure =
+        value ? comparison_figure(threshold->key, &more_is_better) : NULL;
+    if ((value && !figure) || !(is_drop || (figure && more_is_better)))
         return false;
     /* A factor of 80 would be a check that always fails. */
     if (is_drop || figure->unit == UNIT_EFFICIENCY)

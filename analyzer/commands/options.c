@@ -108,7 +108,9 @@ bool options_parse(const struct option_spec *specs, int count, char **arguments,
     for (int code; (code = getopt_long(count, arguments, letters, table, NULL)) != -1;) {
         if (code == ':')
             return FAIL(error, "%s needs a value", arguments[optind - 1]);
-        if (code == '?' && optopt && optopt < FIRST_CODE)
+        if (code == '?' && optopt >= FIRST_CODE)
+            return FAIL(error, "--%s takes no value", specs[optopt - FIRST_CODE].name);
+        if (code == '?' && optopt)
             return FAIL(error, "%s has no option -%c (`poptrace %s --help` lists them)",
                         arguments[0], optopt, arguments[0]);
         if (code == '?')

@@ -43,11 +43,13 @@ static const struct figure_name *name_of(enum figure figure)
     return figure == FIGURE_COUNT ? &core_hours : &figure_names[figure];
 }
 
-const struct figure_name *comparison_figure(const char *key)
+const struct figure_name *comparison_figure(const char *key, bool *more_is_better)
 {
-    for (size_t i = 0; i < COMPARED; i++)
+    for (size_t i = 0; i < COMPARED; i++) {
+        *more_is_better = i >= COUNT_OF(amounts) || amounts[i].direction > 0;
         if (strcmp(name_of(compared_figure(i))->key, key) == 0)
             return name_of(compared_figure(i));
+    }
     return NULL;
 }
 
@@ -121,6 +123,23 @@ static struct spread figure_spread(const struct batch *batch, enum figure figure
     return spread_of(sums);
 }
 
+/* A scalability scatters with its reference too, whose runs show that as their own scalability. */
+static struct spread spread_with_reference(const struct batch *batch, enum figure figure)
+{
+    struct spread spread = figure_spread(batch, figure);
+    const struct outcome *reference = batch->side->reference;
+    bool relates = figure == FIGURE_GLOBAL ||
+                   (figure >= FIGURE_COMPUTATION && figure <= FIGURE_FREQUENCY_SCALABILITY);
+    if (!relates || !reference || same_size(reference, batch->like))
+        return spread;
+    struct spread base = figure_spread(&(struct batch){batch->side, reference},
+                                       figure == FIGURE_GLOBAL ? FIGURE_COMPUTATION : figure);
+    if (base.count > 1)
+        spread.deviation =
+            hypot(spread.deviation, spread.mean * base.deviation * sqrt(spread.count / base.count));
+    return spread;
+}
+
 /* Whether a factor only repeats another here. */
 static bool is_redundant(enum figure figure, const struct pairing *pairing)
 {
@@ -145,8 +164,8 @@ static bool add_figures(struct comparison *comparison, const struct pairing *pai
         struct change change = {.key = name->key,
                                 .label = name->label,
                                 .unit = name->unit,
-                                .old = figure_spread(&pairing->old, figure),
-                                .fresh = figure_spread(&pairing->fresh, figure),
+                                .old = spread_with_reference(&pairing->old, figure),
+                                .fresh = spread_with_reference(&pairing->fresh, figure),
                                 .direction = is_amount ? amounts[i].direction : 1,
                                 .redundant = is_redundant(figure, pairing)};
         added = add_change(comparison, pairing, change);

@@ -38,6 +38,6 @@ bool comparison_make(const struct side *old, const struct side *fresh,
 void comparison_free(struct comparison *comparison);
 
 /* NULL unless comparisons have a figure with that key. */
-const struct figure_name *comparison_figure(const char *key);
+const struct figure_name *comparison_figure(const char *key, bool *more_is_better);
 
 #endif

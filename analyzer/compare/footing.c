@@ -17,12 +17,30 @@ static bool check_options(const struct side *old, const struct side *fresh, stru
     return true;
 }
 
+/* The mean of the runs of that size, so that their order does not matter. */
+static struct outcome mean_of_size(const struct side *side, const struct outcome *like)
+{
+    struct outcome mean = {0};
+    double count = 0;
+    for (const struct outcome *run = side->items; run < ARRAY_END(side); run++) {
+        if (!same_size(run, like))
+            continue;
+        count++;
+        mean.partial |= run->partial;
+        for (size_t i = 0; i < FIGURE_COUNT; i++)
+            mean.values[i] += (run->values[i] - mean.values[i]) / count;
+    }
+    return mean;
+}
+
 /* Runs that were saved apart may cover different iterations, and their totals do not relate. */
 static bool relate(struct side *side, const struct outcome *reference, enum scaling scaling)
 {
     bool related = true;
+    struct outcome mean = reference ? mean_of_size(side, reference) : (struct outcome){0};
+    side->reference = reference;
     for (struct outcome *outcome = side->items; related && outcome < ARRAY_END(side); outcome++) {
-        const struct outcome *base = reference ? reference : outcome;
+        const struct outcome *base = reference ? &mean : outcome;
         struct run runs[2];
         related = run_init(&runs[0], "");
         related = run_init(&runs[1], "") && related;

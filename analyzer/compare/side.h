@@ -19,6 +19,7 @@ struct outcome {
 struct side {
     struct outcome *items;
     size_t count, capacity;
+    const struct outcome *reference; /* a run of the size that scalability refers to, or NULL */
     struct names locations, warnings;
     struct names options; /* under which its runs were analyzed: see study_describe */
 };

@@ -43,7 +43,7 @@ class Compare(tools.Case):
         for options, expected in (("--fail-below parallel_efficiency=0.8", 0), ("--fail-below parallel_efficiency=90%", 3),
                                   ("--fail-drop 5%", 3), ("--fail-drop 40%", 0), ("--fail-drop transfer_efficiency=1%", 0),
                                   ("--fail-below parallel_efficiency=80", 2), ("--fail-below speed=1", 2), ("--fail-below ipc=1", 1),
-                                  ("--fail-below flop_per_s=2e9", 1), ("--fail-drop io_s=5%", 2)):
+                                  ("--fail-below flop_per_s=2e9", 1), ("--fail-drop io_s=5%", 2), ("--fail-below runtime_s=1", 2)):
             self.assertEqual(self.status(*options.split(), old, new), expected, options)
         self.assertEqual(self.status("--fail-drop", "5%", new, old), 0)
 
@@ -83,9 +83,15 @@ class Compare(tools.Case):
                               if change["figure"] == "computation_scalability"], [(1, 1), (1, 0.5)])
         self.refuse(["compare", "--fail-drop", "computation_scalability=5%", "old4", "new4"], "two sizes")
 
+    def test_the_order_of_repetitions_does_not_matter(self):
+        for name, ranks, scale in ("a", 2, 1), ("b", 2, 1.1), ("c", 4, 0.5), ("d", 4, 0.501):
+            self.version(name, ranks=ranks, scale=scale)
+        self.assertEqual({change["verdict"] for change in self.document("compare", "a,b,c,d", "b,a,c,d")["changes"]}, {"same"})
+
     def test_windows_must_agree(self):
         old, new = self.version("old", steps=40), self.version("new", scale=2, steps=10)
         self.refuse(["compare", "--window", "auto", self.save("old.json", old), new], "the default options", "--window auto")
+        self.refuse(["compare", "--window", "0:1ms", self.save("part.json", "--window", "0:2ms", old), new], "0s:0.002s", "0s:0.001s")
         changes = self.changes("--window", "auto", old, new)
         self.assertNotIn("runtime_s", changes)
         self.assertEqual((changes["period_s"]["verdict"], round(changes["period_s"]["change"])), ("worse", 1))
