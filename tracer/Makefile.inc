@@ -35,6 +35,7 @@ libpoptrace_la_SOURCES = \
 	tracer/mpi/lifecycle.c \
 	tracer/mpi/messages.c \
 	tracer/mpi/requests.c tracer/mpi/requests.h \
+	tracer/mpi/types.c \
 	tracer/mpi/wrappers.c \
 	tracer/node/energy.c \
 	tracer/node/memory.c \

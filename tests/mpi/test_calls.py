@@ -134,14 +134,17 @@ class Threads(Scenarios):
     def test_requests_completed_on_another_thread(self):
         self.scenario("threads.c", 2, "handed_over", 20)
 
-    def test_a_communicator_that_is_freed_during_a_send(self):
+    def test_a_communicator_and_a_type_that_are_freed_during_a_send(self):
         self.scenario("threads.c", 2, "freed_meanwhile", 1)
+        self.assertIn("Length: 4", self.events(1 << 32, "MPI_SEND")[0])
 
     def test_calls_from_a_threads_destructor(self):
         self.scenario("threads.c", 2, "destructor", 2)
 
     def test_a_worker_that_is_still_at_work_in_finalize(self):
-        self.assertGreater(self.scenario("threads.c", 1, "outlasting", 0)["useful_total_s"], 1.5)
+        for state, threads_at_work in ("busy", 2), ("asleep", 1):
+            self.record(1, self.mpi.build("threads.c"), "outlasting", state, folder=state)
+            self.assertEqual(round(2 * self.assert_whole(state)["parallel_efficiency"]), threads_at_work)
 
     def test_init_on_a_secondary_thread(self):
         self.scenario("threads.c", 2, "secondary", 2)

@@ -77,15 +77,29 @@ void process_keep_cpu_time(struct recording_thread *thread)
     STORE(thread->has_cpu_clock, false);
 }
 
-/* A stream is the first member of its thread. */
-static int64_t cpu_time_of_followed_ns(void)
+/* One that has hardly run since its last event is a watchdog or waits for signals. Its time then
+ * ends with that event. */
+static void drop_if_asleep(const struct recording_thread *thread, int64_t cpu_time_ns)
+{
+    double open_ns =
+        (double)(int64_t)(clock_ticks() - LOAD(thread->leave_ticks)) / recorder.ticks_per_ns;
+    if ((double)cpu_time_ns < open_ns / 50)
+        STORE(thread->stream.tail->followed, 0);
+}
+
+/* Gives their CPU time. A stream is the first member of its thread. */
+static int64_t settle_followed(void)
 {
     int64_t sum_ns = LOAD(ended_workers_ns);
     pthread_mutex_lock(&recorder.journal.lock);
     for (const struct journal_stream *stream = recorder.journal.streams; stream;
          stream = stream->next) {
         const struct recording_thread *thread = (const void *)stream;
-        sum_ns += LOAD(thread->has_cpu_clock) ? clock_read_ns(thread->cpu_clock) : 0;
+        if (!LOAD(thread->has_cpu_clock))
+            continue;
+        int64_t own_ns = clock_read_ns(thread->cpu_clock);
+        sum_ns += own_ns;
+        drop_if_asleep(thread, own_ns);
     }
     pthread_mutex_unlock(&recorder.journal.lock);
     return sum_ns;
@@ -94,7 +108,7 @@ static int64_t cpu_time_of_followed_ns(void)
 void process_note_other_threads(void)
 {
     enum { LEAST_NS = 20000000 };
-    int64_t followed_ns = cpu_time_of_followed_ns(),
+    int64_t followed_ns = settle_followed(),
             others_ns = cpu_time_of_others_ns() - others_start_ns - followed_ns;
     if (LOAD(recorder.has_unfollowed_callers) && LOAD(recorder.on_thread_end))
         recorder_note(JOURNAL_WARNING, "threads of a library call MPI, and their waits cannot be "

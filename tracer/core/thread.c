@@ -4,6 +4,7 @@
 #include "tracer/core/heartbeat.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 _Thread_local struct thread_local_state this_thread;
 
@@ -100,7 +101,7 @@ RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)
 
 RARELY struct recording_thread *thread_adopt(void)
 {
-    if (!this_thread.followed)
+    if (!this_thread.followed && gettid() != getpid())
         STORE(recorder.has_unfollowed_callers, true);
     return thread_adopt_since(this_thread.followed ? recorder.begin_ticks : clock_ticks());
 }

@@ -27,10 +27,21 @@ struct witness {
     int line;
 };
 
+/* So that a search for the launcher by its name or command line does not find the witness too. */
+static void disguise(char **command)
+{
+    enum { LONGEST_LINE = 1 << 22 };
+    char *first = program_invocation_name, *last = first;
+    for (; *command; command++)
+        last = (uintptr_t)*command - (uintptr_t)first < LONGEST_LINE ? *command : last;
+    size_t size = (size_t)(last - first) + strlen(last);
+    strncpy(first, "signal-witness", size);
+    prctl(PR_SET_NAME, "signal-witness");
+}
+
 static void testify(int line)
 {
     enum { PATIENCE_NS = 100000000 };
-    prctl(PR_SET_NAME, "signal-witness");
     for (char number; read(line, &number, 1) == 1;) {
         sigset_t wanted;
         sigemptyset(&wanted);
@@ -41,7 +52,7 @@ static void testify(int line)
 }
 
 /* The signals are blocked. Without a witness, every one is passed on. */
-static struct witness witness_start(void)
+static struct witness witness_start(char **command)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -49,6 +60,7 @@ static struct witness witness_start(void)
     pid_t id = fork();
     if (id == 0) {
         close(ends[0]);
+        disguise(command);
         testify(ends[1]);
         _exit(0);
     }
@@ -87,7 +99,7 @@ int child_supervise(char **command)
         _exit(child_execute(command));
     }
     int status = -1, cause = errno;
-    struct witness witness = witness_start();
+    struct witness witness = witness_start(command);
     while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t origin;
         if (sigwaitinfo(&watched, &origin) <= 0 || origin.si_signo == SIGCHLD)

@@ -71,6 +71,22 @@ static inline int64_t count_at(const struct call *call, size_t index)
     return call->function->flags & WIDE ? (int64_t)call->arguments[index] : int_at(call, index);
 }
 
+/* When a type was last freed while calls overlap, and its size if that was during this call. */
+extern uint64_t type_freed_ticks;
+bool type_was_freed(word type, int64_t *size);
+
+/* For after the call, when the library has accepted the type. It may be anything where its count is
+ * zero. */
+static inline uint64_t bytes_of(int64_t count, word type)
+{
+    int64_t size = 0;
+    if (count <= 0 || handle_of(type) == abi.type_null)
+        return 0;
+    bool known = (UNLIKELY(LOAD(type_freed_ticks)) && type_was_freed(type, &size)) ||
+                 mpi.Type_size_x(type, &size) == 0;
+    return known && size > 0 ? (uint64_t)count * (uint64_t)size : 0;
+}
+
 /* Of a count that is followed by its type. */
 static inline uint64_t bytes_at(const struct call *call, size_t index)
 {
@@ -143,6 +159,9 @@ enum { NEIGHBOURS = 0x80 };
 enum handle_kind { HANDLE_COMM, HANDLE_WINDOW, HANDLE_FILE };
 call_handler on_duplicate, on_derive, on_spawn, on_create_group, on_create_from_group,
     on_create_intercomm, on_release;
+
+/* types.c */
+call_handler on_type_free;
 
 /* access.c */
 call_handler on_window_create, on_file_open, on_window_sync, on_epoch, on_one_sided, on_file_access;

@@ -72,13 +72,13 @@ static inline int forward(struct call *call, size_t position, int count, bool on
 {
     struct recording_thread *thread = call->thread;
     size_t last = call->function->count - 1U;
-    bool keeps = call->function->variant == COMPLETION_KEEPS;
-    *completion = (struct completion){.thread = thread,
-                                      .after = keeps && position == 0 ? call->arguments
-                                                                      : pointer_at(call, position),
-                                      .mark = requests_mark(),
-                                      .keeps = keeps};
-    size_t handles = count > 0 && completion->after ? (size_t)count : 0,
+    bool keeps = call->function->variant == COMPLETION_KEEPS, by_value = keeps && position == 0;
+    *completion =
+        (struct completion){.thread = thread,
+                            .after = by_value ? call->arguments : pointer_at(call, position),
+                            .mark = requests_mark(),
+                            .keeps = keeps};
+    size_t handles = count > 0 && (by_value || pointer_at(call, position)) ? (size_t)count : 0,
            status_bytes = (one_status ? 1 : handles) * MAX_STATUS_BYTES;
     if (!handles)
         return call_forward(call);

@@ -57,14 +57,4 @@ static inline word handle_at(const void *handles, size_t index)
                                             : ((const uint32_t *)handles)[index];
 }
 
-/* A type may be anything where its count is zero. */
-static inline uint64_t bytes_of(int64_t count, word type)
-{
-    int64_t size = 0;
-    if (count <= 0 || handle_of(type) == abi.type_null || mpi.Type_size_x(type, &size) != 0 ||
-        size < 0)
-        return 0;
-    return (uint64_t)count * (uint64_t)size;
-}
-
 #endif

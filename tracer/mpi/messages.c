@@ -26,37 +26,27 @@ static int forward_for_envelope(struct call *call, struct envelope *envelope)
     return result;
 }
 
-/* While a call blocks, another thread may free its communicator or its type. Where that can happen
- * they are looked at before the call, and otherwise only once the library has accepted them. */
-struct handles {
-    word comm;
-    bool held, sized;
+/* While a call blocks, another thread may free its communicator. Where that can happen it is looked
+ * up before the call. */
+struct held_comm {
+    word handle;
+    bool copied;
     struct known_comm copy;
-    uint64_t sent_bytes;
 };
 
-static inline void hold(struct handles *handles, const struct call *call, size_t comm_position,
-                        bool sends)
+static inline void hold(struct held_comm *held, const struct call *call, size_t comm_position)
 {
-    handles->comm = call->arguments[comm_position];
-    handles->held = UNLIKELY(calls_overlap) &&
-                    !(call->function->flags & (IMMEDIATE | PERSISTENT)) &&
-                    comms_copy(handles->comm, &handles->copy);
-    handles->sized = handles->held && sends && int_at(call, 3) != abi.proc_null;
-    handles->sent_bytes = handles->sized ? bytes_at(call, 1) : 0;
+    held->handle = call->arguments[comm_position];
+    held->copied = UNLIKELY(calls_overlap) && !(call->function->flags & (IMMEDIATE | PERSISTENT)) &&
+                   comms_copy(held->handle, &held->copy);
 }
 
-static inline uint64_t sent_bytes(const struct call *call, const struct handles *handles)
-{
-    return handles->sized ? handles->sent_bytes : bytes_at(call, 1);
-}
-
-static bool address(struct op *op, const struct handles *handles, int peer, int tag)
+static bool address(struct op *op, const struct held_comm *held, int peer, int tag)
 {
     if (peer == abi.proc_null)
         return false;
     const struct known_comm *comm =
-        handles->held ? &handles->copy : comms_find(HANDLE_COMM, handles->comm);
+        held->copied ? &held->copy : comms_find(HANDLE_COMM, held->handle);
     if (!comm || comm->foreign)
         return false;
     op->comm = comm->id;
@@ -65,23 +55,23 @@ static bool address(struct op *op, const struct handles *handles, int peer, int 
     return peer < comm->peers;
 }
 
-static void record_received(struct call *call, const struct handles *handles,
+static void record_received(struct call *call, const struct held_comm *held,
                             const struct envelope *envelope)
 {
     struct op op = {.kind = OP_RECV, .bytes = envelope->bytes};
-    if (envelope->source >= 0 && address(&op, handles, envelope->source, envelope->tag))
+    if (envelope->source >= 0 && address(&op, held, envelope->source, envelope->tag))
         thread_op(call->thread, &op);
 }
 
 /* (buffer, count, type, destination, tag, comm, ...) */
 int on_send(struct call *call)
 {
-    struct handles handles;
-    hold(&handles, call, 5, true);
+    struct held_comm held;
+    hold(&held, call, 5);
     int result = call_forward(call);
     struct request request = {.op = {.kind = OP_SEND, .mode = call->function->variant}};
-    if (result == 0 && address(&request.op, &handles, int_at(call, 3), int_at(call, 4))) {
-        request.op.bytes = sent_bytes(call, &handles);
+    if (result == 0 && address(&request.op, &held, int_at(call, 3), int_at(call, 4))) {
+        request.op.bytes = bytes_at(call, 1);
         request_issue(call, &request);
     }
     return result;
@@ -90,15 +80,15 @@ int on_send(struct call *call)
 /* (buffer, count, type, source, tag, comm, status or request) */
 int on_recv(struct call *call)
 {
-    struct handles handles;
-    hold(&handles, call, 5, false);
+    struct held_comm held;
+    hold(&held, call, 5);
     struct envelope envelope;
     bool blocking = !(call->function->flags & (IMMEDIATE | PERSISTENT));
     int result = blocking ? forward_for_envelope(call, &envelope) : call_forward(call);
     struct request request = {.op.kind = OP_RECV};
     if (blocking)
-        record_received(call, &handles, &envelope);
-    else if (result == 0 && address(&request.op, &handles, int_at(call, 3), int_at(call, 4)))
+        record_received(call, &held, &envelope);
+    else if (result == 0 && address(&request.op, &held, int_at(call, 3), int_at(call, 4)))
         request_issue(call, &request);
     return result;
 }
@@ -107,11 +97,11 @@ int on_recv(struct call *call)
  * MPI_Start. */
 int on_partitioned(struct call *call)
 {
-    struct handles handles;
-    hold(&handles, call, 6, false);
+    struct held_comm held;
+    hold(&held, call, 6);
     int result = call_forward(call);
     struct request request = {.op.kind = call->function->variant, .envelope_known = true};
-    if (result == 0 && address(&request.op, &handles, int_at(call, 4), int_at(call, 5))) {
+    if (result == 0 && address(&request.op, &held, int_at(call, 4), int_at(call, 5))) {
         request.op.bytes =
             bytes_of(int_at(call, 1) * (int64_t)call->arguments[2], call->arguments[3]);
         request_issue(call, &request);
@@ -120,12 +110,12 @@ int on_partitioned(struct call *call)
 }
 
 /* MPICH leaves the status of an Isendrecv unfilled, so what was posted is preferred to it. */
-static void issue_both(struct call *call, const struct handles *handles, struct op *send,
-                       bool sends, size_t receive_count)
+static void issue_both(struct call *call, const struct held_comm *held, struct op *send, bool sends,
+                       size_t receive_count)
 {
     size_t comm = call->function->count - 2U;
     struct request request = {.op = {.kind = OP_RECV, .bytes = bytes_at(call, receive_count)}};
-    if (!address(&request.op, handles, int_at(call, comm - 2), int_at(call, comm - 1))) {
+    if (!address(&request.op, held, int_at(call, comm - 2), int_at(call, comm - 1))) {
         if (sends)
             request_issue(call, &(struct request){.op = *send});
         return;
@@ -142,32 +132,31 @@ static void issue_both(struct call *call, const struct handles *handles, struct 
  * request) */
 int on_sendrecv(struct call *call)
 {
-    struct handles handles;
-    hold(&handles, call, call->function->count - 2U, true);
+    struct held_comm held;
+    hold(&held, call, call->function->count - 2U);
     struct envelope envelope;
     bool blocking = !(call->function->flags & IMMEDIATE);
     int result = blocking ? forward_for_envelope(call, &envelope) : call_forward(call);
     if (result != 0)
         return result;
     struct op send = {.kind = OP_SEND};
-    bool sends = address(&send, &handles, int_at(call, 3), int_at(call, 4));
-    send.bytes = sends ? sent_bytes(call, &handles) : 0;
+    bool sends = address(&send, &held, int_at(call, 3), int_at(call, 4));
+    send.bytes = sends ? bytes_at(call, 1) : 0;
     if (!blocking) {
-        issue_both(call, &handles, &send, sends,
-                   call->function->variant == SENDRECV_REPLACE ? 1 : 6);
+        issue_both(call, &held, &send, sends, call->function->variant == SENDRECV_REPLACE ? 1 : 6);
         return result;
     }
     if (sends)
         thread_op(call->thread, &send);
-    record_received(call, &handles, &envelope);
+    record_received(call, &held, &envelope);
     return result;
 }
 
 /* (source, tag, comm, [flag,] [message,] status) */
 int on_probe(struct call *call)
 {
-    struct handles handles;
-    hold(&handles, call, 2, false);
+    struct held_comm held;
+    hold(&held, call, 2);
     struct status own;
     const void *status = demand_status(call, &own);
     bool polls = call->function->variant & PROBE_POLLS;
@@ -180,7 +169,7 @@ int on_probe(struct call *call)
         .op = {.kind = OP_PROBE, .mode = polls ? 0 : MODE_PROBED, .bytes = envelope.bytes},
         .active = true,
         .envelope_known = true};
-    if (envelope.source < 0 || !address(&request.op, &handles, envelope.source, envelope.tag))
+    if (envelope.source < 0 || !address(&request.op, &held, envelope.source, envelope.tag))
         return result;
     if (!(call->function->variant & PROBE_MATCHES)) {
         thread_op(call->thread, &request.op);

@@ -53,7 +53,12 @@ static void sample_mapping(const char *header, uint64_t resident_kib, uint64_t t
     sampler_put(mappings[i].touched, touched_kib << 10);
 }
 
-/* Pages of files count as touched when any process touches them, so those are left out. */
+static bool is_library(const char *header)
+{
+    return text_ends(header, ".so") || strstr(path_name(header), ".so.");
+}
+
+/* The pages of a library count as touched when any process touches them, so those are left out. */
 static void sample_touched(uint32_t track)
 {
     char line[1024], header[sizeof line] = "";
@@ -70,7 +75,7 @@ static void sample_touched(uint32_t track)
         } else if (text_starts(line, "Referenced:")) {
             touched_kib = strtoull(line + strlen("Referenced:"), NULL, 10);
         } else if (text_starts(line, "Anonymous:") &&
-                   (strtoull(line + strlen("Anonymous:"), NULL, 10) || !strstr(header, ".so"))) {
+                   (strtoull(line + strlen("Anonymous:"), NULL, 10) || !is_library(header))) {
             total_kib += touched_kib;
             sample_mapping(header, resident_kib, touched_kib);
         }

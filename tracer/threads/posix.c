@@ -90,20 +90,22 @@ static void end(struct recording_thread *const *thread)
     struct recording_thread *scope __attribute__((cleanup(end), unused)) = begin(routine, CALLER)
 
 /* glibc's trylock leaves a robust mutex locked when it reports that it cannot be recovered. */
-static inline bool may_try(const pthread_mutex_t *mutex)
+static inline bool is_robust(const pthread_mutex_t *mutex)
 {
     enum { ROBUST = 16 };
-    return !(LOAD(mutex->__data.__kind) & ROBUST);
+    return LOAD(mutex->__data.__kind) & ROBUST;
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    if ((!LOAD(nexts[NEXT_pthread_mutex_lock]) || is_watched()) && may_try(mutex)) {
+    if ((!LOAD(nexts[NEXT_pthread_mutex_lock]) || is_watched()) && !is_robust(mutex)) {
         int result = pthread_mutex_trylock(mutex);
         if (result != EBUSY)
             return result;
     }
     NEXT(pthread_mutex_lock);
+    if (is_robust(mutex) && !LOAD(mutex->__data.__lock))
+        return next(mutex);
     WAIT_SCOPE(THREAD_MUTEX);
     return next(mutex);
 }

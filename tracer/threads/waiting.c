@@ -49,11 +49,11 @@ bool following_start(void)
  * in the very program that `record` was given. */
 static bool is_the_recorded_program(void)
 {
-    static const char *const launchers[] = {"mpirun", "mpiexec", "orterun", "prterun", "prun",
-                                            "prte",   "oshrun",  "srun",    "aprun",   "jsrun",
-                                            "lrun",   "ibrun",   "flux"};
+    static const char *const launchers[] = {"mpirun", "mpirun_rsh", "mpiexec", "orterun", "prterun",
+                                            "prun",   "prte",       "oshrun",  "srun",    "aprun",
+                                            "jsrun",  "lrun",       "ibrun",   "flux"};
     const char *launch = getenv(LAUNCH_VARIABLE), *name = program_invocation_short_name;
-    size_t length = strcspn(name, ".-_");
+    size_t length = strcspn(name, ".-");
     for (size_t i = 0; i < COUNT_OF(launchers); i++)
         if (length == strlen(launchers[i]) && strncmp(name, launchers[i], length) == 0)
             return false;

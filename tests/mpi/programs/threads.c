@@ -49,10 +49,11 @@ static void handed_over(void)
 }
 
 static MPI_Comm copy;
+static MPI_Datatype type;
 
 static void *send_on_copy(void *unused)
 {
-    MPI_Ssend(&rank, 1, MPI_INT, next, 0, copy);
+    MPI_Ssend(&rank, 1, type, next, 0, copy);
     return unused;
 }
 
@@ -62,10 +63,13 @@ static void freed_meanwhile(void)
     int got;
     pthread_t thread;
     MPI_Comm_dup(WORLD, &copy);
+    MPI_Type_contiguous(1, MPI_INT, &type);
+    MPI_Type_commit(&type);
     if (rank == 0) {
         pthread_create(&thread, NULL, send_on_copy, NULL);
         MPI_Barrier(WORLD);
         MPI_Comm_free(&copy);
+        MPI_Type_free(&type);
         MPI_Barrier(WORLD);
         pthread_join(thread, NULL);
     } else {
@@ -101,7 +105,7 @@ static void destructor(void)
 static void *work_for_ever(void *started)
 {
     pthread_barrier_wait(started);
-    while (pause())
+    while (strcmp(words[2], "asleep") != 0 || pause())
         continue;
     return NULL;
 }
