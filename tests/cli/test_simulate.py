@@ -88,7 +88,8 @@ class Simulate(tools.Case):
         self.script("run", """ranks 2; 0 0 1 MPI_Send send:1 bytes=2000; 0 2 52 MPI_Send send:1 bytes=9000
                            1 20 21 MPI_Recv recv:0 bytes=2000; 1 50 52 MPI_Recv recv:0 bytes=9000""")
         self.assertEqual(self.document("simulate", "--calibrate", "run")["network"][0]["eager_limit_bytes"], 9000)
-        self.assertEqual(self.document("simulate", "--calibrate", "--eager-limit", "32KiB", "run")["network"][0]["eager_limit_bytes"], 32768)
+        given = self.document("simulate", "--calibrate", "--eager-limit", "32KiB", "run")
+        self.assertEqual(given["network"][0]["eager_limit_bytes"], 32768)
 
     def test_the_error_of_a_calibration_is_no_saving(self):
         run = model.Run(2)
