@@ -155,7 +155,7 @@ static bool read_folder(const char *folder, struct trace *trace, struct error *e
         struct census census;
         if (!census_take(folder, &census, error))
             return false;
-        if (census.present < census.run.ranks ||
+        if (census.live || census.present < census.run.ranks ||
             finish_folder(folder, trace->resources, NULL, error) != FINISH_DONE)
             return journals_load(&census, trace, error);
     }

@@ -15,6 +15,7 @@
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define LOCK_FILE JOURNAL_FOLDER "/lock"
@@ -177,8 +178,19 @@ static bool encode_task(void *context, size_t rank, unsigned worker, struct erro
     return encode_rank(context, (uint32_t)rank, true, true, error);
 }
 
-enum finish_outcome finish_folder(const char *folder, struct resources resources,
-                                  struct names *warnings, struct error *error)
+/* Sleeps briefly, unless the wait is over. `until` starts as 0. A launcher may return before the
+ * ranks that it killed have let go of their locks. */
+static bool wait_for_dying(time_t *until)
+{
+    enum { GRACE_S = 5 };
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    *until = *until ? *until : now.tv_sec + GRACE_S;
+    return now.tv_sec < *until && usleep(50000) == 0;
+}
+
+static enum finish_outcome try_to_finish(const char *folder, struct resources resources,
+                                         struct names *warnings, struct error *error)
 {
     struct census census;
     path_remove_in(folder, SPENT_JOURNALS);
@@ -198,6 +210,17 @@ enum finish_outcome finish_folder(const char *folder, struct resources resources
     if (lock >= 0)
         close(lock);
     return finished ? FINISH_DONE : FINISH_FAILED;
+}
+
+enum finish_outcome finish_folder(const char *folder, struct resources resources,
+                                  struct names *warnings, struct error *error)
+{
+    enum finish_outcome outcome;
+    time_t until = 0;
+    do
+        outcome = try_to_finish(folder, resources, warnings, error);
+    while (outcome == FINISH_RUNNING && wait_for_dying(&until));
+    return outcome;
 }
 
 static bool copy_file(const char *from, const char *draft, const char *to)
@@ -227,8 +250,11 @@ static off_t size_of(const char *path)
 bool finish_join(const char *folder, const char *source, struct error *error)
 {
     struct census census;
-    if (!census_take(source, &census, error))
-        return false;
+    time_t until = 0;
+    do {
+        if (!census_take(source, &census, error))
+            return false;
+    } while (census.live && wait_for_dying(&until));
     if (census.live)
         return FAIL(error, "its job is still running");
     for (uint32_t rank = 0; rank < census.run.ranks; rank++) {

@@ -15,7 +15,8 @@ enum finish_outcome {
     FINISH_FAILED,
 };
 
-/* Does whatever is left. Adds what the archive lacks to `warnings`, which may be NULL. */
+/* Does whatever is left, after some seconds' wait for a job that has not ended. Adds what the
+ * archive lacks to `warnings`, which may be NULL. */
 enum finish_outcome finish_folder(const char *folder, struct resources resources,
                                   struct names *warnings, struct error *error);
 

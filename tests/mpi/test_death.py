@@ -1,4 +1,5 @@
 """What is left when a job dies, hangs, or cannot write."""
+import fcntl
 import os
 import pathlib
 import shutil
@@ -22,10 +23,8 @@ class Death(mpi.Case):
             time.sleep(0.02)
         return job, [int(file.read_text()) for file in files]
 
-    def recover(self, job, ranks, second_call):
+    def recover(self, job, second_call):
         job.wait()
-        while any(pathlib.Path(f"/proc/{rank}/fd/0").exists() for rank in ranks):
-            time.sleep(0.02)
         self.assertEqual(self.poptrace("recover", "trace").stdout, "trace/traces.otf2\n")
         self.assert_valid_archive("trace/traces.otf2")
         figures = self.analyze("trace")
@@ -48,7 +47,7 @@ class Death(mpi.Case):
             os.kill(rank, number)
         for rank in ranks if number != signal.SIGKILL else ():
             tools.run("kill", "-CONT", rank)
-        self.assertGreater(self.recover(job, ranks, "in MPI_Barrier")["runtime_s"], 1)
+        self.assertGreater(self.recover(job, "in MPI_Barrier")["runtime_s"], 1)
 
     def test_sigkill(self):
         self.killed_by(signal.SIGKILL)
@@ -60,13 +59,27 @@ class Death(mpi.Case):
         self.killed_by(signal.SIGTERM)
 
     def test_abort(self):
-        self.recover(*self.start("abort"), "in MPI_Abort")
+        self.recover(self.start("abort")[0], "in MPI_Abort")
 
     def test_crash(self):
-        self.recover(*self.start("crash"), "outside MPI, after MPI_Sendrecv")
+        self.recover(self.start("crash")[0], "outside MPI, after MPI_Sendrecv")
 
     def test_exit_without_finalize(self):
-        self.recover(*self.start("exit"), "outside MPI, after MPI_Sendrecv")
+        self.recover(self.start("exit")[0], "outside MPI, after MPI_Sendrecv")
+
+    def test_recovery_waits_for_a_rank_that_outlives_its_launcher(self):
+        self.start("crash")[0].wait()
+        for held, folders in ("0.journal", ["one"]), ("lock", ["one"]), ("0.journal", ["two", "one"]):
+            shutil.copytree("trace", "one", symlinks=True)
+            if "two" in folders:
+                os.renames("one/journal/1.journal", "two/journal/1.journal")
+            with open(f"one/journal/{held}", "a") as file:
+                fcntl.flock(file, fcntl.LOCK_EX)
+                recovery = subprocess.Popen([tools.POPTRACE, "recover", *folders], stdout=subprocess.DEVNULL)
+                time.sleep(0.3)
+            self.assertEqual(recovery.wait(), 0, (held, folders))
+            self.assertEqual(self.analyze(folders[0])["messages"], 200)
+            shutil.rmtree("one")
 
     def test_a_running_job_is_read_and_left_alone(self):
         job, _ = self.start("pause")
