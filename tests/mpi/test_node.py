@@ -28,9 +28,9 @@ class Node(mpi.Case):
     def test_powercap_counters_that_wrap(self):
         for zone, name in ("0", "package-0"), ("0:0", "core"), ("0:1", "dram"):
             files(f"sys/class/powercap/intel-rapl:{zone}", name=name, energy_uj=0, max_energy_range_uj=4000000)
-        figures = self.run_node(2, *pathlib.Path("sys").glob("**/energy_uj"))
-        self.assertAlmostEqual(figures["package_energy_j"], 12, delta=1.5)
-        self.assertAlmostEqual(figures["energy_j"], 24, delta=3)
+        figures = self.run_node(0, *(f"sys/class/powercap/intel-rapl:{zone}/energy_uj" for zone in ("0", "0:0", "0:1")))
+        self.assertAlmostEqual(figures["package_energy_j"], 12)
+        self.assertAlmostEqual(figures["energy_j"], 24)
 
     def test_hwmon_power(self):
         files("sys/class/hwmon/hwmon0", power1_input=40000000, power1_label="CPU Power Socket 0", power2_input=9000000, power2_label="fan")
