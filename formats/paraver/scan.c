@@ -134,11 +134,12 @@ static bool add_call(struct scan *scan, struct event_line *line, uint64_t type, 
     scan->header.applications.items[line->subject.application].calls_mpi |= value != 0;
     /* Which call completes a non-blocking collective, or who the neighbours are, is not in the
      * file. */
-    if (kind->role == ROLE_COLLECTIVE && !kind->immediate &&
-        kind->collective != COLLECTIVE_NEIGHBOUR)
-        line->collective_routine = routine + 1;
-    else
-        scan->loose_collectives += kind->role == ROLE_COLLECTIVE;
+    bool followed = kind->role == ROLE_COLLECTIVE && !kind->immediate &&
+                    kind->collective != COLLECTIVE_NEIGHBOUR;
+    scan->loose_collectives += kind->role == ROLE_COLLECTIVE && !followed;
+    /* The line's operands go to the last call that begins on it. */
+    if (value)
+        line->collective_routine = followed ? routine + 1 : 0;
     scan->calls_messages |= kind->role == ROLE_MESSAGE;
     return ADD(scan, line->subject.lane, line->time_ns, RECORD_CALL, error,
                value ? routine + 1U : 0);

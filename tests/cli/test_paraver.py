@@ -49,6 +49,16 @@ class Omissions(tools.Case):
                                "EVENT_TYPE\n9 50000002 MPI\nVALUES\n200 MPI_Iallreduce\n")
         self.assert_warns(figures, "in 2 such calls")
 
+    def test_of_two_calls_that_begin_on_a_line_the_last_one_counts(self):
+        labels = "EVENT_TYPE\n9 50000002 MPI\nVALUES\n8 MPI_Barrier\n200 MPI_Neighbor_alltoall\n201 MPI_Ibarrier\n"
+
+        def ideal_runtime(calls):
+            records = rank(1, 60, calls + ":50100004:1", kind=50000002) + rank(2, 20, calls + ":50100004:1", kind=50000002)
+            text = body(*records).replace("1:1:1:1:1:70:100:1", "1:1:1:1:1:70:80:1").replace("2:1:1:1:1:100:40000001:0\n", "")
+            return self.figures(HEADER + text, labels)["ideal_runtime_s"]
+        for other in "200", "201":
+            self.assertEqual((ideal_runtime(f"8:50000002:{other}"), ideal_runtime(f"{other}:50000002:8")), (70e-9, 90e-9))
+
     def test_a_missing_counter_is_zero_unless_its_set_was_off(self):
         both = ":42000050:{}:42000059:{}".format
         records = [*rank(1, 60, 1, (both(120, 60), both(60, 30))), *rank(2, 20, 2, (both(40, 20), ":42000059:30")), (60, MESSAGE),

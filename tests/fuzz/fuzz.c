@@ -5,6 +5,7 @@
 #include "formats/base/files.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/load.h"
+#include "formats/model/cursor.h"
 #include "formats/pack/read.h"
 #include "formats/paraver/read.h"
 
@@ -59,6 +60,20 @@ static bool read_input(const char *reader, const uint8_t *data, size_t size, str
     return census_take("input", &census, error) && journals_load(&census, trace, error);
 }
 
+/* The replay trusts every op, but trips over only some of the bad ones. */
+static void check_ops(const struct trace *trace, struct error *error)
+{
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        struct cursor cursor;
+        cursor_open(&cursor, trace, &trace->threads.items[i], error);
+        while (cursor_next(&cursor))
+            for (size_t op = 0; op < cursor.step.op_count; op++)
+                if (!op_is_valid(trace, &cursor.step.ops[op]))
+                    abort();
+        cursor_close(&cursor);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *reader = getenv("FUZZ_READER");
@@ -75,8 +90,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                           .path = strdup(path)};
     if (!reader || !study.trace || !study.path)
         abort();
-    if (read_input(reader, data, size, study.trace, &error))
+    if (read_input(reader, data, size, study.trace, &error)) {
+        check_ops(study.trace, &error);
         study_run(&study, &request, (char *[]){path}, 1, &error);
+    }
     study_free(&study);
     return 0;
 }
