@@ -12,7 +12,7 @@ enum scale {
     SCALE_LINEAR, /* from zero */
     SCALE_LOG,
     SCALE_RANKS, /* logarithmic, with tics where there are points */
-    SCALE_TIGHT, /* linear, and no longer than the points need */
+    SCALE_TIGHT, /* linear, and only as long as the points need */
     SCALE_ROWS,  /* the same for whole numbers; downwards if it is upright */
 };
 
