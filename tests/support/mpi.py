@@ -1,4 +1,5 @@
 """The MPI libraries that the recorder was built for, and how to build and start programs with each."""
+import fcntl
 import os
 import shutil
 import subprocess
@@ -34,16 +35,16 @@ class Library:
         folder = tools.BUILD / "tests/built" / self.name / f"{source.name}{base or ''}{''.join(flags).replace('/', '_')}"[-120:]
         program = folder / source.stem
         inputs = [source, *source.parent.glob("*.h"), *(tools.SOURCE / "tracer").glob("poptrace.*")]
-        if program.exists() and program.stat().st_mtime > max(file.stat().st_mtime for file in inputs):
-            return str(program)
         if not shutil.which(compiler) or (base and not shutil.which(base)):
             raise unittest.SkipTest(f"there is no {base or compiler}")
-        private = folder / str(os.getpid())
-        private.mkdir(parents=True, exist_ok=True)
-        subprocess.run([compiler, "-g", "-pthread", f"-I{tools.SOURCE / 'tracer'}", *flags, str(source), "-o", "program"],
-                       cwd=private, check=True, env={**os.environ, **({"OMPI_CC": base, "MPICH_CC": base} if base else {})})
-        (private / "program").replace(program)
-        shutil.rmtree(private)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Test files run side by side, and none may replace a program that another is running.
+        with open(folder / ".lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not program.exists() or program.stat().st_mtime < max(file.stat().st_mtime for file in inputs):
+                subprocess.run([compiler, "-g", "-pthread", f"-I{tools.SOURCE / 'tracer'}", *flags, str(source), "-o", ".draft"],
+                               cwd=folder, check=True, env={**os.environ, **({"OMPI_CC": base, "MPICH_CC": base} if base else {})})
+                (folder / ".draft").replace(program)
         return str(program)
 
 
