@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += libbase.la libformats.la
 
 libbase_la_SOURCES = \
 	formats/base/array.c formats/base/array.h \
+	formats/base/binary.c formats/base/binary.h \
 	formats/base/demangle.c formats/base/demangle.h \
 	formats/base/error.c formats/base/error.h \
 	formats/base/files.c formats/base/files.h \

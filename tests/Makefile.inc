@@ -16,7 +16,7 @@ MPI_TESTS = tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_dea
 	tests/mpi/test_launching.py tests/mpi/test_languages.py tests/mpi/test_examples.py \
 	tests/mpi/test_table.py tests/mpi/test_threads.py tests/mpi/test_node.py \
 	tests/mpi/test_manual.py tests/mpi/test_crew.py tests/mpi/test_install.py \
-	tests/mpi/test_habits.py
+	tests/mpi/test_habits.py tests/mpi/test_rebuilds.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
 	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \

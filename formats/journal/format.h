@@ -45,7 +45,7 @@ enum chunk_type {
     CHUNK_TAIL, /* id: thread. `offset` bytes of padding, a journal_tail, and room for records */
     CHUNK_ANCHOR,
     CHUNK_ROUTINE,   /* a name; numbered from 1 */
-    CHUNK_MODULE,    /* id: length of the build id. The build id and a path; numbered from 0 */
+    CHUNK_MODULE,    /* id: length of a binary_id. Its bytes and a path; numbered from 0 */
     CHUNK_SITE,      /* id: module. A return address as that file numbers it; numbered from 1 */
     CHUNK_SITE_TEXT, /* a site that is known by name; numbered with the others */
     CHUNK_GROUP,     /* journal_ranges; numbered from 0 */

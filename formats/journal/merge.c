@@ -277,6 +277,12 @@ static void conclude(const struct merging *merging, const struct census *census,
     if (merging->overflowed)
         TRACE_DAMAGE(trace, "recording stopped before the run did, at --max-size or because the "
                             "folder took no more");
+    const char *lost = symbols_first_lost(&merging->symbols);
+    if (lost)
+        trace_warn(trace,
+                   "calls from %s have no source lines: it was unreadable, gone or rebuilt when "
+                   "the journals were read",
+                   lost);
     /* Totals matter only where the events fall short of them. */
     for (size_t rank = 0; !merging->overflowed && rank < ranks; rank++)
         for (size_t fact = FACT_WHOLE_SPAN_NS; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)

@@ -1,20 +1,21 @@
 #include "formats/journal/symbols.h"
 
+#include "formats/base/binary.h"
 #include "formats/base/demangle.h"
 #include "formats/base/files.h"
 #include "formats/base/text.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #if HAVE_LIBDW
 #include <elfutils/libdwfl.h>
 #endif
 
 struct symbol_file {
-    const char *build_id, *path;
-    size_t build_id_size;
+    struct binary_id id;
+    const char *path;
+    bool lost;
 #if HAVE_LIBDW
     bool tried;
     Dwfl *session;
@@ -28,29 +29,35 @@ struct source_place {
 };
 
 #if HAVE_LIBDW
+/* The parent of the process that ends a recording is a rank, and holds its program even when a
+ * newer build has taken the path. */
+static int open_same_build(const struct symbol_file *file)
+{
+    char of_parent[64];
+    TEXT_PRINT(of_parent, "/proc/%d/exe", getppid());
+    int fd = binary_open(file->path, file->id);
+    return fd >= 0 ? fd : binary_open(of_parent, file->id);
+}
+
 static void open_file(struct symbol_file *file)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
-    struct stat status;
     /* libdw would otherwise ask servers, and a compute node may wait long for their silence. */
     unsetenv("DEBUGINFOD_URLS");
     file->tried = true;
-    file->session =
-        stat(file->path, &status) == 0 && S_ISREG(status.st_mode) ? dwfl_begin(&callbacks) : NULL;
-    if (!file->session)
+    int fd = open_same_build(file);
+    file->lost = fd < 0;
+    if (file->lost)
         return;
-    Dwfl_Module *module = dwfl_report_elf(file->session, file->path, file->path, -1, 0, true);
-    dwfl_report_end(file->session, NULL, NULL);
-    const unsigned char *build_id = NULL;
-    GElf_Addr unused;
-    int size = module && dwfl_module_getelf(module, &unused)
-                   ? dwfl_module_build_id(module, &build_id, &unused)
-                   : -1;
-    if (size == (int)file->build_id_size &&
-        (!build_id || memcmp(build_id, file->build_id, file->build_id_size) == 0))
-        file->module = module;
+    file->session = dwfl_begin(&callbacks);
+    if (file->session)
+        file->module = dwfl_report_elf(file->session, file->path, file->path, fd, 0, true);
+    if (file->module)
+        dwfl_report_end(file->session, NULL, NULL);
+    else
+        close(fd);
 }
 
 /* Without an address index, as clang leaves its binaries, the units must be searched one by one. */
@@ -103,16 +110,16 @@ static void close_file(struct symbol_file *file)
 #endif
 
 uint32_t symbols_add_module(struct symbols *symbols, const char *record, size_t size,
-                            size_t build_id_size)
+                            size_t id_size)
 {
     uint32_t id = ARRAY_RESERVE(symbols, symbols->count + 1)
                       ? names_add_bytes(&symbols->index, record, size)
                       : NO_ID;
     if (id == symbols->count) {
         const char *kept = names_text(&symbols->index, id);
-        build_id_size = MINIMUM(build_id_size, size);
-        symbols->items[symbols->count++] = (struct symbol_file){
-            .build_id = kept, .build_id_size = build_id_size, .path = kept + build_id_size};
+        id_size = MINIMUM(id_size, size);
+        symbols->items[symbols->count++] =
+            (struct symbol_file){.id = {kept, id_size}, .path = kept + id_size};
     }
     return id;
 }
@@ -134,6 +141,14 @@ void symbols_describe(struct symbols *symbols, uint32_t module, uint64_t return_
     } else {
         text_print(text, size, "%s", where);
     }
+}
+
+const char *symbols_first_lost(const struct symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->count; i++)
+        if (symbols->items[i].lost)
+            return symbols->items[i].path;
+    return NULL;
 }
 
 void symbols_free(struct symbols *symbols)

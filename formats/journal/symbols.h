@@ -12,14 +12,17 @@ struct symbols {
     size_t count, capacity;
 };
 
-/* `record` is the build id followed by the path. NO_ID when memory runs out. */
+/* `record` is a binary_id followed by the path. NO_ID when memory runs out. */
 uint32_t symbols_add_module(struct symbols *symbols, const char *record, size_t size,
-                            size_t build_id_size);
+                            size_t id_size);
 
 /* Falls back to "function (module+0xADDRESS)", and to the bare "module+0xADDRESS" if the binary is
  * gone or has been rebuilt. */
 void symbols_describe(struct symbols *symbols, uint32_t module, uint64_t return_address, char *text,
                       size_t size);
+
+/* The path of a binary that was looked for in vain, or NULL. */
+const char *symbols_first_lost(const struct symbols *symbols);
 
 void symbols_free(struct symbols *symbols);
 

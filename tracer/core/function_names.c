@@ -4,8 +4,8 @@
 #include "formats/base/demangle.h"
 #include "formats/base/text.h"
 #include "tracer/core/modules.h"
+#include "tracer/core/recorder.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <link.h>
 #include <unistd.h>
@@ -34,11 +34,8 @@ static bool search_table(int fd, const ElfW(Ehdr) * file, const ElfW(Shdr) * tab
     return false;
 }
 
-static bool search_file(const char *path, uintptr_t address, char *symbol, size_t size)
+static bool search_file(int fd, uintptr_t address, char *symbol, size_t size)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
     ElfW(Ehdr) file;
     ElfW(Shdr) section;
     bool found = false, readable = file_read_at(fd, &file, sizeof file, 0);
@@ -47,20 +44,35 @@ static bool search_file(const char *path, uintptr_t address, char *symbol, size_
         if (readable && (section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM))
             found = search_table(fd, &file, &section, address, symbol, size);
     }
-    close(fd);
     return found;
+}
+
+static void note_lost_names(const char *path)
+{
+    static bool noted;
+    if (!__atomic_exchange_n(&noted, true, __ATOMIC_RELAXED))
+        recorder_note(
+            JOURNAL_WARNING,
+            "--functions lacks names from %s, which was unreadable, gone or rebuilt during the run",
+            path);
 }
 
 void function_name(uintptr_t address, char *name, size_t size)
 {
     struct module module;
     char path[PATH_MAX] = "", symbol[1024] = "";
+    int fd = -1;
     if (module_find(address, &module)) {
         module_path(&module, path);
         address -= module.bias;
+        fd = module_open(&module);
+        if (fd < 0)
+            note_lost_names(path);
     }
-    if (search_file(path, address, symbol, sizeof symbol))
+    if (fd >= 0 && search_file(fd, address, symbol, sizeof symbol))
         demangle(symbol, name, size);
     else
         text_print(name, size, "%s+0x%" PRIxPTR, path_name(path), address);
+    if (fd >= 0)
+        close(fd);
 }

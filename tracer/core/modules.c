@@ -2,47 +2,30 @@
 
 #include "formats/base/text.h"
 
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#define RUNNING_PROGRAM "/proc/self/exe"
 
 struct search {
     uintptr_t address;
     struct module *module;
 };
 
-static void find_build_id(const char *at, size_t size, size_t alignment, struct module *module)
-{
-    size_t mask = alignment == 8 ? 7 : 3;
-    for (const char *end = at + size; at + sizeof(ElfW(Nhdr)) <= end;) {
-        const ElfW(Nhdr) *note = (const void *)at;
-        const char *contents = at + ((sizeof *note + note->n_namesz + mask) & ~mask);
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
-            contents + note->n_descsz <= end && memcmp(note + 1, "GNU", 4) == 0) {
-            module->build_id = contents;
-            module->build_id_size = note->n_descsz;
-        }
-        at = contents + ((note->n_descsz + mask) & ~mask);
-    }
-}
-
 static int visit(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     const struct search *search = context;
-    const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum,
-                     *segment = first;
+    const ElfW(Phdr) *segment = object->dlpi_phdr, *end = segment + object->dlpi_phnum;
     while (segment < end &&
            !(segment->p_type == PT_LOAD &&
              search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz))
         segment++;
     if (segment == end)
         return 0;
-    *search->module = (struct module){.bias = object->dlpi_addr, .name = object->dlpi_name};
-    for (segment = first; segment < end; segment++)
-        if (segment->p_type == PT_NOTE)
-            find_build_id((const char *)(object->dlpi_addr + segment->p_vaddr), segment->p_memsz,
-                          segment->p_align, search->module);
+    *search->module =
+        (struct module){object->dlpi_addr, object->dlpi_name, binary_id_of_loaded(object)};
     return 1;
 }
 
@@ -51,8 +34,26 @@ bool module_find(uintptr_t address, struct module *module)
     return dl_iterate_phdr(visit, &(struct search){address, module}) == 1;
 }
 
+/* The kernel marks the path of a program that has been removed or replaced since it started. */
+static void program_path(char path[PATH_MAX])
+{
+    static const char mark[] = " (deleted)";
+    ssize_t length = readlink(RUNNING_PROGRAM, path, PATH_MAX - 1),
+            kept = length - (ssize_t)strlen(mark);
+    path[length > 0 ? length : 0] = '\0';
+    if (kept > 0 && strcmp(path + kept, mark) == 0 && !path_exists(path))
+        path[kept] = '\0';
+}
+
 void module_path(const struct module *module, char path[PATH_MAX])
 {
-    if (!realpath(*module->name ? module->name : "/proc/self/exe", path))
+    if (!*module->name)
+        program_path(path);
+    else if (!realpath(module->name, path))
         text_print(path, PATH_MAX, "%s", module->name);
+}
+
+int module_open(const struct module *module)
+{
+    return binary_open(*module->name ? module->name : RUNNING_PROGRAM, module->id);
 }

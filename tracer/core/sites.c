@@ -31,8 +31,8 @@ static uint32_t define_module(const struct module *module)
     module_path(module, path);
     uint32_t id = names_add(&modules, path);
     if (id == known)
-        journal_append(&recorder.journal, CHUNK_MODULE, (uint32_t)module->build_id_size,
-                       module->build_id, module->build_id_size, path);
+        journal_append(&recorder.journal, CHUNK_MODULE, (uint32_t)module->id.size, module->id.bytes,
+                       module->id.size, path);
     return id;
 }
 

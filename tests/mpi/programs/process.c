@@ -66,6 +66,14 @@ static void failing(void)
     exit(rank == 1 ? 3 : 0);
 }
 
+/* replaced FROM TO: as a linker does. */
+static void replaced(void)
+{
+    if (rename(words[2], words[3]) != 0)
+        MPI_Abort(WORLD, 98);
+    plain();
+}
+
 /* dying HOW: rank 0 then waits for a message that never comes. */
 static void dying(void)
 {
@@ -98,12 +106,8 @@ static void dying(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario list[] = {SCENARIO(plain),
-                                           SCENARIO(children),
-                                           SCENARIO(callback),
-                                           SCENARIO(spawn),
-                                           SCENARIO(failing),
-                                           SCENARIO(dying),
-                                           {0}};
+    static const struct scenario list[] = {
+        SCENARIO(plain),   SCENARIO(children), SCENARIO(callback), SCENARIO(spawn),
+        SCENARIO(failing), SCENARIO(replaced), SCENARIO(dying),    {0}};
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, list);
 }
