@@ -44,6 +44,9 @@ bool expression_evaluate(const char *text, name_resolver *resolve, void *context
         if (is_operator == wants_value || stacks.operator_count == MOST_DEPTH ||
             strpbrk(token + is_operator, "+*/"))
             return FAIL(error, "'%s' is out of place (operators stand between spaces)", token);
+        if (strchr(token, ','))
+            return FAIL(error, "'%s' is neither a number nor a name (a fraction has a point)",
+                        token);
         if (is_operator)
             reduce(&stacks, *token == ')' ? 1 : precedence(*token));
         if (*token == ')' && stacks.operator_count-- == 0)

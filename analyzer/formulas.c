@@ -7,10 +7,22 @@
 #include <ctype.h>
 #include <math.h>
 
+/* A name that a line of the file at hand defines. */
+struct variable {
+    double value;
+    unsigned line;
+    bool used;
+    char lacking[128]; /* the first name that it needs and that has no value */
+};
+
 struct evaluation {
     struct run *run;
-    struct names names; /* of the file at hand */
-    ARRAY(double) values;
+    char path[PATH_MAX]; /* of the file at hand */
+    bool is_users, has_users_files;
+    struct names names;
+    ARRAY(struct variable) variables;
+    struct variable pending;      /* of the line at hand */
+    char *failures[FIGURE_COUNT]; /* why the user's formula for a figure gave none */
 };
 
 /* Producers differ in case, in : or . before a mask, and in naming the unit first, as in skx::. */
@@ -24,13 +36,8 @@ static bool same_event(const char *a, const char *b)
     return *a == *b;
 }
 
-static double resolve(void *context, const char *name)
+static double count_of(const struct run *run, const char *name)
 {
-    const struct evaluation *evaluation = context;
-    const struct run *run = evaluation->run;
-    uint32_t id = names_find(&evaluation->names, name);
-    if (id != NO_ID)
-        return evaluation->values.items[id];
     if (strcmp(name, "cycles") == 0 || strcmp(name, "instructions") == 0)
         return run->values[*name == 'c' ? FIGURE_CYCLES : FIGURE_INSTRUCTIONS];
     for (size_t i = 0; i < run->counter_names.count; i++)
@@ -39,26 +46,99 @@ static double resolve(void *context, const char *name)
     return NAN;
 }
 
-/* The first file that can compute a figure gives it. */
+static double resolve(void *context, const char *name)
+{
+    struct evaluation *evaluation = context;
+    uint32_t id = names_find(&evaluation->names, name);
+    struct variable *variable = id == NO_ID ? NULL : &evaluation->variables.items[id];
+    double value = variable ? variable->value : count_of(evaluation->run, name);
+    if (variable)
+        variable->used = true;
+    if (isnan(value) && !*evaluation->pending.lacking)
+        TEXT_PRINT(evaluation->pending.lacking, "%s", variable ? variable->lacking : name);
+    return value;
+}
+
+/* A name that nothing uses is most likely that of a figure, misspelt. */
+static void close_file(struct evaluation *evaluation)
+{
+    for (size_t i = 0; evaluation->is_users && i < evaluation->names.count; i++)
+        if (!evaluation->variables.items[i].used)
+            lines_add(&evaluation->run->warnings,
+                      "%s:%u has no effect: '%s' is no figure (such as flop or memory_bytes), and "
+                      "no later line uses it",
+                      evaluation->path, evaluation->variables.items[i].line,
+                      names_text(&evaluation->names, i));
+    names_free(&evaluation->names);
+}
+
+/* The first file that can compute a figure gives it. If that is one of ours although the user has a
+ * formula, the user is told. */
+static bool offer_figure(struct evaluation *evaluation, enum figure figure)
+{
+    const struct variable *formula = &evaluation->pending;
+    char **failure = &evaluation->failures[figure];
+    if (!isnan(evaluation->run->values[figure]))
+        return true;
+    if (isfinite(formula->value)) {
+        evaluation->run->values[figure] = formula->value;
+        if (*failure && !evaluation->is_users)
+            lines_add(&evaluation->run->warnings, "%s, so %s is that of poptrace's own %s",
+                      *failure, figure_names[figure].key, path_name(evaluation->path));
+    } else if (evaluation->is_users && !*failure) {
+        *failure = text_format("%s:%u %s%s", evaluation->path, formula->line,
+                               *formula->lacking ? "needs a counter that the trace lacks: "
+                                                 : "divides by zero",
+                               formula->lacking);
+        return *failure != NULL;
+    }
+    return true;
+}
+
 static bool take_line(void *context, const struct formula_line *line, struct error *error)
 {
     struct evaluation *evaluation = context;
-    double value;
-    if (!line->number)
-        names_free(&evaluation->names);
+    struct variable *formula = &evaluation->pending;
+    if (!line->number) {
+        close_file(evaluation);
+        TEXT_PRINT(evaluation->path, "%s", line->path);
+        evaluation->has_users_files |= evaluation->is_users = line->is_users;
+    }
     if (!line->number || text_ends(line->name, " events"))
         return true;
-    if (!expression_evaluate(line->value, resolve, evaluation, &value, error))
+    *formula = (struct variable){.line = line->number};
+    if (!expression_evaluate(line->value, resolve, evaluation, &formula->value, error))
         return false;
-    uint32_t id = names_add(&evaluation->names, line->name);
-    if (id == NO_ID || !ARRAY_EXTEND(&evaluation->values, (size_t)id + 1))
-        return FAIL_MEMORY(error);
-    evaluation->values.items[id] = value;
-    for (unsigned figure = FIGURE_FLOP; figure <= FIGURE_BACK_END; figure++)
-        if (isfinite(value) && isnan(evaluation->run->values[figure]) &&
-            strcmp(figure_names[figure].key, line->name) == 0)
-            evaluation->run->values[figure] = value;
-    return true;
+    for (unsigned figure = FIGURE_FLOP; figure <= FIGURE_BACK_END; figure++) {
+        if (strcmp(figure_names[figure].key, line->name) != 0)
+            continue;
+        formula->used = true;
+        if (!offer_figure(evaluation, figure))
+            return FAIL_MEMORY(error);
+    }
+    uint32_t id = ARRAY_EXTEND(&evaluation->variables, evaluation->names.count + 1)
+                      ? names_add(&evaluation->names, line->name)
+                      : NO_ID;
+    if (id != NO_ID)
+        evaluation->variables.items[id] = *formula;
+    return id != NO_ID || FAIL_MEMORY(error);
+}
+
+static bool evaluate_files(struct run *run, struct error *error)
+{
+    char folder[PATH_MAX];
+    struct evaluation evaluation = {.run = run};
+    folder_of_program(folder, BINDIR);
+    bool evaluated = formula_files_read(folder, BINDIR, take_line, &evaluation, error);
+    close_file(&evaluation);
+    const char *users = getenv(FORMULAS_VARIABLE);
+    if (users && *users && !evaluation.has_users_files)
+        lines_add(&run->warnings, "%s names %s, which has no file that ends in .formulas",
+                  FORMULAS_VARIABLE, users);
+    ARRAY_FREE(&evaluation.variables);
+    for (size_t figure = 0; figure < FIGURE_COUNT; figure++)
+        free(evaluation.failures[figure]);
+    return evaluated;
 }
 
 static bool has_events(const struct run *run)
@@ -71,14 +151,8 @@ static bool has_events(const struct run *run)
 
 bool formulas_apply(struct run *run, struct error *error)
 {
-    char folder[PATH_MAX];
     double *values = run->values;
-    struct evaluation evaluation = {.run = run};
-    folder_of_program(folder, BINDIR);
-    bool applied =
-        !has_events(run) || formula_files_read(folder, BINDIR, take_line, &evaluation, error);
-    names_free(&evaluation.names);
-    ARRAY_FREE(&evaluation.values);
+    bool applied = !has_events(run) || evaluate_files(run, error);
     values[FIGURE_FLOP_RATE] = values[FIGURE_FLOP] / values[FIGURE_RUNTIME];
     values[FIGURE_INTENSITY] = values[FIGURE_MEMORY_TRAFFIC] > 0
                                    ? values[FIGURE_FLOP] / values[FIGURE_MEMORY_TRAFFIC]

@@ -47,7 +47,8 @@ static bool choose(const char *value, const char *first, const char *second, con
 
 static const char *read_time(const char *value, int64_t *time_ns)
 {
-    return quantity_parse_time(value, time_ns) ? NULL : "a time such as 500us, 30s or 2min";
+    return quantity_parse_time(value, time_ns) ? NULL
+                                               : "a time such as 500us, 30s, 2min or 1:30:00";
 }
 
 static const char *read_flag(const char *value, bool *flag)

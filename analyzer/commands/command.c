@@ -13,6 +13,13 @@ static struct options options = {
               .phases.least_burst_ns = NO_TIME,
               .most_findings = 5}};
 
+/* In 1:2min the 1 may be meant as seconds or as minutes. In 0:2min and 1:2s there is no doubt. */
+static bool unit_is_in_doubt(const char *time, const char *other)
+{
+    const char *unit = other + strspn(other, "0123456789.eE+- ");
+    return quantity_is_bare(time) && strtod(time, NULL) != 0 && *unit && strcasecmp(unit, "s") != 0;
+}
+
 static bool parse_window(const char *text, void *target)
 {
     static const char *const kinds[] = {"default", "all", "auto"};
@@ -24,7 +31,8 @@ static bool parse_window(const char *text, void *target)
             return true;
     const char *to = option_split(text, ':', from, sizeof from);
     window->range = (struct interval){0, INT64_MAX};
-    return to && (!*from || quantity_parse_time(from, &window->range.from_ns)) &&
+    return to && !strchr(from, ':') && !unit_is_in_doubt(from, to) && !unit_is_in_doubt(to, from) &&
+           (!*from || quantity_parse_time(from, &window->range.from_ns)) &&
            (!*to || quantity_parse_time(to, &window->range.to_ns)) &&
            window->range.from_ns < window->range.to_ns;
 }
@@ -71,7 +79,8 @@ static bool parse_roof(const char *text, void *target)
 static const struct option_kind roof_option = {"FLOP/s and a bandwidth, as in 60e9,5GB/s",
                                                parse_roof};
 static const struct option_kind window_option = {
-    "default, all, auto, or FROM:TO with FROM before TO, as in 500ms:2s", parse_window};
+    "default, all, auto, or FROM:TO with FROM before TO and a unit on each, as in 500ms:2s",
+    parse_window};
 static const struct option_kind iterations_option = {"FIRST:LAST, counted from 1, as in 10:20",
                                                      parse_iterations};
 static const struct option_kind eager_limit_option = {"a size such as 32KiB", parse_eager_limit};

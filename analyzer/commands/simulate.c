@@ -13,6 +13,7 @@ static struct simulation_request request = {.cpu_speed = 1};
 static double latencies_ns[LINK_COUNT] = {NAN, NAN}, overheads_ns[LINK_COUNT] = {NAN, NAN},
               ns_per_byte[LINK_COUNT] = {NAN, NAN};
 static const char *calibration;
+static struct names doubtful_options;
 
 static bool parse_cost(const char *text, bool is_rate, double *cost)
 {
@@ -24,13 +25,27 @@ static bool parse_cost(const char *text, bool is_rate, double *cost)
     return valid;
 }
 
-/* An empty side of the comma leaves that link as it is. */
+static bool has_unit(const char *text)
+{
+    return *text && strcmp(text, "inf") != 0 && !quantity_is_bare(text);
+}
+
+/* An empty side of the comma leaves that link as it is. A bare number beside one with a unit is
+ * most likely a decimal comma, as in 1,5us. */
 static bool parse_costs(const char *text, bool is_rate, double costs[LINK_COUNT])
 {
     char within[64];
     const char *between = option_split(text, ',', within, sizeof within);
     if (!between)
         return parse_cost(text, is_rate, &costs[0]) && parse_cost(text, is_rate, &costs[1]);
+    const char *bare = has_unit(within) ? between : has_unit(between) ? within : "";
+    if (quantity_is_bare(bare) && strtod(bare, NULL) != 0)
+        return false;
+    if (quantity_is_bare(bare))
+        lines_add(&doubtful_options,
+                  "'%s' is taken as %s within nodes and %s between them; a fraction is written "
+                  "with a point",
+                  text, within, between);
     return (!*within || parse_cost(within, is_rate, &costs[0])) &&
            (!*between || parse_cost(between, is_rate, &costs[1]));
 }
@@ -72,10 +87,10 @@ static bool parse_balance(const char *text, void *target)
     return !text || strcmp(text, "all") == 0 || parse_selection(text, &own->balanced);
 }
 
-static const struct option_kind times_option = {"a time such as 2us, or WITHIN,BETWEEN nodes",
-                                                parse_times};
+static const struct option_kind times_option = {
+    "a time such as 1.5us, or WITHIN,BETWEEN nodes with a unit on each", parse_times};
 static const struct option_kind rates_option = {
-    "a rate such as 12.5GB/s or inf, or WITHIN,BETWEEN nodes", parse_rates};
+    "a rate such as 12.5GB/s or inf, or WITHIN,BETWEEN nodes with a unit on each", parse_rates};
 static const struct option_kind speedup_option = {
     "cluster:N=FACTOR or region:NAME=FACTOR, at most 16 times", parse_speedup};
 static const struct option_kind balance_option = {"all, cluster:N or region:NAME", parse_balance};
@@ -186,6 +201,8 @@ static enum exit_status run(struct options *options, struct error *error)
         options->output ? output_prepare(options->output, options->force, error) : STATUS_DONE;
     if (status != STATUS_DONE)
         return status;
+    console_warn_all("simulate", &doubtful_options);
+    names_free(&doubtful_options);
     if (!choose_network(options, error))
         return STATUS_FAILED;
     struct study study;

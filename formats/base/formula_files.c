@@ -16,12 +16,13 @@ static char *trimmed(char *text)
     return text;
 }
 
-static bool read_file(const char *path, formula_visitor *visit, void *context, struct error *error)
+static bool read_file(const char *path, bool is_users, formula_visitor *visit, void *context,
+                      struct error *error)
 {
     FILE *file = fopen(path, "re");
     if (!file)
         return FAIL(error, "%s: %s", path, strerror(errno));
-    struct formula_line line = {.path = path};
+    struct formula_line line = {.path = path, .is_users = is_users};
     char *text = NULL;
     size_t size = 0;
     bool read = visit(context, &line, error);
@@ -49,7 +50,7 @@ static int by_name(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static bool read_folder(const char *folder, formula_visitor *visit, void *context,
+static bool read_folder(const char *folder, bool is_users, formula_visitor *visit, void *context,
                         struct error *error)
 {
     struct dirent **entries = NULL;
@@ -60,7 +61,7 @@ static bool read_folder(const char *folder, formula_visitor *visit, void *contex
         char path[PATH_MAX];
         if (read && *entries[i]->d_name != '.' && text_ends(entries[i]->d_name, ".formulas") &&
             path_join(path, folder, entries[i]->d_name))
-            read = read_file(path, visit, context, error);
+            read = read_file(path, is_users, visit, context, error);
         free(entries[i]);
     }
     free(entries);
@@ -76,6 +77,6 @@ bool formula_files_read(const char *own_folder, const char *own_installed, formu
     if (!(path_join(folder, own_folder, "formulas") && path_is_folder(folder)) &&
         !(path_join(folder, own_folder, "../formulas") && path_is_folder(folder)))
         path_relocate(folder, own_folder, own_installed, PKGDATADIR "/formulas");
-    return (!users || !*users || read_folder(users, visit, context, error)) &&
-           read_folder(folder, visit, context, error);
+    return (!users || !*users || read_folder(users, true, visit, context, error)) &&
+           read_folder(folder, false, visit, context, error);
 }

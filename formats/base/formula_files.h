@@ -10,6 +10,7 @@
 
 struct formula_line {
     const char *path;
+    bool is_users;   /* the file is not one that poptrace brings along */
     unsigned number; /* 0 for a call without a line, before each file */
     const char *name, *value;
 };

@@ -82,10 +82,35 @@ static bool parse(const char *text, const struct unit *units, size_t unit_count,
     return false;
 }
 
+/* Slurm's forms: M:S, H:M:S, D-H, D-H:M and D-H:M:S. */
+static bool parse_clock_time(const char *text, uint64_t *time_ns)
+{
+    enum { DAYS, HOURS, MINUTES, SECONDS, FIELDS, MOST_DIGITS = 6 };
+    static const uint64_t field_s[FIELDS] = {86400, 3600, 60, 1};
+    const char *colon = strchr(text, ':');
+    size_t first = strchr(text, '-') ? DAYS : colon != strrchr(text, ':') ? HOURS : MINUTES;
+    uint64_t total_s = 0;
+    for (size_t field = first; field < FIELDS; field++) {
+        size_t digits = strspn(text, "0123456789");
+        uint64_t value = strtoull(text, NULL, 10);
+        if (!digits || digits > MOST_DIGITS ||
+            (field > first && value * field_s[field] >= field_s[field - 1]))
+            return false;
+        total_s += value * field_s[field];
+        *time_ns = total_s * 1000000000;
+        if (!text[digits])
+            return field > first && total_s < 1000000000;
+        if (text[digits] != (field == DAYS ? '-' : ':'))
+            return false;
+        text += digits + 1;
+    }
+    return false;
+}
+
 bool quantity_parse_time(const char *text, int64_t *time_ns)
 {
     uint64_t value;
-    if (!parse(text, time_units, COUNT_OF(time_units), &value))
+    if (!parse(text, time_units, COUNT_OF(time_units), &value) && !parse_clock_time(text, &value))
         return false;
     *time_ns = (int64_t)value;
     return true;
@@ -102,6 +127,11 @@ bool quantity_parse_count(const char *text, uint64_t *count)
         if (!is_digit(*c))
             return false;
     return parse(text, size_units, 1, count);
+}
+
+bool quantity_is_bare(const char *text)
+{
+    return parse(text, size_units, 1, &(uint64_t){0});
 }
 
 static struct quantity_text three_digits(double value, const char *unit, bool whole)
@@ -132,14 +162,17 @@ struct quantity_text quantity_size(double bytes)
 
 bool quantity_parse_rate(const char *text, double *bytes_per_s)
 {
-    static const struct unit bit_units[] = {
-        {"bit", 1}, {"kbit", 1e3}, {"Mbit", 1e6}, {"Gbit", 1e9}, {"Tbit", 1e12}};
     char amount[64];
-    uint64_t value = 0;
-    if (!TEXT_PRINT(amount, "%.*s", (int)strlen(text) - (text_ends(text, "/s") ? 2 : 0), text))
+    size_t length = strlen(text);
+    length -= text_ends(text, "/s") || text_ends(text, "bps") ? 2 : 0;
+    if (!length || !TEXT_PRINT(amount, "%.*s", (int)length, text))
         return false;
-    bool bits = parse(amount, bit_units, COUNT_OF(bit_units), &value);
-    if (!bits && !quantity_parse_size(amount, &value))
+    /* Bits have the prefixes of bytes, so they are read as those. */
+    length -= text_ends(amount, "bits") ? 3 : text_ends(amount, "bit") ? 2 : 0;
+    bool bits = amount[length] || amount[length - 1] == 'b';
+    amount[length] = '\0';
+    uint64_t value = 0;
+    if (!quantity_parse_size(amount, &value))
         return false;
     *bytes_per_s = (double)value / (bits ? 8 : 1);
     return value > 0;

@@ -6,13 +6,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* "2us", "1.5s", "3min", "1h"; a bare number is seconds. */
+/* "2us", "1.5s", "3min", "1h", or Slurm's "1:30:00" and "2-12"; a bare number is seconds. */
 bool quantity_parse_time(const char *text, int64_t *time_ns);
 
 /* "32KiB", "1.5GB", "64M" (binary); a bare number is bytes. */
 bool quantity_parse_size(const char *text, uint64_t *size_bytes);
 
 bool quantity_parse_count(const char *text, uint64_t *count);
+
+/* Whether it is a number without a unit. */
+bool quantity_is_bare(const char *text);
 
 /* Returned by value, so that several can stand in one printf. */
 struct quantity_text {
@@ -27,7 +30,7 @@ static inline double seconds_of(int64_t time_ns)
     return (double)time_ns / 1e9;
 }
 
-/* "12.5GB/s" or "100Gbit/s"; a bare number is bytes a second. */
+/* "12.5GB/s", or in bits "100Gbit/s", "100Gb/s" and "100Gbps"; a bare number is bytes a second. */
 bool quantity_parse_rate(const char *text, double *bytes_per_s);
 
 #endif

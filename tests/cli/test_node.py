@@ -54,9 +54,24 @@ class Formulas(Case):
         file, settings = pathlib.Path("own/chip.formulas"), {"POPTRACE_FORMULAS": "own"}
         file.write_bytes(b"\xef\xbb\xbf# mine\r\n\r\nhalf = MINE / 2 # so\r\nflop = 2 * (half + 1.5) - 8 / 4 / 2")
         self.assertEqual(self.analyze("run", env=settings)["flop"], 7)
-        for formula in "flop = 2 *", "flop = (2", "flop = 2)", "flop = 2*MINE", "flop = 2 3", "flop", "flop =", "flop = ()":
+        for formula in "flop = 2 *", "flop = (2", "flop = 2)", "flop = 2*MINE", "flop = 2 3", "flop", "flop =", "flop = ()", "flop = 2,5 * MINE":
             file.write_text(f"\n{formula}\n")
             self.refuse(["analyze", "run"], "chip.formulas:2", env=settings)
+
+    def test_a_slip_in_a_users_file_does_not_give_our_figure_silently(self):
+        os.mkdir("own")
+        self.counted("run", PAPI_DP_OPS=640, MINE=5)
+        settings = {"POPTRACE_FORMULAS": "own"}
+        self.assert_warns(self.analyze("run", env=settings), "no file that ends in .formulas")
+        for text, phrases in (("\nflops = 2 * MINE", ("chip.formulas:2", "'flops' is no figure")),
+                              ("half = MIEN / 2\nflop = half", ("chip.formulas:2", "lacks: MIEN", "presets.formulas")),
+                              ("flop = width * MINE\nwidth = 4", ("chip.formulas:1", "lacks: width")),
+                              ("flop = MINE / 0", ("chip.formulas:1", "divides by zero"))):
+            pathlib.Path("own/chip.formulas").write_text(text)
+            self.assert_warns(self.analyze("run", env=settings), *phrases)
+        pathlib.Path("own/other-chip.formulas").write_text("flop = 3 * MINE")
+        figures = self.analyze("run", env=settings)
+        self.assertEqual((figures["flop"], figures["warnings"]), (15, []))
 
 
 class Sensors(Case):
