@@ -1,10 +1,15 @@
 """Spack's recipe for poptrace. doc/installing.md says how to use it."""
+from typing import List
+
 from spack.package import depends_on, license, variant, version
 
 try:
     from spack_repo.builtin.build_systems.autotools import AutotoolsPackage
 except ImportError:  # before Spack 1.0
     from spack.package import AutotoolsPackage
+
+# The providers of "mpi" that are Open MPI or made from it. The others are made from MPICH.
+OPEN_MPI_FAMILY = ("openmpi", "hpcx-mpi", "nvhpc", "spectrum-mpi", "fujitsu-mpi")
 
 
 class Poptrace(AutotoolsPackage):
@@ -26,10 +31,10 @@ class Poptrace(AutotoolsPackage):
     depends_on("llvm-openmp", when="+openmp")
     depends_on("gnuplot+cairo", type="run")
 
-    def configure_args(self) -> list[str]:
-        arguments: list[str] = ["--with-libdw", "--without-cmocka"]
+    def configure_args(self) -> List[str]:
+        arguments: List[str] = ["--with-libdw", "--without-cmocka"]
         if self.spec.satisfies("~tracer"):
             return [*arguments, "--disable-tracer"]
-        used, other = ("openmpi", "mpich") if self.spec["mpi"].name == "openmpi" else ("mpich", "openmpi")
+        used, other = ("openmpi", "mpich") if self.spec["mpi"].name in OPEN_MPI_FAMILY else ("mpich", "openmpi")
         openmp = f"--with-ompt={self.spec['llvm-openmp'].prefix}" if self.spec.satisfies("+openmp") else "--without-ompt"
         return [*arguments, f"--with-{used}={self.spec['mpi'].mpicc}", f"--without-{other}", openmp, *self.with_or_without("papi")]
