@@ -83,6 +83,7 @@ static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint3
     const struct journal *journal = encoding->journal;
     encoding->writer = (struct event_writer){.routines = journal ? journal->routines.items : NULL,
                                              .counter_count = journal ? journal->counter_count : 0,
+                                             .site_count = journal ? journal->site_count : 0,
                                              .team = journal ? journal->comm_count : 0,
                                              .team_size = (uint32_t)encoding->event_counts.count};
     if (!event_writer_open(&encoding->writer, archive, (int32_t)encoding->rank, thread, error))

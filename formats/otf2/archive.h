@@ -31,4 +31,10 @@ enum { GROUP_LOCATIONS, GROUP_SELF, FIRST_GROUP };
 enum { FIRST_ROUTINE_REGION = STEP_IDLE - STEP_IO + 1 };
 enum { COUNTER_SET = 0, CARRIER_PARAMETER = 0, EMPTY_STRING = 0 };
 
+/* The strings are the sites, the name of the first attribute, and then the program's path. */
+static inline OTF2_StringRef archive_program_string(size_t site_count)
+{
+    return (OTF2_StringRef)site_count + 1;
+}
+
 #endif

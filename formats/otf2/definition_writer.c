@@ -1,5 +1,6 @@
 #include "formats/otf2/definition_writer.h"
 
+#include "formats/base/files.h"
 #include "formats/base/text.h"
 #include "formats/otf2/track_text.h"
 
@@ -37,10 +38,30 @@ static OTF2_AttributeValue string_value(struct writer *writer, const char *text)
     return (OTF2_AttributeValue){.stringRef = string(writer, text)};
 }
 
-static void write_attributes(struct writer *writer)
+static void find_program(const struct trace *trace, char path[PATH_MAX])
+{
+    const char *command = trace_text(trace, trace->notes[NOTE_COMMAND]);
+    text_print(path, PATH_MAX, "%.*s", (int)strcspn(command, " "), command);
+    if (!*path_name(path))
+        text_print(path, PATH_MAX, "program");
+}
+
+/* Events know these by their places: see archive.h. */
+static void write_first_strings(struct writer *writer)
 {
     for (size_t i = 0; i < writer->trace->sites.count; i++)
         string(writer, names_text(&writer->trace->sites, i));
+    string(writer, dialect_attributes[ATTRIBUTE_SITE].name);
+    char program[PATH_MAX];
+    find_program(writer->trace, program);
+    /* With its zero byte it equals no site, and so takes the next id. */
+    uint32_t id = names_add_bytes(&writer->strings, program, strlen(program) + 1);
+    writer->failed |= id == NO_ID;
+    DEFINE(writer, String, id, program);
+}
+
+static void write_attributes(struct writer *writer)
+{
     for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++) {
         OTF2_StringRef name = string(writer, dialect_attributes[i].name);
         DEFINE(writer, Attribute, i, name, string(writer, dialect_attributes[i].description),
@@ -166,7 +187,17 @@ static void write_region(struct writer *writer, uint32_t id, const char *text, O
            file, 0, 0);
 }
 
-/* Routine 0 stands for the MPI calls whose names are not known. */
+/* Scalasca looks for this region when it meets ProgramBegin. No event enters it. */
+static void write_program_region(struct writer *writer, uint32_t id)
+{
+    char program[PATH_MAX];
+    find_program(writer->trace, program);
+    OTF2_StringRef name = string(writer, path_name(program));
+    DEFINE(writer, Region, id, name, archive_program_string(writer->trace->sites.count),
+           EMPTY_STRING, OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM,
+           OTF2_REGION_FLAG_NONE, EMPTY_STRING, 0, 0);
+}
+
 static void write_regions(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
@@ -175,7 +206,7 @@ static void write_regions(struct writer *writer)
                      OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     for (uint32_t i = 0; i < trace->routines.count; i++) {
         const struct routine *routine = &trace->routines.items[i];
-        const char *name = names_text(&trace->routine_names, i);
+        const char *name = i ? names_text(&trace->routine_names, i) : DIALECT_UNNAMED_CALL;
         if (routine->construct || text_starts(name, "!$omp"))
             write_region(writer, FIRST_ROUTINE_REGION + i, name,
                          construct_role(name, routine->construct),
@@ -185,6 +216,7 @@ static void write_regions(struct writer *writer)
                          i && routine->role == ROLE_REGION ? OTF2_PARADIGM_USER
                                                            : OTF2_PARADIGM_MPI);
     }
+    write_program_region(writer, FIRST_ROUTINE_REGION + (uint32_t)trace->routines.count);
 }
 
 static void write_groups(struct writer *writer)
@@ -322,6 +354,19 @@ static OTF2_ErrorCode write_mapping(OTF2_DefWriter *local, OTF2_MappingType type
     return code;
 }
 
+/* Maps the rank's ids, and then `more` further ones to those from `first_more` on. */
+static void write_extended_mapping(struct writer *writer, OTF2_DefWriter *local,
+                                   OTF2_MappingType type, const id_array *ids, uint32_t first_more,
+                                   uint32_t more)
+{
+    id_array all = {0};
+    for (size_t i = 0; i < ids->count + more; i++)
+        writer->failed |= !ARRAY_PUSH(
+            &all, i < ids->count ? ids->items[i] : first_more + (uint32_t)(i - ids->count));
+    check(writer, write_mapping(local, type, &all, 0));
+    ARRAY_FREE(&all);
+}
+
 static void write_local(struct writer *writer, OTF2_Archive *archive,
                         const struct id_maps *all_maps)
 {
@@ -339,15 +384,12 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
             const struct id_maps *maps = &all_maps[thread->rank];
             check(writer,
                   write_mapping(local, OTF2_MAPPING_REGION, &maps->routines, FIRST_ROUTINE_REGION));
-            check(writer, write_mapping(local, OTF2_MAPPING_STRING, &maps->sites, 0));
-            id_array comms = {0};
-            for (size_t comm = 0; comm < maps->comms.count + teams; comm++)
-                writer->failed |= !ARRAY_PUSH(&comms, comm < maps->comms.count
-                                                          ? maps->comms.items[comm]
-                                                          : (uint32_t)writer->trace->comms.count +
-                                                                (uint32_t)thread->rank);
-            check(writer, write_mapping(local, OTF2_MAPPING_COMM, &comms, 0));
-            ARRAY_FREE(&comms);
+            /* The sites are followed by two strings, and the communicators by the rank's team. */
+            write_extended_mapping(writer, local, OTF2_MAPPING_STRING, &maps->sites,
+                                   (uint32_t)writer->trace->sites.count, 2);
+            write_extended_mapping(writer, local, OTF2_MAPPING_COMM, &maps->comms,
+                                   (uint32_t)writer->trace->comms.count + (uint32_t)thread->rank,
+                                   teams);
             uint32_t set = counter_set(writer, maps->counters.items, maps->counters.count);
             check(writer, write_mapping(local, OTF2_MAPPING_METRIC,
                                         &(id_array){&set, set != COUNTER_SET, 1}, 0));
@@ -377,6 +419,7 @@ bool definitions_write(OTF2_Archive *archive, const struct archive_contents *con
     uint64_t begin = (uint64_t)contents->span.from_ns;
     DEFINE(&writer, ClockProperties, 1000000000, begin, (uint64_t)contents->span.to_ns - begin,
            contents->wall_clock ? begin : OTF2_UNDEFINED_TIMESTAMP);
+    write_first_strings(&writer);
     write_attributes(&writer);
     DEFINE(&writer, Paradigm, OTF2_PARADIGM_MPI, string(&writer, "MPI"),
            OTF2_PARADIGM_CLASS_PROCESS);

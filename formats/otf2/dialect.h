@@ -16,6 +16,9 @@
 #define DIALECT_FLAGS DIALECT_PREFIX "flags"
 #define DIALECT_WARNING DIALECT_PREFIX "warning"
 
+/* The region of MPI calls whose names are not known. Scalasca needs MPI_ before every such name. */
+#define DIALECT_UNNAMED_CALL "MPI_(unnamed)"
+
 /* A property of a rank: see track_text.h. */
 #define DIALECT_TRACK DIALECT_PREFIX "track"
 

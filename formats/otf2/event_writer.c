@@ -28,7 +28,8 @@ void event_writer_begin(struct event_writer *writer, int64_t begin_ns)
 {
     writer->begun = true;
     if (writer->thread_index == 0)
-        WRITE(writer, ProgramBegin, stamp(writer, begin_ns), EMPTY_STRING, 0, NULL);
+        WRITE(writer, ProgramBegin, stamp(writer, begin_ns),
+              archive_program_string(writer->site_count), 0, NULL);
     else
         WRITE(writer, ThreadBegin, stamp(writer, begin_ns), OTF2_UNDEFINED_COMM, 0);
 }

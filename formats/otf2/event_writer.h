@@ -10,7 +10,7 @@ struct event_writer {
     OTF2_EvtWriter *events;
     OTF2_AttributeList *attributes;
     const struct routine *routines;
-    size_t counter_count;
+    size_t counter_count, site_count;
     uint32_t thread_index;
     OTF2_CommRef team; /* of all the rank's threads */
     uint32_t team_size, parallel_depth, tasks;
@@ -26,8 +26,8 @@ struct event_writer {
     bool failed, begun;
 };
 
-/* The caller has set `routines`, `counter_count`, `team`, `team_size`, `origin_ns` and
- * `requests_are_slots`, and opened the archive's event files. */
+/* The caller has set `routines`, `counter_count`, `site_count`, `team`, `team_size`, `origin_ns`
+ * and `requests_are_slots`, and opened the archive's event files. */
 bool event_writer_open(struct event_writer *writer, OTF2_Archive *archive, int32_t rank,
                        uint32_t thread_index, struct error *error);
 

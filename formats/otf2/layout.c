@@ -193,6 +193,7 @@ static struct region_meaning meaning_of_region(struct trace *trace, const char *
     uint32_t kind = (uint32_t)index_of(dialect_regions, STEP_KIND_COUNT, name);
     if (kind != STEP_KIND_COUNT)
         return (struct region_meaning){0, kind};
+    name = strcmp(name, DIALECT_UNNAMED_CALL) == 0 ? "" : name;
     bool users =
         paradigm == OTF2_PARADIGM_COMPILER || (paradigm == OTF2_PARADIGM_USER && tells_mpi);
     if (*name ? routine_sounds_like_mpi(name) && !users : paradigm == OTF2_PARADIGM_MPI)
@@ -205,6 +206,15 @@ static struct region_meaning meaning_of_region(struct trace *trace, const char *
     return (struct region_meaning){routine, waits ? STEP_IDLE : STEP_ENTER};
 }
 
+/* Our archives define it last, for Scalasca. */
+static bool is_own_program_region(const struct catalogue *catalogue,
+                                  const struct definition *region)
+{
+    return region == ARRAY_LAST(&catalogue->of[DEFINES_REGION]) &&
+           region->type == OTF2_PARADIGM_MEASUREMENT_SYSTEM &&
+           text_starts(name_of(catalogue, catalogue->of[DEFINES_REGION].items), DIALECT_PREFIX);
+}
+
 static bool map_regions(struct layout *layout, struct trace *trace)
 {
     const struct definition *region;
@@ -215,6 +225,8 @@ static bool map_regions(struct layout *layout, struct trace *trace)
     }
     FOR_EACH(region, &layout->catalogue, DEFINES_REGION)
     {
+        if (is_own_program_region(&layout->catalogue, region))
+            continue;
         struct region_meaning meaning = meaning_of_region(
             trace, name_of(&layout->catalogue, region), (OTF2_Paradigm)region->type, tells_mpi);
         if (meaning.routine == NO_ID ||

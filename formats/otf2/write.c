@@ -43,6 +43,7 @@ static bool write_events(const struct trace *trace, OTF2_Archive *archive, uint6
         struct event_writer writer = {
             .routines = trace->routines.items,
             .counter_count = trace->counters.count,
+            .site_count = trace->sites.count,
             .origin_ns = trace->span.from_ns,
             .team = (uint32_t)trace->comms.count + (uint32_t)thread->rank,
             .team_size =

@@ -20,6 +20,12 @@ class Launching(mpi.Case):
         self.assertEqual({rank["node"] for rank in self.info("trace")["per_rank"]}, {os.uname().nodename})
         self.assertRegex(self.info("trace")["per_rank"][1]["binding"], r"^\d+")
 
+    def test_scalasca_finds_the_program(self):
+        self.record(2, self.program, "plain")
+        self.assert_scalasca_opens("trace/traces.otf2", self.program)
+        self.poptrace("convert", "trace", "-o", "copy.otf2")
+        self.assert_scalasca_opens("copy.otf2", self.program)
+
     def test_preloaded_by_hand_into_a_shell_script_with_bind_now(self):
         pathlib.Path("job.sh").write_text(f"echo start | cat\n{self.program} plain\n")
         done = self.succeed(*self.mpi.launcher(2), "env", f"LD_PRELOAD={mpi.LIBRARY}", "LD_BIND_NOW=1", "POPTRACE_OUTPUT=trace",

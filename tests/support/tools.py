@@ -2,6 +2,7 @@
 import json
 import os
 import pathlib
+import re
 import subprocess
 import sys
 import tempfile
@@ -101,6 +102,14 @@ class Case(unittest.TestCase):
     def assert_valid_archive(self, anchor):
         printed = self.succeed("otf2-print", "-Werror", "--silent", anchor)
         self.assertEqual(printed.stderr, "")
+
+    def assert_scalasca_opens(self, anchor, program):
+        """What Scalasca 2.6 demands: it cuts MPI_ off each call's name, and looks the program up among the regions."""
+        printed = self.succeed("otf2-print", "-A", anchor).stdout
+        regions = re.findall(r'(?m)^REGION .* Name: "(.*)" <\d+> \(Aka. "(.*?)" <.*Role: (\w+), Paradigm: "?(\w+)', printed)
+        self.assertEqual([name for name, _, _, paradigm in regions if paradigm == "MPI" and not name.startswith("MPI_")], [])
+        self.assertEqual(set(re.findall(r'(?m)^PROGRAM_BEGIN .* Name: "(.*)" <\d+>, 0 Arg', printed)), {program})
+        self.assertIn((os.path.basename(program), program, "ARTIFICIAL", "MEASUREMENT_SYSTEM"), regions)
 
 
 def main():
