@@ -18,15 +18,24 @@
 #include "formats/base/text.h"
 #include "formats/open.h"
 #include "simulator/link.h"
+#include "simulator/overflow.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #define ALLOCATE(pointer, error) (((pointer) = calloc(1, sizeof *(pointer))) || FAIL_MEMORY(error))
 
-struct trace *study_open(const char *path, struct resources resources, struct error *error)
+static struct trace *read_trace(const char *path, struct resources resources, struct error *error)
 {
     struct trace *trace = trace_open(path, resources, error);
+    if (trace)
+        overflow_heal(trace);
+    return trace;
+}
+
+struct trace *study_open(const char *path, struct resources resources, struct error *error)
+{
+    struct trace *trace = read_trace(path, resources, error);
     if (trace && link_trace(trace, error))
         return trace;
     trace_free(trace);
@@ -41,7 +50,7 @@ static struct trace *hold_trace(struct study *study, const char *path, struct er
         return study->trace;
     trace_free(study->trace);
     study->trace = text_replace(&study->path, path) || FAIL_MEMORY(error)
-                       ? trace_open(path, study->request->resources, error)
+                       ? read_trace(path, study->request->resources, error)
                        : NULL;
     if (!study->trace)
         error_prefix(error, "%s", path);

@@ -14,6 +14,7 @@ libsimulator_la_SOURCES = \
 	simulator/link.c simulator/link.h \
 	simulator/meetings.c \
 	simulator/network.c simulator/network.h \
+	simulator/overflow.c simulator/overflow.h \
 	simulator/replay.c simulator/replay.h \
 	simulator/rewrite.c simulator/rewrite.h \
 	simulator/rules.c simulator/rules.h \

@@ -6,6 +6,7 @@
 #include "formats/base/text.h"
 #include "formats/crew/crew.h"
 #include "simulator/clock_repair.h"
+#include "simulator/overflow.h"
 #include "simulator/replay.h"
 
 #include <inttypes.h>
@@ -127,10 +128,8 @@ static bool match(const struct trace *trace, struct replay_report *report, struc
 static bool conclude(struct trace *trace, const struct replay_report *report, struct error *error)
 {
     trace->flags |= TRACE_LINKED;
-    if (report->overflowed) {
-        trace->flags |= TRACE_UNCOUNTED_MESSAGES;
-        return forbid_replay(trace, REPLAY_OVERFLOW, error);
-    }
+    if (report->overflowed)
+        return overflow_mark(trace, error);
     if (!report_faults(trace, report, error))
         return false;
     /* Wrong matches look like wrong clocks, and "repairing" those would bend right times. */

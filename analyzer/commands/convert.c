@@ -2,12 +2,16 @@
 #include "analyzer/commands/output.h"
 #include "formats/model/excerpt.h"
 #include "simulator/link.h"
+#include "simulator/overflow.h"
 
 static bool cut(struct trace *trace, const struct options *options, struct error *error)
 {
     struct window window;
     if (!options->window_given || options->study.analysis.window.kind == WINDOW_ALL)
         return true;
+    /* Without the matching, clocks that disagree would be cut at different moments. */
+    if (trace->flags & TRACE_UNCOUNTED_MESSAGES)
+        return FAIL(error, "a window cannot be cut out of it: " REPLAY_OVERFLOW);
     if (!window_choose(trace, &options->study.analysis.window, &window, error))
         return false;
     window_free(&window);
@@ -23,8 +27,10 @@ static enum exit_status run(struct options *options, struct error *error)
         return status;
     struct trace *trace = study_open(path, options->study.resources, error);
     bool converted = trace && (cut(trace, options, error) || FAIL_IN(error, "%s", path));
-    if (converted)
+    if (converted) {
+        overflow_forget(trace);
         console_warn_all(path, &trace->warnings);
+    }
     converted = converted && output_write(trace, options->output, error);
     trace_free(trace);
     return converted ? STATUS_DONE : STATUS_FAILED;

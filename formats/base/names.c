@@ -52,6 +52,20 @@ uint32_t names_find(const struct names *names, const char *text)
     return find(names, text, strlen(text));
 }
 
+void names_remove(struct names *names, const char *text)
+{
+    uint32_t id = names_find(names, text);
+    if (id == NO_ID)
+        return;
+    struct name *name = names->items[id];
+    HASH_DELETE(hh, names->index, name);
+    free(name);
+    for (names->count--; id < names->count; id++) {
+        names->items[id] = names->items[id + 1];
+        names->items[id]->id = id;
+    }
+}
+
 const char *names_text(const struct names *names, size_t id)
 {
     return names->items[id]->text;

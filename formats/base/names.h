@@ -21,6 +21,9 @@ uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size);
 
 uint32_t names_find(const struct names *names, const char *text);
 
+/* If it is there. Those after it get the next lower id. */
+void names_remove(struct names *names, const char *text);
+
 /* The copy, which ends in a zero byte and is aligned for any integer. */
 const char *names_text(const struct names *names, size_t id);
 

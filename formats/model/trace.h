@@ -109,6 +109,7 @@ struct trace {
     uint64_t size_bytes; /* of its files */
     bool unfinished;     /* read from journals */
     bool spread;         /* over the crew, and unchanged since: see spread.h */
+    bool was_complete;   /* before matching was given up: see simulator/overflow.h */
     struct resources resources;
     unsigned flags;
     uint32_t notes[NOTE_COUNT]; /* ids in `texts` */

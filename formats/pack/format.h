@@ -1,4 +1,4 @@
-/* The pack: a linked trace in one file. doc/formats.md describes it.
+/* The pack: a trace in one file, linked if --memory allowed. doc/formats.md describes it.
  *
  *   header | the blocks of each thread, a zlib stream each | the index, a zlib stream
  *

@@ -7,7 +7,7 @@ import select
 import signal
 import subprocess
 
-from support import tools
+from support import model, tools
 
 EVERYTHING = """ranks 3; comm 0 / 1 2; node 0 a; node 1 a; node 2 b
 0 0 5 MPI_Init; 0 6 6 enter:solve; 0 10 11 MPI_Test; 0 11.5 12 MPI_Test; 0 20 30 MPI_File_write ins=5 cyc=4; 0 31 35 flush
@@ -29,6 +29,9 @@ class Convert(tools.Case):
                     for path in copy, back:
                         self.assertEqual({**self.analyze(*options, path), "trace": trace}, original, path)
                 self.assertEqual(self.document("waits", copy)["sites"], self.document("waits", trace)["sites"])
+
+    def test_scalasca_opens_a_trace_without_a_command_line(self):
+        self.assert_scalasca_opens(f"{self.script('run', EVERYTHING)}/traces.otf2", "program")
 
     def test_an_excerpt_has_the_factors_of_its_window(self):
         self.random("run", 3, 500)
@@ -104,6 +107,16 @@ class LargeTraces(tools.Case):
             self.assertLess(tools.peak_mib(*command, "--memory", "64MiB"), 64, command)
         self.assert_same_factors(self.analyze("--memory", "64MiB", "run.poppack"), self.analyze("run"))
         self.refuse(["analyze", "--memory", "64MiB", "run"], "temporary file", "TMPDIR", env={"TMPDIR": "/nowhere"})
+
+    def test_a_file_written_with_little_memory_holds_everything(self):
+        whole = self.analyze("--no-findings", self.script("run", model.backlog(100000)))
+        self.assertIsNone(self.analyze("--no-findings", "--memory", "64MiB", "run")["transfer_efficiency"])
+        for name in "short.poppack", "short.otf2":
+            self.poptrace("convert", "--strict", "--memory", "64MiB", "run", "-o", name)
+            self.assertEqual({**self.analyze("--no-findings", name), "trace": "run"}, whole)
+        for arguments in ["-o", "short.prv"], ["--window", "1ms:2ms", "-o", "part.poppack"]:
+            self.refuse(["convert", "--memory", "64MiB", "run", *arguments], "--memory")
+            self.assertFalse(os.path.exists(arguments[-1]))
 
     def test_more_ranks_than_descriptors(self):
         self.succeed(tools.SYNTHESIZE, "halo", 300, 5, "run/traces.otf2")

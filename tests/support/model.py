@@ -1,6 +1,14 @@
 """Writes the script of a bulk-synchronous run from what each rank does, on a network of known costs. Times are microseconds."""
 
 
+def backlog(messages):
+    """The script of a run in which that many messages are in flight at once."""
+    sends = [f"0 {2 * i} {2 * i + 1} MPI_Send send:1 tag={int(i == messages)}" for i in range(messages + 1)]
+    start = 2 * messages
+    receives = [f"1 {start + 2 * i} {start + 2 * i + 1} MPI_Recv recv:0 tag={int(i == 0)}" for i in range(messages + 1)]
+    return "\n".join(["ranks 2", *sends, *receives])
+
+
 class Run:
     def __init__(self, ranks):
         self.ranks = range(ranks)
