@@ -5,6 +5,7 @@ libbase_la_SOURCES = \
 	formats/base/array.c formats/base/array.h \
 	formats/base/binary.c formats/base/binary.h \
 	formats/base/demangle.c formats/base/demangle.h \
+	formats/base/disk.c formats/base/disk.h \
 	formats/base/error.c formats/base/error.h \
 	formats/base/files.c formats/base/files.h \
 	formats/base/formula_files.c formats/base/formula_files.h \
@@ -16,6 +17,7 @@ libbase_la_SOURCES = \
 	formats/base/parallel.c formats/base/parallel.h \
 	formats/base/progress.c formats/base/progress.h \
 	formats/base/quantity.c formats/base/quantity.h \
+	formats/base/signals.h \
 	formats/base/staging.c formats/base/staging.h \
 	formats/base/text.c formats/base/text.h \
 	formats/base/utf8.c formats/base/utf8.h \
@@ -58,6 +60,7 @@ libformats_la_SOURCES = \
 	formats/open.c formats/open.h \
 	formats/otf2/archive.c formats/otf2/archive.h \
 	formats/otf2/catalogue.c formats/otf2/catalogue.h \
+	formats/otf2/complaints.c formats/otf2/complaints.h \
 	formats/otf2/decoder.c formats/otf2/decoder.h \
 	formats/otf2/decoder_ops.c \
 	formats/otf2/decoding.h \

@@ -1,5 +1,6 @@
 #include "formats/open.h"
 
+#include "formats/base/disk.h"
 #include "formats/base/files.h"
 #include "formats/base/text.h"
 #include "formats/crew/crew.h"
@@ -151,11 +152,13 @@ static bool read_folder(const char *folder, struct trace *trace, struct error *e
 {
     char path[PATH_MAX];
     if (is_unfinished(folder)) {
-        /* Missing ranks may yet be joined in, so only a folder that has all of them is finished. */
+        /* Missing ranks may yet be joined in, so only a folder that has all of them is finished.
+         * The archive takes about the room of the journals. */
         struct census census;
         if (!census_take(folder, &census, error))
             return false;
         if (census.live || census.present < census.run.ranks ||
+            !disk_has_room(disk_of_path(folder), 1, census.size_bytes) ||
             finish_folder(folder, trace->resources, NULL, error) != FINISH_DONE)
             return journals_load(&census, trace, error);
     }

@@ -44,7 +44,8 @@ libpoptrace_la_SOURCES = \
 	tracer/threads/posix.c \
 	tracer/threads/waiting.c tracer/threads/waiting.h
 libpoptrace_la_CFLAGS = $(AM_CFLAGS) -fexceptions
-libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete -Wl,--wrap=free
+libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete \
+	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free
 libpoptrace_la_LIBADD = libsettings.la libbase.la
 
 if HAVE_OPENMPI

@@ -1,12 +1,13 @@
 #include "tracer/settings.h"
 
 #include "formats/base/quantity.h"
+#include "formats/journal/folder.h"
 
 #include <string.h>
 
 const struct setting_name setting_names[SETTING_COUNT] = {
     {"output", "POPTRACE_OUTPUT", "DIR",
-     "the trace's folder (poptrace-trace); if taken, DIR.2, DIR.3, ..."},
+     "the trace's folder (" DEFAULT_FOLDER "); if taken, DIR.2, DIR.3, ..."},
     {"force", "POPTRACE_FORCE", NULL, "replace an earlier trace in DIR"},
     {"defer", "POPTRACE_DEFER", NULL, "leave the journals, and write OTF2 later with any command"},
     {"max-size", "POPTRACE_MAX_SIZE", "SIZE",
@@ -107,7 +108,7 @@ static const char *apply(struct settings *settings, enum setting which, const ch
 
 bool settings_read(struct settings *settings, bool as_options, struct error *error)
 {
-    *settings = (struct settings){.output = "poptrace-trace", .counter_threshold_ns = 200000};
+    *settings = (struct settings){.output = DEFAULT_FOLDER, .counter_threshold_ns = 200000};
     bool valid = true;
     for (unsigned i = 0; i < SETTING_COUNT; i++) {
         const char *value = getenv(setting_names[i].variable);

@@ -27,6 +27,10 @@ static bool finish(const char *folder, const struct options *options, struct err
     if (outcome == FINISH_RUNNING)
         return FAIL(error, "its job, or another recovery, is still running, and was left alone "
                            "(info and analyze can read it as it is)");
+    if (outcome == FINISH_FAILED && folder_has_journals(folder)) {
+        struct error cause = *error;
+        return FAIL(error, "%s; the journals stay, and any command can read them", cause.text);
+    }
     if (outcome == FINISH_DONE)
         printf("%s/%s\n", folder, ARCHIVE_ANCHOR);
     return outcome == FINISH_DONE;

@@ -36,6 +36,13 @@ bool file_write_at(int fd, const void *buffer, size_t size, uint64_t offset)
     return transfer(fd, NULL, buffer, size, offset);
 }
 
+bool file_path(int fd, char path[PATH_MAX])
+{
+    char link[64];
+    TEXT_PRINT(link, "/proc/self/fd/%d", fd);
+    return realpath(link, path) != NULL;
+}
+
 bool path_exists(const char *path)
 {
     struct stat status;

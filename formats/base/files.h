@@ -11,6 +11,9 @@
 bool file_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 bool file_write_at(int fd, const void *buffer, size_t size, uint64_t offset);
 
+/* Where an open file or folder is now. False if it has been removed. */
+bool file_path(int fd, char path[PATH_MAX]);
+
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 bool census_same_run(const struct journal_header *a, const struct journal_header *b)
 {
@@ -48,12 +49,32 @@ bool census_take(const char *folder, struct census *census, struct error *error)
             enum journal_liveness liveness = journal_liveness(&journal);
             census->present++;
             census->size_bytes += journal.size_bytes;
-            census->live += liveness == JOURNAL_LIVE;
+            census->beats += journal.header.beat;
+            census->live += liveness >= JOURNAL_PRESUMED_LIVE;
+            census->presumed_live += liveness == JOURNAL_PRESUMED_LIVE;
             census->presumed_dead += liveness == JOURNAL_PRESUMED_DEAD;
         }
         journal_close(&journal);
     }
     return true;
+}
+
+bool census_take_after_end(const char *folder, struct census *census, struct error *error)
+{
+    double start_s = census_clock_s(), heard_s = start_s;
+    for (uint64_t beats = 0; census_take(folder, census, error); usleep(100000)) {
+        double now_s = census_clock_s();
+        heard_s = census->beats == beats ? heard_s : now_s;
+        beats = census->beats;
+        bool is_locked = census->live > census->presumed_live;
+        if (!is_locked && now_s - heard_s >= CENSUS_PATIENCE_S) {
+            census->presumed_dead += census->presumed_live;
+            census->live = census->presumed_live = 0;
+        }
+        if (!census->live || (is_locked ? now_s : heard_s) - start_s >= CENSUS_PATIENCE_S)
+            return true;
+    }
+    return false;
 }
 
 bool census_open_rank(const struct census *census, uint32_t rank, struct journal *journal,

@@ -5,16 +5,34 @@
 #include "formats/journal/folder.h"
 #include "formats/journal/reader.h"
 
+#include <time.h>
+
+/* How long a command waits for processes that may be dying. */
+#define CENSUS_PATIENCE_S 5
+
 struct census {
     const char *folder;
     struct journal_header run; /* of any one rank */
     uint32_t files;            /* that are named like journals, whatever they hold */
     uint32_t present, live, presumed_dead;
-    uint64_t size_bytes;
+    uint32_t presumed_live; /* they count as live too */
+    uint64_t size_bytes, beats;
 };
 
 /* Fails if the folder has no journal that can be read. */
 bool census_take(const char *folder, struct census *census, struct error *error);
+
+/* The same, but it waits for the job to end, as a launcher may return before the ranks that it
+ * killed are gone. A rank of another node is presumed dead once it has been watched for
+ * CENSUS_PATIENCE_S and given no sign of life. `live` tells if the job goes on. */
+bool census_take_after_end(const char *folder, struct census *census, struct error *error);
+
+static inline double census_clock_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 /* After a census that failed: whether that is only because a finished archive's journals are gone.
  */

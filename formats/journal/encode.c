@@ -14,6 +14,7 @@
 struct encoding {
     const struct census *census;
     uint32_t rank;
+    struct encode_settings settings;
     const struct journal *journal; /* NULL for a rank without one */
     char workshop[PATH_MAX];       /* its private archive */
     struct event_writer writer;
@@ -109,7 +110,7 @@ static bool write_threads(struct encoding *encoding, OTF2_Archive *archive, stru
     return archive_check(OTF2_Archive_CloseEvtFiles(archive), error);
 }
 
-static bool encode(struct encoding *encoding, bool sync, struct error *error)
+static bool encode(struct encoding *encoding, struct error *error)
 {
     const char *folder = encoding->census->folder;
     char events[PATH_MAX];
@@ -120,14 +121,15 @@ static bool encode(struct encoding *encoding, bool sync, struct error *error)
         !path_join(events, folder, ARCHIVE_NAME) || !folder_create(events))
         return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
     OTF2_Archive *archive =
-        archive_create(encoding->workshop, ARCHIVE_NAME, encoding->census->run.ranks, error);
+        archive_create(encoding->workshop, ARCHIVE_NAME, encoding->census->run.ranks,
+                       encoding->settings.writers, error);
     if (!archive || !archive_close(archive, write_threads(encoding, archive, error), error))
         return false;
     for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++) {
         char name[64];
         TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".evt",
                    archive_location((int32_t)encoding->rank, thread));
-        if (!encode_publish(encoding->workshop, folder, name, sync, error))
+        if (!encode_publish(encoding->workshop, folder, name, encoding->settings.syncs, error))
             return false;
     }
     return !encoding->journal || receipt_write(encoding, error);
@@ -152,11 +154,13 @@ static bool is_done(struct encoding *encoding)
     return true;
 }
 
-bool encode_rank(const struct census *census, uint32_t rank, bool trust_receipt, bool sync,
+bool encode_rank(const struct census *census, uint32_t rank, struct encode_settings settings,
                  struct error *error)
 {
-    struct encoding encoding = {
-        .census = census, .rank = rank, .receipt = {.span = {INT64_MAX, 0}, .thread_count = 1}};
+    struct encoding encoding = {.census = census,
+                                .rank = rank,
+                                .settings = settings,
+                                .receipt = {.span = {INT64_MAX, 0}, .thread_count = 1}};
     struct journal journal;
     if (census_open_rank(census, rank, &journal, error)) {
         encoding.journal = &journal;
@@ -164,19 +168,38 @@ bool encode_rank(const struct census *census, uint32_t rank, bool trust_receipt,
         encoding.receipt.last_ticks = journal_last_ticks(&journal);
         encoding.receipt.thread_count = journal.threads.count;
     }
-    bool encoded = trust_receipt && encoding.journal && is_done(&encoding);
+    bool encoded = settings.trusts_receipt && encoding.journal && is_done(&encoding);
     struct receipt old;
     if (!encoding.journal && receipt_read(census->folder, rank, &old, &encoding.event_counts))
         error_prefix(error,
                      "the events of rank %u are written already, and are left as they are; to go "
                      "on without them, remove " JOURNAL_FOLDER "/%u" RECEIPT,
                      rank, rank);
-    else if (!encoded && (folder_rank_path(encoding.workshop, census->folder, rank, ".part") ||
-                          FAIL(error, "%s", strerror(errno)))) {
-        encoded = encode(&encoding, sync, error);
+    else if (!encoded &&
+             (folder_rank_path(encoding.workshop, census->folder, rank, WORKSHOP_EXTENSION) ||
+              FAIL(error, "%s", strerror(errno)))) {
+        encoded = encode(&encoding, error);
         path_remove(encoding.workshop);
     }
     journal_close(&journal);
     ARRAY_FREE(&encoding.event_counts);
     return encoded;
+}
+
+void encode_undo(const char *folder, uint32_t rank)
+{
+    char path[PATH_MAX], receipt[PATH_MAX];
+    if (!folder_rank_path(receipt, folder, rank, RECEIPT) ||
+        !folder_rank_path(path, folder, rank, JOURNAL_EXTENSION) ||
+        (!path_exists(path) && path_exists(receipt)) || !path_remove(receipt))
+        return;
+    if (folder_rank_path(path, folder, rank, WORKSHOP_EXTENSION))
+        path_remove(path);
+    for (uint32_t thread = 0, removed = 1; removed; thread++) {
+        OTF2_LocationRef location = archive_location((int32_t)rank, thread);
+        TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".evt", folder, location);
+        removed = remove(path) == 0;
+        TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".def", folder, location);
+        removed += remove(path) == 0;
+    }
 }

@@ -13,11 +13,19 @@ struct receipt {
     uint64_t thread_count;
 };
 
+struct encode_settings {
+    uint32_t writers;    /* how many ranks may be encoded at once */
+    bool trusts_receipt; /* work that is done already is not done again */
+    bool syncs;          /* the files reach the disk */
+};
+
 /* A rank whose journal cannot be read gets an event file without events, and no receipt; if it has
- * one, that is an error. With `trust_receipt`, work that is done already is not done again. With
- * `sync`, the files reach the disk. */
-bool encode_rank(const struct census *census, uint32_t rank, bool trust_receipt, bool sync,
+ * one, that is an error. */
+bool encode_rank(const struct census *census, uint32_t rank, struct encode_settings settings,
                  struct error *error);
+
+/* Removes the rank's files from the archive, unless they are all that is left of its events. */
+void encode_undo(const char *folder, uint32_t rank);
 
 /* `event_counts` is resized to the rank's threads. */
 typedef ARRAY(uint64_t) count_array;

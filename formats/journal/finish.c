@@ -15,11 +15,11 @@
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #define LOCK_FILE JOURNAL_FOLDER "/lock"
 #define SPENT_JOURNALS ".spent-journal"
+#define DEFINITIONS_WORKSHOP JOURNAL_FOLDER "/definitions" WORKSHOP_EXTENSION
 #define BUSY (-2)
 
 /* A descriptor, BUSY, or -1 with errno. Where the file system has no locks, work goes on without.
@@ -94,15 +94,15 @@ static bool write_definitions(const struct census *census, struct merge *merge, 
 {
     const struct trace *trace = merge->trace;
     char workshop[PATH_MAX];
-    if (!path_join(workshop, census->folder, JOURNAL_FOLDER "/definitions.part") ||
-        !path_remove(workshop))
+    if (!path_join(workshop, census->folder, DEFINITIONS_WORKSHOP) || !path_remove(workshop) ||
+        !folder_create(workshop))
         return FAIL(error, "cannot write in %s: %s", census->folder, strerror(errno));
     uint64_t *event_counts = calloc(trace->threads.count, sizeof *event_counts);
     struct archive_contents contents = {trace, event_counts, merge->maps, {INT64_MAX, 0}, true};
     bool written = (event_counts || FAIL_MEMORY(error)) &&
                    collect_receipts(census, merge, &contents, event_counts, error);
     OTF2_Archive *archive =
-        written ? archive_create(workshop, ARCHIVE_NAME, trace->ranks.count, error) : NULL;
+        written ? archive_create(workshop, ARCHIVE_NAME, trace->ranks.count, 1, error) : NULL;
     written = archive &&
               archive_close(archive, definitions_write(archive, &contents, error), error) &&
               publish(trace, workshop, census->folder, sync, error);
@@ -126,7 +126,7 @@ static bool complete_archive(const struct census *census, bool sync, struct name
     if (census->files > census->run.ranks)
         trace_warn(trace, "%s also holds journals of another run, which stay there",
                    JOURNAL_FOLDER);
-    else if (completed && merge.readable == census->run.ranks && !merge.damaged &&
+    else if (completed && merge.readable == census->run.ranks && !merge.damaged && !merge.mixed &&
              !census->presumed_dead)
         remove_journals(census->folder);
     for (size_t i = 0; warnings && i < trace->warnings.count; i++)
@@ -152,6 +152,30 @@ static bool is_last_to_finish(const char *folder, uint32_t rank, uint32_t ranks)
     return true;
 }
 
+/* Half an archive only takes room: the journals have all of it. */
+static void undo_ranks(const char *folder, uint32_t first, uint32_t count)
+{
+    char events[PATH_MAX];
+    if (path_exists_in(folder, ARCHIVE_ANCHOR) || !folder_has_journals(folder))
+        return;
+    for (uint32_t rank = first; rank < first + count; rank++)
+        encode_undo(folder, rank);
+    if (path_join(events, folder, ARCHIVE_NAME) && rmdir(events) == 0) {
+        path_remove_in(folder, ARCHIVE_DEFINITIONS);
+        path_remove_in(folder, DEFINITIONS_WORKSHOP);
+    }
+}
+
+void finish_undo(const char *folder)
+{
+    struct census census;
+    int lock = lock_folder(folder, LOCK_SH);
+    if (lock != BUSY && census_take(folder, &census, &(struct error){""}))
+        undo_ranks(folder, 0, census.run.ranks);
+    if (lock >= 0)
+        close(lock);
+}
+
 bool finish_rank(const char *folder, uint32_t rank, struct error *error)
 {
     int lock = lock_folder(folder, LOCK_SH);
@@ -165,32 +189,46 @@ bool finish_rank(const char *folder, uint32_t rank, struct error *error)
     bool finished = journal_peek(&journal, path, error);
     struct census census = {.folder = folder, .run = journal.header};
     journal_close(&journal);
-    finished = finished && encode_rank(&census, rank, false, false, error) &&
-               (!is_last_to_finish(folder, rank, census.run.ranks) ||
-                complete_archive(&census, false, NULL, error));
+    finished =
+        finished && (folder_had_trouble(folder) ||
+                     encode_rank(&census, rank, (struct encode_settings){census.run.ranks}, error));
+    /* The rank that has the trouble undoes the work of all, but for those that end after it. */
+    if (!finished || folder_had_trouble(folder))
+        undo_ranks(folder, rank, 1);
+    else if (is_last_to_finish(folder, rank, census.run.ranks))
+        finished = complete_archive(&census, false, NULL, error);
     close(lock);
     return finished;
 }
 
+struct encode_work {
+    const struct census *census;
+    struct encode_settings settings;
+};
+
 static bool encode_task(void *context, size_t rank, unsigned worker, struct error *error)
 {
     (void)worker;
-    return encode_rank(context, (uint32_t)rank, true, true, error);
+    const struct encode_work *work = context;
+    return encode_rank(work->census, (uint32_t)rank, work->settings, error);
 }
 
-/* Sleeps briefly, unless the wait is over. `until` starts as 0. A launcher may return before the
- * ranks that it killed have let go of their locks. */
-static bool wait_for_dying(time_t *until)
+static bool write_archive(const struct census *census, unsigned jobs, struct names *warnings,
+                          struct error *error)
 {
-    enum { GRACE_S = 5 };
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    *until = *until ? *until : now.tv_sec + GRACE_S;
-    return now.tv_sec < *until && usleep(50000) == 0;
+    struct encode_work work = {
+        census, {MINIMUM(jobs, census->run.ranks), .trusts_receipt = true, .syncs = true}};
+    progress_stage("writing OTF2", census->size_bytes);
+    if (parallel_for(census->run.ranks, jobs, encode_task, &work, error) &&
+        complete_archive(census, true, warnings, error))
+        return true;
+    undo_ranks(census->folder, 0, census->run.ranks);
+    return false;
 }
 
-static enum finish_outcome try_to_finish(const char *folder, struct resources resources,
-                                         struct names *warnings, struct error *error)
+/* `is_locked` tells if it is a writer of the archive that is in the way, and not the job. */
+static enum finish_outcome try_to_finish(const char *folder, unsigned jobs, struct names *warnings,
+                                         bool *is_locked, struct error *error)
 {
     struct census census;
     path_remove_in(folder, SPENT_JOURNALS);
@@ -198,15 +236,14 @@ static enum finish_outcome try_to_finish(const char *folder, struct resources re
         return path_exists_in(folder, ARCHIVE_ANCHOR) || FAIL(error, "it holds no recording")
                    ? FINISH_DONE
                    : FINISH_FAILED;
-    if (!census_take(folder, &census, error))
+    if (!census_take_after_end(folder, &census, error))
         return census_is_spent(&census) ? FINISH_DONE : FINISH_FAILED;
+    *is_locked = !census.live;
     int lock = census.live ? BUSY : lock_folder(folder, LOCK_EX);
     if (lock == BUSY)
         return FINISH_RUNNING;
-    progress_stage("writing OTF2", census.size_bytes);
     bool finished = (lock >= 0 || FAIL(error, "cannot write in %s: %s", folder, strerror(errno))) &&
-                    parallel_for(census.run.ranks, resources.jobs, encode_task, &census, error) &&
-                    complete_archive(&census, true, warnings, error);
+                    write_archive(&census, jobs, warnings, error);
     if (lock >= 0)
         close(lock);
     return finished ? FINISH_DONE : FINISH_FAILED;
@@ -215,12 +252,13 @@ static enum finish_outcome try_to_finish(const char *folder, struct resources re
 enum finish_outcome finish_folder(const char *folder, struct resources resources,
                                   struct names *warnings, struct error *error)
 {
-    enum finish_outcome outcome;
-    time_t until = 0;
-    do
-        outcome = try_to_finish(folder, resources, warnings, error);
-    while (outcome == FINISH_RUNNING && wait_for_dying(&until));
-    return outcome;
+    for (double until_s = census_clock_s() + CENSUS_PATIENCE_S;; usleep(50000)) {
+        bool is_locked = false;
+        enum finish_outcome outcome =
+            try_to_finish(folder, resources.jobs, warnings, &is_locked, error);
+        if (outcome != FINISH_RUNNING || !is_locked || census_clock_s() >= until_s)
+            return outcome;
+    }
 }
 
 static bool copy_file(const char *from, const char *draft, const char *to)
@@ -250,11 +288,8 @@ static off_t size_of(const char *path)
 bool finish_join(const char *folder, const char *source, struct error *error)
 {
     struct census census;
-    time_t until = 0;
-    do {
-        if (!census_take(source, &census, error))
-            return false;
-    } while (census.live && wait_for_dying(&until));
+    if (!census_take_after_end(source, &census, error))
+        return false;
     if (census.live)
         return FAIL(error, "its job is still running");
     for (uint32_t rank = 0; rank < census.run.ranks; rank++) {

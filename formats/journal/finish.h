@@ -6,8 +6,11 @@
 #include "formats/journal/census.h"
 
 /* For a rank that has sealed its journal: encodes it, and if it is the last, completes the archive.
- */
+ * After a failure, the rank that gets folder_take_warning's turn calls finish_undo. */
 bool finish_rank(const char *folder, uint32_t rank, struct error *error);
+
+/* Removes what was written of an archive that is not whole. The journals stay. */
+void finish_undo(const char *folder);
 
 enum finish_outcome {
     FINISH_DONE,
@@ -16,7 +19,7 @@ enum finish_outcome {
 };
 
 /* Does whatever is left, after some seconds' wait for a job that has not ended. Adds what the
- * archive lacks to `warnings`, which may be NULL. */
+ * archive lacks to `warnings`, which may be NULL. A failure leaves no part of the archive. */
 enum finish_outcome finish_folder(const char *folder, struct resources resources,
                                   struct names *warnings, struct error *error);
 

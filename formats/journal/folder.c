@@ -1,7 +1,9 @@
 #include "formats/journal/folder.h"
 
 #include "formats/base/text.h"
+#include "formats/journal/format.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -10,11 +12,15 @@
 
 #define CLAIM JOURNAL_FOLDER "/run"
 #define WARNING_TOKEN JOURNAL_FOLDER "/unwarned"
+#define MIXED_MARK JOURNAL_FOLDER "/mixed"
 
 bool folder_candidate(char path[PATH_MAX], const char *wanted, unsigned index)
 {
+    const char *name = path_name(wanted);
+    bool is_nameless = !*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
     errno = ENAMETOOLONG;
-    return index ? text_print(path, PATH_MAX, "%s.%u", wanted, index + 1)
+    return index ? text_print(path, PATH_MAX, "%s%s.%u", wanted,
+                              is_nameless ? "/" DEFAULT_FOLDER : "", index + 1)
                  : text_print(path, PATH_MAX, "%s", wanted);
 }
 
@@ -53,39 +59,79 @@ static enum claim read_claim(const char *path, const char *run)
                                                                                     : CLAIM_OTHERS;
 }
 
-/* A journal folder that stays without a claim is somebody's own, or a copy that lost the link. */
-static enum claim await_claim(const char *path, const char *run)
+/* A network file system may remember for a while that a link was not there. */
+static enum claim read_claim_afresh(const char *path, const char *run)
 {
-    enum claim claim = read_claim(path, run);
-    for (int tries = 0; claim == CLAIM_FAILED && tries < 100; tries++) {
-        /* Trying to remove what is not there makes an NFS client forget that it was not. */
-        usleep(50000);
-        rmdir(path);
-        claim = read_claim(path, run);
-    }
-    return claim == CLAIM_OURS ? CLAIM_OURS : CLAIM_OTHERS;
+    /* Trying to remove it as a folder fails, and makes an NFS client look again. */
+    rmdir(path);
+    return read_claim(path, run);
 }
 
+/* Before the claim, a rank puts nothing there but the token. */
+static bool holds_more_than_token(const char *journals)
+{
+    DIR *listing = opendir(journals);
+    if (!listing)
+        return errno == ENOTDIR || errno == EACCES;
+    const struct dirent *entry = readdir(listing);
+    while (entry && (strspn(entry->d_name, ".") == strlen(entry->d_name) ||
+                     strcmp(entry->d_name, path_name(WARNING_TOKEN)) == 0))
+        entry = readdir(listing);
+    closedir(listing);
+    return entry != NULL;
+}
+
+static bool create_empty(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    int fd = path_join(path, folder, name) ? open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
+    return fd >= 0 && close(fd) == 0;
+}
+
+/* Whoever makes the link first has the folder, so no rank waits for another, however slow. */
 static enum claim claim_folder(const char *folder, const char *run)
 {
-    char journals[PATH_MAX], claim[PATH_MAX], token[PATH_MAX];
-    if (!path_join(journals, folder, JOURNAL_FOLDER) || !path_join(claim, folder, CLAIM) ||
-        !path_join(token, folder, WARNING_TOKEN) || !folder_create(folder))
+    char journals[PATH_MAX], link[PATH_MAX];
+    if (!path_join(journals, folder, JOURNAL_FOLDER) || !path_join(link, folder, CLAIM) ||
+        !folder_create(folder))
         return CLAIM_FAILED;
+    enum claim claim = read_claim(link, run);
     if (has_archive(folder))
-        return read_claim(claim, run) == CLAIM_OURS && !path_exists_in(folder, ARCHIVE_ANCHOR)
+        return read_claim(link, run) == CLAIM_OURS && !path_exists_in(folder, ARCHIVE_ANCHOR)
                    ? CLAIM_OURS
                    : CLAIM_OTHERS;
-    if (mkdir(journals, 0777) != 0)
-        return errno == EEXIST ? await_claim(claim, run) : CLAIM_FAILED;
-    int fd = open(token, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        close(fd);
-    return symlink(run, claim) == 0 ? CLAIM_OURS : CLAIM_FAILED;
+    if (claim != CLAIM_FAILED)
+        return claim;
+    if (mkdir(journals, 0777) != 0 && errno != EEXIST)
+        return CLAIM_FAILED;
+    /* With files and no claim it is somebody's own, or a copy that lost the link. */
+    if (holds_more_than_token(journals))
+        return read_claim_afresh(link, run) == CLAIM_OURS ? CLAIM_OURS : CLAIM_OTHERS;
+    if (!create_empty(folder, WARNING_TOKEN))
+        return CLAIM_FAILED;
+    if (symlink(run, link) == 0)
+        return CLAIM_OURS;
+    return errno == EEXIST ? read_claim_afresh(link, run) : CLAIM_FAILED;
 }
 
-int folder_claim(const char *wanted, const char *run, uint32_t rank, char folder[PATH_MAX])
+/* Whether the writer of that journal was still at work at that time of the wall clock. */
+static bool lived_at(const char *path, int64_t wall_ns)
 {
+    enum { BETWEEN_BEATS_NS = 500000000 };
+    struct journal_header header = {0};
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bool has_begun = file_read_at(fd, &header, sizeof header, 0) && header.beat;
+    close(fd);
+    return !has_begun || header.beats[header.beat % 2].wall_ns >
+                             wall_ns - (header.sealed_bytes ? 0 : BETWEEN_BEATS_NS);
+}
+
+int folder_claim(const char *wanted, const char *run, uint32_t rank, int64_t begin_wall_ns,
+                 char folder[PATH_MAX])
+{
+    bool has_twin = false; /* a process of this rank, in a run of this name */
     for (unsigned index = 0; index < MOST_FOLDER_CANDIDATES; index++) {
         char path[PATH_MAX];
         enum claim claim =
@@ -95,11 +141,27 @@ int folder_claim(const char *wanted, const char *run, uint32_t rank, char folder
         if (claim == CLAIM_FAILED || !folder_rank_path(path, folder, rank, JOURNAL_EXTENSION))
             return -1;
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (fd >= 0 || errno != EEXIST)
+        if (fd < 0 && errno != EEXIST)
+            return -1;
+        bool meets_twin = fd < 0 && lived_at(path, begin_wall_ns);
+        if (meets_twin || (fd >= 0 && has_twin))
+            create_empty(folder, MIXED_MARK);
+        has_twin |= meets_twin;
+        if (fd >= 0)
             return fd;
     }
     errno = EEXIST;
     return -1;
+}
+
+bool folder_may_be_mixed(const char *folder)
+{
+    return path_exists_in(folder, MIXED_MARK);
+}
+
+bool folder_had_trouble(const char *folder)
+{
+    return path_exists_in(folder, CLAIM) && !path_exists_in(folder, WARNING_TOKEN);
 }
 
 enum warning_turn folder_take_warning(const char *folder)

@@ -30,7 +30,7 @@ struct journal_header {
     uint32_t version;
     uint32_t rank, ranks;
     uint32_t locked;       /* the writer holds flock() on the file for as long as it lives */
-    uint64_t sealed_bytes; /* the file's size once MPI has been finalized; 0 before */
+    uint64_t sealed_bytes; /* the file's size while MPI is finalized; 0 while it is in use */
     uint64_t beat;         /* beats[beat % 2] is the latest sign of life */
     struct journal_anchor beats[2];
     char host[128];

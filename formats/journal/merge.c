@@ -14,6 +14,8 @@ struct merging {
     ARRAY(int32_t) members;
     uint32_t unfinished, first_unfinished;
     bool overflowed;
+    ARRAY(struct interval) lives; /* by the id of a node's name: see compare_lives */
+    bool lived_apart;
     bool invalid; /* the journal at hand defines nonsense */
 };
 
@@ -224,6 +226,22 @@ static bool add_tracks(struct trace *trace, const struct journal *journal)
     return true;
 }
 
+/* The ranks of one run all live at some moment. Only those of one node are sure to share a clock.
+ */
+static bool compare_lives(struct merging *merging, const struct journal *journal, uint32_t node)
+{
+    if (!ARRAY_EXTEND(&merging->lives, (size_t)node + 1))
+        return false;
+    struct interval *shared = &merging->lives.items[node];
+    int64_t end_ns = journal->header.sealed_bytes && !journal->damaged
+                         ? ARRAY_LAST(&journal->anchors)->wall_ns
+                         : INT64_MAX;
+    shared->from_ns = MAXIMUM(shared->from_ns, journal->anchors.items[0].wall_ns);
+    shared->to_ns = shared->to_ns ? MINIMUM(shared->to_ns, end_ns) : end_ns;
+    merging->lived_apart |= shared->to_ns < shared->from_ns;
+    return true;
+}
+
 static bool add_rank(struct merging *merging, const struct journal *journal, struct id_maps *maps,
                      struct error *error)
 {
@@ -231,7 +249,8 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     uint32_t index = journal->header.rank;
     struct rank *rank = &trace->ranks.items[index];
     bool added = push_id(&maps->routines, 0) && push_id(&maps->sites, 0) &&
-                 trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host);
+                 trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host) &&
+                 compare_lives(merging, journal, rank->texts[TEXT_NODE]);
     merging->modules.count = 0;
     merging->invalid = false;
     for (size_t i = 0; added && !merging->invalid && i < journal->definitions.count; i++)
@@ -267,7 +286,10 @@ static void conclude(const struct merging *merging, const struct census *census,
                      "%u of %u ranks have no journal that can be read (not recorded, or in a "
                      "folder on another node?); the first: %s",
                      ranks - readable, ranks, first_loss->text);
-    if (census->live)
+    if (census->live && census->live == census->presumed_live)
+        TRACE_DAMAGE(trace, "the job is still running on other nodes, or has just been killed "
+                            "(`poptrace recover` finds out); this is its trace so far");
+    else if (census->live)
         TRACE_DAMAGE(trace, "the job is still running; this is its trace so far");
     else if (merging->unfinished)
         TRACE_DAMAGE(trace,
@@ -287,6 +309,22 @@ static void conclude(const struct merging *merging, const struct census *census,
     for (size_t rank = 0; !merging->overflowed && rank < ranks; rank++)
         for (size_t fact = FACT_WHOLE_SPAN_NS; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)
             trace->ranks.items[rank].facts[fact] = 0;
+}
+
+static bool warn_if_mixed(const struct merging *merging, const struct census *census,
+                          struct merge *merge)
+{
+    struct trace *trace = merge->trace;
+    merge->mixed = merging->lived_apart || folder_may_be_mixed(census->folder);
+    if (!merge->mixed)
+        return true;
+    TRACE_DAMAGE(trace, "%s; do not rely on its figures, and give each job its own -o or --run-id",
+                 merging->lived_apart
+                     ? "the folder mixes ranks of different runs, as one ended before another began"
+                     : "the folder may mix ranks of different runs, as two that could not be told "
+                       "apart started together");
+    return trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY],
+                          "its ranks may be of different runs");
 }
 
 bool merge_journals(const struct census *census, struct trace *trace, struct merge *merge,
@@ -318,6 +356,7 @@ bool merge_journals(const struct census *census, struct trace *trace, struct mer
         else if (!first_loss.text[0])
             first_loss = loss;
     }
+    merged = merged && (warn_if_mixed(&merging, census, merge) || FAIL_MEMORY(error));
     if (merged)
         conclude(&merging, census, merge->readable, &first_loss);
     symbols_free(&merging.symbols);
@@ -325,6 +364,7 @@ bool merge_journals(const struct census *census, struct trace *trace, struct mer
     map_free(&merging.comm_of_key);
     ARRAY_FREE(&merging.modules);
     ARRAY_FREE(&merging.members);
+    ARRAY_FREE(&merging.lives);
     return merged && (merge->readable || FAIL(error, "%s", first_loss.text)) &&
            trace_find_world(trace, error);
 }

@@ -10,6 +10,7 @@ struct merge {
     struct trace *trace;
     struct id_maps *maps; /* per rank; empty for one whose journal cannot be read */
     uint32_t readable;
+    bool mixed;   /* the journals may be of different runs */
     bool damaged; /* some journal has more than could be read */
 };
 

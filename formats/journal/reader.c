@@ -158,19 +158,19 @@ enum journal_liveness journal_liveness(const struct journal *journal)
     /* Longer than a network file system takes to show another node's writes. */
     enum { SILENCE_S = 90 };
     const struct journal_header *header = &journal->header;
-    if (header->sealed_bytes)
-        return JOURNAL_ENDED;
     bool unheld = flock(journal->fd, LOCK_SH | LOCK_NB) == 0;
     if (!unheld && errno == EWOULDBLOCK)
         return JOURNAL_LIVE;
     flock(journal->fd, LOCK_UN);
+    if (header->sealed_bytes)
+        return JOURNAL_ENDED;
     /* Some parallel file systems keep locks within a node. */
     char host[sizeof header->host] = "";
     gethostname(host, sizeof host - 1);
     if (unheld && header->locked && strcmp(host, header->host) == 0)
         return JOURNAL_ENDED;
     return time(NULL) - header->beats[header->beat % 2].wall_ns / 1000000000 < SILENCE_S
-               ? JOURNAL_LIVE
+               ? JOURNAL_PRESUMED_LIVE
                : JOURNAL_PRESUMED_DEAD;
 }
 

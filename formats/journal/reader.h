@@ -38,6 +38,7 @@ struct journal {
 enum journal_liveness {
     JOURNAL_ENDED,
     JOURNAL_PRESUMED_DEAD, /* silent for long, but no lock proves it */
+    JOURNAL_PRESUMED_LIVE, /* heard from lately, on another node */
     JOURNAL_LIVE,
 };
 

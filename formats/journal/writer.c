@@ -1,25 +1,22 @@
 #include "formats/journal/writer.h"
 
+#include "formats/base/disk.h"
 #include "formats/base/files.h"
+#include "formats/base/signals.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 /* Elsewhere a store to a mapping can raise SIGBUS when the disk is full (copy-on-write and network
  * file systems), or take a lock across the network. */
 static bool can_map_safely(int fd)
 {
-    struct statfs system;
-    return fstatfs(fd, &system) == 0 &&
-           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC ||
-            system.f_type == TMPFS_MAGIC);
+    return disk_of_file(fd).is_local;
 }
 
 static void *map(const struct journal_writer *writer, uint64_t offset, size_t size)
@@ -31,19 +28,25 @@ static void *map(const struct journal_writer *writer, uint64_t offset, size_t si
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* A thread that was cancelled in a write would leave the journal locked. */
-static int lock(struct journal_writer *writer)
-{
+struct interruptions {
     int cancelling;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    sigset_t signals;
+};
+
+/* A thread that was cancelled in a write would leave the journal locked, and a signal handler that
+ * ends MPI would wait for its own thread. */
+static void lock(struct journal_writer *writer, struct interruptions *before)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before->cancelling);
+    signals_hold(&before->signals);
     pthread_mutex_lock(&writer->lock);
-    return cancelling;
 }
 
-static void unlock(struct journal_writer *writer, int cancelling)
+static void unlock(struct journal_writer *writer, const struct interruptions *before)
 {
     pthread_mutex_unlock(&writer->lock);
-    pthread_setcancelstate(cancelling, &cancelling);
+    signals_release(&before->signals);
+    pthread_setcancelstate(before->cancelling, &(int){0});
 }
 
 static bool fail(struct journal_writer *writer, int cause)
@@ -53,19 +56,20 @@ static bool fail(struct journal_writer *writer, int cause)
     return false;
 }
 
-/* The last of the disk is left to the application, whose results matter more than their trace. */
-static bool disk_has_room(struct journal_writer *writer)
+/* A look at the disk grants an amount that is the same for all ranks, and only if there is room for
+ * all of them to write it. So the grants that are outstanding never reach into the reserve. */
+static bool is_granted(struct journal_writer *writer, uint64_t size)
 {
-    enum { CHECK_EVERY_BYTES = 4 << 20, MOST_RESERVE_BYTES = 1 << 30 };
-    struct statfs system;
-    if (writer->size_bytes < writer->checked_bytes + CHECK_EVERY_BYTES)
+    enum { LEAST_BYTES = JOURNAL_MAX_TAIL_BYTES + (64 << 10), MOST_BYTES = 4 << 20 };
+    if (writer->size_bytes + size <= writer->granted_bytes)
         return true;
-    writer->checked_bytes = writer->size_bytes;
-    if (fstatfs(writer->fd, &system) != 0 || system.f_blocks == 0)
-        return true;
-    uint64_t block_bytes = (uint64_t)system.f_bsize;
-    return system.f_bavail * block_bytes >=
-           MINIMUM(system.f_blocks * block_bytes / 50, (uint64_t)MOST_RESERVE_BYTES);
+    struct disk disk = disk_of_file(writer->fd);
+    uint64_t share_bytes = disk.size_bytes / 100 / writer->ranks,
+             grant_bytes = MAXIMUM(CLAMP(share_bytes, LEAST_BYTES, MOST_BYTES), size);
+    if (!disk_has_room(disk, writer->ranks, grant_bytes))
+        return false;
+    writer->granted_bytes = writer->size_bytes + grant_bytes;
+    return true;
 }
 
 /* A program may close all descriptors, and get this number for a file of its own. */
@@ -87,7 +91,7 @@ static bool may_grow(struct journal_writer *writer, uint64_t size)
         return fail(writer, JOURNAL_FULL);
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && writer->size_bytes + size > limit.rlim_cur)
         return fail(writer, EFBIG);
-    return disk_has_room(writer) || fail(writer, ENOSPC);
+    return is_granted(writer, size) || fail(writer, ENOSPC);
 }
 
 static bool put(struct journal_writer *writer, const void *data, size_t size)
@@ -103,6 +107,7 @@ bool journal_start(struct journal_writer *writer, int fd, const struct journal_h
 {
     *writer = (struct journal_writer){.lock = PTHREAD_MUTEX_INITIALIZER,
                                       .fd = fd,
+                                      .ranks = header->ranks,
                                       .limit_bytes = limit_bytes,
                                       .mapped = mode == JOURNAL_AUTO ? can_map_safely(fd)
                                                                      : mode == JOURNAL_MAPPED};
@@ -142,10 +147,11 @@ bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_
     bool built = bytes_append(&bytes, &chunk, sizeof chunk) && bytes_append(&bytes, data, size) &&
                  bytes_append(&bytes, text, text_size) &&
                  ARRAY_EXTEND(&bytes, (bytes.count + 7) / 8 * 8);
-    int cancelling = lock(writer);
+    struct interruptions before;
+    lock(writer, &before);
     bool appended = (built || fail(writer, ENOMEM)) && may_grow(writer, bytes.count) &&
                     put(writer, bytes.items, bytes.count);
-    unlock(writer, cancelling);
+    unlock(writer, &before);
     ARRAY_FREE(&bytes);
     return appended;
 }
@@ -193,16 +199,18 @@ static bool add_stream(struct journal_writer *writer, struct journal_stream *str
 bool journal_add_stream(struct journal_writer *writer, struct journal_stream *stream,
                         size_t size_bytes, uint64_t begin_ticks)
 {
-    int cancelling = lock(writer);
+    struct interruptions before;
+    lock(writer, &before);
     bool added = add_stream(writer, stream, size_bytes, begin_ticks);
-    unlock(writer, cancelling);
+    unlock(writer, &before);
     return added;
 }
 
 bool journal_flush(struct journal_writer *writer, struct journal_stream *stream, uint32_t size)
 {
     struct journal_chunk chunk = {CHUNK_EVENTS, stream->thread, size, 0};
-    int cancelling = lock(writer);
+    struct interruptions before;
+    lock(writer, &before);
     uint64_t whole_bytes = writer->size_bytes;
     bool flushed = may_grow(writer, sizeof chunk + size) && put(writer, &chunk, sizeof chunk) &&
                    put(writer, stream->records, size);
@@ -213,7 +221,7 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
     } else {
         writer->size_bytes = whole_bytes;
     }
-    unlock(writer, cancelling);
+    unlock(writer, &before);
     return flushed;
 }
 
@@ -234,7 +242,7 @@ static void save_tail(const struct journal_writer *writer, struct journal_stream
         stream->saved = used;
 }
 
-static void beat(struct journal_writer *writer, struct journal_anchor now, uint64_t sealed_bytes)
+static void beat(struct journal_writer *writer, struct journal_anchor now)
 {
     struct journal_header *header = writer->header;
     if (writer->fd < 0)
@@ -244,24 +252,36 @@ static void beat(struct journal_writer *writer, struct journal_anchor now, uint6
     bool saves = !writer->mapped && holds_file(writer);
     for (struct journal_stream *stream = writer->streams; saves && stream; stream = stream->next)
         save_tail(writer, stream);
-    header->sealed_bytes = sealed_bytes;
+    header->sealed_bytes = writer->whole ? writer->size_bytes : 0;
     if (saves)
         file_write_at(writer->fd, header, sizeof *header, 0);
 }
 
 void journal_beat(struct journal_writer *writer, struct journal_anchor now)
 {
-    int cancelling = lock(writer);
-    beat(writer, now, 0);
-    unlock(writer, cancelling);
+    struct interruptions before;
+    lock(writer, &before);
+    beat(writer, now);
+    unlock(writer, &before);
+}
+
+void journal_mark_whole(struct journal_writer *writer, bool whole, struct journal_anchor now)
+{
+    struct interruptions before;
+    lock(writer, &before);
+    writer->whole = whole;
+    beat(writer, now);
+    unlock(writer, &before);
 }
 
 void journal_seal(struct journal_writer *writer, struct journal_anchor now)
 {
-    int cancelling = lock(writer);
-    beat(writer, now, writer->size_bytes);
+    struct interruptions before;
+    lock(writer, &before);
+    writer->whole = true;
+    beat(writer, now);
     journal_detach(writer);
-    unlock(writer, cancelling);
+    unlock(writer, &before);
 }
 
 static void make_private(void *memory, size_t size)

@@ -30,15 +30,17 @@ struct journal_writer {
     pthread_mutex_t lock;
     int fd;
     uint64_t device, inode;
-    bool mapped;
+    uint32_t ranks;
+    bool mapped, whole;
     int failure; /* an errno; JOURNAL_FULL when the size limit is reached */
-    uint64_t size_bytes, limit_bytes, checked_bytes;
+    uint64_t size_bytes, limit_bytes, granted_bytes;
     struct journal_header *header;
     struct journal_stream *streams;
     uint32_t stream_count;
 };
 
 #define JOURNAL_FULL (-1)
+#define JOURNAL_MAX_TAIL_BYTES (256 << 10)
 
 /* Takes an empty file, and closes it if it fails. `header` has its rank, ranks, host and run. */
 bool journal_start(struct journal_writer *writer, int fd, const struct journal_header *header,
@@ -57,6 +59,9 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
 
 /* Says that the process lived until then. Works after a failure too. */
 void journal_beat(struct journal_writer *writer, struct journal_anchor now);
+
+/* While it is marked as whole, the end of the process is no sign of a run that did not finish. */
+void journal_mark_whole(struct journal_writer *writer, bool whole, struct journal_anchor now);
 
 /* Marks the journal as whole and lets go of the file. The tails stay writable, to no effect. */
 void journal_seal(struct journal_writer *writer, struct journal_anchor now);

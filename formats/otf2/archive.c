@@ -1,5 +1,6 @@
 #include "formats/otf2/archive.h"
 
+#include "formats/base/disk.h"
 #include "formats/base/text.h"
 #include "formats/otf2/framing.h"
 
@@ -9,11 +10,35 @@
 
 #define EVENT_CHUNK_BYTES (UINT64_C(256) << 10)
 
-static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location,
-                                   void *caller, bool final)
+/* libotf2 gathers this much of a file's chunks before it writes them. */
+#define FILE_BUFFER_BYTES (UINT64_C(4) << 20)
+
+/* Of the archive that this thread is writing, one file after another. */
+static _Thread_local struct {
+    const char *folder;
+    uint32_t writers;
+    uint64_t definition_chunk_bytes;
+    uint64_t gathered_bytes;
+    bool lacks_room;
+} output;
+
+static int failure_of_disk(void)
 {
-    (void)context, (void)type, (void)location, (void)caller, (void) final;
-    return OTF2_FLUSH;
+    return output.lacks_room ? ENOSPC : otf2_lost_write();
+}
+
+/* Refusing a chunk makes the record that needed the next one fail. */
+static OTF2_FlushType admit_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location,
+                                  void *caller, bool final)
+{
+    (void)context, (void)location, (void)caller;
+    uint64_t bytes =
+        output.gathered_bytes +
+        (type == OTF2_FILETYPE_EVENTS || final ? EVENT_CHUNK_BYTES : output.definition_chunk_bytes);
+    output.gathered_bytes = final ? 0 : bytes % FILE_BUFFER_BYTES;
+    output.lacks_room |=
+        output.writers && !disk_has_room(disk_of_path(output.folder), output.writers, bytes);
+    return failure_of_disk() ? OTF2_NO_FLUSH : OTF2_FLUSH;
 }
 
 /* Each buffer gets one chunk. Refusing it a second makes libotf2 write the first out and use it
@@ -53,17 +78,19 @@ static void return_chunk(void *context, OTF2_FileType type, OTF2_LocationRef loc
 
 bool archive_check(OTF2_ErrorCode code, struct error *error)
 {
-    return code == OTF2_SUCCESS ||
-           FAIL(error, "cannot write the OTF2 archive: %s", otf2_complaint());
+    int cause = failure_of_disk();
+    return (code == OTF2_SUCCESS && !cause) || FAIL(error, "cannot write the OTF2 archive: %s",
+                                                    cause ? strerror(cause) : otf2_complaint());
 }
 
-OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks,
+OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks, uint32_t writers,
                              struct error *error)
 {
-    static const OTF2_FlushCallbacks flushing = {always_flush, NULL};
+    static const OTF2_FlushCallbacks flushing = {admit_chunk, NULL};
     static const OTF2_MemoryCallbacks memory = {lend_chunk, return_chunk};
     /* A definition must fit in a chunk, and the largest are groups and mapping tables. */
     uint64_t definition_bytes = CLAMP((ranks * 16 >> 20) + 1, 1, 16) << 20;
+    output = (__typeof__(output)){folder, writers, definition_bytes};
     otf2_hush();
     OTF2_Archive *archive =
         OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK_BYTES, definition_bytes,

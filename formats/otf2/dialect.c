@@ -1,9 +1,5 @@
 #include "formats/otf2/dialect.h"
 
-#include "formats/base/text.h"
-
-#include <stdio.h>
-
 const struct dialect_attribute_definition dialect_attributes[ATTRIBUTE_COUNT] = {
     {DIALECT_PREFIX "site", "Where the call was made", OTF2_TYPE_STRING},
     {DIALECT_PREFIX "mode", "Send mode and other flags", OTF2_TYPE_UINT8},
@@ -43,37 +39,3 @@ const char *const dialect_regions[STEP_KIND_COUNT] = {
     [STEP_ABSENT] = DIALECT_PREFIX "not created",
     [STEP_IDLE] = DIALECT_PREFIX "not computing",
 };
-
-static _Thread_local struct error complaint;
-static _Thread_local bool has_complaint;
-
-static OTF2_ErrorCode keep_complaint(void *context, const char *file, uint64_t line,
-                                     const char *function, OTF2_ErrorCode code, const char *format,
-                                     va_list arguments)
-{
-    (void)context, (void)file, (void)line, (void)function, (void)format, (void)arguments;
-    if (!has_complaint && code > OTF2_SUCCESS) {
-        error_set(&complaint, "%s", OTF2_Error_GetDescription(code));
-        has_complaint = true;
-    }
-    return code;
-}
-
-static void register_callback(void)
-{
-    OTF2_Error_RegisterCallback(keep_complaint, NULL);
-}
-
-void otf2_hush(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_callback);
-    has_complaint = false;
-}
-
-const char *otf2_complaint(void)
-{
-    bool had = has_complaint;
-    has_complaint = false;
-    return had ? complaint.text : "libotf2 gives no reason";
-}

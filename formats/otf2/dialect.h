@@ -5,6 +5,7 @@
 #define FORMATS_OTF2_DIALECT_H
 
 #include "formats/model/trace.h"
+#include "formats/otf2/complaints.h"
 
 #include <otf2/otf2.h>
 
@@ -47,10 +48,5 @@ extern const char *const dialect_texts[TEXT_COUNT];
 /* The regions that stand for steps that are neither calls nor user regions; NULL for other kinds.
  */
 extern const char *const dialect_regions[STEP_KIND_COUNT];
-
-/* Keeps libotf2 from printing. The first message since the last call is then to be had, per
- * thread, from otf2_complaint. */
-void otf2_hush(void);
-const char *otf2_complaint(void);
 
 #endif

@@ -115,7 +115,7 @@ bool otf2_write(const struct trace *trace, const struct staging *staging, const 
     struct archive_contents contents = {trace, event_counts,
                                         NULL,  {0, trace->span.to_ns - trace->span.from_ns},
                                         false, trace->span.from_ns};
-    OTF2_Archive *archive = archive_create(staging->folder, stem, trace->ranks.count, error);
+    OTF2_Archive *archive = archive_create(staging->folder, stem, trace->ranks.count, 0, error);
     bool written = archive && archive_close(archive,
                                             write_events(trace, archive, event_counts, error) &&
                                                 definitions_write(archive, &contents, error),

@@ -48,9 +48,15 @@ void encoding_run(void)
     char program[PATH_MAX] = RECORDER_PROGRAM;
     pid_t child;
     int cause = find_program(program) ? spawn(&child, program) : ENOENT;
-    while (!cause && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+    int status = 0;
+    while (!cause && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    if (cause && folder_take_warning(recorder.folder) == WARNING_MINE)
-        recorder_say("cannot run %s: %s; `poptrace recover %s` writes the archive", program,
-                     strerror(cause), recorder.folder);
+    if (!cause && !WIFSIGNALED(status))
+        return;
+    char workshop[PATH_MAX];
+    if (folder_rank_path(workshop, recorder.folder, recorder.rank, WORKSHOP_EXTENSION))
+        path_remove(workshop);
+    if (folder_take_warning(recorder.folder) == WARNING_MINE)
+        recorder_say("%s failed: %s; `poptrace recover %s` writes the archive", program,
+                     cause ? strerror(cause) : strsignal(WTERMSIG(status)), recorder.folder);
 }

@@ -8,7 +8,9 @@
 #include "tracer/core/recorder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -63,11 +65,27 @@ static unsigned long thread_id(void)
     return (unsigned long)pthread_self();
 }
 
+/* Each event of each thread takes a descriptor, which the application may need. So they are taken
+ * only while the lowest free one lies within this part of the limit. */
+enum { MAIN_THREAD_PART = 2, WORKER_PART = 8 };
+
+static bool has_spare_descriptors(unsigned part, size_t wanted)
+{
+    struct rlimit limit;
+    int lowest = open("/", O_PATH | O_CLOEXEC);
+    if (lowest >= 0)
+        close(lowest);
+    return lowest >= 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+           (size_t)lowest + wanted <= limit.rlim_cur / part;
+}
+
 static bool load(int *event_set, struct error *error)
 {
     /* A thread can run one event set, and the application's comes first. */
     if (dlsym(RTLD_DEFAULT, "PAPI_library_init"))
         return FAIL(error, "the application uses PAPI itself");
+    if (!has_spare_descriptors(MAIN_THREAD_PART, 0))
+        return FAIL(error, "the application has too few descriptors to spare (raise ulimit -n)");
     void *library = dlopen(PAPI_SONAME, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         library = dlopen(PAPI_LIBRARY, RTLD_NOW | RTLD_LOCAL);
@@ -162,7 +180,7 @@ void papi_events_close(int event_set)
     papi.unregister_thread();
 }
 
-bool papi_events_open_again(int *event_set)
+static bool open_same_events(int *event_set)
 {
     *event_set = PAPI_NULL;
     bool added = opened.count == opened_count && papi.create_eventset(event_set) == PAPI_OK;
@@ -172,6 +190,23 @@ bool papi_events_open_again(int *event_set)
         return true;
     papi_events_close(*event_set);
     return false;
+}
+
+bool papi_events_open_again(int *event_set)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static bool warned;
+    pthread_mutex_lock(&lock);
+    bool spare = has_spare_descriptors(WORKER_PART, opened_count),
+         started = spare && open_same_events(event_set);
+    if (!started && !warned)
+        recorder_note(JOURNAL_WARNING, "some threads have no counters: %s",
+                      spare ? "PAPI could not start them"
+                            : "they would take descriptors that the application may need (raise "
+                              "ulimit -n)");
+    warned |= !started;
+    pthread_mutex_unlock(&lock);
+    return started;
 }
 
 bool papi_events_read(int event_set, uint64_t *values)

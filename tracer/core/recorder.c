@@ -1,6 +1,7 @@
 #include "tracer/core/recorder.h"
 
 #include "formats/base/quantity.h"
+#include "formats/base/signals.h"
 #include "formats/base/text.h"
 #include "formats/journal/folder.h"
 #include "tracer/core/encoding.h"
@@ -21,6 +22,19 @@ struct recorder recorder = {.definitions = PTHREAD_MUTEX_INITIALIZER, .journal.f
 static pid_t owner;
 static int64_t alone_since_ns;
 
+/* Standard error may be a pipe that nobody reads or a file at its limit, whose signals kill. */
+static void write_unharmed(const char *line, size_t length)
+{
+    sigset_t before, raised;
+    signals_hold(&before);
+    if (write(STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
+        sigemptyset(&raised);
+        sigaddset(&raised, errno == EPIPE ? SIGPIPE : SIGXFSZ);
+        sigtimedwait(&raised, NULL, &(struct timespec){0});
+    }
+    signals_release(&before);
+}
+
 void recorder_say(const char *format, ...)
 {
     WITHOUT_CANCELLING;
@@ -33,8 +47,7 @@ void recorder_say(const char *format, ...)
     va_end(arguments);
     length = strlen(line);
     line[length++] = '\n';
-    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR)
-        continue;
+    write_unharmed(line, length);
     errno = cause;
 }
 
@@ -89,7 +102,7 @@ static void after_fork(void)
 /* The archive, too, must stay within the limit. */
 static uint64_t journal_limit(uint32_t ranks)
 {
-    enum { LEAST_BYTES = 64 << 10, TAIL_BYTES = 256 << 10, SMALLEST_TAIL_BYTES = 4096 };
+    enum { LEAST_BYTES = 64 << 10, SMALLEST_TAIL_BYTES = 4096 };
     uint64_t limit_bytes =
         recorder.settings.max_bytes
             ? (uint64_t)((double)recorder.settings.max_bytes / ranks / JOURNAL_EXPANSION)
@@ -101,18 +114,18 @@ static uint64_t journal_limit(uint32_t ranks)
                          quantity_size(JOURNAL_EXPANSION * LEAST_BYTES * ranks).text);
     }
     recorder.tail_bytes = CLAMP(limit_bytes / 16 / SMALLEST_TAIL_BYTES * SMALLEST_TAIL_BYTES,
-                                SMALLEST_TAIL_BYTES, TAIL_BYTES);
+                                SMALLEST_TAIL_BYTES, JOURNAL_MAX_TAIL_BYTES);
     return limit_bytes;
 }
 
-static bool open_journal(uint32_t ranks, bool spawned)
+static bool open_journal(uint32_t ranks, bool spawned, struct journal_anchor begin)
 {
     struct journal_header header = {.rank = recorder.rank, .ranks = ranks};
     gethostname(header.host, sizeof header.host - 1);
     launch_name_run(header.run, sizeof header.run, recorder.settings.run_id, ranks, spawned);
     char wanted[PATH_MAX];
     path_make_absolute(wanted, recorder.settings.output);
-    int fd = folder_claim(wanted, header.run, recorder.rank, recorder.folder);
+    int fd = folder_claim(wanted, header.run, recorder.rank, begin.wall_ns, recorder.folder);
     if (fd < 0 || !journal_start(&recorder.journal, fd, &header, recorder.settings.journal,
                                  journal_limit(ranks))) {
         warn_once(fd < 0 ? errno : recorder.journal.failure, "the application runs unrecorded");
@@ -135,7 +148,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
     recorder.rank = rank;
     if (!settings_read(&recorder.settings, false, &error) && rank == 0)
         recorder_say("%s; it is ignored", error.text);
-    if (!open_journal(ranks, spawned))
+    if (!open_journal(ranks, spawned, begin))
         return false;
     struct journal_anchor now = clock_calibrate(begin, &recorder.ticks_per_ns);
     recorder.poll_gap_ticks = ticks_of(POLL_GAP_NS);
@@ -185,6 +198,26 @@ void recorder_beat(void)
     this_thread.inside = was_inside;
 }
 
+void recorder_pause(bool paused)
+{
+    STORE(recorder.paused, paused);
+    if (!paused)
+        thread_reopen_totals();
+    journal_mark_whole(&recorder.journal, paused, clock_anchor());
+}
+
+/* The user may have moved it during the run. */
+static void follow_folder(void)
+{
+    char path[PATH_MAX], journals[PATH_MAX];
+    if (folder_rank_path(path, recorder.folder, recorder.rank, JOURNAL_EXTENSION) &&
+        !path_exists(path) && file_path(recorder.journal.fd, path) &&
+        text_ends(path, JOURNAL_EXTENSION)) {
+        path_folder(journals, path);
+        path_folder(recorder.folder, journals);
+    }
+}
+
 void recorder_finish(void)
 {
     if (!LOAD(recorder.active))
@@ -199,6 +232,7 @@ void recorder_finish(void)
     heartbeat_stop();
     sampler_take(true);
     bool folder_failed = LOAD(recorder.journal.failure) > 0;
+    follow_folder();
     journal_seal(&recorder.journal, clock_anchor());
     if (!recorder.settings.defer && !folder_failed)
         encoding_run();
@@ -206,15 +240,12 @@ void recorder_finish(void)
     errno = cause;
 }
 
-/* exit() without MPI_Finalize. It may come from a signal handler that interrupted a flush, so it
- * never waits for the journal. */
+/* exit() without MPI_Finalize, or after one that only paused the recording. */
 __attribute__((destructor)) static void at_exit(void)
 {
-    if (!LOAD(recorder.active) || getpid() != owner ||
-        pthread_mutex_trylock(&recorder.journal.lock) != 0)
+    if (!LOAD(recorder.active) || getpid() != owner)
         return;
-    pthread_mutex_unlock(&recorder.journal.lock);
-    if (recorder.alone)
+    if (recorder_ends_at_exit())
         recorder_finish();
     else
         recorder_beat();

@@ -16,6 +16,7 @@
 struct recorder {
     bool active;
     bool alone;                  /* it records a program without MPI, until that exits */
+    bool paused;                 /* MPI has ended, and may be started again */
     bool has_own_threads;        /* that are followed, perhaps from before the recording */
     bool has_unfollowed_callers; /* threads that were seen only in their calls */
     void (*on_thread_end)(void); /* set once threads are followed */
@@ -42,6 +43,15 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
 
 /* For a program without MPI, which has run since that time of the monotonic clock. */
 void recorder_start_alone(int64_t since_ns);
+
+/* While it is paused, the journal is whole as it stands, and the exit of the process finishes it.
+ */
+void recorder_pause(bool paused);
+
+static inline bool recorder_ends_at_exit(void)
+{
+    return recorder.alone || LOAD(recorder.paused);
+}
 
 /* Seals the journal and has it encoded. */
 void recorder_finish(void);

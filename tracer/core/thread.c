@@ -30,7 +30,7 @@ static void give_back(void *value)
     this_thread.self = NULL;
     this_thread.inside = true;
     /* After pthread_exit in main the process ends with its last thread, which must not be ours. */
-    if (thread == main_thread && recorder.alone) {
+    if (thread == main_thread && recorder_ends_at_exit()) {
         heartbeat_stop();
         return;
     }
@@ -71,6 +71,11 @@ bool thread_start_main(uint64_t begin_ticks)
 void thread_end_main(uint64_t end_ticks)
 {
     main_thread->stream.tail->end_ticks = end_ticks;
+}
+
+void thread_reopen_totals(void)
+{
+    main_thread->stream.tail->totals.closed = 0;
 }
 
 RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)

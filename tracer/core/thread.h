@@ -65,6 +65,9 @@ extern _Thread_local struct thread_local_state this_thread
 bool thread_start_main(uint64_t begin_ticks);
 void thread_end_main(uint64_t end_ticks);
 
+/* The main thread's totals end with MPI. This lets them go on. */
+void thread_reopen_totals(void);
+
 /* NULL when memory runs out. */
 struct recording_thread *thread_adopt(void);
 

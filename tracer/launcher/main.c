@@ -68,6 +68,7 @@ static int finish_one_rank(const char *folder, const char *rank)
 {
     struct error error;
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
     if (finish_rank(folder, (uint32_t)strtoul(rank, NULL, 10), &error))
         return 0;
     enum warning_turn turn = folder_take_warning(folder);
@@ -75,6 +76,8 @@ static int finish_one_rank(const char *folder, const char *rank)
         say("warning: %s; %s", error.text,
             folder_has_journals(folder) ? "the journals stay, and any command can read them"
                                         : "the trace is lost");
+    if (turn == WARNING_MINE)
+        finish_undo(folder);
     return STATUS_FAILED;
 }
 
