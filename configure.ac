@@ -109,6 +109,14 @@ POPTRACE_FEATURE([ompt], [OMPT], [follow OpenMP; the value may be the prefix of 
   AC_MSG_RESULT([$found${LIBOMP:+, $LIBOMP}])], [libomp-dev])
 AC_SUBST([OMPT_CFLAGS])
 AC_SUBST([LIBOMP])
+AM_CONDITIONAL([HAVE_LIBOMP], [test -n "$LIBOMP"])
+
+AC_MSG_CHECKING([whether the C library has two kinds of condition variable])
+AC_LINK_IFELSE([AC_LANG_PROGRAM([[int newer(void); __asm__(".symver newer,pthread_cond_wait@GLIBC_2.3.2");]],
+                                [[return newer();]])], [old_conditions=yes], [old_conditions=no])
+AC_MSG_RESULT([$old_conditions])
+AM_CONDITIONAL([HAVE_OLD_CONDITIONS], [test "$old_conditions" = yes])
+
 POPTRACE_FEATURE([libdw], [LIBDW], [resolve call sites to functions and lines],
                  [PKG_CHECK_MODULES([LIBDW], [libdw], [found=yes], [:])], [libdw-dev])
 POPTRACE_FEATURE([cmocka], [CMOCKA], [build the unit tests],

@@ -1,9 +1,13 @@
-EXTRA_DIST += tracer/mpi/functions.def tracer/mpi/unrecorded.txt
+EXTRA_DIST += tracer/mpi/functions.def tracer/mpi/unrecorded.txt tracer/threads/gomp_stand_in.c \
+	tracer/threads/versions.map
 include_HEADERS = tracer/poptrace.h tracer/poptrace.f90
 
 if HAVE_TRACER
 noinst_LTLIBRARIES += libsettings.la
-libsettings_la_SOURCES = tracer/settings.c tracer/settings.h tracer/launch.c tracer/launch.h
+libsettings_la_SOURCES = \
+	tracer/causes.c tracer/causes.h \
+	tracer/launch.c tracer/launch.h \
+	tracer/settings.c tracer/settings.h
 
 # Preloaded and never linked against, so it is a module without a version. The one symbol of
 # its own interface carries a version in its name.
@@ -16,6 +20,8 @@ libpoptrace_la_SOURCES = \
 	tracer/core/function_names.c tracer/core/function_names.h \
 	tracer/core/gaps.c tracer/core/gaps.h \
 	tracer/core/heartbeat.c tracer/core/heartbeat.h \
+	tracer/core/imports.c tracer/core/imports.h \
+	tracer/core/lookup.c tracer/core/lookup.h \
 	tracer/core/modules.c tracer/core/modules.h \
 	tracer/core/papi_events.c tracer/core/papi_events.h \
 	tracer/core/process.c tracer/core/process.h \
@@ -31,11 +37,13 @@ libpoptrace_la_SOURCES = \
 	tracer/mpi/comms.c tracer/mpi/comms.h \
 	tracer/mpi/completions.c \
 	tracer/mpi/creations.c \
+	tracer/mpi/forwarding.c tracer/mpi/forwarding.h \
 	tracer/mpi/library.c tracer/mpi/library.h \
 	tracer/mpi/lifecycle.c \
 	tracer/mpi/messages.c \
 	tracer/mpi/requests.c tracer/mpi/requests.h \
 	tracer/mpi/types.c \
+	tracer/mpi/unrecorded.c tracer/mpi/unrecorded.h \
 	tracer/mpi/wrappers.c \
 	tracer/node/energy.c \
 	tracer/node/memory.c \
@@ -47,6 +55,10 @@ libpoptrace_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free
 libpoptrace_la_LIBADD = libsettings.la libbase.la
+
+if HAVE_OLD_CONDITIONS
+libpoptrace_la_LDFLAGS += -Wl,--version-script=$(srcdir)/tracer/threads/versions.map
+endif
 
 if HAVE_OPENMPI
 noinst_LTLIBRARIES += libabi_openmpi.la
@@ -68,20 +80,26 @@ recorder_PROGRAMS = poptrace-record
 poptrace_record_SOURCES = \
 	tracer/launcher/child.c tracer/launcher/child.h \
 	tracer/launcher/environment.c tracer/launcher/environment.h \
+	tracer/launcher/explain.c tracer/launcher/explain.h \
+	tracer/launcher/exports.c tracer/launcher/exports.h \
 	tracer/launcher/gomp.c tracer/launcher/gomp.h \
 	tracer/launcher/main.c \
+	tracer/launcher/open_mpi.c tracer/launcher/open_mpi.h \
+	tracer/launcher/programs.c tracer/launcher/programs.h \
 	tracer/launcher/run.c tracer/launcher/run.h
 poptrace_record_LDADD = libsettings.la libformats.la
 
-# What `record --openmp` puts first in the loader's path.
-all-local:
-	@test -z '$(LIBOMP)' || { $(MKDIR_P) gomp && ln -sf '$(LIBOMP)' gomp/libgomp.so.1; }
-CLEANFILES += gomp/libgomp.so.1
-
-install-data-local:
-	test -z '$(LIBOMP)' || { $(MKDIR_P) '$(DESTDIR)$(pkglibdir)/gomp' && \
-	    ln -sf '$(LIBOMP)' '$(DESTDIR)$(pkglibdir)/gomp/libgomp.so.1'; }
-
-uninstall-local:
-	rm -f '$(DESTDIR)$(pkglibdir)/gomp/libgomp.so.1'
+# What `record --openmp` puts first in the loader's path. A program asks its runtime for versions of
+# symbols, so this defines all that libomp does. It takes no CFLAGS, as it needs -O2 and no sanitizer.
+if HAVE_LIBOMP
+gompdir = $(pkglibdir)/gomp
+gomp_DATA = gomp/libgomp.so.1
+CLEANFILES += gomp/libgomp.so.1 gomp/versions
+gomp/libgomp.so.1: $(srcdir)/tracer/threads/gomp_stand_in.c
+	@$(MKDIR_P) gomp && rm -f $@
+	@$(OBJDUMP) -p '$(LIBOMP)' | $(AWK) '$$2 == "0x00" && $$4 ~ /^G?OMP_/ { print $$4 " {};" }' >gomp/versions
+	$(AM_V_CCLD)$(CC) -std=c11 -D_GNU_SOURCE -I$(srcdir) -O2 -shared -fPIC $(WARNING_CFLAGS) \
+	    $(srcdir)/tracer/threads/gomp_stand_in.c -o $@ -Wl,-soname,libgomp.so.1,--version-script=gomp/versions \
+	    -Wl,--no-as-needed '$(LIBOMP)' -Wl,-rpath,"`dirname '$(LIBOMP)'`" $(LIBS)
+endif
 endif

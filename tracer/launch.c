@@ -4,6 +4,7 @@
 #include "tracer/settings.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void launch_name_run(char *text, size_t size, const char *chosen, uint32_t ranks, bool spawned)
 {
@@ -15,4 +16,13 @@ void launch_name_run(char *text, size_t size, const char *chosen, uint32_t ranks
     else
         text_print(text, size, "%u%s ranks, %s %s", ranks, spawned ? " spawned" : "",
                    launch ? launch : "", launcher);
+}
+
+bool launch_may_be_ours(const char *run)
+{
+    const char *launch = getenv(LAUNCH_VARIABLE), *rest = strstr(run, "ranks, ");
+    rest = rest ? rest + strlen("ranks, ") : " ";
+    /* The value of LAUNCH_VARIABLE is numbers with dashes between. */
+    size_t length = strspn(rest, "0123456789-");
+    return !length || rest[length] != ' ' || !launch || text_starts(rest, launch);
 }

@@ -53,6 +53,9 @@ enum muster_role muster(char *const *arguments, struct error *error)
         return MUSTER_LEADS;
     if (!join(error)) {
         crew_finish();
+        if (launcher_is_srun_without_pmi())
+            error_set(error, "srun gave MPI no way to find them; add --mpi=pmix for Open MPI, or "
+                             "--mpi=pmi2 for MPICH");
         error_prefix(error,
                      "%ld processes cannot work together (with POPTRACE_ALONE=1 each works alone)",
                      launcher_size());

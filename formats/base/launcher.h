@@ -10,6 +10,9 @@
 long launcher_rank(void);
 long launcher_size(void);
 
+/* As under MpiDefault=none, where MPI cannot find the other tasks. */
+bool launcher_is_srun_without_pmi(void);
+
 /* Whether it should speak for its node. `rank` decides where the launcher does not say. */
 bool launcher_is_first_on_node(uint32_t rank);
 

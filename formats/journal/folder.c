@@ -49,22 +49,29 @@ bool folder_rank_path(char path[PATH_MAX], const char *folder, uint32_t rank, co
 
 enum claim { CLAIM_OURS, CLAIM_OTHERS, CLAIM_FAILED };
 
-static enum claim read_claim(const char *path, const char *run)
+bool folder_read_claim(const char *folder, char run[PATH_MAX])
 {
-    char owner[PATH_MAX];
-    ssize_t length = readlink(path, owner, sizeof owner);
-    if (length < 0)
-        return CLAIM_FAILED;
-    return (size_t)length == strlen(run) && memcmp(owner, run, (size_t)length) == 0 ? CLAIM_OURS
-                                                                                    : CLAIM_OTHERS;
+    char link[PATH_MAX];
+    ssize_t length = path_join(link, folder, CLAIM) ? readlink(link, run, PATH_MAX - 1) : -1;
+    if (length >= 0)
+        run[length] = '\0';
+    return length >= 0;
 }
 
-/* A network file system may remember for a while that a link was not there. */
-static enum claim read_claim_afresh(const char *path, const char *run)
+static enum claim read_claim(const char *folder, const char *run)
 {
-    /* Trying to remove it as a folder fails, and makes an NFS client look again. */
-    rmdir(path);
-    return read_claim(path, run);
+    char owner[PATH_MAX];
+    if (!folder_read_claim(folder, owner))
+        return CLAIM_FAILED;
+    return strcmp(owner, run) == 0 ? CLAIM_OURS : CLAIM_OTHERS;
+}
+
+/* An NFS client remembers for a while that the link was not there. Trying to remove it as a folder
+ * fails, and makes the client look again. */
+static enum claim read_claim_afresh(const char *folder, const char *link, const char *run)
+{
+    rmdir(link);
+    return read_claim(folder, run);
 }
 
 /* Before the claim, a rank puts nothing there but the token. */
@@ -95,23 +102,23 @@ static enum claim claim_folder(const char *folder, const char *run)
     if (!path_join(journals, folder, JOURNAL_FOLDER) || !path_join(link, folder, CLAIM) ||
         !folder_create(folder))
         return CLAIM_FAILED;
-    enum claim claim = read_claim(link, run);
     if (has_archive(folder))
-        return read_claim(link, run) == CLAIM_OURS && !path_exists_in(folder, ARCHIVE_ANCHOR)
+        return read_claim(folder, run) == CLAIM_OURS && !path_exists_in(folder, ARCHIVE_ANCHOR)
                    ? CLAIM_OURS
                    : CLAIM_OTHERS;
+    enum claim claim = read_claim(folder, run);
     if (claim != CLAIM_FAILED)
         return claim;
     if (mkdir(journals, 0777) != 0 && errno != EEXIST)
         return CLAIM_FAILED;
     /* With files and no claim it is somebody's own, or a copy that lost the link. */
     if (holds_more_than_token(journals))
-        return read_claim_afresh(link, run) == CLAIM_OURS ? CLAIM_OURS : CLAIM_OTHERS;
+        return read_claim_afresh(folder, link, run) == CLAIM_OURS ? CLAIM_OURS : CLAIM_OTHERS;
     if (!create_empty(folder, WARNING_TOKEN))
         return CLAIM_FAILED;
     if (symlink(run, link) == 0)
         return CLAIM_OURS;
-    return errno == EEXIST ? read_claim_afresh(link, run) : CLAIM_FAILED;
+    return errno == EEXIST ? read_claim_afresh(folder, link, run) : CLAIM_FAILED;
 }
 
 /* Whether the writer of that journal was still at work at that time of the wall clock. */

@@ -39,6 +39,9 @@ bool folder_rank_path(char path[PATH_MAX], const char *folder, uint32_t rank,
 int folder_claim(const char *wanted, const char *run, uint32_t rank, int64_t begin_wall_ns,
                  char folder[PATH_MAX]);
 
+/* The name of the run that has claimed it, if one has. */
+bool folder_read_claim(const char *folder, char run[PATH_MAX]);
+
 bool folder_may_be_mixed(const char *folder);
 
 enum warning_turn { WARNING_MINE, WARNING_GIVEN, WARNING_UNDECIDED };

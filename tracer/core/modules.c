@@ -1,5 +1,6 @@
 #include "tracer/core/modules.h"
 
+#include "formats/base/array.h"
 #include "formats/base/text.h"
 
 #include <stdlib.h>
@@ -8,30 +9,79 @@
 
 #define RUNNING_PROGRAM "/proc/self/exe"
 
+struct walk {
+    module_visitor *visit;
+    void *context;
+    size_t order;
+};
+
+static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    struct walk *walk = context;
+    return walk->visit(walk->context,
+                       &(struct module){object->dlpi_addr, object->dlpi_name,
+                                        binary_id_of_loaded(object), object->dlpi_phdr,
+                                        object->dlpi_phnum, walk->order++});
+}
+
+bool modules_visit(module_visitor *visit, void *context)
+{
+    return dl_iterate_phdr(visit_object, &(struct walk){visit, context, 0}) != 0;
+}
+
+static int read_changes(struct dl_phdr_info *object, size_t size, void *changes)
+{
+    (void)size;
+    *(struct module_changes *)changes =
+        (struct module_changes){object->dlpi_adds, object->dlpi_subs};
+    return 1;
+}
+
+struct module_changes modules_changes(void)
+{
+    struct module_changes changes = {0};
+    dl_iterate_phdr(read_changes, &changes);
+    return changes;
+}
+
+bool module_holds(const struct module *module, uintptr_t address)
+{
+    for (size_t i = 0; i < module->segment_count; i++)
+        if (module->segments[i].p_type == PT_LOAD &&
+            address - module->bias - module->segments[i].p_vaddr < module->segments[i].p_memsz)
+            return true;
+    return false;
+}
+
 struct search {
     uintptr_t address;
     struct module *module;
 };
 
-static int visit(struct dl_phdr_info *object, size_t size, void *context)
+static bool take_if_holder(void *context, const struct module *module)
 {
-    (void)size;
     const struct search *search = context;
-    const ElfW(Phdr) *segment = object->dlpi_phdr, *end = segment + object->dlpi_phnum;
-    while (segment < end &&
-           !(segment->p_type == PT_LOAD &&
-             search->address - object->dlpi_addr - segment->p_vaddr < segment->p_memsz))
-        segment++;
-    if (segment == end)
-        return 0;
-    *search->module =
-        (struct module){object->dlpi_addr, object->dlpi_name, binary_id_of_loaded(object)};
-    return 1;
+    if (!module_holds(module, search->address))
+        return false;
+    *search->module = *module;
+    return true;
 }
 
 bool module_find(uintptr_t address, struct module *module)
 {
-    return dl_iterate_phdr(visit, &(struct search){address, module}) == 1;
+    return modules_visit(take_if_holder, &(struct search){address, module});
+}
+
+bool module_is_of_mpi(const struct module *module)
+{
+    static const char *const prefixes[] = {
+        "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpichfort", "libmpichcxx",
+        "libmpifort",   "libmpicxx",     "libmpi.",    "libmpich.",    "libpoptrace."};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts(path_name(module->name), prefixes[i]))
+            return true;
+    return false;
 }
 
 /* The kernel marks the path of a program that has been removed or replaced since it started. */

@@ -6,6 +6,7 @@
 #include "tracer/core/modules.h"
 #include "tracer/core/recorder.h"
 #include "tracer/core/thread.h"
+#include "tracer/launch.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -124,11 +125,16 @@ void process_note_other_threads(void)
                 : "");
 }
 
-void process_note_runtime(uintptr_t code)
+static bool is_stand_in_for_gomp(void *unused, const struct module *module)
 {
-    struct module module;
+    (void)unused;
+    return text_ends(module->name, "/" GOMP_FOLDER "/" GOMP_LIBRARY);
+}
+
+void process_note_runtime(void)
+{
     has_openmp = true;
-    replaces_gomp = module_find(code, &module) && text_starts(path_name(module.name), "libgomp");
+    replaces_gomp = modules_visit(is_stand_in_for_gomp, NULL);
 }
 
 const char *process_runtime_note(void)

@@ -15,9 +15,8 @@ struct recording_thread;
 void process_follow_cpu_time(struct recording_thread *thread);
 void process_keep_cpu_time(struct recording_thread *thread);
 
-/* `code` lies in the OpenMP runtime. The note says if that stands in for GCC's, and is else empty.
- */
-void process_note_runtime(uintptr_t code);
+/* An OpenMP runtime is followed. The note says if it stands in for GCC's, and is else empty. */
+void process_note_runtime(void);
 const char *process_runtime_note(void);
 
 #endif

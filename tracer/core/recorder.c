@@ -4,6 +4,7 @@
 #include "formats/base/signals.h"
 #include "formats/base/text.h"
 #include "formats/journal/folder.h"
+#include "tracer/causes.h"
 #include "tracer/core/encoding.h"
 #include "tracer/core/heartbeat.h"
 #include "tracer/core/process.h"
@@ -67,6 +68,7 @@ static void warn_once(int cause, const char *consequence)
     if (turn == WARNING_MINE ||
         (turn == WARNING_UNDECIDED && launcher_is_first_on_node(recorder.rank)))
         recorder_say("cannot write in %s: %s; %s", recorder.folder, strerror(cause), consequence);
+    cause_leave(CAUSE_TOLD, consequence);
 }
 
 void recorder_report_failure(void)
@@ -131,6 +133,8 @@ static bool open_journal(uint32_t ranks, bool spawned, struct journal_anchor beg
         warn_once(fd < 0 ? errno : recorder.journal.failure, "the application runs unrecorded");
         return false;
     }
+    if (recorder.rank == 0)
+        cause_leave_other_folder(recorder.folder);
     if (recorder.rank == 0 && strcmp(wanted, recorder.folder) != 0)
         recorder_say("%s holds another trace; recording to %s", wanted, recorder.folder);
     return true;

@@ -63,17 +63,6 @@ uint32_t site_of_text(const char *text)
     return site;
 }
 
-static bool is_binding(const struct module *module)
-{
-    static const char *const prefixes[] = {
-        "libmpi_mpifh", "libmpi_usempi", "libmpi_cxx", "libmpichfort", "libmpichcxx",
-        "libmpifort",   "libmpicxx",     "libmpi.",    "libmpich.",    "libpoptrace."};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (text_starts(path_name(module->name), prefixes[i]))
-            return true;
-    return false;
-}
-
 struct caller {
     uintptr_t address, stack;
     struct module module;
@@ -87,7 +76,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     caller->stack = _Unwind_GetCFA(frame);
     if (!module_find(caller->address, &caller->module))
         return _URC_END_OF_STACK;
-    caller->found = !is_binding(&caller->module);
+    caller->found = !module_is_of_mpi(&caller->module);
     return caller->found ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
@@ -155,7 +144,8 @@ static uint64_t classify(uintptr_t return_address)
         return 1;
     if (strstr(module.name, "/mpi4py/") && python_is_available())
         return SITE_IN_PYTHON;
-    return is_binding(&module) ? SITE_IN_BINDING : (uint64_t)site_at(return_address, &module) + 1;
+    return module_is_of_mpi(&module) ? SITE_IN_BINDING
+                                     : (uint64_t)site_at(return_address, &module) + 1;
 }
 
 __attribute__((noinline)) uint32_t site_find_slowly(struct recording_thread *thread,

@@ -4,7 +4,10 @@
 #include "tracer/launcher/run.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -83,34 +86,95 @@ static void witness_dismiss(struct witness witness)
         waitpid(witness.id, NULL, 0);
 }
 
-int child_supervise(char **command)
+static sigset_t watched, original_mask;
+
+/* From here on no signal that users send ends this process. They are taken in await_child. */
+static pid_t start_child(void)
 {
-    static const int relayed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
-                                  SIGUSR1, SIGUSR2, SIGXCPU, SIGCHLD};
-    sigset_t watched, before;
-    sigemptyset(&watched);
-    for (size_t i = 0; i < COUNT_OF(relayed); i++)
-        sigaddset(&watched, relayed[i]);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &watched, &before);
-    pid_t child = fork();
-    if (child == 0) {
-        sigprocmask(SIG_SETMASK, &before, NULL);
-        _exit(child_execute(command));
+    static const int relayed[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                  SIGUSR2, SIGXCPU, SIGPIPE, SIGXFSZ, SIGCHLD};
+    if (!sigismember(&watched, SIGCHLD)) {
+        for (size_t i = 0; i < COUNT_OF(relayed); i++)
+            sigaddset(&watched, relayed[i]);
+        signal(SIGCHLD, SIG_DFL);
+        sigprocmask(SIG_BLOCK, &watched, &original_mask);
     }
-    int status = -1, cause = errno;
-    struct witness witness = witness_start(command);
-    while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
+    pid_t child = fork();
+    if (child == 0)
+        sigprocmask(SIG_SETMASK, &original_mask, NULL);
+    return child;
+}
+
+static int await_child(pid_t child, struct witness witness)
+{
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t origin;
-        if (sigwaitinfo(&watched, &origin) <= 0 || origin.si_signo == SIGCHLD)
+        if (sigwaitinfo(&watched, &origin) <= 0 || origin.si_signo == SIGCHLD ||
+            origin.si_pid == getpid())
             continue;
         bool arrived = witness_saw(witness, origin.si_signo) && getpgid(child) == getpgrp();
         /* Those from the terminal have a positive code. */
         if (!arrived && origin.si_code <= 0)
             kill(child, origin.si_signo);
     }
-    witness_dismiss(witness);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    errno = cause;
     return status;
+}
+
+int child_supervise(char **command, char **own_words)
+{
+    pid_t child = start_child();
+    if (child == 0)
+        _exit(child_execute(command));
+    if (child < 0) {
+        sigprocmask(SIG_SETMASK, &original_mask, NULL);
+        return -1;
+    }
+    struct witness witness = witness_start(own_words);
+    int status = await_child(child, witness);
+    witness_dismiss(witness);
+    return status;
+}
+
+int child_do(void (*work)(const void *context), const void *context)
+{
+    pid_t child = start_child();
+    if (child == 0) {
+        signal(SIGXFSZ, SIG_IGN);
+        signal(SIGPIPE, SIG_IGN);
+        work(context);
+        exit(0);
+    }
+    return child < 0 ? -1 : await_child(child, (struct witness){-1, -1});
+}
+
+bool child_read_lines(char *const *command, void (*take)(void *context, char *line), void *context)
+{
+    int ends[2];
+    pid_t child;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    int cause = posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+    cause = cause ? cause : posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+    cause = cause ? cause : posix_spawnp(&child, command[0], &actions, NULL, command, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    FILE *output = fdopen(ends[0], "r");
+    char *line = NULL;
+    for (size_t size = 0; output && getline(&line, &size, output) > 0;) {
+        line[strcspn(line, "\n")] = '\0';
+        take(context, line);
+    }
+    bool is_whole = output && feof(output);
+    free(line);
+    if (output)
+        fclose(output);
+    else
+        close(ends[0]);
+    if (!cause)
+        waitpid(child, NULL, 0);
+    errno = cause ? cause : ENOMEM;
+    return !cause && is_whole;
 }

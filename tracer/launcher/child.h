@@ -1,11 +1,21 @@
-/* Starts the user's command, and stands in for it towards whoever sends signals. */
+/* The processes that `record` starts. It stands in for them towards whoever sends signals. */
 #ifndef TRACER_LAUNCHER_CHILD_H
 #define TRACER_LAUNCHER_CHILD_H
+
+#include <stdbool.h>
 
 /* Returns only on failure, with the status that a shell gives. */
 int child_execute(char **command);
 
-/* Runs it in a process of its own. Gives its wait status, or -1. */
-int child_supervise(char **command);
+/* Runs it in a process of its own, and gives its wait status, or -1 if there can be none.
+ * Afterwards the usual signals stay blocked, so that this status can be passed on. `own_words` is
+ * the end of this program's command line. */
+int child_supervise(char **command, char **own_words);
+
+/* The same for a function, whose crash then leaves this process unharmed. */
+int child_do(void (*work)(const void *context), const void *context);
+
+/* Runs a helper program, and hands over each line that it prints. False with errno. */
+bool child_read_lines(char *const *command, void (*take)(void *context, char *line), void *context);
 
 #endif

@@ -1,4 +1,4 @@
-/* Gets the library and its variables to every rank. */
+/* The library, and the variables that every rank needs. */
 #ifndef TRACER_LAUNCHER_ENVIRONMENT_H
 #define TRACER_LAUNCHER_ENVIRONMENT_H
 
@@ -7,14 +7,10 @@
 
 bool environment_find_library(char library[PATH_MAX], struct error *error);
 
-/* Sets LD_PRELOAD, with ours first, and the output folder. */
-bool environment_prepare(const char *folder, const char *library);
+/* Sets LD_PRELOAD, with ours first, and the output folder. `expected` may be NULL: see causes.h. */
+bool environment_prepare(const char *folder, const char *expected, const char *library);
 
-/* Open MPI's launcher passes no variable to other nodes unless it is told to. Gives the command
- * with that added, in an array that the caller frees; NULL when memory runs out. */
-char **environment_forward(char **command);
-
-/* Its real path, as a shell would find it. */
-bool environment_find_program(const char *command, char real[PATH_MAX]);
+/* Gives the name of each of those variables that is set, and then NULL. `place` starts as 0. */
+const char *environment_next_variable(size_t *place);
 
 #endif

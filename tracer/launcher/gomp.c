@@ -2,32 +2,20 @@
 
 #include "formats/base/files.h"
 #include "formats/base/text.h"
-#include "tracer/launcher/environment.h"
+#include "tracer/launch.h"
+#include "tracer/launcher/child.h"
+#include "tracer/launcher/programs.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <spawn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct inspection {
-    const char *folder;
-    bool uses_openmp, swapped;
+    const char *folder, *program;
+    struct error *error;
+    bool fits, uses_openmp, swapped;
 };
-
-static bool is_elf(const char *path)
-{
-    char magic[4];
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool elf = fd >= 0 && file_read_at(fd, magic, sizeof magic, 0) &&
-               memcmp(magic, "\177ELF", sizeof magic) == 0;
-    if (fd >= 0)
-        close(fd);
-    return elf;
-}
 
 /* A line of `ldd -r`. Symbols of libgomp have versions such as GOMP_4.5, OMP_5.0 and OACC_2.0. */
 static bool judge(struct inspection *inspection, const char *program, char *line,
@@ -39,6 +27,8 @@ static bool judge(struct inspection *inspection, const char *program, char *line
          strstr(line, "not defined")) &&
         (strstr(line, "OMP_") || strstr(line, "OACC_") || strstr(line, " omp_")))
         return FAIL(error, "LLVM's libomp lacks something that %s needs (%s)", program, line);
+    if (text_starts(line, "libomp.so") && strstr(line, "not found"))
+        return FAIL(error, "LLVM's libomp is gone since poptrace was built (%s)", line);
     bool is_gomp = text_starts(line, "libgomp.so");
     inspection->uses_openmp |=
         is_gomp || text_starts(line, "libomp.so") || text_starts(line, "libiomp5.so");
@@ -47,49 +37,38 @@ static bool judge(struct inspection *inspection, const char *program, char *line
            FAIL(error, "%s is tied to its own libgomp (%s)", program, line);
 }
 
+static void take_line(void *context, char *line)
+{
+    struct inspection *inspection = context;
+    inspection->fits =
+        inspection->fits && judge(inspection, inspection->program, line, inspection->error);
+}
+
 static bool inspect(struct inspection *inspection, char *program, struct error *error)
 {
-    char ldd[] = "ldd", relocating[] = "-r", line[2 * PATH_MAX];
-    int ends[2];
-    pid_t child;
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return FAIL(error, "cannot run ldd: %s", strerror(errno));
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-    int cause = posix_spawnp(&child, ldd, &actions, NULL,
-                             (char *[]){ldd, relocating, program, NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    close(ends[1]);
-    FILE *output = fdopen(ends[0], "r");
-    bool fits =
-        (!cause && output) || FAIL(error, "cannot run ldd: %s", strerror(cause ? cause : errno));
-    while (output && fgets(line, sizeof line, output))
-        fits = fits && judge(inspection, program, line, error);
-    if (output)
-        fclose(output);
-    if (!cause)
-        waitpid(child, NULL, 0);
-    return fits;
+    inspection->program = program;
+    return child_read_lines((char *[]){"ldd", "-r", program, NULL}, take_line, inspection)
+               ? inspection->fits
+               : FAIL(error, "cannot run ldd: %s", strerror(errno));
 }
 
 bool gomp_swap(char *const *command, const char *library, struct error *error)
 {
     char home[PATH_MAX], folder[PATH_MAX], program[PATH_MAX];
     path_folder(home, library);
-    if (!path_join(folder, home, path_exists_in(home, "gomp") ? "gomp" : "../gomp") ||
-        !path_join(program, folder, "libgomp.so.1") || access(program, R_OK) != 0)
-        return FAIL(error, "LLVM's libomp was not found when poptrace was built, or is gone "
+    if (!path_join(folder, home,
+                   path_exists_in(home, GOMP_FOLDER) ? GOMP_FOLDER : "../" GOMP_FOLDER) ||
+        !path_join(program, folder, GOMP_LIBRARY) || access(program, R_OK) != 0)
+        return FAIL(error, "LLVM's libomp was not found when poptrace was built "
                            "(Debian's package is libomp-dev)");
     const char *now = getenv("LD_LIBRARY_PATH");
     char *old = now ? strdup(now) : NULL,
          *path = text_format("%s%s%s", folder, old && *old ? ":" : "", old ? old : "");
-    struct inspection inspection = {.folder = folder};
+    struct inspection inspection = {.folder = folder, .error = error, .fits = true};
     bool fits =
         (path && (old || !now) && setenv("LD_LIBRARY_PATH", path, 1) == 0) || FAIL_MEMORY(error);
     for (; fits && *command; command++)
-        fits = !environment_find_program(*command, program) || !is_elf(program) ||
+        fits = !program_find(*command, program) || !program_is_elf(program) ||
                inspect(&inspection, program, error);
     fits =
         fits &&

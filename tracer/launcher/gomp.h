@@ -3,10 +3,11 @@
 #ifndef TRACER_LAUNCHER_GOMP_H
 #define TRACER_LAUNCHER_GOMP_H
 
-/* Puts a folder first in LD_LIBRARY_PATH in which libgomp is a link to libomp, if the loader finds
- * there all that the programs among the command's words import. Otherwise it changes nothing, and
- * says why. */
 #include "formats/base/error.h"
+
+/* Puts a folder first in LD_LIBRARY_PATH whose libgomp is tracer/threads/gomp_stand_in.c, if the
+ * loader then finds all that the programs among the command's words import. Otherwise it changes
+ * nothing, and says why. */
 bool gomp_swap(char *const *command, const char *library, struct error *error);
 
 #endif

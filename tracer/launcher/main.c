@@ -4,6 +4,7 @@
 #include "tracer/launch.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/gomp.h"
+#include "tracer/launcher/programs.h"
 #include "tracer/launcher/run.h"
 
 #include <getopt.h>
@@ -37,7 +38,8 @@ static void print_help(void)
 }
 
 /* The options go into the environment, where the library will look for them. */
-static bool parse_options(int count, char **arguments, bool *wants_help, struct error *error)
+static bool parse_options(int count, char **arguments, bool *wants_help, bool *lacks_memory,
+                          struct error *error)
 {
     enum { FIRST_CODE = 256 };
     struct option table[SETTING_COUNT + 2] = {[SETTING_COUNT] = {"help", no_argument, NULL, 'h'}};
@@ -56,8 +58,7 @@ static bool parse_options(int count, char **arguments, bool *wants_help, struct 
                                                                        : code - FIRST_CODE];
         if (name->value && !*optarg)
             return FAIL(error, "--%s needs a value", name->option);
-        if (setenv(name->variable, name->value ? optarg : "1", 1) != 0)
-            return FAIL_MEMORY(error);
+        *lacks_memory |= setenv(name->variable, name->value ? optarg : "1", 1) != 0;
     }
     return optind < count ||
            FAIL(error,
@@ -87,8 +88,8 @@ int main(int count, char **arguments)
         return finish_one_rank(arguments[2], arguments[3]);
     struct error error;
     struct settings settings;
-    bool wants_help = false;
-    if (!parse_options(count, arguments, &wants_help, &error) ||
+    bool wants_help = false, lacks_memory = false;
+    if (!parse_options(count, arguments, &wants_help, &lacks_memory, &error) ||
         (!wants_help && !settings_read(&settings, true, &error))) {
         say("%s", error.text);
         return STATUS_USAGE;
@@ -99,15 +100,13 @@ int main(int count, char **arguments)
     }
     char folder[PATH_MAX], library[PATH_MAX];
     path_make_absolute(folder, settings.output);
-    if (!environment_find_library(library, &error)) {
-        say("%s", error.text);
-        return STATUS_FAILED;
-    }
+    if ((lacks_memory && !FAIL_MEMORY(&error)) || !environment_find_library(library, &error))
+        return run_unrecorded(arguments + optind, error.text);
     long rank = launcher_rank();
     /* A mistyped command must not cost the old trace. */
     char program[PATH_MAX];
-    if (settings.force && environment_find_program(arguments[optind], program) &&
-        path_is_folder(folder) && !finish_discard(folder, &error) && rank <= 0)
+    if (settings.force && program_find(arguments[optind], program) && path_is_folder(folder) &&
+        !finish_discard(folder, &error) && rank <= 0)
         say("warning: cannot replace the trace in %s: %s", folder, error.text);
     if (settings.openmp && !gomp_swap(arguments + optind, library, &error) && rank <= 0)
         say("warning: --openmp has no effect: %s", error.text);

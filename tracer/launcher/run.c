@@ -3,8 +3,12 @@
 #include "formats/base/parallel.h"
 #include "formats/base/text.h"
 #include "formats/journal/finish.h"
+#include "tracer/causes.h"
+#include "tracer/launch.h"
 #include "tracer/launcher/child.h"
 #include "tracer/launcher/environment.h"
+#include "tracer/launcher/explain.h"
+#include "tracer/launcher/exports.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,9 +24,23 @@
 #include <time.h>
 #include <unistd.h>
 
-#define NOTHING_RECORDED                                                                           \
-    "warning: nothing was recorded: the program never started MPI or an OpenMP runtime "           \
-    "that can be followed (see --openmp), or is linked statically"
+/* The folder in which the trace is expected. */
+struct expected {
+    char path[PATH_MAX];
+    unsigned index; /* among the candidates */
+    bool existed;
+    int held; /* the folder, opened, which shows if it is moved or removed */
+};
+
+/* What is known when the command has ended. */
+struct aftermath {
+    char **command;
+    const char *wanted;
+    struct expected expected;
+    time_t start;
+    int status;
+    bool defer;
+};
 
 void say(const char *format, ...)
 {
@@ -34,15 +52,28 @@ void say(const char *format, ...)
     fprintf(stderr, "poptrace: %s\n", line.text);
 }
 
-/* Ranks take the first folder that is free. */
-static unsigned first_free_candidate(const char *wanted)
+/* Ranks take the first folder that is free. This makes it. */
+static void expect_folder(struct expected *expected, const char *wanted)
 {
-    char folder[PATH_MAX];
-    unsigned index = 0;
-    while (index < MOST_FOLDER_CANDIDATES && folder_candidate(folder, wanted, index) &&
-           folder_is_taken(folder))
-        index++;
-    return index;
+    expected->index = 0;
+    while (folder_candidate(expected->path, wanted, expected->index) &&
+           expected->index < MOST_FOLDER_CANDIDATES && folder_is_taken(expected->path))
+        expected->index++;
+    expected->existed = path_exists(expected->path);
+    expected->held = folder_create(expected->path)
+                         ? open(expected->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+                         : -1;
+    /* An outer `record` may be waiting for a trace elsewhere. */
+    const char *outer = getenv(EXPECTED_VARIABLE);
+    if (outer && strcmp(outer, expected->path) != 0)
+        cause_leave_other_folder(expected->path);
+}
+
+static void tidy_up(const struct expected *expected)
+{
+    cause_take(expected->held, &(struct error){""});
+    if (!expected->existed)
+        rmdir(expected->path);
 }
 
 /* If it cannot, there will be a warning of its own. */
@@ -67,56 +98,58 @@ static bool can_record(const char *folder)
     return written;
 }
 
-/* Lives until MPI starts or the application ends, to tell the user if the latter comes first.
- * `held` is the folder, opened: it shows if a trace was removed between two looks. */
-static void watch_for_mpi(const char *folder, int held, bool existed, pid_t application)
+/* Lives until MPI starts or the application ends, to tell the user if the latter comes first. */
+static void watch_for_mpi(char **command, const struct expected *expected, pid_t application)
 {
     struct pollfd end = {(int)syscall(SYS_pidfd_open, application, 0), POLLIN, 0};
+    char folder[PATH_MAX];
     close(STDIN_FILENO);
-    for (bool ended = false; !folder_is_taken(folder);) {
+    for (bool ended = false; file_path(expected->held, folder) && !folder_is_taken(folder);) {
         if (ended) {
-            struct stat status;
-            if (fstat(held, &status) == 0 && status.st_nlink > 0 && can_record(folder))
-                say(NOTHING_RECORDED);
-            if (!existed)
-                rmdir(folder);
-            return;
+            if (can_record(folder))
+                explain_nothing_recorded(command, expected->held, false);
+            break;
         }
         ended = poll(&end, 1, 100) > 0 || kill(application, 0) != 0;
     }
+    tidy_up(expected);
+}
+
+int run_unrecorded(char **command, const char *cause)
+{
+    say("warning: %s; the application runs unrecorded", cause);
+    return child_execute(command);
 }
 
 int run_as_rank(char **command, const char *folder, const char *library, long rank)
 {
-    char expected[PATH_MAX];
+    struct expected expected = {.held = -1};
     pid_t application = getpid();
+    if (rank == 0)
+        expect_folder(&expected, folder);
+    if (!environment_prepare(folder, rank == 0 ? expected.path : NULL, library))
+        return run_unrecorded(command, "out of memory");
+    command = exports_extend(command, library);
     /* The watcher is a grandchild, which the application's wait() never meets. */
-    pid_t child =
-        rank == 0 && folder_candidate(expected, folder, first_free_candidate(folder)) ? fork() : -1;
+    pid_t child = expected.held >= 0 ? fork() : -1;
     if (child == 0) {
-        bool existed = path_exists(expected);
-        int held = folder_create(expected) ? open(expected, O_RDONLY | O_DIRECTORY) : -1;
         if (fork() == 0)
-            watch_for_mpi(expected, held, existed, application);
+            watch_for_mpi(command, &expected, application);
         _exit(0);
     }
     if (child > 0)
         waitpid(child, NULL, 0);
-    if (!environment_prepare(folder, library))
-        say("warning: out of memory; the application runs unrecorded");
     return child_execute(command);
 }
 
-static void finish(const char *folder, bool defer)
+static void finish(const void *context)
 {
+    const char *folder = context;
     struct error error;
     struct names warnings = {0};
     struct resources resources = {parallel_default_jobs(), DEFAULT_MEMORY_BYTES};
-    signal(SIGXFSZ, SIG_IGN);
-    enum finish_outcome outcome =
-        defer ? FINISH_DONE : finish_folder(folder, resources, &warnings, &error);
-    bool warned = outcome == FINISH_FAILED && folder_take_warning(folder) == WARNING_GIVEN;
-    if (outcome == FINISH_FAILED && !warned)
+    enum finish_outcome outcome = finish_folder(folder, resources, &warnings, &error);
+    if (outcome == FINISH_FAILED && folder_take_warning(folder) != WARNING_GIVEN)
         say("warning: %s; the journals stay, and any command can read them", error.text);
     if (warnings.count && isatty(STDERR_FILENO))
         say("warning: %s: %s", folder, names_text(&warnings, 0));
@@ -125,15 +158,36 @@ static void finish(const char *folder, bool defer)
     names_free(&warnings);
 }
 
-/* A launcher that a signal ended ends this process likewise. */
-static int pass_on(int status)
+static void undo(const void *folder)
 {
-    if (status == -1 || !WIFSIGNALED(status))
-        return status == -1 ? 1 : WEXITSTATUS(status);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(WTERMSIG(status), SIG_DFL);
-    raise(WTERMSIG(status));
-    return 128 + WTERMSIG(status);
+    finish_undo(folder);
+}
+
+/* Jobs that start together share the candidates, and each finishes only its own. */
+static void finish_apart(const char *folder, bool defer)
+{
+    char run[PATH_MAX];
+    if (folder_read_claim(folder, run) && !launch_may_be_ours(run))
+        return;
+    if (defer || !folder_has_journals(folder)) {
+        if (isatty(STDERR_FILENO))
+            say("the trace is in %s", folder);
+        return;
+    }
+    int status = child_do(finish, folder);
+    if (status != 0 && folder_take_warning(folder) != WARNING_GIVEN)
+        say("warning: the archive was not written (%s); the journals stay, and any command can "
+            "read "
+            "them",
+            status > 0 && WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "out of resources");
+    if (status != 0)
+        child_do(undo, folder);
+}
+
+static void explain(const void *context)
+{
+    const struct aftermath *after = context;
+    explain_nothing_recorded(after->command, after->expected.held, after->status != 0);
 }
 
 /* Beyond the first free folder may lie those of earlier runs. */
@@ -143,39 +197,66 @@ static bool changed_since(const char *folder, time_t start)
     return stat(folder, &status) == 0 && status.st_mtime >= start - 1;
 }
 
+static void conclude(const struct aftermath *after)
+{
+    const struct expected *expected = &after->expected;
+    char folder[PATH_MAX];
+    bool never_ran = WIFEXITED(after->status) &&
+                     (WEXITSTATUS(after->status) == 126 || WEXITSTATUS(after->status) == 127);
+    if (folder_is_taken(expected->path)) {
+        for (unsigned index = expected->index;
+             folder_candidate(folder, after->wanted, index) && folder_is_taken(folder); index++)
+            if ((index == expected->index || changed_since(folder, after->start)) &&
+                (folder_has_journals(folder) || path_exists_in(folder, ARCHIVE_ANCHOR)))
+                finish_apart(folder, after->defer);
+    } else if (!file_path(expected->held, folder)) {
+        say("warning: %s was removed, or moved to another disk, during the run", expected->path);
+    } else if (folder_is_taken(folder)) {
+        say("warning: %s was moved during the run, and the trace is in %s", expected->path, folder);
+        finish_apart(folder, after->defer);
+    } else if (!never_ran) {
+        child_do(explain, after);
+    }
+    tidy_up(expected);
+}
+
+/* A launcher that a signal ended ends this process likewise. */
+static int pass_on(int status)
+{
+    if (!WIFSIGNALED(status))
+        return WEXITSTATUS(status);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, WTERMSIG(status));
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(WTERMSIG(status), SIG_DFL);
+    raise(WTERMSIG(status));
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    return 128 + WTERMSIG(status);
+}
+
 int run_launcher(char **command, const char *folder, const char *library, bool defer)
 {
-    unsigned first = first_free_candidate(folder);
-    time_t start = time(NULL);
-    char candidate[PATH_MAX], launch[64];
-    folder_candidate(candidate, folder, first);
-    bool existed = path_exists(candidate);
-    if (!can_record(candidate)) {
-        say("warning: cannot write in %s: %s; the application runs unrecorded", candidate,
-            strerror(errno));
-        return child_execute(command);
+    struct timespec now;
+    char launch[64];
+    struct error cause;
+    clock_gettime(CLOCK_REALTIME, &now);
+    struct aftermath after = {.wanted = folder, .start = now.tv_sec, .defer = defer};
+    expect_folder(&after.expected, folder);
+    if (!can_record(after.expected.path) || after.expected.held < 0) {
+        error_set(&cause, "cannot write in %s: %s", after.expected.path, strerror(errno));
+        tidy_up(&after.expected);
+        return run_unrecorded(command, cause.text);
     }
-    TEXT_PRINT(launch, "%d-%lld", getpid(), (long long)start);
-    char **forwarding =
-        setenv(LAUNCH_VARIABLE, launch, 1) == 0 && environment_prepare(folder, library)
-            ? environment_forward(command)
-            : NULL;
-    int status = child_supervise(forwarding ? forwarding : command);
-    free(forwarding);
-    if (status == -1)
-        say("cannot run %s: %s", command[0], strerror(errno));
-    if (!folder_is_taken(candidate)) {
-        bool ran = status != -1 &&
-                   !(WIFEXITED(status) && WEXITSTATUS(status) >= 126 && WEXITSTATUS(status) <= 127);
-        if (ran)
-            say(NOTHING_RECORDED);
-        if (!existed)
-            rmdir(candidate);
-    }
-    for (unsigned index = first;
-         folder_candidate(candidate, folder, index) && folder_is_taken(candidate); index++)
-        if ((index == first || changed_since(candidate, start)) &&
-            (folder_has_journals(candidate) || path_exists_in(candidate, ARCHIVE_ANCHOR)))
-            finish(candidate, defer);
-    return pass_on(status);
+    TEXT_PRINT(launch, "%d-%lld-%09ld", getpid(), (long long)now.tv_sec, now.tv_nsec);
+    if (setenv(LAUNCH_VARIABLE, launch, 1) != 0 ||
+        !environment_prepare(folder, after.expected.path, library))
+        return run_unrecorded(command, "out of memory");
+    after.command = exports_extend(command, library);
+    after.status = child_supervise(after.command, command);
+    /* Without a process to spare, the ranks still write the archive themselves. */
+    if (after.status == -1)
+        return child_execute(after.command);
+    conclude(&after);
+    return pass_on(after.status);
 }

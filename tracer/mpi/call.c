@@ -1,6 +1,7 @@
 #include "tracer/mpi/call.h"
 
 #include "tracer/core/sites.h"
+#include "tracer/mpi/unrecorded.h"
 
 #include <errno.h>
 
@@ -59,25 +60,25 @@ int call_record(struct call *call, call_handler *handler)
     return handler(call);
 }
 
-RARELY void *call_resolve(const struct function *function, unsigned profiling_name)
-{
-    int cause = errno;
-    const char *name = function->name + !profiling_name;
-    void *next = library_next_symbol(name);
-    STORE(function->state->next[profiling_name], next);
-    if (!next)
-        recorder_say("%s was called, but no MPI library in this process has it", name);
-    errno = cause;
-    return next;
-}
-
 __attribute__((noinline)) int call_intercept(word *arguments, const struct function *function,
                                              unsigned profiling_name, uintptr_t return_address)
 {
-    struct call call = {arguments, function, LOAD(function->state->next[profiling_name]),
-                        return_address, NULL};
-    if (UNLIKELY(!call.next) && !(call.next = call_resolve(function, profiling_name)))
-        return abi.unsupported;
+    struct destination *destination = &function->state->next[profiling_name];
+    struct call call = {arguments, function, LOAD(destination->permanent), return_address, NULL};
+    if (UNLIKELY(!call.next)) {
+        const char *name = function->name + !profiling_name;
+        struct route route = forwarding_route(destination, name, return_address);
+        if (!route.function) {
+            recorder_say("%s was called, but no MPI library in this process has it", name);
+            return abi.unsupported;
+        }
+        call.next = route.function;
+        if (!route.is_recorded) {
+            if (function->handler == on_init)
+                unrecorded_by_stand_in(route.function);
+            return call_forward(&call);
+        }
+    }
     return UNLIKELY(function->flags & ALWAYS) ? function->handler(&call)
                                               : call_record(&call, function->handler);
 }

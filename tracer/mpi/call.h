@@ -4,6 +4,7 @@
 #define TRACER_MPI_CALL_H
 
 #include "tracer/core/thread.h"
+#include "tracer/mpi/forwarding.h"
 #include "tracer/mpi/library.h"
 
 enum { FEW_ARGUMENTS = 6, MOST_ARGUMENTS = 13 };
@@ -21,8 +22,8 @@ struct call;
 typedef int call_handler(struct call *call);
 
 struct function_state {
-    uint32_t routine; /* in the journal; 0 until it is first called */
-    void *next[2];    /* what MPI_X and PMPI_X forward to */
+    uint32_t routine;           /* in the journal; 0 until it is first called */
+    struct destination next[2]; /* of MPI_X and of PMPI_X */
 };
 
 struct function {
@@ -113,9 +114,6 @@ static inline void table_unlock(pthread_mutex_t *lock)
     if (calls_overlap)
         pthread_mutex_unlock(lock);
 }
-
-/* Finds what the function forwards to. NULL, after a warning, if there is nothing. */
-void *call_resolve(const struct function *function, unsigned profiling_name);
 
 /* False if the call is nested, or nothing is recorded. Otherwise call_end is due. */
 bool call_start(struct call *call);

@@ -5,7 +5,8 @@
 /* Past this many, a table starts again: groups are then defined twice, which does no harm. */
 #define MOST_REMEMBERED 50000U
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Recursive, for a signal handler that frees communicators before it calls MPI_Finalize. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct map by_handle;   /* (handle, kind) to its known_comm */
 static struct map groups;      /* key of the members to id + 1 */
 static struct map occurrences; /* key to count */
@@ -129,6 +130,11 @@ void comms_stop(void)
     if (world)
         mpi.Group_free(&world);
     world = 0;
+}
+
+void comms_restart(word world_group)
+{
+    world = world_group;
 }
 
 static bool members_of(word handle, int (*get_group)(word, word *), rank_list *ranks)

@@ -37,6 +37,9 @@ struct known_comm {
 void comms_start(word world_group, int rank, int size);
 void comms_stop(void);
 
+/* For MPI that is started again after comms_stop. */
+void comms_restart(word world_group);
+
 /* NULL if nothing can be recorded for it. A communicator that was made unseen is defined now. */
 struct known_comm *comms_find(enum handle_kind kind, word handle);
 

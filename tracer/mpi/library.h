@@ -1,4 +1,4 @@
-/* The MPI library that the application loaded: where it is, which back end fits, and the local
+/* The MPI library that the application loaded: which back end fits, and the local
  * queries that the recorder puts to it. None of those sends a message. */
 #ifndef TRACER_MPI_LIBRARY_H
 #define TRACER_MPI_LIBRARY_H
@@ -10,6 +10,7 @@
 
 /* Handles are words. A function writes only abi.handle_bytes of one, so it must start as zero. */
 struct queries {
+    int (*Initialized)(int *);
     int (*Comm_rank)(word, int *);
     int (*Comm_size)(word, int *);
     int (*Comm_test_inter)(word, int *);
@@ -39,11 +40,10 @@ struct queries {
 extern struct abi abi;
 extern struct queries mpi;
 
-/* The definition of `name` that comes after ours, or NULL. */
-void *library_next_symbol(const char *name);
-
-/* Fills `abi` and `mpi`. False if no back end of this build fits. */
-bool library_identify(struct error *error);
+/* Fills `abi` and `mpi`, once that function has started MPI. False if no back end of this build
+ * fits.
+ */
+bool library_identify(const void *start_function, struct error *error);
 
 /* An int handle arrives with anything in the upper half of its word. */
 static inline word handle_of(word argument)

@@ -1,27 +1,36 @@
 /* Where recording starts and ends: MPI_Init, MPI_Finalize, sessions, MPI_Abort and MPI_Pcontrol. */
+#include "tracer/core/imports.h"
 #include "tracer/core/regions.h"
-#include "tracer/launch.h"
 #include "tracer/mpi/comms.h"
+#include "tracer/mpi/unrecorded.h"
 #include "tracer/threads/waiting.h"
 
 #include <errno.h>
 
 /* Not a table's lock: sessions may start on several threads before it is known that they overlap.
- */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static enum { BEFORE, RECORDING, AFTER, GIVEN_UP } phase;
+ * A signal handler that interrupts its holder gets an error, and does not wait. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static enum { BEFORE, RECORDING, PAUSED, AFTER, GIVEN_UP } phase;
 static int open_models; /* the world model and the sessions */
-static bool finalizing;
+static bool finalizing, may_restart;
 
-static bool speaks_first(void)
+/* `session` is NULL for the world model, which a stand-in before the library may have kept from it.
+ */
+static bool get_world_group(const void *session, word *group)
 {
-    return launcher_rank() <= 0;
+    int initialized = 0;
+    if (session)
+        return mpi.Group_from_session_pset &&
+               mpi.Group_from_session_pset(handle_at(session, 0), "mpi://WORLD", group) == 0;
+    return mpi.Initialized(&initialized) == 0 && initialized &&
+           mpi.Comm_group(abi.comm_world, group) == 0;
 }
 
-/* `session` is NULL for the world model. */
-static bool start(const void *session, struct journal_anchor begin)
+static bool start(const struct call *call, const void *session, struct journal_anchor begin)
 {
     struct error error;
+    word group = 0, parent = 0;
+    int rank = 0, size = 0, level = 0;
     if (recorder.alone) {
         recorder_say("MPI was loaded after threads had begun a recording without it, which ends "
                      "here; start the program through mpirun, or record with --no-threads");
@@ -29,21 +38,22 @@ static bool start(const void *session, struct journal_anchor begin)
         recorder_finish();
         return false;
     }
-    if (!library_identify(&error)) {
-        if (speaks_first())
-            recorder_say("%s; the application runs unrecorded", error.text);
+    bool is_known = library_identify(call->next, &error) &&
+                    (get_world_group(session, &group) ||
+                     FAIL(&error,
+                          "%s did not start the MPI library; is a serial stand-in linked "
+                          "before it?",
+                          call->function->name + 1));
+    unrecorded_note_start(is_known ? NULL : error.text);
+    if (!is_known)
         return false;
+    if (!session) {
+        mpi.Comm_get_parent(&parent);
+        mpi.Query_thread(&level);
     }
-    word group = 0, parent = 0;
-    int rank = 0, size = 0, level = abi.thread_multiple;
-    if (session ? !mpi.Group_from_session_pset ||
-                      mpi.Group_from_session_pset(handle_at(session, 0), "mpi://WORLD", &group) != 0
-                : mpi.Comm_group(abi.comm_world, &group) != 0 ||
-                      mpi.Comm_get_parent(&parent) != 0 || mpi.Query_thread(&level) != 0)
-        return false;
     mpi.Group_rank(group, &rank);
     mpi.Group_size(group, &size);
-    calls_overlap = level == abi.thread_multiple;
+    calls_overlap = session || level == abi.thread_multiple;
     if (!recorder_start((uint32_t)rank, (uint32_t)size, !session && parent != abi.comm_null,
                         begin)) {
         mpi.Group_free(&group);
@@ -55,20 +65,59 @@ static bool start(const void *session, struct journal_anchor begin)
     return true;
 }
 
+static bool restart(const void *session)
+{
+    word group = 0;
+    if (!get_world_group(session, &group)) {
+        recorder_note(JOURNAL_DAMAGE, "the recording ends where MPI was started again");
+        recorder_finish();
+        return false;
+    }
+    calls_overlap = true;
+    comms_restart(group);
+    recorder_pause(false);
+    return true;
+}
+
+/* In C or in Fortran. */
+static bool is_session_init(void *unused, const struct import *import)
+{
+    (void)unused;
+    return strncasecmp(import->name, "MPI_Session_init", strlen("MPI_Session_init")) == 0;
+}
+
+static bool starts_sessions(void *unused, const struct module *module)
+{
+    return !module_is_of_mpi(module) && imports_visit(module, is_session_init, unused);
+}
+
 static void close_model(void)
 {
+    if (pthread_mutex_lock(&lock) != 0)
+        return;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
-    pthread_mutex_lock(&lock);
     if (--open_models == 0 && phase == RECORDING) {
-        phase = AFTER;
-        recorder_finish();
+        phase = may_restart ? PAUSED : AFTER;
+        if (may_restart)
+            recorder_pause(true);
+        else
+            recorder_finish();
         comms_stop();
     }
     pthread_mutex_unlock(&lock);
     this_thread.inside = was_inside;
 }
 
+static bool begin_ending(struct call *call)
+{
+    this_thread.inside = true;
+    return call_begin(call, clock_ticks(), LOAD(open_models) == 1 ? TRAIT_FINALIZE : 0);
+}
+
+/* Where a session may follow MPI_Finalize, the recording goes on, and that call is recorded in
+ * full: from on_last_attribute, when the calls within it are over, to its end. */
+static struct call *pending_finalize;
 static bool world_is_open;
 
 static void close_world(void)
@@ -87,6 +136,8 @@ static int copy_nothing(word comm, int key, void *extra, void *value, void *copy
 static int on_last_attribute(word comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
+    if (pending_finalize)
+        begin_ending(pending_finalize);
     close_world();
     return 0;
 }
@@ -112,14 +163,18 @@ static int open_model(struct call *call, bool is_session)
     struct journal_anchor begin = clock_anchor();
     int result = call_forward(call), cause = errno;
     pthread_mutex_lock(&lock);
+    const void *session = is_session ? pointer_at(call, 2) : NULL;
     if (result == 0 && phase == AFTER && recorder.rank == 0)
-        recorder_say("MPI was started again after it had ended; only its first use is recorded");
+        recorder_say(
+            "a plug-in started MPI again after MPI_Finalize; only its first use is recorded");
     if (result == 0 && phase == RECORDING && is_session)
         calls_overlap = true;
-    if (result == 0 && phase != RECORDING)
-        phase = phase == BEFORE && start(is_session ? pointer_at(call, 2) : NULL, begin) ? RECORDING
-                                                                                         : GIVEN_UP;
+    else if (result == 0 && phase == PAUSED)
+        phase = restart(session) ? RECORDING : GIVEN_UP;
+    else if (result == 0 && phase != RECORDING)
+        phase = phase == BEFORE && start(call, session, begin) ? RECORDING : GIVEN_UP;
     if (result == 0 && phase == RECORDING) {
+        may_restart |= is_session;
         open_models++;
         if (!is_session)
             arrange_finish();
@@ -149,22 +204,28 @@ int on_session_init(struct call *call)
     return open_model(call, true);
 }
 
-/* The call's record ends at once, as the journal is sealed before the library gets far with it. */
-static void record_ending(struct call *call)
-{
-    this_thread.inside = true;
-    if (call_begin(call, clock_ticks(), LOAD(open_models) == 1 ? TRAIT_FINALIZE : 0))
-        thread_leave(call->thread);
-    this_thread.inside = false;
-}
-
 int on_finalize(struct call *call)
 {
-    if (this_thread.inside || finalizing || !LOAD(recorder.active))
+    if (finalizing || !LOAD(recorder.active))
         return call_forward(call);
     finalizing = true;
-    record_ending(call);
+    bool interrupts = this_thread.inside;
+    /* The thread's record is in an unknown state, and is left as it is. */
+    if (interrupts)
+        recorder_note(JOURNAL_DAMAGE,
+                      "MPI_Finalize was called by a signal or error handler, or after "
+                      "one had jumped out of a call; the rank's events end in that call");
+    may_restart |= mpi.Group_from_session_pset && modules_visit(starts_sessions, NULL);
+    pending_finalize = may_restart && !interrupts ? call : NULL;
+    /* As a rule its record ends at once, as the journal is sealed before the library gets far. */
+    if (!pending_finalize && !interrupts && begin_ending(call))
+        thread_leave(call->thread);
+    this_thread.inside = interrupts;
     int result = call_forward(call);
+    if (pending_finalize && call->thread)
+        thread_leave(call->thread);
+    pending_finalize = NULL;
+    this_thread.inside = interrupts;
     /* Should the library not have deleted the attribute, its group must not be touched any more. */
     if (world_is_open && LOAD(open_models) == 1)
         recorder_finish();
@@ -175,10 +236,11 @@ int on_session_finalize(struct call *call)
 {
     if (this_thread.inside || !LOAD(recorder.active))
         return call_forward(call);
-    record_ending(call);
+    bool is_recorded = begin_ending(call);
     close_model();
-    this_thread.inside = true;
     int result = call_forward(call);
+    if (is_recorded)
+        thread_leave(call->thread);
     this_thread.inside = false;
     return result;
 }

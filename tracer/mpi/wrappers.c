@@ -1,5 +1,5 @@
 /* Expands functions.def. Each function is exported as both MPI_X and PMPI_X, because Fortran
- * bindings call the second. Each forwards to the next symbol of its own name, which keeps other
+ * bindings call the second. Each forwards to a function of its own name, which keeps other
  * tools working. */
 #include "tracer/mpi/call.h"
 
@@ -52,8 +52,8 @@
     __attribute__((flatten)) int symbol(PARAMETERS_##count)                                        \
     {                                                                                              \
         WORDS(count);                                                                              \
-        struct call call = {arguments, &function_##name, LOAD(state_##name.next[profiling_name]),  \
-                            CALLER, NULL};                                                         \
+        struct call call = {arguments, &function_##name,                                           \
+                            LOAD(state_##name.next[profiling_name].permanent), CALLER, NULL};      \
         if (UNLIKELY(!call.next || !call_start(&call)))                                            \
             return call_intercept(arguments, &function_##name, profiling_name, CALLER);            \
         CALL_SCOPE(&call);                                                                         \

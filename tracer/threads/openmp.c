@@ -1,6 +1,6 @@
 /* Follows OpenMP through its tools interface. Each thread keeps a stack of the tasks that it is in,
  * with what each waits for, because a task may run inside another's barrier. */
-#include "formats/base/loader.h"
+#include "tracer/core/lookup.h"
 #include "tracer/core/process.h"
 #include "tracer/core/sites.h"
 #include "tracer/threads/waiting.h"
@@ -336,7 +336,7 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
     ompt_set_callback_t set_callback = (ompt_set_callback_t)lookup("ompt_set_callback");
     for (size_t i = 0; set_callback && i < COUNT_OF(callbacks); i++)
         set_callback(callbacks[i].event, callbacks[i].callback);
-    process_note_runtime((uintptr_t)lookup);
+    process_note_runtime();
     following_start_alone(true);
     return set_callback != NULL;
 }
@@ -353,8 +353,13 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 {
     static ompt_start_tool_result_t tool = {initialize, finalize, {0}};
     __typeof__(ompt_start_tool) *next;
-    ompt_start_tool_result_t *linked =
-        LOAD_FUNCTION(next, RTLD_NEXT, "ompt_start_tool") ? next(version, runtime) : NULL;
+    struct scope scope;
+    void *found = scope_open(&scope, (uintptr_t)__builtin_return_address(0))
+                      ? scope_look_up(&scope, "ompt_start_tool")
+                      : NULL;
+    scope_close(&scope);
+    memcpy(&next, &found, sizeof next);
+    ompt_start_tool_result_t *linked = next ? next(version, runtime) : NULL;
     if (linked)
         return linked;
     const char *others = getenv("OMP_TOOL_LIBRARIES");

@@ -1,0 +1,140 @@
+#include "tracer/launcher/explain.h"
+
+#include "formats/base/array.h"
+#include "formats/base/text.h"
+#include "tracer/causes.h"
+#include "tracer/launch.h"
+#include "tracer/launcher/child.h"
+#include "tracer/launcher/programs.h"
+#include "tracer/launcher/run.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MOVE_RECORD "put `poptrace record --` directly before the program"
+
+static bool drops_preload(const char *line)
+{
+    static const char *const clearing[] = {
+        "env -i",        "env - ",    "--ignore-environment", "--export=NONE", "unset LD_PRELOAD",
+        "-u LD_PRELOAD", "--cleanenv"};
+    static const char *const setting[] = {"LD_PRELOAD=", "env LD_PRELOAD "};
+    bool keeps = strstr(line, "$LD_PRELOAD") || strstr(line, "${LD_PRELOAD") ||
+                 strstr(line, RECORDER_LIBRARY),
+         drops = false;
+    for (size_t i = 0; i < COUNT_OF(clearing); i++)
+        drops |= strstr(line, clearing[i]) != NULL;
+    for (size_t i = 0; i < COUNT_OF(setting); i++)
+        drops |= !keeps && strstr(line, setting[i]);
+    return drops && line[strspn(line, " \t")] != '#';
+}
+
+/* The number of the first line of a script that drops it, or 0. */
+static unsigned find_dropping_line(const char *path)
+{
+    enum { LARGEST_SCRIPT_BYTES = 1 << 20 };
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+                         status.st_size <= LARGEST_SCRIPT_BYTES && !program_is_elf(path)
+                     ? fopen(path, "re")
+                     : NULL;
+    char *line = NULL;
+    size_t size = 0;
+    unsigned found = 0;
+    for (unsigned number = 1; file && !found && getline(&line, &size, file) > 0; number++)
+        found = drops_preload(line) ? number : 0;
+    free(line);
+    if (file)
+        fclose(file);
+    return found;
+}
+
+static bool blame_preload(char *const *command, struct error *cause)
+{
+    char pair[PATH_MAX], real[PATH_MAX], place[PATH_MAX] = "";
+    for (; *command && !*place; command++) {
+        unsigned line = find_dropping_line(program_find(*command, real) ? real : *command);
+        /* An option and its value are two words. */
+        TEXT_PRINT(pair, "%s %s", *command, command[1] ? command[1] : "");
+        if (line)
+            TEXT_PRINT(place, "line %u of %s", line, *command);
+        else if (drops_preload(pair))
+            TEXT_PRINT(place, "the command");
+    }
+    error_set(cause,
+              "%s replaces or removes LD_PRELOAD, which loads the recorder; extend it, as in "
+              "LD_PRELOAD=\"$LD_PRELOAD:yours.so\", or " MOVE_RECORD,
+              place);
+    return *place;
+}
+
+/* The last of the command's words that name such a program, or NULL. */
+struct suspects {
+    const char *word; /* the one at hand */
+    const char *is_static, *is_privileged, *has_mpi;
+};
+
+static void take_ldd_line(void *context, char *line)
+{
+    struct suspects *suspects = context;
+    if (strstr(line, "not a dynamic executable") || strstr(line, "statically linked"))
+        suspects->is_static = suspects->word;
+    if (text_starts(line + strspn(line, " \t"), "libmpi"))
+        suspects->has_mpi = suspects->word;
+}
+
+static struct suspects find_suspects(char *const *command)
+{
+    struct suspects suspects = {0};
+    for (char real[PATH_MAX]; *command; command++) {
+        struct stat status;
+        if (!program_find(*command, real) || !program_is_elf(real))
+            continue;
+        suspects.word = *command;
+        child_read_lines((char *[]){"env", "LC_ALL=C", "LD_PRELOAD=", "ldd", real, NULL},
+                         take_ldd_line, &suspects);
+        if (stat(real, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
+            suspects.is_privileged = *command;
+    }
+    return suspects;
+}
+
+static void blame_programs(char *const *command, bool command_failed, struct error *cause)
+{
+    struct suspects suspects = find_suspects(command);
+    if (suspects.is_static && !suspects.has_mpi)
+        error_set(cause,
+                  "%s is linked statically, so no library can be preloaded; link it with a "
+                  "shared MPI library",
+                  suspects.is_static);
+    else if (suspects.is_privileged)
+        error_set(cause,
+                  "%s is setuid or setgid, so the loader ignores LD_PRELOAD; " MOVE_RECORD
+                  ", and give that no such bit",
+                  suspects.is_privileged);
+    else if (command_failed)
+        error_set(cause, "the command failed, and never started MPI");
+    else if (suspects.has_mpi)
+        error_set(cause,
+                  "LD_PRELOAD, which loads the recorder, did not reach %s (or its nodes have "
+                  "an output folder of their own); " MOVE_RECORD,
+                  suspects.has_mpi);
+    else
+        error_set(cause, "the program never started MPI, or an OpenMP runtime that can be followed "
+                         "(see --openmp); if a script starts it, " MOVE_RECORD);
+}
+
+void explain_nothing_recorded(char *const *command, int folder, bool command_failed)
+{
+    struct error left, cause;
+    enum cause_kind kind = cause_take(folder, &left);
+    if (kind == CAUSE_TOLD)
+        return;
+    bool is_known = kind != CAUSE_LIKELY && blame_preload(command, &cause);
+    if (!is_known && kind != CAUSE_NONE)
+        cause = left;
+    else if (!is_known)
+        blame_programs(command, command_failed, &cause);
+    say("warning: nothing was recorded: %s", cause.text);
+}

@@ -1,0 +1,262 @@
+/* A return address does not always tell the caller: a function that ends in an MPI call jumps to
+ * it. So whenever modules have been loaded, a survey finds their imports that are not meant for the
+ * recorded library, and gives those their true addresses. Such calls then never come here. */
+#include "tracer/mpi/forwarding.h"
+
+#include "formats/base/text.h"
+#include "tracer/core/imports.h"
+#include "tracer/core/lookup.h"
+#include "tracer/core/recorder.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+/* Every real MPI has it, no stand-in does, and we do not export it. */
+#define LANDMARK "PMPI_Get_version"
+
+static void *library;
+
+/* Each thread has its own, so that none waits for another's while it holds the loader's lock. */
+static _Thread_local struct survey {
+    struct module_changes changes;
+    void *library;
+    size_t module_count;
+    uintptr_t from, to; /* span all the modules whose imports were redirected */
+} survey __attribute__((tls_model("initial-exec")));
+
+/* The number of changes at which a survey last redirected nothing. Other threads then need none. */
+static uint64_t plain_changes;
+
+/* The handle of the real MPI library that holds the function, which the caller closes; or NULL. */
+static void *open_library_of(const void *function)
+{
+    struct module module;
+    void *handle = module_find((uintptr_t)function, &module)
+                       ? dlopen(module.name, RTLD_LAZY | RTLD_NOLOAD)
+                       : NULL;
+    if (!handle || module_holds(&module, (uintptr_t)lookup_in(handle, LANDMARK)))
+        return handle;
+    dlclose(handle);
+    return NULL;
+}
+
+/* While no library is recorded, any real one may become it; with `chooses` this one then does. */
+static bool is_for_recording(const void *function, const char *name, bool chooses)
+{
+    void *chosen = LOAD(library);
+    if (chosen)
+        return lookup_in(chosen, name) == function;
+    void *handle = open_library_of(function);
+    if (handle && chooses &&
+        __atomic_compare_exchange_n(&library, &chosen, handle, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED))
+        return true;
+    if (handle)
+        dlclose(handle);
+    return handle && (!chosen || chosen == handle);
+}
+
+void *forwarding_library(void)
+{
+    void *landmark = LOAD(library) ? NULL : lookup_in(RTLD_NEXT, LANDMARK);
+    if (landmark)
+        is_for_recording(landmark, LANDMARK, true);
+    return LOAD(library);
+}
+
+static bool is_mpi_import(void *unused, const struct import *import)
+{
+    (void)unused;
+    return text_starts(import->name + (*import->name == 'P'), "MPI");
+}
+
+static bool is_weak_mpi_import(void *unused, const struct import *import)
+{
+    return import->is_weak && !import->is_call && is_mpi_import(unused, import);
+}
+
+/* Our function of that name, if the loader gives it to those who ask. */
+static void *own_function(const char *name)
+{
+    struct module own;
+    void *first = lookup_in(RTLD_DEFAULT, name);
+    return module_find((uintptr_t)&library, &own) && module_holds(&own, (uintptr_t)first) ? first
+                                                                                          : NULL;
+}
+
+struct inspection {
+    import_visitor *selects;
+    size_t order;      /* of the next module to look at */
+    uintptr_t address; /* in the module that was found */
+    struct scope scope;
+    const char *name; /* of the function that is being called */
+    void *redirected; /* where this survey has sent an import of that name */
+};
+
+static bool find_importer(void *context, const struct module *module)
+{
+    struct inspection *inspection = context;
+    if (module->order < inspection->order)
+        return false;
+    inspection->order = module->order + 1;
+    for (size_t i = module->segment_count; i-- > 0;)
+        if (module->segments[i].p_type == PT_LOAD)
+            inspection->address = module->bias + module->segments[i].p_vaddr;
+    return imports_visit(module, inspection->selects, NULL);
+}
+
+/* Visits all imports of each module that has a selected one. The visitor may call the loader. */
+static void inspect_importers(struct inspection *inspection, import_visitor *visit)
+{
+    while (modules_visit(find_importer, inspection)) {
+        if (scope_open(&inspection->scope, inspection->address))
+            imports_visit(&inspection->scope.module, visit, inspection);
+        scope_close(&inspection->scope);
+    }
+}
+
+static void widen_survey(const struct module *module)
+{
+    for (size_t i = 0; i < module->segment_count; i++) {
+        uintptr_t start = module->bias + module->segments[i].p_vaddr;
+        survey.from = survey.to ? MINIMUM(survey.from, start) : start;
+        survey.to = MAXIMUM(survey.to, start + module->segments[i].p_memsz);
+    }
+}
+
+static bool redirect_if_foreign(void *context, const struct import *import)
+{
+    struct inspection *inspection = context;
+    const struct module *module = &inspection->scope.module;
+    void *own = is_mpi_import(NULL, import) ? own_function(import->name) : NULL,
+         *bound = LOAD(*import->slot);
+    if (!own)
+        return false;
+    /* Until its first call, a slot leads to code of its own module that asks the loader. */
+    bool is_unbound =
+        import->is_call && module_binds_lazily(module) && module_holds(module, (uintptr_t)bound);
+    void *function =
+        bound == own || is_unbound ? scope_look_up(&inspection->scope, import->name) : bound;
+    if (!function || lookup_is_permanent(function) ||
+        is_for_recording(function, import->name, false))
+        return false;
+    widen_survey(module);
+    if (bound == own && strcmp(import->name, inspection->name) == 0)
+        inspection->redirected = function;
+    if (bound == own || (is_unbound && !lookup_in(RTLD_NEXT, import->name)))
+        import_redirect(module, import, function);
+    return false;
+}
+
+static bool survey_is_current(struct module_changes now)
+{
+    uint64_t changes = now.loads + now.unloads;
+    return LOAD(plain_changes) == changes ||
+           (survey.changes.loads + survey.changes.unloads == changes &&
+            survey.library == LOAD(library));
+}
+
+/* Gives the function to which it sent an import of that name that led here, if it did. */
+static void *take_survey(const char *name)
+{
+    struct module_changes now = modules_changes();
+    void *chosen = LOAD(library);
+    if (survey_is_current(now))
+        return NULL;
+    if (survey.changes.unloads != now.unloads || survey.library != chosen)
+        survey = (struct survey){0};
+    struct inspection inspection = {is_mpi_import, survey.module_count, .name = name};
+    inspect_importers(&inspection, redirect_if_foreign);
+    survey = (struct survey){now, chosen, inspection.order, survey.from, survey.to};
+    if (chosen && !survey.to)
+        STORE(plain_changes, now.loads + now.unloads);
+    return inspection.redirected;
+}
+
+struct wanted_import {
+    const char *name;
+    void *bound;
+};
+
+static bool take_if_wanted(void *context, const struct import *import)
+{
+    struct wanted_import *wanted = context;
+    bool is_wanted = strcmp(import->name, wanted->name) == 0;
+    if (is_wanted)
+        wanted->bound = LOAD(*import->slot);
+    return is_wanted;
+}
+
+static bool take_any_definition(void *context, const struct import *import)
+{
+    struct inspection *inspection = context;
+    if (!inspection->redirected && strcmp(import->name, inspection->name) == 0)
+        inspection->redirected = scope_look_up(&inspection->scope, import->name);
+    return false;
+}
+
+/* If the module that the call returns to does not import the function, it is not the caller. */
+static void *find_for_caller(const char *name, uintptr_t return_address, void *just_redirected)
+{
+    struct scope scope;
+    struct wanted_import wanted = {name};
+    bool is_known = scope_open(&scope, return_address),
+         is_caller = is_known && imports_visit(&scope.module, take_if_wanted, &wanted);
+    void *function = is_caller ? wanted.bound : just_redirected;
+    /* A slot that leads neither here nor into its own module, to the loader, has been redirected.
+     */
+    if (is_known && (!function || function == own_function(name) ||
+                     (is_caller && module_binds_lazily(&scope.module) &&
+                      module_holds(&scope.module, (uintptr_t)function))))
+        function = scope_look_up(&scope, name);
+    scope_close(&scope);
+    if (!function && LOAD(library))
+        function = lookup_in(LOAD(library), name);
+    struct inspection inspection = {is_mpi_import, .name = name, .redirected = function};
+    if (!function)
+        inspect_importers(&inspection, take_any_definition);
+    return inspection.redirected;
+}
+
+RARELY static struct route find_route(struct destination *destination, const char *name,
+                                      uintptr_t return_address)
+{
+    int cause = errno;
+    struct route route = {lookup_in(RTLD_NEXT, name), true};
+    if (route.function && lookup_is_permanent(route.function)) {
+        STORE(destination->permanent, route.function);
+    } else {
+        route.function = find_for_caller(name, return_address, take_survey(name));
+        route.is_recorded = route.function && is_for_recording(route.function, name, true);
+        if (route.is_recorded)
+            STORE(destination->in_library, route.function);
+    }
+    errno = cause;
+    return route;
+}
+
+struct route forwarding_route(struct destination *destination, const char *name,
+                              uintptr_t return_address)
+{
+    void *usual = LOAD(destination->in_library);
+    if (usual && survey_is_current(modules_changes()) &&
+        (return_address < survey.from || return_address >= survey.to))
+        return (struct route){usual, true};
+    return find_route(destination, name, return_address);
+}
+
+static bool clear_if_undefined(void *context, const struct import *import)
+{
+    const struct inspection *inspection = context;
+    if (is_weak_mpi_import(NULL, import) && *import->slot == own_function(import->name) &&
+        !scope_look_up(&inspection->scope, import->name))
+        import_redirect(&inspection->scope.module, import, NULL);
+    return false;
+}
+
+/* A program may test a weak reference to see whether it has MPI, or one of its later functions. */
+__attribute__((constructor)) static void hide_from_weak_references(void)
+{
+    inspect_importers(&(struct inspection){is_weak_mpi_import}, clear_if_undefined);
+}

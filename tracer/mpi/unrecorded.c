@@ -1,0 +1,78 @@
+#include "tracer/mpi/unrecorded.h"
+
+#include "formats/base/text.h"
+#include "tracer/causes.h"
+#include "tracer/core/lookup.h"
+#include "tracer/core/recorder.h"
+#include "tracer/launch.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool has_started;
+static pid_t first_process; /* a forked child is no rank */
+
+__attribute__((constructor)) static void note_process(void)
+{
+    first_process = getpid();
+}
+
+static void warn(const char *reason)
+{
+    if (launcher_rank() > 0)
+        return;
+    recorder_say("the application runs unrecorded: %s", reason);
+    cause_leave(CAUSE_TOLD, reason);
+}
+
+void unrecorded_note_start(const char *reason)
+{
+    STORE(has_started, true);
+    if (reason)
+        warn(reason);
+}
+
+void unrecorded_by_stand_in(const void *function)
+{
+    int cause = errno;
+    struct module module;
+    char reason[512];
+    if (!LOAD(has_started) && launcher_rank() <= 0 && module_find((uintptr_t)function, &module) &&
+        TEXT_PRINT(reason,
+                   "the program's MPI_Init is a serial stand-in, in %s; use a build with "
+                   "real MPI",
+                   path_name(module.name)))
+        cause_leave(CAUSE_LIKELY, reason);
+    errno = cause;
+}
+
+static bool take_if_mpi(void *name, const struct module *module)
+{
+    const char *file = path_name(module->name);
+    return (text_starts(file, "libmpi.") || text_starts(file, "libmpich.") ||
+            text_starts(file, "libmpi_abi.")) &&
+           text_print(name, PATH_MAX, "%s", module->name);
+}
+
+/* MPI_Initialized may be called at any time, and stays true after MPI_Finalize. */
+__attribute__((destructor)) static void explain_at_exit(void)
+{
+    static char name[PATH_MAX];
+    if (LOAD(has_started) || recorder.alone || getpid() != first_process || launcher_rank() > 0 ||
+        !modules_visit(take_if_mpi, name))
+        return;
+    void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD),
+         *symbol = handle ? lookup_in(handle, "MPI_Initialized") : NULL;
+    int (*initialized)(int *), was_started = 0;
+    memcpy(&initialized, &symbol, sizeof symbol);
+    if (initialized && initialized(&was_started) == 0 && was_started)
+        warn("the program calls MPI through a dlopen handle or RTLD_DEEPBIND, which pass a "
+             "preloaded library by; have it load MPI with RTLD_GLOBAL and look the functions up "
+             "with RTLD_DEFAULT (ctypes.CDLL(None) in Python)");
+    else
+        cause_leave(
+            CAUSE_POSSIBLE,
+            "the program loaded the MPI library, but never started MPI (it calls no MPI_Init)");
+}
