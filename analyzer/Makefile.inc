@@ -91,7 +91,7 @@ report_files.c: $(REPORT_FILES)
 
 bin_PROGRAMS += poptrace
 
-poptrace_SOURCES = \
+poptrace_SOURCES = $(OUT_OF_MEMORY) \
 	analyzer/commands/analyze.c \
 	analyzer/commands/clusters.c \
 	analyzer/commands/command.c analyzer/commands/command.h \

@@ -17,7 +17,6 @@ libbase_la_SOURCES = \
 	formats/base/parallel.c formats/base/parallel.h \
 	formats/base/progress.c formats/base/progress.h \
 	formats/base/quantity.c formats/base/quantity.h \
-	formats/base/signals.h \
 	formats/base/staging.c formats/base/staging.h \
 	formats/base/text.c formats/base/text.h \
 	formats/base/utf8.c formats/base/utf8.h \
@@ -90,6 +89,9 @@ libformats_la_SOURCES = \
 	formats/paraver/write.c formats/paraver/write.h \
 	formats/perfetto/write.c formats/perfetto/write.h
 libformats_la_LIBADD = libbase.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS)
+
+# Not in a library, as every program that linked it would get its malloc.
+OUT_OF_MEMORY = formats/base/out_of_memory.c formats/base/out_of_memory.h
 
 # What lets several processes analyze one trace. They alone link with an MPI library.
 EXTRA_DIST += formats/crew/mpi.c

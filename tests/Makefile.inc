@@ -12,7 +12,9 @@ tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
 
 # The slowest come first, so that parallel runs end together.
-MPI_TESTS = tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_death.py \
+MPI_TESTS = tests/mpi/test_faults.py tests/mpi/test_launchers.py tests/mpi/test_disks.py \
+	tests/mpi/test_plugins.py tests/mpi/test_endings.py \
+	tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_death.py \
 	tests/mpi/test_launching.py tests/mpi/test_languages.py tests/mpi/test_examples.py \
 	tests/mpi/test_table.py tests/mpi/test_threads.py tests/mpi/test_node.py \
 	tests/mpi/test_manual.py tests/mpi/test_crew.py tests/mpi/test_install.py \

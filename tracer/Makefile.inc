@@ -7,6 +7,7 @@ noinst_LTLIBRARIES += libsettings.la
 libsettings_la_SOURCES = \
 	tracer/causes.c tracer/causes.h \
 	tracer/launch.c tracer/launch.h \
+	tracer/message.c tracer/message.h \
 	tracer/settings.c tracer/settings.h
 
 # Preloaded and never linked against, so it is a module without a version. The one symbol of
@@ -77,7 +78,7 @@ endif
 # Beside the library, so that each finds the other wherever the prefix is moved.
 recorderdir = $(pkglibdir)
 recorder_PROGRAMS = poptrace-record
-poptrace_record_SOURCES = \
+poptrace_record_SOURCES = $(OUT_OF_MEMORY) \
 	tracer/launcher/child.c tracer/launcher/child.h \
 	tracer/launcher/environment.c tracer/launcher/environment.h \
 	tracer/launcher/explain.c tracer/launcher/explain.h \

@@ -1,6 +1,9 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/muster.h"
+#include "formats/base/out_of_memory.h"
+#include "formats/base/staging.h"
+#include "formats/journal/finish.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -26,6 +29,13 @@ static void print_overview(FILE *out)
           out);
 }
 
+static void give_up(void)
+{
+    fputs("poptrace: out of memory\n", stderr);
+    staging_abandon();
+    finish_abandon();
+}
+
 static enum exit_status run_command(const struct command *command, int count, char **arguments,
                                     struct error *error)
 {
@@ -39,6 +49,7 @@ static enum exit_status run_command(const struct command *command, int count, ch
         command_print_help(command);
         return STATUS_DONE;
     }
+    out_of_memory_exits(give_up);
     console_start();
     enum exit_status status = command->run(options, error);
     console_rest();
@@ -74,7 +85,8 @@ static enum exit_status dispatch(int count, char **arguments, struct error *erro
 int main(int count, char **arguments)
 {
     /* A launcher mixes up the parts of lines that come in several writes. */
-    setvbuf(stderr, NULL, _IOLBF, 0);
+    static char line[BUFSIZ];
+    setvbuf(stderr, line, _IOLBF, sizeof line);
     if (count < 2) {
         print_overview(stderr);
         return STATUS_USAGE;

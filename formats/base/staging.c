@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static const struct staging *current;
+/* Recursive, as staging_abandon may be called from an allocation that fails under it. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static const struct staging *current; /* whose folder is to be removed */
 
 bool staging_begin(struct staging *staging, const char *destination, struct error *error)
 {
@@ -49,10 +50,58 @@ bool staging_publish(const struct staging *staging, const char *name, struct err
     return FAIL(error, "cannot write %s/%s: %s", staging->destination, name, strerror(errno));
 }
 
+enum { MOST_PARTS = 3 };
+
+struct move {
+    char from[PATH_MAX], to[PATH_MAX];
+};
+
+/* The old parts go into the staging's folder, the last first, and then the new ones come out. */
+static size_t plan_moves(const struct staging *staging, const char *const *names, size_t count,
+                         struct move *moves)
+{
+    size_t planned = 0;
+    for (size_t i = count; i-- > 0;) {
+        struct move *move = &moves[planned];
+        if (!path_join(move->from, staging->destination, names[i]) ||
+            !TEXT_PRINT(move->to, "%s/.old-%zu", staging->folder, i))
+            return 0;
+        planned += path_exists(move->from);
+    }
+    for (size_t i = 0; i < count; i++, planned++)
+        if (!path_join(moves[planned].from, staging->folder, names[i]) ||
+            !path_join(moves[planned].to, staging->destination, names[i]) ||
+            !path_sync(moves[planned].from))
+            return 0;
+    return planned;
+}
+
+bool staging_publish_all(const struct staging *staging, const char *const *names, size_t count,
+                         struct error *error)
+{
+    struct move moves[2 * MOST_PARTS];
+    size_t planned = count <= MOST_PARTS ? plan_moves(staging, names, count, moves) : 0, done = 0;
+    pthread_mutex_lock(&lock);
+    while (done < planned && rename(moves[done].from, moves[done].to) == 0)
+        done++;
+    bool published =
+        (planned && done == planned) || FAIL(error, "cannot write %s/%s: %s", staging->destination,
+                                             names[count - 1], strerror(errno));
+    while (!published && done > 0 && rename(moves[done - 1].to, moves[done - 1].from) == 0)
+        done--;
+    if (!published && done > 0) {
+        current = NULL;
+        error_prefix(error, "old and new parts are left in %s", staging->folder);
+    }
+    pthread_mutex_unlock(&lock);
+    return published;
+}
+
 void staging_end(struct staging *staging)
 {
     pthread_mutex_lock(&lock);
-    path_remove(staging->folder);
+    if (current)
+        path_remove(staging->folder);
     current = NULL;
     pthread_mutex_unlock(&lock);
 }

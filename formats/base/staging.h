@@ -24,6 +24,11 @@ bool staging_close(FILE *file, const char *name, struct error *error);
 /* Moves a finished file or folder to its place. */
 bool staging_publish(const struct staging *staging, const char *name, struct error *error);
 
+/* The same for up to three that belong together: all replace what has their names, or none does.
+ * The last is the one that readers open, and is never there without the others. */
+bool staging_publish_all(const struct staging *staging, const char *const *names, size_t count,
+                         struct error *error);
+
 void staging_end(struct staging *staging);
 
 /* For any thread of a process that is about to exit. Blocks all later staging. */

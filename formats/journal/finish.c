@@ -169,6 +169,7 @@ static void undo_ranks(const char *folder, uint32_t first, uint32_t count)
 void finish_undo(const char *folder)
 {
     struct census census;
+    path_remove_in(folder, SPENT_JOURNALS);
     int lock = lock_folder(folder, LOCK_SH);
     if (lock != BUSY && census_take(folder, &census, &(struct error){""}))
         undo_ranks(folder, 0, census.run.ranks);
@@ -213,17 +214,30 @@ static bool encode_task(void *context, size_t rank, unsigned worker, struct erro
     return encode_rank(work->census, (uint32_t)rank, work->settings, error);
 }
 
+/* Of the folder whose archive this process is writing. */
+static const struct census *unfinished;
+
+void finish_abandon(void)
+{
+    if (!unfinished)
+        return;
+    path_remove_in(unfinished->folder, SPENT_JOURNALS);
+    undo_ranks(unfinished->folder, 0, unfinished->run.ranks);
+}
+
 static bool write_archive(const struct census *census, unsigned jobs, struct names *warnings,
                           struct error *error)
 {
     struct encode_work work = {
         census, {MINIMUM(jobs, census->run.ranks), .trusts_receipt = true, .syncs = true}};
     progress_stage("writing OTF2", census->size_bytes);
-    if (parallel_for(census->run.ranks, jobs, encode_task, &work, error) &&
-        complete_archive(census, true, warnings, error))
-        return true;
-    undo_ranks(census->folder, 0, census->run.ranks);
-    return false;
+    unfinished = census;
+    bool written = parallel_for(census->run.ranks, jobs, encode_task, &work, error) &&
+                   complete_archive(census, true, warnings, error);
+    if (!written)
+        finish_abandon();
+    unfinished = NULL;
+    return written;
 }
 
 /* `is_locked` tells if it is a writer of the archive that is in the way, and not the job. */

@@ -12,6 +12,9 @@ bool finish_rank(const char *folder, uint32_t rank, struct error *error);
 /* Removes what was written of an archive that is not whole. The journals stay. */
 void finish_undo(const char *folder);
 
+/* The same from within finish_folder, for a process that is about to exit. */
+void finish_abandon(void);
+
 enum finish_outcome {
     FINISH_DONE,
     FINISH_RUNNING, /* the job, or another command, is at work there; nothing was touched */

@@ -36,9 +36,25 @@ bool folder_has_journals(const char *folder)
     return path_join(path, folder, JOURNAL_FOLDER) && path_is_folder(path);
 }
 
+/* Before the claim, a rank puts nothing there but the token. */
+static bool holds_more_than_token(const char *journals)
+{
+    DIR *listing = opendir(journals);
+    if (!listing)
+        return errno == ENOTDIR || errno == EACCES;
+    const struct dirent *entry = readdir(listing);
+    while (entry && (strspn(entry->d_name, ".") == strlen(entry->d_name) ||
+                     strcmp(entry->d_name, path_name(WARNING_TOKEN)) == 0))
+        entry = readdir(listing);
+    closedir(listing);
+    return entry != NULL;
+}
+
 bool folder_is_taken(const char *folder)
 {
-    return has_archive(folder) || path_exists_in(folder, JOURNAL_FOLDER);
+    char journals[PATH_MAX];
+    return has_archive(folder) ||
+           (path_join(journals, folder, JOURNAL_FOLDER) && holds_more_than_token(journals));
 }
 
 bool folder_rank_path(char path[PATH_MAX], const char *folder, uint32_t rank, const char *extension)
@@ -72,20 +88,6 @@ static enum claim read_claim_afresh(const char *folder, const char *link, const 
 {
     rmdir(link);
     return read_claim(folder, run);
-}
-
-/* Before the claim, a rank puts nothing there but the token. */
-static bool holds_more_than_token(const char *journals)
-{
-    DIR *listing = opendir(journals);
-    if (!listing)
-        return errno == ENOTDIR || errno == EACCES;
-    const struct dirent *entry = readdir(listing);
-    while (entry && (strspn(entry->d_name, ".") == strlen(entry->d_name) ||
-                     strcmp(entry->d_name, path_name(WARNING_TOKEN)) == 0))
-        entry = readdir(listing);
-    closedir(listing);
-    return entry != NULL;
 }
 
 static bool create_empty(const char *folder, const char *name)

@@ -2,7 +2,6 @@
 
 #include "formats/base/disk.h"
 #include "formats/base/files.h"
-#include "formats/base/signals.h"
 
 #include <errno.h>
 #include <string.h>
@@ -28,25 +27,32 @@ static void *map(const struct journal_writer *writer, uint64_t offset, size_t si
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-struct interruptions {
-    int cancelling;
-    sigset_t signals;
-};
+/* From before the thread asks for the lock until it has let go. Blocking signals instead would send
+ * them to another of the application's threads. */
+static _Thread_local volatile bool is_writing __attribute__((tls_model("initial-exec")));
 
-/* A thread that was cancelled in a write would leave the journal locked, and a signal handler that
- * ends MPI would wait for its own thread. */
-static void lock(struct journal_writer *writer, struct interruptions *before)
+bool journal_is_interrupted(void)
 {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before->cancelling);
-    signals_hold(&before->signals);
-    pthread_mutex_lock(&writer->lock);
+    return is_writing;
 }
 
-static void unlock(struct journal_writer *writer, const struct interruptions *before)
+/* False in a signal handler that would wait for its own thread. A thread that was cancelled in a
+ * write would leave the journal locked. */
+static bool lock(struct journal_writer *writer, int *cancelling)
+{
+    if (is_writing)
+        return false;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancelling);
+    is_writing = true;
+    pthread_mutex_lock(&writer->lock);
+    return true;
+}
+
+static void unlock(struct journal_writer *writer, int cancelling)
 {
     pthread_mutex_unlock(&writer->lock);
-    signals_release(&before->signals);
-    pthread_setcancelstate(before->cancelling, &(int){0});
+    is_writing = false;
+    pthread_setcancelstate(cancelling, &cancelling);
 }
 
 static bool fail(struct journal_writer *writer, int cause)
@@ -147,11 +153,12 @@ bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_
     bool built = bytes_append(&bytes, &chunk, sizeof chunk) && bytes_append(&bytes, data, size) &&
                  bytes_append(&bytes, text, text_size) &&
                  ARRAY_EXTEND(&bytes, (bytes.count + 7) / 8 * 8);
-    struct interruptions before;
-    lock(writer, &before);
-    bool appended = (built || fail(writer, ENOMEM)) && may_grow(writer, bytes.count) &&
-                    put(writer, bytes.items, bytes.count);
-    unlock(writer, &before);
+    int cancelling;
+    bool locked = lock(writer, &cancelling), appended = locked && (built || fail(writer, ENOMEM)) &&
+                                                        may_grow(writer, bytes.count) &&
+                                                        put(writer, bytes.items, bytes.count);
+    if (locked)
+        unlock(writer, cancelling);
     ARRAY_FREE(&bytes);
     return appended;
 }
@@ -199,18 +206,20 @@ static bool add_stream(struct journal_writer *writer, struct journal_stream *str
 bool journal_add_stream(struct journal_writer *writer, struct journal_stream *stream,
                         size_t size_bytes, uint64_t begin_ticks)
 {
-    struct interruptions before;
-    lock(writer, &before);
+    int cancelling;
+    if (!lock(writer, &cancelling))
+        return false;
     bool added = add_stream(writer, stream, size_bytes, begin_ticks);
-    unlock(writer, &before);
+    unlock(writer, cancelling);
     return added;
 }
 
 bool journal_flush(struct journal_writer *writer, struct journal_stream *stream, uint32_t size)
 {
     struct journal_chunk chunk = {CHUNK_EVENTS, stream->thread, size, 0};
-    struct interruptions before;
-    lock(writer, &before);
+    int cancelling;
+    if (!lock(writer, &cancelling))
+        return false;
     uint64_t whole_bytes = writer->size_bytes;
     bool flushed = may_grow(writer, sizeof chunk + size) && put(writer, &chunk, sizeof chunk) &&
                    put(writer, stream->records, size);
@@ -221,7 +230,7 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
     } else {
         writer->size_bytes = whole_bytes;
     }
-    unlock(writer, &before);
+    unlock(writer, cancelling);
     return flushed;
 }
 
@@ -259,29 +268,32 @@ static void beat(struct journal_writer *writer, struct journal_anchor now)
 
 void journal_beat(struct journal_writer *writer, struct journal_anchor now)
 {
-    struct interruptions before;
-    lock(writer, &before);
+    int cancelling;
+    if (!lock(writer, &cancelling))
+        return;
     beat(writer, now);
-    unlock(writer, &before);
+    unlock(writer, cancelling);
 }
 
 void journal_mark_whole(struct journal_writer *writer, bool whole, struct journal_anchor now)
 {
-    struct interruptions before;
-    lock(writer, &before);
+    int cancelling;
+    if (!lock(writer, &cancelling))
+        return;
     writer->whole = whole;
     beat(writer, now);
-    unlock(writer, &before);
+    unlock(writer, cancelling);
 }
 
 void journal_seal(struct journal_writer *writer, struct journal_anchor now)
 {
-    struct interruptions before;
-    lock(writer, &before);
+    int cancelling;
+    if (!lock(writer, &cancelling))
+        return;
     writer->whole = true;
     beat(writer, now);
     journal_detach(writer);
-    unlock(writer, &before);
+    unlock(writer, cancelling);
 }
 
 static void make_private(void *memory, size_t size)

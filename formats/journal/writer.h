@@ -66,6 +66,10 @@ void journal_mark_whole(struct journal_writer *writer, bool whole, struct journa
 /* Marks the journal as whole and lets go of the file. The tails stay writable, to no effect. */
 void journal_seal(struct journal_writer *writer, struct journal_anchor now);
 
+/* Whether the caller is a signal handler that has interrupted one of those, which then do nothing.
+ */
+bool journal_is_interrupted(void);
+
 /* Lets go without a word, as a forked child must. Takes no lock. */
 void journal_detach(struct journal_writer *writer);
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define EVENT_CHUNK_BYTES (UINT64_C(256) << 10)
 
@@ -74,6 +75,15 @@ static void return_chunk(void *context, OTF2_FileType type, OTF2_LocationRef loc
         free(chunk);
         *buffer_data = NULL;
     }
+}
+
+/* libotf2 puts this into an archive's random id. The C library's asks the name service, which every
+ * rank would then wait for. */
+__attribute__((visibility("default"), used)) long gethostid(void)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    return (long)(text_hash(host) >> 33);
 }
 
 bool archive_check(OTF2_ErrorCode code, struct error *error)

@@ -4,7 +4,8 @@
     ((writer)->failed |=                                                                           \
      OTF2_EvtWriter_##record((writer)->events, (writer)->attributes, __VA_ARGS__) != OTF2_SUCCESS)
 #define ATTACH(writer, type, attribute, value)                                                     \
-    OTF2_AttributeList_Add##type((writer)->attributes, attribute, value)
+    ((writer)->failed |=                                                                           \
+     OTF2_AttributeList_Add##type((writer)->attributes, attribute, value) != OTF2_SUCCESS)
 
 bool event_writer_open(struct event_writer *writer, OTF2_Archive *archive, int32_t rank,
                        uint32_t thread_index, struct error *error)

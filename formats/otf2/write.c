@@ -98,11 +98,9 @@ static bool publish(const struct trace *trace, const struct staging *staging, co
         return false;
     TEXT_PRINT(path, "%s/%s.otf2", staging->folder, stem);
     TEXT_PRINT(definitions, "%s.def", stem);
-    if (!path_join(anchor, staging->folder, name) || rename(path, anchor) != 0 ||
-        !path_remove_in(staging->destination, name) || !path_remove_in(staging->destination, stem))
+    if (!path_join(anchor, staging->folder, name) || rename(path, anchor) != 0)
         return FAIL(error, "cannot write %s: %s", name, strerror(errno));
-    return staging_publish(staging, stem, error) && staging_publish(staging, definitions, error) &&
-           staging_publish(staging, name, error);
+    return staging_publish_all(staging, (const char *[]){stem, definitions, name}, 3, error);
 }
 
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,

@@ -116,12 +116,13 @@ static void put_row(FILE *out, const struct trace *trace, const uint32_t *node_o
         fprintf(out, "rank %zu\n", rank);
 }
 
-bool paraver_write_companions(const struct trace *trace, const uint32_t *node_of_text,
-                              const struct staging *staging, const char *name, struct error *error)
+bool paraver_publish(const struct trace *trace, const uint32_t *node_of_text,
+                     const struct staging *staging, const char *name, struct error *error)
 {
+    char companions[2][PATH_MAX];
     for (int row = 0; row < 2; row++) {
-        char companion[PATH_MAX];
-        TEXT_PRINT(companion, "%.*s%s", (int)paraver_stem_length(name), name,
+        char *companion = companions[row];
+        text_print(companion, PATH_MAX, "%.*s%s", (int)paraver_stem_length(name), name,
                    row ? ".row" : ".pcf");
         FILE *out = staging_open(staging, companion, error);
         if (!out)
@@ -130,8 +131,9 @@ bool paraver_write_companions(const struct trace *trace, const uint32_t *node_of
             put_row(out, trace, node_of_text);
         else
             put_pcf(out, trace);
-        if (!staging_close(out, companion, error) || !staging_publish(staging, companion, error))
+        if (!staging_close(out, companion, error))
             return false;
     }
-    return true;
+    return staging_publish_all(staging, (const char *[]){companions[0], companions[1], name}, 3,
+                               error);
 }

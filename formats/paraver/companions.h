@@ -14,7 +14,8 @@ uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine);
  */
 uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text);
 
-bool paraver_write_companions(const struct trace *trace, const uint32_t *node_of_text,
-                              const struct staging *staging, const char *name, struct error *error);
+/* Writes the .pcf and the .row, and publishes them together with the staged .prv. */
+bool paraver_publish(const struct trace *trace, const uint32_t *node_of_text,
+                     const struct staging *staging, const char *name, struct error *error);
 
 #endif

@@ -387,9 +387,7 @@ bool paraver_write(const struct trace *trace, message_lister *list_messages,
     gzerror(out, &code);
     if ((gzclose(out) != Z_OK || code != Z_OK) && written)
         written = FAIL(error, "cannot write %s: %s", name, strerror(errno));
-    written = written &&
-              paraver_write_companions(trace, writer.node_of_text, staging, name, error) &&
-              staging_publish(staging, name, error);
+    written = written && paraver_publish(trace, writer.node_of_text, staging, name, error);
     spool_free(&writer.messages);
     store_free(&writer.store);
     ARRAY_FREE(&writer.text);

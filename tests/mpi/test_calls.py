@@ -68,13 +68,6 @@ class Messages(Scenarios):
         self.assertEqual(self.received(0), [(1, 1, 12), (1, 2, 4), (1, 3, 32)])
         self.assertEqual(self.collectives(0), {"ALLGATHERV": (16, 16)})
 
-    def test_a_session_without_init(self):
-        program = self.mpi.build("session.c")
-        if tools.run(*self.mpi.launcher(2), program).returncode == 77:
-            self.skipTest("the library has no sessions")
-        self.record_unharmed(2, program)
-        self.assert_whole(messages=2)
-
 
 class Collectives(Scenarios):
     def test_every_kind_blocking_and_not(self):

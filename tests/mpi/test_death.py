@@ -1,13 +1,18 @@
 """What is left when a job dies, hangs, or cannot write."""
 import fcntl
+import itertools
 import os
 import pathlib
 import shutil
 import signal
+import struct
 import subprocess
 import time
 
 from support import mpi, tools
+
+# In struct journal_header.
+BEAT_OFFSET, HOST_OFFSET = 32, 88
 
 
 class Death(mpi.Case):
@@ -80,6 +85,26 @@ class Death(mpi.Case):
             self.assertEqual(recovery.wait(), 0, (held, folders))
             self.assertEqual(self.analyze(folders[0])["messages"], 200)
             shutil.rmtree("one")
+
+    def test_recovery_of_a_job_that_was_killed_on_another_node(self):
+        self.start("crash")[0].wait()
+        with open("trace/journal/1.journal", "r+b") as journal:
+            journal.seek(HOST_OFFSET)
+            journal.write(b"another-node\0")
+        self.assertEqual(self.poptrace("recover", "trace").stdout, "trace/traces.otf2\n")
+        self.assertEqual(self.analyze("trace")["messages"], 200)
+        self.assertTrue(os.path.exists("trace/journal/1.journal"))
+
+    def test_a_job_on_another_node_that_gives_signs_of_life_is_left_alone(self):
+        self.start("crash")[0].wait()
+        with open("trace/journal/1.journal", "r+b", buffering=0) as journal:
+            os.pwrite(journal.fileno(), b"another-node\0", HOST_OFFSET)
+            with subprocess.Popen([tools.POPTRACE, "recover", "trace"], stderr=subprocess.PIPE, text=True) as recovery:
+                for beat in itertools.takewhile(lambda _: recovery.poll() is None, itertools.count(1000, 2)):
+                    os.pwrite(journal.fileno(), struct.pack("Q", beat), BEAT_OFFSET)
+                    time.sleep(0.05)
+                self.assertIn("still running", recovery.stderr.read())
+        self.assertEqual(os.listdir("trace"), ["journal"])
 
     def test_a_running_job_is_read_and_left_alone(self):
         job, _ = self.start("pause")
@@ -157,6 +182,13 @@ class Folders(mpi.Case):
         figures = self.analyze("kept/trace")
         self.assertFalse(figures["complete"])
         self.assertGreater(figures["messages"], 10000)
+
+    def test_a_folder_that_is_moved_during_the_run(self):
+        command = [tools.POPTRACE, "record", "-o", "trace", "--", *self.mpi.launcher(2), self.mpi.build("process.c"), "dying", "pause"]
+        done = self.succeed("sh", "-c", '"$@" & until [ -s ready.0 ] && [ -s ready.1 ]; do sleep 0.05; done; '
+                            "mv trace moved; touch go; wait $!", "sh", *command)
+        self.assertRegex(done.stderr, "^[^\n]*was moved during the run, and the trace is in .*/moved\n$")
+        self.assert_whole("moved", messages=201)
 
     def test_a_folder_that_goes_during_the_run(self):
         command = self.recorded(2, self.mpi.build("process.c"), "dying", "pause")

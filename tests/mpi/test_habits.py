@@ -36,6 +36,14 @@ class Habits(tools.Case):
         self.check("closes")
         self.assertEqual(os.path.getsize("result"), 0)
 
+    def test_counters_leave_the_descriptors_to_the_program(self):
+        self.succeed("cc", *tools.SANITIZER_FLAGS, "-pthread", mpi.PROGRAMS / "descriptors.c", "-o", "program")
+        done = self.succeed("sh", "-c", 'ulimit -n 128; exec "$@"', "sh", tools.POPTRACE, "record", "-o", "trace",
+                            "--counters", "perf::TASK-CLOCK", "--", "./program")
+        self.assertEqual(done.stdout, "96\n")
+        if "perf::TASK-CLOCK" in self.info("trace")["counters"]:
+            self.assert_warns(self.analyze("trace"), "some threads have no counters", "ulimit -n")
+
     def test_a_robust_mutex_that_cannot_be_recovered(self):
         self.check("robust")
 

@@ -6,7 +6,9 @@ from support import mpi, tools
 
 
 def exported(library):
-    return {line.split()[-1].split("@")[0] for line in tools.run("nm", "-D", "--defined-only", library).stdout.splitlines()}
+    """Without the names of versions, which are of type A."""
+    symbols = map(str.split, tools.run("nm", "-D", "--defined-only", library).stdout.splitlines())
+    return {name.split("@")[0] for _, kind, name in symbols if kind != "A"}
 
 
 class Table(mpi.Case):
@@ -37,7 +39,7 @@ class Table(mpi.Case):
                 self.assertEqual("WIDE" in flags, "MPI_Count" in declared[name], name)
 
     def test_nothing_else_is_exported(self):
-        self.assertEqual({name for name in exported(mpi.LIBRARY) if not re.match("P?MPIX?_|pthread_|ompt_start_tool$", name)},
+        self.assertEqual({name for name in exported(mpi.LIBRARY) if not re.match("P?MPIX?_|pthread_|ompt_start_tool$|__gmon_start__$", name)},
                          {"poptrace_region_v1", "__cyg_profile_func_enter", "__cyg_profile_func_exit"})
 
 

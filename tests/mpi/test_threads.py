@@ -39,6 +39,12 @@ class OpenMp(mpi.Case):
     def test_gcc_on_libomp(self):
         self.assertIn("in place of GCC's", " ".join(self.check_constructs("gcc", "--openmp")["notes"]))
 
+    def test_untied_tasks_of_gcc_do_not_hang_on_libomp(self):
+        program = self.compile("gcc", mpi.PROGRAMS / "tasks.c")
+        done = self.poptrace("record", "--openmp", "-o", "trace", "--", "timeout", 60, program, env=PASSIVE)
+        self.assertEqual((done.stdout, done.stderr), ("5120\n", ""))
+        self.assertEqual(self.analyze("trace")["parallel_regions"][0]["tasks"], 40 * 254)
+
     def test_a_symbol_that_libomp_lacks_keeps_libgomp(self):
         with open("offload.c", "w") as source:
             source.write("#include <stdio.h>\nint acc_get_num_devices(int);\n"

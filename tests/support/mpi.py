@@ -32,7 +32,7 @@ class Library:
         """`base` is the compiler behind MPI's, if not the usual one."""
         source = PROGRAMS / source
         compiler = self.tool({".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort"))
-        folder = tools.BUILD / "tests/built" / self.name / f"{source.name}{base or ''}{''.join(flags).replace('/', '_')}"[-120:]
+        folder = tools.BUILD / "tests/built" / self.compiler.replace("/", "_") / f"{source.name}{base or ''}{''.join(flags).replace('/', '_')}"[-120:]
         program = folder / source.stem
         inputs = [source, *source.parent.glob("*.h"), *(tools.SOURCE / "tracer").glob("poptrace.*")]
         if not shutil.which(compiler) or (base and not shutil.which(base)):
@@ -42,7 +42,8 @@ class Library:
         with open(folder / ".lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not program.exists() or program.stat().st_mtime < max(file.stat().st_mtime for file in inputs):
-                subprocess.run([compiler, "-g", "-pthread", f"-I{tools.SOURCE / 'tracer'}", *flags, str(source), "-o", ".draft"],
+                subprocess.run([compiler, "-g", "-pthread", *tools.SANITIZER_FLAGS,
+                                f"-I{tools.SOURCE / 'tracer'}", *flags, str(source), "-o", ".draft"],
                                cwd=folder, check=True, env={**os.environ, **({"OMPI_CC": base, "MPICH_CC": base} if base else {})})
                 (folder / ".draft").replace(program)
         return str(program)

@@ -29,7 +29,8 @@ int main(int count, char **arguments)
 {
     static char lines[MOST_STREAMS][256];
     struct error error;
-    OTF2_Archive *archive = count == 2 ? archive_create(arguments[1], "traces", 1, &error) : NULL;
+    OTF2_Archive *archive =
+        count == 2 ? archive_create(arguments[1], "traces", 1, 0, &error) : NULL;
     if (!archive)
         return 1;
     uint32_t locations = 1;

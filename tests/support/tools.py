@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
@@ -28,12 +29,25 @@ SMALL_RUN = """ranks 2; node 0 a; node 1 a
 0 0 8 MPI_Init; 0 70 80 MPI_Send send:1 bytes=64 ins=620 cyc=310 site=main; 0 90 120 MPI_Finalize ins=100 cyc=100
 1 2 10 MPI_Init; 1 30 80 MPI_Recv recv:0 bytes=64 ins=200 cyc=100; 1 110 120 MPI_Finalize ins=300 cyc=100"""
 
-SANITIZED = b"__asan_init" in pathlib.Path(POPTRACE).read_bytes()
+# A sanitizer checks the recorder only within a program that has that sanitizer too.
+SANITIZER_FLAGS = [flag for mark, flag in ((b"__asan_init", "-fsanitize=address,undefined"), (b"__tsan_init", "-fsanitize=thread"))
+                   if mark in pathlib.Path(POPTRACE).read_bytes()]
+SANITIZED = bool(SANITIZER_FLAGS)
 
 
 def run(*command, env=None, **options):
+    """A variable of `env` that is None is removed."""
     return subprocess.run([str(word) for word in command], capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S,
-                          env={**ENVIRONMENT, **(env or {})}, check=False, **options)
+                          env={name: value for name, value in {**ENVIRONMENT, **(env or {})}.items() if value is not None},
+                          check=False, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the condition never held")
+        time.sleep(0.02)
 
 
 def peak_mib(*arguments):

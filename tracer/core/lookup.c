@@ -58,6 +58,12 @@ static bool take_if_parent(void *context, const struct module *module)
     return is_parent;
 }
 
+bool lookup_is_plug_in(const struct module *module)
+{
+    return module->order >= initial_module_count() &&
+           !modules_visit(take_if_parent, &(struct search){.root = *module});
+}
+
 static bool find_root(void *context, const struct module *module)
 {
     struct search *search = context;

@@ -22,6 +22,9 @@ void scope_close(struct scope *scope);
 /* NULL if there is none. */
 void *scope_look_up(const struct scope *scope, const char *name);
 
+/* Whether dlopen was asked for this very module, and not for one that is linked with it. */
+bool lookup_is_plug_in(const struct module *module);
+
 /* dlsym, but a symbol that is missing leaves no error for the application's dlerror. */
 void *lookup_in(void *handle, const char *name);
 

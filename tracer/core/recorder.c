@@ -1,7 +1,6 @@
 #include "tracer/core/recorder.h"
 
 #include "formats/base/quantity.h"
-#include "formats/base/signals.h"
 #include "formats/base/text.h"
 #include "formats/journal/folder.h"
 #include "tracer/causes.h"
@@ -10,6 +9,7 @@
 #include "tracer/core/process.h"
 #include "tracer/core/thread.h"
 #include "tracer/launch.h"
+#include "tracer/message.h"
 #include "tracer/node/sampler.h"
 
 #include <errno.h>
@@ -18,38 +18,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#define OUT_OF_MEMORY "the recorder ran out of memory, and events may be missing"
+
 struct recorder recorder = {.definitions = PTHREAD_MUTEX_INITIALIZER, .journal.fd = -1};
 
 static pid_t owner;
 static int64_t alone_since_ns;
 
-/* Standard error may be a pipe that nobody reads or a file at its limit, whose signals kill. */
-static void write_unharmed(const char *line, size_t length)
-{
-    sigset_t before, raised;
-    signals_hold(&before);
-    if (write(STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
-        sigemptyset(&raised);
-        sigaddset(&raised, errno == EPIPE ? SIGPIPE : SIGXFSZ);
-        sigtimedwait(&raised, NULL, &(struct timespec){0});
-    }
-    signals_release(&before);
-}
-
 void recorder_say(const char *format, ...)
 {
     WITHOUT_CANCELLING;
-    int cause = errno;
-    char line[2048] = "poptrace: warning: ";
-    size_t length = strlen(line);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    message_write("poptrace: warning: ", format, arguments);
     va_end(arguments);
-    length = strlen(line);
-    line[length++] = '\n';
-    write_unharmed(line, length);
-    errno = cause;
 }
 
 void recorder_note(enum journal_note kind, const char *format, ...)
@@ -62,11 +44,16 @@ void recorder_note(enum journal_note kind, const char *format, ...)
     journal_append(&recorder.journal, CHUNK_NOTE, kind, NULL, 0, line.text);
 }
 
-static void warn_once(int cause, const char *consequence)
+static bool speaks_for_all(void)
 {
     enum warning_turn turn = folder_take_warning(recorder.folder);
-    if (turn == WARNING_MINE ||
-        (turn == WARNING_UNDECIDED && launcher_is_first_on_node(recorder.rank)))
+    return turn == WARNING_MINE ||
+           (turn == WARNING_UNDECIDED && launcher_is_first_on_node(recorder.rank));
+}
+
+static void warn_once(int cause, const char *consequence)
+{
+    if (speaks_for_all())
         recorder_say("cannot write in %s: %s; %s", recorder.folder, strerror(cause), consequence);
     cause_leave(CAUSE_TOLD, consequence);
 }
@@ -75,10 +62,14 @@ void recorder_report_failure(void)
 {
     static bool reported;
     int cause = LOAD(recorder.journal.failure);
-    if (cause > 0 && LOAD(recorder.active) &&
-        !__atomic_exchange_n(&reported, true, __ATOMIC_RELAXED))
+    if ((cause <= 0 && !LOAD(recorder.lacked_memory)) || !LOAD(recorder.active) ||
+        __atomic_exchange_n(&reported, true, __ATOMIC_RELAXED))
+        return;
+    if (cause > 0)
         warn_once(cause,
                   "recording stops, the application goes on, and what was written can be analysed");
+    else if (speaks_for_all())
+        recorder_say(OUT_OF_MEMORY);
 }
 
 uint32_t recorder_add_routine(const char *name)
@@ -202,8 +193,15 @@ void recorder_beat(void)
     this_thread.inside = was_inside;
 }
 
+static void note_losses(void)
+{
+    if (LOAD(recorder.lacked_memory))
+        recorder_note(JOURNAL_DAMAGE, OUT_OF_MEMORY);
+}
+
 void recorder_pause(bool paused)
 {
+    note_losses();
     STORE(recorder.paused, paused);
     if (!paused)
         thread_reopen_totals();
@@ -224,12 +222,16 @@ static void follow_folder(void)
 
 void recorder_finish(void)
 {
+    /* The journal then stays as a killed run leaves it, and a later command finishes it. */
+    if (journal_is_interrupted())
+        STORE(recorder.active, false);
     if (!LOAD(recorder.active))
         return;
     int cause = errno;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     process_note_other_threads();
+    note_losses();
     thread_end_main(clock_ticks());
     recorder_report_failure();
     STORE(recorder.active, false);

@@ -15,8 +15,9 @@
 
 struct recorder {
     bool active;
-    bool alone;                  /* it records a program without MPI, until that exits */
-    bool paused;                 /* MPI has ended, and may be started again */
+    bool alone;  /* it records a program without MPI, until that exits */
+    bool paused; /* MPI has ended, and may be started again */
+    bool lacked_memory;
     bool has_own_threads;        /* that are followed, perhaps from before the recording */
     bool has_unfollowed_callers; /* threads that were seen only in their calls */
     void (*on_thread_end)(void); /* set once threads are followed */
@@ -80,7 +81,7 @@ void recorder_say(const char *format, ...) PRINTF_LIKE(1, 2);
 /* A line in the trace, which every analysis repeats. */
 void recorder_note(enum journal_note kind, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Warns, once in the whole run, that the journal has failed. */
+/* Warns, once in the whole run, that the journal has failed or memory has run out. */
 void recorder_report_failure(void);
 
 #endif

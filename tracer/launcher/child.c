@@ -141,7 +141,6 @@ int child_do(void (*work)(const void *context), const void *context)
     pid_t child = start_child();
     if (child == 0) {
         signal(SIGXFSZ, SIG_IGN);
-        signal(SIGPIPE, SIG_IGN);
         work(context);
         exit(0);
     }

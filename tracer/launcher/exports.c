@@ -100,10 +100,10 @@ static void put_unchanged(const struct options *options)
         put(options->words[i]);
 }
 
+/* Another delimiter holds only up to Open MPI 4, and which one will be run is not known here. */
 static const char *extend_open_mpi_list(const char *list)
 {
-    const char *delimiter = getenv(OPEN_MPI_LIST_VARIABLE "_delimiter");
-    return extend_list(list, *(delimiter ? delimiter : ";"), true);
+    return getenv(OPEN_MPI_LIST_VARIABLE "_delimiter") ? list : extend_list(list, ';', true);
 }
 
 /* An empty LD_PRELOAD, like -u and -i, is taken as the wish to run this command unrecorded. */
@@ -152,7 +152,16 @@ static void put_for_hydra(const struct options *options)
     }
 }
 
-/* Open MPI refuses -x beside a list of variables, so where there is one, that is extended. */
+/* Of two -x for one variable, Open MPI 4 takes the last and Open MPI 5 the first. */
+static bool user_exports(const struct options *options, const char *name)
+{
+    for (char **word = output.command; word + 1 < options->words + options->count; word++)
+        if (strcmp(*word, "-x") == 0 && text_starts(word[1], name) && word[1][strlen(name)] == '=')
+            return true;
+    return false;
+}
+
+/* Open MPI 4 refuses -x beside a list of variables, so where there is one, that is extended. */
 static void put_for_open_mpi(const struct options *options)
 {
     static struct open_mpi_list known;
@@ -169,6 +178,8 @@ static void put_for_open_mpi(const struct options *options)
     }
     const char *name;
     for (size_t place = 0; known.text && !list && (name = environment_next_variable(&place));) {
+        if (user_exports(options, name))
+            continue;
         put("-x");
         put(name);
     }

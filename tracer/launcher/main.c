@@ -1,4 +1,5 @@
 /* `poptrace record`, and the encoder that each rank runs when it ends. */
+#include "formats/base/out_of_memory.h"
 #include "formats/base/text.h"
 #include "formats/journal/finish.h"
 #include "tracer/launch.h"
@@ -65,20 +66,39 @@ static bool parse_options(int count, char **arguments, bool *wants_help, bool *l
                 "record needs a command, as in: poptrace record -o DIR -- mpirun -n 4 ./app");
 }
 
+/* The rank whose journal this process encodes. */
+static struct {
+    const char *folder;
+    uint32_t rank;
+} encoded;
+
+static void give_up_encoding(const char *cause)
+{
+    enum warning_turn turn = folder_take_warning(encoded.folder);
+    if (!path_exists_in(encoded.folder, ARCHIVE_ANCHOR) &&
+        (turn == WARNING_MINE || (turn == WARNING_UNDECIDED && encoded.rank == 0)))
+        say("warning: %s; %s", cause,
+            folder_has_journals(encoded.folder) ? "the journals stay, and any command can read them"
+                                                : "the trace is lost");
+    if (turn != WARNING_GIVEN)
+        finish_undo(encoded.folder);
+}
+
+static void give_up_for_memory(void)
+{
+    give_up_encoding("out of memory");
+}
+
 static int finish_one_rank(const char *folder, const char *rank)
 {
     struct error error;
+    encoded.folder = folder;
+    encoded.rank = (uint32_t)strtoul(rank, NULL, 10);
     signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
-    if (finish_rank(folder, (uint32_t)strtoul(rank, NULL, 10), &error))
+    out_of_memory_exits(give_up_for_memory);
+    if (finish_rank(folder, encoded.rank, &error))
         return 0;
-    enum warning_turn turn = folder_take_warning(folder);
-    if (turn == WARNING_MINE || (turn == WARNING_UNDECIDED && strcmp(rank, "0") == 0))
-        say("warning: %s; %s", error.text,
-            folder_has_journals(folder) ? "the journals stay, and any command can read them"
-                                        : "the trace is lost");
-    if (turn == WARNING_MINE)
-        finish_undo(folder);
+    give_up_encoding(error.text);
     return STATUS_FAILED;
 }
 

@@ -63,7 +63,8 @@ static bool add_word(word_list *words, char *allocated)
     return added;
 }
 
-/* Without its components, ompi_info takes milliseconds and not a third of a second. */
+/* Without its components, the ompi_info of Open MPI 4 takes milliseconds and not a third of a
+ * second. */
 bool open_mpi_ask(const char *program, char *const *command, size_t count,
                   struct open_mpi_list *list)
 {
@@ -92,6 +93,9 @@ bool open_mpi_ask(const char *program, char *const *command, size_t count,
         free(list->text);
         list->text = NULL;
     }
+    /* Open MPI 5 has the parameter for the delimiter, and ignores it. */
+    if (strcmp(path_name(program), "orterun") != 0)
+        list->delimiter = ';';
     for (size_t i = 0; i < words.count; i++)
         free(words.items[i]);
     ARRAY_FREE(&words);

@@ -1,5 +1,6 @@
 #include "tracer/launcher/run.h"
 
+#include "formats/base/out_of_memory.h"
 #include "formats/base/parallel.h"
 #include "formats/base/text.h"
 #include "formats/journal/finish.h"
@@ -9,6 +10,7 @@
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/explain.h"
 #include "tracer/launcher/exports.h"
+#include "tracer/message.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +31,8 @@ struct expected {
     char path[PATH_MAX];
     unsigned index; /* among the candidates */
     bool existed;
-    int held; /* the folder, opened, which shows if it is moved or removed */
+    int failure; /* the errno, if it could not be made */
+    int held;    /* the folder, opened, which shows if it is moved or removed */
 };
 
 /* What is known when the command has ended. */
@@ -44,12 +47,10 @@ struct aftermath {
 
 void say(const char *format, ...)
 {
-    struct error line;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line.text, sizeof line.text, format, arguments);
+    message_write("poptrace: ", format, arguments);
     va_end(arguments);
-    fprintf(stderr, "poptrace: %s\n", line.text);
 }
 
 /* Ranks take the first folder that is free. This makes it. */
@@ -63,6 +64,7 @@ static void expect_folder(struct expected *expected, const char *wanted)
     expected->held = folder_create(expected->path)
                          ? open(expected->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
                          : -1;
+    expected->failure = expected->held < 0 ? errno : 0;
     /* An outer `record` may be waiting for a trace elsewhere. */
     const char *outer = getenv(EXPECTED_VARIABLE);
     if (outer && strcmp(outer, expected->path) != 0)
@@ -148,6 +150,7 @@ static void finish(const void *context)
     struct error error;
     struct names warnings = {0};
     struct resources resources = {parallel_default_jobs(), DEFAULT_MEMORY_BYTES};
+    out_of_memory_exits(finish_abandon);
     enum finish_outcome outcome = finish_folder(folder, resources, &warnings, &error);
     if (outcome == FINISH_FAILED && folder_take_warning(folder) != WARNING_GIVEN)
         say("warning: %s; the journals stay, and any command can read them", error.text);
@@ -163,11 +166,12 @@ static void undo(const void *folder)
     finish_undo(folder);
 }
 
-/* Jobs that start together share the candidates, and each finishes only its own. */
+/* Jobs that start together share the candidates, and each finishes only its own. A rank that could
+ * not claim one has said so. */
 static void finish_apart(const char *folder, bool defer)
 {
     char run[PATH_MAX];
-    if (folder_read_claim(folder, run) && !launch_may_be_ours(run))
+    if (folder_has_journals(folder) && !(folder_read_claim(folder, run) && launch_may_be_ours(run)))
         return;
     if (defer || !folder_has_journals(folder)) {
         if (isatty(STDERR_FILENO))
@@ -179,7 +183,7 @@ static void finish_apart(const char *folder, bool defer)
         say("warning: the archive was not written (%s); the journals stay, and any command can "
             "read "
             "them",
-            status > 0 && WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "out of resources");
+            status > 0 && WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "out of memory");
     if (status != 0)
         child_do(undo, folder);
 }
@@ -214,7 +218,7 @@ static void conclude(const struct aftermath *after)
     } else if (folder_is_taken(folder)) {
         say("warning: %s was moved during the run, and the trace is in %s", expected->path, folder);
         finish_apart(folder, after->defer);
-    } else if (!never_ran) {
+    } else if (!never_ran && can_record(folder)) {
         child_do(explain, after);
     }
     tidy_up(expected);
@@ -243,15 +247,18 @@ int run_launcher(char **command, const char *folder, const char *library, bool d
     clock_gettime(CLOCK_REALTIME, &now);
     struct aftermath after = {.wanted = folder, .start = now.tv_sec, .defer = defer};
     expect_folder(&after.expected, folder);
-    if (!can_record(after.expected.path) || after.expected.held < 0) {
-        error_set(&cause, "cannot write in %s: %s", after.expected.path, strerror(errno));
+    if (after.expected.failure || !can_record(after.expected.path)) {
+        error_set(&cause, "cannot write in %s: %s", after.expected.path,
+                  strerror(after.expected.failure ? after.expected.failure : errno));
         tidy_up(&after.expected);
         return run_unrecorded(command, cause.text);
     }
     TEXT_PRINT(launch, "%d-%lld-%09ld", getpid(), (long long)now.tv_sec, now.tv_nsec);
     if (setenv(LAUNCH_VARIABLE, launch, 1) != 0 ||
-        !environment_prepare(folder, after.expected.path, library))
+        !environment_prepare(folder, after.expected.path, library)) {
+        tidy_up(&after.expected);
         return run_unrecorded(command, "out of memory");
+    }
     after.command = exports_extend(command, library);
     after.status = child_supervise(after.command, command);
     /* Without a process to spare, the ranks still write the archive themselves. */

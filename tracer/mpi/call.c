@@ -1,7 +1,6 @@
 #include "tracer/mpi/call.h"
 
 #include "tracer/core/sites.h"
-#include "tracer/mpi/unrecorded.h"
 
 #include <errno.h>
 
@@ -73,11 +72,8 @@ __attribute__((noinline)) int call_intercept(word *arguments, const struct funct
             return abi.unsupported;
         }
         call.next = route.function;
-        if (!route.is_recorded) {
-            if (function->handler == on_init)
-                unrecorded_by_stand_in(route.function);
+        if (!route.is_recorded)
             return call_forward(&call);
-        }
     }
     return UNLIKELY(function->flags & ALWAYS) ? function->handler(&call)
                                               : call_record(&call, function->handler);

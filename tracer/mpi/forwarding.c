@@ -1,12 +1,15 @@
 /* A return address does not always tell the caller: a function that ends in an MPI call jumps to
- * it. So whenever modules have been loaded, a survey finds their imports that are not meant for the
- * recorded library, and gives those their true addresses. Such calls then never come here. */
+ * it. So the imports that are not meant for the recorded library are given their true addresses,
+ * and such calls never come here. That is done when a plug-in is loaded, and for what remains
+ * (imports that the loader fills at their first call, or a second real MPI) by a survey at the next
+ * call that comes. */
 #include "tracer/mpi/forwarding.h"
 
 #include "formats/base/text.h"
 #include "tracer/core/imports.h"
 #include "tracer/core/lookup.h"
 #include "tracer/core/recorder.h"
+#include "tracer/mpi/unrecorded.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -142,6 +145,8 @@ static bool redirect_if_foreign(void *context, const struct import *import)
         is_for_recording(function, import->name, false))
         return false;
     widen_survey(module);
+    if (strcmp(import->name, "MPI_Init") == 0)
+        unrecorded_by_stand_in(function);
     if (bound == own && strcmp(import->name, inspection->name) == 0)
         inspection->redirected = function;
     if (bound == own || (is_unbound && !lookup_in(RTLD_NEXT, import->name)))
@@ -182,7 +187,7 @@ struct wanted_import {
 static bool take_if_wanted(void *context, const struct import *import)
 {
     struct wanted_import *wanted = context;
-    bool is_wanted = strcmp(import->name, wanted->name) == 0;
+    bool is_wanted = strcmp(import->name, wanted->name) == 0 && LOAD(*import->slot);
     if (is_wanted)
         wanted->bound = LOAD(*import->slot);
     return is_wanted;
@@ -191,7 +196,8 @@ static bool take_if_wanted(void *context, const struct import *import)
 static bool take_any_definition(void *context, const struct import *import)
 {
     struct inspection *inspection = context;
-    if (!inspection->redirected && strcmp(import->name, inspection->name) == 0)
+    if (!inspection->redirected && strcmp(import->name, inspection->name) == 0 &&
+        LOAD(*import->slot) == own_function(import->name))
         inspection->redirected = scope_look_up(&inspection->scope, import->name);
     return false;
 }
@@ -255,8 +261,38 @@ static bool clear_if_undefined(void *context, const struct import *import)
     return false;
 }
 
+static bool has_initial_modules;
+
 /* A program may test a weak reference to see whether it has MPI, or one of its later functions. */
-__attribute__((constructor)) static void hide_from_weak_references(void)
+__attribute__((constructor)) static void settle_initial_modules(void)
 {
     inspect_importers(&(struct inspection){is_weak_mpi_import}, clear_if_undefined);
+    STORE(has_initial_modules, true);
+}
+
+/* A slot that is yet to be filled is left to the loader, as a real MPI may still become global. */
+static bool settle_import(void *inspection, const struct import *import)
+{
+    if (is_mpi_import(NULL, import) && LOAD(*import->slot) == own_function(import->name)) {
+        clear_if_undefined(inspection, import);
+        redirect_if_foreign(inspection, import);
+    }
+    return false;
+}
+
+EXPORT void __gmon_start__(void);
+
+/* The start-up code of a library calls this, if some module defines it; only a program that is
+ * built for gprof does, and that comes before us. It is the one moment between the loader's binding
+ * and the plug-in's first call. The library that dlopen was asked for comes last, when those that
+ * it is linked with are ready for use. */
+void __gmon_start__(void)
+{
+    int cause = errno;
+    struct module module;
+    if (LOAD(has_initial_modules) && module_find((uintptr_t)__builtin_return_address(0), &module) &&
+        lookup_is_plug_in(&module))
+        inspect_importers(&(struct inspection){is_mpi_import, module.order, .name = ""},
+                          settle_import);
+    errno = cause;
 }

@@ -66,6 +66,21 @@ static void failing(void)
     exit(rank == 1 ? 3 : 0);
 }
 
+static void finalize_and_exit(int number)
+{
+    (void)number;
+    MPI_Finalize(); /* NOLINT(bugprone-signal-handler,cert-sig30-c): the habit under test */
+    exit(7);        /* NOLINT(bugprone-signal-handler,cert-sig30-c): likewise */
+}
+
+/* interrupting.c sends the signal. */
+static void handler(void)
+{
+    signal(SIGUSR1, finalize_and_exit);
+    for (;;)
+        MPI_Barrier(MPI_COMM_SELF);
+}
+
 /* replaced FROM TO: as a linker does. */
 static void replaced(void)
 {
@@ -106,8 +121,8 @@ static void dying(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario list[] = {
-        SCENARIO(plain),   SCENARIO(children), SCENARIO(callback), SCENARIO(spawn),
-        SCENARIO(failing), SCENARIO(replaced), SCENARIO(dying),    {0}};
+    static const struct scenario list[] = {SCENARIO(plain), SCENARIO(children), SCENARIO(callback),
+                                           SCENARIO(spawn), SCENARIO(failing),  SCENARIO(replaced),
+                                           SCENARIO(dying), SCENARIO(handler),  {0}};
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, list);
 }

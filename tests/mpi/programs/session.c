@@ -1,25 +1,53 @@
-/* A program that has a session and no MPI_Init. */
+/* Starts and ends MPI once for each letter of its argument: s for a session, w for MPI_Init. Each
+ * time two ranks exchange a message. It ends with _exit if the letters do with an x. */
 #include <mpi.h>
 #include <stdio.h>
+#include <unistd.h>
 
-int main(void)
+/* Open MPI 5 has sessions, and still calls itself MPI 3. */
+#if MPI_VERSION >= 4 || defined(MPI_SESSION_NULL)
+static void exchange(MPI_Comm comm)
 {
-#if MPI_VERSION >= 4
-    MPI_Session session;
-    MPI_Group group;
-    MPI_Comm comm;
     int rank, got;
-    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
-    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     MPI_Comm_rank(comm, &rank);
     MPI_Sendrecv(&rank, 1, MPI_INT, 1 - rank, 0, &got, 1, MPI_INT, 1 - rank, 0, comm,
                  MPI_STATUS_IGNORE);
     printf("got %d\n", got);
+    fflush(stdout);
+}
+
+static void use_session(void)
+{
+    MPI_Session session;
+    MPI_Group group;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, "test", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    exchange(comm);
     MPI_Comm_free(&comm);
     MPI_Group_free(&group);
-    return MPI_Session_finalize(&session);
-#else
-    return 77;
-#endif
+    MPI_Session_finalize(&session);
 }
+
+int main(int argc, char **argv)
+{
+    for (const char *letter = argv[argc - 1]; *letter; letter++) {
+        if (*letter == 'x')
+            _exit(0);
+        if (*letter == 's') {
+            use_session();
+        } else {
+            MPI_Init(NULL, NULL);
+            exchange(MPI_COMM_WORLD);
+            MPI_Finalize();
+        }
+    }
+    return 0;
+}
+#else
+int main(void)
+{
+    return 77;
+}
+#endif

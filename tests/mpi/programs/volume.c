@@ -32,6 +32,14 @@ static void busy(void)
     show("sum", sum);
 }
 
+/* apart STEPS: as fast as it can, however many ranks share a core. */
+static void apart(void)
+{
+    MPI_Barrier(WORLD);
+    for (long step = 0; step < number(2); step++)
+        MPI_Barrier(MPI_COMM_SELF);
+}
+
 static void hungry(void)
 {
     busy();
@@ -148,10 +156,16 @@ static void regions(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario list[] = {SCENARIO(busy),           SCENARIO(hungry),
-                                           SCENARIO(late_imbalance), SCENARIO(slow),
-                                           SCENARIO(polling),        SCENARIO(computing),
-                                           SCENARIO(switched),       SCENARIO(regions),
-                                           SCENARIO(placing),        {0}};
+    static const struct scenario list[] = {SCENARIO(busy),
+                                           SCENARIO(apart),
+                                           SCENARIO(hungry),
+                                           SCENARIO(late_imbalance),
+                                           SCENARIO(slow),
+                                           SCENARIO(polling),
+                                           SCENARIO(computing),
+                                           SCENARIO(switched),
+                                           SCENARIO(regions),
+                                           SCENARIO(placing),
+                                           {0}};
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, list);
 }

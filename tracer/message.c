@@ -1,0 +1,40 @@
+#include "tracer/message.h"
+
+#include "formats/base/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Standard error may be a pipe that nobody reads or a file at its limit, whose signals kill. */
+static void write_unharmed(const char *line, size_t length)
+{
+    sigset_t before, raised;
+    sigemptyset(&raised);
+    sigaddset(&raised, SIGPIPE);
+    sigaddset(&raised, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &raised, &before);
+    while (write(STDERR_FILENO, line, length) < 0) {
+        if (errno == EINTR)
+            continue;
+        if (errno == EPIPE || errno == EFBIG)
+            sigtimedwait(&raised, NULL, &(struct timespec){0});
+        break;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void message_write(const char *prefix, const char *format, va_list arguments)
+{
+    int cause = errno;
+    char line[2048];
+    TEXT_PRINT(line, "%s", prefix);
+    size_t length = strlen(line);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    length = strlen(line);
+    line[length++] = '\n';
+    write_unharmed(line, length);
+    errno = cause;
+}

@@ -1,0 +1,12 @@
+/* A line on standard error, from within the user's job. */
+#ifndef TRACER_MESSAGE_H
+#define TRACER_MESSAGE_H
+
+#include "formats/base/error.h"
+
+#include <stdarg.h>
+
+/* In one write. It takes no lock of stdio, raises no signal, and leaves errno alone. */
+void message_write(const char *prefix, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+
+#endif
