@@ -12,13 +12,13 @@ tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
 
 # The slowest come first, so that parallel runs end together.
-MPI_TESTS = tests/mpi/test_faults.py tests/mpi/test_launchers.py tests/mpi/test_disks.py \
-	tests/mpi/test_plugins.py tests/mpi/test_endings.py \
-	tests/mpi/test_calls.py tests/mpi/test_options.py tests/mpi/test_death.py \
-	tests/mpi/test_launching.py tests/mpi/test_languages.py tests/mpi/test_examples.py \
-	tests/mpi/test_table.py tests/mpi/test_threads.py tests/mpi/test_node.py \
-	tests/mpi/test_manual.py tests/mpi/test_crew.py tests/mpi/test_install.py \
-	tests/mpi/test_habits.py tests/mpi/test_rebuilds.py
+RECORDER_TESTS = tests/mpi/test_faults.py tests/mpi/test_death.py tests/mpi/test_calls.py \
+	tests/mpi/test_options.py tests/mpi/test_launchers.py tests/mpi/test_launching.py \
+	tests/mpi/test_disks.py tests/mpi/test_plugins.py tests/mpi/test_endings.py \
+	tests/mpi/test_languages.py tests/mpi/test_examples.py tests/mpi/test_threads.py \
+	tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py
+MPI_TESTS = $(RECORDER_TESTS) tests/mpi/test_crew.py tests/mpi/test_manual.py \
+	tests/mpi/test_table.py tests/mpi/test_install.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
 	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
@@ -49,7 +49,7 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h tests/unit/bare \
 	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/support/model.py \
 	tests/support/browser.py tests/support/two-nodes tests/mpi/programs \
-	tests/stored tests/apps tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
+	tests/stored tests/apps tests/slurm tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
 
 clean-local:
@@ -62,6 +62,11 @@ bench: all
 check-apps: all
 	@$(AM_TESTS_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/apps/test_apps.py
 
+# Needs root: see with-cluster.
+check-slurm: all
+	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT)
+	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/slurm/with-cluster $(PYTHON) $(srcdir)/tests/slurm/test_slurm.py
+
 # Needs a build by clang with -fsanitize=fuzzer-no-link in CFLAGS.
 EXTRA_PROGRAMS = tests/fuzzer
 CLEANFILES += $(EXTRA_PROGRAMS)
@@ -73,4 +78,4 @@ fuzz: all
 	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/fuzzer$(EXEEXT)
 	@$(AM_TESTS_ENVIRONMENT) FUZZ='$(FUZZ)' FUZZ_FLAGS='$(FUZZ_FLAGS)' $(PYTHON) $(srcdir)/tests/fuzz/fuzz.py
 
-.PHONY: bench check-apps fuzz
+.PHONY: bench check-apps check-slurm fuzz

@@ -70,7 +70,7 @@ class Status(mpi.Case):
         reader, writer = os.pipe()
         os.close(reader)
         for command in ([tools.POPTRACE, "record", "-o", "file/trace", "--"],
-                        ["env", f"LD_PRELOAD={mpi.LIBRARY}", "POPTRACE_OUTPUT=file/trace"]):
+                        ["env", f"LD_PRELOAD={mpi.PRELOAD}", "POPTRACE_OUTPUT=file/trace"]):
             self.succeed("bash", "-c", f'exec "$@" 2>&{writer}', "sh", *command, self.mpi.build("process.c"), "plain", pass_fds=[writer])
 
 

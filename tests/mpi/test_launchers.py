@@ -24,7 +24,7 @@ class Variables(Case):
         done = self.around(*self.mpi.launcher(2), *options, "/bin/sh", "-c", f'echo "$MINE,$LD_PRELOAD"; exec {self.program} plain',
                            **settings)
         self.assertEqual(mpi.warnings_in(done), [])
-        self.assertEqual(done.stdout.count(shows.replace("OURS", mpi.LIBRARY) + "\n"), 2, done.stdout)
+        self.assertEqual(done.stdout.count(shows.replace("OURS", mpi.PRELOAD) + "\n"), 2, done.stdout)
         self.assert_whole(messages=2)
 
     def test_a_preload_of_the_user(self):
@@ -64,7 +64,7 @@ class Variables(Case):
 
 class Identities(Case):
     def claim_of(self, **variables):
-        self.succeed("env", f"LD_PRELOAD={mpi.LIBRARY}", self.program, "plain", env={"POPTRACE_DEFER": "1", **variables})
+        self.succeed("env", f"LD_PRELOAD={mpi.PRELOAD}", self.program, "plain", env={"POPTRACE_DEFER": "1", **variables})
         claim = os.readlink("poptrace-trace/journal/run")
         shutil.rmtree("poptrace-trace")
         return claim

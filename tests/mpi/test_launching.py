@@ -28,7 +28,7 @@ class Launching(mpi.Case):
 
     def test_preloaded_by_hand_into_a_shell_script_with_bind_now(self):
         pathlib.Path("job.sh").write_text(f"echo start | cat\n{self.program} plain\n")
-        done = self.succeed(*self.mpi.launcher(2), "env", f"LD_PRELOAD={mpi.LIBRARY}", "LD_BIND_NOW=1", "POPTRACE_OUTPUT=trace",
+        done = self.succeed(*self.mpi.launcher(2), "env", f"LD_PRELOAD={mpi.PRELOAD}", "LD_BIND_NOW=1", "POPTRACE_OUTPUT=trace",
                             "sh", "job.sh")
         self.assertEqual((done.stdout.count("start"), done.stderr), (2, ""))
         self.assert_whole(messages=2)
@@ -43,7 +43,7 @@ class Launching(mpi.Case):
 
     def test_a_second_tool_before_or_behind(self):
         tool, program = self.mpi.build("other_tool.c", "-shared", "-fPIC"), self.mpi.build("volume.c")
-        for folder, order in ("behind", f"{mpi.LIBRARY}:{tool}"), ("before", f"{tool}:{mpi.LIBRARY}"):
+        for folder, order in ("behind", f"{mpi.PRELOAD}:{tool}"), ("before", f"{tool}:{mpi.PRELOAD}"):
             done = self.succeed(*self.mpi.launcher(2), "env", f"LD_PRELOAD={order}", f"POPTRACE_OUTPUT={folder}", program, "computing")
             self.assertEqual(done.stdout.count("the other tool saw 20 barriers"), 2)
             self.assertEqual(self.calls(folder), {"MPI_Init_thread": 2, "MPI_Barrier": 40, "MPI_Finalize": 2})
@@ -108,7 +108,7 @@ class Launching(mpi.Case):
         source = mpi.PROGRAMS / "unknown_mpi.c"
         self.succeed("cc", "-shared", "-fPIC", source, "-o", "libmpi_odd.so")
         self.succeed("cc", "-DPROGRAM", source, "./libmpi_odd.so", "-o", "odd")
-        done = self.succeed("./odd", env={"LD_PRELOAD": mpi.LIBRARY})
+        done = self.succeed("./odd", env={"LD_PRELOAD": mpi.PRELOAD})
         self.assertEqual((done.stdout, len(mpi.warnings_in(done))), ("21\n", 1))
 
     def test_wrong_options_start_nothing(self):

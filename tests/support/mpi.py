@@ -1,6 +1,7 @@
 """The MPI libraries that the recorder was built for, and how to build and start programs with each."""
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import unittest
@@ -9,6 +10,8 @@ from support import tools
 
 PROGRAMS = tools.SOURCE / "tests/mpi/programs"
 LIBRARY = str(tools.BUILD / ".libs/libpoptrace.so")
+# What `record` preloads: the library, and the runtime of its sanitizer if it has one.
+PRELOAD = ":".join([LIBRARY, *re.findall(r"(lib[at]san\S+) =>", tools.run("ldd", LIBRARY).stdout)])
 PYTHON = next((python for python in ("python3", "/usr/bin/python3") if shutil.which(python)
                and tools.run(python, "-c", "import mpi4py").returncode == 0), None)
 

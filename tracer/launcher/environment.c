@@ -5,7 +5,19 @@
 #include "tracer/causes.h"
 #include "tracer/launch.h"
 
+#include <dlfcn.h>
 #include <string.h>
+
+/* A recorder that is built with a sanitizer needs its runtime to come before the C library. */
+static void add_sanitizer(char library[PATH_MAX])
+{
+    Dl_info runtime;
+    void *start = dlsym(RTLD_DEFAULT, "__asan_init");
+    start = start ? start : dlsym(RTLD_DEFAULT, "__tsan_init");
+    size_t length = strlen(library);
+    if (start && dladdr(start, &runtime) && strstr(path_name(runtime.dli_fname), ".so"))
+        text_print(library + length, PATH_MAX - length, ":%s", path_name(runtime.dli_fname));
+}
 
 bool environment_find_library(char library[PATH_MAX], struct error *error)
 {
@@ -17,10 +29,13 @@ bool environment_find_library(char library[PATH_MAX], struct error *error)
                                                             : ".libs/" RECORDER_LIBRARY) ||
         !path_exists(library))
         return FAIL(error, "%s is missing from %s", RECORDER_LIBRARY, folder);
-    return !strpbrk(library, " :") || FAIL(error,
-                                           "%s cannot be preloaded from a path with a space or a "
-                                           "colon; install poptrace elsewhere",
-                                           library);
+    if (strpbrk(library, " :"))
+        return FAIL(error,
+                    "%s cannot be preloaded from a path with a space or a colon; install poptrace "
+                    "elsewhere",
+                    library);
+    add_sanitizer(library);
+    return true;
 }
 
 static bool extend(const char *name, const char *before, const char *after)

@@ -5,6 +5,7 @@
 #include "formats/base/files.h"
 #include "tracer/settings.h"
 
+/* Gives what is to be preloaded. */
 bool environment_find_library(char library[PATH_MAX], struct error *error);
 
 /* Sets LD_PRELOAD, with ours first, and the output folder. `expected` may be NULL: see causes.h. */

@@ -267,7 +267,7 @@ static bool has_initial_modules;
 __attribute__((constructor)) static void settle_initial_modules(void)
 {
     inspect_importers(&(struct inspection){is_weak_mpi_import}, clear_if_undefined);
-    STORE(has_initial_modules, true);
+    has_initial_modules = true;
 }
 
 /* A slot that is yet to be filled is left to the loader, as a real MPI may still become global. */
@@ -280,19 +280,25 @@ static bool settle_import(void *inspection, const struct import *import)
     return false;
 }
 
-EXPORT void __gmon_start__(void);
-
-/* The start-up code of a library calls this, if some module defines it; only a program that is
- * built for gprof does, and that comes before us. It is the one moment between the loader's binding
- * and the plug-in's first call. The library that dlopen was asked for comes last, when those that
- * it is linked with are ready for use. */
-void __gmon_start__(void)
+/* The library that dlopen was asked for starts last, when those that it is linked with are ready.
+ */
+__attribute__((noinline)) static void settle_plug_in(uintptr_t address)
 {
     int cause = errno;
     struct module module;
-    if (LOAD(has_initial_modules) && module_find((uintptr_t)__builtin_return_address(0), &module) &&
-        lookup_is_plug_in(&module))
+    if (module_find(address, &module) && lookup_is_plug_in(&module))
         inspect_importers(&(struct inspection){is_mpi_import, module.order, .name = ""},
                           settle_import);
     errno = cause;
+}
+
+EXPORT void __gmon_start__(void);
+
+/* The start-up code of every library calls this if some module defines it, which makes it the one
+ * moment between the loader's binding and a plug-in's first call. A program that is built for gprof
+ * has its own, which comes before ours. The first calls come before a sanitizer is ready. */
+__attribute__((no_sanitize("address", "thread", "undefined"))) void __gmon_start__(void)
+{
+    if (has_initial_modules)
+        settle_plug_in((uintptr_t)__builtin_return_address(0));
 }
