@@ -1,7 +1,9 @@
 """A disk that is too small for the trace costs one warning, and keeps its reserve for the application."""
+import fcntl
 import json
 import os
 import pathlib
+import subprocess
 
 from support import mpi, tools
 
@@ -57,12 +59,18 @@ class SmallDisk(mpi.Case):
 
 class Status(mpi.Case):
     def test_the_status_outlives_the_process_that_finishes(self):
-        """The command leaves a second process that holds the folder's lock, and then kills what waits for it."""
+        """The test holds the folder's lock, so that this process waits and can be killed."""
         program = " ".join([*self.mpi.launcher(1), self.mpi.build("process.c"), "plain"])
-        kill = "until pkill -SEGV -P $0 -x poptrace-record; do sleep 0.01; done"
-        done = tools.run(tools.POPTRACE, "record", "-o", "trace", "--", "sh", "-c",
-                         f"POPTRACE_DEFER=1 {program}; exec 3>trace/journal/lock; flock 3; sh -c '{kill}' $PPID & exit 5")
-        self.assertEqual((done.returncode, len(mpi.warnings_in(done))), (5, 1), done.stderr)
+        with subprocess.Popen([tools.POPTRACE, "record", "-o", "trace", "--", "sh", "-c",
+                               f"POPTRACE_DEFER=1 {program} </dev/null; touch recorded; read go; exit 5"],
+                              env=tools.ENVIRONMENT, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as record:
+            tools.wait_until(lambda: os.path.exists("recorded"))
+            with open("trace/journal/lock", "w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                record.stdin.close()
+                tools.wait_until(lambda: tools.run("pkill", "-KILL", "-P", record.pid, "-x", "poptrace-record").returncode == 0)
+            self.assertEqual(record.wait(), 5)
+            self.assertIn("the archive was not written (Killed)", record.stderr.read())
         self.assertEqual(self.analyze("trace")["messages"], 1)
 
     def test_a_warning_that_nobody_reads_kills_nothing(self):
