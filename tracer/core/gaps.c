@@ -93,6 +93,6 @@ RARELY void thread_apply_switches(struct recording_thread *thread)
         switch_off(thread, MAXIMUM(since, recorder.stop_ticks));
     if (thread->counting)
         counting_forget(thread->counting);
-    thread->leave_ticks = MINIMUM(thread->leave_ticks, now);
+    STORE(thread->leave_ticks, MINIMUM(thread->leave_ticks, now));
     errno = cause;
 }

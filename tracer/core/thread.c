@@ -51,7 +51,7 @@ static struct recording_thread *create(size_t tail_bytes, uint64_t begin_ticks)
     struct recording_thread *thread = calloc(1, sizeof *thread + sizeof(struct journal_tail));
     if (!thread)
         return NULL;
-    thread->leave_ticks = begin_ticks;
+    STORE(thread->leave_ticks, begin_ticks);
     if (!journal_add_stream(&recorder.journal, &thread->stream, tail_bytes, begin_ticks))
         thread->stream =
             (struct journal_stream){.tail = (void *)(thread + 1), .thread = UINT32_MAX};
@@ -189,7 +189,7 @@ RARELY static void flush_and_write(struct recording_thread *thread, struct journ
         /* A gap is written late, from within the call that follows it, which then holds the flush.
          */
         if (is_call || step.leave_ticks >= thread->enter_ticks) {
-            thread->leave_ticks = MAXIMUM(clock_ticks(), step.leave_ticks);
+            STORE(thread->leave_ticks, MAXIMUM(clock_ticks(), step.leave_ticks));
             put_step(thread, 0,
                      (struct journal_step){STEP_FLUSH, 0, step.leave_ticks, thread->leave_ticks});
             if (!thread->stream.tail->totals.closed)
@@ -292,7 +292,7 @@ __attribute__((noinline)) static void leave_in_general(struct recording_thread *
                   failed_poll && thread->after_failed_poll && gap_ticks < recorder.poll_gap_ticks,
                   now);
     thread->after_failed_poll = failed_poll;
-    thread->leave_ticks = now;
+    STORE(thread->leave_ticks, now);
     struct journal_step step = {STEP_CALL | tail->call_routine << 8, tail->call_site,
                                 thread->enter_ticks, now};
     if (UNLIKELY(thread->off))
@@ -319,7 +319,7 @@ void thread_leave(struct recording_thread *thread)
     add_to_totals(thread, thread->enter_ticks - thread->leave_ticks, false, now);
     thread->after_failed_poll = false;
     thread->polls = NULL;
-    thread->leave_ticks = now;
+    STORE(thread->leave_ticks, now);
     put_step(thread, 0,
              (struct journal_step){STEP_CALL | tail->call_routine << 8, tail->call_site,
                                    thread->enter_ticks, now});
@@ -343,7 +343,7 @@ void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kin
         counting_leave(thread->counting, ~(routine + 8 * site + 4 * kind), now, now);
     add_to_totals(thread, now - thread->leave_ticks, false, now);
     thread->after_failed_poll = false;
-    thread->leave_ticks = now;
+    STORE(thread->leave_ticks, now);
     if (!thread->off)
         write_step(thread, (struct journal_step){kind | routine << 8, site, now, now});
 }

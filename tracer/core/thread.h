@@ -23,7 +23,8 @@ enum call_trait {
 struct recording_thread {
     struct journal_stream stream;
     byte_array ops;                    /* of the call under way, as the journal has them */
-    uint64_t enter_ticks, leave_ticks; /* of the call under way, and of the one before */
+    uint64_t enter_ticks, leave_ticks; /* of the call under way, and of the one before; the main
+                                          thread reads the second */
     unsigned traits;
     bool off, lost_ops;
     bool waits; /* the call under way is a wait for other threads */

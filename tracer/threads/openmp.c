@@ -1,5 +1,7 @@
 /* Follows OpenMP through its tools interface. Each thread keeps a stack of the tasks that it is in,
- * with what each waits for, because a task may run inside another's barrier. */
+ * with what each waits for, because a task may run inside another's barrier. The runtime hands the
+ * data of tasks and regions from thread to thread under locks that ThreadSanitizer cannot see, so
+ * they are accessed atomically. */
 #include "tracer/core/lookup.h"
 #include "tracer/core/process.h"
 #include "tracer/core/sites.h"
@@ -166,7 +168,7 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
 {
     (void)task, (void)frame, (void)threads, (void)flags;
     struct recording_thread *thread = current();
-    region->value = thread ? site_of(thread, code) : 0;
+    STORE(region->value, thread ? site_of(thread, code) : 0);
     if (thread) {
         push(thread, (struct frame){.site = (uint32_t)region->value,
                                     .region = THREAD_PARALLEL,
@@ -196,8 +198,8 @@ static void on_implicit_task(ompt_scope_endpoint_t end, ompt_data_t *region, omp
         top()->task = own_stack->beyond ? top()->task : task;
         set_wait(thread, WORKING, 0);
     } else if (end == ompt_scope_begin) {
-        push(thread, (struct frame){task, region ? (uint32_t)region->value : 0, 0, THREAD_PARALLEL,
-                                    WORKING});
+        push(thread, (struct frame){task, region ? (uint32_t)LOAD(region->value) : 0, 0,
+                                    THREAD_PARALLEL, WORKING});
     } else if (is_worker && index > 0) {
         leave_innermost(thread, THREAD_PARALLEL);
     } else if (own_stack->depth > 0 && !own_stack->beyond) {
@@ -284,7 +286,7 @@ static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_
     struct recording_thread *thread = current();
     if (!thread)
         return;
-    task->value = site_of(thread, code);
+    STORE(task->value, site_of(thread, code));
     uint64_t now = clock_ticks();
     if (thread->waits)
         return;
@@ -302,10 +304,11 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
     bool ends = status != ompt_task_switch && status != ompt_task_yield;
     bool in_prior = top()->region == THREAD_TASK && own_stack->depth > 0 && top()->task == prior;
     /* An untied task goes back to its caller by a switch. */
-    bool returns = ends || (in_prior &&
-                            (own_stack->frames[own_stack->depth - 1].task == next || !next->value));
+    bool returns =
+        ends ||
+        (in_prior && (own_stack->frames[own_stack->depth - 1].task == next || !LOAD(next->value)));
     if (!returns)
-        push(thread, (struct frame){next, (uint32_t)next->value, 0, THREAD_TASK, WORKING});
+        push(thread, (struct frame){next, (uint32_t)LOAD(next->value), 0, THREAD_TASK, WORKING});
     else if (own_stack->beyond)
         own_stack->beyond--;
     else if (in_prior)

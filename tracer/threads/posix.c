@@ -23,7 +23,18 @@ enum wrapped {
 
 static void *nexts[WRAPPED];
 
-/* Before glibc 2.36, dlsym gives the oldest version of a condition variable's functions. */
+/* Before glibc 2.36, dlsym gives the oldest version of a condition variable's functions. Another
+ * tool's wrapper has no version, and only dlsym finds it. */
+static void *find_newest(const char *name)
+{
+    Dl_info first_place, newest_place;
+    void *first = dlsym(RTLD_NEXT, name), *newest = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+    return newest && dladdr(first, &first_place) && dladdr(newest, &newest_place) &&
+                   first_place.dli_fbase == newest_place.dli_fbase
+               ? newest
+               : first;
+}
+
 static void *find_next(enum wrapped function)
 {
     static const char *const names[WRAPPED] = {"pthread_mutex_lock",     "pthread_cond_wait",
@@ -36,8 +47,7 @@ static void *find_next(enum wrapped function)
         const char *name = names[function];
         bool has_versions =
             function == NEXT_pthread_cond_wait || function == NEXT_pthread_cond_timedwait;
-        next = has_versions ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : NULL;
-        STORE(nexts[function], next = next ? next : dlsym(RTLD_NEXT, name));
+        STORE(nexts[function], next = has_versions ? find_newest(name) : dlsym(RTLD_NEXT, name));
         errno = cause;
     }
     return next;
@@ -104,7 +114,7 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
             return result;
     }
     NEXT(pthread_mutex_lock);
-    if (is_robust(mutex) && !LOAD(mutex->__data.__lock))
+    if (is_watched() && is_robust(mutex) && !LOAD(mutex->__data.__lock))
         return next(mutex);
     WAIT_SCOPE(THREAD_MUTEX);
     return next(mutex);
