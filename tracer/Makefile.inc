@@ -87,7 +87,8 @@ poptrace_record_SOURCES = $(OUT_OF_MEMORY) \
 	tracer/launcher/main.c \
 	tracer/launcher/open_mpi.c tracer/launcher/open_mpi.h \
 	tracer/launcher/programs.c tracer/launcher/programs.h \
-	tracer/launcher/run.c tracer/launcher/run.h
+	tracer/launcher/run.c tracer/launcher/run.h \
+	tracer/launcher/starters.c tracer/launcher/starters.h
 poptrace_record_LDADD = libsettings.la libformats.la
 
 # What `record --openmp` puts first in the loader's path. A program asks its runtime for versions of

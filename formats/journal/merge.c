@@ -315,7 +315,8 @@ static bool warn_if_mixed(const struct merging *merging, const struct census *ce
                           struct merge *merge)
 {
     struct trace *trace = merge->trace;
-    merge->mixed = merging->lived_apart || folder_may_be_mixed(census->folder);
+    merge->mixed =
+        merging->lived_apart || (census->run.ranks > 1 && folder_may_be_mixed(census->folder));
     if (!merge->mixed)
         return true;
     TRACE_DAMAGE(trace, "%s; do not rely on its figures, and give each job its own -o or --run-id",

@@ -41,12 +41,31 @@ class Variables(Case):
         os.mkdir(".openmpi")
         pathlib.Path(".openmpi/mca-params.conf").write_text("mca_base_env_list = MINE=a:b\n")
         self.check(shows="a:b,OURS", env={"HOME": os.getcwd()})
+        self.check("--mca", "mca_base_env_list", "", shows=",OURS")
+        self.check("--mca", "mca_param_files", os.path.abspath(".openmpi/mca-params.conf"), shows=",OURS")
         self.check("--mca", "mca_base_env_list", "MINE=c", shows="c,OURS")
         self.check(shows="d,OURS", env={"OMPI_MCA_mca_base_env_list": "MINE=d", "OMPI_MCA_mca_base_env_list_delimiter": "+"})
 
     def test_the_arguments_of_the_application_stay_as_they_are(self):
         words = ["-x", "LD_PRELOAD=a", "--export=NONE", "-genv", "LD_PRELOAD", "b", "env", "LD_PRELOAD=c", self.mpi.tool("mpirun")]
         self.assertEqual(self.around(*self.mpi.launcher(1), "echo", *words).stdout.split(), words)
+
+    def test_nor_those_of_a_program_that_only_the_ranks_can_find(self):
+        os.mkdir("sub")
+        shutil.copy("/bin/echo", "sub/shown")
+        words = ["in", "-x", "LD_PRELOAD=a", "--mca", "mca_base_env_list", "b", "-genv", "LD_PRELOAD", "c"]
+        limit = ["-genvnone"] if self.mpi is mpi.MPICH else ["--oversubscribe"]
+        done = self.around(*self.mpi.launcher(1), "-wdir", os.path.abspath("sub"), *limit, "./shown", *words)
+        self.assertEqual(done.stdout.split(), words)
+
+    def test_a_value_that_is_also_the_name_of_a_program(self):
+        os.mkdir("bin")
+        shutil.copy("/bin/false", "bin/node")
+        settings = {"shows": ",OURS:libm.so.6", "env": {"PATH": f"{os.path.abspath('bin')}:{os.environ['PATH']}"}}
+        if self.mpi is mpi.OPEN_MPI:
+            self.check("--map-by", "node", "-x", "LD_PRELOAD=libm.so.6", **settings)
+        else:
+            self.check("-genvlist", "node", "-genv", "LD_PRELOAD", "libm.so.6", **settings)
 
     def test_a_launcher_in_the_interactive_shell_of_slurm(self):
         with_pmix = {**SLURM_SHELL, "PMIX_RANK": "0"}
@@ -88,6 +107,11 @@ class Identities(Case):
             figures = self.analyze(trace)
             self.assertEqual((figures["complete"], figures["transfer_efficiency"]), (False, None))
             self.assert_warns(figures, "may mix ranks of different runs")
+
+    def test_runs_of_one_rank_cannot_be_mixed(self):
+        self.record(1, self.program, "plain", options=["--defer"])
+        pathlib.Path("trace/journal/mixed").touch()
+        self.assertTrue(self.analyze("trace")["complete"])
 
     def test_runs_of_one_name_that_follow_each_other_stay_apart(self):
         for _ in range(2):

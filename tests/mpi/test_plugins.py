@@ -65,6 +65,21 @@ class Plugins(mpi.Case):
         self.plugin("fallback", "-DREAL", "stand_ins.o", compiler=self.mpi.compiler)
         self.check_beside_mpi("global:./real.so real_start now:./fallback.so real_meet real_end", 1)
 
+    def test_global_stand_ins_stay_loaded_for_their_user(self):
+        self.plugin("caller", "-DSERIAL")
+        self.plugin("stand_ins", "-DSTAND_INS=3")
+        self.check_alone("global:./stand_ins.so now:./caller.so serial_meet close-first serial_meet", "serial_meet 43\n" * 2)
+
+    def test_a_constructor_waits_for_a_thread_that_calls_mpi(self):
+        self.plugin("waiting", "-DREAL", "-DWAITING", "-pthread", compiler=self.mpi.compiler)
+        self.check_beside_mpi("now:./serial.so now:./real.so real_start real_meet now:./waiting.so real_end", 2)
+
+    def test_an_error_of_the_loader_outlasts_a_call(self):
+        self.succeed(self.mpi.compiler, *tools.SANITIZER_FLAGS, "-DHOST", SOURCE, "-Wl,--no-as-needed", "-o", "linked", "-ldl")
+        for host in "./host", "./linked":
+            done = self.record(1, host, "now:./real.so", "real_start", "real_meet", "real_keeps_error", "real_end", options=["--force"])
+            self.assertIn("real_keeps_error 1", done.stdout, host)
+
     def test_a_weak_reference_to_mpi_stays_null(self):
         self.check_alone("probe", "has MPI 0\n")
 

@@ -53,6 +53,16 @@ class Slurm(mpi.Case):
         printed = self.batch("MINE=1 LD_PRELOAD=libm.so.6 poptrace record -- srun --export=NONE --ntasks 2 /usr/bin/env")
         self.assertEqual(re.findall(r"(?m)^(?:MINE|LD_PRELOAD)=.*", printed), [f"LD_PRELOAD={mpi.PRELOAD}"] * 2)
 
+    def test_a_preload_in_the_list_reaches_the_ranks(self):
+        printed = self.batch("for list in ALL PATH; do\n"
+                             "poptrace record -- srun --export=$list,LD_PRELOAD=libm.so.6 --ntasks 2 /usr/bin/printenv LD_PRELOAD; done")
+        self.assertEqual(printed.count(f"{mpi.PRELOAD}:libm.so.6\n"), 4, printed)
+
+    def test_the_applications_own_export_option(self):
+        os.mkdir("sub")
+        os.symlink("/bin/echo", "sub/shown")
+        self.assertIn("--export out.vtk\n", self.batch("poptrace record -- srun -n2 --chdir=sub -o slurm-a.out ./shown --export out.vtk"))
+
     def test_node_local_folders(self):
         self.batch(f"{self.srun} sh -c 'exec poptrace record -o $(hostname)/run -- {self.program} plain'\n"
                    "poptrace recover one/run two/run")

@@ -51,10 +51,9 @@ bool environment_prepare(const char *folder, const char *expected, const char *l
 {
     const char *preloads = getenv("LD_PRELOAD");
     bool has_others = preloads && *preloads, has_ours = has_others && strstr(preloads, library);
-    /* GCC's AddressSanitizer refuses to start behind a preloaded library, unless it is told to. */
     return setenv(setting_names[SETTING_OUTPUT].variable, folder, 1) == 0 &&
            (!expected || setenv(EXPECTED_VARIABLE, expected, 1) == 0) &&
-           (has_ours || extend("ASAN_OPTIONS", "verify_asan_link_order=0:", "")) &&
+           (has_ours || extend("ASAN_OPTIONS", ASAN_BEHIND_PRELOAD ":", "")) &&
            (has_ours ||
             (extend("LD_PRELOAD", has_others ? ":" : "", "") && extend("LD_PRELOAD", library, "")));
 }

@@ -5,6 +5,10 @@
 #include "formats/base/files.h"
 #include "tracer/settings.h"
 
+/* GCC's AddressSanitizer refuses to start behind a preloaded library without this in ASAN_OPTIONS.
+ */
+#define ASAN_BEHIND_PRELOAD "verify_asan_link_order=0"
+
 /* Gives what is to be preloaded. */
 bool environment_find_library(char library[PATH_MAX], struct error *error);
 

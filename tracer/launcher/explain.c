@@ -114,7 +114,7 @@ static void blame_programs(char *const *command, bool command_failed, struct err
                   ", and give that no such bit",
                   suspects.is_privileged);
     else if (command_failed)
-        error_set(cause, "the command failed, and never started MPI");
+        error_set(cause, "the command failed, and no process was seen to start MPI");
     else if (suspects.has_mpi)
         error_set(cause,
                   "LD_PRELOAD, which loads the recorder, did not reach %s (or its nodes have "

@@ -4,8 +4,8 @@
 #include "formats/base/text.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/open_mpi.h"
-#include "tracer/launcher/programs.h"
 #include "tracer/launcher/run.h"
+#include "tracer/launcher/starters.h"
 
 #include <string.h>
 
@@ -41,26 +41,24 @@ static const char *keep(char *text)
     return id == NO_ID ? "" : names_text(&output.texts, id);
 }
 
-/* Of a list with spaces around each. An option matches with one dash or two. */
-static bool is_among(const char *word, const char *list)
+/* The value of a variable that the user gives the ranks, with what the recorder needs in it. */
+static const char *extend_value(const char *name, const char *value)
 {
-    char padded[64];
-    return TEXT_PRINT(padded, " %s ", word + text_starts(word, "--")) && strstr(list, padded);
-}
-
-static const char *with_our_library(const char *preloads)
-{
-    return strstr(preloads, output.library)
-               ? preloads
-               : keep(text_format("%s%s%s", output.library, *preloads ? ":" : "", preloads));
+    const char *ours = strcmp(name, PRELOAD) == 0          ? output.library
+                       : strcmp(name, "ASAN_OPTIONS") == 0 ? ASAN_BEHIND_PRELOAD
+                                                           : "";
+    return strstr(value, ours) ? value
+                               : keep(text_format("%s%s%s", ours, *value ? ":" : "", value));
 }
 
 /* NAME=VALUE, or anything else, which stays as it is. */
 static const char *extend_assignment(const char *word)
 {
-    return text_starts(word, PRELOAD "=")
-               ? keep(text_format(PRELOAD "=%s", with_our_library(word + strlen(PRELOAD "="))))
-               : word;
+    const char *equals = strchr(word, '=');
+    if (!equals)
+        return word;
+    const char *name = keep(strndup(word, (size_t)(equals - word)));
+    return keep(text_format("%s=%s", name, extend_value(name, equals + 1)));
 }
 
 /* A list of NAME and NAME=VALUE gets those of ours that it lacks. Where the ranks are not meant to
@@ -69,12 +67,12 @@ static const char *extend_list(const char *list, char delimiter, bool inherits)
 {
     const char delimiters[] = {delimiter, '\0'}, *extended = "";
     struct names listed = {0};
-    for (const char *rest = list; *rest; rest += strspn(rest, delimiters)) {
+    for (const char *rest = list; *rest;) {
         size_t length = strcspn(rest, delimiters);
         const char *item = extend_assignment(keep(strndup(rest, length)));
-        extended = keep(text_format("%s%s%s", extended, *extended ? delimiters : "", item));
+        extended = keep(text_format("%s%s%s", extended, rest == list ? "" : delimiters, item));
         output.failed |= names_add_bytes(&listed, item, strcspn(item, "=")) == NO_ID;
-        rest += length;
+        rest += length + (rest[length] == delimiter);
     }
     const char *name;
     for (size_t place = 0; (name = environment_next_variable(&place));)
@@ -86,12 +84,27 @@ static const char *extend_list(const char *list, char delimiter, bool inherits)
     return extended;
 }
 
+/* With ALL, Slurm prefers the environment's value to the list's. So where only we have set one, and
+ * the list has one too, ours goes. */
+static void yield_to_list(const char *list, const char *name)
+{
+    const char *value = getenv(name), *ours = extend_value(name, "");
+    if (value && text_starts(value, ours) && !value[strlen(ours) + (value[strlen(ours)] == ':')] &&
+        strstr(list, keep(text_format(",%s=", name))))
+        unsetenv(name);
+}
+
 static const char *extend_slurm_list(const char *list)
 {
-    bool has_none = strcasecmp(list, "NONE") == 0 || strcasecmp(list, "NIL") == 0;
+    bool has_none = strcasecmp(list, "NONE") == 0 || strcasecmp(list, "NIL") == 0,
+         has_all = strncasecmp(list, "ALL,", 4) == 0;
     if (strcasecmp(list, "ALL") == 0)
         return list;
-    return extend_list(has_none ? "" : list, ',', strncasecmp(list, "ALL,", 4) == 0);
+    if (has_all) {
+        yield_to_list(list, PRELOAD);
+        yield_to_list(list, "ASAN_OPTIONS");
+    }
+    return extend_list(has_none ? "" : list, ',', has_all);
 }
 
 static void put_unchanged(const struct options *options)
@@ -131,34 +144,48 @@ static void put_for_srun(const struct options *options)
     }
 }
 
+/* Whether one of those options gives the variable a value, here or earlier in the command.
+ * Launchers differ in which of two values they take, so ours is then left out. */
+static bool user_sets(const struct options *options, const char *setters, const char *name)
+{
+    size_t length = strlen(name);
+    for (char **word = output.command; word + 1 < options->words + options->count; word++)
+        if (word_is_among(*word, setters) && text_starts(word[1], name) &&
+            (word[1][length] == '=' || (!word[1][length] && strcmp(*word, "-x") != 0)))
+            return true;
+    return false;
+}
+
 static void put_for_hydra(const struct options *options)
 {
-    bool is_limited = false, sets_preload = false;
-    for (size_t i = 0; i < options->count; i++) {
-        const char *word = options->words[i];
-        bool is_preload = i > 1 && strcmp(options->words[i - 1], PRELOAD) == 0 &&
-                          is_among(options->words[i - 2], " -genv -env ");
-        is_limited |= is_among(word, " -genvnone -envnone -genvlist -envlist ");
-        sets_preload |= is_preload || strstr(word, PRELOAD);
-        put(is_preload ? with_our_library(word) : extend_assignment(word));
-    }
+    bool is_limited = false;
+    for (size_t i = 0; i < options->count; i++)
+        is_limited |= word_is_among(options->words[i], " -genvnone -envnone -genvlist -envlist ");
     const char *name;
     for (size_t place = 0; is_limited && (name = environment_next_variable(&place));) {
-        if (strcmp(name, PRELOAD) == 0 && sets_preload)
+        if (user_sets(options, " -genv -env ", name))
             continue;
         put("-genv");
         put(name);
         put(strcmp(name, PRELOAD) == 0 ? output.library : getenv(name));
     }
+    for (size_t i = 0; i < options->count; i++) {
+        const char *word = options->words[i];
+        if (i > 0 && word_is_among(options->words[i - 1], " -genv -env "))
+            word = extend_assignment(word);
+        else if (i > 1 && word_is_among(options->words[i - 2], " -genv -env "))
+            word = extend_value(options->words[i - 1], word);
+        put(word);
+    }
 }
 
-/* Of two -x for one variable, Open MPI 4 takes the last and Open MPI 5 the first. */
-static bool user_exports(const struct options *options, const char *name)
+/* Open MPI 4 takes its parameters from the whole command, even from the application's arguments. */
+static bool list_is_named_later(const struct options *options)
 {
-    for (char **word = output.command; word + 1 < options->words + options->count; word++)
-        if (strcmp(*word, "-x") == 0 && text_starts(word[1], name) && word[1][strlen(name)] == '=')
-            return true;
-    return false;
+    char **word = options->words + options->count;
+    while (*word && strcmp(*word, OPEN_MPI_LIST) != 0)
+        word++;
+    return *word != NULL;
 }
 
 /* Open MPI 4 refuses -x beside a list of variables, so where there is one, that is extended. */
@@ -172,73 +199,25 @@ static void put_for_open_mpi(const struct options *options)
         say("warning: cannot ask the ompi_info beside %s how to pass variables on; only ranks on "
             "this node may be recorded, unless `poptrace record` stands after mpirun",
             options->program);
-    if (known.text && *known.text && !list) {
+    if (known.text && known.is_set && !list) {
         list = extend_list(known.text, known.delimiter, true);
         output.failed = output.failed || setenv(OPEN_MPI_LIST_VARIABLE, list, 1) != 0;
     }
+    static bool refuses_exports;
+    refuses_exports |= !known.text || list || list_is_named_later(options);
     const char *name;
-    for (size_t place = 0; known.text && !list && (name = environment_next_variable(&place));) {
-        if (user_exports(options, name))
+    for (size_t place = 0; !refuses_exports && (name = environment_next_variable(&place));) {
+        if (user_sets(options, " -x ", name))
             continue;
         put("-x");
         put(name);
     }
-    for (size_t i = 0; i < options->count; i++)
-        put(list && i && strcmp(options->words[i - 1], OPEN_MPI_LIST) == 0
-                ? list
-                : extend_assignment(options->words[i]));
-}
-
-/* A program that starts another. */
-struct starter {
-    const char *names;
-    void (*put_options)(const struct options *options);
-    const char *with_value; /* options whose value might be taken for a program */
-    bool has_parts;         /* a colon begins the options of a further program */
-};
-
-static const struct starter open_mpi = {"", put_for_open_mpi,
-                                        " -hostfile -machinefile -host -H -x -tune -am ", true};
-
-static const struct starter starters[] = {
-    {" mpiexec.hydra mpiexec mpirun ", put_for_hydra,
-     " -f -hostfile -machinefile -hosts -launcher -launcher-exec -bootstrap -bootstrap-exec ",
-     true},
-    {" srun ", put_for_srun, " -J -job-name -p -partition -A -account -q -qos -w -C ", true},
-    {" env ", put_for_env, " -u "},
-    {" time timeout nice nohup numactl taskset stdbuf ", put_unchanged, ""},
-};
-
-static const struct starter *identify(const char *word, char real[PATH_MAX])
-{
-    if (!program_find(word, real))
-        return NULL;
-    if (open_mpi_is_launcher(real))
-        return &open_mpi;
-    for (size_t i = 0; i < COUNT_OF(starters); i++)
-        if (is_among(path_name(real), starters[i].names) ||
-            is_among(path_name(word), starters[i].names))
-            return &starters[i];
-    return NULL;
-}
-
-/* The options end at the first word that names a program. */
-static size_t count_options(const struct starter *starter, char **words)
-{
-    char real[PATH_MAX];
-    size_t count = 0;
-    for (size_t values = 0; words[count]; count++) {
-        const char *word = words[count], *next = words[count + 1] ? words[count + 1] : "";
-        if (values)
-            values--;
-        else if (is_among(word, " -mca -gmca -prtemca -pmixmca -genv -env "))
-            values = strchr(next, '=') ? 1 : 2;
-        else if (is_among(word, starter->with_value))
-            values = 1;
-        else if (strcmp(word, ":") == 0 || (*word != '-' && program_find(word, real)))
-            break;
+    for (size_t i = 0; i < options->count; i++) {
+        const char *before = i ? options->words[i - 1] : "", *word = options->words[i];
+        put(list && strcmp(before, OPEN_MPI_LIST) == 0 ? list
+            : word_is_among(before, " -x ")            ? extend_assignment(word)
+                                                       : word);
     }
-    return count;
 }
 
 /* These hold for a launcher within a script too. */
@@ -256,33 +235,37 @@ static void extend_variables(void)
 }
 
 /* Gives the word after the options. */
-static char **put_options(const struct starter *starter, const char *program, char **words)
+static char **put_options(enum starter starter, const char *program, char **words)
 {
-    struct options options = {program, words, count_options(starter, words)};
-    starter->put_options(&options);
+    static void (*const put_for[STARTER_NONE])(const struct options *) = {
+        [STARTER_OPEN_MPI] = put_for_open_mpi, [STARTER_HYDRA] = put_for_hydra,
+        [STARTER_SRUN] = put_for_srun,         [STARTER_SALLOC] = put_unchanged,
+        [STARTER_ENV] = put_for_env,           [STARTER_WRAPPER] = put_unchanged};
+    struct options options = {program, words, starter_count_options(starter, words)};
+    put_for[starter](&options);
     return words + options.count;
 }
 
 char **exports_extend(char **command, const char *library)
 {
     char program[PATH_MAX], launcher_program[PATH_MAX];
-    const struct starter *launcher = NULL;
+    enum starter launcher = STARTER_NONE;
     output.command = command;
     output.library = library;
     bool expects_program = true;
     for (char **word = command; *word;) {
-        const struct starter *starter = expects_program ? identify(*word, program) : NULL;
-        bool begins_part = launcher && strcmp(*word, ":") == 0;
+        enum starter starter = expects_program ? starter_identify(*word, program) : STARTER_NONE;
+        bool begins_part = launcher != STARTER_NONE && strcmp(*word, ":") == 0;
         put(*word++);
-        if (starter && starter->has_parts) {
+        if (starter_has_parts(starter)) {
             launcher = starter;
             TEXT_PRINT(launcher_program, "%s", program);
         }
         if (begins_part)
             word = put_options(launcher, launcher_program, word);
-        else if (starter)
+        else if (starter != STARTER_NONE)
             word = put_options(starter, program, word);
-        expects_program = starter || begins_part;
+        expects_program = starter != STARTER_NONE || begins_part;
     }
     put(NULL);
     extend_variables();

@@ -36,6 +36,9 @@ static void take_line(void *context, char *line)
     struct open_mpi_list *list = context;
     const char *text = value_in(line, PARAMETER ":value:"),
                *delimiter = value_in(line, PARAMETER "_delimiter:value:");
+    const char *source = value_in(line, PARAMETER ":source:");
+    if (source)
+        list->is_set = strcmp(source, "default") != 0;
     if (text)
         text_replace(&list->text, text);
     if (delimiter && *delimiter)
@@ -47,7 +50,7 @@ static const char *parameter_of(const char *option)
 {
     const char *name = option + strspn(option, "-");
     if (name == option)
-        return text_starts(option, "mca_base_") ? option : NULL;
+        return text_starts(option, "mca_") ? option : NULL;
     return strcmp(name, "tune") == 0 ? "mca_base_envar_file_prefix"
            : strcmp(name, "am") == 0 ? "mca_base_param_file_prefix"
                                      : NULL;
@@ -82,7 +85,7 @@ bool open_mpi_ask(const char *program, char *const *command, size_t count,
         if (i && parameter_of(command[i - 1]))
             built = add_word(
                 &words, text_format("OMPI_MCA_%s=%s", parameter_of(command[i - 1]), command[i]));
-        else if (text_starts(command[i], "HOME=") || text_starts(command[i], "OMPI_MCA_mca_base_"))
+        else if (text_starts(command[i], "HOME=") || text_starts(command[i], "OMPI_MCA_mca_"))
             built = !strchr(command[i], '=') || (i && strcmp(command[i - 1], "-x") == 0) ||
                     add_word(&words, strdup(command[i]));
     }

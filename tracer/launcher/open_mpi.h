@@ -12,6 +12,7 @@
 struct open_mpi_list {
     char *text;     /* allocated; NULL if it is not known */
     char delimiter; /* never 0 */
+    bool is_set;    /* even if to nothing */
 };
 
 /* `program` is a real path. */

@@ -20,16 +20,35 @@
 
 static void *library;
 
-/* Each thread has its own, so that none waits for another's while it holds the loader's lock. */
-static _Thread_local struct survey {
-    struct module_changes changes;
-    void *library;
+/* What the surveys have found. Calls read it without a lock. The loader is never called under the
+ * lock, as a thread that holds the loader's own may be waiting for it. */
+static struct {
+    pthread_mutex_t lock;
+    uint64_t changes; /* loads and unloads so far; 0 if a survey is due in any case */
+    uint64_t unloads;
     size_t module_count;
-    uintptr_t from, to; /* span all the modules whose imports were redirected */
-} survey __attribute__((tls_model("initial-exec")));
+    /* The modules with redirected imports, which may have kept an address of ours from before. The
+     * last span takes in all for which there is no room. */
+    size_t span_count;
+    struct span {
+        uintptr_t from, to;
+    } spans[16];
+} survey = {PTHREAD_MUTEX_INITIALIZER};
 
-/* The number of changes at which a survey last redirected nothing. Other threads then need none. */
-static uint64_t plain_changes;
+/* A call that needs dlsym waits for any dlopen, and wipes out the application's dlerror. So all
+ * names are looked up at once: at the start, and when a library that came later is chosen. */
+static void look_up_permanent(struct destination *destination, const char *name)
+{
+    void *function = lookup_in(RTLD_NEXT, name);
+    if (function && lookup_is_permanent(function))
+        STORE(destination->permanent, function);
+}
+
+static void look_up_in_library(struct destination *destination, const char *name)
+{
+    look_up_permanent(destination, name);
+    STORE(destination->in_library, lookup_in(LOAD(library), name));
+}
 
 /* The handle of the real MPI library that holds the function, which the caller closes; or NULL. */
 static void *open_library_of(const void *function)
@@ -53,8 +72,16 @@ static bool is_for_recording(const void *function, const char *name, bool choose
     void *handle = open_library_of(function);
     if (handle && chooses &&
         __atomic_compare_exchange_n(&library, &chosen, handle, false, __ATOMIC_RELAXED,
-                                    __ATOMIC_RELAXED))
+                                    __ATOMIC_RELAXED)) {
+        /* What leads to another real library is foreign from now on. */
+        pthread_mutex_lock(&survey.lock);
+        STORE(survey.changes, 0);
+        survey.module_count = 0;
+        pthread_mutex_unlock(&survey.lock);
+        if (!lookup_is_permanent(function))
+            wrappers_visit(look_up_in_library);
         return true;
+    }
     if (handle)
         dlclose(handle);
     return handle && (!chosen || chosen == handle);
@@ -119,13 +146,39 @@ static void inspect_importers(struct inspection *inspection, import_visitor *vis
     }
 }
 
-static void widen_survey(const struct module *module)
+static bool is_in_redirected_module(uintptr_t address)
 {
+    for (size_t i = LOAD(survey.span_count); i-- > 0;)
+        if (address >= LOAD(survey.spans[i].from) && address < LOAD(survey.spans[i].to))
+            return true;
+    return false;
+}
+
+static void note_redirected_module(const struct module *module)
+{
+    struct span span = {UINTPTR_MAX, 0};
     for (size_t i = 0; i < module->segment_count; i++) {
         uintptr_t start = module->bias + module->segments[i].p_vaddr;
-        survey.from = survey.to ? MINIMUM(survey.from, start) : start;
-        survey.to = MAXIMUM(survey.to, start + module->segments[i].p_memsz);
+        span = (struct span){MINIMUM(span.from, start),
+                             MAXIMUM(span.to, start + module->segments[i].p_memsz)};
     }
+    pthread_mutex_lock(&survey.lock);
+    if (!is_in_redirected_module(span.from) || !is_in_redirected_module(span.to - 1)) {
+        bool is_full = survey.span_count == COUNT_OF(survey.spans);
+        struct span *place = &survey.spans[survey.span_count - is_full];
+        STORE(place->from, is_full ? MINIMUM(place->from, span.from) : span.from);
+        STORE(place->to, is_full ? MAXIMUM(place->to, span.to) : span.to);
+        STORE(survey.span_count, survey.span_count + !is_full);
+    }
+    pthread_mutex_unlock(&survey.lock);
+}
+
+/* The loader does not unload a library of the global scope once another is bound to it. */
+static void keep_if_global(const void *function, const char *name)
+{
+    struct module module;
+    if (function == lookup_in(RTLD_NEXT, name) && module_find((uintptr_t)function, &module))
+        dlopen(module.name, RTLD_LAZY | RTLD_NOLOAD);
 }
 
 static bool redirect_if_foreign(void *context, const struct import *import)
@@ -144,11 +197,13 @@ static bool redirect_if_foreign(void *context, const struct import *import)
     if (!function || lookup_is_permanent(function) ||
         is_for_recording(function, import->name, false))
         return false;
-    widen_survey(module);
+    note_redirected_module(module);
     if (strcmp(import->name, "MPI_Init") == 0)
         unrecorded_by_stand_in(function);
     if (bound == own && strcmp(import->name, inspection->name) == 0)
         inspection->redirected = function;
+    if (bound == own)
+        keep_if_global(function, import->name);
     if (bound == own || (is_unbound && !lookup_in(RTLD_NEXT, import->name)))
         import_redirect(module, import, function);
     return false;
@@ -156,26 +211,32 @@ static bool redirect_if_foreign(void *context, const struct import *import)
 
 static bool survey_is_current(struct module_changes now)
 {
-    uint64_t changes = now.loads + now.unloads;
-    return LOAD(plain_changes) == changes ||
-           (survey.changes.loads + survey.changes.unloads == changes &&
-            survey.library == LOAD(library));
+    return LOAD(survey.changes) == now.loads + now.unloads;
 }
 
-/* Gives the function to which it sent an import of that name that led here, if it did. */
+/* Of the modules that are new, or of all after an unload. Gives the function to which it sent an
+ * import of that name that led here, if it did. */
 static void *take_survey(const char *name)
 {
     struct module_changes now = modules_changes();
     void *chosen = LOAD(library);
     if (survey_is_current(now))
         return NULL;
-    if (survey.changes.unloads != now.unloads || survey.library != chosen)
-        survey = (struct survey){0};
+    pthread_mutex_lock(&survey.lock);
+    if (survey.unloads != now.unloads) {
+        survey.unloads = now.unloads;
+        survey.module_count = 0;
+        STORE(survey.span_count, 0);
+    }
     struct inspection inspection = {is_mpi_import, survey.module_count, .name = name};
+    pthread_mutex_unlock(&survey.lock);
     inspect_importers(&inspection, redirect_if_foreign);
-    survey = (struct survey){now, chosen, inspection.order, survey.from, survey.to};
-    if (chosen && !survey.to)
-        STORE(plain_changes, now.loads + now.unloads);
+    pthread_mutex_lock(&survey.lock);
+    if (survey.unloads == now.unloads && chosen == LOAD(library)) {
+        survey.module_count = inspection.order;
+        STORE(survey.changes, now.loads + now.unloads);
+    }
+    pthread_mutex_unlock(&survey.lock);
     return inspection.redirected;
 }
 
@@ -246,8 +307,7 @@ struct route forwarding_route(struct destination *destination, const char *name,
                               uintptr_t return_address)
 {
     void *usual = LOAD(destination->in_library);
-    if (usual && survey_is_current(modules_changes()) &&
-        (return_address < survey.from || return_address >= survey.to))
+    if (usual && survey_is_current(modules_changes()) && !is_in_redirected_module(return_address))
         return (struct route){usual, true};
     return find_route(destination, name, return_address);
 }
@@ -267,6 +327,8 @@ static bool has_initial_modules;
 __attribute__((constructor)) static void settle_initial_modules(void)
 {
     inspect_importers(&(struct inspection){is_weak_mpi_import}, clear_if_undefined);
+    if (lookup_in(RTLD_NEXT, LANDMARK))
+        wrappers_visit(look_up_permanent);
     has_initial_modules = true;
 }
 
@@ -286,9 +348,13 @@ __attribute__((noinline)) static void settle_plug_in(uintptr_t address)
 {
     int cause = errno;
     struct module module;
-    if (module_find(address, &module) && lookup_is_plug_in(&module))
+    if (module_find(address, &module) && lookup_is_plug_in(&module)) {
         inspect_importers(&(struct inspection){is_mpi_import, module.order, .name = ""},
                           settle_import);
+        /* Its constructor may wait for a thread that calls MPI, which could then take no survey. */
+        if (LOAD(library) && !lookup_is_permanent(lookup_in(LOAD(library), LANDMARK)))
+            take_survey("");
+    }
     errno = cause;
 }
 

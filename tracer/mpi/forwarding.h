@@ -16,6 +16,9 @@ struct destination {
     void *in_library; /* else that of the recorded library, once a caller has reached it */
 };
 
+/* In wrappers.c: visits every exported name. */
+void wrappers_visit(void (*visit)(struct destination *destination, const char *name));
+
 struct route {
     void *function; /* NULL if there is none */
     bool is_recorded;

@@ -216,13 +216,14 @@ int on_finalize(struct call *call)
                       "MPI_Finalize was called by a signal or error handler, or after "
                       "one had jumped out of a call; the rank's events end in that call");
     may_restart |= mpi.Group_from_session_pset && modules_visit(starts_sessions, NULL);
-    pending_finalize = may_restart && !interrupts ? call : NULL;
+    bool is_pending = may_restart && !interrupts;
+    pending_finalize = is_pending ? call : NULL;
     /* As a rule its record ends at once, as the journal is sealed before the library gets far. */
-    if (!pending_finalize && !interrupts && begin_ending(call))
+    if (!is_pending && !interrupts && begin_ending(call))
         thread_leave(call->thread);
     this_thread.inside = interrupts;
     int result = call_forward(call);
-    if (pending_finalize && call->thread)
+    if (is_pending && call->thread)
         thread_leave(call->thread);
     pending_finalize = NULL;
     this_thread.inside = interrupts;

@@ -70,3 +70,19 @@
 #define FREQUENT(...) DEFINE(FREQUENT_ENTRY, __VA_ARGS__)
 
 #include "tracer/mpi/functions.def"
+
+#undef FUNCTION
+#undef FREQUENT
+#define FUNCTION(name, ...) &function_##name,
+#define FREQUENT FUNCTION
+
+void wrappers_visit(void (*visit)(struct destination *destination, const char *name))
+{
+    static const struct function *const functions[] = {
+#include "tracer/mpi/functions.def"
+    };
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        visit(&functions[i]->state->next[0], functions[i]->name + 1);
+        visit(&functions[i]->state->next[1], functions[i]->name);
+    }
+}

@@ -30,7 +30,10 @@ static bool is_poptrace;
 
 __attribute__((constructor)) static void read_plan(void)
 {
-    int fd = open(getenv("FAULT_PLAN"), O_RDWR | O_CLOEXEC);
+    const char *path = getenv("FAULT_PLAN");
+    if (!path)
+        abort();
+    int fd = open(path, O_RDWR | O_CLOEXEC);
     char program[4096] = "";
     const char *name =
         readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : "";

@@ -1,8 +1,8 @@
 /* A host without MPI, and the plug-ins that it loads. Macros choose the parts.
  *
  * Of the host's arguments, now:FILE, lazy:FILE and global:FILE load a plug-in, close unloads the
- * last, probe tests a weak reference, and a word with an underscore calls the function of that
- * name.
+ * last and close-first the first, probe tests a weak reference, and a word with an underscore calls
+ * the function of that name.
  *
  * Built with -O2, the functions that end in an MPI call jump to it, and leave no return address. */
 #include <dlfcn.h>
@@ -63,6 +63,31 @@ int real_meet(void)
     return MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* The first call of a function lies between the failure and the question for its cause. */
+int real_keeps_error(void)
+{
+    int value = 0;
+    return !dlopen("./missing.so", RTLD_NOW) && !MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_SELF) &&
+           dlerror();
+}
+
+#ifdef WAITING
+#include <pthread.h>
+
+static void *meet(void *unused)
+{
+    MPI_Barrier(MPI_COMM_SELF);
+    return unused;
+}
+
+__attribute__((constructor)) static void wait_for_a_call(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, meet, NULL);
+    pthread_join(thread, NULL);
+}
+#endif
+
 int real_end(void)
 {
     return MPI_Finalize();
@@ -85,6 +110,8 @@ int main(int argc, char **argv)
                                                                  : RTLD_NOW);
         else if (strcmp(argv[i], "close") == 0 && count)
             dlclose(loaded[--count]);
+        else if (strcmp(argv[i], "close-first") == 0 && loaded[0])
+            dlclose(loaded[0]), loaded[0] = NULL;
         else if (strcmp(argv[i], "probe") == 0)
             printf("has MPI %d\n", MPI_Init != NULL);
         for (int k = count; strchr(argv[i], '_') && !file && !function && k-- > 0;)
