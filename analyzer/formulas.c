@@ -18,7 +18,7 @@ struct variable {
 struct evaluation {
     struct run *run;
     char path[PATH_MAX]; /* of the file at hand */
-    bool is_users, has_users_files;
+    bool is_users, has_lines, has_users_files;
     struct names names;
     ARRAY(struct variable) variables;
     struct variable pending;      /* of the line at hand */
@@ -62,6 +62,9 @@ static double resolve(void *context, const char *name)
 /* A name that nothing uses is most likely that of a figure, misspelt. */
 static void close_file(struct evaluation *evaluation)
 {
+    if (evaluation->is_users && !evaluation->has_lines)
+        lines_add(&evaluation->run->warnings, "%s has no effect: it is empty, or all a comment",
+                  evaluation->path);
     for (size_t i = 0; evaluation->is_users && i < evaluation->names.count; i++)
         if (!evaluation->variables.items[i].used)
             lines_add(&evaluation->run->warnings,
@@ -104,6 +107,7 @@ static bool take_line(void *context, const struct formula_line *line, struct err
         TEXT_PRINT(evaluation->path, "%s", line->path);
         evaluation->has_users_files |= evaluation->is_users = line->is_users;
     }
+    evaluation->has_lines = line->number > 0;
     if (!line->number || text_ends(line->name, " events"))
         return true;
     *formula = (struct variable){.line = line->number};

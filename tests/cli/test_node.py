@@ -66,6 +66,7 @@ class Formulas(Case):
         for text, phrases in (("\nflops = 2 * MINE", ("chip.formulas:2", "'flops' is no figure")),
                               ("half = MIEN / 2\nflop = half", ("chip.formulas:2", "lacks: MIEN", "presets.formulas")),
                               ("flop = width * MINE\nwidth = 4", ("chip.formulas:1", "lacks: width")),
+                              ("# old line ends\rflop = MINE\r", ("chip.formulas has no effect",)),
                               ("flop = MINE / 0", ("chip.formulas:1", "divides by zero"))):
             pathlib.Path("own/chip.formulas").write_text(text)
             self.assert_warns(self.analyze("run", env=settings), *phrases)

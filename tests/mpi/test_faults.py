@@ -14,7 +14,7 @@ OWN_ALLOCATOR = unittest.skipIf(tools.SANITIZED, "a sanitizer takes the place of
 
 
 class Faults(mpi.Case):
-    # A process of MPICH starts ten times as fast, and what fails here is the same for both.
+    # A process of MPICH starts faster, and what fails here is the same for both.
     mpi = mpi.MPICH if mpi.MPICH.compiler else mpi.OPEN_MPI
 
     def setUp(self):
