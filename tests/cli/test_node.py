@@ -54,7 +54,8 @@ class Formulas(Case):
         file, settings = pathlib.Path("own/chip.formulas"), {"POPTRACE_FORMULAS": "own"}
         file.write_bytes(b"\xef\xbb\xbf# mine\r\n\r\nhalf = MINE / 2 # so\r\nflop = 2 * (half + 1.5) - 8 / 4 / 2")
         self.assertEqual(self.analyze("run", env=settings)["flop"], 7)
-        for formula in "flop = 2 *", "flop = (2", "flop = 2)", "flop = 2*MINE", "flop = 2 3", "flop", "flop =", "flop = ()", "flop = 2,5 * MINE":
+        for formula in ("flop = 2 *", "flop = (2", "flop = 2)", "flop = 2*MINE", "flop = 2 3", "flop", "flop =", "flop = ()",
+                        "flop = 2,5 * MINE"):
             file.write_text(f"\n{formula}\n")
             self.refuse(["analyze", "run"], "chip.formulas:2", env=settings)
 

@@ -153,7 +153,8 @@ class Causes(Case):
         self.assertIn("line 2 of job.sh replaces or removes LD_PRELOAD", self.cause(*self.mpi.launcher(2), "sh", "job.sh"))
 
     def test_a_command_that_removes_the_preload(self):
-        self.assertIn("the command replaces or removes", self.cause(*self.mpi.launcher(2), "env", "-u", "LD_PRELOAD", self.program, "plain"))
+        self.assertIn("the command replaces or removes",
+                      self.cause(*self.mpi.launcher(2), "env", "-u", "LD_PRELOAD", self.program, "plain"))
 
     def test_a_wrapper_that_loses_the_preload(self):
         pathlib.Path("wrapper.c").write_text('#include <stdlib.h>\n#include <unistd.h>\n'

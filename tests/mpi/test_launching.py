@@ -93,10 +93,11 @@ class Launching(mpi.Case):
         self.assertEqual(self.around(*self.mpi.launcher(2), self.program, "failing").returncode, 3)
 
     def test_a_program_without_mpi(self):
-        for done in self.around("sh", "-c", "echo hello; exit 4"), tools.run(*self.recorded(2, "echo", "hello")):
+        for done, cause in ((self.around("sh", "-c", "echo hello; exit 4"), "the command failed, and no process was seen to start MPI"),
+                            (tools.run(*self.recorded(2, "echo", "hello")), "never started MPI")):
             self.assertIn("hello", done.stdout)
             self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
-            self.assertIn("never started MPI", done.stderr)
+            self.assertIn(cause, done.stderr)
             self.assertFalse(os.path.exists("trace"))
         os.mkdir("mine")
         self.record(1, "true", folder="mine")

@@ -39,7 +39,8 @@ class Table(mpi.Case):
                 self.assertEqual("WIDE" in flags, "MPI_Count" in declared[name], name)
 
     def test_nothing_else_is_exported(self):
-        self.assertEqual({name for name in exported(mpi.LIBRARY) if not re.match("P?MPIX?_|pthread_|ompt_start_tool$|__gmon_start__$", name)},
+        self.assertEqual({name for name in exported(mpi.LIBRARY)
+                          if not re.match("P?MPIX?_|pthread_|ompt_start_tool$|__gmon_start__$", name)},
                          {"poptrace_region_v1", "__cyg_profile_func_enter", "__cyg_profile_func_exit"})
 
 

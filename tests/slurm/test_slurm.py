@@ -69,7 +69,8 @@ class Slurm(mpi.Case):
         self.assert_on_both_nodes("one/run")
 
     def test_a_job_array_gets_a_folder_for_each_job(self):
-        for folder, line in ("within", f"{self.srun} poptrace record -o within --"), ("around", f"poptrace record -o around -- {self.srun}"):
+        for folder, line in (("within", f"{self.srun} poptrace record -o within --"),
+                             ("around", f"poptrace record -o around -- {self.srun}")):
             self.batch(f"{line} {self.program} plain", "--array", "1-4", "--ntasks-per-node", 2)
             for suffix in "", ".2", ".3", ".4":
                 self.assert_on_both_nodes(folder + suffix)

@@ -35,7 +35,8 @@ class Library:
         """`base` is the compiler behind MPI's, if not the usual one."""
         source = PROGRAMS / source
         compiler = self.tool({".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort"))
-        folder = tools.BUILD / "tests/built" / self.compiler.replace("/", "_") / f"{source.name}{base or ''}{''.join(flags).replace('/', '_')}"[-120:]
+        variant = f"{source.name}{base or ''}{''.join(flags).replace('/', '_')}"[-120:]
+        folder = tools.BUILD / "tests/built" / self.compiler.replace("/", "_") / variant
         program = folder / source.stem
         inputs = [source, *source.parent.glob("*.h"), *(tools.SOURCE / "tracer").glob("poptrace.*")]
         if not shutil.which(compiler) or (base and not shutil.which(base)):
