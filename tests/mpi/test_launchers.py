@@ -53,7 +53,7 @@ class Variables(Case):
     def test_nor_those_of_a_program_that_only_the_ranks_can_find(self):
         os.mkdir("sub")
         shutil.copy("/bin/echo", "sub/shown")
-        words = ["in", "-x", "LD_PRELOAD=a", "--mca", "mca_base_env_list", "b", "-genv", "LD_PRELOAD", "c"]
+        words = ["in", "-x", "LD_PRELOAD=a", "--mca", "mca_base_env_list", "b=1", "-genv", "LD_PRELOAD", "c"]
         limit = ["-genvnone"] if self.mpi is mpi.MPICH else ["--oversubscribe"]
         done = self.around(*self.mpi.launcher(1), "-wdir", os.path.abspath("sub"), *limit, "./shown", *words)
         self.assertEqual(done.stdout.split(), words)
