@@ -18,6 +18,7 @@ EXTRA_DIST = LICENSE CONTRIBUTING.md quickstart build-aux/install-packages build
 	build-aux/check-includes build-aux/embed build-aux/help-to-man
 
 include data/Makefile.inc
+include common/Makefile.inc
 include formats/Makefile.inc
 include simulator/Makefile.inc
 include analyzer/Makefile.inc

@@ -50,7 +50,6 @@ PKG_CHECK_MODULES([OTF2], [otf2 >= 3.0], [otf2_version=`$PKG_CONFIG --modversion
   otf2_version="from $OTF2_CONFIG"])
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [AC_MSG_ERROR([zlib is needed (zlib1g-dev)])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [AC_MSG_ERROR([Jansson is needed (libjansson-dev)])])
-AC_CHECK_HEADER([uthash.h], [], [AC_MSG_ERROR([uthash is needed (uthash-dev)])])
 AC_PATH_PROG([GNUPLOT], [gnuplot], [missing])
 
 dnl POPTRACE_FEATURE(name, NAME, help, probe, package)

@@ -1,10 +1,10 @@
 #include "formats/open.h"
 
-#include "formats/base/disk.h"
-#include "formats/base/files.h"
-#include "formats/base/text.h"
-#include "formats/crew/crew.h"
-#include "formats/journal/finish.h"
+#include "common/disk.h"
+#include "common/files.h"
+#include "common/mpi/processes.h"
+#include "common/text.h"
+#include "formats/finishing/finish.h"
 #include "formats/journal/load.h"
 #include "formats/otf2/read.h"
 #include "formats/pack/format.h"
@@ -62,7 +62,7 @@ struct share_request {
 static bool read_share(const struct share_request *request, struct trace *trace,
                        struct error *error)
 {
-    trace->spread = crew_size() > 1;
+    trace->storage.partitioned = process_count() > 1;
     return (request->is_pack ? pack_read : otf2_read)(request->path, trace, error);
 }
 
@@ -76,12 +76,12 @@ bool trace_open_share(const struct share_request *request, struct trace **trace,
 /* These two formats keep each thread apart, so a crew can divide them. */
 static bool read_divisible(const char *path, bool is_pack, struct trace *trace, struct error *error)
 {
-    struct share_request request = {trace->resources, is_pack};
+    struct share_request request = {trace->storage.resources, is_pack};
     TEXT_PRINT(request.path, "%s", path);
-    if (crew_size() == 1)
+    if (process_count() == 1)
         return read_share(&request, trace, error);
-    crew_order(ORDER_READ, &request, sizeof request);
-    return crew_conclude(read_share(&request, trace, error), error);
+    root_request(REQUEST_READ, &request, sizeof request);
+    return processes_conclude(read_share(&request, trace, error), error);
 }
 
 static bool read_file(const char *path, struct trace *trace, struct error *error)
@@ -154,13 +154,13 @@ static bool read_folder(const char *folder, struct trace *trace, struct error *e
     if (is_unfinished(folder)) {
         /* Missing ranks may yet be joined in, so only a folder that has all of them is finished.
          * The archive takes about the room of the journals. */
-        struct census census;
-        if (!census_take(folder, &census, error))
+        struct journal_scan scan;
+        if (!journals_scan(folder, &scan, error))
             return false;
-        if (census.live || census.present < census.run.ranks ||
-            !disk_has_room(disk_of_path(folder), 1, census.size_bytes) ||
-            finish_folder(folder, trace->resources, NULL, error) != FINISH_DONE)
-            return journals_load(&census, trace, error);
+        if (scan.live || scan.present < scan.run.ranks ||
+            !disk_has_room(disk_of_path(folder), 1, scan.size_bytes) ||
+            finish_folder(folder, trace->storage.resources, NULL, error) != FINISH_DONE)
+            return journals_load(&scan, trace, error);
     }
     bool found = path_exists_in(folder, ARCHIVE_ANCHOR) ? path_join(path, folder, ARCHIVE_ANCHOR)
                                                         : find_only_trace(folder, path, error);
@@ -191,8 +191,10 @@ static bool check_ranks(struct trace *trace, struct error *error)
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         if (rank_is_present(trace, rank))
             return true;
-    return FAIL(error, "no rank has events that can be read%s%s", trace->warnings.count ? ": " : "",
-                trace->warnings.count ? names_text(&trace->warnings, 0) : "");
+    return FAIL(error, "no rank has events that can be read%s%s",
+                trace->diagnostics.warnings.count ? ": " : "",
+                trace->diagnostics.warnings.count ? names_text(&trace->diagnostics.warnings, 0)
+                                                  : "");
 }
 
 struct trace *trace_open(const char *path, struct resources resources, struct error *error)

@@ -1,23 +1,23 @@
 noinst_LTLIBRARIES += libsimulator.la
 
 libsimulator_la_SOURCES = \
-	simulator/border.c \
-	simulator/burst.c simulator/burst.h \
-	simulator/calibrate.c simulator/calibrate.h \
-	simulator/causes.c simulator/causes.h \
-	simulator/channels.c \
-	simulator/clock_fit.c simulator/clock_fit.h \
-	simulator/clock_repair.c simulator/clock_repair.h \
-	simulator/engine.h \
-	simulator/focus.h \
-	simulator/ideal.c simulator/ideal.h \
-	simulator/link.c simulator/link.h \
-	simulator/meetings.c \
-	simulator/network.c simulator/network.h \
-	simulator/overflow.c simulator/overflow.h \
-	simulator/replay.c simulator/replay.h \
-	simulator/rewrite.c simulator/rewrite.h \
-	simulator/rules.c simulator/rules.h \
-	simulator/wait_states.c simulator/wait_states.h \
-	simulator/whatif.c simulator/whatif.h
+	simulator/matching/clock_fit.c simulator/matching/clock_fit.h \
+	simulator/matching/clock_repair.c simulator/matching/clock_repair.h \
+	simulator/matching/collectives.c \
+	simulator/matching/match.c simulator/matching/match.h \
+	simulator/matching/messages.c \
+	simulator/matching/overflow.c simulator/matching/overflow.h \
+	simulator/models/calibrate.c simulator/models/calibrate.h \
+	simulator/models/causes.c simulator/models/causes.h \
+	simulator/models/ideal.c simulator/models/ideal.h \
+	simulator/models/network.c simulator/models/network.h \
+	simulator/models/wait_states.c simulator/models/wait_states.h \
+	simulator/models/whatif.c simulator/models/whatif.h \
+	simulator/replay/burst.c simulator/replay/burst.h \
+	simulator/replay/engine.h \
+	simulator/replay/exchange.c \
+	simulator/replay/focus.h \
+	simulator/replay/replay.c simulator/replay/replay.h \
+	simulator/replay/rewrite.c simulator/replay/rewrite.h \
+	simulator/replay/rules.c simulator/replay/rules.h
 libsimulator_la_LIBADD = libformats.la

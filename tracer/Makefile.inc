@@ -55,7 +55,7 @@ libpoptrace_la_SOURCES = \
 libpoptrace_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free
-libpoptrace_la_LIBADD = libsettings.la libbase.la
+libpoptrace_la_LIBADD = libsettings.la libjournal.la
 
 if HAVE_OLD_CONDITIONS
 libpoptrace_la_LDFLAGS += -Wl,--version-script=$(srcdir)/tracer/threads/versions.map

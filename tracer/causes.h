@@ -4,7 +4,7 @@
 #ifndef TRACER_CAUSES_H
 #define TRACER_CAUSES_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 
 /* Set by `record`: the folder in which it expects the trace. */
 #define EXPECTED_VARIABLE "POPTRACE_EXPECTED"

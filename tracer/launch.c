@@ -1,6 +1,6 @@
 #include "tracer/launch.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "tracer/settings.h"
 
 #include <stdlib.h>

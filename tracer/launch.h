@@ -2,7 +2,7 @@
 #ifndef TRACER_LAUNCH_H
 #define TRACER_LAUNCH_H
 
-#include "formats/base/launcher.h"
+#include "common/launcher.h"
 
 #define RECORDER_PROGRAM "poptrace-record"
 #define RECORDER_LIBRARY "libpoptrace.so"

@@ -1,6 +1,6 @@
 #include "tracer/message.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <signal.h>

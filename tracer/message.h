@@ -2,7 +2,7 @@
 #ifndef TRACER_MESSAGE_H
 #define TRACER_MESSAGE_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 
 #include <stdarg.h>
 

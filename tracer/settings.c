@@ -1,6 +1,6 @@
 #include "tracer/settings.h"
 
-#include "formats/base/quantity.h"
+#include "common/quantity.h"
 #include "formats/journal/folder.h"
 
 #include <string.h>

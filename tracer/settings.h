@@ -3,7 +3,7 @@
 #ifndef TRACER_SETTINGS_H
 #define TRACER_SETTINGS_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 #include "formats/journal/writer.h"
 
 enum setting {

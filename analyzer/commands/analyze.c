@@ -1,5 +1,5 @@
 #include "analyzer/commands/present.h"
-#include "analyzer/pages/pages.h"
+#include "analyzer/report/sections/pages.h"
 
 static void fill(struct page *page)
 {
@@ -16,7 +16,7 @@ static enum exit_status run(struct options *options, struct error *error)
 {
     options->study.advises = !options->no_findings;
     options->study.parts = options->no_findings ? 0 : PART_FINDINGS;
-    return present(options, fill, JSON_FIGURES, error);
+    return present(options, fill, JSON_METRICS, error);
 }
 
 const struct command analyze_command = {

@@ -1,5 +1,5 @@
 #include "analyzer/commands/present.h"
-#include "analyzer/pages/pages.h"
+#include "analyzer/report/sections/pages.h"
 
 static struct phase_settings settings = {.least_burst_ns = NO_TIME};
 static const char *histogram;

@@ -1,8 +1,8 @@
 #include "analyzer/commands/command.h"
 
-#include "formats/base/parallel.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "common/parallel.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <stdio.h>
 #include <unistd.h>

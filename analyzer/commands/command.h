@@ -3,9 +3,9 @@
 #define ANALYZER_COMMANDS_COMMAND_H
 
 #include "analyzer/commands/options.h"
-#include "analyzer/render/gnuplot.h"
-#include "analyzer/study.h"
-#include "formats/base/files.h"
+#include "analyzer/report/writers/gnuplot.h"
+#include "analyzer/study/study.h"
+#include "common/files.h"
 
 enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_CROSSED = 3 };
 
@@ -53,7 +53,7 @@ extern const struct command recover_command, info_command, analyze_command, prof
     convert_command;
 
 /* Where a program or module that is installed with this one would be. */
-bool companion_find(char path[PATH_MAX], const char *name, struct error *error);
+bool private_file_find(char path[PATH_MAX], const char *name, struct error *error);
 
 /* `record` has options of its own, and is a program of its own. Returns only if that cannot run. */
 void record_exec(char **arguments, struct error *error);

@@ -1,8 +1,8 @@
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/present.h"
-#include "analyzer/compare/footing.h"
+#include "analyzer/compare/normalization.h"
 #include "analyzer/compare/thresholds.h"
-#include "analyzer/pages/pages.h"
+#include "analyzer/report/sections/pages.h"
 
 static struct threshold thresholds[32];
 static size_t threshold_count;
@@ -15,12 +15,12 @@ static bool parse_threshold(const char *text, bool is_drop)
     const char *value = option_split(text, '=', threshold->key, sizeof threshold->key);
     threshold->is_drop = is_drop;
     bool more_is_better = false;
-    const struct figure_name *figure =
-        value ? comparison_figure(threshold->key, &more_is_better) : NULL;
-    if ((value && !figure) || !(is_drop || (figure && more_is_better)))
+    const struct metric_definition *metric =
+        value ? comparison_metric(threshold->key, &more_is_better) : NULL;
+    if ((value && !metric) || !(is_drop || (metric && more_is_better)))
         return false;
     /* A factor of 80 would be a check that always fails. */
-    if (is_drop || figure->unit == UNIT_EFFICIENCY)
+    if (is_drop || metric->unit == UNIT_EFFICIENCY)
         return share_option.parse(value ? value : text, &threshold->value);
     char *end;
     threshold->value = strtod(value, &end);
@@ -53,13 +53,13 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static bool compare(struct options *options, struct side sides[2], struct comparison *comparison,
-                    struct names *crossings, struct error *error)
+static bool compare(struct options *options, struct result_set sides[2],
+                    struct comparison *comparison, struct names *crossings, struct error *error)
 {
     options->study.parts = PART_PHASES;
-    if (!side_load(&sides[0], options->operands[0], &options->study, error) ||
-        !side_load(&sides[1], options->operands[1], &options->study, error) ||
-        !footing_level(&sides[0], &sides[1], options->study.scaling, error) ||
+    if (!result_set_load(&sides[0], options->operands[0], &options->study, error) ||
+        !result_set_load(&sides[1], options->operands[1], &options->study, error) ||
+        !result_sets_normalize(&sides[0], &sides[1], options->study.scaling, error) ||
         !comparison_make(&sides[0], &sides[1], comparison, error))
         return false;
     for (size_t side = 0; side < 2; side++)
@@ -84,7 +84,7 @@ static enum exit_status run(struct options *options, struct error *error)
                          "old1,old2 new1,new2");
         return STATUS_USAGE;
     }
-    struct side sides[2] = {0};
+    struct result_set sides[2] = {0};
     struct comparison comparison = {0};
     struct names crossings = {0};
     enum exit_status status = !compare(options, sides, &comparison, &crossings, error)
@@ -95,8 +95,8 @@ static enum exit_status run(struct options *options, struct error *error)
         error_set(error, "%s", names_text(&crossings, 0));
     names_free(&crossings);
     comparison_free(&comparison);
-    side_free(&sides[0]);
-    side_free(&sides[1]);
+    result_set_free(&sides[0]);
+    result_set_free(&sides[1]);
     return status;
 }
 

@@ -1,9 +1,9 @@
 #include "analyzer/commands/console.h"
 
-#include "analyzer/render/escape.h"
-#include "formats/base/launcher.h"
-#include "formats/base/progress.h"
-#include "formats/base/staging.h"
+#include "analyzer/report/writers/escape.h"
+#include "common/launcher.h"
+#include "common/progress.h"
+#include "common/staging.h"
 
 #include <pthread.h>
 #include <signal.h>

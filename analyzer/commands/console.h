@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COMMANDS_CONSOLE_H
 #define ANALYZER_COMMANDS_CONSOLE_H
 
-#include "formats/base/names.h"
+#include "common/names.h"
 
 /* Starts the thread that draws progress and takes the signals. Call it before any other starts. */
 void console_start(void);

@@ -1,8 +1,8 @@
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/output.h"
-#include "formats/model/excerpt.h"
-#include "simulator/link.h"
-#include "simulator/overflow.h"
+#include "formats/model/cut.h"
+#include "simulator/matching/match.h"
+#include "simulator/matching/overflow.h"
 
 static bool cut(struct trace *trace, const struct options *options, struct error *error)
 {
@@ -15,8 +15,8 @@ static bool cut(struct trace *trace, const struct options *options, struct error
     if (!window_choose(trace, &options->study.analysis.window, &window, error))
         return false;
     window_free(&window);
-    return trace_excerpt(trace, window.focus.window, window.focus.ends_at_finalize, error) &&
-           link_trace(trace, error);
+    return trace_cut(trace, window.focus.window, window.focus.ends_at_finalize, error) &&
+           match_trace(trace, error);
 }
 
 static enum exit_status run(struct options *options, struct error *error)
@@ -29,7 +29,7 @@ static enum exit_status run(struct options *options, struct error *error)
     bool converted = trace && (cut(trace, options, error) || FAIL_IN(error, "%s", path));
     if (converted) {
         overflow_forget(trace);
-        console_warn_all(path, &trace->warnings);
+        console_warn_all(path, &trace->diagnostics.warnings);
     }
     converted = converted && output_write(trace, options->output, error);
     trace_free(trace);

@@ -1,7 +1,7 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/console.h"
-#include "analyzer/render/json.h"
-#include "analyzer/render/summary_text.h"
+#include "analyzer/report/writers/json.h"
+#include "analyzer/report/writers/summary_text.h"
 
 static enum exit_status run(struct options *options, struct error *error)
 {
@@ -15,7 +15,7 @@ static enum exit_status run(struct options *options, struct error *error)
         return STATUS_FAILED;
     struct summary summary;
     bool done = summary_make(trace, path, &summary, error);
-    console_warn_all(path, &trace->warnings);
+    console_warn_all(path, &trace->diagnostics.warnings);
     if (done && options->format == FORMAT_JSON)
         done = summary_print_json(stdout, &summary) || FAIL(error, "cannot write the output");
     else if (done)

@@ -1,9 +1,9 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/console.h"
-#include "analyzer/commands/muster.h"
-#include "formats/base/out_of_memory.h"
-#include "formats/base/staging.h"
-#include "formats/journal/finish.h"
+#include "analyzer/commands/startup.h"
+#include "common/out_of_memory.h"
+#include "common/staging.h"
+#include "formats/finishing/finish.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -39,9 +39,9 @@ static void give_up(void)
 static enum exit_status run_command(const struct command *command, int count, char **arguments,
                                     struct error *error)
 {
-    enum muster_role role = command->spreads ? muster(arguments, error) : MUSTER_LEADS;
-    if (role != MUSTER_LEADS)
-        return role == MUSTER_HELPED ? STATUS_DONE : STATUS_FAILED;
+    enum startup_role role = command->spreads ? startup_join(arguments, error) : STARTUP_IS_ROOT;
+    if (role != STARTUP_IS_ROOT)
+        return role == STARTUP_WAS_WORKER ? STATUS_DONE : STATUS_FAILED;
     struct options *options = command_parse(command, count, arguments, error);
     if (!options)
         return STATUS_USAGE;
@@ -99,6 +99,6 @@ int main(int count, char **arguments)
     }
     if (status != STATUS_DONE && *error.text)
         console_error(error.text);
-    muster_dismiss();
+    startup_stop_workers();
     return (int)status;
 }

@@ -1,8 +1,8 @@
 #include "analyzer/commands/options.h"
 
-#include "formats/base/array.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_COMMANDS_OPTIONS_H
 #define ANALYZER_COMMANDS_OPTIONS_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 
 #include <stddef.h>
 

@@ -1,11 +1,11 @@
 #include "analyzer/commands/output.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "formats/otf2/write.h"
 #include "formats/pack/write.h"
 #include "formats/paraver/write.h"
 #include "formats/perfetto/write.h"
-#include "simulator/link.h"
+#include "simulator/matching/match.h"
 
 #include <errno.h>
 
@@ -89,9 +89,9 @@ static bool write_as(struct trace *trace, enum target target, const struct stagi
     case TARGET_OTF2:
         return otf2_write(trace, staging, stem, name, error);
     case TARGET_PERFETTO:
-        return perfetto_write(trace, link_list_messages, staging, name, error);
+        return perfetto_write(trace, match_list_messages, staging, name, error);
     default:
-        return paraver_write(trace, link_list_messages, staging, name, error);
+        return paraver_write(trace, match_list_messages, staging, name, error);
     }
 }
 

@@ -1,10 +1,10 @@
 #include "analyzer/commands/present.h"
 
 #include "analyzer/commands/console.h"
-#include "analyzer/pages/pages.h"
-#include "analyzer/render/gallery.h"
-#include "analyzer/render/page_text.h"
-#include "analyzer/render/table_text.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/page_text.h"
+#include "analyzer/report/writers/plot_files.h"
+#include "analyzer/report/writers/table_text.h"
 
 #include <stdio.h>
 
@@ -38,20 +38,20 @@ bool present_page(const struct options *options, struct page *page, enum json_sh
     console_rest();
     /* A document leaves the terminal behind, so it carries the warnings. The POP table has its own.
      */
-    if (shape != JSON_FIGURES && options->format != FORMAT_TEXT)
+    if (shape != JSON_METRICS && options->format != FORMAT_TEXT)
         warnings_page(page);
     if (page->failed)
         return FAIL_MEMORY(error);
     if (options->plot_folder &&
-        !gallery_write(page, options->plot_folder, options->picture_format, true, error))
+        !plot_files_write(page, options->plot_folder, options->picture_format, true, error))
         return false;
     if (options->format == FORMAT_JSON)
         return page_print_json(stdout, page, shape) || FAIL(error, "cannot write the output");
-    if (options->format == FORMAT_CSV && (shape != JSON_FIGURES || options->table))
+    if (options->format == FORMAT_CSV && (shape != JSON_METRICS || options->table))
         return page_print_csv(stdout, page, options->table, error);
     if (options->format == FORMAT_CSV)
         series_print_csv(stdout, page->series);
-    else if (shape == JSON_FIGURES && !print_table(page->series, options->format, error))
+    else if (shape == JSON_METRICS && !print_table(page->series, options->format, error))
         return false;
     if (options->format == FORMAT_TEXT)
         page_print_text(stdout, page);

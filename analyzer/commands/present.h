@@ -3,7 +3,7 @@
 #define ANALYZER_COMMANDS_PRESENT_H
 
 #include "analyzer/commands/command.h"
-#include "analyzer/render/json.h"
+#include "analyzer/report/writers/json.h"
 
 /* Prints the warnings of the runs too. study_free is due in any case. */
 bool present_study(const struct options *options, struct study *study, struct error *error);

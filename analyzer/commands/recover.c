@@ -1,6 +1,6 @@
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/console.h"
-#include "formats/journal/finish.h"
+#include "formats/finishing/finish.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,12 +8,12 @@
 
 /* The first earlier folder that holds other ranks of the same run, or the folder itself. Runs whose
  * launcher gave no id share one, so a folder that has all its ranks is never joined. */
-static size_t home_of(const struct census *censuses, size_t index)
+static size_t home_of(const struct journal_scan *scans, size_t index)
 {
-    const struct census *census = &censuses[index];
-    for (size_t i = 0; i < index && census->present && census->present < census->run.ranks; i++)
-        if (censuses[i].present && censuses[i].present < census->run.ranks &&
-            census_same_run(&censuses[i].run, &census->run))
+    const struct journal_scan *scan = &scans[index];
+    for (size_t i = 0; i < index && scan->present && scan->present < scan->run.ranks; i++)
+        if (scans[i].present && scans[i].present < scan->run.ranks &&
+            journal_scan_same_run(&scans[i].run, &scan->run))
             return i;
     return index;
 }
@@ -36,31 +36,31 @@ static bool finish(const char *folder, const struct options *options, struct err
     return outcome == FINISH_DONE;
 }
 
-static bool recover(const struct options *options, struct census *censuses, struct error *error)
+static bool recover(const struct options *options, struct journal_scan *scans, struct error *error)
 {
     for (size_t i = 0; i < options->operand_count; i++) {
         char *folder = options->operands[i];
         path_trim_slashes(folder);
         if (!path_is_folder(folder))
             return FAIL(error, "%s: %s", folder, strerror(path_exists(folder) ? ENOTDIR : errno));
-        if (folder_has_journals(folder) && !census_take(folder, &censuses[i], error) &&
-            !census_is_spent(&censuses[i]))
+        if (folder_has_journals(folder) && !journals_scan(folder, &scans[i], error) &&
+            !journal_scan_is_spent(&scans[i]))
             return false;
-        size_t home = home_of(censuses, i);
+        size_t home = home_of(scans, i);
         if (home != i && !finish_join(options->operands[home], folder, error))
             return FAIL_IN(error, "%s", folder);
     }
     for (size_t i = 0; i < options->operand_count; i++)
-        if (home_of(censuses, i) == i && !finish(options->operands[i], options, error))
+        if (home_of(scans, i) == i && !finish(options->operands[i], options, error))
             return FAIL_IN(error, "%s", options->operands[i]);
     return true;
 }
 
 static enum exit_status run(struct options *options, struct error *error)
 {
-    struct census *censuses = calloc(options->operand_count, sizeof *censuses);
-    bool done = censuses ? recover(options, censuses, error) : FAIL_MEMORY(error);
-    free(censuses);
+    struct journal_scan *scans = calloc(options->operand_count, sizeof *scans);
+    bool done = scans ? recover(options, scans, error) : FAIL_MEMORY(error);
+    free(scans);
     return done ? STATUS_DONE : STATUS_FAILED;
 }
 

@@ -1,12 +1,12 @@
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/present.h"
-#include "analyzer/pages/pages.h"
-#include "analyzer/render/gallery.h"
-#include "analyzer/render/heatmap.h"
-#include "analyzer/render/html.h"
-#include "analyzer/titles.h"
-#include "formats/base/staging.h"
-#include "formats/base/text.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/heatmap.h"
+#include "analyzer/report/writers/html.h"
+#include "analyzer/report/writers/plot_files.h"
+#include "analyzer/results/titles.h"
+#include "common/staging.h"
+#include "common/text.h"
 
 #include <stdio.h>
 
@@ -52,7 +52,7 @@ static bool report_all(const struct options *options, const struct series *serie
     bool done = page.failed ? FAIL_MEMORY(error) : write_html(&page, options->output, error);
     for (size_t run = 0; done && keep && run < series->count; run++)
         timeline_pictures(&page, run);
-    done = done && (!keep || gallery_write(&page, keep, PICTURE_PDF, false, error));
+    done = done && (!keep || plot_files_write(&page, keep, PICTURE_PDF, false, error));
     page_free(&page);
     return done;
 }
@@ -64,9 +64,10 @@ static bool draw_heat_map(const struct series *series, enum picture_format forma
     struct table table;
     table_make(&table, series);
     char *script = heatmap_script(&table, format);
-    bool drawn = script ? (!path || gnuplot_draw(script, path, error)) &&
-                              (!keep || gallery_keep_script(keep, "heatmap", format, script, error))
-                        : FAIL_MEMORY(error);
+    bool drawn = script
+                     ? (!path || gnuplot_draw(script, path, error)) &&
+                           (!keep || plot_files_keep_script(keep, "heatmap", format, script, error))
+                     : FAIL_MEMORY(error);
     free(script);
     table_free(&table);
     return drawn;

@@ -1,11 +1,11 @@
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/output.h"
 #include "analyzer/commands/present.h"
-#include "analyzer/pages/pages.h"
-#include "analyzer/simulation.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
-#include "simulator/calibrate.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/study/simulation.h"
+#include "common/quantity.h"
+#include "common/text.h"
+#include "simulator/models/calibrate.h"
 
 #include <math.h>
 

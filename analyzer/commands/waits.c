@@ -1,5 +1,5 @@
 #include "analyzer/commands/present.h"
-#include "analyzer/pages/pages.h"
+#include "analyzer/report/sections/pages.h"
 
 static enum exit_status run(struct options *options, struct error *error)
 {

@@ -1,12 +1,12 @@
 #include "analyzer/compare/comparison.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 
 #include <math.h>
 
 /* The runs of one side that have one size. */
 struct batch {
-    const struct side *side;
+    const struct result_set *side;
     const struct outcome *like; /* a run of that size */
 };
 
@@ -18,37 +18,37 @@ struct pairing {
     bool alike;     /* all cover the same part of the run, so that totals can be compared */
 };
 
-/* FIGURE_COUNT stands for core-hours. */
+/* METRIC_COUNT stands for core-hours. */
 static const struct {
-    enum figure figure;
+    enum metric metric;
     int direction;
     bool is_total;
-} amounts[] = {{FIGURE_RUNTIME, -1, true},      {FIGURE_PERIOD, -1, false},
-               {FIGURE_COUNT, -1, true},        {FIGURE_ENERGY, -1, true},
-               {FIGURE_USEFUL_TOTAL, -1, true}, {FIGURE_IPC, 1, false},
-               {FIGURE_FLOP_RATE, 1, false},    {FIGURE_RESIDENT, -1, false}};
+} amounts[] = {{METRIC_RUNTIME, -1, true},      {METRIC_PERIOD, -1, false},
+               {METRIC_COUNT, -1, true},        {METRIC_ENERGY, -1, true},
+               {METRIC_USEFUL_TOTAL, -1, true}, {METRIC_IPC, 1, false},
+               {METRIC_FLOP_RATE, 1, false},    {METRIC_RESIDENT, -1, false}};
 
-enum { COMPARED = COUNT_OF(amounts) + FIGURE_FREQUENCY_SCALABILITY + 1 - FIGURE_GLOBAL };
+enum { COMPARED = COUNT_OF(amounts) + METRIC_FREQUENCY_SCALABILITY + 1 - METRIC_GLOBAL };
 
 /* The amounts, and then the factors. */
-static enum figure compared_figure(size_t index)
+static enum metric compared_metric(size_t index)
 {
-    return index < COUNT_OF(amounts) ? amounts[index].figure
-                                     : (enum figure)(FIGURE_GLOBAL + index - COUNT_OF(amounts));
+    return index < COUNT_OF(amounts) ? amounts[index].metric
+                                     : (enum metric)(METRIC_GLOBAL + index - COUNT_OF(amounts));
 }
 
-static const struct figure_name *name_of(enum figure figure)
+static const struct metric_definition *name_of(enum metric metric)
 {
-    static const struct figure_name core_hours = {"core_hours", "Core-hours", UNIT_AMOUNT};
-    return figure == FIGURE_COUNT ? &core_hours : &figure_names[figure];
+    static const struct metric_definition core_hours = {"core_hours", "Core-hours", UNIT_AMOUNT};
+    return metric == METRIC_COUNT ? &core_hours : &metric_table[metric];
 }
 
-const struct figure_name *comparison_figure(const char *key, bool *more_is_better)
+const struct metric_definition *comparison_metric(const char *key, bool *more_is_better)
 {
     for (size_t i = 0; i < COMPARED; i++) {
         *more_is_better = i >= COUNT_OF(amounts) || amounts[i].direction > 0;
-        if (strcmp(name_of(compared_figure(i))->key, key) == 0)
-            return name_of(compared_figure(i));
+        if (strcmp(name_of(compared_metric(i))->key, key) == 0)
+            return name_of(compared_metric(i));
     }
     return NULL;
 }
@@ -95,10 +95,10 @@ static bool add_change(struct comparison *comparison, const struct pairing *pair
                        struct change change)
 {
     double difference = change.fresh.mean - change.old.mean;
-    change.ranks = pairing->fresh.like->values[FIGURE_RANKS];
-    change.threads = pairing->fresh.like->values[FIGURE_THREADS];
-    change.old_ranks = pairing->old.like->values[FIGURE_RANKS];
-    change.old_threads = pairing->old.like->values[FIGURE_THREADS];
+    change.ranks = pairing->fresh.like->values[METRIC_RANKS];
+    change.threads = pairing->fresh.like->values[METRIC_THREADS];
+    change.old_ranks = pairing->old.like->values[METRIC_RANKS];
+    change.old_threads = pairing->old.like->values[METRIC_THREADS];
     change.paired = pairing->paired;
     if (fabs(difference) <= 5e-4 * fabs(change.old.mean))
         change.verdict = VERDICT_SAME;
@@ -112,28 +112,28 @@ static bool add_change(struct comparison *comparison, const struct pairing *pair
     return change.old.count + change.fresh.count == 0 || ARRAY_PUSH(&comparison->changes, change);
 }
 
-static struct spread figure_spread(const struct batch *batch, enum figure figure)
+static struct spread metric_spread(const struct batch *batch, enum metric metric)
 {
     struct sums sums = {0};
     for (const struct outcome *run = batch->side->items; run < ARRAY_END(batch->side); run++)
         if (same_size(run, batch->like))
-            sums_add(&sums, figure == FIGURE_COUNT
-                                ? run->values[FIGURE_RUNTIME] * run->values[FIGURE_THREADS] / 3600
-                                : run->values[figure]);
+            sums_add(&sums, metric == METRIC_COUNT
+                                ? run->values[METRIC_RUNTIME] * run->values[METRIC_THREADS] / 3600
+                                : run->values[metric]);
     return spread_of(sums);
 }
 
 /* A scalability scatters with its reference too, whose runs show that as their own scalability. */
-static struct spread spread_with_reference(const struct batch *batch, enum figure figure)
+static struct spread spread_with_reference(const struct batch *batch, enum metric metric)
 {
-    struct spread spread = figure_spread(batch, figure);
+    struct spread spread = metric_spread(batch, metric);
     const struct outcome *reference = batch->side->reference;
-    bool relates = figure == FIGURE_GLOBAL ||
-                   (figure >= FIGURE_COMPUTATION && figure <= FIGURE_FREQUENCY_SCALABILITY);
+    bool relates = metric == METRIC_GLOBAL ||
+                   (metric >= METRIC_COMPUTATION && metric <= METRIC_FREQUENCY_SCALABILITY);
     if (!relates || !reference || same_size(reference, batch->like))
         return spread;
-    struct spread base = figure_spread(&(struct batch){batch->side, reference},
-                                       figure == FIGURE_GLOBAL ? FIGURE_COMPUTATION : figure);
+    struct spread base = metric_spread(&(struct batch){batch->side, reference},
+                                       metric == METRIC_GLOBAL ? METRIC_COMPUTATION : metric);
     if (base.count > 1)
         spread.deviation =
             hypot(spread.deviation, spread.mean * base.deviation * sqrt(spread.count / base.count));
@@ -141,33 +141,33 @@ static struct spread spread_with_reference(const struct batch *batch, enum figur
 }
 
 /* Whether a factor only repeats another here. */
-static bool is_redundant(enum figure figure, const struct pairing *pairing)
+static bool is_redundant(enum metric metric, const struct pairing *pairing)
 {
     const double *values = pairing->fresh.like->values;
-    if (figure == FIGURE_GLOBAL)
+    if (metric == METRIC_GLOBAL)
         return !pairing->of_series;
-    if (figure == FIGURE_ACROSS_NODES || figure == FIGURE_WITHIN_NODES)
-        return !(values[FIGURE_NODES] > 1);
-    return figure == FIGURE_MPI_PARALLEL && isnan(values[FIGURE_OMP_PARALLEL]);
+    if (metric == METRIC_ACROSS_NODES || metric == METRIC_WITHIN_NODES)
+        return !(values[METRIC_NODES] > 1);
+    return metric == METRIC_MPI_PARALLEL && isnan(values[METRIC_OMP_PARALLEL]);
 }
 
-static bool add_figures(struct comparison *comparison, const struct pairing *pairing)
+static bool add_metrics(struct comparison *comparison, const struct pairing *pairing)
 {
     bool added = true;
     for (size_t i = 0; added && i < COMPARED; i++) {
         bool is_amount = i < COUNT_OF(amounts);
-        enum figure figure = compared_figure(i);
+        enum metric metric = compared_metric(i);
         if (is_amount ? amounts[i].is_total && !pairing->alike
-                      : figure >= FIGURE_COMPUTATION && !pairing->of_series)
+                      : metric >= METRIC_COMPUTATION && !pairing->of_series)
             continue;
-        const struct figure_name *name = name_of(figure);
+        const struct metric_definition *name = name_of(metric);
         struct change change = {.key = name->key,
                                 .label = name->label,
                                 .unit = name->unit,
-                                .old = spread_with_reference(&pairing->old, figure),
-                                .fresh = spread_with_reference(&pairing->fresh, figure),
+                                .old = spread_with_reference(&pairing->old, metric),
+                                .fresh = spread_with_reference(&pairing->fresh, metric),
                                 .direction = is_amount ? amounts[i].direction : 1,
-                                .redundant = is_redundant(figure, pairing)};
+                                .redundant = is_redundant(metric, pairing)};
         added = add_change(comparison, pairing, change);
     }
     return added;
@@ -191,7 +191,7 @@ static void name_phase(const char *location, bool loosely, char name[1024])
     name[length] = '\0';
 }
 
-static bool has_phase(const struct side *side, const char *name)
+static bool has_phase(const struct result_set *side, const char *name)
 {
     char other[1024];
     for (size_t i = 0; i < side->locations.count; i++) {
@@ -204,8 +204,8 @@ static bool has_phase(const struct side *side, const char *name)
 
 /* Adds the time of each phase of the batch to its sums, under a name that the other side can have
  * too. */
-static bool sum_phases(const struct batch *batch, const struct side *other, struct names *names,
-                       struct sums *sums, size_t most)
+static bool sum_phases(const struct batch *batch, const struct result_set *other,
+                       struct names *names, struct sums *sums, size_t most)
 {
     for (const struct outcome *run = batch->side->items; run < ARRAY_END(batch->side); run++) {
         double times_s[4 * MAX_PHASES] = {0};
@@ -236,8 +236,8 @@ static bool add_phases(struct comparison *comparison, const struct pairing *pair
                  (sum_phases(fresh, old->side, &names, sums[1], COUNT_OF(sums[1])) &&
                   sum_phases(old, fresh->side, &names, sums[0], COUNT_OF(sums[0])));
     for (size_t i = 0; added && i < MINIMUM(names.count, COUNT_OF(sums[0])); i++) {
-        if (sums[0][i].mean < 0.01 * old->like->values[FIGURE_RUNTIME] &&
-            sums[1][i].mean < 0.01 * fresh->like->values[FIGURE_RUNTIME])
+        if (sums[0][i].mean < 0.01 * old->like->values[METRIC_RUNTIME] &&
+            sums[1][i].mean < 0.01 * fresh->like->values[METRIC_RUNTIME])
             continue;
         uint32_t id = names_add(&comparison->texts, names_text(&names, i));
         added =
@@ -269,39 +269,39 @@ static bool cover_alike(struct comparison *comparison, const struct pairing *pai
     if (partial || differ)
         lines_add(&comparison->warnings,
                   "runtime and other totals are not compared at %.0f ranks, as %s",
-                  pairing->fresh.like->values[FIGURE_RANKS],
+                  pairing->fresh.like->values[METRIC_RANKS],
                   partial ? "a trace lacks a part of its run"
                           : "the runs differ in their number of iterations");
     return !partial && !differ;
 }
 
-bool comparison_make(const struct side *old, const struct side *fresh,
+bool comparison_make(const struct result_set *old, const struct result_set *fresh,
                      struct comparison *comparison, struct error *error)
 {
-    bool single = side_has_one_size(old) && side_has_one_size(fresh);
+    bool single = result_set_has_one_size(old) && result_set_has_one_size(fresh);
     size_t common = 0;
     *comparison = (struct comparison){0};
     for (size_t i = 0; !single && i < old->count + fresh->count; i++) {
         bool is_old = i < old->count;
         const struct outcome *run = is_old ? &old->items[i] : &fresh->items[i - old->count];
-        const struct outcome *partner = side_first_of_size(is_old ? fresh : old, run);
-        common += is_old && partner && side_first_of_size(old, run) == run;
+        const struct outcome *partner = result_set_first_of_size(is_old ? fresh : old, run);
+        common += is_old && partner && result_set_first_of_size(old, run) == run;
         if (!partner)
             lines_add(
                 &comparison->warnings, "only the %s side has a run of %.0f ranks and %.0f threads",
-                is_old ? "old" : "new", run->values[FIGURE_RANKS], run->values[FIGURE_THREADS]);
+                is_old ? "old" : "new", run->values[METRIC_RANKS], run->values[METRIC_THREADS]);
     }
     for (const struct outcome *run = fresh->items; run < ARRAY_END(fresh); run++) {
-        if (side_first_of_size(fresh, run) != run)
+        if (result_set_first_of_size(fresh, run) != run)
             continue;
         struct pairing pairing = {.old = {old, single ? old->items : run},
                                   .fresh = {fresh, run},
-                                  .paired = single || side_first_of_size(old, run),
+                                  .paired = single || result_set_first_of_size(old, run),
                                   .of_series = common > 1};
         comparison->sizes++;
         comparison->paired_sizes += pairing.paired;
         pairing.alike = cover_alike(comparison, &pairing);
-        if (!add_figures(comparison, &pairing) ||
+        if (!add_metrics(comparison, &pairing) ||
             (pairing.paired && pairing.alike && !add_phases(comparison, &pairing)))
             return FAIL_MEMORY(error);
     }

@@ -3,7 +3,7 @@
 #ifndef ANALYZER_COMPARE_COMPARISON_H
 #define ANALYZER_COMPARE_COMPARISON_H
 
-#include "analyzer/compare/side.h"
+#include "analyzer/compare/result_set.h"
 
 #include <math.h>
 
@@ -17,11 +17,11 @@ enum verdict { VERDICT_SAME, VERDICT_NOISE, VERDICT_BETTER, VERDICT_WORSE, VERDI
 struct change {
     double ranks, threads, old_ranks, old_threads;
     const char *key, *label; /* a phase has no key, and its location as the label */
-    enum figure_unit unit;
+    enum unit unit;
     struct spread old, fresh;
     int direction; /* 1 if more is better, -1 if less is */
     enum verdict verdict;
-    bool redundant; /* it only repeats another figure here, and is not shown */
+    bool redundant; /* it only repeats another metric here, and is not shown */
     bool paired;    /* else only the new side has its size, and it is not shown */
 };
 
@@ -33,11 +33,11 @@ struct comparison {
 };
 
 /* comparison_free is due in any case. */
-bool comparison_make(const struct side *old, const struct side *fresh,
+bool comparison_make(const struct result_set *old, const struct result_set *fresh,
                      struct comparison *comparison, struct error *error);
 void comparison_free(struct comparison *comparison);
 
-/* NULL unless comparisons have a figure with that key. */
-const struct figure_name *comparison_figure(const char *key, bool *more_is_better);
+/* NULL unless comparisons have a metric with that key. */
+const struct metric_definition *comparison_metric(const char *key, bool *more_is_better);
 
 #endif

@@ -4,8 +4,8 @@
 
 static bool is_time(const struct change *change)
 {
-    return change->key == figure_names[FIGURE_RUNTIME].key ||
-           change->key == figure_names[FIGURE_PERIOD].key;
+    return change->key == metric_table[METRIC_RUNTIME].key ||
+           change->key == metric_table[METRIC_PERIOD].key;
 }
 
 static bool applies(const struct threshold *threshold, const struct change *change)
@@ -50,7 +50,7 @@ bool threshold_check(const struct threshold *threshold, struct comparison *compa
             lines_add(crossings, "%s is %.4g at %.0f ranks, which is below %g", change->key,
                       change->fresh.mean, change->ranks, threshold->value);
     }
-    const char *key = *threshold->key ? threshold->key : figure_names[FIGURE_RUNTIME].key;
+    const char *key = *threshold->key ? threshold->key : metric_table[METRIC_RUNTIME].key;
     return checked >= (threshold->is_drop ? comparison->paired_sizes : comparison->sizes) ||
            FAIL(error, "%s cannot be checked: %s", key,
                 strstr(key, "scalability") && comparison->paired_sizes < 2

@@ -10,7 +10,7 @@ struct threshold {
     bool is_drop; /* by more than that share; else the new value is below it */
 };
 
-/* Adds a line for each crossing, and may warn. False if the figure is not there to be checked. */
+/* Adds a line for each crossing, and may warn. False if the metric is not there to be checked. */
 bool threshold_check(const struct threshold *threshold, struct comparison *comparison,
                      struct names *crossings, struct error *error);
 

@@ -1,6 +1,6 @@
-#include "analyzer/findings/trials.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "analyzer/findings/candidates.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 
@@ -12,7 +12,7 @@ static struct finding *propose(struct trials *trials, enum symptom symptom, cons
     if (removed * trials->evidence->total_ns[symptom] < trials_notable_ns(trials))
         return NULL;
     struct finding *finding = &trials_add(trials, kind, cure, cure == CURE_LATE_EXITS)->finding;
-    place_id place = accounts_largest(&trials->evidence->accounts[symptom]).a;
+    place_id place = time_by_key_largest(&trials->evidence->accounts[symptom]).a;
     TEXT_PRINT(finding->location, "%s", place_text(trace, place).text);
     TEXT_PRINT(finding->subject, "%s", names_text(&trace->routine_names, place_routine(place)));
     return finding;
@@ -21,8 +21,8 @@ static struct finding *propose(struct trials *trials, enum symptom symptom, cons
 static double percent_of_run(const struct trials *trials, enum symptom symptom)
 {
     const double *values = trials->patient->run->values;
-    return trials->evidence->total_ns[symptom] / 1e7 / values[FIGURE_RANKS] /
-           values[FIGURE_REPLAYED];
+    return trials->evidence->total_ns[symptom] / 1e7 / values[METRIC_RANKS] /
+           values[METRIC_REPLAYED];
 }
 
 static void propose_messages(struct trials *trials)
@@ -68,7 +68,7 @@ static void propose_collectives(struct trials *trials)
     if (trials->patient->run->findings->crowded ||
         !(finding = propose(trials, SYMPTOM_LATE_EXITS, "late_exit", CURE_LATE_EXITS, 1)))
         return;
-    struct account worst = accounts_largest(&trials->evidence->accounts[SYMPTOM_LATE_EXITS]);
+    struct keyed_time worst = time_by_key_largest(&trials->evidence->accounts[SYMPTOM_LATE_EXITS]);
     TEXT_PRINT(finding->message,
                "Ranks leave %s long after all have arrived: %" PRIu64
                " time%s, by %s on average, which its size does not explain. That points at the MPI "

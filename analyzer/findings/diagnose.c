@@ -1,16 +1,16 @@
 /* Noise and late exits are taken out first, so that they are not blamed on the program as well. */
-#include "analyzer/findings/trials.h"
-#include "formats/base/parallel.h"
-#include "formats/base/progress.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "analyzer/findings/candidates.h"
+#include "common/parallel.h"
+#include "common/progress.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <math.h>
 
 struct replays {
     struct trials trials;
     struct prediction balanced;
-    struct accounts waits;
+    struct time_by_key waits;
 };
 
 /* The last task is the replay without imbalance. */
@@ -27,9 +27,9 @@ static bool run_trial(void *context, size_t index, unsigned worker, struct error
 }
 
 static bool offer_serialization(const struct patient *patient, const struct prediction *prediction,
-                                const struct accounts *waits)
+                                const struct time_by_key *waits)
 {
-    struct account worst = accounts_largest(waits);
+    struct keyed_time worst = time_by_key_largest(waits);
     struct finding finding = {"serialization",
                               seconds_of(prediction->runtime_ns - prediction->without_waits_ns)};
     TEXT_PRINT(finding.location, "%s", place_text(patient->trace, worst.a).text);
@@ -52,8 +52,8 @@ static bool keep_collectives(const struct patient *patient, const struct evidenc
         const struct routine_tally *tally = &evidence->collectives.items[routine];
         if (tally->count == 0)
             continue;
-        struct collective_use use = {.share = tally->own_ns / 1e9 / values[FIGURE_RANKS] /
-                                              values[FIGURE_REPLAYED],
+        struct collective_use use = {.share = tally->own_ns / 1e9 / values[METRIC_RANKS] /
+                                              values[METRIC_REPLAYED],
                                      .average_bytes = tally->bytes / tally->count};
         TEXT_PRINT(use.name, "%s", names_text(&patient->trace->routine_names, routine));
         TEXT_PRINT(use.location, "%s", place_text(patient->trace, tally->place).text);
@@ -79,8 +79,8 @@ static bool try_remedies(const struct patient *patient, const struct evidence *e
     propose_threads(trials);
     progress_stage("trying fixes", (trials->count + rebalances) * trace_steps(patient->trace));
     if (!parallel_for(trials->count + rebalances,
-                      MINIMUM(patient->trace->resources.jobs, MOST_JOBS), run_trial, replays,
-                      error))
+                      MINIMUM(patient->trace->storage.resources.jobs, MOST_JOBS), run_trial,
+                      replays, error))
         return false;
     const struct interval *window = &patient->run->focus.window;
     bool kept =
@@ -116,7 +116,7 @@ bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eage
                         &evidence, error) &&
         try_remedies(&patient, &evidence, replays, error);
     evidence_free(&evidence, &patient);
-    accounts_free(&replays->waits);
+    time_by_key_free(&replays->waits);
     free(replays);
     return done;
 }

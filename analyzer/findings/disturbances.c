@@ -1,7 +1,7 @@
 /* Faults of the machine and of the measurement, not of the program. */
-#include "analyzer/findings/trials.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "analyzer/findings/candidates.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <sched.h>
 
@@ -54,7 +54,7 @@ static void propose_noise(struct trials *trials)
     if (evidence->total_ns[SYMPTOM_NOISE] < trials_notable_ns(trials))
         return;
     struct finding *finding = &trials_add(trials, "noise", CURE_NOISE, true)->finding;
-    struct account worst = accounts_largest(&evidence->accounts[SYMPTOM_NOISE]);
+    struct keyed_time worst = time_by_key_largest(&evidence->accounts[SYMPTOM_NOISE]);
     size_t bursts = 0;
     for (size_t i = 0; i < evidence->accounts[SYMPTOM_NOISE].count; i++)
         bursts += evidence->accounts[SYMPTOM_NOISE].items[i].count;
@@ -73,8 +73,8 @@ static void propose_recorder(struct trials *trials)
     double calls_s =
         trials->patient->own_recording ? trials->evidence->calls * RECORDED_CALL_NS / 1e9 : 0;
     double share =
-        (calls_s / events_span_s(values) + values[FIGURE_FLUSH] / values[FIGURE_RUNTIME]) /
-        values[FIGURE_RANKS];
+        (calls_s / events_span_s(values) + values[METRIC_FLUSH] / values[METRIC_RUNTIME]) /
+        values[METRIC_RANKS];
     if (share <= DOUBTFUL_RECORDER_SHARE)
         return;
     struct finding *finding = &trials_add(trials, "measurement", CURE_RECORDER, true)->finding;
@@ -83,7 +83,7 @@ static void propose_recorder(struct trials *trials)
                "The figures are in doubt: recording took about %.1f%% of the ranks' time (%s for "
                "calls and %s for flushes, over all ranks). An unrecorded run spends less in MPI "
                "than this one shows.",
-               100 * share, quantity_time(calls_s).text, quantity_time(values[FIGURE_FLUSH]).text);
+               100 * share, quantity_time(calls_s).text, quantity_time(values[METRIC_FLUSH]).text);
 }
 
 void propose_disturbances(struct trials *trials)

@@ -10,7 +10,7 @@ static void note(struct evidence *evidence, enum symptom symptom, uint64_t a, ui
 {
     if (time_ns > 0) {
         evidence->total_ns[symptom] += time_ns;
-        accounts_add(&evidence->accounts[symptom], a, b, time_ns);
+        time_by_key_add(&evidence->accounts[symptom], a, b, time_ns);
     }
 }
 
@@ -38,13 +38,14 @@ static double burst_ns(void *context, uint32_t thread, const struct step *step,
     return (double)burst.useful_ns;
 }
 
-static void note_messages(struct evidence *evidence, const struct passage *passage, double own_ns)
+static void note_messages(struct evidence *evidence, const struct replayed_step *replayed,
+                          double own_ns)
 {
-    bool small = passage->largest_bytes < SMALL_MESSAGE_BYTES;
-    note(evidence, small ? SYMPTOM_SMALL : SYMPTOM_LARGE, passage->place, 0, own_ns);
+    bool small = replayed->largest_bytes < SMALL_MESSAGE_BYTES;
+    note(evidence, small ? SYMPTOM_SMALL : SYMPTOM_LARGE, replayed->place, 0, own_ns);
     evidence->sends[small].time_ns += own_ns;
-    for (const struct op *op = passage->step->ops;
-         op < passage->step->ops + passage->step->op_count; op++) {
+    for (const struct op *op = replayed->step->ops;
+         op < replayed->step->ops + replayed->step->op_count; op++) {
         if (op->kind == OP_SEND) {
             evidence->sends[op->bytes < SMALL_MESSAGE_BYTES].count++;
             evidence->sends[op->bytes < SMALL_MESSAGE_BYTES].bytes += (double)op->bytes;
@@ -53,14 +54,14 @@ static void note_messages(struct evidence *evidence, const struct passage *passa
 }
 
 static void note_collective(const struct trace *trace, struct evidence *evidence,
-                            const struct passage *passage, double own_ns)
+                            const struct replayed_step *replayed, double own_ns)
 {
-    struct routine_tally *tally = &evidence->collectives.items[passage->step->routine];
-    note(evidence, SYMPTOM_LATE_EXITS, passage->place, 0, (double)passage->own_ns - own_ns);
-    note(evidence, SYMPTOM_COLLECTIVES, passage->place, 0, own_ns);
-    tally->own_ns += (double)passage->own_ns;
-    for (const struct op *op = passage->step->ops;
-         op < passage->step->ops + passage->step->op_count; op++) {
+    struct routine_tally *tally = &evidence->collectives.items[replayed->step->routine];
+    note(evidence, SYMPTOM_LATE_EXITS, replayed->place, 0, (double)replayed->own_ns - own_ns);
+    note(evidence, SYMPTOM_COLLECTIVES, replayed->place, 0, own_ns);
+    tally->own_ns += (double)replayed->own_ns;
+    for (const struct op *op = replayed->step->ops;
+         op < replayed->step->ops + replayed->step->op_count; op++) {
         if (op_ends_collective(op) && op_has_comm(op)) {
             uint32_t members = comm_size(&trace->comms, op->comm);
             bool per_peer =
@@ -71,31 +72,31 @@ static void note_collective(const struct trace *trace, struct evidence *evidence
     }
 }
 
-static double own_ns(void *context, const struct passage *passage)
+static double own_ns(void *context, const struct replayed_step *replayed)
 {
     const struct gathering_state *state = context;
     const struct patient *patient = state->patient;
     struct evidence *evidence = state->evidence;
-    double calm_ns = remedy_own_ns(patient, &evidence->baseline, passage);
-    evidence->calls += passage->step->kind == STEP_CALL;
-    if (passage->collective.hops > 0)
-        note_collective(patient->trace, evidence, passage, calm_ns);
-    else if (passage->has_messages)
-        note_messages(evidence, passage, calm_ns);
-    else if (step_is_file_io(patient->trace, passage->step))
-        note(evidence, SYMPTOM_IO, passage->place, 0, calm_ns);
-    else if (passage->step->kind == STEP_IDLE && patient->hybrid &&
-             passage->thread < patient->trace->ranks.count)
-        *patient_work(patient, passage->thread, patient->labels) += calm_ns;
+    double calm_ns = remedy_own_ns(patient, &evidence->baseline, replayed);
+    evidence->calls += replayed->step->kind == STEP_CALL;
+    if (replayed->collective.hops > 0)
+        note_collective(patient->trace, evidence, replayed, calm_ns);
+    else if (replayed->has_messages)
+        note_messages(evidence, replayed, calm_ns);
+    else if (step_is_file_io(patient->trace, replayed->step))
+        note(evidence, SYMPTOM_IO, replayed->place, 0, calm_ns);
+    else if (replayed->step->kind == STEP_IDLE && patient->hybrid &&
+             replayed->thread < patient->trace->ranks.count)
+        *patient_work(patient, replayed->thread, patient->labels) += calm_ns;
     return calm_ns;
 }
 
-static bool note_wait(void *context, const struct passage *passage, struct interval time,
+static bool note_wait(void *context, const struct replayed_step *replayed, struct interval time,
                       int64_t waited_ns)
 {
     (void)time;
-    note(((struct gathering_state *)context)->evidence, SYMPTOM_WAITS, passage->place,
-         !passage->has_messages, (double)waited_ns);
+    note(((struct gathering_state *)context)->evidence, SYMPTOM_WAITS, replayed->place,
+         !replayed->has_messages, (double)waited_ns);
     return true;
 }
 
@@ -126,8 +127,8 @@ bool evidence_gather(struct patient *patient, unsigned baseline_cures, struct ev
     for (size_t i = 0; i < SYMPTOMS; i++)
         if (evidence->accounts[i].failed)
             return FAIL_MEMORY(error);
-    struct accounts *places = &evidence->accounts[SYMPTOM_COLLECTIVES];
-    accounts_sort(places);
+    struct time_by_key *places = &evidence->accounts[SYMPTOM_COLLECTIVES];
+    time_by_key_sort(places);
     for (size_t i = places->count; i-- > 0;)
         evidence->collectives.items[place_routine(places->items[i].a)].place = places->items[i].a;
     return true;
@@ -136,7 +137,7 @@ bool evidence_gather(struct patient *patient, unsigned baseline_cures, struct ev
 void evidence_free(struct evidence *evidence, struct patient *patient)
 {
     for (size_t i = 0; i < SYMPTOMS; i++)
-        accounts_free(&evidence->accounts[i]);
+        time_by_key_free(&evidence->accounts[i]);
     ARRAY_FREE(&evidence->collectives);
     free(patient->work_ns);
 }

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_FINDINGS_EVIDENCE_H
 #define ANALYZER_FINDINGS_EVIDENCE_H
 
-#include "analyzer/findings/remedy.h"
+#include "analyzer/findings/scenario.h"
 
 enum symptom {
     SYMPTOM_NOISE, /* by the places around the burst */
@@ -23,7 +23,7 @@ struct routine_tally {
 struct evidence {
     struct remedy baseline;
     struct prediction calm; /* under that remedy */
-    struct accounts accounts[SYMPTOMS];
+    struct time_by_key accounts[SYMPTOMS];
     double total_ns[SYMPTOMS];
     struct {
         double count, bytes, time_ns;

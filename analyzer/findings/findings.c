@@ -3,7 +3,7 @@
 bool findings_offer(struct run *run, const struct finding *finding)
 {
     return (!finding->always_shown &&
-            !(finding->saving_s >= NOTABLE_SHARE * run->values[FIGURE_REPLAYED])) ||
+            !(finding->saving_s >= NOTABLE_SHARE * run->values[METRIC_REPLAYED])) ||
            ARRAY_PUSH(run->findings, *finding);
 }
 

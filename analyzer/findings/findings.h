@@ -3,8 +3,8 @@
 #ifndef ANALYZER_FINDINGS_FINDINGS_H
 #define ANALYZER_FINDINGS_FINDINGS_H
 
-#include "analyzer/figures.h"
 #include "analyzer/phases/phases.h"
+#include "analyzer/results/metrics.h"
 
 /* A saving below this share of the runtime is not worth a finding. */
 #define NOTABLE_SHARE 0.03
@@ -13,7 +13,7 @@ struct finding {
     const char *kind;
     double saving_s;
     uint32_t label;    /* of a phase, whose number the message then lacks at its start; or 0 */
-    bool always_shown; /* it puts the other figures in doubt */
+    bool always_shown; /* it puts the other metrics in doubt */
     char subject[64];  /* the call that it is about, if any */
     char message[2560], location[1024];
 };

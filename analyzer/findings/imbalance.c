@@ -1,6 +1,6 @@
-#include "analyzer/findings/trials.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "analyzer/findings/candidates.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "analyzer/findings/trials.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "analyzer/findings/candidates.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 /* Tasks that are shorter on average are to blame for a region's overhead. */
 #define FINE_TASK_NS 50e3
@@ -9,7 +9,7 @@
 static struct finding *propose(struct trials *trials, const char *kind, place_id region,
                                double lost_ns, double available_ns)
 {
-    if (lost_ns / trials->patient->run->values[FIGURE_THREADS] < trials_notable_ns(trials))
+    if (lost_ns / trials->patient->run->values[METRIC_THREADS] < trials_notable_ns(trials))
         return NULL;
     struct trial *trial = trials_add(trials, kind, CURE_TEAM, false);
     trial->remedy.region = region;
@@ -25,13 +25,13 @@ static void propose_serial(struct trials *trials, const struct teams *teams)
                 teams->serial.available_ns);
     if (!finding)
         return;
-    struct account worst = accounts_largest(&teams->serial_work);
+    struct keyed_time worst = time_by_key_largest(&teams->serial_work);
     TEXT_PRINT(finding->location, "%s",
                stretch_text(trials->patient->trace, worst.a, worst.b).text);
     TEXT_PRINT(finding->message,
                "One thread works outside parallel regions while the others idle, for %s per rank, "
                "above all %s. Spread it over the threads.",
-               quantity_time(teams->serial.available_ns / 1e9 / values[FIGURE_THREADS]).text,
+               quantity_time(teams->serial.available_ns / 1e9 / values[METRIC_THREADS]).text,
                finding->location);
 }
 

@@ -1,9 +1,9 @@
 /* The findings that only a series shows. */
-#include "analyzer/findings/remedy.h"
-#include "analyzer/titles.h"
-#include "formats/base/progress.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "analyzer/findings/scenario.h"
+#include "analyzer/results/titles.h"
+#include "common/progress.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <math.h>
 
@@ -40,7 +40,7 @@ static struct finding *propose_for_phase(struct proposals *proposals, const char
     const struct run *run = proposals->run;
     return propose(
         proposals, kind,
-        phase->time_s / (double)run->phases->threads / run->values[FIGURE_REPLAYED],
+        phase->time_s / (double)run->phases->threads / run->values[METRIC_REPLAYED],
         (struct remedy){.label = (uint32_t)(phase - run->phases->items) + 1, .factor = factor},
         phase->location);
 }
@@ -53,7 +53,7 @@ static void propose_replication(struct proposals *proposals, const struct phase 
     bool counted = isfinite(phase->instruction_scalability), weak = series->scaling == SCALING_WEAK;
     double scalability = counted ? phase->instruction_scalability : phase->computation_scalability;
     double growth =
-        proposals->run->values[FIGURE_THREADS] / series->items[0].values[FIGURE_THREADS];
+        proposals->run->values[METRIC_THREADS] / series->items[0].values[METRIC_THREADS];
     if (!(scalability < POOR_SCALABILITY) || growth <= 1 ||
         (!counted &&
          (proposals->run->findings->crowded || 1 / scalability - 1 < 0.7 * (growth - 1))))
@@ -100,10 +100,10 @@ static void propose_ipc_drop(struct proposals *proposals, const struct phase *ph
     char moved[600], filling[96] = "";
     double ipc = phase->instructions / phase->cycles;
     list_moved_counters(proposals, phase, moved, sizeof moved);
-    if (now[FIGURE_THREADS] / now[FIGURE_NODES] > then[FIGURE_THREADS] / then[FIGURE_NODES])
+    if (now[METRIC_THREADS] / now[METRIC_NODES] > then[METRIC_THREADS] / then[METRIC_NODES])
         TEXT_PRINT(filling, " as a node fills from %.0f to %.0f cores",
-                   then[FIGURE_THREADS] / then[FIGURE_NODES],
-                   now[FIGURE_THREADS] / now[FIGURE_NODES]);
+                   then[METRIC_THREADS] / then[METRIC_NODES],
+                   now[METRIC_THREADS] / now[METRIC_NODES]);
     TEXT_PRINT(finding->message,
                "loses IPC, from %.2f to %.2f%s.%s%s It runs %s. Cores compete for memory or cache: "
                "reuse data more, or use fewer cores of each node.",
@@ -114,7 +114,7 @@ static void propose_ipc_drop(struct proposals *proposals, const struct phase *ph
 static void propose_collective(struct proposals *proposals, const struct collective_use *now)
 {
     for (const struct run *run = proposals->series->items;
-         run->values[FIGURE_RANKS] < proposals->run->values[FIGURE_RANKS] && run < proposals->run;
+         run->values[METRIC_RANKS] < proposals->run->values[METRIC_RANKS] && run < proposals->run;
          run++) {
         for (size_t i = 0; run->findings && i < run->findings->collectives.count; i++) {
             const struct collective_use *then = &run->findings->collectives.items[i];
@@ -136,7 +136,7 @@ static void propose_collective(struct proposals *proposals, const struct collect
                     "calls, or use smaller communicators. The saving is for the earlier share.",
                     now->name, quantity_size(then->average_bytes).text,
                     quantity_size(now->average_bytes).text, 100 * then->share,
-                    run->values[FIGURE_RANKS], 100 * now->share, now->location);
+                    run->values[METRIC_RANKS], 100 * now->share, now->location);
             }
             return;
         }
@@ -188,7 +188,7 @@ bool findings_add_trends(const struct trace *trace, struct series *series, size_
             return false;
         proposal->finding.saving_s =
             seconds_of(run->focus.window.to_ns - run->focus.window.from_ns - prediction.runtime_ns);
-        if (proposal->finding.saving_s >= NOTABLE_SHARE * run->values[FIGURE_REPLAYED])
+        if (proposal->finding.saving_s >= NOTABLE_SHARE * run->values[METRIC_REPLAYED])
             drop_those_about(run->findings, proposal->finding.subject);
         if (!findings_offer(run, &proposal->finding))
             return FAIL_MEMORY(error);

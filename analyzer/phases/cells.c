@@ -1,7 +1,7 @@
 #include "analyzer/phases/cells.h"
 
-#include "formats/base/parallel.h"
-#include "formats/base/progress.h"
+#include "common/parallel.h"
+#include "common/progress.h"
 
 struct survey {
     const struct trace *trace;
@@ -73,7 +73,7 @@ static int by_place(const void *left, const void *right)
 
 static bool survey_once(struct survey *survey, struct cells *cells, struct error *error)
 {
-    unsigned jobs = MINIMUM(survey->trace->resources.jobs, 4);
+    unsigned jobs = MINIMUM(survey->trace->storage.resources.jobs, 4);
     struct cells parts[4] = {0};
     survey->parts = parts;
     progress_stage("clustering", trace_steps(survey->trace));

@@ -4,7 +4,7 @@
 #define ANALYZER_PHASES_CELLS_H
 
 #include "analyzer/phases/features.h"
-#include "formats/base/map.h"
+#include "common/map.h"
 
 struct cell {
     place_id before, after;

@@ -1,6 +1,6 @@
 #include "analyzer/phases/density.h"
 
-#include "formats/base/heap.h"
+#include "common/heap.h"
 
 /* Shares of the useful time, or of the bursts. */
 #define FILTERED_SHARE 0.005

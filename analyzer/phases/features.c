@@ -1,15 +1,15 @@
 #include "analyzer/phases/features.h"
 
-#include "analyzer/usage.h"
-#include "formats/base/text.h"
+#include "analyzer/metrics/useful_time.h"
+#include "common/text.h"
 
 #include <string.h>
 
 static bool find_counter(const struct trace *trace, const char *name, uint32_t *id,
                          struct error *error)
 {
-    *id = strcmp(name, "instructions") == 0 ? usage_counter(trace, USED_INSTRUCTIONS)
-          : strcmp(name, "cycles") == 0     ? usage_counter(trace, USED_CYCLES)
+    *id = strcmp(name, "instructions") == 0 ? useful_time_counter(trace, USED_INSTRUCTIONS)
+          : strcmp(name, "cycles") == 0     ? useful_time_counter(trace, USED_CYCLES)
                                             : names_find(&trace->counters, name);
     return *id != NO_ID || strcmp(name, "duration") == 0 ||
            FAIL(error, "it has no counter '%s' (`poptrace info` lists its counters)", name);

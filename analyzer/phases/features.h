@@ -2,7 +2,7 @@
 #ifndef ANALYZER_PHASES_FEATURES_H
 #define ANALYZER_PHASES_FEATURES_H
 
-#include "simulator/burst.h"
+#include "simulator/replay/burst.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "analyzer/phases/phases.h"
 
+#include "analyzer/metrics/useful_time.h"
 #include "analyzer/phases/refine.h"
-#include "analyzer/usage.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "common/quantity.h"
+#include "common/text.h"
 
 #include <string.h>
 
@@ -38,8 +38,8 @@ static bool make_grid(const struct trace *trace, const char *list,
 static bool survey(const struct trace *trace, const struct focus *focus,
                    const struct phase_settings *settings, struct cells *cells, struct error *error)
 {
-    bool counted = usage_counter(trace, USED_INSTRUCTIONS) != NO_ID &&
-                   usage_counter(trace, USED_CYCLES) != NO_ID;
+    bool counted = useful_time_counter(trace, USED_INSTRUCTIONS) != NO_ID &&
+                   useful_time_counter(trace, USED_CYCLES) != NO_ID;
     if (settings->features || counted) {
         if (!make_grid(trace, settings->features ? settings->features : "instructions,IPC",
                        settings, &cells->grid, error) ||
@@ -74,7 +74,7 @@ static bool settle_labels(const struct trace *trace, const struct focus *focus, 
 static double counter_total(const struct trace *trace, const struct label_totals *totals,
                             enum used_counter which)
 {
-    uint32_t id = usage_counter(trace, which);
+    uint32_t id = useful_time_counter(trace, which);
     return id == NO_ID || !totals->counted_bursts
                ? NAN
                : (double)totals->counters[id] * (double)totals->bursts /

@@ -1,6 +1,6 @@
 #include "analyzer/phases/refine.h"
 
-#include "analyzer/usage.h"
+#include "analyzer/metrics/useful_time.h"
 
 #define OWN_CLUSTER_SHARE 0.03
 
@@ -77,8 +77,8 @@ static bool on_different_threads(const struct trace *trace, const struct tally *
 static bool have_one_ipc(const struct trace *trace, const struct label_totals *a,
                          const struct label_totals *b)
 {
-    uint32_t instructions = usage_counter(trace, USED_INSTRUCTIONS),
-             cycles = usage_counter(trace, USED_CYCLES);
+    uint32_t instructions = useful_time_counter(trace, USED_INSTRUCTIONS),
+             cycles = useful_time_counter(trace, USED_CYCLES);
     return instructions != NO_ID && cycles != NO_ID &&
            fabs(log((double)a->counters[instructions] / (double)a->counters[cycles] *
                     (double)b->counters[cycles] / (double)b->counters[instructions])) < 0.15;

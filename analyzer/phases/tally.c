@@ -1,7 +1,7 @@
 #include "analyzer/phases/tally.h"
 
-#include "formats/base/parallel.h"
-#include "formats/base/progress.h"
+#include "common/parallel.h"
+#include "common/progress.h"
 
 #include <string.h>
 
@@ -83,7 +83,7 @@ bool tally_take(const struct trace *trace, const struct focus *focus, const stru
     tally->labels = labels;
     tally->shares = calloc(trace->threads.count * labels, sizeof *tally->shares);
     progress_stage("clustering", trace_steps(trace));
-    return tally->shares ? parallel_for(trace->threads.count, trace->resources.jobs, tally_thread,
-                                        &tallying, error)
+    return tally->shares ? parallel_for(trace->threads.count, trace->storage.resources.jobs,
+                                        tally_thread, &tallying, error)
                          : FAIL_MEMORY(error);
 }

@@ -201,7 +201,7 @@ bool tracking_follow(struct series *series)
     for (size_t i = 0; followed && i < series->count; i++) {
         const struct run *run = &series->items[i], *reference = series->items;
         double factor = series->scaling == SCALING_WEAK
-                            ? run->values[FIGURE_THREADS] / reference->values[FIGURE_THREADS]
+                            ? run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]
                             : 1;
         bool whole = !run->partial && !reference->partial && !events_stop_early(run->values) &&
                      !events_stop_early(reference->values);

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_PHASES_TRACKING_H
 #define ANALYZER_PHASES_TRACKING_H
 
-#include "analyzer/figures.h"
+#include "analyzer/results/metrics.h"
 
 /* Every run has its phases, and the series is in its final order. False when memory runs out. */
 bool tracking_follow(struct series *series);

@@ -22,7 +22,7 @@ class Poptrace(AutotoolsPackage):
     variant("papi", default=True, when="+tracer", description="Record hardware counters")
     variant("openmp", default=True, when="+tracer", description="Follow OpenMP threads")
 
-    for tool in "c", "autoconf", "automake", "libtool", "pkgconfig", "uthash":
+    for tool in "c", "autoconf", "automake", "libtool", "pkgconfig":
         depends_on(tool, type="build")
     for library in "otf2@3:", "zlib-api", "jansson", "elfutils":
         depends_on(library)

@@ -1,6 +1,6 @@
 #include "formats/journal/folder.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "formats/journal/format.h"
 
 #include <dirent.h>

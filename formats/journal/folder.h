@@ -8,7 +8,7 @@
 #ifndef FORMATS_JOURNAL_FOLDER_H
 #define FORMATS_JOURNAL_FOLDER_H
 
-#include "formats/base/files.h"
+#include "common/files.h"
 
 #define DEFAULT_FOLDER "poptrace-trace"
 #define ARCHIVE_NAME "traces"

@@ -1,12 +1,12 @@
 #include "formats/journal/load.h"
 
-#include "formats/base/progress.h"
+#include "common/progress.h"
 #include "formats/journal/merge.h"
 #include "formats/journal/walk.h"
 #include "formats/model/loading.h"
 
 struct source {
-    const struct census *census;
+    const struct journal_scan *scan;
     const struct merge *merge;
 };
 
@@ -85,7 +85,7 @@ static bool read_thread(void *context, struct thread_load *load)
     struct journal journal;
     bool damaged = false;
     bool read =
-        census_open_rank(source->census, rank, &journal, load->error) &&
+        journal_scan_open_rank(source->scan, rank, &journal, load->error) &&
         ((load->thread->index < journal.threads.count &&
           journal.counter_count == feed.maps->counters.count) ||
          FAIL(load->error, "the journal of rank %u changed while it was read", rank)) &&
@@ -94,21 +94,21 @@ static bool read_thread(void *context, struct thread_load *load)
          feed.undefined);
     journal_close(&journal);
     load->cut = damaged || feed.undefined;
-    if (load->cut && !source->census->live)
+    if (load->cut && !source->scan->live)
         THREAD_DAMAGE(load, JOURNAL_DAMAGE_FORMAT, rank, rank);
     return read;
 }
 
-bool journals_load(const struct census *census, struct trace *trace, struct error *error)
+bool journals_load(const struct journal_scan *scan, struct trace *trace, struct error *error)
 {
     struct merge merge;
-    struct source source = {census, &merge};
+    struct source source = {scan, &merge};
     trace->format = "journals";
     trace->unfinished = true;
-    trace->size_bytes = census->size_bytes;
-    progress_stage("reading", census->size_bytes);
-    bool loaded = merge_journals(census, trace, &merge, error) &&
-                  load_threads(trace, trace->resources.jobs, read_thread, &source, error);
+    trace->size_bytes = scan->size_bytes;
+    progress_stage("reading", scan->size_bytes);
+    bool loaded = merge_journals(scan, trace, &merge, error) &&
+                  load_threads(trace, trace->storage.resources.jobs, read_thread, &source, error);
     merge_free(&merge);
     return loaded;
 }

@@ -3,8 +3,8 @@
 #ifndef FORMATS_JOURNAL_LOAD_H
 #define FORMATS_JOURNAL_LOAD_H
 
-#include "formats/journal/census.h"
+#include "formats/journal/scan.h"
 
-bool journals_load(const struct census *census, struct trace *trace, struct error *error);
+bool journals_load(const struct journal_scan *scan, struct trace *trace, struct error *error);
 
 #endif

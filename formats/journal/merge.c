@@ -1,7 +1,7 @@
 #include "formats/journal/merge.h"
 
-#include "formats/base/map.h"
-#include "formats/base/text.h"
+#include "common/map.h"
+#include "common/text.h"
 #include "formats/journal/symbols.h"
 
 #include <string.h>
@@ -276,20 +276,20 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     return describe_last_call(trace, journal, maps, rank) || FAIL_MEMORY(error);
 }
 
-static void conclude(const struct merging *merging, const struct census *census, uint32_t readable,
-                     const struct error *first_loss)
+static void conclude(const struct merging *merging, const struct journal_scan *scan,
+                     uint32_t readable, const struct error *first_loss)
 {
     struct trace *trace = merging->trace;
-    uint32_t ranks = census->run.ranks;
+    uint32_t ranks = scan->run.ranks;
     if (readable < ranks)
         TRACE_DAMAGE(trace,
                      "%u of %u ranks have no journal that can be read (not recorded, or in a "
                      "folder on another node?); the first: %s",
                      ranks - readable, ranks, first_loss->text);
-    if (census->live && census->live == census->presumed_live)
+    if (scan->live && scan->live == scan->presumed_live)
         TRACE_DAMAGE(trace, "the job is still running on other nodes, or has just been killed "
                             "(`poptrace recover` finds out); this is its trace so far");
-    else if (census->live)
+    else if (scan->live)
         TRACE_DAMAGE(trace, "the job is still running; this is its trace so far");
     else if (merging->unfinished)
         TRACE_DAMAGE(trace,
@@ -311,12 +311,12 @@ static void conclude(const struct merging *merging, const struct census *census,
             trace->ranks.items[rank].facts[fact] = 0;
 }
 
-static bool warn_if_mixed(const struct merging *merging, const struct census *census,
+static bool warn_if_mixed(const struct merging *merging, const struct journal_scan *scan,
                           struct merge *merge)
 {
     struct trace *trace = merge->trace;
     merge->mixed =
-        merging->lived_apart || (census->run.ranks > 1 && folder_may_be_mixed(census->folder));
+        merging->lived_apart || (scan->run.ranks > 1 && folder_may_be_mixed(scan->folder));
     if (!merge->mixed)
         return true;
     TRACE_DAMAGE(trace, "%s; do not rely on its figures, and give each job its own -o or --run-id",
@@ -328,22 +328,22 @@ static bool warn_if_mixed(const struct merging *merging, const struct census *ce
                           "its ranks may be of different runs");
 }
 
-bool merge_journals(const struct census *census, struct trace *trace, struct merge *merge,
+bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct merge *merge,
                     struct error *error)
 {
     *merge = (struct merge){.trace = trace};
     trace->flags |= TRACE_SAMPLED_COUNTERS | TRACE_MPI_ALONE;
-    if (!trace_set_ranks(trace, census->run.ranks, error))
+    if (!trace_set_ranks(trace, scan->run.ranks, error))
         return false;
-    merge->maps = calloc(census->run.ranks, sizeof *merge->maps);
+    merge->maps = calloc(scan->run.ranks, sizeof *merge->maps);
     bool merged =
         (merge->maps && trace_set_text(trace, &trace->notes[NOTE_PRODUCER], PACKAGE_STRING)) ||
         FAIL_MEMORY(error);
     struct merging merging = {.trace = trace};
     struct error first_loss = {""}, loss;
-    for (uint32_t rank = 0; merged && rank < census->run.ranks; rank++) {
+    for (uint32_t rank = 0; merged && rank < scan->run.ranks; rank++) {
         struct journal journal;
-        bool opened = census_open_rank(census, rank, &journal, &loss);
+        bool opened = journal_scan_open_rank(scan, rank, &journal, &loss);
         merged = !opened || add_rank(&merging, &journal, &merge->maps[rank], error);
         if (opened && journal.damaged)
             merge_note_damage(merge, rank);
@@ -357,9 +357,9 @@ bool merge_journals(const struct census *census, struct trace *trace, struct mer
         else if (!first_loss.text[0])
             first_loss = loss;
     }
-    merged = merged && (warn_if_mixed(&merging, census, merge) || FAIL_MEMORY(error));
+    merged = merged && (warn_if_mixed(&merging, scan, merge) || FAIL_MEMORY(error));
     if (merged)
-        conclude(&merging, census, merge->readable, &first_loss);
+        conclude(&merging, scan, merge->readable, &first_loss);
     symbols_free(&merging.symbols);
     map_free(&merging.site_of_address);
     map_free(&merging.comm_of_key);

@@ -3,7 +3,7 @@
 #ifndef FORMATS_JOURNAL_MERGE_H
 #define FORMATS_JOURNAL_MERGE_H
 
-#include "formats/journal/census.h"
+#include "formats/journal/scan.h"
 #include "formats/model/id_maps.h"
 
 struct merge {
@@ -25,7 +25,7 @@ static inline void merge_note_damage(struct merge *merge, uint32_t rank)
 }
 
 /* Fills the empty trace with all but its steps. merge_free is due in any case. */
-bool merge_journals(const struct census *census, struct trace *trace, struct merge *merge,
+bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct merge *merge,
                     struct error *error);
 void merge_free(struct merge *merge);
 

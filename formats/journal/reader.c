@@ -1,6 +1,6 @@
 #include "formats/journal/reader.h"
 
-#include "formats/base/files.h"
+#include "common/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 #include "formats/journal/symbols.h"
 
-#include "formats/base/binary.h"
-#include "formats/base/demangle.h"
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/binary.h"
+#include "common/demangle.h"
+#include "common/files.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <unistd.h>

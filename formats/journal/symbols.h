@@ -2,7 +2,7 @@
 #ifndef FORMATS_JOURNAL_SYMBOLS_H
 #define FORMATS_JOURNAL_SYMBOLS_H
 
-#include "formats/base/names.h"
+#include "common/names.h"
 
 struct symbol_file;
 

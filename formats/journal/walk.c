@@ -1,7 +1,7 @@
 #include "formats/journal/walk.h"
 
-#include "formats/base/files.h"
-#include "formats/base/progress.h"
+#include "common/files.h"
+#include "common/progress.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "formats/journal/writer.h"
 
-#include "formats/base/disk.h"
-#include "formats/base/files.h"
+#include "common/disk.h"
+#include "common/files.h"
 
 #include <errno.h>
 #include <string.h>
@@ -266,7 +266,7 @@ static void beat(struct journal_writer *writer, struct journal_anchor now)
         file_write_at(writer->fd, header, sizeof *header, 0);
 }
 
-void journal_beat(struct journal_writer *writer, struct journal_anchor now)
+void journal_heartbeat(struct journal_writer *writer, struct journal_anchor now)
 {
     int cancelling;
     if (!lock(writer, &cancelling))

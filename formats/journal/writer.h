@@ -3,7 +3,7 @@
 #ifndef FORMATS_JOURNAL_WRITER_H
 #define FORMATS_JOURNAL_WRITER_H
 
-#include "formats/base/array.h"
+#include "common/array.h"
 #include "formats/journal/format.h"
 
 #include <pthread.h>
@@ -58,7 +58,7 @@ bool journal_add_stream(struct journal_writer *writer, struct journal_stream *st
 bool journal_flush(struct journal_writer *writer, struct journal_stream *stream, uint32_t size);
 
 /* Says that the process lived until then. Works after a failure too. */
-void journal_beat(struct journal_writer *writer, struct journal_anchor now);
+void journal_heartbeat(struct journal_writer *writer, struct journal_anchor now);
 
 /* While it is marked as whole, the end of the process is no sign of a run that did not finish. */
 void journal_mark_whole(struct journal_writer *writer, bool whole, struct journal_anchor now);

@@ -2,7 +2,7 @@
 #ifndef FORMATS_MODEL_COMMS_H
 #define FORMATS_MODEL_COMMS_H
 
-#include "formats/base/names.h"
+#include "common/names.h"
 #include "formats/model/step.h"
 
 struct group_place {

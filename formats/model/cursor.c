@@ -1,7 +1,7 @@
 #include "formats/model/cursor.h"
 
-#include "formats/base/progress.h"
-#include "formats/model/spread.h"
+#include "common/progress.h"
+#include "formats/model/partition.h"
 
 void cursor_open(struct cursor *cursor, const struct trace *trace, const struct thread *thread,
                  struct error *error)

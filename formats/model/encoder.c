@@ -1,6 +1,6 @@
 #include "formats/model/encoder.h"
 
-#include "formats/base/map.h"
+#include "common/map.h"
 
 void encoder_init(struct encoder *encoder, struct trace *trace, struct thread *thread,
                   int64_t begin_ns)
@@ -192,5 +192,5 @@ bool encoder_seal(struct encoder *encoder, struct error *error)
     encoder->steps.count = encoder->ops.count = encoder->counters.count = 0;
     struct block *block = &thread->blocks.items[thread->blocks.count++];
     block->steps = (uint32_t)steps;
-    return store_adopt(&encoder->trace->store, data, size, &block->chunk, error);
+    return store_adopt(&encoder->trace->storage.store, data, size, &block->chunk, error);
 }

@@ -2,7 +2,7 @@
 #ifndef FORMATS_MODEL_ID_MAPS_H
 #define FORMATS_MODEL_ID_MAPS_H
 
-#include "formats/base/array.h"
+#include "common/array.h"
 
 struct id_maps {
     id_array routines, sites, comms, groups;

@@ -1,7 +1,7 @@
 #include "formats/model/loading.h"
 
-#include "formats/base/parallel.h"
-#include "formats/model/spread.h"
+#include "common/parallel.h"
+#include "formats/model/partition.h"
 
 struct outcome {
     char *damage;
@@ -21,7 +21,7 @@ static bool load_one(void *context, size_t index, unsigned worker, struct error 
 {
     struct loading *loading = context;
     struct thread *thread = &loading->trace->threads.items[index];
-    if (!spread_owns(loading->trace, thread->rank))
+    if (!partition_owns(loading->trace, thread->rank))
         return true;
     struct thread_load load = {.trace = loading->trace,
                                .thread = thread,
@@ -74,15 +74,17 @@ static bool share_outcomes(struct trace *trace, struct outcome *outcomes, struct
                              sizeof(struct told_outcome)) &&
                 bytes_append(&mine, damage, strlen(damage) + 1));
     }
-    const byte_array *all = room || FAIL_MEMORY(error) ? crew_exchange(TO_ALL, &mine, error) : NULL;
+    const byte_array *all =
+        room || FAIL_MEMORY(error) ? processes_exchange(TO_ALL, &mine, error) : NULL;
     ARRAY_FREE(&mine);
-    for (unsigned i = 0; all && i < crew_size(); i++)
-        if (i != crew_index() && !hear_outcomes(outcomes, &all[i]))
+    for (unsigned i = 0; all && i < process_count(); i++)
+        if (i != process_index() && !hear_outcomes(outcomes, &all[i]))
             return FAIL_MEMORY(error);
-    all = all ? crew_gather(&trace->open_receives, sizeof trace->open_receives, error) : NULL;
-    for (unsigned i = 0; all && i < crew_size(); i++)
-        trace->open_receives += i == crew_index() ? 0 : *(const uint64_t *)all[i].items;
-    return all && spread_share_outlines(trace, error);
+    all =
+        all ? processes_allgather(&trace->open_receives, sizeof trace->open_receives, error) : NULL;
+    for (unsigned i = 0; all && i < process_count(); i++)
+        trace->open_receives += i == process_index() ? 0 : *(const uint64_t *)all[i].items;
+    return all && partition_share_outlines(trace, error);
 }
 
 static void report(struct trace *trace, const struct outcome *outcomes)
@@ -111,7 +113,7 @@ bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void 
         loading.outcomes[trace->threads.items[i].rank].has_siblings = true;
     bool loaded = parallel_for(count, jobs, load_one, &loading, error) &&
                   loose_ends_join(&loading.loose, trace, error) &&
-                  (!trace->spread || share_outcomes(trace, loading.outcomes, error));
+                  (!trace->storage.partitioned || share_outcomes(trace, loading.outcomes, error));
     if (loaded) {
         report(trace, loading.outcomes);
         trace_measure_span(trace);

@@ -10,7 +10,7 @@ void requests_init(struct requests *requests, struct encoder *encoder, bool alon
 {
     const struct trace *trace = encoder->trace;
     size_t affordable =
-        trace_memory_share(trace) / trace->resources.jobs / sizeof(struct request_end);
+        trace_memory_share(trace) / trace->storage.resources.jobs / sizeof(struct request_end);
     *requests = (struct requests){.encoder = encoder,
                                   .alone = alone,
                                   .slot_limit = CLAMP(affordable, 1U << 16, MAX_STEP_OPS)};
@@ -27,7 +27,7 @@ void requests_free(struct requests *requests)
 
 static bool patch_sealed(struct trace *trace, const struct request_end *end, struct error *error)
 {
-    return store_patch(&trace->store, &end->thread->blocks.items[end->address.block].chunk,
+    return store_patch(&trace->storage.store, &end->thread->blocks.items[end->address.block].chunk,
                        block_op_offset(end->address.index), &end->op, sizeof end->op, error);
 }
 

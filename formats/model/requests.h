@@ -3,7 +3,7 @@
 #ifndef FORMATS_MODEL_REQUESTS_H
 #define FORMATS_MODEL_REQUESTS_H
 
-#include "formats/base/map.h"
+#include "common/map.h"
 #include "formats/model/encoder.h"
 
 /* One end of a request whose other end has not been seen. */

@@ -1,7 +1,7 @@
 #include "formats/model/routine.h"
 
-#include "formats/base/array.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/text.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,6 +1,6 @@
 #include "formats/model/skips.h"
 
-#include "formats/base/array.h"
+#include "common/array.h"
 
 static uint64_t skipped_kind(const struct op *op)
 {

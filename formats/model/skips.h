@@ -4,7 +4,7 @@
 #ifndef FORMATS_MODEL_SKIPS_H
 #define FORMATS_MODEL_SKIPS_H
 
-#include "formats/base/map.h"
+#include "common/map.h"
 #include "formats/model/step.h"
 
 /* Counts an op that has its envelope, or adds the count of an OP_SKIPPED_*. Other ops are passed

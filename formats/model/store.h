@@ -3,8 +3,8 @@
 #ifndef FORMATS_MODEL_STORE_H
 #define FORMATS_MODEL_STORE_H
 
-#include "formats/base/array.h"
-#include "formats/base/error.h"
+#include "common/array.h"
+#include "common/error.h"
 
 #include <pthread.h>
 

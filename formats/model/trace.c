@@ -1,6 +1,6 @@
 #include "formats/model/trace.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 
 static size_t free_memory(const struct trace *trace)
 {
-    return MAXIMUM(trace->resources.memory_bytes, MIN_MEMORY_BYTES) - BASE_MEMORY_BYTES;
+    return MAXIMUM(trace->storage.resources.memory_bytes, MIN_MEMORY_BYTES) - BASE_MEMORY_BYTES;
 }
 
 struct trace *trace_create(struct resources resources)
@@ -21,9 +21,9 @@ struct trace *trace_create(struct resources resources)
     struct trace *trace = calloc(1, sizeof *trace);
     if (!trace)
         return NULL;
-    trace->resources = resources;
+    trace->storage.resources = resources;
     trace->world = NO_ID;
-    store_init(&trace->store, free_memory(trace) / 2);
+    store_init(&trace->storage.store, free_memory(trace) / 2);
     if (trace_add_routine(trace, "") == NO_ID || names_add(&trace->sites, "") == NO_ID ||
         names_add(&trace->texts, "") == NO_ID) {
         trace_free(trace);
@@ -35,7 +35,7 @@ struct trace *trace_create(struct resources resources)
 void thread_clear(struct trace *trace, struct thread *thread)
 {
     for (size_t i = 0; i < thread->blocks.count; i++)
-        store_drop(&trace->store, &thread->blocks.items[i].chunk);
+        store_drop(&trace->storage.store, &thread->blocks.items[i].chunk);
     ARRAY_FREE(&thread->blocks);
     ARRAY_FREE(&thread->off);
     *thread = thread_emptied(thread);
@@ -45,7 +45,7 @@ void trace_free(struct trace *trace)
 {
     if (!trace)
         return;
-    store_free(&trace->store);
+    store_free(&trace->storage.store);
     for (size_t i = 0; i < trace->threads.count; i++)
         thread_clear(trace, &trace->threads.items[i]);
     ARRAY_FREE(&trace->threads);
@@ -55,7 +55,7 @@ void trace_free(struct trace *trace)
     names_free(&trace->sites);
     names_free(&trace->counters);
     names_free(&trace->texts);
-    names_free(&trace->warnings);
+    names_free(&trace->diagnostics.warnings);
     comms_free(&trace->comms);
     trace_drop_tracks(trace, ~0U);
     ARRAY_FREE(&trace->tracks);
@@ -149,10 +149,10 @@ void trace_warn(struct trace *trace, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line.text, sizeof line.text, format, arguments);
     va_end(arguments);
-    if (trace->warnings.count < MAX_WARNINGS)
-        names_add(&trace->warnings, line.text);
-    else if (names_find(&trace->warnings, line.text) == NO_ID)
-        names_add(&trace->warnings, "further warnings are not shown");
+    if (trace->diagnostics.warnings.count < MAX_WARNINGS)
+        names_add(&trace->diagnostics.warnings, line.text);
+    else if (names_find(&trace->diagnostics.warnings, line.text) == NO_ID)
+        names_add(&trace->diagnostics.warnings, "further warnings are not shown");
 }
 
 void trace_measure_span(struct trace *trace)

@@ -96,21 +96,29 @@ enum trace_note {
 
 enum trace_flag {
     TRACE_INCOMPLETE = 1,
-    TRACE_SAMPLED_COUNTERS = 2,    /* short bursts were left uncounted on purpose */
-    TRACE_HAS_TRACKS = 4,          /* only in stored definitions */
-    TRACE_LINKED = 8,              /* messages are counted and clocks agree: see simulator/link.h */
+    TRACE_SAMPLED_COUNTERS = 2, /* short bursts were left uncounted on purpose */
+    TRACE_HAS_TRACKS = 4,       /* only in stored definitions */
+    TRACE_MATCHED = 8, /* messages are counted and clocks agree: see simulator/matching/match.h */
     TRACE_UNCOUNTED_MESSAGES = 16, /* matching had to be given up */
     TRACE_MPI_ALONE = 32, /* threads were seen only where they called MPI or named a region */
-    TRACE_EXCERPT = 64,   /* it was cut out of a longer trace */
+    TRACE_CUT_OUT = 64,   /* it was cut out of a longer trace */
+};
+
+struct storage {
+    struct resources resources;
+    struct store store;
+    bool partitioned; /* over the analysis processes, and unchanged since: see partition.h */
+};
+
+struct diagnostics {
+    struct names warnings;
+    bool was_complete; /* before matching was given up: see simulator/matching/overflow.h */
 };
 
 struct trace {
     const char *format;
     uint64_t size_bytes; /* of its files */
     bool unfinished;     /* read from journals */
-    bool spread;         /* over the crew, and unchanged since: see spread.h */
-    bool was_complete;   /* before matching was given up: see simulator/overflow.h */
-    struct resources resources;
     unsigned flags;
     uint32_t notes[NOTE_COUNT]; /* ids in `texts` */
     struct interval span;       /* what `--window all` covers */
@@ -124,11 +132,12 @@ struct trace {
     struct names sites; /* "function (file:line)"; 0 is the empty site */
     struct names counters;
     struct names texts;
-    struct names warnings;
     struct comms comms;
     ARRAY(struct track) tracks;
     uint32_t world; /* the communicator of all ranks, in their order */
-    struct store store;
+
+    struct storage storage;
+    struct diagnostics diagnostics;
 };
 
 /* NULL when memory runs out. */

@@ -2,7 +2,7 @@
 #ifndef FORMATS_MODEL_TRACK_H
 #define FORMATS_MODEL_TRACK_H
 
-#include "formats/base/array.h"
+#include "common/array.h"
 
 /* Stored by number: add at the end. */
 enum track_kind {

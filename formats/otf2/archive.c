@@ -1,8 +1,8 @@
 #include "formats/otf2/archive.h"
 
-#include "formats/base/disk.h"
-#include "formats/base/text.h"
-#include "formats/otf2/framing.h"
+#include "common/disk.h"
+#include "common/text.h"
+#include "formats/otf2/truncation.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,11 +2,11 @@
 #ifndef FORMATS_OTF2_ARCHIVE_H
 #define FORMATS_OTF2_ARCHIVE_H
 
-#include "formats/otf2/dialect.h"
+#include "formats/otf2/extensions.h"
 
 /* Creates FOLDER/NAME.otf2 and its companions. Archives whose files are to be merged must be given
  * the same number of ranks, which decides the size of their chunks. `writers` says how many such
- * archives grow on the disk at once, and they then leave its reserve alone (formats/base/disk.h); 0
+ * archives grow on the disk at once, and they then leave its reserve alone (common/disk.h); 0
  * may fill it. A thread writes one archive at a time. */
 OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks, uint32_t writers,
                              struct error *error);

@@ -1,6 +1,6 @@
 #include "formats/otf2/complaints.h"
 
-#include "formats/base/error.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <otf2/otf2.h>

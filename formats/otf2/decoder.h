@@ -3,7 +3,7 @@
 #define FORMATS_OTF2_DECODER_H
 
 #include "formats/model/loading.h"
-#include "formats/otf2/layout.h"
+#include "formats/otf2/definitions.h"
 
 struct decoder {
     const struct layout *layout;

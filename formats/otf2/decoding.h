@@ -4,7 +4,7 @@
 #define FORMATS_OTF2_DECODING_H
 
 #include "formats/otf2/decoder.h"
-#include "formats/otf2/dialect.h"
+#include "formats/otf2/extensions.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "formats/otf2/definition_writer.h"
 
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "formats/otf2/track_text.h"
 
 #include <string.h>
@@ -84,12 +84,12 @@ static void write_machine(struct writer *writer)
     DEFINE(writer, SystemTreeNode, 0, machine, machine, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     DEFINE(writer, SystemTreeNodeDomain, 0, OTF2_SYSTEM_TREE_DOMAIN_MACHINE);
     DEFINE(writer, SystemTreeNodeProperty, 0, string(writer, DIALECT_FLAGS), OTF2_TYPE_UINT64,
-           (OTF2_AttributeValue){.uint64 = trace->flags & ~(unsigned)TRACE_LINKED});
+           (OTF2_AttributeValue){.uint64 = trace->flags & ~(unsigned)TRACE_MATCHED});
     for (size_t i = 0; i < NOTE_COUNT; i++)
         if (trace->notes[i])
             write_note(writer, dialect_notes[i], trace_text(trace, trace->notes[i]));
-    for (size_t i = 0; i < trace->warnings.count; i++)
-        write_note(writer, DIALECT_WARNING, names_text(&trace->warnings, i));
+    for (size_t i = 0; i < trace->diagnostics.warnings.count; i++)
+        write_note(writer, DIALECT_WARNING, names_text(&trace->diagnostics.warnings, i));
 }
 
 static void write_rank(struct writer *writer, uint32_t index, uint32_t node)

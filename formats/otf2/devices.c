@@ -1,6 +1,6 @@
 #include "formats/otf2/devices.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "formats/otf2/decoding.h"
 
 #include <inttypes.h>

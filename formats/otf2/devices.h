@@ -2,7 +2,7 @@
 #ifndef FORMATS_OTF2_DEVICES_H
 #define FORMATS_OTF2_DEVICES_H
 
-#include "formats/otf2/layout.h"
+#include "formats/otf2/definitions.h"
 
 /* Feeds a location's events to the callbacks. False if its files are damaged. */
 typedef bool stream_reader(const void *archive, OTF2_LocationRef location,

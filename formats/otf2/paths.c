@@ -1,7 +1,7 @@
 #include "formats/otf2/paths.h"
 
-#include "formats/base/array.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/text.h"
 
 #include <dirent.h>
 #include <errno.h>

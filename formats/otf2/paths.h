@@ -3,7 +3,7 @@
 #ifndef FORMATS_OTF2_PATHS_H
 #define FORMATS_OTF2_PATHS_H
 
-#include "formats/base/staging.h"
+#include "common/staging.h"
 
 struct archive_paths {
     char anchor[PATH_MAX];                        /* for libotf2 */

@@ -1,13 +1,13 @@
 #include "formats/otf2/read.h"
 
-#include "formats/base/files.h"
-#include "formats/base/progress.h"
-#include "formats/base/text.h"
-#include "formats/crew/crew.h"
+#include "common/files.h"
+#include "common/mpi/processes.h"
+#include "common/progress.h"
+#include "common/text.h"
 #include "formats/otf2/decoder.h"
 #include "formats/otf2/devices.h"
-#include "formats/otf2/framing.h"
 #include "formats/otf2/paths.h"
+#include "formats/otf2/truncation.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -210,15 +210,15 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
         char path[PATH_MAX];
         struct stat status;
         location_file(path, archive, i, "evt");
-        bytes += crew_index() == 0 && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+        bytes += process_index() == 0 && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
         location_file(path, archive, i, "def");
         archive->maps_ids = archive->maps_ids || path_exists(path);
     }
     trace->size_bytes = bytes;
-    progress_stage("reading", bytes / 12 / crew_size());
+    progress_stage("reading", bytes / 12 / process_count());
     size_t affordable =
         2 * trace_memory_share(trace) / (2 * archive->event_chunk_bytes + (1U << 20));
-    unsigned jobs = (unsigned)CLAMP(affordable, 1, trace->resources.jobs);
+    unsigned jobs = (unsigned)CLAMP(affordable, 1, trace->storage.resources.jobs);
     archive->callbacks = decoder_callbacks();
     archive->decoders = calloc(jobs, sizeof *archive->decoders);
     bool read = archive->callbacks && archive->decoders
@@ -239,8 +239,9 @@ static bool read_archive(const struct archive_paths *paths, struct trace *trace,
     bool read = read_anchor(&archive, reader, trace, error) &&
                 read_global_definitions(&archive, reader, trace, error);
     OTF2_Reader_Close(reader);
-    read = read && read_threads(&archive, trace, error) &&
-           (crew_index() > 0 || devices_read(&archive.layout, read_stream, &archive, trace, error));
+    read =
+        read && read_threads(&archive, trace, error) &&
+        (process_index() > 0 || devices_read(&archive.layout, read_stream, &archive, trace, error));
     layout_free(&archive.layout);
     return read;
 }

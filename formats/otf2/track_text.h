@@ -4,7 +4,7 @@
 #ifndef FORMATS_OTF2_TRACK_TEXT_H
 #define FORMATS_OTF2_TRACK_TEXT_H
 
-#include "formats/otf2/layout.h"
+#include "formats/otf2/definitions.h"
 
 enum { TRACK_PIECE_SAMPLES = 2000 };
 

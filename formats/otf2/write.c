@@ -1,7 +1,7 @@
 #include "formats/otf2/write.h"
 
-#include "formats/base/progress.h"
-#include "formats/base/text.h"
+#include "common/progress.h"
+#include "common/text.h"
 #include "formats/model/cursor.h"
 #include "formats/otf2/definition_writer.h"
 #include "formats/otf2/event_writer.h"

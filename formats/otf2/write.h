@@ -2,7 +2,7 @@
 #ifndef FORMATS_OTF2_WRITE_H
 #define FORMATS_OTF2_WRITE_H
 
-#include "formats/base/staging.h"
+#include "common/staging.h"
 #include "formats/model/trace.h"
 
 /* Makes the folder STEM, STEM.def and last the anchor, `name`. Replaces any that are there. */

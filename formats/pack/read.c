@@ -1,12 +1,12 @@
 #include "formats/pack/read.h"
 
-#include "formats/base/files.h"
-#include "formats/base/parallel.h"
-#include "formats/base/progress.h"
+#include "common/files.h"
+#include "common/parallel.h"
+#include "common/progress.h"
 #include "formats/model/cursor.h"
+#include "formats/model/definitions_codec.h"
 #include "formats/model/encoder.h"
-#include "formats/model/spread.h"
-#include "formats/model/wire.h"
+#include "formats/model/partition.h"
 #include "formats/pack/format.h"
 
 #include <errno.h>
@@ -79,36 +79,36 @@ static bool load_block(void *context, size_t index, unsigned worker, struct erro
     }
     stored->block->steps = block_view(data).header->steps;
     progress_add(stored->extent.bytes);
-    return store_adopt(&unpacking->trace->store, data, stored->extent.plain_bytes,
+    return store_adopt(&unpacking->trace->storage.store, data, stored->extent.plain_bytes,
                        &stored->block->chunk, error);
 }
 
-static void get_thread(struct wire_in *in, struct thread *thread, size_t *blocks_left)
+static void get_thread(struct codec_in *in, struct thread *thread, size_t *blocks_left)
 {
-    thread->init_leave_ns = wire_get_time(in);
-    thread->finalize_enter_ns = wire_get_time(in);
-    thread->calls = wire_get(in, UINT64_MAX);
-    uint64_t flags = wire_get(in, 8);
+    thread->init_leave_ns = codec_get_time(in);
+    thread->finalize_enter_ns = codec_get_time(in);
+    thread->calls = codec_get(in, UINT64_MAX);
+    uint64_t flags = codec_get(in, 8);
     thread->communicates = flags & 1;
     thread->stopped = flags & 2;
     thread->has_regions = flags & 4;
-    for (size_t left = wire_get_count(in); left > 0 && !in->failed; left--) {
+    for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
         struct interval gap;
-        gap.from_ns = wire_get_time(in);
-        gap.to_ns = wire_get_time(in);
+        gap.from_ns = codec_get_time(in);
+        gap.to_ns = codec_get_time(in);
         in->failed |=
             gap.from_ns == NO_TIME || gap.to_ns < gap.from_ns || !ARRAY_PUSH(&thread->off, gap);
     }
-    size_t blocks = wire_get(in, *blocks_left + 1);
+    size_t blocks = codec_get(in, *blocks_left + 1);
     *blocks_left -= blocks;
     in->failed |= !ARRAY_EXTEND(&thread->blocks, blocks);
 }
 
-static bool parse_index(struct unpacking *unpacking, struct wire_in *in, uint64_t end_offset,
+static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64_t end_offset,
                         struct error *error)
 {
     struct trace *trace = unpacking->trace;
-    if (!wire_get_definitions(in, trace, error))
+    if (!definitions_get(in, trace, error))
         return false;
     size_t blocks_left = (size_t)(in->end - in->at) / 3;
     for (size_t i = 0; i < trace->threads.count; i++)
@@ -119,11 +119,11 @@ static bool parse_index(struct unpacking *unpacking, struct wire_in *in, uint64_
         for (size_t i = 0; i < thread->blocks.count && !in->failed; i++) {
             struct stored_block stored = {
                 .extent.offset = offset, .thread = thread, .block = &thread->blocks.items[i]};
-            offset += stored.extent.bytes = wire_get(in, end_offset - offset + 1);
-            stored.extent.plain_bytes = wire_get(in, UINT32_MAX);
-            stored.extent.crc = (uint32_t)wire_get(in, UINT64_C(1) << 32);
+            offset += stored.extent.bytes = codec_get(in, end_offset - offset + 1);
+            stored.extent.plain_bytes = codec_get(in, UINT32_MAX);
+            stored.extent.crc = (uint32_t)codec_get(in, UINT64_C(1) << 32);
             in->failed |=
-                spread_owns(trace, thread->rank) && !ARRAY_PUSH(&unpacking->blocks, stored);
+                partition_owns(trace, thread->rank) && !ARRAY_PUSH(&unpacking->blocks, stored);
         }
     }
     return (!in->failed && in->at == in->end && offset == end_offset) ||
@@ -175,9 +175,9 @@ static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
     }
     for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
          thread++)
-        sound &=
-            !spread_owns(trace, thread->rank) || (lies_within(thread->init_leave_ns, thread) &&
-                                                  lies_within(thread->finalize_enter_ns, thread));
+        sound &= !partition_owns(trace, thread->rank) ||
+                 (lies_within(thread->init_leave_ns, thread) &&
+                  lies_within(thread->finalize_enter_ns, thread));
     return sound || FAIL(error, "it is damaged: its blocks do not fit together");
 }
 
@@ -186,7 +186,7 @@ static bool recut_thread(void *context, size_t index, unsigned worker, struct er
     (void)worker;
     struct trace *trace = context;
     struct thread *thread = &trace->threads.items[index], original = *thread;
-    if (!spread_owns(trace, thread->rank))
+    if (!partition_owns(trace, thread->rank))
         return true;
 
     *thread = thread_emptied(&original);
@@ -212,10 +212,12 @@ static bool fit_blocks(const struct unpacking *unpacking, struct error *error)
     for (size_t i = 0; i < unpacking->blocks.count; i++)
         largest = MAXIMUM(largest, unpacking->blocks.items[i].extent.plain_bytes);
     if (MINIMUM(largest * trace->threads.count,
-                trace->spread ? SIZE_MAX : trace->store.spilled_bytes) <= trace_memory_share(trace))
+                trace->storage.partitioned ? SIZE_MAX : trace->storage.store.spilled_bytes) <=
+        trace_memory_share(trace))
         return true;
     progress_stage("reading", trace_steps(trace));
-    return parallel_for(trace->threads.count, trace->resources.jobs, recut_thread, trace, error);
+    return parallel_for(trace->threads.count, trace->storage.resources.jobs, recut_thread, trace,
+                        error);
 }
 
 static bool read_all(struct unpacking *unpacking, struct error *error)
@@ -230,15 +232,16 @@ static bool read_all(struct unpacking *unpacking, struct error *error)
                        error);
     bool parsed =
         index &&
-        parse_index(unpacking, &(struct wire_in){index, index + header.index_plain_bytes, false},
+        parse_index(unpacking, &(struct codec_in){index, index + header.index_plain_bytes, false},
                     header.index_offset, error);
     free(index);
     progress_stage("reading", header.index_offset);
     return parsed &&
-           parallel_for(unpacking->blocks.count, unpacking->trace->resources.jobs, load_block,
-                        unpacking, error) &&
+           parallel_for(unpacking->blocks.count, unpacking->trace->storage.resources.jobs,
+                        load_block, unpacking, error) &&
            chain_blocks(unpacking, error) && fit_blocks(unpacking, error) &&
-           (!unpacking->trace->spread || spread_share_outlines(unpacking->trace, error));
+           (!unpacking->trace->storage.partitioned ||
+            partition_share_outlines(unpacking->trace, error));
 }
 
 bool pack_read(const char *path, struct trace *trace, struct error *error)

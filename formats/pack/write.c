@@ -1,10 +1,10 @@
 #include "formats/pack/write.h"
 
-#include "formats/base/parallel.h"
-#include "formats/base/progress.h"
+#include "common/parallel.h"
+#include "common/progress.h"
 #include "formats/model/block.h"
-#include "formats/model/spread.h"
-#include "formats/model/wire.h"
+#include "formats/model/definitions_codec.h"
+#include "formats/model/partition.h"
 #include "formats/pack/format.h"
 
 #include <zlib.h>
@@ -15,7 +15,7 @@ enum { BATCH_BLOCKS = 64 };
 struct packing {
     struct trace *trace;
     FILE *file;
-    struct wire_out index;
+    struct codec_out index;
     uint64_t offset;
     const struct block *batch[BATCH_BLOCKS];
     byte_array packed[BATCH_BLOCKS];
@@ -48,7 +48,7 @@ static bool deflate_block(const struct trace *trace, const struct block *block, 
                           struct error *error)
 {
     byte_array buffer = {0};
-    const uint8_t *data = store_view(&trace->store, &block->chunk, &buffer, error);
+    const uint8_t *data = store_view(&trace->storage.store, &block->chunk, &buffer, error);
     bool done = data && (deflate_parts(data, (size_t)(block_view(data).times - data),
                                        block->chunk.size, packed) ||
                          FAIL_MEMORY(error));
@@ -79,8 +79,8 @@ static bool replace_block(struct trace *trace, struct block *block, const byte_a
         return FAIL_MEMORY(error);
     bytes_append(&fresh, &sizes, sizeof sizes);
     bytes_append(&fresh, packed->items, packed->count);
-    store_drop(&trace->store, &block->chunk);
-    return store_adopt(&trace->store, fresh.items, fresh.count, &block->chunk, error);
+    store_drop(&trace->storage.store, &block->chunk);
+    return store_adopt(&trace->storage.store, fresh.items, fresh.count, &block->chunk, error);
 }
 
 static bool deflate_thread(void *context, size_t index, unsigned worker, struct error *error)
@@ -101,7 +101,8 @@ static bool deflate_thread(void *context, size_t index, unsigned worker, struct 
 
 bool pack_share(struct trace *trace, struct error *error)
 {
-    return parallel_for(trace->threads.count, trace->resources.jobs, deflate_thread, trace, error);
+    return parallel_for(trace->threads.count, trace->storage.resources.jobs, deflate_thread, trace,
+                        error);
 }
 
 static uint32_t put_bytes(struct packing *packing, const void *bytes, size_t count)
@@ -113,15 +114,15 @@ static uint32_t put_bytes(struct packing *packing, const void *bytes, size_t cou
 
 static void put_block(struct packing *packing, const void *bytes, struct deflated sizes)
 {
-    wire_put(&packing->index, sizes.bytes);
-    wire_put(&packing->index, sizes.plain_bytes);
-    wire_put(&packing->index, put_bytes(packing, bytes, sizes.bytes));
+    codec_put(&packing->index, sizes.bytes);
+    codec_put(&packing->index, sizes.plain_bytes);
+    codec_put(&packing->index, put_bytes(packing, bytes, sizes.bytes));
 }
 
 static bool write_batch(struct packing *packing, struct error *error)
 {
-    if (!parallel_for(packing->batch_count, packing->trace->resources.jobs, compress_block, packing,
-                      error))
+    if (!parallel_for(packing->batch_count, packing->trace->storage.resources.jobs, compress_block,
+                      packing, error))
         return false;
     for (size_t i = 0; i < packing->batch_count; i++) {
         put_block(packing, packing->packed[i].items,
@@ -132,19 +133,19 @@ static bool write_batch(struct packing *packing, struct error *error)
     return true;
 }
 
-static void describe_thread(struct wire_out *index, const struct thread *thread)
+static void describe_thread(struct codec_out *index, const struct thread *thread)
 {
-    wire_put_time(index, thread->init_leave_ns);
-    wire_put_time(index, thread->finalize_enter_ns);
-    wire_put(index, thread->calls);
-    wire_put(index, ((unsigned)thread->communicates | (unsigned)thread->stopped << 1) |
-                        (thread->has_regions ? 4U : 0));
-    wire_put(index, thread->off.count);
+    codec_put_time(index, thread->init_leave_ns);
+    codec_put_time(index, thread->finalize_enter_ns);
+    codec_put(index, thread->calls);
+    codec_put(index, ((unsigned)thread->communicates | (unsigned)thread->stopped << 1) |
+                         (thread->has_regions ? 4U : 0));
+    codec_put(index, thread->off.count);
     for (size_t i = 0; i < thread->off.count; i++) {
-        wire_put_time(index, thread->off.items[i].from_ns);
-        wire_put_time(index, thread->off.items[i].to_ns);
+        codec_put_time(index, thread->off.items[i].from_ns);
+        codec_put_time(index, thread->off.items[i].to_ns);
     }
-    wire_put(index, thread_block_count(thread));
+    codec_put(index, thread_block_count(thread));
 }
 
 static bool write_blocks(struct packing *packing, struct error *error)
@@ -167,8 +168,8 @@ static bool write_blocks(struct packing *packing, struct error *error)
 static bool collect_blocks(struct packing *packing, struct error *error)
 {
     struct trace *trace = packing->trace;
-    crew_order(ORDER_PACK, NULL, 0);
-    if (!crew_conclude(pack_share(trace, error), error))
+    root_request(REQUEST_PACK, NULL, 0);
+    if (!processes_conclude(pack_share(trace, error), error))
         return false;
     for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
          thread++) {
@@ -189,10 +190,10 @@ static bool write_all(struct packing *packing, struct error *error)
     memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
     packing->offset = sizeof header;
     fwrite(&header, sizeof header, 1, packing->file);
-    wire_put_definitions(&packing->index, packing->trace);
+    definitions_put(&packing->index, packing->trace);
     for (size_t i = 0; i < packing->trace->threads.count; i++)
         describe_thread(&packing->index, &packing->trace->threads.items[i]);
-    if (!(packing->trace->spread ? collect_blocks : write_blocks)(packing, error))
+    if (!(packing->trace->storage.partitioned ? collect_blocks : write_blocks)(packing, error))
         return false;
     const byte_array *index = &packing->index.bytes;
     if (packing->index.failed ||

@@ -2,7 +2,7 @@
 #ifndef FORMATS_PACK_WRITE_H
 #define FORMATS_PACK_WRITE_H
 
-#include "formats/base/staging.h"
+#include "common/staging.h"
 #include "formats/model/trace.h"
 
 /* A spread trace can only be freed afterwards. */

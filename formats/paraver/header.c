@@ -1,6 +1,6 @@
 #include "formats/paraver/header.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 
 #include <inttypes.h>
 #include <string.h>

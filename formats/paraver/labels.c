@@ -1,7 +1,7 @@
 #include "formats/paraver/labels.h"
 
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "formats/paraver/lines.h"
 #include "formats/paraver/vocabulary.h"
 

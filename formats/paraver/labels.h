@@ -2,9 +2,9 @@
 #ifndef FORMATS_PARAVER_LABELS_H
 #define FORMATS_PARAVER_LABELS_H
 
-#include "formats/base/error.h"
-#include "formats/base/map.h"
-#include "formats/base/names.h"
+#include "common/error.h"
+#include "common/map.h"
+#include "common/names.h"
 
 /* The value under which a type's own name is kept. */
 #define TYPE_LABEL UINT64_MAX

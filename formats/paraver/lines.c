@@ -1,7 +1,7 @@
 #include "formats/paraver/lines.h"
 
-#include "formats/base/array.h"
-#include "formats/base/progress.h"
+#include "common/array.h"
+#include "common/progress.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #ifndef FORMATS_PARAVER_LINES_H
 #define FORMATS_PARAVER_LINES_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 
 #include <stddef.h>
 #include <stdint.h>

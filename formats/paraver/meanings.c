@@ -1,7 +1,7 @@
 #include "formats/paraver/meanings.h"
 
-#include "formats/base/demangle.h"
-#include "formats/base/text.h"
+#include "common/demangle.h"
+#include "common/text.h"
 #include "formats/paraver/vocabulary.h"
 
 #include <inttypes.h>

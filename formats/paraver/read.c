@@ -1,10 +1,10 @@
 #include "formats/paraver/read.h"
 
-#include "formats/base/progress.h"
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
-#include "formats/model/wire.h"
-#include "formats/paraver/companions.h"
+#include "common/progress.h"
+#include "common/quantity.h"
+#include "common/text.h"
+#include "formats/model/definitions_codec.h"
+#include "formats/paraver/pcf_and_row.h"
 #include "formats/paraver/timeline.h"
 #include "formats/paraver/vocabulary.h"
 
@@ -32,8 +32,8 @@ static bool scan_lines(struct reading *reading, struct lines *lines, struct erro
     if (!found)
         return FAIL(error, "it has no Paraver header");
     if (!header_parse(line.text, reading->trace, &scan->header, error) ||
-        !spool_init(&scan->spool, &reading->trace->store, scan->header.lanes,
-                    trace_memory_share(reading->trace), error))
+        !external_sort_init(&scan->spool, &reading->trace->storage.store, scan->header.lanes,
+                            trace_memory_share(reading->trace), error))
         return false;
     while (lines_next(lines, &line)) {
         int64_t last_ns = scan->last_ns;
@@ -55,7 +55,7 @@ static bool scan_file(struct reading *reading, struct error *error)
     progress_stage("reading", trace->size_bytes);
     struct lines *lines =
         lines_open(reading->path, MINIMUM(trace_memory_share(trace), MAX_LINE_BYTES),
-                   trace->resources.jobs > 1, error);
+                   trace->storage.resources.jobs > 1, error);
     if (!lines)
         return false;
     bool scanned = scan_lines(reading, lines, error);
@@ -160,7 +160,7 @@ static bool adopt_draft(struct reading *reading, size_t chosen, struct error *er
     for (uint32_t lane = 0; adopted && lane < scan->most_lanes; lane++)
         adopted = comms_add(&trace->comms, (struct comm){trace->comms.items[trace->world].group,
                                                          NO_ID, trace->world}) != NO_ID;
-    trace->flags |= scan->edited ? TRACE_EXCERPT : 0;
+    trace->flags |= scan->edited ? TRACE_CUT_OUT : 0;
     return adopted || FAIL_MEMORY(error);
 }
 
@@ -168,10 +168,9 @@ static bool adopt_own(struct reading *reading, struct error *error)
 {
     struct trace *trace = reading->trace;
     const byte_array *bytes = &reading->scan.own_definitions;
-    if (!wire_get_definitions(&(struct wire_in){bytes->items, ARRAY_END(bytes), false}, trace,
-                              error))
+    if (!definitions_get(&(struct codec_in){bytes->items, ARRAY_END(bytes), false}, trace, error))
         return false;
-    trace->flags &= ~(unsigned)TRACE_LINKED;
+    trace->flags &= ~(unsigned)TRACE_MATCHED;
     memset(reading->own_counters, MAX_COUNTERS, sizeof reading->own_counters);
     for (size_t i = 0; i < trace->counters.count; i++) {
         uint64_t scanned = map_get(&reading->scan.meanings, paraver_counter_type(trace, i), 0);
@@ -266,11 +265,11 @@ static bool build(struct reading *reading, struct error *error)
     if (counter_sets_take_turns(scan))
         source->needed_counters =
             counter_bit(trace, COUNTER_INSTRUCTIONS) | counter_bit(trace, COUNTER_CYCLES);
-    source->end_counters = calloc(trace->resources.jobs, sizeof *source->end_counters);
+    source->end_counters = calloc(trace->storage.resources.jobs, sizeof *source->end_counters);
     progress_stage("sorting", scan->records);
     if (!(source->end_counters || FAIL_MEMORY(error)) ||
-        !load_threads(trace, trace->resources.jobs, scan->own ? timeline_read_own : timeline_read,
-                      source, error))
+        !load_threads(trace, trace->storage.resources.jobs,
+                      scan->own ? timeline_read_own : timeline_read, source, error))
         return false;
     if (lacks_an_end(reading) && !source->cut)
         TRACE_DAMAGE(trace, "%s ends before every rank has reached MPI_Finalize", source->name);
@@ -282,7 +281,7 @@ bool paraver_read(const char *path, struct trace *trace, struct error *error)
 {
     struct reading reading = {.path = path, .trace = trace};
     reading.scan =
-        (struct scan){.trace = trace_create(trace->resources), .labels = &reading.labels};
+        (struct scan){.trace = trace_create(trace->storage.resources), .labels = &reading.labels};
     reading.source = (struct timeline_source){
         .scan = &reading.scan, .name = path, .own_counters = reading.own_counters};
     trace->format = "Paraver";

@@ -1,6 +1,6 @@
 #include "formats/paraver/scan.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "formats/paraver/meanings.h"
 #include "formats/paraver/vocabulary.h"
 
@@ -54,10 +54,10 @@ static inline bool take_time(const struct scan *scan, const char **at, int64_t *
     return true;
 }
 
-static inline struct spool_record *add(struct scan *scan, size_t lane, int64_t time_ns,
-                                       uint32_t kind, uint32_t count, struct error *error)
+static inline struct sort_record *add(struct scan *scan, size_t lane, int64_t time_ns,
+                                      uint32_t kind, uint32_t count, struct error *error)
 {
-    struct spool_record *record = spool_add(&scan->spool, lane, error);
+    struct sort_record *record = external_sort_add(&scan->spool, lane, error);
     if (record) {
         record->time_ns = time_ns;
         record->kind = kind;
@@ -70,7 +70,7 @@ static inline struct spool_record *add(struct scan *scan, size_t lane, int64_t t
 static inline bool add_values(struct scan *scan, size_t lane, int64_t time_ns, uint32_t kind,
                               const uint64_t *values, uint32_t count, struct error *error)
 {
-    struct spool_record *record = add(scan, lane, time_ns, kind, count, error);
+    struct sort_record *record = add(scan, lane, time_ns, kind, count, error);
     if (record)
         memcpy(record->values, values, count * sizeof *values);
     return record != NULL;
@@ -99,10 +99,10 @@ static bool scan_state(struct scan *scan, const char *at, uint64_t line, struct 
 struct event_line {
     struct subject subject;
     int64_t time_ns;
-    struct spool_record *counters; /* the record being filled, until another is added */
-    uint32_t collective_routine;   /* + 1 */
+    struct sort_record *counters; /* the record being filled, until another is added */
+    uint32_t collective_routine;  /* + 1 */
     uint64_t sent, received, is_root, comm, caller, caller_line;
-    uint64_t own[SPOOL_VALUES];
+    uint64_t own[SORT_VALUES];
     uint32_t own_kind;
 };
 
@@ -112,7 +112,7 @@ static bool add_counter(struct scan *scan, struct event_line *line, uint64_t typ
     uint32_t counter = meaning_of_counter(scan, type);
     if (counter >= MAX_COUNTERS)
         return counter != NO_ID || FAIL_MEMORY(error);
-    if (!line->counters || line->counters->count == SPOOL_VALUES)
+    if (!line->counters || line->counters->count == SORT_VALUES)
         line->counters = add(scan, line->subject.lane, line->time_ns, RECORD_COUNTERS, 0, error);
     if (!line->counters)
         return false;
@@ -223,7 +223,7 @@ static bool scan_events(struct scan *scan, const char *at, uint64_t number, stru
     }
     if (line.own_kind)
         return add_values(scan, line.subject.lane, line.time_ns, line.own_kind, line.own,
-                          SPOOL_VALUES, error);
+                          SORT_VALUES, error);
     if (line.collective_routine && !add_collective(scan, &line, error))
         return false;
     uint32_t site = line.caller ? meaning_of_caller(scan, line.caller, line.caller_line) : 0;
@@ -360,7 +360,7 @@ bool scan_line(struct scan *scan, const struct line *line, struct error *error)
 
 void scan_free(struct scan *scan)
 {
-    spool_free(&scan->spool);
+    external_sort_free(&scan->spool);
     header_free(&scan->header);
     for (size_t i = 0; i < scan->comms.count; i++)
         ARRAY_FREE(&scan->comms.items[i].roots);

@@ -4,7 +4,7 @@
 #ifndef FORMATS_PARAVER_SCAN_H
 #define FORMATS_PARAVER_SCAN_H
 
-#include "formats/model/spool.h"
+#include "formats/model/external_sort.h"
 #include "formats/paraver/header.h"
 #include "formats/paraver/labels.h"
 #include "formats/paraver/lines.h"
@@ -40,7 +40,7 @@ struct scan {
     struct trace *trace; /* a draft, which only collects names and groups */
     const struct labels *labels;
     struct paraver_header header;
-    struct spool spool;
+    struct external_sort spool;
     uint64_t records;
 
     struct map comm_of_id; /* (application, id) to place in `comms` + 1 */

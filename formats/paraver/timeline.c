@@ -7,8 +7,8 @@
 struct timeline {
     const struct timeline_source *source;
     struct thread_load *load;
-    ARRAY(struct spool_record) group; /* the records of one instant */
-    unsigned kinds;                   /* a bit for each kind among them */
+    ARRAY(struct sort_record) group; /* the records of one instant */
+    unsigned kinds;                  /* a bit for each kind among them */
 
     uint64_t state;
     int64_t state_end_ns;
@@ -16,7 +16,7 @@ struct timeline {
     bool in_call, flushing;
     int64_t flush_ns;
     struct step step; /* under way; its kind is RUNNING in a burst */
-    struct spool_record collective;
+    struct sort_record collective;
     bool has_collective;
     uint32_t counted;      /* a bit for each counter that the burst under way has */
     uint32_t read, missed; /* and that any had, or lacked */
@@ -132,7 +132,7 @@ static bool add_messages(struct timeline *timeline, uint32_t kind)
         return true;
     timeline->kinds &= ~(1U << kind);
     const struct routine *routine = &timeline->load->trace->routines.items[timeline->step.routine];
-    for (const struct spool_record *record = timeline->group.items;
+    for (const struct sort_record *record = timeline->group.items;
          record < ARRAY_END(&timeline->group); record++) {
         if (record->kind != kind)
             continue;
@@ -191,7 +191,7 @@ static bool add_region(struct timeline *timeline, uint32_t routine, int64_t now_
 
 /* A reading covers the time since the last, so it is a burst's if the thread was running up to it.
  */
-static void add_counters(struct timeline *timeline, const struct spool_record *record)
+static void add_counters(struct timeline *timeline, const struct sort_record *record)
 {
     for (uint32_t i = 0; timeline->step.kind == RUNNING && i + 1 < record->count; i += 2) {
         timeline->counters[record->values[i]] += record->values[i + 1];
@@ -203,15 +203,15 @@ static void add_counters(struct timeline *timeline, const struct spool_record *r
  * begins. A call that ends is told by whether another begins. */
 static bool add_calls(struct timeline *timeline, int64_t now_ns)
 {
-    const struct spool_record *end = ARRAY_END(&timeline->group);
+    const struct sort_record *end = ARRAY_END(&timeline->group);
     bool begins = false;
-    for (const struct spool_record *record = timeline->group.items; record < end; record++)
+    for (const struct sort_record *record = timeline->group.items; record < end; record++)
         begins |= record->kind == RECORD_CALL && record->values[0];
     if (timeline->step.kind == STEP_CALL &&
         !(begins ? timeline->kinds >> RECORD_POST & 1 || add_messages(timeline, RECORD_RECEIVE)
                  : add_all_messages(timeline)))
         return false;
-    for (const struct spool_record *record = timeline->group.items; record < end; record++) {
+    for (const struct sort_record *record = timeline->group.items; record < end; record++) {
         bool added = true;
         if (record->kind == RECORD_CALL && record->values[0]) {
             timeline->in_call = true;
@@ -257,7 +257,7 @@ static bool take_instant(struct timeline *timeline)
         return false;
     bool first = now_ns == load->thread->begin_ns;
     load->end_ns = now_ns;
-    for (const struct spool_record *record = timeline->group.items;
+    for (const struct sort_record *record = timeline->group.items;
          record < ARRAY_END(&timeline->group); record++) {
         if (record->kind == RECORD_COUNTERS && !first) {
             add_counters(timeline, record);
@@ -314,11 +314,11 @@ bool timeline_read(void *context, struct thread_load *load)
         .source = source,
         .load = load,
         .counters = memset(source->end_counters[load->worker], 0, sizeof *source->end_counters)};
-    struct spool_reader reader;
-    spool_open(&reader, &source->scan->spool, source->lanes[load->index], load->error);
+    struct sort_reader reader;
+    external_sort_open(&reader, &source->scan->spool, source->lanes[load->index], load->error);
     bool read = true;
     for (bool more = true; read && more;) {
-        more = spool_next(&reader) && reader.record.time_ns <= source->end_ns;
+        more = external_sort_next(&reader) && reader.record.time_ns <= source->end_ns;
         if (timeline.group.count &&
             (!more || reader.record.time_ns != timeline.group.items[0].time_ns)) {
             read = take_instant(&timeline);
@@ -333,7 +333,7 @@ bool timeline_read(void *context, struct thread_load *load)
                               MAX_STEP_OPS / 4);
         }
     }
-    read = spool_close(&reader) && read && finish(&timeline);
+    read = external_sort_close(&reader) && read && finish(&timeline);
     load->cut = source->cut;
     source->counters_read |= timeline.read;
     source->counters_missed |= timeline.missed;

@@ -1,7 +1,7 @@
 /* The steps of a Paraver file that poptrace wrote, from the events that it added. */
 #include "formats/paraver/timeline.h"
 
-static bool add_op(struct thread_load *load, const struct spool_record *record, bool *sound)
+static bool add_op(struct thread_load *load, const struct sort_record *record, bool *sound)
 {
     const uint64_t *values = record->values;
     struct op op = {.kind = (uint8_t)(values[0] - 1),
@@ -17,7 +17,7 @@ static bool add_op(struct thread_load *load, const struct spool_record *record, 
            builder_op(&load->builder, &op, op_request_id(&op), record->time_ns, load->error);
 }
 
-static bool add_step(struct thread_load *load, const struct spool_record *record,
+static bool add_step(struct thread_load *load, const struct sort_record *record,
                      const uint64_t *counters, bool *sound)
 {
     const uint64_t *values = record->values;
@@ -43,11 +43,11 @@ bool timeline_read_own(void *context, struct thread_load *load)
     const struct timeline_source *source = context;
     uint64_t *counters =
         memset(source->end_counters[load->worker], 0, sizeof *source->end_counters);
-    struct spool_reader reader;
-    spool_open(&reader, &source->scan->spool, source->lanes[load->index], load->error);
+    struct sort_reader reader;
+    external_sort_open(&reader, &source->scan->spool, source->lanes[load->index], load->error);
     bool read = true, sound = true;
-    while (read && sound && spool_next(&reader)) {
-        const struct spool_record *record = &reader.record;
+    while (read && sound && external_sort_next(&reader)) {
+        const struct sort_record *record = &reader.record;
         if (!load->begun) {
             thread_load_begin(load, record->time_ns);
             load->cut = true;
@@ -64,5 +64,5 @@ bool timeline_read_own(void *context, struct thread_load *load)
     if (load->cut && !source->cut)
         THREAD_DAMAGE(load, "%s: the events of rank %d are damaged or end early", source->name,
                       load->thread->rank);
-    return spool_close(&reader) && read;
+    return external_sort_close(&reader) && read;
 }

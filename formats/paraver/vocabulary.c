@@ -1,6 +1,6 @@
 #include "formats/paraver/vocabulary.h"
 
-#include "formats/base/array.h"
+#include "common/array.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
 #include "formats/paraver/write.h"
 
-#include "formats/base/progress.h"
-#include "formats/base/text.h"
+#include "common/progress.h"
+#include "common/text.h"
 #include "formats/model/cursor.h"
-#include "formats/model/spool.h"
-#include "formats/model/wire.h"
-#include "formats/paraver/companions.h"
+#include "formats/model/definitions_codec.h"
+#include "formats/model/external_sort.h"
+#include "formats/paraver/pcf_and_row.h"
 #include "formats/paraver/vocabulary.h"
 
 #include <errno.h>
@@ -32,7 +32,7 @@ struct writer {
     uint64_t counter_types[MAX_COUNTERS];
     uint32_t *node_of_text;
     struct store store;
-    struct spool messages;
+    struct external_sort messages;
     struct error *error;
 };
 
@@ -215,25 +215,25 @@ static bool keep_message(void *context, const struct message *message)
 {
     struct writer *writer = context;
     int64_t origin_ns = writer->trace->span.from_ns;
-    struct spool_record *record = spool_add(&writer->messages, 0, writer->error);
+    struct sort_record *record = external_sort_add(&writer->messages, 0, writer->error);
     if (record)
-        *record = (struct spool_record){
+        *record = (struct sort_record){
             message->send_ns - origin_ns,
             0,
-            SPOOL_VALUES,
+            SORT_VALUES,
             {message->sender, message->receiver, (uint64_t)(message->receive_posted_ns - origin_ns),
              (uint64_t)(message->received_ns - origin_ns), message->bytes, (uint32_t)message->tag}};
     return record != NULL;
 }
 
-static void put_message(struct writer *writer, const struct spool_record *record)
+static void put_message(struct writer *writer, const struct sort_record *record)
 {
     int64_t origin_ns = writer->trace->span.from_ns;
     put_text(writer, "3");
     put_place(writer, record->values[0], origin_ns + record->time_ns);
     put_number(writer, ':', (uint64_t)record->time_ns);
     put_place(writer, record->values[1], origin_ns + (int64_t)record->values[2]);
-    for (size_t i = 3; i < SPOOL_VALUES; i++)
+    for (size_t i = 3; i < SORT_VALUES; i++)
         put_number(writer, ':', record->values[i]);
     end_line(writer, false);
 }
@@ -248,20 +248,20 @@ static bool put_records(struct writer *writer, struct lane *tracks)
         writer->failed |= trace->threads.items[i].steps &&
                           !heap_push(&due, trace->threads.items[i].begin_ns, (int64_t)i);
     }
-    struct spool_reader messages;
-    spool_open(&messages, &writer->messages, 0, writer->error);
-    for (bool more = spool_next(&messages); (more || due.count) && !writer->failed;) {
+    struct sort_reader messages;
+    external_sort_open(&messages, &writer->messages, 0, writer->error);
+    for (bool more = external_sort_next(&messages); (more || due.count) && !writer->failed;) {
         if (more &&
             (!due.count || trace->span.from_ns + messages.record.time_ns < due.items[0].key)) {
             put_message(writer, &messages.record);
-            more = spool_next(&messages);
+            more = external_sort_next(&messages);
             continue;
         }
         size_t thread = (size_t)heap_pop(&due).value;
         int64_t next_ns = advance(writer, thread, &tracks[thread]);
         writer->failed |= next_ns != NO_TIME && !heap_push(&due, next_ns, (int64_t)thread);
     }
-    bool read = spool_close(&messages);
+    bool read = external_sort_close(&messages);
     for (size_t i = 0; i < trace->threads.count; i++)
         read = cursor_close(&tracks[i].cursor) && read;
     ARRAY_FREE(&due);
@@ -289,8 +289,8 @@ static void put_comms(struct writer *writer)
 static void put_definitions(struct writer *writer)
 {
     enum { BYTES_PER_LINE = 500 };
-    struct wire_out definitions = {0};
-    wire_put_definitions(&definitions, writer->trace);
+    struct codec_out definitions = {0};
+    definitions_put(&definitions, writer->trace);
     writer->failed |= definitions.failed;
     for (size_t i = 0; i < definitions.bytes.count; i++) {
         char digits[3];
@@ -343,8 +343,8 @@ static bool put_all(struct writer *writer, message_lister *list_messages)
     progress_stage("writing", 2 * trace_steps(trace));
     bool written = ((counts && tracks && writer->calls && writer->node_of_text) ||
                     FAIL_MEMORY(writer->error)) &&
-                   spool_init(&writer->messages, &writer->store, 1, trace_memory_share(trace),
-                              writer->error) &&
+                   external_sort_init(&writer->messages, &writer->store, 1,
+                                      trace_memory_share(trace), writer->error) &&
                    list_messages(trace, keep_message, writer, writer->error);
     if (written) {
         for (uint32_t i = 0; i < trace->routines.count; i++)
@@ -388,7 +388,7 @@ bool paraver_write(const struct trace *trace, message_lister *list_messages,
     if ((gzclose(out) != Z_OK || code != Z_OK) && written)
         written = FAIL(error, "cannot write %s: %s", name, strerror(errno));
     written = written && paraver_publish(trace, writer.node_of_text, staging, name, error);
-    spool_free(&writer.messages);
+    external_sort_free(&writer.messages);
     store_free(&writer.store);
     ARRAY_FREE(&writer.text);
     free(writer.calls);

@@ -2,7 +2,7 @@
 #ifndef FORMATS_PARAVER_WRITE_H
 #define FORMATS_PARAVER_WRITE_H
 
-#include "formats/base/staging.h"
+#include "common/staging.h"
 #include "formats/model/message.h"
 
 bool paraver_write(const struct trace *trace, message_lister *list_messages,

@@ -1,7 +1,7 @@
 #include "formats/perfetto/write.h"
 
-#include "formats/base/progress.h"
-#include "formats/base/utf8.h"
+#include "common/progress.h"
+#include "common/utf8.h"
 #include "formats/model/cursor.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #ifndef FORMATS_PERFETTO_WRITE_H
 #define FORMATS_PERFETTO_WRITE_H
 
-#include "formats/base/staging.h"
+#include "common/staging.h"
 #include "formats/model/message.h"
 
 bool perfetto_write(const struct trace *trace, message_lister *list_messages,

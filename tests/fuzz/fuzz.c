@@ -1,8 +1,8 @@
 /* The libFuzzer targets. FUZZ_READER names the reader: paraver, pack or journal. Whatever it
  * accepts is linked and analysed too. */
 
-#include "analyzer/study.h"
-#include "formats/base/files.h"
+#include "analyzer/study/study.h"
+#include "common/files.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/load.h"
 #include "formats/model/cursor.h"
@@ -53,11 +53,11 @@ static bool read_input(const char *reader, const uint8_t *data, size_t size, str
         ARRAY_FREE(&pack);
         return pack_read("input.poppack", trace, error);
     }
-    struct census census;
+    struct journal_scan scan;
     folder_create("input/" JOURNAL_FOLDER);
     store_two("input/" JOURNAL_FOLDER "/0.journal", "input/" JOURNAL_FOLDER "/1.journal", data,
               size);
-    return census_take("input", &census, error) && journals_load(&census, trace, error);
+    return journals_scan("input", &scan, error) && journals_load(&scan, trace, error);
 }
 
 /* The replay trusts every op, but trips over only some of the bad ones. */

@@ -4,7 +4,7 @@
 #ifndef TESTS_FUZZ_PLAIN_PACK_H
 #define TESTS_FUZZ_PLAIN_PACK_H
 
-#include "formats/model/wire.h"
+#include "formats/model/definitions_codec.h"
 #include "formats/pack/format.h"
 
 #include <string.h>
@@ -24,7 +24,7 @@ static inline uint32_t plain_pack_append(byte_array *pack, const uint8_t *data, 
 static inline bool plain_pack_compress(const uint8_t *data, size_t size, byte_array *pack)
 {
     struct pack_header header = {.version = PACK_VERSION};
-    struct wire_out index = {0};
+    struct codec_out index = {0};
     if (size < 2 || memcmp(data, PACK_MAGIC, 2) == 0 || !ARRAY_EXTEND(pack, sizeof header))
         return false;
     for (size_t at = 0, length; at + 2 <= size; at += 2 + length) {
@@ -35,9 +35,9 @@ static inline bool plain_pack_compress(const uint8_t *data, size_t size, byte_ar
             continue;
         }
         uint32_t crc = plain_pack_append(pack, data + at + 2, length);
-        wire_put(&index, pack->count - before);
-        wire_put(&index, length);
-        wire_put(&index, crc);
+        codec_put(&index, pack->count - before);
+        codec_put(&index, length);
+        codec_put(&index, crc);
     }
     memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
     header.index_offset = pack->count;

@@ -1,7 +1,7 @@
 #include "tests/support/random_program.h"
 
-#include "formats/base/array.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/text.h"
 
 #include <stdio.h>
 #include <string.h>

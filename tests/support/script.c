@@ -1,6 +1,6 @@
 #include "tests/support/script.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "formats/model/loading.h"
 
 #include <math.h>

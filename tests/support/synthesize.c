@@ -5,8 +5,8 @@
  *     synthesize halo RANKS STEPS FILE       a ring exchange and an Allreduce: four calls a step
  *
  * FILE ends in .otf2, and is written without matching, so that faults stay in it. */
-#include "formats/base/parallel.h"
-#include "formats/base/text.h"
+#include "common/parallel.h"
+#include "common/text.h"
 #include "formats/model/loading.h"
 #include "formats/otf2/write.h"
 #include "tests/support/random_program.h"

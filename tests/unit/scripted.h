@@ -1,11 +1,11 @@
-/* The figures of a script of tests/support/script.h. */
+/* The metrics of a script of tests/support/script.h. */
 #ifndef TESTS_UNIT_SCRIPTED_H
 #define TESTS_UNIT_SCRIPTED_H
 
 #include "tests/unit/unit.h"
 
-#include "analyzer/efficiency.h"
-#include "simulator/link.h"
+#include "analyzer/metrics/efficiency.h"
+#include "simulator/matching/match.h"
 #include "tests/support/script.h"
 
 #include <string.h>
@@ -16,11 +16,11 @@
 static inline struct trace *linked(const char *script, unsigned jobs)
 {
     struct trace *trace = script_trace(script, (struct resources){jobs, DEFAULT_MEMORY_BYTES});
-    assert_done(link_trace(trace, &error));
+    assert_done(match_trace(trace, &error));
     return trace;
 }
 
-/* Adds a run to the series, and gives its figures. */
+/* Adds a run to the series, and gives its metrics. */
 static inline const double *analyse(struct series *series, const char *script,
                                     struct analysis_settings settings)
 {

@@ -1,10 +1,10 @@
 /* The small parts that everything else stands on. */
 #include "tests/unit/unit.h"
 
-#include "formats/base/heap.h"
-#include "formats/base/map.h"
-#include "formats/base/quantity.h"
-#include "formats/base/utf8.h"
+#include "common/heap.h"
+#include "common/map.h"
+#include "common/quantity.h"
+#include "common/utf8.h"
 #include "tests/support/random_program.h"
 
 TEST(quantities_take_units_and_nothing_else)

@@ -1,7 +1,7 @@
 /* The clock, and a journal from its writer to its reader. They need neither MPI nor OTF2. */
 #include "tests/unit/unit.h"
 
-#include "formats/base/files.h"
+#include "common/files.h"
 #include "formats/journal/walk.h"
 #include "formats/journal/writer.h"
 #include "tracer/core/clock.h"
@@ -35,7 +35,7 @@ static void write_journal(char *path, enum journal_mode mode, bool sealed)
     if (sealed)
         journal_seal(&writer, last);
     else if (mode == JOURNAL_WRITTEN)
-        journal_beat(&writer, last);
+        journal_heartbeat(&writer, last);
     journal_detach(&writer);
 }
 

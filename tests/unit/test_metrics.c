@@ -1,7 +1,7 @@
 /* Windows, factors, counters and scaling, worked out from the definitions. */
 #include "tests/unit/scripted.h"
 
-#include "analyzer/scaling.h"
+#include "analyzer/metrics/scaling.h"
 
 /* The window is 10 to 110. Rank 0 works 60 + 10 and rank 1 20 + 30, so Ti is 60 + 30. */
 #define RUN                                                                                        \
@@ -15,16 +15,16 @@ TEST(the_default_window_runs_from_init_to_finalize)
 {
     struct series series = {0};
     const double *values = analyse(&series, RUN, CAUSAL);
-    assert_us(values[FIGURE_WINDOW_START], 10);
-    assert_us(values[FIGURE_RUNTIME], 100);
-    assert_close(values[FIGURE_PARALLEL], 0.6);
-    assert_close(values[FIGURE_LOAD_BALANCE], 60.0 / 70);
-    assert_close(values[FIGURE_COMMUNICATION], 0.7);
-    assert_close(values[FIGURE_SERIALIZATION], 70.0 / 90);
-    assert_close(values[FIGURE_TRANSFER], 0.9);
-    assert_close(values[FIGURE_INSTRUCTIONS], 1200);
-    assert_close(values[FIGURE_IPC], 2);
-    assert_close(values[FIGURE_FREQUENCY], 600 / 120e3);
+    assert_us(values[METRIC_WINDOW_START], 10);
+    assert_us(values[METRIC_RUNTIME], 100);
+    assert_close(values[METRIC_PARALLEL], 0.6);
+    assert_close(values[METRIC_LOAD_BALANCE], 60.0 / 70);
+    assert_close(values[METRIC_COMMUNICATION], 0.7);
+    assert_close(values[METRIC_SERIALIZATION], 70.0 / 90);
+    assert_close(values[METRIC_TRANSFER], 0.9);
+    assert_close(values[METRIC_INSTRUCTIONS], 1200);
+    assert_close(values[METRIC_IPC], 2);
+    assert_close(values[METRIC_FREQUENCY], 600 / 120e3);
     series_free(&series);
 }
 
@@ -33,11 +33,11 @@ TEST(other_windows_clip_bursts_and_counters)
     struct series series = {0};
     struct analysis_settings settings = CAUSAL;
     settings.window.kind = WINDOW_ALL;
-    assert_us(analyse(&series, RUN, settings)[FIGURE_USEFUL_TOTAL], 62 + 10 + 10 + 2 + 20 + 30);
+    assert_us(analyse(&series, RUN, settings)[METRIC_USEFUL_TOTAL], 62 + 10 + 10 + 2 + 20 + 30);
     settings.window = (struct window_request){.kind = WINDOW_RANGE, .range = {20000, 50000}};
     const double *values = analyse(&series, RUN, settings);
-    assert_us(values[FIGURE_USEFUL_TOTAL], 30 + 10);
-    assert_close(values[FIGURE_INSTRUCTIONS], 300 + 100);
+    assert_us(values[METRIC_USEFUL_TOTAL], 30 + 10);
+    assert_close(values[METRIC_INSTRUCTIONS], 300 + 100);
     series_free(&series);
 }
 
@@ -46,8 +46,8 @@ TEST(the_default_window_avoids_time_with_measurement_off)
     struct series series = {0};
     const double *values =
         analyse(&series, "ranks 2; 0 10 30 off; 0 100 100 end; 1 20 40 off; 1 100 100 end", CAUSAL);
-    assert_us(values[FIGURE_WINDOW_START], 40);
-    assert_us(values[FIGURE_RUNTIME], 60);
+    assert_us(values[METRIC_WINDOW_START], 40);
+    assert_us(values[METRIC_RUNTIME], 60);
     series_free(&series);
 }
 
@@ -60,7 +60,7 @@ TEST(messages_sent_while_off_do_not_shift_later_ones)
                 "1 0 10 off; 1 11 12 MPI_Recv recv:0; 1 20 70 MPI_Recv recv:0; 1 80 80 end",
                 CAUSAL);
     assert_true(series.items[0].complete);
-    assert_us(values[FIGURE_IDEAL_RUNTIME], 50 + 10);
+    assert_us(values[METRIC_IDEAL_RUNTIME], 50 + 10);
     series_free(&series);
 }
 
@@ -71,8 +71,8 @@ TEST(failed_polls_less_than_a_microsecond_apart_are_one_wait)
         &series,
         "ranks 1; 0 10 11 MPI_Test; 0 11.5 12 MPI_Iprobe; 0 12.25 13 MPI_Test; 0 14 15 MPI_Test",
         CAUSAL);
-    assert_us(values[FIGURE_USEFUL_TOTAL], 11);
-    assert_us(values[FIGURE_POLL_GAPS], 0.75);
+    assert_us(values[METRIC_USEFUL_TOTAL], 11);
+    assert_us(values[METRIC_POLL_GAPS], 0.75);
     series_free(&series);
 }
 
@@ -83,8 +83,8 @@ TEST(load_balance_splits_over_nodes)
                                    "ranks 4; node 0 a; node 1 a; node 2 b; node 3 b; 0 80 80 end; "
                                    "1 40 40 end; 2 20 20 end; 3 20 20 end",
                                    CAUSAL);
-    assert_close(values[FIGURE_ACROSS_NODES], 40.0 / 60);
-    assert_close(values[FIGURE_WITHIN_NODES], 60.0 / 80);
+    assert_close(values[METRIC_ACROSS_NODES], 40.0 / 60);
+    assert_close(values[METRIC_WITHIN_NODES], 60.0 / 80);
     series_free(&series);
 }
 
@@ -98,9 +98,9 @@ TEST(a_region_has_a_table_of_its_own)
         "ranks 2; 0 10 10 enter:solve; 0 40 50 MPI_Barrier coll; 0 50 50 leave:solve; 0 99 99 end;"
         "1 10 10 enter:solve; 1 20 50 MPI_Barrier coll; 1 50 50 leave:solve; 1 70 70 end",
         settings);
-    assert_us(values[FIGURE_RUNTIME], 40);
-    assert_close(values[FIGURE_LOAD_BALANCE], 20.0 / 30);
-    assert_close(values[FIGURE_TRANSFER], 30.0 / 40);
+    assert_us(values[METRIC_RUNTIME], 40);
+    assert_close(values[METRIC_LOAD_BALANCE], 20.0 / 30);
+    assert_close(values[METRIC_TRANSFER], 30.0 / 40);
     series_free(&series);
 }
 
@@ -118,12 +118,12 @@ TEST(strong_scaling_is_relative_to_the_smallest_run)
     const double *values = scale(
         &series, "ranks 2; 0 75 75 end ins=700 cyc=400; 1 50 50 end ins=400 cyc=400", SCALING_AUTO);
     assert_int_equal(series.scaling, SCALING_STRONG);
-    assert_close(values[FIGURE_COMPUTATION], 0.8);
-    assert_close(values[FIGURE_INSTRUCTION_SCALABILITY], 1000.0 / 1100);
-    assert_close(values[FIGURE_IPC_SCALABILITY], 1100.0 / 800 / 2);
-    assert_close(values[FIGURE_FREQUENCY_SCALABILITY], 800.0 / 125 / 5);
-    assert_close(values[FIGURE_GLOBAL], 100.0 / 150);
-    assert_close(values[FIGURE_SPEEDUP], 100.0 / 75);
+    assert_close(values[METRIC_COMPUTATION], 0.8);
+    assert_close(values[METRIC_INSTRUCTION_SCALABILITY], 1000.0 / 1100);
+    assert_close(values[METRIC_IPC_SCALABILITY], 1100.0 / 800 / 2);
+    assert_close(values[METRIC_FREQUENCY_SCALABILITY], 800.0 / 125 / 5);
+    assert_close(values[METRIC_GLOBAL], 100.0 / 150);
+    assert_close(values[METRIC_SPEEDUP], 100.0 / 75);
     series_free(&series);
 }
 
@@ -132,10 +132,10 @@ TEST(weak_scaling_is_recognised_by_the_growth_of_work)
     struct series series = {0};
     const double *values = scale(&series, "ranks 2; 0 125 125 end; 1 125 125 end", SCALING_AUTO);
     assert_int_equal(series.scaling, SCALING_WEAK);
-    assert_close(values[FIGURE_COMPUTATION], 0.8);
-    assert_close(values[FIGURE_SPEEDUP], 1.6);
-    assert_true(isnan(values[FIGURE_IPC_SCALABILITY]));
-    assert_non_null(strstr(run_reason(&series.items[1], FIGURE_IPC_SCALABILITY), "no counters"));
+    assert_close(values[METRIC_COMPUTATION], 0.8);
+    assert_close(values[METRIC_SPEEDUP], 1.6);
+    assert_true(isnan(values[METRIC_IPC_SCALABILITY]));
+    assert_non_null(strstr(run_reason(&series.items[1], METRIC_IPC_SCALABILITY), "no counters"));
     series_free(&series);
 }
 
@@ -150,8 +150,8 @@ TEST(a_clock_that_is_ahead_is_set_right)
                 "5050 5050 end",
                 CAUSAL);
     assert_true(mentions(&series.items[0].warnings, "repaired"));
-    assert_us(values[FIGURE_RUNTIME], 50);
-    assert_us(values[FIGURE_IDEAL_RUNTIME], 10 + 28 + 9);
+    assert_us(values[METRIC_RUNTIME], 50);
+    assert_us(values[METRIC_IDEAL_RUNTIME], 10 + 28 + 9);
     series_free(&series);
 }
 

@@ -5,7 +5,7 @@
  * then does nothing. So the ideal runtime is 80 if the first waits for the second, and else 60. */
 #include "tests/unit/scripted.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "tests/support/random_program.h"
 
 enum { FREE = 60, WAITS = 80 };
@@ -13,8 +13,8 @@ enum { FREE = 60, WAITS = 80 };
 static void check(const char *script, double causal_us, double dimemas_us)
 {
     struct series series = {0};
-    double causal = analyse(&series, script, CAUSAL)[FIGURE_IDEAL_RUNTIME] * 1e6;
-    double dimemas = analyse(&series, script, DIMEMAS)[FIGURE_IDEAL_RUNTIME] * 1e6;
+    double causal = analyse(&series, script, CAUSAL)[METRIC_IDEAL_RUNTIME] * 1e6;
+    double dimemas = analyse(&series, script, DIMEMAS)[METRIC_IDEAL_RUNTIME] * 1e6;
     if (!(fabs(causal - causal_us) + fabs(dimemas - dimemas_us) < 1e-6) ||
         !series.items[0].complete)
         fail_msg("%s\ngives %g and %g, not %g and %g", script, causal, dimemas, causal_us,
@@ -131,7 +131,7 @@ TEST(init_is_a_meeting_of_all)
     struct analysis_settings all = CAUSAL;
     all.window.kind = WINDOW_ALL;
     assert_us(analyse(&series, "ranks 2; 0 10 40 MPI_Init; 0 90 90 end; 1 30 40 MPI_Init",
-                      all)[FIGURE_IDEAL_RUNTIME],
+                      all)[METRIC_IDEAL_RUNTIME],
               WAITS);
     series_free(&series);
 }
@@ -218,13 +218,13 @@ TEST(random_programs_agree_with_a_plain_replay_whatever_the_jobs)
             analyse(&series, program.script, CAUSAL);
         const double *values = series.items[0].values;
         assert_true(series.items[0].complete);
-        assert_us(values[FIGURE_IDEAL_RUNTIME], program.ideal_us);
-        assert_close(values[FIGURE_MESSAGES], program.messages);
-        assert_true(values[FIGURE_USEFUL_MAX] <= values[FIGURE_IDEAL_RUNTIME]);
-        assert_true(values[FIGURE_IDEAL_RUNTIME] <= values[FIGURE_RUNTIME]);
-        assert_close(values[FIGURE_LOAD_BALANCE] * values[FIGURE_SERIALIZATION] *
-                         values[FIGURE_TRANSFER],
-                     values[FIGURE_PARALLEL]);
+        assert_us(values[METRIC_IDEAL_RUNTIME], program.ideal_us);
+        assert_close(values[METRIC_MESSAGES], program.messages);
+        assert_true(values[METRIC_USEFUL_MAX] <= values[METRIC_IDEAL_RUNTIME]);
+        assert_true(values[METRIC_IDEAL_RUNTIME] <= values[METRIC_RUNTIME]);
+        assert_close(values[METRIC_LOAD_BALANCE] * values[METRIC_SERIALIZATION] *
+                         values[METRIC_TRANSFER],
+                     values[METRIC_PARALLEL]);
         assert_memory_equal(values, series.items[1].values, sizeof series.items[0].values);
         assert_memory_equal(values, series.items[2].values, sizeof series.items[0].values);
         series_free(&series);

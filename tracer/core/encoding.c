@@ -1,6 +1,6 @@
 #include "tracer/core/encoding.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "formats/journal/folder.h"
 #include "tracer/core/recorder.h"
 #include "tracer/launch.h"

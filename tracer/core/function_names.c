@@ -1,8 +1,8 @@
 #include "tracer/core/function_names.h"
 
-#include "formats/base/array.h"
-#include "formats/base/demangle.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/demangle.h"
+#include "common/text.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/recorder.h"
 

@@ -30,7 +30,7 @@ static void *beat(void *unused)
             journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &now, sizeof now, NULL);
             anchored_ns = now.monotonic_ns;
         }
-        journal_beat(&recorder.journal, now);
+        journal_heartbeat(&recorder.journal, now);
         if (running)
             sampler_take(false);
     }

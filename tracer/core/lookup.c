@@ -1,6 +1,6 @@
 #include "tracer/core/lookup.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "tracer/core/imports.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
 #include "tracer/core/modules.h"
 
-#include "formats/base/array.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef TRACER_CORE_MODULES_H
 #define TRACER_CORE_MODULES_H
 
-#include "formats/base/binary.h"
-#include "formats/base/files.h"
+#include "common/binary.h"
+#include "common/files.h"
 
 struct module {
     uintptr_t bias;   /* what was added to the file's addresses */

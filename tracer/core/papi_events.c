@@ -1,9 +1,9 @@
 #include "tracer/core/papi_events.h"
 
-#include "formats/base/formula_files.h"
-#include "formats/base/loader.h"
-#include "formats/base/names.h"
-#include "formats/base/text.h"
+#include "common/formula_files.h"
+#include "common/loader.h"
+#include "common/names.h"
+#include "common/text.h"
 #include "formats/model/counter_names.h"
 #include "tracer/core/recorder.h"
 

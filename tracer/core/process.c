@@ -1,7 +1,7 @@
 #include "tracer/core/process.h"
 
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "tracer/core/clock.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/recorder.h"

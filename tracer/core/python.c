@@ -1,7 +1,7 @@
 #include "tracer/core/python.h"
 
-#include "formats/base/loader.h"
-#include "formats/base/text.h"
+#include "common/loader.h"
+#include "common/text.h"
 #include "tracer/core/sites.h"
 
 static struct {

@@ -1,7 +1,7 @@
 #include "tracer/core/recorder.h"
 
-#include "formats/base/quantity.h"
-#include "formats/base/text.h"
+#include "common/quantity.h"
+#include "common/text.h"
 #include "formats/journal/folder.h"
 #include "tracer/causes.h"
 #include "tracer/core/encoding.h"
@@ -162,7 +162,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
         journal_detach(&recorder.journal);
         return false;
     }
-    journal_beat(&recorder.journal, now);
+    journal_heartbeat(&recorder.journal, now);
     sampler_start();
     heartbeat_start();
     recorder.start_ticks =
@@ -184,12 +184,12 @@ void recorder_start_alone(int64_t since_ns)
         this_thread.self->stream.tail->totals.from = recorder.begin_ticks;
 }
 
-void recorder_beat(void)
+void recorder_heartbeat(void)
 {
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     if (LOAD(recorder.active) && getpid() == owner)
-        journal_beat(&recorder.journal, clock_anchor());
+        journal_heartbeat(&recorder.journal, clock_anchor());
     this_thread.inside = was_inside;
 }
 
@@ -254,5 +254,5 @@ __attribute__((destructor)) static void at_exit(void)
     if (recorder_ends_at_exit())
         recorder_finish();
     else
-        recorder_beat();
+        recorder_heartbeat();
 }

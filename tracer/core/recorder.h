@@ -3,7 +3,7 @@
 #ifndef TRACER_CORE_RECORDER_H
 #define TRACER_CORE_RECORDER_H
 
-#include "formats/base/files.h"
+#include "common/files.h"
 #include "tracer/settings.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -58,7 +58,7 @@ static inline bool recorder_ends_at_exit(void)
 void recorder_finish(void);
 
 /* Saves the latest events and the time, as before an end that will not be orderly. */
-void recorder_beat(void);
+void recorder_heartbeat(void);
 
 void recorder_switch(bool on);
 

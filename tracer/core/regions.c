@@ -1,8 +1,8 @@
 #include "tracer/core/regions.h"
 
-#include "formats/base/loader.h"
-#include "formats/base/names.h"
-#include "formats/base/text.h"
+#include "common/loader.h"
+#include "common/names.h"
+#include "common/text.h"
 #include "formats/model/routine.h"
 #include "tracer/core/function_names.h"
 #include "tracer/core/thread.h"

@@ -1,7 +1,7 @@
 #include "tracer/core/sites.h"
 
-#include "formats/base/names.h"
-#include "formats/base/text.h"
+#include "common/names.h"
+#include "common/text.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/python.h"
 

@@ -3,7 +3,7 @@
 #ifndef TRACER_CORE_THREAD_H
 #define TRACER_CORE_THREAD_H
 
-#include "formats/base/map.h"
+#include "common/map.h"
 #include "tracer/core/clock.h"
 #include "tracer/core/counters.h"
 #include "tracer/core/recorder.h"

@@ -1,6 +1,6 @@
 #include "tracer/launcher/child.h"
 
-#include "formats/base/array.h"
+#include "common/array.h"
 #include "tracer/launcher/run.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "tracer/launcher/environment.h"
 
-#include "formats/base/formula_files.h"
-#include "formats/base/text.h"
+#include "common/formula_files.h"
+#include "common/text.h"
 #include "tracer/causes.h"
 #include "tracer/launch.h"
 

@@ -2,7 +2,7 @@
 #ifndef TRACER_LAUNCHER_ENVIRONMENT_H
 #define TRACER_LAUNCHER_ENVIRONMENT_H
 
-#include "formats/base/files.h"
+#include "common/files.h"
 #include "tracer/settings.h"
 
 /* GCC's AddressSanitizer refuses to start behind a preloaded library without this in ASAN_OPTIONS.

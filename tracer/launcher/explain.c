@@ -1,7 +1,7 @@
 #include "tracer/launcher/explain.h"
 
-#include "formats/base/array.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/text.h"
 #include "tracer/causes.h"
 #include "tracer/launch.h"
 #include "tracer/launcher/child.h"

@@ -1,7 +1,7 @@
 #include "tracer/launcher/exports.h"
 
-#include "formats/base/names.h"
-#include "formats/base/text.h"
+#include "common/names.h"
+#include "common/text.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/open_mpi.h"
 #include "tracer/launcher/run.h"

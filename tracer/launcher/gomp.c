@@ -1,7 +1,7 @@
 #include "tracer/launcher/gomp.h"
 
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "tracer/launch.h"
 #include "tracer/launcher/child.h"
 #include "tracer/launcher/programs.h"

@@ -3,7 +3,7 @@
 #ifndef TRACER_LAUNCHER_GOMP_H
 #define TRACER_LAUNCHER_GOMP_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 
 /* Puts a folder first in LD_LIBRARY_PATH whose libgomp is tracer/threads/gomp_stand_in.c, if the
  * loader then finds all that the programs among the command's words import. Otherwise it changes

@@ -1,7 +1,7 @@
 /* `poptrace record`, and the encoder that each rank runs when it ends. */
-#include "formats/base/out_of_memory.h"
-#include "formats/base/text.h"
-#include "formats/journal/finish.h"
+#include "common/out_of_memory.h"
+#include "common/text.h"
+#include "formats/finishing/finish.h"
 #include "tracer/launch.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/gomp.h"

@@ -1,8 +1,8 @@
 #include "tracer/launcher/open_mpi.h"
 
-#include "formats/base/array.h"
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "tracer/launcher/child.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "tracer/launcher/programs.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

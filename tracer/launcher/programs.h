@@ -2,7 +2,7 @@
 #ifndef TRACER_LAUNCHER_PROGRAMS_H
 #define TRACER_LAUNCHER_PROGRAMS_H
 
-#include "formats/base/files.h"
+#include "common/files.h"
 
 /* Its real path, as a shell or a launcher would find it. */
 bool program_find(const char *word, char real[PATH_MAX]);

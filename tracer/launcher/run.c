@@ -1,9 +1,9 @@
 #include "tracer/launcher/run.h"
 
-#include "formats/base/out_of_memory.h"
-#include "formats/base/parallel.h"
-#include "formats/base/text.h"
-#include "formats/journal/finish.h"
+#include "common/out_of_memory.h"
+#include "common/parallel.h"
+#include "common/text.h"
+#include "formats/finishing/finish.h"
 #include "tracer/causes.h"
 #include "tracer/launch.h"
 #include "tracer/launcher/child.h"

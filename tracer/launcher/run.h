@@ -2,7 +2,7 @@
 #ifndef TRACER_LAUNCHER_RUN_H
 #define TRACER_LAUNCHER_RUN_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 
 /* Inside a launcher: becomes the application, so that signals and the exit status need no relay. */
 int run_as_rank(char **command, const char *folder, const char *library, long rank);

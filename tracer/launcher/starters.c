@@ -1,6 +1,6 @@
 #include "tracer/launcher/starters.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "tracer/launcher/open_mpi.h"
 #include "tracer/launcher/programs.h"
 

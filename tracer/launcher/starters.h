@@ -3,7 +3,7 @@
 #ifndef TRACER_LAUNCHER_STARTERS_H
 #define TRACER_LAUNCHER_STARTERS_H
 
-#include "formats/base/files.h"
+#include "common/files.h"
 
 enum starter {
     STARTER_OPEN_MPI,

@@ -6,12 +6,12 @@
 enum counts { NO_DATA, ONE_COUNT, COUNT_EACH, TYPE_EACH };
 
 /* Where a direction's buffer, count and type are among the arguments. */
-struct side {
+struct result_set {
     uint8_t counts, buffer, count, type;
 };
 
 static const struct layout {
-    struct side send, receive;
+    struct result_set send, receive;
 } layouts[COLLECTIVE_CREATE] = {
     [COLLECTIVE_BCAST] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 0, 1, 2}},
     [COLLECTIVE_GATHER] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 3, 4, 5}},
@@ -32,7 +32,7 @@ static const struct layout {
     [COLLECTIVE_REDUCE_SCATTER_BLOCK] = {{ONE_COUNT, 1, 2, 3}, {ONE_COUNT, 1, 2, 3}},
 };
 
-static int64_t count_for(const struct call *call, const struct side *side, int peer)
+static int64_t count_for(const struct call *call, const struct result_set *side, int peer)
 {
     const void *counts = pointer_at(call, side->count);
     return call->function->flags & WIDE ? ((const int64_t *)counts)[peer]
@@ -40,7 +40,7 @@ static int64_t count_for(const struct call *call, const struct side *side, int p
 }
 
 /* The bytes for `peers` peers from `first` on. */
-static inline uint64_t side_bytes(const struct call *call, const struct side *side, int first,
+static inline uint64_t side_bytes(const struct call *call, const struct result_set *side, int first,
                                   int peers)
 {
     if (side->counts == NO_DATA || peers <= 0)
@@ -58,7 +58,7 @@ static inline uint64_t side_bytes(const struct call *call, const struct side *si
     return side->counts == TYPE_EACH ? bytes : bytes_of(total, call->arguments[side->type]);
 }
 
-static bool in_place(const struct call *call, const struct side *side)
+static bool in_place(const struct call *call, const struct result_set *side)
 {
     return call->arguments[side->buffer] == abi.in_place;
 }
@@ -68,8 +68,8 @@ static void measure_rooted(const struct call *call, const struct known_comm *com
 {
     const struct layout *layout = &layouts[op->collective];
     bool spreads = collective_spreads(op->collective);
-    const struct side *many = spreads ? &layout->send : &layout->receive,
-                      *one = spreads ? &layout->receive : &layout->send;
+    const struct result_set *many = spreads ? &layout->send : &layout->receive,
+                            *one = spreads ? &layout->receive : &layout->send;
     bool is_root = comm->inter ? root == abi.root : root == comm->rank;
     uint64_t many_bytes = is_root ? side_bytes(call, many, 0, comm->peers) : 0, one_bytes = 0;
     if (root >= 0)
@@ -82,8 +82,8 @@ static void measure_rooted(const struct call *call, const struct known_comm *com
 
 static inline void measure(const struct call *call, const struct known_comm *comm, struct op *op)
 {
-    const struct side *send = &layouts[op->collective].send,
-                      *receive = &layouts[op->collective].receive;
+    const struct result_set *send = &layouts[op->collective].send,
+                            *receive = &layouts[op->collective].receive;
     switch (op->collective) {
     case COLLECTIVE_ALLREDUCE:
         op->bytes = op->received_bytes = side_bytes(call, send, 0, comm->peers);
@@ -112,7 +112,7 @@ static inline void measure(const struct call *call, const struct known_comm *com
 }
 
 static uint64_t neighbour_bytes(const struct call *call, const struct known_comm *comm,
-                                const struct side *side, int degree)
+                                const struct result_set *side, int degree)
 {
     uint64_t bytes = 0;
     for (int i = 0; i < degree; i++)

@@ -5,7 +5,7 @@
  * call that comes. */
 #include "tracer/mpi/forwarding.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "tracer/core/imports.h"
 #include "tracer/core/lookup.h"
 #include "tracer/core/recorder.h"

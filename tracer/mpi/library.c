@@ -1,9 +1,9 @@
 #include "tracer/mpi/library.h"
 
-#include "formats/base/array.h"
-#include "formats/base/files.h"
-#include "formats/base/loader.h"
-#include "formats/base/text.h"
+#include "common/array.h"
+#include "common/files.h"
+#include "common/loader.h"
+#include "common/text.h"
 #include "tracer/core/lookup.h"
 #include "tracer/mpi/forwarding.h"
 

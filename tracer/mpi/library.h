@@ -3,7 +3,7 @@
 #ifndef TRACER_MPI_LIBRARY_H
 #define TRACER_MPI_LIBRARY_H
 
-#include "formats/base/error.h"
+#include "common/error.h"
 #include "tracer/mpi/abi.h"
 
 #include <string.h>

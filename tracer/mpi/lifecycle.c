@@ -186,7 +186,7 @@ static int open_model(struct call *call, bool is_session)
                 thread_op(call->thread, &meeting);
             thread_leave(call->thread);
         }
-        recorder_beat();
+        recorder_heartbeat();
     }
     pthread_mutex_unlock(&lock);
     this_thread.inside = false;
@@ -248,7 +248,7 @@ int on_session_finalize(struct call *call)
 
 int on_abort(struct call *call)
 {
-    recorder_beat();
+    recorder_heartbeat();
     return call_forward(call);
 }
 
@@ -261,7 +261,7 @@ int on_pcontrol(struct call *call)
     if (ours && recorder.settings.pcontrol == PCONTROL_REGIONS && (level == 1 || level == -1))
         poptrace_region_v1(pointer_at(call, 1), level == 1);
     if (ours && recorder.settings.pcontrol == PCONTROL_SWITCH && level == 2)
-        recorder_beat();
+        recorder_heartbeat();
     int result = call_record(call, on_plain);
     if (ours && recorder.settings.pcontrol == PCONTROL_SWITCH && (level == 0 || level == 1))
         recorder_switch(level == 1);

@@ -1,6 +1,6 @@
 #include "tracer/mpi/unrecorded.h"
 
-#include "formats/base/text.h"
+#include "common/text.h"
 #include "tracer/causes.h"
 #include "tracer/core/lookup.h"
 #include "tracer/core/recorder.h"

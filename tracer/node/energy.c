@@ -1,6 +1,6 @@
 /* The energy of the node's packages and memory, from Linux's powercap or else hwmon. */
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "tracer/node/sampler.h"
 
 #include <glob.h>

@@ -1,6 +1,6 @@
 /* The resident size of the process, and the pages that it touches. */
-#include "formats/base/files.h"
-#include "formats/base/text.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "tracer/node/sampler.h"
 
 #include <errno.h>

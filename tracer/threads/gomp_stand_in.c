@@ -3,7 +3,7 @@
  *
  * GCC's runtime treats untied tasks as tied, as the standard allows. LLVM's does not, and can hang
  * when a program has both kinds: each release from 9 to 23 does. */
-#include "formats/base/loader.h"
+#include "common/loader.h"
 
 #include <stdint.h>
 

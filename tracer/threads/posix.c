@@ -1,7 +1,7 @@
 /* Follows the threads that the program itself creates, and their waits. A wait may be called by an
  * allocator that holds a lock, so that of a mutex gets no call site and makes no stream. */
-#include "formats/base/loader.h"
-#include "formats/base/text.h"
+#include "common/loader.h"
+#include "common/text.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/sites.h"
 #include "tracer/threads/waiting.h"

@@ -1,0 +1,81 @@
+#include "analyzer/compare/normalization.h"
+
+#include "analyzer/metrics/scaling.h"
+
+static bool check_options(const struct result_set *old, const struct result_set *fresh,
+                          struct error *error)
+{
+    const char *first = names_text(&old->options, 0);
+    for (size_t i = 1; i < old->options.count + fresh->options.count; i++) {
+        const char *other = i < old->options.count
+                                ? names_text(&old->options, i)
+                                : names_text(&fresh->options, i - old->options.count);
+        if (strcmp(first, other) != 0)
+            return FAIL(error, "figures taken with %s cannot be compared with those taken with %s",
+                        *first ? first : "the default options",
+                        *other ? other : "the default options");
+    }
+    return true;
+}
+
+/* The mean of the runs of that size, so that their order does not matter. */
+static struct outcome mean_of_size(const struct result_set *side, const struct outcome *like)
+{
+    struct outcome mean = {0};
+    double count = 0;
+    for (const struct outcome *run = side->items; run < ARRAY_END(side); run++) {
+        if (!same_size(run, like))
+            continue;
+        count++;
+        mean.partial |= run->partial;
+        for (size_t i = 0; i < METRIC_COUNT; i++)
+            mean.values[i] += (run->values[i] - mean.values[i]) / count;
+    }
+    return mean;
+}
+
+/* Runs that were saved apart may cover different iterations, and their totals do not relate. */
+static bool relate(struct result_set *side, const struct outcome *reference, enum scaling scaling)
+{
+    bool related = true;
+    struct outcome mean = reference ? mean_of_size(side, reference) : (struct outcome){0};
+    side->reference = reference;
+    for (struct outcome *outcome = side->items; related && outcome < ARRAY_END(side); outcome++) {
+        const struct outcome *base = reference ? &mean : outcome;
+        struct run runs[2];
+        related = run_init(&runs[0], "");
+        related = run_init(&runs[1], "") && related;
+        memcpy(runs[0].values, base->values, sizeof base->values);
+        memcpy(runs[1].values, outcome->values, sizeof outcome->values);
+        runs[1].partial = outcome != base &&
+                          (outcome->partial || base->partial || iterations_differ(base, outcome));
+        scaling_relate(&runs[1], &runs[0], scaling);
+        memcpy(outcome->values, runs[1].values, sizeof outcome->values);
+        run_free(&runs[0]);
+        run_free(&runs[1]);
+    }
+    return related;
+}
+
+bool result_sets_normalize(struct result_set *old, struct result_set *fresh, enum scaling scaling,
+                           struct error *error)
+{
+    const struct outcome *smallest = NULL, *largest = NULL;
+    for (const struct outcome *run = old->items; run < ARRAY_END(old); run++) {
+        double threads = run->values[METRIC_THREADS];
+        if (result_set_first_of_size(fresh, run) &&
+            (!smallest || threads < smallest->values[METRIC_THREADS]))
+            smallest = run;
+        if (!run->partial && (!largest || threads > largest->values[METRIC_THREADS]))
+            largest = run;
+    }
+    if (scaling == SCALING_AUTO)
+        scaling =
+            smallest && largest ? scaling_guess(smallest->values, largest->values) : SCALING_STRONG;
+    /* Repetitions of a lone size would take their scatter for scalability. */
+    bool lone = !smallest || (result_set_has_one_size(old) && result_set_has_one_size(fresh));
+    return check_options(old, fresh, error) &&
+           ((relate(old, lone ? NULL : smallest, scaling) &&
+             relate(fresh, lone ? NULL : result_set_first_of_size(fresh, smallest), scaling)) ||
+            FAIL_MEMORY(error));
+}

@@ -1,0 +1,12 @@
+/* Puts the two sides of a comparison on one footing: the same options, and for the factors that
+ * relate runs, the same reference size and kind of scaling. */
+#ifndef ANALYZER_COMPARE_NORMALIZATION_H
+#define ANALYZER_COMPARE_NORMALIZATION_H
+
+#include "analyzer/compare/result_set.h"
+
+/* SCALING_AUTO is resolved from the old side. */
+bool result_sets_normalize(struct result_set *old, struct result_set *fresh, enum scaling scaling,
+                           struct error *error);
+
+#endif

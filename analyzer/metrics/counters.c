@@ -1,0 +1,117 @@
+#include "analyzer/metrics/counters.h"
+
+#include "analyzer/metrics/teams.h"
+#include "common/quantity.h"
+#include "common/text.h"
+
+/* Below this share of counted useful time, totals would be a guess. */
+#define LEAST_COVERAGE 0.9
+
+/* A rank that is off its core for this share of the runtime makes the table doubtful. */
+#define NOTABLE_OFF_CORE 0.1
+
+static double used(const struct trace *trace, const struct useful_time *usage,
+                   enum used_counter counter)
+{
+    uint32_t id = useful_time_counter(trace, counter);
+    return id == NO_ID ? 0 : usage->counters[id];
+}
+
+static void warn_off_core(const struct trace *trace, const struct useful_time *usages,
+                          struct run *run)
+{
+    size_t worst = 0, affected = 0;
+    double worst_ns = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        double off_ns = (double)usages[rank].counted_ns - used(trace, &usages[rank], USED_CPU_TIME);
+        affected += off_ns > NOTABLE_OFF_CORE * run->values[METRIC_RUNTIME] * 1e9;
+        if (off_ns > worst_ns) {
+            worst_ns = off_ns;
+            worst = rank;
+        }
+    }
+    /* A scheduler's time slice is some milliseconds; waiting for a disk or a device is voluntary.
+     */
+    bool preempted = used(trace, &usages[worst], USED_PREEMPTIONS) * 20e6 > worst_ns;
+    if (affected)
+        lines_add(&run->warnings,
+                  "%zu rank%s spent notable time off the core, which counts as computation: rank "
+                  "%zu for %s, %s",
+                  affected, plural(affected), worst, quantity_time(worst_ns / 1e9).text,
+                  preempted ? "with preemptions (more busy processes than cores?)"
+                            : "asleep, in file I/O or waiting for a device");
+}
+
+static void set_total(const struct trace *trace, struct run *run, enum metric metric, double total,
+                      double coverage)
+{
+    char reason[512];
+    const char *name = metric == METRIC_INSTRUCTIONS ? "instructions" : "cycles";
+    uint32_t note = trace->notes[NOTE_NO_COUNTERS];
+    run->values[metric] = total / coverage;
+    if (useful_time_counter(trace, metric == METRIC_INSTRUCTIONS ? USED_INSTRUCTIONS
+                                                                 : USED_CYCLES) == NO_ID) {
+        bool neither = useful_time_counter(trace, USED_INSTRUCTIONS) == NO_ID &&
+                       useful_time_counter(trace, USED_CYCLES) == NO_ID;
+        TEXT_PRINT(reason, "the trace has no counter%s %s%s%s", neither ? "s of" : " of",
+                   neither ? "instructions and cycles" : name, note ? ": " : "",
+                   trace_text(trace, note));
+    } else if (total == 0) {
+        TEXT_PRINT(reason, "no burst in the window has a count of %s", name);
+    } else if (coverage < LEAST_COVERAGE) {
+        TEXT_PRINT(reason, "counters cover only %.0f%% of useful time%s", 100 * coverage,
+                   text_starts(trace_text(trace, trace->notes[NOTE_PRODUCER]), "poptrace")
+                       ? " (record with a lower --counter-threshold)"
+                       : "");
+    } else {
+        return;
+    }
+    run_withhold(run, metric, reason);
+}
+
+static void set_ratio(struct run *run, enum metric metric, double value, bool available,
+                      enum metric lacking)
+{
+    run->values[metric] = value;
+    if (!available)
+        run_withhold(run, metric, run_reason(run, lacking));
+}
+
+bool counters_summarise(const struct trace *trace, const struct useful_time *usages,
+                        struct run *run)
+{
+    struct useful_time sum = run->teams ? run->teams->workers : (struct useful_time){0};
+    double useful_ns = (double)sum.useful_ns, counted_ns = (double)sum.counted_ns;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        useful_ns += (double)usages[rank].useful_ns;
+        counted_ns += (double)usages[rank].counted_ns;
+        for (size_t i = 0; i < trace->counters.count; i++)
+            sum.counters[i] += usages[rank].counters[i];
+    }
+    double instructions = used(trace, &sum, USED_INSTRUCTIONS),
+           cycles = used(trace, &sum, USED_CYCLES);
+    /* Our recorder leaves short bursts uncounted, and they are taken to be like the rest. */
+    bool sampled = trace->flags & TRACE_SAMPLED_COUNTERS;
+    double coverage = useful_ns > 0 && (sampled || counted_ns < LEAST_COVERAGE * useful_ns)
+                          ? counted_ns / useful_ns
+                          : 1;
+    set_total(trace, run, METRIC_INSTRUCTIONS, instructions, coverage);
+    set_total(trace, run, METRIC_CYCLES, cycles, coverage);
+    set_ratio(run, METRIC_IPC, instructions / cycles, instructions > 0 && cycles > 0,
+              instructions > 0 ? METRIC_CYCLES : METRIC_INSTRUCTIONS);
+    set_ratio(run, METRIC_FREQUENCY, cycles / (coverage * useful_ns), cycles > 0, METRIC_CYCLES);
+    if (trace->counters.count)
+        run->values[METRIC_UNCOUNTED] = (useful_ns - counted_ns) / 1e9;
+    if ((instructions > 0 || cycles > 0) && coverage < 0.9995)
+        lines_add(&run->notes, "%.1f%% of useful time has no counters%s", 100 * (1 - coverage),
+                  coverage < LEAST_COVERAGE ? "; IPC and frequency describe the rest"
+                                            : ", and is taken to be like the rest");
+    if (useful_time_counter(trace, USED_CPU_TIME) != NO_ID)
+        warn_off_core(trace, usages, run);
+    for (size_t i = 0; i < trace->counters.count; i++)
+        if (names_add(&run->counter_names, names_text(&trace->counters, i)) == NO_ID ||
+            !ARRAY_PUSH(&run->counter_totals,
+                        coverage < LEAST_COVERAGE ? NAN : sum.counters[i] / coverage))
+            return false;
+    return true;
+}

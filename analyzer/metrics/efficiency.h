@@ -1,0 +1,20 @@
+/* The metrics of one run that need no other run to compare with. */
+#ifndef ANALYZER_METRICS_EFFICIENCY_H
+#define ANALYZER_METRICS_EFFICIENCY_H
+
+#include "analyzer/results/metrics.h"
+#include "analyzer/window/window.h"
+#include "simulator/replay/rules.h"
+
+struct analysis_settings {
+    struct window_request window;
+    struct rules rules;
+    bool skips_replay;
+};
+
+/* The run must be fresh from run_init. The metrics hold only if linking has nothing to add to the
+ * trace. */
+bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,
+                        struct run *run, struct error *error);
+
+#endif

@@ -1,0 +1,133 @@
+#include "analyzer/metrics/useful_time.h"
+
+#include "common/parallel.h"
+#include "common/progress.h"
+#include "formats/model/partition.h"
+
+#include <strings.h>
+
+struct measuring {
+    const struct trace *trace;
+    const struct focus *focus;
+    size_t first_rank;
+    struct useful_time *usages; /* from that rank on */
+};
+
+uint32_t useful_time_counter(const struct trace *trace, enum used_counter counter)
+{
+    /* As PAPI, PAPI's perf component and Score-P's perf interface name them. */
+    static const char *const spellings[USED_COUNTERS][4] = {
+        {COUNTER_INSTRUCTIONS, "perf::INSTRUCTIONS", "perf::PERF_COUNT_HW_INSTRUCTIONS",
+         "instructions"},
+        {COUNTER_CYCLES, "perf::CYCLES", "perf::PERF_COUNT_HW_CPU_CYCLES", "cycles"},
+        {COUNTER_CPU_TIME},
+        {COUNTER_PREEMPTIONS},
+    };
+    for (size_t i = 0; i < COUNT_OF(spellings[0]) && spellings[counter][i]; i++)
+        for (uint32_t id = 0; id < trace->counters.count; id++)
+            if (strcasecmp(names_text(&trace->counters, id), spellings[counter][i]) == 0)
+                return id;
+    return NO_ID;
+}
+
+int64_t useful_time_add_burst(struct useful_time *usage, struct interval window,
+                              const struct cursor *cursor)
+{
+    const struct step *step = &cursor->step;
+    int64_t useful_ns = overlap_ns(window, cursor->burst_from_ns, step->enter_ns);
+    usage->useful_ns += useful_ns;
+    if (!step->counters || useful_ns == 0)
+        return useful_ns;
+    double share = (double)useful_ns / (double)(step->enter_ns - cursor->burst_from_ns);
+    usage->counted_ns += useful_ns;
+    for (size_t i = 0; i < cursor->trace->counters.count; i++)
+        usage->counters[i] += share * (double)step->counters[i];
+    return useful_ns;
+}
+
+static void add_step(const struct trace *trace, struct useful_time *usage, struct interval window,
+                     const struct step *step)
+{
+    int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns), flush_ns = 0;
+    if (length_ns == 0)
+        return;
+    for (uint32_t i = 0; i < step->op_count; i++) {
+        const struct op *op = &step->ops[i];
+        if (op->kind == OP_FLUSH) {
+            struct interval flush = flush_interval(step, op);
+            flush_ns =
+                MINIMUM(flush_ns + overlap_ns(window, flush.from_ns, flush.to_ns), length_ns);
+        } else if (op->kind == OP_POLLS) {
+            double share = (double)length_ns / (double)(step->leave_ns - step->enter_ns);
+            usage->poll_gaps_ns =
+                MINIMUM(usage->poll_gaps_ns + (int64_t)(share * (double)op->gaps_ns), MAX_TIME_NS);
+        }
+    }
+    usage->flush_ns += step->kind == STEP_FLUSH ? length_ns : flush_ns;
+    if (step_is_file_io(trace, step))
+        usage->io_ns += length_ns - flush_ns;
+    if (step->kind == STEP_IDLE)
+        usage->idle_ns += length_ns;
+}
+
+static bool measure_rank(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    const struct measuring *measuring = context;
+    const struct thread *thread = &measuring->trace->threads.items[measuring->first_rank + index];
+    struct interval window = focus_window(measuring->focus, thread);
+    struct useful_time usage = {0};
+    uint32_t depth = focus_depth(measuring->focus);
+    struct cursor cursor;
+    cursor_open(&cursor, measuring->trace, thread, error);
+    while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
+        if (depth) {
+            usage.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
+            useful_time_add_burst(&usage, window, &cursor);
+            add_step(measuring->trace, &usage, window, &cursor.step);
+        }
+        depth = focus_follow(measuring->focus, &cursor.step, depth);
+    }
+    measuring->usages[index] = usage;
+    return cursor_close(&cursor);
+}
+
+bool useful_time_share(const struct trace *trace, const struct focus *focus,
+                       struct useful_time *usages, struct error *error)
+{
+    struct measuring measuring = {.trace = trace, .focus = focus};
+    size_t own = 0;
+    for (size_t rank = trace->ranks.count; rank-- > 0;) {
+        if (partition_owns(trace, (int32_t)rank)) {
+            measuring.first_rank = rank;
+            own++;
+        }
+    }
+    measuring.usages = calloc(own + 1, sizeof *usages);
+    bool measured = measuring.usages ? parallel_for(own, trace->storage.resources.jobs,
+                                                    measure_rank, &measuring, error)
+                                     : FAIL_MEMORY(error);
+    const byte_array *all =
+        measured ? processes_exchange(
+                       TO_ROOT, &(byte_array){(uint8_t *)measuring.usages, own * sizeof *usages, 0},
+                       error)
+                 : NULL;
+    free(measuring.usages);
+    for (unsigned i = 0; all && usages && i < process_count();
+         usages += all[i++].count / sizeof *usages)
+        if (all[i].count)
+            memcpy(usages, all[i].items, all[i].count);
+    return all != NULL;
+}
+
+bool useful_time_measure(const struct trace *trace, const struct focus *focus,
+                         struct useful_time *usages, struct error *error)
+{
+    progress_stage("measuring",
+                   trace_steps(trace) / (trace->storage.partitioned ? process_count() : 1));
+    if (!trace->storage.partitioned)
+        return parallel_for(trace->ranks.count, trace->storage.resources.jobs, measure_rank,
+                            &(struct measuring){trace, focus, 0, usages}, error);
+    root_request(REQUEST_MEASURE, focus, sizeof *focus);
+    return processes_conclude(useful_time_share(trace, focus, usages, error), error);
+}

@@ -1,0 +1,127 @@
+#include "analyzer/profile/summary.h"
+
+#include "common/progress.h"
+#include "common/quantity.h"
+#include "formats/model/cursor.h"
+
+#include <math.h>
+
+static bool tally(const struct trace *trace, const struct thread *thread, struct summary *summary,
+                  struct error *error)
+{
+    struct cursor cursor;
+    cursor_open(&cursor, trace, thread, error);
+    while (cursor_next(&cursor)) {
+        const struct step *step = &cursor.step;
+        summary->regions.items[step->routine].count += step->kind == STEP_ENTER;
+        if (step->kind != STEP_CALL)
+            continue;
+        uint64_t calls = 1;
+        for (uint32_t i = 0; i < step->op_count; i++) {
+            summary->collectives += step->ops[i].kind == OP_COLLECTIVE;
+            calls = step->ops[i].kind == OP_POLLS ? step->ops[i].count : calls;
+        }
+        summary->calls += calls;
+        summary->records++;
+        summary->sites.items[step->site].count += step->site ? calls : 0;
+        summary->mpi_calls.items[step->routine].count += calls;
+        summary->mpi_calls.items[step->routine].time_s +=
+            seconds_of(step->leave_ns - step->enter_ns);
+    }
+    return cursor_close(&cursor);
+}
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct routine_use *a = left, *b = right;
+    if (a->time_s != b->time_s)
+        return COMPARE(b->time_s, a->time_s);
+    return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
+}
+
+static int by_count(const void *left, const void *right)
+{
+    const struct site_use *a = left, *b = right;
+    return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->site, b->site);
+}
+
+static void keep_used(routine_uses *uses, const struct trace *trace)
+{
+    for (size_t i = 0; i < uses->count; i++)
+        uses->items[i].name = names_text(&trace->routine_names, i);
+    ARRAY_SORT(uses, by_weight);
+    while (uses->count && !ARRAY_LAST(uses)->count)
+        uses->count--;
+}
+
+static bool describe_ranks(const struct trace *trace, struct summary *summary)
+{
+    bool *seen = calloc(trace->texts.count, sizeof *seen);
+    double recorded_s = 0, charged_bytes = 0;
+    for (size_t i = 0; seen && i < trace->ranks.count; i++) {
+        const struct rank *rank = &trace->ranks.items[i];
+        const struct thread *thread = &trace->threads.items[i];
+        summary->ranks.items[i] = (struct rank_summary){
+            trace_text(trace, rank->texts[TEXT_NODE]), trace_text(trace, rank->texts[TEXT_BINDING]),
+            trace_text(trace, rank->texts[TEXT_LAST_CALL]),
+            seconds_of(rank->facts[FACT_LAST_CALL_NS]), thread->steps > 0};
+        summary->nodes += rank->texts[TEXT_NODE] && !seen[rank->texts[TEXT_NODE]];
+        seen[rank->texts[TEXT_NODE]] = true;
+        /* Start-up makes no events, and would make a short trial promise too little growth. */
+        int64_t from_ns = MAXIMUM(thread->begin_ns, thread->init_leave_ns);
+        recorded_s += seconds_of(thread->end_ns - from_ns);
+        for (size_t gap = 0; gap < thread->off.count; gap++)
+            recorded_s -= seconds_of(thread->off.items[gap].to_ns - thread->off.items[gap].from_ns);
+        charged_bytes += (double)rank->facts[FACT_CHARGED_BYTES];
+    }
+    summary->growth_bytes_per_rank_s =
+        recorded_s > 0 && !trace->unfinished ? summary->size_bytes / recorded_s : NAN;
+    summary->max_size_bytes_per_rank_s =
+        recorded_s > 0 && charged_bytes > 0 ? charged_bytes / recorded_s : NAN;
+    free(seen);
+    return seen != NULL;
+}
+
+bool summary_make(const struct trace *trace, const char *path, struct summary *summary,
+                  struct error *error)
+{
+    bool counted = !(trace->flags & TRACE_UNCOUNTED_MESSAGES);
+    *summary =
+        (struct summary){.path = path,
+                         .format = trace->format,
+                         .producer = trace_text(trace, trace->notes[NOTE_PRODUCER]),
+                         .command = trace_text(trace, trace->notes[NOTE_COMMAND]),
+                         .duration_s = seconds_of(trace->span.to_ns - trace->span.from_ns),
+                         .messages = counted ? (double)trace->messages : NAN,
+                         .unmatched_messages = counted ? (double)trace->unmatched_messages : NAN,
+                         .size_bytes = (double)trace->size_bytes,
+                         .complete = !(trace->flags & TRACE_INCOMPLETE),
+                         .threads = trace->threads.count,
+                         .counters = &trace->counters,
+                         .warnings = &trace->diagnostics.warnings};
+    if (!ARRAY_EXTEND(&summary->ranks, trace->ranks.count) ||
+        !ARRAY_EXTEND(&summary->sites, trace->sites.count) ||
+        !ARRAY_EXTEND(&summary->mpi_calls, trace->routines.count) ||
+        !ARRAY_EXTEND(&summary->regions, trace->routines.count) || !describe_ranks(trace, summary))
+        return FAIL_MEMORY(error);
+    progress_stage("counting", trace_steps(trace));
+    for (size_t i = 0; i < trace->threads.count; i++)
+        if (!tally(trace, &trace->threads.items[i], summary, error))
+            return false;
+    keep_used(&summary->mpi_calls, trace);
+    keep_used(&summary->regions, trace);
+    for (size_t i = 0; i < summary->sites.count; i++)
+        summary->sites.items[i].site = names_text(&trace->sites, i);
+    ARRAY_SORT(&summary->sites, by_count);
+    while (summary->sites.count && !ARRAY_LAST(&summary->sites)->count)
+        summary->sites.count--;
+    return true;
+}
+
+void summary_free(struct summary *summary)
+{
+    ARRAY_FREE(&summary->ranks);
+    ARRAY_FREE(&summary->mpi_calls);
+    ARRAY_FREE(&summary->regions);
+    ARRAY_FREE(&summary->sites);
+}

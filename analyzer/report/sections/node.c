@@ -1,0 +1,137 @@
+/* Parallel regions, the roofline, energy and memory. */
+#include "analyzer/metrics/sensors.h"
+#include "analyzer/metrics/teams.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/chart.h"
+#include "analyzer/results/titles.h"
+
+#include <math.h>
+
+/* The terminal gets the table of the last run that has one. */
+static bool is_shown(const struct page *page, bool later_has)
+{
+    return page->wants_pictures || !later_has;
+}
+
+void regions_page(struct page *page)
+{
+    const struct series *series = page->series;
+    for (page->run = 0; page->run < series->count; page->run++) {
+        const struct run *run = &series->items[page->run];
+        if (!run->teams)
+            continue;
+        page_table(
+            page, "parallel_regions",
+            is_shown(page, page->run + 1 < series->count && run[1].teams)
+                ? page_format(page, "The parallel regions of %s", title_of(series, page->run))
+                : NULL,
+            10);
+        PAGE_COLUMNS(page, {"visits", "Visits", UNIT_COUNT},
+                     {"time_s", "Time per rank", UNIT_SECONDS}, {"share", "Of the run", UNIT_SHARE},
+                     {"efficiency", "Efficiency", UNIT_EFFICIENCY},
+                     {"load_balance", "Load balance", UNIT_EFFICIENCY},
+                     {"scheduling_efficiency", "Scheduling", UNIT_EFFICIENCY},
+                     {"tasks", "Tasks", UNIT_COUNT}, {"location", "Where", UNIT_TEXT});
+        for (const struct parallel_region *region = run->teams->regions.items;
+             region < ARRAY_END(&run->teams->regions); region++) {
+            const struct team_time *time = &region->time;
+            double time_s = region->length_ns / 1e9 / run->values[METRIC_RANKS];
+            PAGE_NUMBERS(page, region->visits, time_s, time_s / events_span_s(run->values),
+                         time->useful_ns / time->available_ns,
+                         1 - time->uneven_ns / time->available_ns,
+                         time->useful_ns / (time->available_ns - time->uneven_ns), region->tasks);
+            page_text(page, region->name);
+        }
+    }
+    page->run = NO_RUN;
+}
+
+static void add_curves(struct page *page, enum curve first, const char *const names[2],
+                       struct axis axis, const char *name, const char *caption)
+{
+    const struct run *run = &page->series->items[page->run];
+    struct chart chart = {.page = page,
+                          .axes = {{"Time in the window", UNIT_SECONDS, SCALE_TIGHT}, axis}};
+    for (size_t i = 0; i < 2; i++) {
+        chart_series(&chart, names[i], chart_colour(i + 1), MARK_CURVE);
+        for (size_t point = 0; point < CURVE_POINTS; point++)
+            CHART_ADD(&chart,
+                      (double)(run->focus.window.to_ns - run->focus.window.from_ns) / 1e9 *
+                          (double)(point + 1) / CURVE_POINTS,
+                      run->sensors->curves[first + i][point]);
+    }
+    chart_finish(&chart, name,
+                 page_format(page, "%s of %s.", caption, title_of(page->series, page->run)));
+}
+
+void energy_page(struct page *page)
+{
+    for (page->run = 0; page->run < page->series->count; page->run++)
+        if (page->series->items[page->run].sensors)
+            add_curves(page, CURVE_PACKAGE_POWER, (const char *const[]){"processors", "memory"},
+                       (struct axis){"Power of all nodes", UNIT_WATTS, SCALE_LINEAR}, "power",
+                       "The power");
+    page->run = NO_RUN;
+}
+
+static void add_mappings(struct page *page, const struct sensors *sensors)
+{
+    page_table(
+        page, "allocations",
+        is_shown(page, page->run + 1 < page->series->count)
+            ? page_format(page, "The large allocations of %s", title_of(page->series, page->run))
+            : NULL,
+        10);
+    PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"resident_bytes", "Resident", UNIT_BYTES},
+                 {"touched_bytes", "Touched", UNIT_BYTES}, {"touched_share", "Share", UNIT_SHARE},
+                 {"use", "Use", UNIT_TEXT}, {"name", "Mapping", UNIT_TEXT});
+    for (const struct large_mapping *mapping = sensors->mappings.items;
+         mapping < ARRAY_END(&sensors->mappings); mapping++) {
+        double share = mapping->touched_bytes / mapping->resident_bytes;
+        PAGE_NUMBERS(page, mapping->rank, mapping->resident_bytes, mapping->touched_bytes, share);
+        page_text(page, share >= 0.8 ? "hot" : share > 0.1 ? "partly hot" : "cold");
+        page_text(page, mapping->name);
+    }
+}
+
+void memory_page(struct page *page)
+{
+    for (page->run = 0; page->run < page->series->count; page->run++) {
+        const struct sensors *sensors = page->series->items[page->run].sensors;
+        if (sensors && sensors->mappings.count)
+            add_mappings(page, sensors);
+    }
+    for (page->run = 0; page->run < page->series->count; page->run++)
+        if (page->series->items[page->run].sensors)
+            add_curves(page, CURVE_RESIDENT, (const char *const[]){"resident", "working set"},
+                       (struct axis){"Memory of the largest rank", UNIT_BYTES, SCALE_LINEAR},
+                       "memory", "The memory");
+    page->run = NO_RUN;
+}
+
+void roofline_page(struct page *page)
+{
+    const struct series *series = page->series;
+    struct chart chart = {.page = page,
+                          .axes = {{"FLOP per byte of memory traffic", UNIT_AMOUNT, SCALE_LOG},
+                                   {"FLOP/s per core", UNIT_AMOUNT, SCALE_LOG}}};
+    double ridge = series->roof.flop_per_s / series->roof.bytes_per_s, least = ridge, most = ridge;
+    for (size_t i = 0; i < series->count; i++) {
+        const double *values = series->items[i].values;
+        chart_series(&chart, title_of(series, i), chart_colour(i + 1), MARK_DOTS);
+        CHART_ADD(&chart, values[METRIC_INTENSITY],
+                  values[METRIC_FLOP_RATE] / values[METRIC_THREADS], 1.2);
+        least = fmin(least, values[METRIC_INTENSITY]);
+        most = fmax(most, values[METRIC_INTENSITY]);
+    }
+    if (chart.points.count && ridge > 0) {
+        chart_series(&chart, "roof", CHART_GREY, MARK_CURVE);
+        CHART_ADD(&chart, least / 4, least / 4 * series->roof.bytes_per_s);
+        CHART_ADD(&chart, ridge, series->roof.flop_per_s);
+        CHART_ADD(&chart, most * 4, series->roof.flop_per_s);
+    }
+    chart_finish(&chart, "roofline",
+                 ridge > 0
+                     ? "The roofline of one core."
+                     : "The runs in the roofline's plane. --roof draws the machine's limits.");
+}

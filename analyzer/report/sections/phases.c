@@ -1,0 +1,186 @@
+#include "analyzer/phases/phases.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/value.h"
+#include "analyzer/results/titles.h"
+#include "common/text.h"
+
+#include <math.h>
+#include <stddef.h>
+
+uint32_t last_phase_id(const struct series *series)
+{
+    uint32_t last = 0;
+    for (size_t run = 0; run < series->count; run++)
+        for (size_t i = 0; i < series->items[run].phases->count; i++)
+            last = MAXIMUM(last, series->items[run].phases->items[i].id);
+    return last;
+}
+
+static void add_method(struct page *page, const struct phases *phases)
+{
+    const struct grid *grid = &phases->cells.grid;
+    const char *features = grid->features[0].name;
+    for (size_t i = 1; i < grid->count; i++)
+        features = page_format(page, "%s,%s", features, grid->features[i].name);
+    page_add(page, BLOCK_RECORD, "", NULL);
+    page_field(page, (struct column){"coverage", NULL, UNIT_SHARE}, phases->coverage);
+    page_text_field(page, "features", NULL, features);
+    page_field(page, (struct column){"radius", NULL, UNIT_SHARE}, phases->radius);
+    page_field(page, (struct column){"min_duration_s", NULL, UNIT_SECONDS}, phases->least_burst_s);
+    PAGE_SAY(page,
+             "%zu phase%s cover%s %s of useful time. Bursts of %s or more are grouped by %s%s, "
+             "within %.0f%%.",
+             phases->count, plural(phases->count), phases->count == 1 ? "s" : "",
+             value_text(phases->coverage, UNIT_SHARE).text,
+             quantity_time(phases->least_burst_s).text, features,
+             grid->by_site ? " and call sites" : "", 100 * phases->radius);
+}
+
+static double id_or_none(uint32_t id)
+{
+    return id ? (double)id : NAN;
+}
+
+static void add_clusters(struct page *page, const struct phases *phases)
+{
+    page_table(page, "clusters", "Phases, with the length and the instructions of a burst",
+               SIZE_MAX);
+    PAGE_COLUMNS(page, {"id", "Phase", UNIT_COUNT}, {"share", "Share", UNIT_SHARE},
+                 {"bursts", "Bursts", UNIT_COUNT}, {"time_s", NULL, UNIT_SECONDS},
+                 {"duration_s", "Length", UNIT_SECONDS}, {"instructions", NULL, UNIT_COUNT},
+                 {"instructions_per_burst", "Instructions", UNIT_AMOUNT},
+                 {"ipc", "IPC", UNIT_RATIO}, {"load_balance", "Balance", UNIT_EFFICIENCY},
+                 {"alikeness", "Alike", UNIT_SHARE},
+                 {"computation_scalability", NULL, UNIT_EFFICIENCY},
+                 {"instruction_scalability", NULL, UNIT_EFFICIENCY},
+                 {"ipc_scalability", NULL, UNIT_EFFICIENCY}, {"loss_share", NULL, UNIT_SHARE},
+                 {"split_from", NULL, UNIT_COUNT}, {"merges_into", NULL, UNIT_COUNT},
+                 {"location", "Where", UNIT_TEXT});
+    for (const struct phase *phase = phases->items; phase < ARRAY_END(phases); phase++) {
+        PAGE_NUMBERS(page, phase->id, phase->share, phase->bursts, phase->time_s,
+                     phase->time_s / phase->bursts, phase->instructions,
+                     phase->instructions / phase->bursts, phase->instructions / phase->cycles,
+                     phase->load_balance, phase->alikeness, phase->computation_scalability,
+                     phase->instruction_scalability, phase->ipc_scalability, phase->loss_share,
+                     id_or_none(phase->split_from), id_or_none(phase->merges_into));
+        page_text(page, phase->location);
+    }
+}
+
+/* `field` is the offset of a number in struct phase. */
+static void add_across_runs(struct page *page, const char *title, size_t field, enum unit unit)
+{
+    const struct series *series = page->series;
+    page_table(page, NULL, title, SIZE_MAX);
+    PAGE_COLUMNS(page, {NULL, "Phase", UNIT_COUNT});
+    page_run_columns(page, unit);
+    for (uint32_t id = 1; id <= last_phase_id(series); id++) {
+        bool shown = false;
+        for (int pass = 0; pass <= shown; pass++) {
+            if (pass)
+                PAGE_NUMBERS(page, id);
+            for (size_t run = 0; run < series->count; run++) {
+                const struct phase *phase = phases_with_id(series->items[run].phases, id);
+                double value = phase ? *(const double *)((const char *)phase + field) : NAN;
+                shown |= run && phase && phase->share >= 0.01 && isfinite(value);
+                if (pass)
+                    PAGE_NUMBERS(page, value);
+            }
+        }
+    }
+}
+
+static void say_kin(struct page *page)
+{
+    for (size_t run = 0; run < page->series->count; run++) {
+        const struct phases *phases = page->series->items[run].phases;
+        for (const struct phase *phase = phases->items; phase < ARRAY_END(phases); phase++) {
+            if (phase->split_from)
+                PAGE_SAY(page, "In %s, phase %u splits from phase %u. They are scaled as one.",
+                         title_of(page->series, run), phase->id, phase->split_from);
+            if (phase->merges_into)
+                PAGE_SAY(page, "After %s, phase %u merges into phase %u. They are scaled as one.",
+                         title_of(page->series, run), phase->id, phase->merges_into);
+        }
+    }
+}
+
+static void say_loss(struct page *page, const struct phase *phase, int number)
+{
+    const char *cause = page_format(page, "its computation scalability is %s",
+                                    value_text(phase->computation_scalability, UNIT_SHARE).text);
+    if (isnan(phase->computation_scalability))
+        cause = "the reference has no such phase";
+    else if (isfinite(phase->instruction_scalability * phase->ipc_scalability))
+        cause = page_format(page, "%s (instructions %s, IPC %s)", cause,
+                            value_text(phase->instruction_scalability, UNIT_SHARE).text,
+                            value_text(phase->ipc_scalability, UNIT_SHARE).text);
+    PAGE_SAY(page, "%d. Phase %u has %.0f%% of the loss: %s. It runs %s.", number, phase->id,
+             100 * phase->loss_share, cause, phase->location);
+}
+
+static void say_losses(struct page *page)
+{
+    const struct run *last = ARRAY_LAST(page->series);
+    double scalability = last->values[METRIC_COMPUTATION];
+    if (!(scalability < 0.97))
+        return;
+    add_across_runs(page, "Part in the loss of computation scalability",
+                    offsetof(struct phase, loss_share), UNIT_SHARE);
+    PAGE_SAY(page, "Computation scalability falls to %s in %s.",
+             value_text(scalability, UNIT_SHARE).text,
+             title_of(page->series, page->series->count - 1));
+    bool said[MAX_PHASES] = {0};
+    for (int number = 1; number <= 5; number++) {
+        const struct phase *worst = NULL;
+        for (size_t i = 0; i < last->phases->count; i++)
+            if (!said[i] && last->phases->items[i].loss_share > (worst ? worst->loss_share : 0.05))
+                worst = &last->phases->items[i];
+        if (!worst)
+            return;
+        said[worst - last->phases->items] = true;
+        say_loss(page, worst, number);
+    }
+}
+
+/* Published tables take the whole trace, in which start-up is often the larger loss. */
+static void say_outside(struct page *page)
+{
+    const struct run *first = page->series->items, *last = ARRAY_LAST(page->series);
+    const struct cells *then = &first->phases->cells, *now = &last->phases->cells;
+    double inside = last->values[METRIC_COMPUTATION];
+    double whole = inside * (1 + (double)then->outside_ns / (double)then->useful_ns) /
+                   (1 + (double)now->outside_ns / (double)now->useful_ns);
+    if (whole < inside - 0.05 && last->focus.region == NO_ID)
+        PAGE_SAY(page,
+                 "Over the whole trace (--window all) computation scalability falls to %s, through "
+                 "work outside the window. The longest such burst takes %s and runs %s.",
+                 value_text(whole, UNIT_SHARE).text,
+                 quantity_time(seconds_of(now->longest_outside.time_ns)).text,
+                 last->phases->outside_location);
+}
+
+void phases_page(struct page *page)
+{
+    for (size_t run = 0; run < page->series->count; run++) {
+        page_turn_to(page, run);
+        add_method(page, page->series->items[run].phases);
+        add_clusters(page, page->series->items[run].phases);
+        phase_pictures(page, run);
+        histogram_page(page, run);
+    }
+    page->run = NO_RUN;
+    if (page->series->count == 1)
+        return;
+    page_add(page, BLOCK_HEADING, NULL, "Across the runs");
+    add_across_runs(page, "Computation scalability",
+                    offsetof(struct phase, computation_scalability), UNIT_EFFICIENCY);
+    add_across_runs(page, "Instruction scalability",
+                    offsetof(struct phase, instruction_scalability), UNIT_EFFICIENCY);
+    add_across_runs(page, "IPC scalability", offsetof(struct phase, ipc_scalability),
+                    UNIT_EFFICIENCY);
+    say_kin(page);
+    say_losses(page);
+    say_outside(page);
+    tracking_pictures(page);
+}

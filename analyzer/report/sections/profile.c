@@ -1,0 +1,231 @@
+#include "analyzer/profile/profile.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/chart.h"
+#include "analyzer/report/writers/value.h"
+#include "analyzer/results/titles.h"
+
+#include <math.h>
+
+enum { SHOWN = 12 };
+
+static void add_calls(struct page *page, const struct profile *profile)
+{
+    page_table(page, "calls", "MPI calls, over all ranks", SHOWN);
+    PAGE_COLUMNS(page, {"name", "Call", UNIT_TEXT}, {"count", "Count", UNIT_COUNT},
+                 {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
+                 {"bytes", NULL, UNIT_BYTES}, {NULL, "Bytes", UNIT_BYTES},
+                 {"average_bytes", "Average", UNIT_BYTES});
+    for (const struct call_profile *call = profile->calls.items; call < ARRAY_END(&profile->calls);
+         call++) {
+        page_text(page, call->name);
+        PAGE_NUMBERS(page, call->count, call->time_ns / 1e9, call->time_ns / profile->mpi_ns,
+                     call->bytes, call->sized > 0 ? call->bytes : NAN, call->bytes / call->sized);
+    }
+    page_table(page, "collectives",
+               "Collectives: transfer is the call of the last to arrive, waiting what others took "
+               "beyond it",
+               SHOWN);
+    PAGE_COLUMNS(page, {"name", "Call", UNIT_TEXT}, {"count", "Operations", UNIT_COUNT},
+                 {"transfer_s", "Transfer", UNIT_SECONDS},
+                 {"average_transfer_s", "Each", UNIT_SECONDS},
+                 {"waiting_s", "Waiting, all ranks", UNIT_SECONDS},
+                 {"waiting_share", "Of its time", UNIT_SHARE});
+    for (const struct call_profile *call = profile->calls.items; call < ARRAY_END(&profile->calls);
+         call++) {
+        if (call->gatherings > 0) {
+            page_text(page, call->name);
+            PAGE_NUMBERS(page, call->gatherings, call->transfer_ns / 1e9,
+                         call->transfer_ns / 1e9 / call->gatherings, call->waiting_ns / 1e9,
+                         fmin(call->waiting_ns / call->time_ns, 1));
+        }
+    }
+}
+
+static void add_sizes(struct page *page, const struct profile *profile, const char *title)
+{
+    static const char *const parts[] = {"messages", "bytes", "time"};
+    struct chart chart = {.page = page,
+                          .axes = {{"Size of a message", UNIT_BYTES, SCALE_LOG},
+                                   {"Share", UNIT_SHARE, SCALE_LINEAR}}};
+    double totals[COUNT_OF(parts)] = {0};
+    page_table(page, "message_sizes", "Messages by size", SIZE_MAX);
+    PAGE_COLUMNS(page, {"from_bytes", "From", UNIT_BYTES}, {"below_bytes", "Below", UNIT_BYTES},
+                 {"count", "Messages", UNIT_COUNT}, {"bytes", "Bytes", UNIT_BYTES},
+                 {"send_time_s", "Sending", UNIT_SECONDS},
+                 {"receive_time_s", "Receiving", UNIT_SECONDS});
+    for (int bin = 0; bin < SIZE_BINS; bin++) {
+        const struct size_bin *size = &profile->sizes[bin];
+        if (size->messages > 0)
+            PAGE_NUMBERS(page, floor(exp2(bin - 1)), exp2(bin), size->messages, size->bytes,
+                         size->send_ns / 1e9, size->receive_ns / 1e9);
+        totals[0] += size->messages;
+        totals[1] += size->bytes;
+        totals[2] += size->send_ns + size->receive_ns;
+    }
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        chart_series(&chart, parts[part], chart_colour(part + 1), MARK_BOXES);
+        for (int bin = 0; bin < SIZE_BINS; bin++) {
+            const struct size_bin *size = &profile->sizes[bin];
+            double from = exp2(bin - 1 + 0.1 + 0.27 * (double)part),
+                   amount = part == 0   ? size->messages
+                            : part == 1 ? size->bytes
+                                        : size->send_ns + size->receive_ns;
+            if (size->messages > 0 && bin > 0)
+                CHART_ADD(&chart, from, 0, from * exp2(0.27), amount / totals[part]);
+        }
+    }
+    chart_finish(&chart, "sizes",
+                 page_format(page, "The messages of %s by size%s.", title,
+                             profile->sizes[0].messages > 0 ? ", without the empty ones" : ""));
+}
+
+static double bytes_in_square(const struct profile *profile, size_t from, size_t to, size_t step)
+{
+    double bytes = 0;
+    for (size_t sender = from; sender < MINIMUM(from + step, profile->side); sender++)
+        for (size_t receiver = to; receiver < MINIMUM(to + step, profile->side); receiver++)
+            bytes += profile->matrix[sender * profile->side + receiver].bytes;
+    return bytes;
+}
+
+static void add_matrix_picture(struct page *page, const struct profile *profile, const char *title)
+{
+    enum { MOST_SIDE = 32, LEVELS = 4 };
+    static const unsigned colours[LEVELS] = {0x3B528B, 0x21918C, 0x5EC962, 0xE6CF22};
+    struct chart chart = {
+        .page = page,
+        .square = true,
+        .axes = {{"Receiver", UNIT_COUNT, SCALE_ROWS}, {"Sender", UNIT_COUNT, SCALE_ROWS}}};
+    size_t step = (profile->side + MOST_SIDE - 1) / MOST_SIDE;
+    double most = 0, least = INFINITY, width = (double)(step * profile->ranks_per_cell),
+           ranks = page->series->items[page->run].values[METRIC_RANKS];
+    for (size_t from = 0; from < profile->side; from += step) {
+        for (size_t to = 0; to < profile->side; to += step) {
+            double bytes = bytes_in_square(profile, from, to, step);
+            most = fmax(most, bytes);
+            least = bytes > 0 ? fmin(least, bytes) : least;
+        }
+    }
+    double ratio = fmax(pow(most / least, 1.0 / LEVELS), 1.1) * (1 + 1e-9);
+    for (int level = 0; most > 0 && level < LEVELS; level++) {
+        chart_series(&chart,
+                     page_format(page, "up to %s", quantity_size(most / pow(ratio, level)).text),
+                     colours[level], MARK_BOXES);
+        for (size_t from = 0; from < profile->side; from += step) {
+            for (size_t to = 0; to < profile->side; to += step) {
+                double bytes = bytes_in_square(profile, from, to, step),
+                       x = (double)(to * profile->ranks_per_cell) - 0.5,
+                       y = (double)(from * profile->ranks_per_cell) - 0.5;
+                if (bytes > 0 && (int)(log(most / bytes) / log(ratio)) == level)
+                    CHART_ADD(&chart, x + 0.03 * width, y + 0.03 * width, x + 0.97 * width,
+                              y + 0.97 * width);
+            }
+        }
+    }
+    chart.axes[0].most = chart.axes[1].most = ranks - 0.5;
+    chart_finish(
+        &chart, "matrix",
+        page_format(page, "Bytes between the ranks of %s%s.", title,
+                    width > 1 ? page_format(page, ", in squares of %.0f ranks", width) : ""));
+}
+
+struct pair {
+    size_t index;
+    struct matrix_cell cell;
+};
+
+static int by_bytes(const void *left, const void *right)
+{
+    const struct pair *a = left, *b = right;
+    return a->cell.bytes != b->cell.bytes ? COMPARE(b->cell.bytes, a->cell.bytes)
+                                          : COMPARE(a->index, b->index);
+}
+
+static void add_matrix(struct page *page, const struct profile *profile)
+{
+    ARRAY(struct pair) pairs = {0};
+    for (size_t i = 0; i < profile->side * profile->side; i++)
+        page->failed |= profile->matrix[i].messages > 0 &&
+                        !ARRAY_PUSH(&pairs, (struct pair){i, profile->matrix[i]});
+    ARRAY_SORT(&pairs, by_bytes);
+    page_table(page, "matrix",
+               profile->ranks_per_cell > 1
+                   ? page_format(page, "The busiest pairs, of groups of %zu ranks",
+                                 profile->ranks_per_cell)
+                   : "The busiest pairs of ranks",
+               6);
+    PAGE_COLUMNS(page, {"sender", "Sender", UNIT_COUNT}, {"receiver", "Receiver", UNIT_COUNT},
+                 {"ranks", NULL, UNIT_COUNT}, {"messages", "Messages", UNIT_COUNT},
+                 {"bytes", "Bytes", UNIT_BYTES});
+    for (const struct pair *pair = pairs.items; pair < ARRAY_END(&pairs); pair++) {
+        size_t sender = pair->index / profile->side, receiver = pair->index % profile->side,
+               ranks = profile->ranks_per_cell;
+        PAGE_NUMBERS(page, (double)(sender * ranks), (double)(receiver * ranks), (double)ranks,
+                     pair->cell.messages, pair->cell.bytes);
+    }
+    ARRAY_FREE(&pairs);
+}
+
+static void add_regions(struct page *page, const char *key, const char *title,
+                        const region_list *regions)
+{
+    page_table(page, key, title, SHOWN);
+    PAGE_COLUMNS(page, {"count", "Visits", UNIT_COUNT}, {"inclusive_s", "Inclusive", UNIT_SECONDS},
+                 {"exclusive_s", "Exclusive", UNIT_SECONDS}, {"mpi_s", "In MPI", UNIT_SECONDS},
+                 {"name", "Name", UNIT_TEXT});
+    for (const struct region_profile *region = regions->items; region < ARRAY_END(regions);
+         region++) {
+        PAGE_NUMBERS(page, region->visits, region->inclusive_ns / 1e9, region->exclusive_ns / 1e9,
+                     region->mpi_ns / 1e9);
+        page_text(page, region->name);
+    }
+}
+
+static void add_side_by_side(struct page *page, bool by_share)
+{
+    const struct series *series = page->series;
+    struct names names = {0};
+    for (size_t run = series->count; run-- > 0;)
+        for (size_t i = 0; i < series->items[run].profile->calls.count; i++)
+            page->failed |=
+                names_add(&names, series->items[run].profile->calls.items[i].name) == NO_ID;
+    page_table(page, NULL, by_share ? "Share of the ranks' time" : "Calls per rank", SHOWN);
+    PAGE_COLUMNS(page, {NULL, "Call", UNIT_TEXT});
+    page_run_columns(page, by_share ? UNIT_SHARE : UNIT_AMOUNT);
+    for (size_t name = 0; name < names.count; name++) {
+        page_text(page, names_text(&names, name));
+        for (const struct run *run = series->items; run < ARRAY_END(series); run++) {
+            double value = 0;
+            for (const struct call_profile *call = run->profile->calls.items;
+                 call < ARRAY_END(&run->profile->calls); call++)
+                value += strcmp(call->name, names_text(&names, name)) ? 0
+                         : by_share ? call->time_ns / 1e9 / events_span_s(run->values)
+                                    : call->count;
+            PAGE_NUMBERS(page, value / run->values[METRIC_RANKS]);
+        }
+    }
+    names_free(&names);
+}
+
+void profile_page(struct page *page)
+{
+    for (size_t run = 0; run < page->series->count; run++) {
+        const struct profile *profile = page->series->items[run].profile;
+        page_turn_to(page, run);
+        if (!profile->calls.count)
+            PAGE_SAY(page, "There are no MPI calls in the window.");
+        add_calls(page, profile);
+        add_matrix(page, profile);
+        add_regions(page, "regions", "Regions, over all ranks", &profile->regions);
+        add_regions(page, "call_paths", profile->paths.count > 1 ? "Call paths" : NULL,
+                    &profile->paths);
+        add_sizes(page, profile, title_of(page->series, run));
+        add_matrix_picture(page, profile, title_of(page->series, run));
+    }
+    page->run = NO_RUN;
+    if (page->series->count > 1) {
+        page_add(page, BLOCK_HEADING, NULL, "Across the runs");
+        add_side_by_side(page, true);
+        add_side_by_side(page, false);
+    }
+}

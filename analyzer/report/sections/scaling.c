@@ -1,0 +1,97 @@
+#include "analyzer/metrics/projection.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/chart.h"
+#include "analyzer/report/writers/value.h"
+
+#include <math.h>
+
+static void add_speedup(struct page *page)
+{
+    const struct series *series = page->series;
+    const struct run *last = ARRAY_LAST(series),
+                     *ahead = series->projection ? &series->projection->run : last;
+    struct chart chart = {.page = page,
+                          .axes = {{"Ranks or threads", UNIT_COUNT, SCALE_RANKS},
+                                   {"Speedup", UNIT_RATIO, SCALE_LOG}}};
+    chart_series(&chart, "ideal", CHART_GREY, MARK_CURVE);
+    CHART_ADD(&chart, series->items[0].values[METRIC_THREADS], 1);
+    CHART_ADD(&chart, ahead->values[METRIC_THREADS],
+              ahead->values[METRIC_THREADS] / series->items[0].values[METRIC_THREADS]);
+    chart_series(&chart, "measured", chart_colour(1), MARK_LINE);
+    for (size_t i = 0; i < series->count; i++)
+        CHART_ADD(&chart, series->items[i].values[METRIC_THREADS],
+                  series->items[i].values[METRIC_SPEEDUP]);
+    chart_series(&chart, "projected", chart_colour(1), MARK_DASHES);
+    for (size_t i = 0; ahead != last && i < 2; i++)
+        CHART_ADD(&chart, (i ? ahead : last)->values[METRIC_THREADS],
+                  (i ? ahead : last)->values[METRIC_SPEEDUP]);
+    chart_finish(&chart, "speedup", "Speedup over the smallest run.");
+}
+
+static void add_factors(struct page *page)
+{
+    static const enum metric factors[] = {METRIC_LOAD_BALANCE, METRIC_SERIALIZATION,
+                                          METRIC_TRANSFER, METRIC_COMPUTATION, METRIC_OMP_PARALLEL};
+    const struct series *series = page->series;
+    struct chart chart = {.page = page,
+                          .axes = {{"Ranks or threads", UNIT_COUNT, SCALE_RANKS},
+                                   {"Efficiency", UNIT_SHARE, SCALE_LINEAR}}};
+    for (size_t factor = 0; factor < COUNT_OF(factors); factor++) {
+        chart_series(&chart, metric_table[factors[factor]].label, chart_colour(factor + 1),
+                     MARK_LINE);
+        for (size_t i = 0; i < series->count; i++)
+            CHART_ADD(&chart, series->items[i].values[METRIC_THREADS],
+                      series->items[i].values[factors[factor]]);
+        chart_series(&chart, NULL, chart_colour(factor + 1), MARK_DASHES);
+        for (size_t i = 0; series->projection && i < 2; i++) {
+            const double *values = i ? series->projection->run.values : ARRAY_LAST(series)->values;
+            CHART_ADD(&chart, values[METRIC_THREADS], values[factors[factor]]);
+        }
+    }
+    chart_finish(&chart, "factors",
+                 series->projection ? "The factors. Dashes lead to projected values."
+                                    : "The factors.");
+}
+
+static void add_projection(struct page *page, const struct projection *projection)
+{
+    const double *values = projection->run.values;
+    page_add(page, BLOCK_RECORD, "projection", NULL);
+    page_field(page, (struct column){"projected", NULL, UNIT_FLAG}, 1);
+    page_text_field(page, "limit", NULL,
+                    projection->count ? metric_table[projection->factors[0].metric].key : NULL);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        if (!isnan(values[i]))
+            page_field(page, (struct column){metric_table[i].key, NULL, metric_table[i].unit},
+                       values[i]);
+    page_table(page, "fits", page_format(page, "Projected to %.0f ranks", values[METRIC_RANKS]),
+               SIZE_MAX);
+    PAGE_COLUMNS(page, {"factor", NULL, UNIT_TEXT}, {NULL, "Factor", UNIT_TEXT},
+                 {"value", "Projected", UNIT_EFFICIENCY}, {"low", "From", UNIT_SHARE},
+                 {"high", "To", UNIT_SHARE}, {"fit_error", "Error of the fit", UNIT_SHARE},
+                 {"model", "Growth of the loss", UNIT_TEXT});
+    for (const struct projected_factor *factor = projection->factors;
+         factor < projection->factors + projection->count; factor++) {
+        page_text(page, metric_table[factor->metric].key);
+        page_text(page, metric_table[factor->metric].label);
+        PAGE_NUMBERS(page, factor->value, factor->low, factor->high, factor->fit_error);
+        page_text(page, factor->model);
+    }
+    if (projection->count)
+        PAGE_SAY(page,
+                 "%s is the limit at %.0f ranks, at about %.0f%%. This extends a trend, and cannot "
+                 "foresee what the runs have not met.",
+                 metric_table[projection->factors[0].metric].label, values[METRIC_RANKS],
+                 100 * projection->factors[0].value);
+}
+
+void scaling_page(struct page *page)
+{
+    if (ARRAY_LAST(page->series)->values[METRIC_THREADS] >
+        page->series->items[0].values[METRIC_THREADS]) {
+        add_speedup(page);
+        add_factors(page);
+    }
+    if (page->series->projection)
+        add_projection(page, page->series->projection);
+}

@@ -1,0 +1,101 @@
+#include "analyzer/study/simulation.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/chart.h"
+
+static void add_network(struct page *page, const struct whatif *network)
+{
+    page_table(page, "network", "The network", SIZE_MAX);
+    PAGE_COLUMNS(page, {"link", "Link", UNIT_TEXT}, {"latency_s", "Latency", UNIT_SECONDS},
+                 {"overhead_s", "Overhead", UNIT_SECONDS},
+                 {"bandwidth_bytes_per_s", "Bandwidth a second", UNIT_BYTES},
+                 {"eager_limit_bytes", "Eager limit", UNIT_BYTES});
+    for (size_t link = 0; link < LINK_COUNT; link++) {
+        page_text(page, link == LINK_WITHIN_NODE ? "within nodes" : "between nodes");
+        PAGE_NUMBERS(page, network->links[link].latency_ns / 1e9,
+                     network->links[link].overhead_ns / 1e9, 1e9 / network->links[link].ns_per_byte,
+                     (double)network->eager_limit_bytes);
+    }
+}
+
+static void add_shares(struct page *page, const struct simulation_result *result)
+{
+    page_table(page, "shares", "The work that each rank should get", 32);
+    PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"time_s", "Takes now", UNIT_SECONDS},
+                 {"factor", "Times its present work", UNIT_RATIO},
+                 {"share", "Share of all work", UNIT_SHARE});
+    for (size_t rank = 0; rank < result->shares.count; rank++)
+        PAGE_NUMBERS(page, (double)rank, result->shares.items[rank].time_s,
+                     result->shares.items[rank].time_s > 0 ? result->shares.items[rank].factor
+                                                           : NAN,
+                     result->shares.items[rank].share);
+    PAGE_SAY(page, "%s",
+             result->some_idle
+                 ? "Some ranks have no such work now, so all are taken to be equally fast."
+             : result->shares_by_instructions
+                 ? "Work is counted in instructions, so faster ranks get more."
+                 : "Without instruction counts, the shares hold if the ranks now have equal work "
+                   "and differ in speed. The factors hold if it is the work that differs.");
+}
+
+static void add_sweep(struct page *page, const struct simulation_result *result)
+{
+    static const struct column tolerances[] = {
+        {"latency_for_1_percent_s", "1% slower", UNIT_SECONDS},
+        {"latency_for_5_percent_s", "5% slower", UNIT_SECONDS},
+        {"latency_for_10_percent_s", "10% slower", UNIT_SECONDS}};
+    static const double growths[] = {0.01, 0.05, 0.1};
+    struct chart chart = {.page = page,
+                          .axes = {{"Added latency", UNIT_SECONDS, SCALE_LOG},
+                                   {"Runtime", UNIT_SECONDS, SCALE_LINEAR}}};
+    chart_series(&chart, NULL, chart_colour(1), MARK_LINE);
+    page_table(page, "sweep", "With more latency", SIZE_MAX);
+    PAGE_COLUMNS(page, {"added_latency_s", "Added", UNIT_SECONDS},
+                 {"runtime_s", "Runtime", UNIT_SECONDS}, {"slowdown", "Slower by", UNIT_SHARE});
+    for (size_t i = 0; i < result->sweep_count; i++) {
+        PAGE_NUMBERS(page, result->sweep[i].added_latency_s, result->sweep[i].runtime_s,
+                     result->sweep[i].runtime_s / result->sweep[0].runtime_s - 1);
+        CHART_ADD(&chart, result->sweep[i].added_latency_s, result->sweep[i].runtime_s);
+    }
+    page_add(page, BLOCK_RECORD, "tolerance", "Added latency that makes it");
+    for (size_t i = 0; i < COUNT_OF(growths); i++)
+        page_field(page, tolerances[i], simulation_tolerance_s(result, growths[i]));
+    chart_finish(&chart, "sweep", "The runtime with more latency.");
+}
+
+void simulation_page(struct page *page, const struct simulation_request *request,
+                     const struct simulation_result *result)
+{
+    const struct interval *window = &page->series->items[0].focus.window;
+    double runtime_s = (double)(window->to_ns - window->from_ns) / 1e9;
+    page->run = 0;
+    page_add(page, BLOCK_RECORD, "",
+             request->network.models_network ? "On the network below"
+                                             : "On the network that the run had");
+    page_field(page, (struct column){"runtime_s", "Measured runtime", UNIT_SECONDS}, runtime_s);
+    /* The error of the fit is no saving. */
+    double before_s = request->fitted ? result->calibrated_s : runtime_s;
+    if (request->fitted)
+        page_field(
+            page,
+            (struct column){"calibrated_runtime_s", "Replayed without a change", UNIT_SECONDS},
+            before_s);
+    page_field(page, (struct column){"predicted_runtime_s", "Predicted runtime", UNIT_SECONDS},
+               result->predicted_s);
+    page_field(page, (struct column){"saving_s", "Saving", UNIT_SECONDS},
+               before_s - result->predicted_s);
+    page_field(page, (struct column){"speedup", "Speedup", UNIT_RATIO},
+               before_s / result->predicted_s);
+    if (request->network.models_network)
+        add_network(page, &request->network);
+    if (request->borrowed_link == LINK_WITHIN_NODE ||
+        (request->borrowed_link == LINK_BETWEEN_NODES &&
+         page->series->items[0].values[METRIC_NODES] > 1))
+        PAGE_SAY(page,
+                 "The calibration saw nothing travel %s nodes, and takes those costs to be like "
+                 "the others.",
+                 request->borrowed_link == LINK_WITHIN_NODE ? "within" : "between");
+    if (request->balances)
+        add_shares(page, result);
+    if (request->sweeps)
+        add_sweep(page, result);
+}

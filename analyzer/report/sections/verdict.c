@@ -1,0 +1,73 @@
+/* A series in two or three sentences. */
+#include "analyzer/findings/findings.h"
+#include "analyzer/report/sections/pages.h"
+#include "analyzer/report/writers/explanations.h"
+#include "analyzer/report/writers/value.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <math.h>
+
+static const char *say_result(struct page *page)
+{
+    const double *first = page->series->items[0].values, *last = ARRAY_LAST(page->series)->values;
+    size_t cores = (size_t)last[METRIC_THREADS];
+    const char *text = page_format(page, "On %zu core%s the run takes %s", cores, plural(cores),
+                                   quantity_time(last[METRIC_RUNTIME]).text);
+    if (last[METRIC_THREADS] > first[METRIC_THREADS] &&
+        isfinite(last[METRIC_SPEEDUP] * last[METRIC_GLOBAL]))
+        return page_format(
+            page,
+            "%s, a speedup of %.1f over %.0f%s where %.1f would be ideal, and %.0f%% "
+            "of the cores' time is well spent.",
+            text, last[METRIC_SPEEDUP], first[METRIC_THREADS],
+            page->series->scaling == SCALING_WEAK ? " (taking the problem to grow with the cores)"
+                                                  : "",
+            last[METRIC_THREADS] / first[METRIC_THREADS], 100 * last[METRIC_GLOBAL]);
+    return isnan(last[METRIC_PARALLEL])
+               ? page_format(page, "%s.", text)
+               : page_format(page, "%s, and %.0f%% of the cores' time goes into computing.", text,
+                             100 * last[METRIC_PARALLEL]);
+}
+
+static const char *say_limit(struct page *page)
+{
+    static const enum metric leaves[] = {METRIC_SERIALIZATION,        METRIC_TRANSFER,
+                                         METRIC_COMPUTATION,          METRIC_OMP_SERIALIZATION,
+                                         METRIC_OMP_LOAD_BALANCE,     METRIC_OMP_SCHEDULING,
+                                         METRIC_DEVICE_LOAD_BALANCE,  METRIC_DEVICE_COMMUNICATION,
+                                         METRIC_DEVICE_ORCHESTRATION, METRIC_COMMUNICATION};
+    const double *values = ARRAY_LAST(page->series)->values;
+    enum metric lowest = METRIC_LOAD_BALANCE;
+    // Communication, the last, is a leaf only where it could not be split.
+    size_t count = COUNT_OF(leaves) - (isnan(values[METRIC_TRANSFER]) ? 0U : 1U);
+    for (size_t i = 0; i < count; i++)
+        lowest = values[leaves[i]] < values[lowest] || isnan(values[lowest]) ? leaves[i] : lowest;
+    if (!(values[lowest] < 0.95))
+        return "No single factor costs more than 5%.";
+    const char *label = metric_table[lowest].label;
+    return page_format(page, "The weakest factor is %c%s, at %.0f%%, which is %s",
+                       text_starts(label, "OpenMP") ? *label : tolower((unsigned char)*label),
+                       label + 1, 100 * values[lowest], explanation_of(lowest) + strlen("It is "));
+}
+
+static const char *say_next(struct page *page)
+{
+    const struct run *run = ARRAY_LAST(page->series);
+    for (size_t i = 0; i < page->series->count; i++)
+        if (!page->series->items[i].complete)
+            return " A trace is incomplete, so read the warnings at the end first.";
+    for (size_t i = 0; run->findings && i < run->findings->count; i++)
+        if (run->findings->items[i].always_shown)
+            return " The way it was measured puts these figures in doubt, as the findings explain.";
+    if (!run->findings || !run->findings->count)
+        return "";
+    return page_format(page, " The fix that would pay most saves about %s, or %.0f%% of that run.",
+                       quantity_time(run->findings->items[0].saving_s).text,
+                       100 * run->findings->items[0].saving_s / run->values[METRIC_REPLAYED]);
+}
+
+void verdict_page(struct page *page)
+{
+    PAGE_SAY(page, "%s %s%s", say_result(page), say_limit(page), say_next(page));
+}

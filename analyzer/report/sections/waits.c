@@ -1,0 +1,120 @@
+#include "analyzer/profile/waits.h"
+#include "analyzer/report/sections/pages.h"
+
+enum { SHOWN = 10 };
+
+static const struct column states[WAIT_STATES] = {
+    {"late_sender_s", "Late sender", UNIT_SECONDS},
+    {"late_receiver_s", "Late receiver", UNIT_SECONDS},
+    {"wait_at_barrier_s", "At a barrier", UNIT_SECONDS},
+    {"wait_at_nxn_s", "At N x N", UNIT_SECONDS},
+    {"late_broadcast_s", "Late broadcast", UNIT_SECONDS},
+    {"early_reduce_s", "Early reduce", UNIT_SECONDS},
+    {"other_wait_s", "Other", UNIT_SECONDS},
+};
+
+static double sum_of(const double *time_ns)
+{
+    double sum_ns = 0;
+    for (size_t state = 0; state < WAIT_STATES; state++)
+        sum_ns += time_ns[state];
+    return sum_ns;
+}
+
+static void add_sites(struct page *page, const struct waits *waits)
+{
+    page_table(page, "sites", "Where ranks wait", SHOWN);
+    PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
+                 {"count", "Calls", UNIT_COUNT}, {"state", NULL, UNIT_TEXT},
+                 {NULL, "State", UNIT_TEXT}, {"location", "Call", UNIT_TEXT});
+    for (const struct keyed_time *site = waits->sites.items; site < ARRAY_END(&waits->sites);
+         site++) {
+        PAGE_NUMBERS(page, site->time_ns / 1e9, site->time_ns / sum_of(waits->total_ns),
+                     (double)site->count);
+        page_text(page, page_format(page, "%.*s", (int)strlen(states[site->b].key) - 2,
+                                    states[site->b].key));
+        page_text(page, states[site->b].label);
+        page_text(page, site->name);
+    }
+}
+
+static void add_activities(struct page *page, const char *key, const char *title,
+                           const struct time_by_key *accounts, double whole_ns)
+{
+    page_table(page, key, title, SHOWN);
+    PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
+                 {"count", "Visits", UNIT_COUNT}, {"activity", "What", UNIT_TEXT},
+                 {"location", "Where", UNIT_TEXT});
+    for (const struct keyed_time *account = accounts->items; account < ARRAY_END(accounts);
+         account++) {
+        PAGE_NUMBERS(page, account->time_ns / 1e9, account->time_ns / whole_ns,
+                     (double)account->count);
+        page_text(page, account->b == IN_STEP ? "call" : "burst");
+        page_text(page, account->name);
+    }
+}
+
+struct ranked {
+    double weight_ns;
+    size_t rank;
+};
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct ranked *a = left, *b = right;
+    return a->weight_ns != b->weight_ns ? COMPARE(b->weight_ns, a->weight_ns)
+                                        : COMPARE(a->rank, b->rank);
+}
+
+static void add_ranks(struct page *page, const struct waits *waits, bool for_people)
+{
+    ARRAY(struct ranked) order = {0};
+    for (size_t rank = 0; rank < waits->ranks.count; rank++)
+        page->failed |= !ARRAY_PUSH(
+            &order, (struct ranked){for_people ? waits->ranks.items[rank].caused_ns : 0, rank});
+    ARRAY_SORT(&order, by_weight);
+    page_table(page, for_people ? NULL : "per_rank",
+               for_people ? "Ranks, by the waiting that they cause" : NULL, SHOWN);
+    PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"caused_s", "Causes", UNIT_SECONDS},
+                 {"critical_path_s", "On the critical path", UNIT_SECONDS},
+                 {"waiting_s", "Waits", UNIT_SECONDS});
+    for (size_t state = 0; state < WAIT_STATES; state++)
+        PAGE_COLUMNS(page, {states[state].key, NULL, UNIT_SECONDS});
+    for (size_t i = 0; i < order.count; i++) {
+        const struct rank_waits *rank = &waits->ranks.items[order.items[i].rank];
+        PAGE_NUMBERS(page, (double)order.items[i].rank, rank->caused_ns / 1e9,
+                     rank->critical_ns / 1e9, sum_of(rank->waited_ns) / 1e9);
+        for (size_t state = 0; state < WAIT_STATES; state++)
+            PAGE_NUMBERS(page, rank->waited_ns[state] / 1e9);
+    }
+    ARRAY_FREE(&order);
+}
+
+void waits_page(struct page *page)
+{
+    for (size_t run = 0; run < page->series->count; run++) {
+        const struct waits *waits = page->series->items[run].waits;
+        if (!waits)
+            continue;
+        page_turn_to(page, run);
+        page_add(page, BLOCK_RECORD, "totals", "Waiting, over all ranks");
+        for (size_t state = 0; state < WAIT_STATES; state++)
+            page_field(page,
+                       (struct column){states[state].key,
+                                       waits->total_ns[state] > 0 ? states[state].label : NULL,
+                                       UNIT_SECONDS},
+                       waits->total_ns[state] / 1e9);
+        page_field(page, (struct column){"waiting_s", "All", UNIT_SECONDS},
+                   sum_of(waits->total_ns) / 1e9);
+        page_field(page, (struct column){"critical_path_s", NULL, UNIT_SECONDS},
+                   waits->critical_ns / 1e9);
+        add_sites(page, waits);
+        add_activities(page, "causes", "What they wait for, through all chains of waits",
+                       &waits->causes, sum_of(waits->total_ns));
+        add_activities(page, "critical_path", "What lies on the critical path", &waits->critical,
+                       waits->critical_ns);
+        add_ranks(page, waits, true);
+        add_ranks(page, waits, false);
+    }
+    page->run = NO_RUN;
+}

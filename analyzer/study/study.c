@@ -1,0 +1,333 @@
+#include "analyzer/study/study.h"
+
+#include "analyzer/findings/findings.h"
+#include "analyzer/metrics/additive.h"
+#include "analyzer/metrics/formulas.h"
+#include "analyzer/metrics/per_iteration.h"
+#include "analyzer/metrics/projection.h"
+#include "analyzer/metrics/scaling.h"
+#include "analyzer/phases/histogram.h"
+#include "analyzer/phases/tracking.h"
+#include "analyzer/profile/profile.h"
+#include "analyzer/profile/timeline.h"
+#include "analyzer/profile/waits.h"
+#include "analyzer/results/titles.h"
+#include "common/parallel.h"
+#include "common/progress.h"
+#include "common/quantity.h"
+#include "common/text.h"
+#include "formats/open.h"
+#include "simulator/matching/match.h"
+#include "simulator/matching/overflow.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define ALLOCATE(pointer, error) (((pointer) = calloc(1, sizeof *(pointer))) || FAIL_MEMORY(error))
+
+static struct trace *read_trace(const char *path, struct resources resources, struct error *error)
+{
+    struct trace *trace = trace_open(path, resources, error);
+    if (trace)
+        overflow_heal(trace);
+    return trace;
+}
+
+struct trace *study_open(const char *path, struct resources resources, struct error *error)
+{
+    struct trace *trace = read_trace(path, resources, error);
+    if (trace && match_trace(trace, error))
+        return trace;
+    trace_free(trace);
+    error_prefix(error, "%s", path);
+    return NULL;
+}
+
+/* It need not be linked yet. */
+static struct trace *hold_trace(struct study *study, const char *path, struct error *error)
+{
+    if (study->trace && strcmp(study->path, path) == 0)
+        return study->trace;
+    trace_free(study->trace);
+    study->trace = text_replace(&study->path, path) || FAIL_MEMORY(error)
+                       ? read_trace(path, study->request->resources, error)
+                       : NULL;
+    if (!study->trace)
+        error_prefix(error, "%s", path);
+    return study->trace;
+}
+
+struct trace *study_trace(struct study *study, const char *path, struct error *error)
+{
+    struct trace *trace = hold_trace(study, path, error);
+    return trace && (match_trace(trace, error) || FAIL_IN(error, "%s", path)) ? trace : NULL;
+}
+
+/* Narrows the request to the iterations that all runs have, or says why that cannot be done. */
+static bool align_iterations(struct study *study, char *const *paths, size_t count,
+                             struct window_request *request, struct error *caveat,
+                             struct error *error)
+{
+    size_t fewest = SIZE_MAX, most = 0;
+    uint64_t marker = 0;
+    bool one_marker = true;
+    for (size_t i = count; i-- > 0;) {
+        const struct trace *trace = study_trace(study, paths[i], error);
+        struct window window;
+        if (!trace ||
+            !(window_choose(trace, request, &window, error) || FAIL_IN(error, "%s", paths[i])))
+            return false;
+        size_t found = iterations_count(&window.loop);
+        one_marker &= !most || marker == window.loop.marker;
+        marker = window.loop.marker;
+        fewest = MINIMUM(fewest, found);
+        most = MAXIMUM(most, found);
+        window_free(&window);
+        if (!found) {
+            request->kind = WINDOW_DEFAULT;
+            error_set(caveat, "%s has no period, so all runs get the default window", paths[i]);
+            return true;
+        }
+    }
+    if (fewest != most && !one_marker)
+        error_set(caveat,
+                  "the runs' iterations differ in number (%zu to %zu) and are counted by different "
+                  "calls, so their windows may not be comparable",
+                  fewest, most);
+    else if (!request->last_iteration)
+        request->last_iteration = fewest;
+    return true;
+}
+
+static bool add_findings(const struct trace *trace, const struct study_request *request,
+                         struct run *run, struct error *error)
+{
+    if (run->focus.region == NO_ID && !isnan(run->values[METRIC_TRANSFER]))
+        return ALLOCATE(run->findings, error) &&
+               findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes, error);
+    lines_add(&run->notes, "no findings were sought, as %s",
+              run->focus.region == NO_ID ? "the run cannot be replayed"
+                                         : "they need a window and not a region");
+    return true;
+}
+
+struct counsel {
+    const struct trace *trace;
+    const struct study_request *request;
+    struct run *run;
+    struct advice advice;
+};
+
+static bool diagnose_or_advise(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct counsel *counsel = context;
+    if (index == 0)
+        return !(counsel->request->parts & PART_FINDINGS) ||
+               add_findings(counsel->trace, counsel->request, counsel->run, error);
+    progress_mute(true);
+    bool advised = per_iteration_advise(counsel->trace, counsel->run, &counsel->advice, error);
+    progress_mute(false);
+    return advised;
+}
+
+/* The search for the loop takes the core that the findings' first replay leaves idle. */
+static bool add_counsel(const struct trace *trace, const struct study_request *request,
+                        struct run *run, struct error *error)
+{
+    struct counsel counsel = {trace, request, run};
+    bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
+                   run->focus.region == NO_ID && run->complete;
+    if (!parallel_for(1U + advises, trace->storage.partitioned ? 1 : trace->storage.resources.jobs,
+                      diagnose_or_advise, &counsel, error))
+        return false;
+    if (*counsel.advice.text)
+        lines_add(&run->notes, "%s", counsel.advice.text);
+    return true;
+}
+
+static bool add_parts(struct trace *trace, const struct study_request *request, struct run *run,
+                      struct error *error)
+{
+    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) &&
+        !(ALLOCATE(run->phases, error) &&
+          phases_find(trace, &run->focus, &request->phases, run->phases, error)))
+        return false;
+    if (request->parts & PART_TIMELINES &&
+        !(ALLOCATE(run->timelines, error) &&
+          timelines_make(trace, &run->focus, run->phases, run->timelines, error)))
+        return false;
+    if (!add_counsel(trace, request, run, error))
+        return false;
+    if (request->parts & PART_PROFILE &&
+        !(ALLOCATE(run->profile, error) && profile_make(trace, &run->focus, run->profile, error)))
+        return false;
+    bool has_waits = request->parts & PART_WAITS ||
+                     (request->parts & PART_WAITS_IF_POSSIBLE && run->focus.region == NO_ID &&
+                      !isnan(run->values[METRIC_TRANSFER]));
+    if (has_waits &&
+        !(ALLOCATE(run->waits, error) && waits_find(trace, &run->focus, run->waits, error)))
+        return false;
+    return !request->histogram ||
+           (ALLOCATE(run->histogram, error) &&
+            histogram_make(trace, &run->focus, request->histogram, run->histogram, error));
+}
+
+struct first_try {
+    const struct trace *trace;
+    const struct analysis_settings *settings;
+    struct run *run;
+};
+
+static bool try_analysis(void *context)
+{
+    const struct first_try *first = context;
+    struct error unheard;
+    return efficiency_analyze(first->trace, first->settings, first->run, &unheard);
+}
+
+/* A sound trace needs nothing of linking, so the two replays can run at once. */
+static bool link_and_analyze(struct trace *trace, const char *path,
+                             const struct analysis_settings *settings, struct run *run,
+                             struct error *error)
+{
+    bool stands;
+    if (!match_beside(trace, try_analysis, &(struct first_try){trace, settings, run}, &stands,
+                      error))
+        return false;
+    if (stands) {
+        run->values[METRIC_MESSAGES] = (double)trace->messages;
+        return true;
+    }
+    run_free(run);
+    return (run_init(run, path) || FAIL_MEMORY(error)) &&
+           efficiency_analyze(trace, settings, run, error);
+}
+
+static bool add_run(struct study *study, const char *path, const struct analysis_settings *settings,
+                    struct error *error)
+{
+    struct series *series = &study->series;
+    if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), path))
+        return FAIL_MEMORY(error);
+    struct trace *trace = hold_trace(study, path, error);
+    struct run *run = ARRAY_LAST(series), *twin = series->items;
+    if (!trace ||
+        !(link_and_analyze(trace, path, settings, run, error) || FAIL_IN(error, "%s", path)))
+        return false;
+    while (twin->values[METRIC_RANKS] != run->values[METRIC_RANKS] ||
+           twin->values[METRIC_THREADS] != run->values[METRIC_THREADS])
+        twin++;
+    if (!study->request->merges || twin == run)
+        return add_parts(trace, study->request, run, error) || FAIL_IN(error, "%s", path);
+    bool merged = formulas_merge_counters(twin, run);
+    for (size_t i = 0; i < run->warnings.count; i++)
+        lines_add(&twin->warnings, "%s: %s", path, names_text(&run->warnings, i));
+    twin->complete &= run->complete;
+    run_free(run);
+    series->count--;
+    return merged || FAIL_MEMORY(error);
+}
+
+/* The largest run comes first, as its trace may still be in memory. */
+static bool finish_findings(struct study *study, struct error *error)
+{
+    struct series *series = &study->series;
+    for (size_t i = series->count; i-- > 0;) {
+        if (i > 0 && findings_have_trends(series, i)) {
+            const struct trace *trace = study_trace(study, series->items[i].trace, error);
+            if (!trace ||
+                !findings_add_trends(trace, series, i,
+                                     study->request->analysis.rules.eager_limit_bytes, error))
+                return false;
+        }
+        if (series->items[i].findings)
+            findings_rank(series->items[i].findings, study->request->most_findings);
+    }
+    return true;
+}
+
+void study_describe(const struct study_request *request, char *text, size_t size)
+{
+    static const char *const windows[] = {"", " --window all", " --window auto", ""};
+    const struct analysis_settings *analysis = &request->analysis;
+    const struct window_request *window = &analysis->window;
+    char words[512], limit[48] = "", span[96] = "", end[32] = "";
+    if (window->kind == WINDOW_RANGE && window->range.to_ns != INT64_MAX)
+        TEXT_PRINT(end, "%.12gs", seconds_of(window->range.to_ns));
+    else if (window->last_iteration)
+        TEXT_PRINT(end, "%" PRIu64, window->last_iteration);
+    if (window->kind == WINDOW_RANGE)
+        TEXT_PRINT(span, " --window %.12gs:%s", seconds_of(window->range.from_ns), end);
+    else if (window->first_iteration)
+        TEXT_PRINT(span, " --iterations %" PRIu64 ":%s", window->first_iteration, end);
+    if (analysis->rules.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES)
+        TEXT_PRINT(limit, " --eager-limit %" PRIu64, analysis->rules.eager_limit_bytes);
+    TEXT_PRINT(words, "%s%s%s%s%s%s%s", windows[window->kind], span,
+               analysis->rules.set == RULES_DIMEMAS ? " --ideal dimemas" : "", limit,
+               request->model == MODEL_ADDITIVE ? " --model additive" : "",
+               analysis->window.region ? " --region " : "",
+               analysis->window.region ? analysis->window.region : "");
+    text_print(text, size, "%s", words + (*words == ' '));
+}
+
+bool study_run(struct study *study, const struct study_request *request, char *const *paths,
+               size_t count, struct error *error)
+{
+    study->request = request;
+    struct series *series = &study->series;
+    struct analysis_settings settings = request->analysis;
+    struct error caveat = {""};
+    if (settings.window.kind == WINDOW_AUTO && count > 1 &&
+        !align_iterations(study, paths, count, &settings.window, &caveat, error))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!add_run(study, paths[i], &settings, error))
+            return false;
+        if (*caveat.text)
+            lines_add(&ARRAY_LAST(series)->warnings, "%s", caveat.text);
+    }
+    for (size_t i = 0; i < series->count; i++)
+        if (!formulas_apply(&series->items[i], error))
+            return false;
+    scaling_analyze(series, request->scaling);
+    if (!titles_choose(series) || (series->items[0].phases && !tracking_follow(series)))
+        return FAIL_MEMORY(error);
+    if (!finish_findings(study, error) ||
+        (request->projected_ranks &&
+         !(ALLOCATE(series->projection, error) &&
+           projection_make(series, request->projected_ranks, series->projection, error))))
+        return false;
+    series->model = request->model;
+    study_describe(request, series->options, sizeof series->options);
+    series->roof = request->roof;
+    for (size_t i = 0;
+         series->model == MODEL_ADDITIVE && i < series->count + (series->projection != NULL); i++)
+        additive_convert(i < series->count ? &series->items[i] : &series->projection->run);
+    return true;
+}
+
+void study_free(struct study *study)
+{
+    for (size_t i = 0; i < study->series.count; i++) {
+        struct run *run = &study->series.items[i];
+        if (run->phases)
+            phases_free(run->phases);
+        free(run->phases);
+        if (run->profile)
+            profile_free(run->profile);
+        if (run->waits)
+            waits_free(run->waits);
+        if (run->findings)
+            findings_free(run->findings);
+        free(run->profile);
+        free(run->waits);
+        free(run->findings);
+        free(run->timelines);
+        free(run->histogram);
+    }
+    free(study->series.projection);
+    series_free(&study->series);
+    trace_free(study->trace);
+    free(study->path);
+}

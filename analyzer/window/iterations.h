@@ -1,0 +1,21 @@
+/* Finds the main loop of a run in the calls of one rank. doc/structure.md gives the method. */
+#ifndef ANALYZER_WINDOW_ITERATIONS_H
+#define ANALYZER_WINDOW_ITERATIONS_H
+
+#include "simulator/replay/burst.h"
+
+struct iterations {
+    ARRAY(int64_t) bounds_ns; /* one more than there are iterations; none if there is no period */
+    uint64_t marker;          /* the same in runs whose iterations are counted by the same call */
+    bool too_many;            /* for the memory, so that none are given */
+};
+
+bool iterations_find(const struct trace *trace, struct interval within, struct iterations *found,
+                     struct error *error);
+
+static inline size_t iterations_count(const struct iterations *iterations)
+{
+    return iterations->bounds_ns.count ? iterations->bounds_ns.count - 1 : 0;
+}
+
+#endif

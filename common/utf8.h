@@ -1,0 +1,16 @@
+/* Text from a trace is any bytes. These give it out as printable UTF-8. */
+#ifndef COMMON_UTF8_H
+#define COMMON_UTF8_H
+
+#include <stddef.h>
+
+/* The length of the printable character at `text`; 0 for a control code or an invalid byte. */
+size_t utf8_printable(const char *text);
+
+/* A copy with '?' for all else, which the caller frees; NULL when memory runs out. */
+char *utf8_clean(const char *text);
+
+/* How many characters that copy would have. */
+size_t utf8_width(const char *text);
+
+#endif

@@ -1,0 +1,205 @@
+#include "formats/finishing/encode.h"
+
+#include "common/text.h"
+#include "formats/journal/walk.h"
+#include "formats/otf2/event_writer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define RECEIPT ".done"
+
+struct encoding {
+    const struct journal_scan *scan;
+    uint32_t rank;
+    struct encode_settings settings;
+    const struct journal *journal; /* NULL for a rank without one */
+    char workshop[PATH_MAX];       /* its private archive */
+    struct event_writer writer;
+    struct receipt receipt;
+    count_array event_counts;
+};
+
+bool receipt_read(const char *folder, uint32_t rank, struct receipt *receipt,
+                  count_array *event_counts)
+{
+    char path[PATH_MAX];
+    FILE *file = folder_rank_path(path, folder, rank, RECEIPT) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    event_counts->count = 0;
+    bool read = fread(receipt, sizeof *receipt, 1, file) == 1 &&
+                receipt->thread_count <= MAX_THREADS &&
+                ARRAY_EXTEND(event_counts, receipt->thread_count) &&
+                fread(event_counts->items, sizeof(uint64_t), event_counts->count, file) ==
+                    event_counts->count;
+    fclose(file);
+    return read;
+}
+
+static bool receipt_write(const struct encoding *encoding, struct error *error)
+{
+    char draft[PATH_MAX], path[PATH_MAX];
+    FILE *file = path_join(draft, encoding->workshop, "receipt") ? fopen(draft, "we") : NULL;
+    bool written = file && fwrite(&encoding->receipt, sizeof encoding->receipt, 1, file) == 1 &&
+                   fwrite(encoding->event_counts.items, sizeof(uint64_t),
+                          encoding->event_counts.count, file) == encoding->event_counts.count;
+    if (file && fclose(file) != 0)
+        written = false;
+    return (written && folder_rank_path(path, encoding->scan->folder, encoding->rank, RECEIPT) &&
+            rename(draft, path) == 0) ||
+           FAIL(error, "cannot write %s: %s", draft, strerror(errno));
+}
+
+bool encode_publish(const char *from_folder, const char *folder, const char *name, bool sync,
+                    struct error *error)
+{
+    char from[PATH_MAX], to[PATH_MAX];
+    if (!path_join(from, from_folder, name) || !path_join(to, folder, name))
+        return FAIL(error, "%s: %s", folder, strerror(errno));
+    return archive_check_file(from, error) &&
+           (((!sync || path_sync(from)) && rename(from, to) == 0) ||
+            FAIL(error, "cannot write %s: %s", to, strerror(errno)));
+}
+
+static void on_begin(void *context, int64_t begin_ns)
+{
+    struct encoding *encoding = context;
+    encoding->receipt.span.from_ns = MINIMUM(encoding->receipt.span.from_ns, MAXIMUM(begin_ns, 0));
+    event_writer_begin(&encoding->writer, begin_ns);
+}
+
+static bool on_step(void *context, const struct step *step)
+{
+    struct encoding *encoding = context;
+    event_writer_step(&encoding->writer, step);
+    return !encoding->writer.failed;
+}
+
+static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint32_t thread,
+                         struct error *error)
+{
+    const struct journal *journal = encoding->journal;
+    encoding->writer = (struct event_writer){.routines = journal ? journal->routines.items : NULL,
+                                             .counter_count = journal ? journal->counter_count : 0,
+                                             .site_count = journal ? journal->site_count : 0,
+                                             .team = journal ? journal->comm_count : 0,
+                                             .team_size = (uint32_t)encoding->event_counts.count};
+    if (!event_writer_open(&encoding->writer, archive, (int32_t)encoding->rank, thread, error))
+        return false;
+    bool damaged = false;
+    bool walked = !journal || journal_walk(journal, thread,
+                                           &(struct journal_visitor){encoding, on_begin, on_step},
+                                           &damaged, error);
+    encoding->receipt.damaged |= damaged;
+    encoding->receipt.span.to_ns =
+        MAXIMUM(encoding->receipt.span.to_ns, (int64_t)encoding->writer.now);
+    return event_writer_close(&encoding->writer, &encoding->event_counts.items[thread], error) &&
+           walked;
+}
+
+static bool write_threads(struct encoding *encoding, OTF2_Archive *archive, struct error *error)
+{
+    if (!archive_check(OTF2_Archive_OpenEvtFiles(archive), error))
+        return false;
+    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++)
+        if (!write_thread(encoding, archive, thread, error))
+            return false;
+    return archive_check(OTF2_Archive_CloseEvtFiles(archive), error);
+}
+
+static bool encode(struct encoding *encoding, struct error *error)
+{
+    const char *folder = encoding->scan->folder;
+    char events[PATH_MAX];
+    encoding->event_counts.count = 0;
+    if (!ARRAY_EXTEND(&encoding->event_counts, encoding->receipt.thread_count))
+        return FAIL_MEMORY(error);
+    if (!path_remove(encoding->workshop) || !folder_create(encoding->workshop) ||
+        !path_join(events, folder, ARCHIVE_NAME) || !folder_create(events))
+        return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
+    OTF2_Archive *archive =
+        archive_create(encoding->workshop, ARCHIVE_NAME, encoding->scan->run.ranks,
+                       encoding->settings.writers, error);
+    if (!archive || !archive_close(archive, write_threads(encoding, archive, error), error))
+        return false;
+    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++) {
+        char name[64];
+        TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".evt",
+                   archive_location((int32_t)encoding->rank, thread));
+        if (!encode_publish(encoding->workshop, folder, name, encoding->settings.syncs, error))
+            return false;
+    }
+    return !encoding->journal || receipt_write(encoding, error);
+}
+
+/* The job that wrote the files did not wait for the disk, and its node may have gone down since. */
+static bool is_done(struct encoding *encoding)
+{
+    struct receipt old;
+    struct error ignored;
+    if (!receipt_read(encoding->scan->folder, encoding->rank, &old, &encoding->event_counts) ||
+        old.journal_bytes != encoding->receipt.journal_bytes ||
+        old.last_ticks != encoding->receipt.last_ticks)
+        return false;
+    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++) {
+        char path[PATH_MAX];
+        if (!TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".evt", encoding->scan->folder,
+                        archive_location((int32_t)encoding->rank, thread)) ||
+            !archive_check_file(path, &ignored))
+            return false;
+    }
+    return true;
+}
+
+bool encode_rank(const struct journal_scan *scan, uint32_t rank, struct encode_settings settings,
+                 struct error *error)
+{
+    struct encoding encoding = {.scan = scan,
+                                .rank = rank,
+                                .settings = settings,
+                                .receipt = {.span = {INT64_MAX, 0}, .thread_count = 1}};
+    struct journal journal;
+    if (journal_scan_open_rank(scan, rank, &journal, error)) {
+        encoding.journal = &journal;
+        encoding.receipt.journal_bytes = journal.size_bytes;
+        encoding.receipt.last_ticks = journal_last_ticks(&journal);
+        encoding.receipt.thread_count = journal.threads.count;
+    }
+    bool encoded = settings.trusts_receipt && encoding.journal && is_done(&encoding);
+    struct receipt old;
+    if (!encoding.journal && receipt_read(scan->folder, rank, &old, &encoding.event_counts))
+        error_prefix(error,
+                     "the events of rank %u are written already, and are left as they are; to go "
+                     "on without them, remove " JOURNAL_FOLDER "/%u" RECEIPT,
+                     rank, rank);
+    else if (!encoded &&
+             (folder_rank_path(encoding.workshop, scan->folder, rank, WORKSHOP_EXTENSION) ||
+              FAIL(error, "%s", strerror(errno)))) {
+        encoded = encode(&encoding, error);
+        path_remove(encoding.workshop);
+    }
+    journal_close(&journal);
+    ARRAY_FREE(&encoding.event_counts);
+    return encoded;
+}
+
+void encode_undo(const char *folder, uint32_t rank)
+{
+    char path[PATH_MAX], receipt[PATH_MAX];
+    if (!folder_rank_path(receipt, folder, rank, RECEIPT) ||
+        !folder_rank_path(path, folder, rank, JOURNAL_EXTENSION) ||
+        (!path_exists(path) && path_exists(receipt)) || !path_remove(receipt))
+        return;
+    if (folder_rank_path(path, folder, rank, WORKSHOP_EXTENSION))
+        path_remove(path);
+    for (uint32_t thread = 0, removed = 1; removed; thread++) {
+        OTF2_LocationRef location = archive_location((int32_t)rank, thread);
+        TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".evt", folder, location);
+        removed = remove(path) == 0;
+        TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".def", folder, location);
+        removed += remove(path) == 0;
+    }
+}

@@ -1,0 +1,337 @@
+#include "formats/finishing/finish.h"
+
+#include "common/parallel.h"
+#include "common/progress.h"
+#include "common/text.h"
+#include "formats/finishing/encode.h"
+#include "formats/journal/merge.h"
+#include "formats/otf2/definition_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LOCK_FILE JOURNAL_FOLDER "/lock"
+#define SPENT_JOURNALS ".spent-journal"
+#define DEFINITIONS_WORKSHOP JOURNAL_FOLDER "/definitions" WORKSHOP_EXTENSION
+#define BUSY (-2)
+
+/* A descriptor, BUSY, or -1 with errno. Where the file system has no locks, work goes on without.
+ */
+static int lock_folder(const char *folder, int operation)
+{
+    char path[PATH_MAX];
+    int fd =
+        path_join(path, folder, LOCK_FILE) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666) : -1;
+    if (fd >= 0 && flock(fd, operation | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(fd);
+        return BUSY;
+    }
+    return fd;
+}
+
+/* Renamed first: half a set of journals would pass for a run that lacks ranks. */
+static void remove_journals(const char *folder)
+{
+    char journals[PATH_MAX], spent[PATH_MAX];
+    if (path_join(journals, folder, JOURNAL_FOLDER) && path_join(spent, folder, SPENT_JOURNALS) &&
+        path_remove(spent) && rename(journals, spent) == 0)
+        path_remove(spent);
+}
+
+static bool collect_receipts(const struct journal_scan *scan, struct merge *merge,
+                             struct archive_contents *contents, uint64_t *event_counts,
+                             struct error *error)
+{
+    struct trace *trace = merge->trace;
+    count_array counts = {0};
+    size_t worker = trace->ranks.count;
+    bool collected = true;
+    for (uint32_t rank = 0; collected && rank < trace->ranks.count; rank++) {
+        struct receipt receipt;
+        if (!merge_has_rank(merge, rank))
+            continue;
+        collected = (receipt_read(scan->folder, rank, &receipt, &counts) && counts.count) ||
+                    FAIL(error, "rank %u has not been encoded", rank);
+        if (!collected)
+            break;
+        event_counts[rank] = counts.items[0];
+        for (size_t i = 1; i < counts.count && worker < trace->threads.count; i++)
+            event_counts[worker++] = counts.items[i];
+        contents->span.from_ns = MINIMUM(contents->span.from_ns, receipt.span.from_ns);
+        contents->span.to_ns = MAXIMUM(contents->span.to_ns, receipt.span.to_ns);
+        if (receipt.damaged) {
+            trace->ranks.items[rank].facts[FACT_CUT] = 1;
+            merge_note_damage(merge, rank);
+        }
+    }
+    ARRAY_FREE(&counts);
+    return collected;
+}
+
+static bool publish(const struct trace *trace, const char *workshop, const char *folder, bool sync,
+                    struct error *error)
+{
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        char name[64];
+        TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".def",
+                   archive_location(trace->threads.items[i].rank, trace->threads.items[i].index));
+        if (!encode_publish(workshop, folder, name, sync, error))
+            return false;
+    }
+    return encode_publish(workshop, folder, ARCHIVE_DEFINITIONS, sync, error) &&
+           encode_publish(workshop, folder, ARCHIVE_ANCHOR, sync, error);
+}
+
+static bool write_definitions(const struct journal_scan *scan, struct merge *merge, bool sync,
+                              struct error *error)
+{
+    const struct trace *trace = merge->trace;
+    char workshop[PATH_MAX];
+    if (!path_join(workshop, scan->folder, DEFINITIONS_WORKSHOP) || !path_remove(workshop) ||
+        !folder_create(workshop))
+        return FAIL(error, "cannot write in %s: %s", scan->folder, strerror(errno));
+    uint64_t *event_counts = calloc(trace->threads.count, sizeof *event_counts);
+    struct archive_contents contents = {trace, event_counts, merge->maps, {INT64_MAX, 0}, true};
+    bool written = (event_counts || FAIL_MEMORY(error)) &&
+                   collect_receipts(scan, merge, &contents, event_counts, error);
+    OTF2_Archive *archive =
+        written ? archive_create(workshop, ARCHIVE_NAME, trace->ranks.count, 1, error) : NULL;
+    written = archive &&
+              archive_close(archive, definitions_write(archive, &contents, error), error) &&
+              publish(trace, workshop, scan->folder, sync, error);
+    free(event_counts);
+    path_remove(workshop);
+    return written;
+}
+
+/* Once every rank is encoded. */
+static bool complete_archive(const struct journal_scan *scan, bool sync, struct names *warnings,
+                             struct error *error)
+{
+    /* No step is loaded, so the memory budget only has to admit the ranks. */
+    struct trace *trace = trace_create((struct resources){1, UINT64_C(1) << 40});
+    if (!trace)
+        return FAIL_MEMORY(error);
+    struct merge merge;
+    bool completed =
+        merge_journals(scan, trace, &merge, error) && write_definitions(scan, &merge, sync, error);
+    /* They go only when the archive has all that is in them. */
+    if (scan->files > scan->run.ranks)
+        trace_warn(trace, "%s also holds journals of another run, which stay there",
+                   JOURNAL_FOLDER);
+    else if (completed && merge.readable == scan->run.ranks && !merge.damaged && !merge.mixed &&
+             !scan->presumed_dead)
+        remove_journals(scan->folder);
+    for (size_t i = 0; warnings && i < trace->diagnostics.warnings.count; i++)
+        names_add(warnings, names_text(&trace->diagnostics.warnings, i));
+    merge_free(&merge);
+    trace_free(trace);
+    return completed;
+}
+
+/* A knock-out in which the later of each pair goes on. mkdir is atomic on every shared file system,
+ * where listings and link counts may be cached. */
+static bool is_last_to_finish(const char *folder, uint32_t rank, uint32_t ranks)
+{
+    for (uint32_t round = 0, players = ranks; players > 1;
+         round++, rank /= 2, players = (players + 1) / 2) {
+        char path[PATH_MAX];
+        if ((rank ^ 1) >= players)
+            continue;
+        if (!TEXT_PRINT(path, "%s/" JOURNAL_FOLDER "/round-%u-%u", folder, round, rank / 2) ||
+            mkdir(path, 0777) == 0 || errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+/* Half an archive only takes room: the journals have all of it. */
+static void undo_ranks(const char *folder, uint32_t first, uint32_t count)
+{
+    char events[PATH_MAX];
+    if (path_exists_in(folder, ARCHIVE_ANCHOR) || !folder_has_journals(folder))
+        return;
+    for (uint32_t rank = first; rank < first + count; rank++)
+        encode_undo(folder, rank);
+    if (path_join(events, folder, ARCHIVE_NAME) && rmdir(events) == 0) {
+        path_remove_in(folder, ARCHIVE_DEFINITIONS);
+        path_remove_in(folder, DEFINITIONS_WORKSHOP);
+    }
+}
+
+void finish_undo(const char *folder)
+{
+    struct journal_scan scan;
+    path_remove_in(folder, SPENT_JOURNALS);
+    int lock = lock_folder(folder, LOCK_SH);
+    if (lock != BUSY && journals_scan(folder, &scan, &(struct error){""}))
+        undo_ranks(folder, 0, scan.run.ranks);
+    if (lock >= 0)
+        close(lock);
+}
+
+bool finish_rank(const char *folder, uint32_t rank, struct error *error)
+{
+    int lock = lock_folder(folder, LOCK_SH);
+    if (lock == BUSY || (lock < 0 && path_exists_in(folder, ARCHIVE_ANCHOR)))
+        return true;
+    if (lock < 0)
+        return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
+    char path[PATH_MAX];
+    struct journal journal;
+    folder_rank_path(path, folder, rank, JOURNAL_EXTENSION);
+    bool finished = journal_peek(&journal, path, error);
+    struct journal_scan scan = {.folder = folder, .run = journal.header};
+    journal_close(&journal);
+    finished =
+        finished && (folder_had_trouble(folder) ||
+                     encode_rank(&scan, rank, (struct encode_settings){scan.run.ranks}, error));
+    /* The rank that has the trouble undoes the work of all, but for those that end after it. */
+    if (!finished || folder_had_trouble(folder))
+        undo_ranks(folder, rank, 1);
+    else if (is_last_to_finish(folder, rank, scan.run.ranks))
+        finished = complete_archive(&scan, false, NULL, error);
+    close(lock);
+    return finished;
+}
+
+struct encode_work {
+    const struct journal_scan *scan;
+    struct encode_settings settings;
+};
+
+static bool encode_task(void *context, size_t rank, unsigned worker, struct error *error)
+{
+    (void)worker;
+    const struct encode_work *work = context;
+    return encode_rank(work->scan, (uint32_t)rank, work->settings, error);
+}
+
+/* Of the folder whose archive this process is writing. */
+static const struct journal_scan *unfinished;
+
+void finish_abandon(void)
+{
+    if (!unfinished)
+        return;
+    path_remove_in(unfinished->folder, SPENT_JOURNALS);
+    undo_ranks(unfinished->folder, 0, unfinished->run.ranks);
+}
+
+static bool write_archive(const struct journal_scan *scan, unsigned jobs, struct names *warnings,
+                          struct error *error)
+{
+    struct encode_work work = {
+        scan, {MINIMUM(jobs, scan->run.ranks), .trusts_receipt = true, .syncs = true}};
+    progress_stage("writing OTF2", scan->size_bytes);
+    unfinished = scan;
+    bool written = parallel_for(scan->run.ranks, jobs, encode_task, &work, error) &&
+                   complete_archive(scan, true, warnings, error);
+    if (!written)
+        finish_abandon();
+    unfinished = NULL;
+    return written;
+}
+
+/* `is_locked` tells if it is a writer of the archive that is in the way, and not the job. */
+static enum finish_outcome try_to_finish(const char *folder, unsigned jobs, struct names *warnings,
+                                         bool *is_locked, struct error *error)
+{
+    struct journal_scan scan;
+    path_remove_in(folder, SPENT_JOURNALS);
+    if (!folder_has_journals(folder))
+        return path_exists_in(folder, ARCHIVE_ANCHOR) || FAIL(error, "it holds no recording")
+                   ? FINISH_DONE
+                   : FINISH_FAILED;
+    if (!journals_scan_after_end(folder, &scan, error))
+        return journal_scan_is_spent(&scan) ? FINISH_DONE : FINISH_FAILED;
+    *is_locked = !scan.live;
+    int lock = scan.live ? BUSY : lock_folder(folder, LOCK_EX);
+    if (lock == BUSY)
+        return FINISH_RUNNING;
+    bool finished = (lock >= 0 || FAIL(error, "cannot write in %s: %s", folder, strerror(errno))) &&
+                    write_archive(&scan, jobs, warnings, error);
+    if (lock >= 0)
+        close(lock);
+    return finished ? FINISH_DONE : FINISH_FAILED;
+}
+
+enum finish_outcome finish_folder(const char *folder, struct resources resources,
+                                  struct names *warnings, struct error *error)
+{
+    for (double until_s = journal_scan_clock_s() + JOURNAL_SCAN_PATIENCE_S;; usleep(50000)) {
+        bool is_locked = false;
+        enum finish_outcome outcome =
+            try_to_finish(folder, resources.jobs, warnings, &is_locked, error);
+        if (outcome != FINISH_RUNNING || !is_locked || journal_scan_clock_s() >= until_s)
+            return outcome;
+    }
+}
+
+static bool copy_file(const char *from, const char *draft, const char *to)
+{
+    int in = open(from, O_RDONLY | O_CLOEXEC),
+        out = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    ssize_t moved = in >= 0 && out >= 0 ? 1 : -1;
+    while (moved > 0)
+        moved = sendfile(out, in, NULL, 1 << 30);
+    bool copied = moved == 0 && fsync(out) == 0 && rename(draft, to) == 0;
+    int cause = errno;
+    if (in >= 0)
+        close(in);
+    if (out >= 0)
+        close(out);
+    unlink(draft);
+    errno = cause;
+    return copied;
+}
+
+static off_t size_of(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
+bool finish_join(const char *folder, const char *source, struct error *error)
+{
+    struct journal_scan scan;
+    if (!journals_scan_after_end(source, &scan, error))
+        return false;
+    if (scan.live)
+        return FAIL(error, "its job is still running");
+    for (uint32_t rank = 0; rank < scan.run.ranks; rank++) {
+        char from[PATH_MAX], draft[PATH_MAX], to[PATH_MAX];
+        bool named = folder_rank_path(from, source, rank, JOURNAL_EXTENSION) &&
+                     folder_rank_path(to, folder, rank, JOURNAL_EXTENSION) &&
+                     folder_rank_path(draft, folder, rank, ".copy");
+        /* A shorter one is what an interrupted copy left. */
+        if (!named ||
+            (size_of(from) > size_of(to) && link(from, to) != 0 && !copy_file(from, draft, to)))
+            return FAIL(error, "cannot copy the journal of rank %u to %s: %s", rank, folder,
+                        strerror(errno));
+    }
+    return true;
+}
+
+bool finish_discard(const char *folder, struct error *error)
+{
+    struct journal_scan scan;
+    bool has_journals = folder_has_journals(folder) && journals_scan(folder, &scan, error);
+    if (has_journals && scan.live)
+        return FAIL(error, "its job is still running");
+    /* Folders of these names that no recording made are somebody's own. */
+    bool has_archive = has_journals || path_exists_in(folder, ARCHIVE_ANCHOR);
+    if ((has_archive &&
+         (!path_remove_in(folder, ARCHIVE_NAME) || !path_remove_in(folder, ARCHIVE_DEFINITIONS))) ||
+        (has_journals && !path_remove_in(folder, JOURNAL_FOLDER)) ||
+        !path_remove_in(folder, ARCHIVE_ANCHOR))
+        return FAIL(error, "%s", strerror(errno));
+    return true;
+}

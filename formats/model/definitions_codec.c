@@ -1,0 +1,246 @@
+#include "formats/model/definitions_codec.h"
+
+#include <string.h>
+
+#define TIME_BIAS (MAX_TIME_NS + 1)
+
+/* Seven bits a byte, lowest first. */
+void codec_put(struct codec_out *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        out->failed |= !ARRAY_PUSH(&out->bytes, (uint8_t)(number | 0x80));
+    out->failed |= !ARRAY_PUSH(&out->bytes, (uint8_t)number);
+}
+
+uint64_t codec_get(struct codec_in *in, uint64_t limit)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0; !in->failed && in->at < in->end && shift < 64; shift += 7) {
+        number |= (uint64_t)(*in->at & 0x7F) << shift;
+        if (*in->at++ >= 0x80)
+            continue;
+        if (number < limit)
+            return number;
+        break;
+    }
+    in->failed = true;
+    return 0;
+}
+
+void codec_put_time(struct codec_out *out, int64_t time_ns)
+{
+    codec_put(out, time_ns == NO_TIME ? 0 : (uint64_t)(time_ns + TIME_BIAS));
+}
+
+int64_t codec_get_time(struct codec_in *in)
+{
+    uint64_t number = codec_get(in, 2 * (uint64_t)TIME_BIAS);
+    return number ? (int64_t)number - TIME_BIAS : NO_TIME;
+}
+
+size_t codec_get_count(struct codec_in *in)
+{
+    return codec_get(in, (uint64_t)(in->end - in->at));
+}
+
+static void put_names(struct codec_out *out, const struct names *names, size_t first)
+{
+    codec_put(out, names->count - first);
+    for (size_t i = first; i < names->count; i++)
+        out->failed |= !bytes_append(&out->bytes, names_text(names, i), names_size(names, i) + 1);
+}
+
+static const char *get_text(struct codec_in *in)
+{
+    const uint8_t *text = in->at,
+                  *zero = in->failed ? NULL : memchr(text, 0, (size_t)(in->end - text));
+    in->failed = !zero;
+    in->at = zero ? zero + 1 : in->at;
+    return zero ? (const char *)text : "";
+}
+
+/* A name that came twice would shift the ids of all after it. */
+static void get_names(struct codec_in *in, struct names *names)
+{
+    for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
+        size_t expected = names->count;
+        in->failed |= names_add(names, get_text(in)) != expected;
+    }
+}
+
+static void put_comms(struct codec_out *out, const struct comms *comms)
+{
+    codec_put(out, comms->groups.count);
+    for (const struct group *group = comms->groups.items; group < ARRAY_END(&comms->groups);
+         group++) {
+        codec_put(out, group->size);
+        for (uint32_t i = 0; i < group->size; i++)
+            codec_put(out, (uint32_t)(group->ranks[i] - (i ? group->ranks[i - 1] : 0)));
+    }
+    codec_put(out, comms->count);
+    for (size_t i = 0; i < comms->count; i++) {
+        codec_put(out, comms->items[i].group + 1U);
+        codec_put(out, comms->items[i].second + 1U);
+        codec_put(out, comms->items[i].parent + 1U);
+    }
+}
+
+static void get_comms(struct codec_in *in, struct comms *comms, size_t ranks)
+{
+    ARRAY(int32_t) members = {0};
+    for (size_t id = 0, count = codec_get_count(in); id < count && !in->failed; id++) {
+        uint32_t rank = 0;
+        members.count = 0;
+        for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
+            rank += (uint32_t)codec_get(in, UINT64_C(1) << 32);
+            in->failed |= rank >= ranks || !ARRAY_PUSH(&members, (int32_t)rank);
+        }
+        in->failed = in->failed || comms_add_group(comms, members.items, members.count) != id;
+    }
+    ARRAY_FREE(&members);
+    for (size_t id = 0, count = codec_get_count(in); id < count && !in->failed; id++) {
+        struct comm comm;
+        comm.group = (uint32_t)codec_get(in, comms->groups.count + 1) - 1;
+        comm.second =
+            (uint32_t)codec_get(in, comm.group == NO_ID ? 1 : comms->groups.count + 1) - 1;
+        comm.parent = (uint32_t)codec_get(in, id + 1) - 1;
+        in->failed |= comms_add(comms, comm) == NO_ID;
+    }
+}
+
+static void put_tracks(struct codec_out *out, const struct trace *trace)
+{
+    codec_put(out, trace->tracks.count);
+    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
+         track++) {
+        const uint64_t head[] = {track->kind, (uint64_t)track->rank, track->name,
+                                 track->samples.count};
+        for (size_t i = 0; i < COUNT_OF(head); i++)
+            codec_put(out, head[i]);
+        for (size_t i = 0; i < track->samples.count; i++) {
+            codec_put_time(out, track->samples.items[i].time_ns);
+            codec_put(out, (uint64_t)track->samples.items[i].value);
+        }
+    }
+}
+
+/* Kinds that a later release added are passed over. */
+static void get_tracks(struct codec_in *in, struct trace *trace)
+{
+    for (size_t tracks = codec_get_count(in); tracks > 0 && !in->failed; tracks--) {
+        struct track track = {.kind = (uint32_t)codec_get(in, UINT32_MAX)};
+        track.rank = (int32_t)codec_get(in, trace->ranks.count);
+        track.name = (uint32_t)codec_get(in, trace->texts.count);
+        for (size_t left = codec_get(in, (uint64_t)(in->end - in->at) + 1); left > 0 && !in->failed;
+             left--) {
+            struct sample sample = {codec_get_time(in), 0};
+            sample.value = (int64_t)codec_get(in, (uint64_t)MAX_TIME_NS + 1);
+            in->failed |= sample.time_ns == NO_TIME || !track_add(&track, sample);
+        }
+        if (track.kind >= TRACK_KINDS ||
+            (in->failed |= !ARRAY_RESERVE(&trace->tracks, trace->tracks.count + 1)))
+            ARRAY_FREE(&track.samples);
+        else
+            trace->tracks.items[trace->tracks.count++] = track;
+    }
+}
+
+/* Lists that may grow in later releases carry their length, and a reader takes what it knows. */
+void definitions_put(struct codec_out *out, const struct trace *trace)
+{
+    codec_put(out, trace->flags | (trace->tracks.count ? TRACE_HAS_TRACKS : 0));
+    codec_put(out, trace->messages);
+    codec_put(out, trace->unmatched_messages);
+    codec_put_time(out, trace->span.from_ns);
+    codec_put_time(out, trace->span.to_ns);
+    put_names(out, &trace->routine_names, 1);
+    put_names(out, &trace->sites, 1);
+    put_names(out, &trace->texts, 1);
+    put_names(out, &trace->counters, 0);
+    put_names(out, &trace->diagnostics.warnings, 0);
+    codec_put(out, NOTE_COUNT);
+    for (size_t i = 0; i < NOTE_COUNT; i++)
+        codec_put(out, trace->notes[i]);
+    codec_put(out, trace->ranks.count);
+    codec_put(out, FACT_COUNT);
+    codec_put(out, TEXT_COUNT);
+    for (const struct rank *rank = trace->ranks.items; rank < ARRAY_END(&trace->ranks); rank++) {
+        for (size_t i = 0; i < FACT_COUNT; i++)
+            codec_put(out, (uint64_t)rank->facts[i]);
+        for (size_t i = 0; i < TEXT_COUNT; i++)
+            codec_put(out, rank->texts[i]);
+    }
+    codec_put(out, trace->threads.count - trace->ranks.count);
+    for (size_t i = trace->ranks.count; i < trace->threads.count; i++) {
+        codec_put(out, (uint64_t)trace->threads.items[i].rank);
+        codec_put(out, trace->threads.items[i].index);
+    }
+    put_comms(out, &trace->comms);
+    codec_put(out, trace->world);
+    if (trace->tracks.count)
+        put_tracks(out, trace);
+}
+
+static void get_text_ids(struct codec_in *in, const struct trace *trace, size_t stored,
+                         uint32_t *ids, size_t known)
+{
+    for (size_t i = 0; i < stored && !in->failed; i++) {
+        uint32_t id = (uint32_t)codec_get(in, trace->texts.count);
+        if (i < known)
+            ids[i] = id;
+    }
+}
+
+static bool get_ranks(struct codec_in *in, struct trace *trace, struct error *error)
+{
+    size_t ranks = codec_get_count(in), facts = codec_get_count(in), texts = codec_get_count(in);
+    if (in->failed)
+        return true;
+    if (!trace_set_ranks(trace, ranks, error))
+        return false;
+    for (struct rank *rank = trace->ranks.items; rank < trace->ranks.items + ranks && !in->failed;
+         rank++) {
+        for (size_t i = 0; i < facts && !in->failed; i++) {
+            int64_t fact = (int64_t)codec_get(in, (uint64_t)MAX_SPAN_NS + 1);
+            if (i < FACT_COUNT)
+                rank->facts[i] = fact;
+        }
+        get_text_ids(in, trace, texts, rank->texts, TEXT_COUNT);
+    }
+    for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
+        int32_t rank = (int32_t)codec_get(in, ranks);
+        uint32_t index = (uint32_t)codec_get(in, MAX_THREADS);
+        in->failed |= index == 0;
+        if (!trace_add_thread(trace, rank, index, error))
+            return false;
+    }
+    return true;
+}
+
+bool definitions_get(struct codec_in *in, struct trace *trace, struct error *error)
+{
+    trace->flags = (unsigned)codec_get(in, UINT32_MAX);
+    trace->messages = codec_get(in, UINT64_MAX);
+    trace->unmatched_messages = codec_get(in, UINT64_MAX);
+    trace->span.from_ns = codec_get_time(in);
+    trace->span.to_ns = codec_get_time(in);
+    in->failed |= trace->span.from_ns == NO_TIME || trace->span.to_ns < trace->span.from_ns;
+    for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
+        size_t expected = trace->routines.count;
+        in->failed |= trace_add_routine(trace, get_text(in)) != expected;
+    }
+    get_names(in, &trace->sites);
+    get_names(in, &trace->texts);
+    get_names(in, &trace->counters);
+    get_names(in, &trace->diagnostics.warnings);
+    in->failed |= trace->counters.count > MAX_COUNTERS;
+    get_text_ids(in, trace, codec_get_count(in), trace->notes, NOTE_COUNT);
+    if (!get_ranks(in, trace, error))
+        return false;
+    get_comms(in, &trace->comms, trace->ranks.count);
+    trace->world = (uint32_t)codec_get(in, trace->comms.count);
+    if (trace->flags & TRACE_HAS_TRACKS)
+        get_tracks(in, trace);
+    trace->flags &= ~(unsigned)TRACE_HAS_TRACKS;
+    return !in->failed || FAIL(error, "its definitions are damaged");
+}

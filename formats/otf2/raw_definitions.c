@@ -1,0 +1,247 @@
+#include "formats/otf2/raw_definitions.h"
+
+static OTF2_CallbackCode define(struct catalogue *catalogue, enum definition_kind kind,
+                                struct definition definition)
+{
+    bool added = ARRAY_PUSH(&catalogue->of[kind], definition) &&
+                 map_put(&catalogue->index, kind, definition.id, catalogue->of[kind].count);
+    return added ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+}
+
+static OTF2_CallbackCode on_clock(void *context, uint64_t resolution, uint64_t offset,
+                                  uint64_t length, uint64_t date)
+{
+    (void)length, (void)date;
+    struct catalogue *catalogue = context;
+    catalogue->ticks_per_second = resolution;
+    catalogue->origin_ticks = offset;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_string(void *context, OTF2_StringRef id, const char *text)
+{
+    struct catalogue *catalogue = context;
+    uint32_t index = names_add(&catalogue->strings, text);
+    if (index == NO_ID)
+        return OTF2_CALLBACK_INTERRUPT;
+    return define(catalogue, DEFINES_STRING, (struct definition){.id = id, .value = index});
+}
+
+static OTF2_CallbackCode on_attribute(void *context, OTF2_AttributeRef id, OTF2_StringRef name,
+                                      OTF2_StringRef description, OTF2_Type type)
+{
+    (void)description;
+    return define(context, DEFINES_ATTRIBUTE,
+                  (struct definition){.id = id, .name = name, .type = type});
+}
+
+static OTF2_CallbackCode on_tree_node(void *context, OTF2_SystemTreeNodeRef id, OTF2_StringRef name,
+                                      OTF2_StringRef class_name, OTF2_SystemTreeNodeRef parent)
+{
+    (void)class_name, (void)parent;
+    return define(context, DEFINES_TREE_NODE, (struct definition){.id = id, .name = name});
+}
+
+static struct definition property(uint32_t id, OTF2_StringRef name, OTF2_Type type,
+                                  OTF2_AttributeValue value)
+{
+    return (struct definition){.id = id,
+                               .name = name,
+                               .type = type,
+                               .value = type == OTF2_TYPE_STRING ? value.stringRef : value.uint64};
+}
+
+static OTF2_CallbackCode on_tree_property(void *context, OTF2_SystemTreeNodeRef id,
+                                          OTF2_StringRef name, OTF2_Type type,
+                                          OTF2_AttributeValue value)
+{
+    return define(context, DEFINES_TREE_PROPERTY, property(id, name, type, value));
+}
+
+static OTF2_CallbackCode on_rank_property(void *context, OTF2_LocationGroupRef id,
+                                          OTF2_StringRef name, OTF2_Type type,
+                                          OTF2_AttributeValue value)
+{
+    return define(context, DEFINES_RANK_PROPERTY, property(id, name, type, value));
+}
+
+static OTF2_CallbackCode on_process(void *context, OTF2_LocationGroupRef id, OTF2_StringRef name,
+                                    OTF2_LocationGroupType type, OTF2_SystemTreeNodeRef node,
+                                    OTF2_LocationGroupRef creator)
+{
+    (void)name;
+    return define(context, DEFINES_PROCESS,
+                  (struct definition){.id = id, .type = type, .value = node, .other = creator});
+}
+
+static OTF2_CallbackCode on_location(void *context, OTF2_LocationRef id, OTF2_StringRef name,
+                                     OTF2_LocationType type, uint64_t events,
+                                     OTF2_LocationGroupRef process)
+{
+    return define(context, DEFINES_LOCATION,
+                  (struct definition){
+                      .id = id, .name = name, .type = type, .value = process, .other = events});
+}
+
+static OTF2_CallbackCode on_region(void *context, OTF2_RegionRef id, OTF2_StringRef name,
+                                   OTF2_StringRef canonical, OTF2_StringRef description,
+                                   OTF2_RegionRole role, OTF2_Paradigm paradigm,
+                                   OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t first_line,
+                                   uint32_t last_line)
+{
+    (void)canonical, (void)description, (void)flags, (void)file, (void)first_line, (void)last_line;
+    return define(context, DEFINES_REGION,
+                  (struct definition){.id = id, .name = name, .type = paradigm, .value = role});
+}
+
+static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRef name,
+                                  OTF2_GroupType type, OTF2_Paradigm paradigm, OTF2_GroupFlag flags,
+                                  uint32_t count, const uint64_t *members)
+{
+    (void)name;
+    struct catalogue *catalogue = context;
+    if (paradigm != OTF2_PARADIGM_MPI)
+        return OTF2_CALLBACK_SUCCESS;
+    struct definition group = {.id = id,
+                               .type = type,
+                               .value = flags,
+                               .first_member = catalogue->members.count,
+                               .member_count = count};
+    for (uint32_t i = 0; i < count; i++)
+        if (!ARRAY_PUSH(&catalogue->members, members[i]))
+            return OTF2_CALLBACK_INTERRUPT;
+    return define(catalogue,
+                  type == OTF2_GROUP_TYPE_COMM_LOCATIONS ? DEFINES_RANK_ORDER : DEFINES_GROUP,
+                  group);
+}
+
+static OTF2_CallbackCode on_comm(void *context, OTF2_CommRef id, OTF2_StringRef name,
+                                 OTF2_GroupRef group, OTF2_CommRef parent, OTF2_CommFlag flags)
+{
+    (void)name, (void)flags;
+    return define(context, DEFINES_COMM,
+                  (struct definition){
+                      .id = id, .value = group, .other = OTF2_UNDEFINED_GROUP, .name = parent});
+}
+
+static OTF2_CallbackCode on_intercomm(void *context, OTF2_CommRef id, OTF2_StringRef name,
+                                      OTF2_GroupRef first, OTF2_GroupRef second,
+                                      OTF2_CommRef parent, OTF2_CommFlag flags)
+{
+    (void)name, (void)flags;
+    return define(context, DEFINES_COMM,
+                  (struct definition){.id = id, .value = first, .other = second, .name = parent});
+}
+
+static OTF2_CallbackCode on_window(void *context, OTF2_RmaWinRef id, OTF2_StringRef name,
+                                   OTF2_CommRef comm, OTF2_RmaWinFlag flags)
+{
+    (void)name, (void)flags;
+    return define(context, DEFINES_WINDOW, (struct definition){.id = id, .value = comm});
+}
+
+static OTF2_CallbackCode on_file(void *context, OTF2_IoHandleRef id, OTF2_StringRef name,
+                                 OTF2_IoFileRef file, OTF2_IoParadigmRef paradigm,
+                                 OTF2_IoHandleFlag flags, OTF2_CommRef comm,
+                                 OTF2_IoHandleRef parent)
+{
+    (void)name, (void)file, (void)paradigm, (void)flags, (void)parent;
+    return define(context, DEFINES_FILE, (struct definition){.id = id, .value = comm});
+}
+
+static OTF2_CallbackCode on_counter(void *context, OTF2_MetricMemberRef id, OTF2_StringRef name,
+                                    OTF2_StringRef description, OTF2_MetricType type,
+                                    OTF2_MetricMode mode, OTF2_Type value_type, OTF2_Base base,
+                                    int64_t exponent, OTF2_StringRef unit)
+{
+    (void)description, (void)type, (void)base, (void)exponent, (void)unit;
+    if (value_type != OTF2_TYPE_UINT64 && value_type != OTF2_TYPE_INT64)
+        return OTF2_CALLBACK_SUCCESS;
+    return define(context, DEFINES_COUNTER,
+                  (struct definition){.id = id, .name = name, .type = mode});
+}
+
+static OTF2_CallbackCode on_counter_set(void *context, OTF2_MetricRef id, uint8_t count,
+                                        const OTF2_MetricMemberRef *members,
+                                        OTF2_MetricOccurrence occurrence,
+                                        OTF2_RecorderKind recorder)
+{
+    struct catalogue *catalogue = context;
+    if (occurrence == OTF2_METRIC_ASYNCHRONOUS || recorder == OTF2_RECORDER_KIND_GPU)
+        return OTF2_CALLBACK_SUCCESS;
+    struct definition set = {
+        .id = id, .first_member = catalogue->members.count, .member_count = count};
+    for (unsigned i = 0; i < count; i++)
+        if (!ARRAY_PUSH(&catalogue->members, members[i]))
+            return OTF2_CALLBACK_INTERRUPT;
+    return define(catalogue, DEFINES_COUNTER_SET, set);
+}
+
+static OTF2_GlobalDefReaderCallbacks *make_callbacks(void)
+{
+    OTF2_GlobalDefReaderCallbacks *callbacks = OTF2_GlobalDefReaderCallbacks_New();
+    if (!callbacks)
+        return NULL;
+#define ON(record, function)                                                                       \
+    OTF2_GlobalDefReaderCallbacks_Set##record##Callback(callbacks, function)
+    ON(ClockProperties, on_clock);
+    ON(String, on_string);
+    ON(Attribute, on_attribute);
+    ON(SystemTreeNode, on_tree_node);
+    ON(SystemTreeNodeProperty, on_tree_property);
+    ON(LocationGroup, on_process);
+    ON(LocationGroupProperty, on_rank_property);
+    ON(Location, on_location);
+    ON(Region, on_region);
+    ON(Group, on_group);
+    ON(Comm, on_comm);
+    ON(InterComm, on_intercomm);
+    ON(RmaWin, on_window);
+    ON(IoHandle, on_file);
+    ON(MetricMember, on_counter);
+    ON(MetricClass, on_counter_set);
+#undef ON
+    return callbacks;
+}
+
+bool catalogue_read(struct catalogue *catalogue, OTF2_Reader *reader, struct error *error)
+{
+    OTF2_GlobalDefReader *definitions = OTF2_Reader_GetGlobalDefReader(reader);
+    if (!definitions)
+        return FAIL(error, "%s", otf2_complaint());
+    OTF2_GlobalDefReaderCallbacks *callbacks = make_callbacks();
+    if (!callbacks)
+        return FAIL_MEMORY(error);
+    OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, callbacks, catalogue);
+    OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
+    uint64_t count;
+    OTF2_ErrorCode code = OTF2_Reader_ReadAllGlobalDefinitions(reader, definitions, &count);
+    OTF2_Reader_CloseGlobalDefReader(reader, definitions);
+    if (code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK)
+        return FAIL_MEMORY(error);
+    if (code != OTF2_SUCCESS)
+        return FAIL(error, "it is damaged (%s)", otf2_complaint());
+    return catalogue->ticks_per_second > 0 || FAIL(error, "it defines no clock");
+}
+
+void catalogue_free(struct catalogue *catalogue)
+{
+    for (size_t kind = 0; kind < DEFINES_KIND_COUNT; kind++)
+        ARRAY_FREE(&catalogue->of[kind]);
+    ARRAY_FREE(&catalogue->members);
+    names_free(&catalogue->strings);
+    map_free(&catalogue->index);
+}
+
+const struct definition *catalogue_find(const struct catalogue *catalogue,
+                                        enum definition_kind kind, uint64_t id)
+{
+    uint64_t position = map_get(&catalogue->index, kind, id);
+    return position ? &catalogue->of[kind].items[position - 1] : NULL;
+}
+
+const char *catalogue_string(const struct catalogue *catalogue, uint64_t id)
+{
+    const struct definition *string = catalogue_find(catalogue, DEFINES_STRING, id);
+    return string ? names_text(&catalogue->strings, string->value) : NULL;
+}

@@ -1,0 +1,21 @@
+/* The .pcf and .row files, and the numbering that they share with the records. */
+#ifndef FORMATS_PARAVER_PCF_AND_ROW_H
+#define FORMATS_PARAVER_PCF_AND_ROW_H
+
+#include "common/staging.h"
+#include "formats/model/trace.h"
+
+/* The event types and values under which a trace's counters and calls are written. */
+uint64_t paraver_counter_type(const struct trace *trace, size_t counter);
+uint64_t paraver_routine_type(const struct trace *trace, uint32_t routine);
+uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine);
+
+/* Numbers the nodes from 1 in the order of their first ranks; `node_of_text` has a place per text.
+ */
+uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text);
+
+/* Writes the .pcf and the .row, and publishes them together with the staged .prv. */
+bool paraver_publish(const struct trace *trace, const uint32_t *node_of_text,
+                     const struct staging *staging, const char *name, struct error *error);
+
+#endif

@@ -1,0 +1,105 @@
+/* Each clock is first set right by its line. A call that still ends too early is lengthened, and
+ * the following calls of its thread give that time back, so that no burst changes. */
+#include "simulator/matching/clock_repair.h"
+
+#include "common/progress.h"
+
+#include "simulator/matching/clock_fit.h"
+#include "simulator/replay/replay.h"
+#include "simulator/replay/rewrite.h"
+
+#include <math.h>
+
+struct lag {
+    int64_t lag_ns, enter_ns;
+};
+
+struct repairing {
+    struct trace *trace;
+    struct clock_line *lines;
+    struct lag *lags;
+    struct clock_repair *repair;
+    struct error *error;
+    struct rewrite rewrite;
+};
+
+static int64_t corrected(const struct repairing *repairing, uint32_t thread, int64_t time_ns)
+{
+    const struct clock_line *line = &repairing->lines[repairing->trace->threads.items[thread].rank];
+    double shift_ns =
+        line->offset_ns + line->drift * (double)(time_ns - repairing->trace->span.from_ns);
+    time_ns += llround(CLAMP(shift_ns, -(double)MAX_TIME_NS, (double)MAX_TIME_NS));
+    return CLAMP(time_ns, -MAX_TIME_NS, MAX_TIME_NS);
+}
+
+static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor)
+{
+    struct repairing *repairing = context;
+    struct lag *lag = &repairing->lags[thread];
+    int64_t enter_ns = corrected(repairing, thread, cursor->step.enter_ns) + lag->lag_ns;
+    return lag->enter_ns = MAXIMUM(enter_ns, repairing->rewrite.threads[thread].thread.end_ns);
+}
+
+static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
+                  struct time_pair awaited)
+{
+    struct repairing *repairing = context;
+    struct lag *lag = &repairing->lags[thread];
+    struct step step = cursor->step;
+    int64_t due_ns = corrected(repairing, thread, step.leave_ns);
+    bool yields = step.kind == STEP_CALL && !step_is_file_io(repairing->trace, &step);
+    step.enter_ns = lag->enter_ns;
+    step.leave_ns = MAXIMUM(due_ns + (yields ? 0 : lag->lag_ns), step.enter_ns);
+    if (awaited.model_ns > step.leave_ns) {
+        repairing->repair->lengthened_calls++;
+        repairing->repair->most_lengthening_ns =
+            MAXIMUM(repairing->repair->most_lengthening_ns, awaited.model_ns - step.leave_ns);
+        step.leave_ns = awaited.model_ns;
+    }
+    lag->lag_ns = step.leave_ns - due_ns;
+    return encoder_append(&repairing->rewrite.threads[thread].encoder, &step, repairing->error);
+}
+
+static bool rewrite_threads(struct repairing *repairing)
+{
+    struct trace *trace = repairing->trace;
+    if (!rewrite_begin(&repairing->rewrite, trace, repairing->error))
+        return false;
+    for (uint32_t i = 0; i < trace->threads.count; i++)
+        rewrite_begin_thread(&repairing->rewrite, i,
+                             corrected(repairing, i, trace->threads.items[i].begin_ns));
+    progress_stage("repairing clocks", trace_steps(trace));
+    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
+         track++)
+        for (struct sample *sample = track->samples.items; sample < ARRAY_END(&track->samples);
+             sample++)
+            sample->time_ns = corrected(repairing, (uint32_t)track->rank, sample->time_ns);
+    struct replay_model model = {
+        .context = repairing, .enter = enter, .leave = leave, .all_threads = true};
+    struct replay_report report;
+    bool rewritten = replay_run(trace, &(struct rules){.set = RULES_PHYSICAL}, &model, &report,
+                                repairing->error) &&
+                     (!report.overflowed ||
+                      FAIL(repairing->error, "its clocks cannot be repaired within --memory"));
+    return rewrite_end(&repairing->rewrite, rewritten, repairing->error);
+}
+
+bool clock_repair(struct trace *trace, struct clock_repair *repair, struct error *error)
+{
+    *repair = (struct clock_repair){0};
+    struct repairing repairing = {trace, calloc(trace->ranks.count, sizeof *repairing.lines),
+                                  calloc(trace->threads.count, sizeof *repairing.lags), repair,
+                                  error};
+    bool repaired = ((repairing.lines && repairing.lags) || FAIL_MEMORY(error)) &&
+                    clock_fit(trace, repairing.lines, error) && rewrite_threads(&repairing);
+    for (size_t rank = 0; repaired && rank < trace->ranks.count; rank++) {
+        const struct clock_line *line = &repairing.lines[rank];
+        double begin_ns = (double)(trace->threads.items[rank].begin_ns - trace->span.from_ns);
+        repair->most_offset_ns =
+            fmax(repair->most_offset_ns, fabs(line->offset_ns + line->drift * begin_ns));
+        repair->most_drift = fmax(repair->most_drift, fabs(line->drift));
+    }
+    free(repairing.lines);
+    free(repairing.lags);
+    return repaired;
+}

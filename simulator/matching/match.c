@@ -1,0 +1,201 @@
+#include "simulator/matching/match.h"
+
+#include "common/mpi/processes.h"
+#include "common/parallel.h"
+#include "common/progress.h"
+#include "common/quantity.h"
+#include "common/text.h"
+#include "simulator/matching/clock_repair.h"
+#include "simulator/matching/overflow.h"
+#include "simulator/replay/replay.h"
+
+#include <inttypes.h>
+
+struct place {
+    char text[256];
+};
+
+static struct place place_of(const struct trace *trace, const struct fault *fault)
+{
+    struct place place;
+    const char *name = names_text(&trace->routine_names, fault->routine);
+    TEXT_PRINT(place.text, "%s of rank %d at %.6f s", *name ? name : "a call", fault->rank,
+               seconds_of(fault->time_ns - trace->span.from_ns));
+    return place;
+}
+
+static void warn_unmatched(struct trace *trace, const struct fault *fault, const char *side,
+                           const char *other_side, const char *direction)
+{
+    if (fault->count)
+        TRACE_DAMAGE(trace,
+                     "%" PRIu64 " %s%s without a %s; the first is %s, %s rank %d with tag %" PRId64,
+                     fault->count, side, plural(fault->count), other_side,
+                     place_of(trace, fault).text, direction, fault->peer, fault->tag);
+}
+
+static bool forbid_replay(struct trace *trace, const char *reason, struct error *error)
+{
+    TRACE_DAMAGE(trace, "serialization and transfer cannot be computed: %s", reason);
+    return trace->notes[NOTE_NO_REPLAY] ||
+           trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], reason) || FAIL_MEMORY(error);
+}
+
+static bool some_rank_ends_early(const struct trace *trace)
+{
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        if (trace->ranks.items[rank].facts[FACT_CUT] || trace->threads.items[rank].stopped ||
+            !rank_is_present(trace, rank))
+            return true;
+    return false;
+}
+
+static bool report_faults(struct trace *trace, const struct replay_report *report,
+                          struct error *error)
+{
+    trace->messages = report->messages;
+    trace->unmatched_messages = report->unmatched_sends.count + report->unmatched_receives.count;
+    warn_unmatched(trace, &report->unmatched_sends, "send", "receive", "to");
+    warn_unmatched(trace, &report->unmatched_receives, "receive", "send", "from");
+    if (report->lacking.count && !(trace->flags & TRACE_CUT_OUT))
+        TRACE_DAMAGE(trace,
+                     "%" PRIu64
+                     " collective%s without all members; the first is %s, which lacks rank %d",
+                     report->lacking.count, plural(report->lacking.count),
+                     place_of(trace, &report->lacking).text, report->lacking.peer);
+    if (report->cycles.count)
+        TRACE_DAMAGE(trace,
+                     "calls wait for each other in a cycle; %" PRIu64
+                     " wait%s had to be broken, the first in %s",
+                     report->cycles.count, plural(report->cycles.count),
+                     place_of(trace, &report->cycles).text);
+    if (report->mismatched.count) {
+        TRACE_DAMAGE(trace,
+                     "the members of a communicator disagree on its collectives, first at %s",
+                     place_of(trace, &report->mismatched).text);
+        return forbid_replay(trace, "the collectives cannot be matched", error);
+    }
+    /* A rank that ends early leaves receives open too, but only beyond the window. */
+    if (trace->open_receives && report->unmatched_sends.count && !some_rank_ends_early(trace))
+        return forbid_replay(
+            trace, "the producer did not record which calls complete the non-blocking receives",
+            error);
+    return true;
+}
+
+static bool repair_clocks(struct trace *trace, const struct replay_report *report,
+                          struct error *error)
+{
+    struct clock_repair repair;
+    if (!clock_repair(trace, &repair, error))
+        return false;
+    char rest[128] = "";
+    if (repair.lengthened_calls)
+        TEXT_PRINT(rest, ", and %" PRIu64 " call%s lengthened by up to %s", repair.lengthened_calls,
+                   plural(repair.lengthened_calls),
+                   quantity_time(seconds_of(repair.most_lengthening_ns)).text);
+    trace_warn(trace,
+               "the ranks' clocks disagreed (%" PRIu64
+               " call%s ended too early, by up to %s) and were repaired "
+               "from the messages and collectives: offsets of up to %s, drifts of up to %.1f ppm%s",
+               report->early.count, plural(report->early.count),
+               quantity_time(seconds_of(report->most_early_ns)).text,
+               quantity_time(repair.most_offset_ns / 1e9).text, repair.most_drift * 1e6, rest);
+    return true;
+}
+
+static const struct rules physical = {.set = RULES_PHYSICAL};
+
+bool match_share(const struct trace *trace, struct replay_report *report, struct error *error)
+{
+    return replay_share(trace, &physical, &(struct replay_model){0}, report, error);
+}
+
+static bool match(const struct trace *trace, struct replay_report *report, struct error *error)
+{
+    if (trace->storage.partitioned) {
+        progress_stage("matching", trace_steps(trace) / process_count());
+        root_request(REQUEST_MATCH, NULL, 0);
+        if (!processes_conclude(match_share(trace, report, error), error))
+            return false;
+        if (!replay_depends_on_order(report))
+            return true;
+    }
+    progress_stage("matching", trace_steps(trace));
+    return replay_run(trace, &physical, &(struct replay_model){0}, report, error);
+}
+
+static bool conclude(struct trace *trace, const struct replay_report *report, struct error *error)
+{
+    trace->flags |= TRACE_MATCHED;
+    if (report->overflowed)
+        return overflow_mark(trace, error);
+    if (!report_faults(trace, report, error))
+        return false;
+    /* Wrong matches look like wrong clocks, and "repairing" those would bend right times. */
+    bool matches_hold = !report->mismatched.count && !report->cycles.count &&
+                        (!report->unmatched_receives.count || some_rank_ends_early(trace));
+    /* Somebody else's cut may have taken more collectives from one rank than from another. */
+    enum { CREDIBLE_NS = 1000000 };
+    matches_hold &=
+        trace->flags & TRACE_CUT_OUT ? report->most_early_ns < CREDIBLE_NS : !report->lacking.count;
+    if (report->early.count && !matches_hold)
+        return forbid_replay(trace, "calls end before the calls that they are matched with begin",
+                             error);
+    return !report->early.count || repair_clocks(trace, report, error);
+}
+
+bool match_trace(struct trace *trace, struct error *error)
+{
+    struct replay_report report;
+    return trace->flags & TRACE_MATCHED ||
+           (match(trace, &report, error) && conclude(trace, &report, error));
+}
+
+struct venture {
+    const struct trace *trace;
+    link_venture *work;
+    void *context;
+    bool worked;
+    struct replay_report report;
+};
+
+static bool work_or_match(void *context, size_t index, unsigned worker, struct error *error)
+{
+    (void)worker;
+    struct venture *venture = context;
+    if (index == 0) {
+        venture->worked = venture->work(venture->context);
+        return true;
+    }
+    progress_mute(true);
+    bool matched =
+        replay_run(venture->trace, &physical, &(struct replay_model){0}, &venture->report, error);
+    progress_mute(false);
+    return matched;
+}
+
+bool match_beside(struct trace *trace, link_venture *work, void *context, bool *stands,
+                  struct error *error)
+{
+    *stands = false;
+    if (trace->flags & TRACE_MATCHED || trace->storage.partitioned ||
+        trace->storage.resources.jobs < 2)
+        return match_trace(trace, error);
+    struct venture venture = {trace, work, context};
+    const struct replay_report *report = &venture.report;
+    if (!parallel_for(2, 2, work_or_match, &venture, error))
+        return false;
+    *stands = venture.worked && !replay_depends_on_order(report) && !report->early.count &&
+              !report->unmatched_sends.count && !report->unmatched_receives.count;
+    return conclude(trace, report, error);
+}
+
+bool match_list_messages(const struct trace *trace, message_visitor *visit, void *context,
+                         struct error *error)
+{
+    struct replay_report report;
+    struct replay_model model = {.context = context, .on_message = visit};
+    return replay_run(trace, &physical, &model, &report, error) &&
+           (!report.overflowed || FAIL(error, REPLAY_OVERFLOW));
+}

@@ -1,0 +1,17 @@
+/* Matching is given up when more messages are in flight than --memory allows. That is a fact about
+ * one command and not about the trace, so it is kept out of every file that is written. */
+#ifndef SIMULATOR_MATCHING_OVERFLOW_H
+#define SIMULATOR_MATCHING_OVERFLOW_H
+
+#include "formats/model/trace.h"
+
+/* Marks the trace as one that cannot be replayed, with a warning. */
+bool overflow_mark(struct trace *trace, struct error *error);
+
+/* Takes that mark off, if it is there, and leaves the trace to be linked again. */
+void overflow_forget(struct trace *trace);
+
+/* The same for a freshly read trace: release 0.1.0 stored the mark. */
+void overflow_heal(struct trace *trace);
+
+#endif

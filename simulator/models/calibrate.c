@@ -1,0 +1,180 @@
+#include "simulator/models/calibrate.h"
+
+#include "simulator/models/whatif.h"
+
+#include <math.h>
+
+/* A call that is seen to wait for a transfer takes hops * latency + bytes * ns_per_byte + handled *
+ * overhead. The others take overhead alone. */
+enum term { HOPS, BYTES, HANDLED, TIME, TERMS };
+
+struct moments {
+    double products[2][TERMS];
+    double other_ns, other_handled;
+};
+
+struct pending {
+    int64_t start_ns; /* of the last transfer to set out */
+    struct traffic traffic;
+    double handled;
+};
+
+struct calibration {
+    const struct trace *trace;
+    const struct focus *focus;
+    uint64_t eager_limit_bytes;
+    uint8_t *comm_links;
+    struct pending *pending;
+    struct moments moments[LINK_COUNT];
+};
+
+static void on_dependency(void *context, uint32_t thread, const struct step *step,
+                          const struct dependency *dependency)
+{
+    struct calibration *calibration = context;
+    struct pending *pending = &calibration->pending[thread];
+    const struct thread *threads = calibration->trace->threads.items;
+    bool large =
+        dependency->kind != OP_PROBE && dependency->bytes >= calibration->eager_limit_bytes;
+    int64_t start_ns = large ? MAXIMUM(dependency->entry.real_ns, dependency->posted.real_ns)
+                             : dependency->entry.real_ns;
+    /* A large message hardly moves outside MPI, whenever it was posted. */
+    start_ns = large ? MAXIMUM(start_ns, step->enter_ns) : start_ns;
+    if (start_ns < MAXIMUM(step->enter_ns, pending->start_ns))
+        return;
+    double bytes = dependency->kind == OP_PROBE ? 0 : (double)dependency->bytes;
+    pending->traffic = (struct traffic){
+        dependency->kind != OP_COLLECTIVE, fmax(bytes, pending->traffic.bytes),
+        network_link(calibration->trace, threads[thread].rank, threads[dependency->thread].rank)};
+    pending->handled = dependency->kind != OP_SEND && dependency->kind != OP_COLLECTIVE;
+    pending->start_ns = start_ns;
+}
+
+static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
+                  struct time_pair awaited)
+{
+    (void)awaited;
+    struct calibration *calibration = context;
+    const struct step *step = &cursor->step;
+    struct pending call = calibration->pending[thread];
+    struct interval window = focus_window(calibration->focus, cursor->thread);
+    bool communicates = false;
+    calibration->pending[thread] = (struct pending){.start_ns = NO_TIME};
+    for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
+        communicates |= op->kind == OP_SEND || op->kind == OP_RECV || op->kind == OP_SEND_DONE ||
+                        op->kind == OP_RECV_DONE;
+        if (op_handles_message(op) && op_has_comm(op)) {
+            call.traffic.link =
+                call.traffic.hops > 0
+                    ? call.traffic.link
+                    : network_link(calibration->trace, cursor->thread->rank, op->peer);
+            call.handled++;
+        } else if (op_ends_collective(op) && op_has_comm(op)) {
+            call.traffic = network_collective(calibration->trace, calibration->comm_links, op);
+            call.handled += 2 * call.traffic.hops;
+        }
+    }
+    if ((!communicates && call.traffic.hops == 0) || step->enter_ns < window.from_ns ||
+        step->leave_ns > window.to_ns)
+        return true;
+    struct interval own = {CLAMP(call.start_ns, step->enter_ns, step->leave_ns), step->leave_ns};
+    const double terms[TERMS] = {
+        call.traffic.hops, call.traffic.bytes, call.handled,
+        (double)(own.to_ns - own.from_ns - kept_ns(calibration->trace, step, own))};
+    struct moments *moments = &calibration->moments[call.traffic.link];
+    for (size_t term = 0; call.traffic.hops > 0 && term < TERMS; term++) {
+        moments->products[HOPS][term] += terms[term];
+        moments->products[BYTES][term] += terms[BYTES] * terms[term];
+    }
+    moments->other_ns += call.traffic.hops > 0 ? 0 : terms[TIME];
+    moments->other_handled += call.traffic.hops > 0 ? 0 : call.handled;
+    return true;
+}
+
+/* Least squares, but with the sum of the times met exactly and no cost below zero. */
+static struct link_costs fit(const struct moments *moments)
+{
+    enum { SMALL_BYTES = 4096 };
+    const double *sums = moments->products[HOPS], *weighted = moments->products[BYTES];
+    struct link_costs costs = {
+        .overhead_ns = moments->other_handled > 0 ? moments->other_ns / moments->other_handled : 0};
+    if (sums[HOPS] == 0)
+        return costs;
+    costs.overhead_ns = fmin(costs.overhead_ns, sums[TIME] / fmax(sums[HANDLED], 1));
+    double time_ns = sums[TIME] - costs.overhead_ns * sums[HANDLED],
+           weighted_ns = weighted[TIME] - costs.overhead_ns * weighted[HANDLED];
+    double determinant = sums[HOPS] * weighted[BYTES] - sums[BYTES] * weighted[HOPS],
+           most = sums[BYTES] > 0 ? time_ns / sums[BYTES] : 0;
+    /* Messages of one size cannot tell latency from bandwidth. */
+    if (determinant > 0.01 * sums[HOPS] * weighted[BYTES])
+        costs.ns_per_byte =
+            CLAMP((sums[HOPS] * weighted_ns - weighted[HOPS] * time_ns) / determinant, 0, most);
+    else if (sums[BYTES] > SMALL_BYTES * sums[HOPS])
+        costs.ns_per_byte = most;
+    costs.latency_ns = fmax(time_ns - costs.ns_per_byte * sums[BYTES], 0) / sums[HOPS];
+    return costs;
+}
+
+bool calibrate(const struct trace *trace, const struct focus *focus, uint64_t eager_limit_bytes,
+               struct link_costs links[LINK_COUNT], bool measured[LINK_COUNT], struct error *error)
+{
+    struct calibration calibration = {trace, focus, eager_limit_bytes, network_comm_links(trace),
+                                      calloc(trace->threads.count, sizeof *calibration.pending)};
+    struct replay_model model = {
+        .context = &calibration, .leave = leave, .on_dependency = on_dependency};
+    bool replayed = (calibration.comm_links && calibration.pending) || FAIL_MEMORY(error);
+    for (size_t i = 0; replayed && i < trace->threads.count; i++)
+        calibration.pending[i].start_ns = NO_TIME;
+    replayed = replayed && replay_causally(trace, eager_limit_bytes, &model, error);
+    free(calibration.comm_links);
+    free(calibration.pending);
+    for (size_t link = 0; link < LINK_COUNT; link++)
+        measured[link] = calibration.moments[link].products[HOPS][HOPS] +
+                             calibration.moments[link].other_handled >
+                         0;
+    for (size_t link = 0; link < LINK_COUNT; link++)
+        links[link] = fit(&calibration.moments[measured[link] ? link : !link]);
+    return replayed && (measured[0] || measured[1] ||
+                        FAIL(error, "it has no messages or collectives to calibrate by"));
+}
+
+struct protocol {
+    uint64_t largest_eager_bytes;
+    uint64_t least_waiting_bytes[64]; /* in each octave, or 0 */
+};
+
+static void note_eager(void *context, uint64_t bytes)
+{
+    struct protocol *protocol = context;
+    protocol->largest_eager_bytes = MAXIMUM(protocol->largest_eager_bytes, bytes);
+}
+
+/* A small or a brief wait may be chance. */
+static void note_waiting(void *context, uint32_t thread, const struct step *step,
+                         const struct dependency *dependency)
+{
+    enum { LEAST_BYTES = 1024, LEAST_NS = 2000 };
+    (void)thread;
+    if (dependency->kind != OP_SEND || dependency->mode & MODE_SYNCHRONOUS ||
+        dependency->bytes < LEAST_BYTES || dependency->entry.real_ns < step->enter_ns + LEAST_NS)
+        return;
+    uint64_t *least =
+        &((struct protocol *)context)->least_waiting_bytes[63 - __builtin_clzll(dependency->bytes)];
+    *least = *least ? MINIMUM(*least, dependency->bytes) : dependency->bytes;
+}
+
+bool calibrate_eager_limit(const struct trace *trace, uint64_t *limit_bytes, struct error *error)
+{
+    struct protocol protocol = {0};
+    if (!replay_causally(trace, 0,
+                         &(struct replay_model){.context = &protocol,
+                                                .on_dependency = note_waiting,
+                                                .on_eager_send = note_eager},
+                         error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(protocol.least_waiting_bytes); i++)
+        if (protocol.least_waiting_bytes[i] > protocol.largest_eager_bytes)
+            *limit_bytes = MINIMUM(*limit_bytes, protocol.least_waiting_bytes[i]);
+    *limit_bytes = MAXIMUM(*limit_bytes, protocol.largest_eager_bytes + 1);
+    return true;
+}

@@ -1,0 +1,114 @@
+#include "simulator/models/ideal.h"
+
+#include "common/mpi/processes.h"
+#include "common/progress.h"
+
+/* Ideal time is kept on the trace's axis: it starts at the window's start and falls behind. */
+struct ideal_clock {
+    struct interval window;
+    int64_t now_ns;
+    int64_t inside_ns; /* how much of it has passed within the focus */
+    uint32_t depth;
+};
+
+struct ideal {
+    const struct trace *trace;
+    const struct focus *focus;
+    struct ideal_clock *clocks;
+};
+
+static void pass(struct ideal_clock *clock, int64_t until_ns)
+{
+    clock->inside_ns += until_ns - clock->now_ns;
+    clock->now_ns = until_ns;
+}
+
+static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor)
+{
+    struct ideal_clock *clock = &((struct ideal *)context)->clocks[thread];
+    if (clock->depth)
+        pass(clock, clock->now_ns +
+                        overlap_ns(clock->window, cursor->burst_from_ns, cursor->step.enter_ns));
+    else
+        clock->now_ns = CLAMP(cursor->step.enter_ns, clock->window.from_ns, clock->window.to_ns);
+    return clock->now_ns;
+}
+
+static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
+                  struct time_pair awaited)
+{
+    const struct ideal *ideal = context;
+    struct ideal_clock *clock = &ideal->clocks[thread];
+    const struct step *step = &cursor->step;
+    if (clock->depth) {
+        int64_t kept = kept_ns(ideal->trace, step, clock->window);
+        int64_t end_ns = clock->now_ns + kept;
+        if (awaited.real_ns != NO_TIME && step->leave_ns >= clock->window.from_ns &&
+            step->enter_ns < clock->window.to_ns) {
+            struct interval after_wait = {MAXIMUM(awaited.real_ns, clock->window.from_ns),
+                                          clock->window.to_ns};
+            end_ns = MAXIMUM(end_ns, awaited.model_ns +
+                                         (kept ? kept_ns(ideal->trace, step, after_wait) : 0));
+        }
+        pass(clock, end_ns);
+    }
+    clock->depth = focus_follow(ideal->focus, step, clock->depth);
+    return true;
+}
+
+struct ideal_request {
+    struct rules rules;
+    struct focus focus;
+};
+
+static bool run(const struct trace *trace, const struct ideal_request *request, bool shared,
+                int64_t *runtime_ns, struct replay_report *report, struct error *error)
+{
+    const struct focus *focus = &request->focus;
+    struct ideal ideal = {trace, focus, calloc(trace->threads.count, sizeof *ideal.clocks)};
+    if (!ideal.clocks)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const struct thread *thread = &trace->threads.items[i];
+        struct ideal_clock *clock = &ideal.clocks[i];
+        clock->window = focus_window(focus, thread);
+        clock->now_ns = clock->window.from_ns;
+        clock->depth = focus_depth(focus);
+        if (clock->depth && thread->steps)
+            pass(clock, CLAMP(thread->begin_ns, clock->window.from_ns, clock->window.to_ns));
+    }
+    progress_stage("replaying", trace_steps(trace) / (shared ? process_count() : 1));
+    struct replay_model model = {.context = &ideal, .enter = enter, .leave = leave};
+    bool replayed =
+        (shared ? replay_share : replay_run)(trace, &request->rules, &model, report, error);
+    *runtime_ns = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        *runtime_ns = MAXIMUM(*runtime_ns, ideal.clocks[rank].inside_ns);
+    free(ideal.clocks);
+    return replayed;
+}
+
+bool ideal_share(const struct trace *trace, const struct ideal_request *request,
+                 int64_t *runtime_ns, struct replay_report *report, struct error *error)
+{
+    const byte_array *all = run(trace, request, true, runtime_ns, report, error)
+                                ? processes_allgather(runtime_ns, sizeof *runtime_ns, error)
+                                : NULL;
+    for (unsigned i = 0; all && i < process_count(); i++)
+        *runtime_ns = MAXIMUM(*runtime_ns, *(const int64_t *)all[i].items);
+    return all != NULL;
+}
+
+bool ideal_runtime(const struct trace *trace, const struct rules *rules, const struct focus *focus,
+                   int64_t *runtime_ns, struct replay_report *report, struct error *error)
+{
+    struct ideal_request request = {*rules, *focus};
+    if (trace->storage.partitioned) {
+        root_request(REQUEST_REPLAY, &request, sizeof request);
+        if (!processes_conclude(ideal_share(trace, &request, runtime_ns, report, error), error))
+            return false;
+        if (!replay_depends_on_order(report))
+            return true;
+    }
+    return run(trace, &request, false, runtime_ns, report, error);
+}

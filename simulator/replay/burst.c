@@ -1,0 +1,25 @@
+#include "simulator/replay/burst.h"
+
+#include "common/text.h"
+
+struct place_text place_text(const struct trace *trace, place_id place)
+{
+    static const char *const kinds[STEP_KIND_COUNT + 1] = {
+        "the start", "", "the start of ", "the end of ", "a flush", "a gap", "file I/O",
+        "the start", "", "the end"};
+    const char *site = names_text(&trace->sites, place_site(place)),
+               *name = names_text(&trace->routine_names, place_routine(place));
+    const char *kind = kinds[place >> 60];
+    struct place_text result;
+    TEXT_PRINT(result.text, "%s%.200s%s%.280s", *kind || *name ? kind : "a wait", name,
+               *site ? " in " : "", site);
+    return result;
+}
+
+struct place_text stretch_text(const struct trace *trace, place_id before, place_id after)
+{
+    struct place_text result;
+    TEXT_PRINT(result.text, "from %s to %s", place_text(trace, before).text,
+               place_text(trace, after).text);
+    return result;
+}

@@ -1,0 +1,78 @@
+/* The bursts of a thread within a focus, each with the places in the program between which it lies.
+ */
+#ifndef SIMULATOR_REPLAY_BURST_H
+#define SIMULATOR_REPLAY_BURST_H
+
+#include "formats/model/cursor.h"
+#include "simulator/replay/focus.h"
+
+/* A step as the source has it: its kind, routine and site. 0 is the start of a thread. */
+typedef uint64_t place_id;
+
+static inline place_id place_of_step(const struct step *step)
+{
+    return (uint64_t)(step->kind + 1) << 60 | (uint64_t)(step->routine & 0xFFFFFFF) << 32 |
+           step->site;
+}
+
+static inline uint32_t place_routine(place_id place)
+{
+    return place >> 32 & 0xFFFFFFF;
+}
+
+static inline uint32_t place_site(place_id place)
+{
+    return (uint32_t)place;
+}
+
+struct place_text {
+    char text[1024];
+};
+
+/* "MPI_Send in solve (main.c:12)", and "from ... to ...". */
+struct place_text place_text(const struct trace *trace, place_id place);
+struct place_text stretch_text(const struct trace *trace, place_id before, place_id after);
+
+struct burst {
+    place_id before, after;
+    int64_t whole_ns, useful_ns; /* all of it, and the part within the focus */
+    const uint64_t *counters;    /* of all of it, or NULL */
+};
+
+struct burst_walk {
+    const struct focus *focus;
+    struct interval window;
+    uint32_t depth; /* in the focus's region, after the last step */
+    place_id place;
+};
+
+static inline struct burst_walk burst_walk_of(const struct focus *focus,
+                                              const struct thread *thread)
+{
+    return (struct burst_walk){focus, focus_window(focus, thread), focus_depth(focus), 0};
+}
+
+/* Call it for every step. Gives the burst before it, and whether any of that is useful. */
+static inline bool burst_take(struct burst_walk *walk, const struct cursor *cursor,
+                              struct burst *burst)
+{
+    const struct step *step = &cursor->step;
+    burst->before = walk->place;
+    burst->after = place_of_step(step);
+    burst->whole_ns = step->enter_ns - cursor->burst_from_ns;
+    burst->useful_ns =
+        walk->depth ? overlap_ns(walk->window, cursor->burst_from_ns, step->enter_ns) : 0;
+    burst->counters = step->counters;
+    /* Only the thread that forks a team is in the runtime at the region's start, and its burst
+     * must get the name of the others'. */
+    bool forks =
+        step->kind == STEP_IDLE && !step->site && walk->place >> 60 == STEP_ENTER + 1 &&
+        cursor->trace->routines.items[place_routine(walk->place)].construct == CONSTRUCT_PARALLEL;
+    bool nameless =
+        step->kind == STEP_FLUSH || (step->kind == STEP_IDLE && !step->routine) || forks;
+    walk->place = nameless ? walk->place : burst->after;
+    walk->depth = focus_follow(walk->focus, step, walk->depth);
+    return burst->useful_ns > 0;
+}
+
+#endif

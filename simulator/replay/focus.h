@@ -1,0 +1,65 @@
+/* The part of a run that an analysis covers. */
+#ifndef SIMULATOR_REPLAY_FOCUS_H
+#define SIMULATOR_REPLAY_FOCUS_H
+
+#include "formats/model/trace.h"
+
+struct focus {
+    struct interval window;
+    bool ends_at_finalize; /* a rank does nothing useful once it has entered MPI_Finalize */
+    uint32_t region;       /* only time inside this routine counts; NO_ID for all */
+};
+
+static inline struct interval focus_window(const struct focus *focus, const struct thread *thread)
+{
+    struct interval window = focus->window;
+    if (focus->ends_at_finalize && thread->finalize_enter_ns != NO_TIME)
+        window.to_ns = CLAMP(thread->finalize_enter_ns, window.from_ns, window.to_ns);
+    return window;
+}
+
+static inline int64_t overlap_ns(struct interval window, int64_t from_ns, int64_t to_ns)
+{
+    int64_t length_ns = MINIMUM(to_ns, window.to_ns) - MAXIMUM(from_ns, window.from_ns);
+    return MAXIMUM(length_ns, 0);
+}
+
+/* How deep a thread is in the focus's region after the step. Start with focus_depth(). */
+static inline uint32_t focus_follow(const struct focus *focus, const struct step *step,
+                                    uint32_t depth)
+{
+    if (step->routine != focus->region)
+        return depth;
+    return step->kind == STEP_ENTER ? depth + 1 : depth - (step->kind == STEP_LEAVE && depth > 0);
+}
+
+static inline uint32_t focus_depth(const struct focus *focus)
+{
+    return focus->region == NO_ID;
+}
+
+/* The part of a call's flush op that lies within the call. */
+static inline struct interval flush_interval(const struct step *step, const struct op *op)
+{
+    int64_t from_ns = MINIMUM(step->enter_ns + op->offset_ns, step->leave_ns);
+    return (struct interval){from_ns, MINIMUM(from_ns + op->length_ns, step->leave_ns)};
+}
+
+/* The step's time within `window` that no network would change. */
+static inline int64_t kept_ns(const struct trace *trace, const struct step *step,
+                              struct interval window)
+{
+    if (step->kind != STEP_CALL || step_is_file_io(trace, step))
+        return overlap_ns(window, step->enter_ns, step->leave_ns);
+    int64_t kept = 0;
+    for (uint32_t i = 0; i < step->op_count; i++) {
+        if (step->ops[i].kind == OP_FLUSH) {
+            struct interval flush = flush_interval(step, &step->ops[i]);
+            kept = MINIMUM(kept + overlap_ns(window, flush.from_ns, flush.to_ns),
+                           step->leave_ns - step->enter_ns);
+        }
+    }
+    return kept;
+}
+
+#endif
