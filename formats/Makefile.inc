@@ -57,15 +57,15 @@ libformats_la_SOURCES = \
 	formats/pack/format.h \
 	formats/pack/read.c formats/pack/read.h \
 	formats/pack/write.c formats/pack/write.h \
+	formats/paraver/decoder.c formats/paraver/decoder.h \
+	formats/paraver/decoder_extensions.c \
+	formats/paraver/event_ids.c formats/paraver/event_ids.h \
 	formats/paraver/header.c formats/paraver/header.h \
 	formats/paraver/labels.c formats/paraver/labels.h \
 	formats/paraver/lines.c formats/paraver/lines.h \
-	formats/paraver/meanings.c formats/paraver/meanings.h \
 	formats/paraver/pcf_and_row.c formats/paraver/pcf_and_row.h \
 	formats/paraver/read.c formats/paraver/read.h \
 	formats/paraver/scan.c formats/paraver/scan.h \
-	formats/paraver/timeline.c formats/paraver/timeline.h \
-	formats/paraver/timeline_own.c \
 	formats/paraver/vocabulary.c formats/paraver/vocabulary.h \
 	formats/paraver/write.c formats/paraver/write.h \
 	formats/perfetto/write.c formats/perfetto/write.h

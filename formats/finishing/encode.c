@@ -9,46 +9,48 @@
 #include <stdio.h>
 #include <string.h>
 
-#define RECEIPT ".done"
+#define DONE_EXTENSION ".done"
 
 struct encoding {
     const struct journal_scan *scan;
     uint32_t rank;
     struct encode_settings settings;
     const struct journal *journal; /* NULL for a rank without one */
-    char workshop[PATH_MAX];       /* its private archive */
+    char temporary[PATH_MAX]; /* the folder in which its files are written, before they are moved */
     struct event_writer writer;
-    struct receipt receipt;
+    struct done_marker marker;
     count_array event_counts;
 };
 
-bool receipt_read(const char *folder, uint32_t rank, struct receipt *receipt,
-                  count_array *event_counts)
+bool done_marker_read(const char *folder, uint32_t rank, struct done_marker *marker,
+                      count_array *event_counts)
 {
     char path[PATH_MAX];
-    FILE *file = folder_rank_path(path, folder, rank, RECEIPT) ? fopen(path, "re") : NULL;
+    FILE *file = folder_rank_path(path, folder, rank, DONE_EXTENSION) ? fopen(path, "re") : NULL;
     if (!file)
         return false;
     event_counts->count = 0;
-    bool read = fread(receipt, sizeof *receipt, 1, file) == 1 &&
-                receipt->thread_count <= MAX_THREADS &&
-                ARRAY_EXTEND(event_counts, receipt->thread_count) &&
-                fread(event_counts->items, sizeof(uint64_t), event_counts->count, file) ==
-                    event_counts->count;
+    bool read = fread(marker, sizeof *marker, 1, file) == 1 && marker->thread_count <= MAX_THREADS;
+    for (uint64_t count; read && event_counts->count < marker->thread_count;) {
+        read = fread(&count, sizeof count, 1, file) == 1;
+        if (read)
+            ARRAY_PUSH(event_counts, count);
+    }
     fclose(file);
     return read;
 }
 
-static bool receipt_write(const struct encoding *encoding, struct error *error)
+static bool done_marker_write(const struct encoding *encoding, struct error *error)
 {
     char draft[PATH_MAX], path[PATH_MAX];
-    FILE *file = path_join(draft, encoding->workshop, "receipt") ? fopen(draft, "we") : NULL;
-    bool written = file && fwrite(&encoding->receipt, sizeof encoding->receipt, 1, file) == 1 &&
+    FILE *file = path_join(draft, encoding->temporary, "receipt") ? fopen(draft, "we") : NULL;
+    bool written = file && fwrite(&encoding->marker, sizeof encoding->marker, 1, file) == 1 &&
                    fwrite(encoding->event_counts.items, sizeof(uint64_t),
                           encoding->event_counts.count, file) == encoding->event_counts.count;
     if (file && fclose(file) != 0)
         written = false;
-    return (written && folder_rank_path(path, encoding->scan->folder, encoding->rank, RECEIPT) &&
+    return (written &&
+            folder_rank_path(path, encoding->scan->folder, encoding->rank, DONE_EXTENSION) &&
             rename(draft, path) == 0) ||
            FAIL(error, "cannot write %s: %s", draft, strerror(errno));
 }
@@ -67,7 +69,7 @@ bool encode_publish(const char *from_folder, const char *folder, const char *nam
 static void on_begin(void *context, int64_t begin_ns)
 {
     struct encoding *encoding = context;
-    encoding->receipt.span.from_ns = MINIMUM(encoding->receipt.span.from_ns, MAXIMUM(begin_ns, 0));
+    encoding->marker.span.from_ns = MINIMUM(encoding->marker.span.from_ns, MAXIMUM(begin_ns, 0));
     event_writer_begin(&encoding->writer, begin_ns);
 }
 
@@ -93,9 +95,9 @@ static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint3
     bool walked = !journal || journal_walk(journal, thread,
                                            &(struct journal_visitor){encoding, on_begin, on_step},
                                            &damaged, error);
-    encoding->receipt.damaged |= damaged;
-    encoding->receipt.span.to_ns =
-        MAXIMUM(encoding->receipt.span.to_ns, (int64_t)encoding->writer.now);
+    encoding->marker.damaged |= damaged;
+    encoding->marker.span.to_ns =
+        MAXIMUM(encoding->marker.span.to_ns, (int64_t)encoding->writer.now);
     return event_writer_close(&encoding->writer, &encoding->event_counts.items[thread], error) &&
            walked;
 }
@@ -115,13 +117,12 @@ static bool encode(struct encoding *encoding, struct error *error)
     const char *folder = encoding->scan->folder;
     char events[PATH_MAX];
     encoding->event_counts.count = 0;
-    if (!ARRAY_EXTEND(&encoding->event_counts, encoding->receipt.thread_count))
-        return FAIL_MEMORY(error);
-    if (!path_remove(encoding->workshop) || !folder_create(encoding->workshop) ||
+    ARRAY_EXTEND(&encoding->event_counts, encoding->marker.thread_count);
+    if (!path_remove(encoding->temporary) || !folder_create(encoding->temporary) ||
         !path_join(events, folder, ARCHIVE_NAME) || !folder_create(events))
         return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
     OTF2_Archive *archive =
-        archive_create(encoding->workshop, ARCHIVE_NAME, encoding->scan->run.ranks,
+        archive_create(encoding->temporary, ARCHIVE_NAME, encoding->scan->run.ranks,
                        encoding->settings.writers, error);
     if (!archive || !archive_close(archive, write_threads(encoding, archive, error), error))
         return false;
@@ -129,20 +130,21 @@ static bool encode(struct encoding *encoding, struct error *error)
         char name[64];
         TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".evt",
                    archive_location((int32_t)encoding->rank, thread));
-        if (!encode_publish(encoding->workshop, folder, name, encoding->settings.syncs, error))
+        if (!encode_publish(encoding->temporary, folder, name, encoding->settings.syncs, error))
             return false;
     }
-    return !encoding->journal || receipt_write(encoding, error);
+    return !encoding->journal || done_marker_write(encoding, error);
 }
 
-/* The job that wrote the files did not wait for the disk, and its node may have gone down since. */
+/* Whether an earlier encoding of this very journal is complete. The marker alone does not prove it:
+ * a job does not sync its event files, so a node that crashed may have lost their ends. */
 static bool is_done(struct encoding *encoding)
 {
-    struct receipt old;
+    struct done_marker old;
     struct error ignored;
-    if (!receipt_read(encoding->scan->folder, encoding->rank, &old, &encoding->event_counts) ||
-        old.journal_bytes != encoding->receipt.journal_bytes ||
-        old.last_ticks != encoding->receipt.last_ticks)
+    if (!done_marker_read(encoding->scan->folder, encoding->rank, &old, &encoding->event_counts) ||
+        old.journal_bytes != encoding->marker.journal_bytes ||
+        old.last_ticks != encoding->marker.last_ticks)
         return false;
     for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++) {
         char path[PATH_MAX];
@@ -160,26 +162,26 @@ bool encode_rank(const struct journal_scan *scan, uint32_t rank, struct encode_s
     struct encoding encoding = {.scan = scan,
                                 .rank = rank,
                                 .settings = settings,
-                                .receipt = {.span = {INT64_MAX, 0}, .thread_count = 1}};
+                                .marker = {.span = {INT64_MAX, 0}, .thread_count = 1}};
     struct journal journal;
     if (journal_scan_open_rank(scan, rank, &journal, error)) {
         encoding.journal = &journal;
-        encoding.receipt.journal_bytes = journal.size_bytes;
-        encoding.receipt.last_ticks = journal_last_ticks(&journal);
-        encoding.receipt.thread_count = journal.threads.count;
+        encoding.marker.journal_bytes = journal.size_bytes;
+        encoding.marker.last_ticks = journal_last_ticks(&journal);
+        encoding.marker.thread_count = journal.threads.count;
     }
-    bool encoded = settings.trusts_receipt && encoding.journal && is_done(&encoding);
-    struct receipt old;
-    if (!encoding.journal && receipt_read(scan->folder, rank, &old, &encoding.event_counts))
+    bool encoded = settings.trusts_marker && encoding.journal && is_done(&encoding);
+    struct done_marker old;
+    if (!encoding.journal && done_marker_read(scan->folder, rank, &old, &encoding.event_counts))
         error_prefix(error,
                      "the events of rank %u are written already, and are left as they are; to go "
-                     "on without them, remove " JOURNAL_FOLDER "/%u" RECEIPT,
+                     "on without them, remove " JOURNAL_FOLDER "/%u" DONE_EXTENSION,
                      rank, rank);
     else if (!encoded &&
-             (folder_rank_path(encoding.workshop, scan->folder, rank, WORKSHOP_EXTENSION) ||
+             (folder_rank_path(encoding.temporary, scan->folder, rank, WORKSHOP_EXTENSION) ||
               FAIL(error, "%s", strerror(errno)))) {
         encoded = encode(&encoding, error);
-        path_remove(encoding.workshop);
+        path_remove(encoding.temporary);
     }
     journal_close(&journal);
     ARRAY_FREE(&encoding.event_counts);
@@ -188,10 +190,10 @@ bool encode_rank(const struct journal_scan *scan, uint32_t rank, struct encode_s
 
 void encode_undo(const char *folder, uint32_t rank)
 {
-    char path[PATH_MAX], receipt[PATH_MAX];
-    if (!folder_rank_path(receipt, folder, rank, RECEIPT) ||
+    char path[PATH_MAX], marker[PATH_MAX];
+    if (!folder_rank_path(marker, folder, rank, DONE_EXTENSION) ||
         !folder_rank_path(path, folder, rank, JOURNAL_EXTENSION) ||
-        (!path_exists(path) && path_exists(receipt)) || !path_remove(receipt))
+        (!path_exists(path) && path_exists(marker)) || !path_remove(marker))
         return;
     if (folder_rank_path(path, folder, rank, WORKSHOP_EXTENSION))
         path_remove(path);

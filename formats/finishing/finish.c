@@ -18,12 +18,12 @@
 #include <unistd.h>
 
 #define LOCK_FILE JOURNAL_FOLDER "/lock"
-#define SPENT_JOURNALS ".spent-journal"
-#define DEFINITIONS_WORKSHOP JOURNAL_FOLDER "/definitions" WORKSHOP_EXTENSION
+#define OBSOLETE_JOURNALS ".spent-journal"
+#define DEFINITIONS_TEMPORARY JOURNAL_FOLDER "/definitions" WORKSHOP_EXTENSION
 #define BUSY (-2)
 
-/* A descriptor, BUSY, or -1 with errno. Where the file system has no locks, work goes on without.
- */
+/* Gives the descriptor that holds the lock, BUSY if another process is in the way, or -1 with
+ * errno. On a file system that has no locks, it succeeds without locking. */
 static int lock_folder(const char *folder, int operation)
 {
     char path[PATH_MAX];
@@ -36,37 +36,39 @@ static int lock_folder(const char *folder, int operation)
     return fd;
 }
 
-/* Renamed first: half a set of journals would pass for a run that lacks ranks. */
+/* The folder is renamed before it is removed. Otherwise a kill in between would leave some of the
+ * journals, which would look like a run that lacks ranks. */
 static void remove_journals(const char *folder)
 {
-    char journals[PATH_MAX], spent[PATH_MAX];
-    if (path_join(journals, folder, JOURNAL_FOLDER) && path_join(spent, folder, SPENT_JOURNALS) &&
-        path_remove(spent) && rename(journals, spent) == 0)
-        path_remove(spent);
+    char journals[PATH_MAX], obsolete[PATH_MAX];
+    if (path_join(journals, folder, JOURNAL_FOLDER) &&
+        path_join(obsolete, folder, OBSOLETE_JOURNALS) && path_remove(obsolete) &&
+        rename(journals, obsolete) == 0)
+        path_remove(obsolete);
 }
 
-static bool collect_receipts(const struct journal_scan *scan, struct merge *merge,
-                             struct archive_contents *contents, uint64_t *event_counts,
-                             struct error *error)
+static bool collect_markers(const struct journal_scan *scan, struct merge *merge,
+                            struct archive_contents *contents, uint64_t *event_counts,
+                            struct error *error)
 {
     struct trace *trace = merge->trace;
     count_array counts = {0};
-    size_t worker = trace->ranks.count;
+    size_t next = trace->ranks.count; /* the other threads follow all the main threads */
     bool collected = true;
     for (uint32_t rank = 0; collected && rank < trace->ranks.count; rank++) {
-        struct receipt receipt;
+        struct done_marker marker;
         if (!merge_has_rank(merge, rank))
             continue;
-        collected = (receipt_read(scan->folder, rank, &receipt, &counts) && counts.count) ||
+        collected = (done_marker_read(scan->folder, rank, &marker, &counts) && counts.count) ||
                     FAIL(error, "rank %u has not been encoded", rank);
         if (!collected)
             break;
         event_counts[rank] = counts.items[0];
-        for (size_t i = 1; i < counts.count && worker < trace->threads.count; i++)
-            event_counts[worker++] = counts.items[i];
-        contents->span.from_ns = MINIMUM(contents->span.from_ns, receipt.span.from_ns);
-        contents->span.to_ns = MAXIMUM(contents->span.to_ns, receipt.span.to_ns);
-        if (receipt.damaged) {
+        for (size_t i = 1; i < counts.count && next < trace->threads.count; i++)
+            event_counts[next++] = counts.items[i];
+        contents->span.from_ns = MINIMUM(contents->span.from_ns, marker.span.from_ns);
+        contents->span.to_ns = MAXIMUM(contents->span.to_ns, marker.span.to_ns);
+        if (marker.damaged) {
             trace->ranks.items[rank].facts[FACT_CUT] = 1;
             merge_note_damage(merge, rank);
         }
@@ -75,54 +77,51 @@ static bool collect_receipts(const struct journal_scan *scan, struct merge *merg
     return collected;
 }
 
-static bool publish(const struct trace *trace, const char *workshop, const char *folder, bool sync,
+static bool publish(const struct trace *trace, const char *temporary, const char *folder, bool sync,
                     struct error *error)
 {
     for (size_t i = 0; i < trace->threads.count; i++) {
         char name[64];
         TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".def",
                    archive_location(trace->threads.items[i].rank, trace->threads.items[i].index));
-        if (!encode_publish(workshop, folder, name, sync, error))
+        if (!encode_publish(temporary, folder, name, sync, error))
             return false;
     }
-    return encode_publish(workshop, folder, ARCHIVE_DEFINITIONS, sync, error) &&
-           encode_publish(workshop, folder, ARCHIVE_ANCHOR, sync, error);
+    return encode_publish(temporary, folder, ARCHIVE_DEFINITIONS, sync, error) &&
+           encode_publish(temporary, folder, ARCHIVE_ANCHOR, sync, error);
 }
 
 static bool write_definitions(const struct journal_scan *scan, struct merge *merge, bool sync,
                               struct error *error)
 {
     const struct trace *trace = merge->trace;
-    char workshop[PATH_MAX];
-    if (!path_join(workshop, scan->folder, DEFINITIONS_WORKSHOP) || !path_remove(workshop) ||
-        !folder_create(workshop))
+    char temporary[PATH_MAX];
+    if (!path_join(temporary, scan->folder, DEFINITIONS_TEMPORARY) || !path_remove(temporary) ||
+        !folder_create(temporary))
         return FAIL(error, "cannot write in %s: %s", scan->folder, strerror(errno));
-    uint64_t *event_counts = calloc(trace->threads.count, sizeof *event_counts);
+    uint64_t *event_counts = allocate(trace->threads.count, sizeof *event_counts);
     struct archive_contents contents = {trace, event_counts, merge->maps, {INT64_MAX, 0}, true};
-    bool written = (event_counts || FAIL_MEMORY(error)) &&
-                   collect_receipts(scan, merge, &contents, event_counts, error);
+    bool written = collect_markers(scan, merge, &contents, event_counts, error);
     OTF2_Archive *archive =
-        written ? archive_create(workshop, ARCHIVE_NAME, trace->ranks.count, 1, error) : NULL;
+        written ? archive_create(temporary, ARCHIVE_NAME, trace->ranks.count, 1, error) : NULL;
     written = archive &&
               archive_close(archive, definitions_write(archive, &contents, error), error) &&
-              publish(trace, workshop, scan->folder, sync, error);
+              publish(trace, temporary, scan->folder, sync, error);
     free(event_counts);
-    path_remove(workshop);
+    path_remove(temporary);
     return written;
 }
 
-/* Once every rank is encoded. */
+/* Once every rank is encoded: writes the definitions and the anchor, and removes the journals. */
 static bool complete_archive(const struct journal_scan *scan, bool sync, struct names *warnings,
                              struct error *error)
 {
     /* No step is loaded, so the memory budget only has to admit the ranks. */
     struct trace *trace = trace_create((struct resources){1, UINT64_C(1) << 40});
-    if (!trace)
-        return FAIL_MEMORY(error);
     struct merge merge;
     bool completed =
         merge_journals(scan, trace, &merge, error) && write_definitions(scan, &merge, sync, error);
-    /* They go only when the archive has all that is in them. */
+    /* The journals are removed only if the archive has all that is in them. */
     if (scan->files > scan->run.ranks)
         trace_warn(trace, "%s also holds journals of another run, which stay there",
                    JOURNAL_FOLDER);
@@ -136,14 +135,16 @@ static bool complete_archive(const struct journal_scan *scan, bool sync, struct 
     return completed;
 }
 
-/* A knock-out in which the later of each pair goes on. mkdir is atomic on every shared file system,
- * where listings and link counts may be cached. */
+/* Elects the rank that finishes last, without messages. In each round the ranks form pairs, and
+ * both of a pair try to create the same folder. The one that finds it there came later, and goes on
+ * to the next round. mkdir is used because it is atomic on every shared file system, whereas a
+ * listing of the folder may come from a stale cache. */
 static bool is_last_to_finish(const char *folder, uint32_t rank, uint32_t ranks)
 {
-    for (uint32_t round = 0, players = ranks; players > 1;
-         round++, rank /= 2, players = (players + 1) / 2) {
+    for (uint32_t round = 0, candidates = ranks; candidates > 1;
+         round++, rank /= 2, candidates = (candidates + 1) / 2) {
         char path[PATH_MAX];
-        if ((rank ^ 1) >= players)
+        if ((rank ^ 1) >= candidates)
             continue;
         if (!TEXT_PRINT(path, "%s/" JOURNAL_FOLDER "/round-%u-%u", folder, round, rank / 2) ||
             mkdir(path, 0777) == 0 || errno != EEXIST)
@@ -152,7 +153,8 @@ static bool is_last_to_finish(const char *folder, uint32_t rank, uint32_t ranks)
     return true;
 }
 
-/* Half an archive only takes room: the journals have all of it. */
+/* Removes the files of these ranks from an archive that has no anchor yet. They only take room,
+ * since the journals hold the same events. */
 static void undo_ranks(const char *folder, uint32_t first, uint32_t count)
 {
     char events[PATH_MAX];
@@ -162,14 +164,14 @@ static void undo_ranks(const char *folder, uint32_t first, uint32_t count)
         encode_undo(folder, rank);
     if (path_join(events, folder, ARCHIVE_NAME) && rmdir(events) == 0) {
         path_remove_in(folder, ARCHIVE_DEFINITIONS);
-        path_remove_in(folder, DEFINITIONS_WORKSHOP);
+        path_remove_in(folder, DEFINITIONS_TEMPORARY);
     }
 }
 
 void finish_undo(const char *folder)
 {
     struct journal_scan scan;
-    path_remove_in(folder, SPENT_JOURNALS);
+    path_remove_in(folder, OBSOLETE_JOURNALS);
     int lock = lock_folder(folder, LOCK_SH);
     if (lock != BUSY && journals_scan(folder, &scan, &(struct error){""}))
         undo_ranks(folder, 0, scan.run.ranks);
@@ -193,7 +195,8 @@ bool finish_rank(const char *folder, uint32_t rank, struct error *error)
     finished =
         finished && (folder_had_trouble(folder) ||
                      encode_rank(&scan, rank, (struct encode_settings){scan.run.ranks}, error));
-    /* The rank that has the trouble undoes the work of all, but for those that end after it. */
+    /* A rank that fails has the files of all ranks removed (finish_undo). Ranks that end after that
+     * must remove their own. */
     if (!finished || folder_had_trouble(folder))
         undo_ranks(folder, rank, 1);
     else if (is_last_to_finish(folder, rank, scan.run.ranks))
@@ -214,14 +217,14 @@ static bool encode_task(void *context, size_t rank, unsigned worker, struct erro
     return encode_rank(work->scan, (uint32_t)rank, work->settings, error);
 }
 
-/* Of the folder whose archive this process is writing. */
+/* The folder whose archive this process is writing, for finish_abandon; or NULL. */
 static const struct journal_scan *unfinished;
 
 void finish_abandon(void)
 {
     if (!unfinished)
         return;
-    path_remove_in(unfinished->folder, SPENT_JOURNALS);
+    path_remove_in(unfinished->folder, OBSOLETE_JOURNALS);
     undo_ranks(unfinished->folder, 0, unfinished->run.ranks);
 }
 
@@ -229,7 +232,7 @@ static bool write_archive(const struct journal_scan *scan, unsigned jobs, struct
                           struct error *error)
 {
     struct encode_work work = {
-        scan, {MINIMUM(jobs, scan->run.ranks), .trusts_receipt = true, .syncs = true}};
+        scan, {MINIMUM(jobs, scan->run.ranks), .trusts_marker = true, .syncs = true}};
     progress_stage("writing OTF2", scan->size_bytes);
     unfinished = scan;
     bool written = parallel_for(scan->run.ranks, jobs, encode_task, &work, error) &&
@@ -240,12 +243,13 @@ static bool write_archive(const struct journal_scan *scan, unsigned jobs, struct
     return written;
 }
 
-/* `is_locked` tells if it is a writer of the archive that is in the way, and not the job. */
+/* With FINISH_RUNNING, `is_locked` tells why: true if another process is writing the archive, false
+ * if the job itself still runs. */
 static enum finish_outcome try_to_finish(const char *folder, unsigned jobs, struct names *warnings,
                                          bool *is_locked, struct error *error)
 {
     struct journal_scan scan;
-    path_remove_in(folder, SPENT_JOURNALS);
+    path_remove_in(folder, OBSOLETE_JOURNALS);
     if (!folder_has_journals(folder))
         return path_exists_in(folder, ARCHIVE_ANCHOR) || FAIL(error, "it holds no recording")
                    ? FINISH_DONE
@@ -311,7 +315,7 @@ bool finish_join(const char *folder, const char *source, struct error *error)
         bool named = folder_rank_path(from, source, rank, JOURNAL_EXTENSION) &&
                      folder_rank_path(to, folder, rank, JOURNAL_EXTENSION) &&
                      folder_rank_path(draft, folder, rank, ".copy");
-        /* A shorter one is what an interrupted copy left. */
+        /* A copy that is shorter than its source was interrupted, and is made again. */
         if (!named ||
             (size_of(from) > size_of(to) && link(from, to) != 0 && !copy_file(from, draft, to)))
             return FAIL(error, "cannot copy the journal of rank %u to %s: %s", rank, folder,
@@ -326,7 +330,7 @@ bool finish_discard(const char *folder, struct error *error)
     bool has_journals = folder_has_journals(folder) && journals_scan(folder, &scan, error);
     if (has_journals && scan.live)
         return FAIL(error, "its job is still running");
-    /* Folders of these names that no recording made are somebody's own. */
+    /* With neither journals nor an anchor file, whatever has the archive's names is the user's. */
     bool has_archive = has_journals || path_exists_in(folder, ARCHIVE_ANCHOR);
     if ((has_archive &&
          (!path_remove_in(folder, ARCHIVE_NAME) || !path_remove_in(folder, ARCHIVE_DEFINITIONS))) ||

@@ -27,6 +27,7 @@ static bool parse_duration(const char **at, struct paraver_header *header, struc
     return true;
 }
 
+/* TASKS(THREADS:NODE,THREADS:NODE,...), with a pair for each task. */
 static bool parse_application(const char **at, const struct trace *trace,
                               struct paraver_header *header, struct error *error)
 {
@@ -36,19 +37,16 @@ static bool parse_application(const char **at, const struct trace *trace,
     if (tasks > MAX_RANKS)
         return FAIL(error, "it declares %" PRIu64 " ranks, more than the limit of %u", tasks,
                     MAX_RANKS);
-    if (!ARRAY_PUSH(
-            &header->applications,
-            (struct paraver_application){(uint32_t)header->tasks.count, (uint32_t)tasks, false}))
-        return FAIL_MEMORY(error);
+    ARRAY_PUSH(&header->applications,
+               (struct paraver_application){(uint32_t)header->tasks.count, (uint32_t)tasks, false});
     for (uint64_t task = 0; task < tasks; task++) {
         if (!take_number(at, &threads) || !take_char(at, ':') || !take_number(at, &node) ||
             threads == 0 || node > UINT32_MAX || !take_char(at, task + 1 < tasks ? ',' : ')'))
             return MALFORMED(error, "a task's threads and node");
         if (!trace_admits_threads(trace, header->lanes + MINIMUM(threads, UINT32_MAX), error))
             return false;
-        if (!ARRAY_PUSH(&header->tasks, (struct paraver_task){(uint32_t)header->lanes,
-                                                              (uint32_t)threads, (uint32_t)node}))
-            return FAIL_MEMORY(error);
+        ARRAY_PUSH(&header->tasks, (struct paraver_task){(uint32_t)header->lanes, (uint32_t)threads,
+                                                         (uint32_t)node});
         header->lanes += threads;
     }
     /* A number after a comma counts the communicators, unless it starts the next application. */

@@ -1,11 +1,13 @@
-/* The first line of a Paraver trace, and the numbers of any line. */
+/* Parses the header line of a Paraver trace, and the numbers that all its lines are made of. */
 #ifndef FORMATS_PARAVER_HEADER_H
 #define FORMATS_PARAVER_HEADER_H
 
 #include "formats/model/trace.h"
 
+/* Paraver's word for a rank. The threads of all tasks of all applications are numbered in one
+ * sequence, and that number is the thread's lane in the external sort (scan.h). */
 struct paraver_task {
-    uint32_t first_lane, threads, node; /* a lane is a thread of any application */
+    uint32_t first_lane, threads, node;
 };
 
 struct paraver_application {
@@ -14,17 +16,17 @@ struct paraver_application {
 };
 
 struct paraver_header {
-    int64_t duration_ns, unit_ns;
+    int64_t duration_ns, unit_ns; /* the file's times are multiples of `unit_ns` */
     ARRAY(struct paraver_application) applications;
     ARRAY(struct paraver_task) tasks;
-    size_t lanes;
+    size_t lanes; /* the number of threads in the file */
 };
 
 bool header_parse(const char *text, const struct trace *trace, struct paraver_header *header,
                   struct error *error);
 void header_free(struct paraver_header *header);
 
-/* Reads the digits at *text, if there are any and they fit. */
+/* Reads the digits at *text and moves past them. False if there are none. */
 static inline bool take_number(const char **text, uint64_t *number)
 {
     const char *at = *text;
@@ -32,7 +34,7 @@ static inline bool take_number(const char **text, uint64_t *number)
     for (unsigned digit; (digit = (unsigned)(*at - '0')) < 10; at++)
         value = 10 * value + digit;
     size_t digits = (size_t)(at - *text);
-    /* Some events are addresses or hashes that use all 64 bits. */
+    /* Twenty digits may overflow. They are no error, as events can hold addresses or hashes. */
     *number = digits < 20 ? value : UINT64_MAX;
     *text = at;
     return digits > 0;

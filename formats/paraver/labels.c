@@ -10,14 +10,15 @@
 struct parser {
     struct labels *labels;
     enum { ELSEWHERE, IN_TYPES, IN_VALUES, IN_NODES } place;
-    ARRAY(uint64_t) types; /* that the coming values belong to */
+    ARRAY(uint64_t)
+        types; /* of the last EVENT_TYPE section; its VALUES section names all of them */
     uint64_t nodes;
 };
 
-static bool add(struct labels *labels, uint64_t type, uint64_t value, const char *text)
+static void add(struct labels *labels, uint64_t type, uint64_t value, const char *text)
 {
     uint32_t id = names_add(&labels->texts, text + strspn(text, " \t"));
-    return id != NO_ID && map_put(&labels->index, type, value, (uint64_t)id + 1);
+    map_put(&labels->index, type, value, (uint64_t)id + 1);
 }
 
 static bool values_matter(uint64_t type)
@@ -26,7 +27,7 @@ static bool values_matter(uint64_t type)
            type == TYPE_CALLER || type == TYPE_CALLER_LINE;
 }
 
-static bool parse_pcf(struct parser *parser, const char *text)
+static void parse_pcf(struct parser *parser, const char *text)
 {
     char *rest;
     if (*text < '0' || *text > '9') {
@@ -34,28 +35,26 @@ static bool parse_pcf(struct parser *parser, const char *text)
              values = strcmp(text, "VALUES") == 0 && parser->place == IN_TYPES;
         parser->place = types ? IN_TYPES : values ? IN_VALUES : ELSEWHERE;
         parser->types.count = types ? 0 : parser->types.count;
-        return true;
+        return;
     }
     uint64_t first = strtoull(text, &rest, 10);
     if (parser->place == IN_TYPES) {
         uint64_t type = strtoull(rest, &rest, 10);
-        return type == 0 || (add(parser->labels, type, TYPE_LABEL, rest) &&
-                             (!values_matter(type) || parser->types.count >= 8 ||
-                              ARRAY_PUSH(&parser->types, type)));
+        if (type != 0)
+            add(parser->labels, type, TYPE_LABEL, rest);
+        if (values_matter(type) && parser->types.count < 8)
+            ARRAY_PUSH(&parser->types, type);
     }
     for (size_t i = 0; parser->place == IN_VALUES && i < parser->types.count; i++)
-        if (!add(parser->labels, parser->types.items[i], first, rest))
-            return false;
-    return true;
+        add(parser->labels, parser->types.items[i], first, rest);
 }
 
-static bool parse_row(struct parser *parser, const char *text)
+static void parse_row(struct parser *parser, const char *text)
 {
-    if (text_starts(text, "LEVEL ")) {
+    if (text_starts(text, "LEVEL "))
         parser->place = text_starts(text, "LEVEL NODE") ? IN_NODES : ELSEWHERE;
-        return true;
-    }
-    return parser->place != IN_NODES || add(parser->labels, 0, ++parser->nodes, text);
+    else if (parser->place == IN_NODES)
+        add(parser->labels, 0, ++parser->nodes, text);
 }
 
 size_t paraver_stem_length(const char *path)
@@ -67,15 +66,15 @@ size_t paraver_stem_length(const char *path)
     return strlen(stem) - (text_ends(stem, ".prv") ? 4 : 0);
 }
 
-static bool read_companion(struct labels *labels, const char *trace_path,
-                           const char *const extensions[3],
-                           bool (*parse)(struct parser *, const char *), struct error *error)
+static bool read_label_file(struct labels *labels, const char *trace_path,
+                            const char *const endings[3],
+                            void (*parse)(struct parser *, const char *), struct error *error)
 {
     char path[PATH_MAX];
     bool found = false;
     for (size_t i = 0; i < 3 && !found; i++)
         found = TEXT_PRINT(path, "%.*s%s", (int)paraver_stem_length(trace_path), trace_path,
-                           extensions[i]) &&
+                           endings[i]) &&
                 path_exists(path);
     if (!found)
         return true;
@@ -83,19 +82,19 @@ static bool read_companion(struct labels *labels, const char *trace_path,
     if (!lines)
         return FAIL_IN(error, "%s", path);
     struct parser parser = {.labels = labels};
-    bool parsed = true;
-    for (struct line line; parsed && lines_next(lines, &line);)
-        parsed = *line.text == '#' || parse(&parser, line.text) || FAIL_MEMORY(error);
+    for (struct line line; lines_next(lines, &line);)
+        if (*line.text != '#')
+            parse(&parser, line.text);
     ARRAY_FREE(&parser.types);
-    return (lines_close(lines, error) != LINES_FAILED && parsed) || FAIL_IN(error, "%s", path);
+    return lines_close(lines, error) != LINES_FAILED || FAIL_IN(error, "%s", path);
 }
 
 bool labels_read(struct labels *labels, const char *trace_path, struct error *error)
 {
-    return read_companion(labels, trace_path, (const char *const[]){".pcf", ".PCF", ".pcf.gz"},
-                          parse_pcf, error) &&
-           read_companion(labels, trace_path, (const char *const[]){".row", ".ROW", ".row.gz"},
-                          parse_row, error);
+    return read_label_file(labels, trace_path, (const char *const[]){".pcf", ".PCF", ".pcf.gz"},
+                           parse_pcf, error) &&
+           read_label_file(labels, trace_path, (const char *const[]){".row", ".ROW", ".row.gz"},
+                           parse_row, error);
 }
 
 void labels_free(struct labels *labels)

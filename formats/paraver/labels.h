@@ -1,4 +1,5 @@
-/* The names in a trace's .pcf and .row files. Either file may be missing. */
+/* Reads the names of event types, event values and nodes from the .pcf and .row files beside a
+ * Paraver trace. Either file may be missing. */
 #ifndef FORMATS_PARAVER_LABELS_H
 #define FORMATS_PARAVER_LABELS_H
 
@@ -6,11 +7,11 @@
 #include "common/map.h"
 #include "common/names.h"
 
-/* The value under which a type's own name is kept. */
+/* Give this as the value to labels_find for the name of the type itself. */
 #define TYPE_LABEL UINT64_MAX
 
 struct labels {
-    struct map index; /* (type, value) to text + 1; type 0 has the nodes, from 1 */
+    struct map index; /* (type, value) to id in `texts` + 1; (0, N) is the name of node N */
     struct names texts;
 };
 
@@ -19,7 +20,7 @@ struct labels {
 bool labels_read(struct labels *labels, const char *trace_path, struct error *error);
 void labels_free(struct labels *labels);
 
-/* NULL if there is none. */
+/* The name of that value of that event type, or NULL. */
 const char *labels_find(const struct labels *labels, uint64_t type, uint64_t value);
 
 /* The length of the path without .prv and .gz. */

@@ -19,19 +19,19 @@ struct piece {
 struct lines {
     gzFile file;
     z_off_t reported;
-    enum lines_end end; /* the inflating thread's, until it has been joined */
+    enum lines_end end; /* only the thread that reads the file may touch it before lines_close */
     struct error failure;
 
     bool threaded, closing;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    size_t filled, taken; /* pieces so far */
+    size_t filled, taken; /* counts of pieces read, and used up; `pieces` is a ring */
 
-    struct piece *piece; /* the one being split, or NULL */
+    struct piece *piece; /* the one being split into lines, or NULL */
     size_t at, most_bytes;
     uint64_t number;
-    bool ended, too_long, no_memory;
+    bool ended, too_long;
     byte_array joined; /* a line that spans pieces */
     struct piece pieces[PIECES];
 };
@@ -45,7 +45,7 @@ static void fill(struct lines *lines, struct piece *piece)
     lines->reported = offset;
     gzerror(lines->file, &code);
     if (code == Z_BUF_ERROR) {
-        lines->end = LINES_CUT;
+        lines->end = LINES_TRUNCATED;
     } else if (code != Z_OK) {
         lines->end = LINES_FAILED;
         error_set(&lines->failure, "%s",
@@ -77,8 +77,8 @@ static void *inflate_ahead(void *argument)
 
 struct lines *lines_open(const char *path, size_t most_bytes, bool read_ahead, struct error *error)
 {
-    struct lines *lines = malloc(sizeof *lines);
-    gzFile file = lines ? gzopen(path, "rbe") : NULL;
+    struct lines *lines = allocated(malloc(sizeof *lines));
+    gzFile file = gzopen(path, "rbe");
     if (!file) {
         error_set(error, "%s", strerror(errno));
         free(lines);
@@ -114,14 +114,15 @@ static void take_piece(struct lines *lines)
 static bool join(struct lines *lines, const char *text, size_t length)
 {
     lines->too_long = lines->joined.count + length > lines->most_bytes;
-    lines->no_memory =
-        !lines->too_long && (!bytes_append(&lines->joined, text, length) ||
-                             !ARRAY_RESERVE(&lines->joined, lines->joined.count + 1));
-    lines->ended |= lines->too_long || lines->no_memory;
-    return !lines->too_long && !lines->no_memory;
+    lines->ended |= lines->too_long;
+    if (lines->too_long)
+        return false;
+    bytes_append(&lines->joined, text, length);
+    ARRAY_RESERVE(&lines->joined, lines->joined.count + 1);
+    return true;
 }
 
-/* The byte after the text may be overwritten. */
+/* The next line, blanks and all. There is room after it for the caller to add a zero byte. */
 static bool next_raw(struct lines *lines, struct line *line)
 {
     lines->joined.count = 0;
@@ -181,12 +182,12 @@ enum lines_end lines_close(struct lines *lines, struct error *error)
     pthread_mutex_unlock(&lines->lock);
     if (lines->threaded)
         pthread_join(lines->thread, NULL);
-    enum lines_end end = lines->too_long || lines->no_memory ? LINES_FAILED : lines->end;
+    enum lines_end end = lines->too_long ? LINES_FAILED : lines->end;
     if (lines->too_long)
         error_set(error, "line %" PRIu64 " is longer than the limit of %zu MiB", lines->number + 1,
                   lines->most_bytes >> 20);
     else if (end == LINES_FAILED)
-        error_set(error, "%s", lines->no_memory ? "out of memory" : lines->failure.text);
+        error_set(error, "%s", lines->failure.text);
     gzclose(lines->file);
     ARRAY_FREE(&lines->joined);
     free(lines);

@@ -1,5 +1,5 @@
-/* The lines of a text file, gzipped or not, without byte-order mark, line ends or surrounding
- * blanks. A second thread inflates ahead. */
+/* Reads a text file, gzipped or not, line by line. Lines come without byte-order mark, line end or
+ * surrounding blanks. */
 #ifndef FORMATS_PARAVER_LINES_H
 #define FORMATS_PARAVER_LINES_H
 
@@ -19,7 +19,8 @@ struct line {
 
 struct lines;
 
-/* NULL on failure. No line may be longer than `most_bytes`. */
+/* NULL on failure. A line longer than `most_bytes` ends the reading with an error. With
+ * `read_ahead`, a second thread reads and decompresses while the caller parses. */
 struct lines *lines_open(const char *path, size_t most_bytes, bool read_ahead, struct error *error);
 
 /* Skips empty lines. False at the end, and on failure. */
@@ -27,7 +28,7 @@ bool lines_next(struct lines *lines, struct line *line);
 
 enum lines_end {
     LINES_WHOLE,
-    LINES_CUT, /* the gzip data ends early; what came before it is right */
+    LINES_TRUNCATED, /* the gzip data ends early; what came before it is right */
     LINES_FAILED,
 };
 

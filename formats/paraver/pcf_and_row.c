@@ -49,8 +49,8 @@ uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text)
 
 static void put_line(FILE *out, const char *text, const char *otherwise)
 {
-    char *clean = utf8_clean(text);
-    fprintf(out, "%s\n", clean && *clean ? clean : otherwise);
+    char *clean = allocated(utf8_clean(text));
+    fprintf(out, "%s\n", *clean ? clean : otherwise);
     free(clean);
 }
 
@@ -86,7 +86,7 @@ static void put_pcf(FILE *out, const struct trace *trace)
             "1 %d Communicator in MPI Global OP\n6 %d Flushing Traces\n0 %d poptrace step\n0 %d "
             "poptrace operation\n",
             TYPE_SENT_BYTES, TYPE_RECEIVED_BYTES, TYPE_IS_ROOT, TYPE_COMM, TYPE_FLUSH,
-            TYPE_OWN_STEP, TYPE_OWN_OP);
+            TYPE_EXTENSION_STEP, TYPE_EXTENSION_OP);
     for (size_t i = 0; i < trace->counters.count; i++) {
         fprintf(out, "7 %" PRIu64 " ", paraver_counter_type(trace, i));
         put_line(out, names_text(&trace->counters, i), "counter");
@@ -119,21 +119,20 @@ static void put_row(FILE *out, const struct trace *trace, const uint32_t *node_o
 bool paraver_publish(const struct trace *trace, const uint32_t *node_of_text,
                      const struct staging *staging, const char *name, struct error *error)
 {
-    char companions[2][PATH_MAX];
+    char names[2][PATH_MAX];
     for (int row = 0; row < 2; row++) {
-        char *companion = companions[row];
-        text_print(companion, PATH_MAX, "%.*s%s", (int)paraver_stem_length(name), name,
+        char *file = names[row];
+        text_print(file, PATH_MAX, "%.*s%s", (int)paraver_stem_length(name), name,
                    row ? ".row" : ".pcf");
-        FILE *out = staging_open(staging, companion, error);
+        FILE *out = staging_open(staging, file, error);
         if (!out)
             return false;
         if (row)
             put_row(out, trace, node_of_text);
         else
             put_pcf(out, trace);
-        if (!staging_close(out, companion, error))
+        if (!staging_close(out, file, error))
             return false;
     }
-    return staging_publish_all(staging, (const char *[]){companions[0], companions[1], name}, 3,
-                               error);
+    return staging_publish_all(staging, (const char *[]){names[0], names[1], name}, 3, error);
 }

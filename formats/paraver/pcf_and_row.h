@@ -1,4 +1,5 @@
-/* The .pcf and .row files, and the numbering that they share with the records. */
+/* Writes the .pcf and .row files, which name the numbers that the .prv file uses for events and
+ * nodes. */
 #ifndef FORMATS_PARAVER_PCF_AND_ROW_H
 #define FORMATS_PARAVER_PCF_AND_ROW_H
 
@@ -10,11 +11,11 @@ uint64_t paraver_counter_type(const struct trace *trace, size_t counter);
 uint64_t paraver_routine_type(const struct trace *trace, uint32_t routine);
 uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine);
 
-/* Numbers the nodes from 1 in the order of their first ranks; `node_of_text` has a place per text.
- */
+/* Numbers the nodes from 1, in the order of their first ranks, and gives their count. The numbers
+ * go in `node_of_text`, a zeroed array indexed by the id of the node's name in trace->texts. */
 uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text);
 
-/* Writes the .pcf and the .row, and publishes them together with the staged .prv. */
+/* Writes the .pcf and the .row, then moves them and the staged .prv `name` to their destination. */
 bool paraver_publish(const struct trace *trace, const uint32_t *node_of_text,
                      const struct staging *staging, const char *name, struct error *error);
 

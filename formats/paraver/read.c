@@ -4,22 +4,23 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/model/definitions_codec.h"
+#include "formats/paraver/decoder.h"
 #include "formats/paraver/pcf_and_row.h"
-#include "formats/paraver/timeline.h"
 #include "formats/paraver/vocabulary.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
-/* The scan collects names in a draft trace, because our own files bring all of theirs. */
+/* The first pass collects names in a draft trace, and leaves `trace` empty: a file that poptrace
+ * wrote holds complete definitions, and those can only be decoded into an empty trace. */
 struct reading {
     const char *path;
     struct trace *trace;
     struct labels labels;
     struct scan scan;
-    struct timeline_source source;
+    struct decoder_input input;
     ARRAY(size_t) lanes;
-    uint8_t own_counters[MAX_COUNTERS];
+    uint8_t stored_counters[MAX_COUNTERS];
 };
 
 static bool scan_lines(struct reading *reading, struct lines *lines, struct error *error)
@@ -32,7 +33,7 @@ static bool scan_lines(struct reading *reading, struct lines *lines, struct erro
     if (!found)
         return FAIL(error, "it has no Paraver header");
     if (!header_parse(line.text, reading->trace, &scan->header, error) ||
-        !external_sort_init(&scan->spool, &reading->trace->storage.store, scan->header.lanes,
+        !external_sort_init(&scan->sorted, &reading->trace->storage.store, scan->header.lanes,
                             trace_memory_share(reading->trace), error))
         return false;
     while (lines_next(lines, &line)) {
@@ -42,7 +43,7 @@ static bool scan_lines(struct reading *reading, struct lines *lines, struct erro
         if (!line.unterminated)
             return FAIL_IN(error, "line %" PRIu64 " ('%.40s')", line.number, line.text);
         scan->last_ns = last_ns;
-        reading->source.cut = true;
+        reading->input.truncated = true;
     }
     return true;
 }
@@ -61,17 +62,18 @@ static bool scan_file(struct reading *reading, struct error *error)
     bool scanned = scan_lines(reading, lines, error);
     enum lines_end end = lines_close(lines, error);
     const struct scan *scan = &reading->scan;
-    /* A file that is cut at a line end shows only by not reaching the duration that it declares. A
-     * filter may have taken the very last records. */
+    /* A file that is truncated at the end of a line looks whole, except that its records stop short
+     * of the duration in its header. Allow 1% if a filter may have removed the last ones. */
     int64_t slack_ns = scan->edited ? scan->header.duration_ns / 100 : 0;
-    reading->source.cut |=
-        end == LINES_CUT || scan->reached_ns < scan->header.duration_ns - slack_ns;
-    reading->source.end_ns = reading->source.cut
-                                 ? MINIMUM(scan->last_ns, scan->header.duration_ns)
-                                 : MAXIMUM(scan->header.duration_ns, scan->reached_ns);
+    reading->input.truncated |=
+        end == LINES_TRUNCATED || scan->reached_ns < scan->header.duration_ns - slack_ns;
+    reading->input.end_ns = reading->input.truncated
+                                ? MINIMUM(scan->last_ns, scan->header.duration_ns)
+                                : MAXIMUM(scan->header.duration_ns, scan->reached_ns);
     return scanned && end != LINES_FAILED;
 }
 
+/* A file can hold several applications, and only one is read: the first that calls MPI. */
 static size_t choose_application(const struct reading *reading)
 {
     const struct paraver_header *header = &reading->scan.header;
@@ -99,9 +101,8 @@ static bool define_threads(struct reading *reading, size_t chosen, struct error 
         char node[32];
         const char *name = labels_find(&reading->labels, 0, tasks[rank].node);
         TEXT_PRINT(node, "node %u", tasks[rank].node);
-        if (tasks[rank].node &&
-            !trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_NODE], name ? name : node))
-            return FAIL_MEMORY(error);
+        if (tasks[rank].node)
+            trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_NODE], name ? name : node);
         for (uint32_t thread = 1; thread < tasks[rank].threads; thread++)
             if (!trace_add_thread(trace, (int32_t)rank, thread, error))
                 return false;
@@ -122,70 +123,70 @@ static bool find_lanes(struct reading *reading, size_t chosen, struct error *err
         if (!task || thread->index >= task->threads ||
             (i && task->first_lane + thread->index == *ARRAY_LAST(&reading->lanes)))
             return FAIL(error, "its header and its definitions disagree on the threads");
-        if (!ARRAY_PUSH(&reading->lanes, (size_t)task->first_lane + thread->index))
-            return FAIL_MEMORY(error);
+        ARRAY_PUSH(&reading->lanes, (size_t)task->first_lane + thread->index);
     }
-    reading->source.lanes = reading->lanes.items;
+    reading->input.lanes = reading->lanes.items;
     return true;
 }
 
-/* Takes the draft's names, in their order, and the communicators of the chosen application. */
+/* Copies the draft's names in order, so that their ids stay the same. Then adds the communicators
+ * of the chosen application, and the virtual ones. */
 static bool adopt_draft(struct reading *reading, size_t chosen, struct error *error)
 {
     struct trace *trace = reading->trace;
     struct scan *scan = &reading->scan;
-    bool adopted = trace_find_world(trace, error);
-    for (size_t i = 0; adopted && i < scan->trace->routines.count; i++)
-        adopted = trace_add_routine(trace, names_text(&scan->trace->routine_names, i)) != NO_ID;
-    for (size_t i = 0; adopted && i < scan->trace->sites.count; i++)
-        adopted = names_add(&trace->sites, names_text(&scan->trace->sites, i)) != NO_ID;
-    for (size_t i = 0; adopted && i < scan->trace->counters.count; i++)
-        adopted = names_add(&trace->counters, names_text(&scan->trace->counters, i)) != NO_ID;
-    bool *ours = calloc(scan->comms.count + 1, sizeof *ours);
-    for (size_t i = 0; ours && i < scan->comm_of_id.capacity; i++)
-        ours[scan->comm_of_id.entries[i].value] |= scan->comm_of_id.entries[i].a == chosen;
-    for (size_t i = 0; adopted && ours && i < scan->comms.count; i++) {
+    if (!trace_find_world(trace, error))
+        return false;
+    for (size_t i = 0; i < scan->trace->routines.count; i++)
+        trace_add_routine(trace, names_text(&scan->trace->routine_names, i));
+    for (size_t i = 0; i < scan->trace->sites.count; i++)
+        names_add(&trace->sites, names_text(&scan->trace->sites, i));
+    for (size_t i = 0; i < scan->trace->counters.count; i++)
+        names_add(&trace->counters, names_text(&scan->trace->counters, i));
+    bool *is_chosen = allocate(scan->comms.count + 1, sizeof *is_chosen);
+    for (size_t i = 0; i < scan->comm_of_id.capacity; i++)
+        is_chosen[scan->comm_of_id.entries[i].value] |= scan->comm_of_id.entries[i].a == chosen;
+    for (size_t i = 0; i < scan->comms.count; i++) {
         struct scanned_comm *comm = &scan->comms.items[i];
-        const struct group *group = ours[i + 1] && comm->comm != NO_ID
-                                        ? &scan->trace->comms.groups.items[comm->comm]
-                                        : NULL;
-        uint32_t id = group ? comms_add_group(&trace->comms, group->ranks, group->size) : NO_ID;
-        comm->comm =
-            id != NO_ID ? comms_add(&trace->comms, (struct comm){id, NO_ID, trace->world}) : NO_ID;
-        adopted = !group || comm->comm != NO_ID;
+        if (!is_chosen[i + 1] || comm->group == NO_ID)
+            continue;
+        const struct group *group = &scan->trace->comms.groups.items[comm->group];
+        uint32_t id = comms_add_group(&trace->comms, group->ranks, group->size);
+        comm->comm = comms_add(&trace->comms, (struct comm){id, NO_ID, trace->world});
     }
-    adopted = adopted && ours;
-    free(ours);
-    reading->source.first_lane_comm = (uint32_t)trace->comms.count;
-    for (uint32_t lane = 0; adopted && lane < scan->most_lanes; lane++)
-        adopted = comms_add(&trace->comms, (struct comm){trace->comms.items[trace->world].group,
-                                                         NO_ID, trace->world}) != NO_ID;
+    free(is_chosen);
+    reading->input.first_virtual_comm = (uint32_t)trace->comms.count;
+    for (uint32_t i = 0; i < scan->virtual_comms; i++)
+        comms_add(&trace->comms,
+                  (struct comm){trace->comms.items[trace->world].group, NO_ID, trace->world});
     trace->flags |= scan->edited ? TRACE_CUT_OUT : 0;
-    return adopted || FAIL_MEMORY(error);
+    return true;
 }
 
-static bool adopt_own(struct reading *reading, struct error *error)
+static bool adopt_stored_definitions(struct reading *reading, struct error *error)
 {
     struct trace *trace = reading->trace;
-    const byte_array *bytes = &reading->scan.own_definitions;
+    const byte_array *bytes = &reading->scan.stored_definitions;
     if (!definitions_get(&(struct codec_in){bytes->items, ARRAY_END(bytes), false}, trace, error))
         return false;
     trace->flags &= ~(unsigned)TRACE_MATCHED;
-    memset(reading->own_counters, MAX_COUNTERS, sizeof reading->own_counters);
+    memset(reading->stored_counters, MAX_COUNTERS, sizeof reading->stored_counters);
     for (size_t i = 0; i < trace->counters.count; i++) {
-        uint64_t scanned = map_get(&reading->scan.meanings, paraver_counter_type(trace, i), 0);
+        uint64_t scanned = map_get(&reading->scan.event_ids, paraver_counter_type(trace, i), 0);
         if (scanned - 1 < MAX_COUNTERS)
-            reading->own_counters[scanned - 1] = (uint8_t)i;
+            reading->stored_counters[scanned - 1] = (uint8_t)i;
     }
     return true;
 }
 
-/* In a trace that nobody edited, a rank that starts MPI also ends it. */
-static bool lacks_an_end(const struct reading *reading)
+/* Marks the ranks that called MPI_Init and never MPI_Finalize, and tells if there are any. That is
+ * a sign of damage only in a file that is as Extrae wrote it. */
+static bool mark_unfinished_ranks(const struct reading *reading)
 {
     const struct trace *trace = reading->trace;
     bool lacks = false;
-    for (size_t rank = 0; !reading->scan.edited && !reading->scan.own && rank < trace->ranks.count;
+    for (size_t rank = 0;
+         !reading->scan.edited && !reading->scan.uses_extensions && rank < trace->ranks.count;
          rank++) {
         const struct thread *thread = &trace->threads.items[rank];
         bool unfinished = thread->init_leave_ns != NO_TIME &&
@@ -196,7 +197,8 @@ static bool lacks_an_end(const struct reading *reading)
     return lacks;
 }
 
-/* Otherwise a counter that a reading lacks is a zero that Extrae left out. */
+/* Whether Extrae switched between sets of counters. If it did, a counter that is missing from a
+ * burst was not measured. If not, it was zero, which Extrae does not write. */
 static bool counter_sets_take_turns(const struct scan *scan)
 {
     return (scan->counter_sets & (scan->counter_sets - 1)) != 0;
@@ -205,7 +207,7 @@ static bool counter_sets_take_turns(const struct scan *scan)
 static void note_changing_counters(const struct reading *reading)
 {
     struct trace *trace = reading->trace;
-    uint32_t partial = reading->source.counters_read & reading->source.counters_missed;
+    uint32_t partial = reading->input.counters_read & reading->input.counters_missed;
     char list[512] = "";
     for (size_t i = 0; i < trace->counters.count; i++)
         if (partial >> i & 1)
@@ -215,26 +217,26 @@ static void note_changing_counters(const struct reading *reading)
         trace_warn(trace,
                    "the set of counters changes during the run, so some bursts lack these: %s",
                    list);
-    trace->flags |= partial & reading->source.needed_counters ? TRACE_SAMPLED_COUNTERS : 0;
+    trace->flags |= partial & reading->input.needed_counters ? TRACE_SAMPLED_COUNTERS : 0;
 }
 
-static bool note_omissions(const struct reading *reading, struct error *error)
+static void note_omissions(const struct reading *reading)
 {
     static const char reason[] = "the file has sends and receives, but no communication records";
     struct trace *trace = reading->trace;
     const struct scan *scan = &reading->scan;
     if (counter_sets_take_turns(scan))
         note_changing_counters(reading);
-    if (scan->loose_collectives)
+    if (scan->unmatched_collectives)
         trace_warn(trace,
                    "Paraver files do not say whom a non-blocking or neighbourhood collective waits "
                    "for; in %" PRIu64
                    " such call%s, waiting counts as transfer and not as serialization",
-                   scan->loose_collectives, plural(scan->loose_collectives));
+                   scan->unmatched_collectives, plural(scan->unmatched_collectives));
     if (!scan->calls_messages || scan->messages || trace->ranks.count == 1)
-        return true;
+        return;
     trace_warn(trace, "serialization and transfer cannot be computed: %s", reason);
-    return trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], reason) || FAIL_MEMORY(error);
+    trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], reason);
 }
 
 static uint32_t counter_bit(const struct trace *trace, const char *name)
@@ -247,34 +249,35 @@ static bool build(struct reading *reading, struct error *error)
 {
     struct trace *trace = reading->trace;
     const struct scan *scan = &reading->scan;
-    struct timeline_source *source = &reading->source;
+    struct decoder_input *input = &reading->input;
     size_t chosen = choose_application(reading);
-    if (!(scan->own
-              ? adopt_own(reading, error)
+    if (!(scan->uses_extensions
+              ? adopt_stored_definitions(reading, error)
               : define_threads(reading, chosen, error) && adopt_draft(reading, chosen, error)) ||
         !find_lanes(reading, chosen, error))
         return false;
-    if (source->cut)
+    if (input->truncated)
         TRACE_DAMAGE(trace,
                      "%s is cut short: its records end at %s of the %s that it declares (%.0f%%)",
-                     source->name, quantity_time(seconds_of(source->end_ns)).text,
+                     input->name, quantity_time(seconds_of(input->end_ns)).text,
                      quantity_time(seconds_of(scan->header.duration_ns)).text,
-                     100.0 * (double)source->end_ns / (double)MAXIMUM(scan->header.duration_ns, 1));
+                     100.0 * (double)input->end_ns / (double)MAXIMUM(scan->header.duration_ns, 1));
     if (scan->damage.text[0])
-        TRACE_DAMAGE(trace, "%s: %s", source->name, scan->damage.text);
+        TRACE_DAMAGE(trace, "%s: %s", input->name, scan->damage.text);
     if (counter_sets_take_turns(scan))
-        source->needed_counters =
+        input->needed_counters =
             counter_bit(trace, COUNTER_INSTRUCTIONS) | counter_bit(trace, COUNTER_CYCLES);
-    source->end_counters = calloc(trace->storage.resources.jobs, sizeof *source->end_counters);
+    input->end_counters = allocate(trace->storage.resources.jobs, sizeof *input->end_counters);
     progress_stage("sorting", scan->records);
-    if (!(source->end_counters || FAIL_MEMORY(error)) ||
-        !load_threads(trace, trace->storage.resources.jobs,
-                      scan->own ? timeline_read_own : timeline_read, source, error))
+    if (!load_threads(trace, trace->storage.resources.jobs,
+                      scan->uses_extensions ? paraver_decode_extensions : paraver_decode, input,
+                      error))
         return false;
-    if (lacks_an_end(reading) && !source->cut)
-        TRACE_DAMAGE(trace, "%s ends before every rank has reached MPI_Finalize", source->name);
-    trace->span = (struct interval){0, MAXIMUM(source->end_ns, trace->span.to_ns)};
-    return note_omissions(reading, error);
+    if (mark_unfinished_ranks(reading) && !input->truncated)
+        TRACE_DAMAGE(trace, "%s ends before every rank has reached MPI_Finalize", input->name);
+    trace->span = (struct interval){0, MAXIMUM(input->end_ns, trace->span.to_ns)};
+    note_omissions(reading);
+    return true;
 }
 
 bool paraver_read(const char *path, struct trace *trace, struct error *error)
@@ -282,13 +285,12 @@ bool paraver_read(const char *path, struct trace *trace, struct error *error)
     struct reading reading = {.path = path, .trace = trace};
     reading.scan =
         (struct scan){.trace = trace_create(trace->storage.resources), .labels = &reading.labels};
-    reading.source = (struct timeline_source){
-        .scan = &reading.scan, .name = path, .own_counters = reading.own_counters};
+    reading.input = (struct decoder_input){
+        .scan = &reading.scan, .name = path, .stored_counters = reading.stored_counters};
     trace->format = "Paraver";
-    bool read = (reading.scan.trace || FAIL_MEMORY(error)) &&
-                labels_read(&reading.labels, path, error) && scan_file(&reading, error) &&
+    bool read = labels_read(&reading.labels, path, error) && scan_file(&reading, error) &&
                 build(&reading, error);
-    free(reading.source.end_counters);
+    free(reading.input.end_counters);
     ARRAY_FREE(&reading.lanes);
     scan_free(&reading.scan);
     trace_free(reading.scan.trace);

@@ -1,7 +1,7 @@
 #include "formats/paraver/scan.h"
 
 #include "common/text.h"
-#include "formats/paraver/meanings.h"
+#include "formats/paraver/event_ids.h"
 #include "formats/paraver/vocabulary.h"
 
 #include <inttypes.h>
@@ -9,7 +9,7 @@
 
 #define MALFORMED(error) FAIL(error, "not a Paraver record")
 
-/* The thread that a record is about. */
+/* The thread that a line is about, which the file gives as CPU:APPLICATION:TASK:THREAD. */
 struct subject {
     uint32_t application, task; /* the task counts within its application */
     size_t lane;                /* SIZE_MAX if the header declares no such thread */
@@ -57,7 +57,7 @@ static inline bool take_time(const struct scan *scan, const char **at, int64_t *
 static inline struct sort_record *add(struct scan *scan, size_t lane, int64_t time_ns,
                                       uint32_t kind, uint32_t count, struct error *error)
 {
-    struct sort_record *record = external_sort_add(&scan->spool, lane, error);
+    struct sort_record *record = external_sort_add(&scan->sorted, lane, error);
     if (record) {
         record->time_ns = time_ns;
         record->kind = kind;
@@ -80,6 +80,7 @@ static inline bool add_values(struct scan *scan, size_t lane, int64_t time_ns, u
     add_values(scan, lane, time_ns, kind, (const uint64_t[]){__VA_ARGS__},                         \
                COUNT_OF(((const uint64_t[]){__VA_ARGS__})), error)
 
+/* 1:THREAD:BEGIN:END:STATE */
 static bool scan_state(struct scan *scan, const char *at, uint64_t line, struct error *error)
 {
     struct subject subject;
@@ -90,28 +91,28 @@ static bool scan_state(struct scan *scan, const char *at, uint64_t line, struct 
         return MALFORMED(error);
     scan->last_ns = begin_ns;
     scan->reached_ns = MAXIMUM(scan->reached_ns, end_ns);
-    return subject.lane == SIZE_MAX || scan->own ||
+    return subject.lane == SIZE_MAX || scan->uses_extensions ||
            ADD(scan, subject.lane, begin_ns, RECORD_STATE, error, state,
                (uint64_t)(end_ns - begin_ns));
 }
 
-/* The events of one line that make sense only together. */
+/* Collects the events of one line that belong together, such as a collective and its sizes. */
 struct event_line {
     struct subject subject;
     int64_t time_ns;
-    struct sort_record *counters; /* the record being filled, until another is added */
-    uint32_t collective_routine;  /* + 1 */
+    struct sort_record *counters; /* the record to add counters to; NULL after any other record */
+    uint32_t collective_routine;  /* routine + 1 of the collective that begins here, or 0 */
     uint64_t sent, received, is_root, comm, caller, caller_line;
-    uint64_t own[SORT_VALUES];
-    uint32_t own_kind;
+    uint64_t extension[SORT_VALUES];
+    uint32_t extension_kind;
 };
 
 static bool add_counter(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
                         struct error *error)
 {
-    uint32_t counter = meaning_of_counter(scan, type);
+    uint32_t counter = counter_of_event(scan, type);
     if (counter >= MAX_COUNTERS)
-        return counter != NO_ID || FAIL_MEMORY(error);
+        return true;
     if (!line->counters || line->counters->count == SORT_VALUES)
         line->counters = add(scan, line->subject.lane, line->time_ns, RECORD_COUNTERS, 0, error);
     if (!line->counters)
@@ -124,22 +125,20 @@ static bool add_counter(struct scan *scan, struct event_line *line, uint64_t typ
 static bool add_call(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
                      struct error *error)
 {
-    uint32_t routine = value ? meaning_of_call(scan, type, value) : 0;
-    if (routine == NO_ID)
-        return FAIL_MEMORY(error);
+    uint32_t routine = value ? routine_of_event(scan, type, value) : 0;
     line->counters = NULL;
     if (paraver_type_is_region(type))
         return ADD(scan, line->subject.lane, line->time_ns, RECORD_REGION, error, routine);
     const struct routine *kind = &scan->trace->routines.items[routine];
     scan->header.applications.items[line->subject.application].calls_mpi |= value != 0;
-    /* Which call completes a non-blocking collective, or who the neighbours are, is not in the
-     * file. */
-    bool followed = kind->role == ROLE_COLLECTIVE && !kind->immediate &&
-                    kind->collective != COLLECTIVE_NEIGHBOUR;
-    scan->loose_collectives += kind->role == ROLE_COLLECTIVE && !followed;
-    /* The line's operands go to the last call that begins on it. */
+    /* The file does not say which call completes a non-blocking collective, nor who the neighbours
+     * in a neighbourhood collective are. So these cannot be matched across ranks. */
+    bool matchable = kind->role == ROLE_COLLECTIVE && !kind->immediate &&
+                     kind->collective != COLLECTIVE_NEIGHBOUR;
+    scan->unmatched_collectives += kind->role == ROLE_COLLECTIVE && !matchable;
+    /* The sizes and the communicator on a line belong to the last call that begins on it. */
     if (value)
-        line->collective_routine = followed ? routine + 1 : 0;
+        line->collective_routine = matchable ? routine + 1 : 0;
     scan->calls_messages |= kind->role == ROLE_MESSAGE;
     return ADD(scan, line->subject.lane, line->time_ns, RECORD_CALL, error,
                value ? routine + 1U : 0);
@@ -155,11 +154,12 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
 {
     if (is_counter(type))
         return add_counter(scan, line, type, value, error);
-    if (scan->own) {
-        bool step = type - TYPE_OWN_STEP < OWN_STEP_VALUES, op = type - TYPE_OWN_OP < OWN_OP_VALUES;
+    if (scan->uses_extensions) {
+        bool step = type - TYPE_EXTENSION_STEP < EXTENSION_STEP_VALUES,
+             op = type - TYPE_EXTENSION_OP < EXTENSION_OP_VALUES;
         if (step || op) {
-            line->own[type - (step ? TYPE_OWN_STEP : TYPE_OWN_OP)] = value;
-            line->own_kind = step ? RECORD_OWN_STEP : RECORD_OWN_OP;
+            line->extension[type - (step ? TYPE_EXTENSION_STEP : TYPE_EXTENSION_OP)] = value;
+            line->extension_kind = step ? RECORD_EXTENSION_STEP : RECORD_EXTENSION_OP;
         }
         return true;
     }
@@ -178,32 +178,32 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
     return ADD(scan, line->subject.lane, line->time_ns, RECORD_FLUSH, error, value != 0);
 }
 
-/* Only the root is told that it is. The others find it by counting the communicator's rooted calls.
- */
+/* Extrae marks the root's own call, and does not tell the other ranks who the root is. So each rank
+ * numbers its collectives with a root on each communicator, and the root notes itself under that
+ * number, for the second pass to look up. */
 static bool add_collective(struct scan *scan, const struct event_line *line, struct error *error)
 {
     uint64_t place = map_get(&scan->comm_of_id, line->subject.application, line->comm), turn = 0;
     if (place) {
         struct scanned_comm *comm = &scan->comms.items[place - 1];
         struct map_entry *seen = map_place(&scan->collectives_seen, place, line->subject.task);
-        if (!seen)
-            return FAIL_MEMORY(error);
         if (!seen->value) {
             map_fill(&scan->collectives_seen, seen, 1);
-            comm->all_in_ns = MAXIMUM(comm->all_in_ns, line->time_ns);
+            comm->all_entered_ns = MAXIMUM(comm->all_entered_ns, line->time_ns);
         }
         unsigned collective = scan->trace->routines.items[line->collective_routine - 1].collective;
         if (collective_spreads(collective) || collective_gathers(collective))
             turn = seen->value++;
-        if (turn && line->is_root && !ARRAY_EXTEND(&comm->roots, turn))
-            return FAIL_MEMORY(error);
-        if (turn && line->is_root)
+        if (turn && line->is_root) {
+            ARRAY_EXTEND(&comm->roots, turn);
             comm->roots.items[turn - 1] = line->subject.task + 1;
+        }
     }
     return ADD(scan, line->subject.lane, line->time_ns, RECORD_COLLECTIVE, error, place, line->sent,
                line->received, turn);
 }
 
+/* 2:THREAD:TIME:TYPE:VALUE:TYPE:VALUE... */
 static bool scan_events(struct scan *scan, const char *at, uint64_t number, struct error *error)
 {
     struct event_line line = {0};
@@ -221,50 +221,52 @@ static bool scan_events(struct scan *scan, const char *at, uint64_t number, stru
             !scan_event(scan, &line, type, value, error))
             return false;
     }
-    if (line.own_kind)
-        return add_values(scan, line.subject.lane, line.time_ns, line.own_kind, line.own,
-                          SORT_VALUES, error);
+    if (line.extension_kind)
+        return add_values(scan, line.subject.lane, line.time_ns, line.extension_kind,
+                          line.extension, SORT_VALUES, error);
     if (line.collective_routine && !add_collective(scan, &line, error))
         return false;
-    uint32_t site = line.caller ? meaning_of_caller(scan, line.caller, line.caller_line) : 0;
-    return site == 0 ||
-           (site == NO_ID ? FAIL_MEMORY(error)
-                          : ADD(scan, line.subject.lane, line.time_ns, RECORD_SITE, error, site));
+    uint32_t site = line.caller ? site_of_event(scan, line.caller, line.caller_line) : 0;
+    return site == 0 || ADD(scan, line.subject.lane, line.time_ns, RECORD_SITE, error, site);
 }
 
-/* The file has the messages matched, but not their communicators, and the model matches by order.
- * So a message that overtakes another with its tag goes into another lane, which acts as a
- * communicator. Channels share the table by hash once it is large, which costs lanes but no wrong
- * match. */
-static bool choose_lane(struct scan *scan, uint64_t tasks, uint64_t tag, struct channel_lane times,
-                        uint64_t *lane, struct error *error)
+/* A message line names both ends but no communicator, whereas poptrace matches the sends and
+ * receives of one (sender, receiver, tag, communicator) in order. Messages that overtake each other
+ * would be matched wrongly. So each message gets the first virtual communicator, a made-up copy of
+ * the world, on which it overtakes nothing.
+ *
+ * To bound memory, (sender, receiver, tag) is hashed into a fixed number of buckets. A collision
+ * may use up more virtual communicators, but never causes a wrong match. */
+static bool choose_virtual_comm(struct scan *scan, uint64_t tasks, uint64_t tag,
+                                struct message_times times, uint64_t *comm, struct error *error)
 {
-    enum { MOST_LANES = 4096 };
+    enum { MOST_VIRTUAL_COMMS = 4096 };
     uint64_t buckets = trace_memory_share(scan->trace) / 256,
-             channel = hash_pair(tasks, tag) % buckets;
-    for (*lane = 0; *lane < MOST_LANES; ++*lane) {
-        struct map_entry *entry = map_place(&scan->channels, channel, *lane);
-        if (!entry || (!entry->value && !ARRAY_PUSH(&scan->channel_lanes, times)))
-            return FAIL_MEMORY(error);
-        if (!entry->value)
-            map_fill(&scan->channels, entry, scan->channel_lanes.count);
-        struct channel_lane *last = &scan->channel_lanes.items[entry->value - 1];
+             queue = hash_pair(tasks, tag) % buckets;
+    for (*comm = 0; *comm < MOST_VIRTUAL_COMMS; ++*comm) {
+        struct map_entry *entry = map_place(&scan->queues, queue, *comm);
+        if (!entry->value) {
+            ARRAY_PUSH(&scan->latest_messages, times);
+            map_fill(&scan->queues, entry, scan->latest_messages.count);
+        }
+        struct message_times *last = &scan->latest_messages.items[entry->value - 1];
         if (times.send_ns >= last->send_ns && times.post_ns >= last->post_ns) {
             *last = times;
-            scan->most_lanes = MAXIMUM(scan->most_lanes, (uint32_t)*lane + 1);
+            scan->virtual_comms = MAXIMUM(scan->virtual_comms, (uint32_t)*comm + 1);
             return true;
         }
     }
     return FAIL(error, "more than the limit of %d messages with one tag overtake each other",
-                MOST_LANES);
+                MOST_VIRTUAL_COMMS);
 }
 
+/* 3:SENDER:TIME:TIME:RECEIVER:TIME:TIME:BYTES:TAG, with a logical and a physical time for each. */
 static bool scan_message(struct scan *scan, const char *at, uint64_t line, struct error *error)
 {
     struct subject sender, receiver;
-    struct channel_lane times;
+    struct message_times times;
     int64_t sent_ns, received_ns;
-    uint64_t bytes, tag, lane;
+    uint64_t bytes, tag, comm;
     if (!take_subject(scan, &at, &sender, line) || !take_time(scan, &at, &times.send_ns) ||
         !take_time(scan, &at, &sent_ns) || !take_subject(scan, &at, &receiver, line) ||
         !take_time(scan, &at, &times.post_ns) || !take_time(scan, &at, &received_ns) ||
@@ -273,61 +275,60 @@ static bool scan_message(struct scan *scan, const char *at, uint64_t line, struc
     take_char(&at, '-');
     if (!take_number(&at, &tag) || *at)
         return MALFORMED(error);
-    /* Lines within one task join a thread to its device or its tasks. */
+    /* A message between two threads of one task is not MPI: Extrae uses such lines to tie a thread
+     * to its GPU or to the OpenMP tasks that it creates. */
     bool is_mpi = sender.lane != SIZE_MAX && receiver.lane != SIZE_MAX &&
                   sender.application == receiver.application &&
                   (sender.task != receiver.task || sender.lane == receiver.lane);
     bool outside = scan->edited && MAXIMUM(times.send_ns, received_ns) > scan->header.duration_ns;
-    if (scan->own || !is_mpi || outside)
+    if (scan->uses_extensions || !is_mpi || outside)
         return true;
     tag &= INT32_MAX;
     times.post_ns = MINIMUM(times.post_ns, received_ns);
     uint64_t id = scan->messages++;
-    return choose_lane(scan, (uint64_t)sender.task << 32 | receiver.task, tag, times, &lane,
-                       error) &&
+    return choose_virtual_comm(scan, (uint64_t)sender.task << 32 | receiver.task, tag, times, &comm,
+                               error) &&
            ADD(scan, sender.lane, times.send_ns, RECORD_SEND, error, receiver.task, tag, bytes,
-               lane) &&
+               comm) &&
            ADD(scan, receiver.lane, times.post_ns, RECORD_POST, error, id) &&
            ADD(scan, receiver.lane, received_ns, RECORD_RECEIVE, error, sender.task, tag, bytes,
-               lane, id);
+               comm, id);
 }
 
+/* c:APPLICATION:ID:SIZE:TASK:TASK... */
 static bool scan_comm(struct scan *scan, const char *at, struct error *error)
 {
     uint64_t application, id, size, task;
     if (!take_field(&at, &application) || !take_field(&at, &id) || !take_field(&at, &size))
         return MALFORMED(error);
     ARRAY(int32_t) members = {0};
-    bool exists = application - 1 < scan->header.applications.count, stored = true;
+    bool exists = application - 1 < scan->header.applications.count;
     for (; size > 0 && take_field(&at, &task); size--) {
         exists = exists && task - 1 < scan->header.applications.items[application - 1].tasks;
-        stored = stored && (!exists || ARRAY_PUSH(&members, (int32_t)task - 1));
+        if (exists)
+            ARRAY_PUSH(&members, (int32_t)task - 1);
     }
-    struct scanned_comm comm = {.comm = NO_ID};
-    /* Until the application is chosen, `comm` holds the group. */
-    if (stored && exists)
-        stored = (comm.comm = comms_add_group(&scan->trace->comms, members.items, members.count)) !=
-                 NO_ID;
+    uint32_t group =
+        exists ? comms_add_group(&scan->trace->comms, members.items, members.count) : NO_ID;
     ARRAY_FREE(&members);
     if (size > 0 || *at)
         return MALFORMED(error);
-    return (stored && ARRAY_PUSH(&scan->comms, comm) &&
-            map_put(&scan->comm_of_id, application - 1, id, scan->comms.count)) ||
-           FAIL_MEMORY(error);
+    ARRAY_PUSH(&scan->comms, (struct scanned_comm){group, NO_ID});
+    map_put(&scan->comm_of_id, application - 1, id, scan->comms.count);
+    return true;
 }
 
 static bool scan_comment(struct scan *scan, const char *text, struct error *error)
 {
     static const char digits[] = "0123456789abcdef";
     scan->edited |= strstr(text, ":CUTTER:") || strstr(text, ":FILTER:");
-    if (!text_starts(text, OWN_DEFINITIONS) || scan->in_body)
+    if (!text_starts(text, EXTENSION_DEFINITIONS) || scan->in_body)
         return true;
-    for (text += strlen(OWN_DEFINITIONS); text[0] && text[1]; text += 2) {
+    for (text += strlen(EXTENSION_DEFINITIONS); text[0] && text[1]; text += 2) {
         const char *high = strchr(digits, text[0]), *low = strchr(digits, text[1]);
         if (!high || !low)
             return MALFORMED(error);
-        if (!ARRAY_PUSH(&scan->own_definitions, (uint8_t)((high - digits) << 4 | (low - digits))))
-            return FAIL_MEMORY(error);
+        ARRAY_PUSH(&scan->stored_definitions, (uint8_t)((high - digits) << 4 | (low - digits)));
     }
     return true;
 }
@@ -338,7 +339,7 @@ bool scan_line(struct scan *scan, const struct line *line, struct error *error)
     const char *rest = line->text + 1;
     if (kind >= '1' && kind <= '3' && !scan->in_body) {
         scan->in_body = true;
-        scan->own = scan->own_definitions.count && !scan->edited;
+        scan->uses_extensions = scan->stored_definitions.count && !scan->edited;
     }
     switch (kind) {
     case '1':
@@ -353,22 +354,22 @@ bool scan_line(struct scan *scan, const struct line *line, struct error *error)
     case '#':
         return scan_comment(scan, line->text, error);
     default:
-        /* Intercommunicators, and the global communications that nothing writes any more. */
+        /* Ignored: intercommunicators (i), and obsolete global communication records (4). */
         return ((kind == 'i' || kind == 'I' || kind == '4') && *rest == ':') || MALFORMED(error);
     }
 }
 
 void scan_free(struct scan *scan)
 {
-    external_sort_free(&scan->spool);
+    external_sort_free(&scan->sorted);
     header_free(&scan->header);
     for (size_t i = 0; i < scan->comms.count; i++)
         ARRAY_FREE(&scan->comms.items[i].roots);
     ARRAY_FREE(&scan->comms);
-    ARRAY_FREE(&scan->channel_lanes);
-    ARRAY_FREE(&scan->own_definitions);
+    ARRAY_FREE(&scan->latest_messages);
+    ARRAY_FREE(&scan->stored_definitions);
     map_free(&scan->comm_of_id);
     map_free(&scan->collectives_seen);
-    map_free(&scan->meanings);
-    map_free(&scan->channels);
+    map_free(&scan->event_ids);
+    map_free(&scan->queues);
 }

@@ -1,6 +1,8 @@
-/* The first pass over a Paraver trace. The file is in order of time for all threads together, and a
- * message is one line far from either of its calls. So the lines are taken apart into a spool with
- * a lane per thread, from which timeline.h builds the steps. */
+/* The first pass over a Paraver trace, which parses its lines and sorts them by thread.
+ *
+ * The file mixes all threads in order of time, and a message is a single line that may lie far from
+ * the calls that send and receive it. So each line is split into records, which go into an external
+ * sort with one lane for each thread. The second pass (decoder.h) makes steps of them. */
 #ifndef FORMATS_PARAVER_SCAN_H
 #define FORMATS_PARAVER_SCAN_H
 
@@ -9,61 +11,66 @@
 #include "formats/paraver/labels.h"
 #include "formats/paraver/lines.h"
 
-/* The kinds of spool records, and their values. */
+/* The kinds of record in the external sort, and what their `values` hold. */
 enum {
-    RECORD_STATE,      /* state, length */
-    RECORD_CALL,       /* routine + 1, or 0 for its end */
-    RECORD_COLLECTIVE, /* communicator + 1 or 0, sent, received, number among the rooted ones */
-    RECORD_SITE,       /* site */
-    RECORD_FLUSH,      /* 1 or 0 */
-    RECORD_REGION,     /* routine, or 0 for its end */
-    RECORD_COUNTERS,   /* up to three pairs of counter and value */
-    RECORD_SEND,       /* peer, tag, bytes, lane of the channel */
-    RECORD_POST,       /* message id */
-    RECORD_RECEIVE,    /* peer, tag, bytes, lane of the channel, message id */
-    RECORD_OWN_STEP,   /* see vocabulary.h */
-    RECORD_OWN_OP,
+    RECORD_STATE,          /* state, length */
+    RECORD_CALL,           /* routine + 1 where an MPI call begins, 0 where it ends */
+    RECORD_COLLECTIVE,     /* index in scan.comms + 1 or 0, bytes sent, bytes received, index in the
+                              communicator's `roots` + 1 or 0 */
+    RECORD_SITE,           /* site */
+    RECORD_FLUSH,          /* 1 where Extrae begins to write its buffer, 0 where it ends */
+    RECORD_REGION,         /* routine where a region begins, 0 where it ends */
+    RECORD_COUNTERS,       /* up to three pairs of counter and value */
+    RECORD_SEND,           /* peer, tag, bytes, virtual communicator */
+    RECORD_POST,           /* message id; a receive is posted */
+    RECORD_RECEIVE,        /* peer, tag, bytes, virtual communicator, message id */
+    RECORD_EXTENSION_STEP, /* for both, the values of the events in vocabulary.h */
+    RECORD_EXTENSION_OP,
 };
 
 struct scanned_comm {
-    uint32_t comm;     /* the trace's, or NO_ID if it names tasks that do not exist */
-    id_array roots;    /* rank + 1, for each rooted collective in turn */
-    int64_t all_in_ns; /* when its last member first entered a collective */
+    uint32_t group;         /* in scan.trace, or NO_ID if it names tasks that do not exist */
+    uint32_t comm;          /* in the final trace, or NO_ID; set between the passes */
+    id_array roots;         /* rank + 1 of the root of each collective that has one, in order */
+    int64_t all_entered_ns; /* when every member had entered its first collective on it */
 };
 
-/* The latest message of one lane of a channel. */
-struct channel_lane {
+/* When a message was sent, and when its receive was posted. */
+struct message_times {
     int64_t send_ns, post_ns;
 };
 
 struct scan {
-    struct trace *trace; /* a draft, which only collects names and groups */
+    struct trace *trace; /* a draft, which only collects names and groups for the final trace */
     const struct labels *labels;
     struct paraver_header header;
-    struct external_sort spool;
+    struct external_sort sorted;
     uint64_t records;
 
-    struct map comm_of_id; /* (application, id) to place in `comms` + 1 */
+    struct map comm_of_id; /* (application, the file's id) to index in `comms` + 1 */
     ARRAY(struct scanned_comm) comms;
-    struct map collectives_seen; /* (place in `comms`, rank) to its rooted collectives + 1 */
-    struct map meanings;         /* (type, value) to a routine, site or counter + 1 */
-    struct map channels;         /* (tasks, tag and lane) to place in `channel_lanes` + 1 */
-    ARRAY(struct channel_lane) channel_lanes;
-    uint32_t most_lanes;
+    struct map collectives_seen; /* (index in `comms` + 1, rank) to 1 + the number of collectives
+                                    with a root that the rank has called on it */
+    struct map event_ids;        /* the cache of event_ids.h */
+    struct map queues;           /* (hash of ranks and tag, virtual communicator) to index in
+                                    `latest_messages` + 1 */
+    ARRAY(struct message_times) latest_messages;
+    uint32_t virtual_comms; /* how many are needed: see choose_virtual_comm in scan.c */
     uint64_t messages;
-    uint64_t counter_sets;      /* a bit for each that was switched on */
-    bool calls_messages;        /* some call sends or receives */
-    uint64_t loose_collectives; /* calls whose partners or ends the file does not give */
+    uint64_t counter_sets; /* a bit for each of Extrae's counter sets that was switched on */
+    bool calls_messages;   /* some call sends or receives */
+    uint64_t unmatched_collectives; /* calls whose partners or completion the file does not give */
 
-    byte_array own_definitions;
-    bool edited;                 /* Paraver's cutter or filter made it */
-    bool own;                    /* its TYPE_OWN_* events are used, and the others not */
-    bool in_body;                /* a record has been seen */
-    int64_t last_ns, reached_ns; /* the time of the last record, and the latest that any names */
-    struct error damage;         /* the first thing that had to be left out; else empty */
+    byte_array stored_definitions; /* from the EXTENSION_DEFINITIONS lines */
+    bool edited;                   /* it has been through Paraver's cutter or filter tool */
+    bool uses_extensions;          /* steps come from TYPE_EXTENSION_* events, not from Extrae's */
+    bool in_body;                  /* a state, event or message line has been seen */
+    int64_t last_ns, reached_ns;   /* when the last line begins, and the latest end of any */
+    struct error damage;           /* the first thing that had to be left out; else empty */
 };
 
-/* The header is parsed and the spool made. False if the line is malformed, or on failure. */
+/* Takes one line after the header. The caller has filled `header` and set up `sorted`. False if the
+ * line is malformed, or on failure. */
 bool scan_line(struct scan *scan, const struct line *line, struct error *error);
 void scan_free(struct scan *scan);
 

@@ -1,5 +1,4 @@
-/* The numbers that Extrae gives to states, event types and MPI calls, and those that poptrace adds.
- */
+/* The numbers of states, event types and MPI calls: Extrae's, and poptrace's extensions. */
 #ifndef FORMATS_PARAVER_VOCABULARY_H
 #define FORMATS_PARAVER_VOCABULARY_H
 
@@ -49,18 +48,19 @@ enum paraver_type {
     TYPE_CALLER = 70000001,
     TYPE_CALLER_LINE = 80000001,
 
-    /* Paraver's records cannot say which call completes a send, nor much else that the replay
-     * needs. So our files carry each step and op as events too, beside the records that viewers
-     * draw. The values of a line are those of a struct, in order; a zero is left out. */
-    TYPE_OWN_STEP = 97000001, /* kind + 1, routine, site, length, whether counted */
-    TYPE_OWN_OP = 97000011,   /* kind + 1 | mode << 8 | collective << 16, request, comm, peer + 1,
-                                 bytes, detail */
+    /* The extensions. Extrae's records cannot say which call completes a send, nor much else that
+     * the replay needs. So poptrace also writes each step and each op as a line of events. Their
+     * fields have consecutive types, starting at these, and a field that is zero is left out. */
+    TYPE_EXTENSION_STEP = 97000001, /* kind + 1, routine, site, length, whether counted */
+    TYPE_EXTENSION_OP = 97000011, /* kind + 1 | mode << 8 | collective << 16, request, comm, peer +
+                               1, bytes, detail */
 };
 
-enum { OWN_STEP_VALUES = 5, OWN_OP_VALUES = 6 };
+enum { EXTENSION_STEP_VALUES = 5, EXTENSION_OP_VALUES = 6 };
 
-/* The comment lines of our files that hold their definitions, in hexadecimal. */
-#define OWN_DEFINITIONS "#poptrace:v1:"
+/* Begins the comment lines in which poptrace stores the trace's definitions (definitions_codec.h),
+ * in hexadecimal. */
+#define EXTENSION_DEFINITIONS "#poptrace:v1:"
 
 static inline bool paraver_type_is_region(uint64_t type)
 {
@@ -68,11 +68,10 @@ static inline bool paraver_type_is_region(uint64_t type)
            type == TYPE_PARALLEL_LINE;
 }
 
-/* The name that Extrae's value stands for, where a .pcf file does not say; NULL if it is unknown.
- */
+/* The MPI call that Extrae numbers so, or NULL. For traces that lack their .pcf file. */
 const char *paraver_call_name(uint64_t value);
 
-/* The reverse; 0 if Extrae has none. */
+/* Extrae's number for an MPI call, or 0 if it has none. */
 uint64_t paraver_call_value(const char *name);
 
 #endif

@@ -16,9 +16,10 @@ struct call_code {
     uint64_t type, value, state;
 };
 
-/* A thread is due twice per step: where the step begins, and where it ends and the next burst
- * begins. */
-struct lane {
+/* How far a thread has been written. Lines must be in order of time across all threads, so each
+ * thread takes two turns for each step: one at its beginning, and one at its end, which also writes
+ * the burst that follows. */
+struct position {
     struct cursor cursor;
     bool in_step;
 };
@@ -27,7 +28,6 @@ struct writer {
     const struct trace *trace;
     gzFile out;
     byte_array text;
-    bool failed; /* for lack of memory */
     struct call_code *calls;
     uint64_t counter_types[MAX_COUNTERS];
     uint32_t *node_of_text;
@@ -38,7 +38,7 @@ struct writer {
 
 static void put_text(struct writer *writer, const char *text)
 {
-    writer->failed |= !bytes_append(&writer->text, text, strlen(text));
+    bytes_append(&writer->text, text, strlen(text));
 }
 
 static void put_number(struct writer *writer, char before, uint64_t number)
@@ -48,7 +48,7 @@ static void put_number(struct writer *writer, char before, uint64_t number)
         *--at = (char)('0' + number % 10);
     while (number /= 10);
     *--at = before;
-    writer->failed |= !bytes_append(&writer->text, at, (size_t)(digits + sizeof digits - at));
+    bytes_append(&writer->text, at, (size_t)(digits + sizeof digits - at));
 }
 
 static void end_line(struct writer *writer, bool last)
@@ -81,8 +81,8 @@ static void put_event(struct writer *writer, uint64_t type, uint64_t value)
     put_number(writer, ':', value);
 }
 
-static void put_own(struct writer *writer, uint64_t first_type, const uint64_t *values,
-                    size_t count)
+static void put_extension(struct writer *writer, uint64_t first_type, const uint64_t *values,
+                          size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (values[i] || i == 0)
@@ -125,7 +125,8 @@ static uint64_t state_of_call(const struct trace *trace, uint32_t id)
     }
 }
 
-/* MPI_COMM_SELF is one communicator per rank here, numbered after the others. */
+/* The model has one MPI_COMM_SELF for all ranks. Paraver lists the members of a communicator, so
+ * each rank gets its own, numbered after all other communicators. */
 static uint64_t comm_id(const struct trace *trace, uint32_t comm, int32_t rank)
 {
     return 1 + (trace->comms.items[comm].group == NO_ID ? trace->comms.count + (size_t)rank : comm);
@@ -161,15 +162,15 @@ static void put_entry(struct writer *writer, size_t thread, const struct step *s
     put_state(writer, thread, step->enter_ns, step->leave_ns,
               step->kind == STEP_CALL ? writer->calls[step->routine].state : states[step->kind]);
     for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
-        const uint64_t values[OWN_OP_VALUES] = {(op->kind + 1U) | (uint64_t)op->mode << 8 |
-                                                    (uint64_t)op->collective << 16,
-                                                op->request,
-                                                op->comm,
-                                                (uint32_t)op->peer + 1U,
-                                                op->bytes,
-                                                op->received_bytes};
+        const uint64_t values[EXTENSION_OP_VALUES] = {(op->kind + 1U) | (uint64_t)op->mode << 8 |
+                                                          (uint64_t)op->collective << 16,
+                                                      op->request,
+                                                      op->comm,
+                                                      (uint32_t)op->peer + 1U,
+                                                      op->bytes,
+                                                      op->received_bytes};
         begin_events(writer, thread, step->enter_ns);
-        put_own(writer, TYPE_OWN_OP, values, COUNT_OF(values));
+        put_extension(writer, TYPE_EXTENSION_OP, values, COUNT_OF(values));
     }
     begin_events(writer, thread, step->enter_ns);
     if (step->kind == STEP_CALL)
@@ -181,33 +182,33 @@ static void put_entry(struct writer *writer, size_t thread, const struct step *s
         put_event(writer, TYPE_FLUSH, 1);
     for (size_t i = 0; step->counters && i < writer->trace->counters.count; i++)
         put_event(writer, writer->counter_types[i], step->counters[i]);
-    const uint64_t values[OWN_STEP_VALUES] = {step->kind + 1U, step->routine, step->site,
-                                              (uint64_t)(step->leave_ns - step->enter_ns),
-                                              step->counters != NULL};
-    put_own(writer, TYPE_OWN_STEP, values, COUNT_OF(values));
+    const uint64_t values[EXTENSION_STEP_VALUES] = {step->kind + 1U, step->routine, step->site,
+                                                    (uint64_t)(step->leave_ns - step->enter_ns),
+                                                    step->counters != NULL};
+    put_extension(writer, TYPE_EXTENSION_STEP, values, COUNT_OF(values));
 }
 
-/* Writes what is due, and gives the time at which the thread is due again, or NO_TIME. */
-static int64_t advance(struct writer *writer, size_t thread, struct lane *track)
+/* Writes the lines of the thread's turn. Gives the time of its next turn, or NO_TIME at its end. */
+static int64_t advance(struct writer *writer, size_t thread, struct position *position)
 {
-    const struct step *step = &track->cursor.step;
-    track->in_step = !track->in_step;
-    if (track->in_step) {
+    const struct step *step = &position->cursor.step;
+    position->in_step = !position->in_step;
+    if (position->in_step) {
         put_entry(writer, thread, step);
         return step->leave_ns;
     }
-    if (!track->cursor.next_block) {
-        begin_events(writer, thread, track->cursor.thread->begin_ns);
-        put_own(writer, TYPE_OWN_STEP, (const uint64_t[]){0}, 1);
+    if (!position->cursor.next_block) {
+        begin_events(writer, thread, position->cursor.thread->begin_ns);
+        put_extension(writer, TYPE_EXTENSION_STEP, (const uint64_t[]){0}, 1);
     } else if (step->kind == STEP_CALL || step->kind == STEP_FLUSH) {
         begin_events(writer, thread, step->leave_ns);
         put_event(writer, step->kind == STEP_CALL ? writer->calls[step->routine].type : TYPE_FLUSH,
                   0);
         end_line(writer, false);
     }
-    if (!cursor_next(&track->cursor))
+    if (!cursor_next(&position->cursor))
         return NO_TIME;
-    put_state(writer, thread, track->cursor.burst_from_ns, step->enter_ns, STATE_RUNNING);
+    put_state(writer, thread, position->cursor.burst_from_ns, step->enter_ns, STATE_RUNNING);
     return step->enter_ns;
 }
 
@@ -238,19 +239,20 @@ static void put_message(struct writer *writer, const struct sort_record *record)
     end_line(writer, false);
 }
 
-static bool put_records(struct writer *writer, struct lane *tracks)
+static bool put_records(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
+    struct position *positions = allocate(trace->threads.count, sizeof *positions);
     heap due = {0};
     for (size_t i = 0; i < trace->threads.count; i++) {
-        cursor_open(&tracks[i].cursor, trace, &trace->threads.items[i], writer->error);
-        tracks[i].in_step = true;
-        writer->failed |= trace->threads.items[i].steps &&
-                          !heap_push(&due, trace->threads.items[i].begin_ns, (int64_t)i);
+        cursor_open(&positions[i].cursor, trace, &trace->threads.items[i], writer->error);
+        positions[i].in_step = true;
+        if (trace->threads.items[i].steps)
+            heap_push(&due, trace->threads.items[i].begin_ns, (int64_t)i);
     }
     struct sort_reader messages;
     external_sort_open(&messages, &writer->messages, 0, writer->error);
-    for (bool more = external_sort_next(&messages); (more || due.count) && !writer->failed;) {
+    for (bool more = external_sort_next(&messages); more || due.count;) {
         if (more &&
             (!due.count || trace->span.from_ns + messages.record.time_ns < due.items[0].key)) {
             put_message(writer, &messages.record);
@@ -258,13 +260,15 @@ static bool put_records(struct writer *writer, struct lane *tracks)
             continue;
         }
         size_t thread = (size_t)heap_pop(&due).value;
-        int64_t next_ns = advance(writer, thread, &tracks[thread]);
-        writer->failed |= next_ns != NO_TIME && !heap_push(&due, next_ns, (int64_t)thread);
+        int64_t next_ns = advance(writer, thread, &positions[thread]);
+        if (next_ns != NO_TIME)
+            heap_push(&due, next_ns, (int64_t)thread);
     }
     bool read = external_sort_close(&messages);
     for (size_t i = 0; i < trace->threads.count; i++)
-        read = cursor_close(&tracks[i].cursor) && read;
+        read = cursor_close(&positions[i].cursor) && read;
     ARRAY_FREE(&due);
+    free(positions);
     return read;
 }
 
@@ -291,11 +295,10 @@ static void put_definitions(struct writer *writer)
     enum { BYTES_PER_LINE = 500 };
     struct codec_out definitions = {0};
     definitions_put(&definitions, writer->trace);
-    writer->failed |= definitions.failed;
     for (size_t i = 0; i < definitions.bytes.count; i++) {
         char digits[3];
         TEXT_PRINT(digits, "%02x", definitions.bytes.items[i]);
-        put_text(writer, i % BYTES_PER_LINE ? "" : OWN_DEFINITIONS);
+        put_text(writer, i % BYTES_PER_LINE ? "" : EXTENSION_DEFINITIONS);
         put_text(writer, digits);
         if ((i + 1) % BYTES_PER_LINE == 0 || i + 1 == definitions.bytes.count)
             end_line(writer, false);
@@ -303,12 +306,12 @@ static void put_definitions(struct writer *writer)
     ARRAY_FREE(&definitions.bytes);
 }
 
-/* `counts` has a zero for each rank, and one more for each. */
-static void put_header(struct writer *writer, uint32_t *counts)
+static void put_header(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
-    uint32_t nodes = paraver_number_nodes(trace, writer->node_of_text), *threads = counts,
-             *cpus = counts + trace->ranks.count;
+    uint32_t nodes = paraver_number_nodes(trace, writer->node_of_text);
+    uint32_t *threads = allocate(trace->ranks.count, sizeof *threads);
+    uint32_t *cpus = allocate(nodes, sizeof *cpus);
     for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
          thread++) {
         threads[thread->rank] = MAXIMUM(threads[thread->rank], thread->index + 1);
@@ -333,38 +336,33 @@ static void put_header(struct writer *writer, uint32_t *counts)
     put_text(writer, ")");
     put_number(writer, ',', trace->comms.count + trace->ranks.count);
     end_line(writer, false);
+    free(threads);
+    free(cpus);
 }
 
 static bool put_all(struct writer *writer, message_lister *list_messages)
 {
     const struct trace *trace = writer->trace;
-    uint32_t *counts = calloc(2 * trace->ranks.count, sizeof *counts);
-    struct lane *tracks = calloc(trace->threads.count, sizeof *tracks);
     progress_stage("writing", 2 * trace_steps(trace));
-    bool written = ((counts && tracks && writer->calls && writer->node_of_text) ||
-                    FAIL_MEMORY(writer->error)) &&
-                   external_sort_init(&writer->messages, &writer->store, 1,
-                                      trace_memory_share(trace), writer->error) &&
-                   list_messages(trace, keep_message, writer, writer->error);
-    if (written) {
-        for (uint32_t i = 0; i < trace->routines.count; i++)
-            writer->calls[i] =
-                (struct call_code){paraver_routine_type(trace, i), paraver_routine_value(trace, i),
-                                   state_of_call(trace, i)};
-        for (size_t i = 0; i < trace->counters.count; i++)
-            writer->counter_types[i] = paraver_counter_type(trace, i);
-        put_header(writer, counts);
-        put_comms(writer);
-        put_definitions(writer);
-        written = put_records(writer, tracks);
-        /* A reader takes a file that does not reach its duration for one that was cut. */
-        begin_events(writer, 0, trace->span.to_ns);
-        put_event(writer, TYPE_FLUSH, 0);
-        end_line(writer, true);
-    }
-    free(counts);
-    free(tracks);
-    return written && (!writer->failed || FAIL_MEMORY(writer->error));
+    if (!external_sort_init(&writer->messages, &writer->store, 1, trace_memory_share(trace),
+                            writer->error) ||
+        !list_messages(trace, keep_message, writer, writer->error))
+        return false;
+    for (uint32_t i = 0; i < trace->routines.count; i++)
+        writer->calls[i] =
+            (struct call_code){paraver_routine_type(trace, i), paraver_routine_value(trace, i),
+                               state_of_call(trace, i)};
+    for (size_t i = 0; i < trace->counters.count; i++)
+        writer->counter_types[i] = paraver_counter_type(trace, i);
+    put_header(writer);
+    put_comms(writer);
+    put_definitions(writer);
+    bool written = put_records(writer);
+    /* A harmless last event: a file whose records stop short of its duration looks truncated. */
+    begin_events(writer, 0, trace->span.to_ns);
+    put_event(writer, TYPE_FLUSH, 0);
+    end_line(writer, true);
+    return written;
 }
 
 bool paraver_write(const struct trace *trace, message_lister *list_messages,
@@ -378,8 +376,9 @@ bool paraver_write(const struct trace *trace, message_lister *list_messages,
         return FAIL(error, "cannot write %s: %s", name, strerror(errno));
     struct writer writer = {.trace = trace,
                             .out = out,
-                            .calls = calloc(trace->routines.count, sizeof *writer.calls),
-                            .node_of_text = calloc(trace->texts.count, sizeof *writer.node_of_text),
+                            .calls = allocate(trace->routines.count, sizeof *writer.calls),
+                            .node_of_text =
+                                allocate(trace->texts.count, sizeof *writer.node_of_text),
                             .error = error};
     store_init(&writer.store, trace_memory_share(trace) / 2);
     bool written = put_all(&writer, list_messages);

@@ -1,7 +1,8 @@
-/* The steps of a Paraver file that poptrace wrote, from the events that it added. */
-#include "formats/paraver/timeline.h"
+/* The second pass over a Paraver file that poptrace wrote: reads each step and op back from the
+ * extension events that hold it (vocabulary.h). */
+#include "formats/paraver/decoder.h"
 
-static bool add_op(struct thread_load *load, const struct sort_record *record, bool *sound)
+static bool add_op(struct thread_load *load, const struct sort_record *record, bool *valid)
 {
     const uint64_t *values = record->values;
     struct op op = {.kind = (uint8_t)(values[0] - 1),
@@ -12,13 +13,13 @@ static bool add_op(struct thread_load *load, const struct sort_record *record, b
                     .peer = (int32_t)((uint32_t)values[3] - 1),
                     .bytes = values[4],
                     .received_bytes = values[5]};
-    *sound = op_is_valid(load->trace, &op);
-    return !*sound ||
+    *valid = op_is_valid(load->trace, &op);
+    return !*valid ||
            builder_op(&load->builder, &op, op_request_id(&op), record->time_ns, load->error);
 }
 
 static bool add_step(struct thread_load *load, const struct sort_record *record,
-                     const uint64_t *counters, bool *sound)
+                     const uint64_t *counters, bool *valid)
 {
     const uint64_t *values = record->values;
     struct step step = {.enter_ns = record->time_ns,
@@ -27,9 +28,9 @@ static bool add_step(struct thread_load *load, const struct sort_record *record,
                         .routine = (uint32_t)values[1],
                         .site = (uint32_t)values[2],
                         .counters = values[4] ? counters : NULL};
-    *sound = step.kind < STEP_KIND_COUNT && step.routine < load->trace->routines.count &&
+    *valid = step.kind < STEP_KIND_COUNT && step.routine < load->trace->routines.count &&
              step.site < load->trace->sites.count;
-    if (!*sound)
+    if (!*valid)
         return true;
     load->end_ns = MAXIMUM(load->end_ns, step.leave_ns);
     load->cut = step.kind != STEP_END;
@@ -37,32 +38,31 @@ static bool add_step(struct thread_load *load, const struct sort_record *record,
     return !load->cut || builder_step(&load->builder, &step, load->error);
 }
 
-/* A thread opens with a step of no kind, which marks its beginning. */
-bool timeline_read_own(void *context, struct thread_load *load)
+/* The first record of a thread is no step, and only gives the time at which the thread begins. */
+bool paraver_decode_extensions(void *context, struct thread_load *load)
 {
-    const struct timeline_source *source = context;
-    uint64_t *counters =
-        memset(source->end_counters[load->worker], 0, sizeof *source->end_counters);
+    const struct decoder_input *input = context;
+    uint64_t *counters = memset(input->end_counters[load->worker], 0, sizeof *input->end_counters);
     struct sort_reader reader;
-    external_sort_open(&reader, &source->scan->spool, source->lanes[load->index], load->error);
-    bool read = true, sound = true;
-    while (read && sound && external_sort_next(&reader)) {
+    external_sort_open(&reader, &input->scan->sorted, input->lanes[load->index], load->error);
+    bool read = true, valid = true;
+    while (read && valid && external_sort_next(&reader)) {
         const struct sort_record *record = &reader.record;
         if (!load->begun) {
             thread_load_begin(load, record->time_ns);
             load->cut = true;
         } else if (record->kind == RECORD_COUNTERS) {
             for (uint32_t i = 0; i + 1 < record->count; i += 2)
-                if (source->own_counters[record->values[i]] < MAX_COUNTERS)
-                    counters[source->own_counters[record->values[i]]] = record->values[i + 1];
+                if (input->stored_counters[record->values[i]] < MAX_COUNTERS)
+                    counters[input->stored_counters[record->values[i]]] = record->values[i + 1];
         } else {
-            read = record->kind == RECORD_OWN_OP ? add_op(load, record, &sound)
-                                                 : add_step(load, record, counters, &sound);
+            read = record->kind == RECORD_EXTENSION_OP ? add_op(load, record, &valid)
+                                                       : add_step(load, record, counters, &valid);
         }
     }
-    load->cut |= !sound;
-    if (load->cut && !source->cut)
-        THREAD_DAMAGE(load, "%s: the events of rank %d are damaged or end early", source->name,
+    load->cut |= !valid;
+    if (load->cut && !input->truncated)
+        THREAD_DAMAGE(load, "%s: the events of rank %d are damaged or end early", input->name,
                       load->thread->rank);
     return external_sort_close(&reader) && read;
 }

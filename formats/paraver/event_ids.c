@@ -1,4 +1,4 @@
-#include "formats/paraver/meanings.h"
+#include "formats/paraver/event_ids.h"
 
 #include "common/demangle.h"
 #include "common/text.h"
@@ -7,14 +7,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-static uint32_t recall(const struct scan *scan, uint64_t a, uint64_t b)
+/* NO_ID if there is none yet. */
+static uint32_t cached_id(const struct scan *scan, uint64_t a, uint64_t b)
 {
-    return (uint32_t)map_get(&scan->meanings, a, b) - 1;
+    return (uint32_t)map_get(&scan->event_ids, a, b) - 1;
 }
 
-static uint32_t remember(struct scan *scan, uint64_t a, uint64_t b, uint32_t id)
+static uint32_t cache_id(struct scan *scan, uint64_t a, uint64_t b, uint32_t id)
 {
-    return id != NO_ID && map_put(&scan->meanings, a, b, (uint64_t)id + 1) ? id : NO_ID;
+    map_put(&scan->event_ids, a, b, (uint64_t)id + 1);
+    return id;
 }
 
 /* Extrae shortens a long name, and gives the whole one after it in brackets. */
@@ -39,9 +41,9 @@ static void user_function_name(const char *label, char *name, size_t size)
     text_print(name, size, "%s%s", routine_region_prefix(plain), plain);
 }
 
-uint32_t meaning_of_call(struct scan *scan, uint64_t type, uint64_t value)
+uint32_t routine_of_event(struct scan *scan, uint64_t type, uint64_t value)
 {
-    uint32_t known = recall(scan, type, value);
+    uint32_t known = cached_id(scan, type, value);
     if (known != NO_ID)
         return known;
     char name[1024];
@@ -68,14 +70,14 @@ uint32_t meaning_of_call(struct scan *scan, uint64_t type, uint64_t value)
                   "the collective call %" PRIu64
                   " is not known without the .pcf file, and depends on nothing",
                   value);
-    return remember(scan, type, value, trace_add_routine(scan->trace, name));
+    return cache_id(scan, type, value, trace_add_routine(scan->trace, name));
 }
 
-uint32_t meaning_of_caller(struct scan *scan, uint64_t function, uint64_t line)
+uint32_t site_of_event(struct scan *scan, uint64_t function, uint64_t line)
 {
-    /* The top bit keeps these keys apart from event types. */
+    /* The cache is keyed by (event type, value) too. No event type has the top bit set. */
     uint64_t key = function | UINT64_C(1) << 63;
-    uint32_t known = recall(scan, key, line);
+    uint32_t known = cached_id(scan, key, line);
     if (known != NO_ID)
         return known;
     const char *function_label = labels_find(scan->labels, TYPE_CALLER, function);
@@ -94,12 +96,12 @@ uint32_t meaning_of_caller(struct scan *scan, uint64_t function, uint64_t line)
         TEXT_PRINT(text, "%s (place %" PRIu64 ")", name, line);
     else
         TEXT_PRINT(text, "%s", name);
-    return remember(scan, key, line, names_add(&scan->trace->sites, text));
+    return cache_id(scan, key, line, names_add(&scan->trace->sites, text));
 }
 
-uint32_t meaning_of_counter(struct scan *scan, uint64_t type)
+uint32_t counter_of_event(struct scan *scan, uint64_t type)
 {
-    uint32_t known = recall(scan, type, 0);
+    uint32_t known = cached_id(scan, type, 0);
     if (known != NO_ID)
         return known;
     char name[256];
@@ -110,9 +112,9 @@ uint32_t meaning_of_counter(struct scan *scan, uint64_t type)
         TEXT_PRINT(name, "%.*s", (int)strcspn(label, " \t"), label);
     else
         TEXT_PRINT(name, "counter %" PRIu64, type);
-    /* Two places are kept for the two that the factors need. */
+    /* Other counters leave room for instructions and cycles, which the POP metrics need. */
     size_t room = MAX_COUNTERS - (type == TYPE_INSTRUCTIONS || type == TYPE_CYCLES ? 0 : 2);
-    return remember(scan, type, 0,
+    return cache_id(scan, type, 0,
                     scan->trace->counters.count < room ? names_add(&scan->trace->counters, name)
                                                        : MAX_COUNTERS);
 }
