@@ -19,11 +19,6 @@ struct merging {
     bool invalid; /* the journal at hand defines nonsense */
 };
 
-static bool push_id(id_array *ids, uint32_t id)
-{
-    return id != NO_ID && ARRAY_PUSH(ids, id);
-}
-
 static uint32_t site_at(struct merging *merging, const struct journal_definition *definition)
 {
     uint64_t address;
@@ -37,9 +32,8 @@ static uint32_t site_at(struct merging *merging, const struct journal_definition
     char text[1024];
     symbols_describe(&merging->symbols, module, address, text, sizeof text);
     site = names_add(&merging->trace->sites, text);
-    return site != NO_ID && map_put(&merging->site_of_address, module, address, (uint64_t)site + 1)
-               ? site
-               : NO_ID;
+    map_put(&merging->site_of_address, module, address, (uint64_t)site + 1);
+    return site;
 }
 
 static uint32_t group_of(struct merging *merging, const struct journal_definition *definition)
@@ -52,8 +46,8 @@ static uint32_t group_of(struct merging *merging, const struct journal_definitio
             int64_t rank = ranges[i].first + member * ranges[i].stride;
             merging->invalid =
                 rank < 0 || rank >= ranks || (int64_t)merging->members.count >= ranks;
-            if (!merging->invalid && !ARRAY_PUSH(&merging->members, (int32_t)rank))
-                return NO_ID;
+            if (!merging->invalid)
+                ARRAY_PUSH(&merging->members, (int32_t)rank);
         }
     }
     return comms_add_group(&merging->trace->comms, merging->members.items, merging->members.count);
@@ -78,63 +72,61 @@ static uint32_t comm_of(struct merging *merging, const struct id_maps *maps,
     if (id != NO_ID || merging->invalid)
         return merging->invalid ? 0 : id;
     id = comms_add(&merging->trace->comms, comm);
-    return id != NO_ID &&
-                   map_put(&merging->comm_of_key, record.key[0], record.key[1], (uint64_t)id + 1)
-               ? id
-               : NO_ID;
+    map_put(&merging->comm_of_key, record.key[0], record.key[1], (uint64_t)id + 1);
+    return id;
 }
 
-static bool add_note(struct trace *trace, uint32_t rank, const struct journal_definition *note)
+static void add_note(struct trace *trace, uint32_t rank, const struct journal_definition *note)
 {
-    switch (note->id) {
-    case JOURNAL_BINDING:
-        return trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_BINDING], note->data);
-    case JOURNAL_COMMAND:
-        return trace->notes[NOTE_COMMAND] ||
-               trace_set_text(trace, &trace->notes[NOTE_COMMAND], note->data);
-    case JOURNAL_THREADS:
+    if (note->id == JOURNAL_BINDING) {
+        trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_BINDING], note->data);
+    } else if (note->id == JOURNAL_COMMAND) {
+        if (!trace->notes[NOTE_COMMAND])
+            trace_set_text(trace, &trace->notes[NOTE_COMMAND], note->data);
+    } else if (note->id == JOURNAL_THREADS) {
         trace->flags &= ~(unsigned)TRACE_MPI_ALONE;
-        return trace_set_text(trace, &trace->notes[NOTE_RUNTIME], note->data);
-    case JOURNAL_NO_COUNTERS:
-        return trace_set_text(trace, &trace->notes[NOTE_NO_COUNTERS], note->data);
-    default:
+        trace_set_text(trace, &trace->notes[NOTE_RUNTIME], note->data);
+    } else if (note->id == JOURNAL_NO_COUNTERS) {
+        trace_set_text(trace, &trace->notes[NOTE_NO_COUNTERS], note->data);
+    } else {
         trace_warn(trace, "%s", note->data);
         trace->flags |= note->id == JOURNAL_WARNING ? 0 : TRACE_INCOMPLETE;
-        return note->id != JOURNAL_NO_REPLAY ||
-               trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], note->data);
+        if (note->id == JOURNAL_NO_REPLAY)
+            trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], note->data);
     }
 }
 
-static bool add_definition(struct merging *merging, uint32_t rank, struct id_maps *maps,
+static void add_definition(struct merging *merging, uint32_t rank, struct id_maps *maps,
                            const struct journal_definition *definition)
 {
     struct trace *trace = merging->trace;
-    switch (definition->type) {
-    case CHUNK_ROUTINE:
-        return push_id(&maps->routines, trace_add_routine(trace, definition->data));
-    case CHUNK_MODULE:
-        return push_id(&merging->modules, symbols_add_module(&merging->symbols, definition->data,
-                                                             definition->size, definition->id));
-    case CHUNK_SITE:
-        return push_id(&maps->sites, site_at(merging, definition));
-    case CHUNK_SITE_TEXT:
-        return push_id(&maps->sites, names_add(&trace->sites, definition->data));
-    case CHUNK_GROUP:
-        return push_id(&maps->groups, group_of(merging, definition));
-    case CHUNK_COMM:
-        return push_id(&maps->comms, comm_of(merging, maps, definition));
-    case CHUNK_COUNTER:
+    uint32_t type = definition->type;
+    if (type == CHUNK_ROUTINE) {
+        ARRAY_PUSH(&maps->routines, trace_add_routine(trace, definition->data));
+    } else if (type == CHUNK_MODULE) {
+        ARRAY_PUSH(&merging->modules, symbols_add_module(&merging->symbols, definition->data,
+                                                         definition->size, definition->id));
+    } else if (type == CHUNK_SITE) {
+        ARRAY_PUSH(&maps->sites, site_at(merging, definition));
+    } else if (type == CHUNK_SITE_TEXT) {
+        ARRAY_PUSH(&maps->sites, names_add(&trace->sites, definition->data));
+    } else if (type == CHUNK_GROUP) {
+        ARRAY_PUSH(&maps->groups, group_of(merging, definition));
+    } else if (type == CHUNK_COMM) {
+        uint32_t comm = comm_of(merging, maps, definition);
+        ARRAY_PUSH(&maps->comms, comm);
+    } else if (type == CHUNK_COUNTER) {
         merging->invalid |= maps->counters.count == MAX_COUNTERS ||
                             (trace->counters.count == MAX_COUNTERS &&
                              names_find(&trace->counters, definition->data) == NO_ID);
-        return merging->invalid ||
-               push_id(&maps->counters, names_add(&trace->counters, definition->data));
-    default:
-        return definition->type != CHUNK_NOTE || add_note(trace, rank, definition);
+        if (!merging->invalid)
+            ARRAY_PUSH(&maps->counters, names_add(&trace->counters, definition->data));
+    } else if (type == CHUNK_NOTE) {
+        add_note(trace, rank, definition);
     }
 }
 
-static bool describe_last_call(struct trace *trace, const struct journal *journal,
+static void describe_last_call(struct trace *trace, const struct journal *journal,
                                const struct id_maps *maps, struct rank *rank)
 {
     /* A worker's call is the news if the main thread is in none. */
@@ -146,7 +138,7 @@ static bool describe_last_call(struct trace *trace, const struct journal *journa
             !journal->routines.items[journal->threads.items[i].tail.call_routine].construct)
             tail = &journal->threads.items[thread = i].tail;
     if (tail->call_routine >= maps->routines.count || tail->call_site >= maps->sites.count)
-        return true;
+        return;
     char text[1200];
     const char *site = names_text(&trace->sites, maps->sites.items[tail->call_site]);
     TEXT_PRINT(text, "%s %s%s%s%s", tail->call_ticks ? "in" : "outside MPI, after",
@@ -159,7 +151,7 @@ static bool describe_last_call(struct trace *trace, const struct journal *journa
     int64_t since_ns =
         journal_time_ns(&clock, tail->call_ticks ? tail->call_ticks : tail->totals.to);
     rank->facts[FACT_LAST_CALL_NS] = CLAMP(last_ns - since_ns, 0, MAX_SPAN_NS);
-    return trace_set_text(trace, &rank->texts[TEXT_LAST_CALL], text);
+    trace_set_text(trace, &rank->texts[TEXT_LAST_CALL], text);
 }
 
 static void take_totals(const struct journal *journal, struct rank *rank)
@@ -199,7 +191,7 @@ static uint64_t record_bytes(const struct journal *journal)
 }
 
 /* Samples are thinned, so that those of many ranks fit in the archive's definitions. */
-static bool add_tracks(struct trace *trace, const struct journal *journal)
+static void add_tracks(struct trace *trace, const struct journal *journal)
 {
     struct journal_clock clock = {.journal = journal};
     size_t first = trace->tracks.count;
@@ -208,30 +200,26 @@ static bool add_tracks(struct trace *trace, const struct journal *journal)
         struct journal_sample sample;
         if (chunk->type == CHUNK_TRACK && chunk->id >= TRACK_KINDS)
             break;
-        if (chunk->type == CHUNK_TRACK &&
-            !trace_add_track(trace, chunk->id, (int32_t)journal->header.rank, chunk->data))
-            return false;
+        if (chunk->type == CHUNK_TRACK)
+            trace_add_track(trace, chunk->id, (int32_t)journal->header.rank, chunk->data);
         if (chunk->type != CHUNK_SAMPLE || chunk->size != sizeof sample ||
             chunk->id >= trace->tracks.count - first)
             continue;
         memcpy(&sample, chunk->data, sizeof sample);
-        if (!track_add(&trace->tracks.items[first + chunk->id],
-                       (struct sample){journal_time_ns(&clock, sample.ticks),
-                                       (int64_t)MINIMUM(sample.value, (uint64_t)MAX_TIME_NS)}))
-            return false;
+        track_add(&trace->tracks.items[first + chunk->id],
+                  (struct sample){journal_time_ns(&clock, sample.ticks),
+                                  (int64_t)MINIMUM(sample.value, (uint64_t)MAX_TIME_NS)});
     }
     for (size_t i = first; i < trace->tracks.count; i++)
         track_thin(&trace->tracks.items[i],
                    CLAMP((size_t)(1 << 18) / trace->ranks.count, 16, 1024));
-    return true;
 }
 
 /* The ranks of one run all live at some moment. Only those of one node are sure to share a clock.
  */
-static bool compare_lives(struct merging *merging, const struct journal *journal, uint32_t node)
+static void compare_lives(struct merging *merging, const struct journal *journal, uint32_t node)
 {
-    if (!ARRAY_EXTEND(&merging->lives, (size_t)node + 1))
-        return false;
+    ARRAY_EXTEND(&merging->lives, (size_t)node + 1);
     struct interval *shared = &merging->lives.items[node];
     int64_t end_ns = journal->header.sealed_bytes && !journal->damaged
                          ? ARRAY_LAST(&journal->anchors)->wall_ns
@@ -239,7 +227,6 @@ static bool compare_lives(struct merging *merging, const struct journal *journal
     shared->from_ns = MAXIMUM(shared->from_ns, journal->anchors.items[0].wall_ns);
     shared->to_ns = shared->to_ns ? MINIMUM(shared->to_ns, end_ns) : end_ns;
     merging->lived_apart |= shared->to_ns < shared->from_ns;
-    return true;
 }
 
 static bool add_rank(struct merging *merging, const struct journal *journal, struct id_maps *maps,
@@ -248,17 +235,17 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     struct trace *trace = merging->trace;
     uint32_t index = journal->header.rank;
     struct rank *rank = &trace->ranks.items[index];
-    bool added = push_id(&maps->routines, 0) && push_id(&maps->sites, 0) &&
-                 trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host) &&
-                 compare_lives(merging, journal, rank->texts[TEXT_NODE]);
+    ARRAY_PUSH(&maps->routines, 0);
+    ARRAY_PUSH(&maps->sites, 0);
+    trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host);
+    compare_lives(merging, journal, rank->texts[TEXT_NODE]);
     merging->modules.count = 0;
     merging->invalid = false;
-    for (size_t i = 0; added && !merging->invalid && i < journal->definitions.count; i++)
-        added = add_definition(merging, index, maps, &journal->definitions.items[i]);
-    if (!added || merging->invalid)
-        return added || FAIL_MEMORY(error);
-    if (!add_tracks(trace, journal))
-        return FAIL_MEMORY(error);
+    for (size_t i = 0; !merging->invalid && i < journal->definitions.count; i++)
+        add_definition(merging, index, maps, &journal->definitions.items[i]);
+    if (merging->invalid)
+        return true;
+    add_tracks(trace, journal);
     for (uint32_t thread = 1; thread < journal->threads.count; thread++)
         if (!trace_add_thread(trace, (int32_t)index, thread, error))
             return false;
@@ -273,7 +260,8 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
         return true;
     if (merging->unfinished++ == 0)
         merging->first_unfinished = index;
-    return describe_last_call(trace, journal, maps, rank) || FAIL_MEMORY(error);
+    describe_last_call(trace, journal, maps, rank);
+    return true;
 }
 
 static void conclude(const struct merging *merging, const struct journal_scan *scan,
@@ -311,21 +299,20 @@ static void conclude(const struct merging *merging, const struct journal_scan *s
             trace->ranks.items[rank].facts[fact] = 0;
 }
 
-static bool warn_if_mixed(const struct merging *merging, const struct journal_scan *scan,
+static void warn_if_mixed(const struct merging *merging, const struct journal_scan *scan,
                           struct merge *merge)
 {
     struct trace *trace = merge->trace;
     merge->mixed =
         merging->lived_apart || (scan->run.ranks > 1 && folder_may_be_mixed(scan->folder));
     if (!merge->mixed)
-        return true;
+        return;
     TRACE_DAMAGE(trace, "%s; do not rely on its figures, and give each job its own -o or --run-id",
                  merging->lived_apart
                      ? "the folder mixes ranks of different runs, as one ended before another began"
                      : "the folder may mix ranks of different runs, as two that could not be told "
                        "apart started together");
-    return trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY],
-                          "its ranks may be of different runs");
+    trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], "its ranks may be of different runs");
 }
 
 bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct merge *merge,
@@ -335,10 +322,9 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
     trace->flags |= TRACE_SAMPLED_COUNTERS | TRACE_MPI_ALONE;
     if (!trace_set_ranks(trace, scan->run.ranks, error))
         return false;
-    merge->maps = calloc(scan->run.ranks, sizeof *merge->maps);
-    bool merged =
-        (merge->maps && trace_set_text(trace, &trace->notes[NOTE_PRODUCER], PACKAGE_STRING)) ||
-        FAIL_MEMORY(error);
+    merge->maps = allocate(scan->run.ranks, sizeof *merge->maps);
+    trace_set_text(trace, &trace->notes[NOTE_PRODUCER], PACKAGE_STRING);
+    bool merged = true;
     struct merging merging = {.trace = trace};
     struct error first_loss = {""}, loss;
     for (uint32_t rank = 0; merged && rank < scan->run.ranks; rank++) {
@@ -357,9 +343,10 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
         else if (!first_loss.text[0])
             first_loss = loss;
     }
-    merged = merged && (warn_if_mixed(&merging, scan, merge) || FAIL_MEMORY(error));
-    if (merged)
+    if (merged) {
+        warn_if_mixed(&merging, scan, merge);
         conclude(&merging, scan, merge->readable, &first_loss);
+    }
     symbols_free(&merging.symbols);
     map_free(&merging.site_of_address);
     map_free(&merging.comm_of_key);

@@ -32,7 +32,7 @@ bool journal_peek(struct journal *journal, const char *path, struct error *error
     return true;
 }
 
-static bool add_anchor(struct journal *journal, struct journal_anchor anchor)
+static void add_anchor(struct journal *journal, struct journal_anchor anchor)
 {
     const int64_t latest_ns = MAX_TIME_NS - 4 * MAX_SPAN_NS;
     bool sane = anchor.ticks > 0 && anchor.monotonic_ns >= 0 && anchor.monotonic_ns < latest_ns &&
@@ -42,72 +42,64 @@ static bool add_anchor(struct journal *journal, struct journal_anchor anchor)
         sane = anchor.ticks > last->ticks && anchor.monotonic_ns > last->monotonic_ns &&
                anchor.monotonic_ns - journal->anchors.items[0].monotonic_ns < MAX_SPAN_NS;
     }
-    return !sane || ARRAY_PUSH(&journal->anchors, anchor);
+    if (sane)
+        ARRAY_PUSH(&journal->anchors, anchor);
 }
 
-enum scan { SCAN_ON, SCAN_END, SCAN_NO_MEMORY };
-
-static enum scan scanned(bool stored)
-{
-    return stored ? SCAN_ON : SCAN_NO_MEMORY;
-}
-
-static enum scan add_thread(struct journal *journal, const struct journal_chunk *chunk,
-                            uint64_t offset)
+static bool add_thread(struct journal *journal, const struct journal_chunk *chunk, uint64_t offset)
 {
     struct journal_thread thread = {0};
     if (chunk->id != journal->threads.count ||
         chunk->size < (uint64_t)chunk->offset + sizeof thread.tail ||
         !file_read_at(journal->fd, &thread.tail, sizeof thread.tail, offset + chunk->offset))
-        return SCAN_END;
+        return false;
     thread.room =
         (struct journal_extent){offset + chunk->offset + sizeof thread.tail,
                                 chunk->size - chunk->offset - (uint32_t)sizeof thread.tail};
-    return scanned(ARRAY_PUSH(&journal->threads, thread));
+    ARRAY_PUSH(&journal->threads, thread);
+    return true;
 }
 
-static enum scan add_definition(struct journal *journal, const struct journal_chunk *chunk,
-                                uint64_t offset)
+static bool add_definition(struct journal *journal, const struct journal_chunk *chunk,
+                           uint64_t offset)
 {
-    if (!ARRAY_RESERVE(&journal->definitions, journal->definitions.count + 1))
-        return SCAN_NO_MEMORY;
-    char *data = calloc(1, (size_t)chunk->size + 1);
-    if (!data || !file_read_at(journal->fd, data, chunk->size, offset)) {
-        enum scan outcome = data ? SCAN_END : SCAN_NO_MEMORY;
+    char *data = allocate((size_t)chunk->size + 1, 1);
+    if (!file_read_at(journal->fd, data, chunk->size, offset)) {
         free(data);
-        return outcome;
+        return false;
     }
-    journal->definitions.items[journal->definitions.count++] =
-        (struct journal_definition){chunk->type, chunk->id, chunk->size, data};
+    ARRAY_PUSH(&journal->definitions,
+               (struct journal_definition){chunk->type, chunk->id, chunk->size, data});
     journal->site_count += chunk->type == CHUNK_SITE || chunk->type == CHUNK_SITE_TEXT;
     journal->group_count += chunk->type == CHUNK_GROUP;
     journal->comm_count += chunk->type == CHUNK_COMM;
     journal->counter_count += chunk->type == CHUNK_COUNTER && journal->counter_count < MAX_COUNTERS;
-    return scanned(chunk->type != CHUNK_ROUTINE ||
-                   ARRAY_PUSH(&journal->routines, routine_classify(data)));
+    if (chunk->type == CHUNK_ROUTINE)
+        ARRAY_PUSH(&journal->routines, routine_classify(data));
+    return true;
 }
 
-static enum scan add_chunk(struct journal *journal, const struct journal_chunk *chunk,
-                           uint64_t offset)
+static bool add_chunk(struct journal *journal, const struct journal_chunk *chunk, uint64_t offset)
 {
     struct journal_anchor anchor;
     switch (chunk->type) {
     case CHUNK_EVENTS:
         if (chunk->id >= journal->threads.count)
-            return SCAN_END;
-        return scanned(ARRAY_PUSH(&journal->threads.items[chunk->id].extents,
-                                  (struct journal_extent){offset, chunk->size}));
+            return false;
+        ARRAY_PUSH(&journal->threads.items[chunk->id].extents,
+                   (struct journal_extent){offset, chunk->size});
+        return true;
     case CHUNK_TAIL:
         return add_thread(journal, chunk, offset);
     case CHUNK_ANCHOR:
         if (chunk->size != sizeof anchor ||
             !file_read_at(journal->fd, &anchor, sizeof anchor, offset))
-            return SCAN_END;
-        return scanned(add_anchor(journal, anchor));
+            return false;
+        add_anchor(journal, anchor);
+        return true;
     default:
-        return chunk->type > CHUNK_ANCHOR && chunk->type <= CHUNK_SAMPLE
-                   ? add_definition(journal, chunk, offset)
-                   : SCAN_END;
+        return chunk->type > CHUNK_ANCHOR && chunk->type <= CHUNK_SAMPLE &&
+               add_definition(journal, chunk, offset);
     }
 }
 
@@ -116,22 +108,21 @@ bool journal_open(struct journal *journal, const char *path, struct error *error
     if (!journal_peek(journal, path, error))
         return false;
     journal->site_count = 1;
-    enum scan scan = scanned(ARRAY_PUSH(&journal->routines, routine_classify("")));
+    ARRAY_PUSH(&journal->routines, routine_classify(""));
+    bool valid = true;
     uint64_t offset = JOURNAL_HEADER_BYTES;
     struct journal_chunk chunk = {0};
-    while (scan == SCAN_ON && file_read_at(journal->fd, &chunk, sizeof chunk, offset) &&
+    while (valid && file_read_at(journal->fd, &chunk, sizeof chunk, offset) &&
            chunk.size <= JOURNAL_MAX_CHUNK_BYTES &&
            offset + sizeof chunk + chunk.size <= journal->size_bytes) {
-        scan = add_chunk(journal, &chunk, offset + sizeof chunk);
-        offset += scan == SCAN_ON ? sizeof chunk + ((uint64_t)chunk.size + 7) / 8 * 8 : 0;
+        valid = add_chunk(journal, &chunk, offset + sizeof chunk);
+        offset += valid ? sizeof chunk + ((uint64_t)chunk.size + 7) / 8 * 8 : 0;
     }
-    if (scan == SCAN_NO_MEMORY ||
-        !add_anchor(journal, journal->header.beats[journal->header.beat % 2]))
-        return FAIL_MEMORY(error);
+    add_anchor(journal, journal->header.beats[journal->header.beat % 2]);
     /* Only the very last chunk of a killed run may be torn, and then it is still a chunk. */
     journal->damaged = journal->header.sealed_bytes
                            ? offset < journal->header.sealed_bytes
-                           : scan == SCAN_END || chunk.size > JOURNAL_MAX_CHUNK_BYTES;
+                           : !valid || chunk.size > JOURNAL_MAX_CHUNK_BYTES;
     if (journal->anchors.count < 2 || !journal->threads.count ||
         !journal->threads.items[0].tail.begin_ticks)
         return FAIL(error, "%s ends before its first event", path);

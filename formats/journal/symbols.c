@@ -112,14 +112,11 @@ static void close_file(struct symbol_file *file)
 uint32_t symbols_add_module(struct symbols *symbols, const char *record, size_t size,
                             size_t id_size)
 {
-    uint32_t id = ARRAY_RESERVE(symbols, symbols->count + 1)
-                      ? names_add_bytes(&symbols->index, record, size)
-                      : NO_ID;
+    uint32_t id = names_add_bytes(&symbols->index, record, size);
     if (id == symbols->count) {
         const char *kept = names_text(&symbols->index, id);
         id_size = MINIMUM(id_size, size);
-        symbols->items[symbols->count++] =
-            (struct symbol_file){.id = {kept, id_size}, .path = kept + id_size};
+        ARRAY_PUSH(symbols, (struct symbol_file){.id = {kept, id_size}, .path = kept + id_size});
     }
     return id;
 }

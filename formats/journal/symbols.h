@@ -12,7 +12,8 @@ struct symbols {
     size_t count, capacity;
 };
 
-/* `record` is a binary_id followed by the path. NO_ID when memory runs out. */
+/* Gives the number of a binary, new or known. `record` is its build id, of `id_size` bytes,
+ * followed by its path. */
 uint32_t symbols_add_module(struct symbols *symbols, const char *record, size_t size,
                             size_t id_size);
 

@@ -14,7 +14,6 @@ struct walk {
     int64_t now_ns;
     uint64_t last_ticks;
     bool damaged;
-    struct error *error;
 };
 
 static bool emit(struct walk *walk, struct step *step)
@@ -90,7 +89,7 @@ static bool op_is_valid(const struct walk *walk, const struct op *op)
 }
 
 /* The size of the record at `at`, or 0 if it is not whole and valid. */
-static size_t take_record(struct walk *walk, const uint8_t *at, size_t left, bool *failed)
+static size_t take_record(struct walk *walk, const uint8_t *at, size_t left, bool *stopped)
 {
     if (left < offsetof(struct op, comm))
         return 0;
@@ -100,7 +99,7 @@ static size_t take_record(struct walk *walk, const uint8_t *at, size_t left, boo
                       (*at & JOURNAL_COUNTED ? walk->journal->counter_count * sizeof(uint64_t) : 0);
         if (size > left || !step_is_valid(walk, record))
             return 0;
-        *failed =
+        *stopped =
             !emit_record(walk, record, size > sizeof *record ? (const void *)(record + 1) : NULL);
         return size;
     }
@@ -114,44 +113,43 @@ static size_t take_record(struct walk *walk, const uint8_t *at, size_t left, boo
         memcpy(&op, at, offsetof(struct op, comm));
     if (!op_is_valid(walk, &op))
         return 0;
-    *failed = !ARRAY_PUSH(&walk->ops, op) && !FAIL_MEMORY(walk->error);
+    ARRAY_PUSH(&walk->ops, op);
     return size;
 }
 
 static bool take_buffer(struct walk *walk)
 {
-    bool failed = false;
-    for (size_t at = 0; at < walk->buffer.count && !failed && !walk->damaged;) {
-        size_t size = take_record(walk, walk->buffer.items + at, walk->buffer.count - at, &failed);
+    bool stopped = false;
+    for (size_t at = 0; at < walk->buffer.count && !stopped && !walk->damaged;) {
+        size_t size = take_record(walk, walk->buffer.items + at, walk->buffer.count - at, &stopped);
         walk->damaged = size == 0;
         at += size;
     }
     progress_add(walk->buffer.count);
-    return !failed;
+    return !stopped;
 }
 
-static bool fetch(struct walk *walk, struct journal_extent extent)
+static void fetch(struct walk *walk, struct journal_extent extent)
 {
-    if (!ARRAY_RESERVE(&walk->buffer, extent.size))
-        return FAIL_MEMORY(walk->error);
+    ARRAY_RESERVE(&walk->buffer, extent.size);
     walk->damaged =
         !file_read_at(walk->journal->fd, walk->buffer.items, extent.size, extent.offset);
     walk->buffer.count = extent.size;
-    return true;
 }
 
 /* *current is false if the tail's state is not that at the end of the records given. */
 static bool take_records(struct walk *walk, const struct journal_thread *thread, bool *current)
 {
-    for (size_t i = 0; i < thread->extents.count && !walk->damaged; i++)
-        if (!fetch(walk, thread->extents.items[i]) || !take_buffer(walk))
+    for (size_t i = 0; i < thread->extents.count && !walk->damaged; i++) {
+        fetch(walk, thread->extents.items[i]);
+        if (!take_buffer(walk))
             return false;
+    }
     *current = !walk->damaged && thread->tail.flushes == thread->extents.count &&
                thread->tail.used <= thread->room.size;
     if (!*current)
         return true;
-    if (!fetch(walk, (struct journal_extent){thread->room.offset, thread->tail.used}))
-        return false;
+    fetch(walk, (struct journal_extent){thread->room.offset, thread->tail.used});
     /* A running thread may have started its tail again while it was being read. */
     struct journal_tail again;
     *current =
@@ -183,9 +181,9 @@ static bool finish(struct walk *walk, size_t index, bool current)
 bool journal_walk(const struct journal *journal, size_t index,
                   const struct journal_visitor *visitor, bool *damaged, struct error *error)
 {
+    (void)error;
     const struct journal_thread *thread = &journal->threads.items[index];
-    struct walk walk = {
-        .journal = journal, .visitor = visitor, .clock.journal = journal, .error = error};
+    struct walk walk = {.journal = journal, .visitor = visitor, .clock.journal = journal};
     bool walked = true, current = true;
     if (thread->tail.begin_ticks) {
         walk.now_ns = journal_time_ns(&walk.clock, thread->tail.begin_ticks);

@@ -23,8 +23,7 @@ bool builder_op(struct builder *builder, const struct op *op, uint64_t request, 
     if (++builder->op_count > MAX_STEP_OPS)
         return FAIL(error, "a call of rank %d has more than the limit of %u operations",
                     encoder->thread->rank, MAX_STEP_OPS);
-    if (!ARRAY_RESERVE(&encoder->ops, encoder->ops.count + 1))
-        return FAIL_MEMORY(error);
+    ARRAY_RESERVE(&encoder->ops, encoder->ops.count + 1);
     struct op *staged = &encoder->ops.items[encoder->ops.count++];
     op_copy(staged, op);
     staged->request = 0;
@@ -36,20 +35,18 @@ bool builder_op(struct builder *builder, const struct op *op, uint64_t request, 
     return true;
 }
 
-static bool merge_poll(struct builder *builder, const struct step *step, struct error *error)
+static void merge_poll(struct builder *builder, const struct step *step)
 {
     struct encoder *encoder = &builder->encoder;
     struct staged_step *last = ARRAY_LAST(&encoder->steps);
     if (last->shape.op_count == 0) {
-        if (!ARRAY_PUSH(&encoder->ops, (struct op){.kind = OP_POLLS, .count = 1}))
-            return FAIL_MEMORY(error);
+        ARRAY_PUSH(&encoder->ops, (struct op){.kind = OP_POLLS, .count = 1});
         last->shape.op_count = 1;
     }
     struct op *polls = ARRAY_LAST(&encoder->ops);
     polls->count++;
     polls->gaps_ns += MAXIMUM(step->enter_ns - last->leave_ns, 0);
     encoder->thread->end_ns = last->leave_ns = MAXIMUM(step->leave_ns, last->leave_ns);
-    return true;
 }
 
 /* Most producers record MPI_Init as a plain call, but all ranks meet in it. */
@@ -76,8 +73,10 @@ bool builder_step(struct builder *builder, const struct step *step, struct error
     const struct routine *routine = &encoder->trace->routines.items[step->routine];
     bool polls = step->kind == STEP_CALL && routine->role == ROLE_POLL;
     if (polls && builder->op_count == 0 && builder->after_failed_poll &&
-        step->enter_ns - encoder->thread->end_ns < POLL_GAP_NS)
-        return merge_poll(builder, step, error);
+        step->enter_ns - encoder->thread->end_ns < POLL_GAP_NS) {
+        merge_poll(builder, step);
+        return true;
+    }
     if (step->kind == STEP_CALL && routine->collective == COLLECTIVE_INIT &&
         !mark_init(builder, step, error))
         return false;

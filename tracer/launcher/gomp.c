@@ -65,8 +65,8 @@ bool gomp_swap(char *const *command, const char *library, struct error *error)
     char *old = now ? strdup(now) : NULL,
          *path = text_format("%s%s%s", folder, old && *old ? ":" : "", old ? old : "");
     struct inspection inspection = {.folder = folder, .error = error, .fits = true};
-    bool fits =
-        (path && (old || !now) && setenv("LD_LIBRARY_PATH", path, 1) == 0) || FAIL_MEMORY(error);
+    bool fits = (path && (old || !now) && setenv("LD_LIBRARY_PATH", path, 1) == 0) ||
+                FAIL(error, "out of memory");
     for (; fits && *command; command++)
         fits = !program_find(*command, program) || !program_is_elf(program) ||
                inspect(&inspection, program, error);

@@ -120,8 +120,8 @@ int main(int count, char **arguments)
     }
     char folder[PATH_MAX], library[PATH_MAX];
     path_make_absolute(folder, settings.output);
-    if ((lacks_memory && !FAIL_MEMORY(&error)) || !environment_find_library(library, &error))
-        return run_unrecorded(arguments + optind, error.text);
+    if (lacks_memory || !environment_find_library(library, &error))
+        return run_unrecorded(arguments + optind, lacks_memory ? "out of memory" : error.text);
     long rank = launcher_rank();
     /* A mistyped command must not cost the old trace. */
     char program[PATH_MAX];
