@@ -31,6 +31,7 @@ libformats_la_SOURCES = \
 	formats/model/loading.c formats/model/loading.h \
 	formats/model/message.h \
 	formats/model/partition.c formats/model/partition.h \
+	formats/model/polls.h \
 	formats/model/requests.c formats/model/requests.h \
 	formats/model/routine.c formats/model/routine.h \
 	formats/model/step.h \

@@ -7,7 +7,7 @@
 #ifndef FORMATS_JOURNAL_FORMAT_H
 #define FORMATS_JOURNAL_FORMAT_H
 
-#include "formats/model/step.h"
+#include "formats/model/polls.h"
 
 #include <stddef.h>
 
@@ -117,15 +117,6 @@ struct journal_step {
 };
 
 enum { JOURNAL_STEP = 0x80, JOURNAL_COUNTED = 0x40, JOURNAL_KIND_MASK = 0x3F };
-
-/* OP_POLLS as it lies in a journal. `folded_ticks` are gaps too long to be part of the wait, but
- * too rare to be work: interrupts. They are given back as one burst. */
-struct journal_polls {
-    uint8_t kind, unused[7];
-    uint64_t folded_ticks, count, gap_ticks;
-};
-
-_Static_assert(sizeof(struct journal_polls) == sizeof(struct op), "it stands in for an op");
 
 /* An op that only names a request is stored without the rest. */
 static inline size_t journal_op_size(unsigned kind, unsigned mode)

@@ -23,28 +23,18 @@ static bool emit(struct walk *walk, struct step *step)
     return walk->visitor->step(walk->visitor->context, step);
 }
 
-/* Turns the journal's form of the op into the model's, and gives the folded time back. */
-static bool emit_polls(struct walk *walk, struct step *step)
+static bool emit_polls(struct walk *walk, const struct step *step)
 {
-    struct journal_polls polls;
-    memcpy(&polls, walk->ops.items, sizeof polls);
-    int64_t folded_ns = journal_length_ns(&walk->clock, polls.folded_ticks);
-    if (folded_ns > 0 && polls.count > 1) {
-        struct step first = *step;
-        first.leave_ns = first.enter_ns;
-        first.op_count = 0;
-        if (!emit(walk, &first))
-            return false;
-        step->enter_ns = MINIMUM(step->enter_ns + MAXIMUM(folded_ns, POLL_GAP_NS), step->leave_ns);
-        step->counters = NULL;
-        polls.count--;
-    }
-    int64_t gaps_ns = journal_length_ns(&walk->clock, polls.gap_ticks);
-    walk->ops.items[0] = (struct op){.kind = OP_POLLS,
-                                     .count = MINIMUM(polls.count, (uint64_t)MAX_SPAN_NS),
-                                     .gaps_ns = MAXIMUM(gaps_ns, 0)};
-    step->op_count = polls.count > 1;
-    return emit(walk, step);
+    struct poll_run run;
+    struct step steps[2] = {*step};
+    struct op *polls = walk->ops.items;
+    memcpy(&run, polls, sizeof run);
+    int64_t gaps_ns = journal_length_ns(&walk->clock, run.gap_ticks);
+    *polls = (struct op){.kind = OP_POLLS, .count = run.count, .gaps_ns = MAXIMUM(gaps_ns, 0)};
+    size_t count =
+        poll_run_to_steps(steps, polls, journal_length_ns(&walk->clock, run.interrupt_ticks));
+    polls->count = MINIMUM(polls->count, (uint64_t)MAX_SPAN_NS);
+    return emit(walk, &steps[0]) && (count == 1 || emit(walk, &steps[1]));
 }
 
 static bool emit_record(struct walk *walk, const struct journal_step *record,

@@ -238,8 +238,8 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
 static void save_tail(const struct journal_writer *writer, struct journal_stream *stream)
 {
     enum {
-        REWRITTEN_BYTES = sizeof(struct journal_polls) + sizeof(struct journal_step) +
-                          MAX_COUNTERS * sizeof(uint64_t)
+        REWRITTEN_BYTES =
+            sizeof(struct poll_run) + sizeof(struct journal_step) + MAX_COUNTERS * sizeof(uint64_t)
     };
     uint32_t used = __atomic_load_n(&stream->tail->used, __ATOMIC_ACQUIRE);
     struct journal_tail tail = *stream->tail;

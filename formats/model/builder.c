@@ -1,5 +1,7 @@
 #include "formats/model/builder.h"
 
+#include "formats/model/polls.h"
+
 void builder_init(struct builder *builder, struct trace *trace, struct thread *thread,
                   int64_t begin_ns, bool alone)
 {
@@ -35,18 +37,19 @@ bool builder_op(struct builder *builder, const struct op *op, uint64_t request, 
     return true;
 }
 
-static void merge_poll(struct builder *builder, const struct step *step)
+/* Makes a failed poll part of the one before, if it follows closely enough. */
+static bool merge_poll(struct encoder *encoder, const struct step *step)
 {
-    struct encoder *encoder = &builder->encoder;
+    int64_t gap_ns = MAXIMUM(step->enter_ns - encoder->thread->end_ns, 0);
+    if (!polls_are_one_wait((uint64_t)gap_ns, POLL_GAP_NS))
+        return false;
     struct staged_step *last = ARRAY_LAST(&encoder->steps);
-    if (last->shape.op_count == 0) {
-        ARRAY_PUSH(&encoder->ops, (struct op){.kind = OP_POLLS, .count = 1});
-        last->shape.op_count = 1;
-    }
-    struct op *polls = ARRAY_LAST(&encoder->ops);
-    polls->count++;
-    polls->gaps_ns += MAXIMUM(step->enter_ns - last->leave_ns, 0);
+    if (last->shape.op_count == 0)
+        ARRAY_PUSH(&encoder->ops, POLLS_FIRST);
+    last->shape.op_count = 1;
+    polls_add(ARRAY_LAST(&encoder->ops), gap_ns);
     encoder->thread->end_ns = last->leave_ns = MAXIMUM(step->leave_ns, last->leave_ns);
+    return true;
 }
 
 /* Most producers record MPI_Init as a plain call, but all ranks meet in it. */
@@ -72,11 +75,8 @@ bool builder_step(struct builder *builder, const struct step *step, struct error
     struct encoder *encoder = &builder->encoder;
     const struct routine *routine = &encoder->trace->routines.items[step->routine];
     bool polls = step->kind == STEP_CALL && routine->role == ROLE_POLL;
-    if (polls && builder->op_count == 0 && builder->after_failed_poll &&
-        step->enter_ns - encoder->thread->end_ns < POLL_GAP_NS) {
-        merge_poll(builder, step);
+    if (polls && builder->op_count == 0 && builder->after_failed_poll && merge_poll(encoder, step))
         return true;
-    }
     if (step->kind == STEP_CALL && routine->collective == COLLECTIVE_INIT &&
         !mark_init(builder, step, error))
         return false;

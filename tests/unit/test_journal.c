@@ -1,4 +1,5 @@
-/* The clock, and a journal from its writer to its reader. They need neither MPI nor OTF2. */
+/* The clock, the merging of polls, and a journal from its writer to its reader. They need neither
+ * MPI nor OTF2. */
 #include "tests/unit/unit.h"
 
 #include "common/files.h"
@@ -112,12 +113,55 @@ TEST(ticks_keep_pace_with_the_monotonic_clock)
     assert_true((double)ticks / ticks_per_ns < 1.05 * (double)outer_ns);
 }
 
+static const struct poll_limits limits = {.gap_ticks = 10, .interrupt_ticks = 1000};
+
+TEST(polls_merge_only_below_the_gap_limit)
+{
+    struct poll_run run = {.count = 1};
+    uint32_t credit = 0;
+    assert_true(poll_run_extend(&run, 9, false, &limits, &credit));
+    assert_false(poll_run_extend(&run, 10, false, &limits, &credit));
+    assert_int_equal(run.count, 2);
+    assert_int_equal(run.gap_ticks, 9);
+}
+
+TEST(an_interrupt_is_short_rare_and_without_counters)
+{
+    struct poll_run run = {.count = 1};
+    uint32_t credit = 0;
+    for (int i = 0; i < 64; i++)
+        poll_run_extend(&run, 1, false, &limits, &credit);
+    assert_false(poll_run_extend(&run, 1000, false, &limits, &credit));
+    assert_false(poll_run_extend(&run, 999, true, &limits, &credit));
+    assert_true(poll_run_extend(&run, 999, false, &limits, &credit));
+    assert_false(poll_run_extend(&run, 999, false, &limits, &credit));
+    assert_int_equal(run.interrupt_ticks, 999);
+    assert_int_equal(run.gap_ticks, 64);
+}
+
+TEST(interrupts_come_back_as_a_burst_that_is_not_merged_again)
+{
+    struct op polls = POLLS_FIRST;
+    struct step steps[2] = {{.enter_ns = 100, .leave_ns = 9000, .op_count = 1}};
+    polls_add(&polls, 20);
+    polls_add(&polls, 30);
+    assert_int_equal(poll_run_to_steps(steps, &polls, 0), 1);
+    assert_int_equal(poll_run_to_steps(steps, &polls, 1), 2);
+    assert_int_equal(steps[1].enter_ns - steps[0].leave_ns, POLL_GAP_NS);
+    assert_int_equal(steps[1].leave_ns, 9000);
+    assert_int_equal(polls.count, 2);
+    assert_int_equal(polls.gaps_ns, 50);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_call_comes_back_sealed_or_not),
         cmocka_unit_test(a_cut_journal_gives_its_first_calls_and_says_so),
         cmocka_unit_test(ticks_keep_pace_with_the_monotonic_clock),
+        cmocka_unit_test(polls_merge_only_below_the_gap_limit),
+        cmocka_unit_test(an_interrupt_is_short_rare_and_without_counters),
+        cmocka_unit_test(interrupts_come_back_as_a_burst_that_is_not_merged_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

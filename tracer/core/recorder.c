@@ -138,7 +138,6 @@ static uint64_t ticks_of(int64_t time_ns)
 
 bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_anchor begin)
 {
-    enum { FOLD_NS = 100000 };
     struct error error;
     recorder.rank = rank;
     if (!settings_read(&recorder.settings, false, &error) && rank == 0)
@@ -146,8 +145,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
     if (!open_journal(ranks, spawned, begin))
         return false;
     struct journal_anchor now = clock_calibrate(begin, &recorder.ticks_per_ns);
-    recorder.poll_gap_ticks = ticks_of(POLL_GAP_NS);
-    recorder.fold_ticks = ticks_of(FOLD_NS);
+    recorder.poll_limits = (struct poll_limits){ticks_of(POLL_GAP_NS), ticks_of(POLL_INTERRUPT_NS)};
     recorder.counter_ticks = MAXIMUM(ticks_of(recorder.settings.counter_threshold_ns), 1);
     journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &begin, sizeof begin, NULL);
     journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &now, sizeof now, NULL);

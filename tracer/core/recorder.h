@@ -25,7 +25,8 @@ struct recorder {
     bool switched_off;   /* by MPI_Pcontrol */
     uint32_t generation; /* goes up when threads should look at the switches again */
     uint64_t start_ticks, stop_ticks;
-    uint64_t poll_gap_ticks, fold_ticks, counter_ticks;
+    struct poll_limits poll_limits;
+    uint64_t counter_ticks;
     double ticks_per_ns;
     uint32_t rank;
     size_t tail_bytes;

@@ -220,36 +220,19 @@ void thread_write(struct recording_thread *thread, uint32_t head, uint32_t site,
     write_step(thread, (struct journal_step){head, site, enter_ticks, leave_ticks});
 }
 
-/* An interrupt that falls between two polls makes a gap of some microseconds, which is useful time
- * by definition. While such gaps are rare they are summed in the record instead of splitting it. */
-static bool extend_polls(struct recording_thread *thread, uint64_t gap_ticks, uint64_t now)
-{
-    enum { FOLD_COST = 64, MOST_CREDIT = 16 * FOLD_COST };
-    struct journal_polls *polls = thread->polls;
-    if (gap_ticks < recorder.poll_gap_ticks) {
-        polls->gap_ticks += gap_ticks;
-        thread->fold_credit += thread->fold_credit < MOST_CREDIT;
-    } else if (gap_ticks < recorder.fold_ticks && thread->fold_credit >= FOLD_COST &&
-               !thread->burst_counters) {
-        polls->folded_ticks += gap_ticks;
-        thread->fold_credit -= FOLD_COST;
-    } else {
-        return false;
-    }
-    polls->count++;
-    ((struct journal_step *)(polls + 1))->leave_ticks = now;
-    return true;
-}
-
 __attribute__((always_inline)) static inline void
 write_failed_poll(struct recording_thread *thread, struct journal_step step, uint64_t gap_ticks)
 {
-    if (thread->polls && extend_polls(thread, gap_ticks, step.leave_ticks))
+    struct poll_run *run = thread->polls;
+    if (run && poll_run_extend(run, gap_ticks, thread->burst_counters, &recorder.poll_limits,
+                               &thread->interrupt_credit)) {
+        ((struct journal_step *)(run + 1))->leave_ticks = step.leave_ticks;
         return;
-    struct journal_polls *place = (void *)(thread->stream.records + thread->stream.tail->used);
-    thread_op(thread, &(struct op){.kind = OP_POLLS, .count = 1});
+    }
+    run = (void *)(thread->stream.records + thread->stream.tail->used);
+    thread_op(thread, &POLLS_FIRST);
     if (write_step(thread, step))
-        thread->polls = place;
+        thread->polls = run;
 }
 
 static inline void add_to_totals(struct recording_thread *thread, uint64_t gap_ticks, bool merged,
@@ -289,7 +272,8 @@ __attribute__((noinline)) static void leave_in_general(struct recording_thread *
     uint64_t gap_ticks = thread->enter_ticks - thread->leave_ticks;
     bool failed_poll = thread->traits & TRAIT_POLL && !thread->ops.count;
     add_to_totals(thread, gap_ticks,
-                  failed_poll && thread->after_failed_poll && gap_ticks < recorder.poll_gap_ticks,
+                  failed_poll && thread->after_failed_poll &&
+                      polls_are_one_wait(gap_ticks, recorder.poll_limits.gap_ticks),
                   now);
     thread->after_failed_poll = failed_poll;
     STORE(thread->leave_ticks, now);

@@ -32,8 +32,8 @@ struct recording_thread {
     uint64_t switch_ticks; /* when --start or --duration next has a say */
 
     bool after_failed_poll;
-    uint32_t fold_credit;
-    struct journal_polls *polls; /* the record that the next failed poll may extend */
+    uint32_t interrupt_credit;
+    struct poll_run *polls; /* the record that the next failed poll may extend */
 
     struct counting *counting;     /* NULL if it has no counters */
     struct counting *own_counting; /* a worker's memory for that */

@@ -70,7 +70,7 @@ static uint32_t site_of(struct recording_thread *thread, const void *code)
 /* What follows a creation within a microsecond or two is the runtime's, not the program's. */
 static inline bool still_creating(uint64_t now)
 {
-    return now - own_stack->created_last < 2 * recorder.poll_gap_ticks;
+    return now - own_stack->created_last < 2 * recorder.poll_limits.gap_ticks;
 }
 
 /* Ends the wait or the creations under way, and gives the time. */
@@ -268,7 +268,7 @@ static void on_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *code
     struct recording_thread *thread = current();
     uint64_t now = clock_ticks();
     if (!thread || thread->waits || acquiring_since < thread->leave_ticks ||
-        now - acquiring_since < recorder.poll_gap_ticks / 4)
+        now - acquiring_since < recorder.poll_limits.gap_ticks / 4)
         return;
     own_stack->creating_since = 0;
     wait_begin(thread, acquiring_since,
