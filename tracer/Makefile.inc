@@ -1,14 +1,14 @@
-EXTRA_DIST += tracer/mpi/functions.def tracer/mpi/unrecorded.txt tracer/threads/gomp_stand_in.c \
+EXTRA_DIST += tracer/mpi/functions.def tracer/mpi/unrecorded.txt tracer/threads/gomp_shim.c \
 	tracer/threads/versions.map
 include_HEADERS = tracer/poptrace.h tracer/poptrace.f90
 
 if HAVE_TRACER
-noinst_LTLIBRARIES += libsettings.la
-libsettings_la_SOURCES = \
-	tracer/causes.c tracer/causes.h \
-	tracer/launch.c tracer/launch.h \
-	tracer/message.c tracer/message.h \
-	tracer/settings.c tracer/settings.h
+noinst_LTLIBRARIES += libtracershared.la
+libtracershared_la_SOURCES = \
+	tracer/shared/launch.c tracer/shared/launch.h \
+	tracer/shared/message.c tracer/shared/message.h \
+	tracer/shared/reasons.c tracer/shared/reasons.h \
+	tracer/shared/settings.c tracer/shared/settings.h
 
 # Preloaded and never linked against, so it is a module without a version. The one symbol of
 # its own interface carries a version in its name.
@@ -16,21 +16,21 @@ pkglib_LTLIBRARIES = libpoptrace.la
 libpoptrace_la_SOURCES = \
 	tracer/core/allocator.c \
 	tracer/core/clock.c tracer/core/clock.h \
-	tracer/core/counters.c tracer/core/counters.h \
-	tracer/core/encoding.c tracer/core/encoding.h \
-	tracer/core/function_names.c tracer/core/function_names.h \
-	tracer/core/gaps.c tracer/core/gaps.h \
+	tracer/core/counting.c tracer/core/counting.h \
+	tracer/core/finishing.c tracer/core/finishing.h \
 	tracer/core/heartbeat.c tracer/core/heartbeat.h \
 	tracer/core/imports.c tracer/core/imports.h \
 	tracer/core/lookup.c tracer/core/lookup.h \
 	tracer/core/modules.c tracer/core/modules.h \
-	tracer/core/papi_events.c tracer/core/papi_events.h \
 	tracer/core/process.c tracer/core/process.h \
 	tracer/core/python.c tracer/core/python.h \
 	tracer/core/recorder.c tracer/core/recorder.h \
-	tracer/core/regions.c tracer/core/regions.h \
 	tracer/core/sites.c tracer/core/sites.h \
+	tracer/core/sources.h \
+	tracer/core/switches.c \
 	tracer/core/thread.c tracer/core/thread.h \
+	tracer/counters/counters.c \
+	tracer/counters/papi_events.c tracer/counters/papi_events.h \
 	tracer/mpi/abi.h \
 	tracer/mpi/access.c \
 	tracer/mpi/call.c tracer/mpi/call.h \
@@ -43,19 +43,22 @@ libpoptrace_la_SOURCES = \
 	tracer/mpi/lifecycle.c \
 	tracer/mpi/messages.c \
 	tracer/mpi/requests.c tracer/mpi/requests.h \
+	tracer/mpi/skipped.c \
 	tracer/mpi/types.c \
 	tracer/mpi/unrecorded.c tracer/mpi/unrecorded.h \
 	tracer/mpi/wrappers.c \
 	tracer/node/energy.c \
 	tracer/node/memory.c \
-	tracer/node/sampler.c tracer/node/sampler.h \
+	tracer/node/sensors.c tracer/node/sensors.h \
+	tracer/regions/function_names.c tracer/regions/function_names.h \
+	tracer/regions/regions.c tracer/regions/regions.h \
+	tracer/threads/following.c tracer/threads/following.h \
 	tracer/threads/openmp.c \
-	tracer/threads/posix.c \
-	tracer/threads/waiting.c tracer/threads/waiting.h
+	tracer/threads/posix.c
 libpoptrace_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 libpoptrace_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete \
 	-Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free
-libpoptrace_la_LIBADD = libsettings.la libjournal.la
+libpoptrace_la_LIBADD = libtracershared.la libjournal.la
 
 if HAVE_OLD_CONDITIONS
 libpoptrace_la_LDFLAGS += -Wl,--version-script=$(srcdir)/tracer/threads/versions.map
@@ -86,10 +89,10 @@ poptrace_record_SOURCES = $(OUT_OF_MEMORY) \
 	tracer/launcher/gomp.c tracer/launcher/gomp.h \
 	tracer/launcher/main.c \
 	tracer/launcher/open_mpi.c tracer/launcher/open_mpi.h \
+	tracer/launcher/prefix_commands.c tracer/launcher/prefix_commands.h \
 	tracer/launcher/programs.c tracer/launcher/programs.h \
-	tracer/launcher/run.c tracer/launcher/run.h \
-	tracer/launcher/starters.c tracer/launcher/starters.h
-poptrace_record_LDADD = libsettings.la libformats.la
+	tracer/launcher/run.c tracer/launcher/run.h
+poptrace_record_LDADD = libtracershared.la libformats.la
 
 # What `record --openmp` puts first in the loader's path. A program asks its runtime for versions of
 # symbols, so this defines all that libomp does. It takes no CFLAGS, as it needs -O2 and no sanitizer.
@@ -97,11 +100,11 @@ if HAVE_LIBOMP
 gompdir = $(pkglibdir)/gomp
 gomp_DATA = gomp/libgomp.so.1
 CLEANFILES += gomp/libgomp.so.1 gomp/versions
-gomp/libgomp.so.1: $(srcdir)/tracer/threads/gomp_stand_in.c
+gomp/libgomp.so.1: $(srcdir)/tracer/threads/gomp_shim.c
 	@$(MKDIR_P) gomp && rm -f $@
 	@$(OBJDUMP) -p '$(LIBOMP)' | $(AWK) '$$2 == "0x00" && $$4 ~ /^G?OMP_/ { print $$4 " {};" }' >gomp/versions
 	$(AM_V_CCLD)$(CC) -std=c11 -D_GNU_SOURCE -I$(srcdir) -O2 -shared -fPIC $(WARNING_CFLAGS) \
-	    $(srcdir)/tracer/threads/gomp_stand_in.c -o $@ -Wl,-soname,libgomp.so.1,--version-script=gomp/versions \
+	    $(srcdir)/tracer/threads/gomp_shim.c -o $@ -Wl,-soname,libgomp.so.1,--version-script=gomp/versions \
 	    -Wl,--no-as-needed '$(LIBOMP)' -Wl,-rpath,"`dirname '$(LIBOMP)'`" $(LIBS)
 endif
 endif

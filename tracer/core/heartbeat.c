@@ -2,7 +2,6 @@
 
 #include "tracer/core/clock.h"
 #include "tracer/core/recorder.h"
-#include "tracer/node/sampler.h"
 
 #include <signal.h>
 #include <string.h>
@@ -32,7 +31,7 @@ static void *beat(void *unused)
         }
         journal_heartbeat(&recorder.journal, now);
         if (running)
-            sampler_take(false);
+            SOURCES_CALL(poll);
     }
     pthread_mutex_unlock(&lock);
     return NULL;

@@ -3,14 +3,13 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/journal/folder.h"
-#include "tracer/causes.h"
-#include "tracer/core/encoding.h"
+#include "tracer/core/finishing.h"
 #include "tracer/core/heartbeat.h"
 #include "tracer/core/process.h"
 #include "tracer/core/thread.h"
-#include "tracer/launch.h"
-#include "tracer/message.h"
-#include "tracer/node/sampler.h"
+#include "tracer/shared/launch.h"
+#include "tracer/shared/message.h"
+#include "tracer/shared/reasons.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -161,7 +160,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
         return false;
     }
     journal_heartbeat(&recorder.journal, now);
-    sampler_start();
+    SOURCES_CALL(before_start);
     heartbeat_start();
     recorder.start_ticks =
         recorder.settings.start_ns ? clock_ticks() + ticks_of(recorder.settings.start_ns) : 0;
@@ -170,6 +169,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
             ? clock_ticks() + ticks_of(recorder.settings.start_ns + recorder.settings.duration_ns)
             : UINT64_MAX;
     STORE(recorder.active, true);
+    SOURCES_CALL(after_start);
     return true;
 }
 
@@ -202,7 +202,7 @@ void recorder_pause(bool paused)
     note_losses();
     STORE(recorder.paused, paused);
     if (!paused)
-        thread_reopen_totals();
+        recorder.main_thread->stream.tail->totals.closed = 0;
     journal_mark_whole(&recorder.journal, paused, clock_anchor());
 }
 
@@ -228,13 +228,13 @@ void recorder_finish(void)
     int cause = errno;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
-    process_note_other_threads();
+    SOURCES_CALL(before_stop);
     note_losses();
-    thread_end_main(clock_ticks());
+    recorder.main_thread->stream.tail->end_ticks = clock_ticks();
     recorder_report_failure();
     STORE(recorder.active, false);
     heartbeat_stop();
-    sampler_take(true);
+    SOURCES_CALL(after_stop);
     bool folder_failed = LOAD(recorder.journal.failure) > 0;
     follow_folder();
     journal_seal(&recorder.journal, clock_anchor());

@@ -4,7 +4,8 @@
 #define TRACER_CORE_RECORDER_H
 
 #include "common/files.h"
-#include "tracer/settings.h"
+#include "tracer/core/sources.h"
+#include "tracer/shared/settings.h"
 
 #define EXPORT __attribute__((visibility("default")))
 /* Keeps a function out of the paths that every call takes. */
@@ -18,9 +19,8 @@ struct recorder {
     bool alone;  /* it records a program without MPI, until that exits */
     bool paused; /* MPI has ended, and may be started again */
     bool lacked_memory;
-    bool has_own_threads;        /* that are followed, perhaps from before the recording */
     bool has_unfollowed_callers; /* threads that were seen only in their calls */
-    void (*on_thread_end)(void); /* set once threads are followed */
+    struct recording_thread *main_thread;
     uint64_t begin_ticks;
     bool switched_off;   /* by MPI_Pcontrol */
     uint32_t generation; /* goes up when threads should look at the switches again */

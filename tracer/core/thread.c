@@ -1,6 +1,5 @@
 #include "tracer/core/thread.h"
 
-#include "tracer/core/gaps.h"
 #include "tracer/core/heartbeat.h"
 
 #include <errno.h>
@@ -10,7 +9,7 @@ _Thread_local struct thread_local_state this_thread;
 
 /* A thread that ends leaves its stream to the next, so that a thread per task costs nothing. */
 static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct recording_thread *spares, *main_thread;
+static struct recording_thread *spares;
 static pthread_key_t ending;
 
 static void give_back(void *value)
@@ -24,13 +23,11 @@ static void give_back(void *value)
         return;
     }
     WITHOUT_CANCELLING;
-    void (*on_end)(void) = LOAD(recorder.on_thread_end);
-    if (on_end)
-        on_end();
+    SOURCES_CALL(thread_end, thread);
     this_thread.self = NULL;
     this_thread.inside = true;
     /* After pthread_exit in main the process ends with its last thread, which must not be ours. */
-    if (thread == main_thread && recorder_ends_at_exit()) {
+    if (thread == recorder.main_thread && recorder_ends_at_exit()) {
         heartbeat_stop();
         return;
     }
@@ -61,21 +58,11 @@ static struct recording_thread *create(size_t tail_bytes, uint64_t begin_ticks)
 bool thread_start_main(uint64_t begin_ticks)
 {
     if (pthread_key_create(&ending, give_back) != 0 ||
-        !(main_thread = create(recorder.tail_bytes, begin_ticks)))
+        !(recorder.main_thread = create(recorder.tail_bytes, begin_ticks)))
         return false;
-    main_thread->counting = counting_start();
-    pthread_setspecific(ending, this_thread.self = main_thread);
+    SOURCES_CALL(thread_start, recorder.main_thread);
+    pthread_setspecific(ending, this_thread.self = recorder.main_thread);
     return true;
-}
-
-void thread_end_main(uint64_t end_ticks)
-{
-    main_thread->stream.tail->end_ticks = end_ticks;
-}
-
-void thread_reopen_totals(void)
-{
-    main_thread->stream.tail->totals.closed = 0;
 }
 
 RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)
@@ -280,7 +267,7 @@ __attribute__((noinline)) static void leave_in_general(struct recording_thread *
     struct journal_step step = {STEP_CALL | tail->call_routine << 8, tail->call_site,
                                 thread->enter_ticks, now};
     if (UNLIKELY(thread->off))
-        gaps_count(thread);
+        thread_drop_call(thread);
     else if (failed_poll)
         write_failed_poll(thread, step, gap_ticks);
     else

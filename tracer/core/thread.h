@@ -5,7 +5,7 @@
 
 #include "common/map.h"
 #include "tracer/core/clock.h"
-#include "tracer/core/counters.h"
+#include "tracer/core/counting.h"
 #include "tracer/core/recorder.h"
 
 #include <string.h>
@@ -17,8 +17,6 @@ enum call_trait {
     TRAIT_FINALIZE = 8,
     TRAIT_THREADS = 16, /* the main thread waits for others, which is time outside MPI */
 };
-
-#define MAX_REGION_DEPTH 1024U
 
 struct recording_thread {
     struct journal_stream stream;
@@ -35,8 +33,8 @@ struct recording_thread {
     uint32_t interrupt_credit;
     struct poll_run *polls; /* the record that the next failed poll may extend */
 
-    struct counting *counting;     /* NULL if it has no counters */
-    struct counting *own_counting; /* a worker's memory for that */
+    struct counting *counting;        /* NULL if it has no counters */
+    struct thread_counters *counters; /* a worker's memory for `counting` */
     const uint64_t *burst_counters;
 
     struct map sites; /* see sites.c */
@@ -64,10 +62,6 @@ extern _Thread_local struct thread_local_state this_thread
     __attribute__((tls_model("initial-exec")));
 
 bool thread_start_main(uint64_t begin_ticks);
-void thread_end_main(uint64_t end_ticks);
-
-/* The main thread's totals end with MPI. This lets them go on. */
-void thread_reopen_totals(void);
 
 /* NULL when memory runs out. */
 struct recording_thread *thread_adopt(void);
@@ -80,7 +74,9 @@ static inline struct recording_thread *thread_current(void)
     return UNLIKELY(!this_thread.self) ? thread_adopt() : this_thread.self;
 }
 
+/* In switches.c. The second takes the place of writing a call while the thread is off. */
 void thread_apply_switches(struct recording_thread *thread);
+void thread_drop_call(struct recording_thread *thread);
 
 /* `now` is read first, so that finding the routine and the site does not pass as the application's.
  */

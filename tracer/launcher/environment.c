@@ -2,8 +2,8 @@
 
 #include "common/formula_files.h"
 #include "common/text.h"
-#include "tracer/causes.h"
-#include "tracer/launch.h"
+#include "tracer/shared/launch.h"
+#include "tracer/shared/reasons.h"
 
 #include <dlfcn.h>
 #include <string.h>

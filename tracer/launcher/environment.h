@@ -3,7 +3,7 @@
 #define TRACER_LAUNCHER_ENVIRONMENT_H
 
 #include "common/files.h"
-#include "tracer/settings.h"
+#include "tracer/shared/settings.h"
 
 /* GCC's AddressSanitizer refuses to start behind a preloaded library without this in ASAN_OPTIONS.
  */

@@ -2,11 +2,11 @@
 
 #include "common/array.h"
 #include "common/text.h"
-#include "tracer/causes.h"
-#include "tracer/launch.h"
 #include "tracer/launcher/child.h"
 #include "tracer/launcher/programs.h"
 #include "tracer/launcher/run.h"
+#include "tracer/shared/launch.h"
+#include "tracer/shared/reasons.h"
 
 #include <stdio.h>
 #include <string.h>

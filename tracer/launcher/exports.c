@@ -4,8 +4,8 @@
 #include "common/text.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/open_mpi.h"
+#include "tracer/launcher/prefix_commands.h"
 #include "tracer/launcher/run.h"
-#include "tracer/launcher/starters.h"
 
 #include <string.h>
 

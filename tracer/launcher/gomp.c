@@ -2,9 +2,9 @@
 
 #include "common/files.h"
 #include "common/text.h"
-#include "tracer/launch.h"
 #include "tracer/launcher/child.h"
 #include "tracer/launcher/programs.h"
+#include "tracer/shared/launch.h"
 
 #include <errno.h>
 #include <stdlib.h>

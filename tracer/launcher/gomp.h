@@ -5,7 +5,7 @@
 
 #include "common/error.h"
 
-/* Puts a folder first in LD_LIBRARY_PATH whose libgomp is tracer/threads/gomp_stand_in.c, if the
+/* Puts a folder first in LD_LIBRARY_PATH whose libgomp is tracer/threads/gomp_shim.c, if the
  * loader then finds all that the programs among the command's words import. Otherwise it changes
  * nothing, and says why. */
 bool gomp_swap(char *const *command, const char *library, struct error *error);

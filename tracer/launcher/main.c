@@ -2,11 +2,11 @@
 #include "common/out_of_memory.h"
 #include "common/text.h"
 #include "formats/finishing/finish.h"
-#include "tracer/launch.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/gomp.h"
 #include "tracer/launcher/programs.h"
 #include "tracer/launcher/run.h"
+#include "tracer/shared/launch.h"
 
 #include <getopt.h>
 #include <signal.h>

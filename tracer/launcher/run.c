@@ -4,13 +4,13 @@
 #include "common/parallel.h"
 #include "common/text.h"
 #include "formats/finishing/finish.h"
-#include "tracer/causes.h"
-#include "tracer/launch.h"
 #include "tracer/launcher/child.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/explain.h"
 #include "tracer/launcher/exports.h"
-#include "tracer/message.h"
+#include "tracer/shared/launch.h"
+#include "tracer/shared/message.h"
+#include "tracer/shared/reasons.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,8 @@
 /* Where recording starts and ends: MPI_Init, MPI_Finalize, sessions, MPI_Abort and MPI_Pcontrol. */
 #include "tracer/core/imports.h"
-#include "tracer/core/regions.h"
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/unrecorded.h"
-#include "tracer/threads/waiting.h"
+#include "tracer/regions/regions.h"
 
 #include <errno.h>
 
@@ -60,8 +59,6 @@ static bool start(const struct call *call, const void *session, struct journal_a
         return false;
     }
     comms_start(group, rank, size);
-    if (LOAD(recorder.has_own_threads))
-        following_start();
     return true;
 }
 

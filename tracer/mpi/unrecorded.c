@@ -1,10 +1,10 @@
 #include "tracer/mpi/unrecorded.h"
 
 #include "common/text.h"
-#include "tracer/causes.h"
 #include "tracer/core/lookup.h"
 #include "tracer/core/recorder.h"
-#include "tracer/launch.h"
+#include "tracer/shared/launch.h"
+#include "tracer/shared/reasons.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-/* Tells the user, or `record`, why this process made no recording. See tracer/causes.h. */
+/* Tells the user, or `record`, why this process made no recording. See tracer/shared/reasons.h. */
 #ifndef TRACER_MPI_UNRECORDED_H
 #define TRACER_MPI_UNRECORDED_H
 

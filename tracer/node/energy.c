@@ -1,7 +1,7 @@
 /* The energy of the node's packages and memory, from Linux's powercap or else hwmon. */
 #include "common/files.h"
 #include "common/text.h"
-#include "tracer/node/sampler.h"
+#include "tracer/node/sensors.h"
 
 #include <glob.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static size_t sensor_count;
 static bool read_number(const char *path, uint64_t *number)
 {
     char text[32], *end;
-    bool read = sampler_read_file(path, text, sizeof text);
+    bool read = sensors_read_file(path, text, sizeof text);
     *number = strtoull(text, &end, 10);
     return read && end != text;
 }
@@ -30,7 +30,7 @@ static void read_beside(const char *input, const char *stem, const char *ending,
 {
     char path[PATH_MAX];
     TEXT_PRINT(path, "%.*s%s", (int)(stem - input), input, ending);
-    sampler_read_file(path, text, 64);
+    sensors_read_file(path, text, 64);
 }
 
 static void add_sensor(const char *path, enum track_kind kind, const char *name, uint64_t range)
@@ -42,7 +42,7 @@ static void add_sensor(const char *path, enum track_kind kind, const char *name,
     sensor->is_power = text_starts(path_name(path), "power");
     sensor->range = range;
     sensor->last_ns = clock_read_ns(CLOCK_MONOTONIC);
-    sensor->track = sampler_add_track(kind, name);
+    sensor->track = sensors_add_track(kind, name);
     sensor_count++;
 }
 
@@ -110,6 +110,6 @@ void energy_read(bool keeps)
         sensor->last = value;
         sensor->last_ns = now_ns;
         if (keeps)
-            sampler_put(sensor->track, sensor->total);
+            sensors_put(sensor->track, sensor->total);
     }
 }

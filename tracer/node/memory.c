@@ -1,7 +1,7 @@
 /* The resident size of the process, and the pages that it touches. */
 #include "common/files.h"
 #include "common/text.h"
-#include "tracer/node/sampler.h"
+#include "tracer/node/sensors.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,10 +22,10 @@ void memory_sample_resident(void)
 {
     static uint32_t track = JOURNAL_NONE;
     char text[128];
-    if (!sampler_read_file("/proc/self/statm", text, sizeof text) || !strchr(text, ' '))
+    if (!sensors_read_file("/proc/self/statm", text, sizeof text) || !strchr(text, ' '))
         return;
-    track = track == JOURNAL_NONE ? sampler_add_track(TRACK_RESIDENT, "") : track;
-    sampler_put(track, strtoull(strchr(text, ' '), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE));
+    track = track == JOURNAL_NONE ? sensors_add_track(TRACK_RESIDENT, "") : track;
+    sensors_put(track, strtoull(strchr(text, ' '), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE));
 }
 
 /* `header` is the mapping's first line in smaps: addresses, four more fields, and perhaps a name.
@@ -46,11 +46,11 @@ static void sample_mapping(const char *header, uint64_t resident_kib, uint64_t t
         }
         TEXT_PRINT(name, "%s at 0x%" PRIx64, *header ? path_name(header) : "allocated", start);
         mappings[mapping_count++].start = start;
-        mappings[i].resident = sampler_add_track(TRACK_MAPPING_RESIDENT, name);
-        mappings[i].touched = sampler_add_track(TRACK_MAPPING_TOUCHED, name);
+        mappings[i].resident = sensors_add_track(TRACK_MAPPING_RESIDENT, name);
+        mappings[i].touched = sensors_add_track(TRACK_MAPPING_TOUCHED, name);
     }
-    sampler_put(mappings[i].resident, resident_kib << 10);
-    sampler_put(mappings[i].touched, touched_kib << 10);
+    sensors_put(mappings[i].resident, resident_kib << 10);
+    sensors_put(mappings[i].touched, touched_kib << 10);
 }
 
 static bool is_library(const char *header)
@@ -81,7 +81,7 @@ static void sample_touched(uint32_t track)
         }
     }
     fclose(file);
-    sampler_put(track, total_kib << 10);
+    sensors_put(track, total_kib << 10);
 }
 
 void memory_sample_working_set(void)
@@ -91,7 +91,7 @@ void memory_sample_working_set(void)
         sample_touched(track);
     int fd = open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC);
     if (fd >= 0 && write(fd, "1", 1) == 1) {
-        track = track == JOURNAL_NONE ? sampler_add_track(TRACK_WORKING_SET, "") : track;
+        track = track == JOURNAL_NONE ? sensors_add_track(TRACK_WORKING_SET, "") : track;
     } else {
         recorder_note(JOURNAL_WARNING,
                       "the working set cannot be measured: /proc/self/clear_refs: %s",

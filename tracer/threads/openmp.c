@@ -3,9 +3,8 @@
  * data of tasks and regions from thread to thread under locks that ThreadSanitizer cannot see, so
  * they are accessed atomically. */
 #include "tracer/core/lookup.h"
-#include "tracer/core/process.h"
 #include "tracer/core/sites.h"
-#include "tracer/threads/waiting.h"
+#include "tracer/threads/following.h"
 
 #if HAVE_OMPT
 #include <omp-tools.h>
@@ -158,7 +157,9 @@ static void on_thread_end(ompt_data_t *data)
 {
     (void)data;
     if (is_worker)
-        following_leave();
+        this_thread.followed = false;
+    if (is_worker && this_thread.self && LOAD(recorder.active))
+        SOURCES_CALL(thread_end, this_thread.self);
     free(own_stack);
     own_stack = NULL;
 }
@@ -339,7 +340,7 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
     ompt_set_callback_t set_callback = (ompt_set_callback_t)lookup("ompt_set_callback");
     for (size_t i = 0; set_callback && i < COUNT_OF(callbacks); i++)
         set_callback(callbacks[i].event, callbacks[i].callback);
-    process_note_runtime();
+    following_note_openmp();
     following_start_alone(true);
     return set_callback != NULL;
 }

@@ -4,7 +4,7 @@
 #include "common/text.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/sites.h"
-#include "tracer/threads/waiting.h"
+#include "tracer/threads/following.h"
 
 #include <errno.h>
 
@@ -205,7 +205,7 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
     if (!start)
         return next(thread, attributes, function, argument);
     following_start_alone(false);
-    STORE(recorder.has_own_threads, true);
+    STORE(has_own_threads, true);
     following_start();
     *start = (struct start){function, argument};
     int result = next(thread, attributes, run_followed, start);

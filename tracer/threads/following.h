@@ -1,7 +1,7 @@
 /* What OpenMP's and POSIX's threads share: a wait is recorded like a call, under a name that makes
  * it no useful time. */
-#ifndef TRACER_THREADS_WAITING_H
-#define TRACER_THREADS_WAITING_H
+#ifndef TRACER_THREADS_FOLLOWING_H
+#define TRACER_THREADS_FOLLOWING_H
 
 #include "tracer/core/thread.h"
 
@@ -30,6 +30,7 @@ enum thread_routine {
 /* Their numbers in the journal, once following_start has succeeded. */
 extern uint32_t thread_routines[THREAD_ROUTINES];
 extern bool following;
+extern bool has_own_threads; /* the program has called pthread_create for one that we follow */
 
 /* Says in the journal that threads are followed. False if nothing is being recorded. */
 bool following_start(void);
@@ -56,7 +57,7 @@ static inline void wait_end(struct recording_thread *thread)
 /* Gives the calling thread a stream whose time counts from `since`. NULL when memory runs out. */
 struct recording_thread *following_adopt(uint64_t since);
 
-/* For a thread that is about to end. */
-void following_leave(void);
+/* An OpenMP runtime has started, and reports to us. */
+void following_note_openmp(void);
 
 #endif

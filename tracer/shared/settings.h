@@ -1,7 +1,7 @@
 /* The recorder's options. `poptrace record` checks them and hands them to the library as POPTRACE_*
  * variables, which those who preload it themselves can set too. */
-#ifndef TRACER_SETTINGS_H
-#define TRACER_SETTINGS_H
+#ifndef TRACER_SHARED_SETTINGS_H
+#define TRACER_SHARED_SETTINGS_H
 
 #include "common/error.h"
 #include "formats/journal/writer.h"

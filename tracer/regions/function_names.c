@@ -1,4 +1,4 @@
-#include "tracer/core/function_names.h"
+#include "tracer/regions/function_names.h"
 
 #include "common/array.h"
 #include "common/demangle.h"

@@ -1,6 +1,6 @@
 /* A line on standard error, from within the user's job. */
-#ifndef TRACER_MESSAGE_H
-#define TRACER_MESSAGE_H
+#ifndef TRACER_SHARED_MESSAGE_H
+#define TRACER_SHARED_MESSAGE_H
 
 #include "common/error.h"
 

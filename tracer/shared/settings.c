@@ -1,4 +1,4 @@
-#include "tracer/settings.h"
+#include "tracer/shared/settings.h"
 
 #include "common/quantity.h"
 #include "formats/journal/folder.h"

@@ -1,7 +1,7 @@
-#include "tracer/launch.h"
+#include "tracer/shared/launch.h"
 
 #include "common/text.h"
-#include "tracer/settings.h"
+#include "tracer/shared/settings.h"
 
 #include <stdlib.h>
 #include <string.h>

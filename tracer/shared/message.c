@@ -1,4 +1,4 @@
-#include "tracer/message.h"
+#include "tracer/shared/message.h"
 
 #include "common/text.h"
 

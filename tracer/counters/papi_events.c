@@ -1,4 +1,4 @@
-#include "tracer/core/papi_events.h"
+#include "tracer/counters/papi_events.h"
 
 #include "common/formula_files.h"
 #include "common/loader.h"

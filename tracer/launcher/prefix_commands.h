@@ -1,7 +1,7 @@
 /* The programs that start another, and where their own options end. What follows those is the
  * application's, and must never be changed. */
-#ifndef TRACER_LAUNCHER_STARTERS_H
-#define TRACER_LAUNCHER_STARTERS_H
+#ifndef TRACER_LAUNCHER_PREFIX_COMMANDS_H
+#define TRACER_LAUNCHER_PREFIX_COMMANDS_H
 
 #include "common/files.h"
 

@@ -1,6 +1,6 @@
-#include "tracer/node/sampler.h"
+#include "tracer/node/sensors.h"
 
-#include "tracer/launch.h"
+#include "tracer/shared/launch.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -9,20 +9,20 @@
 static uint32_t track_count;
 static int64_t first_ns, kept_ns, cleared_ns;
 
-uint32_t sampler_add_track(enum track_kind kind, const char *name)
+uint32_t sensors_add_track(enum track_kind kind, const char *name)
 {
     return journal_append(&recorder.journal, CHUNK_TRACK, kind, NULL, 0, name) ? track_count++
                                                                                : JOURNAL_NONE;
 }
 
-void sampler_put(uint32_t track, uint64_t value)
+void sensors_put(uint32_t track, uint64_t value)
 {
     struct journal_sample sample = {clock_ticks(), value};
     if (track != JOURNAL_NONE)
         journal_append(&recorder.journal, CHUNK_SAMPLE, track, &sample, sizeof sample, NULL);
 }
 
-bool sampler_read_file(const char *path, char *text, size_t size)
+bool sensors_read_file(const char *path, char *text, size_t size)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
@@ -33,7 +33,7 @@ bool sampler_read_file(const char *path, char *text, size_t size)
     return length > 0;
 }
 
-void sampler_start(void)
+static void start(void)
 {
     first_ns = kept_ns = cleared_ns = clock_read_ns(CLOCK_MONOTONIC);
     if (launcher_is_first_on_node(recorder.rank))
@@ -45,7 +45,7 @@ void sampler_start(void)
 }
 
 /* Samples thin out, so that a run of days has a few thousand. */
-void sampler_take(bool is_last)
+static void take_samples(bool is_last)
 {
     enum { SLACK_NS = 20000000 };
     int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC), interval_ns = recorder.settings.working_set_ns;
@@ -62,3 +62,15 @@ void sampler_take(bool is_last)
         memory_sample_working_set();
     }
 }
+
+static void poll(void)
+{
+    take_samples(false);
+}
+
+static void stop(void)
+{
+    take_samples(true);
+}
+
+const struct source node_source = {.before_start = start, .poll = poll, .after_stop = stop};

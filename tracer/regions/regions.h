@@ -1,6 +1,6 @@
 /* Named regions: from poptrace.h, from MPI_Pcontrol, and from -finstrument-functions. */
-#ifndef TRACER_CORE_REGIONS_H
-#define TRACER_CORE_REGIONS_H
+#ifndef TRACER_REGIONS_REGIONS_H
+#define TRACER_REGIONS_REGIONS_H
 
 #include "tracer/core/recorder.h"
 

@@ -1,22 +1,17 @@
 /* Samples energy and memory into the journal. One thread at a time calls these. */
-#ifndef TRACER_NODE_SAMPLER_H
-#define TRACER_NODE_SAMPLER_H
+#ifndef TRACER_NODE_SENSORS_H
+#define TRACER_NODE_SENSORS_H
 
 #include "formats/model/track.h"
 #include "tracer/core/clock.h"
 #include "tracer/core/recorder.h"
 
-void sampler_start(void);
-
-/* With each heartbeat, and once more at the end. */
-void sampler_take(bool is_last);
-
 /* For the parts of the sampler. A track's number is JOURNAL_NONE if the journal takes no more. */
-uint32_t sampler_add_track(enum track_kind kind, const char *name);
-void sampler_put(uint32_t track, uint64_t value);
+uint32_t sensors_add_track(enum track_kind kind, const char *name);
+void sensors_put(uint32_t track, uint64_t value);
 
 /* The start of a small file, without its newline. False if it cannot be read. */
-bool sampler_read_file(const char *path, char *text, size_t size);
+bool sensors_read_file(const char *path, char *text, size_t size);
 
 void energy_find_sensors(void);
 

@@ -1,4 +1,4 @@
-#include "tracer/launcher/starters.h"
+#include "tracer/launcher/prefix_commands.h"
 
 #include "common/text.h"
 #include "tracer/launcher/open_mpi.h"

@@ -1,4 +1,4 @@
-#include "tracer/causes.h"
+#include "tracer/shared/reasons.h"
 
 #include "formats/journal/folder.h"
 

@@ -1,8 +1,8 @@
 /* Only a process of the job can know some of the reasons why nothing was recorded, and only
  * `record` knows in the end that nothing was. So the process leaves its reason in the output
  * folder. */
-#ifndef TRACER_CAUSES_H
-#define TRACER_CAUSES_H
+#ifndef TRACER_SHARED_REASONS_H
+#define TRACER_SHARED_REASONS_H
 
 #include "common/error.h"
 

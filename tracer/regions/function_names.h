@@ -1,7 +1,7 @@
 /* Names the functions of -finstrument-functions while the program runs, as the filter needs them
  * then. dladdr would know only those that are exported. */
-#ifndef TRACER_CORE_FUNCTION_NAMES_H
-#define TRACER_CORE_FUNCTION_NAMES_H
+#ifndef TRACER_REGIONS_FUNCTION_NAMES_H
+#define TRACER_REGIONS_FUNCTION_NAMES_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -3,8 +3,8 @@
  * A reading costs a microsecond or two, and whether a burst is long is known only at its end. So
  * the start is read only where a long burst is expected: where one followed the same call site, the
  * same number of calls after the last long one. A burst that nobody expected goes uncounted. */
-#ifndef TRACER_CORE_COUNTERS_H
-#define TRACER_CORE_COUNTERS_H
+#ifndef TRACER_CORE_COUNTING_H
+#define TRACER_CORE_COUNTING_H
 
 #include "tracer/core/recorder.h"
 
@@ -12,21 +12,15 @@ enum { COUNTING_GUESSES = 1024 };
 
 struct counting {
     size_t count;
-    int event_set;
-    uint64_t read_ticks; /* when `reading` was taken; 0 for never */
+    bool (*read)(struct counting *counting); /* fills `reading` */
+    uint64_t read_ticks;                     /* when `reading` was taken; 0 for never */
     uint32_t calls_since_long, guess, site_guess;
     uint8_t expects_long[COUNTING_GUESSES];
     uint16_t site_credit[COUNTING_GUESSES]; /* readings that missed bursts have paid for */
     uint64_t reading[MAX_COUNTERS], burst[MAX_COUNTERS];
 };
 
-/* Opens the counters for the calling thread and names them in the journal. NULL for none. */
-struct counting *counting_start(void);
-
-/* The same counters for a worker, which keeps them until it ends. */
-struct recording_thread;
-struct counting *counting_start_worker(struct recording_thread *thread);
-void counting_stop_worker(struct recording_thread *thread);
+void counting_init(struct counting *counting, size_t count, bool (*read)(struct counting *));
 
 const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                         uint64_t now);

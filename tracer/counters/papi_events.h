@@ -1,6 +1,6 @@
 /* Counting with PAPI, which is loaded only when there is something to count. */
-#ifndef TRACER_CORE_PAPI_EVENTS_H
-#define TRACER_CORE_PAPI_EVENTS_H
+#ifndef TRACER_COUNTERS_PAPI_EVENTS_H
+#define TRACER_COUNTERS_PAPI_EVENTS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,17 +1,18 @@
-#include "tracer/core/regions.h"
+#include "tracer/regions/regions.h"
 
 #include "common/loader.h"
 #include "common/names.h"
 #include "common/text.h"
 #include "formats/model/routine.h"
-#include "tracer/core/function_names.h"
 #include "tracer/core/thread.h"
+#include "tracer/regions/function_names.h"
 
 #include <errno.h>
 #include <fnmatch.h>
 
 #define MOST_REGIONS 20000U
 #define MOST_REMEMBERED 60000U
+#define MAX_REGION_DEPTH 1024U
 #define LONGEST_NAME 500
 
 /* Under recorder.definitions. */
@@ -161,3 +162,18 @@ void __cyg_profile_func_exit(void *function, void *caller)
     mark_function(function, false);
     forward(&next, __func__, function, caller);
 }
+
+/* Open regions are left when recording is switched off and entered again after, to stay paired. */
+static void leave_all(struct recording_thread *thread, uint64_t ticks)
+{
+    for (size_t i = thread->open_regions.count; i-- > 0 && !thread->stream.tail->overflowed;)
+        thread_write(thread, STEP_LEAVE | thread->open_regions.items[i] << 8, 0, ticks, ticks);
+}
+
+static void enter_all(struct recording_thread *thread, uint64_t ticks)
+{
+    for (size_t i = 0; i < thread->open_regions.count && !thread->stream.tail->overflowed; i++)
+        thread_write(thread, STEP_ENTER | thread->open_regions.items[i] << 8, 0, ticks, ticks);
+}
+
+const struct source regions_source = {.switch_off = leave_all, .switch_on = enter_all};

@@ -1,6 +1,6 @@
 /* What `record` and the processes that it starts agree on. */
-#ifndef TRACER_LAUNCH_H
-#define TRACER_LAUNCH_H
+#ifndef TRACER_SHARED_LAUNCH_H
+#define TRACER_SHARED_LAUNCH_H
 
 #include "common/launcher.h"
 

@@ -1,9 +1,9 @@
-#include "tracer/core/encoding.h"
+#include "tracer/core/finishing.h"
 
 #include "common/text.h"
 #include "formats/journal/folder.h"
 #include "tracer/core/recorder.h"
-#include "tracer/launch.h"
+#include "tracer/shared/launch.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,0 +1,51 @@
+/* The table of the sources of events, and the hooks through which the core calls them.
+ *
+ * A source is a folder that defines a struct source. It records by calling the core (thread.h,
+ * recorder.h), from its wrappers or from these hooks. */
+#ifndef TRACER_CORE_SOURCES_H
+#define TRACER_CORE_SOURCES_H
+
+#include <stdint.h>
+
+/* Each hook is called for the sources in this order. */
+#define SOURCES(ROW, ...)                                                                          \
+    ROW(mpi_source, __VA_ARGS__)      /* MPI calls */                                              \
+    ROW(threads_source, __VA_ARGS__)  /* OpenMP and POSIX threads */                               \
+    ROW(regions_source, __VA_ARGS__)  /* named regions and instrumented functions */               \
+    ROW(counters_source, __VA_ARGS__) /* CPU time, preemptions and PAPI events */                  \
+    ROW(node_source, __VA_ARGS__)     /* energy and memory */
+
+struct recording_thread;
+
+/* Any hook may be NULL. */
+struct source {
+    /* The journal is open in all of these. recorder.active becomes true between the first two, and
+     * false between the last two. */
+    void (*before_start)(void), (*after_start)(void), (*before_stop)(void), (*after_stop)(void);
+
+    /* Four times a second between before_start and after_stop, on the heartbeat's thread. */
+    void (*poll)(void);
+
+    /* On the thread itself. The first is for the main thread, ahead of before_start, and for each
+     * followed worker. The second is for any recording thread that exits, and may come twice. */
+    void (*thread_start)(struct recording_thread *thread);
+    void (*thread_end)(struct recording_thread *thread);
+
+    /* The thread's recording is switched off or on as of that time: see switches.c. */
+    void (*switch_off)(struct recording_thread *thread, uint64_t ticks);
+    void (*switch_on)(struct recording_thread *thread, uint64_t ticks);
+
+    /* While it is off, the first sees the ops of each call before they are dropped. The second may
+     * add ops to the STEP_OFF that is written just before switch_on. */
+    void (*count_dropped)(struct recording_thread *thread);
+    void (*report_dropped)(struct recording_thread *thread);
+};
+
+#define SOURCE_DECLARE(name, ...) extern const struct source name;
+SOURCES(SOURCE_DECLARE, )
+
+/* SOURCES_CALL(hook, arguments...) calls it in each source that has it. */
+#define SOURCE_CALL(name, hook, ...) (name).hook ? (name).hook(__VA_ARGS__) : (void)0,
+#define SOURCES_CALL(...) (SOURCES(SOURCE_CALL, __VA_ARGS__)(void) 0)
+
+#endif

@@ -1,0 +1,200 @@
+#include "tracer/threads/following.h"
+
+#include "common/text.h"
+#include "tracer/core/modules.h"
+#include "tracer/core/python.h"
+#include "tracer/shared/launch.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <unistd.h>
+
+uint32_t thread_routines[THREAD_ROUTINES];
+bool following, has_own_threads;
+
+static pthread_t main_thread;
+static int64_t loaded_ns, start_ns;
+static int64_t others_start_ns, ended_workers_ns; /* CPU time */
+static bool has_openmp, replaces_gomp;
+
+__attribute__((constructor)) static void note_loading(void)
+{
+    loaded_ns = clock_read_ns(CLOCK_MONOTONIC);
+}
+
+static bool is_gomp_shim(void *unused, const struct module *module)
+{
+    (void)unused;
+    return text_ends(module->name, "/" GOMP_FOLDER "/" GOMP_LIBRARY);
+}
+
+void following_note_openmp(void)
+{
+    has_openmp = true;
+    replaces_gomp = modules_visit(is_gomp_shim, NULL);
+}
+
+bool following_start(void)
+{
+    static const char *const names[THREAD_ROUTINES] = {
+        "!$omp parallel",       "!$omp for",      "!$omp sections",     "!$omp single",
+        "!$omp task",           "!$omp fork",     "!$omp barrier",      "!$omp taskwait",
+        "!$omp create task",    "!$omp critical", "omp_set_lock",       "!$omp ordered",
+        "!$omp idle",           "pthread_join",   "pthread_mutex_lock", "pthread_cond_wait",
+        "pthread_barrier_wait", "pthread_exit"};
+    if (!LOAD(recorder.active) || __atomic_load_n(&following, __ATOMIC_ACQUIRE))
+        return LOAD(recorder.active);
+    int cause = errno;
+    bool was_inside = this_thread.inside;
+    this_thread.inside = true;
+    pthread_mutex_lock(&recorder.definitions);
+    for (size_t i = 0; !following && i < THREAD_ROUTINES; i++)
+        thread_routines[i] = recorder_add_routine(names[i]);
+    if (!following)
+        recorder_note(JOURNAL_THREADS, "%s",
+                      replaces_gomp
+                          ? "it ran on LLVM's OpenMP runtime in place of GCC's (record --openmp)"
+                          : "");
+    __atomic_store_n(&following, true, __ATOMIC_RELEASE);
+    pthread_mutex_unlock(&recorder.definitions);
+    this_thread.inside = was_inside;
+    errno = cause;
+    return true;
+}
+
+/* Launchers and the tools of a job script have threads too, so plain threads start a recording only
+ * in the very program that `record` was given. */
+static bool is_the_recorded_program(void)
+{
+    static const char *const launchers[] = {"mpirun", "mpirun_rsh", "mpiexec", "orterun", "prterun",
+                                            "prun",   "prte",       "oshrun",  "srun",    "aprun",
+                                            "jsrun",  "lrun",       "ibrun",   "flux"};
+    const char *launch = getenv(LAUNCH_VARIABLE), *name = program_invocation_short_name;
+    size_t length = strcspn(name, ".-");
+    for (size_t i = 0; i < COUNT_OF(launchers); i++)
+        if (length == strlen(launchers[i]) && strncmp(name, launchers[i], length) == 0)
+            return false;
+    return launch && strtol(launch, NULL, 10) == getppid();
+}
+
+void following_start_alone(bool by_openmp)
+{
+    static bool tried;
+    if (gettid() != getpid() || tried || this_thread.inside)
+        return;
+    int cause = errno;
+    this_thread.inside = tried = true;
+    if ((launcher_rank() < 0 || launcher_size() == 1) && (by_openmp || is_the_recorded_program()) &&
+        !dlsym(RTLD_DEFAULT, "MPI_Get_version") && !python_is_available())
+        recorder_start_alone(loaded_ns);
+    tried = by_openmp || recorder.alone;
+    this_thread.inside = false;
+    errno = cause;
+}
+
+struct recording_thread *following_adopt(uint64_t since)
+{
+    int cause = errno;
+    this_thread.inside = true;
+    struct recording_thread *thread =
+        this_thread.self ? this_thread.self : thread_adopt_since(since);
+    if (thread && !thread->has_cpu_clock && thread->stream.thread) {
+        WITHOUT_CANCELLING;
+        thread->stream.tail->followed = true;
+        SOURCES_CALL(thread_start, thread);
+    }
+    this_thread.inside = false;
+    errno = cause;
+    return thread;
+}
+
+static int64_t cpu_time_of_others_ns(void)
+{
+    return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void start_cpu_time(struct recording_thread *thread)
+{
+    if (thread == recorder.main_thread) {
+        main_thread = pthread_self();
+        start_ns = clock_read_ns(CLOCK_MONOTONIC);
+        others_start_ns = cpu_time_of_others_ns();
+    } else {
+        pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
+        STORE(thread->has_cpu_clock, true);
+    }
+}
+
+/* An ended thread is recorded as waiting, until another thread takes over its stream. */
+static void end_thread(struct recording_thread *thread)
+{
+    this_thread.followed = false;
+    if (!LOAD(following))
+        return;
+    if (!thread->waits && !this_thread.inside &&
+        (thread->stream.tail->followed || !thread->stream.thread))
+        wait_begin(thread, clock_ticks(), THREAD_ENDED, 0);
+    if (!thread->has_cpu_clock)
+        return;
+    __atomic_add_fetch(&ended_workers_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID), __ATOMIC_RELAXED);
+    STORE(thread->has_cpu_clock, false);
+}
+
+/* One that has hardly run since its last event is a watchdog or waits for signals. Its time then
+ * ends with that event. */
+static void drop_if_asleep(const struct recording_thread *thread, int64_t cpu_time_ns)
+{
+    double open_ns =
+        (double)(int64_t)(clock_ticks() - LOAD(thread->leave_ticks)) / recorder.ticks_per_ns;
+    if ((double)cpu_time_ns < open_ns / 50)
+        STORE(thread->stream.tail->followed, 0);
+}
+
+/* Gives their CPU time. A stream is the first member of its thread. */
+static int64_t end_followed_workers(void)
+{
+    int64_t sum_ns = LOAD(ended_workers_ns);
+    pthread_mutex_lock(&recorder.journal.lock);
+    for (const struct journal_stream *stream = recorder.journal.streams; stream;
+         stream = stream->next) {
+        const struct recording_thread *thread = (const void *)stream;
+        if (!LOAD(thread->has_cpu_clock))
+            continue;
+        int64_t own_ns = clock_read_ns(thread->cpu_clock);
+        sum_ns += own_ns;
+        drop_if_asleep(thread, own_ns);
+    }
+    pthread_mutex_unlock(&recorder.journal.lock);
+    return sum_ns;
+}
+
+static void warn_of_unseen_work(void)
+{
+    enum { LEAST_NS = 20000000 };
+    int64_t followed_ns = end_followed_workers(),
+            others_ns = cpu_time_of_others_ns() - others_start_ns - followed_ns;
+    if (LOAD(recorder.has_unfollowed_callers) && LOAD(following))
+        recorder_note(JOURNAL_WARNING, "threads of a library call MPI, and their waits cannot be "
+                                       "seen; all the time between their calls counts as useful");
+    if (pthread_equal(main_thread, pthread_self()) &&
+        others_ns > MAXIMUM((clock_read_ns(CLOCK_MONOTONIC) - start_ns) / 5, LEAST_NS))
+        recorder_note(
+            JOURNAL_WARNING,
+            "other threads than the main one did notable work unobserved; the figures %s%s",
+            followed_ns ? "leave them out" : "describe MPI alone",
+            !has_openmp && dlsym(RTLD_DEFAULT, "GOMP_parallel")
+                ? " (record --openmp shows those of GCC's OpenMP)"
+                : "");
+}
+
+/* The program may have created threads before MPI_Init. */
+static void follow_earlier_threads(void)
+{
+    if (LOAD(has_own_threads) && !recorder.alone)
+        following_start();
+}
+
+const struct source threads_source = {.after_start = follow_earlier_threads,
+                                      .before_stop = warn_of_unseen_work,
+                                      .thread_start = start_cpu_time,
+                                      .thread_end = end_thread};
