@@ -108,6 +108,5 @@ poptrace_SOURCES = $(OUT_OF_MEMORY) \
 	analyzer/commands/report.c \
 	analyzer/commands/simulate.c \
 	analyzer/commands/startup.c analyzer/commands/startup.h \
-	analyzer/commands/waits.c \
-	analyzer/commands/worker.c analyzer/commands/worker.h
+	analyzer/commands/waits.c
 poptrace_LDADD = libanalyzer.la

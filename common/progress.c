@@ -5,11 +5,12 @@
 static _Atomic(const char *) stage_label;
 static atomic_uint_fast64_t stage_total, stage_done;
 static _Thread_local bool muted;
+static _Thread_local unsigned divisor = 1;
 
 void progress_stage(const char *label, uint64_t total)
 {
     stage_done = 0;
-    stage_total = total;
+    stage_total = total / divisor;
     stage_label = label;
 }
 
@@ -17,6 +18,11 @@ void progress_add(uint64_t amount)
 {
     if (!muted)
         atomic_fetch_add_explicit(&stage_done, amount, memory_order_relaxed);
+}
+
+void progress_divide(unsigned parts)
+{
+    divisor = parts;
 }
 
 void progress_mute(bool mute)

@@ -10,7 +10,12 @@
 void progress_stage(const char *label, uint64_t total);
 void progress_add(uint64_t amount);
 
-/* While muted, the calling thread adds nothing: it works beside the stage. */
+/* The totals that the calling thread gives from now on are divided by `parts`, because this process
+ * does only one of that many equal parts of the work. */
+void progress_divide(unsigned parts);
+
+/* While muted, progress_add does nothing on the calling thread. For work that runs at the same time
+ * as the stage but is not part of its total. */
 void progress_mute(bool mute);
 
 /* The label, or NULL between stages. */

@@ -2,10 +2,10 @@
 
 #include "common/disk.h"
 #include "common/files.h"
-#include "common/mpi/processes.h"
 #include "common/text.h"
 #include "formats/finishing/finish.h"
 #include "formats/journal/load.h"
+#include "formats/model/partition.h"
 #include "formats/otf2/read.h"
 #include "formats/pack/format.h"
 #include "formats/pack/read.h"
@@ -53,37 +53,6 @@ static bool holds(const struct opening *sample, size_t offset, const char *magic
            memcmp(sample->bytes + offset, magic, strlen(magic)) == 0;
 }
 
-struct share_request {
-    struct resources resources;
-    bool is_pack;
-    char path[PATH_MAX];
-};
-
-static bool read_share(const struct share_request *request, struct trace *trace,
-                       struct error *error)
-{
-    trace->storage.partitioned = process_count() > 1;
-    return (request->is_pack ? pack_read : otf2_read)(request->path, trace, error);
-}
-
-bool trace_open_share(const struct share_request *request, struct trace **trace,
-                      struct error *error)
-{
-    *trace = trace_create(request->resources);
-    return *trace ? read_share(request, *trace, error) : FAIL_MEMORY(error);
-}
-
-/* These two formats keep each thread apart, so a crew can divide them. */
-static bool read_divisible(const char *path, bool is_pack, struct trace *trace, struct error *error)
-{
-    struct share_request request = {trace->storage.resources, is_pack};
-    TEXT_PRINT(request.path, "%s", path);
-    if (process_count() == 1)
-        return read_share(&request, trace, error);
-    root_request(REQUEST_READ, &request, sizeof request);
-    return processes_conclude(read_share(&request, trace, error), error);
-}
-
 static bool read_file(const char *path, struct trace *trace, struct error *error)
 {
     struct opening sample;
@@ -97,13 +66,13 @@ static bool read_file(const char *path, struct trace *trace, struct error *error
                     "this is a zip archive; unpack it first (unzip), and name the trace inside");
     if (holds(&sample, 0, PACK_MAGIC))
         return sample.gzipped ? FAIL(error, "this pack was gzipped; gunzip it first")
-                              : read_divisible(path, true, trace, error);
+                              : partition_read(trace, pack_read, path, error);
     if (holds(&sample, 0, "\xFF\xFE") || holds(&sample, 0, "\xFE\xFF"))
         return FAIL(error, "this is UTF-16 text; a Paraver trace must be saved as ASCII or UTF-8");
     if (strstr(sample.bytes, PARAVER_MAGIC))
         return paraver_read(path, trace, error);
     if (holds(&sample, 2, "OTF2") && !sample.gzipped)
-        return read_divisible(path, false, trace, error);
+        return partition_read(trace, otf2_read, path, error);
     if (holds(&sample, 0, "\3\x42") && !sample.gzipped)
         return FAIL(error, "this is a part of an OTF2 archive; name its anchor file (.otf2) or the "
                            "folder of that");

@@ -4,13 +4,8 @@
 
 #include "formats/model/trace.h"
 
-/* The caller frees the trace. An error gives the cause, but does not repeat the path. */
+/* The caller frees the trace. An error gives the cause, but does not repeat the path. Use only the
+ * trace that was opened last: see partition_read. */
 struct trace *trace_open(const char *path, struct resources resources, struct error *error);
-
-/* A helper's part in that. Helpers hold one trace, so the lead may read only the one that it opened
- * last. */
-struct share_request;
-bool trace_open_share(const struct share_request *request, struct trace **trace,
-                      struct error *error);
 
 #endif

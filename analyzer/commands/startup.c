@@ -1,11 +1,12 @@
 #include "analyzer/commands/startup.h"
 
 #include "analyzer/commands/command.h"
-#include "analyzer/commands/worker.h"
 #include "common/files.h"
 #include "common/launcher.h"
 #include "common/mpi/processes.h"
+#include "common/out_of_memory.h"
 #include "common/text.h"
+#include "formats/model/partition.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,7 +25,7 @@ static bool join(struct error *error)
             FAIL(error, "the MPI library that poptrace was built with does not fit the launcher"));
 }
 
-/* Processes with different command lines are a farm of separate jobs. */
+/* Processes with different command lines are independent jobs, and each then works alone. */
 static bool all_agree(char *const *arguments)
 {
     uint64_t hash = 0;
@@ -48,10 +49,17 @@ static void leave(void)
     processes_finish();
 }
 
+/* A worker has no output to remove. When it exits, the launcher ends the other processes. */
+static void report_out_of_memory(void)
+{
+    fprintf(stderr, "poptrace: process %u: out of memory\n", process_index());
+}
+
 enum startup_role startup_join(char *const *arguments, struct error *error)
 {
     if (launcher_size() < 2 || getenv("POPTRACE_ALONE"))
         return STARTUP_IS_ROOT;
+    out_of_memory_exits(report_out_of_memory);
     if (!join(error)) {
         processes_finish();
         if (launcher_is_srun_without_pmi())
@@ -68,7 +76,7 @@ enum startup_role startup_join(char *const *arguments, struct error *error)
         processes_finish();
     if (process_index() == 0)
         return STARTUP_IS_ROOT;
-    worker_serve();
+    partition_serve();
     leave();
     return STARTUP_WAS_WORKER;
 }
@@ -76,7 +84,7 @@ enum startup_role startup_join(char *const *arguments, struct error *error)
 void startup_stop_workers(void)
 {
     if (process_count() > 1) {
-        root_request(REQUEST_QUIT, NULL, 0);
+        processes_stop_workers();
         leave();
     }
 }

@@ -8,9 +8,9 @@
 
 struct measuring {
     const struct trace *trace;
-    const struct focus *focus;
-    size_t first_rank;
-    struct useful_time *usages; /* from that rank on */
+    struct focus focus;
+    size_t first_rank, count; /* the ranks that `usages` holds */
+    struct useful_time *usages;
 };
 
 uint32_t useful_time_counter(const struct trace *trace, enum used_counter counter)
@@ -75,9 +75,9 @@ static bool measure_rank(void *context, size_t index, unsigned worker, struct er
     (void)worker;
     const struct measuring *measuring = context;
     const struct thread *thread = &measuring->trace->threads.items[measuring->first_rank + index];
-    struct interval window = focus_window(measuring->focus, thread);
+    struct interval window = focus_window(&measuring->focus, thread);
     struct useful_time usage = {0};
-    uint32_t depth = focus_depth(measuring->focus);
+    uint32_t depth = focus_depth(&measuring->focus);
     struct cursor cursor;
     cursor_open(&cursor, measuring->trace, thread, error);
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
@@ -86,48 +86,42 @@ static bool measure_rank(void *context, size_t index, unsigned worker, struct er
             useful_time_add_burst(&usage, window, &cursor);
             add_step(measuring->trace, &usage, window, &cursor.step);
         }
-        depth = focus_follow(measuring->focus, &cursor.step, depth);
+        depth = focus_follow(&measuring->focus, &cursor.step, depth);
     }
     measuring->usages[index] = usage;
     return cursor_close(&cursor);
 }
 
-bool useful_time_share(const struct trace *trace, const struct focus *focus,
-                       struct useful_time *usages, struct error *error)
+static void append_part(void *context, const void *usages, size_t size)
 {
-    struct measuring measuring = {.trace = trace, .focus = focus};
-    size_t own = 0;
-    for (size_t rank = trace->ranks.count; rank-- > 0;) {
-        if (partition_owns(trace, (int32_t)rank)) {
-            measuring.first_rank = rank;
-            own++;
-        }
-    }
-    measuring.usages = calloc(own + 1, sizeof *usages);
-    bool measured = measuring.usages ? parallel_for(own, trace->storage.resources.jobs,
-                                                    measure_rank, &measuring, error)
-                                     : FAIL_MEMORY(error);
-    const byte_array *all =
-        measured ? processes_exchange(
-                       TO_ROOT, &(byte_array){(uint8_t *)measuring.usages, own * sizeof *usages, 0},
-                       error)
-                 : NULL;
-    free(measuring.usages);
-    for (unsigned i = 0; all && usages && i < process_count();
-         usages += all[i++].count / sizeof *usages)
-        if (all[i].count)
-            memcpy(usages, all[i].items, all[i].count);
-    return all != NULL;
+    struct measuring *measuring = context;
+    memcpy(measuring->usages + measuring->count, usages, size);
+    measuring->count += size / sizeof *measuring->usages;
+}
+
+static bool measure_part(const struct trace *trace, void *data, struct error *error)
+{
+    struct measuring *measuring = data;
+    measuring->trace = trace;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        if (partition_owns(trace, (int32_t)rank) && measuring->count++ == 0)
+            measuring->first_rank = rank;
+    /* The part with rank 0 is measured straight into the caller's array. */
+    struct useful_time *temporary = NULL;
+    if (!partition_owns(trace, 0))
+        measuring->usages = temporary = allocate(measuring->count, sizeof *temporary);
+    progress_stage("measuring", trace_steps(trace));
+    bool measured = parallel_for(measuring->count, trace->storage.resources.jobs, measure_rank,
+                                 measuring, error) &&
+                    partition_combine(measuring->usages, measuring->count * sizeof *temporary,
+                                      append_part, measuring, error);
+    free(temporary);
+    return measured;
 }
 
 bool useful_time_measure(const struct trace *trace, const struct focus *focus,
                          struct useful_time *usages, struct error *error)
 {
-    progress_stage("measuring",
-                   trace_steps(trace) / (trace->storage.partitioned ? process_count() : 1));
-    if (!trace->storage.partitioned)
-        return parallel_for(trace->ranks.count, trace->storage.resources.jobs, measure_rank,
-                            &(struct measuring){trace, focus, 0, usages}, error);
-    root_request(REQUEST_MEASURE, focus, sizeof *focus);
-    return processes_conclude(useful_time_share(trace, focus, usages, error), error);
+    struct measuring measuring = {.focus = *focus, .usages = usages};
+    return partition_run(trace, measure_part, &measuring, sizeof measuring, error);
 }

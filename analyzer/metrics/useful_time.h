@@ -34,8 +34,4 @@ int64_t useful_time_add_burst(struct useful_time *usage, struct interval window,
 bool useful_time_measure(const struct trace *trace, const struct focus *focus,
                          struct useful_time *usages, struct error *error);
 
-/* A helper's part in that, without `usages`. */
-bool useful_time_share(const struct trace *trace, const struct focus *focus,
-                       struct useful_time *usages, struct error *error);
-
 #endif

@@ -1,4 +1,4 @@
-/* The transport over MPI, compiled once by each library's own mpicc. */
+/* Implements transport.h with MPI. It is compiled once for each MPI library, by its own mpicc. */
 #include "common/mpi/transport.h"
 
 #include <mpi.h>
@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+/* MPI counts are ints, so a larger buffer is sent in several messages. */
 enum { PIECE_BYTES = 1 << 30 };
 
 static struct {
@@ -31,26 +32,22 @@ static void finish(void)
     MPI_Finalize();
 }
 
-_Noreturn static void give_up(const char *cause)
-{
-    fprintf(stderr, "poptrace: %s\n", cause);
-    MPI_Abort(MPI_COMM_WORLD, 1);
-    _Exit(1);
-}
-
 static MPI_Request *next_request(void)
 {
     if (pending.count == pending.capacity) {
         pending.capacity = 2 * pending.capacity + 16;
         MPI_Request *items = realloc(pending.items, pending.capacity * sizeof(MPI_Request));
-        if (!items)
-            give_up("out of memory");
+        if (!items) {
+            fputs("poptrace: out of memory\n", stderr);
+            MPI_Abort(MPI_COMM_WORLD, 1);
+            _Exit(1);
+        }
         pending.items = items;
     }
     return &pending.items[pending.count++];
 }
 
-static void swap(const uint64_t *mine, uint64_t *theirs)
+static void alltoall(const uint64_t *mine, uint64_t *theirs)
 {
     MPI_Ialltoall(mine, 1, MPI_UINT64_T, theirs, 1, MPI_UINT64_T, MPI_COMM_WORLD, next_request());
 }
@@ -91,5 +88,5 @@ static void wait_politely(void)
     pending.count = 0;
 }
 
-const struct transport poptrace_transport_1 = {start,      finish,        give_up,      swap,
+const struct transport poptrace_transport_2 = {start,      finish,        alltoall,
                                                send_bytes, receive_bytes, wait_politely};

@@ -3,6 +3,7 @@
 #include "common/progress.h"
 #include "formats/model/cursor.h"
 #include "formats/model/loading.h"
+#include "formats/model/partition.h"
 #include "formats/model/skips.h"
 
 struct cutting {
@@ -235,7 +236,7 @@ bool trace_cut(struct trace *trace, struct interval window, bool ends_at_finaliz
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         for (size_t fact = FACT_CHARGED_BYTES; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)
             trace->ranks.items[rank].facts[fact] = 0;
-    trace->storage.partitioned = false;
+    partition_end(trace);
     trace->flags = (trace->flags & ~(unsigned)TRACE_MATCHED) | TRACE_CUT_OUT;
     bool cut = load_threads(trace, trace->storage.resources.jobs, cut_thread, &cutting, error);
     for (size_t i = 0; i < trace->threads.count; i++)

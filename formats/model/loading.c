@@ -43,48 +43,45 @@ static bool load_one(void *context, size_t index, unsigned worker, struct error 
     return loaded;
 }
 
-/* An outcome that is worth telling, before the text of its damage. */
-struct told_outcome {
+/* The outcome of a cut or damaged thread, as bytes. The text of its damage follows. */
+struct packed_outcome {
     uint64_t thread;
     bool cut;
 };
 
-static bool hear_outcomes(struct outcome *outcomes, const byte_array *parcel)
+static void merge_outcomes(void *context, const void *bytes, size_t size)
 {
-    for (const uint8_t *at = parcel->items; at < ARRAY_END(parcel);) {
-        struct told_outcome told;
-        memcpy(&told, at, sizeof told);
-        const char *damage = (const char *)at + sizeof told;
-        outcomes[told.thread].cut = told.cut;
-        if (*damage && !(outcomes[told.thread].damage = strdup(damage)))
-            return false;
-        at += sizeof told + strlen(damage) + 1;
+    struct loading *loading = context;
+    loading->trace->open_receives += *(const uint64_t *)bytes;
+    for (const char *at = (const char *)bytes + sizeof(uint64_t);
+         at < (const char *)bytes + size;) {
+        struct packed_outcome packed;
+        memcpy(&packed, at, sizeof packed);
+        const char *damage = at + sizeof packed;
+        loading->outcomes[packed.thread].cut = packed.cut;
+        loading->outcomes[packed.thread].damage = *damage ? allocated(strdup(damage)) : NULL;
+        at = damage + strlen(damage) + 1;
     }
-    return true;
 }
 
-static bool share_outcomes(struct trace *trace, struct outcome *outcomes, struct error *error)
+/* Adds the open receives and the outcomes of the trace's other parts to those of this one. */
+static bool combine_outcomes(struct loading *loading, struct error *error)
 {
-    byte_array mine = {0};
-    bool room = true;
-    for (size_t i = 0; room && i < trace->threads.count; i++) {
-        const char *damage = outcomes[i].damage ? outcomes[i].damage : "";
-        room = (!outcomes[i].cut && !*damage) ||
-               (bytes_append(&mine, &(struct told_outcome){i, outcomes[i].cut},
-                             sizeof(struct told_outcome)) &&
-                bytes_append(&mine, damage, strlen(damage) + 1));
+    byte_array bytes = {0};
+    bytes_append(&bytes, &loading->trace->open_receives, sizeof(uint64_t));
+    for (size_t i = 0; i < loading->trace->threads.count; i++) {
+        const struct outcome *outcome = &loading->outcomes[i];
+        const char *damage = outcome->damage ? outcome->damage : "";
+        if (outcome->cut || *damage) {
+            bytes_append(&bytes, &(struct packed_outcome){i, outcome->cut},
+                         sizeof(struct packed_outcome));
+            bytes_append(&bytes, damage, strlen(damage) + 1);
+        }
     }
-    const byte_array *all =
-        room || FAIL_MEMORY(error) ? processes_exchange(TO_ALL, &mine, error) : NULL;
-    ARRAY_FREE(&mine);
-    for (unsigned i = 0; all && i < process_count(); i++)
-        if (i != process_index() && !hear_outcomes(outcomes, &all[i]))
-            return FAIL_MEMORY(error);
-    all =
-        all ? processes_allgather(&trace->open_receives, sizeof trace->open_receives, error) : NULL;
-    for (unsigned i = 0; all && i < process_count(); i++)
-        trace->open_receives += i == process_index() ? 0 : *(const uint64_t *)all[i].items;
-    return all && partition_share_outlines(trace, error);
+    bool combined =
+        partition_combine_everywhere(bytes.items, bytes.count, merge_outcomes, loading, error);
+    ARRAY_FREE(&bytes);
+    return combined;
 }
 
 static void report(struct trace *trace, const struct outcome *outcomes)
@@ -113,7 +110,7 @@ bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void 
         loading.outcomes[trace->threads.items[i].rank].has_siblings = true;
     bool loaded = parallel_for(count, jobs, load_one, &loading, error) &&
                   loose_ends_join(&loading.loose, trace, error) &&
-                  (!trace->storage.partitioned || share_outcomes(trace, loading.outcomes, error));
+                  combine_outcomes(&loading, error) && partition_share_threads(trace, error);
     if (loaded) {
         report(trace, loading.outcomes);
         trace_measure_span(trace);

@@ -1,56 +1,173 @@
+/* All processes run the same executable, so they can send each other structs as they are. */
 #include "formats/model/partition.h"
+
+#include "common/mpi/processes.h"
+#include "common/progress.h"
 
 #include <string.h>
 
-/* All processes are the same program, so they can pass structs as they are. */
-struct outline {
+static struct trace *worker_trace;
+static _Thread_local bool in_shared_task;
+
+/* The end of the executable's code, from the linker. Each process loads the executable at another
+ * address, so a function is sent as its distance from here. */
+extern const char etext[];
+
+#define FUNCTION_OFFSET(function) ((uintptr_t)etext - (uintptr_t)(function))
+#define FUNCTION_AT(type, offset) ((type *)((uintptr_t)etext - (offset)))
+
+/* What the root sends to start a task or a reader. The task's data or the path follows it. */
+struct request {
+    uintptr_t function;
+    uintptr_t known_function; /* the offset of partition_run, which differs between builds */
+    bool is_reader;
+    struct resources resources;
+};
+
+static void set_shared(bool shared)
+{
+    in_shared_task = shared;
+    progress_divide(shared ? process_count() : 1);
+}
+
+static void begin_task(struct request request, const void *data, size_t size)
+{
+    byte_array bytes = {0};
+    request.known_function = FUNCTION_OFFSET(partition_run);
+    bytes_append(&bytes, &request, sizeof request);
+    bytes_append(&bytes, data, size);
+    processes_begin_task(&bytes);
+    ARRAY_FREE(&bytes);
+    set_shared(true);
+}
+
+static bool end_task(bool succeeded, struct error *error)
+{
+    set_shared(false);
+    return processes_end_task(succeeded, error);
+}
+
+bool partition_read(struct trace *trace, partition_reader *read, const char *path,
+                    struct error *error)
+{
+    if (process_count() == 1)
+        return read(path, trace, error);
+    trace->storage.partitioned = true;
+    begin_task((struct request){.function = FUNCTION_OFFSET(read),
+                                .is_reader = true,
+                                .resources = trace->storage.resources},
+               path, strlen(path) + 1);
+    return end_task(read(path, trace, error), error);
+}
+
+bool partition_run(const struct trace *trace, partition_task *task, void *data, size_t size,
+                   struct error *error)
+{
+    if (!partition_is_divided(trace))
+        return task(trace, data, error);
+    begin_task((struct request){.function = FUNCTION_OFFSET(task)}, data, size);
+    return end_task(task(trace, data, error), error);
+}
+
+static bool run_request(byte_array *bytes, struct error *error)
+{
+    const struct request *request = (const void *)bytes->items;
+    void *data = bytes->items + sizeof *request;
+    if (request->known_function != FUNCTION_OFFSET(partition_run))
+        return FAIL(error, "it runs another build of poptrace than process 0");
+    if (!request->is_reader)
+        return FUNCTION_AT(partition_task, request->function)(worker_trace, data, error);
+    trace_free(worker_trace);
+    worker_trace = trace_create(request->resources);
+    worker_trace->storage.partitioned = true;
+    return FUNCTION_AT(partition_reader, request->function)(data, worker_trace, error);
+}
+
+static bool combine(enum recipients to, const void *result, size_t size, partition_merger *merge,
+                    void *context, struct error *error)
+{
+    if (!in_shared_task)
+        return true;
+    const byte_array *all =
+        processes_exchange(to, &(byte_array){(uint8_t *)result, size, size}, error);
+    for (unsigned i = 0; all && i < process_count(); i++)
+        if (i != process_index() && all[i].count)
+            merge(context, all[i].items, all[i].count);
+    return all != NULL;
+}
+
+bool partition_combine(const void *result, size_t size, partition_merger *merge, void *context,
+                       struct error *error)
+{
+    return combine(TO_ROOT, result, size, merge, context, error);
+}
+
+bool partition_combine_everywhere(const void *result, size_t size, partition_merger *merge,
+                                  void *context, struct error *error)
+{
+    return combine(TO_ALL, result, size, merge, context, error);
+}
+
+bool partition_in_shared_task(void)
+{
+    return in_shared_task;
+}
+
+unsigned partition_owner(const struct trace *trace, int32_t rank)
+{
+    return (unsigned)((uint64_t)rank * process_count() / trace->ranks.count);
+}
+
+bool partition_owns(const struct trace *trace, int32_t rank)
+{
+    return !partition_is_divided(trace) || partition_owner(trace, rank) == process_index();
+}
+
+/* A thread as its owner sends it. The items of its `off` array follow. */
+struct sent_thread {
     uint64_t index;
     struct thread thread;
 };
 
-static bool take_outlines(struct trace *trace, const byte_array *parcel)
+static void receive_threads(void *context, const void *bytes, size_t size)
 {
-    for (const uint8_t *at = parcel->items; at < ARRAY_END(parcel);) {
-        struct outline outline;
-        memcpy(&outline, at, sizeof outline);
-        at += sizeof outline;
-        struct thread *thread = &trace->threads.items[outline.index];
-        size_t gaps = outline.thread.off.count;
+    struct trace *trace = context;
+    for (const uint8_t *at = bytes, *end = at + size; at < end;) {
+        struct sent_thread sent;
+        memcpy(&sent, at, sizeof sent);
+        at += sizeof sent;
+        struct thread *thread = &trace->threads.items[sent.index];
+        size_t gaps = sent.thread.off.count;
         thread_clear(trace, thread);
-        outline.thread.remote =
-            (struct remote_blocks){(uint32_t)outline.index, (uint32_t)outline.thread.blocks.count};
-        outline.thread.blocks = thread->blocks;
-        outline.thread.off = thread->off;
-        *thread = outline.thread;
-        if (!ARRAY_EXTEND(&thread->off, gaps))
-            return false;
+        sent.thread.remote =
+            (struct remote_blocks){(uint32_t)sent.index, (uint32_t)sent.thread.blocks.count};
+        sent.thread.blocks = thread->blocks;
+        sent.thread.off = thread->off;
+        *thread = sent.thread;
+        ARRAY_EXTEND(&thread->off, gaps);
         for (size_t i = 0; i < gaps; i++, at += sizeof(struct interval))
             memcpy(&thread->off.items[i], at, sizeof(struct interval));
     }
-    return true;
 }
 
-bool partition_share_outlines(struct trace *trace, struct error *error)
+bool partition_share_threads(struct trace *trace, struct error *error)
 {
+    if (!partition_is_divided(trace))
+        return true;
     byte_array mine = {0};
-    bool room = true;
-    for (size_t i = 0; room && i < trace->threads.count; i++) {
+    for (size_t i = 0; i < trace->threads.count; i++) {
         const struct thread *thread = &trace->threads.items[i];
-        room = !partition_owns(trace, thread->rank) ||
-               (bytes_append(&mine, &(struct outline){i, *thread}, sizeof(struct outline)) &&
-                (!thread->off.count || bytes_append(&mine, thread->off.items,
-                                                    thread->off.count * sizeof(struct interval))));
+        if (partition_owns(trace, thread->rank)) {
+            bytes_append(&mine, &(struct sent_thread){i, *thread}, sizeof(struct sent_thread));
+            bytes_append(&mine, thread->off.items, thread->off.count * sizeof(struct interval));
+        }
     }
-    const byte_array *all =
-        room || FAIL_MEMORY(error) ? processes_exchange(TO_ALL, &mine, error) : NULL;
+    bool shared = combine(TO_ALL, mine.items, mine.count, receive_threads, trace, error);
     ARRAY_FREE(&mine);
-    for (unsigned i = 0; all && i < process_count(); i++)
-        if (i != process_index() && !take_outlines(trace, &all[i]))
-            return FAIL_MEMORY(error);
-    return all != NULL;
+    return shared;
 }
 
-struct question {
+struct block_question {
     uint32_t thread, block;
 };
 
@@ -59,19 +176,23 @@ const uint8_t *thread_block(const struct trace *trace, const struct thread *thre
 {
     if (!thread->remote.count)
         return store_view(&trace->storage.store, &thread->blocks.items[index].chunk, buffer, error);
-    struct question question = {thread->remote.thread, (uint32_t)index};
-    return root_ask(partition_owner(trace, thread->rank), &question, sizeof question, buffer, error)
-               ? buffer->items
-               : NULL;
+    struct block_question question = {thread->remote.thread, (uint32_t)index};
+    unsigned owner = partition_owner(trace, thread->rank);
+    return processes_ask(owner, &question, sizeof question, buffer, error) ? buffer->items : NULL;
 }
 
-void partition_answer(const struct trace *trace, const byte_array *question)
+static const void *find_block(const void *question, byte_array *buffer, size_t *size,
+                              struct error *error)
 {
-    const struct question *wanted = (const void *)question->items;
-    const struct chunk *chunk =
-        &trace->threads.items[wanted->thread].blocks.items[wanted->block].chunk;
-    struct error error;
-    byte_array buffer = {0};
-    worker_answer(store_view(&trace->storage.store, chunk, &buffer, &error), chunk->size, &error);
-    ARRAY_FREE(&buffer);
+    const struct block_question *wanted = question;
+    const struct thread *thread = &worker_trace->threads.items[wanted->thread];
+    *size = thread->blocks.items[wanted->block].chunk.size;
+    return thread_block(worker_trace, thread, wanted->block, buffer, error);
+}
+
+void partition_serve(void)
+{
+    set_shared(true);
+    processes_serve(run_request, find_block);
+    trace_free(worker_trace);
 }

@@ -1,36 +1,81 @@
-/* A trace that is spread over a crew. Every process knows all definitions and the outline of every
- * thread, and holds the steps of its own block of ranks. The lead can read any thread: its cursors
- * fetch the others' blocks one by one. */
+/* Divides a trace among the analysis processes (common/mpi/processes.h), and hides how many there
+ * are. Each process owns a run of consecutive ranks, its part, and holds the steps of those alone.
+ * All know the definitions and every `struct thread`.
+ *
+ * Code outside needs none of this to be right: a cursor on the root reads any thread, by fetching
+ * its blocks from their owner. To be fast, it hands its work to partition_run. */
 #ifndef FORMATS_MODEL_PARTITION_H
 #define FORMATS_MODEL_PARTITION_H
 
-#include "common/mpi/processes.h"
 #include "formats/model/trace.h"
 
-static inline unsigned partition_owner(const struct trace *trace, int32_t rank)
+/* Calls `read` on every process, each with an empty trace. It must read the steps of the ranks that
+ * partition_owns, and then call partition_share_threads; load_threads does both. Workers hold one
+ * trace at a time, so an earlier trace that was read this way can afterwards only be freed. */
+typedef bool partition_reader(const char *path, struct trace *trace, struct error *error);
+bool partition_read(struct trace *trace, partition_reader *read, const char *path,
+                    struct error *error);
+
+/* Tells every process about the threads that the others have read: all but their steps. */
+bool partition_share_threads(struct trace *trace, struct error *error);
+
+/* Calls `task` on every process that holds a part of the trace, or just here if it is not divided.
+ * The call here gets `data` itself, and can leave its result there. The others get a copy of its
+ * `size` bytes, in which pointers mean nothing. If one fails, all do, with its error. */
+typedef bool partition_task(const struct trace *trace, void *data, struct error *error);
+bool partition_run(const struct trace *trace, partition_task *task, void *data, size_t size,
+                   struct error *error);
+
+/* Called by a task or a reader, on its own thread, with the result for its part. On the process
+ * that called partition_run, `merge` then gets the result of each other part, in the order of their
+ * ranks. With a single part it does nothing. */
+typedef void partition_merger(void *context, const void *result, size_t size);
+bool partition_combine(const void *result, size_t size, partition_merger *merge, void *context,
+                       struct error *error);
+
+/* The same, but `merge` is called on every process. */
+bool partition_combine_everywhere(const void *result, size_t size, partition_merger *merge,
+                                  void *context, struct error *error);
+
+/* Whether the calling thread runs a task or a reader together with other processes. */
+bool partition_in_shared_task(void);
+
+/* The process that holds the rank's steps. Rank 0 is always the root's. */
+unsigned partition_owner(const struct trace *trace, int32_t rank);
+
+/* Whether the rank is in this process's part. True of all ranks if the trace is not divided. */
+bool partition_owns(const struct trace *trace, int32_t rank);
+
+static inline bool partition_is_divided(const struct trace *trace)
 {
-    return (unsigned)((uint64_t)rank * process_count() / trace->ranks.count);
+    return trace->storage.partitioned;
 }
 
-/* True of all ranks if the trace is not spread. */
-static inline bool partition_owns(const struct trace *trace, int32_t rank)
+/* How many analyses of the trace are worth running at once on threads: --jobs, or 1 if it is
+ * divided, as they would only take turns in talking to the workers. */
+static inline unsigned partition_concurrent_jobs(const struct trace *trace)
 {
-    return !trace->storage.partitioned || partition_owner(trace, rank) == process_index();
+    return partition_is_divided(trace) ? 1 : trace->storage.resources.jobs;
 }
 
-/* An exchange, once each process has read its own threads. */
-bool partition_share_outlines(struct trace *trace, struct error *error);
+/* Call it when giving the trace new steps, which the workers will not have. Tasks then run on this
+ * process alone. The old steps can still be read. */
+static inline void partition_end(struct trace *trace)
+{
+    trace->storage.partitioned = false;
+}
 
 static inline size_t thread_block_count(const struct thread *thread)
 {
     return thread->blocks.count + thread->remote.count;
 }
 
-/* The bytes of a block, wherever it is: its own if it is in memory, else those of `buffer`. */
+/* The bytes of one of the thread's blocks. If it is in the temporary file or in another process, it
+ * is read into `buffer`. NULL if that fails. */
 const uint8_t *thread_block(const struct trace *trace, const struct thread *thread, size_t index,
                             byte_array *buffer, struct error *error);
 
-/* A helper's part in that. */
-void partition_answer(const struct trace *trace, const byte_array *question);
+/* What a worker does for its whole life: it runs the root's tasks and sends it blocks. */
+void partition_serve(void);
 
 #endif

@@ -1,9 +1,9 @@
 #include "formats/otf2/read.h"
 
 #include "common/files.h"
-#include "common/mpi/processes.h"
 #include "common/progress.h"
 #include "common/text.h"
+#include "formats/model/partition.h"
 #include "formats/otf2/decoder.h"
 #include "formats/otf2/devices.h"
 #include "formats/otf2/paths.h"
@@ -210,12 +210,13 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
         char path[PATH_MAX];
         struct stat status;
         location_file(path, archive, i, "evt");
-        bytes += process_index() == 0 && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+        bytes +=
+            partition_owns(trace, 0) && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
         location_file(path, archive, i, "def");
         archive->maps_ids = archive->maps_ids || path_exists(path);
     }
     trace->size_bytes = bytes;
-    progress_stage("reading", bytes / 12 / process_count());
+    progress_stage("reading", bytes / 12);
     size_t affordable =
         2 * trace_memory_share(trace) / (2 * archive->event_chunk_bytes + (1U << 20));
     unsigned jobs = (unsigned)CLAMP(affordable, 1, trace->storage.resources.jobs);
@@ -239,9 +240,10 @@ static bool read_archive(const struct archive_paths *paths, struct trace *trace,
     bool read = read_anchor(&archive, reader, trace, error) &&
                 read_global_definitions(&archive, reader, trace, error);
     OTF2_Reader_Close(reader);
-    read =
-        read && read_threads(&archive, trace, error) &&
-        (process_index() > 0 || devices_read(&archive.layout, read_stream, &archive, trace, error));
+    /* What concerns the whole trace, such as its size and its tracks, is read with rank 0. */
+    read = read && read_threads(&archive, trace, error) &&
+           (!partition_owns(trace, 0) ||
+            devices_read(&archive.layout, read_stream, &archive, trace, error));
     layout_free(&archive.layout);
     return read;
 }

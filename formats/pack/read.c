@@ -212,7 +212,7 @@ static bool fit_blocks(const struct unpacking *unpacking, struct error *error)
     for (size_t i = 0; i < unpacking->blocks.count; i++)
         largest = MAXIMUM(largest, unpacking->blocks.items[i].extent.plain_bytes);
     if (MINIMUM(largest * trace->threads.count,
-                trace->storage.partitioned ? SIZE_MAX : trace->storage.store.spilled_bytes) <=
+                partition_is_divided(trace) ? SIZE_MAX : trace->storage.store.spilled_bytes) <=
         trace_memory_share(trace))
         return true;
     progress_stage("reading", trace_steps(trace));
@@ -240,8 +240,7 @@ static bool read_all(struct unpacking *unpacking, struct error *error)
            parallel_for(unpacking->blocks.count, unpacking->trace->storage.resources.jobs,
                         load_block, unpacking, error) &&
            chain_blocks(unpacking, error) && fit_blocks(unpacking, error) &&
-           (!unpacking->trace->storage.partitioned ||
-            partition_share_outlines(unpacking->trace, error));
+           partition_share_threads(unpacking->trace, error);
 }
 
 bool pack_read(const char *path, struct trace *trace, struct error *error)

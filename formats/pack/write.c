@@ -64,8 +64,8 @@ static bool compress_block(void *context, size_t index, unsigned worker, struct 
     return deflate_block(packing->trace, packing->batch[index], &packing->packed[index], error);
 }
 
-/* In a crew, each process replaces its blocks by this and the zlib stream, for the lead to fetch.
- */
+/* Where the trace is divided, each process compresses its own blocks, and replaces each by this
+ * header and the zlib stream. They are then fetched and written in order. */
 struct deflated {
     uint64_t plain_bytes, bytes;
 };
@@ -99,10 +99,12 @@ static bool deflate_thread(void *context, size_t index, unsigned worker, struct 
     return done;
 }
 
-bool pack_share(struct trace *trace, struct error *error)
+static bool deflate_own_blocks(const struct trace *trace, void *data, struct error *error)
 {
-    return parallel_for(trace->threads.count, trace->storage.resources.jobs, deflate_thread, trace,
-                        error);
+    (void)data;
+    progress_stage("packing", trace_steps(trace));
+    return parallel_for(trace->threads.count, trace->storage.resources.jobs, deflate_thread,
+                        (struct trace *)trace, error);
 }
 
 static uint32_t put_bytes(struct packing *packing, const void *bytes, size_t count)
@@ -168,8 +170,7 @@ static bool write_blocks(struct packing *packing, struct error *error)
 static bool collect_blocks(struct packing *packing, struct error *error)
 {
     struct trace *trace = packing->trace;
-    root_request(REQUEST_PACK, NULL, 0);
-    if (!processes_conclude(pack_share(trace, error), error))
+    if (!partition_run(trace, deflate_own_blocks, NULL, 0, error))
         return false;
     for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
          thread++) {
@@ -193,7 +194,7 @@ static bool write_all(struct packing *packing, struct error *error)
     definitions_put(&packing->index, packing->trace);
     for (size_t i = 0; i < packing->trace->threads.count; i++)
         describe_thread(&packing->index, &packing->trace->threads.items[i]);
-    if (!(packing->trace->storage.partitioned ? collect_blocks : write_blocks)(packing, error))
+    if (!(partition_is_divided(packing->trace) ? collect_blocks : write_blocks)(packing, error))
         return false;
     const byte_array *index = &packing->index.bytes;
     if (packing->index.failed ||

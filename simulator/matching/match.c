@@ -1,6 +1,5 @@
 #include "simulator/matching/match.h"
 
-#include "common/mpi/processes.h"
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "common/quantity.h"
@@ -106,21 +105,8 @@ static bool repair_clocks(struct trace *trace, const struct replay_report *repor
 
 static const struct rules physical = {.set = RULES_PHYSICAL};
 
-bool match_share(const struct trace *trace, struct replay_report *report, struct error *error)
+static bool match(const struct trace *trace, void *report, struct error *error)
 {
-    return replay_share(trace, &physical, &(struct replay_model){0}, report, error);
-}
-
-static bool match(const struct trace *trace, struct replay_report *report, struct error *error)
-{
-    if (trace->storage.partitioned) {
-        progress_stage("matching", trace_steps(trace) / process_count());
-        root_request(REQUEST_MATCH, NULL, 0);
-        if (!processes_conclude(match_share(trace, report, error), error))
-            return false;
-        if (!replay_depends_on_order(report))
-            return true;
-    }
     progress_stage("matching", trace_steps(trace));
     return replay_run(trace, &physical, &(struct replay_model){0}, report, error);
 }
@@ -147,9 +133,10 @@ static bool conclude(struct trace *trace, const struct replay_report *report, st
 
 bool match_trace(struct trace *trace, struct error *error)
 {
-    struct replay_report report;
+    struct replay_report report = {0};
     return trace->flags & TRACE_MATCHED ||
-           (match(trace, &report, error) && conclude(trace, &report, error));
+           (replay_in_parts(trace, match, &report, sizeof report, &report, error) &&
+            conclude(trace, &report, error));
 }
 
 struct venture {
@@ -179,8 +166,7 @@ bool match_beside(struct trace *trace, link_venture *work, void *context, bool *
                   struct error *error)
 {
     *stands = false;
-    if (trace->flags & TRACE_MATCHED || trace->storage.partitioned ||
-        trace->storage.resources.jobs < 2)
+    if (trace->flags & TRACE_MATCHED || partition_concurrent_jobs(trace) < 2)
         return match_trace(trace, error);
     struct venture venture = {trace, work, context};
     const struct replay_report *report = &venture.report;

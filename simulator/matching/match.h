@@ -16,9 +16,6 @@ typedef bool link_venture(void *context);
 bool match_beside(struct trace *trace, link_venture *work, void *context, bool *stands,
                   struct error *error);
 
-/* A helper's part in linking. */
-bool match_share(const struct trace *trace, struct replay_report *report, struct error *error);
-
 message_lister match_list_messages;
 
 #endif

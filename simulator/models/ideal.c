@@ -1,6 +1,5 @@
 #include "simulator/models/ideal.h"
 
-#include "common/mpi/processes.h"
 #include "common/progress.h"
 
 /* Ideal time is kept on the trace's axis: it starts at the window's start and falls behind. */
@@ -56,15 +55,23 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
     return true;
 }
 
-struct ideal_request {
+struct ideal_task {
     struct rules rules;
     struct focus focus;
+    int64_t runtime_ns;
+    struct replay_report report;
 };
 
-static bool run(const struct trace *trace, const struct ideal_request *request, bool shared,
-                int64_t *runtime_ns, struct replay_report *report, struct error *error)
+static void keep_longer(void *longest_ns, const void *runtime_ns, size_t size)
 {
-    const struct focus *focus = &request->focus;
+    (void)size;
+    *(int64_t *)longest_ns = MAXIMUM(*(int64_t *)longest_ns, *(const int64_t *)runtime_ns);
+}
+
+static bool replay_ideally(const struct trace *trace, void *data, struct error *error)
+{
+    struct ideal_task *task = data;
+    const struct focus *focus = &task->focus;
     struct ideal ideal = {trace, focus, calloc(trace->threads.count, sizeof *ideal.clocks)};
     if (!ideal.clocks)
         return FAIL_MEMORY(error);
@@ -77,38 +84,23 @@ static bool run(const struct trace *trace, const struct ideal_request *request, 
         if (clock->depth && thread->steps)
             pass(clock, CLAMP(thread->begin_ns, clock->window.from_ns, clock->window.to_ns));
     }
-    progress_stage("replaying", trace_steps(trace) / (shared ? process_count() : 1));
+    progress_stage("replaying", trace_steps(trace));
     struct replay_model model = {.context = &ideal, .enter = enter, .leave = leave};
-    bool replayed =
-        (shared ? replay_share : replay_run)(trace, &request->rules, &model, report, error);
-    *runtime_ns = 0;
+    bool replayed = replay_run(trace, &task->rules, &model, &task->report, error);
+    task->runtime_ns = 0;
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
-        *runtime_ns = MAXIMUM(*runtime_ns, ideal.clocks[rank].inside_ns);
+        task->runtime_ns = MAXIMUM(task->runtime_ns, ideal.clocks[rank].inside_ns);
     free(ideal.clocks);
-    return replayed;
-}
-
-bool ideal_share(const struct trace *trace, const struct ideal_request *request,
-                 int64_t *runtime_ns, struct replay_report *report, struct error *error)
-{
-    const byte_array *all = run(trace, request, true, runtime_ns, report, error)
-                                ? processes_allgather(runtime_ns, sizeof *runtime_ns, error)
-                                : NULL;
-    for (unsigned i = 0; all && i < process_count(); i++)
-        *runtime_ns = MAXIMUM(*runtime_ns, *(const int64_t *)all[i].items);
-    return all != NULL;
+    return replayed && partition_combine(&task->runtime_ns, sizeof task->runtime_ns, keep_longer,
+                                         &task->runtime_ns, error);
 }
 
 bool ideal_runtime(const struct trace *trace, const struct rules *rules, const struct focus *focus,
                    int64_t *runtime_ns, struct replay_report *report, struct error *error)
 {
-    struct ideal_request request = {*rules, *focus};
-    if (trace->storage.partitioned) {
-        root_request(REQUEST_REPLAY, &request, sizeof request);
-        if (!processes_conclude(ideal_share(trace, &request, runtime_ns, report, error), error))
-            return false;
-        if (!replay_depends_on_order(report))
-            return true;
-    }
-    return run(trace, &request, false, runtime_ns, report, error);
+    struct ideal_task task = {*rules, *focus};
+    bool replayed = replay_in_parts(trace, replay_ideally, &task, sizeof task, &task.report, error);
+    *runtime_ns = task.runtime_ns;
+    *report = task.report;
+    return replayed;
 }

@@ -10,9 +10,4 @@
 bool ideal_runtime(const struct trace *trace, const struct rules *rules, const struct focus *focus,
                    int64_t *runtime_ns, struct replay_report *report, struct error *error);
 
-/* A helper's part in that. */
-struct ideal_request;
-bool ideal_share(const struct trace *trace, const struct ideal_request *request,
-                 int64_t *runtime_ns, struct replay_report *report, struct error *error);
-
 #endif

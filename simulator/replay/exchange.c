@@ -1,7 +1,7 @@
 /* The replay of a spread trace. Each process runs its own threads as far as they get, and then all
  * exchange notes on what those did to the ranks of others. There a note is performed by a stand-in
  * that waits for nothing, so both ends match messages and collectives as one process would. */
-#include "formats/model/partition.h"
+#include "common/mpi/processes.h"
 #include "simulator/replay/engine.h"
 
 struct note {
@@ -193,4 +193,14 @@ bool border_merge_reports(struct engine *engine)
         merge_faults(&all->early, report->early);
     }
     return parcels != NULL;
+}
+
+/* Threads run in another order on several processes than on one. Where that would show in the
+ * result, the root replays again alone, so that the number of processes never changes it. */
+bool replay_in_parts(const struct trace *trace, partition_task *task, void *data, size_t size,
+                     const struct replay_report *report, struct error *error)
+{
+    return partition_run(trace, task, data, size, error) &&
+           (!partition_is_divided(trace) || !replay_depends_on_order(report) ||
+            task(trace, data, error));
 }

@@ -1,7 +1,6 @@
 /* The scheduler. When no thread can run, the one that is furthest back in recorded time goes on:
  * whatever it still waits for was entered after its call had ended, or never. So a replay ends
  * whatever the trace holds. */
-#include "formats/model/partition.h"
 #include "simulator/replay/engine.h"
 
 static const struct heap_item nobody = {INT64_MAX, INT64_MAX};
@@ -390,10 +389,10 @@ static void start_runners(struct engine *engine)
         engine->some_absent |= !engine->live_threads[rank];
 }
 
-static bool replay(const struct trace *trace, const struct rules *rules,
-                   const struct replay_model *model, bool shared, struct replay_report *report,
-                   struct error *error)
+bool replay_run(const struct trace *trace, const struct rules *rules,
+                const struct replay_model *model, struct replay_report *report, struct error *error)
 {
+    bool shared = partition_in_shared_task();
     *report = (struct replay_report){0};
     struct engine engine = {
         .trace = trace, .rules = rules, .model = model, .report = report, .error = error};
@@ -424,19 +423,6 @@ static bool replay(const struct trace *trace, const struct rules *rules,
     free(engine.live_threads);
     free(engine.runners);
     return done;
-}
-
-bool replay_run(const struct trace *trace, const struct rules *rules,
-                const struct replay_model *model, struct replay_report *report, struct error *error)
-{
-    return replay(trace, rules, model, false, report, error);
-}
-
-bool replay_share(const struct trace *trace, const struct rules *rules,
-                  const struct replay_model *model, struct replay_report *report,
-                  struct error *error)
-{
-    return replay(trace, rules, model, true, report, error);
 }
 
 bool replay_is_possible(const struct trace *trace, struct error *error)

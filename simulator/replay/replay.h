@@ -6,6 +6,7 @@
 
 #include "formats/model/cursor.h"
 #include "formats/model/message.h"
+#include "formats/model/partition.h"
 #include "simulator/replay/rules.h"
 
 /* The entry of a call, as recorded and in the model. */
@@ -78,11 +79,11 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
                 const struct replay_model *model, struct replay_report *report,
                 struct error *error);
 
-/* The same, called by every process of a crew, each of which runs its own threads of a spread
- * trace. The model may have only `enter` and `leave`. All get the whole report. */
-bool replay_share(const struct trace *trace, const struct rules *rules,
-                  const struct replay_model *model, struct replay_report *report,
-                  struct error *error);
+/* partition_run for a task that calls replay_run once and leaves its report in `*report`. That
+ * replay covers the threads of the task's own part, and its model may have only `enter` and
+ * `leave`. The task may be run a second time, over all threads. */
+bool replay_in_parts(const struct trace *trace, partition_task *task, void *data, size_t size,
+                     const struct replay_report *report, struct error *error);
 
 /* False, with the reason, for a trace whose messages cannot be followed. */
 bool replay_is_possible(const struct trace *trace, struct error *error);
@@ -91,8 +92,7 @@ bool replay_is_possible(const struct trace *trace, struct error *error);
 bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
                      const struct replay_model *model, struct error *error);
 
-/* What these faults lead to depends on the order in which threads ran. After one of them the lead
- * replays alone, so that a crew's result is always that of one process. */
+/* Whether the replay met a fault whose effect depends on the order in which the threads ran. */
 static inline bool replay_depends_on_order(const struct replay_report *report)
 {
     return report->overflowed || report->lacking.count || report->mismatched.count ||

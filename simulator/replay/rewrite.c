@@ -1,5 +1,7 @@
 #include "simulator/replay/rewrite.h"
 
+#include "formats/model/partition.h"
+
 bool rewrite_begin(struct rewrite *rewrite, struct trace *trace, struct error *error)
 {
     *rewrite = (struct rewrite){trace, calloc(trace->threads.count, sizeof *rewrite->threads)};
@@ -29,7 +31,7 @@ bool rewrite_end(struct rewrite *rewrite, bool succeeded, struct error *error)
         trace->threads.items[i] = fresh->thread;
     }
     free(rewrite->threads);
-    trace->storage.partitioned = false;
+    partition_end(trace);
     trace_measure_span(trace);
     return succeeded;
 }
