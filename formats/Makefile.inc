@@ -40,13 +40,13 @@ libformats_la_SOURCES = \
 	formats/model/track.c formats/model/track.h \
 	formats/open.c formats/open.h \
 	formats/otf2/archive.c formats/otf2/archive.h \
-	formats/otf2/complaints.c formats/otf2/complaints.h \
 	formats/otf2/decoder.c formats/otf2/decoder.h \
+	formats/otf2/decoder_internal.h \
 	formats/otf2/decoder_ops.c \
-	formats/otf2/decoding.h \
 	formats/otf2/definition_writer.c formats/otf2/definition_writer.h \
 	formats/otf2/definitions.c formats/otf2/definitions.h \
 	formats/otf2/devices.c formats/otf2/devices.h \
+	formats/otf2/errors.c formats/otf2/errors.h \
 	formats/otf2/event_writer.c formats/otf2/event_writer.h \
 	formats/otf2/extensions.c formats/otf2/extensions.h \
 	formats/otf2/paths.c formats/otf2/paths.h \

@@ -11,39 +11,40 @@
 
 #define EVENT_CHUNK_BYTES (UINT64_C(256) << 10)
 
-/* libotf2 gathers this much of a file's chunks before it writes them. */
+/* libotf2 buffers this much of a file before it writes to the disk. */
 #define FILE_BUFFER_BYTES (UINT64_C(4) << 20)
 
-/* Of the archive that this thread is writing, one file after another. */
+/* The archive that this thread is writing. Its files are written one after another. */
 static _Thread_local struct {
     const char *folder;
     uint32_t writers;
     uint64_t definition_chunk_bytes;
-    uint64_t gathered_bytes;
+    uint64_t buffered_bytes;
     bool lacks_room;
 } output;
 
 static int failure_of_disk(void)
 {
-    return output.lacks_room ? ENOSPC : otf2_lost_write();
+    return output.lacks_room ? ENOSPC : otf2_write_errno();
 }
 
-/* Refusing a chunk makes the record that needed the next one fail. */
+/* libotf2 asks this before it writes a full chunk. We refuse if the disk lacks room or a write has
+ * failed, and libotf2 then fails the call that writes the next record. */
 static OTF2_FlushType admit_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location,
                                   void *caller, bool final)
 {
     (void)context, (void)location, (void)caller;
     uint64_t bytes =
-        output.gathered_bytes +
+        output.buffered_bytes +
         (type == OTF2_FILETYPE_EVENTS || final ? EVENT_CHUNK_BYTES : output.definition_chunk_bytes);
-    output.gathered_bytes = final ? 0 : bytes % FILE_BUFFER_BYTES;
+    output.buffered_bytes = final ? 0 : bytes % FILE_BUFFER_BYTES;
     output.lacks_room |=
         output.writers && !disk_has_room(disk_of_path(output.folder), output.writers, bytes);
     return failure_of_disk() ? OTF2_NO_FLUSH : OTF2_FLUSH;
 }
 
-/* Each buffer gets one chunk. Refusing it a second makes libotf2 write the first out and use it
- * again, where its own pool would grow past 100 MB. */
+/* We give libotf2 one chunk of memory for each file. When it is refused a second, it writes the
+ * first to the file and uses it again. Its own allocator would keep over 100 MB before writing. */
 struct single_chunk {
     bool lent;
     max_align_t data[];
@@ -57,9 +58,7 @@ static void *lend_chunk(void *context, OTF2_FileType type, OTF2_LocationRef loca
     if (chunk && chunk->lent)
         return NULL;
     if (!chunk)
-        chunk = *buffer_data = malloc(sizeof *chunk + size);
-    if (!chunk)
-        return NULL;
+        chunk = *buffer_data = allocated(malloc(sizeof *chunk + size));
     chunk->lent = true;
     return chunk->data;
 }
@@ -77,8 +76,8 @@ static void return_chunk(void *context, OTF2_FileType type, OTF2_LocationRef loc
     }
 }
 
-/* libotf2 puts this into an archive's random id. The C library's asks the name service, which every
- * rank would then wait for. */
+/* Replaces the C library's gethostid, which libotf2 calls to make an archive's unique id. That one
+ * asks the name service, and every rank would wait for the answer. */
 __attribute__((visibility("default"), used)) long gethostid(void)
 {
     char host[256] = "";
@@ -90,7 +89,7 @@ bool archive_check(OTF2_ErrorCode code, struct error *error)
 {
     int cause = failure_of_disk();
     return (code == OTF2_SUCCESS && !cause) || FAIL(error, "cannot write the OTF2 archive: %s",
-                                                    cause ? strerror(cause) : otf2_complaint());
+                                                    cause ? strerror(cause) : otf2_take_error());
 }
 
 OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks, uint32_t writers,
@@ -101,7 +100,7 @@ OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks,
     /* A definition must fit in a chunk, and the largest are groups and mapping tables. */
     uint64_t definition_bytes = CLAMP((ranks * 16 >> 20) + 1, 1, 16) << 20;
     output = (__typeof__(output)){folder, writers, definition_bytes};
-    otf2_hush();
+    otf2_capture_errors();
     OTF2_Archive *archive =
         OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK_BYTES, definition_bytes,
                           OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
@@ -126,14 +125,16 @@ bool archive_close(OTF2_Archive *archive, bool written, struct error *error)
 bool archive_check_file(const char *path, struct error *error)
 {
     struct stat status;
-    struct framing framing = {0};
+    struct truncation_check check = {0};
     bool events = text_ends(path, ".evt");
     if (stat(path, &status) != 0)
         return FAIL(error, "cannot write %s: %s", path, strerror(errno));
-    /* Definitions are checked only while they are one chunk, whose size then does not matter. */
-    bool framed = events || (text_ends(path, ".def") && status.st_size <= 1 << 20);
-    if (framed && !framing_inspect(path, events ? EVENT_CHUNK_BYTES : 1 << 20, events, &framing))
+    /* Finding the end mark needs the chunk size, which for definitions is not known here. It is at
+     * least 1 MiB, so a file up to that size is a single chunk. Larger ones are not inspected. */
+    bool has_end_mark = events || (text_ends(path, ".def") && status.st_size <= 1 << 20);
+    if (has_end_mark &&
+        !truncation_check_file(path, events ? EVENT_CHUNK_BYTES : 1 << 20, events, &check))
         return FAIL(error, "cannot read %s back: %s", path, strerror(errno));
-    return (framed ? framing.closed : status.st_size > 0) ||
+    return (has_end_mark ? check.complete : status.st_size > 0) ||
            FAIL(error, "%s was not written whole (is the disk full?)", path);
 }

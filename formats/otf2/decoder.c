@@ -1,28 +1,29 @@
 #include "formats/otf2/decoder.h"
 
-#include "formats/otf2/decoding.h"
+#include "formats/otf2/decoder_internal.h"
 
 #include <inttypes.h>
 
-void decoder_init(struct decoder *decoder, const struct layout *layout, struct thread_load *load,
-                  const char *path, bool ours)
+void decoder_init(struct decoder *decoder, const struct definitions *definitions,
+                  struct thread_load *load, const char *path, bool has_extensions)
 {
-    *decoder = (struct decoder){.layout = layout,
+    *decoder = (struct decoder){.definitions = definitions,
                                 .load = load,
                                 .path = path,
-                                .ours = ours,
+                                .has_extensions = has_extensions,
                                 .off_since_ns = NO_TIME,
                                 .fork_ns = NO_TIME,
-                                .between_teams = !ours && load->thread->index > 0,
-                                .has_baseline = ours};
+                                .between_teams = !has_extensions && load->thread->index > 0,
+                                .has_baseline = has_extensions};
 }
 
-/* Ends a burst, or a call, for the counters. Our archives give a reading only at the end of each
- * counted burst, and it holds nothing but those bursts. */
+/* Uses up the latest reading of the counters, at the end of a burst or of a call. Gives the burst's
+ * counters, or NULL if it lacks a reading at either end. In poptrace's archives the totals grow
+ * only in counted bursts, so there the previous reading is always a valid baseline. */
 static inline const uint64_t *take_counters(struct decoder *decoder, bool ends_burst)
 {
     if (!decoder->fresh_reading) {
-        decoder->has_baseline = decoder->ours;
+        decoder->has_baseline = decoder->has_extensions;
         return NULL;
     }
     bool counted = ends_burst && decoder->has_baseline;
@@ -38,9 +39,10 @@ static inline const uint64_t *take_counters(struct decoder *decoder, bool ends_b
     return counted ? decoder->burst : NULL;
 }
 
-/* A flush is stamped like the event that caused it, so it may run on into the next call or burst.
- */
-static bool spend_flush(struct decoder *decoder, int64_t until_ns)
+/* Turns the pending buffer flush, up to `until_ns`, into a step, or into an op of the open call. A
+ * flush has the timestamp of the event that filled the buffer, so it can reach into the calls and
+ * bursts after that event, and is then emitted in parts. */
+static bool emit_flush(struct decoder *decoder, int64_t until_ns)
 {
     struct interval part = {decoder->flush.from_ns, MINIMUM(decoder->flush.to_ns, until_ns)};
     if (part.from_ns >= part.to_ns)
@@ -56,14 +58,14 @@ static bool spend_flush(struct decoder *decoder, int64_t until_ns)
     return add_op(decoder, &op, NO_REQUEST);
 }
 
-static inline bool spend_any_flush(struct decoder *decoder, int64_t until_ns)
+static inline bool emit_any_flush(struct decoder *decoder, int64_t until_ns)
 {
-    return decoder->flush.from_ns >= decoder->flush.to_ns || spend_flush(decoder, until_ns);
+    return decoder->flush.from_ns >= decoder->flush.to_ns || emit_flush(decoder, until_ns);
 }
 
 static bool close_call(struct decoder *decoder, int64_t now_ns)
 {
-    if (!spend_any_flush(decoder, now_ns))
+    if (!emit_any_flush(decoder, now_ns))
         return false;
     decoder->call_depth = 0;
     decoder->waits = false;
@@ -74,22 +76,22 @@ static bool close_call(struct decoder *decoder, int64_t now_ns)
 
 static inline uint32_t site_of(const struct decoder *decoder, OTF2_AttributeList *attributes)
 {
-    struct extras extras;
-    read_extras(decoder, attributes, &extras);
-    uint32_t site =
-        has(&extras, ATTRIBUTE_SITE)
-            ? id_table_get(&decoder->layout->sites, extras.values[ATTRIBUTE_SITE].stringRef)
-            : 0;
+    struct extension_values extensions;
+    read_extensions(decoder, attributes, &extensions);
+    uint32_t site = has(&extensions, ATTRIBUTE_SITE)
+                        ? id_table_get(&decoder->definitions->sites,
+                                       extensions.values[ATTRIBUTE_SITE].stringRef)
+                        : 0;
     return site == NO_ID ? 0 : site;
 }
 
-static inline bool open_call(struct decoder *decoder, struct region_meaning meaning, uint32_t site,
+static inline bool open_call(struct decoder *decoder, struct mapped_region mapped, uint32_t site,
                              int64_t now_ns)
 {
-    bool flushed = spend_any_flush(decoder, now_ns);
+    bool flushed = emit_any_flush(decoder, now_ns);
     decoder->call = (struct step){.enter_ns = now_ns,
-                                  .kind = meaning.kind,
-                                  .routine = meaning.routine,
+                                  .kind = mapped.kind,
+                                  .routine = mapped.routine,
                                   .site = site,
                                   .counters = take_counters(decoder, true)};
     decoder->call_depth = 1;
@@ -101,18 +103,19 @@ static inline bool end_wait(struct decoder *decoder, int64_t now_ns)
     return !decoder->waits || close_call(decoder, now_ns);
 }
 
-/* The innermost region decides what time is: tasks run inside barriers. */
+/* Begins an idle step if the innermost open region is a wait, or if none is open and the thread is
+ * between teams. Only the innermost counts, because OpenMP tasks run inside barriers. */
 static inline bool resume_wait(struct decoder *decoder, uint32_t site, int64_t now_ns)
 {
     uint32_t wait = decoder->open.count ? *ARRAY_LAST(&decoder->open) : decoder->between_teams;
     decoder->waits = wait > 0;
-    return !wait || open_call(decoder, (struct region_meaning){wait - 1, STEP_IDLE}, site, now_ns);
+    return !wait || open_call(decoder, (struct mapped_region){wait - 1, STEP_IDLE}, site, now_ns);
 }
 
 static bool add_marker(struct decoder *decoder, enum step_kind kind, uint32_t routine,
                        uint32_t site, int64_t now_ns)
 {
-    return spend_any_flush(decoder, now_ns) &&
+    return emit_any_flush(decoder, now_ns) &&
            add_step(decoder, (struct step){.enter_ns = now_ns,
                                            .leave_ns = now_ns,
                                            .kind = kind,
@@ -121,23 +124,23 @@ static bool add_marker(struct decoder *decoder, enum step_kind kind, uint32_t ro
                                            .counters = take_counters(decoder, true)});
 }
 
-/* A parallel region begins with its fork, whose time is the runtime's. */
-static bool enter_region(struct decoder *decoder, struct region_meaning meaning, uint32_t site,
+/* A parallel region is taken to begin at its ThreadFork event. The time from there to its Enter is
+ * spent in the OpenMP runtime, and becomes an idle step. */
+static bool enter_region(struct decoder *decoder, struct mapped_region mapped, uint32_t site,
                          int64_t now_ns)
 {
     int64_t fork_ns = decoder->fork_ns;
     decoder->fork_ns = NO_TIME;
     bool forked =
         fork_ns != NO_TIME && fork_ns < now_ns &&
-        decoder->load->trace->routines.items[meaning.routine].construct == CONSTRUCT_PARALLEL;
+        decoder->load->trace->routines.items[mapped.routine].construct == CONSTRUCT_PARALLEL;
     if (decoder->open.count == MAX_NESTING)
         return FAIL(decoder->load->error, "%s nests regions deeper than the limit of %u",
                     decoder->path, MAX_NESTING);
-    if (!ARRAY_PUSH(&decoder->open, meaning.kind == STEP_IDLE ? meaning.routine + 1 : 0))
-        return FAIL_MEMORY(decoder->load->error);
+    ARRAY_PUSH(&decoder->open, mapped.kind == STEP_IDLE ? mapped.routine + 1 : 0);
     if (!end_wait(decoder, now_ns) ||
-        (meaning.kind == STEP_ENTER &&
-         !add_marker(decoder, STEP_ENTER, meaning.routine, site, forked ? fork_ns : now_ns)))
+        (mapped.kind == STEP_ENTER &&
+         !add_marker(decoder, STEP_ENTER, mapped.routine, site, forked ? fork_ns : now_ns)))
         return false;
     return forked
                ? add_step(decoder,
@@ -145,20 +148,21 @@ static bool enter_region(struct decoder *decoder, struct region_meaning meaning,
                : resume_wait(decoder, site, now_ns);
 }
 
-static bool leave_region(struct decoder *decoder, struct region_meaning meaning,
+static bool leave_region(struct decoder *decoder, struct mapped_region mapped,
                          OTF2_AttributeList *attributes, int64_t now_ns)
 {
     decoder->open.count -= decoder->open.count > 0;
     return end_wait(decoder, now_ns) &&
-           (meaning.kind != STEP_ENTER || add_marker(decoder, STEP_LEAVE, meaning.routine,
-                                                     site_of(decoder, attributes), now_ns)) &&
+           (mapped.kind != STEP_ENTER || add_marker(decoder, STEP_LEAVE, mapped.routine,
+                                                    site_of(decoder, attributes), now_ns)) &&
            resume_wait(decoder, 0, now_ns);
 }
 
-/* As opposed to a step as a whole. Inside a call a region is the library's business. */
-static inline bool is_region(const struct region_meaning *meaning)
+/* True for user regions and waits, which can contain other steps, and false for MPI calls and the
+ * like, which are one step. Such regions are ignored when they occur inside an MPI call. */
+static inline bool is_region(const struct mapped_region *mapped)
 {
-    return meaning->kind == STEP_ENTER || (meaning->kind == STEP_IDLE && meaning->routine);
+    return mapped->kind == STEP_ENTER || (mapped->kind == STEP_IDLE && mapped->routine);
 }
 
 static inline bool in_call(const struct decoder *decoder)
@@ -166,12 +170,12 @@ static inline bool in_call(const struct decoder *decoder)
     return decoder->call_depth && !decoder->waits;
 }
 
-static inline const struct region_meaning *find_region(struct decoder *decoder,
-                                                       OTF2_RegionRef region)
+static inline const struct mapped_region *find_region(struct decoder *decoder,
+                                                      OTF2_RegionRef region)
 {
-    uint32_t index = id_table_get(&decoder->layout->regions, region);
+    uint32_t index = id_table_get(&decoder->definitions->regions, region);
     if (index != NO_ID)
-        return &decoder->layout->meanings.items[index];
+        return &decoder->definitions->mapped_regions.items[index];
     undefined(decoder, "region", region);
     return NULL;
 }
@@ -180,30 +184,30 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
 {
     struct decoder *decoder = context;
     int64_t now_ns = advance(decoder, ticks);
-    const struct region_meaning *meaning = find_region(decoder, region);
-    if (!meaning || decoder->off_since_ns != NO_TIME)
+    const struct mapped_region *mapped = find_region(decoder, region);
+    if (!mapped || decoder->off_since_ns != NO_TIME)
         return outcome(decoder, true);
-    if (is_region(meaning))
+    if (is_region(mapped))
         return outcome(decoder,
                        in_call(decoder) ||
-                           enter_region(decoder, *meaning, site_of(decoder, attributes), now_ns));
+                           enter_region(decoder, *mapped, site_of(decoder, attributes), now_ns));
     if (in_call(decoder)) {
         decoder->call_depth++;
         return outcome(decoder, true);
     }
     return outcome(decoder, end_wait(decoder, now_ns) &&
-                                open_call(decoder, *meaning, site_of(decoder, attributes), now_ns));
+                                open_call(decoder, *mapped, site_of(decoder, attributes), now_ns));
 }
 
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
 {
     struct decoder *decoder = context;
     int64_t now_ns = advance(decoder, ticks);
-    const struct region_meaning *meaning = find_region(decoder, region);
-    if (meaning && is_region(meaning))
+    const struct mapped_region *mapped = find_region(decoder, region);
+    if (mapped && is_region(mapped))
         return outcome(decoder, in_call(decoder) || decoder->off_since_ns != NO_TIME ||
-                                    leave_region(decoder, *meaning, attributes, now_ns));
-    if (!meaning || !in_call(decoder))
+                                    leave_region(decoder, *mapped, attributes, now_ns));
+    if (!mapped || !in_call(decoder))
         return outcome(decoder, true);
     if (decoder->call_depth == 1)
         return outcome(decoder, add_carried_op(decoder, attributes) &&
@@ -215,18 +219,19 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
 static OTF2_CallbackCode on_flush(EVENT, OTF2_TimeStamp stop)
 {
     struct decoder *decoder = context;
-    int64_t now_ns = advance(decoder, ticks), stop_ns = layout_time_ns(decoder->layout, stop);
+    int64_t now_ns = advance(decoder, ticks),
+            stop_ns = definitions_time_ns(decoder->definitions, stop);
     if (decoder->off_since_ns != NO_TIME)
         return outcome(decoder, true);
-    if (decoder->ours && !decoder->call_depth)
+    if (decoder->has_extensions && !decoder->call_depth)
         return outcome(decoder,
                        add_step(decoder, (struct step){.enter_ns = now_ns,
                                                        .leave_ns = stop_ns,
                                                        .kind = STEP_FLUSH,
                                                        .counters = take_counters(decoder, true)}));
-    bool spent = spend_any_flush(decoder, now_ns);
+    bool emitted = emit_any_flush(decoder, now_ns);
     decoder->flush = (struct interval){now_ns, MINIMUM(stop_ns, now_ns + MAX_SPAN_NS)};
-    return outcome(decoder, spent);
+    return outcome(decoder, emitted);
 }
 
 static bool close_gap(struct decoder *decoder, int64_t now_ns)
@@ -251,7 +256,7 @@ static OTF2_CallbackCode on_switch(EVENT, OTF2_MeasurementMode mode)
     if (is_off)
         return outcome(decoder, true);
     bool closed =
-        decoder->call_depth ? close_call(decoder, now_ns) : spend_any_flush(decoder, now_ns);
+        decoder->call_depth ? close_call(decoder, now_ns) : emit_any_flush(decoder, now_ns);
     decoder->call.counters = take_counters(decoder, true);
     decoder->off_since_ns = now_ns;
     return outcome(decoder, closed);
@@ -262,10 +267,10 @@ static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef metric, uint8_t count,
 {
     struct decoder *decoder = context;
     advance(decoder, ticks);
-    uint32_t index = id_table_get(&decoder->layout->counter_sets, metric);
+    uint32_t index = id_table_get(&decoder->definitions->counter_sets, metric);
     if (index == NO_ID)
         return outcome(decoder, true);
-    const struct counter_set *set = &decoder->layout->sets.items[index];
+    const struct counter_set *set = &decoder->definitions->sets.items[index];
     for (unsigned i = 0; i < MINIMUM(count, set->size); i++) {
         if (set->counter_of_member[i] < MAX_COUNTERS) {
             decoder->reading[set->counter_of_member[i]] = values[i].unsigned_int;
@@ -275,8 +280,8 @@ static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef metric, uint8_t count,
     return outcome(decoder, true);
 }
 
-/* These only mark how long the thread lived. */
-static OTF2_CallbackCode on_sign_of_life(struct decoder *decoder, OTF2_TimeStamp ticks)
+/* For events that only show that the thread existed at that time. */
+static OTF2_CallbackCode on_lifetime_event(struct decoder *decoder, OTF2_TimeStamp ticks)
 {
     advance(decoder, ticks);
     return outcome(decoder, true);
@@ -285,15 +290,15 @@ static OTF2_CallbackCode on_sign_of_life(struct decoder *decoder, OTF2_TimeStamp
 static OTF2_CallbackCode on_program_begin(EVENT, OTF2_StringRef name UNUSED, uint32_t count UNUSED,
                                           const OTF2_StringRef *arguments UNUSED)
 {
-    return on_sign_of_life(context, ticks);
+    return on_lifetime_event(context, ticks);
 }
 
 static OTF2_CallbackCode on_program_end(EVENT, int64_t status UNUSED)
 {
-    return on_sign_of_life(context, ticks);
+    return on_lifetime_event(context, ticks);
 }
 
-/* A location may serve one POSIX thread after another. */
+/* A location may serve one POSIX thread after another, and is idle between them. */
 static OTF2_CallbackCode on_thread_begin(EVENT, OTF2_CommRef contingent UNUSED,
                                          uint64_t sequence UNUSED)
 {
@@ -307,7 +312,7 @@ static OTF2_CallbackCode on_thread_end(EVENT, OTF2_CommRef contingent UNUSED,
 {
     struct decoder *decoder = context;
     int64_t now_ns = advance(decoder, ticks);
-    decoder->between_teams = !decoder->ours && decoder->load->thread->index > 0;
+    decoder->between_teams = !decoder->has_extensions && decoder->load->thread->index > 0;
     return outcome(decoder, decoder->call_depth || decoder->off_since_ns != NO_TIME ||
                                 resume_wait(decoder, 0, now_ns));
 }
@@ -329,9 +334,7 @@ static OTF2_CallbackCode on_fork(EVENT, OTF2_Paradigm model UNUSED, uint32_t thr
 
 OTF2_EvtReaderCallbacks *decoder_callbacks(void)
 {
-    OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
-    if (!callbacks)
-        return NULL;
+    OTF2_EvtReaderCallbacks *callbacks = allocated(OTF2_EvtReaderCallbacks_New());
     ON(Enter, on_enter);
     ON(Leave, on_leave);
     decoder_ops_register(callbacks);
@@ -359,5 +362,5 @@ bool decoder_finish(struct decoder *decoder)
     if (decoder->call_depth)
         return close_call(decoder, load->end_ns);
     load->end_counters = take_counters(decoder, true);
-    return spend_any_flush(decoder, load->end_ns);
+    return emit_any_flush(decoder, load->end_ns);
 }

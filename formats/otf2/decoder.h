@@ -1,4 +1,4 @@
-/* Turns the events of one location into steps. */
+/* Turns the OTF2 events of one thread into steps. */
 #ifndef FORMATS_OTF2_DECODER_H
 #define FORMATS_OTF2_DECODER_H
 
@@ -6,32 +6,35 @@
 #include "formats/otf2/definitions.h"
 
 struct decoder {
-    const struct layout *layout;
+    const struct definitions *definitions;
     struct thread_load *load;
-    const char *path; /* of the event file, for messages */
-    bool ours;        /* written in poptrace's dialect */
-    bool failed;      /* load->error says why */
+    const char *path;    /* of the event file, for messages */
+    bool has_extensions; /* poptrace wrote the archive: see extensions.h */
+    bool failed;         /* load->error says why */
 
-    struct step call; /* the outermost open one */
-    uint32_t call_depth;
-    id_array open;         /* for each open region, the routine + 1 of a wait, or 0 */
-    bool waits;            /* `call` is the wait of the innermost */
-    bool between_teams;    /* the thread has no work outside regions */
+    /* A wait is a region in which the thread is idle, such as an OpenMP barrier. */
+    struct step call;      /* the outermost MPI call or the wait that is under way */
+    uint32_t call_depth;   /* 0 if there is none; more than 1 in nested MPI calls */
+    id_array open;         /* for each open region: its routine + 1 if it is a wait, else 0 */
+    bool waits;            /* `call` is a wait */
+    bool between_teams;    /* outside all regions the thread is idle, as an OpenMP worker is */
     int64_t fork_ns;       /* of a team that has yet to enter its region, or NO_TIME */
-    struct interval flush; /* what is left of the last flush */
-    int64_t off_since_ns;
+    struct interval flush; /* the part of the last buffer flush that is not yet in a step */
+    int64_t off_since_ns;  /* when measurement was switched off, or NO_TIME */
 
+    /* Counters are running totals. A burst's are the `reading` at its end less the `baseline`. */
     bool fresh_reading, has_baseline;
     uint64_t reading[MAX_COUNTERS], baseline[MAX_COUNTERS], burst[MAX_COUNTERS];
 };
 
-void decoder_init(struct decoder *decoder, const struct layout *layout, struct thread_load *load,
-                  const char *path, bool ours);
+void decoder_init(struct decoder *decoder, const struct definitions *definitions,
+                  struct thread_load *load, const char *path, bool has_extensions);
 
-/* The callbacks take a struct decoder as their user data. NULL when memory runs out. */
+/* The callbacks take a struct decoder as their user data. The caller deletes them. */
 OTF2_EvtReaderCallbacks *decoder_callbacks(void);
 
-/* Due in any case. Closes what the last event left open, and is false if the decoder failed. */
+/* Ends the step that the last event left open, and frees the decoder. Call it after a failure too;
+ * it then gives false. */
 bool decoder_finish(struct decoder *decoder);
 
 #endif

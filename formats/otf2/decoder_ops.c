@@ -1,6 +1,7 @@
-#include "formats/otf2/decoding.h"
+/* Turns OTF2's records of messages, collectives, one-sided and file access into ops. */
+#include "formats/otf2/decoder_internal.h"
 
-/* Gives the op the trace's communicator and a world rank, and adds it. */
+/* Adds an op, after translating its communicator to the trace's id and its peer to a world rank. */
 static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t request)
 {
     const struct trace *trace = decoder->load->trace;
@@ -9,12 +10,12 @@ static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t reque
     /* EZTrace records messages to MPI_PROC_NULL, whose value is -1 or -2. */
     if (op_needs_peer(op) && (peer == -1 || peer == -2))
         return true;
-    op->comm = id_table_get(&decoder->layout->comms, comm);
+    op->comm = id_table_get(&decoder->definitions->comms, comm);
     if (op->comm == NO_ID) {
         undefined(decoder, "communicator", comm);
         return true;
     }
-    bool global = decoder->layout->global_peers[op->comm] && peer >= 0 && !op_has_sources(op);
+    bool global = decoder->definitions->global_peers[op->comm] && peer >= 0 && !op_has_sources(op);
     if (global ? (size_t)peer >= trace->ranks.count
                : !comm_peer_to_world(&trace->comms, self, op)) {
         undefined(decoder, "peer", (uint32_t)peer);
@@ -23,15 +24,16 @@ static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t reque
     return add_op(decoder, op, request);
 }
 
-/* An op that has no standard record, or that its standard record describes only roughly. */
-static bool add_extra_op(struct decoder *decoder, const struct extras *extras, uint64_t request)
+/* Adds the op that the attributes describe. If they are on a standard record, they replace it. */
+static bool add_extension_op(struct decoder *decoder, const struct extension_values *extensions,
+                             uint64_t request)
 {
-    uint32_t code = extras->values[ATTRIBUTE_OP].uint32;
+    uint32_t code = extensions->values[ATTRIBUTE_OP].uint32;
     struct op op = {.kind = (uint8_t)code,
                     .mode = (uint8_t)(code >> 8) & (uint8_t)~MODE_OPEN,
                     .collective = (uint8_t)(code >> 16)};
-    op.bytes = has(extras, ATTRIBUTE_BYTES) ? extras->values[ATTRIBUTE_BYTES].uint64 : 0;
-    op.tag = has(extras, ATTRIBUTE_DETAIL) ? extras->values[ATTRIBUTE_DETAIL].int64 : 0;
+    op.bytes = has(extensions, ATTRIBUTE_BYTES) ? extensions->values[ATTRIBUTE_BYTES].uint64 : 0;
+    op.tag = has(extensions, ATTRIBUTE_DETAIL) ? extensions->values[ATTRIBUTE_DETAIL].int64 : 0;
     if (op.kind >= OP_KIND_COUNT || op.collective >= COLLECTIVE_COUNT || op.kind == OP_FLUSH ||
         (op.kind == OP_POLLS && MAXIMUM(op.bytes, op.received_bytes) > (uint64_t)MAX_SPAN_NS)) {
         undefined(decoder, "operation", code);
@@ -39,13 +41,15 @@ static bool add_extra_op(struct decoder *decoder, const struct extras *extras, u
     }
     if (!op_has_comm(&op))
         return add_op(decoder, &op, request);
-    op.comm =
-        has(extras, ATTRIBUTE_COMM) ? extras->values[ATTRIBUTE_COMM].commRef : OTF2_UNDEFINED_COMM;
-    op.peer = has(extras, ATTRIBUTE_PEER) ? extras->values[ATTRIBUTE_PEER].int32 : PEER_NONE;
+    op.comm = has(extensions, ATTRIBUTE_COMM) ? extensions->values[ATTRIBUTE_COMM].commRef
+                                              : OTF2_UNDEFINED_COMM;
+    op.peer =
+        has(extensions, ATTRIBUTE_PEER) ? extensions->values[ATTRIBUTE_PEER].int32 : PEER_NONE;
     if (op_has_sources(&op)) {
-        uint32_t group = has(extras, ATTRIBUTE_SOURCES) ? extras->values[ATTRIBUTE_SOURCES].groupRef
-                                                        : OTF2_UNDEFINED_GROUP;
-        op.peer = (int32_t)id_table_get(&decoder->layout->groups, group);
+        uint32_t group = has(extensions, ATTRIBUTE_SOURCES)
+                             ? extensions->values[ATTRIBUTE_SOURCES].groupRef
+                             : OTF2_UNDEFINED_GROUP;
+        op.peer = (int32_t)id_table_get(&decoder->definitions->groups, group);
         if (op.peer < 0) {
             undefined(decoder, "group", group);
             return true;
@@ -56,9 +60,9 @@ static bool add_extra_op(struct decoder *decoder, const struct extras *extras, u
 
 bool add_carried_op(struct decoder *decoder, OTF2_AttributeList *attributes)
 {
-    struct extras extras;
-    read_extras(decoder, attributes, &extras);
-    return !has(&extras, ATTRIBUTE_OP) || add_extra_op(decoder, &extras, NO_REQUEST);
+    struct extension_values extensions;
+    read_extensions(decoder, attributes, &extensions);
+    return !has(&extensions, ATTRIBUTE_OP) || add_extension_op(decoder, &extensions, NO_REQUEST);
 }
 
 __attribute__((always_inline)) static inline OTF2_CallbackCode
@@ -66,13 +70,13 @@ on_standard_op(struct decoder *decoder, OTF2_TimeStamp ticks, OTF2_AttributeList
                struct op op, uint64_t request)
 {
     advance(decoder, ticks);
-    struct extras extras;
-    read_extras(decoder, attributes, &extras);
-    if (has(&extras, ATTRIBUTE_OP))
-        return outcome(decoder, add_extra_op(decoder, &extras, request));
+    struct extension_values extensions;
+    read_extensions(decoder, attributes, &extensions);
+    if (has(&extensions, ATTRIBUTE_OP))
+        return outcome(decoder, add_extension_op(decoder, &extensions, request));
     bool addressed = op_has_comm(&op);
-    if (has(&extras, ATTRIBUTE_MODE))
-        op.mode = extras.values[ATTRIBUTE_MODE].uint8;
+    if (has(&extensions, ATTRIBUTE_MODE))
+        op.mode = extensions.values[ATTRIBUTE_MODE].uint8;
     else if (op.kind == OP_SEND && decoder->call_depth)
         op.mode = decoder->load->trace->routines.items[decoder->call.routine].send_mode;
     if (!addressed)
@@ -172,16 +176,17 @@ static OTF2_CallbackCode on_icollective_done(EVENT, OTF2_CollectiveOp which, OTF
                           request);
 }
 
-/* GPU copies and POSIX I/O use these records too, but outside MPI calls. */
+/* One-sided or file access: a collective on `collective_comm`, or a plain transfer if that is
+ * NO_ID. Outside MPI calls these records are GPU copies or POSIX I/O, and are ignored. */
 static OTF2_CallbackCode on_access(struct decoder *decoder, OTF2_TimeStamp ticks,
-                                   uint32_t meeting_comm, uint64_t bytes)
+                                   uint32_t collective_comm, uint64_t bytes)
 {
     advance(decoder, ticks);
     struct op op = {.kind = OP_TRANSFER, .bytes = bytes};
-    if (meeting_comm != NO_ID)
+    if (collective_comm != NO_ID)
         op = (struct op){.kind = OP_COLLECTIVE,
                          .collective = COLLECTIVE_SYNC,
-                         .comm = meeting_comm,
+                         .comm = collective_comm,
                          .peer = PEER_NONE,
                          .bytes = bytes};
     return outcome(decoder, !decoder->call_depth || add_op(decoder, &op, NO_REQUEST));
@@ -193,7 +198,7 @@ static OTF2_CallbackCode on_window_collective(EVENT, OTF2_CollectiveOp which UNU
                                               uint64_t received UNUSED)
 {
     struct decoder *decoder = context;
-    return on_access(decoder, ticks, id_table_get(&decoder->layout->windows, window), 0);
+    return on_access(decoder, ticks, id_table_get(&decoder->definitions->windows, window), 0);
 }
 
 static OTF2_CallbackCode on_put_or_get(EVENT, OTF2_RmaWinRef window UNUSED, uint32_t target UNUSED,
@@ -208,8 +213,9 @@ static OTF2_CallbackCode on_file_access(EVENT, OTF2_IoHandleRef file,
                                         uint64_t id UNUSED)
 {
     struct decoder *decoder = context;
-    bool meets = flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE;
-    return on_access(decoder, ticks, meets ? id_table_get(&decoder->layout->files, file) : NO_ID,
+    bool is_collective = flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE;
+    return on_access(decoder, ticks,
+                     is_collective ? id_table_get(&decoder->definitions->files, file) : NO_ID,
                      bytes);
 }
 

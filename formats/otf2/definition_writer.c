@@ -11,7 +11,7 @@ struct writer {
     const struct trace *trace;
     struct names strings;
     struct names counter_sets; /* distinct lists of counters; nodes may differ in theirs */
-    bool failed;
+    bool failed;               /* libotf2 refused a definition */
 };
 
 #define DEFINE(writer, record, ...)                                                                \
@@ -22,12 +22,11 @@ static void check(struct writer *writer, OTF2_ErrorCode code)
     writer->failed |= code != OTF2_SUCCESS;
 }
 
-/* Defines the string if it is new. */
+/* The string's id. Defines it if it is new. */
 static OTF2_StringRef string(struct writer *writer, const char *text)
 {
     size_t known = writer->strings.count;
     uint32_t id = names_add(&writer->strings, text);
-    writer->failed |= id == NO_ID;
     if (id == known)
         DEFINE(writer, String, id, text);
     return id;
@@ -46,28 +45,28 @@ static void find_program(const struct trace *trace, char path[PATH_MAX])
         text_print(path, PATH_MAX, "program");
 }
 
-/* Events know these by their places: see archive.h. */
+/* Events are written first and already use the ids of these strings: see archive.h. */
 static void write_first_strings(struct writer *writer)
 {
     for (size_t i = 0; i < writer->trace->sites.count; i++)
         string(writer, names_text(&writer->trace->sites, i));
-    string(writer, dialect_attributes[ATTRIBUTE_SITE].name);
+    string(writer, extension_attributes[ATTRIBUTE_SITE].name);
     char program[PATH_MAX];
     find_program(writer->trace, program);
-    /* With its zero byte it equals no site, and so takes the next id. */
+    /* The path needs an id of its own even if a site has the same text. Counting its zero byte
+     * makes it differ from every other string. */
     uint32_t id = names_add_bytes(&writer->strings, program, strlen(program) + 1);
-    writer->failed |= id == NO_ID;
     DEFINE(writer, String, id, program);
 }
 
 static void write_attributes(struct writer *writer)
 {
     for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++) {
-        OTF2_StringRef name = string(writer, dialect_attributes[i].name);
-        DEFINE(writer, Attribute, i, name, string(writer, dialect_attributes[i].description),
-               dialect_attributes[i].type);
+        OTF2_StringRef name = string(writer, extension_attributes[i].name);
+        DEFINE(writer, Attribute, i, name, string(writer, extension_attributes[i].description),
+               extension_attributes[i].type);
     }
-    DEFINE(writer, Parameter, CARRIER_PARAMETER, string(writer, DIALECT_PREFIX "carrier"),
+    DEFINE(writer, Parameter, CARRIER_PARAMETER, string(writer, EXTENSION_PREFIX "carrier"),
            OTF2_PARAMETER_TYPE_UINT64);
 }
 
@@ -83,13 +82,13 @@ static void write_machine(struct writer *writer)
     OTF2_StringRef machine = string(writer, "machine");
     DEFINE(writer, SystemTreeNode, 0, machine, machine, OTF2_UNDEFINED_SYSTEM_TREE_NODE);
     DEFINE(writer, SystemTreeNodeDomain, 0, OTF2_SYSTEM_TREE_DOMAIN_MACHINE);
-    DEFINE(writer, SystemTreeNodeProperty, 0, string(writer, DIALECT_FLAGS), OTF2_TYPE_UINT64,
+    DEFINE(writer, SystemTreeNodeProperty, 0, string(writer, EXTENSION_FLAGS), OTF2_TYPE_UINT64,
            (OTF2_AttributeValue){.uint64 = trace->flags & ~(unsigned)TRACE_MATCHED});
     for (size_t i = 0; i < NOTE_COUNT; i++)
         if (trace->notes[i])
-            write_note(writer, dialect_notes[i], trace_text(trace, trace->notes[i]));
+            write_note(writer, extension_notes[i], trace_text(trace, trace->notes[i]));
     for (size_t i = 0; i < trace->diagnostics.warnings.count; i++)
-        write_note(writer, DIALECT_WARNING, names_text(&trace->diagnostics.warnings, i));
+        write_note(writer, EXTENSION_WARNING, names_text(&trace->diagnostics.warnings, i));
 }
 
 static void write_rank(struct writer *writer, uint32_t index, uint32_t node)
@@ -101,11 +100,11 @@ static void write_rank(struct writer *writer, uint32_t index, uint32_t node)
            node, OTF2_UNDEFINED_LOCATION_GROUP);
     for (size_t i = 0; i < FACT_COUNT; i++)
         if (rank->facts[i])
-            DEFINE(writer, LocationGroupProperty, index, string(writer, dialect_facts[i]),
+            DEFINE(writer, LocationGroupProperty, index, string(writer, extension_facts[i]),
                    OTF2_TYPE_INT64, (OTF2_AttributeValue){.int64 = rank->facts[i]});
     for (size_t i = TEXT_NODE + 1; i < TEXT_COUNT; i++) {
         if (rank->texts[i]) {
-            OTF2_StringRef key = string(writer, dialect_texts[i]);
+            OTF2_StringRef key = string(writer, extension_texts[i]);
             DEFINE(writer, LocationGroupProperty, index, key, OTF2_TYPE_STRING,
                    string_value(writer, trace_text(writer->trace, rank->texts[i])));
         }
@@ -115,9 +114,8 @@ static void write_rank(struct writer *writer, uint32_t index, uint32_t node)
 static void write_ranks(struct writer *writer, const uint64_t *event_counts)
 {
     const struct trace *trace = writer->trace;
-    uint32_t *node_of_text = calloc(trace->texts.count, sizeof *node_of_text), nodes = 0;
-    writer->failed |= !node_of_text;
-    for (uint32_t rank = 0; node_of_text && rank < trace->ranks.count; rank++) {
+    uint32_t *node_of_text = allocate(trace->texts.count, sizeof *node_of_text), nodes = 0;
+    for (uint32_t rank = 0; rank < trace->ranks.count; rank++) {
         uint32_t text = trace->ranks.items[rank].texts[TEXT_NODE];
         if (!node_of_text[text]) {
             node_of_text[text] = ++nodes;
@@ -202,11 +200,11 @@ static void write_regions(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
     for (uint32_t i = 0; i < FIRST_ROUTINE_REGION; i++)
-        write_region(writer, i, dialect_regions[STEP_IO + i], OTF2_REGION_ROLE_ARTIFICIAL,
+        write_region(writer, i, extension_regions[STEP_IO + i], OTF2_REGION_ROLE_ARTIFICIAL,
                      OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     for (uint32_t i = 0; i < trace->routines.count; i++) {
         const struct routine *routine = &trace->routines.items[i];
-        const char *name = i ? names_text(&trace->routine_names, i) : DIALECT_UNNAMED_CALL;
+        const char *name = i ? names_text(&trace->routine_names, i) : EXTENSION_UNNAMED_CALL;
         if (routine->construct || text_starts(name, "!$omp"))
             write_region(writer, FIRST_ROUTINE_REGION + i, name,
                          construct_role(name, routine->construct),
@@ -224,7 +222,7 @@ static void write_groups(struct writer *writer)
     const struct trace *trace = writer->trace;
     ARRAY(uint64_t) members = {0};
     for (uint32_t rank = 0; rank < trace->ranks.count; rank++)
-        writer->failed |= !ARRAY_PUSH(&members, archive_location((int32_t)rank, 0));
+        ARRAY_PUSH(&members, archive_location((int32_t)rank, 0));
     DEFINE(writer, Group, GROUP_LOCATIONS, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_LOCATIONS,
            OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
     DEFINE(writer, Group, GROUP_SELF, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_SELF, OTF2_PARADIGM_MPI,
@@ -233,7 +231,7 @@ static void write_groups(struct writer *writer)
         const struct group *group = &trace->comms.groups.items[i];
         members.count = 0;
         for (uint32_t member = 0; member < group->size; member++)
-            writer->failed |= !ARRAY_PUSH(&members, (uint64_t)group->ranks[member]);
+            ARRAY_PUSH(&members, (uint64_t)group->ranks[member]);
         DEFINE(writer, Group, FIRST_GROUP + i, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_GROUP,
                OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
     }
@@ -267,24 +265,24 @@ static bool has_teams(const struct trace *trace)
     return false;
 }
 
-/* One team for each rank, of all its threads. The teams follow MPI's communicators. */
+/* Defines one OpenMP team for each rank, with all its threads. A team is a communicator in OTF2,
+ * and their ids follow those of MPI's. `next` links each thread to the next one of its rank. */
 static void write_teams(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
     ARRAY(uint64_t) members = {0};
     uint32_t group = FIRST_GROUP + (uint32_t)trace->comms.groups.count,
-             *next = calloc(trace->threads.count, sizeof *next);
-    writer->failed |= !next;
+             *next = allocate(trace->threads.count, sizeof *next);
     for (size_t i = 0; i < trace->threads.count; i++)
-        writer->failed |= !ARRAY_PUSH(&members, archive_location(trace->threads.items[i].rank,
-                                                                 trace->threads.items[i].index));
+        ARRAY_PUSH(&members,
+                   archive_location(trace->threads.items[i].rank, trace->threads.items[i].index));
     DEFINE(writer, Group, group, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP,
            OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
-    for (size_t i = trace->threads.count; next && i-- > trace->ranks.count;) {
+    for (size_t i = trace->threads.count; i-- > trace->ranks.count;) {
         next[i] = next[trace->threads.items[i].rank];
         next[trace->threads.items[i].rank] = (uint32_t)i;
     }
-    for (uint32_t rank = 0; next && !writer->failed && rank < trace->ranks.count; rank++) {
+    for (uint32_t rank = 0; !writer->failed && rank < trace->ranks.count; rank++) {
         members.count = 0;
         for (uint32_t i = rank; i || !members.count; i = next[i])
             members.items[members.count++] = i;
@@ -303,10 +301,9 @@ static void write_tracks(struct writer *writer, int64_t origin_ns)
          track < ARRAY_END(&writer->trace->tracks); track++) {
         for (size_t first = 0; first < track->samples.count; first += TRACK_PIECE_SAMPLES) {
             char *text = track_piece_text(writer->trace, track, first, origin_ns);
-            OTF2_StringRef key = string(writer, DIALECT_TRACK);
-            writer->failed |= !text;
+            OTF2_StringRef key = string(writer, EXTENSION_TRACK);
             DEFINE(writer, LocationGroupProperty, (uint32_t)track->rank, key, OTF2_TYPE_STRING,
-                   string_value(writer, text ? text : ""));
+                   string_value(writer, text));
             free(text);
         }
     }
@@ -332,21 +329,18 @@ static void write_counters(struct writer *writer)
 
 static uint32_t counter_set(struct writer *writer, const uint32_t *counters, size_t count)
 {
-    uint32_t id = count ? names_add_bytes(&writer->counter_sets, counters, count * sizeof *counters)
-                        : COUNTER_SET;
-    writer->failed |= id == NO_ID;
-    return id;
+    return count ? names_add_bytes(&writer->counter_sets, counters, count * sizeof *counters)
+                 : COUNTER_SET;
 }
 
-/* Ids below `first` stand for themselves. */
+/* Writes the table by which readers translate a rank's ids to the archive's. Ids below `first` stay
+ * as they are, and `first` + N becomes `first` + ids[N]. */
 static OTF2_ErrorCode write_mapping(OTF2_DefWriter *local, OTF2_MappingType type,
                                     const id_array *ids, uint32_t first)
 {
     if (ids->count == 0)
         return OTF2_SUCCESS;
-    OTF2_IdMap *map = OTF2_IdMap_Create(OTF2_ID_MAP_DENSE, first + ids->count);
-    if (!map)
-        return OTF2_ERROR_MEM_ALLOC_FAILED;
+    OTF2_IdMap *map = allocated(OTF2_IdMap_Create(OTF2_ID_MAP_DENSE, first + ids->count));
     for (uint64_t i = 0; i < first + ids->count; i++)
         OTF2_IdMap_AddIdPair(map, i, i < first ? i : first + ids->items[i - first]);
     OTF2_ErrorCode code = OTF2_DefWriter_WriteMappingTable(local, type, map);
@@ -354,15 +348,14 @@ static OTF2_ErrorCode write_mapping(OTF2_DefWriter *local, OTF2_MappingType type
     return code;
 }
 
-/* Maps the rank's ids, and then `more` further ones to those from `first_more` on. */
+/* Like write_mapping, and then maps the next `more` ids to `first_more`, `first_more` + 1, ... */
 static void write_extended_mapping(struct writer *writer, OTF2_DefWriter *local,
                                    OTF2_MappingType type, const id_array *ids, uint32_t first_more,
                                    uint32_t more)
 {
     id_array all = {0};
     for (size_t i = 0; i < ids->count + more; i++)
-        writer->failed |= !ARRAY_PUSH(
-            &all, i < ids->count ? ids->items[i] : first_more + (uint32_t)(i - ids->count));
+        ARRAY_PUSH(&all, i < ids->count ? ids->items[i] : first_more + (uint32_t)(i - ids->count));
     check(writer, write_mapping(local, type, &all, 0));
     ARRAY_FREE(&all);
 }
@@ -384,7 +377,8 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
             const struct id_maps *maps = &all_maps[thread->rank];
             check(writer,
                   write_mapping(local, OTF2_MAPPING_REGION, &maps->routines, FIRST_ROUTINE_REGION));
-            /* The sites are followed by two strings, and the communicators by the rank's team. */
+            /* Events also use two strings after the sites (archive.h), and the rank's team after
+             * its communicators. */
             write_extended_mapping(writer, local, OTF2_MAPPING_STRING, &maps->sites,
                                    (uint32_t)writer->trace->sites.count, 2);
             write_extended_mapping(writer, local, OTF2_MAPPING_COMM, &maps->comms,
@@ -405,9 +399,9 @@ bool definitions_write(OTF2_Archive *archive, const struct archive_contents *con
 {
     struct writer writer = {.trace = contents->trace};
     char version[16];
-    TEXT_PRINT(version, "%d", DIALECT_VERSION);
+    TEXT_PRINT(version, "%d", EXTENSION_VERSION);
     check(&writer, OTF2_Archive_SetCreator(archive, PACKAGE_STRING));
-    check(&writer, OTF2_Archive_SetProperty(archive, DIALECT_VERSION_PROPERTY, version, true));
+    check(&writer, OTF2_Archive_SetProperty(archive, EXTENSION_VERSION_PROPERTY, version, true));
     check(&writer, OTF2_Archive_SetBoolProperty(archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
                                                 !(writer.trace->flags & TRACE_INCOMPLETE), true));
     write_local(&writer, archive, contents->maps);

@@ -1,4 +1,4 @@
-/* Writes the definitions of a trace, under the ids that event_writer.h gives its events. */
+/* Writes the OTF2 definitions of a trace, to go with the events from event_writer.h. */
 #ifndef FORMATS_OTF2_DEFINITION_WRITER_H
 #define FORMATS_OTF2_DEFINITION_WRITER_H
 
@@ -8,10 +8,10 @@
 struct archive_contents {
     const struct trace *trace;
     const uint64_t *event_counts; /* per thread */
-    const struct id_maps *maps;   /* per rank; NULL if events use the trace's ids */
-    struct interval span;         /* in the events' clock */
-    bool wall_clock;              /* which counts from 1970 */
-    int64_t origin_ns;            /* of the events' clock, in the trace's */
+    const struct id_maps *maps;   /* for each rank, from its events' ids to the trace's; or NULL */
+    struct interval span;         /* in the events' timestamps */
+    bool wall_clock;              /* the timestamps count from 1970 */
+    int64_t origin_ns;            /* the trace's time at timestamp 0 */
 };
 
 bool definitions_write(OTF2_Archive *archive, const struct archive_contents *contents,

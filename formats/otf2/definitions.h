@@ -1,24 +1,25 @@
-/* What an archive's definitions mean: which location is which thread, and which of the trace's
- * routines, communicators, sites and counters each id stands for. Read-only once it is made. */
+/* Interprets an archive's definitions: which location is which thread, and which of the trace's
+ * routines, communicators, sites and counters each OTF2 id stands for. */
 #ifndef FORMATS_OTF2_DEFINITIONS_H
 #define FORMATS_OTF2_DEFINITIONS_H
 
 #include "formats/otf2/raw_definitions.h"
 
-/* Maps the archive's ids to ours: by index while they are small, by hash when they are sparse. */
+/* Maps the archive's ids to ours: small ones through an array, large ones through a hash table. */
 struct id_table {
     id_array dense; /* our id + 1 */
     struct map sparse;
 };
 
-struct region_meaning {
+struct mapped_region {
     uint32_t routine;
-    uint32_t kind; /* STEP_ENTER for a user region, else the step that it is as a whole */
+    uint32_t kind; /* STEP_ENTER if other steps lie within it; else the kind of step that it is */
 };
 
+/* An OTF2 metric class: the list of counters whose values one Metric event holds. */
 struct counter_set {
     uint8_t size;
-    uint8_t counter_of_member[UINT8_MAX]; /* MAX_COUNTERS for one that is not used */
+    uint8_t counter_of_member[UINT8_MAX]; /* ids in trace.counters; MAX_COUNTERS if unused */
 };
 
 struct stream {
@@ -27,21 +28,23 @@ struct stream {
     uint32_t device; /* in device_names */
 };
 
-struct layout {
-    struct catalogue catalogue;
-    uint64_t ns_per_tick;                       /* fixed point */
-    ARRAY(const struct definition *) locations; /* of each thread */
-    ARRAY(struct stream) streams;               /* of accelerators, by rank and device */
+/* Not changed after definitions_interpret, so the jobs that read events can share it. */
+struct definitions {
+    struct raw_definitions raw;
+    uint64_t ns_per_tick;                           /* times 2^TICK_SCALE_BITS */
+    ARRAY(const struct raw_definition *) locations; /* of each thread */
+    ARRAY(struct stream) streams;                   /* of accelerators, by rank and device */
     struct names device_names;
     struct id_table regions, comms, groups, windows, files, sites, attributes, counter_sets;
-    ARRAY(struct region_meaning) meanings;
-    ARRAY(struct counter_set) sets;
-    bool *global_peers; /* per communicator: events name world ranks */
+    ARRAY(struct mapped_region) mapped_regions; /* `regions` gives an index in this */
+    ARRAY(struct counter_set) sets;             /* `counter_sets` gives an index in this */
+    bool *global_peers; /* for each communicator, whether its events give peers as world ranks */
 };
 
 /* Fills the trace's definitions from layout->catalogue. */
-bool layout_make(struct layout *layout, struct trace *trace, struct error *error);
-void layout_free(struct layout *layout);
+bool definitions_interpret(struct definitions *definitions, struct trace *trace,
+                           struct error *error);
+void definitions_free(struct definitions *definitions);
 
 /* NO_ID if the id is not defined. */
 static inline uint32_t id_table_get(const struct id_table *table, uint32_t id)
@@ -53,10 +56,10 @@ static inline uint32_t id_table_get(const struct id_table *table, uint32_t id)
 
 #define TICK_SCALE_BITS 32
 
-static inline int64_t layout_time_ns(const struct layout *layout, uint64_t ticks)
+static inline int64_t definitions_time_ns(const struct definitions *definitions, uint64_t ticks)
 {
     __extension__ __int128 scaled =
-        (__int128)(int64_t)(ticks - layout->catalogue.origin_ticks) * layout->ns_per_tick >>
+        (__int128)(int64_t)(ticks - definitions->raw.origin_ticks) * definitions->ns_per_tick >>
         TICK_SCALE_BITS;
     return (int64_t)CLAMP(scaled, -MAX_TIME_NS, MAX_TIME_NS);
 }

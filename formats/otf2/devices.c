@@ -1,16 +1,16 @@
 #include "formats/otf2/devices.h"
 
 #include "common/text.h"
-#include "formats/otf2/decoding.h"
+#include "formats/otf2/decoder_internal.h"
 
 #include <inttypes.h>
 
 typedef ARRAY(struct interval) interval_list;
 
 struct device {
-    const struct layout *layout;
-    interval_list kernels, all;
-    size_t most;
+    const struct definitions *definitions;
+    interval_list kernels, all; /* the second has the copies too */
+    size_t most;                /* intervals that --memory allows */
     int64_t kernel_since_ns, transfer_since_ns;
     uint32_t kernel_depth, transfers;
     bool full;
@@ -19,18 +19,23 @@ struct device {
 static OTF2_CallbackCode add_interval(struct device *device, int64_t from_ns, OTF2_TimeStamp ticks,
                                       bool is_kernel)
 {
-    struct interval time = {from_ns, MAXIMUM(from_ns, layout_time_ns(device->layout, ticks))};
+    struct interval time = {from_ns,
+                            MAXIMUM(from_ns, definitions_time_ns(device->definitions, ticks))};
     time.to_ns = MINIMUM(time.to_ns, MAX_TIME_NS);
-    device->full = device->all.count >= device->most || !ARRAY_PUSH(&device->all, time) ||
-                   (is_kernel && !ARRAY_PUSH(&device->kernels, time));
-    return device->full ? OTF2_CALLBACK_INTERRUPT : OTF2_CALLBACK_SUCCESS;
+    device->full = device->all.count >= device->most;
+    if (device->full)
+        return OTF2_CALLBACK_INTERRUPT;
+    ARRAY_PUSH(&device->all, time);
+    if (is_kernel)
+        ARRAY_PUSH(&device->kernels, time);
+    return OTF2_CALLBACK_SUCCESS;
 }
 
 /* Score-P can fill the gaps between kernels with an artificial region. */
 static bool is_kernel(const struct device *device, OTF2_RegionRef region)
 {
-    const struct definition *definition =
-        catalogue_find(&device->layout->catalogue, DEFINES_REGION, region);
+    const struct raw_definition *definition =
+        raw_definitions_find(&device->definitions->raw, DEFINES_REGION, region);
     return definition && definition->value != OTF2_REGION_ROLE_ARTIFICIAL;
 }
 
@@ -38,7 +43,7 @@ static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
 {
     struct device *device = context;
     if (is_kernel(device, region) && device->kernel_depth++ == 0)
-        device->kernel_since_ns = layout_time_ns(device->layout, ticks);
+        device->kernel_since_ns = definitions_time_ns(device->definitions, ticks);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -55,7 +60,7 @@ static OTF2_CallbackCode on_copy(EVENT, OTF2_RmaWinRef window UNUSED, uint32_t t
 {
     struct device *device = context;
     if (device->transfers++ == 0)
-        device->transfer_since_ns = layout_time_ns(device->layout, ticks);
+        device->transfer_since_ns = definitions_time_ns(device->definitions, ticks);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -72,40 +77,37 @@ static int by_start(const void *a, const void *b)
     return COMPARE(((const struct interval *)a)->from_ns, ((const struct interval *)b)->from_ns);
 }
 
-/* The time that the intervals cover together. */
-static bool add_track(const struct layout *layout, struct trace *trace, enum track_kind kind,
-                      const struct stream *stream, interval_list *list, size_t most)
+/* Adds a track of the time covered so far by at least one of the intervals, and empties the
+ * list. */
+static void add_track(const struct definitions *definitions, struct trace *trace,
+                      enum track_kind kind, const struct stream *stream, interval_list *list,
+                      size_t most)
 {
     struct track *track = trace_add_track(trace, kind, stream->rank,
-                                          names_text(&layout->device_names, stream->device));
+                                          names_text(&definitions->device_names, stream->device));
     int64_t sum_ns = 0;
     ARRAY_SORT(list, by_start);
-    bool added =
-        track &&
-        track_add(track,
-                  (struct sample){list->count ? list->items[0].from_ns : trace->span.from_ns, 0});
-    for (size_t i = 0; added && i < list->count;) {
+    track_add(track,
+              (struct sample){list->count ? list->items[0].from_ns : trace->span.from_ns, 0});
+    for (size_t i = 0; i < list->count;) {
         struct interval time = list->items[i];
         for (; i < list->count && list->items[i].from_ns <= time.to_ns; i++)
             time.to_ns = MAXIMUM(time.to_ns, list->items[i].to_ns);
-        added = track_add(track, (struct sample){time.from_ns, sum_ns});
+        track_add(track, (struct sample){time.from_ns, sum_ns});
         sum_ns = MINIMUM(sum_ns + (time.to_ns - time.from_ns), MAX_TIME_NS);
-        added = added && track_add(track, (struct sample){time.to_ns, sum_ns});
+        track_add(track, (struct sample){time.to_ns, sum_ns});
     }
-    if (added)
-        track_thin(track, most);
+    track_thin(track, most);
     list->count = 0;
-    return added;
 }
 
-static bool read_all(const struct layout *layout, stream_reader *read, const void *archive,
-                     OTF2_EvtReaderCallbacks *callbacks, struct trace *trace)
+static void read_all(const struct definitions *definitions, stream_reader *read,
+                     const void *archive, OTF2_EvtReaderCallbacks *callbacks, struct trace *trace)
 {
     size_t room = trace_memory_share(trace) / sizeof(struct sample);
-    struct device device = {.layout = layout, .most = room / 4};
-    bool added = true;
-    for (const struct stream *stream = layout->streams.items;
-         added && stream < ARRAY_END(&layout->streams); stream++) {
+    struct device device = {.definitions = definitions, .most = room / 4};
+    for (const struct stream *stream = definitions->streams.items;
+         stream < ARRAY_END(&definitions->streams); stream++) {
         device.kernel_depth = device.transfers = 0;
         if (!read(archive, stream->location, callbacks, &device)) {
             TRACE_DAMAGE(trace, "the devices are left out: stream %" PRIu64 " of rank %d %s",
@@ -115,31 +117,27 @@ static bool read_all(const struct layout *layout, stream_reader *read, const voi
             trace_drop_tracks(trace, 1U << TRACK_DEVICE_KERNELS | 1U << TRACK_DEVICE_BUSY);
             break;
         }
-        if (stream + 1 == ARRAY_END(&layout->streams) || stream[1].rank != stream->rank ||
-            stream[1].device != stream->device)
-            added = add_track(layout, trace, TRACK_DEVICE_KERNELS, stream, &device.kernels,
-                              room / 8 / layout->streams.count) &&
-                    add_track(layout, trace, TRACK_DEVICE_BUSY, stream, &device.all,
-                              room / 8 / layout->streams.count);
+        if (stream + 1 == ARRAY_END(&definitions->streams) || stream[1].rank != stream->rank ||
+            stream[1].device != stream->device) {
+            size_t most = room / 8 / definitions->streams.count;
+            add_track(definitions, trace, TRACK_DEVICE_KERNELS, stream, &device.kernels, most);
+            add_track(definitions, trace, TRACK_DEVICE_BUSY, stream, &device.all, most);
+        }
     }
     ARRAY_FREE(&device.kernels);
     ARRAY_FREE(&device.all);
-    return added;
 }
 
-bool devices_read(const struct layout *layout, stream_reader *read, const void *archive,
-                  struct trace *trace, struct error *error)
+void devices_read(const struct definitions *definitions, stream_reader *read, const void *archive,
+                  struct trace *trace)
 {
-    OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
-    if (!callbacks)
-        return FAIL_MEMORY(error);
+    OTF2_EvtReaderCallbacks *callbacks = allocated(OTF2_EvtReaderCallbacks_New());
     ON(Enter, on_enter);
     ON(Leave, on_leave);
     ON(RmaPut, on_copy);
     ON(RmaGet, on_copy);
     ON(RmaOpCompleteBlocking, on_copied);
     ON(RmaOpCompleteNonBlocking, on_copied);
-    bool added = read_all(layout, read, archive, callbacks, trace);
+    read_all(definitions, read, archive, callbacks, trace);
     OTF2_EvtReaderCallbacks_Delete(callbacks);
-    return added || FAIL_MEMORY(error);
 }

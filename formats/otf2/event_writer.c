@@ -15,11 +15,12 @@ bool event_writer_open(struct event_writer *writer, OTF2_Archive *archive, int32
     writer->events = OTF2_Archive_GetEvtWriter(archive, archive_location(rank, thread_index));
     if (!writer->events)
         return archive_check(OTF2_ERROR_INVALID, error);
-    writer->attributes = OTF2_AttributeList_New();
-    return writer->attributes || FAIL_MEMORY(error);
+    writer->attributes = allocated(OTF2_AttributeList_New());
+    return true;
 }
 
-static uint64_t stamp(struct event_writer *writer, int64_t time_ns)
+/* Moves the writer's clock to that time, but never back, and gives the timestamp. */
+static uint64_t advance(struct event_writer *writer, int64_t time_ns)
 {
     int64_t time = time_ns - writer->origin_ns;
     return writer->now = MAXIMUM(writer->now, (uint64_t)MAXIMUM(time, 0));
@@ -29,10 +30,10 @@ void event_writer_begin(struct event_writer *writer, int64_t begin_ns)
 {
     writer->begun = true;
     if (writer->thread_index == 0)
-        WRITE(writer, ProgramBegin, stamp(writer, begin_ns),
+        WRITE(writer, ProgramBegin, advance(writer, begin_ns),
               archive_program_string(writer->site_count), 0, NULL);
     else
-        WRITE(writer, ThreadBegin, stamp(writer, begin_ns), OTF2_UNDEFINED_COMM, 0);
+        WRITE(writer, ThreadBegin, advance(writer, begin_ns), OTF2_UNDEFINED_COMM, 0);
 }
 
 static uint64_t request_id(struct event_writer *writer, const struct op *op)
@@ -45,7 +46,7 @@ static uint64_t request_id(struct event_writer *writer, const struct op *op)
                                   : (uint64_t)writer->thread_index << 32 | op->request;
 }
 
-static void describe(struct event_writer *writer, const struct op *op)
+static void attach_op(struct event_writer *writer, const struct op *op)
 {
     unsigned mode = op->mode & ~(unsigned)MODE_SHARED;
     ATTACH(writer, Uint32, ATTRIBUTE_OP, op->kind | mode << 8 | (uint32_t)op->collective << 16);
@@ -109,7 +110,7 @@ static void write_end(struct event_writer *writer, const struct op *op)
         break;
     default:
         if (op->collective > COLLECTIVE_INIT) {
-            describe(writer, op);
+            attach_op(writer, op);
             which = OTF2_COLLECTIVE_OP_ALLTOALLV;
             peer = OTF2_COLLECTIVE_ROOT_NONE;
         }
@@ -133,13 +134,17 @@ static void attach_mode(struct event_writer *writer, const struct step *step, co
 static void write_carrier(struct event_writer *writer, const struct op *op)
 {
     if (op) {
-        describe(writer, op);
+        attach_op(writer, op);
         WRITE(writer, ParameterUnsignedInt, writer->now, CARRIER_PARAMETER, 0);
     }
 }
 
-/* Leaves the last op that has no record in the attribute list, for the event that ends the step.
- * Where measurement is off, posts keep their places among those that were skipped. */
+/* Writes sends and posted requests at the start of the step, and the other ops at its end. An op
+ * without a record gets a carrier event (extensions.h), except the last: that stays in the
+ * attribute list, for the caller's event that ends the step.
+ *
+ * In a STEP_OFF, all ops are written at the end. Messages match by order, so posts must keep their
+ * places among the OP_SKIPPED_* counts. */
 static void write_ops(struct event_writer *writer, const struct step *step)
 {
     const struct op *end = step->ops + step->op_count;
@@ -155,11 +160,12 @@ static void write_ops(struct event_writer *writer, const struct step *step)
     }
     for (const struct op *op = step->ops; flushes && op < end; op++) {
         if (op->kind == OP_FLUSH) {
-            uint64_t start = stamp(writer, MINIMUM(step->enter_ns + op->offset_ns, step->leave_ns));
+            uint64_t start =
+                advance(writer, MINIMUM(step->enter_ns + op->offset_ns, step->leave_ns));
             WRITE(writer, BufferFlush, start, start + (uint64_t)op->length_ns);
         }
     }
-    stamp(writer, step->leave_ns);
+    advance(writer, step->leave_ns);
     const struct op *carried = NULL;
     for (const struct op *op = step->ops; op < end; op++) {
         if (!has_record(op)) {
@@ -176,7 +182,7 @@ static void write_ops(struct event_writer *writer, const struct step *step)
         }
     }
     if (carried)
-        describe(writer, carried);
+        attach_op(writer, carried);
 }
 
 static void write_counters(struct event_writer *writer, const uint64_t *counters)
@@ -190,7 +196,8 @@ static void write_counters(struct event_writer *writer, const uint64_t *counters
           writer->totals);
 }
 
-/* OTF2's regions nest strictly, so those that the program left open close with their parent. */
+/* Leaves regions until `depth` are open. OTF2's regions must nest strictly, so those that the
+ * program never left are closed together with their parent. */
 static void leave_regions(struct event_writer *writer, size_t depth)
 {
     while (writer->open_regions.count > depth) {
@@ -211,7 +218,7 @@ static void leave_regions(struct event_writer *writer, size_t depth)
     }
 }
 
-/* The model does not say who created a task, so it is created where it starts. */
+/* The trace does not say where an OpenMP task was created, so it is created where it starts. */
 static void enter_region(struct event_writer *writer, const struct step *step)
 {
     unsigned construct = writer->routines[step->routine].construct;
@@ -220,13 +227,13 @@ static void enter_region(struct event_writer *writer, const struct step *step)
             WRITE(writer, ThreadFork, writer->now, OTF2_PARADIGM_OPENMP, writer->team_size);
         WRITE(writer, ThreadTeamBegin, writer->now, writer->team);
     } else if (construct == CONSTRUCT_TASK) {
-        writer->failed |= !ARRAY_PUSH(&writer->open_tasks, ++writer->tasks);
+        ARRAY_PUSH(&writer->open_tasks, ++writer->tasks);
         WRITE(writer, ThreadTaskCreate, writer->now, writer->team, writer->thread_index,
               writer->tasks);
         WRITE(writer, ThreadTaskSwitch, writer->now, writer->team, writer->thread_index,
               writer->tasks);
     }
-    writer->failed |= !ARRAY_PUSH(&writer->open_regions, FIRST_ROUTINE_REGION + step->routine);
+    ARRAY_PUSH(&writer->open_regions, FIRST_ROUTINE_REGION + step->routine);
     if (step->site)
         ATTACH(writer, StringRef, ATTRIBUTE_SITE, step->site);
     WRITE(writer, Enter, writer->now, FIRST_ROUTINE_REGION + step->routine);
@@ -244,7 +251,7 @@ static void leave_region(struct event_writer *writer, uint32_t region)
 void event_writer_step(struct event_writer *writer, const struct step *step)
 {
     uint32_t region = FIRST_ROUTINE_REGION + step->routine;
-    uint64_t enter = stamp(writer, step->enter_ns);
+    uint64_t enter = advance(writer, step->enter_ns);
     if (step->counters && writer->counter_count)
         write_counters(writer, step->counters);
     switch (step->kind) {
@@ -255,7 +262,7 @@ void event_writer_step(struct event_writer *writer, const struct step *step)
         leave_region(writer, region);
         break;
     case STEP_FLUSH:
-        WRITE(writer, BufferFlush, enter, stamp(writer, step->leave_ns));
+        WRITE(writer, BufferFlush, enter, advance(writer, step->leave_ns));
         break;
     case STEP_OFF:
         WRITE(writer, MeasurementOnOff, enter, OTF2_MEASUREMENT_OFF);

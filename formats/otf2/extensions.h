@@ -1,29 +1,31 @@
-/* What poptrace adds to OTF2, all of it in attributes and properties that other tools pass over.
- * doc/formats.md describes it. Released names keep their meaning for ever; a new meaning takes a
- * new name. */
+/* What poptrace adds to OTF2, all of it in attributes and properties that other tools ignore.
+ * doc/formats.md describes it. A name that has been released must never change what it means.
+ *
+ * An op for which OTF2 has no record is written as attributes of another event, its carrier: the
+ * event that ends the step, or a ParameterUnsignedInt event that is added for the purpose. */
 #ifndef FORMATS_OTF2_EXTENSIONS_H
 #define FORMATS_OTF2_EXTENSIONS_H
 
 #include "formats/model/trace.h"
-#include "formats/otf2/complaints.h"
+#include "formats/otf2/errors.h"
 
 #include <otf2/otf2.h>
 
-#define DIALECT_VERSION 1
-#define DIALECT_VERSION_PROPERTY "POPTRACE::VERSION"
-#define DIALECT_PREFIX "poptrace:v1:"
+#define EXTENSION_VERSION 1
+#define EXTENSION_VERSION_PROPERTY "POPTRACE::VERSION"
+#define EXTENSION_PREFIX "poptrace:v1:"
 
 /* Properties of the root of the system tree. */
-#define DIALECT_FLAGS DIALECT_PREFIX "flags"
-#define DIALECT_WARNING DIALECT_PREFIX "warning"
+#define EXTENSION_FLAGS EXTENSION_PREFIX "flags"
+#define EXTENSION_WARNING EXTENSION_PREFIX "warning"
 
-/* The region of MPI calls whose names are not known. Scalasca needs MPI_ before every such name. */
-#define DIALECT_UNNAMED_CALL "MPI_(unnamed)"
+/* The region of MPI calls whose names are not known. Scalasca requires the prefix MPI_. */
+#define EXTENSION_UNNAMED_CALL "MPI_(unnamed)"
 
 /* A property of a rank: see track_text.h. */
-#define DIALECT_TRACK DIALECT_PREFIX "track"
+#define EXTENSION_TRACK EXTENSION_PREFIX "track"
 
-enum dialect_attribute {
+enum extension_attribute {
     ATTRIBUTE_SITE, /* on Enter */
     ATTRIBUTE_MODE, /* on a standard record, where the name of the call does not tell the mode */
     ATTRIBUTE_OP,   /* this and the rest describe an op that has no standard record */
@@ -35,18 +37,19 @@ enum dialect_attribute {
     ATTRIBUTE_COUNT
 };
 
-struct dialect_attribute_definition {
+struct extension_attribute_definition {
     const char *name, *description;
     OTF2_Type type;
 };
 
-extern const struct dialect_attribute_definition dialect_attributes[ATTRIBUTE_COUNT];
-extern const char *const dialect_notes[NOTE_COUNT];
-extern const char *const dialect_facts[FACT_COUNT];
-extern const char *const dialect_texts[TEXT_COUNT];
+extern const struct extension_attribute_definition extension_attributes[ATTRIBUTE_COUNT];
 
-/* The regions that stand for steps that are neither calls nor user regions; NULL for other kinds.
- */
-extern const char *const dialect_regions[STEP_KIND_COUNT];
+/* The names of the properties that hold trace.notes, rank.facts and rank.texts. */
+extern const char *const extension_notes[NOTE_COUNT];
+extern const char *const extension_facts[FACT_COUNT];
+extern const char *const extension_texts[TEXT_COUNT];
+
+/* The names of the regions for steps that are neither calls nor user regions; else NULL. */
+extern const char *const extension_regions[STEP_KIND_COUNT];
 
 #endif

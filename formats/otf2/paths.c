@@ -20,8 +20,8 @@ static bool has_anchor(const char *folder, const char *definitions)
     return path_exists_in(folder, anchor);
 }
 
-/* The definitions with the anchor's stem, in any case, or else the only ones in its folder, unless
- * they are another archive's. */
+/* Looks for a .def file that has the anchor's stem in upper or lower case. If the folder has just
+ * one .def file, and that has no anchor of its own, it is taken whatever its name. */
 static void search_definitions(struct archive_paths *paths, const char *anchor)
 {
     char folder[PATH_MAX], wanted[PATH_MAX];

@@ -1,18 +1,19 @@
-/* Where an archive's files are. libotf2 insists on STEM.otf2, STEM.def and STEM/, in that case and
- * with one stem. An archive that was renamed is shown to it through links in a temporary folder. */
+/* Finds the files of an archive that may have been renamed. libotf2 insists on STEM.otf2, STEM.def
+ * and STEM/, with one stem and in lower case. Other names are shown to it through symbolic links in
+ * a temporary folder. */
 #ifndef FORMATS_OTF2_PATHS_H
 #define FORMATS_OTF2_PATHS_H
 
 #include "common/staging.h"
 
 struct archive_paths {
-    char anchor[PATH_MAX];                        /* for libotf2 */
-    char definitions[PATH_MAX], events[PATH_MAX]; /* as the user knows them */
+    char anchor[PATH_MAX];                        /* the path to give to libotf2 */
+    char definitions[PATH_MAX], events[PATH_MAX]; /* the real paths, for messages too */
     bool linked;
     struct staging links;
 };
 
-/* archive_paths_release is due in any case. */
+/* Call archive_paths_release afterwards, even if this fails. */
 bool archive_paths_find(struct archive_paths *paths, const char *anchor, struct error *error);
 void archive_paths_release(struct archive_paths *paths);
 

@@ -1,30 +1,28 @@
 #include "formats/otf2/raw_definitions.h"
 
-static OTF2_CallbackCode define(struct catalogue *catalogue, enum definition_kind kind,
-                                struct definition definition)
+static OTF2_CallbackCode define(struct raw_definitions *raw, enum definition_kind kind,
+                                struct raw_definition definition)
 {
-    bool added = ARRAY_PUSH(&catalogue->of[kind], definition) &&
-                 map_put(&catalogue->index, kind, definition.id, catalogue->of[kind].count);
-    return added ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+    ARRAY_PUSH(&raw->of[kind], definition);
+    map_put(&raw->index, kind, definition.id, raw->of[kind].count);
+    return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_clock(void *context, uint64_t resolution, uint64_t offset,
                                   uint64_t length, uint64_t date)
 {
     (void)length, (void)date;
-    struct catalogue *catalogue = context;
-    catalogue->ticks_per_second = resolution;
-    catalogue->origin_ticks = offset;
+    struct raw_definitions *raw = context;
+    raw->ticks_per_second = resolution;
+    raw->origin_ticks = offset;
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_string(void *context, OTF2_StringRef id, const char *text)
 {
-    struct catalogue *catalogue = context;
-    uint32_t index = names_add(&catalogue->strings, text);
-    if (index == NO_ID)
-        return OTF2_CALLBACK_INTERRUPT;
-    return define(catalogue, DEFINES_STRING, (struct definition){.id = id, .value = index});
+    struct raw_definitions *raw = context;
+    uint32_t index = names_add(&raw->strings, text);
+    return define(raw, DEFINES_STRING, (struct raw_definition){.id = id, .value = index});
 }
 
 static OTF2_CallbackCode on_attribute(void *context, OTF2_AttributeRef id, OTF2_StringRef name,
@@ -32,23 +30,24 @@ static OTF2_CallbackCode on_attribute(void *context, OTF2_AttributeRef id, OTF2_
 {
     (void)description;
     return define(context, DEFINES_ATTRIBUTE,
-                  (struct definition){.id = id, .name = name, .type = type});
+                  (struct raw_definition){.id = id, .name = name, .type = type});
 }
 
 static OTF2_CallbackCode on_tree_node(void *context, OTF2_SystemTreeNodeRef id, OTF2_StringRef name,
                                       OTF2_StringRef class_name, OTF2_SystemTreeNodeRef parent)
 {
     (void)class_name, (void)parent;
-    return define(context, DEFINES_TREE_NODE, (struct definition){.id = id, .name = name});
+    return define(context, DEFINES_TREE_NODE, (struct raw_definition){.id = id, .name = name});
 }
 
-static struct definition property(uint32_t id, OTF2_StringRef name, OTF2_Type type,
-                                  OTF2_AttributeValue value)
+static struct raw_definition property(uint32_t id, OTF2_StringRef name, OTF2_Type type,
+                                      OTF2_AttributeValue value)
 {
-    return (struct definition){.id = id,
-                               .name = name,
-                               .type = type,
-                               .value = type == OTF2_TYPE_STRING ? value.stringRef : value.uint64};
+    return (struct raw_definition){.id = id,
+                                   .name = name,
+                                   .type = type,
+                                   .value =
+                                       type == OTF2_TYPE_STRING ? value.stringRef : value.uint64};
 }
 
 static OTF2_CallbackCode on_tree_property(void *context, OTF2_SystemTreeNodeRef id,
@@ -71,7 +70,7 @@ static OTF2_CallbackCode on_process(void *context, OTF2_LocationGroupRef id, OTF
 {
     (void)name;
     return define(context, DEFINES_PROCESS,
-                  (struct definition){.id = id, .type = type, .value = node, .other = creator});
+                  (struct raw_definition){.id = id, .type = type, .value = node, .other = creator});
 }
 
 static OTF2_CallbackCode on_location(void *context, OTF2_LocationRef id, OTF2_StringRef name,
@@ -79,7 +78,7 @@ static OTF2_CallbackCode on_location(void *context, OTF2_LocationRef id, OTF2_St
                                      OTF2_LocationGroupRef process)
 {
     return define(context, DEFINES_LOCATION,
-                  (struct definition){
+                  (struct raw_definition){
                       .id = id, .name = name, .type = type, .value = process, .other = events});
 }
 
@@ -91,7 +90,7 @@ static OTF2_CallbackCode on_region(void *context, OTF2_RegionRef id, OTF2_String
 {
     (void)canonical, (void)description, (void)flags, (void)file, (void)first_line, (void)last_line;
     return define(context, DEFINES_REGION,
-                  (struct definition){.id = id, .name = name, .type = paradigm, .value = role});
+                  (struct raw_definition){.id = id, .name = name, .type = paradigm, .value = role});
 }
 
 static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRef name,
@@ -99,19 +98,17 @@ static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRe
                                   uint32_t count, const uint64_t *members)
 {
     (void)name;
-    struct catalogue *catalogue = context;
+    struct raw_definitions *raw = context;
     if (paradigm != OTF2_PARADIGM_MPI)
         return OTF2_CALLBACK_SUCCESS;
-    struct definition group = {.id = id,
-                               .type = type,
-                               .value = flags,
-                               .first_member = catalogue->members.count,
-                               .member_count = count};
+    struct raw_definition group = {.id = id,
+                                   .type = type,
+                                   .value = flags,
+                                   .first_member = raw->members.count,
+                                   .member_count = count};
     for (uint32_t i = 0; i < count; i++)
-        if (!ARRAY_PUSH(&catalogue->members, members[i]))
-            return OTF2_CALLBACK_INTERRUPT;
-    return define(catalogue,
-                  type == OTF2_GROUP_TYPE_COMM_LOCATIONS ? DEFINES_RANK_ORDER : DEFINES_GROUP,
+        ARRAY_PUSH(&raw->members, members[i]);
+    return define(raw, type == OTF2_GROUP_TYPE_COMM_LOCATIONS ? DEFINES_RANK_ORDER : DEFINES_GROUP,
                   group);
 }
 
@@ -120,7 +117,7 @@ static OTF2_CallbackCode on_comm(void *context, OTF2_CommRef id, OTF2_StringRef 
 {
     (void)name, (void)flags;
     return define(context, DEFINES_COMM,
-                  (struct definition){
+                  (struct raw_definition){
                       .id = id, .value = group, .other = OTF2_UNDEFINED_GROUP, .name = parent});
 }
 
@@ -129,15 +126,16 @@ static OTF2_CallbackCode on_intercomm(void *context, OTF2_CommRef id, OTF2_Strin
                                       OTF2_CommRef parent, OTF2_CommFlag flags)
 {
     (void)name, (void)flags;
-    return define(context, DEFINES_COMM,
-                  (struct definition){.id = id, .value = first, .other = second, .name = parent});
+    return define(
+        context, DEFINES_COMM,
+        (struct raw_definition){.id = id, .value = first, .other = second, .name = parent});
 }
 
 static OTF2_CallbackCode on_window(void *context, OTF2_RmaWinRef id, OTF2_StringRef name,
                                    OTF2_CommRef comm, OTF2_RmaWinFlag flags)
 {
     (void)name, (void)flags;
-    return define(context, DEFINES_WINDOW, (struct definition){.id = id, .value = comm});
+    return define(context, DEFINES_WINDOW, (struct raw_definition){.id = id, .value = comm});
 }
 
 static OTF2_CallbackCode on_file(void *context, OTF2_IoHandleRef id, OTF2_StringRef name,
@@ -146,7 +144,7 @@ static OTF2_CallbackCode on_file(void *context, OTF2_IoHandleRef id, OTF2_String
                                  OTF2_IoHandleRef parent)
 {
     (void)name, (void)file, (void)paradigm, (void)flags, (void)parent;
-    return define(context, DEFINES_FILE, (struct definition){.id = id, .value = comm});
+    return define(context, DEFINES_FILE, (struct raw_definition){.id = id, .value = comm});
 }
 
 static OTF2_CallbackCode on_counter(void *context, OTF2_MetricMemberRef id, OTF2_StringRef name,
@@ -158,7 +156,7 @@ static OTF2_CallbackCode on_counter(void *context, OTF2_MetricMemberRef id, OTF2
     if (value_type != OTF2_TYPE_UINT64 && value_type != OTF2_TYPE_INT64)
         return OTF2_CALLBACK_SUCCESS;
     return define(context, DEFINES_COUNTER,
-                  (struct definition){.id = id, .name = name, .type = mode});
+                  (struct raw_definition){.id = id, .name = name, .type = mode});
 }
 
 static OTF2_CallbackCode on_counter_set(void *context, OTF2_MetricRef id, uint8_t count,
@@ -166,22 +164,19 @@ static OTF2_CallbackCode on_counter_set(void *context, OTF2_MetricRef id, uint8_
                                         OTF2_MetricOccurrence occurrence,
                                         OTF2_RecorderKind recorder)
 {
-    struct catalogue *catalogue = context;
+    struct raw_definitions *raw = context;
     if (occurrence == OTF2_METRIC_ASYNCHRONOUS || recorder == OTF2_RECORDER_KIND_GPU)
         return OTF2_CALLBACK_SUCCESS;
-    struct definition set = {
-        .id = id, .first_member = catalogue->members.count, .member_count = count};
+    struct raw_definition set = {
+        .id = id, .first_member = raw->members.count, .member_count = count};
     for (unsigned i = 0; i < count; i++)
-        if (!ARRAY_PUSH(&catalogue->members, members[i]))
-            return OTF2_CALLBACK_INTERRUPT;
-    return define(catalogue, DEFINES_COUNTER_SET, set);
+        ARRAY_PUSH(&raw->members, members[i]);
+    return define(raw, DEFINES_COUNTER_SET, set);
 }
 
 static OTF2_GlobalDefReaderCallbacks *make_callbacks(void)
 {
-    OTF2_GlobalDefReaderCallbacks *callbacks = OTF2_GlobalDefReaderCallbacks_New();
-    if (!callbacks)
-        return NULL;
+    OTF2_GlobalDefReaderCallbacks *callbacks = allocated(OTF2_GlobalDefReaderCallbacks_New());
 #define ON(record, function)                                                                       \
     OTF2_GlobalDefReaderCallbacks_Set##record##Callback(callbacks, function)
     ON(ClockProperties, on_clock);
@@ -204,44 +199,40 @@ static OTF2_GlobalDefReaderCallbacks *make_callbacks(void)
     return callbacks;
 }
 
-bool catalogue_read(struct catalogue *catalogue, OTF2_Reader *reader, struct error *error)
+bool raw_definitions_read(struct raw_definitions *raw, OTF2_Reader *reader, struct error *error)
 {
     OTF2_GlobalDefReader *definitions = OTF2_Reader_GetGlobalDefReader(reader);
     if (!definitions)
-        return FAIL(error, "%s", otf2_complaint());
+        return FAIL(error, "%s", otf2_take_error());
     OTF2_GlobalDefReaderCallbacks *callbacks = make_callbacks();
-    if (!callbacks)
-        return FAIL_MEMORY(error);
-    OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, callbacks, catalogue);
+    OTF2_Reader_RegisterGlobalDefCallbacks(reader, definitions, callbacks, raw);
     OTF2_GlobalDefReaderCallbacks_Delete(callbacks);
     uint64_t count;
     OTF2_ErrorCode code = OTF2_Reader_ReadAllGlobalDefinitions(reader, definitions, &count);
     OTF2_Reader_CloseGlobalDefReader(reader, definitions);
-    if (code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK)
-        return FAIL_MEMORY(error);
     if (code != OTF2_SUCCESS)
-        return FAIL(error, "it is damaged (%s)", otf2_complaint());
-    return catalogue->ticks_per_second > 0 || FAIL(error, "it defines no clock");
+        return FAIL(error, "it is damaged (%s)", otf2_take_error());
+    return raw->ticks_per_second > 0 || FAIL(error, "it defines no clock");
 }
 
-void catalogue_free(struct catalogue *catalogue)
+void raw_definitions_free(struct raw_definitions *raw)
 {
     for (size_t kind = 0; kind < DEFINES_KIND_COUNT; kind++)
-        ARRAY_FREE(&catalogue->of[kind]);
-    ARRAY_FREE(&catalogue->members);
-    names_free(&catalogue->strings);
-    map_free(&catalogue->index);
+        ARRAY_FREE(&raw->of[kind]);
+    ARRAY_FREE(&raw->members);
+    names_free(&raw->strings);
+    map_free(&raw->index);
 }
 
-const struct definition *catalogue_find(const struct catalogue *catalogue,
-                                        enum definition_kind kind, uint64_t id)
+const struct raw_definition *raw_definitions_find(const struct raw_definitions *raw,
+                                                  enum definition_kind kind, uint64_t id)
 {
-    uint64_t position = map_get(&catalogue->index, kind, id);
-    return position ? &catalogue->of[kind].items[position - 1] : NULL;
+    uint64_t position = map_get(&raw->index, kind, id);
+    return position ? &raw->of[kind].items[position - 1] : NULL;
 }
 
-const char *catalogue_string(const struct catalogue *catalogue, uint64_t id)
+const char *raw_definitions_string(const struct raw_definitions *raw, uint64_t id)
 {
-    const struct definition *string = catalogue_find(catalogue, DEFINES_STRING, id);
-    return string ? names_text(&catalogue->strings, string->value) : NULL;
+    const struct raw_definition *string = raw_definitions_find(raw, DEFINES_STRING, id);
+    return string ? names_text(&raw->strings, string->value) : NULL;
 }

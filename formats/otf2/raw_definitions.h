@@ -1,11 +1,13 @@
-/* The global definitions of an archive as they were written, before any is interpreted. Producers
- * use sparse ids, define things twice and refer forwards, so all is collected first. */
+/* Reads the global definitions of an archive as they were written, for definitions.h to interpret.
+ * All are collected first, because tools use sparse ids, define things twice and refer to what they
+ * define later. */
 #ifndef FORMATS_OTF2_RAW_DEFINITIONS_H
 #define FORMATS_OTF2_RAW_DEFINITIONS_H
 
 #include "common/map.h"
 #include "formats/otf2/extensions.h"
 
+/* The comments say which fields of struct raw_definition each kind uses, and for what. */
 enum definition_kind {
     DEFINES_STRING,        /* value: index in `strings` */
     DEFINES_ATTRIBUTE,     /* name */
@@ -25,26 +27,26 @@ enum definition_kind {
     DEFINES_KIND_COUNT
 };
 
-struct definition {
+struct raw_definition {
     uint64_t id, value, other;
     uint32_t name, type;
     size_t first_member, member_count;
 };
 
-struct catalogue {
+struct raw_definitions {
     uint64_t ticks_per_second, origin_ticks;
-    ARRAY(struct definition) of[DEFINES_KIND_COUNT];
-    ARRAY(uint64_t) members;
+    ARRAY(struct raw_definition) of[DEFINES_KIND_COUNT];
+    ARRAY(uint64_t) members; /* of all groups and counter sets, one after another */
     struct names strings;
-    struct map index; /* (kind, id) to position + 1 */
+    struct map index; /* (kind, id) to index in `of[kind]` + 1 */
 };
 
-bool catalogue_read(struct catalogue *catalogue, OTF2_Reader *reader, struct error *error);
-void catalogue_free(struct catalogue *catalogue);
+bool raw_definitions_read(struct raw_definitions *raw, OTF2_Reader *reader, struct error *error);
+void raw_definitions_free(struct raw_definitions *raw);
 
 /* NULL if it is not defined. */
-const struct definition *catalogue_find(const struct catalogue *catalogue,
-                                        enum definition_kind kind, uint64_t id);
-const char *catalogue_string(const struct catalogue *catalogue, uint64_t id);
+const struct raw_definition *raw_definitions_find(const struct raw_definitions *raw,
+                                                  enum definition_kind kind, uint64_t id);
+const char *raw_definitions_string(const struct raw_definitions *raw, uint64_t id);
 
 #endif

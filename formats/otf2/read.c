@@ -18,16 +18,16 @@
 struct archive {
     const struct archive_paths *paths;
     uint64_t event_chunk_bytes, definition_chunk_bytes;
-    bool ours;
-    bool maps_ids; /* local definitions are needed to understand events */
-    struct layout layout;
+    bool has_extensions;
+    bool maps_ids; /* its events use ids that only their location's .def file translates */
+    struct definitions definitions;
     OTF2_EvtReaderCallbacks *callbacks;
-    struct decoder *decoders; /* one per worker */
+    struct decoder *decoders; /* one for each reading job */
 };
 
 static OTF2_Reader *open_reader(const char *anchor)
 {
-    otf2_hush();
+    otf2_capture_errors();
     OTF2_Reader *reader = OTF2_Reader_Open(anchor);
     if (reader && OTF2_Reader_SetSerialCollectiveCallbacks(reader) != OTF2_SUCCESS) {
         OTF2_Reader_Close(reader);
@@ -40,7 +40,7 @@ static void location_file(char path[PATH_MAX], const struct archive *archive, si
                           const char *extension)
 {
     text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->paths->events,
-               archive->layout.locations.items[thread]->id, extension);
+               archive->definitions.locations.items[thread]->id, extension);
 }
 
 static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location)
@@ -75,16 +75,17 @@ static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location,
     return true;
 }
 
-/* False if the events cannot be trusted without them. */
+/* Sets `present` if the thread's own .def file is whole. False if it is not, and the thread's
+ * events cannot be understood without it. */
 static bool check_local_definitions(const struct archive *archive, struct thread_load *load,
                                     bool *present)
 {
     char path[PATH_MAX];
-    struct framing framing;
+    struct truncation_check check;
     location_file(path, archive, load->index, "def");
-    bool readable = framing_inspect(path, archive->definition_chunk_bytes, false, &framing);
+    bool readable = truncation_check_file(path, archive->definition_chunk_bytes, false, &check);
     const char *cause = readable ? "the file is cut short" : strerror(errno);
-    *present = readable && framing.closed;
+    *present = readable && check.complete;
     if (!*present && archive->maps_ids)
         THREAD_DAMAGE(
             load, "%s: %s; without it the events of rank %d cannot be understood and are left out",
@@ -95,43 +96,42 @@ static bool check_local_definitions(const struct archive *archive, struct thread
     return *present || !archive->maps_ids;
 }
 
-/* A reader for each location: libotf2 searches its locations linearly, and holds a descriptor and
- * whole chunks for each one that is open. */
+/* Reads one thread. Each gets an OTF2_Reader of its own, because a shared one searches its
+ * locations linearly, and holds a descriptor and whole chunks for each that is open. */
 static bool read_location(void *context, struct thread_load *load)
 {
     const struct archive *archive = context;
-    const struct definition *location = archive->layout.locations.items[load->index];
+    const struct raw_definition *location = archive->definitions.locations.items[load->index];
     char path[PATH_MAX];
-    struct framing framing;
+    struct truncation_check check;
     location_file(path, archive, load->index, "evt");
-    if (!framing_inspect(path, archive->event_chunk_bytes, true, &framing)) {
+    if (!truncation_check_file(path, archive->event_chunk_bytes, true, &check)) {
         if (location->other > 0 || load->thread->index == 0)
             THREAD_DAMAGE(load, "%s: %s; rank %d lacks its events", path, strerror(errno),
                           load->thread->rank);
         return true;
     }
-    if (!framing.closed)
+    if (!check.complete)
         THREAD_DAMAGE(load, "%s is %s; rank %d lacks %s", path,
-                      framing.size_bytes ? "cut short" : "empty", load->thread->rank,
-                      framing.whole_events ? "its last events" : "its events");
+                      check.size_bytes ? "cut short" : "empty", load->thread->rank,
+                      check.whole_events ? "its last events" : "its events");
     bool has_definitions;
-    if (framing.whole_events == 0 || !check_local_definitions(archive, load, &has_definitions))
+    if (check.whole_events == 0 || !check_local_definitions(archive, load, &has_definitions))
         return true;
 
     struct decoder *decoder = &archive->decoders[load->worker];
-    decoder_init(decoder, &archive->layout, load, path, archive->ours);
+    decoder_init(decoder, &archive->definitions, load, path, archive->has_extensions);
     OTF2_Reader *reader = open_reader(archive->paths->anchor);
     if (!reader)
-        return FAIL(load->error, "%s", otf2_complaint());
-    bool read =
-        OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
-        (!has_definitions || read_local_definitions(reader, location->id)) &&
-        read_events(reader, location->id, archive->callbacks, decoder, framing.whole_events);
+        return FAIL(load->error, "%s", otf2_take_error());
+    bool read = OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
+                (!has_definitions || read_local_definitions(reader, location->id)) &&
+                read_events(reader, location->id, archive->callbacks, decoder, check.whole_events);
     if (!read)
         THREAD_DAMAGE(load, "%s is damaged (%s); rank %d lacks its last events", path,
-                      otf2_complaint(), load->thread->rank);
+                      otf2_take_error(), load->thread->rank);
     OTF2_Reader_Close(reader);
-    load->cut = !read || !framing.closed;
+    load->cut = !read || !check.complete;
     return decoder_finish(decoder);
 }
 
@@ -140,20 +140,21 @@ static bool read_stream(const void *given, OTF2_LocationRef location,
 {
     const struct archive *archive = given;
     char events[PATH_MAX], definitions[PATH_MAX];
-    struct framing framing, local = {0};
+    struct truncation_check check, local = {0};
     TEXT_PRINT(events, "%s/%" PRIu64 ".evt", archive->paths->events, location);
     TEXT_PRINT(definitions, "%s/%" PRIu64 ".def", archive->paths->events, location);
-    bool mapped = framing_inspect(definitions, archive->definition_chunk_bytes, false, &local) &&
-                  local.closed;
-    OTF2_Reader *reader = framing_inspect(events, archive->event_chunk_bytes, true, &framing) &&
-                                  framing.closed && (mapped || !archive->maps_ids)
+    bool mapped =
+        truncation_check_file(definitions, archive->definition_chunk_bytes, false, &local) &&
+        local.complete;
+    OTF2_Reader *reader = truncation_check_file(events, archive->event_chunk_bytes, true, &check) &&
+                                  check.complete && (mapped || !archive->maps_ids)
                               ? open_reader(archive->paths->anchor)
                               : NULL;
     if (!reader)
         return false;
     bool read = OTF2_Reader_SelectLocation(reader, location) == OTF2_SUCCESS &&
                 (!mapped || read_local_definitions(reader, location)) &&
-                read_events(reader, location, callbacks, context, framing.whole_events);
+                read_events(reader, location, callbacks, context, check.whole_events);
     OTF2_Reader_Close(reader);
     return read;
 }
@@ -164,47 +165,47 @@ static bool read_anchor(struct archive *archive, OTF2_Reader *reader, struct tra
     char *text = NULL;
     OTF2_Reader_GetCreator(reader, &text);
     archive->maps_ids = text && text_starts(text, "Score-P");
-    bool noted = trace_set_text(trace, &trace->notes[NOTE_PRODUCER], text ? text : "");
+    trace_set_text(trace, &trace->notes[NOTE_PRODUCER], text ? text : "");
     free(text);
     text = NULL;
-    archive->ours =
-        OTF2_Reader_GetProperty(reader, DIALECT_VERSION_PROPERTY, &text) == OTF2_SUCCESS && text;
-    archive->maps_ids |= archive->ours;
-    long version = archive->ours ? strtol(text, NULL, 10) : 0;
+    archive->has_extensions =
+        OTF2_Reader_GetProperty(reader, EXTENSION_VERSION_PROPERTY, &text) == OTF2_SUCCESS && text;
+    archive->maps_ids |= archive->has_extensions;
+    long version = archive->has_extensions ? strtol(text, NULL, 10) : 0;
     free(text);
-    otf2_complaint();
-    if (version > DIALECT_VERSION)
+    otf2_take_error(); /* other tools' archives lack the property, which is no error */
+    if (version > EXTENSION_VERSION)
         return FAIL(
             error,
             "it was written by a later poptrace (archive version %ld; this one reads up to %d)",
-            version, DIALECT_VERSION);
+            version, EXTENSION_VERSION);
     OTF2_Reader_GetChunkSize(reader, &archive->event_chunk_bytes, &archive->definition_chunk_bytes);
     uint64_t least = MINIMUM(archive->event_chunk_bytes, archive->definition_chunk_bytes);
     uint64_t most = MAXIMUM(archive->event_chunk_bytes, archive->definition_chunk_bytes);
     if (least < OTF2_CHUNK_SIZE_MIN || most > OTF2_CHUNK_SIZE_MAX)
         return FAIL(error, "the anchor file is damaged: its chunk sizes are impossible");
-    return noted || FAIL_MEMORY(error);
+    return true;
 }
 
 static bool read_global_definitions(struct archive *archive, OTF2_Reader *reader,
                                     struct trace *trace, struct error *error)
 {
     const char *path = archive->paths->definitions;
-    struct framing framing;
-    if (!framing_inspect(path, archive->definition_chunk_bytes, false, &framing))
+    struct truncation_check check;
+    if (!truncation_check_file(path, archive->definition_chunk_bytes, false, &check))
         return FAIL(error, "cannot read the definitions %s: %s", path, strerror(errno));
-    if (!framing.closed)
+    if (!check.complete)
         return FAIL(error, "the definitions %s are %s", path,
-                    framing.size_bytes ? "cut short" : "empty");
-    return (catalogue_read(&archive->layout.catalogue, reader, error) &&
-            layout_make(&archive->layout, trace, error)) ||
+                    check.size_bytes ? "cut short" : "empty");
+    return (raw_definitions_read(&archive->definitions.raw, reader, error) &&
+            definitions_interpret(&archive->definitions, trace, error)) ||
            FAIL_IN(error, "%s", path);
 }
 
 static bool read_threads(struct archive *archive, struct trace *trace, struct error *error)
 {
-    /* An event takes about 12 bytes. Declared counts would do, but some producers get them wrong.
-     */
+    /* Progress is counted in events, and their total is estimated from the files at 12 bytes each.
+     * The definitions declare counts too, but some tools get them wrong. */
     uint64_t bytes = 0;
     for (size_t i = 0; i < trace->threads.count; i++) {
         char path[PATH_MAX];
@@ -221,10 +222,8 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
         2 * trace_memory_share(trace) / (2 * archive->event_chunk_bytes + (1U << 20));
     unsigned jobs = (unsigned)CLAMP(affordable, 1, trace->storage.resources.jobs);
     archive->callbacks = decoder_callbacks();
-    archive->decoders = calloc(jobs, sizeof *archive->decoders);
-    bool read = archive->callbacks && archive->decoders
-                    ? load_threads(trace, jobs, read_location, archive, error)
-                    : FAIL_MEMORY(error);
+    archive->decoders = allocate(jobs, sizeof *archive->decoders);
+    bool read = load_threads(trace, jobs, read_location, archive, error);
     OTF2_EvtReaderCallbacks_Delete(archive->callbacks);
     free(archive->decoders);
     return read;
@@ -236,15 +235,15 @@ static bool read_archive(const struct archive_paths *paths, struct trace *trace,
     struct archive archive = {.paths = paths};
     OTF2_Reader *reader = open_reader(paths->anchor);
     if (!reader)
-        return FAIL(error, "not a readable OTF2 anchor file (%s)", otf2_complaint());
+        return FAIL(error, "not a readable OTF2 anchor file (%s)", otf2_take_error());
     bool read = read_anchor(&archive, reader, trace, error) &&
                 read_global_definitions(&archive, reader, trace, error);
     OTF2_Reader_Close(reader);
-    /* What concerns the whole trace, such as its size and its tracks, is read with rank 0. */
-    read = read && read_threads(&archive, trace, error) &&
-           (!partition_owns(trace, 0) ||
-            devices_read(&archive.layout, read_stream, &archive, trace, error));
-    layout_free(&archive.layout);
+    read = read && read_threads(&archive, trace, error);
+    /* If the trace is divided among processes, the one that has rank 0 reads all devices. */
+    if (read && partition_owns(trace, 0))
+        devices_read(&archive.definitions, read_stream, &archive, trace);
+    definitions_free(&archive.definitions);
     return read;
 }
 

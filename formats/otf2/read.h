@@ -1,4 +1,4 @@
-/* Reads an OTF2 archive, ours or another tool's, into an empty trace. */
+/* Reads an OTF2 archive, from poptrace or another tool, into an empty trace. */
 #ifndef FORMATS_OTF2_READ_H
 #define FORMATS_OTF2_READ_H
 

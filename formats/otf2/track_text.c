@@ -8,9 +8,7 @@ char *track_piece_text(const struct trace *trace, const struct track *track, siz
 {
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return NULL;
+    FILE *out = allocated(open_memstream(&text, &size));
     struct sample last = {origin_ns, 0};
     fprintf(out, "%u %zu", track->kind, first);
     for (size_t i = first; i < MINIMUM(track->samples.count, first + TRACK_PIECE_SAMPLES);
@@ -18,13 +16,10 @@ char *track_piece_text(const struct trace *trace, const struct track *track, siz
         fprintf(out, " %" PRId64 " %" PRId64, track->samples.items[i].time_ns - last.time_ns,
                 track->samples.items[i].value - last.value);
     fprintf(out, ";%s", trace_text(trace, track->name));
-    if (fclose(out) == 0)
-        return text;
-    free(text);
-    return NULL;
+    return allocated(fclose(out) == 0 ? text : NULL);
 }
 
-bool track_piece_read(struct trace *trace, const struct layout *layout, int32_t rank,
+void track_piece_read(struct trace *trace, const struct definitions *definitions, int32_t rank,
                       const char *text)
 {
     char *at;
@@ -32,16 +27,14 @@ bool track_piece_read(struct trace *trace, const struct layout *layout, int32_t 
     uint64_t kind = strtoull(text, &at, 10), first = strtoull(at, &at, 10), ticks = 0, value = 0;
     if (!name || kind >= TRACK_KINDS ||
         (first && (!trace->tracks.count || ARRAY_LAST(&trace->tracks)->samples.count != first)))
-        return true;
+        return;
     struct track *track = first ? ARRAY_LAST(&trace->tracks)
                                 : trace_add_track(trace, (enum track_kind)kind, rank, name + 1);
-    for (const char *before = NULL; track && at < name && at != before;) {
+    for (const char *before = NULL; at < name && at != before;) {
         before = at;
         ticks += (uint64_t)strtoll(at, &at, 10);
         value += (uint64_t)strtoll(at, &at, 10);
-        if (!track_add(track, (struct sample){layout_time_ns(layout, ticks),
-                                              (int64_t)MINIMUM(value, (uint64_t)MAX_TIME_NS)}))
-            return false;
+        track_add(track, (struct sample){definitions_time_ns(definitions, ticks),
+                                         (int64_t)MINIMUM(value, (uint64_t)MAX_TIME_NS)});
     }
-    return track != NULL;
 }

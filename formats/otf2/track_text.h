@@ -1,6 +1,7 @@
-/* A track as the text of properties of its rank: "KIND FIRST TIME VALUE TIME VALUE ...;NAME", each
- * pair as its difference from the one before. FIRST is the number of the piece's first sample in
- * the track. */
+/* Stores a track (formats/model/track.h) as text in properties of its rank, and reads it back.
+ *
+ * Each property holds a piece of the track: "KIND FIRST TIME VALUE TIME VALUE ...;NAME". FIRST is
+ * the index of the piece's first sample, and each pair is a difference from the pair before. */
 #ifndef FORMATS_OTF2_TRACK_TEXT_H
 #define FORMATS_OTF2_TRACK_TEXT_H
 
@@ -8,13 +9,12 @@
 
 enum { TRACK_PIECE_SAMPLES = 2000 };
 
-/* Times count from `origin_ns`. The caller frees the text; NULL when memory runs out. */
+/* The piece that starts at sample `first`, with times from `origin_ns`. The caller frees it. */
 char *track_piece_text(const struct trace *trace, const struct track *track, size_t first,
                        int64_t origin_ns);
 
-/* Adds the piece to the trace. Passes over what it does not understand. False when memory runs out.
- */
-bool track_piece_read(struct trace *trace, const struct layout *layout, int32_t rank,
+/* Adds the piece to the trace, or ignores it if it is malformed. */
+void track_piece_read(struct trace *trace, const struct definitions *definitions, int32_t rank,
                       const char *text);
 
 #endif

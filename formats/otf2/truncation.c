@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* From libotf2's file format. A record is a type byte, a length byte and that many bytes. */
 enum {
     END_OF_CHUNK = 0,
     END_OF_BUFFER = 1,
@@ -21,8 +22,8 @@ enum {
     LONG_LENGTH = 0xFF,
 };
 
-/* The events that are one compressed number. Its size byte is 0xFF for "undefined", where other
- * records have that value before an eight-byte length. */
+/* Whether an event of this type holds just one compressed number, and no length. A second byte of
+ * 0xFF then means "undefined". In all other records it means that an eight-byte length follows. */
 static bool is_bare_number(unsigned type)
 {
     const uint32_t types = 1U << 12 | 1U << 13 | 1U << 16 | 1U << 17 | 1U << 20 | 1U << 21 |
@@ -37,9 +38,9 @@ static uint64_t read_word(const uint8_t *chunk, size_t at)
     return chunk[1] == BIG_ENDIAN_MARK ? __builtin_bswap64(word) : word;
 }
 
-static void skim(const uint8_t *chunk, size_t size, bool events, struct framing *framing)
+static void skim(const uint8_t *chunk, size_t size, bool events, struct truncation_check *check)
 {
-    framing->whole_events = events ? MAXIMUM(read_word(chunk, 2), 1) - 1 : 0;
+    check->whole_events = events ? MAXIMUM(read_word(chunk, 2), 1) - 1 : 0;
     size_t at = HEADER_BYTES;
     while (at + 2 <= size && chunk[at] > END_OF_FILE) {
         unsigned type = chunk[at];
@@ -58,37 +59,38 @@ static void skim(const uint8_t *chunk, size_t size, bool events, struct framing 
         if (length > size - at)
             return;
         at += length;
-        framing->whole_events += events && type != TIMESTAMP && type != ATTRIBUTES;
+        check->whole_events += events && type != TIMESTAMP && type != ATTRIBUTES;
     }
-    framing->closed = at + 2 <= size && chunk[at] == END_OF_FILE && chunk[at + 1] == END_OF_BUFFER;
+    check->complete = at + 2 <= size && chunk[at] == END_OF_FILE && chunk[at + 1] == END_OF_BUFFER;
 }
 
-static bool inspect(int fd, uint64_t chunk_bytes, bool events, struct framing *framing)
+static bool inspect(int fd, uint64_t chunk_bytes, bool events, struct truncation_check *check)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return false;
-    framing->size_bytes = (uint64_t)status.st_size;
-    if (framing->size_bytes < HEADER_BYTES)
+    check->size_bytes = (uint64_t)status.st_size;
+    if (check->size_bytes < HEADER_BYTES)
         return true;
-    uint64_t start = (framing->size_bytes - HEADER_BYTES) / chunk_bytes * chunk_bytes;
-    size_t size = MINIMUM(framing->size_bytes - start, chunk_bytes);
-    uint8_t *chunk = malloc(size);
-    bool read = chunk && file_read_at(fd, chunk, size, start);
+    uint64_t start = (check->size_bytes - HEADER_BYTES) / chunk_bytes * chunk_bytes;
+    size_t size = MINIMUM(check->size_bytes - start, chunk_bytes);
+    uint8_t *chunk = allocated(malloc(size));
+    bool read = file_read_at(fd, chunk, size, start);
     if (read && chunk[0] == CHUNK_HEADER)
-        skim(chunk, size, events, framing);
+        skim(chunk, size, events, check);
     free(chunk);
-    framing->whole_events = MINIMUM(framing->whole_events, framing->size_bytes / 2);
+    check->whole_events = MINIMUM(check->whole_events, check->size_bytes / 2);
     return read;
 }
 
-bool framing_inspect(const char *path, uint64_t chunk_bytes, bool events, struct framing *framing)
+bool truncation_check_file(const char *path, uint64_t chunk_bytes, bool events,
+                           struct truncation_check *check)
 {
-    *framing = (struct framing){0};
+    *check = (struct truncation_check){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    bool read = inspect(fd, chunk_bytes, events, framing);
+    bool read = inspect(fd, chunk_bytes, events, check);
     int cause = errno;
     close(fd);
     errno = cause;

@@ -18,9 +18,8 @@ static bool write_steps(const struct trace *trace, const struct thread *thread,
     cursor_open(&cursor, trace, thread, error);
     if (thread->steps)
         event_writer_begin(writer, thread->begin_ns);
-    bool room = true;
-    while (!writer->failed && cursor_next(&cursor) &&
-           (room = ARRAY_RESERVE(&ops, (size_t)cursor.step.op_count + 1))) {
+    while (!writer->failed && cursor_next(&cursor)) {
+        ARRAY_RESERVE(&ops, (size_t)cursor.step.op_count + 1);
         struct step step = cursor.step;
         for (uint32_t i = 0; i < step.op_count; i++) {
             ops.items[i] = step.ops[i];
@@ -30,7 +29,7 @@ static bool write_steps(const struct trace *trace, const struct thread *thread,
         event_writer_step(writer, &step);
     }
     ARRAY_FREE(&ops);
-    return cursor_close(&cursor) && (room || FAIL_MEMORY(error));
+    return cursor_close(&cursor);
 }
 
 static bool write_events(const struct trace *trace, OTF2_Archive *archive, uint64_t *event_counts,
@@ -107,9 +106,7 @@ bool otf2_write(const struct trace *trace, const struct staging *staging, const 
                 const char *name, struct error *error)
 {
     progress_stage("writing", trace_steps(trace));
-    uint64_t *event_counts = calloc(trace->threads.count, sizeof *event_counts);
-    if (!event_counts)
-        return FAIL_MEMORY(error);
+    uint64_t *event_counts = allocate(trace->threads.count, sizeof *event_counts);
     struct archive_contents contents = {trace, event_counts,
                                         NULL,  {0, trace->span.to_ns - trace->span.from_ns},
                                         false, trace->span.from_ns};

@@ -5,7 +5,7 @@
 #include "common/staging.h"
 #include "formats/model/trace.h"
 
-/* Makes the folder STEM, STEM.def and last the anchor, `name`. Replaces any that are there. */
+/* Writes the folder STEM, STEM.def and, last, the anchor file `name`. Replaces any that exist. */
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,
                 const char *name, struct error *error);
 

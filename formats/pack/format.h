@@ -1,9 +1,9 @@
-/* The pack: a trace in one file, linked if --memory allowed. doc/formats.md describes it.
+/* The layout of a pack, poptrace's compressed file for a whole trace. doc/formats.md describes it.
  *
  *   header | the blocks of each thread, a zlib stream each | the index, a zlib stream
  *
- * Every byte is under a CRC-32: the header's own, the index's in the header, the blocks' in the
- * index. */
+ * The index holds the definitions, a summary of each thread, and the size and CRC-32 of each block.
+ * The header holds the CRC-32 of the index and its own, so every byte is checked. */
 #ifndef FORMATS_PACK_FORMAT_H
 #define FORMATS_PACK_FORMAT_H
 
@@ -21,6 +21,7 @@ struct pack_header {
     uint32_t crc; /* of what precedes it */
 };
 
+/* Where a zlib stream lies in the file. `plain_bytes` is its size once decompressed. */
 struct pack_extent {
     uint64_t offset, bytes, plain_bytes;
     uint32_t crc;

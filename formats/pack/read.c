@@ -16,7 +16,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-/* No deflate stream expands further. */
+/* No zlib stream grows by more than this factor, so a larger declared size is damage. */
 #define MOST_EXPANSION 1032
 
 struct stored_block {
@@ -45,11 +45,11 @@ static uint8_t *inflate_extent(const struct unpacking *unpacking, const struct p
                   extent->plain_bytes >> 20);
         return NULL;
     }
-    uint8_t *packed = malloc(extent->bytes + 1), *plain = malloc(extent->plain_bytes + 1);
+    uint8_t *packed = allocated(malloc(extent->bytes + 1));
+    uint8_t *plain = allocated(malloc(extent->plain_bytes + 1));
     uLongf size = extent->plain_bytes;
-    bool inflated = (packed && plain) || FAIL_MEMORY(error);
-    inflated = inflated && (file_read_at(unpacking->fd, packed, extent->bytes, extent->offset) ||
-                            FAIL(error, "%s", strerror(errno)));
+    bool inflated = file_read_at(unpacking->fd, packed, extent->bytes, extent->offset) ||
+                    FAIL(error, "%s", strerror(errno));
     inflated = inflated && ((crc32_z(0, packed, extent->bytes) == extent->crc &&
                              uncompress(plain, &size, packed, extent->bytes) == Z_OK &&
                              size == extent->plain_bytes) ||
@@ -96,12 +96,12 @@ static void get_thread(struct codec_in *in, struct thread *thread, size_t *block
         struct interval gap;
         gap.from_ns = codec_get_time(in);
         gap.to_ns = codec_get_time(in);
-        in->failed |=
-            gap.from_ns == NO_TIME || gap.to_ns < gap.from_ns || !ARRAY_PUSH(&thread->off, gap);
+        in->failed |= gap.from_ns == NO_TIME || gap.to_ns < gap.from_ns;
+        ARRAY_PUSH(&thread->off, gap);
     }
     size_t blocks = codec_get(in, *blocks_left + 1);
     *blocks_left -= blocks;
-    in->failed |= !ARRAY_EXTEND(&thread->blocks, blocks);
+    ARRAY_EXTEND(&thread->blocks, blocks);
 }
 
 static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64_t end_offset,
@@ -110,6 +110,7 @@ static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64
     struct trace *trace = unpacking->trace;
     if (!definitions_get(in, trace, error))
         return false;
+    /* Each block takes at least three bytes of the index, which limits what damage can allocate. */
     size_t blocks_left = (size_t)(in->end - in->at) / 3;
     for (size_t i = 0; i < trace->threads.count; i++)
         get_thread(in, &trace->threads.items[i], &blocks_left);
@@ -122,8 +123,8 @@ static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64
             offset += stored.extent.bytes = codec_get(in, end_offset - offset + 1);
             stored.extent.plain_bytes = codec_get(in, UINT32_MAX);
             stored.extent.crc = (uint32_t)codec_get(in, UINT64_C(1) << 32);
-            in->failed |=
-                partition_owns(trace, thread->rank) && !ARRAY_PUSH(&unpacking->blocks, stored);
+            if (partition_owns(trace, thread->rank))
+                ARRAY_PUSH(&unpacking->blocks, stored);
         }
     }
     return (!in->failed && in->at == in->end && offset == end_offset) ||
@@ -139,12 +140,12 @@ static bool read_header(const struct unpacking *unpacking, struct pack_header *h
         return FAIL(error, "%s",
                     errno == ENODATA ? "the pack is cut short within its header" : strerror(errno));
     uint64_t size = unpacking->trace->size_bytes = (uint64_t)status.st_size;
-    bool sound =
+    bool valid =
         crc32_z(0, (const Bytef *)header, offsetof(struct pack_header, crc)) == header->crc;
     if (header->version != PACK_VERSION)
         return FAIL(error, "it is %sa pack of version %u, and this poptrace reads version %d",
-                    sound ? "" : "damaged, or ", header->version, PACK_VERSION);
-    if (!sound || header->index_offset < sizeof *header)
+                    valid ? "" : "damaged, or ", header->version, PACK_VERSION);
+    if (!valid || header->index_offset < sizeof *header)
         return FAIL(error, "it is damaged: the checksum of its header is wrong");
     if (header->index_offset > size || header->index_bytes > size - header->index_offset)
         return FAIL(error,
@@ -159,29 +160,30 @@ static bool lies_within(int64_t time_ns, const struct thread *thread)
     return time_ns == NO_TIME || (time_ns >= thread->begin_ns && time_ns <= thread->end_ns);
 }
 
+/* Sums up each thread from its blocks, and checks that each block begins where the last ended. */
 static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
 {
     const struct trace *trace = unpacking->trace;
-    bool sound = true;
+    bool valid = true;
     for (const struct stored_block *stored = unpacking->blocks.items;
          stored < ARRAY_END(&unpacking->blocks); stored++) {
         struct thread *thread = stored->thread;
-        sound &= !thread->steps || stored->time.from_ns == thread->end_ns;
+        valid &= !thread->steps || stored->time.from_ns == thread->end_ns;
         thread->begin_ns = thread->steps ? thread->begin_ns : stored->time.from_ns;
         thread->end_ns = stored->time.to_ns;
         thread->steps += stored->block->steps;
-        sound &= thread->begin_ns >= trace->span.from_ns && thread->end_ns <= trace->span.to_ns &&
+        valid &= thread->begin_ns >= trace->span.from_ns && thread->end_ns <= trace->span.to_ns &&
                  thread->end_ns - thread->begin_ns <= MAX_SPAN_NS;
     }
     for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
          thread++)
-        sound &= !partition_owns(trace, thread->rank) ||
+        valid &= !partition_owns(trace, thread->rank) ||
                  (lies_within(thread->init_leave_ns, thread) &&
                   lies_within(thread->finalize_enter_ns, thread));
-    return sound || FAIL(error, "it is damaged: its blocks do not fit together");
+    return valid || FAIL(error, "it is damaged: its blocks do not fit together");
 }
 
-static bool recut_thread(void *context, size_t index, unsigned worker, struct error *error)
+static bool reencode_thread(void *context, size_t index, unsigned worker, struct error *error)
 {
     (void)worker;
     struct trace *trace = context;
@@ -203,8 +205,9 @@ static bool recut_thread(void *context, size_t index, unsigned worker, struct er
     return copied;
 }
 
-/* A replay holds one spilled or remote block of every thread, and the pack's were cut for its
- * writer's memory. */
+/* A replay needs one block of every thread in memory at once. A pack's blocks were sized for the
+ * --memory of the command that wrote it. If they are too large for this one, and must be fetched
+ * from the temporary file or another process, the threads are encoded again in smaller blocks. */
 static bool fit_blocks(const struct unpacking *unpacking, struct error *error)
 {
     struct trace *trace = unpacking->trace;
@@ -216,7 +219,7 @@ static bool fit_blocks(const struct unpacking *unpacking, struct error *error)
         trace_memory_share(trace))
         return true;
     progress_stage("reading", trace_steps(trace));
-    return parallel_for(trace->threads.count, trace->storage.resources.jobs, recut_thread, trace,
+    return parallel_for(trace->threads.count, trace->storage.resources.jobs, reencode_thread, trace,
                         error);
 }
 

@@ -11,7 +11,8 @@
 
 enum { BATCH_BLOCKS = 64 };
 
-/* Blocks are compressed side by side and written in order, so that the file is always the same. */
+/* Blocks are compressed in parallel, a batch at a time, and written in order. So the file does not
+ * depend on --jobs. */
 struct packing {
     struct trace *trace;
     FILE *file;
@@ -22,15 +23,16 @@ struct packing {
     size_t batch_count, batch_bytes;
 };
 
-/* Each part gets codes of its own. Times hardly repeat, so looking for matches in them only wastes
- * time, here and when they are read. */
-static bool deflate_parts(const uint8_t *data, size_t repetitive, size_t size, byte_array *packed)
+/* Compresses `data` as one zlib stream with two strategies. The first `repetitive` bytes get the
+ * usual one. The rest are times, which hardly repeat: they get Huffman codes of their own, and no
+ * search for short repetitions, which would only slow down writing and reading. */
+static bool deflate_parts(const uint8_t *data, size_t repetitive, size_t size, byte_array *packed,
+                          struct error *error)
 {
     z_stream stream = {0};
-    if (deflateInit(&stream, Z_DEFAULT_COMPRESSION) != Z_OK)
-        return false;
+    bool done = deflateInit(&stream, Z_DEFAULT_COMPRESSION) == Z_OK;
     size_t room = deflateBound(&stream, size) + 64;
-    bool done = ARRAY_RESERVE(packed, room);
+    ARRAY_RESERVE(packed, room);
     stream.next_in = (Bytef *)data;
     stream.avail_in = (uInt)repetitive;
     stream.next_out = packed->items;
@@ -41,7 +43,7 @@ static bool deflate_parts(const uint8_t *data, size_t repetitive, size_t size, b
     done = done && deflate(&stream, Z_FINISH) == Z_STREAM_END;
     packed->count = stream.total_out;
     deflateEnd(&stream);
-    return done;
+    return done || FAIL(error, "zlib cannot compress the trace");
 }
 
 static bool deflate_block(const struct trace *trace, const struct block *block, byte_array *packed,
@@ -49,9 +51,8 @@ static bool deflate_block(const struct trace *trace, const struct block *block, 
 {
     byte_array buffer = {0};
     const uint8_t *data = store_view(&trace->storage.store, &block->chunk, &buffer, error);
-    bool done = data && (deflate_parts(data, (size_t)(block_view(data).times - data),
-                                       block->chunk.size, packed) ||
-                         FAIL_MEMORY(error));
+    bool done = data && deflate_parts(data, (size_t)(block_view(data).times - data),
+                                      block->chunk.size, packed, error);
     ARRAY_FREE(&buffer);
     progress_add(block->steps);
     return done;
@@ -75,8 +76,7 @@ static bool replace_block(struct trace *trace, struct block *block, const byte_a
 {
     struct deflated sizes = {block->chunk.size, packed->count};
     byte_array fresh = {0};
-    if (!ARRAY_RESERVE(&fresh, sizeof sizes + packed->count))
-        return FAIL_MEMORY(error);
+    ARRAY_RESERVE(&fresh, sizeof sizes + packed->count);
     bytes_append(&fresh, &sizes, sizeof sizes);
     bytes_append(&fresh, packed->items, packed->count);
     store_drop(&trace->storage.store, &block->chunk);
@@ -197,9 +197,8 @@ static bool write_all(struct packing *packing, struct error *error)
     if (!(partition_is_divided(packing->trace) ? collect_blocks : write_blocks)(packing, error))
         return false;
     const byte_array *index = &packing->index.bytes;
-    if (packing->index.failed ||
-        !deflate_parts(index->items, index->count, index->count, &packing->packed[0]))
-        return FAIL_MEMORY(error);
+    if (!deflate_parts(index->items, index->count, index->count, &packing->packed[0], error))
+        return false;
     header.index_offset = packing->offset;
     header.index_bytes = packing->packed[0].count;
     header.index_plain_bytes = index->count;

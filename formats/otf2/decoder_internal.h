@@ -1,7 +1,7 @@
-/* What the callbacks of the OTF2 reader share. decoder.c makes steps of regions, and decoder_ops.c
- * the ops of their records. */
-#ifndef FORMATS_OTF2_DECODING_H
-#define FORMATS_OTF2_DECODING_H
+/* What the event callbacks of the OTF2 reader share. Those in decoder.c turn regions into steps,
+ * and those in decoder_ops.c turn the records of messages and collectives into ops. */
+#ifndef FORMATS_OTF2_DECODER_INTERNAL_H
+#define FORMATS_OTF2_DECODER_INTERNAL_H
 
 #include "formats/otf2/decoder.h"
 #include "formats/otf2/extensions.h"
@@ -10,7 +10,7 @@
 
 #define ON(record, function) OTF2_EvtReaderCallbacks_Set##record##Callback(callbacks, function)
 
-/* What every event callback of libotf2 begins with. */
+/* The parameters that every event callback of libotf2 begins with. */
 #define EVENT                                                                                      \
     OTF2_LocationRef location __attribute__((unused)), OTF2_TimeStamp ticks,                       \
         uint64_t position __attribute__((unused)), void *context,                                  \
@@ -18,6 +18,7 @@
 
 #define UNUSED __attribute__((unused))
 
+/* What a callback returns. Reading stops after a failure, or once the events are found damaged. */
 static inline OTF2_CallbackCode outcome(struct decoder *decoder, bool succeeded)
 {
     decoder->failed |= !succeeded;
@@ -28,7 +29,7 @@ static inline OTF2_CallbackCode outcome(struct decoder *decoder, bool succeeded)
 static inline int64_t advance(struct decoder *decoder, OTF2_TimeStamp ticks)
 {
     struct thread_load *load = decoder->load;
-    int64_t now_ns = layout_time_ns(decoder->layout, ticks);
+    int64_t now_ns = definitions_time_ns(decoder->definitions, ticks);
     if (!load->begun)
         thread_load_begin(load, now_ns);
     if (now_ns < load->end_ns) {
@@ -65,32 +66,34 @@ static inline bool add_op(struct decoder *decoder, const struct op *op, uint64_t
         (struct step){.enter_ns = load->end_ns, .leave_ns = load->end_ns, .kind = STEP_CALL});
 }
 
-struct extras {
+/* The attributes of one event that are poptrace's extensions. `present` has a bit for each. */
+struct extension_values {
     unsigned present;
     OTF2_AttributeValue values[ATTRIBUTE_COUNT];
 };
 
-static inline void read_extras(const struct decoder *decoder, OTF2_AttributeList *attributes,
-                               struct extras *extras)
+static inline void read_extensions(const struct decoder *decoder, OTF2_AttributeList *attributes,
+                                   struct extension_values *extensions)
 {
-    extras->present = 0;
-    for (uint32_t left = decoder->ours ? OTF2_AttributeList_GetNumberOfElements(attributes) : 0;
+    extensions->present = 0;
+    for (uint32_t left =
+             decoder->has_extensions ? OTF2_AttributeList_GetNumberOfElements(attributes) : 0;
          left > 0; left--) {
         OTF2_AttributeRef id;
         OTF2_Type type;
         OTF2_AttributeValue value;
         OTF2_AttributeList_PopAttribute(attributes, &id, &type, &value);
-        uint32_t which = id_table_get(&decoder->layout->attributes, id);
-        if (which != NO_ID && type == dialect_attributes[which].type) {
-            extras->present |= 1U << which;
-            extras->values[which] = value;
+        uint32_t which = id_table_get(&decoder->definitions->attributes, id);
+        if (which != NO_ID && type == extension_attributes[which].type) {
+            extensions->present |= 1U << which;
+            extensions->values[which] = value;
         }
     }
 }
 
-static inline bool has(const struct extras *extras, enum dialect_attribute which)
+static inline bool has(const struct extension_values *extensions, enum extension_attribute which)
 {
-    return extras->present >> which & 1;
+    return extensions->present >> which & 1;
 }
 
 /* Adds the op that an event carries in its attributes, if there is one. */
