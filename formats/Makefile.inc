@@ -69,5 +69,6 @@ libformats_la_SOURCES = \
 	formats/paraver/scan.c formats/paraver/scan.h \
 	formats/paraver/vocabulary.c formats/paraver/vocabulary.h \
 	formats/paraver/write.c formats/paraver/write.h \
-	formats/perfetto/write.c formats/perfetto/write.h
+	formats/perfetto/write.c formats/perfetto/write.h \
+	formats/table.c formats/table.h
 libformats_la_LIBADD = libjournal.la libprocesses.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS)

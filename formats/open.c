@@ -5,91 +5,116 @@
 #include "common/text.h"
 #include "formats/finishing/finish.h"
 #include "formats/journal/load.h"
-#include "formats/model/partition.h"
-#include "formats/otf2/read.h"
 #include "formats/pack/format.h"
-#include "formats/pack/read.h"
-#include "formats/paraver/read.h"
-#include "formats/paraver/vocabulary.h"
+#include "formats/table.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
-#define NOT_A_TRACE "not a trace: poptrace reads OTF2 archives, Paraver traces and its own packs"
+/* A kind of file that is no trace, known by its content or its name, and what to tell the user. */
+struct refusal {
+    struct signature signature;
+    const char *ending, *advice;
+};
 
-/* The start of a file, inflated if it is gzipped. */
-struct opening {
+#define UTF16_ADVICE "this is UTF-16 text; a Paraver trace must be saved as ASCII or UTF-8"
+#define LABELS_ADVICE "this goes with a Paraver trace; name the .prv or .prv.gz file"
+
+/* Tried before the formats, as such a file may show a trace's signature too. */
+static const struct refusal wrapped_traces[] = {
+    {{"ustar", 257, PLAIN_OR_GZIPPED},
+     NULL,
+     "this is a tar archive; unpack it first (tar -xf), and name the trace inside"},
+    {{"PK\3\4", 0, PLAIN_OR_GZIPPED},
+     NULL,
+     "this is a zip archive; unpack it first (unzip), and name the trace inside"},
+    {{PACK_MAGIC, 0, GZIPPED_ONLY}, NULL, "this pack was gzipped; gunzip it first"},
+    {{"\xFF\xFE", 0, PLAIN_OR_GZIPPED}, NULL, UTF16_ADVICE},
+    {{"\xFE\xFF", 0, PLAIN_OR_GZIPPED}, NULL, UTF16_ADVICE},
+    {.advice = NULL},
+};
+
+/* Tried when no format has recognised the file. */
+static const struct refusal parts_of_traces[] = {
+    {{"\3\x42", 0, PLAIN_ONLY},
+     NULL,
+     "this is a part of an OTF2 archive; name its anchor file (.otf2) or the folder of that"},
+    {.ending = ".poppack", .advice = "not a pack, or one whose first bytes are damaged"},
+    {.ending = ".pcf", .advice = LABELS_ADVICE},
+    {.ending = ".row", .advice = LABELS_ADVICE},
+    {.advice = NULL},
+};
+
+/* The first bytes of a file, decompressed if it is gzipped. A zero byte follows them. */
+struct file_start {
     char bytes[8192];
     size_t size;
     bool gzipped;
 };
 
-static bool take_sample(const char *path, struct opening *sample, struct error *error)
+static bool read_start(const char *path, struct file_start *start, struct error *error)
 {
     gzFile file = gzopen(path, "rbe");
     if (!file)
         return FAIL(error, "%s", strerror(errno));
-    *sample = (struct opening){0};
-    int size = gzread(file, sample->bytes, sizeof sample->bytes - 1);
-    sample->gzipped = !gzdirect(file);
-    sample->size = size > 0 ? (size_t)size : 0;
+    *start = (struct file_start){0};
+    int size = gzread(file, start->bytes, sizeof start->bytes - 1);
+    start->gzipped = !gzdirect(file);
+    start->size = size > 0 ? (size_t)size : 0;
     gzclose(file);
     if (size > 0)
         return true;
     return FAIL(error, "%s",
-                sample->gzipped ? "the gzip data is damaged or empty"
-                : size          ? strerror(errno)
-                                : "the file is empty");
+                start->gzipped ? "the gzip data is damaged or empty"
+                : size         ? strerror(errno)
+                               : "the file is empty");
 }
 
-static bool holds(const struct opening *sample, size_t offset, const char *magic)
+static bool matches(const struct file_start *start, const struct signature *signature)
 {
-    return sample->size >= offset + strlen(magic) &&
-           memcmp(sample->bytes + offset, magic, strlen(magic)) == 0;
+    if (!signature->bytes || signature->compression == (start->gzipped ? PLAIN_ONLY : GZIPPED_ONLY))
+        return false;
+    if (signature->offset == ANY_OFFSET)
+        return strstr(start->bytes, signature->bytes) != NULL;
+    size_t length = strlen(signature->bytes);
+    return start->size >= signature->offset + length &&
+           memcmp(start->bytes + signature->offset, signature->bytes, length) == 0;
+}
+
+static bool check_refusals(const struct refusal *refusals, const char *path,
+                           const struct file_start *start, struct error *error)
+{
+    for (const struct refusal *row = refusals; row->advice; row++)
+        if (matches(start, &row->signature) || (row->ending && text_ends(path, row->ending)))
+            return FAIL(error, "%s", row->advice);
+    return true;
 }
 
 static bool read_file(const char *path, struct trace *trace, struct error *error)
 {
-    struct opening sample;
-    if (!take_sample(path, &sample, error))
+    struct file_start start;
+    if (!read_start(path, &start, error) || !check_refusals(wrapped_traces, path, &start, error))
         return false;
-    if (holds(&sample, 257, "ustar"))
-        return FAIL(error,
-                    "this is a tar archive; unpack it first (tar -xf), and name the trace inside");
-    if (holds(&sample, 0, "PK\3\4"))
-        return FAIL(error,
-                    "this is a zip archive; unpack it first (unzip), and name the trace inside");
-    if (holds(&sample, 0, PACK_MAGIC))
-        return sample.gzipped ? FAIL(error, "this pack was gzipped; gunzip it first")
-                              : partition_read(trace, pack_read, path, error);
-    if (holds(&sample, 0, "\xFF\xFE") || holds(&sample, 0, "\xFE\xFF"))
-        return FAIL(error, "this is UTF-16 text; a Paraver trace must be saved as ASCII or UTF-8");
-    if (strstr(sample.bytes, PARAVER_MAGIC))
-        return paraver_read(path, trace, error);
-    if (holds(&sample, 2, "OTF2") && !sample.gzipped)
-        return partition_read(trace, otf2_read, path, error);
-    if (holds(&sample, 0, "\3\x42") && !sample.gzipped)
-        return FAIL(error, "this is a part of an OTF2 archive; name its anchor file (.otf2) or the "
-                           "folder of that");
-    if (text_ends(path, ".poppack"))
-        return FAIL(error, "not a pack, or one whose first bytes are damaged");
-    if (text_ends(path, ".pcf") || text_ends(path, ".row"))
-        return FAIL(error, "this goes with a Paraver trace; name the .prv or .prv.gz file");
-    return FAIL(error, NOT_A_TRACE);
+    const struct trace_format *format = NULL;
+    for (const struct trace_format *row = trace_formats; row->name; row++)
+        format = matches(&start, &row->signature) ? row : format;
+    if (!format)
+        return check_refusals(parts_of_traces, path, &start, error) &&
+               FAIL(error, "not a trace: poptrace reads %s",
+                    trace_formats_list(LIST_READ_PLURALS).text);
+    trace->format = format->name;
+    return format->divisible ? partition_read(trace, format->read, path, error)
+                             : format->read(path, trace, error);
 }
 
 static int has_trace_name(const struct dirent *entry)
 {
-    static const char *const endings[] = {".otf2", ".prv", ".prv.gz", ".poppack"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends(entry->d_name, endings[i]) && entry->d_name[0] != '.')
-            return true;
-    return false;
+    char stem[PATH_MAX];
+    const struct trace_format *format = trace_format_by_ending(entry->d_name, stem);
+    return format && format->read && entry->d_name[0] != '.';
 }
 
 static bool find_only_trace(const char *folder, char path[PATH_MAX], struct error *error)
@@ -103,9 +128,8 @@ static bool find_only_trace(const char *folder, char path[PATH_MAX], struct erro
         error_set(error, "the folder holds %d traces (%s, %s%s); name the ones you mean", count,
                   entries[0]->d_name, entries[1]->d_name, count > 2 ? ", ..." : "");
     else if (!found)
-        error_set(
-            error,
-            "the folder holds no trace (no .otf2, .prv, .prv.gz or .poppack file, and no journal)");
+        error_set(error, "the folder holds no trace (no %s file, and no journal)",
+                  trace_formats_list(LIST_READ_ENDINGS).text);
     while (count > 0)
         free(entries[--count]);
     free(entries);
@@ -121,8 +145,10 @@ static bool read_folder(const char *folder, struct trace *trace, struct error *e
 {
     char path[PATH_MAX];
     if (is_unfinished(folder)) {
-        /* Missing ranks may yet be joined in, so only a folder that has all of them is finished.
-         * The archive takes about the room of the journals. */
+        /* Turn the journals into an archive if possible, and otherwise read them as they are. It is
+         * not tried while the job runs, nor if ranks are missing (`poptrace recover` may yet add
+         * them from another folder), nor without room: the archive is about as large as the
+         * journals. */
         struct journal_scan scan;
         if (!journals_scan(folder, &scan, error))
             return false;
@@ -169,7 +195,7 @@ static bool check_ranks(struct trace *trace, struct error *error)
 struct trace *trace_open(const char *path, struct resources resources, struct error *error)
 {
     struct trace *trace = trace_create(resources);
-    if (trace ? read_path(path, trace, error) && check_ranks(trace, error) : FAIL_MEMORY(error))
+    if (read_path(path, trace, error) && check_ranks(trace, error))
         return trace;
     trace_free(trace);
     return NULL;

@@ -1,4 +1,4 @@
-/* Finds out what a path holds, by content and not by name, and reads it. */
+/* Reads the trace in a file or folder, choosing the format (table.h) by content and not by name. */
 #ifndef FORMATS_OPEN_H
 #define FORMATS_OPEN_H
 

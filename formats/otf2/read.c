@@ -250,7 +250,6 @@ static bool read_archive(const struct archive_paths *paths, struct trace *trace,
 bool otf2_read(const char *anchor, struct trace *trace, struct error *error)
 {
     struct archive_paths paths;
-    trace->format = "OTF2";
     bool read = archive_paths_find(&paths, anchor, error) && read_archive(&paths, trace, error);
     archive_paths_release(&paths);
     return read;

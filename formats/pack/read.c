@@ -251,7 +251,6 @@ bool pack_read(const char *path, struct trace *trace, struct error *error)
     struct unpacking unpacking = {.trace = trace, .fd = open(path, O_RDONLY | O_CLOEXEC)};
     if (unpacking.fd < 0)
         return FAIL(error, "%s", strerror(errno));
-    trace->format = "pack";
     bool read = read_all(&unpacking, error);
     close(unpacking.fd);
     ARRAY_FREE(&unpacking.blocks);

@@ -209,9 +209,10 @@ static bool write_all(struct packing *packing, struct error *error)
     return true;
 }
 
-bool pack_write(struct trace *trace, const struct staging *staging, const char *name,
-                struct error *error)
+bool pack_write(struct trace *trace, message_lister *list_messages, const struct staging *staging,
+                const char *name, struct error *error)
 {
+    (void)list_messages;
     struct packing packing = {.trace = trace, .file = staging_open(staging, name, error)};
     if (!packing.file)
         return false;

@@ -287,7 +287,6 @@ bool paraver_read(const char *path, struct trace *trace, struct error *error)
         (struct scan){.trace = trace_create(trace->storage.resources), .labels = &reading.labels};
     reading.input = (struct decoder_input){
         .scan = &reading.scan, .name = path, .stored_counters = reading.stored_counters};
-    trace->format = "Paraver";
     bool read = labels_read(&reading.labels, path, error) && scan_file(&reading, error) &&
                 build(&reading, error);
     free(reading.input.end_counters);

@@ -365,7 +365,7 @@ static bool put_all(struct writer *writer, message_lister *list_messages)
     return written;
 }
 
-bool paraver_write(const struct trace *trace, message_lister *list_messages,
+bool paraver_write(struct trace *trace, message_lister *list_messages,
                    const struct staging *staging, const char *name, struct error *error)
 {
     char path[PATH_MAX];

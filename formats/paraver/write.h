@@ -5,7 +5,7 @@
 #include "common/staging.h"
 #include "formats/model/message.h"
 
-bool paraver_write(const struct trace *trace, message_lister *list_messages,
+bool paraver_write(struct trace *trace, message_lister *list_messages,
                    const struct staging *staging, const char *name, struct error *error);
 
 #endif

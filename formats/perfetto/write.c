@@ -139,7 +139,7 @@ static bool put_all(struct writer *writer, message_lister *list_messages, struct
     return listed;
 }
 
-bool perfetto_write(const struct trace *trace, message_lister *list_messages,
+bool perfetto_write(struct trace *trace, message_lister *list_messages,
                     const struct staging *staging, const char *name, struct error *error)
 {
     struct writer writer = {.trace = trace, .out = staging_open(staging, name, error)};

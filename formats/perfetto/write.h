@@ -6,7 +6,7 @@
 #include "common/staging.h"
 #include "formats/model/message.h"
 
-bool perfetto_write(const struct trace *trace, message_lister *list_messages,
+bool perfetto_write(struct trace *trace, message_lister *list_messages,
                     const struct staging *staging, const char *name, struct error *error);
 
 #endif

@@ -1,13 +1,13 @@
-/* The libFuzzer targets. FUZZ_READER names the reader: paraver, pack or journal. Whatever it
- * accepts is linked and analysed too. */
+/* The libFuzzer target. FUZZ_READER chooses the reader: the name of a format in formats/table.c, or
+ * "journal". A trace that the reader accepts is also matched and analysed. */
 
 #include "analyzer/study/study.h"
 #include "common/files.h"
+#include "common/text.h"
 #include "formats/journal/folder.h"
 #include "formats/journal/load.h"
 #include "formats/model/cursor.h"
-#include "formats/pack/read.h"
-#include "formats/paraver/read.h"
+#include "formats/table.h"
 
 #include "tests/fuzz/plain_pack.h"
 
@@ -23,44 +23,47 @@ static void store(const char *path, const uint8_t *data, size_t size)
         abort();
 }
 
-/* An input of several files has this between them. */
-static size_t first_part(const uint8_t *data, size_t size, size_t *next)
+/* Splits the input into two files, at the first "<<next file>>". */
+static void store_two(const char *first, const char *second, const uint8_t *data, size_t size)
 {
     static const char separator[] = "<<next file>>";
     const uint8_t *found = memmem(data, size, separator, strlen(separator));
-    *next = found ? (size_t)(found - data) + strlen(separator) : size;
-    return found ? (size_t)(found - data) : size;
-}
-
-static void store_two(const char *first, const char *second, const uint8_t *data, size_t size)
-{
-    size_t next;
-    store(first, data, first_part(data, size, &next));
+    size_t length = found ? (size_t)(found - data) : size,
+           next = found ? length + strlen(separator) : size;
+    store(first, data, length);
     store(second, data + next, size - next);
 }
 
 static bool read_input(const char *reader, const uint8_t *data, size_t size, struct trace *trace,
                        struct error *error)
 {
-    if (strcmp(reader, "paraver") == 0) {
-        store_two("input.prv", "input.pcf", data, size);
-        return paraver_read("input.prv", trace, error);
+    if (strcmp(reader, "journal") == 0) {
+        struct journal_scan scan;
+        folder_create("input/" JOURNAL_FOLDER);
+        store_two("input/" JOURNAL_FOLDER "/0.journal", "input/" JOURNAL_FOLDER "/1.journal", data,
+                  size);
+        return journals_scan("input", &scan, error) && journals_load(&scan, trace, error);
     }
-    if (strcmp(reader, "pack") == 0) {
-        byte_array pack = {0};
-        bool made = plain_pack_compress(data, size, &pack);
-        store("input.poppack", made ? pack.items : data, made ? pack.count : size);
-        ARRAY_FREE(&pack);
-        return pack_read("input.poppack", trace, error);
-    }
-    struct journal_scan scan;
-    folder_create("input/" JOURNAL_FOLDER);
-    store_two("input/" JOURNAL_FOLDER "/0.journal", "input/" JOURNAL_FOLDER "/1.journal", data,
-              size);
-    return journals_scan("input", &scan, error) && journals_load(&scan, trace, error);
+    const struct trace_format *format = trace_formats;
+    while (format->name && strcasecmp(format->name, reader) != 0)
+        format++;
+    if (!format->read)
+        abort();
+    char path[PATH_MAX], side[PATH_MAX];
+    byte_array pack = {0};
+    TEXT_PRINT(path, "input%s", format->endings[0]);
+    if (strcmp(reader, "pack") == 0 && plain_pack_compress(data, size, &pack))
+        store(path, pack.items, pack.count);
+    else if (format->side_endings[0] && TEXT_PRINT(side, "input%s", format->side_endings[0]))
+        store_two(path, side, data, size);
+    else
+        store(path, data, size);
+    ARRAY_FREE(&pack);
+    trace->format = format->name;
+    return format->read(path, trace, error);
 }
 
-/* The replay trusts every op, but trips over only some of the bad ones. */
+/* The replay does not check ops, and only some invalid ones would crash it. So check them all. */
 static void check_ops(const struct trace *trace, struct error *error)
 {
     for (size_t i = 0; i < trace->threads.count; i++) {
@@ -77,6 +80,7 @@ static void check_ops(const struct trace *trace, struct error *error)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *reader = getenv("FUZZ_READER");
+    allocation_on_failure(abort);
     struct error error;
     struct study_request request = {
         .parts = size % 4 ? 0 : PART_TIMELINES | PART_FINDINGS | PART_PROFILE | PART_WAITS,
@@ -87,8 +91,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char path[] = "input";
     struct study study = {.trace =
                               trace_create((struct resources){1 + size / 8 % 2, MIN_MEMORY_BYTES}),
-                          .path = strdup(path)};
-    if (!reader || !study.trace || !study.path)
+                          .path = allocated(strdup(path))};
+    if (!reader)
         abort();
     if (read_input(reader, data, size, study.trace, &error)) {
         check_ops(study.trace, &error);

@@ -1,6 +1,6 @@
-/* No mutation gets past a checksum, so the fuzzer works on a pack before its compression: a series
- * of parts, each after its 16-bit length. The first is the index without the list of blocks, and
- * the others are blocks. */
+/* Makes a real pack out of the fuzzer's input. A mutated pack would always fail its checksums, so
+ * the fuzzer mutates an uncompressed form instead: a series of parts, each after its 16-bit length.
+ * The first is the index without its list of blocks, and the others are the blocks. */
 #ifndef TESTS_FUZZ_PLAIN_PACK_H
 #define TESTS_FUZZ_PLAIN_PACK_H
 
@@ -13,20 +13,21 @@
 static inline uint32_t plain_pack_append(byte_array *pack, const uint8_t *data, size_t size)
 {
     uLongf packed = compressBound(size);
-    if (!ARRAY_RESERVE(pack, pack->count + packed) ||
-        compress2(ARRAY_END(pack), &packed, data, size, 0) != Z_OK)
+    ARRAY_RESERVE(pack, pack->count + packed);
+    if (compress2(ARRAY_END(pack), &packed, data, size, 0) != Z_OK)
         abort();
     pack->count += packed;
     return (uint32_t)crc32_z(0, pack->items + pack->count - packed, packed);
 }
 
-/* False for what starts like a real pack, which is then tried as it is. */
+/* False if the input starts like a real pack. The caller then reads it unchanged. */
 static inline bool plain_pack_compress(const uint8_t *data, size_t size, byte_array *pack)
 {
     struct pack_header header = {.version = PACK_VERSION};
     struct codec_out index = {0};
-    if (size < 2 || memcmp(data, PACK_MAGIC, 2) == 0 || !ARRAY_EXTEND(pack, sizeof header))
+    if (size < 2 || memcmp(data, PACK_MAGIC, 2) == 0)
         return false;
+    ARRAY_EXTEND(pack, sizeof header);
     for (size_t at = 0, length; at + 2 <= size; at += 2 + length) {
         size_t before = pack->count;
         length = MINIMUM((size_t)(data[at] | data[at + 1] << 8), size - at - 2);
