@@ -27,7 +27,7 @@ libprocesses_la_SOURCES = common/mpi/processes.c common/mpi/processes.h common/m
 # Not in a library, as every program that linked it would get its malloc.
 OUT_OF_MEMORY = common/out_of_memory.c common/out_of_memory.h
 
-# What lets several processes analyze one trace. They alone link with an MPI library.
+# What lets several processes analyze one trace. Only these modules link with an MPI library.
 EXTRA_DIST += common/mpi/transport.c
 transportdir = $(pkglibdir)
 transport_DATA =

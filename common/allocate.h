@@ -1,20 +1,23 @@
-/* The one policy for failed allocations. A program ends on the first, with a message and after it
- * has removed its partial output (out_of_memory.h), so its code never checks for one.
+/* The one policy for failed allocations.
  *
- * The recorder must not end the application, and sets no handler. There alone do the
- * functions below, arrays, maps, names and text_format return NULL, false or NO_ID. */
+ * In a program no allocation fails: out_of_memory.h installs a handler that prints a message,
+ * removes partial output and exits. So code that only programs run never checks for a failure.
+ *
+ * The preloaded library must not end the application, and installs no handler. Only there do the
+ * functions below return NULL, and do arrays, maps, names and texts return false, NULL or NO_ID.
+ * Code that it shares with the programs passes such a failure on. */
 #ifndef COMMON_ALLOCATE_H
 #define COMMON_ALLOCATE_H
 
 #include <stddef.h>
 
-/* `handler` does not return. */
+/* For out_of_memory.c. `handler` must not return. */
 void allocation_on_failure(void (*handler)(void));
 
-/* Passes on what a library allocated, as in allocated(strdup(text)). */
+/* Applies the policy to the result of another allocator, as in allocated(strdup(text)). */
 void *allocated(void *block);
 
-/* Zeroed room for `count` items, which may be none. The caller frees it. */
+/* Like calloc, but a `count` of 0 is no failure. The caller frees the result. */
 void *allocate(size_t count, size_t item_size);
 
 #endif

@@ -28,7 +28,8 @@ static inline bool array_has_room(bool has_room)
     return has_room;
 }
 
-/* In the recorder these are false when memory runs out, and leave the array as it was. */
+/* These three are false only in the preloaded library, when memory runs out (see allocate.h). The
+ * array is then unchanged. ARRAY_RESERVE makes room for `wanted` items in all. */
 #define ARRAY_RESERVE(array, wanted)                                                               \
     array_has_room(                                                                                \
         (wanted) <= (array)->capacity ||                                                           \

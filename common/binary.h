@@ -5,17 +5,17 @@
 #include <link.h>
 #include <stddef.h>
 
-/* The linker's build id. Where it left none, the program headers: they give each segment's size,
- * and so change with nearly any change of the code. */
+/* The bytes that identify a build: its GNU build id, or if it has none its ELF program headers.
+ * Those give each segment's size, and so change with nearly any change of the code. */
 struct binary_id {
     const void *bytes;
     size_t size;
 };
 
-/* It points into the object. */
+/* The id of a loaded program or library. It points into that, and is valid while it is loaded. */
 struct binary_id binary_id_of_loaded(const struct dl_phdr_info *object);
 
-/* A descriptor, or -1 if the file cannot be read or is not that build. */
+/* Opens the file for reading if it is the build with that id. Gives the descriptor, or -1. */
 int binary_open(const char *path, struct binary_id id);
 
 #endif

@@ -18,7 +18,8 @@ static void drop_parameters(char *name)
     }
 }
 
-/* A machine that runs C++ programs has their library; poptrace need not depend on it. */
+/* libstdc++ is loaded here and not linked, so that poptrace does not depend on it. A machine that
+ * runs C++ programs has it. */
 static void demangle_cxx(char *name, size_t size)
 {
     char *(*decode)(const char *, char *, size_t *, int *);

@@ -1,12 +1,12 @@
-/* How much of a disk a recording may take. The last 2% (at most 1 GiB) are the application's, whose
- * results matter more than their trace. */
+/* How much of a disk a recording may fill. The last 2% (at most 1 GiB) are left for the
+ * application's own output, which matters more than the trace. */
 #ifndef COMMON_DISK_H
 #define COMMON_DISK_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A disk that does not tell its size has UINT64_MAX for both. */
+/* A disk that does not tell its size has UINT64_MAX for both numbers. */
 struct disk {
     uint64_t size_bytes;
     uint64_t spare_bytes; /* free beyond the application's reserve */
@@ -16,8 +16,8 @@ struct disk {
 struct disk disk_of_file(int fd);
 struct disk disk_of_path(const char *path);
 
-/* Whether each of the writers may write that much. They cannot ask each other and may all look at
- * the same moment, so each leaves room for all. */
+/* Whether there is room for `bytes` from each of `writers` processes. They do not coordinate and
+ * may all check at the same moment, so each must assume that all the others write too. */
 bool disk_has_room(struct disk disk, uint32_t writers, uint64_t bytes);
 
 #endif

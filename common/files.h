@@ -1,4 +1,4 @@
-/* File helpers. Those without a struct error leave the cause in errno. */
+/* Small functions for files, folders and paths. Those that fail leave the cause in errno. */
 #ifndef COMMON_FILES_H
 #define COMMON_FILES_H
 
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* All of it or false. A file that ends early gives ENODATA. */
+/* False unless all `size` bytes were transferred. A file that ends early gives ENODATA. */
 bool file_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 bool file_write_at(int fd, const void *buffer, size_t size, uint64_t offset);
 
@@ -26,7 +26,8 @@ const char *path_name(const char *path);
 void path_folder(char result[PATH_MAX], const char *path);
 void path_trim_slashes(char *path);
 
-/* Against the current folder, and without slashes at the end. Links are not followed. */
+/* Puts the current folder before a relative path, and removes slashes at the end. Symbolic links
+ * are not resolved. */
 void path_make_absolute(char result[PATH_MAX], const char *path);
 
 /* TMPDIR, or else /var/tmp, because /tmp is memory on many systems. */
@@ -35,7 +36,7 @@ const char *folder_for_scratch(void);
 /* Like mkdir -p. */
 bool folder_create(const char *path);
 
-/* Like rm -rf: follows no link, and is content if the path is not there. */
+/* Like rm -rf: follows no symbolic link, and succeeds if the path is not there. */
 bool path_remove(const char *path);
 bool path_remove_in(const char *folder, const char *name);
 
@@ -45,8 +46,8 @@ bool path_sync(const char *path);
 /* The folder of the running program, or `otherwise` if that cannot be told. */
 void folder_of_program(char folder[PATH_MAX], const char *otherwise);
 
-/* Where `target` is now, given that what was installed in `installed` now lies in `folder`. So a
- * prefix can be moved. */
+/* Finds a part of an installation that may have been moved as a whole. `installed` and `target` are
+ * paths as configured, and `folder` is where `installed` is now. Gives where `target` is now. */
 bool path_relocate(char result[PATH_MAX], const char *folder, const char *installed,
                    const char *target);
 

@@ -8,8 +8,7 @@ static bool before(struct heap_item a, struct heap_item b)
 bool heap_push(heap *queue, int64_t key, int64_t value)
 {
     struct heap_item item = {key, value};
-    if (!ARRAY_PUSH(queue, item))
-        return false;
+    ARRAY_PUSH(queue, item);
     size_t i = queue->count - 1;
     for (; i > 0 && before(item, queue->items[(i - 1) / 2]); i = (i - 1) / 2)
         queue->items[i] = queue->items[(i - 1) / 2];

@@ -24,7 +24,7 @@ static long number(const char *const *names, size_t count)
     return -1;
 }
 
-/* The words of its command line, each ended by a zero byte. Gives their length, or -1. */
+/* Reads a process's arguments, each ended by a zero byte. Gives their total length, or -1. */
 static ssize_t read_command_line(long process, char *words, size_t size)
 {
     char path[64];
@@ -37,7 +37,8 @@ static ssize_t read_command_line(long process, char *words, size_t size)
     return length;
 }
 
-/* As in `bash -l`, and not in `bash job.sh` or `bash -c ./app`. */
+/* Whether all of a process's arguments are options: true of `bash -l`, but not of `bash job.sh` or
+ * `bash -c ./app`. */
 static bool has_options_only(long process)
 {
     char words[512];
@@ -48,9 +49,12 @@ static bool has_options_only(long process)
     return word >= words + length;
 }
 
-/* What is typed after `srun -n 2 --pty bash` has the variables of task 0, but no siblings. The
- * steps that are started from there inherit SLURM_PTY_PORT, but only the task with the terminal
- * leads a session. It is a shell if it has nothing to run, or gives its commands process groups. */
+/* Whether this process was started from an interactive shell such as `srun -n 2 --pty bash`. It
+ * then inherits the variables of task 0, although no other task runs it.
+ *
+ * SLURM_PTY_PORT alone does not tell, as job steps that are started from that shell inherit it. But
+ * only the task with the terminal is a session leader. That task is taken for a shell if it was
+ * given no command to run, or has put this process in a process group of its own. */
 static bool is_in_slurm_shell(void)
 {
     long task = number((const char *const[]){"SLURM_TASK_PID"}, 1);
@@ -60,16 +64,17 @@ static bool is_in_slurm_shell(void)
     return session < 0 || (session == task && (getpgrp() != task || has_options_only(task)));
 }
 
-/* A batch script has SLURM_PROCID too, but is no step; the shell of salloc is a step with one of
- * the highest ids. */
+/* Whether srun started this process as a task of a job step. SLURM_PROCID does not tell, as a batch
+ * script has it too. The shell of salloc is a step, but with a reserved id from 0x7FFFFFF0 up. */
 static bool is_slurm_task(void)
 {
     long step = number((const char *const[]){"SLURM_STEP_ID"}, 1);
     return step >= 0 && step < 0x7FFFFFF0 && !is_in_slurm_shell();
 }
 
-/* The last of the names is Slurm's. Its shell may have PMI's variables too, so there those count
- * only beside one that another launcher has set. */
+/* The value of the first of the variables that is set, or -1. The last name must be Slurm's, and
+ * counts only in a Slurm task. An interactive Slurm shell may have PMI's variables too, so there
+ * none counts unless another launcher was started from the shell. */
 static long launcher_number(const char *const *names, size_t count)
 {
     static const char *const others[] = {"OMPI_COMM_WORLD_RANK", "MPI_LOCALRANKID", "PALS_RANKID",
@@ -107,8 +112,9 @@ bool launcher_is_first_on_node(uint32_t rank)
     return local < 0 ? rank == 0 : local == 0;
 }
 
-/* MPICH's Hydra exports no id. But its proxy on each node, which is at the other end of PMI_FD, was
- * started with the launcher's address and the number of the process group. */
+/* MPICH's launcher, Hydra, puts no id of the launch in the environment. But the command line of its
+ * proxy on each node holds the launcher's address and the number of the process group, which
+ * together serve as one. The proxy is the process at the other end of the socket PMI_FD. */
 static bool name_hydra_run(char *text, size_t size)
 {
     struct ucred proxy;
@@ -126,8 +132,9 @@ static bool name_hydra_run(char *text, size_t size)
     return port && text_print(text, size, "%s.%s", port, group);
 }
 
-/* One launcher may run within another, so the likeliest inner ones come first. Flux's ids are
- * unique only within an instance, and its paths of ids everywhere. */
+/* One launcher may run within another's job, and the innermost counts, so those that are usually
+ * the inner one are tried first. FLUX_JOB_ID is unique only within one Flux instance, so
+ * FLUX_JOB_ID_PATH is preferred. */
 void launcher_name(char *text, size_t size, uint32_t ranks)
 {
     static const char *const names[] = {"PMIX_NAMESPACE", "PALS_APID", "FLUX_JOB_ID_PATH",

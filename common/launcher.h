@@ -10,13 +10,16 @@
 long launcher_rank(void);
 long launcher_size(void);
 
-/* As under MpiDefault=none, where MPI cannot find the other tasks. */
+/* Whether srun started it without PMI or PMIx, as it does under Slurm's MpiDefault=none. MPI then
+ * cannot find the other tasks. */
 bool launcher_is_srun_without_pmi(void);
 
-/* Whether it should speak for its node. `rank` decides where the launcher does not say. */
+/* Whether it is the first rank on its node, and so the one to do what is needed once per node. If
+ * the launcher does not say, this is true for `rank` 0 alone. */
 bool launcher_is_first_on_node(uint32_t rank);
 
-/* What tells this launch of so many ranks from others; empty if nothing does. */
+/* Writes a text that is the same in all ranks of this launch and differs between launches, or an
+ * empty one if the launcher offers none. `ranks` is the size of MPI_COMM_WORLD. */
 void launcher_name(char *text, size_t size, uint32_t ranks);
 
 #endif

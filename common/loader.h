@@ -1,4 +1,4 @@
-/* dlsym for functions, which ISO C has no cast for. */
+/* Sets a function pointer from dlsym. ISO C does not allow the cast from void *. */
 #ifndef COMMON_LOADER_H
 #define COMMON_LOADER_H
 

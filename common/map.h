@@ -28,7 +28,8 @@ static inline uint64_t hash_pair(uint64_t a, uint64_t b)
     return mixed ^ (mixed >> 32);
 }
 
-/* The top bits of a product depend on all bits of the key, and take one multiplication's time. */
+/* Where the search for a key begins. It takes the top bits of a product, because those depend on
+ * all bits of the key, and one multiplication is quicker than hash_pair. */
 static inline size_t map_home(const struct map *map, uint64_t a, uint64_t b)
 {
     return (a * 0x9E3779B97F4A7C15U + b * 0xC2B2AE3D27D4EB4FU) >>
@@ -60,7 +61,7 @@ static inline uint64_t map_get(const struct map *map, uint64_t a, uint64_t b)
     return map->count ? map_probe(map, a, b)->value : 0;
 }
 
-/* The key's entry, or a vacant one to hand to map_fill. NULL when memory runs out. */
+/* The key's entry, or a vacant one to pass to map_fill. For when it is NULL, see allocate.h. */
 static inline struct map_entry *map_place(struct map *map, uint64_t a, uint64_t b)
 {
     if (2 * map->count >= map->capacity && !map_grow(map))
@@ -85,6 +86,7 @@ static inline bool map_put(struct map *map, uint64_t a, uint64_t b, uint64_t val
     return entry != NULL;
 }
 
+/* Later entries are moved back into the hole, so that no search stops short at it. */
 static inline void map_remove(struct map *map, struct map_entry *entry)
 {
     size_t mask = map->capacity - 1;

@@ -19,7 +19,8 @@ static uint64_t hash_bytes(const char *bytes, size_t size)
     return hash_pair(hash, word);
 }
 
-/* The index maps a hash, and how many names had that hash before, to an id plus 1. */
+/* A key of names.index, whose value is the name's id + 1. Names with the same hash are told apart
+ * by `collisions`, which counts them from 0. */
 struct index_key {
     uint64_t hash, collisions;
 };

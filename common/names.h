@@ -16,13 +16,15 @@ struct names {
     size_t count, capacity;
 };
 
-/* The id, new or old; NO_ID when memory runs out. */
+/* The name's id. It is added if it is new. For when this gives NO_ID, see allocate.h. */
 uint32_t names_add(struct names *names, const char *text);
 uint32_t names_add_bytes(struct names *names, const void *bytes, size_t size);
 
+/* The name's id, or NO_ID if it is not in the table. */
 uint32_t names_find(const struct names *names, const char *text);
 
-/* If it is there. Those after it get the next lower id, and all copies move. */
+/* Removes the name, if it is there. The ids after it go down by one, and all pointers from
+ * names_text become invalid. */
 void names_remove(struct names *names, const char *text);
 
 /* The copy, which ends in a zero byte and is aligned for any integer. */

@@ -7,11 +7,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void (*last_act)(void);
+static void (*program_clean_up)(void);
 static _Thread_local bool is_cleaning_up;
 
-/* The first thread to get here ends the program. An allocation that fails while it cleans up ends
- * it at once. */
+/* The first thread to get here ends the program, and any other waits for that. If allocate.h fails
+ * again during the clean-up, the program exits at once. */
 static void end_program(void)
 {
     static atomic_flag is_ending = ATOMIC_FLAG_INIT;
@@ -19,18 +19,18 @@ static void end_program(void)
         while (atomic_flag_test_and_set(&is_ending))
             pause();
         is_cleaning_up = true;
-        last_act();
+        program_clean_up();
     }
     _exit(1);
 }
 
 void out_of_memory_exits(void (*clean_up)(void))
 {
-    last_act = clean_up;
+    program_clean_up = clean_up;
     allocation_on_failure(end_program);
 }
 
-/* A sanitizer is the allocator, and reports the failure itself. */
+/* A sanitizer has its own malloc, which must not be replaced, and reports failures itself. */
 #ifndef __has_feature
 #define __has_feature(name) 0
 #endif
@@ -43,7 +43,8 @@ static struct {
     void *(*realloc)(void *, size_t);
 } next;
 
-/* The first allocation comes before there are threads. dlsym copes without memory. */
+/* Finds the real allocator. This needs no lock, as the first allocation comes before any thread is
+ * started. If dlsym itself allocates it gets NULL, which it tolerates. */
 static bool find_allocator(void)
 {
     static bool is_looking;
@@ -56,7 +57,8 @@ static bool find_allocator(void)
     return next.realloc != NULL;
 }
 
-/* A library may take a large size from a damaged file, and then reports the damage itself. */
+/* A very large request is allowed to fail. A library may have read its size from a damaged file,
+ * and then reports that damage, which is more useful than "out of memory". */
 static void *checked(void *block, double bytes)
 {
     enum { LARGE_BYTES = 64 << 20 };

@@ -1,13 +1,13 @@
-/* Ends a program in good order when a small allocation fails, whoever asked for it. libotf2, libdw
- * and the C library crash on some such failures, and report others as damage to a trace.
+/* What a program does when memory runs out: the handler behind the policy of allocate.h.
  *
- * It replaces malloc, so only programs link it: the preloaded library must not. */
+ * It also replaces malloc, calloc and realloc, so that the policy covers the allocations of
+ * libraries. libotf2, libdw and the C library crash on some failures, and report others as damage
+ * to a trace. Therefore only programs link this file, and the preloaded library must not. */
 #ifndef COMMON_OUT_OF_MEMORY_H
 #define COMMON_OUT_OF_MEMORY_H
 
-/* From now on such a failure calls `clean_up`, and exits with status 1. Allocations may fail within
- * it.
- */
+/* From now on a failed allocation calls `clean_up`, which prints the message and removes partial
+ * output, and then exits with status 1. A later call replaces `clean_up`. */
 void out_of_memory_exits(void (*clean_up)(void));
 
 #endif

@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-struct team {
+struct pool {
     parallel_task *task;
     void *context;
     size_t count;
@@ -19,19 +19,19 @@ struct team {
 
 static void *work(void *argument)
 {
-    struct team *team = argument;
-    unsigned worker = team->workers++;
+    struct pool *pool = argument;
+    unsigned worker = pool->workers++;
     struct error error;
-    for (size_t index; (index = team->next++) < team->count;) {
-        if (team->task(team->context, index, worker, &error))
+    for (size_t index; (index = pool->next++) < pool->count;) {
+        if (pool->task(pool->context, index, worker, &error))
             continue;
-        team->next = team->count;
-        pthread_mutex_lock(&team->lock);
-        if (index < team->failed_index) {
-            team->failed_index = index;
-            *team->error = error;
+        pool->next = pool->count;
+        pthread_mutex_lock(&pool->lock);
+        if (index < pool->failed_index) {
+            pool->failed_index = index;
+            *pool->error = error;
         }
-        pthread_mutex_unlock(&team->lock);
+        pthread_mutex_unlock(&pool->lock);
     }
     return NULL;
 }
@@ -39,22 +39,21 @@ static void *work(void *argument)
 bool parallel_for(size_t count, unsigned jobs, parallel_task *task, void *context,
                   struct error *error)
 {
-    struct team team = {.task = task,
+    struct pool pool = {.task = task,
                         .context = context,
                         .count = count,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .failed_index = SIZE_MAX,
                         .error = error};
     size_t wanted = MINIMUM(count, jobs), started = 0;
-    pthread_t *threads = wanted > 1 ? calloc(wanted, sizeof *threads) : NULL;
-    while (threads && started + 1 < wanted &&
-           pthread_create(&threads[started], NULL, work, &team) == 0)
+    pthread_t *threads = allocate(wanted, sizeof *threads);
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, work, &pool) == 0)
         started++;
-    work(&team);
+    work(&pool);
     while (started > 0)
         pthread_join(threads[--started], NULL);
     free(threads);
-    return team.failed_index == SIZE_MAX;
+    return pool.failed_index == SIZE_MAX;
 }
 
 unsigned parallel_default_jobs(void)

@@ -1,12 +1,13 @@
-/* How far the current stage of long work has come. The library only counts; a program may watch
- * from another thread and draw. There is one stage at a time in a process. */
+/* Counts how much of the current stage of work is done. The code that works only counts, and the
+ * program may draw a progress bar from another thread. A process has one stage at a time. */
 #ifndef COMMON_PROGRESS_H
 #define COMMON_PROGRESS_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* `label` must outlive the stage; NULL ends it. */
+/* Begins a stage that is done when progress_add has added `total`. `label` is not copied, and NULL
+ * means that no stage is running. */
 void progress_stage(const char *label, uint64_t total);
 void progress_add(uint64_t amount);
 

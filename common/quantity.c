@@ -167,7 +167,7 @@ bool quantity_parse_rate(const char *text, double *bytes_per_s)
     length -= text_ends(text, "/s") || text_ends(text, "bps") ? 2 : 0;
     if (!length || !TEXT_PRINT(amount, "%.*s", (int)length, text))
         return false;
-    /* Bits have the prefixes of bytes, so they are read as those. */
+    /* Shorten "Gbit" to "Gb", parse that as a size in bytes, and divide by 8. */
     length -= text_ends(amount, "bits") ? 3 : text_ends(amount, "bit") ? 2 : 0;
     bool bits = amount[length] || amount[length - 1] == 'b';
     amount[length] = '\0';

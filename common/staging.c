@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Recursive, as staging_abandon may be called from an allocation that fails under it. */
+/* Recursive, because an allocation that fails while it is held leads to staging_abandon. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static const struct staging *current; /* whose folder is to be removed */
 
@@ -56,7 +56,8 @@ struct move {
     char from[PATH_MAX], to[PATH_MAX];
 };
 
-/* The old parts go into the staging's folder, the last first, and then the new ones come out. */
+/* Lists the renames: the existing files move into the temporary folder, last name first, and then
+ * the new ones move out of it, last name last. Gives their number, or 0 on failure. */
 static size_t plan_moves(const struct staging *staging, const char *const *names, size_t count,
                          struct move *moves)
 {

@@ -1,6 +1,6 @@
-/* Output that appears whole or not at all. Files are written into a hidden folder beside their
- * destination and renamed out of it. The folder goes when the staging ends, or when a program that
- * is being interrupted calls staging_abandon. There is one staging at a time in a process. */
+/* Makes output appear complete or not at all. Files are written into a hidden temporary folder
+ * within their destination, and renamed out of it when they are finished. staging_end removes that
+ * folder. A process has one staging at a time. */
 #ifndef COMMON_STAGING_H
 #define COMMON_STAGING_H
 
@@ -24,14 +24,16 @@ bool staging_close(FILE *file, const char *name, struct error *error);
 /* Moves a finished file or folder to its place. */
 bool staging_publish(const struct staging *staging, const char *name, struct error *error);
 
-/* The same for up to three that belong together: all replace what has their names, or none does.
- * The last is the one that readers open, and is never there without the others. */
+/* The same for up to three names that make one trace, such as .pcf, .row and .prv. Either all
+ * replace the old files of those names, or none does. The last name must be the one that readers
+ * open: it never exists without the others. */
 bool staging_publish_all(const struct staging *staging, const char *const *names, size_t count,
                          struct error *error);
 
 void staging_end(struct staging *staging);
 
-/* For any thread of a process that is about to exit. Blocks all later staging. */
+/* Removes the temporary folder when the process is about to exit early. Any thread may call it.
+ * Other threads then block when they next begin or end a staging. */
 void staging_abandon(void);
 
 #endif

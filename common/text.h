@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A new string that the caller frees; NULL when memory runs out. */
+/* sprintf into a new string, which the caller frees. */
 char *text_format(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* snprintf that says whether the text fitted. */
@@ -22,7 +22,7 @@ bool text_starts(const char *text, const char *prefix);
 /* Ignores the case of ASCII letters, as it serves for file extensions. */
 bool text_ends(const char *text, const char *suffix);
 
-/* FNV-1a. */
+/* The 64-bit FNV-1a hash. */
 uint64_t text_hash(const char *text);
 
 static inline const char *plural(size_t count)

@@ -1,5 +1,7 @@
 #include "common/utf8.h"
 
+#include "common/allocate.h"
+
 #include <stdint.h>
 #include <string.h>
 
@@ -26,8 +28,8 @@ size_t utf8_printable(const char *text)
 
 char *utf8_clean(const char *text)
 {
-    char *copy = strdup(text);
-    for (char *at = copy; at && *at;) {
+    char *copy = allocated(strdup(text));
+    for (char *at = copy; *at;) {
         size_t length = utf8_printable(at);
         if (!length)
             *at = '?';

@@ -1,4 +1,5 @@
-/* Text from a trace is any bytes. These give it out as printable UTF-8. */
+/* Makes text safe to print. A name in a trace may hold any bytes, such as terminal control codes or
+ * invalid UTF-8. */
 #ifndef COMMON_UTF8_H
 #define COMMON_UTF8_H
 
@@ -7,7 +8,7 @@
 /* The length of the printable character at `text`; 0 for a control code or an invalid byte. */
 size_t utf8_printable(const char *text);
 
-/* A copy with '?' for all else, which the caller frees; NULL when memory runs out. */
+/* A copy with '?' for each byte that is not part of a printable character. The caller frees it. */
 char *utf8_clean(const char *text);
 
 /* How many characters that copy would have. */
