@@ -24,11 +24,13 @@ libformats_la_SOURCES = \
 	formats/model/cursor.c formats/model/cursor.h \
 	formats/model/cut.c formats/model/cut.h \
 	formats/model/definitions_codec.c formats/model/definitions_codec.h \
+	formats/model/diagnostics.c formats/model/diagnostics.h \
 	formats/model/encoder.c formats/model/encoder.h \
 	formats/model/external_sort.c formats/model/external_sort.h \
 	formats/model/id_maps.h \
 	formats/model/interval_log.c formats/model/interval_log.h \
 	formats/model/loading.c formats/model/loading.h \
+	formats/model/memory_budget.c formats/model/memory_budget.h \
 	formats/model/message.h \
 	formats/model/partition.c formats/model/partition.h \
 	formats/model/polls.h \

@@ -1,12 +1,11 @@
-/* The encoding of a run of steps, in memory and in packs.
- *
- * Programs repeat themselves, so a block lists each distinct shape (a step without its times) once,
- * and then costs an index and two numbers a step. Ops stay plain structs: a cursor hands out
- * pointers into the block, and a reader can patch a receive whose envelope comes long after it.
+/* The encoding of a block: consecutive steps of one thread, in memory and in packs.
  *
  *   header | ops | shapes | a 16-bit shape index per step | times | counters | 8 bytes of padding
  *
- * Times are the burst before each step and the step's length. */
+ * A shape is a step without its times. Programs repeat themselves, so a block lists each distinct
+ * shape once, and a step then costs an index and two times: the length of the burst before it, and
+ * its own length. Ops are not compressed. That lets a cursor point into the block, and lets a
+ * reader fill in the source and tag of a non-blocking receive when it reaches the completion. */
 #ifndef FORMATS_MODEL_BLOCK_H
 #define FORMATS_MODEL_BLOCK_H
 
@@ -27,9 +26,11 @@ struct block_header {
 struct shape {
     uint32_t routine, site;
     uint32_t first_op, op_count;
-    uint16_t kind, counted;
+    uint16_t kind;
+    uint16_t counted; /* 1 if the step has counter values */
 };
 
+/* Pointers to the parts of an encoded block. */
 struct block_view {
     const struct block_header *header;
     const struct op *ops;
@@ -46,13 +47,15 @@ static inline size_t block_op_offset(size_t op)
 size_t block_size(const struct block_header *header);
 struct block_view block_view(const uint8_t *data);
 
-/* For blocks from outside: true if a cursor and the replay can trust every part of it. */
+/* Checks a block that was read from a file: true if every size, id and time in it is in range, so
+ * that cursors and replays need not check. Sets `time` to the interval that it covers. */
 bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size,
                     struct interval *time);
 bool op_is_valid(const struct trace *trace, const struct op *op);
 
-/* A number below 2^56 takes 1 to 8 bytes; the trailing zeros of the first say how many more follow.
- * Both functions touch 8 bytes whatever the length, which spares them any branch. */
+/* Variable-length integers. A number below 2^56 takes 1 to 8 bytes, and the trailing zero bits of
+ * the first byte say how many more follow. To avoid branches, both functions access 8 bytes
+ * whatever the length, so a buffer needs BLOCK_PADDING after its last number. */
 static inline uint8_t *number_put(uint8_t *at, uint64_t value)
 {
     value = MINIMUM(value, (UINT64_C(1) << 56) - 1);

@@ -4,35 +4,33 @@
 
 static int by_rank(const void *a, const void *b)
 {
-    return COMPARE(((const struct group_place *)a)->rank, ((const struct group_place *)b)->rank);
+    return COMPARE(((const struct group_member *)a)->rank, ((const struct group_member *)b)->rank);
 }
 
 uint32_t comms_add_group(struct comms *comms, const int32_t *ranks, size_t size)
 {
-    if (!ARRAY_RESERVE(&comms->groups, comms->groups.count + 1))
-        return NO_ID;
     uint32_t id = names_add_bytes(&comms->distinct, ranks, size * sizeof *ranks);
-    if (id == NO_ID || id < comms->groups.count)
+    if (id < comms->groups.count)
         return id;
-    struct group *group = &comms->groups.items[comms->groups.count++];
-    *group = (struct group){(const void *)names_text(&comms->distinct, id), (uint32_t)size, NULL};
+    ARRAY_PUSH(&comms->groups, (struct group){(const void *)names_text(&comms->distinct, id),
+                                              (uint32_t)size, NULL});
+    struct group *group = ARRAY_LAST(&comms->groups);
     size_t run = 1;
     while (run < size && ranks[run] - 1 == ranks[run - 1])
         run++;
     if (run >= size)
         return id;
-    group->sorted = calloc(size, sizeof *group->sorted);
-    if (!group->sorted)
-        return NO_ID;
+    group->sorted = allocate(size, sizeof *group->sorted);
     for (uint32_t i = 0; i < size; i++)
-        group->sorted[i] = (struct group_place){ranks[i], i};
+        group->sorted[i] = (struct group_member){ranks[i], i};
     qsort(group->sorted, size, sizeof *group->sorted, by_rank);
     return id;
 }
 
 uint32_t comms_add(struct comms *comms, struct comm comm)
 {
-    return ARRAY_PUSH(comms, comm) ? (uint32_t)comms->count - 1 : NO_ID;
+    ARRAY_PUSH(comms, comm);
+    return (uint32_t)comms->count - 1;
 }
 
 void comms_free(struct comms *comms)
@@ -50,10 +48,10 @@ uint32_t group_position(const struct group *group, int32_t rank)
         uint32_t position = group->size ? (uint32_t)rank - (uint32_t)group->ranks[0] : NO_ID;
         return position < group->size ? position : NO_ID;
     }
-    struct group_place key = {.rank = rank};
-    const struct group_place *place =
+    struct group_member key = {.rank = rank};
+    const struct group_member *member =
         bsearch(&key, group->sorted, group->size, sizeof key, by_rank);
-    return place ? place->position : NO_ID;
+    return member ? member->position : NO_ID;
 }
 
 uint32_t comm_size(const struct comms *comms, uint32_t comm)

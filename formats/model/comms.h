@@ -5,7 +5,7 @@
 #include "common/names.h"
 #include "formats/model/step.h"
 
-struct group_place {
+struct group_member {
     int32_t rank;
     uint32_t position;
 };
@@ -13,7 +13,7 @@ struct group_place {
 struct group {
     const int32_t *ranks; /* world ranks, in the group's order */
     uint32_t size;
-    struct group_place *sorted; /* by rank; NULL if the ranks are consecutive */
+    struct group_member *sorted; /* by rank; NULL if the ranks are consecutive */
 };
 
 struct comm {
@@ -29,13 +29,13 @@ struct comms {
     size_t count, capacity;
 };
 
-/* Both give NO_ID when memory runs out. */
+/* Both return the id. A group with the same ranks as an earlier one gets that one's id. */
 uint32_t comms_add_group(struct comms *comms, const int32_t *ranks, size_t size);
 uint32_t comms_add(struct comms *comms, struct comm comm);
 
 void comms_free(struct comms *comms);
 
-/* NO_ID if the rank is no member. */
+/* The index of a world rank in the group, or NO_ID if it is not a member. */
 uint32_t group_position(const struct group *group, int32_t rank);
 
 /* An intercommunicator's members are its first group followed by its second. */
@@ -43,11 +43,12 @@ uint32_t comm_size(const struct comms *comms, uint32_t comm);
 uint32_t comm_position(const struct comms *comms, uint32_t comm, int32_t rank);
 int32_t comm_member(const struct comms *comms, uint32_t comm, uint32_t position);
 
-/* The group in which `self` numbers its peers; NULL for MPI_COMM_SELF. */
+/* The group that a destination or source refers to when world rank `self` gives it: on an
+ * intercommunicator the remote group. NULL for MPI_COMM_SELF. */
 const struct group *comm_peers(const struct comms *comms, uint32_t comm, int32_t self);
 
-/* Turn an op's peer from MPI's numbering into a world rank and back. The first is false if the
- * communicator has no such member. */
+/* Convert the peer of an op of world rank `self` from a rank in op->comm to a world rank, and back.
+ * The first is false if the communicator has no such member. */
 bool comm_peer_to_world(const struct comms *comms, int32_t self, struct op *op);
 void comm_peer_from_world(const struct comms *comms, int32_t self, struct op *op);
 

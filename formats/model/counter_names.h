@@ -1,4 +1,4 @@
-/* The names that the recorder writes and the analysis looks for. */
+/* The names of the counters that the recorder writes and the analysis looks for. */
 #ifndef FORMATS_MODEL_COUNTER_NAMES_H
 #define FORMATS_MODEL_COUNTER_NAMES_H
 

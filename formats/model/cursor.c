@@ -7,10 +7,8 @@ void cursor_open(struct cursor *cursor, const struct trace *trace, const struct 
                  struct error *error)
 {
     *cursor = (struct cursor){.trace = trace, .thread = thread, .error = error};
-    if (trace->counters.count) {
-        cursor->counters = calloc(trace->counters.count, sizeof *cursor->counters);
-        cursor->failed = !cursor->counters && !FAIL_MEMORY(error);
-    }
+    if (trace->counters.count)
+        cursor->counters = allocate(trace->counters.count, sizeof *cursor->counters);
 }
 
 bool cursor_close(struct cursor *cursor)

@@ -9,7 +9,7 @@ struct cursor {
     int64_t burst_from_ns; /* the burst before the step runs from here to step.enter_ns */
 
     struct block_view view;
-    uint32_t remaining;
+    uint32_t remaining; /* steps in the current block */
     bool failed;
     size_t next_block;
     const struct trace *trace;
@@ -22,11 +22,13 @@ struct cursor {
 void cursor_open(struct cursor *cursor, const struct trace *trace, const struct thread *thread,
                  struct error *error);
 
-/* False if a spilled block could not be read, which also ends the walk early. */
+/* False, with the error set, if cursor_next stopped early because a block could not be read. */
 bool cursor_close(struct cursor *cursor);
 
+/* For cursor_next alone. */
 bool cursor_load_block(struct cursor *cursor);
 
+/* Moves to the next step. False at the end of the thread, and after a failure. */
 __attribute__((always_inline)) static inline bool cursor_next(struct cursor *cursor)
 {
     if (!cursor->remaining && !cursor_load_block(cursor))
@@ -51,7 +53,8 @@ __attribute__((always_inline)) static inline bool cursor_next(struct cursor *cur
     return true;
 }
 
-/* The next step without its times, and the burst before it. NULL at the end of a block. */
+/* Looks ahead without moving: gives the shape of the next step, and the length of the burst before
+ * it. NULL at the end of a block, even if another block follows. */
 static inline const struct shape *cursor_peek(const struct cursor *cursor, int64_t *burst_ns)
 {
     const uint8_t *times = cursor->view.times;

@@ -12,59 +12,65 @@ struct cutting {
     struct thread *originals;
 };
 
-struct early_post {
+/* A request that was posted before the window and has not completed yet. */
+struct open_request {
     struct op op;
-    uint64_t serial;
-    uint64_t place; /* among the posts of its envelope or communicator, from 1 */
+    uint64_t serial;  /* orders all requests of the thread by their posting */
+    uint64_t ordinal; /* it is the n-th op that its entry in `skips` counted, from 1 */
 };
 
-/* What the part before the window hands over to it. */
-struct prologue {
+/* What the steps in the window need from those before it, in order to match and to nest. */
+struct before_window {
     struct map skips;
-    struct map open; /* request to its place in `posts` + 1 */
-    ARRAY(struct early_post) posts;
-    id_array regions;
+    struct map open; /* from an op's request to its index in `requests` + 1 */
+    ARRAY(struct open_request) requests;
+    id_array regions; /* entered and not yet left */
     uint64_t serial;
 };
 
-/* A request that another thread completes is counted at once, and its end then stands alone. */
-static bool pass_op(struct prologue *prologue, const struct op *op, size_t most)
+/* Accounts for an op before the window. False if `skips` would exceed `most` entries. A request
+ * with MODE_SHARED is not kept open, as its other end is on another thread: it is only counted. */
+static bool skip_op(struct before_window *before, const struct op *op, size_t most)
 {
-    if (op_posts(op) && op->request && !(op->mode & MODE_SHARED))
-        return skips_count(&prologue->skips, op, most) &&
-               ARRAY_PUSH(&prologue->posts,
-                          (struct early_post){*op, prologue->serial++,
-                                              skips_find(&prologue->skips, op)->value}) &&
-               map_put(&prologue->open, op->request, 0, prologue->posts.count);
+    if (op_posts(op) && op->request && !(op->mode & MODE_SHARED)) {
+        if (!skips_count(&before->skips, op, most))
+            return false;
+        ARRAY_PUSH(&before->requests, (struct open_request){*op, before->serial++,
+                                                            skips_find(&before->skips, op)->value});
+        map_put(&before->open, op->request, 0, before->requests.count);
+        return true;
+    }
     if (op->mode & MODE_SHARED)
         return op->kind == OP_RECV || op->kind == OP_COLLECTIVE ||
-               skips_count(&prologue->skips, op, most);
+               skips_count(&before->skips, op, most);
     if (!op_completes(op))
-        return skips_count(&prologue->skips, op, most);
-    struct map_entry *entry = map_find(&prologue->open, op->request, 0);
+        return skips_count(&before->skips, op, most);
+    struct map_entry *entry = map_find(&before->open, op->request, 0);
     if (!entry)
         return true;
-    size_t place = entry->value - 1;
-    map_remove(&prologue->open, entry);
-    prologue->posts.items[place] = prologue->posts.items[--prologue->posts.count];
-    return place == prologue->posts.count ||
-           map_put(&prologue->open, prologue->posts.items[place].op.request, 0, place + 1);
+    size_t index = entry->value - 1;
+    map_remove(&before->open, entry);
+    before->requests.items[index] = before->requests.items[--before->requests.count];
+    if (index < before->requests.count)
+        map_put(&before->open, before->requests.items[index].op.request, 0, index + 1);
+    return true;
 }
 
-static bool pass_step(struct prologue *prologue, const struct step *step, size_t most)
+static bool skip_step(struct before_window *before, const struct step *step, size_t most)
 {
-    if (step->kind == STEP_ENTER && !ARRAY_PUSH(&prologue->regions, step->routine))
-        return false;
-    prologue->regions.count -= step->kind == STEP_LEAVE && prologue->regions.count;
+    if (step->kind == STEP_ENTER)
+        ARRAY_PUSH(&before->regions, step->routine);
+    before->regions.count -= step->kind == STEP_LEAVE && before->regions.count;
     for (uint32_t i = 0; i < step->op_count; i++)
-        if (!pass_op(prologue, &step->ops[i], most))
+        if (!skip_op(before, &step->ops[i], most))
             return false;
     return true;
 }
 
 static int by_serial(const void *a, const void *b)
 {
-    return COMPARE(((const struct early_post *)a)->serial, ((const struct early_post *)b)->serial);
+    return COMPARE(((const struct open_request *)a)->serial,
+                   ((const struct open_request *)b)->serial);
 }
 
 static bool add_op(struct thread_load *load, const struct op *op)
@@ -83,7 +89,8 @@ static bool add_instant(struct thread_load *load, enum step_kind kind, uint32_t 
     return builder_step(&load->builder, &step, load->error);
 }
 
-/* Skips what lies between the place that the entry has come to and `until`. */
+/* Adds an OP_SKIPPED_* for the ops of `entry` that come after those already written, whose number
+ * is in `reached`, up to and including op number `until`. */
 static bool skip_until(struct thread_load *load, const struct map *reached,
                        const struct map_entry *entry, uint64_t until)
 {
@@ -92,50 +99,51 @@ static bool skip_until(struct thread_load *load, const struct map *reached,
     return !op.count || add_op(load, &op);
 }
 
-/* Requests that are still open keep their places among those that are skipped. */
-static bool write_prologue(struct prologue *prologue, struct thread_load *load)
+/* Begins the thread with a STEP_OFF of no length, and enters the regions that were open. That step
+ * posts the open requests between the counts of skipped ops, in their original order, so that each
+ * matches the same partner as before. */
+static bool write_before_window(struct before_window *before, struct thread_load *load)
 {
     struct map reached = {0};
     bool written = true;
-    ARRAY_SORT(&prologue->posts, by_serial);
-    for (size_t i = 0; written && i < prologue->posts.count; i++) {
-        const struct early_post *post = &prologue->posts.items[i];
-        const struct map_entry *entry = skips_find(&prologue->skips, &post->op);
-        written = skip_until(load, &reached, entry, post->place - 1) && add_op(load, &post->op) &&
-                  (map_put(&reached, entry->a, entry->b, post->place) || FAIL_MEMORY(load->error));
+    ARRAY_SORT(&before->requests, by_serial);
+    for (size_t i = 0; written && i < before->requests.count; i++) {
+        const struct open_request *request = &before->requests.items[i];
+        const struct map_entry *entry = skips_find(&before->skips, &request->op);
+        written =
+            skip_until(load, &reached, entry, request->ordinal - 1) && add_op(load, &request->op);
+        map_put(&reached, entry->a, entry->b, request->ordinal);
     }
-    for (size_t i = 0; written && i < prologue->skips.capacity; i++) {
-        const struct map_entry *entry = &prologue->skips.entries[i];
+    for (size_t i = 0; written && i < before->skips.capacity; i++) {
+        const struct map_entry *entry = &before->skips.entries[i];
         written = !entry->value || skip_until(load, &reached, entry, entry->value);
     }
     map_free(&reached);
     written = written && (!load->builder.op_count || add_instant(load, STEP_OFF, 0, NULL));
-    for (size_t i = 0; written && i < prologue->regions.count; i++)
-        written = add_instant(load, STEP_ENTER, prologue->regions.items[i], NULL);
+    for (size_t i = 0; written && i < before->regions.count; i++)
+        written = add_instant(load, STEP_ENTER, before->regions.items[i], NULL);
     return written;
 }
 
-/* Leaves the cursor on the first step that reaches into the window; *more is false if there is
- * none. */
+/* Moves the cursor to the first step that overlaps the window. `*more` is false if none does. */
 static bool cut_start(struct cursor *cursor, int64_t from_ns, struct thread_load *load, bool *more)
 {
-    struct prologue prologue = {0};
+    struct before_window before = {0};
     size_t most = trace_memory_share(load->trace) / load->trace->storage.resources.jobs /
                   (4 * sizeof(struct map_entry));
-    bool passed = true;
-    while (passed && (*more = cursor_next(cursor)) && cursor->step.leave_ns <= from_ns &&
+    bool fits = true;
+    while (fits && (*more = cursor_next(cursor)) && cursor->step.leave_ns <= from_ns &&
            cursor->step.enter_ns < from_ns)
-        passed = pass_step(&prologue, &cursor->step, most);
+        fits = skip_step(&before, &cursor->step, most);
     thread_load_begin(load, MAXIMUM(from_ns, cursor->thread->begin_ns));
-    passed = passed
-                 ? write_prologue(&prologue, load)
-                 : FAIL(load->error,
-                        "the part before the window has more different tags than --memory allows");
-    map_free(&prologue.skips);
-    map_free(&prologue.open);
-    ARRAY_FREE(&prologue.posts);
-    ARRAY_FREE(&prologue.regions);
-    return passed;
+    fits = fits ? write_before_window(&before, load)
+                : FAIL(load->error,
+                       "the part before the window has more different tags than --memory allows");
+    map_free(&before.skips);
+    map_free(&before.open);
+    ARRAY_FREE(&before.requests);
+    ARRAY_FREE(&before.regions);
+    return fits;
 }
 
 static const uint64_t *clip_counters(const struct cursor *cursor, struct interval window,
@@ -166,7 +174,7 @@ static bool copy_step(const struct cursor *cursor, struct interval window, struc
             op.length_ns = MAXIMUM(op.length_ns + MINIMUM(op.offset_ns, 0), 0);
             op.offset_ns = MAXIMUM(op.offset_ns, 0);
         }
-        /* What a call that is cut short waited for lies beyond the window. */
+        /* The window ends within this call, so the call that it waits for may be cut off. */
         if (step.leave_ns < cursor->step.leave_ns &&
             (op_completes(&op) || (op_posts(&op) && !op.request)))
             op.mode |= MODE_DETACHED;
@@ -176,7 +184,8 @@ static bool copy_step(const struct cursor *cursor, struct interval window, struc
     return builder_step(&load->builder, &step, load->error);
 }
 
-/* The receives that are open at the window's end still need their envelopes. */
+/* Ends the thread with a STEP_OFF. It reads on past the window for the completions of requests that
+ * are still open, because only those give the source and tag of a receive. */
 static bool cut_end(struct cursor *cursor, bool more, struct interval window,
                     struct thread_load *load)
 {
@@ -224,9 +233,7 @@ bool trace_cut(struct trace *trace, struct interval window, bool ends_at_finaliz
                struct error *error)
 {
     struct cutting cutting = {window, ends_at_finalize,
-                              calloc(trace->threads.count, sizeof *cutting.originals)};
-    if (!cutting.originals)
-        return FAIL_MEMORY(error);
+                              allocate(trace->threads.count, sizeof *cutting.originals)};
     progress_stage("cutting", trace_steps(trace));
     for (size_t i = 0; i < trace->threads.count; i++) {
         struct thread *thread = &trace->threads.items[i];

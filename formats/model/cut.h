@@ -4,7 +4,8 @@
 
 #include "formats/model/trace.h"
 
-/* The trace must be linked again afterwards. */
+/* With `ends_at_finalize`, a thread keeps nothing after its MPI_Finalize. The trace must be matched
+ * again afterwards. */
 bool trace_cut(struct trace *trace, struct interval window, bool ends_at_finalize,
                struct error *error);
 

@@ -2,14 +2,15 @@
 
 #include <string.h>
 
+/* Added to a time to make it positive, which leaves 0 for NO_TIME. */
 #define TIME_BIAS (MAX_TIME_NS + 1)
 
 /* Seven bits a byte, lowest first. */
 void codec_put(struct codec_out *out, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
-        out->failed |= !ARRAY_PUSH(&out->bytes, (uint8_t)(number | 0x80));
-    out->failed |= !ARRAY_PUSH(&out->bytes, (uint8_t)number);
+        ARRAY_PUSH(&out->bytes, (uint8_t)(number | 0x80));
+    ARRAY_PUSH(&out->bytes, (uint8_t)number);
 }
 
 uint64_t codec_get(struct codec_in *in, uint64_t limit)
@@ -47,7 +48,7 @@ static void put_names(struct codec_out *out, const struct names *names, size_t f
 {
     codec_put(out, names->count - first);
     for (size_t i = first; i < names->count; i++)
-        out->failed |= !bytes_append(&out->bytes, names_text(names, i), names_size(names, i) + 1);
+        bytes_append(&out->bytes, names_text(names, i), names_size(names, i) + 1);
 }
 
 static const char *get_text(struct codec_in *in)
@@ -59,7 +60,7 @@ static const char *get_text(struct codec_in *in)
     return zero ? (const char *)text : "";
 }
 
-/* A name that came twice would shift the ids of all after it. */
+/* A repeated name is damage: it would get no id of its own, and all later ids would be off. */
 static void get_names(struct codec_in *in, struct names *names)
 {
     for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
@@ -93,7 +94,8 @@ static void get_comms(struct codec_in *in, struct comms *comms, size_t ranks)
         members.count = 0;
         for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
             rank += (uint32_t)codec_get(in, UINT64_C(1) << 32);
-            in->failed |= rank >= ranks || !ARRAY_PUSH(&members, (int32_t)rank);
+            in->failed |= rank >= ranks;
+            ARRAY_PUSH(&members, (int32_t)rank);
         }
         in->failed = in->failed || comms_add_group(comms, members.items, members.count) != id;
     }
@@ -104,7 +106,7 @@ static void get_comms(struct codec_in *in, struct comms *comms, size_t ranks)
         comm.second =
             (uint32_t)codec_get(in, comm.group == NO_ID ? 1 : comms->groups.count + 1) - 1;
         comm.parent = (uint32_t)codec_get(in, id + 1) - 1;
-        in->failed |= comms_add(comms, comm) == NO_ID;
+        comms_add(comms, comm);
     }
 }
 
@@ -124,7 +126,7 @@ static void put_tracks(struct codec_out *out, const struct trace *trace)
     }
 }
 
-/* Kinds that a later release added are passed over. */
+/* Ignores tracks of a kind that only a later release knows. */
 static void get_tracks(struct codec_in *in, struct trace *trace)
 {
     for (size_t tracks = codec_get_count(in); tracks > 0 && !in->failed; tracks--) {
@@ -135,17 +137,18 @@ static void get_tracks(struct codec_in *in, struct trace *trace)
              left--) {
             struct sample sample = {codec_get_time(in), 0};
             sample.value = (int64_t)codec_get(in, (uint64_t)MAX_TIME_NS + 1);
-            in->failed |= sample.time_ns == NO_TIME || !track_add(&track, sample);
+            in->failed |= sample.time_ns == NO_TIME;
+            track_add(&track, sample);
         }
-        if (track.kind >= TRACK_KINDS ||
-            (in->failed |= !ARRAY_RESERVE(&trace->tracks, trace->tracks.count + 1)))
-            ARRAY_FREE(&track.samples);
+        if (track.kind < TRACK_KINDS && !in->failed)
+            ARRAY_PUSH(&trace->tracks, track);
         else
-            trace->tracks.items[trace->tracks.count++] = track;
+            ARRAY_FREE(&track.samples);
     }
 }
 
-/* Lists that may grow in later releases carry their length, and a reader takes what it knows. */
+/* Notes, facts and texts are preceded by their number, because later releases may add some. A
+ * reader ignores those that it does not know. */
 void definitions_put(struct codec_out *out, const struct trace *trace)
 {
     codec_put(out, trace->flags | (trace->tracks.count ? TRACE_HAS_TRACKS : 0));

@@ -1,15 +1,16 @@
-/* A trace without its steps, as bytes: what a pack's index and our Paraver files begin with. */
+/* Encodes the definitions of a trace, which are all of it but its steps, as bytes. They are stored
+ * in the index of a pack and in the Paraver files that poptrace writes. */
 #ifndef FORMATS_MODEL_DEFINITIONS_CODEC_H
 #define FORMATS_MODEL_DEFINITIONS_CODEC_H
 
 #include "formats/model/trace.h"
 
-/* Failures are sticky, so a caller checks once at the end. */
 struct codec_out {
     byte_array bytes;
     bool failed;
 };
 
+/* After one read has failed, all later ones fail and give 0, so a caller checks once at the end. */
 struct codec_in {
     const uint8_t *at, *end;
     bool failed;
@@ -22,12 +23,13 @@ void codec_put_time(struct codec_out *out, int64_t time_ns);
 uint64_t codec_get(struct codec_in *in, uint64_t limit);
 int64_t codec_get_time(struct codec_in *in);
 
-/* A number of things that follow, each of which takes at least a byte. */
+/* Reads the length of a list. It fails if fewer bytes than that are left, so a damaged length
+ * cannot cause a huge allocation. */
 size_t codec_get_count(struct codec_in *in);
 
 void definitions_put(struct codec_out *out, const struct trace *trace);
 
-/* Into an empty trace, with every id checked. Its threads stay empty. */
+/* Fills an empty trace, and checks that every id is in range. Its threads get no steps. */
 bool definitions_get(struct codec_in *in, struct trace *trace, struct error *error);
 
 #endif

@@ -19,7 +19,7 @@ void encoder_free(struct encoder *encoder)
     ARRAY_FREE(&encoder->counters);
 }
 
-static bool summarise(struct encoder *encoder, const struct staged_step *staged)
+static void update_thread(struct encoder *encoder, const struct staged_step *staged)
 {
     struct thread *thread = encoder->thread;
     thread->steps++;
@@ -39,18 +39,17 @@ static bool summarise(struct encoder *encoder, const struct staged_step *staged)
     if (staged->shape.kind != STEP_END && staged->shape.kind != STEP_LEAVE)
         thread->stopped = staged->shape.kind == STEP_OFF;
     if (staged->shape.kind != STEP_OFF)
-        return true;
+        return;
     thread->communicates |= staged->shape.op_count > 0;
-    return ARRAY_PUSH(&thread->off, (struct interval){staged->enter_ns, staged->leave_ns});
+    ARRAY_PUSH(&thread->off, (struct interval){staged->enter_ns, staged->leave_ns});
 }
 
 bool encoder_stage(struct encoder *encoder, const struct step *step, uint32_t op_count,
                    struct error *error)
 {
     size_t values = step->counters ? encoder->trace->counters.count : 0;
-    if (!ARRAY_RESERVE(&encoder->steps, encoder->steps.count + 1) ||
-        !ARRAY_RESERVE(&encoder->counters, encoder->counters.count + values))
-        return FAIL_MEMORY(error);
+    ARRAY_RESERVE(&encoder->steps, encoder->steps.count + 1);
+    ARRAY_RESERVE(&encoder->counters, encoder->counters.count + values);
     struct staged_step *staged = &encoder->steps.items[encoder->steps.count++];
     staged->enter_ns = MAXIMUM(step->enter_ns, encoder->thread->end_ns);
     staged->leave_ns = MAXIMUM(step->leave_ns, staged->enter_ns);
@@ -63,15 +62,15 @@ bool encoder_stage(struct encoder *encoder, const struct step *step, uint32_t op
         staged->leave_ns - encoder->thread->begin_ns > MAX_SPAN_NS)
         return FAIL(error, "rank %d has timestamps that span more than a year",
                     encoder->thread->rank);
-    return summarise(encoder, staged) || FAIL_MEMORY(error);
+    update_thread(encoder, staged);
+    return true;
 }
 
 bool encoder_append(struct encoder *encoder, const struct step *step, struct error *error)
 {
     if (!encoder_make_room(encoder, error))
         return false;
-    if (!ARRAY_RESERVE(&encoder->ops, encoder->ops.count + step->op_count))
-        return FAIL_MEMORY(error);
+    ARRAY_RESERVE(&encoder->ops, encoder->ops.count + step->op_count);
     for (uint32_t i = 0; i < step->op_count; i++)
         encoder->ops.items[encoder->ops.count++] = step->ops[i];
     return encoder_stage(encoder, step, step->op_count, error);
@@ -132,7 +131,8 @@ static uint8_t *put_bytes(uint8_t *at, const void *data, size_t size)
     return at + size;
 }
 
-/* `streams` has room for the indices, times and counters at their longest. */
+/* Returns the new block. `streams` is scratch space for its indices, times and counters, of which a
+ * step needs at most 2 + 2 * 8 bytes, and a counter value 8. */
 static uint8_t *encode(struct encoder *encoder, struct dictionary *dictionary, uint8_t *streams,
                        size_t *size)
 {
@@ -156,13 +156,11 @@ static uint8_t *encode(struct encoder *encoder, struct dictionary *dictionary, u
     memset(at, 0, BLOCK_PADDING);
 
     *size = block_size(&header);
-    uint8_t *data = malloc(*size);
-    if (data) {
-        uint8_t *out = put_bytes(data, &header, sizeof header);
-        out = put_bytes(out, encoder->ops.items, header.ops * sizeof(struct op));
-        out = put_bytes(out, dictionary->shapes, header.shapes * sizeof(struct shape));
-        put_bytes(out, streams, (size_t)(at - streams) + BLOCK_PADDING);
-    }
+    uint8_t *data = allocated(malloc(*size));
+    uint8_t *out = put_bytes(data, &header, sizeof header);
+    out = put_bytes(out, encoder->ops.items, header.ops * sizeof(struct op));
+    out = put_bytes(out, dictionary->shapes, header.shapes * sizeof(struct shape));
+    put_bytes(out, streams, (size_t)(at - streams) + BLOCK_PADDING);
     return data;
 }
 
@@ -173,24 +171,19 @@ bool encoder_seal(struct encoder *encoder, struct error *error)
         return true;
     while (slots < 2 * steps)
         slots *= 2;
-    struct dictionary dictionary = {malloc(steps * sizeof(struct shape)),
-                                    calloc(slots, sizeof(uint32_t)), slots - 1, 0, 0};
-    uint8_t *streams = malloc(18 * steps + 8 * encoder->counters.count + BLOCK_PADDING);
-    struct thread *thread = encoder->thread;
-    bool room = dictionary.shapes && dictionary.table && streams &&
-                ARRAY_RESERVE(&thread->blocks, thread->blocks.count + 1);
-    uint8_t *data = room ? encode(encoder, &dictionary, streams, &size) : NULL;
+    struct dictionary dictionary = {allocated(malloc(steps * sizeof(struct shape))),
+                                    allocate(slots, sizeof(uint32_t)), slots - 1, 0, 0};
+    uint8_t *streams = allocated(malloc(18 * steps + 8 * encoder->counters.count + BLOCK_PADDING));
+    uint8_t *data = encode(encoder, &dictionary, streams, &size);
     free(dictionary.shapes);
     free(dictionary.table);
     free(streams);
-    if (!data)
-        return FAIL_MEMORY(error);
 
     for (uint32_t i = 0; encoder->on_open_op && i < dictionary.op_count; i++)
         if (encoder->ops.items[i].mode & MODE_OPEN)
             encoder->on_open_op(encoder->context, &encoder->ops.items[i], i);
     encoder->steps.count = encoder->ops.count = encoder->counters.count = 0;
-    struct block *block = &thread->blocks.items[thread->blocks.count++];
-    block->steps = (uint32_t)steps;
+    ARRAY_PUSH(&encoder->thread->blocks, (struct block){.steps = (uint32_t)steps});
+    struct block *block = ARRAY_LAST(&encoder->thread->blocks);
     return store_adopt(&encoder->trace->storage.store, data, size, &block->chunk, error);
 }

@@ -1,5 +1,6 @@
-/* Appends finished steps to a thread, a block at a time, and keeps the thread's summary (its
- * begin, end, Init, Finalize and gaps) up to date. Readers of raw events want builder.h. */
+/* Appends steps to a thread. They are first staged, which is to say kept as plain structs. When
+ * there are enough, they are sealed: encoded as one block and put in the trace's store. It also
+ * keeps the times and counts in `struct thread` up to date. File readers use builder.h. */
 #ifndef FORMATS_MODEL_ENCODER_H
 #define FORMATS_MODEL_ENCODER_H
 
@@ -10,7 +11,8 @@ struct staged_step {
     struct shape shape;
 };
 
-/* Where an op lies. While `block` is the thread's block count, the op is still staged. */
+/* Where an op is: op number `index` of block number `block`. If the thread does not have that block
+ * yet, the op is still staged and `index` refers to encoder.ops. */
 struct op_address {
     uint32_t block, index;
 };
@@ -24,7 +26,8 @@ struct encoder {
     ARRAY(struct op) ops;
     ARRAY(uint64_t) counters;
 
-    /* Told where each MODE_OPEN op went when its block was sealed. May be NULL. */
+    /* Sealing moves ops. This is then called with the new index of each op that has MODE_OPEN, so
+     * that it can be filled in later. May be NULL. */
     void (*on_open_op)(void *context, const struct op *op, uint32_t index);
     void *context;
 };
@@ -34,9 +37,10 @@ void encoder_init(struct encoder *encoder, struct trace *trace, struct thread *t
                   int64_t begin_ns);
 void encoder_free(struct encoder *encoder);
 
-/* Seals the staged steps if they make a block. Call it only between steps. */
+/* Makes a block of the staged steps, if there are any. Every staged op must belong to one. */
 bool encoder_seal(struct encoder *encoder, struct error *error);
 
+/* Seals the staged steps if they fill a block. */
 static inline bool encoder_make_room(struct encoder *encoder, struct error *error)
 {
     bool full = encoder->steps.count >= encoder->block_steps ||
@@ -44,7 +48,8 @@ static inline bool encoder_make_room(struct encoder *encoder, struct error *erro
     return !full || encoder_seal(encoder, error);
 }
 
-/* Stages a step whose ops are the last `op_count` in encoder.ops. Times that go back are raised. */
+/* Stages a step whose ops are the last `op_count` in encoder.ops. A step that begins before the end
+ * of the previous one is moved to that end. */
 bool encoder_stage(struct encoder *encoder, const struct step *step, uint32_t op_count,
                    struct error *error);
 

@@ -1,6 +1,7 @@
-/* Sorts records by time within a memory budget, for a format whose order is not ours. Records go
- * into lanes in any order, and each lane gives its own back sorted, equal times in the order of
- * arrival. It is quickest when they arrive nearly in order. */
+/* Sorts more records by time than fit in memory, to read or write a format that orders events
+ * differently from the model. Each record is added to one of several independent streams, which
+ * then gives its records back sorted, those with equal times in the order in which they were added.
+ * It is a merge sort, and quickest when the records are nearly in order already. */
 #ifndef FORMATS_MODEL_EXTERNAL_SORT_H
 #define FORMATS_MODEL_EXTERNAL_SORT_H
 
@@ -12,64 +13,65 @@ enum { SORT_VALUES = 6 };
 /* The time and the values are below 2^56. */
 struct sort_record {
     int64_t time_ns;
-    uint32_t kind, count;
+    uint32_t kind, count; /* the caller's own tag, and how many values are used */
     uint64_t values[SORT_VALUES];
 };
 
+/* A sorted and encoded batch of records. */
 struct sort_run {
     struct chunk chunk;
     int64_t first_ns;
     uint32_t records;
 };
 
-struct sort_lane {
-    ARRAY(struct sort_record) staged;
+struct sort_stream {
+    ARRAY(struct sort_record) unsorted;
     ARRAY(struct sort_run) runs;
 };
 
 struct external_sort {
     struct store *store;
-    struct sort_lane *lanes;
-    size_t lane_count, run_records;
+    struct sort_stream *streams;
+    size_t stream_count, run_records;
 };
 
-/* `staging_bytes` is shared by the lanes. */
-bool external_sort_init(struct external_sort *spool, struct store *store, size_t lanes,
-                        size_t staging_bytes, struct error *error);
-void external_sort_free(struct external_sort *spool);
+/* `buffer_bytes` is the memory for the records of all streams that are not yet in a run. */
+bool external_sort_init(struct external_sort *sort, struct store *store, size_t streams,
+                        size_t buffer_bytes, struct error *error);
+void external_sort_free(struct external_sort *sort);
 
-bool external_sort_seal(const struct external_sort *spool, struct sort_lane *lane,
-                        struct error *error);
+/* For external_sort_add alone: makes a run of the stream's unsorted records. */
+bool external_sort_end_run(const struct external_sort *sort, struct sort_stream *stream,
+                           struct error *error);
 
-/* A place for the lane's next record, or NULL. */
-static inline struct sort_record *external_sort_add(const struct external_sort *spool, size_t index,
+/* Appends a record to stream number `index`, for the caller to fill. NULL if the temporary file
+ * cannot be written. */
+static inline struct sort_record *external_sort_add(const struct external_sort *sort, size_t index,
                                                     struct error *error)
 {
-    struct sort_lane *lane = &spool->lanes[index];
-    if (lane->staged.count == spool->run_records && !external_sort_seal(spool, lane, error))
+    struct sort_stream *stream = &sort->streams[index];
+    if (stream->unsorted.count == sort->run_records && !external_sort_end_run(sort, stream, error))
         return NULL;
-    if (ARRAY_RESERVE(&lane->staged, lane->staged.count + 1))
-        return &lane->staged.items[lane->staged.count++];
-    error_set(error, "out of memory");
-    return NULL;
+    ARRAY_RESERVE(&stream->unsorted, stream->unsorted.count + 1);
+    return &stream->unsorted.items[stream->unsorted.count++];
 }
 
-struct sort_source;
+struct run_reader;
 
-/* Reads a lane once, and drops its runs as it goes. Different lanes can be read at the same time.
- */
+/* Merges the runs of one stream, and frees each when it is used up, so a stream can be read only
+ * once. Different streams can be read by different threads at once. */
 struct sort_reader {
-    const struct external_sort *spool;
-    struct sort_lane *lane;
-    struct sort_source *sources; /* one per run */
-    heap waiting;                /* runs by the time of their next record */
-    size_t current;              /* the run that gave the last record, or SIZE_MAX */
+    const struct external_sort *sort;
+    struct sort_stream *stream;
+    struct run_reader *run_readers; /* one per run */
+    heap waiting;                   /* runs by the time of their next record */
+    size_t current;                 /* the run that gave the last record, or SIZE_MAX */
     struct sort_record record;
     bool failed;
     struct error *error;
 };
 
-void external_sort_open(struct sort_reader *reader, const struct external_sort *spool, size_t lane,
+void external_sort_open(struct sort_reader *reader, const struct external_sort *sort, size_t stream,
                         struct error *error);
 bool external_sort_next(struct sort_reader *reader);
 

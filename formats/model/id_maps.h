@@ -1,4 +1,5 @@
-/* How the numbering of one rank, which knew nothing of the others, maps to the trace's. */
+/* Each rank numbers its routines, call sites and so on by itself while it is recorded. These arrays
+ * give the trace's id for each of one rank's ids. */
 #ifndef FORMATS_MODEL_ID_MAPS_H
 #define FORMATS_MODEL_ID_MAPS_H
 

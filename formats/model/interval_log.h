@@ -1,5 +1,6 @@
-/* A list of stretches of time for each thread, within the trace's memory budget. Entries are
- * appended, and then read by number, which is quick in either direction. */
+/* A list of time intervals for each thread of a trace. The lists are kept in the trace's store, so
+ * they may be larger than --memory. Entries are appended, and then read by number; reading
+ * neighbouring entries is quick, forwards or backwards. */
 #ifndef FORMATS_MODEL_INTERVAL_LOG_H
 #define FORMATS_MODEL_INTERVAL_LOG_H
 
@@ -7,35 +8,35 @@
 
 struct logged_interval {
     struct interval time;
-    uint64_t value;
+    uint64_t value; /* its meaning is the caller's */
 };
 
-struct interval_log_lane {
-    ARRAY(struct logged_interval) open;
+struct thread_intervals {
+    ARRAY(struct logged_interval) open; /* the last entries, which do not fill a chunk yet */
     ARRAY(struct chunk) chunks;
     size_t count;
-    const struct logged_interval *view; /* of chunk `viewed` - 1 */
-    size_t viewed;
+    const struct logged_interval *view; /* the entries of the chunk that was read last */
+    size_t viewed;                      /* the number of that chunk + 1, or 0 */
     byte_array buffer;
 };
 
-/* Failures are sticky, and set the error. */
+/* If the temporary file fails, `failed` and the error are set, and later calls do nothing. */
 struct interval_log {
     struct trace *trace;
-    struct interval_log_lane *lanes;
+    struct thread_intervals *lanes; /* one for each thread */
     size_t chunk_entries;
     bool failed;
     struct error *error;
 };
 
-/* interval_log_close is due in any case, and is false if anything failed. */
-bool interval_log_open(struct interval_log *ledger, struct trace *trace, struct error *error);
-bool interval_log_close(struct interval_log *ledger);
+/* interval_log_close is false if anything failed in between. */
+bool interval_log_open(struct interval_log *log, struct trace *trace, struct error *error);
+bool interval_log_close(struct interval_log *log);
 
-void interval_log_append(struct interval_log *ledger, size_t lane, struct logged_interval entry);
+void interval_log_append(struct interval_log *log, size_t thread, struct logged_interval entry);
 
-/* NULL if there is no such entry. Valid until the lane is next used. */
-const struct logged_interval *interval_log_at(struct interval_log *ledger, size_t lane,
+/* NULL if there is no such entry. Valid until that thread's list is next used. */
+const struct logged_interval *interval_log_at(struct interval_log *log, size_t thread,
                                               size_t number);
 
 #endif

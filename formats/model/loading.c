@@ -3,10 +3,11 @@
 #include "common/parallel.h"
 #include "formats/model/partition.h"
 
+/* What was wrong with one thread. */
 struct outcome {
     char *damage;
     bool cut;
-    bool has_siblings; /* kept for main threads only */
+    bool has_siblings; /* the rank has more threads; set for main threads only */
 };
 
 struct loading {
@@ -36,10 +37,8 @@ static bool load_one(void *context, size_t index, unsigned worker, struct error 
         builder_free(&load.builder);
     }
     loading->outcomes[index].cut = load.cut;
-    if (loaded && load.damage.text[0]) {
-        loading->outcomes[index].damage = strdup(load.damage.text);
-        return loading->outcomes[index].damage || FAIL_MEMORY(error);
-    }
+    if (loaded && load.damage.text[0])
+        loading->outcomes[index].damage = allocated(strdup(load.damage.text));
     return loaded;
 }
 
@@ -102,10 +101,8 @@ bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void 
                   struct error *error)
 {
     size_t count = trace->threads.count;
-    struct loading loading = {trace, read, context, calloc(count, sizeof(struct outcome)),
+    struct loading loading = {trace, read, context, allocate(count, sizeof(struct outcome)),
                               LOOSE_ENDS_INIT};
-    if (!loading.outcomes)
-        return FAIL_MEMORY(error);
     for (size_t i = trace->ranks.count; i < count; i++)
         loading.outcomes[trace->threads.items[i].rank].has_siblings = true;
     bool loaded = parallel_for(count, jobs, load_one, &loading, error) &&

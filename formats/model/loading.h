@@ -5,18 +5,19 @@
 
 #include "formats/model/builder.h"
 
-/* One thread's turn. The reader calls thread_load_begin at the first event, feeds the builder, and
- * sets `end_ns`. */
+/* What a format's thread_reader is given to read one thread. It calls thread_load_begin at the
+ * first event, passes the events to `builder`, and sets `end_ns`. */
 struct thread_load {
     struct trace *trace;
     struct thread *thread;
-    size_t index; /* of the thread in the trace */
-    unsigned worker;
-    bool alone, begun;
+    size_t index;    /* of the thread in the trace */
+    unsigned worker; /* as in parallel_task */
+    bool alone;      /* the rank has no other thread */
+    bool begun;
     struct builder builder;
     int64_t end_ns;
     const uint64_t *end_counters; /* of the last burst, or NULL */
-    bool cut;                     /* the thread went on after what could be read */
+    bool cut;                     /* its last events are missing */
     struct error damage;          /* the first thing found wrong, naming the file; else empty */
     struct error *error;
 };
@@ -33,9 +34,8 @@ static inline void thread_load_begin(struct thread_load *load, int64_t time_ns)
 #define THREAD_DAMAGE(load, ...)                                                                   \
     ((load)->damage.text[0] ? (void)0 : error_set(&(load)->damage, __VA_ARGS__))
 
-/* Of a spread trace, each process reads its own. Also measures the trace's span. What
- * `end_counters` points to must outlive the reader's return.
- */
+/* Calls `read` for each thread that this process owns (partition.h), on `jobs` threads, and then
+ * sets the trace's span. What `end_counters` points to must still be valid after `read` returns. */
 bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void *context,
                   struct error *error);
 

@@ -1,18 +1,18 @@
-/* A matched message. Matching is the simulator's work, so a writer that draws messages is handed a
- * function that lists them. */
+/* A send together with its receive. Some writers of trace files need both ends, but matching is the
+ * simulator's work, which formats/ may not call. So their caller passes them a message_lister. */
 #ifndef FORMATS_MODEL_MESSAGE_H
 #define FORMATS_MODEL_MESSAGE_H
 
 #include "formats/model/trace.h"
 
 struct message {
-    uint32_t sender, receiver; /* threads */
+    uint32_t sender, receiver; /* indices in trace.threads */
     int64_t send_ns, receive_posted_ns, received_ns;
     int64_t tag;
     uint64_t bytes;
 };
 
-/* One that returns false has set the error. */
+/* A lister calls a visitor for each message. A visitor that returns false has set the error. */
 typedef bool message_visitor(void *context, const struct message *message);
 typedef bool message_lister(const struct trace *trace, message_visitor *visit, void *context,
                             struct error *error);

@@ -1,6 +1,6 @@
 #include "formats/model/requests.h"
 
-static void note_address(void *context, const struct op *op, uint32_t index)
+static void update_address(void *context, const struct op *op, uint32_t index)
 {
     struct requests *requests = context;
     requests->slots.items[op->request - 1].address.index = index;
@@ -14,7 +14,7 @@ void requests_init(struct requests *requests, struct encoder *encoder, bool alon
     *requests = (struct requests){.encoder = encoder,
                                   .alone = alone,
                                   .slot_limit = CLAMP(affordable, 1U << 16, MAX_STEP_OPS)};
-    encoder->on_open_op = note_address;
+    encoder->on_open_op = update_address;
     encoder->context = requests;
 }
 
@@ -39,32 +39,34 @@ static bool patch(struct requests *requests, const struct request_end *end, stru
     return true;
 }
 
-static bool belong_together(const struct op *post, const struct op *done)
+static bool belong_together(const struct op *posting, const struct op *done)
 {
-    return op_posts(post) &&
-           (done->kind == OP_CANCELLED || done->kind - OP_SEND_DONE == post->kind - OP_SEND);
+    return op_posts(posting) &&
+           (done->kind == OP_CANCELLED || done->kind - OP_SEND_DONE == posting->kind - OP_SEND);
 }
 
-static void pair(struct op *post, struct op *done)
+static void join_ends(struct op *posting, struct op *done)
 {
     if (done->kind == OP_CANCELLED) {
-        *post = (struct op){.kind = OP_NONE};
+        *posting = (struct op){.kind = OP_NONE};
         done->request = 0;
         return;
     }
-    uint8_t mode = post->mode & (uint8_t)~MODE_OPEN;
-    done->request = post->request;
+    uint8_t mode = posting->mode & (uint8_t)~MODE_OPEN;
+    done->request = posting->request;
     done->mode &= (uint8_t)~MODE_OPEN;
-    if (post->kind != OP_SEND) {
-        uint8_t kind = post->kind;
-        op_copy(post, done);
-        post->kind = kind;
+    if (posting->kind != OP_SEND) {
+        uint8_t kind = posting->kind;
+        op_copy(posting, done);
+        posting->kind = kind;
     }
-    post->mode = mode;
+    posting->mode = mode;
 }
 
-/* Makes the best of an end that has no other. True if a receive was lost. */
-static bool settle(struct op *op)
+/* Turns an end whose other end is not in the trace into an op without a request. A posted send is
+ * then never waited for, the completion of a receive or collective becomes a blocking one, and the
+ * rest are dropped. True if that dropped a posted receive. */
+static bool make_standalone(struct op *op)
 {
     bool lost = op->kind == OP_RECV;
     op->request = 0;
@@ -78,25 +80,28 @@ static bool settle(struct op *op)
     return lost;
 }
 
-static bool release_slot(struct requests *requests, uint32_t slot, struct error *error)
+static void release_slot(struct requests *requests, uint32_t slot)
 {
     requests->slots.items[slot].op.kind = OP_NONE;
-    /* Starting over from slot 0 makes each iteration of a program use the same numbers. */
+    /* When no request is open, start again from slot 0. Each iteration of a program then uses the
+     * same numbers, so its steps have the same shapes and take less room. */
     if (requests->free_slots.count + 1 == requests->slots.count) {
         requests->slots.count = requests->free_slots.count = 0;
-        return true;
+    } else {
+        ARRAY_PUSH(&requests->free_slots, slot);
     }
-    return ARRAY_PUSH(&requests->free_slots, slot) || FAIL_MEMORY(error);
 }
 
 static bool abandon(struct requests *requests, uint32_t slot, struct error *error)
 {
     struct request_end *end = &requests->slots.items[slot];
-    requests->open_receives += settle(&end->op);
-    return patch(requests, end, error) && release_slot(requests, slot, error);
+    requests->open_receives += make_standalone(&end->op);
+    bool patched = patch(requests, end, error);
+    release_slot(requests, slot);
+    return patched;
 }
 
-/* Producers that omit completions would otherwise fill the memory. */
+/* Gives up all open requests. Some tools record no completions, which would fill the memory. */
 static bool abandon_all(struct requests *requests, struct error *error)
 {
     for (uint32_t slot = 0; slot < requests->slots.count; slot++) {
@@ -115,14 +120,12 @@ static bool make_room(struct requests *requests, struct error *error)
            abandon_all(requests, error);
 }
 
-static bool occupy_slot(struct requests *requests, struct op *op, uint64_t id, int64_t time_ns,
-                        struct error *error)
+static void occupy_slot(struct requests *requests, struct op *op, uint64_t id, int64_t time_ns)
 {
     if (requests->free_slots.count) {
         op->request = requests->free_slots.items[--requests->free_slots.count] + 1;
     } else {
-        if (!ARRAY_RESERVE(&requests->slots, requests->slots.count + 1))
-            return FAIL_MEMORY(error);
+        ARRAY_RESERVE(&requests->slots, requests->slots.count + 1);
         op->request = (uint32_t)++requests->slots.count;
     }
     op->mode |= MODE_OPEN;
@@ -135,7 +138,6 @@ static bool occupy_slot(struct requests *requests, struct op *op, uint64_t id, i
     end->time_ns = time_ns;
     end->thread = encoder->thread;
     end->address = address;
-    return true;
 }
 
 bool requests_post(struct requests *requests, struct op *op, uint64_t id, struct error *error)
@@ -143,12 +145,9 @@ bool requests_post(struct requests *requests, struct op *op, uint64_t id, struct
     if (!make_room(requests, error))
         return false;
     struct map_entry *entry = map_place(&requests->slot_of_id, id, 0);
-    if (!entry)
-        return FAIL_MEMORY(error);
     if (entry->value && requests->alone && !abandon(requests, (uint32_t)entry->value - 1, error))
         return false;
-    if (!occupy_slot(requests, op, id, requests->encoder->thread->end_ns, error))
-        return false;
+    occupy_slot(requests, op, id, requests->encoder->thread->end_ns);
     map_fill(&requests->slot_of_id, entry, op->request);
     return true;
 }
@@ -160,13 +159,17 @@ bool requests_complete(struct requests *requests, struct op *op, uint64_t id, in
     uint32_t slot = entry ? (uint32_t)entry->value - 1 : 0;
     if (entry && belong_together(&requests->slots.items[slot].op, op)) {
         map_remove(&requests->slot_of_id, entry);
-        pair(&requests->slots.items[slot].op, op);
-        return patch(requests, &requests->slots.items[slot], error) &&
-               release_slot(requests, slot, error);
+        join_ends(&requests->slots.items[slot].op, op);
+        bool patched = patch(requests, &requests->slots.items[slot], error);
+        release_slot(requests, slot);
+        return patched;
     }
-    if (!requests->alone)
-        return make_room(requests, error) && occupy_slot(requests, op, id, time_ns, error);
-    settle(op);
+    if (requests->alone)
+        make_standalone(op);
+    else if (make_room(requests, error))
+        occupy_slot(requests, op, id, time_ns);
+    else
+        return false;
     return true;
 }
 
@@ -175,15 +178,14 @@ bool requests_hand_over(struct requests *requests, struct loose_ends *loose, str
     bool overflowed = requests->overflowed;
     if (requests->alone && !abandon_all(requests, error))
         return false;
-    bool kept = true;
     pthread_mutex_lock(&loose->lock);
-    for (size_t i = 0; kept && i < requests->slots.count; i++)
+    for (size_t i = 0; i < requests->slots.count; i++)
         if (requests->slots.items[i].op.kind != OP_NONE)
-            kept = ARRAY_PUSH(&loose->ends, requests->slots.items[i]);
+            ARRAY_PUSH(&loose->ends, requests->slots.items[i]);
     loose->open_receives += requests->open_receives;
     loose->overflowed |= overflowed;
     pthread_mutex_unlock(&loose->lock);
-    return kept || FAIL_MEMORY(error);
+    return true;
 }
 
 static int by_request(const void *left, const void *right)
@@ -210,11 +212,11 @@ bool loose_ends_join(struct loose_ends *loose, struct trace *trace, struct error
             end->op.request = ++shared;
             end->op.mode |= MODE_SHARED;
             next->op.mode |= MODE_SHARED;
-            pair(&end->op, &next->op);
+            join_ends(&end->op, &next->op);
             if (!patch_sealed(trace, &loose->ends.items[++i], error))
                 return false;
         } else {
-            loose->open_receives += settle(&end->op);
+            loose->open_receives += make_standalone(&end->op);
         }
         if (!patch_sealed(trace, end, error))
             return false;

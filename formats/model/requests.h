@@ -1,22 +1,24 @@
-/* Ties the two ends of each request together while a thread is read. A receive learns its envelope
- * only when it completes but matches in the order of posting, so the posting op is patched then. */
+/* Pairs the op that posts each non-blocking request with the op that completes it, while a thread
+ * is read. Receives match in the order of posting, but a trace gives their source and tag only at
+ * the completion. Those are then written back into the posting op, even if its block is sealed.
+ */
 #ifndef FORMATS_MODEL_REQUESTS_H
 #define FORMATS_MODEL_REQUESTS_H
 
 #include "common/map.h"
 #include "formats/model/encoder.h"
 
-/* One end of a request whose other end has not been seen. */
+/* The posting or the completion of a request, whose other end has not been seen yet. */
 struct request_end {
     struct op op; /* OP_NONE in a free slot */
-    uint64_t id;
+    uint64_t id;  /* of the request, as the trace file gives it */
     int64_t time_ns;
     struct thread *thread;
     struct op_address address;
 };
 
-/* What the threads of one trace leave over: ends that may belong to another thread of their rank.
- */
+/* The ends that are still unpaired when their thread has been read, of all threads. A request may
+ * be posted by one thread of a rank and completed by another. */
 struct loose_ends {
     pthread_mutex_t lock;
     ARRAY(struct request_end) ends;
@@ -31,8 +33,8 @@ struct loose_ends {
 
 struct requests {
     struct encoder *encoder;
-    bool alone; /* its rank has no other thread */
-    bool overflowed;
+    bool alone;      /* its rank has no other thread */
+    bool overflowed; /* open requests were given up to stay within --memory */
     struct map slot_of_id;
     ARRAY(struct request_end) slots; /* an op's `request` is its slot + 1 */
     id_array free_slots;
@@ -43,15 +45,16 @@ struct requests {
 void requests_init(struct requests *requests, struct encoder *encoder, bool alone);
 void requests_free(struct requests *requests);
 
-/* `op` is the last staged one, and posts or completes the request with the producer's `id`. */
+/* `op` must be the encoder's last staged op. `id` is the request's number in the trace file. */
 bool requests_post(struct requests *requests, struct op *op, uint64_t id, struct error *error);
 bool requests_complete(struct requests *requests, struct op *op, uint64_t id, int64_t time_ns,
                        struct error *error);
 
-/* After the thread's last block is sealed. */
+/* Moves the unpaired ends to `loose`. Call it after the thread's last block is sealed. */
 bool requests_hand_over(struct requests *requests, struct loose_ends *loose, struct error *error);
 
-/* After all threads are read: pairs what can be paired, and settles the rest. */
+/* Call it after all threads are read. Pairs the ends that are on different threads of one rank, and
+ * turns the rest into ops without a request. */
 bool loose_ends_join(struct loose_ends *loose, struct trace *trace, struct error *error);
 void loose_ends_free(struct loose_ends *loose);
 

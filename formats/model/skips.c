@@ -18,7 +18,7 @@ static uint64_t skipped_kind(const struct op *op)
     }
 }
 
-/* The op's kind as a skip, which is OP_NONE if it is not counted. */
+/* Sets the op's key in the map, and returns the OP_SKIPPED_* that counts it, or OP_NONE. */
 static uint64_t key_of(const struct op *op, uint64_t *a, uint64_t *b)
 {
     uint64_t kind = op->mode & MODE_OPEN ? OP_NONE : skipped_kind(op);

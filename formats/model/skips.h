@@ -1,20 +1,21 @@
-/* Counts the sends, receives and collectives of a stretch that is left out of a trace. Messages
- * match by their order, so without the counts one that crosses the stretch's end would shift all
- * later ones. */
+/* Counts the sends, receives and collectives in an interval that is left out of a trace, for each
+ * communicator, peer and tag. The n-th send matches the n-th receive, so without these counts a
+ * message with only one end in the interval would make all later ones match wrongly. */
 #ifndef FORMATS_MODEL_SKIPS_H
 #define FORMATS_MODEL_SKIPS_H
 
 #include "common/map.h"
 #include "formats/model/step.h"
 
-/* Counts an op that has its envelope, or adds the count of an OP_SKIPPED_*. Other ops are passed
- * over. False if that would take more than `most` entries. */
+/* Adds 1 for a send, receive or collective, or the count of an OP_SKIPPED_*. Ignores other ops, and
+ * those with MODE_OPEN. False if the map would get more than `most` entries, or in the recorder if
+ * memory runs out. */
 bool skips_count(struct map *skips, const struct op *op, size_t most);
 
 /* The entry in which the op was counted. */
 struct map_entry *skips_find(const struct map *skips, const struct op *op);
 
-/* The op for an entry that is not vacant. */
+/* The OP_SKIPPED_* that stands for a used entry of the map. */
 struct op skips_op(const struct map_entry *entry);
 
 #endif

@@ -1,7 +1,8 @@
-/* The vocabulary that the recorder, every file format and the replay share.
+/* Steps and ops: how the recorder, every file format and the replay describe what a thread did.
  *
- * A thread is a sequence of steps. The time between two steps is a burst. A step carries ops, which
- * say what it did to messages, requests and collectives.
+ * A thread is a sequence of steps, such as MPI calls. The time between two steps is a burst, in
+ * which the application computes. A step carries ops, which say what it did to messages, requests
+ * and collectives. As in MPI, a message's envelope is its communicator, peer and tag.
  *
  * The numbers of these enums and the layout of struct op are stored in journals, packs and OTF2
  * attributes: add to them, never change them. */
@@ -14,30 +15,34 @@
 
 enum step_kind {
     STEP_CALL,   /* an MPI call */
-    STEP_ENTER,  /* a named region begins; no length */
-    STEP_LEAVE,  /* and ends */
+    STEP_ENTER,  /* a named region begins; takes no time */
+    STEP_LEAVE,  /* a named region ends; takes no time */
     STEP_FLUSH,  /* the recorder writes its buffer */
     STEP_OFF,    /* measurement is switched off */
-    STEP_IO,     /* file I/O outside MPI that the producer saw */
+    STEP_IO,     /* file I/O outside MPI */
     STEP_ABSENT, /* the thread does not exist */
-    STEP_IDLE,   /* neither computing nor in MPI: a thread runtime, or a state without a call */
-    STEP_END,    /* closes the last burst; no length */
+    STEP_IDLE,   /* neither computing nor in MPI: waiting in OpenMP, for instance */
+    STEP_END,    /* the end of the thread, and so of its last burst; takes no time */
     STEP_KIND_COUNT
 };
 
 enum op_kind {
     OP_NONE,
-    OP_SEND,       /* posts a message; completes it too if there is no request */
-    OP_RECV,       /* likewise; with a request, journals and OTF2 give the envelope at the end */
-    OP_COLLECTIVE, /* likewise */
+
+    /* These three start an operation. Without a request it is blocking, and completes in the same
+     * step. With one, the *_DONE op with that request completes it, and in journals and OTF2 only
+     * that op gives the envelope of a receive or a collective. */
+    OP_SEND,
+    OP_RECV,
+    OP_COLLECTIVE,
     OP_SEND_DONE,
     OP_RECV_DONE,
     OP_COLLECTIVE_DONE,
     OP_CANCELLED,
     OP_PROBE,         /* found a message and left it there */
-    OP_TRANSFER,      /* one-sided or file access of `bytes`, with no dependency */
+    OP_TRANSFER,      /* one-sided or file access of `bytes`; waits for no other rank */
     OP_FLUSH,         /* a flush within the call: `offset_ns` after its entry, `length_ns` long */
-    OP_POLLS,         /* `count` failed polls, with `gaps_ns` between them, made this one step */
+    OP_POLLS,         /* the step merges `count` failed polls, with `gaps_ns` in all between them */
     OP_SKIPPED_SENDS, /* `count` of them happened while measurement was off */
     OP_SKIPPED_RECVS,
     OP_SKIPPED_COLLECTIVES,
@@ -48,11 +53,11 @@ enum op_mode {
     MODE_SYNCHRONOUS = 1,
     MODE_BUFFERED = 2,
     MODE_PROBED = 4,    /* a blocking probe: the posting call itself waits for the send */
-    MODE_SIGNAL = 8,    /* no message, but the notice that opens or closes a one-sided epoch */
+    MODE_SIGNAL = 8,    /* not a message: it opens or closes a one-sided access epoch */
     MODE_DETACHED = 16, /* nothing waits for it: a freed request, or one with no known end */
-    MODE_OPEN = 32,   /* the rest of this op comes with its completion; never in a finished model */
-    MODE_SHARED = 64, /* posted and completed on different threads of the rank */
-    MODE_FILE = 128,  /* on OP_TRANSFER: the call completes a non-blocking file access */
+    MODE_OPEN = 32,     /* its completion will give its envelope; never in a loaded trace */
+    MODE_SHARED = 64,   /* posted and completed on different threads of the rank */
+    MODE_FILE = 128,    /* on OP_TRANSFER: the call completes a non-blocking file access */
 };
 
 /* Up to COLLECTIVE_DESTROY, the numbers are those of OTF2. */
@@ -82,8 +87,8 @@ enum collective {
     COLLECTIVE_COUNT
 };
 
-/* Values of `peer` that are no rank. The last two are the roots of an intercommunicator's
- * collective as the root's own group gives them, and do not occur in the model. */
+/* Values of `peer` that are not ranks. The last two stand for MPI_ROOT and MPI_PROC_NULL as the
+ * root of a collective on an intercommunicator. They occur in files, but not in a loaded trace. */
 enum { PEER_NONE = -1, PEER_SELF = -2, PEER_OWN_GROUP = -3 };
 
 struct op {
@@ -106,8 +111,8 @@ struct op {
 
 _Static_assert(sizeof(struct op) == 32, "struct op is stored in files");
 
-/* For an op whose fields were only just written. A plain copy loads sixteen bytes at once, and the
- * processor then stalls until the narrower stores have left its queue. */
+/* Copies an op whose fields have just been assigned, faster than `*to = *from`. That would load 16
+ * bytes at once, and the processor stalls on a load that spans several recent, narrower stores. */
 __attribute__((always_inline)) static inline void op_copy(void *to, const volatile struct op *from)
 {
     uint64_t *words = to;

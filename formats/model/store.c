@@ -66,10 +66,7 @@ const uint8_t *store_view(const struct store *store, const struct chunk *chunk, 
 {
     if (chunk->data)
         return chunk->data;
-    if (!ARRAY_RESERVE(buffer, chunk->size)) {
-        error_set(error, "out of memory");
-        return NULL;
-    }
+    ARRAY_RESERVE(buffer, chunk->size);
     return store_peek(store, chunk, 0, buffer->items, chunk->size, error) ? buffer->items : NULL;
 }
 

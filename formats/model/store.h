@@ -16,24 +16,26 @@ struct store {
 };
 
 struct chunk {
-    uint8_t *data; /* NULL once spilled */
+    uint8_t *data; /* NULL if it is in the temporary file, at `offset` */
     uint64_t offset;
     size_t size;
 };
 
 void store_init(struct store *store, size_t budget_bytes);
 
-/* Chunks must be dropped first. */
+/* Closes the temporary file. Chunks in memory are freed by store_drop alone. */
 void store_free(struct store *store);
 
-/* Takes `data`, which came from malloc, even when it fails. */
+/* Makes a chunk of `data`, which must come from malloc. The store owns it from now on, even if
+ * writing it to the temporary file fails. */
 bool store_adopt(struct store *store, uint8_t *data, size_t size, struct chunk *chunk,
                  struct error *error);
 
-/* The chunk's bytes: its own if it is in memory, else read into `buffer`. */
+/* The chunk's bytes, read into `buffer` if it is in the temporary file. NULL if that fails. */
 const uint8_t *store_view(const struct store *store, const struct chunk *chunk, byte_array *buffer,
                           struct error *error);
 
+/* Read and overwrite a part of a chunk. */
 bool store_peek(const struct store *store, const struct chunk *chunk, size_t offset, void *data,
                 size_t size, struct error *error);
 bool store_patch(const struct store *store, const struct chunk *chunk, size_t offset,

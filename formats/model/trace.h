@@ -6,11 +6,12 @@
 
 #include "formats/model/comms.h"
 #include "formats/model/counter_names.h"
+#include "formats/model/diagnostics.h"
+#include "formats/model/memory_budget.h"
 #include "formats/model/routine.h"
-#include "formats/model/store.h"
 #include "formats/model/track.h"
 
-/* Readers refuse what goes past these. doc/traces.md states them for users. */
+/* Readers refuse a trace that exceeds these limits. doc/traces.md states them for users. */
 #define MAX_RANKS (1U << 22)
 #define MAX_THREADS (1U << 23)
 #define MAX_NESTING 65536U
@@ -20,25 +21,18 @@
 
 #define NO_TIME INT64_MIN
 
-#define MIN_MEMORY_BYTES (UINT64_C(64) << 20)
-#define DEFAULT_MEMORY_BYTES (UINT64_C(1) << 30)
-
-/* What a command may use. */
-struct resources {
-    unsigned jobs;
-    uint64_t memory_bytes;
-};
-
 struct interval {
     int64_t from_ns, to_ns;
 };
 
+/* Consecutive steps of a thread, encoded as block.h describes. */
 struct block {
     struct chunk chunk;
     uint32_t steps;
 };
 
-/* Of a thread whose steps another process holds: see spread.h. */
+/* Zero, unless another analysis process holds the thread's blocks (see partition.h). Then it is the
+ * index of the thread there, and the number of its blocks. */
 struct remote_blocks {
     uint32_t thread, count;
 };
@@ -49,21 +43,23 @@ struct thread {
     int64_t begin_ns, end_ns;
     int64_t init_leave_ns, finalize_enter_ns; /* or NO_TIME */
     uint64_t steps, calls;
-    bool communicates;
-    bool has_regions; /* parallel ones */
-    bool stopped;     /* measurement is off at its end */
-    ARRAY(struct interval) off;
+    bool communicates;          /* one of its calls has ops */
+    bool has_regions;           /* it enters an OpenMP parallel region */
+    bool stopped;               /* measurement is off at its end */
+    ARRAY(struct interval) off; /* when measurement was off */
     ARRAY(struct block) blocks;
     struct remote_blocks remote;
 };
 
-/* Numbers and texts about a rank that not every producer gives. Both lists are stored by position:
- * add at the end. */
+/* Numbers and texts about a rank, which only some tracing tools record. Files store the values of
+ * this enum and of the next two, so add new ones at the end. */
 enum rank_fact {
-    FACT_CUT,           /* 1 if the rank went on after its last event, or may have */
-    FACT_CHARGED_BYTES, /* what its events count towards --max-size */
-    FACT_WHOLE_SPAN_NS, /* the recorder's totals from Init to Finalize, when the events stop early
-                         */
+    FACT_CUT, /* 1 if its events end before the rank did, or may */
+    FACT_CHARGED_BYTES,
+    /* what its events count towards --max-size */ /* Totals from Init to Finalize, which the
+                                                      recorder keeps even when it stops storing
+                                                      events. */
+    FACT_WHOLE_SPAN_NS,
     FACT_WHOLE_USEFUL_NS,
     FACT_WHOLE_IO_NS,
     FACT_WHOLE_FLUSH_NS,
@@ -84,46 +80,35 @@ struct rank {
     uint32_t texts[TEXT_COUNT]; /* ids in trace.texts; 0 is the empty text */
 };
 
-/* Stored by position too. */
+/* Texts about the whole trace. */
 enum trace_note {
-    NOTE_PRODUCER,
+    NOTE_PRODUCER, /* the tool that wrote it */
     NOTE_COMMAND,
     NOTE_NO_COUNTERS, /* why instructions and cycles are missing */
     NOTE_NO_REPLAY,   /* why the ideal runtime cannot be had */
-    NOTE_RUNTIME,     /* that the OpenMP runtime was swapped */
+    NOTE_RUNTIME,     /* says that `record` replaced the application's OpenMP runtime */
     NOTE_COUNT
 };
 
 enum trace_flag {
     TRACE_INCOMPLETE = 1,
-    TRACE_SAMPLED_COUNTERS = 2, /* short bursts were left uncounted on purpose */
-    TRACE_HAS_TRACKS = 4,       /* only in stored definitions */
-    TRACE_MATCHED = 8, /* messages are counted and clocks agree: see simulator/matching/match.h */
-    TRACE_UNCOUNTED_MESSAGES = 16, /* matching had to be given up */
+    TRACE_SAMPLED_COUNTERS = 2,    /* short bursts were left uncounted on purpose */
+    TRACE_HAS_TRACKS = 4,          /* in files only: the definitions end with tracks */
+    TRACE_MATCHED = 8,             /* it has been through simulator/matching/match.h */
+    TRACE_UNCOUNTED_MESSAGES = 16, /* matching needed more than --memory, and stopped */
     TRACE_MPI_ALONE = 32, /* threads were seen only where they called MPI or named a region */
     TRACE_CUT_OUT = 64,   /* it was cut out of a longer trace */
-};
-
-struct storage {
-    struct resources resources;
-    struct store store;
-    bool partitioned; /* over the analysis processes, and unchanged since: see partition.h */
-};
-
-struct diagnostics {
-    struct names warnings;
-    bool was_complete; /* before matching was given up: see simulator/matching/overflow.h */
 };
 
 struct trace {
     const char *format;
     uint64_t size_bytes; /* of its files */
-    bool unfinished;     /* read from journals */
+    bool unfinished;     /* it was read from journals that are not yet an OTF2 archive */
     unsigned flags;
     uint32_t notes[NOTE_COUNT]; /* ids in `texts` */
     struct interval span;       /* what `--window all` covers */
     uint64_t messages, unmatched_messages;
-    uint64_t open_receives; /* posted, and never seen to complete */
+    uint64_t open_receives; /* non-blocking receives whose completion is not in the trace */
 
     ARRAY(struct rank) ranks;
     ARRAY(struct thread) threads; /* the ranks' main threads in order, then the others */
@@ -140,12 +125,8 @@ struct trace {
     struct diagnostics diagnostics;
 };
 
-/* NULL when memory runs out. */
 struct trace *trace_create(struct resources resources);
 void trace_free(struct trace *trace);
-
-/* Whether that many threads are within the limits and --memory. */
-bool trace_admits_threads(const struct trace *trace, size_t count, struct error *error);
 
 /* Makes the ranks and their main threads. */
 bool trace_set_ranks(struct trace *trace, size_t count, struct error *error);
@@ -154,37 +135,26 @@ bool trace_add_thread(struct trace *trace, int32_t rank, uint32_t index, struct 
 /* Chooses the first communicator that holds all ranks in order as the world, or adds one. */
 bool trace_find_world(struct trace *trace, struct error *error);
 
-/* NO_ID when memory runs out. */
+/* The id of the routine with that name, which is added if it is new. */
 uint32_t trace_add_routine(struct trace *trace, const char *name);
 
-/* Stores a text and puts its id in a note or in a rank's text. */
+/* Adds `text` to trace.texts and sets `*id`, which is one of trace.notes or of rank.texts. */
 bool trace_set_text(struct trace *trace, uint32_t *id, const char *text);
 const char *trace_text(const struct trace *trace, uint32_t id);
 
-/* Valid until the next is added. NULL when memory runs out. */
+/* The pointer is valid until the next track is added. */
 struct track *trace_add_track(struct trace *trace, enum track_kind kind, int32_t rank,
                               const char *name);
 
-/* `kinds` has a bit for each. */
+/* Removes the tracks whose kind is in `kinds`, a mask of 1 << kind. */
 void trace_drop_tracks(struct trace *trace, unsigned kinds);
-
-/* A repeated warning is kept once. Damage is a warning that also makes the trace incomplete. */
-void trace_warn(struct trace *trace, const char *format, ...) PRINTF_LIKE(2, 3);
-#define TRACE_DAMAGE(trace, ...)                                                                   \
-    ((trace)->flags |= TRACE_INCOMPLETE, trace_warn(trace, __VA_ARGS__))
 
 /* Sets `span` from the first and last event of all threads. */
 void trace_measure_span(struct trace *trace);
 
 uint64_t trace_steps(const struct trace *trace);
 
-/* The part of --memory that one of the few large consumers may take, beside the store's half. */
-size_t trace_memory_share(const struct trace *trace);
-
-/* How many steps a block may have, so that one block of every thread fits in a share. */
-uint32_t trace_block_steps(const struct trace *trace);
-
-/* The same thread without steps. */
+/* A thread with the same rank and index, and nothing else. */
 static inline struct thread thread_emptied(const struct thread *thread)
 {
     return (struct thread){.rank = thread->rank,
@@ -193,7 +163,7 @@ static inline struct thread thread_emptied(const struct thread *thread)
                            .finalize_enter_ns = NO_TIME};
 }
 
-/* Drops its steps. */
+/* Frees its steps, and resets it to thread_emptied. */
 void thread_clear(struct trace *trace, struct thread *thread);
 
 static inline bool step_is_file_io(const struct trace *trace, const struct step *step)
@@ -209,7 +179,8 @@ static inline bool rank_is_present(const struct trace *trace, size_t rank)
     return trace->threads.items[rank].steps > 0;
 }
 
-/* Whether all its bursts are known to be computation. */
+/* Whether its bursts count as computation. Under TRACE_MPI_ALONE only those of main threads do, as
+ * the others may have been asleep between their calls. */
 static inline bool thread_computes(const struct trace *trace, const struct thread *thread)
 {
     return thread->steps && (!thread->index || !(trace->flags & TRACE_MPI_ALONE));

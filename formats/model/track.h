@@ -4,15 +4,15 @@
 
 #include "common/array.h"
 
-/* Stored by number: add at the end. */
+/* Files store these values, so add new ones at the end. */
 enum track_kind {
     TRACK_PACKAGE_ENERGY, /* microjoules so far, of a sensor of the rank's node */
     TRACK_DRAM_ENERGY,
-    TRACK_DEVICE_KERNELS, /* nanoseconds so far in which the device ran a kernel */
-    TRACK_DEVICE_BUSY,    /* or moved data */
-    TRACK_RESIDENT,       /* bytes, as are the rest */
-    TRACK_WORKING_SET,    /* touched since the sample before */
-    TRACK_MAPPING_RESIDENT,
+    TRACK_DEVICE_KERNELS,   /* nanoseconds so far in which the device ran a kernel */
+    TRACK_DEVICE_BUSY,      /* likewise, but ran a kernel or moved data */
+    TRACK_RESIDENT,         /* resident memory of the rank; this and the rest are bytes */
+    TRACK_WORKING_SET,      /* memory touched since the previous sample */
+    TRACK_MAPPING_RESIDENT, /* the same two for one memory mapping */
     TRACK_MAPPING_TOUCHED,
     TRACK_KINDS
 };
@@ -22,19 +22,21 @@ struct sample {
 };
 
 struct track {
-    uint32_t kind, name; /* the second is an id in trace.texts */
+    uint32_t kind;
+    uint32_t name; /* an id in trace.texts */
     int32_t rank;
-    ARRAY(struct sample) samples; /* times never go back */
+    ARRAY(struct sample) samples; /* in order of time */
 };
 
-/* Raises a time that goes back. False when memory runs out. */
+/* Appends a sample. One that is earlier than the last gets the time of the last. */
 bool track_add(struct track *track, struct sample sample);
 
 /* Drops every second sample until at most `most` are left. The first and the last stay, and so do
  * the peaks of a resident size. */
 void track_thin(struct track *track, size_t most);
 
-/* Between samples on a straight line, and beyond them constant. The track has samples. */
+/* Interpolates linearly. Before the first sample and after the last, gives that sample's value. The
+ * track must have a sample. */
 double track_value_at(const struct track *track, int64_t time_ns);
 
 #endif
