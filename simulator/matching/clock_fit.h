@@ -1,5 +1,5 @@
-/* Estimates how each rank's clock is off, as an offset and a drift, from the order that the trace's
- * own messages and collectives impose. */
+/* Estimates the error of each rank's clock, as an offset and a drift, from the fact that no message
+ * or collective can end before its other side began. */
 #ifndef SIMULATOR_MATCHING_CLOCK_FIT_H
 #define SIMULATOR_MATCHING_CLOCK_FIT_H
 

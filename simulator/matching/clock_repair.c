@@ -1,5 +1,6 @@
-/* Each clock is first set right by its line. A call that still ends too early is lengthened, and
- * the following calls of its thread give that time back, so that no burst changes. */
+/* First each rank's times are corrected by its offset and drift (clock_fit.h). A call that then
+ * still ends before a call that it needs has begun is lengthened. The following MPI calls of its
+ * thread are shortened until that time is made up, so that no burst changes its length. */
 #include "simulator/matching/clock_repair.h"
 
 #include "common/progress.h"
@@ -11,7 +12,8 @@
 #include <math.h>
 
 struct lag {
-    int64_t lag_ns, enter_ns;
+    int64_t lag_ns;   /* lengthening that the thread has yet to make up */
+    int64_t enter_ns; /* the new entry of its current step */
 };
 
 struct repairing {
@@ -47,9 +49,9 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
     struct lag *lag = &repairing->lags[thread];
     struct step step = cursor->step;
     int64_t due_ns = corrected(repairing, thread, step.leave_ns);
-    bool yields = step.kind == STEP_CALL && !step_is_file_io(repairing->trace, &step);
+    bool may_shorten = step.kind == STEP_CALL && !step_is_file_io(repairing->trace, &step);
     step.enter_ns = lag->enter_ns;
-    step.leave_ns = MAXIMUM(due_ns + (yields ? 0 : lag->lag_ns), step.enter_ns);
+    step.leave_ns = MAXIMUM(due_ns + (may_shorten ? 0 : lag->lag_ns), step.enter_ns);
     if (awaited.model_ns > step.leave_ns) {
         repairing->repair->lengthened_calls++;
         repairing->repair->most_lengthening_ns =
@@ -63,8 +65,7 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
 static bool rewrite_threads(struct repairing *repairing)
 {
     struct trace *trace = repairing->trace;
-    if (!rewrite_begin(&repairing->rewrite, trace, repairing->error))
-        return false;
+    rewrite_begin(&repairing->rewrite, trace, repairing->error);
     for (uint32_t i = 0; i < trace->threads.count; i++)
         rewrite_begin_thread(&repairing->rewrite, i,
                              corrected(repairing, i, trace->threads.items[i].begin_ns));
@@ -87,11 +88,10 @@ static bool rewrite_threads(struct repairing *repairing)
 bool clock_repair(struct trace *trace, struct clock_repair *repair, struct error *error)
 {
     *repair = (struct clock_repair){0};
-    struct repairing repairing = {trace, calloc(trace->ranks.count, sizeof *repairing.lines),
-                                  calloc(trace->threads.count, sizeof *repairing.lags), repair,
+    struct repairing repairing = {trace, allocate(trace->ranks.count, sizeof *repairing.lines),
+                                  allocate(trace->threads.count, sizeof *repairing.lags), repair,
                                   error};
-    bool repaired = ((repairing.lines && repairing.lags) || FAIL_MEMORY(error)) &&
-                    clock_fit(trace, repairing.lines, error) && rewrite_threads(&repairing);
+    bool repaired = clock_fit(trace, repairing.lines, error) && rewrite_threads(&repairing);
     for (size_t rank = 0; repaired && rank < trace->ranks.count; rank++) {
         const struct clock_line *line = &repairing.lines[rank];
         double begin_ns = (double)(trace->threads.items[rank].begin_ns - trace->span.from_ns);

@@ -1,509 +1,523 @@
-/* Collective matching. The n-th collectives of all members of a communicator are one meeting, with
- * a seat for each. A meeting of P members costs time in proportion to P, or P log P when some left
- * before others came. */
+/* Matches collectives. The n-th collective calls of all members of a communicator form one
+ * instance, in which each member is a participant. An instance of P members takes time in
+ * proportion to P, or to P log P if some left their call before others entered theirs. */
 #include "simulator/replay/engine.h"
 #include "simulator/replay/focus.h"
 
-struct seat {
+struct participant {
     struct time_pair entry;
-    struct time_pair
-        lower; /* the latest entries of the seats before it, once those are all taken */
-    int64_t
-        leave_ns; /* of the call that awaited the meeting, or until then of the one that joined */
+    struct time_pair lower; /* in a scan: the latest entry of the participants before it */
+    int64_t leave_ns; /* of the call that completed it, or until then of the call that posted it */
     uint32_t thread;
-    int32_t peer;
-    uint32_t waiter;                      /* thread + 1 */
-    uint32_t first_watcher, next_watcher; /* seats + 1 that wait for this one in particular */
-    uint32_t seen_sources;
+    int32_t peer;    /* as in struct op */
+    uint32_t waiter; /* the thread that is blocked on it + 1, or 0 */
+    /* A list of the participants that wait for this one in particular, as position + 1. */
+    uint32_t first_watcher, next_watcher;
+    uint32_t seen_sources; /* how many of those that it needs in particular have joined */
     uint8_t need, whom;
-    bool taken, left;
+    bool joined, left;
 };
 
-struct meeting {
-    struct seat *seats;
+struct collective_instance {
+    struct participant *participants; /* by position in the communicator */
     uint32_t size, capacity;
-    uint32_t comm, routine, thread;
-    uint64_t sequence;
-    uint32_t taken, holders;
-    uint32_t prefix;    /* seats that are taken, from the first on */
-    uint32_t accounted; /* likewise, but also those that never will be */
-    uint32_t older, newer;
-    uint32_t cause; /* the seat that was last found to hold others up */
-    struct time_pair latest, prefix_latest;
+    uint32_t comm, routine, thread; /* the last two are those of the first participant to join */
+    uint64_t sequence;              /* the n of "n-th collective" */
+    uint32_t joined;
+    uint32_t holders;      /* handles that still refer to it */
+    uint32_t prefix;       /* in a scan: all participants before this position have joined */
+    uint32_t accounted;    /* all before this position have joined or never will */
+    uint32_t older, newer; /* a list of the communicator's open instances, or the free list */
+    uint32_t cause; /* the position that was last found to delay others, where a search starts */
+    struct time_pair latest, prefix_latest; /* entries: of all that joined, and of the prefix */
     uint8_t collective;
-    bool closed, broken, blocking;
+    bool closed; /* no more participants can join */
+    bool broken; /* a wait for it had to be broken */
+    bool blocking;
     int64_t first_ns;
-    /* For members that left early: entries not yet looked at, and the running latest of the rest.
-     */
+    /* For latest_until, which sorts the entries only as far as it needs to: those not yet sorted,
+     * and the running maximum of the sorted ones. */
     heap unsorted;
     ARRAY(struct time_pair) sorted;
     bool sorting;
 };
 
 struct comm_state {
-    uint64_t *sequences; /* per member; NULL while they are all equal */
-    uint32_t oldest, newest;
-    bool uneven;
+    uint64_t *sequences;     /* how many collectives each member has entered; NULL if all equal */
+    uint32_t oldest, newest; /* its open instances */
+    bool uneven; /* some member has missed or skipped one, so the sequences may differ for good */
 };
 
-static const struct time_pair no_stamp = {NO_TIME, NO_TIME};
+static const struct time_pair no_time = {NO_TIME, NO_TIME};
 
 static struct time_pair later(struct time_pair a, struct time_pair b)
 {
     return (struct time_pair){MAXIMUM(a.real_ns, b.real_ns), MAXIMUM(a.model_ns, b.model_ns)};
 }
 
-bool meetings_init(struct engine *engine)
+void collectives_init(struct engine *engine)
 {
-    engine->comms = calloc(engine->trace->comms.count, sizeof *engine->comms);
-    return engine->comms && ARRAY_EXTEND(&engine->meetings, 1);
+    engine->comms = allocate(engine->trace->comms.count, sizeof *engine->comms);
+    ARRAY_EXTEND(&engine->instances, 1);
 }
 
-void meetings_free(struct engine *engine)
+void collectives_free(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->meetings.count; i++) {
-        free(engine->meetings.items[i].seats);
-        ARRAY_FREE(&engine->meetings.items[i].unsorted);
-        ARRAY_FREE(&engine->meetings.items[i].sorted);
+    for (size_t i = 0; i < engine->instances.count; i++) {
+        free(engine->instances.items[i].participants);
+        ARRAY_FREE(&engine->instances.items[i].unsorted);
+        ARRAY_FREE(&engine->instances.items[i].sorted);
     }
-    for (size_t i = 0; engine->comms && i < engine->trace->comms.count; i++)
+    for (size_t i = 0; i < engine->trace->comms.count; i++)
         free(engine->comms[i].sequences);
     free(engine->comms);
-    ARRAY_FREE(&engine->meetings);
-    map_free(&engine->open_meetings);
+    ARRAY_FREE(&engine->instances);
+    map_free(&engine->open_instances);
 }
 
-static int32_t rank_at(const struct engine *engine, const struct meeting *meeting,
+static int32_t rank_at(const struct engine *engine, const struct collective_instance *instance,
                        uint32_t position)
 {
-    return comm_member(&engine->trace->comms, meeting->comm, position);
+    return comm_member(&engine->trace->comms, instance->comm, position);
 }
 
-static bool tell_order(const struct engine *engine, const struct meeting *meeting, uint32_t before,
-                       uint32_t after)
+static bool report_order(const struct engine *engine, const struct collective_instance *instance,
+                         uint32_t before, uint32_t after)
 {
-    const struct seat *first = &meeting->seats[before], *second = &meeting->seats[after];
-    if (before == after || !first->taken || !second->left || second->need != NEED_ALWAYS)
+    const struct participant *first = &instance->participants[before],
+                             *second = &instance->participants[after];
+    if (before == after || !first->joined || !second->left || second->need != NEED_ALWAYS)
         return true;
-    return engine->model->on_order(engine->model->context, rank_at(engine, meeting, before),
-                                   first->entry.real_ns, rank_at(engine, meeting, after),
+    return engine->model->on_order(engine->model->context, rank_at(engine, instance, before),
+                                   first->entry.real_ns, rank_at(engine, instance, after),
                                    second->leave_ns);
 }
 
-/* All pairs would be P squared. A star around one member ties every clock to the others as well. */
-static bool tell_orders(const struct engine *engine, const struct meeting *meeting)
+/* Tells the model which participants entered before which others left. All pairs would be P
+ * squared, so it gives only the pairs with the root, or else with the first member. */
+static bool report_orders(const struct engine *engine, const struct collective_instance *instance)
 {
-    uint32_t centre = 0;
-    if (collective_spreads(meeting->collective) || collective_gathers(meeting->collective))
-        centre = comm_position(&engine->trace->comms, meeting->comm, meeting->seats[0].peer);
-    for (uint32_t i = 0; centre != NO_ID && i < meeting->size; i++)
-        if (!tell_order(engine, meeting, centre, i) || !tell_order(engine, meeting, i, centre))
+    uint32_t hub = 0;
+    if (collective_spreads(instance->collective) || collective_gathers(instance->collective))
+        hub = comm_position(&engine->trace->comms, instance->comm, instance->participants[0].peer);
+    for (uint32_t i = 0; hub != NO_ID && i < instance->size; i++)
+        if (!report_order(engine, instance, hub, i) || !report_order(engine, instance, i, hub))
             return false;
     return true;
 }
 
 static bool retire_if_unused(struct engine *engine, uint32_t id)
 {
-    struct meeting *meeting = &engine->meetings.items[id];
-    if (!meeting->closed || meeting->holders)
+    struct collective_instance *instance = &engine->instances.items[id];
+    if (!instance->closed || instance->holders)
         return true;
-    meeting->newer = engine->free_meeting;
-    engine->free_meeting = id;
-    return !engine->model->on_order || tell_orders(engine, meeting);
+    instance->newer = engine->free_instance;
+    engine->free_instance = id;
+    return !engine->model->on_order || report_orders(engine, instance);
 }
 
-static void wake(struct engine *engine, struct seat *seat)
+static void wake(struct engine *engine, struct participant *participant)
 {
-    if (seat->waiter)
-        engine_satisfy(engine, &engine->runners[seat->waiter - 1], seat->need);
-    seat->waiter = 0;
+    if (participant->waiter)
+        engine_satisfy(engine, &engine->threads[participant->waiter - 1], participant->need);
+    participant->waiter = 0;
 }
 
-static int64_t weight(const struct meeting *meeting)
+/* What an open instance adds to the `in_flight` of the thread that opened it. */
+static int64_t weight(const struct collective_instance *instance)
 {
-    return 1 + meeting->size / 2;
+    return 1 + instance->size / 2;
 }
 
-static struct fault fault_of(const struct engine *engine, const struct meeting *meeting,
-                             int32_t peer)
+static struct fault fault_of(const struct engine *engine,
+                             const struct collective_instance *instance, int32_t peer)
 {
-    return (struct fault){1,    meeting->first_ns, engine->runners[meeting->thread].rank,
-                          peer, meeting->routine,  0};
+    return (struct fault){1,    instance->first_ns, engine->threads[instance->thread].rank,
+                          peer, instance->routine,  0};
 }
 
-static void tell_gathering(const struct engine *engine, const struct meeting *meeting)
+static void report_completed(const struct engine *engine,
+                             const struct collective_instance *instance)
 {
-    struct gathering gathering = {meeting->routine, meeting->size, {NO_TIME, NO_TIME}, 0};
-    for (const struct seat *seat = meeting->seats; seat < meeting->seats + meeting->size; seat++)
-        if (seat->entry.real_ns > gathering.last.from_ns)
-            gathering.last = (struct interval){seat->entry.real_ns, seat->leave_ns};
-    for (const struct seat *seat = meeting->seats; seat < meeting->seats + meeting->size; seat++)
-        gathering.waiting_ns +=
-            MAXIMUM(overlap_ns(engine->model->window, seat->entry.real_ns, seat->leave_ns) -
-                        (gathering.last.to_ns - gathering.last.from_ns),
-                    0);
-    engine->model->on_gathering(engine->model->context, &gathering);
+    struct gathering completed = {instance->routine, instance->size, {NO_TIME, NO_TIME}, 0};
+    for (const struct participant *participant = instance->participants;
+         participant < instance->participants + instance->size; participant++)
+        if (participant->entry.real_ns > completed.last.from_ns)
+            completed.last = (struct interval){participant->entry.real_ns, participant->leave_ns};
+    for (const struct participant *participant = instance->participants;
+         participant < instance->participants + instance->size; participant++)
+        completed.waiting_ns += MAXIMUM(
+            overlap_ns(engine->model->window, participant->entry.real_ns, participant->leave_ns) -
+                (completed.last.to_ns - completed.last.from_ns),
+            0);
+    engine->model->on_gathering(engine->model->context, &completed);
 }
 
-static bool close_meeting(struct engine *engine, uint32_t id)
+static bool close_instance(struct engine *engine, uint32_t id)
 {
     enum { KEPT_SEQUENCE_BYTES = 4 << 20 };
-    struct meeting *meeting = &engine->meetings.items[id];
-    struct comm_state *comm = &engine->comms[meeting->comm];
-    meeting->closed = true;
-    if (engine->model->on_gathering && meeting->blocking && meeting->taken == meeting->size)
-        tell_gathering(engine, meeting);
-    for (uint32_t i = 0; i < meeting->size; i++)
-        wake(engine, &meeting->seats[i]);
-    if (meeting->broken && meeting->taken == meeting->size)
-        fault_note(&engine->report->cycles, fault_of(engine, meeting, PEER_NONE));
-    engine->runners[meeting->thread].ahead -= weight(meeting);
-    map_remove(&engine->open_meetings,
-               map_find(&engine->open_meetings, meeting->comm, meeting->sequence));
-    *(meeting->older ? &engine->meetings.items[meeting->older].newer : &comm->oldest) =
-        meeting->newer;
-    *(meeting->newer ? &engine->meetings.items[meeting->newer].older : &comm->newest) =
-        meeting->older;
-    comm->uneven |= meeting->taken < meeting->size;
-    /* Programs that make communicators without end would otherwise fill the memory. */
+    struct collective_instance *instance = &engine->instances.items[id];
+    struct comm_state *comm = &engine->comms[instance->comm];
+    instance->closed = true;
+    if (engine->model->on_gathering && instance->blocking && instance->joined == instance->size)
+        report_completed(engine, instance);
+    for (uint32_t i = 0; i < instance->size; i++)
+        wake(engine, &instance->participants[i]);
+    if (instance->broken && instance->joined == instance->size)
+        fault_note(&engine->report->cycles, fault_of(engine, instance, PEER_NONE));
+    engine->threads[instance->thread].in_flight -= weight(instance);
+    map_remove(&engine->open_instances,
+               map_find(&engine->open_instances, instance->comm, instance->sequence));
+    *(instance->older ? &engine->instances.items[instance->older].newer : &comm->oldest) =
+        instance->newer;
+    *(instance->newer ? &engine->instances.items[instance->newer].older : &comm->newest) =
+        instance->older;
+    comm->uneven |= instance->joined < instance->size;
+    /* Equal counters can restart from 0, so they are freed. A program that keeps creating
+     * communicators would otherwise fill the memory with them. */
     if (!comm->oldest && !comm->uneven && engine->sequence_bytes > KEPT_SEQUENCE_BYTES) {
-        engine->sequence_bytes -= meeting->size * sizeof *comm->sequences;
+        engine->sequence_bytes -= instance->size * sizeof *comm->sequences;
         free(comm->sequences);
         comm->sequences = NULL;
     }
     return retire_if_unused(engine, id);
 }
 
-static void note_lacking(struct engine *engine, const struct meeting *meeting)
+static void note_lacking(struct engine *engine, const struct collective_instance *instance)
 {
-    for (uint32_t i = 0; i < meeting->size; i++) {
-        int32_t rank = rank_at(engine, meeting, i);
+    for (uint32_t i = 0; i < instance->size; i++) {
+        int32_t rank = rank_at(engine, instance, i);
         const struct thread *thread = &engine->trace->threads.items[rank];
         bool explained =
             thread->stopped || !thread->steps || engine->trace->ranks.items[rank].facts[FACT_CUT];
-        if (!meeting->seats[i].taken &&
-            engine->comms[meeting->comm].sequences[i] <= meeting->sequence && !explained) {
-            fault_note(&engine->report->lacking, fault_of(engine, meeting, rank));
+        if (!instance->participants[i].joined &&
+            engine->comms[instance->comm].sequences[i] <= instance->sequence && !explained) {
+            fault_note(&engine->report->lacking, fault_of(engine, instance, rank));
             return;
         }
     }
 }
 
-/* Closes the oldest meetings as long as nobody can still come to them. */
-static bool sweep(struct engine *engine, struct comm_state *comm)
+/* Closes the communicator's oldest instances, as long as every member that is missing from them has
+ * either ended or skipped past them. */
+static bool close_abandoned(struct engine *engine, struct comm_state *comm)
 {
     while (comm->oldest) {
-        struct meeting *meeting = &engine->meetings.items[comm->oldest];
-        while (meeting->accounted < meeting->size &&
-               (comm->sequences[meeting->accounted] > meeting->sequence ||
-                !engine->live_threads[rank_at(engine, meeting, meeting->accounted)]))
-            meeting->accounted++;
-        if (meeting->accounted < meeting->size)
+        struct collective_instance *instance = &engine->instances.items[comm->oldest];
+        while (instance->accounted < instance->size &&
+               (comm->sequences[instance->accounted] > instance->sequence ||
+                !engine->live_threads[rank_at(engine, instance, instance->accounted)]))
+            instance->accounted++;
+        if (instance->accounted < instance->size)
             return true;
-        note_lacking(engine, meeting);
-        if (!close_meeting(engine, comm->oldest))
+        note_lacking(engine, instance);
+        if (!close_instance(engine, comm->oldest))
             return false;
     }
     return true;
 }
 
-/* 0 when memory runs out. */
-static uint32_t open_meeting(struct engine *engine, struct runner *runner, const struct op *op,
-                             uint32_t size, uint64_t sequence)
+static uint32_t open_instance(struct engine *engine, struct thread_state *thread,
+                              const struct op *op, uint32_t size, uint64_t sequence)
 {
-    uint32_t id = engine->free_meeting;
-    if (id)
-        engine->free_meeting = engine->meetings.items[id].newer;
-    else if (ARRAY_EXTEND(&engine->meetings, engine->meetings.count + 1))
-        id = (uint32_t)engine->meetings.count - 1;
-    if (!id || !map_put(&engine->open_meetings, op->comm, sequence, id))
-        return 0;
-    struct meeting *meeting = &engine->meetings.items[id];
-    if (meeting->capacity < size) {
-        engine->seat_bytes += (size - meeting->capacity) * sizeof(struct seat) + sizeof *meeting;
-        free(meeting->seats);
-        meeting->seats = malloc(size * sizeof(struct seat));
-        meeting->capacity = size;
-        if (!meeting->seats)
-            return 0;
+    uint32_t id = engine->free_instance;
+    if (id) {
+        engine->free_instance = engine->instances.items[id].newer;
+    } else {
+        id = (uint32_t)engine->instances.count;
+        ARRAY_EXTEND(&engine->instances, (size_t)id + 1);
     }
-    memset(meeting->seats, 0, size * sizeof(struct seat));
+    map_put(&engine->open_instances, op->comm, sequence, id);
+    struct collective_instance *instance = &engine->instances.items[id];
+    if (instance->capacity < size) {
+        engine->participant_bytes +=
+            (size - instance->capacity) * sizeof(struct participant) + sizeof *instance;
+        free(instance->participants);
+        instance->participants = allocated(malloc(size * sizeof(struct participant)));
+        instance->capacity = size;
+    }
+    memset(instance->participants, 0, size * sizeof(struct participant));
     struct comm_state *comm = &engine->comms[op->comm];
-    meeting->size = size;
-    meeting->comm = op->comm;
-    meeting->routine = runner->cursor.step.routine;
-    meeting->thread = runner_id(engine, runner);
-    meeting->sequence = sequence;
-    meeting->taken = meeting->holders = meeting->prefix = meeting->accounted = meeting->newer =
-        meeting->cause = 0;
-    meeting->blocking = !op->request;
-    meeting->older = comm->newest;
-    meeting->latest = meeting->prefix_latest = meeting->seats[0].lower = no_stamp;
-    meeting->collective = op->collective;
-    meeting->closed = meeting->broken = meeting->sorting = false;
-    meeting->first_ns = runner->entry.real_ns;
-    meeting->unsorted.count = meeting->sorted.count = 0;
-    *(comm->newest ? &engine->meetings.items[comm->newest].newer : &comm->oldest) = id;
+    instance->size = size;
+    instance->comm = op->comm;
+    instance->routine = thread->cursor.step.routine;
+    instance->thread = thread_id(engine, thread);
+    instance->sequence = sequence;
+    instance->joined = instance->holders = instance->prefix = instance->accounted =
+        instance->newer = instance->cause = 0;
+    instance->blocking = !op->request;
+    instance->older = comm->newest;
+    instance->latest = instance->prefix_latest = instance->participants[0].lower = no_time;
+    instance->collective = op->collective;
+    instance->closed = instance->broken = instance->sorting = false;
+    instance->first_ns = thread->entry.real_ns;
+    instance->unsorted.count = instance->sorted.count = 0;
+    *(comm->newest ? &engine->instances.items[comm->newest].newer : &comm->oldest) = id;
     comm->newest = id;
-    runner->ahead += weight(meeting);
+    thread->in_flight += weight(instance);
     return id;
 }
 
-/* The next seat that this one waits for in particular and that is still empty, or NO_ID. */
-static uint32_t next_missing(const struct engine *engine, const struct meeting *meeting,
-                             struct seat *seat)
+/* For a participant that needs the root or its neighbours: the position of the next of those that
+ * has not joined, or NO_ID. */
+static uint32_t next_missing(const struct engine *engine,
+                             const struct collective_instance *instance,
+                             struct participant *participant)
 {
     const struct comms *comms = &engine->trace->comms;
-    const int32_t *ranks =
-        seat->whom == WHOM_ROOT ? &seat->peer : comms->groups.items[seat->peer].ranks;
-    uint32_t count = seat->whom == WHOM_ROOT ? 1 : comms->groups.items[seat->peer].size;
-    for (; seat->seen_sources < count; seat->seen_sources++) {
-        uint32_t position = comm_position(comms, meeting->comm, ranks[seat->seen_sources]);
-        if (position != NO_ID && !meeting->seats[position].taken)
+    const int32_t *ranks = participant->whom == WHOM_ROOT
+                               ? &participant->peer
+                               : comms->groups.items[participant->peer].ranks;
+    uint32_t count =
+        participant->whom == WHOM_ROOT ? 1 : comms->groups.items[participant->peer].size;
+    for (; participant->seen_sources < count; participant->seen_sources++) {
+        uint32_t position = comm_position(comms, instance->comm, ranks[participant->seen_sources]);
+        if (position != NO_ID && !instance->participants[position].joined)
             return position;
     }
     return NO_ID;
 }
 
-/* True if the seat has to go on waiting, in which case it will be woken. */
-static bool keep_waiting(const struct engine *engine, struct meeting *meeting, uint32_t position)
+/* Whether the participant must wait for one that has not joined. If so, it will be woken. */
+static bool keep_waiting(const struct engine *engine, struct collective_instance *instance,
+                         uint32_t position)
 {
-    struct seat *seat = &meeting->seats[position];
-    if (meeting->closed || seat->whom == WHOM_ALL)
-        return !meeting->closed;
-    if (seat->whom == WHOM_LOWER)
-        return meeting->prefix < position;
-    uint32_t missing = next_missing(engine, meeting, seat);
+    struct participant *participant = &instance->participants[position];
+    if (instance->closed || participant->whom == WHOM_ALL)
+        return !instance->closed;
+    if (participant->whom == WHOM_LOWER)
+        return instance->prefix < position;
+    uint32_t missing = next_missing(engine, instance, participant);
     if (missing == NO_ID)
         return false;
-    seat->next_watcher = meeting->seats[missing].first_watcher;
-    meeting->seats[missing].first_watcher = position + 1;
+    participant->next_watcher = instance->participants[missing].first_watcher;
+    instance->participants[missing].first_watcher = position + 1;
     return true;
 }
 
-static void announce(struct engine *engine, struct meeting *meeting, uint32_t position)
+/* Wakes those that needed no more than the participant that has just joined at `position`. */
+static void wake_dependents(struct engine *engine, struct collective_instance *instance,
+                            uint32_t position)
 {
-    for (uint32_t watcher = meeting->seats[position].first_watcher, next; watcher; watcher = next) {
-        struct seat *seat = &meeting->seats[watcher - 1];
-        next = seat->next_watcher;
-        if (seat->waiter && !keep_waiting(engine, meeting, watcher - 1))
-            wake(engine, seat);
+    for (uint32_t watcher = instance->participants[position].first_watcher, next; watcher;
+         watcher = next) {
+        struct participant *participant = &instance->participants[watcher - 1];
+        next = participant->next_watcher;
+        if (participant->waiter && !keep_waiting(engine, instance, watcher - 1))
+            wake(engine, participant);
     }
-    if (meeting->collective != COLLECTIVE_SCAN && meeting->collective != COLLECTIVE_EXSCAN)
+    if (instance->collective != COLLECTIVE_SCAN && instance->collective != COLLECTIVE_EXSCAN)
         return;
-    while (meeting->prefix + 1 < meeting->size && meeting->seats[meeting->prefix].taken) {
-        meeting->prefix_latest =
-            later(meeting->prefix_latest, meeting->seats[meeting->prefix].entry);
-        struct seat *seat = &meeting->seats[++meeting->prefix];
-        seat->lower = meeting->prefix_latest;
-        if (seat->whom == WHOM_LOWER)
-            wake(engine, seat);
+    while (instance->prefix + 1 < instance->size &&
+           instance->participants[instance->prefix].joined) {
+        instance->prefix_latest =
+            later(instance->prefix_latest, instance->participants[instance->prefix].entry);
+        struct participant *participant = &instance->participants[++instance->prefix];
+        participant->lower = instance->prefix_latest;
+        if (participant->whom == WHOM_LOWER)
+            wake(engine, participant);
     }
 }
 
-/* The member's count of collectives; NULL, and no error, if it has nobody to meet. */
-static bool find_sequence(struct engine *engine, const struct runner *runner, uint32_t id,
-                          uint32_t *position, uint64_t **sequence)
+/* The counter of the collectives that the thread's rank has entered on communicator `id`. NULL if
+ * there is nothing to match, because the rank is its only member or is not a member. */
+static uint64_t *find_sequence(struct engine *engine, const struct thread_state *thread,
+                               uint32_t id, uint32_t *position)
 {
     struct comm_state *comm = &engine->comms[id];
     uint32_t size = comm_size(&engine->trace->comms, id);
-    *position = comm_position(&engine->trace->comms, id, runner->rank);
-    *sequence = NULL;
+    *position = comm_position(&engine->trace->comms, id, thread->rank);
     if (*position == NO_ID)
         fault_note(&engine->report->mismatched,
-                   (struct fault){1, runner->entry.real_ns, runner->rank, PEER_NONE,
-                                  runner->cursor.step.routine, 0});
+                   (struct fault){1, thread->entry.real_ns, thread->rank, PEER_NONE,
+                                  thread->cursor.step.routine, 0});
     if (size < 2 || *position == NO_ID)
-        return true;
+        return NULL;
     if (!comm->sequences) {
-        comm->sequences = calloc(size, sizeof *comm->sequences);
+        comm->sequences = allocate(size, sizeof *comm->sequences);
         engine->sequence_bytes += size * sizeof *comm->sequences;
-        if (!comm->sequences)
-            return FAIL_MEMORY(engine->error);
     }
-    *sequence = &comm->sequences[*position];
-    return true;
+    return &comm->sequences[*position];
 }
 
-bool meeting_join(struct engine *engine, struct runner *runner, const struct op *op,
-                  struct ticket *ticket)
+bool collective_join(struct engine *engine, struct thread_state *thread, const struct op *op,
+                     struct collective_handle *handle)
 {
     const struct comms *comms = &engine->trace->comms;
-    uint64_t *sequence;
-    *ticket = (struct ticket){0};
-    if (!find_sequence(engine, runner, op->comm, &ticket->position, &sequence))
-        return false;
+    *handle = (struct collective_handle){0};
+    uint64_t *sequence = find_sequence(engine, thread, op->comm, &handle->position);
     if (!sequence)
         return true;
-    uint32_t id = (uint32_t)map_get(&engine->open_meetings, op->comm, *sequence);
-    if (!id && !(id = open_meeting(engine, runner, op, comm_size(comms, op->comm), *sequence)))
-        return FAIL_MEMORY(engine->error);
+    uint32_t id = (uint32_t)map_get(&engine->open_instances, op->comm, *sequence);
+    if (!id)
+        id = open_instance(engine, thread, op, comm_size(comms, op->comm), *sequence);
     ++*sequence;
 
-    struct meeting *meeting = &engine->meetings.items[id];
-    struct collective_rule rule = rule_for_collective(engine->rules, op, runner->rank,
+    struct collective_instance *instance = &engine->instances.items[id];
+    struct collective_rule rule = rule_for_collective(engine->rules, op, thread->rank,
                                                       comms->items[op->comm].second != NO_ID);
-    if (op->collective != meeting->collective || meeting->seats[ticket->position].taken) {
-        fault_note(&engine->report->mismatched, fault_of(engine, meeting, runner->rank));
+    if (op->collective != instance->collective || instance->participants[handle->position].joined) {
+        fault_note(&engine->report->mismatched, fault_of(engine, instance, thread->rank));
         rule.need = NEED_NOTHING;
     }
-    struct seat *seat = &meeting->seats[ticket->position];
-    seat->entry = runner->entry;
-    seat->leave_ns = runner->cursor.step.leave_ns;
-    seat->thread = runner_id(engine, runner);
-    seat->peer = op->peer;
-    seat->need = (uint8_t)rule.need;
-    seat->whom = (uint8_t)rule.whom;
-    seat->taken = true;
-    meeting->latest = later(meeting->latest, seat->entry);
-    if (meeting->sorting &&
-        !heap_push(&meeting->unsorted, seat->entry.real_ns, seat->entry.model_ns))
-        return FAIL_MEMORY(engine->error);
+    struct participant *participant = &instance->participants[handle->position];
+    participant->entry = thread->entry;
+    participant->leave_ns = thread->cursor.step.leave_ns;
+    participant->thread = thread_id(engine, thread);
+    participant->peer = op->peer;
+    participant->need = (uint8_t)rule.need;
+    participant->whom = (uint8_t)rule.whom;
+    participant->joined = true;
+    instance->latest = later(instance->latest, participant->entry);
+    if (instance->sorting)
+        heap_push(&instance->unsorted, participant->entry.real_ns, participant->entry.model_ns);
     if (rule.need != NEED_NOTHING) {
-        ticket->meeting = id;
-        meeting->holders++;
+        handle->instance = id;
+        instance->holders++;
     }
-    announce(engine, meeting, ticket->position);
-    if (++meeting->taken == meeting->size)
-        return close_meeting(engine, id);
-    return !engine->some_absent || sweep(engine, &engine->comms[op->comm]);
+    wake_dependents(engine, instance, handle->position);
+    if (++instance->joined == instance->size)
+        return close_instance(engine, id);
+    return !engine->some_absent || close_abandoned(engine, &engine->comms[op->comm]);
 }
 
-bool meetings_skip(struct engine *engine, const struct runner *runner, const struct op *op)
+bool collectives_skip(struct engine *engine, const struct thread_state *thread, const struct op *op)
 {
     uint32_t position;
-    uint64_t *sequence;
-    if (!find_sequence(engine, runner, op->comm, &position, &sequence))
-        return false;
+    uint64_t *sequence = find_sequence(engine, thread, op->comm, &position);
     if (!sequence)
         return true;
     *sequence += MINIMUM(op->count, UINT64_C(1) << 40);
     engine->some_absent = engine->comms[op->comm].uneven = true;
-    return sweep(engine, &engine->comms[op->comm]);
+    return close_abandoned(engine, &engine->comms[op->comm]);
 }
 
-bool meeting_await(struct engine *engine, struct runner *runner, struct ticket ticket)
+void collective_await(struct engine *engine, struct thread_state *thread,
+                      struct collective_handle handle)
 {
-    struct meeting *meeting = &engine->meetings.items[ticket.meeting];
-    if (keep_waiting(engine, meeting, ticket.position)) {
-        meeting->seats[ticket.position].waiter = runner_id(engine, runner) + 1;
-        runner_await(runner, meeting->seats[ticket.position].need);
+    struct collective_instance *instance = &engine->instances.items[handle.instance];
+    if (keep_waiting(engine, instance, handle.position)) {
+        instance->participants[handle.position].waiter = thread_id(engine, thread) + 1;
+        thread_await(thread, instance->participants[handle.position].need);
     }
-    return ARRAY_PUSH(&runner->tickets, ticket) || FAIL_MEMORY(engine->error);
+    ARRAY_PUSH(&thread->awaited_collectives, handle);
 }
 
-bool meeting_abandon(struct engine *engine, struct ticket ticket)
+bool collective_abandon(struct engine *engine, struct collective_handle handle)
 {
-    engine->meetings.items[ticket.meeting].holders--;
-    return retire_if_unused(engine, ticket.meeting);
+    engine->instances.items[handle.instance].holders--;
+    return retire_if_unused(engine, handle.instance);
 }
 
 /* The latest entries among the members that had entered by `time_ns`. */
-static bool latest_until(struct meeting *meeting, int64_t time_ns, struct time_pair *latest)
+static struct time_pair latest_until(struct collective_instance *instance, int64_t time_ns)
 {
-    for (uint32_t i = 0; !meeting->sorting && i < meeting->size; i++)
-        if (meeting->seats[i].taken &&
-            !heap_push(&meeting->unsorted, meeting->seats[i].entry.real_ns,
-                       meeting->seats[i].entry.model_ns))
-            return false;
-    meeting->sorting = true;
-    while (meeting->unsorted.count && meeting->unsorted.items[0].key <= time_ns) {
-        struct heap_item item = heap_pop(&meeting->unsorted);
+    for (uint32_t i = 0; !instance->sorting && i < instance->size; i++)
+        if (instance->participants[i].joined)
+            heap_push(&instance->unsorted, instance->participants[i].entry.real_ns,
+                      instance->participants[i].entry.model_ns);
+    instance->sorting = true;
+    while (instance->unsorted.count && instance->unsorted.items[0].key <= time_ns) {
+        struct heap_item item = heap_pop(&instance->unsorted);
         struct time_pair running =
-            later(meeting->sorted.count ? *ARRAY_LAST(&meeting->sorted) : no_stamp,
+            later(instance->sorted.count ? *ARRAY_LAST(&instance->sorted) : no_time,
                   (struct time_pair){item.key, item.value});
-        if (!ARRAY_PUSH(&meeting->sorted, running))
-            return false;
+        ARRAY_PUSH(&instance->sorted, running);
     }
-    size_t low = 0, high = meeting->sorted.count;
+    size_t low = 0, high = instance->sorted.count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (meeting->sorted.items[middle].real_ns <= time_ns)
+        if (instance->sorted.items[middle].real_ns <= time_ns)
             low = middle + 1;
         else
             high = middle;
     }
-    *latest = low ? meeting->sorted.items[low - 1] : no_stamp;
-    return true;
+    return low ? instance->sorted.items[low - 1] : no_time;
 }
 
-/* `stamp` is the entry of a seat, or the latest of several. */
-static void depend_on(const struct engine *engine, struct runner *runner, struct meeting *meeting,
-                      const struct seat *seat, struct time_pair stamp)
+/* Makes the thread's step depend on `entry`, which is that of another participant or the latest of
+ * several. For the model's on_dependency it also finds out whose entry that is. */
+static void depend_on(const struct engine *engine, struct thread_state *thread,
+                      struct collective_instance *instance, const struct participant *participant,
+                      struct time_pair entry)
 {
-    if (!runner_depend(runner, seat->need, stamp) || !engine->model->on_dependency ||
-        stamp.real_ns == NO_TIME)
+    if (!thread_depend(thread, participant->need, entry) || !engine->model->on_dependency ||
+        entry.real_ns == NO_TIME)
         return;
-    /* The bound is for a damaged trace, in which a seat may be taken twice. */
+    /* The search may find nothing in a damaged trace, where a member can join twice. */
     for (uint32_t tries = 0;
-         tries < meeting->size && (!meeting->seats[meeting->cause].taken ||
-                                   meeting->seats[meeting->cause].entry.real_ns != stamp.real_ns);
+         tries < instance->size &&
+         (!instance->participants[instance->cause].joined ||
+          instance->participants[instance->cause].entry.real_ns != entry.real_ns);
          tries++)
-        meeting->cause = (meeting->cause + 1) % meeting->size;
+        instance->cause = (instance->cause + 1) % instance->size;
     engine->model->on_dependency(
-        engine->model->context, runner_id(engine, runner), &runner->cursor.step,
-        &(struct dependency){stamp, seat->entry, 0, meeting->seats[meeting->cause].thread,
-                             OP_COLLECTIVE, 0, meeting->collective});
+        engine->model->context, thread_id(engine, thread), &thread->cursor.step,
+        &(struct dependency){entry, participant->entry, 0,
+                             instance->participants[instance->cause].thread, OP_COLLECTIVE, 0,
+                             instance->collective});
 }
 
-static void depend_on_seat(const struct engine *engine, struct runner *runner,
-                           struct meeting *meeting, const struct seat *seat, uint32_t position)
+static void depend_on_participant(const struct engine *engine, struct thread_state *thread,
+                                  struct collective_instance *instance,
+                                  const struct participant *participant, uint32_t position)
 {
-    if (position != NO_ID && meeting->seats[position].taken) {
-        meeting->cause = position;
-        depend_on(engine, runner, meeting, seat, meeting->seats[position].entry);
+    if (position != NO_ID && instance->participants[position].joined) {
+        instance->cause = position;
+        depend_on(engine, thread, instance, participant, instance->participants[position].entry);
     }
 }
 
-static bool depend(const struct engine *engine, struct runner *runner, struct meeting *meeting,
-                   uint32_t position)
+/* Makes the thread's step depend on all the participants that its rule names. */
+static void depend(const struct engine *engine, struct thread_state *thread,
+                   struct collective_instance *instance, uint32_t position)
 {
     const struct comms *comms = &engine->trace->comms;
-    const struct seat *seat = &meeting->seats[position];
-    int64_t leave_ns = runner->cursor.step.leave_ns;
-    if (seat->whom == WHOM_ALL) {
-        struct time_pair latest = meeting->latest;
-        if (seat->need == NEED_IF_ENTERED && latest.real_ns > leave_ns &&
-            !latest_until(meeting, leave_ns, &latest))
-            return FAIL_MEMORY(engine->error);
-        depend_on(engine, runner, meeting, seat, latest);
-    } else if (seat->whom == WHOM_ROOT) {
-        depend_on_seat(engine, runner, meeting, seat,
-                       comm_position(comms, meeting->comm, seat->peer));
-    } else if (seat->whom == WHOM_SOURCES) {
-        const struct group *sources = &comms->groups.items[seat->peer];
+    const struct participant *participant = &instance->participants[position];
+    int64_t leave_ns = thread->cursor.step.leave_ns;
+    if (participant->whom == WHOM_ALL) {
+        struct time_pair latest = instance->latest;
+        if (participant->need == NEED_IF_ENTERED && latest.real_ns > leave_ns)
+            latest = latest_until(instance, leave_ns);
+        depend_on(engine, thread, instance, participant, latest);
+    } else if (participant->whom == WHOM_ROOT) {
+        depend_on_participant(engine, thread, instance, participant,
+                              comm_position(comms, instance->comm, participant->peer));
+    } else if (participant->whom == WHOM_SOURCES) {
+        const struct group *sources = &comms->groups.items[participant->peer];
         for (uint32_t i = 0; i < sources->size; i++)
-            depend_on_seat(engine, runner, meeting, seat,
-                           comm_position(comms, meeting->comm, sources->ranks[i]));
-    } else if (meeting->prefix >= position && seat->lower.real_ns <= leave_ns) {
-        depend_on(engine, runner, meeting, seat, seat->lower);
+            depend_on_participant(engine, thread, instance, participant,
+                                  comm_position(comms, instance->comm, sources->ranks[i]));
+    } else if (instance->prefix >= position && participant->lower.real_ns <= leave_ns) {
+        depend_on(engine, thread, instance, participant, participant->lower);
     } else {
         for (uint32_t i = 0; i < position; i++)
-            depend_on_seat(engine, runner, meeting, seat, i);
+            depend_on_participant(engine, thread, instance, participant, i);
     }
-    return true;
 }
 
-bool meetings_settle(struct engine *engine, struct runner *runner)
+bool collectives_leave(struct engine *engine, struct thread_state *thread)
 {
-    while (runner->tickets.count) {
-        struct ticket ticket = runner->tickets.items[--runner->tickets.count];
-        struct meeting *meeting = &engine->meetings.items[ticket.meeting];
-        struct seat *seat = &meeting->seats[ticket.position];
-        meeting->broken |= seat->waiter && seat->need == NEED_ALWAYS;
-        seat->waiter = 0;
-        seat->left = true;
-        seat->leave_ns = runner->cursor.step.leave_ns;
-        if (!depend(engine, runner, meeting, ticket.position) || !meeting_abandon(engine, ticket))
+    while (thread->awaited_collectives.count) {
+        struct collective_handle handle =
+            thread->awaited_collectives.items[--thread->awaited_collectives.count];
+        struct collective_instance *instance = &engine->instances.items[handle.instance];
+        struct participant *participant = &instance->participants[handle.position];
+        instance->broken |= participant->waiter && participant->need == NEED_ALWAYS;
+        participant->waiter = 0;
+        participant->left = true;
+        participant->leave_ns = thread->cursor.step.leave_ns;
+        depend(engine, thread, instance, handle.position);
+        if (!collective_abandon(engine, handle))
             return false;
     }
     return true;
 }
 
-bool meetings_report(struct engine *engine)
+bool collectives_report(struct engine *engine)
 {
     for (size_t i = 0; i < engine->trace->comms.count; i++)
-        if (!sweep(engine, &engine->comms[i]))
+        if (!close_abandoned(engine, &engine->comms[i]))
             return false;
     return true;
 }

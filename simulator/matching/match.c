@@ -10,17 +10,17 @@
 
 #include <inttypes.h>
 
-struct place {
+struct fault_text {
     char text[256];
 };
 
-static struct place place_of(const struct trace *trace, const struct fault *fault)
+static struct fault_text describe(const struct trace *trace, const struct fault *fault)
 {
-    struct place place;
+    struct fault_text result;
     const char *name = names_text(&trace->routine_names, fault->routine);
-    TEXT_PRINT(place.text, "%s of rank %d at %.6f s", *name ? name : "a call", fault->rank,
+    TEXT_PRINT(result.text, "%s of rank %d at %.6f s", *name ? name : "a call", fault->rank,
                seconds_of(fault->time_ns - trace->span.from_ns));
-    return place;
+    return result;
 }
 
 static void warn_unmatched(struct trace *trace, const struct fault *fault, const char *side,
@@ -30,14 +30,14 @@ static void warn_unmatched(struct trace *trace, const struct fault *fault, const
         TRACE_DAMAGE(trace,
                      "%" PRIu64 " %s%s without a %s; the first is %s, %s rank %d with tag %" PRId64,
                      fault->count, side, plural(fault->count), other_side,
-                     place_of(trace, fault).text, direction, fault->peer, fault->tag);
+                     describe(trace, fault).text, direction, fault->peer, fault->tag);
 }
 
-static bool forbid_replay(struct trace *trace, const char *reason, struct error *error)
+static void forbid_replay(struct trace *trace, const char *reason)
 {
     TRACE_DAMAGE(trace, "serialization and transfer cannot be computed: %s", reason);
-    return trace->notes[NOTE_NO_REPLAY] ||
-           trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], reason) || FAIL_MEMORY(error);
+    if (!trace->notes[NOTE_NO_REPLAY])
+        trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], reason);
 }
 
 static bool some_rank_ends_early(const struct trace *trace)
@@ -49,8 +49,7 @@ static bool some_rank_ends_early(const struct trace *trace)
     return false;
 }
 
-static bool report_faults(struct trace *trace, const struct replay_report *report,
-                          struct error *error)
+static void report_faults(struct trace *trace, const struct replay_report *report)
 {
     trace->messages = report->messages;
     trace->unmatched_messages = report->unmatched_sends.count + report->unmatched_receives.count;
@@ -61,25 +60,25 @@ static bool report_faults(struct trace *trace, const struct replay_report *repor
                      "%" PRIu64
                      " collective%s without all members; the first is %s, which lacks rank %d",
                      report->lacking.count, plural(report->lacking.count),
-                     place_of(trace, &report->lacking).text, report->lacking.peer);
+                     describe(trace, &report->lacking).text, report->lacking.peer);
     if (report->cycles.count)
         TRACE_DAMAGE(trace,
                      "calls wait for each other in a cycle; %" PRIu64
                      " wait%s had to be broken, the first in %s",
                      report->cycles.count, plural(report->cycles.count),
-                     place_of(trace, &report->cycles).text);
+                     describe(trace, &report->cycles).text);
     if (report->mismatched.count) {
         TRACE_DAMAGE(trace,
                      "the members of a communicator disagree on its collectives, first at %s",
-                     place_of(trace, &report->mismatched).text);
-        return forbid_replay(trace, "the collectives cannot be matched", error);
+                     describe(trace, &report->mismatched).text);
+        forbid_replay(trace, "the collectives cannot be matched");
+        return;
     }
-    /* A rank that ends early leaves receives open too, but only beyond the window. */
+    /* Open receives with unmatched sends mean that completions were not recorded, unless a rank
+     * ends early, which leaves some open at its end and does no harm before it. */
     if (trace->open_receives && report->unmatched_sends.count && !some_rank_ends_early(trace))
-        return forbid_replay(
-            trace, "the producer did not record which calls complete the non-blocking receives",
-            error);
-    return true;
+        forbid_replay(trace,
+                      "the producer did not record which calls complete the non-blocking receives");
 }
 
 static bool repair_clocks(struct trace *trace, const struct replay_report *report,
@@ -111,24 +110,28 @@ static bool match(const struct trace *trace, void *report, struct error *error)
     return replay_run(trace, &physical, &(struct replay_model){0}, report, error);
 }
 
-static bool conclude(struct trace *trace, const struct replay_report *report, struct error *error)
+static bool apply_report(struct trace *trace, const struct replay_report *report,
+                         struct error *error)
 {
     trace->flags |= TRACE_MATCHED;
-    if (report->overflowed)
-        return overflow_mark(trace, error);
-    if (!report_faults(trace, report, error))
-        return false;
+    if (report->overflowed) {
+        overflow_mark(trace);
+        return true;
+    }
+    report_faults(trace, report);
     /* Wrong matches look like wrong clocks, and "repairing" those would bend right times. */
     bool matches_hold = !report->mismatched.count && !report->cycles.count &&
                         (!report->unmatched_receives.count || some_rank_ends_early(trace));
-    /* Somebody else's cut may have taken more collectives from one rank than from another. */
+    /* In a cut-out trace, missing members are normal. But another tool's cut may have removed more
+     * collectives from one rank than from another, so only small errors are put down to clocks. */
     enum { CREDIBLE_NS = 1000000 };
     matches_hold &=
         trace->flags & TRACE_CUT_OUT ? report->most_early_ns < CREDIBLE_NS : !report->lacking.count;
-    if (report->early.count && !matches_hold)
-        return forbid_replay(trace, "calls end before the calls that they are matched with begin",
-                             error);
-    return !report->early.count || repair_clocks(trace, report, error);
+    if (report->early.count && matches_hold)
+        return repair_clocks(trace, report, error);
+    if (report->early.count)
+        forbid_replay(trace, "calls end before the calls that they are matched with begin");
+    return true;
 }
 
 bool match_trace(struct trace *trace, struct error *error)
@@ -136,45 +139,45 @@ bool match_trace(struct trace *trace, struct error *error)
     struct replay_report report = {0};
     return trace->flags & TRACE_MATCHED ||
            (replay_in_parts(trace, match, &report, sizeof report, &report, error) &&
-            conclude(trace, &report, error));
+            apply_report(trace, &report, error));
 }
 
-struct venture {
+struct speculative_run {
     const struct trace *trace;
-    link_venture *work;
+    speculative_work *work;
     void *context;
-    bool worked;
+    bool work_succeeded;
     struct replay_report report;
 };
 
 static bool work_or_match(void *context, size_t index, unsigned worker, struct error *error)
 {
     (void)worker;
-    struct venture *venture = context;
+    struct speculative_run *run = context;
     if (index == 0) {
-        venture->worked = venture->work(venture->context);
+        run->work_succeeded = run->work(run->context);
         return true;
     }
     progress_mute(true);
     bool matched =
-        replay_run(venture->trace, &physical, &(struct replay_model){0}, &venture->report, error);
+        replay_run(run->trace, &physical, &(struct replay_model){0}, &run->report, error);
     progress_mute(false);
     return matched;
 }
 
-bool match_beside(struct trace *trace, link_venture *work, void *context, bool *stands,
+bool match_beside(struct trace *trace, speculative_work *work, void *context, bool *is_valid,
                   struct error *error)
 {
-    *stands = false;
+    *is_valid = false;
     if (trace->flags & TRACE_MATCHED || partition_concurrent_jobs(trace) < 2)
         return match_trace(trace, error);
-    struct venture venture = {trace, work, context};
-    const struct replay_report *report = &venture.report;
-    if (!parallel_for(2, 2, work_or_match, &venture, error))
+    struct speculative_run run = {trace, work, context};
+    const struct replay_report *report = &run.report;
+    if (!parallel_for(2, 2, work_or_match, &run, error))
         return false;
-    *stands = venture.worked && !replay_depends_on_order(report) && !report->early.count &&
-              !report->unmatched_sends.count && !report->unmatched_receives.count;
-    return conclude(trace, report, error);
+    *is_valid = run.work_succeeded && !replay_depends_on_order(report) && !report->early.count &&
+                !report->unmatched_sends.count && !report->unmatched_receives.count;
+    return apply_report(trace, report, error);
 }
 
 bool match_list_messages(const struct trace *trace, message_visitor *visit, void *context,

@@ -9,14 +9,13 @@
 /* As release 0.1.0 stored it. */
 #define STORED_OVERFLOW "more messages are in flight or unmatched than --memory allows"
 
-bool overflow_mark(struct trace *trace, struct error *error)
+void overflow_mark(struct trace *trace)
 {
     trace->diagnostics.was_complete = !(trace->flags & TRACE_INCOMPLETE);
     trace->flags |= TRACE_UNCOUNTED_MESSAGES;
     TRACE_DAMAGE(trace, NO_REPLAY_WARNING REPLAY_OVERFLOW);
-    return trace->notes[NOTE_NO_REPLAY] ||
-           trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], REPLAY_OVERFLOW) ||
-           FAIL_MEMORY(error);
+    if (!trace->notes[NOTE_NO_REPLAY])
+        trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], REPLAY_OVERFLOW);
 }
 
 static void unmark(struct trace *trace, const char *reason, const char *warning, bool complete)
@@ -35,8 +34,9 @@ void overflow_forget(struct trace *trace)
                trace->diagnostics.was_complete);
 }
 
-/* The stored mark hides whether the trace was complete without it. All damage has a warning, so it
- * was if it has only these, which are all the others of that release. */
+/* A file with the mark is flagged incomplete, and does not say whether it had other damage too. But
+ * all damage comes with a warning. These are all the warnings of release 0.1.0 that are not about
+ * damage, so a trace that has no others was complete. */
 static bool is_no_damage(const char *warning)
 {
     static const char *const phrases[] = {

@@ -6,12 +6,12 @@
 #include "formats/model/trace.h"
 
 /* Marks the trace as one that cannot be replayed, with a warning. */
-bool overflow_mark(struct trace *trace, struct error *error);
+void overflow_mark(struct trace *trace);
 
-/* Takes that mark off, if it is there, and leaves the trace to be linked again. */
+/* Takes that mark off, if it is there, and leaves the trace to be matched again. */
 void overflow_forget(struct trace *trace);
 
-/* The same for a freshly read trace: release 0.1.0 stored the mark. */
+/* The same for a trace that has just been read, because release 0.1.0 stored the mark in files. */
 void overflow_heal(struct trace *trace);
 
 #endif

@@ -4,17 +4,22 @@
 
 #include <math.h>
 
-/* A call that is seen to wait for a transfer takes hops * latency + bytes * ns_per_byte + handled *
- * overhead. The others take overhead alone. */
+/* The model that is fitted. A call that waits for a transfer takes
+ *
+ *     TIME = HOPS * latency + BYTES * ns_per_byte + HANDLED * overhead
+ *
+ * where HANDLED counts the messages that it sends or receives. Other calls take only overhead. */
 enum term { HOPS, BYTES, HANDLED, TIME, TERMS };
 
+/* The sums that the least-squares fit needs, for one kind of link. */
 struct moments {
-    double products[2][TERMS];
-    double other_ns, other_handled;
+    double products[2][TERMS];      /* [HOPS] sums each term, and [BYTES] each term times BYTES */
+    double other_ns, other_handled; /* of the calls that wait for no transfer */
 };
 
+/* The transfer that a thread's current call waits for. */
 struct pending {
-    int64_t start_ns; /* of the last transfer to set out */
+    int64_t start_ns; /* if there are several, of the last to start */
     struct traffic traffic;
     double handled;
 };
@@ -38,7 +43,8 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
         dependency->kind != OP_PROBE && dependency->bytes >= calibration->eager_limit_bytes;
     int64_t start_ns = large ? MAXIMUM(dependency->entry.real_ns, dependency->posted.real_ns)
                              : dependency->entry.real_ns;
-    /* A large message hardly moves outside MPI, whenever it was posted. */
+    /* MPI makes little progress on a large message between calls, so its transfer starts in this
+     * call at the earliest. */
     start_ns = large ? MAXIMUM(start_ns, step->enter_ns) : start_ns;
     if (start_ns < MAXIMUM(step->enter_ns, pending->start_ns))
         return;
@@ -91,7 +97,7 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
     return true;
 }
 
-/* Least squares, but with the sum of the times met exactly and no cost below zero. */
+/* A least-squares fit that reproduces the total time exactly, and gives no negative cost. */
 static struct link_costs fit(const struct moments *moments)
 {
     enum { SMALL_BYTES = 4096 };
@@ -119,13 +125,12 @@ bool calibrate(const struct trace *trace, const struct focus *focus, uint64_t ea
                struct link_costs links[LINK_COUNT], bool measured[LINK_COUNT], struct error *error)
 {
     struct calibration calibration = {trace, focus, eager_limit_bytes, network_comm_links(trace),
-                                      calloc(trace->threads.count, sizeof *calibration.pending)};
+                                      allocate(trace->threads.count, sizeof *calibration.pending)};
     struct replay_model model = {
         .context = &calibration, .leave = leave, .on_dependency = on_dependency};
-    bool replayed = (calibration.comm_links && calibration.pending) || FAIL_MEMORY(error);
-    for (size_t i = 0; replayed && i < trace->threads.count; i++)
+    for (size_t i = 0; i < trace->threads.count; i++)
         calibration.pending[i].start_ns = NO_TIME;
-    replayed = replayed && replay_causally(trace, eager_limit_bytes, &model, error);
+    bool replayed = replay_causally(trace, eager_limit_bytes, &model, error);
     free(calibration.comm_links);
     free(calibration.pending);
     for (size_t link = 0; link < LINK_COUNT; link++)
@@ -140,7 +145,7 @@ bool calibrate(const struct trace *trace, const struct focus *focus, uint64_t ea
 
 struct protocol {
     uint64_t largest_eager_bytes;
-    uint64_t least_waiting_bytes[64]; /* in each octave, or 0 */
+    uint64_t least_waiting_bytes[64]; /* for each power of two: the smallest send that waited */
 };
 
 static void note_eager(void *context, uint64_t bytes)
@@ -149,7 +154,7 @@ static void note_eager(void *context, uint64_t bytes)
     protocol->largest_eager_bytes = MAXIMUM(protocol->largest_eager_bytes, bytes);
 }
 
-/* A small or a brief wait may be chance. */
+/* Notes a send that waited for its receive. Small sends and brief waits may be coincidence. */
 static void note_waiting(void *context, uint32_t thread, const struct step *step,
                          const struct dependency *dependency)
 {

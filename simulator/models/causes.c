@@ -22,9 +22,8 @@ bool causes_critical_path(const struct focus *focus, struct interval_log *waits,
                           struct interval_log *path, struct error *error)
 {
     const struct trace *trace = waits->trace;
-    size_t *passed = calloc(trace->threads.count, sizeof *passed);
-    if (!passed)
-        return FAIL_MEMORY(error);
+    (void)error;
+    size_t *passed = allocate(trace->threads.count, sizeof *passed);
     int64_t now_ns;
     for (size_t thread = last_rank_to_end(trace, focus, &now_ns); thread != SIZE_MAX;) {
         const struct logged_interval *wait;
@@ -45,10 +44,10 @@ bool causes_critical_path(const struct focus *focus, struct interval_log *waits,
 
 /* At any moment the threads form trees, each waiting for its parent. */
 struct node {
-    uint32_t parent; /* thread + 1 */
-    bool waits;
-    int64_t load, since_ns; /* threads that wait for it, directly or not */
-    size_t next;
+    uint32_t parent;    /* thread + 1 */
+    int64_t dependents; /* threads that wait for it, directly or not */
+    int64_t since_ns;   /* up to when its blame has been logged */
+    size_t next;        /* the number of its current or next wait in the log */
 };
 
 struct forest {
@@ -56,21 +55,22 @@ struct forest {
     struct interval_log *blame;
 };
 
-static void settle(const struct forest *forest, uint32_t thread, int64_t now_ns)
+static void log_blame(const struct forest *forest, uint32_t thread, int64_t now_ns)
 {
     struct node *node = &forest->nodes[thread];
-    if (!node->parent && node->load && now_ns > node->since_ns)
+    if (!node->parent && node->dependents && now_ns > node->since_ns)
         interval_log_append(
             forest->blame, thread,
-            (struct logged_interval){{node->since_ns, now_ns}, (uint64_t)node->load});
+            (struct logged_interval){{node->since_ns, now_ns}, (uint64_t)node->dependents});
     node->since_ns = now_ns;
 }
 
-static void add_load(const struct forest *forest, uint32_t link, int64_t load, int64_t now_ns)
+static void add_dependents(const struct forest *forest, uint32_t ancestor, int64_t dependents,
+                           int64_t now_ns)
 {
-    for (; link; link = forest->nodes[link - 1].parent) {
-        settle(forest, link - 1, now_ns);
-        forest->nodes[link - 1].load += load;
+    for (; ancestor; ancestor = forest->nodes[ancestor - 1].parent) {
+        log_blame(forest, ancestor - 1, now_ns);
+        forest->nodes[ancestor - 1].dependents += dependents;
     }
 }
 
@@ -82,45 +82,46 @@ static void begin_wait(const struct forest *forest, uint32_t thread, uint32_t ca
         root = forest->nodes[root].parent - 1;
     if (root == thread)
         return;
-    settle(forest, thread, now_ns);
+    log_blame(forest, thread, now_ns);
     forest->nodes[thread].parent = cause + 1;
-    add_load(forest, cause + 1, forest->nodes[thread].load + 1, now_ns);
+    add_dependents(forest, cause + 1, forest->nodes[thread].dependents + 1, now_ns);
 }
 
 static void end_wait(const struct forest *forest, uint32_t thread, int64_t now_ns)
 {
     struct node *node = &forest->nodes[thread];
-    settle(forest, thread, now_ns);
-    add_load(forest, node->parent, -node->load - 1, now_ns);
+    log_blame(forest, thread, now_ns);
+    add_dependents(forest, node->parent, -node->dependents - 1, now_ns);
     node->parent = 0;
     node->next++;
 }
 
 bool causes_blame(struct interval_log *waits, struct interval_log *blame, struct error *error)
 {
+    (void)error;
     /* At equal times, waits end before others begin. */
     const int64_t begins = INT64_C(1) << 32;
     size_t threads = waits->trace->threads.count;
-    struct forest forest = {calloc(threads, sizeof *forest.nodes), blame};
+    struct forest forest = {allocate(threads, sizeof *forest.nodes), blame};
     heap events = {0};
-    bool room = forest.nodes != NULL;
-    for (uint32_t thread = 0; room && thread < threads; thread++)
-        room = !interval_log_at(waits, thread, 0) ||
-               heap_push(&events, interval_log_at(waits, thread, 0)->time.from_ns, begins | thread);
-    while (room && events.count) {
+    for (uint32_t thread = 0; thread < threads; thread++)
+        if (interval_log_at(waits, thread, 0))
+            heap_push(&events, interval_log_at(waits, thread, 0)->time.from_ns, begins | thread);
+    while (events.count) {
         struct heap_item event = heap_pop(&events);
         uint32_t thread = (uint32_t)event.value;
         if (!(event.value & begins))
             end_wait(&forest, thread, event.key);
         const struct logged_interval *wait =
             interval_log_at(waits, thread, forest.nodes[thread].next);
-        if (wait && event.value & begins)
+        if (wait && event.value & begins) {
             begin_wait(&forest, thread, (uint32_t)wait->value, event.key);
-        if (wait)
-            room = event.value & begins ? heap_push(&events, wait->time.to_ns, thread)
-                                        : heap_push(&events, wait->time.from_ns, begins | thread);
+            heap_push(&events, wait->time.to_ns, thread);
+        } else if (wait) {
+            heap_push(&events, wait->time.from_ns, begins | thread);
+        }
     }
     ARRAY_FREE(&events);
     free(forest.nodes);
-    return (room || FAIL_MEMORY(error)) && !waits->failed && !blame->failed;
+    return !waits->failed && !blame->failed;
 }

@@ -5,12 +5,13 @@
 #include "formats/model/interval_log.h"
 #include "simulator/replay/focus.h"
 
-/* Appends to each thread's lane its stretches of the path, the latest first, with the value 1. */
+/* `waits` is from wait_states_find. Appends to `path`, for each thread, the intervals in which the
+ * critical path runs through it. They come latest first, and have the value 1. */
 bool causes_critical_path(const struct focus *focus, struct interval_log *waits,
                           struct interval_log *path, struct error *error);
 
-/* Appends, in order, the stretches in which a thread that does not wait holds others up, directly
- * or through a chain. The value is how many. */
+/* Appends to `blame`, in order of time, the intervals in which a thread is not waiting itself while
+ * others wait for it, directly or through a chain of waits. The value is how many do. */
 bool causes_blame(struct interval_log *waits, struct interval_log *blame, struct error *error);
 
 #endif

@@ -2,12 +2,13 @@
 
 #include "common/progress.h"
 
-/* Ideal time is kept on the trace's axis: it starts at the window's start and falls behind. */
+/* A thread's time on the ideal network. It starts at the window's start, like the recorded time,
+ * and is ever earlier than that as calls take less. */
 struct ideal_clock {
     struct interval window;
     int64_t now_ns;
     int64_t inside_ns; /* how much of it has passed within the focus */
-    uint32_t depth;
+    uint32_t depth;    /* see focus_follow */
 };
 
 struct ideal {
@@ -16,7 +17,7 @@ struct ideal {
     struct ideal_clock *clocks;
 };
 
-static void pass(struct ideal_clock *clock, int64_t until_ns)
+static void advance(struct ideal_clock *clock, int64_t until_ns)
 {
     clock->inside_ns += until_ns - clock->now_ns;
     clock->now_ns = until_ns;
@@ -26,8 +27,8 @@ static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor
 {
     struct ideal_clock *clock = &((struct ideal *)context)->clocks[thread];
     if (clock->depth)
-        pass(clock, clock->now_ns +
-                        overlap_ns(clock->window, cursor->burst_from_ns, cursor->step.enter_ns));
+        advance(clock, clock->now_ns +
+                           overlap_ns(clock->window, cursor->burst_from_ns, cursor->step.enter_ns));
     else
         clock->now_ns = CLAMP(cursor->step.enter_ns, clock->window.from_ns, clock->window.to_ns);
     return clock->now_ns;
@@ -49,7 +50,7 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
             end_ns = MAXIMUM(end_ns, awaited.model_ns +
                                          (kept ? kept_ns(ideal->trace, step, after_wait) : 0));
         }
-        pass(clock, end_ns);
+        advance(clock, end_ns);
     }
     clock->depth = focus_follow(ideal->focus, step, clock->depth);
     return true;
@@ -72,9 +73,7 @@ static bool replay_ideally(const struct trace *trace, void *data, struct error *
 {
     struct ideal_task *task = data;
     const struct focus *focus = &task->focus;
-    struct ideal ideal = {trace, focus, calloc(trace->threads.count, sizeof *ideal.clocks)};
-    if (!ideal.clocks)
-        return FAIL_MEMORY(error);
+    struct ideal ideal = {trace, focus, allocate(trace->threads.count, sizeof *ideal.clocks)};
     for (size_t i = 0; i < trace->threads.count; i++) {
         const struct thread *thread = &trace->threads.items[i];
         struct ideal_clock *clock = &ideal.clocks[i];
@@ -82,7 +81,7 @@ static bool replay_ideally(const struct trace *trace, void *data, struct error *
         clock->now_ns = clock->window.from_ns;
         clock->depth = focus_depth(focus);
         if (clock->depth && thread->steps)
-            pass(clock, CLAMP(thread->begin_ns, clock->window.from_ns, clock->window.to_ns));
+            advance(clock, CLAMP(thread->begin_ns, clock->window.from_ns, clock->window.to_ns));
     }
     progress_stage("replaying", trace_steps(trace));
     struct replay_model model = {.context = &ideal, .enter = enter, .leave = leave};

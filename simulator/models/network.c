@@ -5,13 +5,13 @@
 uint8_t *network_comm_links(const struct trace *trace)
 {
     const struct comms *comms = &trace->comms;
-    uint8_t *links = calloc(comms->count + comms->groups.count + 1, 1),
+    uint8_t *links = allocate(comms->count + comms->groups.count, 1),
             *of_groups = links + comms->count;
-    for (size_t i = 0; links && i < comms->groups.count; i++)
+    for (size_t i = 0; i < comms->groups.count; i++)
         for (uint32_t member = 1; member < comms->groups.items[i].size && !of_groups[i]; member++)
             of_groups[i] = (uint8_t)network_link(trace, comms->groups.items[i].ranks[0],
                                                  comms->groups.items[i].ranks[member]);
-    for (uint32_t i = 0; links && i < comms->count; i++) {
+    for (uint32_t i = 0; i < comms->count; i++) {
         const struct comm *comm = &comms->items[i];
         if (comm_size(comms, i) > 1)
             links[i] = of_groups[comm->group] ||

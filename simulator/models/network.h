@@ -1,4 +1,5 @@
-/* A network of given costs, after LogGP. doc/simulation.md states the algorithms. */
+/* The cost model of a network, based on LogGP: a latency, an overhead in the calling rank, and a
+ * time per byte. doc/simulation.md gives the algorithm that is assumed for each collective. */
 #ifndef SIMULATOR_MODELS_NETWORK_H
 #define SIMULATOR_MODELS_NETWORK_H
 
@@ -10,7 +11,7 @@ struct link_costs {
     double latency_ns, overhead_ns, ns_per_byte;
 };
 
-/* How often an operation pays each cost. */
+/* What an operation costs: `hops` latencies one after another, and the time for `bytes`. */
 struct traffic {
     double hops, bytes;
     enum link link;
@@ -29,15 +30,15 @@ static inline enum link network_link(const struct trace *trace, int32_t a, int32
                : LINK_BETWEEN_NODES;
 }
 
-/* Whether the op makes its call take a collective's time. Those that make or free things have none
- * of their own in this model. */
+/* Whether the op completes a collective that the model gives a cost. MPI_Init, fences and those
+ * that create or free communicators, windows and files have none. */
 static inline bool op_ends_collective(const struct op *op)
 {
     return (op->kind == OP_COLLECTIVE_DONE || (op->kind == OP_COLLECTIVE && !op->request)) &&
            (op->collective < COLLECTIVE_CREATE || op->collective == COLLECTIVE_NEIGHBOUR);
 }
 
-/* Whether it costs the overhead of a message. */
+/* Whether the op pays a message's overhead: a send when posted, a receive when it completes. */
 static inline bool op_handles_message(const struct op *op)
 {
     return op->kind == OP_SEND || op->kind == OP_RECV_DONE || (op->kind == OP_RECV && !op->request);

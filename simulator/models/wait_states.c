@@ -47,7 +47,8 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
     }
 }
 
-/* Where a call waits for several things, each state gets what goes beyond the states before it. */
+/* A call may wait in several states at once, all starting at its entry. So that no time counts
+ * twice, each state gets only the time by which it outlasts those before it in the enum. */
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
                   struct time_pair awaited)
 {
@@ -77,16 +78,13 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
 bool wait_states_find(const struct trace *trace, const struct focus *focus, wait_visitor *visit,
                       void *context, struct interval_log *waits, struct error *error)
 {
-    struct search search = {focus, calloc(trace->threads.count, sizeof *search.waiting), visit,
+    struct search search = {focus, allocate(trace->threads.count, sizeof *search.waiting), visit,
                             context, waits};
     progress_stage("finding waits", trace_steps(trace));
-    bool found = search.waiting
-                     ? replay_causally(trace, 0,
-                                       &(struct replay_model){.context = &search,
-                                                              .leave = leave,
-                                                              .on_dependency = on_dependency},
-                                       error)
-                     : FAIL_MEMORY(error);
+    bool found = replay_causally(
+        trace, 0,
+        &(struct replay_model){.context = &search, .leave = leave, .on_dependency = on_dependency},
+        error);
     free(search.waiting);
     return found;
 }

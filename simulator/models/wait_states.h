@@ -20,8 +20,8 @@ enum wait_state {
 typedef bool wait_visitor(void *context, const struct thread *thread, place_id place,
                           enum wait_state state, int64_t length_ns);
 
-/* Appends each call's wait to its thread's lane, with the thread that it waited for as the value.
- */
+/* Calls `visit` for each call and state in which it waited. Also appends each call's wait to its
+ * thread's list in `waits`, with the thread that it waited for longest as the value. */
 bool wait_states_find(const struct trace *trace, const struct focus *focus, wait_visitor *visit,
                       void *context, struct interval_log *waits, struct error *error);
 

@@ -5,8 +5,11 @@
 struct clock {
     struct burst_walk walk;
     int64_t shift_ns, waited_ns;
-    int64_t polling_ns; /* recorded time of failed polls, which belongs to the call under way */
-    int64_t needed_real_ns, arrival_ns, met_ns; /* of messages and of collectives, in the model */
+    int64_t polling_ns; /* of failed polls just before the current step, which count as its wait */
+    /* About the current step: */
+    int64_t needed_real_ns;      /* the recorded entry of the latest call that it needs */
+    int64_t arrival_ns;          /* when its last message arrives, in the model */
+    int64_t collective_ready_ns; /* when the last member that it needs enters, in the model */
     uint64_t largest_bytes;
     place_id place;
 };
@@ -35,7 +38,7 @@ static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor
                            : (double)burst.useful_ns;
     clock->shift_ns = MINIMUM(clock->shift_ns + rounded(length_ns) - burst.useful_ns, MAX_TIME_NS);
     clock->place = burst.after;
-    clock->needed_real_ns = clock->arrival_ns = clock->met_ns = -2 * MAX_TIME_NS;
+    clock->needed_real_ns = clock->arrival_ns = clock->collective_ready_ns = -2 * MAX_TIME_NS;
     clock->largest_bytes = 0;
     return cursor->step.enter_ns + clock->shift_ns;
 }
@@ -53,7 +56,7 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
             ready_ns = dependency->entry.model_ns - beyond_ns;
     clock->needed_real_ns = MAXIMUM(clock->needed_real_ns, dependency->entry.real_ns - beyond_ns);
     if (dependency->kind == OP_COLLECTIVE) {
-        clock->met_ns = MAXIMUM(clock->met_ns, ready_ns);
+        clock->collective_ready_ns = MAXIMUM(clock->collective_ready_ns, ready_ns);
         return;
     }
     double cost_ns = whatif->added_latency_ns;
@@ -61,7 +64,7 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
         const struct thread *threads = simulation->trace->threads.items;
         const struct link_costs *costs = &whatif->links[network_link(
             simulation->trace, threads[thread].rank, threads[dependency->thread].rank)];
-        /* A large message sets out when both sides have posted it. */
+        /* A large message is transferred only when both sides have posted it. */
         if (dependency->kind != OP_PROBE && dependency->bytes >= whatif->eager_limit_bytes)
             ready_ns = MAXIMUM(ready_ns, dependency->posted.model_ns);
         cost_ns +=
@@ -71,31 +74,33 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
     clock->arrival_ns = MAXIMUM(clock->arrival_ns, ready_ns + rounded(cost_ns));
 }
 
-/* Fills in what the ops say, and gives the overhead of its messages. */
-static double survey_ops(const struct simulation *simulation, struct replayed_step *passage)
+/* Fills in the step's messages and collective from its ops. Returns the messages' overhead. */
+static double inspect_ops(const struct simulation *simulation, struct replayed_step *replayed)
 {
     const struct trace *trace = simulation->trace;
     double overhead_ns = 0;
-    for (const struct op *op = passage->step->ops;
-         op < passage->step->ops + passage->step->op_count; op++) {
+    for (const struct op *op = replayed->step->ops;
+         op < replayed->step->ops + replayed->step->op_count; op++) {
         if (op->kind == OP_SEND || op->kind == OP_RECV || op->kind == OP_SEND_DONE ||
             op->kind == OP_RECV_DONE) {
-            passage->has_messages = true;
-            passage->largest_bytes = MAXIMUM(passage->largest_bytes, op->bytes);
+            replayed->has_messages = true;
+            replayed->largest_bytes = MAXIMUM(replayed->largest_bytes, op->bytes);
             if (simulation->whatif->models_network && op_handles_message(op) && op_has_comm(op))
-                overhead_ns += simulation->whatif
-                                   ->links[network_link(
-                                       trace, trace->threads.items[passage->thread].rank, op->peer)]
-                                   .overhead_ns;
+                overhead_ns +=
+                    simulation->whatif
+                        ->links[network_link(trace, trace->threads.items[replayed->thread].rank,
+                                             op->peer)]
+                        .overhead_ns;
         } else if (op_ends_collective(op) && op_has_comm(op)) {
-            passage->collective = network_collective(trace, simulation->comm_links, op);
+            replayed->collective = network_collective(trace, simulation->comm_links, op);
         }
     }
     return overhead_ns;
 }
 
-/* Failed polls that lead straight to one that succeeds are the wait of that one. */
-static bool polls_in_vain(const struct trace *trace, const struct cursor *cursor)
+/* Whether the step is a failed poll that is directly followed by a successful one. Its time is then
+ * treated as waiting in the successful one, so that it shrinks if the message comes sooner. */
+static bool is_poll_before_success(const struct trace *trace, const struct cursor *cursor)
 {
     int64_t gap_ns;
     const struct step *step = &cursor->step;
@@ -107,29 +112,31 @@ static bool polls_in_vain(const struct trace *trace, const struct cursor *cursor
            next->op_count && cursor->view.ops[next->first_op].kind != OP_POLLS;
 }
 
-/* Gives the step's end within the window, where it began at `now_ns`. */
-static int64_t pass(const struct simulation *simulation, struct clock *clock,
-                    struct replayed_step *passage, struct interval real, int64_t now_ns,
-                    int64_t *waited_ns)
+/* Gives the model time at which the step ends, if it begins at `now_ns`. `real` is the part of the
+ * recorded step that lies within the window. */
+static int64_t simulate_step(const struct simulation *simulation, struct clock *clock,
+                             struct replayed_step *replayed, struct interval real, int64_t now_ns,
+                             int64_t *waited_ns)
 {
     const struct whatif *whatif = simulation->whatif;
-    double overhead_ns = survey_ops(simulation, passage),
-           collective_ns = passage->collective.hops * whatif->added_latency_ns;
+    double overhead_ns = inspect_ops(simulation, replayed),
+           collective_ns = replayed->collective.hops * whatif->added_latency_ns;
     struct interval own = {
         MINIMUM(MAXIMUM(real.from_ns - clock->polling_ns, clock->needed_real_ns), real.to_ns),
         real.to_ns};
-    passage->own_ns = own.to_ns - own.from_ns;
+    replayed->own_ns = own.to_ns - own.from_ns;
     double own_ns =
-        whatif->own_ns ? whatif->own_ns(whatif->context, passage) : (double)passage->own_ns;
-    if (whatif->models_network && passage->step->kind == STEP_CALL &&
-        (passage->has_messages || passage->collective.hops > 0 || !whatif->keeps_other_calls)) {
-        const struct link_costs *costs = &whatif->links[passage->collective.link];
-        collective_ns += passage->collective.hops * (costs->latency_ns + 2 * costs->overhead_ns) +
-                         passage->collective.bytes * costs->ns_per_byte;
-        own_ns = overhead_ns + (double)kept_ns(simulation->trace, passage->step, own);
+        whatif->own_ns ? whatif->own_ns(whatif->context, replayed) : (double)replayed->own_ns;
+    if (whatif->models_network && replayed->step->kind == STEP_CALL &&
+        (replayed->has_messages || replayed->collective.hops > 0 || !whatif->keeps_other_calls)) {
+        const struct link_costs *costs = &whatif->links[replayed->collective.link];
+        collective_ns += replayed->collective.hops * (costs->latency_ns + 2 * costs->overhead_ns) +
+                         replayed->collective.bytes * costs->ns_per_byte;
+        own_ns = overhead_ns + (double)kept_ns(simulation->trace, replayed->step, own);
     }
-    *waited_ns = MAXIMUM(MAXIMUM(clock->arrival_ns, clock->met_ns) - now_ns, 0);
-    return MAXIMUM(MAXIMUM(now_ns, clock->met_ns) + rounded(collective_ns), clock->arrival_ns) +
+    *waited_ns = MAXIMUM(MAXIMUM(clock->arrival_ns, clock->collective_ready_ns) - now_ns, 0);
+    return MAXIMUM(MAXIMUM(now_ns, clock->collective_ready_ns) + rounded(collective_ns),
+                   clock->arrival_ns) +
            rounded(own_ns);
 }
 
@@ -142,24 +149,25 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
     const struct step *step = &cursor->step;
     struct interval window = clock->walk.window, real = {MAXIMUM(step->enter_ns, window.from_ns),
                                                          MINIMUM(step->leave_ns, window.to_ns)};
-    struct replayed_step passage = {.thread = thread,
-                                    .step = step,
-                                    .place = clock->place,
-                                    .largest_bytes = clock->largest_bytes};
+    struct replayed_step replayed = {.thread = thread,
+                                     .step = step,
+                                     .place = clock->place,
+                                     .largest_bytes = clock->largest_bytes};
     int64_t enter_ns = step->enter_ns + clock->shift_ns, waited_ns = 0, polling_ns = 0;
     if (step->enter_ns < window.to_ns &&
         (step->leave_ns > window.from_ns || step->enter_ns >= window.from_ns)) {
-        polling_ns = polls_in_vain(simulation->trace, cursor) ? real.to_ns - real.from_ns : 0;
+        polling_ns =
+            is_poll_before_success(simulation->trace, cursor) ? real.to_ns - real.from_ns : 0;
         int64_t end_ns = polling_ns ? real.from_ns + clock->shift_ns
-                                    : pass(simulation, clock, &passage, real,
-                                           real.from_ns + clock->shift_ns, &waited_ns);
+                                    : simulate_step(simulation, clock, &replayed, real,
+                                                    real.from_ns + clock->shift_ns, &waited_ns);
         clock->shift_ns = MINIMUM(end_ns - real.to_ns, MAX_TIME_NS);
         clock->waited_ns += waited_ns;
     }
     clock->polling_ns = polling_ns;
     return !simulation->whatif->observe ||
            simulation->whatif->observe(
-               simulation->whatif->context, &passage,
+               simulation->whatif->context, &replayed,
                (struct interval){enter_ns, step->leave_ns + clock->shift_ns}, waited_ns);
 }
 
@@ -167,15 +175,13 @@ bool whatif_run(const struct trace *trace, const struct focus *focus, const stru
                 struct prediction *prediction, struct error *error)
 {
     struct simulation simulation = {trace, whatif,
-                                    calloc(trace->threads.count, sizeof *simulation.clocks),
+                                    allocate(trace->threads.count, sizeof *simulation.clocks),
                                     network_comm_links(trace)};
-    bool replayed = (simulation.clocks && simulation.comm_links) || FAIL_MEMORY(error);
-    for (size_t i = 0; replayed && i < trace->threads.count; i++)
+    for (size_t i = 0; i < trace->threads.count; i++)
         simulation.clocks[i].walk = burst_walk_of(focus, &trace->threads.items[i]);
     struct replay_model model = {
         .context = &simulation, .enter = enter, .leave = leave, .on_dependency = on_dependency};
-    replayed =
-        replayed && replay_causally(trace, whatif->models_network ? whatif->eager_limit_bytes : 0,
+    bool replayed = replay_causally(trace, whatif->models_network ? whatif->eager_limit_bytes : 0,
                                     &model, error);
     *prediction = (struct prediction){0};
     int64_t tail_ns = focus->window.to_ns - focus->window.from_ns;

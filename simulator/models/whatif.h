@@ -1,5 +1,6 @@
-/* The runtime if something were different: the replay with bursts of other lengths, on the network
- * that the run had or on one of given costs. With nothing changed it gives the measured runtime. */
+/* Predicts the runtime if something were different: a replay in which bursts or calls get other
+ * lengths, on the run's own network or on a modelled one. With no change it gives the measured
+ * runtime. */
 #ifndef SIMULATOR_MODELS_WHATIF_H
 #define SIMULATOR_MODELS_WHATIF_H
 
@@ -12,41 +13,42 @@ struct replayed_step {
     uint32_t thread;
     const struct step *step;
     place_id place;
-    int64_t own_ns;         /* what it took after all that it needed had been entered */
+    int64_t own_ns;         /* its recorded length after the last call that it needs was entered */
     uint64_t largest_bytes; /* of the messages that it posts or completes */
     bool has_messages;
-    struct traffic collective; /* no hops if it ends none */
+    struct traffic collective; /* 0 hops if it completes no collective */
 };
 
 /* Every callback may be NULL. */
 struct whatif {
     uint64_t eager_limit_bytes;
-    bool models_network; /* by `links`, in place of what each call took */
-    bool
-        keeps_other_calls; /* that neither send nor receive, which such a network would make free */
+    bool models_network;    /* calls cost what `links` says, not what was recorded */
+    bool keeps_other_calls; /* but those that do not communicate keep their time, instead of 0 */
     struct link_costs links[LINK_COUNT];
     double added_latency_ns;
 
     void *context;
-    /* The new length of the burst's useful part. It is asked before every step, even for none. */
+    /* The new length of the burst's useful part. Called for every step, even if that is 0. */
     double (*burst_ns)(void *context, uint32_t thread, const struct step *step,
                        const struct burst *burst);
-    double (*own_ns)(void *context, const struct replayed_step *passage);
+    /* The new value for the step's own_ns. */
+    double (*own_ns)(void *context, const struct replayed_step *replayed);
     /* Sees each step with its new times. One that returns false has set the error. */
-    bool (*observe)(void *context, const struct replayed_step *passage, struct interval time,
+    bool (*observe)(void *context, const struct replayed_step *replayed, struct interval time,
                     int64_t waited_ns);
 };
 
 struct prediction {
     int64_t runtime_ns;
-    int64_t without_waits_ns; /* the longest that a rank is busy */
+    int64_t without_waits_ns; /* the longest of the ranks' times without their waiting */
 };
 
-/* The focus has no region. */
+/* The focus must have no region. */
 bool whatif_run(const struct trace *trace, const struct focus *focus, const struct whatif *whatif,
                 struct prediction *prediction, struct error *error);
 
-/* Whether a call is held up by the dependency, in a replay whose rules have no eager limit. */
+/* A replay with an eager limit of 0 reports every send as depending on its receive. This says which
+ * dependencies to honour: all but those of small sends whose receive was already posted. */
 static inline bool dependency_binds(const struct dependency *dependency, const struct step *step,
                                     uint64_t eager_limit_bytes)
 {

@@ -1,12 +1,13 @@
-/* The bursts of a thread within a focus, each with the places in the program between which it lies.
- */
+/* Walks the bursts of a thread within a focus. A burst is identified by the two places in the
+ * program between which it lies, such as two MPI calls. */
 #ifndef SIMULATOR_REPLAY_BURST_H
 #define SIMULATOR_REPLAY_BURST_H
 
 #include "formats/model/cursor.h"
 #include "simulator/replay/focus.h"
 
-/* A step as the source has it: its kind, routine and site. 0 is the start of a thread. */
+/* A place in the program: a step's kind, routine and call site, packed into one number. 0 is the
+ * start of a thread. */
 typedef uint64_t place_id;
 
 static inline place_id place_of_step(const struct step *step)
@@ -52,7 +53,8 @@ static inline struct burst_walk burst_walk_of(const struct focus *focus,
     return (struct burst_walk){focus, focus_window(focus, thread), focus_depth(focus), 0};
 }
 
-/* Call it for every step. Gives the burst before it, and whether any of that is useful. */
+/* Call it for every step, in order. Fills in the burst that ends at the cursor's step, and says
+ * whether any of that lies within the focus. */
 static inline bool burst_take(struct burst_walk *walk, const struct cursor *cursor,
                               struct burst *burst)
 {
@@ -63,8 +65,9 @@ static inline bool burst_take(struct burst_walk *walk, const struct cursor *curs
     burst->useful_ns =
         walk->depth ? overlap_ns(walk->window, cursor->burst_from_ns, step->enter_ns) : 0;
     burst->counters = step->counters;
-    /* Only the thread that forks a team is in the runtime at the region's start, and its burst
-     * must get the name of the others'. */
+    /* Some steps do not count as a place, so that the same code gets the same places on every
+     * thread and in every iteration: flushes, unnamed waits, and the time in the OpenMP runtime
+     * that only the forking thread has at the start of a parallel region. */
     bool forks =
         step->kind == STEP_IDLE && !step->site && walk->place >> 60 == STEP_ENTER + 1 &&
         cursor->trace->routines.items[place_routine(walk->place)].construct == CONSTRUCT_PARALLEL;

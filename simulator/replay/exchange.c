@@ -1,10 +1,13 @@
-/* The replay of a spread trace. Each process runs its own threads as far as they get, and then all
- * exchange notes on what those did to the ranks of others. There a note is performed by a stand-in
- * that waits for nothing, so both ends match messages and collectives as one process would. */
+/* The replay on several analysis processes (formats/model/partition.h). It goes in rounds. Each
+ * process runs its own threads until they all wait, and queues each send, receive and collective
+ * for the processes that own the other ranks involved. Then all exchange those ops. A process
+ * performs the ops that it receives on behalf of their threads, but never lets those wait. So both
+ * ends of a message see the same queue, and match as one process would. */
 #include "common/mpi/processes.h"
 #include "simulator/replay/engine.h"
 
-struct note {
+/* An op as it is sent to another process, with the entry of its call. */
+struct remote_op {
     struct time_pair entry;
     uint64_t count;
     uint32_t thread, comm;
@@ -13,49 +16,51 @@ struct note {
     uint8_t mode, collective;
 };
 
-/* Ends every parcel. */
-struct standing {
-    struct stall stall; /* unless it has news */
-    bool has_news, overflowed;
+/* Follows the ops in every buffer. */
+struct process_status {
+    struct stall stall; /* counts only if no process has ops */
+    bool has_ops;       /* for any process, not just this one */
+    bool overflowed;
 };
 
-struct border {
-    byte_array *parcels;
-    id_array *owners;          /* per group, once needed: the processes that hold its members */
-    uint64_t *reached, serial; /* per process, the last note that it got */
-    bool has_news;
+struct exchange {
+    byte_array *buffers; /* the ops that are queued for each process */
+    id_array *owners; /* for each group, the processes that own its members; filled when needed */
+    uint64_t serial;  /* the number of the op that is being queued */
+    uint64_t *last_serials; /* of each process's last op, so that none gets an op twice */
+    bool has_ops;
 };
 
-bool border_init(struct engine *engine)
+void exchange_init(struct engine *engine)
 {
-    struct border *border = engine->border = calloc(1, sizeof *border);
-    return border && (border->parcels = calloc(process_count(), sizeof *border->parcels)) &&
-           (border->reached = calloc(process_count(), sizeof *border->reached)) &&
-           (border->owners = calloc(engine->trace->comms.groups.count, sizeof *border->owners));
+    struct exchange *exchange = engine->exchange = allocate(1, sizeof *exchange);
+    exchange->buffers = allocate(process_count(), sizeof *exchange->buffers);
+    exchange->last_serials = allocate(process_count(), sizeof *exchange->last_serials);
+    exchange->owners = allocate(engine->trace->comms.groups.count, sizeof *exchange->owners);
 }
 
-void border_free(struct engine *engine)
+void exchange_free(struct engine *engine)
 {
-    struct border *border = engine->border;
-    if (!border)
+    struct exchange *exchange = engine->exchange;
+    if (!exchange)
         return;
-    for (unsigned i = 0; border->parcels && i < process_count(); i++)
-        ARRAY_FREE(&border->parcels[i]);
-    for (size_t i = 0; border->owners && i < engine->trace->comms.groups.count; i++)
-        ARRAY_FREE(&border->owners[i]);
-    free(border->parcels);
-    free(border->owners);
-    free(border->reached);
-    free(border);
+    for (unsigned i = 0; i < process_count(); i++)
+        ARRAY_FREE(&exchange->buffers[i]);
+    for (size_t i = 0; i < engine->trace->comms.groups.count; i++)
+        ARRAY_FREE(&exchange->owners[i]);
+    free(exchange->buffers);
+    free(exchange->owners);
+    free(exchange->last_serials);
+    free(exchange);
 }
 
-static bool deliver(struct border *border, unsigned process, const struct note *note)
+static void deliver(struct exchange *exchange, unsigned process, const struct remote_op *remote)
 {
-    if (process == process_index() || border->reached[process] == border->serial)
-        return true;
-    border->reached[process] = border->serial;
-    border->has_news = true;
-    return bytes_append(&border->parcels[process], note, sizeof *note);
+    if (process == process_index() || exchange->last_serials[process] == exchange->serial)
+        return;
+    exchange->last_serials[process] = exchange->serial;
+    exchange->has_ops = true;
+    bytes_append(&exchange->buffers[process], remote, sizeof *remote);
 }
 
 static int by_value(const void *left, const void *right)
@@ -63,12 +68,12 @@ static int by_value(const void *left, const void *right)
     return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
 }
 
-static bool find_owners(const struct trace *trace, const struct group *group, id_array *owners)
+static void find_owners(const struct trace *trace, const struct group *group, id_array *owners)
 {
     for (uint32_t i = 0; i < group->size; i++) {
         uint32_t owner = partition_owner(trace, group->ranks[i]);
-        if ((!owners->count || *ARRAY_LAST(owners) != owner) && !ARRAY_PUSH(owners, owner))
-            return false;
+        if (!owners->count || *ARRAY_LAST(owners) != owner)
+            ARRAY_PUSH(owners, owner);
     }
     ARRAY_SORT(owners, by_value);
     size_t distinct = 0;
@@ -76,66 +81,64 @@ static bool find_owners(const struct trace *trace, const struct group *group, id
         if (!distinct || owners->items[i] != owners->items[distinct - 1])
             owners->items[distinct++] = owners->items[i];
     owners->count = distinct;
-    return true;
 }
 
-static bool deliver_to_group(const struct engine *engine, uint32_t group, const struct note *note)
+static void deliver_to_group(const struct engine *engine, uint32_t group,
+                             const struct remote_op *remote)
 {
     if (group == NO_ID)
-        return true;
-    id_array *owners = &engine->border->owners[group];
-    bool delivered = owners->count ||
-                     find_owners(engine->trace, &engine->trace->comms.groups.items[group], owners);
-    for (size_t i = 0; delivered && i < owners->count; i++)
-        delivered = deliver(engine->border, owners->items[i], note);
-    return delivered;
+        return;
+    id_array *owners = &engine->exchange->owners[group];
+    if (!owners->count)
+        find_owners(engine->trace, &engine->trace->comms.groups.items[group], owners);
+    for (size_t i = 0; i < owners->count; i++)
+        deliver(engine->exchange, owners->items[i], remote);
 }
 
-bool border_tell(struct engine *engine, const struct runner *runner, const struct op *op)
+void exchange_add_op(struct engine *engine, const struct thread_state *thread, const struct op *op)
 {
     bool collective = op->kind == OP_COLLECTIVE || op->kind == OP_SKIPPED_COLLECTIVES;
     bool message = op_needs_peer(op) && op->kind != OP_PROBE && op->kind != OP_RECV_DONE;
     if (!collective && !message && op->kind != OP_NONE)
-        return true;
-    struct note note = {runner->entry, op->count, runner_id(engine, runner),
-                        op->comm,      op->peer,  (int32_t)op->tag,
-                        op->kind,      op->mode,  op->collective};
-    bool told = true;
-    engine->border->serial++;
-    if (message)
-        told = deliver(engine->border, partition_owner(engine->trace, op->peer), &note);
-    else if (collective)
-        told = deliver_to_group(engine, engine->trace->comms.items[op->comm].group, &note) &&
-               deliver_to_group(engine, engine->trace->comms.items[op->comm].second, &note);
-    else
-        for (unsigned i = 0; told && i < process_count(); i++)
-            told = deliver(engine->border, i, &note);
-    return told || FAIL_MEMORY(engine->error);
+        return;
+    struct remote_op remote = {thread->entry, op->count, thread_id(engine, thread),
+                               op->comm,      op->peer,  (int32_t)op->tag,
+                               op->kind,      op->mode,  op->collective};
+    engine->exchange->serial++;
+    if (message) {
+        deliver(engine->exchange, partition_owner(engine->trace, op->peer), &remote);
+    } else if (collective) {
+        deliver_to_group(engine, engine->trace->comms.items[op->comm].group, &remote);
+        deliver_to_group(engine, engine->trace->comms.items[op->comm].second, &remote);
+    } else {
+        for (unsigned i = 0; i < process_count(); i++)
+            deliver(engine->exchange, i, &remote);
+    }
 }
 
-static bool perform_note(struct engine *engine, const struct note *note)
+static bool perform_remote_op(struct engine *engine, const struct remote_op *remote)
 {
-    struct runner *stand_in = &engine->runners[note->thread];
-    struct op op = {.kind = note->kind,
-                    .mode = note->mode | MODE_DETACHED,
-                    .collective = note->collective,
-                    .comm = note->comm,
-                    .peer = note->peer,
-                    .count = note->count,
-                    .tag = note->tag};
-    struct ticket ticket;
-    uint32_t post;
-    stand_in->entry = note->entry;
-    switch (note->kind) {
+    struct thread_state *thread = &engine->threads[remote->thread];
+    struct op op = {.kind = remote->kind,
+                    .mode = remote->mode | MODE_DETACHED,
+                    .collective = remote->collective,
+                    .comm = remote->comm,
+                    .peer = remote->peer,
+                    .count = remote->count,
+                    .tag = remote->tag};
+    struct collective_handle handle;
+    uint32_t pending;
+    thread->entry = remote->entry;
+    switch (remote->kind) {
     case OP_NONE:
-        engine_note_end(engine, stand_in);
+        engine_note_end(engine, thread);
         return true;
     case OP_COLLECTIVE:
-        return meeting_join(engine, stand_in, &op, &ticket);
+        return collective_join(engine, thread, &op, &handle);
     case OP_SKIPPED_COLLECTIVES:
-        return meetings_skip(engine, stand_in, &op);
+        return collectives_skip(engine, thread, &op);
     default:
-        return channel_post(engine, stand_in, &op, &post);
+        return message_post(engine, thread, &op, &pending);
     }
 }
 
@@ -144,28 +147,28 @@ static struct heap_item earlier(struct heap_item a, struct heap_item b)
     return a.key < b.key || (a.key == b.key && a.value < b.value) ? a : b;
 }
 
-bool border_exchange(struct engine *engine, struct stall *stall, bool *had_news)
+bool exchange_ops(struct engine *engine, struct stall *stall, bool *had_ops)
 {
-    struct border *border = engine->border;
-    struct standing mine = {*stall, border->has_news, engine->report->overflowed};
+    struct exchange *exchange = engine->exchange;
+    struct process_status mine = {*stall, exchange->has_ops, engine->report->overflowed};
     for (unsigned i = 0; i < process_count(); i++)
-        if (!bytes_append(&border->parcels[i], &mine, sizeof mine))
-            return FAIL_MEMORY(engine->error);
-    const byte_array *parcels = processes_exchange(TO_EACH, border->parcels, engine->error);
-    *had_news = border->has_news = false;
-    for (unsigned i = 0; parcels && i < process_count(); i++) {
-        const struct note *note = (const void *)parcels[i].items;
-        const struct standing *theirs = (const void *)(ARRAY_END(&parcels[i]) - sizeof *theirs);
-        for (; (const void *)note < (const void *)theirs; note++)
-            if (!perform_note(engine, note))
+        bytes_append(&exchange->buffers[i], &mine, sizeof mine);
+    const byte_array *buffers = processes_exchange(TO_EACH, exchange->buffers, engine->error);
+    *had_ops = exchange->has_ops = false;
+    for (unsigned i = 0; buffers && i < process_count(); i++) {
+        const struct remote_op *remote = (const void *)buffers[i].items;
+        const struct process_status *theirs =
+            (const void *)(ARRAY_END(&buffers[i]) - sizeof *theirs);
+        for (; (const void *)remote < (const void *)theirs; remote++)
+            if (!perform_remote_op(engine, remote))
                 return false;
-        *had_news |= theirs->has_news;
+        *had_ops |= theirs->has_ops;
         engine->report->overflowed |= theirs->overflowed;
         stall->paused = earlier(stall->paused, theirs->stall.paused);
         stall->blocked = earlier(stall->blocked, theirs->stall.blocked);
-        border->parcels[i].count = 0;
+        exchange->buffers[i].count = 0;
     }
-    return parcels != NULL;
+    return buffers != NULL;
 }
 
 static void merge_faults(struct fault *all, struct fault more)
@@ -176,13 +179,13 @@ static void merge_faults(struct fault *all, struct fault more)
     all->count = count;
 }
 
-bool border_merge_reports(struct engine *engine)
+bool exchange_merge_reports(struct engine *engine)
 {
     struct replay_report *all = engine->report;
-    const byte_array *parcels = processes_allgather(all, sizeof *all, engine->error);
+    const byte_array *buffers = processes_allgather(all, sizeof *all, engine->error);
     *all = (struct replay_report){.overflowed = all->overflowed};
-    for (unsigned i = 0; parcels && i < process_count(); i++) {
-        const struct replay_report *report = (const void *)parcels[i].items;
+    for (unsigned i = 0; buffers && i < process_count(); i++) {
+        const struct replay_report *report = (const void *)buffers[i].items;
         all->messages += report->messages;
         all->most_early_ns = MAXIMUM(all->most_early_ns, report->most_early_ns);
         merge_faults(&all->unmatched_sends, report->unmatched_sends);
@@ -192,7 +195,7 @@ bool border_merge_reports(struct engine *engine)
         merge_faults(&all->cycles, report->cycles);
         merge_faults(&all->early, report->early);
     }
-    return parcels != NULL;
+    return buffers != NULL;
 }
 
 /* Threads run in another order on several processes than on one. Where that would show in the

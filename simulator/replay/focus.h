@@ -10,6 +10,7 @@ struct focus {
     uint32_t region;       /* only time inside this routine counts; NO_ID for all */
 };
 
+/* The window as it applies to one thread. */
 static inline struct interval focus_window(const struct focus *focus, const struct thread *thread)
 {
     struct interval window = focus->window;
@@ -24,7 +25,8 @@ static inline int64_t overlap_ns(struct interval window, int64_t from_ns, int64_
     return MAXIMUM(length_ns, 0);
 }
 
-/* How deep a thread is in the focus's region after the step. Start with focus_depth(). */
+/* Tracks how many times a thread is inside the focus's region: gives the depth after the step from
+ * that before it. Time counts while the depth is above 0. */
 static inline uint32_t focus_follow(const struct focus *focus, const struct step *step,
                                     uint32_t depth)
 {
@@ -33,6 +35,7 @@ static inline uint32_t focus_follow(const struct focus *focus, const struct step
     return step->kind == STEP_ENTER ? depth + 1 : depth - (step->kind == STEP_LEAVE && depth > 0);
 }
 
+/* The depth at the start of a thread. Without a region it is 1, and stays so. */
 static inline uint32_t focus_depth(const struct focus *focus)
 {
     return focus->region == NO_ID;
@@ -45,7 +48,8 @@ static inline struct interval flush_interval(const struct step *step, const stru
     return (struct interval){from_ns, MINIMUM(from_ns + op->length_ns, step->leave_ns)};
 }
 
-/* The step's time within `window` that no network would change. */
+/* The part of the step within `window` that a faster network would not shorten: all of it if it is
+ * not an MPI call or is file I/O, and otherwise the recorder's flushes during the call. */
 static inline int64_t kept_ns(const struct trace *trace, const struct step *step,
                               struct interval window)
 {

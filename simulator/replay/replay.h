@@ -1,6 +1,8 @@
-/* The one replay engine. It matches messages and collectives as it goes, runs each thread until it
- * must wait, and wakes it when what it waits for has been entered. What time anything takes is left
- * to a model. Its memory grows with what is in flight, not with the length of the trace. */
+/* The replay engine, on which every simulation is built. It walks all threads of a trace, matches
+ * their messages and collectives, and lets a step end only after the calls that it depends on have
+ * been entered. rules.h says which calls those are. The engine has no notion of how long anything
+ * takes: a model computes new times, through callbacks. Memory grows with the number of unmatched
+ * operations, not with the length of the trace. */
 #ifndef SIMULATOR_REPLAY_REPLAY_H
 #define SIMULATOR_REPLAY_REPLAY_H
 
@@ -9,26 +11,28 @@
 #include "formats/model/partition.h"
 #include "simulator/replay/rules.h"
 
-/* The entry of a call, as recorded and in the model. */
+/* When a call was entered: as recorded, and as the model computed it. */
 struct time_pair {
     int64_t real_ns, model_ns;
 };
 
-/* Something that the step under way needs. */
+/* A call of another thread that must have been entered before the current step can end. */
 struct dependency {
-    struct time_pair entry;  /* of the call that it needs; of a collective, the latest */
-    struct time_pair posted; /* of its own side */
+    struct time_pair entry;  /* of that call; in a collective, of the latest one needed */
+    struct time_pair posted; /* the entry of the call that posted this thread's own op */
     uint64_t bytes;
-    uint32_t thread;                /* of `entry` */
-    uint8_t kind, mode, collective; /* of its own op */
+    uint32_t thread;                /* the one that made the other call */
+    uint8_t kind, mode, collective; /* of this thread's own op */
 };
 
 /* A blocking collective that all members have entered. */
 struct gathering {
     uint32_t routine, members;
-    struct interval last; /* the call of the member that came last */
-    int64_t waiting_ns;   /* by how much the others' calls were longer within the model's window,
-                             together */
+    struct interval last;
+    /* the call of the member that came last */ /* By how much each member's call, within the
+                                                   model's window, was longer than `last`,
+                                                   summed. */
+    int64_t waiting_ns;
 };
 
 /* Every callback may be NULL. One that returns false has set the error, and ends the replay. */
@@ -40,20 +44,20 @@ struct replay_model {
     bool (*leave)(void *context, uint32_t thread, const struct cursor *cursor,
                   struct time_pair awaited);
     message_visitor *on_message;
-    /* A collective showed that `before` entered before `after` left. */
+    /* A collective proves that rank `before` entered its call before rank `after` left its own. */
     bool (*on_order)(void *context, int32_t before, int64_t enter_ns, int32_t after,
                      int64_t leave_ns);
-    /* Comes between a step's `enter` and its `leave`. */
+    /* Called for each dependency of a step, between its `enter` and its `leave`. */
     void (*on_dependency)(void *context, uint32_t thread, const struct step *step,
                           const struct dependency *dependency);
     void (*on_gathering)(void *context, const struct gathering *gathering);
     struct interval window; /* for on_gathering */
     /* A send of that size ended before its receive was posted. */
     void (*on_eager_send)(void *context, uint64_t bytes);
-    bool all_threads; /* also those that never call MPI */
+    bool all_threads; /* also replay the threads that never communicate */
 };
 
-/* How often something was wrong, and where it was first. */
+/* How often one kind of inconsistency was found, and its earliest occurrence. */
 struct fault {
     uint64_t count;
     int64_t time_ns;
@@ -67,12 +71,12 @@ struct fault {
 struct replay_report {
     uint64_t messages;
     struct fault unmatched_sends, unmatched_receives;
-    struct fault lacking;    /* collectives without a member, `peer` */
+    struct fault lacking;    /* collectives that a member, `peer`, never entered */
     struct fault mismatched; /* collectives whose members disagree on the operation */
-    struct fault cycles;     /* waits that had to be broken */
-    struct fault early;      /* calls that ended before what they needed had begun */
+    struct fault cycles;     /* calls that waited for each other in a cycle */
+    struct fault early;      /* calls that ended before a call that they need had begun */
     int64_t most_early_ns;
-    bool overflowed; /* too much was in flight, and the replay stopped */
+    bool overflowed; /* the unmatched operations exceeded --memory, and the replay stopped */
 };
 
 bool replay_run(const struct trace *trace, const struct rules *rules,
@@ -85,10 +89,11 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
 bool replay_in_parts(const struct trace *trace, partition_task *task, void *data, size_t size,
                      const struct replay_report *report, struct error *error);
 
-/* False, with the reason, for a trace whose messages cannot be followed. */
+/* False, with the reason, if reading or matching found that the trace cannot be replayed. */
 bool replay_is_possible(const struct trace *trace, struct error *error);
 
-/* replay_run under the causal rules, for analyses that fail if it cannot finish. */
+/* replay_run under RULES_CAUSAL, for a caller that needs no report. It fails if the replay is not
+ * possible or overflows. */
 bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
                      const struct replay_model *model, struct error *error);
 

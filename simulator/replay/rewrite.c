@@ -4,8 +4,9 @@
 
 bool rewrite_begin(struct rewrite *rewrite, struct trace *trace, struct error *error)
 {
-    *rewrite = (struct rewrite){trace, calloc(trace->threads.count, sizeof *rewrite->threads)};
-    return rewrite->threads || FAIL_MEMORY(error);
+    (void)error;
+    *rewrite = (struct rewrite){trace, allocate(trace->threads.count, sizeof *rewrite->threads)};
+    return true;
 }
 
 void rewrite_begin_thread(struct rewrite *rewrite, uint32_t thread, int64_t begin_ns)
@@ -21,7 +22,7 @@ void rewrite_begin_thread(struct rewrite *rewrite, uint32_t thread, int64_t begi
 bool rewrite_end(struct rewrite *rewrite, bool succeeded, struct error *error)
 {
     struct trace *trace = rewrite->trace;
-    for (size_t i = 0; rewrite->threads && i < trace->threads.count; i++) {
+    for (size_t i = 0; i < trace->threads.count; i++) {
         struct rewritten_thread *fresh = &rewrite->threads[i];
         if (!fresh->begun)
             continue;

@@ -15,12 +15,15 @@ struct rewrite {
     struct rewritten_thread *threads;
 };
 
+/* Afterwards, append each step with its new times to threads[i].encoder. */
 bool rewrite_begin(struct rewrite *rewrite, struct trace *trace, struct error *error);
 
-/* The thread's first burst starts at `begin_ns`. One that is not begun stays as it is. */
+/* The thread's first burst starts at `begin_ns`. A thread for which this is not called keeps its
+ * old steps. */
 void rewrite_begin_thread(struct rewrite *rewrite, uint32_t thread, int64_t begin_ns);
 
-/* Due in any case. Puts the new steps in place of the old, and passes on `succeeded`. */
+/* Replaces the old steps by the new ones. Call it even if the replay failed, with `succeeded`
+ * false; it then returns false too. */
 bool rewrite_end(struct rewrite *rewrite, bool succeeded, struct error *error);
 
 #endif

@@ -54,7 +54,8 @@ static struct collective_rule dimemas(const struct op *op, bool is_root)
     }
 }
 
-/* A collective that moves no data may return at once, and so may one with counts per peer. */
+/* A collective that receives no data may return at once. So may the variants with a count for each
+ * peer, such as Alltoallv, since the count for a given peer may be zero. */
 static struct collective_rule physical(const struct op *op, bool is_root)
 {
     switch (op->collective) {

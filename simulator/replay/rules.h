@@ -1,4 +1,4 @@
-/* Which calls a call waits for: the table of doc/metrics.md, and nothing else. */
+/* Which calls of other ranks a call waits for in a replay: the table of doc/metrics.md. */
 #ifndef SIMULATOR_REPLAY_RULES_H
 #define SIMULATOR_REPLAY_RULES_H
 
@@ -7,10 +7,9 @@
 #define DEFAULT_EAGER_LIMIT_BYTES 32768
 
 enum rule_set {
-    RULES_CAUSAL,
-    RULES_DIMEMAS,
-    RULES_PHYSICAL, /* only what no MPI library could do otherwise; what clocks are checked against
-                     */
+    RULES_CAUSAL,   /* the default: what the call can really have waited for */
+    RULES_DIMEMAS,  /* as in the Dimemas simulator */
+    RULES_PHYSICAL, /* only what every MPI library must wait for; used to check clocks */
 };
 
 struct rules {
@@ -18,12 +17,15 @@ struct rules {
     uint64_t eager_limit_bytes;
 };
 
+/* How strictly a call waits for another call to be entered. */
 enum need {
     NEED_NOTHING,
-    NEED_IF_ENTERED, /* only calls that had really been entered when this one really ended */
+    NEED_IF_ENTERED, /* only if, as recorded, the other was entered before this one ended */
     NEED_ALWAYS,
 };
 
+/* Which members of a collective a member waits for: all, the root, those of lower rank (in a scan)
+ * or its in-neighbours. */
 enum whom { WHOM_ALL, WHOM_ROOT, WHOM_LOWER, WHOM_SOURCES };
 
 struct collective_rule {
@@ -31,7 +33,7 @@ struct collective_rule {
     enum whom whom;
 };
 
-/* What the end of a send, a receive or a probe needs of the call that posted the other side. */
+/* How the completion of a send, receive or probe waits for the posting of the other end. */
 enum need rule_for_message(const struct rules *rules, const struct op *op);
 
 struct collective_rule rule_for_collective(const struct rules *rules, const struct op *op,

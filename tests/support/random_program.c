@@ -46,8 +46,7 @@ static size_t enter(struct maker *maker, int rank)
     call.enter_us = call.burst_us +
                     (call.previous == SIZE_MAX ? 0 : maker->calls.items[call.previous].leave_us);
     call.leave_us = call.enter_us + 1 + below(maker, 15);
-    if (!ARRAY_PUSH(&maker->calls, call))
-        abort();
+    ARRAY_PUSH(&maker->calls, call);
     return maker->last[rank] = maker->calls.count - 1;
 }
 
@@ -57,8 +56,7 @@ static void depend(struct maker *maker, size_t index, const struct pending *pend
     struct call *call = &maker->calls.items[index];
     bool waits = pending->must_wait || below(maker, 2);
     for (size_t i = 0; i < pending->need_count; i++) {
-        if (!ARRAY_PUSH(&call->needs, pending->needs[i]))
-            abort();
+        ARRAY_PUSH(&call->needs, pending->needs[i]);
         int64_t after_us = maker->calls.items[pending->needs[i]].enter_us + below(maker, 5);
         call->leave_us = waits ? MAXIMUM(call->leave_us, after_us) : call->leave_us;
     }
@@ -132,14 +130,14 @@ static void add_message(struct maker *maker)
     maker->messages++;
 }
 
-enum pattern { ALL, SPREAD, GATHER, PREFIX, LOOSE, RING };
+enum pattern { ALL, FROM_ROOT, TO_ROOT, PREFIX, LOOSE, RING };
 
 static bool needs(enum pattern pattern, int member, int other, int root, int size)
 {
     switch (pattern) {
-    case SPREAD:
+    case FROM_ROOT:
         return other == root;
-    case GATHER:
+    case TO_ROOT:
         return member == root;
     case PREFIX:
         return other < member;
@@ -167,12 +165,12 @@ static void add_collective(struct maker *maker)
     for (int member = 0; member < size; member++)
         calls[member] = enter(maker, rank_of(maker, comm, member));
     for (int member = 0; member < size; member++) {
-        struct pending pending = {.must_wait = pattern <= GATHER};
+        struct pending pending = {.must_wait = pattern <= TO_ROOT};
         for (int other = 0; other < size; other++)
             if (needs(pattern, member, other, root, size))
                 pending.needs[pending.need_count++] = calls[other];
         char ops[80], peer[32] = "";
-        if (pattern == SPREAD || pattern == GATHER)
+        if (pattern == FROM_ROOT || pattern == TO_ROOT)
             TEXT_PRINT(peer, "root=%d", rank_of(maker, comm, root));
         if (pattern == RING)
             TEXT_PRINT(peer, "sources=%d", rank_of(maker, comm, (member + 1) % size));
@@ -183,8 +181,8 @@ static void add_collective(struct maker *maker)
     }
 }
 
-/* A call only needs calls that were entered before it ended, so passes in any order reach the
- * answer. */
+/* Computes the ideal runtime by passing over all calls until no time changes. A call needs only
+ * calls that were entered before it ended, so there is no cycle and the order does not matter. */
 static int64_t work_out_ideal(struct maker *maker)
 {
     int64_t latest_us = 0;

@@ -1,5 +1,6 @@
-/* A run of a random valid MPI program, with its ideal runtime worked out the plain way: every call
- * lists the calls that it depends on. It shares no code with the replay. */
+/* Generates the trace of a random valid MPI program, with its ideal runtime as a reference for the
+ * replay. That is computed naively, from a list in each call of the calls that it depends on, and
+ * shares no code with the replay. */
 #ifndef TESTS_SUPPORT_RANDOM_PROGRAM_H
 #define TESTS_SUPPORT_RANDOM_PROGRAM_H
 

@@ -101,7 +101,7 @@ static bool add_op(struct script *script, struct scripted_step *step, const char
         op.offset_ns = time_of(value) - step->step.enter_ns;
         op.length_ns = time_of(strchr(value, ':') + 1) - time_of(value);
     }
-    require(ARRAY_PUSH(&script->ops, (struct scripted_op){op, NO_REQUEST}), "out of memory");
+    ARRAY_PUSH(&script->ops, (struct scripted_op){op, NO_REQUEST});
     step->step.op_count++;
     return true;
 }
@@ -198,9 +198,8 @@ static void parse_step(struct script *script, char *line)
     for (size_t i = trace->ranks.count; i < trace->threads.count; i++)
         known |= trace->threads.items[i].rank == step.rank &&
                  trace->threads.items[i].index == step.thread;
-    require((known || trace_add_thread(trace, step.rank, step.thread, &error)) &&
-                ARRAY_PUSH(&script->steps, step),
-            "out of memory");
+    require(known || trace_add_thread(trace, step.rank, step.thread, &error), "too many threads");
+    ARRAY_PUSH(&script->steps, step);
 }
 
 static void parse_track(struct trace *trace, char *line)
@@ -210,10 +209,7 @@ static void parse_track(struct trace *trace, char *line)
     enum track_kind kind = (enum track_kind)strtol(line, &line, 10);
     struct track *track = trace_add_track(trace, kind, rank, strtok_r(line, " ", &rest));
     for (const char *word; (word = strtok_r(NULL, " ", &rest));)
-        require(track &&
-                    track_add(track, (struct sample){time_of(word),
-                                                     strtoll(strchr(word, ':') + 1, NULL, 10)}),
-                word);
+        track_add(track, (struct sample){time_of(word), strtoll(strchr(word, ':') + 1, NULL, 10)});
 }
 
 static void parse_line(struct script *script, char *line)
@@ -224,9 +220,8 @@ static void parse_line(struct script *script, char *line)
     const char *rest;
     line += strspn(line, " ");
     if (text_starts(line, "ranks ")) {
-        require(trace_set_ranks(trace, strtoul(line + 6, NULL, 10), &error) &&
-                    trace_find_world(trace, &error),
-                "wrong ranks");
+        require(trace_set_ranks(trace, strtoul(line + 6, NULL, 10), &error), "wrong ranks");
+        trace_find_world(trace, &error);
     } else if (text_starts(line, "comm ")) {
         struct comm comm = {group_of(trace, line + 5, &rest), NO_ID, 0};
         comm.second = strchr(rest, '/') ? group_of(trace, strchr(rest, '/') + 1, &rest) : NO_ID;
@@ -271,8 +266,7 @@ struct trace *script_trace(const char *text, struct resources resources)
 {
     struct script script = {.trace = trace_create(resources)};
     struct error error = {""};
-    char *copy = strdup(text), *rest;
-    require(script.trace && copy, "out of memory");
+    char *copy = allocated(strdup(text)), *rest;
     script.trace->format = "script";
     for (char *line = strtok_r(copy, "\n;", &rest); line; line = strtok_r(NULL, "\n;", &rest))
         parse_line(&script, line);

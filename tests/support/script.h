@@ -1,6 +1,6 @@
 /* Builds a trace from a short text, for tests whose answers are worked out from the definitions.
  *
- *     ranks 2                      first
+ *     ranks 2                      must be the first line
  *     comm 1 0                     communicators from 1; 0 is the world
  *     comm 0 / 1                   an intercommunicator
  *     node 1 other                 a rank's node; likewise cpus
@@ -23,7 +23,7 @@
 
 #include "formats/model/trace.h"
 
-/* Not yet linked. Aborts on a mistake in the script. */
+/* The trace is not matched yet. Aborts on a mistake in the script. */
 struct trace *script_trace(const char *script, struct resources resources);
 
 #endif

@@ -1,4 +1,4 @@
-/* The small parts that everything else stands on. */
+/* Tests of common/: quantities, maps, heaps and UTF-8. */
 #include "tests/unit/unit.h"
 
 #include "common/heap.h"
@@ -76,7 +76,7 @@ TEST(a_heap_gives_the_least_first)
 {
     heap queue = {0};
     for (int64_t i = 0; i < 1000; i++)
-        assert_true(heap_push(&queue, i * 37 % 1000, i));
+        heap_push(&queue, i * 37 % 1000, i);
     for (int64_t i = 0; i < 1000; i++)
         assert_int_equal(heap_pop(&queue).key, i);
     ARRAY_FREE(&queue);

@@ -125,7 +125,7 @@ TEST(other_collectives_wait_for_all_who_had_entered)
           68, WAITS);
 }
 
-TEST(init_is_a_meeting_of_all)
+TEST(init_is_a_collective_of_all)
 {
     struct series series = {0};
     struct analysis_settings all = CAUSAL;
@@ -244,7 +244,7 @@ int main(void)
         cmocka_unit_test(a_gather_is_a_reduce_except_for_dimemas),
         cmocka_unit_test(a_scan_waits_for_lower_ranks),
         cmocka_unit_test(other_collectives_wait_for_all_who_had_entered),
-        cmocka_unit_test(init_is_a_meeting_of_all),
+        cmocka_unit_test(init_is_a_collective_of_all),
         cmocka_unit_test(creations_and_fences_wait_only_under_causal_rules),
         cmocka_unit_test(a_release_waits_only_where_it_is_recorded_as_a_collective),
         cmocka_unit_test(a_neighbourhood_collective_waits_for_its_sources),
