@@ -21,35 +21,23 @@ static bool write_otf2(struct trace *trace, message_lister *list_messages,
 }
 
 /* If a file has the signatures of several rows, the last of them reads it. */
+/* clang-format off */
 const struct trace_format trace_formats[] = {
-    {.name = "pack",
-     .endings = {".poppack"},
-     .read = pack_read,
-     .plural = "its own packs",
-     .signature = {PACK_MAGIC, 0, PLAIN_ONLY},
-     .divisible = true,
+    {.name = "pack", .endings = {".poppack"}, .signature = {PACK_MAGIC, 0, PLAIN_ONLY},
+     .read = pack_read, .plural = "its own packs", .divisible = true,
      .write = pack_write},
-    {.name = "OTF2",
-     .endings = {".otf2"},
-     .read = otf2_read,
-     .plural = "OTF2 archives",
-     .signature = {"OTF2", 2, PLAIN_ONLY},
-     .divisible = true,
-     .write = write_otf2,
-     .viewer = "Vampir",
-     .side_endings = {".def", ""},
+    {.name = "OTF2", .endings = {".otf2"}, .signature = {"OTF2", 2, PLAIN_ONLY},
+     .read = otf2_read, .plural = "OTF2 archives", .divisible = true,
+     .write = write_otf2, .viewer = "Vampir", .side_endings = {".def", ""},
      .check_replaceable = otf2_check_replaceable},
-    {.name = "Paraver",
-     .endings = {".prv", ".prv.gz"},
-     .read = paraver_read,
-     .plural = "Paraver traces",
+    {.name = "Paraver", .endings = {".prv", ".prv.gz"},
      .signature = {PARAVER_MAGIC, ANY_OFFSET, PLAIN_OR_GZIPPED},
-     .write = paraver_write,
-     .viewer = "Paraver",
-     .side_endings = {".pcf", ".row"}},
+     .read = paraver_read, .plural = "Paraver traces",
+     .write = paraver_write, .viewer = "Paraver", .side_endings = {".pcf", ".row"}},
     {.name = "Perfetto", .endings = {".json"}, .write = perfetto_write, .viewer = "Perfetto"},
     {0},
 };
+/* clang-format on */
 
 const struct trace_format *trace_format_by_ending(const char *path, char stem[PATH_MAX])
 {

@@ -158,8 +158,8 @@ static bool leave_region(struct decoder *decoder, struct mapped_region mapped,
            resume_wait(decoder, 0, now_ns);
 }
 
-/* True for user regions and waits, which can contain other steps, and false for MPI calls and the
- * like, which are one step. Such regions are ignored when they occur inside an MPI call. */
+/* True for user regions and waits, which can contain other steps. False for MPI calls and the like,
+ * which are one step each: regions that begin and end inside those are ignored. */
 static inline bool is_region(const struct mapped_region *mapped)
 {
     return mapped->kind == STEP_ENTER || (mapped->kind == STEP_IDLE && mapped->routine);
@@ -298,6 +298,14 @@ static OTF2_CallbackCode on_program_end(EVENT, int64_t status UNUSED)
     return on_lifetime_event(context, ticks);
 }
 
+static OTF2_CallbackCode on_team(EVENT, OTF2_CommRef team UNUSED)
+{
+    struct decoder *decoder = context;
+    int64_t now_ns = advance(decoder, ticks);
+    return outcome(decoder, decoder->call_depth || decoder->off_since_ns != NO_TIME ||
+                                resume_wait(decoder, 0, now_ns));
+}
+
 /* A location may serve one POSIX thread after another, and is idle between them. */
 static OTF2_CallbackCode on_thread_begin(EVENT, OTF2_CommRef contingent UNUSED,
                                          uint64_t sequence UNUSED)
@@ -311,18 +319,8 @@ static OTF2_CallbackCode on_thread_end(EVENT, OTF2_CommRef contingent UNUSED,
                                        uint64_t sequence UNUSED)
 {
     struct decoder *decoder = context;
-    int64_t now_ns = advance(decoder, ticks);
     decoder->between_teams = !decoder->has_extensions && decoder->load->thread->index > 0;
-    return outcome(decoder, decoder->call_depth || decoder->off_since_ns != NO_TIME ||
-                                resume_wait(decoder, 0, now_ns));
-}
-
-static OTF2_CallbackCode on_team(EVENT, OTF2_CommRef team UNUSED)
-{
-    struct decoder *decoder = context;
-    int64_t now_ns = advance(decoder, ticks);
-    return outcome(decoder, decoder->call_depth || decoder->off_since_ns != NO_TIME ||
-                                resume_wait(decoder, 0, now_ns));
+    return on_team(location, ticks, position, context, attributes, contingent);
 }
 
 static OTF2_CallbackCode on_fork(EVENT, OTF2_Paradigm model UNUSED, uint32_t threads UNUSED)

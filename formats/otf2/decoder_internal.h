@@ -12,11 +12,8 @@
 
 /* The parameters that every event callback of libotf2 begins with. */
 #define EVENT                                                                                      \
-    OTF2_LocationRef location __attribute__((unused)), OTF2_TimeStamp ticks,                       \
-        uint64_t position __attribute__((unused)), void *context,                                  \
-        OTF2_AttributeList *attributes __attribute__((unused))
-
-#define UNUSED __attribute__((unused))
+    OTF2_LocationRef location UNUSED, OTF2_TimeStamp ticks, uint64_t position UNUSED,              \
+        void *context, OTF2_AttributeList *attributes UNUSED
 
 /* What a callback returns. Reading stops after a failure, or once the events are found damaged. */
 static inline OTF2_CallbackCode outcome(struct decoder *decoder, bool succeeded)

@@ -7,7 +7,7 @@ static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t reque
     const struct trace *trace = decoder->load->trace;
     int32_t self = decoder->load->thread->rank, peer = op->peer;
     uint32_t comm = op->comm;
-    /* EZTrace records messages to MPI_PROC_NULL, whose value is -1 or -2. */
+    /* Leave out messages to MPI_PROC_NULL (-1 or -2, by library), which EZTrace records. */
     if (op_needs_peer(op) && (peer == -1 || peer == -2))
         return true;
     op->comm = id_table_get(&decoder->definitions->comms, comm);

@@ -285,7 +285,7 @@ static void write_teams(struct writer *writer)
     for (uint32_t rank = 0; !writer->failed && rank < trace->ranks.count; rank++) {
         members.count = 0;
         for (uint32_t i = rank; i || !members.count; i = next[i])
-            members.items[members.count++] = i;
+            ARRAY_PUSH(&members, i);
         DEFINE(writer, Group, group + 1 + rank, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_GROUP,
                OTF2_PARADIGM_OPENMP, OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
         DEFINE(writer, Comm, (uint32_t)trace->comms.count + rank, EMPTY_STRING, group + 1 + rank,

@@ -6,18 +6,20 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define FOR_EACH(definition, raw, kind)                                                            \
-    for (size_t i_ = 0; i_ < (raw)->of[kind].count && ((definition) = &(raw)->of[kind].items[i_]); \
-         i_++)
+/* What goes in the parentheses of a `for` over the raw definitions of one kind. */
+#define EACH(name, raw, kind)                                                                      \
+    const struct raw_definition *(name) = (raw)->of[kind].items;                                   \
+    (name) != ARRAY_END(&(raw)->of[kind]);                                                         \
+    (name)++
 
-static void id_table_put(struct id_table *table, uint64_t id, uint32_t our_id)
+static void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id)
 {
     enum { DENSE_IDS = 1 << 18 };
     if (id >= DENSE_IDS) {
-        map_put(&table->sparse, id, 0, (uint64_t)our_id + 1);
+        map_put(&table->sparse, id, 0, (uint64_t)trace_id + 1);
     } else {
         ARRAY_EXTEND(&table->dense, id + 1);
-        table->dense.items[id] = our_id + 1;
+        table->dense.items[id] = trace_id + 1;
     }
 }
 
@@ -40,11 +42,10 @@ static bool find_ranks(struct definitions *definitions, struct id_table *rank_of
                        struct error *error)
 {
     const struct raw_definitions *raw = &definitions->raw;
-    const struct raw_definition *location;
     const struct raw_definition *order = raw->of[DEFINES_RANK_ORDER].items;
     for (size_t rank = 0; order && rank < order->member_count; rank++) {
         uint64_t id = raw->members.items[order->first_member + rank];
-        location = raw_definitions_find(raw, DEFINES_LOCATION, id);
+        const struct raw_definition *location = raw_definitions_find(raw, DEFINES_LOCATION, id);
         if (!location)
             return FAIL(error, "rank %zu is location %" PRIu64 ", which is not defined", rank, id);
         ARRAY_PUSH(&definitions->locations, location);
@@ -52,8 +53,7 @@ static bool find_ranks(struct definitions *definitions, struct id_table *rank_of
     }
     if (definitions->locations.count)
         return true;
-    FOR_EACH(location, raw, DEFINES_LOCATION)
-    {
+    for (EACH(location, raw, DEFINES_LOCATION)) {
         if (location->type != OTF2_LOCATION_TYPE_CPU_THREAD ||
             id_table_get(rank_of_process, (uint32_t)location->value) != NO_ID)
             continue;
@@ -68,9 +68,7 @@ static bool add_other_threads(struct definitions *definitions, struct trace *tra
 {
     uint32_t *thread_counts = allocate(trace->ranks.count, sizeof *thread_counts);
     bool added = true;
-    const struct raw_definition *location;
-    FOR_EACH(location, &definitions->raw, DEFINES_LOCATION)
-    {
+    for (EACH(location, &definitions->raw, DEFINES_LOCATION)) {
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
         if (!added || location->type != OTF2_LOCATION_TYPE_CPU_THREAD || rank == NO_ID ||
             definitions->locations.items[rank]->id == location->id)
@@ -94,9 +92,7 @@ static int by_device(const void *left, const void *right)
  * group is either its rank's process, or a GPU context that this process created. */
 static void add_streams(struct definitions *definitions, const struct id_table *rank_of_process)
 {
-    const struct raw_definition *location;
-    FOR_EACH(location, &definitions->raw, DEFINES_LOCATION)
-    {
+    for (EACH(location, &definitions->raw, DEFINES_LOCATION)) {
         const struct raw_definition *group =
             raw_definitions_find(&definitions->raw, DEFINES_PROCESS, location->value);
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
@@ -138,9 +134,7 @@ static void describe_ranks(const struct definitions *definitions, struct trace *
             process ? raw_definitions_find(raw, DEFINES_TREE_NODE, process->value) : NULL;
         trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_NODE], name_of(raw, node));
     }
-    const struct raw_definition *property;
-    FOR_EACH(property, raw, DEFINES_RANK_PROPERTY)
-    {
+    for (EACH(property, raw, DEFINES_RANK_PROPERTY)) {
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)property->id);
         if (rank == NO_ID)
             continue;
@@ -157,9 +151,7 @@ static void describe_ranks(const struct definitions *definitions, struct trace *
 
 static void read_notes(const struct raw_definitions *raw, struct trace *trace)
 {
-    const struct raw_definition *property;
-    FOR_EACH(property, raw, DEFINES_TREE_PROPERTY)
-    {
+    for (EACH(property, raw, DEFINES_TREE_PROPERTY)) {
         const char *name = name_of(raw, property);
         size_t note = index_of(extension_notes, NOTE_COUNT, name);
         if (note < NOTE_COUNT)
@@ -205,14 +197,10 @@ static bool is_own_program_region(const struct raw_definitions *raw,
 
 static void map_regions(struct definitions *definitions, struct trace *trace)
 {
-    const struct raw_definition *region;
     bool marks_mpi = false;
-    FOR_EACH(region, &definitions->raw, DEFINES_REGION)
-    {
+    for (EACH(region, &definitions->raw, DEFINES_REGION))
         marks_mpi |= region->type == OTF2_PARADIGM_MPI;
-    }
-    FOR_EACH(region, &definitions->raw, DEFINES_REGION)
-    {
+    for (EACH(region, &definitions->raw, DEFINES_REGION)) {
         if (is_own_program_region(&definitions->raw, region))
             continue;
         struct mapped_region mapped = map_region(trace, name_of(&definitions->raw, region),
@@ -228,9 +216,7 @@ static void map_groups(struct definitions *definitions, struct trace *trace)
 {
     ARRAY(int32_t) ranks = {0};
     const uint64_t *members = definitions->raw.members.items;
-    const struct raw_definition *group;
-    FOR_EACH(group, &definitions->raw, DEFINES_GROUP)
-    {
+    for (EACH(group, &definitions->raw, DEFINES_GROUP)) {
         ranks.count = 0;
         for (size_t i = group->first_member;
              ranks.count < group->member_count && members[i] < trace->ranks.count; i++)
@@ -247,9 +233,7 @@ static void map_groups(struct definitions *definitions, struct trace *trace)
 static void map_duplicates(struct definitions *definitions, struct trace *trace,
                            enum definition_kind kind, struct id_table *table)
 {
-    const struct raw_definition *definition;
-    FOR_EACH(definition, &definitions->raw, kind)
-    {
+    for (EACH(definition, &definitions->raw, kind)) {
         uint32_t parent = id_table_get(&definitions->comms, (uint32_t)definition->value);
         if (parent == NO_ID)
             continue;
@@ -266,9 +250,7 @@ static void map_comms(struct definitions *definitions, struct trace *trace)
         raw->of[DEFINES_COMM].count + raw->of[DEFINES_WINDOW].count + raw->of[DEFINES_FILE].count;
     definitions->global_peers = allocate(most, sizeof *definitions->global_peers);
     map_groups(definitions, trace);
-    const struct raw_definition *definition;
-    FOR_EACH(definition, raw, DEFINES_COMM)
-    {
+    for (EACH(definition, raw, DEFINES_COMM)) {
         const struct raw_definition *group =
             raw_definitions_find(raw, DEFINES_GROUP, definition->value);
         struct comm comm = {id_table_get(&definitions->groups, (uint32_t)definition->value),
@@ -289,9 +271,7 @@ static void map_comms(struct definitions *definitions, struct trace *trace)
 static void map_counters(struct definitions *definitions, struct trace *trace)
 {
     const struct raw_definitions *raw = &definitions->raw;
-    const struct raw_definition *definition;
-    FOR_EACH(definition, raw, DEFINES_COUNTER_SET)
-    {
+    for (EACH(definition, raw, DEFINES_COUNTER_SET)) {
         struct counter_set set = {.size = (uint8_t)definition->member_count};
         for (size_t i = 0; i < set.size; i++) {
             const struct raw_definition *member = raw_definitions_find(
@@ -311,9 +291,7 @@ static void map_attributes(struct definitions *definitions, struct trace *trace)
 {
     const struct raw_definitions *raw = &definitions->raw;
     bool has_sites = false;
-    const struct raw_definition *definition;
-    FOR_EACH(definition, raw, DEFINES_ATTRIBUTE)
-    {
+    for (EACH(definition, raw, DEFINES_ATTRIBUTE)) {
         for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++) {
             if (strcmp(name_of(raw, definition), extension_attributes[i].name) != 0)
                 continue;
@@ -322,8 +300,7 @@ static void map_attributes(struct definitions *definitions, struct trace *trace)
         }
     }
     /* In poptrace's archives, all strings before the name of the site attribute are call sites. */
-    FOR_EACH(definition, raw, DEFINES_STRING)
-    {
+    for (EACH(definition, raw, DEFINES_STRING)) {
         const char *text = names_text(&raw->strings, definition->value);
         if (!has_sites || strcmp(text, extension_attributes[ATTRIBUTE_SITE].name) == 0)
             break;

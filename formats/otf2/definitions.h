@@ -5,9 +5,9 @@
 
 #include "formats/otf2/raw_definitions.h"
 
-/* Maps the archive's ids to ours: small ones through an array, large ones through a hash table. */
+/* Maps the archive's ids to the trace's: small ones by an array, large ones by a hash table. */
 struct id_table {
-    id_array dense; /* our id + 1 */
+    id_array dense; /* the trace's id + 1, or 0 */
     struct map sparse;
 };
 
@@ -41,7 +41,7 @@ struct definitions {
     bool *global_peers; /* for each communicator, whether its events give peers as world ranks */
 };
 
-/* Fills the trace's definitions from layout->catalogue. */
+/* Fills the empty trace with all but its steps, from `definitions->raw`, which has been read. */
 bool definitions_interpret(struct definitions *definitions, struct trace *trace,
                            struct error *error);
 void definitions_free(struct definitions *definitions);

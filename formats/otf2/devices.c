@@ -31,7 +31,7 @@ static OTF2_CallbackCode add_interval(struct device *device, int64_t from_ns, OT
     return OTF2_CALLBACK_SUCCESS;
 }
 
-/* Score-P can fill the gaps between kernels with an artificial region. */
+/* Every region on a stream is a kernel, except the artificial one with which Score-P fills gaps. */
 static bool is_kernel(const struct device *device, OTF2_RegionRef region)
 {
     const struct raw_definition *definition =

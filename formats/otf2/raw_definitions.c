@@ -9,9 +9,8 @@ static OTF2_CallbackCode define(struct raw_definitions *raw, enum definition_kin
 }
 
 static OTF2_CallbackCode on_clock(void *context, uint64_t resolution, uint64_t offset,
-                                  uint64_t length, uint64_t date)
+                                  uint64_t length UNUSED, uint64_t date UNUSED)
 {
-    (void)length, (void)date;
     struct raw_definitions *raw = context;
     raw->ticks_per_second = resolution;
     raw->origin_ticks = offset;
@@ -26,17 +25,16 @@ static OTF2_CallbackCode on_string(void *context, OTF2_StringRef id, const char 
 }
 
 static OTF2_CallbackCode on_attribute(void *context, OTF2_AttributeRef id, OTF2_StringRef name,
-                                      OTF2_StringRef description, OTF2_Type type)
+                                      OTF2_StringRef description UNUSED, OTF2_Type type)
 {
-    (void)description;
     return define(context, DEFINES_ATTRIBUTE,
                   (struct raw_definition){.id = id, .name = name, .type = type});
 }
 
 static OTF2_CallbackCode on_tree_node(void *context, OTF2_SystemTreeNodeRef id, OTF2_StringRef name,
-                                      OTF2_StringRef class_name, OTF2_SystemTreeNodeRef parent)
+                                      OTF2_StringRef class_name UNUSED,
+                                      OTF2_SystemTreeNodeRef parent UNUSED)
 {
-    (void)class_name, (void)parent;
     return define(context, DEFINES_TREE_NODE, (struct raw_definition){.id = id, .name = name});
 }
 
@@ -64,11 +62,10 @@ static OTF2_CallbackCode on_rank_property(void *context, OTF2_LocationGroupRef i
     return define(context, DEFINES_RANK_PROPERTY, property(id, name, type, value));
 }
 
-static OTF2_CallbackCode on_process(void *context, OTF2_LocationGroupRef id, OTF2_StringRef name,
-                                    OTF2_LocationGroupType type, OTF2_SystemTreeNodeRef node,
-                                    OTF2_LocationGroupRef creator)
+static OTF2_CallbackCode on_process(void *context, OTF2_LocationGroupRef id,
+                                    OTF2_StringRef name UNUSED, OTF2_LocationGroupType type,
+                                    OTF2_SystemTreeNodeRef node, OTF2_LocationGroupRef creator)
 {
-    (void)name;
     return define(context, DEFINES_PROCESS,
                   (struct raw_definition){.id = id, .type = type, .value = node, .other = creator});
 }
@@ -83,21 +80,20 @@ static OTF2_CallbackCode on_location(void *context, OTF2_LocationRef id, OTF2_St
 }
 
 static OTF2_CallbackCode on_region(void *context, OTF2_RegionRef id, OTF2_StringRef name,
-                                   OTF2_StringRef canonical, OTF2_StringRef description,
-                                   OTF2_RegionRole role, OTF2_Paradigm paradigm,
-                                   OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t first_line,
-                                   uint32_t last_line)
+                                   OTF2_StringRef canonical UNUSED,
+                                   OTF2_StringRef description UNUSED, OTF2_RegionRole role,
+                                   OTF2_Paradigm paradigm, OTF2_RegionFlag flags UNUSED,
+                                   OTF2_StringRef file UNUSED, uint32_t first_line UNUSED,
+                                   uint32_t last_line UNUSED)
 {
-    (void)canonical, (void)description, (void)flags, (void)file, (void)first_line, (void)last_line;
     return define(context, DEFINES_REGION,
                   (struct raw_definition){.id = id, .name = name, .type = paradigm, .value = role});
 }
 
-static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRef name,
+static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRef name UNUSED,
                                   OTF2_GroupType type, OTF2_Paradigm paradigm, OTF2_GroupFlag flags,
                                   uint32_t count, const uint64_t *members)
 {
-    (void)name;
     struct raw_definitions *raw = context;
     if (paradigm != OTF2_PARADIGM_MPI)
         return OTF2_CALLBACK_SUCCESS;
@@ -112,47 +108,44 @@ static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRe
                   group);
 }
 
-static OTF2_CallbackCode on_comm(void *context, OTF2_CommRef id, OTF2_StringRef name,
-                                 OTF2_GroupRef group, OTF2_CommRef parent, OTF2_CommFlag flags)
+static OTF2_CallbackCode on_comm(void *context, OTF2_CommRef id, OTF2_StringRef name UNUSED,
+                                 OTF2_GroupRef group, OTF2_CommRef parent,
+                                 OTF2_CommFlag flags UNUSED)
 {
-    (void)name, (void)flags;
     return define(context, DEFINES_COMM,
                   (struct raw_definition){
                       .id = id, .value = group, .other = OTF2_UNDEFINED_GROUP, .name = parent});
 }
 
-static OTF2_CallbackCode on_intercomm(void *context, OTF2_CommRef id, OTF2_StringRef name,
+static OTF2_CallbackCode on_intercomm(void *context, OTF2_CommRef id, OTF2_StringRef name UNUSED,
                                       OTF2_GroupRef first, OTF2_GroupRef second,
-                                      OTF2_CommRef parent, OTF2_CommFlag flags)
+                                      OTF2_CommRef parent, OTF2_CommFlag flags UNUSED)
 {
-    (void)name, (void)flags;
     return define(
         context, DEFINES_COMM,
         (struct raw_definition){.id = id, .value = first, .other = second, .name = parent});
 }
 
-static OTF2_CallbackCode on_window(void *context, OTF2_RmaWinRef id, OTF2_StringRef name,
-                                   OTF2_CommRef comm, OTF2_RmaWinFlag flags)
+static OTF2_CallbackCode on_window(void *context, OTF2_RmaWinRef id, OTF2_StringRef name UNUSED,
+                                   OTF2_CommRef comm, OTF2_RmaWinFlag flags UNUSED)
 {
-    (void)name, (void)flags;
     return define(context, DEFINES_WINDOW, (struct raw_definition){.id = id, .value = comm});
 }
 
-static OTF2_CallbackCode on_file(void *context, OTF2_IoHandleRef id, OTF2_StringRef name,
-                                 OTF2_IoFileRef file, OTF2_IoParadigmRef paradigm,
-                                 OTF2_IoHandleFlag flags, OTF2_CommRef comm,
-                                 OTF2_IoHandleRef parent)
+static OTF2_CallbackCode on_file(void *context, OTF2_IoHandleRef id, OTF2_StringRef name UNUSED,
+                                 OTF2_IoFileRef file UNUSED, OTF2_IoParadigmRef paradigm UNUSED,
+                                 OTF2_IoHandleFlag flags UNUSED, OTF2_CommRef comm,
+                                 OTF2_IoHandleRef parent UNUSED)
 {
-    (void)name, (void)file, (void)paradigm, (void)flags, (void)parent;
     return define(context, DEFINES_FILE, (struct raw_definition){.id = id, .value = comm});
 }
 
 static OTF2_CallbackCode on_counter(void *context, OTF2_MetricMemberRef id, OTF2_StringRef name,
-                                    OTF2_StringRef description, OTF2_MetricType type,
-                                    OTF2_MetricMode mode, OTF2_Type value_type, OTF2_Base base,
-                                    int64_t exponent, OTF2_StringRef unit)
+                                    OTF2_StringRef description UNUSED, OTF2_MetricType type UNUSED,
+                                    OTF2_MetricMode mode, OTF2_Type value_type,
+                                    OTF2_Base base UNUSED, int64_t exponent UNUSED,
+                                    OTF2_StringRef unit UNUSED)
 {
-    (void)description, (void)type, (void)base, (void)exponent, (void)unit;
     if (value_type != OTF2_TYPE_UINT64 && value_type != OTF2_TYPE_INT64)
         return OTF2_CALLBACK_SUCCESS;
     return define(context, DEFINES_COUNTER,

@@ -54,10 +54,15 @@ static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef locatio
            OTF2_Reader_CloseDefReader(reader, definitions) == OTF2_SUCCESS;
 }
 
-static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location,
+/* Feeds exactly `count` events to the callbacks. `mapped` says to read the location's .def first.
+ */
+static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location, bool mapped,
                         OTF2_EvtReaderCallbacks *callbacks, void *context, uint64_t count)
 {
     enum { BATCH = 1 << 18 };
+    if (OTF2_Reader_SelectLocation(reader, location) != OTF2_SUCCESS ||
+        (mapped && !read_local_definitions(reader, location)))
+        return false;
     OTF2_EvtReader *events = OTF2_Reader_OpenEvtFiles(reader) == OTF2_SUCCESS
                                  ? OTF2_Reader_GetEvtReader(reader, location)
                                  : NULL;
@@ -124,9 +129,8 @@ static bool read_location(void *context, struct thread_load *load)
     OTF2_Reader *reader = open_reader(archive->paths->anchor);
     if (!reader)
         return FAIL(load->error, "%s", otf2_take_error());
-    bool read = OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
-                (!has_definitions || read_local_definitions(reader, location->id)) &&
-                read_events(reader, location->id, archive->callbacks, decoder, check.whole_events);
+    bool read = read_events(reader, location->id, has_definitions, archive->callbacks, decoder,
+                            check.whole_events);
     if (!read)
         THREAD_DAMAGE(load, "%s is damaged (%s); rank %d lacks its last events", path,
                       otf2_take_error(), load->thread->rank);
@@ -152,9 +156,7 @@ static bool read_stream(const void *given, OTF2_LocationRef location,
                               : NULL;
     if (!reader)
         return false;
-    bool read = OTF2_Reader_SelectLocation(reader, location) == OTF2_SUCCESS &&
-                (!mapped || read_local_definitions(reader, location)) &&
-                read_events(reader, location, callbacks, context, check.whole_events);
+    bool read = read_events(reader, location, mapped, callbacks, context, check.whole_events);
     OTF2_Reader_Close(reader);
     return read;
 }

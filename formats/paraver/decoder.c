@@ -301,7 +301,7 @@ static bool finish(struct decoder *decoder)
     struct thread_load *load = decoder->load;
     if (!load->begun)
         return true;
-    /* Events after the last state do not lengthen the thread. */
+    /* The thread ends with its last state, even if events follow: drop the idle step after it. */
     if (decoder->in_gap && decoder->step.kind == STEP_IDLE) {
         load->end_ns = decoder->step.enter_ns;
         keep_end_counters(decoder, decoder->step.counters);

@@ -15,8 +15,7 @@ struct labels {
     struct names texts;
 };
 
-/* `trace_path` is that of the .prv or .prv.gz. A file that cannot be read to its end is an error.
- */
+/* `trace_path` is that of the .prv or .prv.gz. Fails if a file exists but cannot be read. */
 bool labels_read(struct labels *labels, const char *trace_path, struct error *error);
 void labels_free(struct labels *labels);
 
