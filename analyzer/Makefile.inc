@@ -7,18 +7,17 @@ libanalyzer_la_SOURCES = \
 	analyzer/compare/thresholds.c analyzer/compare/thresholds.h \
 	analyzer/findings/candidates.h \
 	analyzer/findings/communication.c \
-	analyzer/findings/diagnose.c \
-	analyzer/findings/disturbances.c \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
 	analyzer/findings/findings.c analyzer/findings/findings.h \
 	analyzer/findings/imbalance.c \
+	analyzer/findings/measurement.c \
 	analyzer/findings/scenario.c analyzer/findings/scenario.h \
 	analyzer/findings/threads.c \
 	analyzer/findings/trends.c \
-	analyzer/metrics/additive.c analyzer/metrics/additive.h \
 	analyzer/metrics/counters.c analyzer/metrics/counters.h \
 	analyzer/metrics/efficiency.c analyzer/metrics/efficiency.h \
 	analyzer/metrics/expression.c analyzer/metrics/expression.h \
+	analyzer/metrics/factors.c analyzer/metrics/factors.h \
 	analyzer/metrics/formulas.c analyzer/metrics/formulas.h \
 	analyzer/metrics/per_iteration.c analyzer/metrics/per_iteration.h \
 	analyzer/metrics/projection.c analyzer/metrics/projection.h \
@@ -36,53 +35,67 @@ libanalyzer_la_SOURCES = \
 	analyzer/phases/tracking.c analyzer/phases/tracking.h \
 	analyzer/profile/call_paths.c analyzer/profile/call_paths.h \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
-	analyzer/profile/summary.c analyzer/profile/summary.h \
-	analyzer/profile/timeline.c analyzer/profile/timeline.h \
-	analyzer/profile/waits.c analyzer/profile/waits.h \
+	analyzer/profile/summary.c \
+	analyzer/profile/timeline.c \
+	analyzer/profile/waits.c \
+	analyzer/report/chart.c analyzer/report/chart.h \
+	analyzer/report/escape.c analyzer/report/escape.h \
+	analyzer/report/page.c analyzer/report/page.h \
 	analyzer/report/sections/activities.h \
 	analyzer/report/sections/comparison.c \
 	analyzer/report/sections/findings.c \
 	analyzer/report/sections/iterations.c \
 	analyzer/report/sections/node.c \
-	analyzer/report/sections/pages.h \
 	analyzer/report/sections/phase_pictures.c \
 	analyzer/report/sections/phases.c \
+	analyzer/report/sections/pop_table.c \
 	analyzer/report/sections/profile.c \
 	analyzer/report/sections/report.c \
+	analyzer/report/sections/runs.c \
 	analyzer/report/sections/scaling.c \
+	analyzer/report/sections/sections.h \
 	analyzer/report/sections/simulation.c \
+	analyzer/report/sections/summary.c \
 	analyzer/report/sections/timeline.c \
 	analyzer/report/sections/verdict.c \
 	analyzer/report/sections/waits.c \
 	analyzer/report/sections/zoomable.c \
-	analyzer/report/writers/chart.c analyzer/report/writers/chart.h \
-	analyzer/report/writers/escape.c analyzer/report/writers/escape.h \
-	analyzer/report/writers/explanations.c analyzer/report/writers/explanations.h \
+	analyzer/report/text_buffer.h \
+	analyzer/report/value.c analyzer/report/value.h \
+	analyzer/report/writers/csv.c \
 	analyzer/report/writers/gnuplot.c analyzer/report/writers/gnuplot.h \
 	analyzer/report/writers/heatmap.c analyzer/report/writers/heatmap.h \
-	analyzer/report/writers/html.c analyzer/report/writers/html.h \
+	analyzer/report/writers/html.c \
 	analyzer/report/writers/html_pictures.c analyzer/report/writers/html_pictures.h \
-	analyzer/report/writers/json.c analyzer/report/writers/json.h \
-	analyzer/report/writers/page.c analyzer/report/writers/page.h \
-	analyzer/report/writers/page_text.c analyzer/report/writers/page_text.h \
+	analyzer/report/writers/json.c \
+	analyzer/report/writers/markup.c \
 	analyzer/report/writers/plot_files.c analyzer/report/writers/plot_files.h \
-	analyzer/report/writers/summary_text.c analyzer/report/writers/summary_text.h \
-	analyzer/report/writers/table.c analyzer/report/writers/table.h \
-	analyzer/report/writers/table_text.c analyzer/report/writers/table_text.h \
 	analyzer/report/writers/table_view.c analyzer/report/writers/table_view.h \
-	analyzer/report/writers/value.c analyzer/report/writers/value.h \
+	analyzer/report/writers/text.c \
+	analyzer/report/writers/writers.c analyzer/report/writers/writers.h \
+	analyzer/results/comparison.h \
+	analyzer/results/findings.h \
 	analyzer/results/metrics.c analyzer/results/metrics.h \
+	analyzer/results/node.h \
+	analyzer/results/phases.h \
+	analyzer/results/profile.h \
+	analyzer/results/run.c analyzer/results/run.h \
+	analyzer/results/simulation.h \
+	analyzer/results/summary.h \
 	analyzer/results/time_by_key.c analyzer/results/time_by_key.h \
-	analyzer/results/titles.c analyzer/results/titles.h \
+	analyzer/results/timeline.h \
+	analyzer/results/waits.h \
 	analyzer/study/simulation.c analyzer/study/simulation.h \
 	analyzer/study/study.c analyzer/study/study.h \
+	analyzer/study/titles.c analyzer/study/titles.h \
 	analyzer/window/iterations.c analyzer/window/iterations.h \
 	analyzer/window/period.c analyzer/window/period.h \
 	analyzer/window/window.c analyzer/window/window.h
 libanalyzer_la_LIBADD = libsimulator.la
 
 REPORT_FILES = $(srcdir)/analyzer/report/writers/report.css $(srcdir)/analyzer/report/writers/report.js
-EXTRA_DIST += analyzer/report/writers/report.css analyzer/report/writers/report.js
+EXTRA_DIST += analyzer/findings/kinds.def analyzer/results/metrics.def \
+	analyzer/report/writers/report.css analyzer/report/writers/report.js
 nodist_libanalyzer_la_SOURCES = report_files.c
 CLEANFILES += report_files.c
 report_files.c: $(REPORT_FILES)

@@ -1,22 +1,25 @@
+/* poptrace analyze: the POP table and the findings. */
 #include "analyzer/commands/present.h"
-#include "analyzer/report/sections/pages.h"
 
 static void fill(struct page *page)
 {
-    iterations_page(page);
-    regions_page(page);
-    roofline_page(page);
-    energy_page(page);
-    memory_page(page);
-    scaling_page(page);
-    findings_page(page);
+    runs_section(page, RUNS_ALL_METRICS);
+    pop_table_section(page);
+    warnings_section(page);
+    iterations_section(page);
+    regions_section(page);
+    roofline_section(page);
+    energy_section(page);
+    memory_section(page);
+    scaling_section(page);
+    findings_section(page);
 }
 
 static enum exit_status run(struct options *options, struct error *error)
 {
     options->study.advises = !options->no_findings;
     options->study.parts = options->no_findings ? 0 : PART_FINDINGS;
-    return present(options, fill, JSON_METRICS, error);
+    return present(options, fill, error);
 }
 
 const struct command analyze_command = {
@@ -31,6 +34,6 @@ const struct command analyze_command = {
         "  poptrace analyze run4 run8 run16\n"
         "  poptrace analyze --window auto --format json run16\n",
     .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_ANALYSIS | TAKES_FINDINGS,
-    .spreads = true,
+    .is_distributed = true,
     .run = run,
 };

@@ -1,5 +1,5 @@
+/* poptrace clusters: the compute phases. */
 #include "analyzer/commands/present.h"
-#include "analyzer/report/sections/pages.h"
 
 static struct phase_settings settings = {.least_burst_ns = NO_TIME};
 static const char *histogram;
@@ -26,9 +26,11 @@ static const struct option_spec own_options[] = {
 
 static void fill(struct page *page)
 {
-    phases_page(page);
+    runs_section(page, RUNS_DESCRIBED);
+    phases_section(page);
     for (size_t run = 0; page->wants_pictures && run < page->series->count; run++)
         timeline_pictures(page, run);
+    warnings_section(page);
 }
 
 static enum exit_status run(struct options *options, struct error *error)
@@ -37,7 +39,7 @@ static enum exit_status run(struct options *options, struct error *error)
     options->study.phases = settings;
     options->study.histogram = histogram;
     options->study.analysis.skips_replay = true;
-    return present(options, fill, JSON_RUNS, error);
+    return present(options, fill, error);
 }
 
 const struct command clusters_command = {

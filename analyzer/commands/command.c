@@ -76,6 +76,21 @@ static bool parse_roof(const char *text, void *target)
            quantity_parse_rate(end + 1, &roof->bytes_per_s);
 }
 
+static bool parse_format(const char *text, void *target)
+{
+    return (*(const struct output_format **)target = output_format_named(text, FOR_PRINTING));
+}
+
+static bool parse_plot_format(const char *text, void *target)
+{
+    return (*(const struct output_format **)target = output_format_named(text, FOR_PLOTS));
+}
+
+/* command_parse fills these from the table of output formats. */
+static char format_names[128], plot_format_names[128];
+
+static const struct option_kind format_option = {format_names, parse_format};
+static const struct option_kind plot_format_option = {plot_format_names, parse_plot_format};
 static const struct option_kind roof_option = {"FLOP/s and a bandwidth, as in 60e9,5GB/s",
                                                parse_roof};
 static const struct option_kind window_option = {
@@ -96,8 +111,7 @@ static const struct {
       &options.output, 'o'}},
     {TAKES_FORCE, {"force", NULL, "replace FILE if it exists", &flag_option, &options.force, 'f'}},
     {TAKES_FORMAT,
-     {"format", "text|json|csv|markdown|latex", "the form of the output (text)", NULL,
-      &options.format, 0}},
+     {"format", format_names, "the form of the output (text)", &format_option, &options.format, 0}},
     {TAKES_TABLE,
      {"table", "KEY", "the list of the JSON that --format csv prints", &text_option, &options.table,
       0}},
@@ -105,8 +119,8 @@ static const struct {
      {"plot", "DIR", "draw figures there, each with its data and script", &text_option,
       &options.plot_folder, 0}},
     {TAKES_PLOT,
-     {"plot-format", "svg|png|pdf", "the form of those figures (svg)", NULL,
-      &options.picture_format, 0}},
+     {"plot-format", plot_format_names, "the form of those figures (svg)", &plot_format_option,
+      &options.plot_format, 0}},
     {TAKES_WINDOW,
      {"window", "SPAN", "default (MPI_Init to MPI_Finalize), all, auto (the main loop), or 2s:3.5s",
       &window_option, &options.study.analysis.window, 0}},
@@ -188,7 +202,7 @@ static bool check(const struct command *command, struct error *error)
                     command->own_options ? " (an option's [=VALUE] needs its equals sign)" : "");
     if (strstr(command->operands, "-o FILE") && !options.output)
         return FAIL(error, "%s needs -o FILE", command->name);
-    return !options.table || options.format == FORMAT_CSV ||
+    return !options.table || options.format->audience == FOR_CSV ||
            FAIL(error, "--table goes with --format csv");
 }
 
@@ -197,6 +211,10 @@ struct options *command_parse(const struct command *command, int count, char **a
 {
     struct resources *resources = &options.study.resources;
     resources->jobs = parallel_default_jobs();
+    output_formats_list(FOR_PRINTING, format_names, sizeof format_names);
+    output_formats_list(FOR_PLOTS, plot_format_names, sizeof plot_format_names);
+    options.format = output_format_named("text", FOR_PRINTING);
+    options.plot_format = output_format_named("svg", FOR_PLOTS);
     if (!options_parse(specs_of(command), count, arguments, error))
         return NULL;
     options.operands = arguments + optind;

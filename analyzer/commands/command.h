@@ -3,13 +3,11 @@
 #define ANALYZER_COMMANDS_COMMAND_H
 
 #include "analyzer/commands/options.h"
-#include "analyzer/report/writers/gnuplot.h"
+#include "analyzer/report/writers/writers.h"
 #include "analyzer/study/study.h"
 #include "common/files.h"
 
 enum exit_status { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_CROSSED = 3 };
-
-enum output_format { FORMAT_TEXT, FORMAT_JSON, FORMAT_CSV, FORMAT_MARKDOWN, FORMAT_LATEX };
 
 /* Which shared options a command takes, beside --jobs, --memory, --strict and --help. */
 enum option_set {
@@ -28,8 +26,7 @@ enum option_set {
 };
 
 struct options {
-    enum output_format format;
-    enum picture_format picture_format;
+    const struct output_format *format, *plot_format;
     struct study_request study;
     const char *output, *table, *plot_folder;
     bool strict, force, window_given, eager_limit_given, no_findings, help;
@@ -43,8 +40,8 @@ struct command {
     unsigned option_sets;
     const struct option_spec *own_options; /* or NULL */
     bool single_operand;
-    bool spreads; /* under a launcher, the processes share the work */
-    /* An error goes with any status but STATUS_DONE. */
+    bool is_distributed; /* under a launcher, the processes share the work */
+    /* Sets the error unless it returns STATUS_DONE. */
     enum exit_status (*run)(struct options *options, struct error *error);
 };
 
@@ -52,7 +49,7 @@ extern const struct command recover_command, info_command, analyze_command, prof
     waits_command, clusters_command, simulate_command, report_command, compare_command,
     convert_command;
 
-/* Where a program or module that is installed with this one would be. */
+/* The path of a program or module in poptrace's own library folder. It need not exist. */
 bool private_file_find(char path[PATH_MAX], const char *name, struct error *error);
 
 /* `record` has options of its own, and is a program of its own. Returns only if that cannot run. */

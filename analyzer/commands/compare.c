@@ -1,8 +1,8 @@
+/* poptrace compare: what changed between two sets of runs. */
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/present.h"
 #include "analyzer/compare/normalization.h"
 #include "analyzer/compare/thresholds.h"
-#include "analyzer/report/sections/pages.h"
 
 static struct threshold thresholds[32];
 static size_t threshold_count;
@@ -12,14 +12,14 @@ static bool parse_threshold(const char *text, bool is_drop)
     if (threshold_count == COUNT_OF(thresholds))
         return false;
     struct threshold *threshold = &thresholds[threshold_count++];
-    const char *value = option_split(text, '=', threshold->key, sizeof threshold->key);
+    char key[64];
+    const char *value = option_split(text, '=', key, sizeof key);
     threshold->is_drop = is_drop;
-    bool more_is_better = false;
-    const struct metric_definition *metric =
-        value ? comparison_metric(threshold->key, &more_is_better) : NULL;
-    if ((value && !metric) || !(is_drop || (metric && more_is_better)))
+    threshold->metric = value ? metric_with_key(key) : METRIC_NONE;
+    const struct metric_definition *metric = &metric_table[threshold->metric];
+    if ((value && !is_compared(threshold->metric)) || !(is_drop || metric->direction > 0))
         return false;
-    /* A factor of 80 would be a check that always fails. */
+    /* A factor is read as a share, which refuses 80 where 80% or 0.8 is meant. */
     if (is_drop || metric->unit == UNIT_EFFICIENCY)
         return share_option.parse(value ? value : text, &threshold->value);
     char *end;
@@ -71,8 +71,8 @@ static bool compare(struct options *options, struct result_set sides[2],
     console_warn_all("compare", &comparison->warnings);
     struct page page;
     page_init(&page, &(struct series){0}, false);
-    comparison_page(&page, comparison, crossings, options->format != FORMAT_TEXT);
-    bool shown = present_page(options, &page, JSON_SINGLE, error);
+    comparison_section(&page, comparison, crossings);
+    bool shown = present_page(options, &page, error);
     page_free(&page);
     return shown;
 }

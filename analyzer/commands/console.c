@@ -1,6 +1,6 @@
 #include "analyzer/commands/console.h"
 
-#include "analyzer/report/writers/escape.h"
+#include "analyzer/report/escape.h"
 #include "common/launcher.h"
 #include "common/progress.h"
 #include "common/staging.h"
@@ -38,7 +38,8 @@ static void draw_bar(void)
     bar_is_drawn = true;
 }
 
-/* A launcher passes for a terminal even when its own output goes to a file. */
+/* Under mpirun the descriptor looks like a terminal even when mpirun's own output goes to a file.
+ */
 static bool is_capable_terminal(int fd)
 {
     const char *term = getenv("TERM");
@@ -86,7 +87,7 @@ void console_start(void)
         pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
 }
 
-void console_rest(void)
+void console_hide_progress(void)
 {
     pthread_mutex_lock(&lock);
     progress_stage(NULL, 0);
@@ -96,14 +97,14 @@ void console_rest(void)
 
 void console_error(const char *text)
 {
-    console_rest();
+    console_hide_progress();
     fputs("poptrace: ", stderr);
     put_plain(stderr, text);
     fputc('\n', stderr);
 }
 
-/* Open MPI 5's mpirun garbles standard output if it reads a line of standard error in the middle of
- * one of those. So it gets up to five seconds to take the warnings first. */
+/* Open MPI 5's mpirun may put a line of standard error into the middle of a line of standard
+ * output. So wait, for up to five seconds, until it has read the warnings. */
 static void let_launcher_read(void)
 {
     int unread = 0;
@@ -114,7 +115,7 @@ static void let_launcher_read(void)
 
 void console_warn_all(const char *subject, const struct names *warnings)
 {
-    console_rest();
+    console_hide_progress();
     for (size_t i = 0; i < warnings->count; i++) {
         fputs("poptrace: warning: ", stderr);
         put_plain(stderr, subject);

@@ -8,7 +8,7 @@
 void console_start(void);
 
 /* Takes the bar away until the next stage of work begins. */
-void console_rest(void);
+void console_hide_progress(void);
 
 void console_error(const char *text);
 void console_warn_all(const char *subject, const struct names *warnings);

@@ -63,6 +63,6 @@ const struct command convert_command = {
     .details = details,
     .option_sets = TAKES_WINDOW | TAKES_OUTPUT | TAKES_FORCE,
     .single_operand = true,
-    .spreads = true,
+    .is_distributed = true,
     .run = run,
 };

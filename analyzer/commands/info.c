@@ -1,11 +1,11 @@
-#include "analyzer/commands/command.h"
+/* poptrace info: what a trace holds. */
 #include "analyzer/commands/console.h"
-#include "analyzer/report/writers/json.h"
-#include "analyzer/report/writers/summary_text.h"
+#include "analyzer/commands/present.h"
+#include "analyzer/profile/profile.h"
 
 static enum exit_status run(struct options *options, struct error *error)
 {
-    if (options->format != FORMAT_TEXT && options->format != FORMAT_JSON) {
+    if (!(options->format->audience & (FOR_TERMINAL | FOR_JSON))) {
         error_set(error, "info prints only --format text or json");
         return STATUS_USAGE;
     }
@@ -16,10 +16,13 @@ static enum exit_status run(struct options *options, struct error *error)
     struct summary summary;
     bool done = summary_make(trace, path, &summary, error);
     console_warn_all(path, &trace->diagnostics.warnings);
-    if (done && options->format == FORMAT_JSON)
-        done = summary_print_json(stdout, &summary) || FAIL(error, "cannot write the output");
-    else if (done)
-        summary_print_text(stdout, &summary);
+    if (done) {
+        struct page page;
+        page_init(&page, NULL, false);
+        summary_section(&page, &summary);
+        done = present_page(options, &page, error);
+        page_free(&page);
+    }
     summary_free(&summary);
     trace_free(trace);
     return done ? STATUS_DONE : STATUS_FAILED;

@@ -1,3 +1,4 @@
+/* The program's entry: chooses the subcommand, prints its error and gives the exit status. */
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/startup.h"
@@ -39,7 +40,8 @@ static void give_up(void)
 static enum exit_status run_command(const struct command *command, int count, char **arguments,
                                     struct error *error)
 {
-    enum startup_role role = command->spreads ? startup_join(arguments, error) : STARTUP_IS_ROOT;
+    enum startup_role role =
+        command->is_distributed ? startup_join(arguments, error) : STARTUP_IS_ROOT;
     if (role != STARTUP_IS_ROOT)
         return role == STARTUP_WAS_WORKER ? STATUS_DONE : STATUS_FAILED;
     struct options *options = command_parse(command, count, arguments, error);
@@ -52,7 +54,7 @@ static enum exit_status run_command(const struct command *command, int count, ch
     out_of_memory_exits(give_up);
     console_start();
     enum exit_status status = command->run(options, error);
-    console_rest();
+    console_hide_progress();
     if (status == STATUS_DONE && options->strict && console_warning_count()) {
         error_set(error, "there were warnings, and --strict is given");
         return STATUS_FAILED;

@@ -22,8 +22,8 @@ extern const struct option_kind factor_option; /* double, above 0 */
 
 struct option_spec {
     const char *name;
-    const char *value; /* NULL for a flag. With | in it, the words for an enum. In [], it may be
-                          left out. */
+    const char *value; /* its name in --help; NULL for a flag, "a|b" for an enum, and in [] if it
+                          may be left out */
     const char *help;
     const struct option_kind *kind; /* NULL for an enum */
     void *target;

@@ -1,18 +1,19 @@
-/* The way of most commands: study the operands, warn, fill a page and print it. */
+/* What most commands do: study the operands, fill a page with the results and print it. */
 #ifndef ANALYZER_COMMANDS_PRESENT_H
 #define ANALYZER_COMMANDS_PRESENT_H
 
 #include "analyzer/commands/command.h"
-#include "analyzer/report/writers/json.h"
+#include "analyzer/report/sections/sections.h"
 
-/* Prints the warnings of the runs too. study_free is due in any case. */
+/* Prints the warnings of the runs too. Call study_free even if it fails. */
 bool present_study(const struct options *options, struct study *study, struct error *error);
 
-/* In the format that the options ask for, and with its pictures if they name a folder. */
-bool present_page(const struct options *options, struct page *page, enum json_shape shape,
-                  struct error *error);
+/* Prints it in the format that the options ask for, and draws its pictures if they name a folder.
+ */
+bool present_page(const struct options *options, const struct page *page, struct error *error);
 
+/* Both, with the page that `fill` makes. */
 enum exit_status present(const struct options *options, void (*fill)(struct page *page),
-                         enum json_shape shape, struct error *error);
+                         struct error *error);
 
 #endif

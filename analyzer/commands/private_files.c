@@ -1,3 +1,4 @@
+/* Finds the programs and modules that are installed along with poptrace. */
 #include "analyzer/commands/command.h"
 
 #include "common/files.h"

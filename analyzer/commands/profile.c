@@ -1,11 +1,18 @@
+/* poptrace profile: the MPI profile. */
 #include "analyzer/commands/present.h"
-#include "analyzer/report/sections/pages.h"
+
+static void fill(struct page *page)
+{
+    runs_section(page, RUNS_DESCRIBED);
+    profile_section(page);
+    warnings_section(page);
+}
 
 static enum exit_status run(struct options *options, struct error *error)
 {
     options->study.parts = PART_PROFILE;
     options->study.analysis.skips_replay = true;
-    return present(options, profile_page, JSON_RUNS, error);
+    return present(options, fill, error);
 }
 
 const struct command profile_command = {

@@ -1,3 +1,4 @@
+/* poptrace recover: turns the journals that a run left into an OTF2 archive. */
 #include "analyzer/commands/command.h"
 #include "analyzer/commands/console.h"
 #include "formats/finishing/finish.h"
@@ -6,8 +7,9 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The first earlier folder that holds other ranks of the same run, or the folder itself. Runs whose
- * launcher gave no id share one, so a folder that has all its ranks is never joined. */
+/* The folder that this one is to be joined into: the first that holds other ranks of the same run,
+ * or else itself. Runs whose launcher gave them no id cannot be told apart, so a folder that has
+ * all its ranks is never joined. */
 static size_t home_of(const struct journal_scan *scans, size_t index)
 {
     const struct journal_scan *scan = &scans[index];
@@ -58,8 +60,8 @@ static bool recover(const struct options *options, struct journal_scan *scans, s
 
 static enum exit_status run(struct options *options, struct error *error)
 {
-    struct journal_scan *scans = calloc(options->operand_count, sizeof *scans);
-    bool done = scans ? recover(options, scans, error) : FAIL_MEMORY(error);
+    struct journal_scan *scans = allocate(options->operand_count, sizeof *scans);
+    bool done = recover(options, scans, error);
     free(scans);
     return done ? STATUS_DONE : STATUS_FAILED;
 }

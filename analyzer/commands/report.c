@@ -1,10 +1,7 @@
+/* poptrace report: the HTML report, or the POP table as a picture. */
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/present.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/heatmap.h"
-#include "analyzer/report/writers/html.h"
 #include "analyzer/report/writers/plot_files.h"
-#include "analyzer/results/titles.h"
 #include "common/staging.h"
 #include "common/text.h"
 
@@ -18,77 +15,69 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static bool write_html(const struct page *page, const char *path, struct error *error)
+static bool write_file(const struct page *page, const struct output_format *format,
+                       const char *path, struct error *error)
 {
     char folder[PATH_MAX], heading[PATH_MAX];
     struct staging staging;
-    struct error trouble = {""};
     path_folder(folder, path);
     TEXT_PRINT(heading, "Parallel efficiency of %s",
                title_of(page->series, page->series->count - 1));
     if (!staging_begin(&staging, folder, error))
         return false;
-    FILE *out = staging_open(&staging, path_name(path), error);
-    if (out)
-        page_print_html(out, page, title ? title : heading, &trouble);
-    bool written = out && staging_close(out, path_name(path), error) &&
+    struct writing writing = {staging_open(&staging, path_name(path), error), format,
+                              .title = title ? title : heading};
+    bool filled = writing.out && page_write(&writing, page, error);
+    bool written = writing.out && staging_close(writing.out, path_name(path), error) && filled &&
                    staging_publish(&staging, path_name(path), error);
     staging_end(&staging);
     struct names warnings = {0};
-    if (written && *trouble.text)
-        lines_add(&warnings, "it has no plots: %s", trouble.text);
+    if (written && *writing.trouble.text)
+        lines_add(&warnings, "it has no plots: %s", writing.trouble.text);
     console_warn_all(path, &warnings);
     names_free(&warnings);
     return written;
 }
 
-static bool report_all(const struct options *options, const struct series *series,
-                       struct error *error)
+static bool write_report(const struct series *series, const struct output_format *format,
+                         const char *path, struct error *error)
 {
+    bool is_picture = format->uses & FOR_PLOTS;
     struct page page;
     page_init(&page, series, true);
-    page.is_report = true;
-    report_page(&page);
-    bool done = page.failed ? FAIL_MEMORY(error) : write_html(&page, options->output, error);
-    for (size_t run = 0; done && keep && run < series->count; run++)
-        timeline_pictures(&page, run);
-    done = done && (!keep || plot_files_write(&page, keep, PICTURE_PDF, false, error));
+    (is_picture ? pop_table_section : report_sections)(&page);
+    bool done = write_file(&page, format, path, error);
+    if (done && keep) {
+        /* The report draws its timelines in the browser, so gnuplot's are made only for --keep. */
+        for (size_t run = 0; !is_picture && run < series->count; run++)
+            timeline_pictures(&page, run);
+        const struct output_format *kept =
+            is_picture ? format : output_format_named("pdf", FOR_PLOTS);
+        done = plot_files_write(&page, keep, kept, false, error) &&
+               plot_files_keep_heat_map(&page, keep, kept, error);
+    }
     page_free(&page);
     return done;
 }
 
-/* `path` may be NULL, to keep the script alone. */
-static bool draw_heat_map(const struct series *series, enum picture_format format, const char *path,
-                          struct error *error)
-{
-    struct table table;
-    table_make(&table, series);
-    char *script = heatmap_script(&table, format);
-    bool drawn = script
-                     ? (!path || gnuplot_draw(script, path, error)) &&
-                           (!keep || plot_files_keep_script(keep, "heatmap", format, script, error))
-                     : FAIL_MEMORY(error);
-    free(script);
-    table_free(&table);
-    return drawn;
-}
-
 static enum exit_status run(struct options *options, struct error *error)
 {
-    enum picture_format format = PICTURE_PDF;
-    bool is_html = text_ends(options->output, ".html") || text_ends(options->output, ".htm");
-    if (!is_html && !picture_format_of(options->output, &format)) {
-        error_set(error, "%s: report writes .html, .svg, .png or .pdf", options->output);
+    const char *dot = strrchr(options->output, '.');
+    const struct output_format *format = dot ? output_format_named(dot + 1, FOR_REPORTS) : NULL;
+    if (!format) {
+        char endings[128];
+        output_formats_list(FOR_REPORTS, endings, sizeof endings);
+        error_set(error, "%s: report writes %s", options->output, endings);
         return STATUS_USAGE;
     }
+    if (!(format->uses & FOR_PLOTS)) {
+        options->study.advises = true;
+        options->study.parts = PART_TIMELINES | PART_PROFILE | PART_WAITS_IF_POSSIBLE |
+                               (options->no_findings ? 0 : PART_FINDINGS);
+    }
     struct study study;
-    options->study.advises = is_html;
-    options->study.parts = is_html ? PART_TIMELINES | PART_PROFILE | PART_WAITS_IF_POSSIBLE |
-                                         (options->no_findings ? 0 : PART_FINDINGS)
-                                   : 0;
     bool done = present_study(options, &study, error) &&
-                (!is_html || report_all(options, &study.series, error)) &&
-                draw_heat_map(&study.series, format, is_html ? NULL : options->output, error);
+                write_report(&study.series, format, options->output, error);
     study_free(&study);
     return done ? STATUS_DONE : STATUS_FAILED;
 }
@@ -105,6 +94,6 @@ const struct command report_command = {
                "  poptrace report run4 run8 run16 -o heatmap.pdf\n",
     .option_sets = TAKES_ANALYSIS | TAKES_FINDINGS | TAKES_OUTPUT,
     .own_options = own_options,
-    .spreads = true,
+    .is_distributed = true,
     .run = run,
 };

@@ -1,7 +1,7 @@
+/* poptrace simulate: the runtime with another network or other code. */
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/output.h"
 #include "analyzer/commands/present.h"
-#include "analyzer/report/sections/pages.h"
 #include "analyzer/study/simulation.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -13,7 +13,7 @@ static struct simulation_request request = {.cpu_speed = 1};
 static double latencies_ns[LINK_COUNT] = {NAN, NAN}, overheads_ns[LINK_COUNT] = {NAN, NAN},
               ns_per_byte[LINK_COUNT] = {NAN, NAN};
 static const char *calibration;
-static struct names doubtful_options;
+static struct names option_warnings;
 
 static bool parse_cost(const char *text, bool is_rate, double *cost)
 {
@@ -42,7 +42,7 @@ static bool parse_costs(const char *text, bool is_rate, double costs[LINK_COUNT]
     if (quantity_is_bare(bare) && strtod(bare, NULL) != 0)
         return false;
     if (quantity_is_bare(bare))
-        lines_add(&doubtful_options,
+        lines_add(&option_warnings,
                   "'%s' is taken as %s within nodes and %s between them; a fraction is written "
                   "with a point",
                   text, within, between);
@@ -158,22 +158,22 @@ static bool choose_network(const struct options *options, struct error *error)
     return true;
 }
 
-static void doubt_calibration(struct run *run, double calibrated_s)
+static void warn_of_poor_fit(struct run *run, double calibrated_s)
 {
     const double tolerated = 0.05;
     double error =
         calibrated_s / seconds_of(run->focus.window.to_ns - run->focus.window.from_ns) - 1;
     if (!(fabs(error) > tolerated))
         return;
-    struct names doubts = {0};
-    lines_add(&doubts,
+    struct names warnings = {0};
+    lines_add(&warnings,
               "the calibrated network misses the measured runtime by %+.0f%%, so predictions from "
               "it are rough",
               100 * error);
-    console_warn_all(run->trace, &doubts);
-    for (size_t i = 0; i < doubts.count; i++)
-        lines_add(&run->warnings, "%s", names_text(&doubts, i));
-    names_free(&doubts);
+    console_warn_all(run->trace, &warnings);
+    for (size_t i = 0; i < warnings.count; i++)
+        lines_add(&run->warnings, "%s", names_text(&warnings, i));
+    names_free(&warnings);
 }
 
 static bool simulate(const struct options *options, struct study *study, struct error *error)
@@ -186,10 +186,12 @@ static bool simulate(const struct options *options, struct study *study, struct 
                  FAIL_IN(error, "%s", run->trace)) &&
                 (!options->output || output_write(study->trace, options->output, error));
     if (done) {
-        doubt_calibration(run, result.calibrated_s);
-        simulation_page(&page, &request, &result);
+        warn_of_poor_fit(run, result.calibrated_s);
+        runs_section(&page, RUNS_SINGLE);
+        simulation_section(&page, &request, &result);
+        warnings_section(&page);
     }
-    done = done && present_page(options, &page, JSON_SINGLE, error);
+    done = done && present_page(options, &page, error);
     page_free(&page);
     ARRAY_FREE(&result.shares);
     return done;
@@ -201,8 +203,8 @@ static enum exit_status run(struct options *options, struct error *error)
         options->output ? output_prepare(options->output, options->force, error) : STATUS_DONE;
     if (status != STATUS_DONE)
         return status;
-    console_warn_all("simulate", &doubtful_options);
-    names_free(&doubtful_options);
+    console_warn_all("simulate", &option_warnings);
+    names_free(&option_warnings);
     if (!choose_network(options, error))
         return STATUS_FAILED;
     struct study study;

@@ -1,11 +1,18 @@
+/* poptrace waits: wait states and the critical path. */
 #include "analyzer/commands/present.h"
-#include "analyzer/report/sections/pages.h"
+
+static void fill(struct page *page)
+{
+    runs_section(page, RUNS_SINGLE);
+    waits_section(page);
+    warnings_section(page);
+}
 
 static enum exit_status run(struct options *options, struct error *error)
 {
     options->study.parts = PART_WAITS;
     options->study.analysis.skips_replay = true;
-    return present(options, waits_page, JSON_SINGLE, error);
+    return present(options, fill, error);
 }
 
 const struct command waits_command = {

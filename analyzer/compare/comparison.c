@@ -6,53 +6,19 @@
 
 /* The runs of one side that have one size. */
 struct batch {
-    const struct result_set *side;
+    const struct result_set *set;
     const struct outcome *like; /* a run of that size */
 };
 
-/* What is set side by side. */
+/* The old and the new runs that are compared with each other. */
 struct pairing {
     struct batch old, fresh;
-    bool paired;    /* the old side has runs for it */
-    bool of_series; /* the sides have several sizes in common */
-    bool alike;     /* all cover the same part of the run, so that totals can be compared */
+    bool paired;      /* the old side has runs for it */
+    bool of_series;   /* the sides have several sizes in common */
+    bool same_extent; /* all cover the same part of the run, so that totals can be compared */
 };
 
-/* METRIC_COUNT stands for core-hours. */
-static const struct {
-    enum metric metric;
-    int direction;
-    bool is_total;
-} amounts[] = {{METRIC_RUNTIME, -1, true},      {METRIC_PERIOD, -1, false},
-               {METRIC_COUNT, -1, true},        {METRIC_ENERGY, -1, true},
-               {METRIC_USEFUL_TOTAL, -1, true}, {METRIC_IPC, 1, false},
-               {METRIC_FLOP_RATE, 1, false},    {METRIC_RESIDENT, -1, false}};
-
-enum { COMPARED = COUNT_OF(amounts) + METRIC_FREQUENCY_SCALABILITY + 1 - METRIC_GLOBAL };
-
-/* The amounts, and then the factors. */
-static enum metric compared_metric(size_t index)
-{
-    return index < COUNT_OF(amounts) ? amounts[index].metric
-                                     : (enum metric)(METRIC_GLOBAL + index - COUNT_OF(amounts));
-}
-
-static const struct metric_definition *name_of(enum metric metric)
-{
-    static const struct metric_definition core_hours = {"core_hours", "Core-hours", UNIT_AMOUNT};
-    return metric == METRIC_COUNT ? &core_hours : &metric_table[metric];
-}
-
-const struct metric_definition *comparison_metric(const char *key, bool *more_is_better)
-{
-    for (size_t i = 0; i < COMPARED; i++) {
-        *more_is_better = i >= COUNT_OF(amounts) || amounts[i].direction > 0;
-        if (strcmp(name_of(compared_metric(i))->key, key) == 0)
-            return name_of(compared_metric(i));
-    }
-    return NULL;
-}
-
+/* Welford's running mean and sum of squared deviations. */
 struct sums {
     double count, mean, squares;
 };
@@ -66,13 +32,13 @@ static void sums_add(struct sums *sums, double value)
     sums->squares += step * (value - sums->mean);
 }
 
-static struct spread spread_of(struct sums sums)
+static struct statistics statistics_of(struct sums sums)
 {
-    return (struct spread){sums.count, sums.count > 0 ? sums.mean : NAN,
-                           sums.count > 1 ? sqrt(sums.squares / (sums.count - 1)) : NAN};
+    return (struct statistics){sums.count, sums.count > 0 ? sums.mean : NAN,
+                               sums.count > 1 ? sqrt(sums.squares / (sums.count - 1)) : NAN};
 }
 
-/* Student's t for 95%, on both sides. */
+/* Student's t for a two-sided test at 95%. */
 static double critical_t(double freedom)
 {
     static const double few[] = {12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23};
@@ -80,7 +46,7 @@ static double critical_t(double freedom)
 }
 
 /* Welch's test. A side with one run is taken to scatter like the other. */
-static bool is_noise(struct spread a, struct spread b)
+static bool is_noise(struct statistics a, struct statistics b)
 {
     double of_a = pow(a.count > 1 ? a.deviation : b.deviation, 2) / a.count,
            of_b = pow(b.count > 1 ? b.deviation : a.deviation, 2) / b.count;
@@ -91,7 +57,7 @@ static bool is_noise(struct spread a, struct spread b)
     return of_a + of_b > 0 && fabs(a.mean - b.mean) <= critical_t(freedom) * sqrt(of_a + of_b);
 }
 
-static bool add_change(struct comparison *comparison, const struct pairing *pairing,
+static void add_change(struct comparison *comparison, const struct pairing *pairing,
                        struct change change)
 {
     double difference = change.fresh.mean - change.old.mean;
@@ -108,36 +74,38 @@ static bool add_change(struct comparison *comparison, const struct pairing *pair
         change.verdict = isnan(difference)                   ? VERDICT_CHANGED
                          : change.direction * difference > 0 ? VERDICT_BETTER
                                                              : VERDICT_WORSE;
-    comparison->has_spread |= change.old.count > 1 || change.fresh.count > 1;
-    return change.old.count + change.fresh.count == 0 || ARRAY_PUSH(&comparison->changes, change);
+    comparison->has_repetitions |= change.old.count > 1 || change.fresh.count > 1;
+    if (change.old.count + change.fresh.count > 0)
+        ARRAY_PUSH(&comparison->changes, change);
 }
 
-static struct spread metric_spread(const struct batch *batch, enum metric metric)
+static struct statistics metric_statistics(const struct batch *batch, enum metric metric)
 {
     struct sums sums = {0};
-    for (const struct outcome *run = batch->side->items; run < ARRAY_END(batch->side); run++)
+    for (const struct outcome *run = batch->set->items; run < ARRAY_END(batch->set); run++)
         if (same_size(run, batch->like))
-            sums_add(&sums, metric == METRIC_COUNT
+            sums_add(&sums, metric == METRIC_CORE_HOURS
                                 ? run->values[METRIC_RUNTIME] * run->values[METRIC_THREADS] / 3600
                                 : run->values[metric]);
-    return spread_of(sums);
+    return statistics_of(sums);
 }
 
-/* A scalability scatters with its reference too, whose runs show that as their own scalability. */
-static struct spread spread_with_reference(const struct batch *batch, enum metric metric)
+/* A scalability is a ratio to the mean of the reference runs, so their scatter is added to its own.
+ */
+static struct statistics statistics_with_reference(const struct batch *batch, enum metric metric)
 {
-    struct spread spread = metric_spread(batch, metric);
-    const struct outcome *reference = batch->side->reference;
-    bool relates = metric == METRIC_GLOBAL ||
-                   (metric >= METRIC_COMPUTATION && metric <= METRIC_FREQUENCY_SCALABILITY);
+    struct statistics statistics = metric_statistics(batch, metric);
+    const struct outcome *reference = batch->set->reference;
+    bool relates = metric == METRIC_GLOBAL || metric_table[metric].source;
     if (!relates || !reference || same_size(reference, batch->like))
-        return spread;
-    struct spread base = metric_spread(&(struct batch){batch->side, reference},
-                                       metric == METRIC_GLOBAL ? METRIC_COMPUTATION : metric);
+        return statistics;
+    struct statistics base =
+        metric_statistics(&(struct batch){batch->set, reference},
+                          metric == METRIC_GLOBAL ? METRIC_COMPUTATION : metric);
     if (base.count > 1)
-        spread.deviation =
-            hypot(spread.deviation, spread.mean * base.deviation * sqrt(spread.count / base.count));
-    return spread;
+        statistics.deviation = hypot(statistics.deviation, statistics.mean * base.deviation *
+                                                               sqrt(statistics.count / base.count));
+    return statistics;
 }
 
 /* Whether a factor only repeats another here. */
@@ -146,35 +114,30 @@ static bool is_redundant(enum metric metric, const struct pairing *pairing)
     const double *values = pairing->fresh.like->values;
     if (metric == METRIC_GLOBAL)
         return !pairing->of_series;
-    if (metric == METRIC_ACROSS_NODES || metric == METRIC_WITHIN_NODES)
+    if (metric_table[metric].shown == WITH_NODES)
         return !(values[METRIC_NODES] > 1);
     return metric == METRIC_MPI_PARALLEL && isnan(values[METRIC_OMP_PARALLEL]);
 }
 
-static bool add_metrics(struct comparison *comparison, const struct pairing *pairing)
+static void add_metric(struct comparison *comparison, const struct pairing *pairing,
+                       enum metric metric)
 {
-    bool added = true;
-    for (size_t i = 0; added && i < COMPARED; i++) {
-        bool is_amount = i < COUNT_OF(amounts);
-        enum metric metric = compared_metric(i);
-        if (is_amount ? amounts[i].is_total && !pairing->alike
-                      : metric >= METRIC_COMPUTATION && !pairing->of_series)
-            continue;
-        const struct metric_definition *name = name_of(metric);
-        struct change change = {.key = name->key,
-                                .label = name->label,
-                                .unit = name->unit,
-                                .old = spread_with_reference(&pairing->old, metric),
-                                .fresh = spread_with_reference(&pairing->fresh, metric),
-                                .direction = is_amount ? amounts[i].direction : 1,
-                                .redundant = is_redundant(metric, pairing)};
-        added = add_change(comparison, pairing, change);
-    }
-    return added;
+    const struct metric_definition *definition = &metric_table[metric];
+    if ((definition->is_total && !pairing->same_extent) ||
+        (definition->source && !pairing->of_series))
+        return;
+    add_change(comparison, pairing,
+               (struct change){.metric = metric,
+                               .label = definition->label,
+                               .unit = definition->unit,
+                               .old = statistics_with_reference(&pairing->old, metric),
+                               .fresh = statistics_with_reference(&pairing->fresh, metric),
+                               .direction = definition->direction,
+                               .redundant = is_redundant(metric, pairing)});
 }
 
-/* Without how much of the phase lies there; and if `loosely`, without lines and addresses, which
- * move. */
+/* The location without "mostly" or "partly". With `loosely` also without line numbers and
+ * addresses, which change when the code is edited. */
 static void name_phase(const char *location, bool loosely, char name[1024])
 {
     size_t length = 0;
@@ -191,11 +154,11 @@ static void name_phase(const char *location, bool loosely, char name[1024])
     name[length] = '\0';
 }
 
-static bool has_phase(const struct result_set *side, const char *name)
+static bool has_phase(const struct result_set *set, const char *name)
 {
     char other[1024];
-    for (size_t i = 0; i < side->locations.count; i++) {
-        name_phase(names_text(&side->locations, i), false, other);
+    for (size_t i = 0; i < set->locations.count; i++) {
+        name_phase(names_text(&set->locations, i), false, other);
         if (strcmp(name, other) == 0)
             return true;
     }
@@ -204,61 +167,57 @@ static bool has_phase(const struct result_set *side, const char *name)
 
 /* Adds the time of each phase of the batch to its sums, under a name that the other side can have
  * too. */
-static bool sum_phases(const struct batch *batch, const struct result_set *other,
+static void sum_phases(const struct batch *batch, const struct result_set *other,
                        struct names *names, struct sums *sums, size_t most)
 {
-    for (const struct outcome *run = batch->side->items; run < ARRAY_END(batch->side); run++) {
+    for (const struct outcome *run = batch->set->items; run < ARRAY_END(batch->set); run++) {
         double times_s[4 * MAX_PHASES] = {0};
         for (size_t i = 0; same_size(run, batch->like) && i < run->phases.count; i++) {
             char name[1024];
             const char *location =
-                names_text(&batch->side->locations, run->phases.items[i].location);
+                names_text(&batch->set->locations, run->phases.items[i].location);
             name_phase(location, false, name);
             name_phase(location, !has_phase(other, name), name);
             uint32_t id = names_add(names, name);
-            if (id == NO_ID)
-                return false;
             if (id < most)
                 times_s[id] += run->phases.items[i].time_s;
         }
         for (size_t id = 0; id < most; id++)
             sums_add(&sums[id], times_s[id] > 0 ? times_s[id] : NAN);
     }
-    return true;
 }
 
-static bool add_phases(struct comparison *comparison, const struct pairing *pairing)
+static void add_phases(struct comparison *comparison, const struct pairing *pairing)
 {
     const struct batch *old = &pairing->old, *fresh = &pairing->fresh;
     struct sums sums[2][4 * MAX_PHASES] = {0};
     struct names names = {0};
-    bool added = !old->side->locations.count || !fresh->side->locations.count ||
-                 (sum_phases(fresh, old->side, &names, sums[1], COUNT_OF(sums[1])) &&
-                  sum_phases(old, fresh->side, &names, sums[0], COUNT_OF(sums[0])));
-    for (size_t i = 0; added && i < MINIMUM(names.count, COUNT_OF(sums[0])); i++) {
+    if (!old->set->locations.count || !fresh->set->locations.count)
+        return;
+    sum_phases(fresh, old->set, &names, sums[1], COUNT_OF(sums[1]));
+    sum_phases(old, fresh->set, &names, sums[0], COUNT_OF(sums[0]));
+    for (size_t i = 0; i < MINIMUM(names.count, COUNT_OF(sums[0])); i++) {
         if (sums[0][i].mean < 0.01 * old->like->values[METRIC_RUNTIME] &&
             sums[1][i].mean < 0.01 * fresh->like->values[METRIC_RUNTIME])
             continue;
         uint32_t id = names_add(&comparison->texts, names_text(&names, i));
-        added =
-            id != NO_ID && add_change(comparison, pairing,
-                                      (struct change){.label = names_text(&comparison->texts, id),
-                                                      .unit = UNIT_SECONDS,
-                                                      .old = spread_of(sums[0][i]),
-                                                      .fresh = spread_of(sums[1][i]),
-                                                      .direction = -1});
+        add_change(comparison, pairing,
+                   (struct change){.label = names_text(&comparison->texts, id),
+                                   .unit = UNIT_SECONDS,
+                                   .old = statistics_of(sums[0][i]),
+                                   .fresh = statistics_of(sums[1][i]),
+                                   .direction = -1});
     }
     names_free(&names);
-    return added;
 }
 
-/* Warns if not. */
-static bool cover_alike(struct comparison *comparison, const struct pairing *pairing)
+/* Whether all runs cover the same part of the program. Warns if not. */
+static bool check_extent(struct comparison *comparison, const struct pairing *pairing)
 {
     bool partial = false, differ = false;
     const struct batch *const batches[] = {&pairing->old, &pairing->fresh};
     for (size_t i = 0; i < COUNT_OF(batches); i++) {
-        for (const struct outcome *run = batches[i]->side->items; run < ARRAY_END(batches[i]->side);
+        for (const struct outcome *run = batches[i]->set->items; run < ARRAY_END(batches[i]->set);
              run++) {
             partial |= same_size(run, batches[i]->like) && run->partial;
             differ |=
@@ -300,10 +259,14 @@ bool comparison_make(const struct result_set *old, const struct result_set *fres
                                   .of_series = common > 1};
         comparison->sizes++;
         comparison->paired_sizes += pairing.paired;
-        pairing.alike = cover_alike(comparison, &pairing);
-        if (!add_metrics(comparison, &pairing) ||
-            (pairing.paired && pairing.alike && !add_phases(comparison, &pairing)))
-            return FAIL_MEMORY(error);
+        pairing.same_extent = check_extent(comparison, &pairing);
+        FOR_EACH_LISTED (metric, IN_COMPARISON)
+            add_metric(comparison, &pairing, metric);
+        FOR_EACH_METRIC (metric)
+            if (metric_is_factor(metric))
+                add_metric(comparison, &pairing, metric);
+        if (pairing.paired && pairing.same_extent)
+            add_phases(comparison, &pairing);
     }
     return single || common || FAIL(error, "the two sides have no size in common");
 }

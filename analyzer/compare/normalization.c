@@ -19,11 +19,11 @@ static bool check_options(const struct result_set *old, const struct result_set 
 }
 
 /* The mean of the runs of that size, so that their order does not matter. */
-static struct outcome mean_of_size(const struct result_set *side, const struct outcome *like)
+static struct outcome mean_of_size(const struct result_set *set, const struct outcome *like)
 {
     struct outcome mean = {0};
     double count = 0;
-    for (const struct outcome *run = side->items; run < ARRAY_END(side); run++) {
+    for (const struct outcome *run = set->items; run < ARRAY_END(set); run++) {
         if (!same_size(run, like))
             continue;
         count++;
@@ -34,17 +34,17 @@ static struct outcome mean_of_size(const struct result_set *side, const struct o
     return mean;
 }
 
-/* Runs that were saved apart may cover different iterations, and their totals do not relate. */
-static bool relate(struct result_set *side, const struct outcome *reference, enum scaling scaling)
+/* Computes the scalabilities anew, against the mean of the runs of the reference's size. Runs from
+ * separate JSON files may cover different iterations, and then their totals cannot be compared. */
+static void relate(struct result_set *set, const struct outcome *reference, enum scaling scaling)
 {
-    bool related = true;
-    struct outcome mean = reference ? mean_of_size(side, reference) : (struct outcome){0};
-    side->reference = reference;
-    for (struct outcome *outcome = side->items; related && outcome < ARRAY_END(side); outcome++) {
+    struct outcome mean = reference ? mean_of_size(set, reference) : (struct outcome){0};
+    set->reference = reference;
+    for (struct outcome *outcome = set->items; outcome < ARRAY_END(set); outcome++) {
         const struct outcome *base = reference ? &mean : outcome;
         struct run runs[2];
-        related = run_init(&runs[0], "");
-        related = run_init(&runs[1], "") && related;
+        run_init(&runs[0], "");
+        run_init(&runs[1], "");
         memcpy(runs[0].values, base->values, sizeof base->values);
         memcpy(runs[1].values, outcome->values, sizeof outcome->values);
         runs[1].partial = outcome != base &&
@@ -54,7 +54,6 @@ static bool relate(struct result_set *side, const struct outcome *reference, enu
         run_free(&runs[0]);
         run_free(&runs[1]);
     }
-    return related;
 }
 
 bool result_sets_normalize(struct result_set *old, struct result_set *fresh, enum scaling scaling,
@@ -72,10 +71,10 @@ bool result_sets_normalize(struct result_set *old, struct result_set *fresh, enu
     if (scaling == SCALING_AUTO)
         scaling =
             smallest && largest ? scaling_guess(smallest->values, largest->values) : SCALING_STRONG;
-    /* Repetitions of a lone size would take their scatter for scalability. */
+    /* With only one size there is no reference, or the scatter of repeated runs would show as
+     * scalability. */
     bool lone = !smallest || (result_set_has_one_size(old) && result_set_has_one_size(fresh));
-    return check_options(old, fresh, error) &&
-           ((relate(old, lone ? NULL : smallest, scaling) &&
-             relate(fresh, lone ? NULL : result_set_first_of_size(fresh, smallest), scaling)) ||
-            FAIL_MEMORY(error));
+    relate(old, lone ? NULL : smallest, scaling);
+    relate(fresh, lone ? NULL : result_set_first_of_size(fresh, smallest), scaling);
+    return check_options(old, fresh, error);
 }

@@ -1,5 +1,5 @@
-/* Puts the two sides of a comparison on one footing: the same options, and for the factors that
- * relate runs, the same reference size and kind of scaling. */
+/* Makes the two sides of a comparison comparable. They must have been analyzed with the same
+ * options, and their scalabilities get the same reference size and the same kind of scaling. */
 #ifndef ANALYZER_COMPARE_NORMALIZATION_H
 #define ANALYZER_COMPARE_NORMALIZATION_H
 

@@ -1,4 +1,5 @@
 #include "analyzer/compare/result_set.h"
+#include "analyzer/results/phases.h"
 
 #include "common/files.h"
 #include "common/text.h"
@@ -8,15 +9,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-static bool add_phase(struct result_set *side, const char *location, double time_s)
+static void add_phase(struct result_set *set, const char *location, double time_s)
 {
-    struct outcome *outcome = ARRAY_LAST(side);
-    if (outcome->partial || events_stop_early(outcome->values))
-        return true;
-    uint32_t id = names_add(&side->locations, location);
-    return id != NO_ID &&
-           ARRAY_PUSH(&outcome->phases,
-                      (struct phase_time){id, time_s / outcome->values[METRIC_THREADS]});
+    struct outcome *outcome = ARRAY_LAST(set);
+    if (!outcome->partial && !events_stop_early(outcome->values))
+        ARRAY_PUSH(&outcome->phases, (struct phase_time){names_add(&set->locations, location),
+                                                         time_s / outcome->values[METRIC_THREADS]});
 }
 
 static double number_in(const json_t *object, const char *key)
@@ -26,15 +24,14 @@ static double number_in(const json_t *object, const char *key)
                : NAN;
 }
 
-static bool add_saved_run(struct result_set *side, const char *path, const json_t *run,
+static bool add_saved_run(struct result_set *set, const char *path, const json_t *run,
                           struct error *error)
 {
-    if (!ARRAY_EXTEND(side, side->count + 1))
-        return FAIL_MEMORY(error);
-    double *values = ARRAY_LAST(side)->values;
-    for (size_t metric = 0; metric < METRIC_COUNT; metric++)
+    ARRAY_EXTEND(set, set->count + 1);
+    double *values = ARRAY_LAST(set)->values;
+    FOR_EACH_METRIC (metric)
         values[metric] = number_in(run, metric_table[metric].key);
-    ARRAY_LAST(side)->partial = json_is_true(json_object_get(run, "partial"));
+    ARRAY_LAST(set)->partial = json_is_true(json_object_get(run, "partial"));
     if (!(values[METRIC_RUNTIME] > 0 && values[METRIC_RANKS] >= 1 && values[METRIC_THREADS] >= 1) ||
         !json_object_get(run, "load_balance"))
         return FAIL(error, "it is not what `poptrace analyze --format json` writes");
@@ -42,18 +39,18 @@ static bool add_saved_run(struct result_set *side, const char *path, const json_
                  *phases = json_object_get(run, "phases");
     for (size_t i = 0; i < json_array_size(warnings); i++)
         if (json_is_string(json_array_get(warnings, i)))
-            lines_add(&side->warnings, "%s: %s", path,
+            lines_add(&set->warnings, "%s: %s", path,
                       json_string_value(json_array_get(warnings, i)));
     for (size_t i = 0; i < json_array_size(phases); i++) {
         const char *location =
             json_string_value(json_object_get(json_array_get(phases, i), "location"));
-        if (location && !add_phase(side, location, number_in(json_array_get(phases, i), "time_s")))
-            return FAIL_MEMORY(error);
+        if (location)
+            add_phase(set, location, number_in(json_array_get(phases, i), "time_s"));
     }
     return true;
 }
 
-static bool add_document(struct result_set *side, const char *path, const json_t *root,
+static bool add_document(struct result_set *set, const char *path, const json_t *root,
                          struct error *error)
 {
     const json_t *runs = json_object_get(root, "runs");
@@ -63,10 +60,9 @@ static bool add_document(struct result_set *side, const char *path, const json_t
                     number_in(root, "schema"));
     if (!json_array_size(runs))
         return FAIL(error, "it is not what `poptrace analyze --format json` writes");
-    if (names_add(&side->options, options ? options : "") == NO_ID)
-        return FAIL_MEMORY(error);
+    names_add(&set->options, options ? options : "");
     for (size_t i = 0; i < json_array_size(runs); i++)
-        if (!add_saved_run(side, path, json_array_get(runs, i), error))
+        if (!add_saved_run(set, path, json_array_get(runs, i), error))
             return false;
     return true;
 }
@@ -86,87 +82,87 @@ static FILE *open_saved(const char *path)
     return NULL;
 }
 
-static bool add_saved(struct result_set *side, const char *path, FILE *file, struct error *error)
+static bool add_saved(struct result_set *set, const char *path, FILE *file, struct error *error)
 {
     json_error_t complaint;
     json_t *root = json_loadf(file, 0, &complaint);
-    bool added = root ? add_document(side, path, root, error)
+    bool added = root ? add_document(set, path, root, error)
                       : FAIL(error, "line %d: %s", complaint.line, complaint.text);
     json_decref(root);
     fclose(file);
     return added || FAIL_IN(error, "%s", path);
 }
 
-static bool add_traces(struct result_set *side, char *const *paths, size_t count,
+static bool add_traces(struct result_set *set, char *const *paths, size_t count,
                        const struct study_request *request, struct error *error)
 {
     struct study study = {0};
     bool added = study_run(&study, request, paths, count, error);
     for (const struct run *run = study.series.items; added && run < ARRAY_END(&study.series);
          run++) {
-        added = ARRAY_EXTEND(side, side->count + 1) || FAIL_MEMORY(error);
-        if (added) {
-            memcpy(ARRAY_LAST(side)->values, run->values, sizeof run->values);
-            ARRAY_LAST(side)->partial = run->partial;
-        }
-        for (size_t i = 0; added && i < run->phases->count; i++)
-            added = add_phase(side, run->phases->items[i].location, run->phases->items[i].time_s) ||
-                    FAIL_MEMORY(error);
+        ARRAY_EXTEND(set, set->count + 1);
+        FOR_EACH_METRIC (metric)
+            ARRAY_LAST(set)->values[metric] = reported(&study.series, run, metric);
+        ARRAY_LAST(set)->partial = run->partial;
+        for (size_t i = 0; i < run->phases->count; i++)
+            add_phase(set, run->phases->items[i].location, run->phases->items[i].time_s);
         for (size_t i = 0; i < run->warnings.count; i++)
-            lines_add(&side->warnings, "%s: %s", run->trace, names_text(&run->warnings, i));
+            lines_add(&set->warnings, "%s: %s", run->trace, names_text(&run->warnings, i));
     }
     study_free(&study);
     return added;
 }
 
-bool result_set_load(struct result_set *side, const char *operand,
+bool result_set_load(struct result_set *set, const char *operand,
                      const struct study_request *request, struct error *error)
 {
     ARRAY(char *) traces = {0};
     const char *separators = path_exists(operand) ? "" : ",";
-    char *list = strdup(operand), *rest;
-    bool loaded = list || FAIL_MEMORY(error);
-    for (char *path = list ? strtok_r(list, separators, &rest) : NULL; loaded && path;
+    char *list = allocated(strdup(operand)), *rest;
+    bool loaded = true;
+    for (char *path = strtok_r(list, separators, &rest); loaded && path;
          path = strtok_r(NULL, separators, &rest)) {
         FILE *saved = open_saved(path);
-        loaded = saved ? add_saved(side, path, saved, error)
-                       : ARRAY_PUSH(&traces, path) || FAIL_MEMORY(error);
+        if (saved)
+            loaded = add_saved(set, path, saved, error);
+        else
+            ARRAY_PUSH(&traces, path);
     }
     loaded = loaded &&
-             (!traces.count || add_traces(side, traces.items, traces.count, request, error)) &&
-             (side->count || FAIL(error, "'%s' names no run", operand));
+             (!traces.count || add_traces(set, traces.items, traces.count, request, error)) &&
+             (set->count || FAIL(error, "'%s' names no run", operand));
     char options[512];
     study_describe(request, options, sizeof options);
     if (loaded && (traces.count || *options))
-        loaded = names_add(&side->options, options) != NO_ID || FAIL_MEMORY(error);
+        names_add(&set->options, options);
     ARRAY_FREE(&traces);
     free(list);
     return loaded;
 }
 
-void result_set_free(struct result_set *side)
+void result_set_free(struct result_set *set)
 {
-    for (size_t i = 0; i < side->count; i++)
-        ARRAY_FREE(&side->items[i].phases);
-    ARRAY_FREE(side);
-    names_free(&side->locations);
-    names_free(&side->warnings);
-    names_free(&side->options);
+    for (size_t i = 0; i < set->count; i++)
+        ARRAY_FREE(&set->items[i].phases);
+    ARRAY_FREE(set);
+    names_free(&set->locations);
+    names_free(&set->warnings);
+    names_free(&set->options);
 }
 
-const struct outcome *result_set_first_of_size(const struct result_set *side,
+const struct outcome *result_set_first_of_size(const struct result_set *set,
                                                const struct outcome *like)
 {
-    for (const struct outcome *run = side->items; run < ARRAY_END(side); run++)
+    for (const struct outcome *run = set->items; run < ARRAY_END(set); run++)
         if (same_size(run, like))
             return run;
     return NULL;
 }
 
-bool result_set_has_one_size(const struct result_set *side)
+bool result_set_has_one_size(const struct result_set *set)
 {
     size_t same = 0;
-    while (same < side->count && same_size(&side->items[same], side->items))
+    while (same < set->count && same_size(&set->items[same], set->items))
         same++;
-    return same == side->count;
+    return same == set->count;
 }

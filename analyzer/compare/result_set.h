@@ -5,17 +5,18 @@
 #include "analyzer/study/study.h"
 
 struct phase_time {
-    uint32_t location; /* in side.locations */
+    uint32_t location; /* in the set's locations */
     double time_s;     /* per thread */
 };
 
+/* One run, with its metrics as `analyze` reports them. */
 struct outcome {
     double values[METRIC_COUNT];
     bool partial; /* it lacks a part of the run */
     ARRAY(struct phase_time) phases;
 };
 
-/* A zeroed side is empty. */
+/* A zeroed set is empty. */
 struct result_set {
     struct outcome *items;
     size_t count, capacity;
@@ -25,9 +26,9 @@ struct result_set {
 };
 
 /* `operand` is a trace or a saved file, or several with commas between. */
-bool result_set_load(struct result_set *side, const char *operand,
+bool result_set_load(struct result_set *set, const char *operand,
                      const struct study_request *request, struct error *error);
-void result_set_free(struct result_set *side);
+void result_set_free(struct result_set *set);
 
 static inline bool same_size(const struct outcome *a, const struct outcome *b)
 {
@@ -42,8 +43,8 @@ static inline bool iterations_differ(const struct outcome *a, const struct outco
 }
 
 /* NULL if it has none. */
-const struct outcome *result_set_first_of_size(const struct result_set *side,
+const struct outcome *result_set_first_of_size(const struct result_set *set,
                                                const struct outcome *like);
-bool result_set_has_one_size(const struct result_set *side);
+bool result_set_has_one_size(const struct result_set *set);
 
 #endif

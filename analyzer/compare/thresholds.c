@@ -1,19 +1,16 @@
 #include "analyzer/compare/thresholds.h"
 
-#include <string.h>
-
 static bool is_time(const struct change *change)
 {
-    return change->key == metric_table[METRIC_RUNTIME].key ||
-           change->key == metric_table[METRIC_PERIOD].key;
+    return change->metric == METRIC_RUNTIME || change->metric == METRIC_PERIOD;
 }
 
 static bool applies(const struct threshold *threshold, const struct change *change)
 {
-    if (!change->key || (threshold->is_drop && !change->paired))
+    if (!change->metric || (threshold->is_drop && !change->paired))
         return false;
-    return *threshold->key
-               ? strcmp(threshold->key, change->key) == 0
+    return threshold->metric
+               ? threshold->metric == change->metric
                : !change->redundant && (change->unit == UNIT_EFFICIENCY || is_time(change));
 }
 
@@ -22,13 +19,14 @@ static void check_drop(const struct threshold *threshold, const struct change *c
 {
     double worsening = change->direction * (1 - change->fresh.mean / change->old.mean);
     if (worsening > threshold->value && change->verdict == VERDICT_WORSE)
-        lines_add(crossings, "%s is %.1f%% worse at %.0f ranks, and %g%% is allowed", change->key,
-                  100 * worsening, change->ranks, 100 * threshold->value);
+        lines_add(crossings, "%s is %.1f%% worse at %.0f ranks, and %g%% is allowed",
+                  metric_table[change->metric].key, 100 * worsening, change->ranks,
+                  100 * threshold->value);
     else if (worsening > threshold->value && change->verdict == VERDICT_NOISE)
         lines_add(warnings,
                   "%s looks %.1f%% worse at %.0f ranks, but the runs scatter too much to tell; "
                   "give more of them",
-                  change->key, 100 * worsening, change->ranks);
+                  metric_table[change->metric].key, 100 * worsening, change->ranks);
 }
 
 bool threshold_check(const struct threshold *threshold, struct comparison *comparison,
@@ -43,17 +41,18 @@ bool threshold_check(const struct threshold *threshold, struct comparison *compa
         if (!applies(threshold, change) || isnan(change->fresh.mean) ||
             (threshold->is_drop && isnan(change->old.mean)))
             continue;
-        checked += *threshold->key || is_time(change);
+        checked += threshold->metric || is_time(change);
         if (threshold->is_drop)
             check_drop(threshold, change, crossings, &comparison->warnings);
         else if (change->fresh.mean < threshold->value)
-            lines_add(crossings, "%s is %.4g at %.0f ranks, which is below %g", change->key,
-                      change->fresh.mean, change->ranks, threshold->value);
+            lines_add(crossings, "%s is %.4g at %.0f ranks, which is below %g",
+                      metric_table[change->metric].key, change->fresh.mean, change->ranks,
+                      threshold->value);
     }
-    const char *key = *threshold->key ? threshold->key : metric_table[METRIC_RUNTIME].key;
+    const char *key = metric_table[threshold->metric ? threshold->metric : METRIC_RUNTIME].key;
     return checked >= (threshold->is_drop ? comparison->paired_sizes : comparison->sizes) ||
            FAIL(error, "%s cannot be checked: %s", key,
-                strstr(key, "scalability") && comparison->paired_sizes < 2
+                metric_table[threshold->metric].source && comparison->paired_sizes < 2
                     ? "it needs two sizes that both sides have"
                     : "a run lacks it, or the runs differ in their iterations");
 }

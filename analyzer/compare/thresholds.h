@@ -5,7 +5,7 @@
 #include "analyzer/compare/comparison.h"
 
 struct threshold {
-    char key[64]; /* empty for the runtime, the period and every factor */
+    enum metric metric; /* METRIC_NONE for the runtime, the period and every factor */
     double value;
     bool is_drop; /* by more than that share; else the new value is below it */
 };

@@ -1,51 +1,58 @@
-/* A trial is a finding that waits for its replay. The proposals look at the evidence, and add one
- * for each fault that could be notable. */
+/* What the functions of kinds.def work with. A candidate is a finding whose saving is not known
+ * yet. */
 #ifndef ANALYZER_FINDINGS_CANDIDATES_H
 #define ANALYZER_FINDINGS_CANDIDATES_H
 
 #include "analyzer/findings/evidence.h"
 
-#include <math.h>
+struct diagnosis;
 
-struct trial {
-    struct finding finding;
-    struct remedy remedy;
-    bool from_recorded; /* the saving is on the run as it was, not on the calm one */
+struct candidate {
+    struct finding finding; /* without its saving, until the replay is done */
+    struct scenario scenario;
+    int64_t before_ns; /* the runtime that the scenario's is compared with */
     double most_saving_s;
+    bool replaces; /* the findings about the same `subject`, if it is notable itself */
+    /* NULL, or completes the finding after the replay, which then also collects `waits`. */
+    void (*conclude)(const struct diagnosis *diagnosis, struct finding *finding,
+                     const struct prediction *prediction, const struct time_by_key *waits);
     struct prediction prediction;
+    struct time_by_key waits;
 };
 
-struct trials {
-    const struct patient *patient;
+struct diagnosis {
+    const struct run *run;
+    const struct replay_context *context; /* these two are for kinds of ONE_RUN */
     const struct evidence *evidence;
-    struct trial items[16];
-    size_t count;
-    struct remedy balanced; /* the baseline with all imbalance removed that was found */
+    const struct series *series;     /* for those of SERIES */
+    const struct finding_kind *kind; /* whose function is being called */
+    ARRAY(struct candidate) candidates;
+    bool has_imbalance;
+    struct scenario balanced; /* the baseline, with all imbalance removed that was proposed */
 };
 
-static inline struct trial *trials_add(struct trials *trials, const char *kind, unsigned cures,
-                                       bool from_recorded)
+/* What a saving is counted from. In the baseline, noise and late exits are already taken out, so
+ * that they are not blamed on the program as well. Its changes are added to those of the candidate.
+ */
+enum saving_from { FROM_BASELINE, FROM_RECORDED };
+
+/* Valid until the next is added. */
+struct candidate *candidate_add(struct diagnosis *diagnosis, struct scenario scenario,
+                                enum saving_from from);
+
+/* Adds it to the run's findings if it is notable. */
+void finding_offer(const struct run *run, const struct finding *finding);
+
+static inline double notable_ns(const struct diagnosis *diagnosis)
 {
-    struct trial *trial = &trials->items[trials->count++];
-    *trial = (struct trial){.finding.kind = kind,
-                            .remedy.cures =
-                                cures | (from_recorded ? 0 : trials->evidence->baseline.cures),
-                            .from_recorded = from_recorded,
-                            .most_saving_s = INFINITY};
-    return trial;
+    return NOTABLE_SHARE * 1e9 * diagnosis->run->values[METRIC_REPLAYED];
 }
 
-static inline double trials_notable_ns(const struct trials *trials)
-{
-    return NOTABLE_SHARE * 1e9 * trials->patient->run->values[METRIC_REPLAYED];
-}
+#define FINDING(key, title, section, basis, function) void function(struct diagnosis *diagnosis);
+#include "analyzer/findings/kinds.def"
 
-void propose_imbalance(struct trials *trials);
-void propose_communication(struct trials *trials);
-void propose_disturbances(struct trials *trials);
-void propose_threads(struct trials *trials);
-
-/* The most threads and the fewest cores of a node on which the first outnumber the second. */
-bool find_crowding(const struct trace *trace, size_t *threads, size_t *cores);
+/* Whether a node ran more threads than it had cores. If so, gives both for the node with most
+ * threads. */
+bool find_oversubscription(const struct trace *trace, size_t *threads, size_t *cores);
 
 #endif

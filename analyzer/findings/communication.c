@@ -1,90 +1,103 @@
+/* The findings about the time that calls take once nothing holds them up. */
 #include "analyzer/findings/candidates.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
 #include <inttypes.h>
 
-/* NULL if even all ranks' time in the symptom would not be notable. Sets the location. */
-static struct finding *propose(struct trials *trials, enum symptom symptom, const char *kind,
-                               enum cure cure, double removed)
+/* Proposes a change that removes the share `removed` of a category's time, located at the call
+ * where most of that time is. NULL if that would not be notable even with all of it on the critical
+ * path. */
+static struct finding *propose(struct diagnosis *diagnosis, enum cost_category category,
+                               enum scenario_change change, double removed)
 {
-    const struct trace *trace = trials->patient->trace;
-    if (removed * trials->evidence->total_ns[symptom] < trials_notable_ns(trials))
+    const struct trace *trace = diagnosis->context->trace;
+    if (removed * diagnosis->evidence->total_ns[category] < notable_ns(diagnosis))
         return NULL;
-    struct finding *finding = &trials_add(trials, kind, cure, cure == CURE_LATE_EXITS)->finding;
-    place_id place = time_by_key_largest(&trials->evidence->accounts[symptom]).a;
+    enum saving_from from =
+        change & diagnosis->evidence->baseline.changes ? FROM_RECORDED : FROM_BASELINE;
+    struct finding *finding = &candidate_add(diagnosis, (struct scenario){change}, from)->finding;
+    place_id place = time_by_key_largest(&diagnosis->evidence->costs[category]).a;
     TEXT_PRINT(finding->location, "%s", place_text(trace, place).text);
     TEXT_PRINT(finding->subject, "%s", names_text(&trace->routine_names, place_routine(place)));
     return finding;
 }
 
-static double percent_of_run(const struct trials *trials, enum symptom symptom)
+static double percent_of_run(const struct diagnosis *diagnosis, enum cost_category category)
 {
-    const double *values = trials->patient->run->values;
-    return trials->evidence->total_ns[symptom] / 1e7 / values[METRIC_RANKS] /
+    const double *values = diagnosis->run->values;
+    return diagnosis->evidence->total_ns[category] / 1e7 / values[METRIC_RANKS] /
            values[METRIC_REPLAYED];
 }
 
-static void propose_messages(struct trials *trials)
+void propose_small_messages(struct diagnosis *diagnosis)
 {
-    enum { MANY = 10 };
-    const struct evidence *evidence = trials->evidence;
-    double count = evidence->sends[0].count + evidence->sends[1].count,
-           bytes = evidence->sends[0].bytes + evidence->sends[1].bytes;
-    struct finding *finding =
-        evidence->sends[1].count >= MANY
-            ? propose(trials, SYMPTOM_SMALL, "small_messages", CURE_SMALL, 0.9)
-            : NULL;
+    const struct evidence *evidence = diagnosis->evidence;
+    double count = evidence->sends[LARGE].count + evidence->sends[SMALL].count,
+           bytes = evidence->sends[LARGE].bytes + evidence->sends[SMALL].bytes;
+    struct finding *finding = evidence->sends[SMALL].count >= 10
+                                  ? propose(diagnosis, COST_SMALL, CHANGE_SMALL, 0.9)
+                                  : NULL;
     if (finding)
         TEXT_PRINT(finding->message,
                    "Messages under %d KiB are %.0f%% of the sends and carry %.0f%% of the bytes, "
                    "but take %.0f%% of the time that messages take, above all at %s. Pack them: "
                    "the saving is for ten in one.",
-                   SMALL_MESSAGE_BYTES / 1024, 100 * evidence->sends[1].count / count,
-                   bytes > 0 ? 100 * evidence->sends[1].bytes / bytes : 0,
-                   100 * evidence->sends[1].time_ns /
-                       (evidence->sends[0].time_ns + evidence->sends[1].time_ns),
+                   SMALL_MESSAGE_BYTES / 1024, 100 * evidence->sends[SMALL].count / count,
+                   bytes > 0 ? 100 * evidence->sends[SMALL].bytes / bytes : 0,
+                   100 * evidence->sends[SMALL].time_ns /
+                       (evidence->sends[LARGE].time_ns + evidence->sends[SMALL].time_ns),
                    finding->location);
-    if (evidence->sends[0].count > 0 &&
-        (finding = propose(trials, SYMPTOM_LARGE, "transfer", CURE_LARGE, 0.5)))
+}
+
+void propose_transfer(struct diagnosis *diagnosis)
+{
+    const struct evidence *evidence = diagnosis->evidence;
+    struct finding *finding =
+        evidence->sends[LARGE].count > 0 ? propose(diagnosis, COST_LARGE, CHANGE_LARGE, 0.5) : NULL;
+    if (finding)
         TEXT_PRINT(finding->message,
                    "Moving %.0f messages of %s on average takes %.1f%% of the ranks' time, above "
                    "all at %s. Send less, or compute meanwhile: the saving is for half the time.",
-                   evidence->sends[0].count,
-                   quantity_size(evidence->sends[0].bytes / evidence->sends[0].count).text,
-                   percent_of_run(trials, SYMPTOM_LARGE), finding->location);
+                   evidence->sends[LARGE].count,
+                   quantity_size(evidence->sends[LARGE].bytes / evidence->sends[LARGE].count).text,
+                   percent_of_run(diagnosis, COST_LARGE), finding->location);
 }
 
-static void propose_collectives(struct trials *trials)
+void propose_collective_cost(struct diagnosis *diagnosis)
 {
-    struct finding *finding =
-        propose(trials, SYMPTOM_COLLECTIVES, "collective_cost", CURE_COLLECTIVES, 0.5);
+    struct finding *finding = propose(diagnosis, COST_COLLECTIVES, CHANGE_COLLECTIVES, 0.5);
     if (finding)
         TEXT_PRINT(
             finding->message,
             "Collectives take %.1f%% of the ranks' time after all members have arrived, above all "
             "at %s. Merge them or call them less often: the saving is for half as many.",
-            percent_of_run(trials, SYMPTOM_COLLECTIVES), finding->location);
-    if (trials->patient->run->findings->crowded ||
-        !(finding = propose(trials, SYMPTOM_LATE_EXITS, "late_exit", CURE_LATE_EXITS, 1)))
-        return;
-    struct keyed_time worst = time_by_key_largest(&trials->evidence->accounts[SYMPTOM_LATE_EXITS]);
-    TEXT_PRINT(finding->message,
-               "Ranks leave %s long after all have arrived: %" PRIu64
-               " time%s, by %s on average, which its size does not explain. That points at the MPI "
-               "library or the system: try another algorithm or library, and bind the ranks.",
-               finding->location, worst.count, plural(worst.count),
-               quantity_time(worst.time_ns / 1e9 / (double)worst.count).text);
+            percent_of_run(diagnosis, COST_COLLECTIVES), finding->location);
 }
 
-void propose_communication(struct trials *trials)
+/* Where ranks share cores, late exits only show that they took turns. */
+void propose_late_exit(struct diagnosis *diagnosis)
 {
-    propose_messages(trials);
-    propose_collectives(trials);
-    struct finding *finding = propose(trials, SYMPTOM_IO, "io", CURE_IO, 1);
+    struct finding *finding = diagnosis->run->findings->oversubscribed
+                                  ? NULL
+                                  : propose(diagnosis, COST_LATE_EXITS, CHANGE_LATE_EXITS, 1);
+    struct keyed_time worst = time_by_key_largest(&diagnosis->evidence->costs[COST_LATE_EXITS]);
+    if (finding)
+        TEXT_PRINT(
+            finding->message,
+            "Ranks leave %s long after all have arrived: %" PRIu64
+            " time%s, by %s on average, which its size does not explain. That points at the MPI "
+            "library or the system: try another algorithm or library, and bind the ranks.",
+            finding->location, worst.count, plural(worst.count),
+            quantity_time(worst.time_ns / 1e9 / (double)worst.count).text);
+}
+
+void propose_io(struct diagnosis *diagnosis)
+{
+    struct finding *finding = propose(diagnosis, COST_IO, CHANGE_IO, 1);
     if (finding)
         TEXT_PRINT(finding->message,
                    "File calls take %.1f%% of the ranks' time, above all at %s. Write less, or in "
                    "the background: the saving is for all of it.",
-                   percent_of_run(trials, SYMPTOM_IO), finding->location);
+                   percent_of_run(diagnosis, COST_IO), finding->location);
 }

@@ -1,18 +1,20 @@
-/* One replay that takes out the disturbances, and counts what each kind of finding would cite. */
+/* The first replay of a diagnosis. It runs the baseline, which is the run without the machine's
+ * disturbances, and adds up where the time goes. Findings cite those sums. */
 #ifndef ANALYZER_FINDINGS_EVIDENCE_H
 #define ANALYZER_FINDINGS_EVIDENCE_H
 
 #include "analyzer/findings/scenario.h"
 
-enum symptom {
-    SYMPTOM_NOISE, /* by the places around the burst */
-    SYMPTOM_WAITS, /* by place, and whether it is in a collective; the others by place */
-    SYMPTOM_LATE_EXITS,
-    SYMPTOM_SMALL,
-    SYMPTOM_LARGE,
-    SYMPTOM_COLLECTIVES,
-    SYMPTOM_IO,
-    SYMPTOMS
+/* Where time is lost. Unless noted, it is summed by the place of the call. */
+enum cost_category {
+    COST_NOISE, /* time off the core, by the places around the burst */
+    COST_WAITS, /* by place, and whether the call is a collective */
+    COST_LATE_EXITS,
+    COST_SMALL, /* messages */
+    COST_LARGE,
+    COST_COLLECTIVES,
+    COST_IO,
+    COST_CATEGORIES
 };
 
 struct routine_tally {
@@ -20,21 +22,23 @@ struct routine_tally {
     place_id place; /* where most of that time is */
 };
 
+enum { LARGE, SMALL };
+
 struct evidence {
-    struct remedy baseline;
-    struct prediction calm; /* under that remedy */
-    struct time_by_key accounts[SYMPTOMS];
-    double total_ns[SYMPTOMS];
+    struct scenario baseline;
+    struct prediction baseline_prediction;
+    struct time_by_key costs[COST_CATEGORIES];
+    double total_ns[COST_CATEGORIES];
     struct {
         double count, bytes, time_ns;
-    } sends[2];                              /* large, small */
+    } sends[2];                              /* LARGE and SMALL */
     ARRAY(struct routine_tally) collectives; /* by routine */
     double calls;
 };
 
-/* Also fills the patient's work. evidence_free is due in any case, and frees that too. */
-bool evidence_gather(struct patient *patient, unsigned baseline_cures, struct evidence *evidence,
-                     struct error *error);
-void evidence_free(struct evidence *evidence, struct patient *patient);
+/* Also fills context->work_ns. Call evidence_free even if it fails; that frees both. */
+bool evidence_gather(struct replay_context *context, unsigned baseline_changes,
+                     struct evidence *evidence, struct error *error);
+void evidence_free(struct evidence *evidence, struct replay_context *context);
 
 #endif

@@ -1,43 +1,46 @@
+/* The findings about uneven work, and about the waiting that would remain if it were even. */
 #include "analyzer/findings/candidates.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
 #include <math.h>
 
-struct spread {
+/* Of the work in one phase, or in all. */
+struct imbalance {
     size_t label, busiest, idlest;
-    double excess_ns;
+    double excess_ns; /* of the busiest rank over the average */
 };
 
-static struct spread spread_of(const struct patient *patient, size_t label)
+static struct imbalance imbalance_of(const struct replay_context *context, size_t label)
 {
-    struct spread spread = {label};
-    for (size_t rank = 0; rank < patient->trace->ranks.count; rank++) {
-        double work_ns = *patient_work(patient, rank, label);
-        spread.busiest =
-            work_ns > *patient_work(patient, spread.busiest, label) ? rank : spread.busiest;
-        if (rank_is_present(patient->trace, rank) &&
-            work_ns < *patient_work(patient, spread.idlest, label))
-            spread.idlest = rank;
+    struct imbalance imbalance = {label};
+    for (size_t rank = 0; rank < context->trace->ranks.count; rank++) {
+        double work_ns = *work_in(context, rank, label);
+        imbalance.busiest =
+            work_ns > *work_in(context, imbalance.busiest, label) ? rank : imbalance.busiest;
+        if (rank_is_present(context->trace, rank) &&
+            work_ns < *work_in(context, imbalance.idlest, label))
+            imbalance.idlest = rank;
     }
-    spread.excess_ns = *patient_work(patient, spread.busiest, label) - patient->average_ns[label];
-    return spread;
+    imbalance.excess_ns = *work_in(context, imbalance.busiest, label) - context->average_ns[label];
+    return imbalance;
 }
 
-/* "rank 3" or "ranks 0-3, 8": those with more than half of the excess. */
-static void name_heavy_ranks(const struct patient *patient, const struct spread *spread, char *text,
-                             size_t size)
+/* "rank 3" or "ranks 0-3, 8": those that exceed the average by more than half as much as the
+ * busiest. */
+static void name_heavy_ranks(const struct replay_context *context,
+                             const struct imbalance *imbalance, char *text, size_t size)
 {
     enum { MOST_RANGES = 5 };
     char list[256] = "";
-    double bar_ns = patient->average_ns[spread->label] + spread->excess_ns / 2;
+    double bar_ns = context->average_ns[imbalance->label] + imbalance->excess_ns / 2;
     size_t ranges = 0, count = 0, unlisted = 0;
-    for (size_t first = 0, last; first < patient->trace->ranks.count; first = last + 1) {
-        for (last = first; *patient_work(patient, first, spread->label) > bar_ns &&
-                           last + 1 < patient->trace->ranks.count &&
-                           *patient_work(patient, last + 1, spread->label) > bar_ns;)
+    for (size_t first = 0, last; first < context->trace->ranks.count; first = last + 1) {
+        for (last = first; *work_in(context, first, imbalance->label) > bar_ns &&
+                           last + 1 < context->trace->ranks.count &&
+                           *work_in(context, last + 1, imbalance->label) > bar_ns;)
             last++;
-        if (*patient_work(patient, first, spread->label) <= bar_ns)
+        if (*work_in(context, first, imbalance->label) <= bar_ns)
             continue;
         count += last - first + 1;
         if (++ranges > MOST_RANGES)
@@ -50,14 +53,14 @@ static void name_heavy_ranks(const struct patient *patient, const struct spread 
                unlisted);
 }
 
-static void describe(const struct patient *patient, const struct spread *spread, size_t phase,
-                     struct finding *finding)
+static void describe(const struct replay_context *context, const struct imbalance *imbalance,
+                     size_t phase, struct finding *finding)
 {
     char heavy[320], where[1100] = "";
-    bool whole = spread->label == patient->labels;
-    name_heavy_ranks(patient, spread, heavy, sizeof heavy);
+    bool whole = imbalance->label == context->labels;
+    name_heavy_ranks(context, imbalance, heavy, sizeof heavy);
     if (phase) {
-        TEXT_PRINT(finding->location, "%s", patient->run->phases->items[phase - 1].location);
+        TEXT_PRINT(finding->location, "%s", context->run->phases->items[phase - 1].location);
         TEXT_PRINT(where, " %s runs %s.", whole ? "The most uneven part" : "It", finding->location);
     }
     finding->label = whole ? 0 : (uint32_t)phase;
@@ -65,70 +68,106 @@ static void describe(const struct patient *patient, const struct spread *spread,
                "%sis uneven, and heaviest on %s: up to %s, against %s on average and %s on rank "
                "%zu.%s Spread it evenly%s.",
                whole ? "The work " : "", heavy,
-               quantity_time(*patient_work(patient, spread->busiest, spread->label) / 1e9).text,
-               quantity_time(patient->average_ns[spread->label] / 1e9).text,
-               quantity_time(*patient_work(patient, spread->idlest, spread->label) / 1e9).text,
-               spread->idlest, where,
+               quantity_time(*work_in(context, imbalance->busiest, imbalance->label) / 1e9).text,
+               quantity_time(context->average_ns[imbalance->label] / 1e9).text,
+               quantity_time(*work_in(context, imbalance->idlest, imbalance->label) / 1e9).text,
+               imbalance->idlest, where,
                whole ? ": the saving is for the others taking it on while they now wait" : "");
 }
 
 static int by_excess(const void *left, const void *right)
 {
-    const struct spread *a = left, *b = right;
+    const struct imbalance *a = left, *b = right;
     return a->excess_ns != b->excess_ns ? COMPARE(b->excess_ns, a->excess_ns)
                                         : COMPARE(a->label, b->label);
 }
 
-static bool is_everywhere(const struct patient *patient, const struct spread *spread)
+static bool is_everywhere(const struct replay_context *context, const struct imbalance *imbalance)
 {
-    return *patient_work(patient, spread->idlest, spread->label) >
-           patient->average_ns[spread->label] / 20;
+    return *work_in(context, imbalance->idlest, imbalance->label) >
+           context->average_ns[imbalance->label] / 20;
 }
 
-/* Ranks that lack a phase may be busy with another meanwhile, so evening it out saves no more than
- * evening out all work. That is proposed instead where phases do not explain most of the imbalance.
- */
-void propose_imbalance(struct trials *trials)
+/* Proposes to even out up to three phases. If they explain less than 70% of the busiest rank's
+ * excess, it proposes to even out all work instead. */
+void propose_load_imbalance(struct diagnosis *diagnosis)
 {
     enum { MOST_PHASES = 3 };
-    const struct patient *patient = trials->patient;
-    struct spread whole = spread_of(patient, patient->labels), spreads[MAX_PHASES],
-                  chosen[MOST_PHASES];
+    const struct replay_context *context = diagnosis->context;
+    struct imbalance whole = imbalance_of(context, context->labels), imbalances[MAX_PHASES],
+                     chosen[MOST_PHASES];
     size_t count = 0, worst = 0;
     double explained_ns = 0, worst_ns = whole.excess_ns / 4;
-    for (size_t label = 1; label < patient->labels; label++) {
-        double excess_ns =
-            *patient_work(patient, whole.busiest, label) - patient->average_ns[label];
-        spreads[label - 1] = spread_of(patient, label);
+    for (size_t label = 1; label < context->labels; label++) {
+        double excess_ns = *work_in(context, whole.busiest, label) - context->average_ns[label];
+        imbalances[label - 1] = imbalance_of(context, label);
         worst = excess_ns > worst_ns ? label : worst;
         worst_ns = fmax(worst_ns, excess_ns);
     }
-    array_sort(spreads, patient->labels - 1, sizeof *spreads, by_excess);
-    for (size_t i = 0; !patient->hybrid && i + 1 < patient->labels && count < MOST_PHASES &&
-                       spreads[i].excess_ns >= trials_notable_ns(trials);
+    array_sort(imbalances, context->labels - 1, sizeof *imbalances, by_excess);
+    for (size_t i = 0; !context->hybrid && i + 1 < context->labels && count < MOST_PHASES &&
+                       imbalances[i].excess_ns >= notable_ns(diagnosis);
          i++) {
-        if (is_everywhere(patient, &spreads[i]) ||
-            (whole.excess_ns >= trials_notable_ns(trials) &&
-             *patient_work(patient, whole.busiest, spreads[i].label) >
-                 patient->average_ns[spreads[i].label])) {
-            chosen[count++] = spreads[i];
-            explained_ns += *patient_work(patient, whole.busiest, spreads[i].label) -
-                            patient->average_ns[spreads[i].label];
+        if (is_everywhere(context, &imbalances[i]) ||
+            (whole.excess_ns >= notable_ns(diagnosis) &&
+             *work_in(context, whole.busiest, imbalances[i].label) >
+                 context->average_ns[imbalances[i].label])) {
+            chosen[count++] = imbalances[i];
+            explained_ns += *work_in(context, whole.busiest, imbalances[i].label) -
+                            context->average_ns[imbalances[i].label];
         }
     }
-    if (whole.excess_ns >= trials_notable_ns(trials) && explained_ns < 0.7 * whole.excess_ns) {
-        describe(patient, &whole, worst,
-                 &trials_add(trials, "load_imbalance", CURE_IMBALANCE, false)->finding);
-        trials->balanced.cures |= CURE_IMBALANCE;
+    if (whole.excess_ns >= notable_ns(diagnosis) && explained_ns < 0.7 * whole.excess_ns) {
+        describe(
+            context, &whole, worst,
+            &candidate_add(diagnosis, (struct scenario){CHANGE_IMBALANCE}, FROM_BASELINE)->finding);
+        diagnosis->balanced.changes |= CHANGE_IMBALANCE;
+        diagnosis->has_imbalance = true;
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        struct trial *trial = trials_add(trials, "load_imbalance", 0, false);
-        trials->balanced.balanced_labels |= trial->remedy.balanced_labels = 1U << chosen[i].label;
-        bool shared = is_everywhere(patient, &chosen[i]);
-        trials->balanced.shared_labels |= trial->remedy.shared_labels =
-            shared ? trial->remedy.balanced_labels : 0;
-        trial->most_saving_s = shared ? INFINITY : whole.excess_ns / 1e9;
-        describe(patient, &chosen[i], chosen[i].label, &trial->finding);
+        uint32_t bit = 1U << chosen[i].label,
+                 shared_bit = is_everywhere(context, &chosen[i]) ? bit : 0;
+        struct candidate *candidate = candidate_add(
+            diagnosis, (struct scenario){.balanced_labels = bit, .shared_labels = shared_bit},
+            FROM_BASELINE);
+        /* Ranks that lack the phase may be busy with another meanwhile. Evening it out then saves
+         * no more than evening out all work. */
+        candidate->most_saving_s = shared_bit ? INFINITY : whole.excess_ns / 1e9;
+        describe(context, &chosen[i], chosen[i].label, &candidate->finding);
+        diagnosis->balanced.balanced_labels |= bit;
+        diagnosis->balanced.shared_labels |= shared_bit;
+        diagnosis->has_imbalance = true;
     }
+}
+
+static void describe_waiting(const struct diagnosis *diagnosis, struct finding *finding,
+                             const struct prediction *prediction, const struct time_by_key *waits)
+{
+    struct keyed_time worst = time_by_key_largest(waits);
+    bool is_in_collective = worst.b;
+    finding->saving_s = seconds_of(prediction->runtime_ns - prediction->without_waits_ns);
+    TEXT_PRINT(finding->location, "%s", place_text(diagnosis->context->trace, worst.a).text);
+    TEXT_PRINT(
+        finding->message,
+        "Ranks wait for each other in turn, even with equal work: %s, over all ranks, at %s alone. "
+        "%s The saving is for no waiting at all.",
+        quantity_time(worst.time_ns / 1e9).text, finding->location,
+        is_in_collective
+            ? "The slowest rank changes from step to step: even out each step, or synchronise less."
+            : "That is a chain of dependencies, or an imbalance that moves: post messages earlier, "
+              "or pass on smaller pieces.");
+}
+
+/* Without imbalance to take out first, the replay of the baseline already has the answer. */
+void propose_serialization(struct diagnosis *diagnosis)
+{
+    if (diagnosis->has_imbalance) {
+        candidate_add(diagnosis, diagnosis->balanced, FROM_BASELINE)->conclude = describe_waiting;
+        return;
+    }
+    struct finding finding = {diagnosis->kind};
+    describe_waiting(diagnosis, &finding, &diagnosis->evidence->baseline_prediction,
+                     &diagnosis->evidence->costs[COST_WAITS]);
+    finding_offer(diagnosis->run, &finding);
 }

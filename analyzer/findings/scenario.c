@@ -4,44 +4,47 @@
 
 #include <math.h>
 
-struct treatment {
-    const struct patient *patient;
-    const struct remedy *remedy;
+struct scenario_replay {
+    const struct replay_context *context;
+    const struct scenario *scenario;
     struct time_by_key *waits;
-    struct region_walk *regions; /* per thread, with CURE_TEAM */
+    struct region_walk *regions; /* per thread, with CHANGE_TEAM */
 };
 
-struct patient patient_of(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes)
+struct replay_context context_of(const struct trace *trace, const struct run *run,
+                                 uint64_t eager_limit_bytes)
 {
-    return (struct patient){.trace = trace,
-                            .run = run,
-                            .eager_limit_bytes = eager_limit_bytes,
-                            .cpu_time = useful_time_counter(trace, USED_CPU_TIME),
-                            .preemptions = useful_time_counter(trace, USED_PREEMPTIONS),
-                            .cycles = useful_time_counter(trace, USED_CYCLES),
-                            .own_recording = trace->ranks.items[0].facts[FACT_CHARGED_BYTES] > 0,
-                            .hybrid = run->teams != NULL,
-                            .labels = run->phases->count + 1};
+    return (struct replay_context){.trace = trace,
+                                   .run = run,
+                                   .eager_limit_bytes = eager_limit_bytes,
+                                   .cpu_time = useful_time_counter(trace, USED_CPU_TIME),
+                                   .preemptions = useful_time_counter(trace, USED_PREEMPTIONS),
+                                   .cycles = useful_time_counter(trace, USED_CYCLES),
+                                   .own_recording =
+                                       trace->ranks.items[0].facts[FACT_CHARGED_BYTES] > 0,
+                                   .hybrid = run->teams != NULL,
+                                   .labels = run->phases->count + 1};
 }
 
-struct burst burst_without_noise(const struct patient *patient, const struct burst *burst)
+struct burst burst_without_noise(const struct replay_context *context, const struct burst *burst)
 {
     enum { LEAST_NS = 100000 };
     struct burst clean = *burst;
     if (!burst->counters || !burst->useful_ns)
         return clean;
     double whole_ns = (double)burst->whole_ns, running_ns = whole_ns;
-    if (patient->cpu_time != NO_ID && patient->preemptions != NO_ID) {
-        /* A burst that sleeps is preempted now and then too, but not once in every time slice. */
-        double off_ns = whole_ns - (double)burst->counters[patient->cpu_time];
-        running_ns -= (double)burst->counters[patient->preemptions] * 20e6 >= off_ns &&
-                              (double)burst->counters[patient->cpu_time] > whole_ns / 50
+    if (context->cpu_time != NO_ID && context->preemptions != NO_ID) {
+        /* Time off the core is noise only if preemptions, at up to 20 ms each, can explain it, and
+         * the burst was not mostly asleep. */
+        double off_ns = whole_ns - (double)burst->counters[context->cpu_time];
+        running_ns -= (double)burst->counters[context->preemptions] * 20e6 >= off_ns &&
+                              (double)burst->counters[context->cpu_time] > whole_ns / 50
                           ? off_ns
                           : 0;
-    } else if (patient->cycles != NO_ID && burst->counters[patient->cycles] &&
+    } else if (context->cycles != NO_ID && burst->counters[context->cycles] &&
                burst->whole_ns >= LEAST_NS) {
         double by_cycles_ns =
-            (double)burst->counters[patient->cycles] / patient->run->values[METRIC_FREQUENCY];
+            (double)burst->counters[context->cycles] / context->run->values[METRIC_FREQUENCY];
         running_ns = by_cycles_ns < 0.6 * whole_ns ? by_cycles_ns : whole_ns;
     }
     if (running_ns < 0.95 * whole_ns) {
@@ -51,7 +54,9 @@ struct burst burst_without_noise(const struct patient *patient, const struct bur
     return clean;
 }
 
-double replayed_step_excess_ns(const struct replayed_step *replayed)
+/* The part of a call's time that even a slow network does not explain, if it took five times as
+ * long. */
+static double unexplained_ns(const struct replayed_step *replayed)
 {
     const double slow_hop_ns = 20e3, slow_ns_per_byte = 2;
     double explained_ns =
@@ -61,109 +66,110 @@ double replayed_step_excess_ns(const struct replayed_step *replayed)
                                                        : 0;
 }
 
-/* Where all ranks run a phase, the light ones take up what the heavy ones give. Elsewhere it is not
- * known when they would, and they are taken to do it while they now wait. */
-static double balancing_factor(const struct patient *patient, const struct remedy *remedy,
-                               uint32_t thread, size_t label)
+/* By what a rank's work is multiplied to make it the average. A rank with less work gets more only
+ * in a phase that all ranks run. Otherwise it is not known where the extra work would go, and it is
+ * taken to fit into the time that the rank now waits. */
+static double balancing_factor(const struct replay_context *context,
+                               const struct scenario *scenario, uint32_t thread, size_t label)
 {
     const double most_growth = 4;
-    double work_ns =
-        thread < patient->trace->ranks.count ? *patient_work(patient, thread, label) : 0;
-    bool grows = label < patient->labels && remedy->shared_labels >> label & 1;
-    return work_ns > 0 ? fmin(patient->average_ns[label] / work_ns, grows ? most_growth : 1) : 1;
+    double work_ns = thread < context->trace->ranks.count ? *work_in(context, thread, label) : 0;
+    bool grows = label < context->labels && scenario->shared_labels >> label & 1;
+    return work_ns > 0 ? fmin(context->average_ns[label] / work_ns, grows ? most_growth : 1) : 1;
 }
 
-static double burst_ns(void *context, uint32_t thread, const struct step *step,
+static double burst_ns(void *data, uint32_t thread, const struct step *step,
                        const struct burst *recorded)
 {
 
-    const struct patient *patient = ((struct treatment *)context)->patient;
-    const struct remedy *remedy = ((struct treatment *)context)->remedy;
+    const struct replay_context *context = ((struct scenario_replay *)data)->context;
+    const struct scenario *scenario = ((struct scenario_replay *)data)->scenario;
     struct burst burst =
-        remedy->cures & CURE_NOISE ? burst_without_noise(patient, recorded) : *recorded;
-    double factor = remedy->cures & CURE_IMBALANCE
-                        ? balancing_factor(patient, remedy, thread, patient->labels)
+        scenario->changes & CHANGE_NOISE ? burst_without_noise(context, recorded) : *recorded;
+    double factor = scenario->changes & CHANGE_IMBALANCE
+                        ? balancing_factor(context, scenario, thread, context->labels)
                         : 1;
-    uint32_t label = burst.useful_ns && (remedy->label || remedy->balanced_labels)
-                         ? cells_label(&patient->run->phases->cells, &burst)
+    uint32_t label = burst.useful_ns && (scenario->label || scenario->balanced_labels)
+                         ? cells_label(&context->run->phases->cells, &burst)
                          : 0;
-    if (remedy->cures & CURE_TEAM) {
-        struct region_walk *regions = &((struct treatment *)context)->regions[thread];
-        factor *= regions->place == remedy->region ? remedy->factor : 1;
-        region_walk_take(regions, patient->trace, step);
+    if (scenario->changes & CHANGE_TEAM) {
+        struct region_walk *regions = &((struct scenario_replay *)data)->regions[thread];
+        factor *= regions->place == scenario->region ? scenario->factor : 1;
+        region_walk_take(regions, context->trace, step);
     }
-    if (label && label == remedy->label)
-        factor *= remedy->factor;
-    if (remedy->balanced_labels >> label & 1)
-        factor *= balancing_factor(patient, remedy, thread, label);
+    if (label && label == scenario->label)
+        factor *= scenario->factor;
+    if (scenario->balanced_labels >> label & 1)
+        factor *= balancing_factor(context, scenario, thread, label);
     return factor * (double)burst.useful_ns;
 }
 
-double remedy_own_ns(const struct patient *patient, const struct remedy *remedy,
-                     const struct replayed_step *replayed)
+double scenario_own_ns(const struct replay_context *context, const struct scenario *scenario,
+                       const struct replayed_step *replayed)
 {
     const struct step *step = replayed->step;
     double own_ns = (double)replayed->own_ns;
-    unsigned cures = remedy->cures;
-    if (cures & CURE_IO && step_is_file_io(patient->trace, step))
+    unsigned changes = scenario->changes;
+    if (changes & CHANGE_IO && step_is_file_io(context->trace, step))
         return 0;
     if (step->kind == STEP_IDLE)
-        return own_ns * (cures & CURE_IMBALANCE && patient->hybrid
-                             ? balancing_factor(patient, remedy, replayed->thread, patient->labels)
-                             : 1);
-    if (cures & CURE_RECORDER &&
+        return own_ns *
+               (changes & CHANGE_IMBALANCE && context->hybrid
+                    ? balancing_factor(context, scenario, replayed->thread, context->labels)
+                    : 1);
+    if (changes & CHANGE_RECORDER &&
         (step->kind == STEP_FLUSH ||
-         (step->kind == STEP_CALL && !step_is_file_io(patient->trace, step))))
+         (step->kind == STEP_CALL && !step_is_file_io(context->trace, step))))
         return own_ns -
-               (double)kept_ns(patient->trace, step,
+               (double)kept_ns(context->trace, step,
                                (struct interval){step->enter_ns, step->leave_ns}) -
-               (patient->own_recording ? RECORDED_CALL_NS : 0);
+               (context->own_recording ? RECORDED_CALL_NS : 0);
     if (replayed->collective.hops > 0) {
-        own_ns -= cures & (CURE_LATE_EXITS | CURE_CROWDING) ? replayed_step_excess_ns(replayed) : 0;
-        return own_ns * (step->routine == remedy->routine ? remedy->factor
-                         : cures & CURE_COLLECTIVES       ? 0.5
-                                                          : 1);
+        own_ns -=
+            changes & (CHANGE_LATE_EXITS | CHANGE_OVERSUBSCRIPTION) ? unexplained_ns(replayed) : 0;
+        return own_ns * (step->routine == scenario->routine ? scenario->factor
+                         : changes & CHANGE_COLLECTIVES     ? 0.5
+                                                            : 1);
     }
     if (!replayed->has_messages)
         return own_ns;
-    own_ns -= cures & CURE_CROWDING ? replayed_step_excess_ns(replayed) : 0;
+    own_ns -= changes & CHANGE_OVERSUBSCRIPTION ? unexplained_ns(replayed) : 0;
     return own_ns * (replayed->largest_bytes < SMALL_MESSAGE_BYTES
-                         ? (cures & CURE_SMALL ? 0.1 : 1)
-                         : (cures & CURE_LARGE ? 0.5 : 1));
+                         ? (changes & CHANGE_SMALL ? 0.1 : 1)
+                         : (changes & CHANGE_LARGE ? 0.5 : 1));
 }
 
-static double own_ns(void *context, const struct replayed_step *replayed)
+static double own_ns(void *data, const struct replayed_step *replayed)
 {
-    const struct treatment *treatment = context;
-    bool shortened = treatment->regions && replayed->step->kind == STEP_IDLE &&
-                     treatment->regions[replayed->thread].place == treatment->remedy->region;
-    return remedy_own_ns(treatment->patient, treatment->remedy, replayed) *
-           (shortened ? treatment->remedy->factor : 1);
+    const struct scenario_replay *replay = data;
+    bool shortened = replay->regions && replayed->step->kind == STEP_IDLE &&
+                     replay->regions[replayed->thread].place == replay->scenario->region;
+    return scenario_own_ns(replay->context, replay->scenario, replayed) *
+           (shortened ? replay->scenario->factor : 1);
 }
 
-static bool note_wait(void *context, const struct replayed_step *replayed, struct interval time,
+static bool note_wait(void *data, const struct replayed_step *replayed, struct interval time,
                       int64_t waited_ns)
 {
     (void)time;
     if (waited_ns)
-        time_by_key_add(((struct treatment *)context)->waits, replayed->place,
+        time_by_key_add(((struct scenario_replay *)data)->waits, replayed->place,
                         !replayed->has_messages, (double)waited_ns);
     return true;
 }
 
-bool remedy_predict(const struct patient *patient, const struct remedy *remedy,
-                    struct prediction *prediction, struct time_by_key *waits, struct error *error)
+bool scenario_predict(const struct replay_context *context, const struct scenario *scenario,
+                      struct prediction *prediction, struct time_by_key *waits, struct error *error)
 {
-    struct treatment treatment = {patient, remedy, waits};
-    struct whatif whatif = {.eager_limit_bytes = patient->eager_limit_bytes,
-                            .context = &treatment,
+    struct scenario_replay replay = {context, scenario, waits};
+    struct whatif whatif = {.eager_limit_bytes = context->eager_limit_bytes,
+                            .context = &replay,
                             .burst_ns = burst_ns,
                             .own_ns = own_ns,
                             .observe = waits ? note_wait : NULL};
-    if (remedy->cures & CURE_TEAM &&
-        !(treatment.regions = calloc(patient->trace->threads.count, sizeof *treatment.regions)))
-        return FAIL_MEMORY(error);
-    bool predicted = whatif_run(patient->trace, &patient->run->focus, &whatif, prediction, error);
-    free(treatment.regions);
+    if (scenario->changes & CHANGE_TEAM)
+        replay.regions = allocate(context->trace->threads.count, sizeof *replay.regions);
+    bool predicted = whatif_run(context->trace, &context->run->focus, &whatif, prediction, error);
+    free(replay.regions);
     return predicted;
 }

@@ -1,3 +1,5 @@
+/* The findings about OpenMP. The replay follows only the main threads, so each fix shortens their
+ * time in a region by the share that the team loses there. */
 #include "analyzer/findings/candidates.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -5,29 +7,36 @@
 /* Tasks that are shorter on average are to blame for a region's overhead. */
 #define FINE_TASK_NS 50e3
 
-/* NULL if the loss is not notable. */
-static struct finding *propose(struct trials *trials, const char *kind, place_id region,
-                               double lost_ns, double available_ns)
+/* `region` is NULL for the serial code. Gives NULL if the loss is not notable. */
+static struct finding *propose(struct diagnosis *diagnosis, const struct parallel_region *region,
+                               double lost_ns)
 {
-    if (lost_ns / trials->patient->run->values[METRIC_THREADS] < trials_notable_ns(trials))
+    const struct team_time *time = region ? &region->time : &diagnosis->run->teams->serial;
+    if (lost_ns / diagnosis->run->values[METRIC_THREADS] < notable_ns(diagnosis))
         return NULL;
-    struct trial *trial = trials_add(trials, kind, CURE_TEAM, false);
-    trial->remedy.region = region;
-    trial->remedy.factor = 1 - lost_ns / available_ns;
-    return &trial->finding;
+    struct scenario scenario = {CHANGE_TEAM, .region = region ? region->place : 0,
+                                .factor = 1 - lost_ns / time->available_ns};
+    struct finding *finding = &candidate_add(diagnosis, scenario, FROM_BASELINE)->finding;
+    TEXT_PRINT(finding->location, "%s", region ? region->name : "");
+    return finding;
 }
 
-static void propose_serial(struct trials *trials, const struct teams *teams)
+static double idle_ns(const struct team_time *time)
 {
-    const double *values = trials->patient->run->values;
+    return time->available_ns - time->useful_ns;
+}
+
+void propose_serial_section(struct diagnosis *diagnosis)
+{
+    const struct teams *teams = diagnosis->run->teams;
+    const double *values = diagnosis->run->values;
     struct finding *finding =
-        propose(trials, "serial_section", 0, teams->serial.available_ns - teams->serial.useful_ns,
-                teams->serial.available_ns);
+        teams && teams->regions.count ? propose(diagnosis, NULL, idle_ns(&teams->serial)) : NULL;
     if (!finding)
         return;
     struct keyed_time worst = time_by_key_largest(&teams->serial_work);
     TEXT_PRINT(finding->location, "%s",
-               stretch_text(trials->patient->trace, worst.a, worst.b).text);
+               stretch_text(diagnosis->context->trace, worst.a, worst.b).text);
     TEXT_PRINT(finding->message,
                "One thread works outside parallel regions while the others idle, for %s per rank, "
                "above all %s. Spread it over the threads.",
@@ -35,58 +44,81 @@ static void propose_serial(struct trials *trials, const struct teams *teams)
                finding->location);
 }
 
-static void propose_region(struct trials *trials, const struct parallel_region *region)
+/* Calls `visit` for the two regions in which threads idle longest. */
+static void visit_worst_regions(struct diagnosis *diagnosis,
+                                void (*visit)(struct diagnosis *, const struct parallel_region *))
+{
+    const struct teams *teams = diagnosis->run->teams;
+    const struct parallel_region *worst[2] = {NULL, NULL};
+    for (size_t i = 0; teams && i < COUNT_OF(worst); i++) {
+        for (const struct parallel_region *region = teams->regions.items;
+             region < ARRAY_END(&teams->regions); region++)
+            if ((!i || region != worst[0]) &&
+                (!worst[i] || idle_ns(&region->time) > idle_ns(&worst[i]->time)))
+                worst[i] = region;
+        if (worst[i])
+            visit(diagnosis, worst[i]);
+    }
+}
+
+/* The thread that creates such tasks has the least useful time, which is then no imbalance. */
+static bool has_fine_tasks(const struct parallel_region *region)
+{
+    return region->time.useful_ns / region->tasks < FINE_TASK_NS;
+}
+
+static void check_tasks(struct diagnosis *diagnosis, const struct parallel_region *region)
 {
     const struct team_time *time = &region->time;
-    double overhead_ns = time->available_ns - time->useful_ns - time->uneven_ns,
-           task_ns = time->useful_ns / region->tasks;
-    /* The thread that makes fine tasks has the least useful time, which is no imbalance. */
-    bool fine = task_ns < FINE_TASK_NS;
+    double task_ns = time->useful_ns / region->tasks;
     struct finding *finding =
-        propose(trials, fine ? "fine_tasks" : "thread_overhead", region->place,
-                overhead_ns + (fine ? time->uneven_ns : 0), time->available_ns);
-    if (finding && fine)
+        has_fine_tasks(region) ? propose(diagnosis, region, idle_ns(time)) : NULL;
+    if (finding)
         TEXT_PRINT(finding->message,
                    "The region at %s runs %.0f tasks of %s each, and its threads are busy for only "
                    "%.0f%% of the time. Make the tasks larger.",
                    region->name, region->tasks, quantity_time(task_ns / 1e9).text,
                    100 * time->useful_ns / time->available_ns);
-    else if (finding)
+}
+
+void propose_fine_tasks(struct diagnosis *diagnosis)
+{
+    visit_worst_regions(diagnosis, check_tasks);
+}
+
+static void check_overhead(struct diagnosis *diagnosis, const struct parallel_region *region)
+{
+    const struct team_time *time = &region->time;
+    double overhead_ns = idle_ns(time) - time->uneven_ns;
+    struct finding *finding =
+        has_fine_tasks(region) ? NULL : propose(diagnosis, region, overhead_ns);
+    if (finding)
         TEXT_PRINT(
             finding->message,
             "In the region at %s even the busiest thread spends %.0f%% of the time in the runtime "
             "or in waits, over %.0f visits. Use fewer locks and barriers, or larger regions.",
             region->name, 100 * overhead_ns / time->available_ns, region->visits);
+}
+
+void propose_thread_overhead(struct diagnosis *diagnosis)
+{
+    visit_worst_regions(diagnosis, check_overhead);
+}
+
+static void check_balance(struct diagnosis *diagnosis, const struct parallel_region *region)
+{
+    const struct team_time *time = &region->time;
+    struct finding *finding =
+        has_fine_tasks(region) ? NULL : propose(diagnosis, region, time->uneven_ns);
     if (finding)
-        TEXT_PRINT(finding->location, "%s", region->name);
-    if (fine || !(finding = propose(trials, "uneven_loop", region->place, time->uneven_ns,
-                                    time->available_ns)))
-        return;
-    TEXT_PRINT(finding->location, "%s", region->name);
-    TEXT_PRINT(finding->message,
-               "In the region at %s the average thread has only %.0f%% of the work of the busiest. "
-               "Try another schedule, such as dynamic.",
-               region->name, 100 * time->useful_ns / (time->useful_ns + time->uneven_ns));
+        TEXT_PRINT(
+            finding->message,
+            "In the region at %s the average thread has only %.0f%% of the work of the busiest. "
+            "Try another schedule, such as dynamic.",
+            region->name, 100 * time->useful_ns / (time->useful_ns + time->uneven_ns));
 }
 
-static double idle_ns(const struct parallel_region *region)
+void propose_uneven_loop(struct diagnosis *diagnosis)
 {
-    return region->time.available_ns - region->time.useful_ns;
-}
-
-void propose_threads(struct trials *trials)
-{
-    const struct teams *teams = trials->patient->run->teams;
-    const struct parallel_region *worst[2] = {NULL, NULL};
-    if (!teams || !teams->regions.count)
-        return;
-    propose_serial(trials, teams);
-    for (size_t i = 0; i < COUNT_OF(worst); i++) {
-        for (const struct parallel_region *region = teams->regions.items;
-             region < ARRAY_END(&teams->regions); region++)
-            if ((!i || region != worst[0]) && (!worst[i] || idle_ns(region) > idle_ns(worst[i])))
-                worst[i] = region;
-        if (worst[i])
-            propose_region(trials, worst[i]);
-    }
+    visit_worst_regions(diagnosis, check_balance);
 }

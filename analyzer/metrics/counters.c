@@ -1,6 +1,5 @@
 #include "analyzer/metrics/counters.h"
 
-#include "analyzer/metrics/teams.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -10,29 +9,29 @@
 /* A rank that is off its core for this share of the runtime makes the table doubtful. */
 #define NOTABLE_OFF_CORE 0.1
 
-static double used(const struct trace *trace, const struct useful_time *usage,
+static double used(const struct trace *trace, const struct useful_time *time,
                    enum used_counter counter)
 {
     uint32_t id = useful_time_counter(trace, counter);
-    return id == NO_ID ? 0 : usage->counters[id];
+    return id == NO_ID ? 0 : time->counters[id];
 }
 
-static void warn_off_core(const struct trace *trace, const struct useful_time *usages,
-                          struct run *run)
+static void warn_off_core(const struct trace *trace, const struct useful_time *times,
+                          double runtime_ns, struct run *run)
 {
     size_t worst = 0, affected = 0;
     double worst_ns = 0;
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        double off_ns = (double)usages[rank].counted_ns - used(trace, &usages[rank], USED_CPU_TIME);
-        affected += off_ns > NOTABLE_OFF_CORE * run->values[METRIC_RUNTIME] * 1e9;
+        double off_ns = (double)times[rank].counted_ns - used(trace, &times[rank], USED_CPU_TIME);
+        affected += off_ns > NOTABLE_OFF_CORE * runtime_ns;
         if (off_ns > worst_ns) {
             worst_ns = off_ns;
             worst = rank;
         }
     }
-    /* A scheduler's time slice is some milliseconds; waiting for a disk or a device is voluntary.
-     */
-    bool preempted = used(trace, &usages[worst], USED_PREEMPTIONS) * 20e6 > worst_ns;
+    /* A preemption costs up to a time slice of some 20 ms. If there were too few to explain the
+     * time, the rank gave up the core itself. */
+    bool preempted = used(trace, &times[worst], USED_PREEMPTIONS) * 20e6 > worst_ns;
     if (affected)
         lines_add(&run->warnings,
                   "%zu rank%s spent notable time off the core, which counts as computation: rank "
@@ -74,19 +73,19 @@ static void set_ratio(struct run *run, enum metric metric, double value, bool av
 {
     run->values[metric] = value;
     if (!available)
-        run_withhold(run, metric, run_reason(run, lacking));
+        run_withhold(run, metric, run->reasons[lacking]);
 }
 
-bool counters_summarise(const struct trace *trace, const struct useful_time *usages,
-                        struct run *run)
+void counters_summarise(const struct trace *trace, const struct useful_time *times,
+                        double runtime_ns, struct run *run)
 {
     struct useful_time sum = run->teams ? run->teams->workers : (struct useful_time){0};
     double useful_ns = (double)sum.useful_ns, counted_ns = (double)sum.counted_ns;
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        useful_ns += (double)usages[rank].useful_ns;
-        counted_ns += (double)usages[rank].counted_ns;
+        useful_ns += (double)times[rank].useful_ns;
+        counted_ns += (double)times[rank].counted_ns;
         for (size_t i = 0; i < trace->counters.count; i++)
-            sum.counters[i] += usages[rank].counters[i];
+            sum.counters[i] += times[rank].counters[i];
     }
     double instructions = used(trace, &sum, USED_INSTRUCTIONS),
            cycles = used(trace, &sum, USED_CYCLES);
@@ -107,11 +106,10 @@ bool counters_summarise(const struct trace *trace, const struct useful_time *usa
                   coverage < LEAST_COVERAGE ? "; IPC and frequency describe the rest"
                                             : ", and is taken to be like the rest");
     if (useful_time_counter(trace, USED_CPU_TIME) != NO_ID)
-        warn_off_core(trace, usages, run);
-    for (size_t i = 0; i < trace->counters.count; i++)
-        if (names_add(&run->counter_names, names_text(&trace->counters, i)) == NO_ID ||
-            !ARRAY_PUSH(&run->counter_totals,
-                        coverage < LEAST_COVERAGE ? NAN : sum.counters[i] / coverage))
-            return false;
-    return true;
+        warn_off_core(trace, times, runtime_ns, run);
+    for (size_t i = 0; i < trace->counters.count; i++) {
+        names_add(&run->counter_names, names_text(&trace->counters, i));
+        ARRAY_PUSH(&run->counter_totals,
+                   coverage < LEAST_COVERAGE ? NAN : sum.counters[i] / coverage);
+    }
 }

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_METRICS_EFFICIENCY_H
 #define ANALYZER_METRICS_EFFICIENCY_H
 
-#include "analyzer/results/metrics.h"
+#include "analyzer/results/run.h"
 #include "analyzer/window/window.h"
 #include "simulator/replay/rules.h"
 
@@ -12,8 +12,8 @@ struct analysis_settings {
     bool skips_replay;
 };
 
-/* The run must be fresh from run_init. The metrics hold only if linking has nothing to add to the
- * trace. */
+/* The run must be fresh from run_init. If match_trace has not yet seen the trace, the result holds
+ * only if that then finds nothing to repair or to warn of. */
 bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,
                         struct run *run, struct error *error);
 

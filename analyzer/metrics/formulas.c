@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <math.h>
 
-/* A name that a line of the file at hand defines. */
+/* A name that a line of the file being read defines. */
 struct variable {
     double value;
     unsigned line;
@@ -17,15 +17,16 @@ struct variable {
 
 struct evaluation {
     struct run *run;
-    char path[PATH_MAX]; /* of the file at hand */
+    char path[PATH_MAX]; /* of the file being read */
     bool is_users, has_lines, has_users_files;
     struct names names;
     ARRAY(struct variable) variables;
-    struct variable pending;      /* of the line at hand */
+    struct variable pending;      /* of the line being read */
     char *failures[METRIC_COUNT]; /* why the user's formula for a metric gave none */
 };
 
-/* Producers differ in case, in : or . before a mask, and in naming the unit first, as in skx::. */
+/* Tools spell one event differently: in upper or lower case, with : or . before its mask, and with
+ * or without a prefix such as skx::. */
 static bool same_event(const char *a, const char *b)
 {
     a = strstr(a, "::") && !strstr(b, "::") ? strstr(a, "::") + 2 : a;
@@ -59,7 +60,7 @@ static double resolve(void *context, const char *name)
     return value;
 }
 
-/* A name that nothing uses is most likely that of a metric, misspelt. */
+/* Warns of what has no effect in a user's file. An unused name is most likely a misspelt metric. */
 static void close_file(struct evaluation *evaluation)
 {
     if (evaluation->is_users && !evaluation->has_lines)
@@ -77,12 +78,12 @@ static void close_file(struct evaluation *evaluation)
 
 /* The first file that can compute a metric gives it. If that is one of ours although the user has a
  * formula, the user is told. */
-static bool offer_metric(struct evaluation *evaluation, enum metric metric)
+static void offer_metric(struct evaluation *evaluation, enum metric metric)
 {
     const struct variable *formula = &evaluation->pending;
     char **failure = &evaluation->failures[metric];
     if (!isnan(evaluation->run->values[metric]))
-        return true;
+        return;
     if (isfinite(formula->value)) {
         evaluation->run->values[metric] = formula->value;
         if (*failure && !evaluation->is_users)
@@ -93,9 +94,7 @@ static bool offer_metric(struct evaluation *evaluation, enum metric metric)
                                *formula->lacking ? "needs a counter that the trace lacks: "
                                                  : "divides by zero",
                                formula->lacking);
-        return *failure != NULL;
     }
-    return true;
 }
 
 static bool take_line(void *context, const struct formula_line *line, struct error *error)
@@ -113,19 +112,14 @@ static bool take_line(void *context, const struct formula_line *line, struct err
     *formula = (struct variable){.line = line->number};
     if (!expression_evaluate(line->value, resolve, evaluation, &formula->value, error))
         return false;
-    for (unsigned metric = METRIC_FLOP; metric <= METRIC_BACK_END; metric++) {
-        if (strcmp(metric_table[metric].key, line->name) != 0)
-            continue;
+    enum metric metric = metric_with_key(line->name);
+    if (metric_table[metric].has_formula) {
         formula->used = true;
-        if (!offer_metric(evaluation, metric))
-            return FAIL_MEMORY(error);
+        offer_metric(evaluation, metric);
     }
-    uint32_t id = ARRAY_EXTEND(&evaluation->variables, evaluation->names.count + 1)
-                      ? names_add(&evaluation->names, line->name)
-                      : NO_ID;
-    if (id != NO_ID)
-        evaluation->variables.items[id] = *formula;
-    return id != NO_ID || FAIL_MEMORY(error);
+    ARRAY_EXTEND(&evaluation->variables, evaluation->names.count + 1);
+    evaluation->variables.items[names_add(&evaluation->names, line->name)] = *formula;
+    return true;
 }
 
 static bool evaluate_files(struct run *run, struct error *error)
@@ -165,7 +159,7 @@ bool formulas_apply(struct run *run, struct error *error)
     return applied;
 }
 
-bool formulas_merge_counters(struct run *run, const struct run *other)
+void formulas_merge_counters(struct run *run, const struct run *other)
 {
     double scale = run->values[METRIC_INSTRUCTIONS] / other->values[METRIC_INSTRUCTIONS];
     if (fabs(scale - 1) > 0.1)
@@ -176,10 +170,8 @@ bool formulas_merge_counters(struct run *run, const struct run *other)
     lines_add(&run->notes, "it has the counters of %s too", other->trace);
     for (size_t i = 0; i < other->counter_names.count; i++) {
         uint32_t id = names_add(&run->counter_names, names_text(&other->counter_names, i));
-        if (id == NO_ID || (id == run->counter_totals.count &&
-                            !ARRAY_PUSH(&run->counter_totals, other->counter_totals.items[i] *
-                                                                  (isnan(scale) ? 1 : scale))))
-            return false;
+        if (id == run->counter_totals.count)
+            ARRAY_PUSH(&run->counter_totals,
+                       other->counter_totals.items[i] * (isnan(scale) ? 1 : scale));
     }
-    return true;
 }

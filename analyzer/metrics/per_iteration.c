@@ -53,8 +53,7 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
                                   seconds_of(all_ns[end] - all_ns[first]),
                                   0,
                                   0};
-        if (!ARRAY_PUSH(&run->iterations, entry))
-            return FAIL_MEMORY(error);
+        ARRAY_PUSH(&run->iterations, entry);
         bounds_ns[run->iterations.count] = all_ns[end];
     }
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
@@ -72,16 +71,15 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
     return true;
 }
 
-/* NAN if it fails. */
+/* The MPI parallel efficiency within the focus; NAN on an error. */
 static double useful_share(const struct trace *trace, const struct focus *focus,
                            struct error *error)
 {
-    struct useful_time *usages = calloc(trace->ranks.count, sizeof *usages);
-    double useful_ns =
-        (usages ? useful_time_measure(trace, focus, usages, error) : FAIL_MEMORY(error)) ? 0 : NAN;
-    for (size_t rank = 0; usages && rank < trace->ranks.count; rank++)
-        useful_ns += (double)(usages[rank].useful_ns + usages[rank].idle_ns);
-    free(usages);
+    struct useful_time *times = allocate(trace->ranks.count, sizeof *times);
+    double useful_ns = useful_time_measure(trace, focus, times, error) ? 0 : NAN;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        useful_ns += (double)(times[rank].useful_ns + times[rank].idle_ns);
+    free(times);
     return useful_ns / (double)trace->ranks.count /
            (double)(focus->window.to_ns - focus->window.from_ns);
 }

@@ -2,10 +2,10 @@
 #ifndef ANALYZER_METRICS_PER_ITERATION_H
 #define ANALYZER_METRICS_PER_ITERATION_H
 
-#include "analyzer/results/metrics.h"
+#include "analyzer/results/run.h"
 #include "analyzer/window/window.h"
 
-/* Fills run->iterations. Of very many, neighbours share an entry. */
+/* Fills run->iterations. Past 2,000 iterations, neighbouring ones share an entry. */
 bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
                            struct error *error);
 

@@ -13,7 +13,8 @@ static double growth(size_t model, double threads)
     return model == 0 ? 0 : model == 1 ? log2(threads) : model == 2 ? sqrt(threads) : threads;
 }
 
-/* 1 / factor = a + b * growth, with b >= 0: losses do not shrink for ever. */
+/* Fits 1 / factor = a + b * growth by least squares. b is not negative, or an efficiency that rises
+ * over the runs would be projected to rise without limit. */
 static struct fit fit_model(const struct series *series, enum metric metric, size_t model,
                             double threads)
 {
@@ -64,30 +65,41 @@ static int by_value(const void *left, const void *right)
     return a->value != b->value ? COMPARE(a->value, b->value) : COMPARE(a->metric, b->metric);
 }
 
-static void multiply_up(const struct series *series, double *values)
+static double add_fit(const struct series *series, enum metric factor)
 {
-    const double *reference = series->items[0].values;
-    double threads = isnan(values[METRIC_OMP_PARALLEL]) ? 1 : values[METRIC_OMP_PARALLEL];
-    if (isnan(values[METRIC_COMMUNICATION]))
-        values[METRIC_COMMUNICATION] = values[METRIC_SERIALIZATION] * values[METRIC_TRANSFER];
-    values[METRIC_MPI_PARALLEL] = values[METRIC_LOAD_BALANCE] * values[METRIC_COMMUNICATION];
-    values[METRIC_PARALLEL] = values[METRIC_MPI_PARALLEL] * threads;
-    values[METRIC_GLOBAL] = values[METRIC_PARALLEL] * values[METRIC_COMPUTATION];
-    values[METRIC_SPEEDUP] = values[METRIC_GLOBAL] / reference[METRIC_GLOBAL] *
-                             values[METRIC_THREADS] / reference[METRIC_THREADS];
-    values[METRIC_RUNTIME] =
-        reference[METRIC_RUNTIME] / values[METRIC_SPEEDUP] *
-        (series->scaling == SCALING_WEAK ? values[METRIC_THREADS] / reference[METRIC_THREADS] : 1);
+    struct projection *projection = series->projection;
+    struct projected_factor fitted =
+        project(series, factor, projection->run.values[METRIC_THREADS]);
+    if (!isnan(fitted.value))
+        ARRAY_PUSH(&projection->factors, fitted);
+    return fitted.value;
 }
 
-bool projection_make(const struct series *series, uint64_t ranks, struct projection *projection,
-                     struct error *error)
+/* The factors of the list IN_TRENDS are fitted, and those above them are the product of their
+ * children. */
+static void project_factor(const struct series *series, enum metric factor)
 {
-    static const enum metric leaves[] = {METRIC_LOAD_BALANCE, METRIC_SERIALIZATION,
-                                         METRIC_TRANSFER,     METRIC_COMPUTATION,
-                                         METRIC_OMP_PARALLEL, METRIC_COMMUNICATION};
-    const double *last = ARRAY_LAST(series)->values;
-    double *values = projection->run.values;
+    double *values = series->projection->run.values, product = 1;
+    bool has_children = false, all_fitted = true;
+    FOR_EACH_CHILD (child, factor) {
+        bool is_fitted = metric_table[child].places[IN_TRENDS];
+        /* A series without threads loses nothing to them. */
+        bool is_absent = is_fitted && metric_table[child].shown != ALWAYS && isnan(values[child]);
+        product *= is_absent ? 1 : values[child];
+        has_children = true;
+        all_fitted &= is_fitted;
+    }
+    if (metric_table[factor].places[IN_TRENDS])
+        values[factor] = add_fit(series, factor);
+    else if (has_children)
+        /* Communication is known even where it could not be split into serialization and transfer.
+         */
+        values[factor] = isnan(product) && all_fitted ? add_fit(series, factor) : product;
+}
+
+bool projection_make(struct series *series, uint64_t ranks, struct error *error)
+{
+    const double *reference = series->items[0].values, *last = ARRAY_LAST(series)->values;
     size_t sizes = 1;
     for (size_t i = 1; i < series->count; i++)
         sizes +=
@@ -98,22 +110,26 @@ bool projection_make(const struct series *series, uint64_t ranks, struct project
     if ((double)ranks <= last[METRIC_RANKS])
         return FAIL(error, "--project needs more ranks than the largest run has (%.0f)",
                     last[METRIC_RANKS]);
-    *projection = (struct projection){.run = {.complete = true, .projected = true}};
-    for (size_t i = 0; i < METRIC_COUNT; i++) {
-        values[i] = NAN;
-        projection->run.reasons[i] = NO_ID;
-    }
+    struct projection *projection = series->projection = allocate(1, sizeof *projection);
+    double *values = projection->run.values;
+    run_init(&projection->run, "(projected)");
+    projection->run.projected = true;
     values[METRIC_RANKS] = (double)ranks;
     values[METRIC_THREADS] = round((double)ranks * last[METRIC_THREADS] / last[METRIC_RANKS]);
-    for (size_t i = 0;
-         i < COUNT_OF(leaves) && (leaves[i] != METRIC_COMMUNICATION ||
-                                  isnan(values[METRIC_SERIALIZATION] * values[METRIC_TRANSFER]));
-         i++) {
-        struct projected_factor factor = project(series, leaves[i], values[METRIC_THREADS]);
-        if (!isnan(values[leaves[i]] = factor.value))
-            projection->factors[projection->count++] = factor;
-    }
-    array_sort(projection->factors, projection->count, sizeof *projection->factors, by_value);
-    multiply_up(series, values);
+
+    /* Backwards through the tree, so that children come before their parents. */
+    enum metric factors[METRIC_COUNT];
+    size_t count = 0;
+    FOR_EACH_FACTOR (factor)
+        factors[count++] = factor;
+    while (count > 0)
+        project_factor(series, factors[--count]);
+    ARRAY_SORT(&projection->factors, by_value);
+
+    double size_ratio = values[METRIC_THREADS] / reference[METRIC_THREADS];
+    values[METRIC_SPEEDUP] = values[METRIC_GLOBAL] / reference[METRIC_GLOBAL] *
+                             values[METRIC_THREADS] / reference[METRIC_THREADS];
+    values[METRIC_RUNTIME] = reference[METRIC_RUNTIME] / values[METRIC_SPEEDUP] *
+                             (series->scaling == SCALING_WEAK ? size_ratio : 1);
     return true;
 }

@@ -3,23 +3,9 @@
 #ifndef ANALYZER_METRICS_PROJECTION_H
 #define ANALYZER_METRICS_PROJECTION_H
 
-#include "analyzer/results/metrics.h"
+#include "analyzer/results/run.h"
 
-struct projected_factor {
-    enum metric metric;
-    const char *model;       /* how 1 / factor grows */
-    double value, fit_error; /* the second is the root mean square of the residuals */
-    double low, high;        /* over the models that fit about as well */
-};
-
-struct projection {
-    struct run run;                     /* its metrics alone */
-    struct projected_factor factors[8]; /* the lowest first */
-    size_t count;
-};
-
-/* `ranks` keeps the largest run's threads per rank. */
-bool projection_make(const struct series *series, uint64_t ranks, struct projection *projection,
-                     struct error *error);
+/* Makes series->projection, for `ranks` with as many threads each as the largest run has. */
+bool projection_make(struct series *series, uint64_t ranks, struct error *error);
 
 #endif

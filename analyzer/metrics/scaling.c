@@ -1,6 +1,6 @@
 #include "analyzer/metrics/scaling.h"
 
-/* Insertion, so that runs of one size keep the order in which they were named. */
+/* An insertion sort, so that runs of one size keep the order in which they were named. */
 static void sort_by_threads(struct series *series)
 {
     for (size_t i = 1; i < series->count; i++) {
@@ -22,53 +22,49 @@ enum scaling scaling_guess(const double *small, const double *large)
     return threads > 1 && growth > sqrt(threads) ? SCALING_WEAK : SCALING_STRONG;
 }
 
-/* Sets metric = factor * top's source / bottom's source. */
-static void set_quotient(struct run *run, enum metric metric, enum metric source,
-                         const struct run *top, const struct run *bottom, double factor)
+/* A total, such as time, should stay that of the reference, or in weak scaling grow with the
+ * threads. A rate, such as IPC, should stay the same in both cases. */
+static void set_scalability(struct run *run, const struct run *reference, enum metric metric,
+                            double growth)
 {
-    run->values[metric] = factor * top->values[source] / bottom->values[source];
-    if (isfinite(run->values[metric]))
-        return;
-    const char *reason = run_reason(run, source);
-    if (!reason)
-        reason = run_reason(run == top ? bottom : top, source);
-    run_withhold(run, metric, reason ? reason : "a run has no useful time in the window");
+    enum metric source = metric_table[metric].source;
+    bool is_total = metric_table[source].is_total;
+    run->values[metric] = is_total ? growth * reference->values[source] / run->values[source]
+                                   : run->values[source] / reference->values[source];
+    const char *reason = run->reasons[source] ? run->reasons[source] : reference->reasons[source];
+    if (!isfinite(run->values[metric]))
+        run_withhold(run, metric, reason ? reason : "a run has no useful time in the window");
+    else if (is_total && run != reference && (run->partial || reference->partial))
+        run_withhold(run, metric,
+                     "the trace of this run or of the reference lacks a part of the run");
 }
 
 void scaling_relate(struct run *run, const struct run *reference, enum scaling scaling)
 {
-    double factor = scaling == SCALING_WEAK
+    double growth = scaling == SCALING_WEAK
                         ? run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]
                         : 1;
-    set_quotient(run, METRIC_COMPUTATION, METRIC_USEFUL_TOTAL, reference, run, factor);
-    set_quotient(run, METRIC_INSTRUCTION_SCALABILITY, METRIC_INSTRUCTIONS, reference, run, factor);
-    set_quotient(run, METRIC_SPEEDUP, METRIC_RUNTIME, reference, run, factor);
-    set_quotient(run, METRIC_IPC_SCALABILITY, METRIC_IPC, run, reference, 1);
-    set_quotient(run, METRIC_FREQUENCY_SCALABILITY, METRIC_FREQUENCY, run, reference, 1);
-    static const enum metric sized[] = {METRIC_COMPUTATION, METRIC_INSTRUCTION_SCALABILITY,
-                                        METRIC_SPEEDUP};
-    for (size_t i = 0;
-         run != reference && (run->partial || reference->partial) && i < COUNT_OF(sized); i++)
-        if (!isnan(run->values[sized[i]]))
-            run_withhold(run, sized[i],
-                         "the trace of this run or of the reference lacks a part of the run");
-    run->values[METRIC_GLOBAL] = run->values[METRIC_PARALLEL] * run->values[METRIC_COMPUTATION];
-    if (isnan(run->values[METRIC_GLOBAL]))
-        run_withhold(run, METRIC_GLOBAL,
-                     run_reason(run, isnan(run->values[METRIC_PARALLEL]) ? METRIC_PARALLEL
-                                                                         : METRIC_COMPUTATION));
+    FOR_EACH_METRIC (metric)
+        if (metric_table[metric].source)
+            set_scalability(run, reference, metric, growth);
+    run->values[METRIC_GLOBAL] = 1;
+    FOR_EACH_CHILD (child, METRIC_GLOBAL) {
+        run->values[METRIC_GLOBAL] *= run->values[child];
+        if (isnan(run->values[child]) && !run->reasons[METRIC_GLOBAL])
+            run_withhold(run, METRIC_GLOBAL, run->reasons[child]);
+    }
 }
 
-/* Beside runs with threads, one without loses nothing to them. */
+/* In a series that has runs with threads, a run without them gets OpenMP factors of 100%. */
 static void complete_thread_factors(struct series *series)
 {
     bool any = false;
     for (size_t i = 0; i < series->count; i++)
         any |= series->items[i].teams != NULL;
     for (size_t i = 0; any && i < series->count; i++)
-        for (unsigned metric = METRIC_OMP_PARALLEL;
-             !series->items[i].teams && metric <= METRIC_OMP_SCHEDULING; metric++)
-            series->items[i].values[metric] = 1;
+        FOR_EACH_FACTOR (factor)
+            if (!series->items[i].teams && factor_is_within(factor, METRIC_OMP_PARALLEL))
+                series->items[i].values[factor] = 1;
 }
 
 void scaling_analyze(struct series *series, enum scaling scaling)

@@ -1,5 +1,6 @@
 #include "analyzer/metrics/sensors.h"
 
+#include "analyzer/results/node.h"
 #include "common/map.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -14,29 +15,25 @@ static double growth_in(const struct track *track, struct interval time)
     return track_value_at(track, time.to_ns) - track_value_at(track, time.from_ns);
 }
 
-static void set_devices(const struct trace *trace, struct run *run)
+static void sum_devices(const struct trace *trace, struct totals *totals, struct run *run)
 {
-    double count = 0, sum_ns = 0, most_ns[2] = {0, 0},
-           runtime_ns = (double)(run->focus.window.to_ns - run->focus.window.from_ns);
+    double kernels_ns = 0;
     for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
          track++) {
-        if ((track->kind != TRACK_DEVICE_KERNELS && track->kind != TRACK_DEVICE_BUSY) ||
-            !track->samples.count)
-            continue;
-        double time_ns = growth_in(track, run->focus.window);
-        most_ns[track->kind == TRACK_DEVICE_BUSY] =
-            fmax(most_ns[track->kind == TRACK_DEVICE_BUSY], time_ns);
-        sum_ns += track->kind == TRACK_DEVICE_KERNELS ? time_ns : 0;
-        count += track->kind == TRACK_DEVICE_KERNELS;
+        if (track->kind == TRACK_DEVICE_KERNELS && track->samples.count) {
+            double time_ns = growth_in(track, run->focus.window);
+            totals->devices.count++;
+            totals->devices.kernels_max_ns = fmax(totals->devices.kernels_max_ns, time_ns);
+            kernels_ns += time_ns;
+        } else if (track->kind == TRACK_DEVICE_BUSY && track->samples.count) {
+            totals->devices.busy_max_ns =
+                fmax(totals->devices.busy_max_ns, growth_in(track, run->focus.window));
+        }
     }
-    if (count == 0)
+    if (totals->devices.count == 0)
         return;
-    const double factors[] = {sum_ns / count / runtime_ns, sum_ns / count / most_ns[0],
-                              most_ns[0] / most_ns[1], most_ns[1] / runtime_ns};
-    run->values[METRIC_DEVICES] = count;
-    for (unsigned i = 0; i < COUNT_OF(factors); i++)
-        if (isnan(run->values[METRIC_DEVICE_PARALLEL + i] = factors[i]))
-            run_withhold(run, METRIC_DEVICE_PARALLEL + i, "no device runs a kernel in the window");
+    totals->devices.kernels_avg_ns = kernels_ns / totals->devices.count;
+    run->values[METRIC_DEVICES] = totals->devices.count;
     lines_add(&run->notes, "waiting for a device counts as computation on the host");
 }
 
@@ -57,19 +54,19 @@ static double covered_share(const struct track *track, struct interval time)
 }
 
 /* A sensor that several ranks of a node have read counts once. Every node must have one. */
-static bool set_energy(const struct trace *trace, enum track_kind kind, enum metric metric,
+static void set_energy(const struct trace *trace, enum track_kind kind, enum metric metric,
                        struct run *run, double *curve)
 {
     struct map seen = {0};
     double joules = 0, nodes = 0, least_share = 1;
-    bool room = true;
-    for (const struct track *track = trace->tracks.items; room && track < ARRAY_END(&trace->tracks);
+    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
          track++) {
         uint32_t node = trace->ranks.items[track->rank].texts[TEXT_NODE];
         if (track->kind != kind || map_get(&seen, node, track->name) || !track->samples.count)
             continue;
         nodes += !map_get(&seen, node, NO_ID);
-        room = map_put(&seen, node, track->name, 1) && map_put(&seen, node, NO_ID, 1);
+        map_put(&seen, node, track->name, 1);
+        map_put(&seen, node, NO_ID, 1);
         least_share = fmin(least_share, covered_share(track, run->focus.window));
         joules +=
             growth_in(track, run->focus.window) / 1e6 / covered_share(track, run->focus.window);
@@ -91,7 +88,6 @@ static bool set_energy(const struct trace *trace, enum track_kind kind, enum met
         run_withhold(run, metric, reason);
     for (size_t i = 0; reason && i < CURVE_POINTS; i++)
         curve[i] = NAN;
-    return room;
 }
 
 static int by_value(const void *a, const void *b)
@@ -106,9 +102,8 @@ static double summary_of(const struct track *track, struct interval window, bool
     for (size_t i = 0;
          i < track->samples.count && (i == 0 || track->samples.items[i - 1].time_ns < window.to_ns);
          i++)
-        if (track->samples.items[i].time_ns >= window.from_ns &&
-            !ARRAY_PUSH(&values, (double)track->samples.items[i].value))
-            break;
+        if (track->samples.items[i].time_ns >= window.from_ns)
+            ARRAY_PUSH(&values, (double)track->samples.items[i].value);
     ARRAY_SORT(&values, by_value);
     double value =
         values.count ? values.items[median ? (values.count - 1) / 2 : values.count - 1] : NAN;
@@ -124,7 +119,7 @@ static int by_size(const void *left, const void *right)
                                                   : strcmp(a->name, b->name);
 }
 
-static bool set_memory(const struct trace *trace, struct run *run, struct sensors *sensors)
+static void set_memory(const struct trace *trace, struct run *run, struct sensors *sensors)
 {
     enum { MOST_MAPPINGS = 200 };
     for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
@@ -137,37 +132,37 @@ static bool set_memory(const struct trace *trace, struct run *run, struct sensor
             for (size_t i = 0; i < CURVE_POINTS; i++)
                 curve[i] = fmax(curve[i], track_value_at(track, slice_of(run, i).to_ns));
         } else if (track->kind == TRACK_MAPPING_TOUCHED && track > trace->tracks.items) {
+            /* The track before it holds the resident size of the same mapping. */
             struct large_mapping mapping = {track->rank, "",
                                             summary_of(track - 1, run->focus.window, false),
                                             summary_of(track, run->focus.window, true)};
             TEXT_PRINT(mapping.name, "%s", trace_text(trace, track->name));
-            if (mapping.resident_bytes > 0 && !ARRAY_PUSH(&sensors->mappings, mapping))
-                return false;
+            if (mapping.resident_bytes > 0)
+                ARRAY_PUSH(&sensors->mappings, mapping);
         }
     }
     ARRAY_SORT(&sensors->mappings, by_size);
     sensors->mappings.count = MINIMUM(sensors->mappings.count, (size_t)MOST_MAPPINGS);
-    return true;
 }
 
-bool sensors_summarise(const struct trace *trace, struct run *run, struct sensors *sensors)
+void sensors_summarise(const struct trace *trace, struct totals *totals, struct run *run)
 {
+    struct sensors *sensors = run->sensors = allocate(1, sizeof *sensors);
     double *values = run->values;
     for (size_t i = 0; i < CURVE_POINTS; i++)
         sensors->curves[CURVE_RESIDENT][i] = sensors->curves[CURVE_WORKING_SET][i] = NAN;
-    set_devices(trace, run);
-    if (!set_energy(trace, TRACK_PACKAGE_ENERGY, METRIC_PACKAGE_ENERGY, run,
-                    sensors->curves[CURVE_PACKAGE_POWER]) ||
-        !set_energy(trace, TRACK_DRAM_ENERGY, METRIC_DRAM_ENERGY, run,
-                    sensors->curves[CURVE_DRAM_POWER]))
-        return false;
+    sum_devices(trace, totals, run);
+    set_energy(trace, TRACK_PACKAGE_ENERGY, METRIC_PACKAGE_ENERGY, run,
+               sensors->curves[CURVE_PACKAGE_POWER]);
+    set_energy(trace, TRACK_DRAM_ENERGY, METRIC_DRAM_ENERGY, run,
+               sensors->curves[CURVE_DRAM_POWER]);
     values[METRIC_ENERGY] = values[METRIC_PACKAGE_ENERGY] +
                             (isnan(values[METRIC_DRAM_ENERGY]) ? 0 : values[METRIC_DRAM_ENERGY]);
     values[METRIC_POWER] =
         values[METRIC_ENERGY] / seconds_of(run->focus.window.to_ns - run->focus.window.from_ns);
     for (unsigned i = 0; i < 2 && isnan(values[METRIC_ENERGY]); i++)
-        run_withhold(run, i ? METRIC_POWER : METRIC_ENERGY, run_reason(run, METRIC_PACKAGE_ENERGY));
+        run_withhold(run, i ? METRIC_POWER : METRIC_ENERGY, run->reasons[METRIC_PACKAGE_ENERGY]);
     if (isnan(values[METRIC_DRAM_ENERGY]) && !isnan(values[METRIC_ENERGY]))
         lines_add(&run->notes, "energy is that of the processors alone, without memory");
-    return set_memory(trace, run, sensors);
+    set_memory(trace, run, sensors);
 }

@@ -9,8 +9,7 @@ struct worker {
     struct cursor cursor;
     bool more;
     int64_t useful_ns;  /* in the focus */
-    int64_t stretch_ns; /* since the main thread last entered or left a region, while it was outside
-                           MPI */
+    int64_t stretch_ns; /* in the current stretch, while the main thread was outside MPI */
 };
 
 struct team {
@@ -22,13 +21,12 @@ struct team {
     int64_t outside_mpi_ns, main_useful_ns; /* in the stretch */
     double tasks;
     uint32_t body; /* the routine that names a region without a site */
-    bool failed;
 };
 
 uint32_t *teams_count_threads(const struct trace *trace)
 {
-    uint32_t *counts = calloc(trace->ranks.count, sizeof *counts);
-    for (size_t i = 0; counts && i < trace->threads.count; i++)
+    uint32_t *counts = allocate(trace->ranks.count, sizeof *counts);
+    for (size_t i = 0; i < trace->threads.count; i++)
         counts[trace->threads.items[i].rank] += thread_computes(trace, &trace->threads.items[i]);
     return counts;
 }
@@ -48,8 +46,8 @@ static bool begins_task(const struct trace *trace, const struct step *step)
            trace->routines.items[step->routine].construct == CONSTRUCT_TASK;
 }
 
-/* Takes the workers up to `until_ns`. What they do on the way counts within `window`, which may be
- * empty. */
+/* Moves the workers' cursors on to `until_ns`, in step with the main thread. Only their work within
+ * `window`, which may be empty, is counted. */
 static void advance(struct team *team, int64_t until_ns, struct interval window, bool outside_mpi)
 {
     window = (struct interval){MAXIMUM(window.from_ns, team->reached_ns),
@@ -80,17 +78,12 @@ static struct parallel_region *find_region(struct team *team, place_id place)
     const char *name = names_text(&trace->routine_names,
                                   team->body ? team->body : place_routine(place)),
                *line = strchr(name, '@');
-    struct parallel_region region = {
-        place, strdup(place_site(place) ? names_text(&trace->sites, place_site(place))
-                      : line            ? line + 1
-                                        : name)};
-    if (region.name && ARRAY_PUSH(&team->teams->regions, region)) {
-        team->failed |= !map_put(&team->index, place, team->body, team->teams->regions.count);
-        return ARRAY_LAST(&team->teams->regions);
-    }
-    free(region.name);
-    team->failed = true;
-    return NULL;
+    name = place_site(place) ? names_text(&trace->sites, place_site(place))
+           : line            ? line + 1
+                             : name;
+    ARRAY_PUSH(&team->teams->regions, (struct parallel_region){place, allocated(strdup(name))});
+    map_put(&team->index, place, team->body, team->teams->regions.count);
+    return ARRAY_LAST(&team->teams->regions);
 }
 
 static void add_time(struct team_time *sum, struct team_time part)
@@ -100,7 +93,8 @@ static void add_time(struct team_time *sum, struct team_time part)
     sum->uneven_ns += part.uneven_ns;
 }
 
-/* `place` is the region that ends, or 0 for the time outside. */
+/* A stretch is one visit to a parallel region, or the serial time between two visits. `place` is
+ * the region that ends, or 0 for serial time. */
 static void end_stretch(struct team *team, place_id place)
 {
     double threads = (double)team->workers.count + 1, most_ns = (double)team->main_useful_ns;
@@ -130,7 +124,7 @@ static bool walk_main(struct team *team, const struct thread *thread, const stru
 {
     struct burst_walk walk = burst_walk_of(focus, thread);
     struct region_walk regions = {0};
-    int64_t serial_ns = 0; /* since the last place that has a name */
+    int64_t serial_ns = 0; /* held back until a step that can name the end of the burst */
     struct burst burst;
     struct cursor cursor;
     const struct step *step = &cursor.step;
@@ -164,16 +158,16 @@ static bool walk_main(struct team *team, const struct thread *thread, const stru
     return cursor_close(&cursor);
 }
 
-/* `next` links each thread to the next of its rank. */
+/* `next` gives for each thread the next one of its rank, or 0 after the last. */
 static bool measure_rank(struct team *team, const uint32_t *next, size_t rank,
                          const struct focus *focus, struct error *error)
 {
     const struct trace *trace = team->trace;
     team->workers.count = 0;
-    for (uint32_t i = next[rank]; i && !team->failed; i = next[i])
-        if (!(team->failed = !ARRAY_EXTEND(&team->workers, team->workers.count + 1)))
-            cursor_open(&ARRAY_LAST(&team->workers)->cursor, trace, &trace->threads.items[i],
-                        error);
+    for (uint32_t i = next[rank]; i; i = next[i]) {
+        ARRAY_EXTEND(&team->workers, team->workers.count + 1);
+        cursor_open(&ARRAY_LAST(&team->workers)->cursor, trace, &trace->threads.items[i], error);
+    }
     for (size_t i = 0; i < team->workers.count; i++)
         team->workers.items[i].more = cursor_next(&team->workers.items[i].cursor);
     bool walked = walk_main(team, &trace->threads.items[rank], focus, error);
@@ -182,7 +176,7 @@ static bool measure_rank(struct team *team, const uint32_t *next, size_t rank,
             fmax(team->teams->most_useful_ns, (double)team->workers.items[i].useful_ns);
         walked &= cursor_close(&team->workers.items[i].cursor);
     }
-    return walked && (!team->failed || FAIL_MEMORY(error));
+    return walked;
 }
 
 static int by_time(const void *left, const void *right)
@@ -196,10 +190,9 @@ bool teams_measure(const struct trace *trace, const struct focus *focus, struct 
                    struct error *error)
 {
     struct team team = {.trace = trace, .teams = teams};
-    uint32_t *next = calloc(trace->threads.count, sizeof *next);
-    *teams = (struct teams){0};
-    bool measured = next || FAIL_MEMORY(error);
-    for (size_t i = trace->ranks.count; measured && i < trace->threads.count; i++) {
+    uint32_t *next = allocate(trace->threads.count, sizeof *next);
+    bool measured = true;
+    for (size_t i = trace->ranks.count; i < trace->threads.count; i++) {
         if (thread_computes(trace, &trace->threads.items[i])) {
             next[i] = next[trace->threads.items[i].rank];
             next[trace->threads.items[i].rank] = (uint32_t)i;
@@ -212,13 +205,5 @@ bool teams_measure(const struct trace *trace, const struct focus *focus, struct 
     ARRAY_FREE(&team.workers);
     map_free(&team.index);
     free(next);
-    return measured && (!teams->serial_work.failed || FAIL_MEMORY(error));
-}
-
-void teams_free(struct teams *teams)
-{
-    for (size_t i = 0; i < teams->regions.count; i++)
-        free(teams->regions.items[i].name);
-    ARRAY_FREE(&teams->regions);
-    time_by_key_free(&teams->serial_work);
+    return measured;
 }

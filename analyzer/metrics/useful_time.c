@@ -10,7 +10,7 @@ struct measuring {
     const struct trace *trace;
     struct focus focus;
     size_t first_rank, count; /* the ranks that `usages` holds */
-    struct useful_time *usages;
+    struct useful_time *times;
 };
 
 uint32_t useful_time_counter(const struct trace *trace, enum used_counter counter)
@@ -30,22 +30,22 @@ uint32_t useful_time_counter(const struct trace *trace, enum used_counter counte
     return NO_ID;
 }
 
-int64_t useful_time_add_burst(struct useful_time *usage, struct interval window,
+int64_t useful_time_add_burst(struct useful_time *time, struct interval window,
                               const struct cursor *cursor)
 {
     const struct step *step = &cursor->step;
     int64_t useful_ns = overlap_ns(window, cursor->burst_from_ns, step->enter_ns);
-    usage->useful_ns += useful_ns;
+    time->useful_ns += useful_ns;
     if (!step->counters || useful_ns == 0)
         return useful_ns;
     double share = (double)useful_ns / (double)(step->enter_ns - cursor->burst_from_ns);
-    usage->counted_ns += useful_ns;
+    time->counted_ns += useful_ns;
     for (size_t i = 0; i < cursor->trace->counters.count; i++)
-        usage->counters[i] += share * (double)step->counters[i];
+        time->counters[i] += share * (double)step->counters[i];
     return useful_ns;
 }
 
-static void add_step(const struct trace *trace, struct useful_time *usage, struct interval window,
+static void add_step(const struct trace *trace, struct useful_time *time, struct interval window,
                      const struct step *step)
 {
     int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns), flush_ns = 0;
@@ -59,15 +59,15 @@ static void add_step(const struct trace *trace, struct useful_time *usage, struc
                 MINIMUM(flush_ns + overlap_ns(window, flush.from_ns, flush.to_ns), length_ns);
         } else if (op->kind == OP_POLLS) {
             double share = (double)length_ns / (double)(step->leave_ns - step->enter_ns);
-            usage->poll_gaps_ns =
-                MINIMUM(usage->poll_gaps_ns + (int64_t)(share * (double)op->gaps_ns), MAX_TIME_NS);
+            time->poll_gaps_ns =
+                MINIMUM(time->poll_gaps_ns + (int64_t)(share * (double)op->gaps_ns), MAX_TIME_NS);
         }
     }
-    usage->flush_ns += step->kind == STEP_FLUSH ? length_ns : flush_ns;
+    time->flush_ns += step->kind == STEP_FLUSH ? length_ns : flush_ns;
     if (step_is_file_io(trace, step))
-        usage->io_ns += length_ns - flush_ns;
+        time->io_ns += length_ns - flush_ns;
     if (step->kind == STEP_IDLE)
-        usage->idle_ns += length_ns;
+        time->idle_ns += length_ns;
 }
 
 static bool measure_rank(void *context, size_t index, unsigned worker, struct error *error)
@@ -76,27 +76,27 @@ static bool measure_rank(void *context, size_t index, unsigned worker, struct er
     const struct measuring *measuring = context;
     const struct thread *thread = &measuring->trace->threads.items[measuring->first_rank + index];
     struct interval window = focus_window(&measuring->focus, thread);
-    struct useful_time usage = {0};
+    struct useful_time time = {0};
     uint32_t depth = focus_depth(&measuring->focus);
     struct cursor cursor;
     cursor_open(&cursor, measuring->trace, thread, error);
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
         if (depth) {
-            usage.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
-            useful_time_add_burst(&usage, window, &cursor);
-            add_step(measuring->trace, &usage, window, &cursor.step);
+            time.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
+            useful_time_add_burst(&time, window, &cursor);
+            add_step(measuring->trace, &time, window, &cursor.step);
         }
         depth = focus_follow(&measuring->focus, &cursor.step, depth);
     }
-    measuring->usages[index] = usage;
+    measuring->times[index] = time;
     return cursor_close(&cursor);
 }
 
-static void append_part(void *context, const void *usages, size_t size)
+static void append_part(void *context, const void *times, size_t size)
 {
     struct measuring *measuring = context;
-    memcpy(measuring->usages + measuring->count, usages, size);
-    measuring->count += size / sizeof *measuring->usages;
+    memcpy(measuring->times + measuring->count, times, size);
+    measuring->count += size / sizeof *measuring->times;
 }
 
 static bool measure_part(const struct trace *trace, void *data, struct error *error)
@@ -109,19 +109,19 @@ static bool measure_part(const struct trace *trace, void *data, struct error *er
     /* The part with rank 0 is measured straight into the caller's array. */
     struct useful_time *temporary = NULL;
     if (!partition_owns(trace, 0))
-        measuring->usages = temporary = allocate(measuring->count, sizeof *temporary);
+        measuring->times = temporary = allocate(measuring->count, sizeof *temporary);
     progress_stage("measuring", trace_steps(trace));
     bool measured = parallel_for(measuring->count, trace->storage.resources.jobs, measure_rank,
                                  measuring, error) &&
-                    partition_combine(measuring->usages, measuring->count * sizeof *temporary,
+                    partition_combine(measuring->times, measuring->count * sizeof *temporary,
                                       append_part, measuring, error);
     free(temporary);
     return measured;
 }
 
 bool useful_time_measure(const struct trace *trace, const struct focus *focus,
-                         struct useful_time *usages, struct error *error)
+                         struct useful_time *times, struct error *error)
 {
-    struct measuring measuring = {.focus = *focus, .usages = usages};
+    struct measuring measuring = {.focus = *focus, .times = times};
     return partition_run(trace, measure_part, &measuring, sizeof measuring, error);
 }

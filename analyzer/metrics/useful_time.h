@@ -2,6 +2,7 @@
 #ifndef ANALYZER_METRICS_USEFUL_TIME_H
 #define ANALYZER_METRICS_USEFUL_TIME_H
 
+#include "analyzer/results/node.h"
 #include "formats/model/cursor.h"
 #include "simulator/replay/focus.h"
 
@@ -13,25 +14,16 @@ enum used_counter {
     USED_COUNTERS
 };
 
-struct useful_time {
-    int64_t inside_ns; /* time within the focus's region */
-    int64_t useful_ns;
-    int64_t idle_ns; /* outside MPI, but not computing */
-    int64_t io_ns, flush_ns, poll_gaps_ns;
-    int64_t counted_ns;            /* useful time that has counters */
-    double counters[MAX_COUNTERS]; /* the trace's */
-};
-
 /* The trace's counter for each of ours, or NO_ID. */
 uint32_t useful_time_counter(const struct trace *trace, enum used_counter counter);
 
 /* Adds the part of the burst before the cursor's step that lies in the window, and gives its
  * length. */
-int64_t useful_time_add_burst(struct useful_time *usage, struct interval window,
+int64_t useful_time_add_burst(struct useful_time *time, struct interval window,
                               const struct cursor *cursor);
 
 /* Fills one usage per rank. */
 bool useful_time_measure(const struct trace *trace, const struct focus *focus,
-                         struct useful_time *usages, struct error *error);
+                         struct useful_time *times, struct error *error);
 
 #endif

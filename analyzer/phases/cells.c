@@ -11,20 +11,19 @@ struct survey {
     size_t most;
 };
 
-/* Stops growing just past `most`, which the caller then sees. */
-static inline bool add(struct cells *cells, struct cell cell, size_t most)
+/* Takes no new cell once there are more than `most`. The caller sees that from the count, and
+ * starts again with a coarser grid. */
+static inline void add(struct cells *cells, struct cell cell, size_t most)
 {
     struct map_entry *entry =
         map_place(&cells->index, hash_pair(cell.before, cell.after), cell.position);
-    if (entry && entry->value) {
+    if (entry->value) {
         cells->items[entry->value - 1].bursts += cell.bursts;
         cells->items[entry->value - 1].time_ns += cell.time_ns;
-    } else if (entry && cells->count <= most) {
-        if (!ARRAY_PUSH(cells, cell))
-            return false;
+    } else if (cells->count <= most) {
+        ARRAY_PUSH(cells, cell);
         map_fill(&cells->index, entry, cells->count);
     }
-    return entry != NULL;
 }
 
 static void note_outside(struct cells *cells, struct cell burst)
@@ -44,9 +43,8 @@ static bool survey_thread(void *context, size_t index, unsigned worker, struct e
     struct burst_walk walk = burst_walk_of(survey->focus, thread);
     struct burst burst;
     struct cursor cursor;
-    bool room = true;
     cursor_open(&cursor, survey->trace, thread, error);
-    while (room && thread_computes(survey->trace, thread) && cursor_next(&cursor)) {
+    while (thread_computes(survey->trace, thread) && cursor_next(&cursor)) {
         grid_position position =
             burst_take(&walk, &cursor, &burst) ? grid_locate(survey->grid, &burst) : 0;
         part.useful_ns += burst.useful_ns;
@@ -55,12 +53,12 @@ static bool survey_thread(void *context, size_t index, unsigned worker, struct e
             note_outside(&part, (struct cell){burst.before, burst.after,
                                               .time_ns = burst.whole_ns - burst.useful_ns});
         part.placed_ns += position ? burst.useful_ns : 0;
-        room = !position ||
-               add(&part, (struct cell){burst.before, burst.after, position, 1, burst.useful_ns, 0},
-                   survey->most);
+        if (position)
+            add(&part, (struct cell){burst.before, burst.after, position, 1, burst.useful_ns, 0},
+                survey->most);
     }
     survey->parts[worker] = part;
-    return cursor_close(&cursor) && (room || FAIL_MEMORY(error));
+    return cursor_close(&cursor);
 }
 
 static int by_place(const void *left, const void *right)
@@ -83,8 +81,8 @@ static bool survey_once(struct survey *survey, struct cells *cells, struct error
         cells->placed_ns += part->placed_ns;
         cells->outside_ns += part->outside_ns;
         note_outside(cells, part->longest_outside);
-        for (size_t i = 0; surveyed && i < part->count; i++)
-            surveyed = add(cells, part->items[i], survey->most) || FAIL_MEMORY(error);
+        for (size_t i = 0; i < part->count; i++)
+            add(cells, part->items[i], survey->most);
         cells_free(part);
     }
     survey->parts = NULL;
@@ -94,7 +92,8 @@ static bool survey_once(struct survey *survey, struct cells *cells, struct error
 bool cells_survey(const struct trace *trace, const struct focus *focus, struct cells *cells,
                   struct error *error)
 {
-    /* A cell with its share of the index, in each of five tables. */
+    /* A cell takes about 128 bytes with its index entry, in the result and in each of four threads'
+     * tables. */
     enum { CELL_BYTES = 5 * 128 };
     struct survey survey = {trace, focus, &cells->grid, NULL,
                             2 * trace_memory_share(trace) / CELL_BYTES};
@@ -115,11 +114,4 @@ bool cells_survey(const struct trace *trace, const struct focus *focus, struct c
                  cells->items[i].position)
             ->value = i + 1;
     return true;
-}
-
-void cells_free(struct cells *cells)
-{
-    ARRAY_FREE(cells);
-    map_free(&cells->index);
-    *cells = (struct cells){.grid = cells->grid};
 }

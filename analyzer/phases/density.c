@@ -10,7 +10,8 @@
 #define MAJOR_SHARE 0.02
 #define WANTED_COVERAGE 0.97
 
-/* The cells at one position, whatever their places. */
+/* What DBSCAN clusters: the cells at one position. With grid.by_site only those between the same
+ * places. */
 struct point {
     uint64_t group;
     grid_position position;
@@ -40,7 +41,8 @@ static int64_t mean_ns(const struct cell *cell)
     return cell->time_ns / (int64_t)cell->bursts;
 }
 
-/* The greatest power of two below which bursts hardly matter. */
+/* The greatest power of two, in nanoseconds, such that all shorter bursts together take a
+ * negligible share. */
 static int64_t choose_filter(const struct cells *cells)
 {
     double below_ns[64] = {0}, sum_ns = 0;
@@ -59,43 +61,38 @@ static struct point *find(const struct space *space, uint64_t group, grid_positi
     return found ? &space->points.items[found - 1] : NULL;
 }
 
-static bool add_points(struct space *space)
+static void add_points(struct space *space)
 {
     for (const struct cell *cell = space->cells->items; cell < ARRAY_END(space->cells); cell++) {
         uint64_t group = group_of(space->cells, cell);
         if (mean_ns(cell) < space->density->least_burst_ns)
             continue;
-        if (!find(space, group, cell->position) &&
-            (!ARRAY_PUSH(&space->points,
-                         (struct point){.group = group, .position = cell->position}) ||
-             !map_put(&space->index, group, cell->position, space->points.count)))
-            return false;
+        if (!find(space, group, cell->position)) {
+            ARRAY_PUSH(&space->points, (struct point){.group = group, .position = cell->position});
+            map_put(&space->index, group, cell->position, space->points.count);
+        }
         struct point *point = find(space, group, cell->position);
         point->bursts += cell->bursts;
         point->time_ns += cell->time_ns;
         space->bursts += cell->bursts;
     }
-    return true;
 }
 
-static bool list_offsets(struct space *space, int radius)
+static void list_offsets(struct space *space, int radius)
 {
     int reach[MAX_FEATURES] = {0};
     heap nearest = {0};
-    bool listed = true;
     for (size_t i = 0; i < space->cells->grid.count; i++)
         reach[i] = radius;
     for (int64_t x = -reach[0]; x <= reach[0]; x++)
         for (int64_t y = -reach[1]; y <= reach[1]; y++)
             for (int64_t z = -reach[2]; z <= reach[2]; z++)
                 if (x * x + y * y + z * z <= (int64_t)radius * (radius + 1))
-                    listed = listed && heap_push(&nearest, x * x + y * y + z * z,
-                                                 x + y * 65536 + z * 65536 * 65536);
+                    heap_push(&nearest, x * x + y * y + z * z, x + y * 65536 + z * 65536 * 65536);
     space->offsets.count = 0;
-    while (listed && nearest.count)
-        listed = ARRAY_PUSH(&space->offsets, heap_pop(&nearest).value);
+    while (nearest.count)
+        ARRAY_PUSH(&space->offsets, heap_pop(&nearest).value);
     ARRAY_FREE(&nearest);
-    return listed;
 }
 
 static struct point *neighbour(const struct space *space, const struct point *point, size_t offset)
@@ -133,13 +130,12 @@ static void grow(struct space *space, uint32_t seed, uint32_t label)
     }
 }
 
-/* Gives the number of clusters, or NO_ID. A border point goes with its nearest core. */
+/* Gives the number of clusters. A border point goes with its nearest core. */
 static uint32_t cluster(struct space *space, int radius)
 {
     struct point *points = space->points.items, *end = ARRAY_END(&space->points);
     uint32_t labels = 0;
-    if (!list_offsets(space, radius))
-        return NO_ID;
+    list_offsets(space, radius);
     for (struct point *point = points; point < end; point++) {
         point->core = is_core(space, point);
         point->label = 0;
@@ -162,27 +158,27 @@ static uint32_t cluster(struct space *space, int radius)
 
 uint32_t labels_rank(struct cells *cells, size_t count, uint32_t most)
 {
-    int64_t *values = calloc(count, sizeof *values);
+    int64_t *values = allocate(count, sizeof *values);
     heap longest = {0};
-    uint32_t kept = values ? 0 : NO_ID;
-    for (size_t i = 0; values && i < cells->count; i++)
+    uint32_t kept = 0;
+    for (size_t i = 0; i < cells->count; i++)
         values[cells->items[i].label] += cells->items[i].time_ns;
-    for (size_t label = 0; kept != NO_ID && label < count; label++) {
-        if (label && (double)values[label] > SLIGHT_SHARE * (double)cells->placed_ns &&
-            !heap_push(&longest, -values[label], (int64_t)label))
-            kept = NO_ID;
+    for (size_t label = 0; label < count; label++) {
+        if (label && (double)values[label] > SLIGHT_SHARE * (double)cells->placed_ns)
+            heap_push(&longest, -values[label], (int64_t)label);
         values[label] = 0;
     }
     while (kept < most && longest.count)
         values[heap_pop(&longest).value] = ++kept;
-    for (size_t i = 0; kept != NO_ID && i < cells->count; i++)
+    for (size_t i = 0; i < cells->count; i++)
         cells->items[i].label = (uint32_t)values[cells->items[i].label];
     ARRAY_FREE(&longest);
     free(values);
     return kept;
 }
 
-/* What the largest clusters cover, and how many are major. */
+/* The share of the time that the largest clusters cover. `major` counts those of at least
+ * MAJOR_SHARE. */
 static double judge(const struct cells *cells, size_t *major)
 {
     double shares[MAX_LABELS + 1] = {0}, coverage = 0;
@@ -197,36 +193,37 @@ static double judge(const struct cells *cells, size_t *major)
 }
 
 /* The radius grows until the clusters cover enough, but not so far that large ones fuse. */
-static bool choose_radius(struct space *space, int *radius)
+static void choose_radius(struct space *space, int *radius)
 {
     static const int ladder[] = {3, 4, 6, 9};
     size_t most_major = 0, major;
     for (size_t i = 0; i < COUNT_OF(ladder) - (space->cells->grid.count > 2 ? 2 : 0); i++) {
         uint32_t count = cluster(space, ladder[i]);
         double coverage = judge(space->cells, &major);
-        if (count == NO_ID)
-            return false;
-        if (major < most_major)
-            return cluster(space, *radius) != NO_ID;
+        if (major < most_major) {
+            cluster(space, *radius);
+            return;
+        }
         *radius = ladder[i];
         most_major = count <= MAX_PHASES ? major : 0;
         if (coverage >= WANTED_COVERAGE)
             break;
     }
-    return true;
 }
 
-bool density_cluster(struct cells *cells, struct density *density, struct error *error)
+void density_cluster(struct cells *cells, struct density *density)
 {
     struct space space = {.cells = cells, .density = density};
     if (density->least_burst_ns == NO_TIME)
         density->least_burst_ns = choose_filter(cells);
-    bool done = add_points(&space) && ARRAY_RESERVE(&space.stack, space.points.count + 1) &&
-                (density->radius ? cluster(&space, density->radius) != NO_ID
-                                 : choose_radius(&space, &density->radius));
+    add_points(&space);
+    ARRAY_RESERVE(&space.stack, space.points.count + 1);
+    if (density->radius)
+        cluster(&space, density->radius);
+    else
+        choose_radius(&space, &density->radius);
     ARRAY_FREE(&space.points);
     ARRAY_FREE(&space.offsets);
     ARRAY_FREE(&space.stack);
     map_free(&space.index);
-    return done || FAIL_MEMORY(error);
 }

@@ -4,19 +4,20 @@
 
 #include "analyzer/phases/cells.h"
 
-enum { MAX_PHASES = 20, MAX_LABELS = 64 };
+enum { MAX_LABELS = 64 };
 
 struct density {
     int radius;             /* in cells; 0 to have it chosen */
-    uint64_t least_bursts;  /* around a core; 0 for a small share of the bursts or of the time */
+    uint64_t least_bursts;  /* within the radius of a core point; 0 for a small share of the bursts
+                               or of the time */
     int64_t least_burst_ns; /* NO_TIME to have it chosen */
 };
 
 /* Labels the cells from 1, by falling time, and fills in what it chose. */
-bool density_cluster(struct cells *cells, struct density *density, struct error *error);
+void density_cluster(struct cells *cells, struct density *density);
 
-/* Numbers labels below `count` anew by falling time, and makes noise of the slight ones and of all
- * but the first `most`. Gives how many are left, or NO_ID when memory runs out. */
+/* Renumbers the labels, which are below `count`, by falling time. Clusters with very little time,
+ * and all but the first `most`, get label 0. Gives how many are left. */
 uint32_t labels_rank(struct cells *cells, size_t count, uint32_t most);
 
 #endif

@@ -2,18 +2,7 @@
 #ifndef ANALYZER_PHASES_FEATURES_H
 #define ANALYZER_PHASES_FEATURES_H
 
-#include "simulator/replay/burst.h"
-
-#include <math.h>
-
-enum { MAX_FEATURES = 3 };
-
-/* A counter, or with NO_ID the duration in nanoseconds, perhaps divided by another. */
-struct feature {
-    uint32_t top, bottom;
-    bool is_ratio;
-    char name[128];
-};
+#include "analyzer/results/phases.h"
 
 /* "NAME" or "NAME/NAME", where a name is a counter's, or instructions, cycles or duration; or
  * "ipc". */
@@ -34,19 +23,6 @@ static inline double feature_value(const struct feature *feature, const struct b
     return bottom > 0 ? top / bottom : NAN;
 }
 
-struct grid {
-    struct feature features[MAX_FEATURES];
-    size_t count;
-    double cells_per_e[MAX_FEATURES];
-    int64_t least_ns;
-    bool by_site; /* bursts between different places are never neighbours */
-};
-
-/* 16 bits an axis. 0 for a burst that has no position. */
-typedef uint64_t grid_position;
-
-enum { GRID_ORIGIN = 1 << 15 };
-
 static inline grid_position grid_locate(const struct grid *grid, const struct burst *burst)
 {
     grid_position position = 0;
@@ -58,12 +34,6 @@ static inline grid_position grid_locate(const struct grid *grid, const struct bu
         position |= (uint64_t)CLAMP(cell, 64, 2 * GRID_ORIGIN - 64) << 16 * i;
     }
     return position;
-}
-
-static inline double grid_value(const struct grid *grid, grid_position position, size_t axis)
-{
-    return exp(((double)(position >> 16 * axis & 0xFFFF) + 0.5 - GRID_ORIGIN) /
-               grid->cells_per_e[axis]);
 }
 
 #endif

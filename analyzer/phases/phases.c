@@ -7,7 +7,8 @@
 
 #include <string.h>
 
-/* The width of a cell, as a share. Durations scatter more than counts, and ratios less. */
+/* The width of a cell, relative to its value. Durations scatter more than counts do, and IPC gets
+ * half as much. */
 #define COUNTER_CELL 0.02
 #define DURATION_CELL 0.05
 #define LEAST_COUNTED_SHARE 0.8
@@ -56,19 +57,13 @@ static bool survey(const struct trace *trace, const struct focus *focus,
 static bool settle_labels(const struct trace *trace, const struct focus *focus, struct cells *cells,
                           struct tally *tally, struct error *error)
 {
-    bool joined;
     uint32_t count = refine_split_by_site(cells);
-    if (count == NO_ID)
-        return FAIL_MEMORY(error);
     if (!tally_take(trace, focus, cells, (size_t)count + 1, tally, error))
         return false;
-    if (!refine_join(trace, cells, tally, &joined))
-        return FAIL_MEMORY(error);
-    if (!joined && count <= MAX_PHASES)
+    if (!refine_join(trace, cells, tally) && count <= MAX_PHASES)
         return true;
     count = labels_rank(cells, tally->labels, MAX_PHASES);
-    return count == NO_ID ? FAIL_MEMORY(error)
-                          : tally_take(trace, focus, cells, (size_t)count + 1, tally, error);
+    return tally_take(trace, focus, cells, (size_t)count + 1, tally, error);
 }
 
 static double counter_total(const struct trace *trace, const struct label_totals *totals,
@@ -104,16 +99,15 @@ static void describe_sequence(const struct tally *tally, uint32_t label, struct 
                             ? 1.0 / (double)phases->count
                             : 0;
     }
-    phase->alikeness = phase->bursts / (double)phases->threads / most;
+    phase->spmd_score = phase->bursts / (double)phases->threads / most;
 }
 
-static bool describe_places(const struct trace *trace, struct phases *phases)
+static void describe_places(const struct trace *trace, struct phases *phases)
 {
     stretch_list list;
     size_t counts[MAX_PHASES] = {0};
-    bool listed = stretches_list(&phases->cells, &list);
-    for (const struct stretch *stretch = list.items; listed && stretch < ARRAY_END(&list);
-         stretch++) {
+    stretches_list(&phases->cells, &list);
+    for (const struct stretch *stretch = list.items; stretch < ARRAY_END(&list); stretch++) {
         if (!stretch->label || counts[stretch->label - 1] == PHASE_STRETCHES)
             continue;
         struct phase *phase = &phases->items[stretch->label - 1];
@@ -134,10 +128,9 @@ static bool describe_places(const struct trace *trace, struct phases *phases)
                stretch_text(trace, phases->cells.longest_outside.before,
                             phases->cells.longest_outside.after)
                    .text);
-    return listed;
 }
 
-static bool describe(const struct trace *trace, const struct tally *tally, struct phases *phases)
+static void describe(const struct trace *trace, const struct tally *tally, struct phases *phases)
 {
     phases->count = tally->labels - 1;
     phases->useful_s = seconds_of(phases->cells.useful_ns);
@@ -146,8 +139,7 @@ static bool describe(const struct trace *trace, const struct tally *tally, struc
     for (size_t i = 0; i < trace->counters.count; i++) {
         for (size_t label = 0; label < tally->labels; label++)
             phases->counters[i] += (double)tally->totals[label].counters[i];
-        if (names_add(&phases->counter_names, names_text(&trace->counters, i)) == NO_ID)
-            return false;
+        names_add(&phases->counter_names, names_text(&trace->counters, i));
     }
     for (uint32_t label = 1; label < tally->labels; label++) {
         const struct label_totals *totals = &tally->totals[label];
@@ -164,9 +156,8 @@ static bool describe(const struct trace *trace, const struct tally *tally, struc
         describe_sequence(tally, label, phases);
     }
     for (size_t i = 0; i < trace->threads.count * tally->labels; i++)
-        if (!ARRAY_PUSH(&phases->thread_ns, tally->shares[i].time_ns))
-            return false;
-    return describe_places(trace, phases);
+        ARRAY_PUSH(&phases->thread_ns, tally->shares[i].time_ns);
+    describe_places(trace, phases);
 }
 
 bool phases_find(const struct trace *trace, const struct focus *focus,
@@ -174,32 +165,16 @@ bool phases_find(const struct trace *trace, const struct focus *focus,
 {
     struct density density = {settings->radius > 0 ? GIVEN_RADIUS_CELLS : 0, settings->least_bursts,
                               settings->least_burst_ns};
-    struct tally *tally = calloc(1, sizeof *tally);
-    memset(phases, 0, sizeof *phases);
-    if (!tally)
-        return FAIL_MEMORY(error);
-    bool found = survey(trace, focus, settings, &phases->cells, error) &&
-                 density_cluster(&phases->cells, &density, error) &&
-                 settle_labels(trace, focus, &phases->cells, tally, error) &&
-                 (describe(trace, tally, phases) || FAIL_MEMORY(error));
+    struct tally *tally = allocate(1, sizeof *tally);
+    bool found = survey(trace, focus, settings, &phases->cells, error);
+    if (found)
+        density_cluster(&phases->cells, &density);
+    found = found && settle_labels(trace, focus, &phases->cells, tally, error);
+    if (found)
+        describe(trace, tally, phases);
     phases->radius = density.radius / phases->cells.grid.cells_per_e[0];
     phases->least_burst_s = seconds_of(density.least_burst_ns);
     free(tally->shares);
     free(tally);
     return found;
-}
-
-void phases_free(struct phases *phases)
-{
-    cells_free(&phases->cells);
-    names_free(&phases->counter_names);
-    ARRAY_FREE(&phases->thread_ns);
-}
-
-const struct phase *phases_with_id(const struct phases *phases, uint32_t id)
-{
-    for (size_t i = 0; i < phases->count; i++)
-        if (phases->items[i].id == id)
-            return &phases->items[i];
-    return NULL;
 }

@@ -14,7 +14,7 @@ static int by_time(const void *left, const void *right)
                                   : COMPARE(a->label, b->label);
 }
 
-bool stretches_list(const struct cells *cells, stretch_list *list)
+void stretches_list(const struct cells *cells, stretch_list *list)
 {
     *list = (stretch_list){0};
     for (size_t i = 0, first = 0; i < cells->count; i++) {
@@ -24,13 +24,11 @@ bool stretches_list(const struct cells *cells, stretch_list *list)
         size_t at = first;
         while (at < list->count && list->items[at].label != cell->label)
             at++;
-        if (at == list->count &&
-            !ARRAY_PUSH(list, (struct stretch){cell->before, cell->after, cell->label, 0}))
-            return false;
+        if (at == list->count)
+            ARRAY_PUSH(list, (struct stretch){cell->before, cell->after, cell->label, 0});
         list->items[at].time_ns += cell->time_ns;
     }
     ARRAY_SORT(list, by_time);
-    return true;
 }
 
 static bool has_site(const struct stretch *stretch)
@@ -41,16 +39,16 @@ static bool has_site(const struct stretch *stretch)
 uint32_t refine_split_by_site(struct cells *cells)
 {
     stretch_list list;
-    const struct stretch *chief[MAX_LABELS + 1] = {0};
-    bool listed = stretches_list(cells, &list);
+    const struct stretch *largest[MAX_LABELS + 1] = {0};
+    stretches_list(cells, &list);
     uint32_t labels = MAX_LABELS + 1;
-    for (size_t i = 0;
-         listed && i < list.count &&
-         (double)list.items[i].time_ns >= OWN_CLUSTER_SHARE * (double)cells->placed_ns;
+    for (size_t i = 0; i < list.count && (double)list.items[i].time_ns >=
+                                             OWN_CLUSTER_SHARE * (double)cells->placed_ns;
          i++) {
         const struct stretch *stretch = &list.items[i];
-        const struct stretch *first = chief[stretch->label] ? chief[stretch->label] : stretch;
-        /* With one end in common it is more likely the way into or out of the same code. */
+        const struct stretch *first = largest[stretch->label] ? largest[stretch->label] : stretch;
+        /* A stretch that shares an end with the cluster's largest is more likely another way into
+         * or out of the same code. */
         bool leaves = stretch->label && has_site(stretch) && stretch->before != first->before &&
                       stretch->after != first->after;
         for (struct cell *cell = cells->items; leaves && cell < ARRAY_END(cells); cell++)
@@ -58,10 +56,10 @@ uint32_t refine_split_by_site(struct cells *cells)
                 cell->after == stretch->after)
                 cell->label = labels;
         labels += leaves;
-        chief[stretch->label] = first;
+        largest[stretch->label] = first;
     }
     ARRAY_FREE(&list);
-    return listed ? labels_rank(cells, labels, MAX_LABELS) : NO_ID;
+    return labels_rank(cells, labels, MAX_LABELS);
 }
 
 static bool on_different_threads(const struct trace *trace, const struct tally *tally, uint32_t a,
@@ -84,7 +82,8 @@ static bool have_one_ipc(const struct trace *trace, const struct label_totals *a
                     (double)b->counters[cycles] / (double)b->counters[instructions])) < 0.15;
 }
 
-/* The first burst of a loop comes after another call than the rest. */
+/* Whether `rare` looks like the first bursts of a loop whose other bursts are `usual`: far fewer,
+ * and as long. */
 static bool leads_into(const struct label_totals *rare, const struct label_totals *usual)
 {
     double ratio = (double)rare->time_ns / (double)rare->bursts * (double)usual->bursts /
@@ -105,25 +104,24 @@ static bool are_one_phase(const struct trace *trace, const struct cells *cells,
            on_different_threads(trace, tally, a->label, b->label);
 }
 
-bool refine_join(const struct trace *trace, struct cells *cells, const struct tally *tally,
-                 bool *joined)
+bool refine_join(const struct trace *trace, struct cells *cells, const struct tally *tally)
 {
     stretch_list list;
-    const struct stretch *chief[MAX_LABELS + 1] = {0};
+    const struct stretch *largest[MAX_LABELS + 1] = {0};
     uint32_t into[MAX_LABELS + 1] = {0};
-    bool listed = stretches_list(cells, &list);
-    for (size_t i = list.count; listed && i-- > 0;)
-        chief[list.items[i].label] = &list.items[i];
-    *joined = false;
+    stretches_list(cells, &list);
+    for (size_t i = list.count; i-- > 0;)
+        largest[list.items[i].label] = &list.items[i];
+    bool joined = false;
     for (uint32_t a = 1; a < tally->labels; a++) {
         into[a] = a;
         for (uint32_t b = 1; b < a && into[a] == a; b++)
-            if (are_one_phase(trace, cells, tally, chief[a], chief[b]))
+            if (are_one_phase(trace, cells, tally, largest[a], largest[b]))
                 into[a] = into[b];
-        *joined |= into[a] != a;
+        joined |= into[a] != a;
     }
     for (size_t i = 0; i < cells->count; i++)
         cells->items[i].label = into[cells->items[i].label];
     ARRAY_FREE(&list);
-    return listed;
+    return joined;
 }

@@ -1,5 +1,5 @@
-/* Density knows nothing of the program. These two steps bring the clusters in line with its source.
- */
+/* Clustering by counters or length knows nothing of the program. These two steps use the call sites
+ * to split and join its clusters. */
 #ifndef ANALYZER_PHASES_REFINE_H
 #define ANALYZER_PHASES_REFINE_H
 
@@ -15,15 +15,14 @@ struct stretch {
 typedef ARRAY(struct stretch) stretch_list;
 
 /* By falling time. The caller frees the list. */
-bool stretches_list(const struct cells *cells, stretch_list *list);
+void stretches_list(const struct cells *cells, stretch_list *list);
 
 /* Separates large parts of a cluster that lie between different call sites. Gives the number of
- * clusters, or NO_ID when memory runs out. */
+ * clusters. */
 uint32_t refine_split_by_site(struct cells *cells);
 
-/* Joins clusters that are one phase with different loads on different threads, or with another way
- * in. Sets *joined, after which the labels need ranking. */
-bool refine_join(const struct trace *trace, struct cells *cells, const struct tally *tally,
-                 bool *joined);
+/* Joins clusters that are the same code, with other loads on other threads or entered from another
+ * call. True if it joined any, after which labels_rank is needed. */
+bool refine_join(const struct trace *trace, struct cells *cells, const struct tally *tally);
 
 #endif

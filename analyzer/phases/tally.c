@@ -25,7 +25,7 @@ static void add_burst(struct label_totals *totals, const struct burst *burst, si
                                                 (double)burst->useful_ns / (double)burst->whole_ns);
 }
 
-/* All sums are of integers, so their order does not matter. */
+/* All sums are of integers, so the order in which threads finish does not change them. */
 static void add_thread(struct tally *tally, size_t index, const struct label_totals *own)
 {
     for (size_t label = 0; label < tally->labels; label++, own++) {
@@ -51,9 +51,7 @@ static bool tally_thread(void *context, size_t index, unsigned worker, struct er
     (void)worker;
     struct tallying *tallying = context;
     const struct thread *thread = &tallying->trace->threads.items[index];
-    struct label_totals *own = calloc(tallying->tally->labels, sizeof *own);
-    if (!own)
-        return FAIL_MEMORY(error);
+    struct label_totals *own = allocate(tallying->tally->labels, sizeof *own);
     struct burst_walk walk = burst_walk_of(tallying->focus, thread);
     struct burst burst;
     struct cursor cursor;
@@ -81,9 +79,8 @@ bool tally_take(const struct trace *trace, const struct focus *focus, const stru
     free(tally->shares);
     memset(tally, 0, sizeof *tally);
     tally->labels = labels;
-    tally->shares = calloc(trace->threads.count * labels, sizeof *tally->shares);
+    tally->shares = allocate(trace->threads.count * labels, sizeof *tally->shares);
     progress_stage("clustering", trace_steps(trace));
-    return tally->shares ? parallel_for(trace->threads.count, trace->storage.resources.jobs,
-                                        tally_thread, &tallying, error)
-                         : FAIL_MEMORY(error);
+    return parallel_for(trace->threads.count, trace->storage.resources.jobs, tally_thread,
+                        &tallying, error);
 }

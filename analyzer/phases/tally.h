@@ -8,7 +8,8 @@ struct label_totals {
     uint64_t bursts, counted_bursts;
     int64_t time_ns, first_ns;
     uint64_t counters[MAX_COUNTERS];
-    /* How often it follows each label, or 0 for the start: in all, and on the thread where most. */
+    /* How often it comes after each label, where 0 is the thread's start: over all threads, and at
+     * most on one. */
     uint64_t follows[MAX_LABELS + 1], follows_most[MAX_LABELS + 1];
 };
 
@@ -18,7 +19,7 @@ struct thread_share {
 };
 
 struct tally {
-    size_t labels; /* with the one for noise */
+    size_t labels; /* with label 0, for bursts in no cluster */
     struct label_totals totals[MAX_LABELS + 1];
     struct thread_share *shares; /* of label L on thread T at T * labels + L */
 };

@@ -2,18 +2,18 @@
 
 #include "analyzer/phases/phases.h"
 
-/* Two phases that differ by more are not the same. */
+/* Two phases whose cost() is higher are never taken for the same. */
 #define MOST_COST 3.0
 
-/* A phase, as it was last seen. Those that split or merge are one family, and are compared as one.
- */
-struct lineage {
+/* A phase in the last run that had it. Phases that split from or merge into each other form a
+ * group, whose scalability is computed for all of them together. */
+struct tracked_phase {
     const struct phases *run;
     struct phase *phase;
-    uint32_t family;
+    uint32_t group;
 };
 
-typedef ARRAY(struct lineage) track_list; /* by id; 0 is none */
+typedef ARRAY(struct tracked_phase) tracked_list; /* by id; 0 is none */
 
 /* The share of a's time whose places b has too. One end in common counts half, as a call beside a
  * phase may come or go with the number of ranks. */
@@ -37,8 +37,9 @@ static double size_of(const struct phase *phase, bool by_instructions)
     return (by_instructions ? phase->instructions : phase->time_s) / phase->bursts;
 }
 
-/* A burst may keep its size or shrink with the threads. Only what lies outside that costs much. */
-static double distance(const struct lineage *old, const struct phases *run,
+/* How far apart two phases are in the size and IPC of their bursts. Any size between the old one
+ * and the old one divided among the added threads is free. */
+static double distance(const struct tracked_phase *old, const struct phases *run,
                        const struct phase *phase)
 {
     bool counted =
@@ -51,8 +52,8 @@ static double distance(const struct lineage *old, const struct phases *run,
     return fmin(fabs(shrinkage - CLAMP(shrinkage, 0, most)), 1.5) + fmin(1.5 * ipc, 1);
 }
 
-static double cost(const struct lineage *old, const struct phases *run, const struct phase *phase,
-                   uint32_t previous_id)
+static double cost(const struct tracked_phase *old, const struct phases *run,
+                   const struct phase *phase, uint32_t previous_id)
 {
     const struct phase *before = old->phase;
     double places = 1 - (common_places(before, phase) + common_places(phase, before)) / 2;
@@ -65,28 +66,29 @@ static double cost(const struct lineage *old, const struct phases *run, const st
            (previous_id != NO_ID && previous_id != expected_id ? 0.4 : 0);
 }
 
-/* The cheapest pairs first. `earlier` holds the ids of a first try, which tell each phase's
- * neighbour. */
-static void match(const track_list *tracks, const struct phases *run, const uint32_t *earlier,
+/* Gives the run's phases the ids of tracked ones, greedily from the most similar pair. It is called
+ * twice: with the ids of the first pass in `earlier`, it can also compare which phase comes before
+ * each. */
+static void match(const tracked_list *tracked, const struct phases *run, const uint32_t *earlier,
                   uint32_t ids[MAX_PHASES])
 {
     for (;;) {
         double least = MOST_COST;
         size_t best = MAX_PHASES;
         uint32_t best_id = 0;
-        for (uint32_t id = 1; id < tracks->count; id++) {
+        for (uint32_t id = 1; id < tracked->count; id++) {
             bool taken = false;
             for (size_t i = 0; i < run->count; i++)
                 taken |= ids[i] == id;
             for (size_t i = 0; i < run->count && !taken; i++) {
                 const struct phase *phase = &run->items[i];
-                double value = cost(&tracks->items[id], run, phase,
+                double value = cost(&tracked->items[id], run, phase,
                                     !earlier          ? NO_ID
                                     : phase->previous ? earlier[phase->previous - 1]
                                                       : 0);
-                /* A slight phase must not take the id from the large one of which it is a splinter.
-                 */
-                value -= MINIMUM(phase->share, tracks->items[id].phase->share);
+                /* Favour large phases, so that a small part that split off does not take the id
+                 * from the rest. */
+                value -= MINIMUM(phase->share, tracked->items[id].phase->share);
                 if (!ids[i] && value < least) {
                     least = value;
                     best = i;
@@ -100,58 +102,57 @@ static void match(const track_list *tracks, const struct phases *run, const uint
     }
 }
 
-static void join_families(track_list *tracks, uint32_t a, uint32_t b)
+static void join_groups(tracked_list *tracked, uint32_t a, uint32_t b)
 {
-    uint32_t from = tracks->items[a].family, to = tracks->items[b].family;
-    for (size_t id = 1; id < tracks->count; id++)
-        tracks->items[id].family = tracks->items[id].family == from ? to : tracks->items[id].family;
+    uint32_t from = tracked->items[a].group, to = tracked->items[b].group;
+    for (size_t id = 1; id < tracked->count; id++)
+        tracked->items[id].group = tracked->items[id].group == from ? to : tracked->items[id].group;
 }
 
-/* The phase of the run that holds what `lone` did, if there is one. */
-static uint32_t find_kin(const struct phase *lone, const struct phases *run)
+/* The id of the run's phase that covers the code of `lone`, a phase that the run lacks; or 0. */
+static uint32_t find_relative(const struct phase *lone, const struct phases *run)
 {
-    uint32_t kin = 0;
+    uint32_t relative = 0;
     double best = 0;
     for (const struct phase *other = run->items; other < ARRAY_END(run); other++) {
         double common = common_places(lone, other),
                held = common_places(other, lone) * other->share;
         if (common > 0.75 && held > lone->share / 2 && common + held > best) {
             best = common + held;
-            kin = other->id;
+            relative = other->id;
         }
     }
-    return kin;
+    return relative;
 }
 
-static bool follow_run(track_list *tracks, struct phases *before, struct phases *run)
+static void follow_run(tracked_list *tracked, struct phases *before, struct phases *run)
 {
     uint32_t first_try[MAX_PHASES] = {0}, ids[MAX_PHASES] = {0};
-    match(tracks, run, NULL, first_try);
-    match(tracks, run, first_try, ids);
+    match(tracked, run, NULL, first_try);
+    match(tracked, run, first_try, ids);
     for (size_t i = 0; i < run->count; i++) {
         struct phase *phase = &run->items[i];
-        phase->id = ids[i] ? ids[i] : (uint32_t)tracks->count;
-        if (!ids[i] && !ARRAY_PUSH(tracks, (struct lineage){.family = phase->id}))
-            return false;
-        tracks->items[phase->id].run = run;
-        tracks->items[phase->id].phase = phase;
+        phase->id = ids[i] ? ids[i] : (uint32_t)tracked->count;
+        if (!ids[i])
+            ARRAY_PUSH(tracked, (struct tracked_phase){.group = phase->id});
+        tracked->items[phase->id].run = run;
+        tracked->items[phase->id].phase = phase;
         if (before && !phases_with_id(before, phase->id) &&
-            (phase->split_from = find_kin(phase, before)))
-            join_families(tracks, phase->id, phase->split_from);
+            (phase->split_from = find_relative(phase, before)))
+            join_groups(tracked, phase->id, phase->split_from);
     }
     for (size_t i = 0; before && i < before->count; i++) {
         struct phase *phase = &before->items[i];
-        if (!phases_with_id(run, phase->id) && (phase->merges_into = find_kin(phase, run)))
-            join_families(tracks, phase->id, phase->merges_into);
+        if (!phases_with_id(run, phase->id) && (phase->merges_into = find_relative(phase, run)))
+            join_groups(tracked, phase->id, phase->merges_into);
     }
-    return true;
 }
 
-static struct phase family_sum(const track_list *tracks, const struct phases *run, uint32_t id)
+static struct phase group_sum(const tracked_list *tracked, const struct phases *run, uint32_t id)
 {
     struct phase sum = {0};
     for (const struct phase *phase = run->items; phase < ARRAY_END(run); phase++) {
-        if (tracks->items[phase->id].family == tracks->items[id].family) {
+        if (tracked->items[phase->id].group == tracked->items[id].group) {
             sum.time_s += phase->time_s;
             sum.instructions += phase->instructions;
             sum.cycles += phase->cycles;
@@ -160,53 +161,51 @@ static struct phase family_sum(const track_list *tracks, const struct phases *ru
     return sum;
 }
 
-/* The time of the phases that have no kin in the other run. */
-static double time_without_kin(const track_list *tracks, const struct phases *run,
+/* The time of the phases whose group the other run lacks. */
+static double unmatched_time_s(const tracked_list *tracked, const struct phases *run,
                                const struct phases *other)
 {
     double time_s = 0;
     for (size_t i = 0; i < run->count; i++)
-        time_s += family_sum(tracks, other, run->items[i].id).time_s > 0 ? 0 : run->items[i].time_s;
+        time_s += group_sum(tracked, other, run->items[i].id).time_s > 0 ? 0 : run->items[i].time_s;
     return time_s;
 }
 
-static void compare(const track_list *tracks, const struct phases *reference, struct phases *run,
+static void compare(const tracked_list *tracked, const struct phases *reference, struct phases *run,
                     double factor)
 {
     double loss_s = run->useful_s - factor * reference->useful_s;
     for (struct phase *phase = run->items; phase < ARRAY_END(run); phase++) {
-        struct phase then = family_sum(tracks, reference, phase->id),
-                     now = family_sum(tracks, run, phase->id);
+        struct phase then = group_sum(tracked, reference, phase->id),
+                     now = group_sum(tracked, run, phase->id);
         double known = then.time_s > 0 ? 1 : NAN;
         phase->computation_scalability = known * factor * then.time_s / now.time_s;
         phase->instruction_scalability = known * factor * then.instructions / now.instructions;
         phase->ipc_scalability = now.instructions / now.cycles * then.cycles / then.instructions;
         /* New phases are taken to do the work of those that went, in proportion. */
         if (then.time_s == 0)
-            then.time_s = now.time_s * time_without_kin(tracks, reference, run) /
-                          time_without_kin(tracks, run, reference);
+            then.time_s = now.time_s * unmatched_time_s(tracked, reference, run) /
+                          unmatched_time_s(tracked, run, reference);
         phase->loss_share = loss_s > 0.03 * run->useful_s ? (now.time_s - factor * then.time_s) /
                                                                 loss_s * phase->time_s / now.time_s
                                                           : NAN;
     }
 }
 
-bool tracking_follow(struct series *series)
+void tracking_follow(struct series *series)
 {
-    track_list tracks = {0};
-    bool followed = ARRAY_EXTEND(&tracks, 1);
-    for (size_t i = 0; followed && i < series->count; i++)
-        followed =
-            follow_run(&tracks, i ? series->items[i - 1].phases : NULL, series->items[i].phases);
-    for (size_t i = 0; followed && i < series->count; i++) {
+    tracked_list tracked = {0};
+    ARRAY_EXTEND(&tracked, 1);
+    for (size_t i = 0; i < series->count; i++)
+        follow_run(&tracked, i ? series->items[i - 1].phases : NULL, series->items[i].phases);
+    for (size_t i = 0; i < series->count; i++) {
         const struct run *run = &series->items[i], *reference = series->items;
         double factor = series->scaling == SCALING_WEAK
                             ? run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]
                             : 1;
         bool whole = !run->partial && !reference->partial && !events_stop_early(run->values) &&
                      !events_stop_early(reference->values);
-        compare(&tracks, reference->phases, run->phases, i && !whole ? NAN : factor);
+        compare(&tracked, reference->phases, run->phases, i && !whole ? NAN : factor);
     }
-    ARRAY_FREE(&tracks);
-    return followed;
+    ARRAY_FREE(&tracked);
 }

@@ -2,9 +2,9 @@
 #ifndef ANALYZER_PHASES_TRACKING_H
 #define ANALYZER_PHASES_TRACKING_H
 
-#include "analyzer/results/metrics.h"
+#include "analyzer/results/run.h"
 
-/* Every run has its phases, and the series is in its final order. False when memory runs out. */
-bool tracking_follow(struct series *series);
+/* Every run has its phases, and the series is in its final order. */
+void tracking_follow(struct series *series);
 
 #endif

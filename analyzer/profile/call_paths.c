@@ -9,11 +9,11 @@ static void descend(struct call_paths *paths, uint32_t routine, bool counts)
     uint32_t child = paths->beyond ? 0 : (uint32_t)map_get(&paths->index, paths->current, routine);
     if (!child && paths->nodes.count < MOST_NODES) {
         child = (uint32_t)paths->nodes.count;
-        paths->failed = !ARRAY_PUSH(&paths->nodes, (struct path_node){paths->current, routine}) ||
-                        !map_put(&paths->index, paths->current, routine, child);
+        ARRAY_PUSH(&paths->nodes, (struct path_node){paths->current, routine});
+        map_put(&paths->index, paths->current, routine, child);
     }
     paths->beyond += !child;
-    if (child && !paths->failed) {
+    if (child) {
         paths->current = child;
         paths->nodes.items[child].totals.visits += counts;
     }
@@ -22,8 +22,7 @@ static void descend(struct call_paths *paths, uint32_t routine, bool counts)
 void call_paths_add(struct call_paths *paths, const struct step *step, int64_t burst_ns,
                     int64_t step_ns, bool counts)
 {
-    if ((paths->failed = paths->failed || !ARRAY_EXTEND(&paths->nodes, 1)))
-        return;
+    ARRAY_EXTEND(&paths->nodes, 1);
     struct path_node *node = &paths->nodes.items[paths->current];
     node->totals.inclusive_ns += (double)(burst_ns + step_ns);
     node->totals.exclusive_ns += (double)burst_ns;
@@ -46,15 +45,13 @@ static bool is_recursive(const struct call_paths *paths, const struct path_node 
     return above != 0;
 }
 
-static bool set_name(struct profile *profile, struct region_profile *region, const char *name)
+static void set_name(struct profile *profile, struct region_profile *region, const char *name)
 {
-    uint32_t id = names_add(&profile->names, name);
-    region->name = id == NO_ID ? NULL : names_text(&profile->names, id);
-    return region->name != NULL;
+    region->name = names_text(&profile->names, names_add(&profile->names, name));
 }
 
 /* Of a very long path, the start is left out. */
-static bool add_path(const struct call_paths *paths, const struct trace *trace,
+static void add_path(const struct call_paths *paths, const struct trace *trace,
                      const struct path_node *node, struct profile *profile)
 {
     char name[1024] = "", longer[sizeof name - 8];
@@ -68,7 +65,8 @@ static bool add_path(const struct call_paths *paths, const struct trace *trace,
         if (!fits)
             break;
     }
-    return set_name(profile, &path, name) && ARRAY_PUSH(&profile->paths, path);
+    set_name(profile, &path, name);
+    ARRAY_PUSH(&profile->paths, path);
 }
 
 static int by_time(const void *left, const void *right)
@@ -86,13 +84,13 @@ static void keep_used(region_list *list)
         list->count--;
 }
 
-bool call_paths_summarise(struct call_paths *paths, const struct trace *trace,
+void call_paths_summarise(struct call_paths *paths, const struct trace *trace,
                           struct profile *profile)
 {
     struct path_node *nodes = paths->nodes.items;
-    bool made = !paths->failed && ARRAY_EXTEND(&profile->regions, trace->routines.count);
+    ARRAY_EXTEND(&profile->regions, trace->routines.count);
     /* Children come after their parents. */
-    for (size_t i = paths->nodes.count; made && i-- > 1;) {
+    for (size_t i = paths->nodes.count; i-- > 1;) {
         struct region_profile *region = &profile->regions.items[nodes[i].routine];
         nodes[nodes[i].parent].totals.inclusive_ns += nodes[i].totals.inclusive_ns;
         nodes[nodes[i].parent].totals.mpi_ns += nodes[i].totals.mpi_ns;
@@ -103,17 +101,16 @@ bool call_paths_summarise(struct call_paths *paths, const struct trace *trace,
             region->mpi_ns += nodes[i].totals.mpi_ns;
         }
     }
-    for (size_t i = 1; made && i < paths->nodes.count; i++)
-        made = (paths->nodes.count > MOST_PATHS &&
-                nodes[i].totals.inclusive_ns < nodes[0].totals.inclusive_ns / MOST_PATHS) ||
-               add_path(paths, trace, &nodes[i], profile);
-    for (size_t i = 0; made && i < profile->regions.count; i++)
-        made = set_name(profile, &profile->regions.items[i], names_text(&trace->routine_names, i));
-    if (made) {
-        keep_used(&profile->regions);
-        keep_used(&profile->paths);
-    }
-    return made;
+    for (size_t i = 1; i < paths->nodes.count; i++)
+        if (paths->nodes.count <= MOST_PATHS ||
+            nodes[i].totals.inclusive_ns >= nodes[0].totals.inclusive_ns / MOST_PATHS)
+
+            add_path(paths, trace, &nodes[i], profile);
+    for (size_t i = 0; i < profile->regions.count; i++)
+        set_name(profile, &profile->regions.items[i], names_text(&trace->routine_names, i));
+
+    keep_used(&profile->regions);
+    keep_used(&profile->paths);
 }
 
 void call_paths_free(struct call_paths *paths)

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_PROFILE_CALL_PATHS_H
 #define ANALYZER_PROFILE_CALL_PATHS_H
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/results/profile.h"
 #include "common/map.h"
 
 struct path_node {
@@ -15,15 +15,14 @@ struct call_paths {
     struct map index;
     uint32_t current;
     size_t beyond; /* regions entered once the tree was full, whose time goes to `current` */
-    bool failed;
 };
 
 /* Takes the steps of one thread after another, each with the time before it and in it. */
 void call_paths_add(struct call_paths *paths, const struct step *step, int64_t burst_ns,
                     int64_t step_ns, bool counts);
 
-/* Fills the profile's regions and paths. False when memory runs out. */
-bool call_paths_summarise(struct call_paths *paths, const struct trace *trace,
+/* Fills the profile's regions and paths. */
+void call_paths_summarise(struct call_paths *paths, const struct trace *trace,
                           struct profile *profile);
 void call_paths_free(struct call_paths *paths);
 

@@ -1,3 +1,4 @@
+/* Adds up calls, messages and regions in one walk, and times the collectives in one replay. */
 #include "analyzer/profile/profile.h"
 
 #include "analyzer/profile/call_paths.h"
@@ -8,8 +9,7 @@ struct profiling {
     const struct trace *trace;
     const struct focus *focus;
     struct profile *profile;
-    ARRAY(uint8_t) send_bins; /* by request */
-    bool failed;
+    ARRAY(uint8_t) send_bins; /* the size bin of each open send, by its request */
 };
 
 static uint8_t bin_of(uint64_t bytes)
@@ -46,12 +46,11 @@ static void add_message_times(struct profiling *profiling, const struct step *st
             continue;
         if (op->kind == OP_RECV || op->kind == OP_RECV_DONE) {
             profiling->profile->sizes[bin_of(op->bytes)].receive_ns += time_ns / messages;
-        } else if (ARRAY_EXTEND(&profiling->send_bins, (size_t)op->request + 1)) {
+        } else {
+            ARRAY_EXTEND(&profiling->send_bins, (size_t)op->request + 1);
             uint8_t *bin = &profiling->send_bins.items[op->request];
             *bin = op->kind == OP_SEND ? bin_of(op->bytes) : *bin;
             profiling->profile->sizes[*bin].send_ns += time_ns / messages;
-        } else {
-            profiling->failed = true;
         }
     }
 }
@@ -96,7 +95,7 @@ static bool add_thread(struct profiling *profiling, const struct thread *thread,
         depth = focus_follow(profiling->focus, step, depth);
         call_paths_add(paths, step, burst_ns, time_ns, starts_inside && depth);
     }
-    return cursor_close(&cursor) && (!profiling->failed || FAIL_MEMORY(error));
+    return cursor_close(&cursor);
 }
 
 static void on_gathering(void *context, const struct gathering *gathering)
@@ -119,18 +118,15 @@ static int by_time(const void *left, const void *right)
                                     : strcmp(a->name, b->name);
 }
 
-static bool name_calls(const struct trace *trace, struct profile *profile)
+static void name_calls(const struct trace *trace, struct profile *profile)
 {
     for (size_t i = 0; i < profile->calls.count; i++) {
         uint32_t id = names_add(&profile->names, names_text(&trace->routine_names, i));
-        if (id == NO_ID)
-            return false;
         profile->calls.items[i].name = names_text(&profile->names, id);
     }
     ARRAY_SORT(&profile->calls, by_time);
     while (profile->calls.count && ARRAY_LAST(&profile->calls)->count == 0)
         profile->calls.count--;
-    return true;
 }
 
 bool profile_make(const struct trace *trace, const struct focus *focus, struct profile *profile,
@@ -141,9 +137,9 @@ bool profile_make(const struct trace *trace, const struct focus *focus, struct p
     *profile = (struct profile){.ranks_per_cell =
                                     (trace->ranks.count + MOST_MATRIX_SIDE - 1) / MOST_MATRIX_SIDE};
     profile->side = (trace->ranks.count + profile->ranks_per_cell - 1) / profile->ranks_per_cell;
-    profile->matrix = calloc(profile->side * profile->side, sizeof *profile->matrix);
-    bool made = (profile->matrix && ARRAY_EXTEND(&profile->calls, trace->routines.count)) ||
-                FAIL_MEMORY(error);
+    profile->matrix = allocate(profile->side * profile->side, sizeof *profile->matrix);
+    ARRAY_EXTEND(&profile->calls, trace->routines.count);
+    bool made = true;
     progress_stage("profiling", 2 * trace_steps(trace));
     for (size_t i = 0; made && i < trace->threads.count; i++)
         made = add_thread(&profiling, &trace->threads.items[i], &paths, error);
@@ -153,18 +149,9 @@ bool profile_make(const struct trace *trace, const struct focus *focus, struct p
                                                       .on_gathering = on_gathering,
                                                       .window = focus->window},
                                error);
-    made = made && ((name_calls(trace, profile) && call_paths_summarise(&paths, trace, profile)) ||
-                    FAIL_MEMORY(error));
+    name_calls(trace, profile);
+    call_paths_summarise(&paths, trace, profile);
     call_paths_free(&paths);
     ARRAY_FREE(&profiling.send_bins);
     return made;
-}
-
-void profile_free(struct profile *profile)
-{
-    names_free(&profile->names);
-    ARRAY_FREE(&profile->calls);
-    ARRAY_FREE(&profile->regions);
-    ARRAY_FREE(&profile->paths);
-    free(profile->matrix);
 }

@@ -1,47 +1,27 @@
-/* Where a run's time and bytes go: by MPI call, message size, pair of ranks, region and call path.
- * Sums are over all threads. It does not refer to the trace. */
+/* The analyses that add up where a run's time goes. Each fills a zeroed result. */
 #ifndef ANALYZER_PROFILE_PROFILE_H
 #define ANALYZER_PROFILE_PROFILE_H
 
-#include "simulator/replay/focus.h"
+#include "analyzer/results/profile.h"
+#include "analyzer/results/summary.h"
+#include "analyzer/results/timeline.h"
+#include "analyzer/results/waits.h"
 
-struct call_profile {
-    const char *name;
-    double count, time_ns;
-    double bytes, sized; /* and how many messages or collectives they were in */
-    double gatherings, transfer_ns, waiting_ns; /* of a blocking collective; see struct gathering */
-};
-
-struct size_bin {
-    double messages, bytes, send_ns, receive_ns;
-};
-
-struct region_profile {
-    const char *name; /* of a call path, with " > " between its regions */
-    double visits, inclusive_ns, exclusive_ns,
-        mpi_ns; /* the last is part of the inclusive time alone */
-};
-
-typedef ARRAY(struct region_profile) region_list;
-
-/* Bin 0 has the empty messages, and bin N those from 2^(N - 1) bytes. */
-enum { SIZE_BINS = 65, MOST_MATRIX_SIDE = 256 };
-
-struct profile {
-    struct names names;
-    ARRAY(struct call_profile) calls; /* by falling time */
-    double mpi_ns;
-    struct size_bin sizes[SIZE_BINS];
-    size_t side, ranks_per_cell;
-    struct matrix_cell {
-        double messages, bytes;
-    } * matrix;                 /* sender * side + receiver */
-    region_list regions, paths; /* by falling inclusive time */
-};
-
-/* profile_free is due in any case. */
+/* profile.c */
 bool profile_make(const struct trace *trace, const struct focus *focus, struct profile *profile,
                   struct error *error);
-void profile_free(struct profile *profile);
+
+/* waits.c. It keeps its intermediate results within the trace's memory budget. */
+bool waits_find(struct trace *trace, const struct focus *focus, struct waits *waits,
+                struct error *error);
+
+/* timeline.c */
+bool timelines_make(const struct trace *trace, const struct focus *focus,
+                    const struct phases *phases, struct timelines *timelines, struct error *error);
+
+/* summary.c. Call summary_free even if it fails. */
+bool summary_make(const struct trace *trace, const char *path, struct summary *summary,
+                  struct error *error);
+void summary_free(struct summary *summary);
 
 #endif

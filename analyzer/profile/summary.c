@@ -1,4 +1,5 @@
-#include "analyzer/profile/summary.h"
+/* Counts what a trace holds. */
+#include "analyzer/profile/profile.h"
 
 #include "common/progress.h"
 #include "common/quantity.h"
@@ -54,11 +55,11 @@ static void keep_used(routine_uses *uses, const struct trace *trace)
         uses->count--;
 }
 
-static bool describe_ranks(const struct trace *trace, struct summary *summary)
+static void describe_ranks(const struct trace *trace, struct summary *summary)
 {
-    bool *seen = calloc(trace->texts.count, sizeof *seen);
+    bool *seen = allocate(trace->texts.count, sizeof *seen);
     double recorded_s = 0, charged_bytes = 0;
-    for (size_t i = 0; seen && i < trace->ranks.count; i++) {
+    for (size_t i = 0; i < trace->ranks.count; i++) {
         const struct rank *rank = &trace->ranks.items[i];
         const struct thread *thread = &trace->threads.items[i];
         summary->ranks.items[i] = (struct rank_summary){
@@ -67,7 +68,8 @@ static bool describe_ranks(const struct trace *trace, struct summary *summary)
             seconds_of(rank->facts[FACT_LAST_CALL_NS]), thread->steps > 0};
         summary->nodes += rank->texts[TEXT_NODE] && !seen[rank->texts[TEXT_NODE]];
         seen[rank->texts[TEXT_NODE]] = true;
-        /* Start-up makes no events, and would make a short trial promise too little growth. */
+        /* The growth rate leaves out MPI_Init, which writes no events and is much of a short trial
+         * run. */
         int64_t from_ns = MAXIMUM(thread->begin_ns, thread->init_leave_ns);
         recorded_s += seconds_of(thread->end_ns - from_ns);
         for (size_t gap = 0; gap < thread->off.count; gap++)
@@ -79,7 +81,6 @@ static bool describe_ranks(const struct trace *trace, struct summary *summary)
     summary->max_size_bytes_per_rank_s =
         recorded_s > 0 && charged_bytes > 0 ? charged_bytes / recorded_s : NAN;
     free(seen);
-    return seen != NULL;
 }
 
 bool summary_make(const struct trace *trace, const char *path, struct summary *summary,
@@ -99,11 +100,11 @@ bool summary_make(const struct trace *trace, const char *path, struct summary *s
                          .threads = trace->threads.count,
                          .counters = &trace->counters,
                          .warnings = &trace->diagnostics.warnings};
-    if (!ARRAY_EXTEND(&summary->ranks, trace->ranks.count) ||
-        !ARRAY_EXTEND(&summary->sites, trace->sites.count) ||
-        !ARRAY_EXTEND(&summary->mpi_calls, trace->routines.count) ||
-        !ARRAY_EXTEND(&summary->regions, trace->routines.count) || !describe_ranks(trace, summary))
-        return FAIL_MEMORY(error);
+    ARRAY_EXTEND(&summary->ranks, trace->ranks.count);
+    ARRAY_EXTEND(&summary->sites, trace->sites.count);
+    ARRAY_EXTEND(&summary->mpi_calls, trace->routines.count);
+    ARRAY_EXTEND(&summary->regions, trace->routines.count);
+    describe_ranks(trace, summary);
     progress_stage("counting", trace_steps(trace));
     for (size_t i = 0; i < trace->threads.count; i++)
         if (!tally(trace, &trace->threads.items[i], summary, error))

@@ -1,5 +1,7 @@
-#include "analyzer/profile/timeline.h"
+/* Reduces each thread to what it mostly did in each slice of time. */
+#include "analyzer/profile/profile.h"
 
+#include "analyzer/phases/cells.h"
 #include "common/quantity.h"
 
 #include <string.h>
@@ -17,8 +19,9 @@ static int64_t slice_end(struct interval span, size_t slice)
            (int64_t)((double)(span.to_ns - span.from_ns) * (double)(slice + 1) / TIMELINE_SLICES);
 }
 
-/* The winner is charged for the slice and the others keep their claims. So where activities are
- * shorter than a slice, each still gets its share of the picture. */
+/* The slice goes to the activity with most time, which pays for all of it. The others carry their
+ * time over to the next slices, so that activities shorter than a slice still get their share of
+ * the picture. */
 static void finish_slice(struct painter *painter)
 {
     unsigned most = ACTIVITY_NONE;
@@ -85,9 +88,9 @@ static bool timeline_make(const struct trace *trace, struct interval span,
 {
     ARRAY(const struct thread *) threads = {0};
     bool made = true;
-    for (size_t i = 0; made && i < trace->threads.count; i++)
-        made = !thread_computes(trace, &trace->threads.items[i]) ||
-               ARRAY_PUSH(&threads, &trace->threads.items[i]) || FAIL_MEMORY(error);
+    for (size_t i = 0; i < trace->threads.count; i++)
+        if (thread_computes(trace, &trace->threads.items[i]))
+            ARRAY_PUSH(&threads, &trace->threads.items[i]);
     ARRAY_SORT(&threads, by_rank);
     timeline->from_s = seconds_of(span.from_ns - trace->span.from_ns);
     timeline->to_s = seconds_of(span.to_ns - trace->span.from_ns);

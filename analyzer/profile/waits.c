@@ -1,4 +1,5 @@
-#include "analyzer/profile/waits.h"
+/* Charges the waits and the critical path, which the simulator finds, to places in the program. */
+#include "analyzer/profile/profile.h"
 
 #include "common/progress.h"
 #include "simulator/models/causes.h"
@@ -13,22 +14,24 @@ static bool note_wait(void *context, const struct thread *thread, place_id place
     return true;
 }
 
-/* Reads one lane of a ledger in the order of time. */
+/* Reads one thread's part of an interval log in the order of time. */
 struct reading {
-    struct interval_log *ledger;
+    struct interval_log *log;
     size_t lane, passed;
     bool reversed;
-    struct time_by_key *accounts;
+    struct time_by_key *sums;
     double *rank_ns;
 };
 
+/* Adds the logged time that falls into `time`, weighted by its value, to the sum of the key (a, b).
+ */
 static void charge(struct reading *reading, struct interval time, place_id a, place_id b)
 {
     double charged_ns = 0;
     for (;; reading->passed++) {
-        size_t count = reading->ledger->lanes[reading->lane].count;
+        size_t count = reading->log->lanes[reading->lane].count;
         const struct logged_interval *entry =
-            interval_log_at(reading->ledger, reading->lane,
+            interval_log_at(reading->log, reading->lane,
                             reading->reversed ? count - 1 - reading->passed : reading->passed);
         if (entry)
             charged_ns += (double)entry->value *
@@ -37,7 +40,7 @@ static void charge(struct reading *reading, struct interval time, place_id a, pl
             break;
     }
     if (charged_ns > 0)
-        time_by_key_add(reading->accounts, a, b, charged_ns);
+        time_by_key_add(reading->sums, a, b, charged_ns);
     *reading->rank_ns += charged_ns;
 }
 
@@ -66,24 +69,21 @@ static bool charge_thread(const struct trace *trace, const struct focus *focus, 
     return cursor_close(&cursor);
 }
 
-static bool name_accounts(const struct trace *trace, struct time_by_key *accounts, bool are_steps)
+static void name_sums(const struct trace *trace, struct time_by_key *sums, bool are_steps)
 {
-    time_by_key_sort(accounts);
-    for (struct keyed_time *account = accounts->items; account < ARRAY_END(accounts); account++)
-        if (!(account->name = strdup(are_steps || account->b == IN_STEP
-                                         ? place_text(trace, account->a).text
-                                         : stretch_text(trace, account->a, account->b).text)))
-            return false;
-    return !accounts->failed;
+    time_by_key_sort(sums);
+    for (struct keyed_time *sum = sums->items; sum < ARRAY_END(sums); sum++)
+        sum->name = allocated(strdup(are_steps || sum->b == IN_STEP
+                                         ? place_text(trace, sum->a).text
+                                         : stretch_text(trace, sum->a, sum->b).text));
 }
 
 bool waits_find(struct trace *trace, const struct focus *focus, struct waits *waits,
                 struct error *error)
 {
     struct interval_log states = {0}, path = {0}, blame = {0};
-    *waits = (struct waits){0};
+    ARRAY_EXTEND(&waits->ranks, trace->ranks.count);
     bool found =
-        (ARRAY_EXTEND(&waits->ranks, trace->ranks.count) || FAIL_MEMORY(error)) &&
         interval_log_open(&states, trace, error) && interval_log_open(&path, trace, error) &&
         interval_log_open(&blame, trace, error) &&
         wait_states_find(trace, focus, note_wait, waits, &states, error) &&
@@ -96,16 +96,8 @@ bool waits_find(struct trace *trace, const struct focus *focus, struct waits *wa
     found &= interval_log_close(&blame);
     for (size_t rank = 0; rank < waits->ranks.count; rank++)
         waits->critical_ns += waits->ranks.items[rank].critical_ns;
-    return found && ((name_accounts(trace, &waits->sites, true) &&
-                      name_accounts(trace, &waits->critical, false) &&
-                      name_accounts(trace, &waits->causes, false)) ||
-                     FAIL_MEMORY(error));
-}
-
-void waits_free(struct waits *waits)
-{
-    time_by_key_free(&waits->sites);
-    time_by_key_free(&waits->critical);
-    time_by_key_free(&waits->causes);
-    ARRAY_FREE(&waits->ranks);
+    name_sums(trace, &waits->sites, true);
+    name_sums(trace, &waits->critical, false);
+    name_sums(trace, &waits->causes, false);
+    return found;
 }

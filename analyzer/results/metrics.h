@@ -1,77 +1,20 @@
-/* The metrics of an analysis, with their names. doc/metrics.md defines them. */
+/* What each metric is called, and how the efficiency factors form the POP tree. All of it is read
+ * from the table in metrics.def. */
 #ifndef ANALYZER_RESULTS_METRICS_H
 #define ANALYZER_RESULTS_METRICS_H
 
-#include "common/error.h"
-#include "common/names.h"
-#include "simulator/replay/focus.h"
-
-#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 enum metric {
-    METRIC_RANKS,
-    METRIC_THREADS,
-    METRIC_NODES,
-    METRIC_WINDOW_START,
-    METRIC_RUNTIME,
-    METRIC_IDEAL_RUNTIME,
-    METRIC_REPLAYED,
-    METRIC_USEFUL_AVG,
-    METRIC_USEFUL_MAX,
-    METRIC_USEFUL_TOTAL,
-    METRIC_IO,
-    METRIC_FLUSH,
-    METRIC_POLL_GAPS,
-    METRIC_UNCOUNTED,
-    METRIC_INSTRUCTIONS,
-    METRIC_CYCLES,
-    METRIC_IPC,
-    METRIC_FREQUENCY,
-    METRIC_SPEEDUP,
-    METRIC_GLOBAL,
-    METRIC_PARALLEL,
-    METRIC_MPI_PARALLEL,
-    METRIC_LOAD_BALANCE,
-    METRIC_ACROSS_NODES,
-    METRIC_WITHIN_NODES,
-    METRIC_COMMUNICATION,
-    METRIC_SERIALIZATION,
-    METRIC_TRANSFER,
-    METRIC_OMP_PARALLEL,
-    METRIC_OMP_SERIALIZATION,
-    METRIC_OMP_LOAD_BALANCE,
-    METRIC_OMP_SCHEDULING,
-    METRIC_DEVICE_PARALLEL,
-    METRIC_DEVICE_LOAD_BALANCE,
-    METRIC_DEVICE_COMMUNICATION,
-    METRIC_DEVICE_ORCHESTRATION,
-    METRIC_COMPUTATION,
-    METRIC_INSTRUCTION_SCALABILITY,
-    METRIC_IPC_SCALABILITY,
-    METRIC_FREQUENCY_SCALABILITY,
-    METRIC_MESSAGES,
-    METRIC_UNMATCHED,
-    METRIC_ITERATIONS,
-    METRIC_PERIOD,
-    METRIC_DEVICES,
-    METRIC_FLOP, /* from here to METRIC_BACK_END, formula files give them */
-    METRIC_MEMORY_TRAFFIC,
-    METRIC_VECTORIZATION,
-    METRIC_RETIRING,
-    METRIC_FRONT_END,
-    METRIC_BAD_SPECULATION,
-    METRIC_BACK_END,
-    METRIC_FLOP_RATE,
-    METRIC_INTENSITY,
-    METRIC_ENERGY,
-    METRIC_PACKAGE_ENERGY,
-    METRIC_DRAM_ENERGY,
-    METRIC_POWER,
-    METRIC_FLOP_PER_WATT,
-    METRIC_RESIDENT,
-    METRIC_WORKING_SET,
+    METRIC_NONE,
+#define METRIC(name, ...) METRIC_##name,
+#include "analyzer/results/metrics.def"
     METRIC_COUNT
 };
+
+#define FOR_EACH_METRIC(each)                                                                      \
+    for (enum metric each = METRIC_NONE + 1; (each) < METRIC_COUNT; (each)++)
 
 enum unit {
     UNIT_COUNT,
@@ -82,94 +25,77 @@ enum unit {
     UNIT_WATTS,
     UNIT_RATIO,
     UNIT_SHARE,
-    UNIT_EFFICIENCY, /* a share that has a colour */
+    UNIT_EFFICIENCY, /* a share that is coloured from red to green */
     UNIT_FLAG,
     UNIT_TEXT,
+    UNIT_KEYWORD, /* a word of our own, which CSV need not quote */
 };
+
+/* The lists that have an order of their own. */
+enum metric_list {
+    IN_TABLE,      /* the rows under the factors of the POP table */
+    IN_COMPARISON, /* what `compare` shows before the factors */
+    IN_TRENDS,     /* the factors that are plotted over the runs, and that --project extends */
+    METRIC_LISTS
+};
+
+/* When the POP table shows a row: always, or only if some run has a value above zero, threads,
+ * several nodes or devices. The children of a hidden factor move up into its place. */
+enum metric_shown { ALWAYS, IF_POSITIVE, WITH_THREADS, WITH_NODES, WITH_DEVICES };
 
 struct metric_definition {
     const char *key; /* in JSON and CSV */
     const char *label;
     enum unit unit;
+    int direction; /* 1 if more is better, -1 if less is */
+    enum metric_shown shown;
+    unsigned
+        places[METRIC_LISTS]; /* a list is in rising order of these; 0 if it is not in that list */
+    enum metric source;       /* it is the ratio of this metric in a run and in the reference run */
+    bool is_total;            /* it grows with the part of the run that is covered */
+    bool describes_run;       /* the JSON of all commands has it, not only that of `analyze` */
+    bool has_formula;         /* a formula file computes it from counters */
+    bool is_only_compared;    /* `compare` derives it, and nothing else lists it */
+
+    /* Of a factor. */
+    enum metric parent;
+    const char *explanation; /* for someone new to POP; that of a leaf begins "It is low when" */
+    unsigned additive_turn;  /* see factor_additive; with 0 it is the same in both models */
+    bool is_blamed_whole;    /* the report's verdict may name it, and never its children */
 };
 
 extern const struct metric_definition metric_table[METRIC_COUNT];
 
-/* `count` iterations from `first` on. */
-struct iteration {
-    size_t first, count;
-    double start_s, runtime_s, useful_avg_s, useful_max_s;
-};
+/* METRIC_NONE if no metric has that key. */
+enum metric metric_with_key(const char *key);
 
-/* One column of the table. It owns its strings. */
-struct run {
-    char *trace;
-    char origin[2048];              /* what recorded it, and how */
-    double values[METRIC_COUNT];    /* NAN where there is no metric */
-    uint32_t reasons[METRIC_COUNT]; /* why not: an id in `reason_texts`, or NO_ID */
-    struct names reason_texts;
-    struct names warnings;
-    struct names notes; /* what a reader should know, although nothing is wrong */
-    bool complete;
-    bool partial;   /* the window is not the run's, so its size says nothing about scaling */
-    bool projected; /* not measured */
-    struct focus focus;
-    ARRAY(struct iteration) iterations;
-    struct names counter_names;
-    ARRAY(double) counter_totals; /* over all useful time; NAN if too little was counted */
-    struct teams *teams;          /* NULL without threads */
-    struct sensors *sensors;      /* NULL for a region */
+/* The metric that follows `previous` in the list. METRIC_NONE starts and ends it. */
+enum metric metric_next_in(enum metric_list list, enum metric previous);
+#define FOR_EACH_LISTED(each, list)                                                                \
+    for (enum metric each = METRIC_NONE; ((each) = metric_next_in(list, each));)
 
-    /* What a study adds and owns, or NULL. */
-    struct phases *phases;
-    struct timelines *timelines;
-    struct histogram *histogram;
-    struct profile *profile;
-    struct waits *waits;
-    struct findings *findings;
-};
-
-enum scaling { SCALING_AUTO, SCALING_STRONG, SCALING_WEAK };
-
-/* The limits of one core, or zeros. */
-struct roof {
-    double flop_per_s, bytes_per_s;
-};
-
-enum model { MODEL_MULTIPLICATIVE, MODEL_ADDITIVE };
-
-struct series {
-    struct run *items;
-    size_t count, capacity;
-    enum scaling scaling;
-    bool scaling_was_guessed;
-    enum model model;
-    char options[512]; /* those that decide what the metrics mean, as they are typed */
-    struct roof roof;
-    struct names titles;           /* one per run, all different */
-    struct projection *projection; /* a study's, or NULL */
-};
-
-bool run_init(struct run *run, const char *trace);
-void run_free(struct run *run);
-void series_free(struct series *series);
-
-/* How long a stretch the events cover: less than the runtime past --max-size. */
-static inline double events_span_s(const double *values)
+static inline bool metric_is_factor(enum metric metric)
 {
-    return fmin(values[METRIC_REPLAYED], values[METRIC_RUNTIME]);
+    return metric_table[metric].unit == UNIT_EFFICIENCY;
 }
 
-static inline bool events_stop_early(const double *values)
-{
-    return events_span_s(values) < values[METRIC_RUNTIME];
-}
+/* The factor that follows `previous` when the tree is read from the top, parents before their
+ * children. METRIC_NONE starts and ends it. */
+enum metric factor_next(enum metric previous);
+#define FOR_EACH_FACTOR(factor)                                                                    \
+    for (enum metric factor = METRIC_NONE; ((factor) = factor_next(factor));)
 
-void run_withhold(struct run *run, enum metric metric, const char *reason);
+/* The child of `parent` that follows `previous`, likewise. */
+enum metric factor_next_child(enum metric parent, enum metric previous);
+#define FOR_EACH_CHILD(child, parent)                                                              \
+    for (enum metric child = METRIC_NONE; ((child) = factor_next_child(parent, child));)
 
-/* NULL if the metric is there, or does not apply. */
-const char *run_reason(const struct run *run, enum metric metric);
+/* Whether `factor` is `top` or lies anywhere under it. */
+bool factor_is_within(enum metric factor, enum metric top);
 
-void lines_add(struct names *lines, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The factor in POP's additive model, from the multiplicative `values`. There 1 minus a factor is a
+ * share of the runtime, and the losses of children add up to their parent's. Siblings take their
+ * losses in turn, each from the time that those before it leave. */
+double factor_additive(const double *values, enum metric factor);
 
 #endif

@@ -16,16 +16,15 @@ struct time_by_key {
     struct keyed_time *items;
     size_t count, capacity;
     struct map index;
-    bool failed; /* memory ran out */
 };
 
-void time_by_key_add(struct time_by_key *accounts, uint64_t a, uint64_t b, double time_ns);
+void time_by_key_add(struct time_by_key *sums, uint64_t a, uint64_t b, double time_ns);
 
 /* By falling time. Nothing can be added afterwards. */
-void time_by_key_sort(struct time_by_key *accounts);
+void time_by_key_sort(struct time_by_key *sums);
 
 /* The one with most time, or an empty one. */
-struct keyed_time time_by_key_largest(const struct time_by_key *accounts);
-void time_by_key_free(struct time_by_key *accounts);
+struct keyed_time time_by_key_largest(const struct time_by_key *sums);
+void time_by_key_free(struct time_by_key *sums);
 
 #endif

@@ -1,6 +1,7 @@
 #include "analyzer/study/simulation.h"
 
 #include "analyzer/metrics/useful_time.h"
+#include "analyzer/phases/cells.h"
 #include "analyzer/window/window.h"
 #include "common/progress.h"
 #include "common/text.h"
@@ -12,20 +13,20 @@
 /* The speedups, and after them the balanced part. */
 enum { SELECTIONS = MOST_SPEEDUPS + 1 };
 
-struct thread_state {
+struct simulated_thread {
     uint32_t depths[SELECTIONS];
     double idle_factor; /* of the burst before the step under way */
     bool changed;
 };
 
-struct scenario {
+struct simulation {
     const struct trace *trace;
     const struct phases *phases;
     const struct simulation_request *request;
     const struct selection *selections[SELECTIONS];
     uint32_t regions[SELECTIONS];
     size_t count;
-    struct thread_state *threads;
+    struct simulated_thread *threads;
     struct simulation_result *result;
     double *instructions; /* of each rank in the balanced part, while that is being measured */
     uint32_t counter;
@@ -41,68 +42,69 @@ bool simulation_needs_phases(const struct simulation_request *request)
     return needs;
 }
 
-static bool add_selection(struct scenario *scenario, const struct selection *selection)
+static bool add_selection(struct simulation *simulation, const struct selection *selection)
 {
     uint32_t region;
-    if (!region_find(scenario->trace, *selection->region ? selection->region : NULL, &region,
-                     scenario->error))
+    if (!region_find(simulation->trace, *selection->region ? selection->region : NULL, &region,
+                     simulation->error))
         return false;
-    if (selection->phase && selection->phase > scenario->phases->count)
-        return FAIL(scenario->error,
+    if (selection->phase && selection->phase > simulation->phases->count)
+        return FAIL(simulation->error,
                     "it has %zu phase%s, and none with the number %" PRIu64
                     " (`poptrace clusters` lists them)",
-                    scenario->phases->count, plural(scenario->phases->count), selection->phase);
-    scenario->regions[scenario->count] = region;
-    scenario->selections[scenario->count++] = selection;
+                    simulation->phases->count, plural(simulation->phases->count), selection->phase);
+    simulation->regions[simulation->count] = region;
+    simulation->selections[simulation->count++] = selection;
     return true;
 }
 
-static void measure_balanced(struct scenario *scenario, int32_t rank, const struct step *step,
+static void measure_balanced(struct simulation *simulation, int32_t rank, const struct step *step,
                              const struct burst *burst)
 {
     int64_t idle_ns = step->kind == STEP_IDLE && burst->useful_ns == burst->whole_ns &&
-                              !scenario->request->balanced.phase
+                              !simulation->request->balanced.phase
                           ? step->leave_ns - step->enter_ns
                           : 0;
-    scenario->result->shares.items[rank].time_s += (double)(burst->useful_ns + idle_ns) / 1e9;
-    if (burst->counters && scenario->counter != NO_ID && burst->useful_ns)
-        scenario->instructions[rank] += (double)burst->counters[scenario->counter] *
-                                        (double)burst->useful_ns / (double)burst->whole_ns;
+    simulation->result->shares.items[rank].time_s += (double)(burst->useful_ns + idle_ns) / 1e9;
+    if (burst->counters && simulation->counter != NO_ID && burst->useful_ns)
+        simulation->instructions[rank] += (double)burst->counters[simulation->counter] *
+                                          (double)burst->useful_ns / (double)burst->whole_ns;
 }
 
 static double burst_ns(void *context, uint32_t thread, const struct step *step,
                        const struct burst *burst)
 {
-    struct scenario *scenario = context;
-    const struct simulation_request *request = scenario->request;
-    struct thread_state *state = &scenario->threads[thread];
-    int32_t rank = scenario->trace->threads.items[thread].rank;
+    struct simulation *simulation = context;
+    const struct simulation_request *request = simulation->request;
+    struct simulated_thread *state = &simulation->threads[thread];
+    int32_t rank = simulation->trace->threads.items[thread].rank;
     double factor = 1 / request->cpu_speed;
-    for (size_t i = 0; i < scenario->count; i++) {
-        const struct selection *selection = scenario->selections[i];
+    for (size_t i = 0; i < simulation->count; i++) {
+        const struct selection *selection = simulation->selections[i];
         bool selected = selection->phase
-                            ? cells_label(&scenario->phases->cells, burst) == selection->phase
+                            ? cells_label(&simulation->phases->cells, burst) == selection->phase
                             : !*selection->region || state->depths[i];
         state->depths[i] =
-            focus_follow(&(struct focus){.region = scenario->regions[i]}, step, state->depths[i]);
+            focus_follow(&(struct focus){.region = simulation->regions[i]}, step, state->depths[i]);
         if (selected && i < request->speedup_count)
             factor /= request->speedups[i].factor;
-        else if (selected && !scenario->instructions)
-            factor *= scenario->result->shares.items[rank].factor;
+        else if (selected && !simulation->instructions)
+            factor *= simulation->result->shares.items[rank].factor;
         else if (selected && thread == (uint32_t)rank)
-            measure_balanced(scenario, rank, step, burst);
+            measure_balanced(simulation, rank, step, burst);
     }
     state->idle_factor = factor;
     state->changed = factor != 1 && burst->useful_ns;
     return factor * (double)burst->useful_ns;
 }
 
-/* A main thread that waits for its team waits for computation. */
+/* A main thread that is idle waits for its team to compute, so its idle time scales with its last
+ * burst. */
 static double own_ns(void *context, const struct replayed_step *replayed)
 {
     return (double)replayed->own_ns *
            (replayed->step->kind == STEP_IDLE
-                ? ((struct scenario *)context)->threads[replayed->thread].idle_factor
+                ? ((struct simulation *)context)->threads[replayed->thread].idle_factor
                 : 1);
 }
 
@@ -110,32 +112,32 @@ static bool write_step(void *context, const struct replayed_step *replayed, stru
                        int64_t waited_ns)
 {
     (void)waited_ns;
-    struct scenario *scenario = context;
+    struct simulation *simulation = context;
     struct step step = *replayed->step;
     step.enter_ns = time.from_ns;
     step.leave_ns = time.to_ns;
-    step.counters = scenario->threads[replayed->thread].changed ? NULL : step.counters;
-    return encoder_append(&scenario->rewrite.threads[replayed->thread].encoder, &step,
-                          scenario->error);
+    step.counters = simulation->threads[replayed->thread].changed ? NULL : step.counters;
+    return encoder_append(&simulation->rewrite.threads[replayed->thread].encoder, &step,
+                          simulation->error);
 }
 
-static bool predict(struct scenario *scenario, const struct focus *focus, struct whatif whatif,
+static bool predict(struct simulation *simulation, const struct focus *focus, struct whatif whatif,
                     double *runtime_s)
 {
     struct prediction prediction;
-    whatif.context = scenario;
+    whatif.context = simulation;
     whatif.burst_ns = burst_ns;
     whatif.own_ns = own_ns;
-    memset(scenario->threads, 0, scenario->trace->threads.count * sizeof *scenario->threads);
-    progress_stage("simulating", trace_steps(scenario->trace));
-    bool predicted = whatif_run(scenario->trace, focus, &whatif, &prediction, scenario->error);
+    memset(simulation->threads, 0, simulation->trace->threads.count * sizeof *simulation->threads);
+    progress_stage("simulating", trace_steps(simulation->trace));
+    bool predicted = whatif_run(simulation->trace, focus, &whatif, &prediction, simulation->error);
     *runtime_s = (double)prediction.runtime_ns / 1e9;
     return predicted;
 }
 
-/* With instructions, a rank's speed is known and all finish in total work / total speed. Without,
- * times are evened out, and the shares are right if the ranks now have equal work. If some have
- * none, they are taken to be equally fast. */
+/* Chooses each rank's share of the work so that all finish together. With instruction counts each
+ * rank's speed is known. Without them all ranks are taken to have equal work now, so that their
+ * times show their speeds. If some rank has no work at all, all are taken to be equally fast. */
 static void choose_shares(const double *instructions, struct simulation_result *result)
 {
     double time_s = 0, work = 0, speed = 0, ranks = (double)result->shares.count;
@@ -163,41 +165,23 @@ static void choose_shares(const double *instructions, struct simulation_result *
     }
 }
 
-static bool balance(struct scenario *scenario, const struct focus *focus)
+static bool balance(struct simulation *simulation, const struct focus *focus)
 {
     double unused;
-    scenario->instructions = calloc(scenario->trace->ranks.count, sizeof *scenario->instructions);
-    bool measured = ((scenario->instructions &&
-                      ARRAY_EXTEND(&scenario->result->shares, scenario->trace->ranks.count)) ||
-                     FAIL_MEMORY(scenario->error)) &&
-                    add_selection(scenario, &scenario->request->balanced) &&
-                    predict(scenario, focus, scenario->request->network, &unused);
+    simulation->instructions =
+        allocate(simulation->trace->ranks.count, sizeof *simulation->instructions);
+    ARRAY_EXTEND(&simulation->result->shares, simulation->trace->ranks.count);
+    bool measured = add_selection(simulation, &simulation->request->balanced) &&
+                    predict(simulation, focus, simulation->request->network, &unused);
     if (measured)
-        choose_shares(scenario->instructions, scenario->result);
-    free(scenario->instructions);
-    scenario->instructions = NULL;
+        choose_shares(simulation->instructions, simulation->result);
+    free(simulation->instructions);
+    simulation->instructions = NULL;
     return measured;
 }
 
-/* In steps of 1, 3, 10 from 10 ns, until the runtime has doubled. */
-static bool sweep(struct scenario *scenario, const struct focus *focus)
-{
-    struct simulation_result *result = scenario->result;
-    struct whatif whatif = scenario->request->network;
-    for (size_t i = 0; i < SWEEP_POINTS &&
-                       (i == 0 || result->sweep[i - 1].runtime_s < 2 * result->sweep[0].runtime_s);
-         i++) {
-        whatif.added_latency_ns = i < 2   ? 10.0 * (double)i
-                                  : i % 2 ? whatif.added_latency_ns / 3 * 10
-                                          : whatif.added_latency_ns * 3;
-        result->sweep[result->sweep_count++].added_latency_s = whatif.added_latency_ns / 1e9;
-        if (!predict(scenario, focus, whatif, &result->sweep[i].runtime_s))
-            return false;
-    }
-    return true;
-}
-
-double simulation_tolerance_s(const struct simulation_result *result, double growth)
+/* Interpolates the added latency at which the runtime has grown by that share. */
+static double tolerance_s(const struct simulation_result *result, double growth)
 {
     double limit_s = (1 + growth) * result->sweep[0].runtime_s;
     for (size_t i = 1; i < result->sweep_count; i++)
@@ -209,52 +193,75 @@ double simulation_tolerance_s(const struct simulation_result *result, double gro
     return NAN;
 }
 
-static bool predict_into(struct scenario *scenario, struct trace *trace, const struct focus *focus)
+/* Adds latencies of 0, 10, 30, 100 ns and so on, until the runtime has doubled. */
+static bool sweep(struct simulation *simulation, const struct focus *focus)
 {
-    struct whatif whatif = scenario->request->network;
+    struct simulation_result *result = simulation->result;
+    struct whatif whatif = simulation->request->network;
+    for (size_t i = 0; i < SWEEP_POINTS &&
+                       (i == 0 || result->sweep[i - 1].runtime_s < 2 * result->sweep[0].runtime_s);
+         i++) {
+        whatif.added_latency_ns = i < 2   ? 10.0 * (double)i
+                                  : i % 2 ? whatif.added_latency_ns / 3 * 10
+                                          : whatif.added_latency_ns * 3;
+        result->sweep[result->sweep_count++].added_latency_s = whatif.added_latency_ns / 1e9;
+        if (!predict(simulation, focus, whatif, &result->sweep[i].runtime_s))
+            return false;
+    }
+    static const double growths[] = {0.01, 0.05, 0.1};
+    for (size_t i = 0; i < COUNT_OF(growths); i++)
+        result->tolerances_s[i] = tolerance_s(result, growths[i]);
+    return true;
+}
+
+static bool predict_into(struct simulation *simulation, struct trace *trace,
+                         const struct focus *focus)
+{
+    struct whatif whatif = simulation->request->network;
     if (trace->threads.count > trace->ranks.count)
-        return FAIL(scenario->error,
+        return FAIL(simulation->error,
                     "-o cannot write a run with threads, which the simulation does not follow");
-    bool written = rewrite_begin(&scenario->rewrite, trace, scenario->error);
+    bool written = rewrite_begin(&simulation->rewrite, trace, simulation->error);
     for (uint32_t i = 0; written && i < trace->threads.count; i++)
-        rewrite_begin_thread(&scenario->rewrite, i, trace->threads.items[i].begin_ns);
+        rewrite_begin_thread(&simulation->rewrite, i, trace->threads.items[i].begin_ns);
     whatif.observe = write_step;
     written =
-        rewrite_end(&scenario->rewrite,
-                    written && predict(scenario, focus, whatif, &scenario->result->predicted_s),
-                    scenario->error);
+        rewrite_end(&simulation->rewrite,
+                    written && predict(simulation, focus, whatif, &simulation->result->predicted_s),
+                    simulation->error);
     /* The recorder's totals and samples are those of the real run. */
     trace_drop_tracks(trace, ~0U);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         trace->ranks.items[rank].facts[FACT_WHOLE_SPAN_NS] =
             trace->ranks.items[rank].facts[FACT_CHARGED_BYTES] = 0;
-    return written && (trace_set_text(trace, &trace->notes[NOTE_COMMAND], "a simulated run") ||
-                       FAIL_MEMORY(scenario->error));
+    trace_set_text(trace, &trace->notes[NOTE_COMMAND], "a simulated run");
+    return written;
 }
 
 bool simulation_run(struct trace *trace, const struct focus *focus, const struct phases *phases,
                     const struct simulation_request *request, struct simulation_result *result,
                     struct error *error)
 {
-    struct scenario scenario = {.trace = trace,
-                                .phases = phases,
-                                .request = request,
-                                .threads = calloc(trace->threads.count, sizeof *scenario.threads),
-                                .result = result,
-                                .counter = useful_time_counter(trace, USED_INSTRUCTIONS),
-                                .error = error};
+    struct simulation simulation = {.trace = trace,
+                                    .phases = phases,
+                                    .request = request,
+                                    .threads =
+                                        allocate(trace->threads.count, sizeof *simulation.threads),
+                                    .result = result,
+                                    .counter = useful_time_counter(trace, USED_INSTRUCTIONS),
+                                    .error = error};
     *result = (struct simulation_result){.calibrated_s = NAN};
     struct prediction unchanged;
-    bool done = (scenario.threads || FAIL_MEMORY(error)) &&
-                (!request->fitted || whatif_run(trace, focus, request->fitted, &unchanged, error));
+    bool done = !request->fitted || whatif_run(trace, focus, request->fitted, &unchanged, error);
     if (done && request->fitted)
         result->calibrated_s = (double)unchanged.runtime_ns / 1e9;
     for (size_t i = 0; done && i < request->speedup_count; i++)
-        done = add_selection(&scenario, &request->speedups[i].what);
-    done = done && (!request->balances || balance(&scenario, focus)) &&
-           (!request->sweeps || sweep(&scenario, focus)) &&
-           (request->rewrites ? predict_into(&scenario, trace, focus)
-                              : predict(&scenario, focus, request->network, &result->predicted_s));
-    free(scenario.threads);
+        done = add_selection(&simulation, &request->speedups[i].what);
+    done =
+        done && (!request->balances || balance(&simulation, focus)) &&
+        (!request->sweeps || sweep(&simulation, focus)) &&
+        (request->rewrites ? predict_into(&simulation, trace, focus)
+                           : predict(&simulation, focus, request->network, &result->predicted_s));
+    free(simulation.threads);
     return done;
 }

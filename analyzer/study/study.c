@@ -1,7 +1,6 @@
 #include "analyzer/study/study.h"
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/metrics/additive.h"
 #include "analyzer/metrics/formulas.h"
 #include "analyzer/metrics/per_iteration.h"
 #include "analyzer/metrics/projection.h"
@@ -9,13 +8,12 @@
 #include "analyzer/phases/histogram.h"
 #include "analyzer/phases/tracking.h"
 #include "analyzer/profile/profile.h"
-#include "analyzer/profile/timeline.h"
-#include "analyzer/profile/waits.h"
-#include "analyzer/results/titles.h"
+#include "analyzer/study/titles.h"
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "formats/model/partition.h"
 #include "formats/open.h"
 #include "simulator/matching/match.h"
 #include "simulator/matching/overflow.h"
@@ -23,7 +21,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define ALLOCATE(pointer, error) (((pointer) = calloc(1, sizeof *(pointer))) || FAIL_MEMORY(error))
+#define ALLOCATE(pointer) ((pointer) = allocate(1, sizeof *(pointer)))
 
 static struct trace *read_trace(const char *path, struct resources resources, struct error *error)
 {
@@ -43,21 +41,20 @@ struct trace *study_open(const char *path, struct resources resources, struct er
     return NULL;
 }
 
-/* It need not be linked yet. */
+/* Makes it the one trace in memory. Its messages need not be matched yet. */
 static struct trace *hold_trace(struct study *study, const char *path, struct error *error)
 {
     if (study->trace && strcmp(study->path, path) == 0)
         return study->trace;
     trace_free(study->trace);
-    study->trace = text_replace(&study->path, path) || FAIL_MEMORY(error)
-                       ? read_trace(path, study->request->resources, error)
-                       : NULL;
+    text_replace(&study->path, path);
+    study->trace = read_trace(path, study->request->resources, error);
     if (!study->trace)
         error_prefix(error, "%s", path);
     return study->trace;
 }
 
-struct trace *study_trace(struct study *study, const char *path, struct error *error)
+static struct trace *study_trace(struct study *study, const char *path, struct error *error)
 {
     struct trace *trace = hold_trace(study, path, error);
     return trace && (match_trace(trace, error) || FAIL_IN(error, "%s", path)) ? trace : NULL;
@@ -103,15 +100,14 @@ static bool add_findings(const struct trace *trace, const struct study_request *
                          struct run *run, struct error *error)
 {
     if (run->focus.region == NO_ID && !isnan(run->values[METRIC_TRANSFER]))
-        return ALLOCATE(run->findings, error) &&
-               findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes, error);
+        return findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes, error);
     lines_add(&run->notes, "no findings were sought, as %s",
               run->focus.region == NO_ID ? "the run cannot be replayed"
                                          : "they need a window and not a region");
     return true;
 }
 
-struct counsel {
+struct advising {
     const struct trace *trace;
     const struct study_request *request;
     struct run *run;
@@ -121,28 +117,29 @@ struct counsel {
 static bool diagnose_or_advise(void *context, size_t index, unsigned worker, struct error *error)
 {
     (void)worker;
-    struct counsel *counsel = context;
+    struct advising *advising = context;
     if (index == 0)
-        return !(counsel->request->parts & PART_FINDINGS) ||
-               add_findings(counsel->trace, counsel->request, counsel->run, error);
+        return !(advising->request->parts & PART_FINDINGS) ||
+               add_findings(advising->trace, advising->request, advising->run, error);
     progress_mute(true);
-    bool advised = per_iteration_advise(counsel->trace, counsel->run, &counsel->advice, error);
+    bool advised = per_iteration_advise(advising->trace, advising->run, &advising->advice, error);
     progress_mute(false);
     return advised;
 }
 
-/* The search for the loop takes the core that the findings' first replay leaves idle. */
-static bool add_counsel(const struct trace *trace, const struct study_request *request,
-                        struct run *run, struct error *error)
+/* The first replay of the findings uses one core, so the search for the main loop runs beside it.
+ */
+static bool add_findings_and_advice(const struct trace *trace, const struct study_request *request,
+                                    struct run *run, struct error *error)
 {
-    struct counsel counsel = {trace, request, run};
+    struct advising advising = {trace, request, run};
     bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
                    run->focus.region == NO_ID && run->complete;
-    if (!parallel_for(1U + advises, trace->storage.partitioned ? 1 : trace->storage.resources.jobs,
-                      diagnose_or_advise, &counsel, error))
+    if (!parallel_for(1U + advises, partition_concurrent_jobs(trace), diagnose_or_advise, &advising,
+                      error))
         return false;
-    if (*counsel.advice.text)
-        lines_add(&run->notes, "%s", counsel.advice.text);
+    if (*advising.advice.text)
+        lines_add(&run->notes, "%s", advising.advice.text);
     return true;
 }
 
@@ -150,30 +147,26 @@ static bool add_parts(struct trace *trace, const struct study_request *request, 
                       struct error *error)
 {
     if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) &&
-        !(ALLOCATE(run->phases, error) &&
-          phases_find(trace, &run->focus, &request->phases, run->phases, error)))
+        !phases_find(trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
         return false;
     if (request->parts & PART_TIMELINES &&
-        !(ALLOCATE(run->timelines, error) &&
-          timelines_make(trace, &run->focus, run->phases, run->timelines, error)))
+        !timelines_make(trace, &run->focus, run->phases, ALLOCATE(run->timelines), error))
         return false;
-    if (!add_counsel(trace, request, run, error))
+    if (!add_findings_and_advice(trace, request, run, error))
         return false;
     if (request->parts & PART_PROFILE &&
-        !(ALLOCATE(run->profile, error) && profile_make(trace, &run->focus, run->profile, error)))
+        !profile_make(trace, &run->focus, ALLOCATE(run->profile), error))
         return false;
     bool has_waits = request->parts & PART_WAITS ||
                      (request->parts & PART_WAITS_IF_POSSIBLE && run->focus.region == NO_ID &&
                       !isnan(run->values[METRIC_TRANSFER]));
-    if (has_waits &&
-        !(ALLOCATE(run->waits, error) && waits_find(trace, &run->focus, run->waits, error)))
+    if (has_waits && !waits_find(trace, &run->focus, ALLOCATE(run->waits), error))
         return false;
     return !request->histogram ||
-           (ALLOCATE(run->histogram, error) &&
-            histogram_make(trace, &run->focus, request->histogram, run->histogram, error));
+           histogram_make(trace, &run->focus, request->histogram, ALLOCATE(run->histogram), error);
 }
 
-struct first_try {
+struct speculation {
     const struct trace *trace;
     const struct analysis_settings *settings;
     struct run *run;
@@ -181,52 +174,53 @@ struct first_try {
 
 static bool try_analysis(void *context)
 {
-    const struct first_try *first = context;
-    struct error unheard;
-    return efficiency_analyze(first->trace, first->settings, first->run, &unheard);
+    const struct speculation *guess = context;
+    struct error ignored;
+    return efficiency_analyze(guess->trace, guess->settings, guess->run, &ignored);
 }
 
-/* A sound trace needs nothing of linking, so the two replays can run at once. */
-static bool link_and_analyze(struct trace *trace, const char *path,
-                             const struct analysis_settings *settings, struct run *run,
-                             struct error *error)
+/* Matching changes nothing in a sound trace, so the analysis runs beside it, and is repeated only
+ * if matching had something to repair. */
+static bool match_and_analyze(struct trace *trace, const char *path,
+                              const struct analysis_settings *settings, struct run *run,
+                              struct error *error)
 {
-    bool stands;
-    if (!match_beside(trace, try_analysis, &(struct first_try){trace, settings, run}, &stands,
+    bool is_valid;
+    if (!match_beside(trace, try_analysis, &(struct speculation){trace, settings, run}, &is_valid,
                       error))
         return false;
-    if (stands) {
+    if (is_valid) {
         run->values[METRIC_MESSAGES] = (double)trace->messages;
         return true;
     }
     run_free(run);
-    return (run_init(run, path) || FAIL_MEMORY(error)) &&
-           efficiency_analyze(trace, settings, run, error);
+    run_init(run, path);
+    return efficiency_analyze(trace, settings, run, error);
 }
 
 static bool add_run(struct study *study, const char *path, const struct analysis_settings *settings,
                     struct error *error)
 {
     struct series *series = &study->series;
-    if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), path))
-        return FAIL_MEMORY(error);
+    ARRAY_EXTEND(series, series->count + 1);
+    run_init(ARRAY_LAST(series), path);
     struct trace *trace = hold_trace(study, path, error);
     struct run *run = ARRAY_LAST(series), *twin = series->items;
     if (!trace ||
-        !(link_and_analyze(trace, path, settings, run, error) || FAIL_IN(error, "%s", path)))
+        !(match_and_analyze(trace, path, settings, run, error) || FAIL_IN(error, "%s", path)))
         return false;
     while (twin->values[METRIC_RANKS] != run->values[METRIC_RANKS] ||
            twin->values[METRIC_THREADS] != run->values[METRIC_THREADS])
         twin++;
     if (!study->request->merges || twin == run)
         return add_parts(trace, study->request, run, error) || FAIL_IN(error, "%s", path);
-    bool merged = formulas_merge_counters(twin, run);
+    formulas_merge_counters(twin, run);
     for (size_t i = 0; i < run->warnings.count; i++)
         lines_add(&twin->warnings, "%s: %s", path, names_text(&run->warnings, i));
     twin->complete &= run->complete;
     run_free(run);
     series->count--;
-    return merged || FAIL_MEMORY(error);
+    return true;
 }
 
 /* The largest run comes first, as its trace may still be in memory. */
@@ -234,10 +228,10 @@ static bool finish_findings(struct study *study, struct error *error)
 {
     struct series *series = &study->series;
     for (size_t i = series->count; i-- > 0;) {
-        if (i > 0 && findings_have_trends(series, i)) {
+        if (i > 0 && series->items[i].findings && findings_have_trends(series, &series->items[i])) {
             const struct trace *trace = study_trace(study, series->items[i].trace, error);
             if (!trace ||
-                !findings_add_trends(trace, series, i,
+                !findings_add_trends(trace, series, &series->items[i],
                                      study->request->analysis.rules.eager_limit_bytes, error))
                 return false;
         }
@@ -291,42 +285,18 @@ bool study_run(struct study *study, const struct study_request *request, char *c
         if (!formulas_apply(&series->items[i], error))
             return false;
     scaling_analyze(series, request->scaling);
-    if (!titles_choose(series) || (series->items[0].phases && !tracking_follow(series)))
-        return FAIL_MEMORY(error);
-    if (!finish_findings(study, error) ||
-        (request->projected_ranks &&
-         !(ALLOCATE(series->projection, error) &&
-           projection_make(series, request->projected_ranks, series->projection, error))))
-        return false;
+    titles_choose(series);
+    if (series->items[0].phases)
+        tracking_follow(series);
     series->model = request->model;
     study_describe(request, series->options, sizeof series->options);
     series->roof = request->roof;
-    for (size_t i = 0;
-         series->model == MODEL_ADDITIVE && i < series->count + (series->projection != NULL); i++)
-        additive_convert(i < series->count ? &series->items[i] : &series->projection->run);
-    return true;
+    return finish_findings(study, error) &&
+           (!request->projected_ranks || projection_make(series, request->projected_ranks, error));
 }
 
 void study_free(struct study *study)
 {
-    for (size_t i = 0; i < study->series.count; i++) {
-        struct run *run = &study->series.items[i];
-        if (run->phases)
-            phases_free(run->phases);
-        free(run->phases);
-        if (run->profile)
-            profile_free(run->profile);
-        if (run->waits)
-            waits_free(run->waits);
-        if (run->findings)
-            findings_free(run->findings);
-        free(run->profile);
-        free(run->waits);
-        free(run->findings);
-        free(run->timelines);
-        free(run->histogram);
-    }
-    free(study->series.projection);
     series_free(&study->series);
     trace_free(study->trace);
     free(study->path);

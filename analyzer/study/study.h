@@ -6,7 +6,7 @@
 #include "analyzer/metrics/efficiency.h"
 #include "analyzer/phases/phases.h"
 
-/* Beside the metrics of the POP table. */
+/* The analyses that can be asked for beside the POP table. */
 enum study_part {
     PART_PHASES = 1,
     PART_TIMELINES = 2,
@@ -37,19 +37,15 @@ struct study {
     char *path;
 };
 
-/* Reads and links a trace. The error names it. */
+/* Reads a trace and matches its messages. An error begins with the path. */
 struct trace *study_open(const char *path, struct resources resources, struct error *error);
 
-/* The study is zeroed, but may hold a trace already. study_free is due in any case. The request
- * must outlive the study. */
+/* Takes a zeroed study. Call study_free even if it fails. The request must outlive the study. */
 bool study_run(struct study *study, const struct study_request *request, char *const *paths,
                size_t count, struct error *error);
 void study_free(struct study *study);
 
 /* The options that decide what the metrics mean, as they are typed; empty for the defaults. */
 void study_describe(const struct study_request *request, char *text, size_t size);
-
-/* Valid until another is asked for. */
-struct trace *study_trace(struct study *study, const char *path, struct error *error);
 
 #endif

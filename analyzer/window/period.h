@@ -1,4 +1,5 @@
-/* Finds a landmark: a call that, after a burst of some length, recurs at a steady beat. */
+/* Period detection. It finds an iteration marker: a call that recurs at steady intervals, each time
+ * after a burst of some least length. */
 #ifndef ANALYZER_WINDOW_PERIOD_H
 #define ANALYZER_WINDOW_PERIOD_H
 

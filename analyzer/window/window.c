@@ -43,30 +43,29 @@ static int by_start(const void *a, const void *b)
 }
 
 /* The longest part of `whole` in which no rank had measurement off. */
-static bool longest_recorded(const struct trace *trace, struct interval whole,
-                             struct interval *longest)
+static struct interval longest_recorded(const struct trace *trace, struct interval whole)
 {
     ARRAY(struct interval) gaps = {0};
-    bool collected = ARRAY_PUSH(&gaps, (struct interval){whole.to_ns, INT64_MAX});
+    ARRAY_PUSH(&gaps, (struct interval){whole.to_ns, INT64_MAX});
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         const struct thread *thread = &trace->threads.items[rank];
-        for (size_t i = 0; collected && i < thread->off.count; i++) {
+        for (size_t i = 0; i < thread->off.count; i++) {
             struct interval gap = thread->off.items[i];
             if (gap.to_ns == thread->end_ns)
                 gap.to_ns = INT64_MAX;
-            collected = ARRAY_PUSH(&gaps, gap);
+            ARRAY_PUSH(&gaps, gap);
         }
     }
     ARRAY_SORT(&gaps, by_start);
-    *longest = (struct interval){whole.from_ns, whole.from_ns};
+    struct interval longest = {whole.from_ns, whole.from_ns};
     int64_t from_ns = whole.from_ns;
     for (size_t i = 0; i < gaps.count && from_ns < whole.to_ns; i++) {
-        if (gaps.items[i].from_ns - from_ns > longest->to_ns - longest->from_ns)
-            *longest = (struct interval){from_ns, gaps.items[i].from_ns};
+        if (gaps.items[i].from_ns - from_ns > longest.to_ns - longest.from_ns)
+            longest = (struct interval){from_ns, gaps.items[i].from_ns};
         from_ns = MAXIMUM(from_ns, gaps.items[i].to_ns);
     }
     ARRAY_FREE(&gaps);
-    return collected;
+    return longest;
 }
 
 static bool choose_range(const struct trace *trace, struct interval range, struct window *window,
@@ -103,9 +102,7 @@ static bool choose_span(const struct trace *trace, const struct window_request *
     window->shortened = first_cut_ns(trace) <= focus->window.to_ns;
     focus->window.to_ns = MINIMUM(focus->window.to_ns, first_cut_ns(trace));
 
-    struct interval recorded;
-    if (!longest_recorded(trace, focus->window, &recorded))
-        return FAIL_MEMORY(error);
+    struct interval recorded = longest_recorded(trace, focus->window);
     bool gaps = recorded.from_ns != focus->window.from_ns || recorded.to_ns != focus->window.to_ns;
     window->avoids_gaps = gaps && focus->ends_at_finalize;
     window->has_gaps = gaps && !window->avoids_gaps;

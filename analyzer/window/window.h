@@ -24,7 +24,7 @@ struct window {
     size_t first_iteration, last_iteration; /* 0 if there is no period */
 };
 
-/* After success window_free is due. */
+/* Call window_free only if it succeeds. */
 bool window_choose(const struct trace *trace, const struct window_request *request,
                    struct window *window, struct error *error);
 

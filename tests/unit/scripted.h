@@ -25,8 +25,8 @@ static inline const double *analyse(struct series *series, const char *script,
                                     struct analysis_settings settings)
 {
     struct trace *trace = linked(script, 1 + (unsigned)series->count);
-    if (!ARRAY_EXTEND(series, series->count + 1) || !run_init(ARRAY_LAST(series), "script"))
-        abort();
+    ARRAY_EXTEND(series, series->count + 1);
+    run_init(ARRAY_LAST(series), "script");
     assert_done(efficiency_analyze(trace, &settings, ARRAY_LAST(series), &error));
     trace_free(trace);
     return ARRAY_LAST(series)->values;

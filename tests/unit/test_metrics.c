@@ -135,7 +135,7 @@ TEST(weak_scaling_is_recognised_by_the_growth_of_work)
     assert_close(values[METRIC_COMPUTATION], 0.8);
     assert_close(values[METRIC_SPEEDUP], 1.6);
     assert_true(isnan(values[METRIC_IPC_SCALABILITY]));
-    assert_non_null(strstr(run_reason(&series.items[1], METRIC_IPC_SCALABILITY), "no counters"));
+    assert_non_null(strstr(series.items[1].reasons[METRIC_IPC_SCALABILITY], "no counters"));
     series_free(&series);
 }
 
@@ -155,6 +155,46 @@ TEST(a_clock_that_is_ahead_is_set_right)
     series_free(&series);
 }
 
+/* The table alone must make a new factor fit into the tree, the additive model and the report. */
+TEST(every_factor_is_in_the_tree_and_explained)
+{
+    size_t in_table = 0, in_tree = 0;
+    FOR_EACH_METRIC (metric) {
+        assert_int_equal(metric_with_key(metric_table[metric].key), metric);
+        in_table += metric_is_factor(metric);
+    }
+    FOR_EACH_FACTOR (factor) {
+        in_tree++;
+        assert_non_null(metric_table[factor].explanation);
+        if (!factor_next_child(factor, METRIC_NONE) || metric_table[factor].is_blamed_whole)
+            assert_non_null(strstr(metric_table[factor].explanation, "It is low when "));
+    }
+    assert_int_equal(in_tree, in_table);
+}
+
+TEST(children_multiply_up_and_their_additive_losses_add_up)
+{
+    struct series series = {0};
+    analyse(&series, RUN, CAUSAL);
+    scaling_analyze(&series, SCALING_STRONG);
+    const double *values = series.items[0].values;
+    size_t checked = 0;
+    FOR_EACH_FACTOR (parent) {
+        double product = 1, loss = 0;
+        FOR_EACH_CHILD (child, parent) {
+            product *= values[child];
+            loss += 1 - factor_additive(values, child);
+        }
+        if (factor_next_child(parent, METRIC_NONE) && !isnan(product)) {
+            assert_close(product, values[parent]);
+            assert_close(1 - loss, factor_additive(values, parent));
+            checked++;
+        }
+    }
+    assert_true(checked >= 5);
+    series_free(&series);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +208,8 @@ int main(void)
         cmocka_unit_test(strong_scaling_is_relative_to_the_smallest_run),
         cmocka_unit_test(weak_scaling_is_recognised_by_the_growth_of_work),
         cmocka_unit_test(a_clock_that_is_ahead_is_set_right),
+        cmocka_unit_test(every_factor_is_in_the_tree_and_explained),
+        cmocka_unit_test(children_multiply_up_and_their_additive_losses_add_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -69,13 +69,15 @@ static double adjusted_rand_index(double table[KINDS + 1][MAX_PHASES + 1])
 static double agreement(uint64_t seed, unsigned jobs)
 {
     static uint8_t truth[RANKS][BURSTS];
-    static struct phases phases;
+    struct run run;
+    run_init(&run, "script");
+    struct phases *phases = run.phases = allocate(1, sizeof *phases);
     double table[KINDS + 1][MAX_PHASES + 1] = {{0}};
     char *script = labelled_script(seed, truth);
     struct trace *trace = linked(script, jobs);
     struct focus focus = {trace->span, false, NO_ID};
     assert_done(phases_find(trace, &focus, &(struct phase_settings){.least_burst_ns = NO_TIME},
-                            &phases, &error));
+                            phases, &error));
     for (size_t rank = 0; rank < RANKS; rank++) {
         struct burst_walk walk = burst_walk_of(&focus, &trace->threads.items[rank]);
         struct burst burst;
@@ -84,10 +86,10 @@ static double agreement(uint64_t seed, unsigned jobs)
         cursor_open(&cursor, trace, &trace->threads.items[rank], &error);
         for (size_t i = 0; i < BURSTS && cursor_next(&cursor) && burst_take(&walk, &cursor, &burst);
              i++)
-            table[truth[rank][i]][cells_label(&phases.cells, &burst)]++;
+            table[truth[rank][i]][cells_label(&phases->cells, &burst)]++;
         assert_true(cursor_close(&cursor));
     }
-    phases_free(&phases);
+    run_free(&run);
     trace_free(trace);
     free(script);
     return adjusted_rand_index(table);

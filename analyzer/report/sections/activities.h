@@ -2,8 +2,8 @@
 #ifndef ANALYZER_REPORT_SECTIONS_ACTIVITIES_H
 #define ANALYZER_REPORT_SECTIONS_ACTIVITIES_H
 
-#include "analyzer/profile/timeline.h"
-#include "analyzer/report/writers/page.h"
+#include "analyzer/report/page.h"
+#include "analyzer/results/timeline.h"
 
 /* NULL for one that is not drawn. */
 const char *activity_name(struct page *page, const struct phases *phases, unsigned activity);

@@ -1,28 +1,29 @@
-#include "analyzer/compare/comparison.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/value.h"
+/* What `compare` says: a table of changes for each size, and the thresholds that were crossed. */
+#include "analyzer/results/comparison.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
 #include "common/text.h"
 
 #include <math.h>
 
 static const char *const verdicts[] = {"same", "noise", "better", "worse", "changed"};
 
-static const char *spread_text(struct page *page, struct spread spread, enum unit unit)
+static const char *mean_text(struct page *page, struct statistics runs, enum unit unit)
 {
-    struct quantity_text mean = value_text(spread.mean, unit);
-    return spread.count > 1 ? page_format(page, "%s \xC2\xB1 %s", mean.text,
-                                          value_text(spread.deviation, unit).text)
-                            : page_format(page, "%s", mean.text);
+    struct quantity_text mean = value_text(runs.mean, unit);
+    return runs.count > 1 ? page_format(page, "%s \xC2\xB1 %s", mean.text,
+                                        value_text(runs.deviation, unit).text)
+                          : page_format(page, "%s", mean.text);
 }
 
 static void add_row(struct page *page, const struct change *change)
 {
     double points = 100 * (change->fresh.mean - change->old.mean),
            percent = points / change->old.mean;
-    if (change->key)
+    if (change->metric)
         page_text(page, change->label);
-    page_text(page, spread_text(page, change->old, change->unit));
-    page_text(page, spread_text(page, change->fresh, change->unit));
+    page_text(page, mean_text(page, change->old, change->unit));
+    page_text(page, mean_text(page, change->fresh, change->unit));
     page_text(page, !isfinite(percent)                ? NULL
                     : change->unit == UNIT_EFFICIENCY ? page_format(page, "%+.1f points", points)
                                                       : page_format(page, "%+.1f%%", percent));
@@ -30,7 +31,7 @@ static void add_row(struct page *page, const struct change *change)
                     : change->old.count == 0        ? "new"
                     : change->fresh.count == 0      ? "gone"
                                                     : verdicts[change->verdict]);
-    if (!change->key)
+    if (!change->metric)
         page_text(page, change->label);
 }
 
@@ -55,16 +56,16 @@ static void add_for_people(struct page *page, const struct comparison *compariso
          change < ARRAY_END(&comparison->changes); last = change++) {
         if (!change->paired)
             continue;
-        if (!last || !last->key != !change->key || last->ranks != change->ranks ||
+        if (!last || !last->metric != !change->metric || last->ranks != change->ranks ||
             last->threads != change->threads) {
             page_table(page, NULL,
-                       change->key ? heading(page, change) : "Time of a core in each phase",
+                       change->metric ? heading(page, change) : "Time of a core in each phase",
                        SIZE_MAX);
-            if (change->key)
+            if (change->metric)
                 PAGE_COLUMNS(page, {NULL, "Figure", UNIT_TEXT});
             PAGE_COLUMNS(page, {NULL, "Old", UNIT_AMOUNT}, {NULL, "New", UNIT_AMOUNT},
                          {NULL, "Change", UNIT_AMOUNT}, {NULL, "Verdict", UNIT_TEXT});
-            if (!change->key)
+            if (!change->metric)
                 PAGE_COLUMNS(page, {NULL, "Phase", UNIT_TEXT});
         }
         if (!change->redundant)
@@ -85,8 +86,8 @@ static void add_for_programs(struct page *page, const struct comparison *compari
          change < ARRAY_END(&comparison->changes); change++) {
         if (!change->paired)
             continue;
-        page_text(page, change->key ? change->key : "phase_time_s");
-        page_text(page, change->key ? NULL : change->label);
+        page_text(page, change->metric ? metric_table[change->metric].key : "phase_time_s");
+        page_text(page, change->metric ? NULL : change->label);
         page_text(page, verdicts[change->verdict]);
         PAGE_NUMBERS(page, change->ranks, change->threads, change->old.mean, change->fresh.mean,
                      change->fresh.mean / change->old.mean - 1, change->old.deviation,
@@ -94,27 +95,28 @@ static void add_for_programs(struct page *page, const struct comparison *compari
     }
 }
 
-static void add_lines(struct page *page, const char *key, const char *opening,
+static void add_lines(struct page *page, const char *key, const char *opening, unsigned audience,
                       const struct names *lines)
 {
-    for (size_t i = 0; opening && i < lines->count; i++)
-        PAGE_SAY(page, "%s: %s.", opening, names_text(lines, i));
+    for (size_t i = 0; i < lines->count; i++)
+        PAGE_SAY(page, "%s: %s.", opening, names_text(lines, i))->audience = audience;
     page_table(page, key, NULL, 0);
     PAGE_COLUMNS(page, {"message", NULL, UNIT_TEXT});
     for (size_t i = 0; i < lines->count; i++)
         page_text(page, names_text(lines, i));
 }
 
-void comparison_page(struct page *page, const struct comparison *comparison,
-                     const struct names *crossings, bool is_document)
+void comparison_section(struct page *page, const struct comparison *comparison,
+                        const struct names *crossings)
 {
     add_for_programs(page, comparison);
-    add_lines(page, "crossed", "Failed", crossings);
+    add_lines(page, "crossed", "Failed", FOR_ALL, crossings);
     add_for_people(page, comparison);
     PAGE_SAY(page, "%s",
-             comparison->has_spread ? "Figures are means with their standard deviations. Noise is "
-                                      "a difference that the spread explains, at 95% confidence."
-                                    : "With one run on each side, noise cannot be told from "
-                                      "change. Give repeated runs, with commas between.");
-    add_lines(page, "warnings", is_document ? "Warning" : NULL, &comparison->warnings);
+             comparison->has_repetitions
+                 ? "Figures are means with their standard deviations. Noise is "
+                   "a difference that the spread explains, at 95% confidence."
+                 : "With one run on each side, noise cannot be told from "
+                   "change. Give repeated runs, with commas between.");
+    add_lines(page, "warnings", "Warning", FOR_DOCUMENTS, &comparison->warnings);
 }

@@ -1,7 +1,8 @@
-#include "analyzer/findings/findings.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/value.h"
-#include "analyzer/results/titles.h"
+/* The findings of each run. */
+#include "analyzer/results/findings.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
+#include "analyzer/results/phases.h"
 
 #include <math.h>
 
@@ -13,52 +14,18 @@ static const char *finding_message(struct page *page, const struct run *run,
                           : finding->message;
 }
 
-static const char *finding_headline(struct page *page, const struct run *run,
-                                    const struct finding *finding)
-{
-    char words[32];
-    size_t length = 0;
-    for (const char *c = strcmp(finding->kind, "io") == 0         ? "File I/O"
-                         : strcmp(finding->kind, "ipc_drop") == 0 ? "IPC drop"
-                                                                  : finding->kind;
-         *c && length + 1 < sizeof words; c++)
-        words[length++] = (char)(*c == '_' ? ' ' : *c);
-    words[length] = '\0';
-    words[0] &= ~0x20;
-    return page_format(page, "%s: %s (%.0f%%) to save", words,
-                       quantity_time(finding->saving_s).text,
-                       100 * finding->saving_s / run->values[METRIC_REPLAYED]);
-}
-
-static const char *section_of(const char *kind)
-{
-    static const char *const sections[][2] = {
-        {"load_imbalance replicated_work ipc_drop", "phases"},
-        {"serialization", "waits"},
-        {"noise", "timeline"},
-        {"measurement", "recording"},
-        {"serial_section uneven_loop fine_tasks thread_overhead", "threads"}};
-    for (size_t i = 0; i < COUNT_OF(sections); i++)
-        if (strstr(sections[i][0], kind) && strcmp(kind, "io") != 0)
-            return sections[i][1];
-    return "profile";
-}
-
 static void say_finding(struct page *page, const struct run *run, size_t index)
 {
     const struct finding *finding = &run->findings->items[index];
-    const char *lead =
-                   page_format(page, "%zu. %s", index + 1, finding_headline(page, run, finding)),
-               *message = finding_message(page, run, finding);
-    struct page_block *block = page->is_report ? page_add(page, BLOCK_PARAGRAPH, NULL, message)
-                                               : PAGE_SAY(page, "%s. %s", lead, message);
-    if (block && page->is_report) {
-        block->lead = lead;
-        block->link = section_of(finding->kind);
-    }
+    struct page_block *block =
+        page_add(page, BLOCK_PARAGRAPH, NULL, finding_message(page, run, finding));
+    block->lead = page_format(page, "%zu. %s: %s (%.0f%%) to save", index + 1, finding->kind->title,
+                              quantity_time(finding->saving_s).text,
+                              100 * finding->saving_s / run->values[METRIC_REPLAYED]);
+    block->link = finding->kind->section;
 }
 
-/* For `compare`, and to say what a finding's phase is. */
+/* For programs: `compare` reads these from saved JSON, and a finding names its phase by id. */
 static void add_phases(struct page *page, const struct phases *phases)
 {
     page_table(page, "phases", NULL, 0);
@@ -78,7 +45,7 @@ static void add_table(struct page *page, const struct run *run)
                  {"message", NULL, UNIT_TEXT});
     for (const struct finding *finding = run->findings->items; finding < ARRAY_END(run->findings);
          finding++) {
-        page_text(page, finding->kind);
+        page_text(page, finding->kind->key);
         PAGE_NUMBERS(page, finding->saving_s,
                      finding->label ? (double)run->phases->items[finding->label - 1].id : NAN);
         page_text(page, finding->location);
@@ -86,8 +53,8 @@ static void add_table(struct page *page, const struct run *run)
     }
 }
 
-/* People get those of the largest runs, where scaling hurts most. */
-void findings_page(struct page *page)
+/* Programs get those of all runs, and people only those of the largest. */
+void findings_section(struct page *page)
 {
     const struct series *series = page->series;
     for (page->run = 0; page->run < series->count; page->run++) {

@@ -1,31 +1,33 @@
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/chart.h"
-#include "analyzer/results/titles.h"
+/* The factors of each iteration, for a run whose window is its main loop. */
+#include "analyzer/report/chart.h"
+#include "analyzer/report/sections/sections.h"
 
-enum { FACTORS = 3, SHOWN = 12 };
+enum { SHOWN = 12 };
 
-static const char *const factor_labels[FACTORS] = {"Parallel efficiency", "Load balance",
-                                                   "Communication efficiency"};
+/* Those that need no replay. */
+static const enum metric factors[] = {METRIC_PARALLEL, METRIC_LOAD_BALANCE, METRIC_COMMUNICATION};
 
-static double factor_of(const struct iteration *entry, size_t factor)
+static double factor_of(const struct iteration *entry, enum metric factor)
 {
-    return (factor == 2 ? entry->useful_max_s : entry->useful_avg_s) /
-           (factor == 1 ? entry->useful_max_s : entry->runtime_s);
+    return (factor == METRIC_COMMUNICATION ? entry->useful_max_s : entry->useful_avg_s) /
+           (factor == METRIC_LOAD_BALANCE ? entry->useful_max_s : entry->runtime_s);
 }
 
 static void add_table(struct page *page, const struct run *run, const char *title)
 {
     page_table(page, "per_iteration", title, SHOWN);
     PAGE_COLUMNS(page, {"iteration", "Iteration", UNIT_COUNT}, {"count", NULL, UNIT_COUNT},
-                 {"start_s", "Start", UNIT_SECONDS}, {"runtime_s", "Length", UNIT_SECONDS},
-                 {"parallel_efficiency", factor_labels[0], UNIT_EFFICIENCY},
-                 {"load_balance", factor_labels[1], UNIT_EFFICIENCY},
-                 {"communication_efficiency", factor_labels[2], UNIT_EFFICIENCY});
+                 {"start_s", "Start", UNIT_SECONDS}, {"runtime_s", "Length", UNIT_SECONDS});
+    for (size_t i = 0; i < COUNT_OF(factors); i++)
+        PAGE_COLUMNS(
+            page, {metric_table[factors[i]].key, metric_table[factors[i]].label, UNIT_EFFICIENCY});
     for (const struct iteration *entry = run->iterations.items; entry < ARRAY_END(&run->iterations);
-         entry++)
+         entry++) {
         PAGE_NUMBERS(page, (double)entry->first, (double)entry->count, entry->start_s,
-                     entry->runtime_s, factor_of(entry, 0), factor_of(entry, 1),
-                     factor_of(entry, 2));
+                     entry->runtime_s);
+        for (size_t i = 0; i < COUNT_OF(factors); i++)
+            PAGE_NUMBERS(page, factor_of(entry, factors[i]));
+    }
 }
 
 static void add_picture(struct page *page, const struct run *run, const char *caption)
@@ -33,16 +35,17 @@ static void add_picture(struct page *page, const struct run *run, const char *ca
     struct chart chart = {
         .page = page,
         .axes = {{"Iteration", UNIT_COUNT, SCALE_TIGHT}, {"Efficiency", UNIT_SHARE, SCALE_LINEAR}}};
-    for (size_t factor = 0; factor < FACTORS; factor++) {
-        chart_series(&chart, factor_labels[factor], chart_colour(factor + 1), MARK_CURVE);
+    for (size_t factor = 0; factor < COUNT_OF(factors); factor++) {
+        chart_series(&chart, metric_table[factors[factor]].label, chart_colour(factor + 1),
+                     MARK_CURVE);
         for (size_t i = 0; run->iterations.count > 1 && i < run->iterations.count; i++)
             CHART_ADD(&chart, (double)run->iterations.items[i].first,
-                      factor_of(&run->iterations.items[i], factor));
+                      factor_of(&run->iterations.items[i], factors[factor]));
     }
     chart_finish(&chart, "iterations", caption);
 }
 
-void iterations_page(struct page *page)
+void iterations_section(struct page *page)
 {
     for (page->run = 0; page->run < page->series->count; page->run++) {
         const struct run *run = &page->series->items[page->run];

@@ -1,19 +1,18 @@
 /* Parallel regions, the roofline, energy and memory. */
-#include "analyzer/metrics/sensors.h"
-#include "analyzer/metrics/teams.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/chart.h"
-#include "analyzer/results/titles.h"
+#include "analyzer/results/node.h"
+#include "analyzer/report/chart.h"
+#include "analyzer/report/sections/sections.h"
 
 #include <math.h>
 
-/* The terminal gets the table of the last run that has one. */
+/* A page with pictures shows the table of every run, and others only that of the last run that has
+ * one. */
 static bool is_shown(const struct page *page, bool later_has)
 {
     return page->wants_pictures || !later_has;
 }
 
-void regions_page(struct page *page)
+void regions_section(struct page *page)
 {
     const struct series *series = page->series;
     for (page->run = 0; page->run < series->count; page->run++) {
@@ -64,7 +63,7 @@ static void add_curves(struct page *page, enum curve first, const char *const na
                  page_format(page, "%s of %s.", caption, title_of(page->series, page->run)));
 }
 
-void energy_page(struct page *page)
+void energy_section(struct page *page)
 {
     for (page->run = 0; page->run < page->series->count; page->run++)
         if (page->series->items[page->run].sensors)
@@ -94,7 +93,7 @@ static void add_mappings(struct page *page, const struct sensors *sensors)
     }
 }
 
-void memory_page(struct page *page)
+void memory_section(struct page *page)
 {
     for (page->run = 0; page->run < page->series->count; page->run++) {
         const struct sensors *sensors = page->series->items[page->run].sensors;
@@ -109,7 +108,7 @@ void memory_page(struct page *page)
     page->run = NO_RUN;
 }
 
-void roofline_page(struct page *page)
+void roofline_section(struct page *page)
 {
     const struct series *series = page->series;
     struct chart chart = {.page = page,

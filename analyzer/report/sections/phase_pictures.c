@@ -1,8 +1,7 @@
-#include "analyzer/phases/histogram.h"
-#include "analyzer/phases/phases.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/chart.h"
-#include "analyzer/results/titles.h"
+/* The plots of the compute phases, within a run and across the runs. */
+#include "analyzer/report/chart.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/results/phases.h"
 #include "common/quantity.h"
 
 #include <math.h>
@@ -25,7 +24,7 @@ static double position_on(const struct grid *grid, const struct cell *cell, size
            (axis_of(&grid->features[axis]).unit == UNIT_SECONDS ? 1e9 : 1);
 }
 
-/* With one feature the phases get a column each.  */
+/* A scatter plot of the bursts over two features. With only one, the other axis is the phase. */
 void phase_pictures(struct page *page, size_t run)
 {
     enum { MOST_DOTS = 1500 };
@@ -124,7 +123,7 @@ void tracking_pictures(struct page *page)
     add_counters(page);
 }
 
-void histogram_page(struct page *page, size_t run)
+void histogram_section(struct page *page, size_t run)
 {
     const struct histogram *histogram = page->series->items[run].histogram;
     if (!histogram)

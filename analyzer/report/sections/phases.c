@@ -1,7 +1,7 @@
-#include "analyzer/phases/phases.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/value.h"
-#include "analyzer/results/titles.h"
+/* The compute phases of each run, and how each of them scales. */
+#include "analyzer/results/phases.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -22,7 +22,7 @@ static void add_method(struct page *page, const struct phases *phases)
     const char *features = grid->features[0].name;
     for (size_t i = 1; i < grid->count; i++)
         features = page_format(page, "%s,%s", features, grid->features[i].name);
-    page_add(page, BLOCK_RECORD, "", NULL);
+    page_add(page, BLOCK_RECORD, "", NULL)->audience = FOR_JSON;
     page_field(page, (struct column){"coverage", NULL, UNIT_SHARE}, phases->coverage);
     page_text_field(page, "features", NULL, features);
     page_field(page, (struct column){"radius", NULL, UNIT_SHARE}, phases->radius);
@@ -60,7 +60,7 @@ static void add_clusters(struct page *page, const struct phases *phases)
         PAGE_NUMBERS(page, phase->id, phase->share, phase->bursts, phase->time_s,
                      phase->time_s / phase->bursts, phase->instructions,
                      phase->instructions / phase->bursts, phase->instructions / phase->cycles,
-                     phase->load_balance, phase->alikeness, phase->computation_scalability,
+                     phase->load_balance, phase->spmd_score, phase->computation_scalability,
                      phase->instruction_scalability, phase->ipc_scalability, phase->loss_share,
                      id_or_none(phase->split_from), id_or_none(phase->merges_into));
         page_text(page, phase->location);
@@ -90,7 +90,7 @@ static void add_across_runs(struct page *page, const char *title, size_t field, 
     }
 }
 
-static void say_kin(struct page *page)
+static void say_splits_and_merges(struct page *page)
 {
     for (size_t run = 0; run < page->series->count; run++) {
         const struct phases *phases = page->series->items[run].phases;
@@ -143,7 +143,8 @@ static void say_losses(struct page *page)
     }
 }
 
-/* Published tables take the whole trace, in which start-up is often the larger loss. */
+/* Other tools take the whole trace, and so may show a much lower scalability than ours, because of
+ * work before MPI_Init or outside the main loop. This says so, and names that work. */
 static void say_outside(struct page *page)
 {
     const struct run *first = page->series->items, *last = ARRAY_LAST(page->series);
@@ -160,14 +161,14 @@ static void say_outside(struct page *page)
                  last->phases->outside_location);
 }
 
-void phases_page(struct page *page)
+void phases_section(struct page *page)
 {
     for (size_t run = 0; run < page->series->count; run++) {
         page_turn_to(page, run);
         add_method(page, page->series->items[run].phases);
         add_clusters(page, page->series->items[run].phases);
         phase_pictures(page, run);
-        histogram_page(page, run);
+        histogram_section(page, run);
     }
     page->run = NO_RUN;
     if (page->series->count == 1)
@@ -179,7 +180,7 @@ void phases_page(struct page *page)
                     offsetof(struct phase, instruction_scalability), UNIT_EFFICIENCY);
     add_across_runs(page, "IPC scalability", offsetof(struct phase, ipc_scalability),
                     UNIT_EFFICIENCY);
-    say_kin(page);
+    say_splits_and_merges(page);
     say_losses(page);
     say_outside(page);
     tracking_pictures(page);

@@ -1,8 +1,8 @@
-#include "analyzer/profile/profile.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/chart.h"
-#include "analyzer/report/writers/value.h"
-#include "analyzer/results/titles.h"
+/* The MPI profile: calls, message sizes, pairs of ranks and regions. */
+#include "analyzer/results/profile.h"
+#include "analyzer/report/chart.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
 
 #include <math.h>
 
@@ -145,8 +145,8 @@ static void add_matrix(struct page *page, const struct profile *profile)
 {
     ARRAY(struct pair) pairs = {0};
     for (size_t i = 0; i < profile->side * profile->side; i++)
-        page->failed |= profile->matrix[i].messages > 0 &&
-                        !ARRAY_PUSH(&pairs, (struct pair){i, profile->matrix[i]});
+        if (profile->matrix[i].messages > 0)
+            ARRAY_PUSH(&pairs, (struct pair){i, profile->matrix[i]});
     ARRAY_SORT(&pairs, by_bytes);
     page_table(page, "matrix",
                profile->ranks_per_cell > 1
@@ -187,8 +187,7 @@ static void add_side_by_side(struct page *page, bool by_share)
     struct names names = {0};
     for (size_t run = series->count; run-- > 0;)
         for (size_t i = 0; i < series->items[run].profile->calls.count; i++)
-            page->failed |=
-                names_add(&names, series->items[run].profile->calls.items[i].name) == NO_ID;
+            names_add(&names, series->items[run].profile->calls.items[i].name);
     page_table(page, NULL, by_share ? "Share of the ranks' time" : "Calls per rank", SHOWN);
     PAGE_COLUMNS(page, {NULL, "Call", UNIT_TEXT});
     page_run_columns(page, by_share ? UNIT_SHARE : UNIT_AMOUNT);
@@ -207,7 +206,7 @@ static void add_side_by_side(struct page *page, bool by_share)
     names_free(&names);
 }
 
-void profile_page(struct page *page)
+void profile_section(struct page *page)
 {
     for (size_t run = 0; run < page->series->count; run++) {
         const struct profile *profile = page->series->items[run].profile;

@@ -1,20 +1,19 @@
 /* The order of the whole report, and what it says of sections that it has to leave out. */
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/value.h"
-#include "analyzer/results/titles.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
 
 #include <math.h>
 
-static void heat_map_page(struct page *page)
+static void efficiency_section(struct page *page)
 {
     PAGE_SAY(page, "Each factor %s. 100%% is perfect, and below 80%% is worth a look.",
              page->series->model == MODEL_ADDITIVE ? "has the losses of those indented under it"
                                                    : "is the product of those indented under it");
-    page_add(page, BLOCK_HEAT_MAP, NULL, NULL);
+    pop_table_section(page);
 }
 
-static void metrics_page(struct page *page, const char *title, const enum metric *metrics,
-                         size_t count)
+static void add_metrics(struct page *page, const char *title, const enum metric *metrics,
+                        size_t count)
 {
     page_table(page, NULL, title, SIZE_MAX);
     PAGE_COLUMNS(page, {NULL, "Run", UNIT_TEXT});
@@ -27,43 +26,45 @@ static void metrics_page(struct page *page, const char *title, const enum metric
         if (known)
             page_text(page, title_of(page->series, run));
         for (size_t i = 0; known && i < count; i++)
-            PAGE_NUMBERS(page, page->series->items[run].values[metrics[i]]);
+            PAGE_NUMBERS(page, reported(page->series, &page->series->items[run], metrics[i]));
     }
 }
 
-static void devices_page(struct page *page)
+static void devices_section(struct page *page)
 {
-    static const enum metric metrics[] = {METRIC_DEVICES, METRIC_DEVICE_PARALLEL,
-                                          METRIC_DEVICE_LOAD_BALANCE, METRIC_DEVICE_COMMUNICATION,
-                                          METRIC_DEVICE_ORCHESTRATION};
-    metrics_page(page, "How busy the accelerators are", metrics, COUNT_OF(metrics));
+    enum metric metrics[METRIC_COUNT] = {METRIC_DEVICES};
+    size_t count = 1;
+    FOR_EACH_FACTOR (factor)
+        if (factor_is_within(factor, METRIC_DEVICE_PARALLEL))
+            metrics[count++] = factor;
+    add_metrics(page, "How busy the accelerators are", metrics, count);
 }
 
-static void arithmetic_page(struct page *page)
+static void arithmetic_section(struct page *page)
 {
     static const enum metric metrics[] = {
         METRIC_FLOP_RATE, METRIC_VECTORIZATION,   METRIC_INTENSITY, METRIC_RETIRING,
         METRIC_FRONT_END, METRIC_BAD_SPECULATION, METRIC_BACK_END};
-    metrics_page(page, "From the counters", metrics, COUNT_OF(metrics));
-    roofline_page(page);
+    add_metrics(page, "From the counters", metrics, COUNT_OF(metrics));
+    roofline_section(page);
 }
 
-static void all_energy_page(struct page *page)
+static void all_energy_section(struct page *page)
 {
     static const enum metric metrics[] = {METRIC_ENERGY, METRIC_PACKAGE_ENERGY, METRIC_DRAM_ENERGY,
                                           METRIC_POWER, METRIC_FLOP_PER_WATT};
-    metrics_page(page, "Of the whole nodes, in the window", metrics, COUNT_OF(metrics));
-    energy_page(page);
+    add_metrics(page, "Of the whole nodes, in the window", metrics, COUNT_OF(metrics));
+    energy_section(page);
 }
 
-static void all_memory_page(struct page *page)
+static void all_memory_section(struct page *page)
 {
     static const enum metric metrics[] = {METRIC_RESIDENT, METRIC_WORKING_SET};
-    metrics_page(page, "Of the largest rank", metrics, COUNT_OF(metrics));
-    memory_page(page);
+    add_metrics(page, "Of the largest rank", metrics, COUNT_OF(metrics));
+    memory_section(page);
 }
 
-static void recording_page(struct page *page)
+static void recording_section(struct page *page)
 {
     const struct series *series = page->series;
     page_table(page, NULL, "The traces", SIZE_MAX);
@@ -80,18 +81,8 @@ static void recording_page(struct page *page)
                      series->items[i].complete);
         page_text(page, series->items[i].origin);
     }
-    if (!warnings_page(page))
+    if (!warnings_section(page))
         PAGE_SAY(page, "There were no warnings.");
-}
-
-bool warnings_page(struct page *page)
-{
-    size_t before = page->blocks.count;
-    for (size_t i = 0; i < page->series->count; i++)
-        for (size_t line = 0; line < page->series->items[i].warnings.count; line++)
-            PAGE_SAY(page, "Warning, %s: %s.", title_of(page->series, i),
-                     names_text(&page->series->items[i].warnings, line));
-    return page->blocks.count > before;
 }
 
 static bool shows_something(const struct page *page, size_t first)
@@ -104,44 +95,44 @@ static bool shows_something(const struct page *page, size_t first)
     return shows;
 }
 
-void report_page(struct page *page)
+void report_sections(struct page *page)
 {
     static const struct {
         const char *key, *title;
         void (*fill)(struct page *page);
         const char *how; /* to get it */
     } sections[] = {
-        {"efficiency", "Efficiency", heat_map_page, ""},
-        {"findings", "Findings", findings_page,
+        {"efficiency", "Efficiency", efficiency_section, ""},
+        {"findings", "Findings", findings_section,
          "they need a trace that can be replayed, and neither --region nor --no-findings"},
-        {"scaling", "Speedup", scaling_page,
+        {"scaling", "Speedup", scaling_section,
          "give runs of several sizes; with three or more, --project extends them"},
-        {"iterations", "Iterations", iterations_page, "add --window auto"},
-        {"phases", "Compute phases", phases_page, ""},
-        {"profile", "MPI profile", profile_page, ""},
-        {"waits", "Waits and the critical path", waits_page,
+        {"iterations", "Iterations", iterations_section, "add --window auto"},
+        {"phases", "Compute phases", phases_section, ""},
+        {"profile", "MPI profile", profile_section, ""},
+        {"waits", "Waits and the critical path", waits_section,
          "they need a trace that can be replayed, and no --region"},
-        {"timeline", "Timeline", timelines_page, ""},
-        {"threads", "Threads", regions_page,
+        {"timeline", "Timeline", timelines_section, ""},
+        {"threads", "Threads", regions_section,
          "record an OpenMP program, with --openmp if GCC built it"},
-        {"devices", "Devices", devices_page,
+        {"devices", "Devices", devices_section,
          "give a trace of Score-P with CUDA, HIP or OpenCL streams"},
-        {"arithmetic", "Arithmetic", arithmetic_page,
+        {"arithmetic", "Arithmetic", arithmetic_section,
          "record with --counters flops or topdown, on a machine with hardware counters"},
-        {"energy", "Energy", all_energy_page,
+        {"energy", "Energy", all_energy_section,
          "record with poptrace on nodes whose powercap or hwmon sensors can be read"},
-        {"memory", "Memory", all_memory_page,
+        {"memory", "Memory", all_memory_section,
          "record with poptrace, and add --working-set 1s for the pages in use"},
-        {"recording", "How it was recorded", recording_page, ""},
+        {"recording", "How it was recorded", recording_section, ""},
     };
     bool left_out[COUNT_OF(sections)];
-    verdict_page(page);
+    verdict_section(page);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         size_t first = page->blocks.count;
         page->run = NO_RUN;
         page_add(page, BLOCK_SECTION, sections[i].key, sections[i].title);
         sections[i].fill(page);
-        if ((left_out[i] = !page->failed && !shows_something(page, first + 1)))
+        if ((left_out[i] = !shows_something(page, first + 1)))
             page_cut(page, first);
     }
     page_table(page, NULL, "Left out for lack of data", SIZE_MAX);

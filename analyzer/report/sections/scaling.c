@@ -1,7 +1,7 @@
-#include "analyzer/metrics/projection.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/chart.h"
-#include "analyzer/report/writers/value.h"
+/* The speedup and the factors over the runs, and their projection to a larger size. */
+#include "analyzer/report/chart.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
 
 #include <math.h>
 
@@ -30,22 +30,19 @@ static void add_speedup(struct page *page)
 
 static void add_factors(struct page *page)
 {
-    static const enum metric factors[] = {METRIC_LOAD_BALANCE, METRIC_SERIALIZATION,
-                                          METRIC_TRANSFER, METRIC_COMPUTATION, METRIC_OMP_PARALLEL};
     const struct series *series = page->series;
     struct chart chart = {.page = page,
                           .axes = {{"Ranks or threads", UNIT_COUNT, SCALE_RANKS},
                                    {"Efficiency", UNIT_SHARE, SCALE_LINEAR}}};
-    for (size_t factor = 0; factor < COUNT_OF(factors); factor++) {
-        chart_series(&chart, metric_table[factors[factor]].label, chart_colour(factor + 1),
-                     MARK_LINE);
-        for (size_t i = 0; i < series->count; i++)
-            CHART_ADD(&chart, series->items[i].values[METRIC_THREADS],
-                      series->items[i].values[factors[factor]]);
-        chart_series(&chart, NULL, chart_colour(factor + 1), MARK_DASHES);
+    size_t number = 0;
+    FOR_EACH_LISTED (factor, IN_TRENDS) {
+        chart_series(&chart, metric_table[factor].label, chart_colour(++number), MARK_LINE);
+        for (const struct run *run = series->items; run < ARRAY_END(series); run++)
+            CHART_ADD(&chart, run->values[METRIC_THREADS], reported(series, run, factor));
+        chart_series(&chart, NULL, chart_colour(number), MARK_DASHES);
         for (size_t i = 0; series->projection && i < 2; i++) {
-            const double *values = i ? series->projection->run.values : ARRAY_LAST(series)->values;
-            CHART_ADD(&chart, values[METRIC_THREADS], values[factors[factor]]);
+            const struct run *run = i ? &series->projection->run : ARRAY_LAST(series);
+            CHART_ADD(&chart, run->values[METRIC_THREADS], reported(series, run, factor));
         }
     }
     chart_finish(&chart, "factors",
@@ -58,34 +55,35 @@ static void add_projection(struct page *page, const struct projection *projectio
     const double *values = projection->run.values;
     page_add(page, BLOCK_RECORD, "projection", NULL);
     page_field(page, (struct column){"projected", NULL, UNIT_FLAG}, 1);
-    page_text_field(page, "limit", NULL,
-                    projection->count ? metric_table[projection->factors[0].metric].key : NULL);
-    for (size_t i = 0; i < METRIC_COUNT; i++)
+    page_text_field(
+        page, "limit", NULL,
+        projection->factors.count ? metric_table[projection->factors.items[0].metric].key : NULL);
+    FOR_EACH_METRIC (i)
         if (!isnan(values[i]))
             page_field(page, (struct column){metric_table[i].key, NULL, metric_table[i].unit},
-                       values[i]);
+                       reported(page->series, &projection->run, i));
     page_table(page, "fits", page_format(page, "Projected to %.0f ranks", values[METRIC_RANKS]),
                SIZE_MAX);
     PAGE_COLUMNS(page, {"factor", NULL, UNIT_TEXT}, {NULL, "Factor", UNIT_TEXT},
                  {"value", "Projected", UNIT_EFFICIENCY}, {"low", "From", UNIT_SHARE},
                  {"high", "To", UNIT_SHARE}, {"fit_error", "Error of the fit", UNIT_SHARE},
                  {"model", "Growth of the loss", UNIT_TEXT});
-    for (const struct projected_factor *factor = projection->factors;
-         factor < projection->factors + projection->count; factor++) {
+    for (const struct projected_factor *factor = projection->factors.items;
+         factor < ARRAY_END(&projection->factors); factor++) {
         page_text(page, metric_table[factor->metric].key);
         page_text(page, metric_table[factor->metric].label);
         PAGE_NUMBERS(page, factor->value, factor->low, factor->high, factor->fit_error);
         page_text(page, factor->model);
     }
-    if (projection->count)
+    if (projection->factors.count)
         PAGE_SAY(page,
                  "%s is the limit at %.0f ranks, at about %.0f%%. This extends a trend, and cannot "
                  "foresee what the runs have not met.",
-                 metric_table[projection->factors[0].metric].label, values[METRIC_RANKS],
-                 100 * projection->factors[0].value);
+                 metric_table[projection->factors.items[0].metric].label, values[METRIC_RANKS],
+                 100 * projection->factors.items[0].value);
 }
 
-void scaling_page(struct page *page)
+void scaling_section(struct page *page)
 {
     if (ARRAY_LAST(page->series)->values[METRIC_THREADS] >
         page->series->items[0].values[METRIC_THREADS]) {

@@ -1,6 +1,7 @@
-#include "analyzer/study/simulation.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/chart.h"
+/* What `simulate` says. */
+#include "analyzer/results/simulation.h"
+#include "analyzer/report/chart.h"
+#include "analyzer/report/sections/sections.h"
 
 static void add_network(struct page *page, const struct whatif *network)
 {
@@ -43,7 +44,6 @@ static void add_sweep(struct page *page, const struct simulation_result *result)
         {"latency_for_1_percent_s", "1% slower", UNIT_SECONDS},
         {"latency_for_5_percent_s", "5% slower", UNIT_SECONDS},
         {"latency_for_10_percent_s", "10% slower", UNIT_SECONDS}};
-    static const double growths[] = {0.01, 0.05, 0.1};
     struct chart chart = {.page = page,
                           .axes = {{"Added latency", UNIT_SECONDS, SCALE_LOG},
                                    {"Runtime", UNIT_SECONDS, SCALE_LINEAR}}};
@@ -57,13 +57,13 @@ static void add_sweep(struct page *page, const struct simulation_result *result)
         CHART_ADD(&chart, result->sweep[i].added_latency_s, result->sweep[i].runtime_s);
     }
     page_add(page, BLOCK_RECORD, "tolerance", "Added latency that makes it");
-    for (size_t i = 0; i < COUNT_OF(growths); i++)
-        page_field(page, tolerances[i], simulation_tolerance_s(result, growths[i]));
+    for (size_t i = 0; i < COUNT_OF(tolerances); i++)
+        page_field(page, tolerances[i], result->tolerances_s[i]);
     chart_finish(&chart, "sweep", "The runtime with more latency.");
 }
 
-void simulation_page(struct page *page, const struct simulation_request *request,
-                     const struct simulation_result *result)
+void simulation_section(struct page *page, const struct simulation_request *request,
+                        const struct simulation_result *result)
 {
     const struct interval *window = &page->series->items[0].focus.window;
     double runtime_s = (double)(window->to_ns - window->from_ns) / 1e9;
@@ -72,7 +72,7 @@ void simulation_page(struct page *page, const struct simulation_request *request
              request->network.models_network ? "On the network below"
                                              : "On the network that the run had");
     page_field(page, (struct column){"runtime_s", "Measured runtime", UNIT_SECONDS}, runtime_s);
-    /* The error of the fit is no saving. */
+    /* A fitted network misses the measured runtime a little, which must not pass for a saving. */
     double before_s = request->fitted ? result->calibrated_s : runtime_s;
     if (request->fitted)
         page_field(

@@ -1,7 +1,7 @@
+/* Timelines as gnuplot draws them. */
+#include "analyzer/report/chart.h"
 #include "analyzer/report/sections/activities.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/chart.h"
-#include "analyzer/results/titles.h"
+#include "analyzer/report/sections/sections.h"
 
 const char *activity_name(struct page *page, const struct phases *phases, unsigned activity)
 {

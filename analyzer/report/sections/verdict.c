@@ -1,8 +1,7 @@
 /* A series in two or three sentences. */
-#include "analyzer/findings/findings.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/report/writers/explanations.h"
-#include "analyzer/report/writers/value.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
+#include "analyzer/results/findings.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -30,25 +29,35 @@ static const char *say_result(struct page *page)
                              100 * last[METRIC_PARALLEL]);
 }
 
+/* Whether the factor says as exactly as can be where time is lost: it has no child with a value
+ * that would say more, and does not lie under a factor that is blamed as a whole. */
+static bool is_cause(const struct run *run, enum metric factor)
+{
+    bool is = !isnan(run->values[factor]);
+    FOR_EACH_CHILD (child, factor)
+        is &= metric_table[factor].is_blamed_whole || isnan(run->values[child]);
+    for (enum metric above = metric_table[factor].parent; above; above = metric_table[above].parent)
+        is &= !metric_table[above].is_blamed_whole;
+    return is;
+}
+
 static const char *say_limit(struct page *page)
 {
-    static const enum metric leaves[] = {METRIC_SERIALIZATION,        METRIC_TRANSFER,
-                                         METRIC_COMPUTATION,          METRIC_OMP_SERIALIZATION,
-                                         METRIC_OMP_LOAD_BALANCE,     METRIC_OMP_SCHEDULING,
-                                         METRIC_DEVICE_LOAD_BALANCE,  METRIC_DEVICE_COMMUNICATION,
-                                         METRIC_DEVICE_ORCHESTRATION, METRIC_COMMUNICATION};
-    const double *values = ARRAY_LAST(page->series)->values;
-    enum metric lowest = METRIC_LOAD_BALANCE;
-    // Communication, the last, is a leaf only where it could not be split.
-    size_t count = COUNT_OF(leaves) - (isnan(values[METRIC_TRANSFER]) ? 0U : 1U);
-    for (size_t i = 0; i < count; i++)
-        lowest = values[leaves[i]] < values[lowest] || isnan(values[lowest]) ? leaves[i] : lowest;
-    if (!(values[lowest] < 0.95))
+    const struct run *run = ARRAY_LAST(page->series);
+    enum metric lowest = METRIC_NONE;
+    double least = 0.95;
+    FOR_EACH_FACTOR (factor) {
+        if (is_cause(run, factor) && reported(page->series, run, factor) < least) {
+            lowest = factor;
+            least = reported(page->series, run, factor);
+        }
+    }
+    if (!lowest)
         return "No single factor costs more than 5%.";
     const char *label = metric_table[lowest].label;
     return page_format(page, "The weakest factor is %c%s, at %.0f%%, which is %s",
                        text_starts(label, "OpenMP") ? *label : tolower((unsigned char)*label),
-                       label + 1, 100 * values[lowest], explanation_of(lowest) + strlen("It is "));
+                       label + 1, 100 * least, metric_table[lowest].explanation + strlen("It is "));
 }
 
 static const char *say_next(struct page *page)
@@ -67,7 +76,7 @@ static const char *say_next(struct page *page)
                        100 * run->findings->items[0].saving_s / run->values[METRIC_REPLAYED]);
 }
 
-void verdict_page(struct page *page)
+void verdict_section(struct page *page)
 {
     PAGE_SAY(page, "%s %s%s", say_result(page), say_limit(page), say_next(page));
 }

@@ -1,5 +1,6 @@
-#include "analyzer/profile/waits.h"
-#include "analyzer/report/sections/pages.h"
+/* Where ranks wait, for what, and the critical path. */
+#include "analyzer/results/waits.h"
+#include "analyzer/report/sections/sections.h"
 
 enum { SHOWN = 10 };
 
@@ -39,18 +40,16 @@ static void add_sites(struct page *page, const struct waits *waits)
 }
 
 static void add_activities(struct page *page, const char *key, const char *title,
-                           const struct time_by_key *accounts, double whole_ns)
+                           const struct time_by_key *sums, double whole_ns)
 {
     page_table(page, key, title, SHOWN);
     PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
                  {"count", "Visits", UNIT_COUNT}, {"activity", "What", UNIT_TEXT},
                  {"location", "Where", UNIT_TEXT});
-    for (const struct keyed_time *account = accounts->items; account < ARRAY_END(accounts);
-         account++) {
-        PAGE_NUMBERS(page, account->time_ns / 1e9, account->time_ns / whole_ns,
-                     (double)account->count);
-        page_text(page, account->b == IN_STEP ? "call" : "burst");
-        page_text(page, account->name);
+    for (const struct keyed_time *sum = sums->items; sum < ARRAY_END(sums); sum++) {
+        PAGE_NUMBERS(page, sum->time_ns / 1e9, sum->time_ns / whole_ns, (double)sum->count);
+        page_text(page, sum->b == IN_STEP ? "call" : "burst");
+        page_text(page, sum->name);
     }
 }
 
@@ -70,8 +69,8 @@ static void add_ranks(struct page *page, const struct waits *waits, bool for_peo
 {
     ARRAY(struct ranked) order = {0};
     for (size_t rank = 0; rank < waits->ranks.count; rank++)
-        page->failed |= !ARRAY_PUSH(
-            &order, (struct ranked){for_people ? waits->ranks.items[rank].caused_ns : 0, rank});
+        ARRAY_PUSH(&order,
+                   (struct ranked){for_people ? waits->ranks.items[rank].caused_ns : 0, rank});
     ARRAY_SORT(&order, by_weight);
     page_table(page, for_people ? NULL : "per_rank",
                for_people ? "Ranks, by the waiting that they cause" : NULL, SHOWN);
@@ -90,7 +89,7 @@ static void add_ranks(struct page *page, const struct waits *waits, bool for_peo
     ARRAY_FREE(&order);
 }
 
-void waits_page(struct page *page)
+void waits_section(struct page *page)
 {
     for (size_t run = 0; run < page->series->count; run++) {
         const struct waits *waits = page->series->items[run].waits;

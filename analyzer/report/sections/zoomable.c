@@ -1,7 +1,7 @@
 /* Timelines as the data that report.js draws. */
 #include "analyzer/report/sections/activities.h"
-#include "analyzer/report/sections/pages.h"
-#include "analyzer/results/titles.h"
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/text_buffer.h"
 
 #include <stdio.h>
 
@@ -48,32 +48,29 @@ static void put_data(FILE *out, struct page *page, const struct run *run, size_t
     fputs("]}", out);
 }
 
-void timelines_page(struct page *page)
+void timelines_section(struct page *page)
 {
     enum { RUNS_IN_FULL = 5 };
     for (size_t i = 0; i < page->series->count; i++) {
         const struct run *run = &page->series->items[i];
         const struct timeline *whole = &run->timelines->whole;
-        char *text = NULL;
-        size_t size;
-        FILE *out = open_memstream(&text, &size);
-        if (out)
-            put_data(out, page, run, (page->series->count + RUNS_IN_FULL - 1) / RUNS_IN_FULL);
-        page->failed |= !out || fclose(out) != 0;
+        struct text_buffer buffer;
+        put_data(text_buffer_open(&buffer), page, run,
+                 (page->series->count + RUNS_IN_FULL - 1) / RUNS_IN_FULL);
+        char *text = text_buffer_close(&buffer);
         page_turn_to(page, i);
         const char *sample =
             whole->rows < whole->threads
                 ? page_format(page, "%zu of its %zu rows are shown. ", whole->rows, whole->threads)
                 : "";
-        const char *data = page_format(page, "%s", text ? text : "");
+        const char *data = page_format(page, "%s", text);
         struct page_block *block =
             page_add(page, BLOCK_TIMELINE, NULL,
                      page_format(page,
                                  "What %s does over time. %sDrag to zoom. Where activities are too "
                                  "short to draw, each gets its share of the stripes.",
                                  title_of(page->series, i), sample));
-        if (block)
-            block->picture.data = data;
+        block->picture.data = data;
         free(text);
     }
     page->run = NO_RUN;

@@ -1,8 +1,7 @@
 #include "analyzer/report/writers/gnuplot.h"
 
 #include "common/array.h"
-#include "common/staging.h"
-#include "common/text.h"
+#include "common/files.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -12,25 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char *const extensions[] = {".svg", ".png", ".pdf"};
-
-const char *picture_extension(enum picture_format format)
-{
-    return extensions[format];
-}
-
-bool picture_format_of(const char *path, enum picture_format *format)
-{
-    for (*format = 0; *format < COUNT_OF(extensions); ++*format)
-        if (text_ends(path, extensions[*format]))
-            return true;
-    return false;
-}
-
 void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, double height_pt)
 {
-    /* Each terminal has its own idea of a font's size; fontscale brings them to one.
-     * That of svg leaves the layout as it was, and is of no use. */
+    /* Each terminal has its own idea of a font's size, and fontscale evens that out. It is not used
+     * for SVG, where it would scale the letters but not the room that they get. */
     const double pixels_per_pt = 300.0 / 72;
     const char *background = format == PICTURE_CLEAR_SVG ? "" : " background 'white'";
     format = format == PICTURE_CLEAR_SVG ? PICTURE_SVG : format;
@@ -111,25 +95,18 @@ char *gnuplot_draw_text(const char *script, struct error *error)
     char *text = NULL;
     if (run(script, output, error)) {
         size_t size = (size_t)lseek(output, 0, SEEK_END);
-        if (!(text = calloc(1, size + 1)) || !file_read_at(output, text, size, 0))
-            error_set(error, "out of memory");
+        text = allocate(size + 1, 1);
+        if (!file_read_at(output, text, size, 0)) {
+            error_set(error, "cannot read gnuplot's output: %s", strerror(errno));
+            free(text);
+            text = NULL;
+        }
     }
     close(output);
     return text;
 }
 
-bool gnuplot_draw(const char *script, const char *path, struct error *error)
+bool gnuplot_draw(const char *script, FILE *out, struct error *error)
 {
-    char folder[PATH_MAX];
-    struct staging staging;
-    path_folder(folder, path);
-    if (!staging_begin(&staging, folder, error))
-        return false;
-    FILE *picture = staging_open(&staging, path_name(path), error);
-    bool drawn = picture && run(script, fileno(picture), error);
-    if (picture)
-        fclose(picture);
-    drawn = drawn && staging_publish(&staging, path_name(path), error);
-    staging_end(&staging);
-    return drawn;
+    return run(script, fileno(out), error);
 }

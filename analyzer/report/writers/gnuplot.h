@@ -13,17 +13,12 @@ enum picture_format {
     PICTURE_CLEAR_SVG /* with no background */
 };
 
-const char *picture_extension(enum picture_format format);
-
-/* By extension. */
-bool picture_format_of(const char *path, enum picture_format *format);
-
 /* Begins a script for a picture of that many points, in which font sizes are points too. It sets
  * the variable `point` to a size for marks. */
 void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, double height_pt);
 
-/* The picture appears at `path` whole or not at all. */
-bool gnuplot_draw(const char *script, const char *path, struct error *error);
+/* Draws into an empty file. */
+bool gnuplot_draw(const char *script, FILE *out, struct error *error);
 
 /* For an SVG, which the caller frees. */
 char *gnuplot_draw_text(const char *script, struct error *error);

@@ -1,6 +1,10 @@
 #include "analyzer/report/writers/heatmap.h"
 
-#include "analyzer/report/writers/escape.h"
+#include "analyzer/report/escape.h"
+#include "analyzer/report/text_buffer.h"
+#include "analyzer/report/value.h"
+#include "analyzer/report/writers/table_view.h"
+#include "analyzer/report/writers/writers.h"
 #include "common/text.h"
 #include "common/utf8.h"
 
@@ -21,9 +25,10 @@ enum { FONT = 10, SMALL_FONT = 8, NOTE_FONT = 7 };
 
 struct drawing {
     FILE *script;
-    const struct table *table;
-    double labels, column, width;
-    bool named; /* rank counts alone would not tell the columns apart */
+    const struct page *page;
+    struct table_view view;
+    double labels, column, width; /* of the first column, of each other, and of all */
+    bool named;                   /* rank counts alone would not tell the columns apart */
 };
 
 static void label(const struct drawing *drawing, double x, double y, const char *text,
@@ -52,54 +57,52 @@ static void rule(const struct drawing *drawing, double x, double y, double to_x,
 
 static double column_x(const struct drawing *drawing, size_t column)
 {
-    return MARGIN + drawing->labels + (double)column * drawing->column;
+    return MARGIN + drawing->labels + (double)(column - 1) * drawing->column;
 }
 
 static double draw_header(const struct drawing *drawing, double y)
 {
-    const struct table *table = drawing->table;
-    for (size_t i = 0; drawing->named && i < table->series->count; i++)
+    const struct table_view *view = &drawing->view;
+    for (size_t i = 1; drawing->named && i < view->columns; i++)
         label(drawing, column_x(drawing, i) + drawing->column / 2, y + LINE / 2,
-              names_text(&table->series->titles, i), "center", SMALL_FONT, false, GREY);
+              view_at(view, 0, i).words, "center", SMALL_FONT, false, GREY);
     y += drawing->named ? LINE : 0;
-    label(drawing, MARGIN, y + ROW / 2, table_size_label(table), "left", FONT, true, BLACK);
-    for (size_t i = 0; i < table->series->count; i++)
+    label(drawing, MARGIN, y + ROW / 2, view_at(view, 1, 0).words, "left", FONT, true, BLACK);
+    for (size_t i = 1; i < view->columns; i++)
         label(drawing, column_x(drawing, i) + drawing->column / 2, y + ROW / 2,
-              table_size_text(&table->series->items[i]).text, "center", FONT, true, BLACK);
+              view_at(view, 1, i).words, "center", FONT, true, BLACK);
     return y + ROW;
 }
 
-/* An elbow from the factor's parent, which is the product of its children. */
-static void draw_branch(const struct drawing *drawing, size_t index, double y)
+/* The line that joins a factor to its parent, or to the sibling above it. */
+static void draw_branch(const struct drawing *drawing, size_t row, double y)
 {
-    const struct table_row *rows = drawing->table->rows;
-    size_t above = index - 1;
-    while (rows[above].depth > rows[index].depth)
+    unsigned depth = view_at(&drawing->view, row, 0).indent;
+    size_t above = row - 1;
+    while (view_at(&drawing->view, above, 0).indent > depth)
         above--;
-    double x = MARGIN + INDENT * rows[index].depth - 9;
-    double top = y - (double)(index - above) * ROW +
-                 (rows[above].depth < rows[index].depth ? ROW - 2 : ROW / 2);
+    double x = MARGIN + INDENT * depth - 9;
+    double top = y - (double)(row - above) * ROW +
+                 (view_at(&drawing->view, above, 0).indent < depth ? ROW - 2 : ROW / 2);
     rule(drawing, x, top, x, y + ROW / 2);
     rule(drawing, x, y + ROW / 2, x + 6, y + ROW / 2);
 }
 
-static void draw_row(const struct drawing *drawing, size_t index, double y)
+static void draw_row(const struct drawing *drawing, size_t row, double y)
 {
-    const struct table *table = drawing->table;
-    const struct table_row *row = &table->rows[index];
-    bool factor = index < table->factor_count;
-    label(drawing, MARGIN + INDENT * row->depth, y + ROW / 2, metric_table[row->metric].label,
-          "left", FONT, factor && row->depth < 2, BLACK);
-    if (row->depth)
-        draw_branch(drawing, index, y);
-    for (size_t i = 0; i < table->series->count; i++) {
-        const struct run *run = &table->series->items[i];
-        if (factor)
+    const struct table_view *view = &drawing->view;
+    struct view_cell cell = view_at(view, row, 0);
+    label(drawing, MARGIN + INDENT * cell.indent, y + ROW / 2, cell.words, "left", FONT,
+          metric_is_factor(view_metric(view, row)) && cell.indent < 2, BLACK);
+    if (cell.indent)
+        draw_branch(drawing, row, y);
+    for (size_t i = 1; i < view->columns; i++) {
+        cell = view_at(view, row, i);
+        if (cell.is_efficiency)
             box(drawing, column_x(drawing, i) + 0.5, y + 0.5, drawing->column - 1, ROW - 1,
-                table_colour(run->values[row->metric]));
-        label(drawing, column_x(drawing, i) + drawing->column / 2, y + ROW / 2,
-              table_cell_text(run, row->metric).text, "center", FONT, false,
-              isnan(run->values[row->metric]) ? GREY : BLACK);
+                efficiency_colour(cell.value));
+        label(drawing, column_x(drawing, i) + drawing->column / 2, y + ROW / 2, view_text(&cell),
+              "center", FONT, false, isnan(cell.value) ? GREY : BLACK);
     }
 }
 
@@ -109,7 +112,7 @@ static double draw_legend(const struct drawing *drawing, double y)
     double x = drawing->width - MARGIN - LEGEND - 8;
     for (int i = 0; i < STEPS; i++)
         box(drawing, x + i * LEGEND / STEPS, y, LEGEND / STEPS, 5,
-            table_colour(0.4 + 0.6 * (i + 0.5) / STEPS));
+            efficiency_colour(0.4 + 0.6 * (i + 0.5) / STEPS));
     for (int percent = 40; percent <= 100; percent += 20) {
         char text[8];
         TEXT_PRINT(text, "%d%%", percent);
@@ -141,62 +144,68 @@ static double draw_note(const struct drawing *drawing, const char *text, double 
 /* Returns the picture's height. */
 static double draw(const struct drawing *drawing)
 {
-    const struct table *table = drawing->table;
     double y = draw_header(drawing, MARGIN);
-    for (size_t i = 0; i < table->row_count; i++) {
-        enum metric metric = table->rows[i].metric;
-        if (i < table->factor_count || metric == METRIC_RUNTIME || metric == METRIC_SPEEDUP) {
-            y += i == table->factor_count ? 3 : 0;
-            draw_row(drawing, i, y);
+    for (size_t row = 2; row < drawing->view.rows; row++) {
+        enum metric metric = view_metric(&drawing->view, row);
+        if (metric_is_factor(metric) || metric == METRIC_RUNTIME || metric == METRIC_SPEEDUP) {
+            y += row > 2 && view_begins_group(&drawing->view, row) ? 3 : 0;
+            draw_row(drawing, row, y);
             y += ROW;
         }
     }
     y = draw_legend(drawing, y + 4);
-    for (size_t i = 0; i < table->notes.count; i++)
-        y = draw_note(drawing, names_text(&table->notes, i), y);
+    for (size_t i = 0; i < drawing->page->blocks.count; i++)
+        if (drawing->page->blocks.items[i].kind == BLOCK_NOTE)
+            y = draw_note(drawing, drawing->page->blocks.items[i].text, y);
     return y + MARGIN;
 }
 
 static void lay_out(struct drawing *drawing)
 {
-    const struct series *series = drawing->table->series;
+    const struct series *series = drawing->page->series;
+    const struct table_view *view = &drawing->view;
     drawing->column = 50;
-    for (size_t i = 0; i < drawing->table->factor_count; i++)
-        drawing->labels = fmax(
-            drawing->labels,
-            INDENT * drawing->table->rows[i].depth +
-                GLYPH * FONT * (double)strlen(metric_table[drawing->table->rows[i].metric].label) +
-                GAP);
+    for (size_t row = 2; metric_is_factor(view_metric(view, row)); row++) {
+        struct view_cell cell = view_at(view, row, 0);
+        drawing->labels =
+            fmax(drawing->labels,
+                 INDENT * cell.indent + GLYPH * FONT * (double)strlen(cell.words) + GAP);
+    }
     for (size_t i = 1; i < series->count; i++)
         drawing->named |=
             series->items[i].values[METRIC_THREADS] == series->items[i - 1].values[METRIC_THREADS];
-    for (size_t i = 0; i < series->count; i++) {
-        double size = (double)strlen(table_size_text(&series->items[i]).text) * FONT;
+    for (size_t i = 1; i < view->columns; i++) {
+        double size = (double)strlen(view_at(view, 1, i).words) * FONT;
         double name =
-            drawing->named
-                ? (double)utf8_width(names_text(&drawing->table->series->titles, i)) * SMALL_FONT
-                : 0;
+            drawing->named ? (double)utf8_width(view_at(view, 0, i).words) * SMALL_FONT : 0;
         drawing->column = fmax(drawing->column, GLYPH * fmax(size, name) + 12);
     }
-    drawing->width = column_x(drawing, series->count) + MARGIN;
+    drawing->width = column_x(drawing, view->columns) + MARGIN;
 }
 
-char *heatmap_script(const struct table *table, enum picture_format format)
+char *heatmap_script(const struct page *page, enum picture_format format, const char *settings)
 {
-    char *text = NULL;
-    size_t size;
-    struct drawing drawing = {.script = open_memstream(&text, &size), .table = table};
-    if (!drawing.script)
-        return NULL;
+    struct text_buffer buffer;
+    struct drawing drawing = {text_buffer_open(&buffer), page};
+    const struct page_block *table = page->blocks.items;
+    while (!table->metric_rows.count)
+        table++;
+    view_open(&drawing.view, table);
     lay_out(&drawing);
     double height = draw(&drawing);
+    view_close(&drawing.view);
     gnuplot_begin(drawing.script, format, drawing.width, height);
     fprintf(drawing.script,
-            "unset border\nunset tics\nunset key\nset margins 0,0,0,0\nplot [0:%.2f] [%.2f:0] -1 "
+            "unset border\nunset tics\nunset key\nset margins 0,0,0,0\n%splot [0:%.2f] [%.2f:0] -1 "
             "linetype nodraw\n",
-            drawing.width, height);
-    if (fclose(drawing.script) == 0)
-        return text;
-    free(text);
-    return NULL;
+            settings, drawing.width, height);
+    return text_buffer_close(&buffer);
+}
+
+bool write_heat_map(struct writing *writing, const struct page *page, struct error *error)
+{
+    char *script = heatmap_script(page, writing->format->picture, "");
+    bool drawn = gnuplot_draw(script, writing->out, error);
+    free(script);
+    return drawn;
 }

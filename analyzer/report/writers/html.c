@@ -1,11 +1,10 @@
-#include "analyzer/report/writers/html.h"
-
-#include "analyzer/report/writers/escape.h"
-#include "analyzer/report/writers/explanations.h"
+/* Writes a page as one HTML file that needs nothing else. If gnuplot cannot draw its plots, the
+ * file says so. */
+#include "analyzer/report/escape.h"
+#include "analyzer/report/value.h"
 #include "analyzer/report/writers/html_pictures.h"
-#include "analyzer/report/writers/table.h"
 #include "analyzer/report/writers/table_view.h"
-#include "analyzer/results/titles.h"
+#include "analyzer/report/writers/writers.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,7 +15,7 @@ extern const unsigned char report_css[], report_js[];
 struct writer {
     FILE *out;
     const struct page *page;
-    bool in_section, in_details, in_metrics;
+    bool in_section, in_details, in_figures;
 };
 
 static void put_element(FILE *out, const char *open, const char *text, const char *close)
@@ -26,73 +25,71 @@ static void put_element(FILE *out, const char *open, const char *text, const cha
     fputs(close, out);
 }
 
-static void put_number(FILE *out, const char *text, double efficiency)
+static void put_number(FILE *out, const struct view_cell *cell)
 {
-    if (isnan(efficiency))
-        fputs("<td>", out);
+    if (cell->is_efficiency && !isnan(cell->value))
+        fprintf(out, "<td class=heat style=\"background:#%06X\">", efficiency_colour(cell->value));
     else
-        fprintf(out, "<td class=heat style=\"background:#%06X\">", table_colour(efficiency));
-    put_html(out, text);
+        fputs("<td>", out);
+    put_html(out, view_text(cell));
 }
 
-static void put_heat_row(FILE *out, const struct table *table, size_t index)
+/* Each factor is explained twice. report.css shows the last column on a wide screen, and the list
+ * under the table on a narrow one. */
+static void put_pop_table(FILE *out, const struct table_view *view)
 {
-    const struct table_row *row = &table->rows[index];
-    fprintf(out, "\n<tr%s><th class=depth%u>%s", index == table->factor_count ? " class=apart" : "",
-            row->depth, metric_table[row->metric].label);
-    for (size_t i = 0; i < table->series->count; i++)
-        put_number(out, table_cell_text(&table->series->items[i], row->metric).text,
-                   index < table->factor_count ? table->series->items[i].values[row->metric] : NAN);
-    put_element(out, "<td class=why>",
-                explanation_of(row->metric) ? explanation_of(row->metric) : "", "");
-}
-
-static void put_heat_map(FILE *out, const struct series *series)
-{
-    struct table table;
-    table_make(&table, series);
-    fputs("<div class=scroll><table class=pop><thead><tr><th>", out);
-    for (size_t i = 0; i < table.series->count; i++)
-        put_element(out, "<th class=run>", title_of(table.series, i), "");
-    fprintf(out, "<th class=why><tr><th>%s", table_size_label(&table));
-    for (size_t i = 0; i < table.series->count; i++)
-        put_element(out, "<th>", table_size_text(&table.series->items[i]).text, "");
-    fputs("<th class=why><tbody>", out);
-    for (size_t i = 0; i < table.row_count; i++)
-        put_heat_row(out, &table, i);
+    fputs("<div class=scroll><table class=pop><thead>", out);
+    for (size_t row = 0; row < 2; row++) {
+        fputs("<tr>", out);
+        for (size_t column = 0; column < view->columns; column++)
+            put_element(out, row == 0 && column ? "<th class=run>" : "<th>",
+                        view_at(view, row, column).words, "");
+        fputs("<th class=why>", out);
+    }
+    fputs("<tbody>", out);
+    for (size_t row = 2; row < view->rows; row++) {
+        const struct metric_definition *metric = &metric_table[view_metric(view, row)];
+        fprintf(out, "\n<tr%s><th class=depth%u>%s",
+                row > 2 && view_begins_group(view, row) ? " class=apart" : "",
+                view_at(view, row, 0).indent, metric->label);
+        for (size_t column = 1; column < view->columns; column++) {
+            struct view_cell cell = view_at(view, row, column);
+            put_number(out, &cell);
+        }
+        put_element(out, "<td class=why>", metric->explanation ? metric->explanation : "", "");
+    }
     fputs("</table></div>\n<dl class=glossary>", out);
-    for (size_t i = 0; i < table.factor_count; i++)
-        fprintf(out, "<dt>%s<dd>%s", metric_table[table.rows[i].metric].label,
-                explanation_of(table.rows[i].metric));
+    for (size_t row = 2; row < view->rows; row++) {
+        const struct metric_definition *metric = &metric_table[view_metric(view, row)];
+        if (metric->explanation)
+            fprintf(out, "<dt>%s<dd>%s", metric->label, metric->explanation);
+    }
     fputs("</dl>\n", out);
-    for (size_t i = 0; i < table.notes.count; i++)
-        put_element(out, "<p class=note>", names_text(&table.notes, i), "</p>\n");
-    table_free(&table);
 }
 
-static void put_sheet(FILE *out, const struct sheet *sheet)
+static void put_table(FILE *out, const struct table_view *view)
 {
-    put_element(out, "<h4>", sheet->block->text, "</h4>\n<div class=scroll><table>");
-    for (size_t row = 0; row < sheet->rows; row++) {
+    put_element(out, "<h4>", view->block->text, "</h4>\n<div class=scroll><table>");
+    for (size_t row = 0; row < view->rows; row++) {
         fputs("\n<tr>", out);
-        for (size_t column = 0; column < sheet->columns; column++) {
-            struct sheet_cell cell = sheet_at(sheet, row, column);
-            bool is_label = (sheet->has_header ? row : column) == 0,
-                 is_long = strlen(sheet_text(&cell)) > 40;
+        for (size_t column = 0; column < view->columns; column++) {
+            struct view_cell cell = view_at(view, row, column);
+            bool is_label = (view->has_header ? row : column) == 0,
+                 is_long = strlen(view_text(&cell)) > 40;
             if (is_label || cell.left_aligned || is_long)
                 put_element(out,
                             is_label  ? (cell.left_aligned ? "<th class=words>" : "<th>")
                             : is_long ? "<td class=\"words long\">"
                                       : "<td class=words>",
-                            sheet_text(&cell), "");
+                            view_text(&cell), "");
             else
-                put_number(out, sheet_text(&cell), cell.efficiency);
+                put_number(out, &cell);
         }
     }
     fputs("</table></div>\n", out);
-    if (sheet->hidden_rows)
+    if (view->hidden_rows)
         fprintf(out, "<p class=note>And %zu more, which the command's --format json lists.</p>\n",
-                sheet->hidden_rows);
+                view->hidden_rows);
 }
 
 static void put_timeline(FILE *out, const struct page_block *block)
@@ -109,9 +106,9 @@ static void put_timeline(FILE *out, const struct page_block *block)
 
 static void close_groups(struct writer *writer, enum block_kind next)
 {
-    if (writer->in_metrics && next != BLOCK_PICTURE)
+    if (writer->in_figures && next != BLOCK_PICTURE)
         fputs("</div>\n", writer->out);
-    writer->in_metrics &= next == BLOCK_PICTURE;
+    writer->in_figures &= next == BLOCK_PICTURE;
     if (writer->in_details && (next == BLOCK_SECTION || next == BLOCK_HEADING))
         fputs("</details>\n", writer->out);
     writer->in_details &= next != BLOCK_SECTION && next != BLOCK_HEADING;
@@ -119,7 +116,7 @@ static void close_groups(struct writer *writer, enum block_kind next)
         fputs("</section>\n", writer->out);
 }
 
-/* Of the parts about single runs, that of the largest is open. */
+/* What is about one run can be folded away. Only the largest run starts unfolded. */
 static void put_heading(struct writer *writer, const struct page_block *block)
 {
     writer->in_details = block->run != NO_RUN;
@@ -135,7 +132,7 @@ static void put_heading(struct writer *writer, const struct page_block *block)
 static void put_block(struct writer *writer, const struct page_block *block, const char *picture)
 {
     FILE *out = writer->out;
-    struct sheet sheet;
+    struct table_view view;
     if (block->kind == BLOCK_SECTION) {
         fprintf(out, "<section id=%s><h2>%s</h2>\n", block->key, block->text);
         writer->in_section = true;
@@ -147,21 +144,21 @@ static void put_block(struct writer *writer, const struct page_block *block, con
         fprintf(out, " <a href=\"#%s\">See the evidence</a></p>\n", block->link);
     } else if (block->kind == BLOCK_PARAGRAPH) {
         put_element(out, writer->in_section ? "<p>" : "<p class=verdict>", block->text, "</p>\n");
-    } else if (block->kind == BLOCK_HEAT_MAP) {
-        put_heat_map(out, writer->page->series);
+    } else if (block->kind == BLOCK_NOTE) {
+        put_element(out, "<p class=note>", block->text, "</p>\n");
     } else if (block->kind == BLOCK_TIMELINE) {
         put_timeline(out, block);
     } else if (picture) {
         put_element(out,
-                    writer->in_metrics ? "<figure><img alt=\""
+                    writer->in_figures ? "<figure><img alt=\""
                                        : "<div class=figures><figure><img alt=\"",
                     block->text, "\" src=\"");
         fputs(picture, out);
         put_element(out, "\"><figcaption>", block->text, "</figcaption></figure>\n");
-        writer->in_metrics = true;
-    } else if (sheet_open(&sheet, block)) {
-        put_sheet(out, &sheet);
-        sheet_close(&sheet);
+        writer->in_figures = true;
+    } else if (view_open(&view, block)) {
+        (view.is_pop_table ? put_pop_table : put_table)(out, &view);
+        view_close(&view);
     }
 }
 
@@ -182,30 +179,31 @@ static void put_contents(FILE *out, const struct page *page, const struct html_p
                 pictures->left_out);
 }
 
-void page_print_html(FILE *out, const struct page *page, const char *title, struct error *trouble)
+bool write_html(struct writing *writing, const struct page *page, struct error *error)
 {
+    (void)error;
+    FILE *out = writing->out;
     struct writer writer = {.out = out, .page = page};
     struct html_pictures pictures;
     html_pictures_draw(&pictures, page);
-    *trouble = pictures.trouble;
+    writing->trouble = pictures.trouble;
     fputs("<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=viewport "
           "content=\"width=device-width, initial-scale=1\">\n"
           "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; img-src data:; "
           "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
           "<link rel=icon href=\"data:,\">\n",
           out);
-    put_element(out, "<title>", title, "</title>\n");
+    put_element(out, "<title>", writing->title, "</title>\n");
     fprintf(out, "<style>\n%s</style>\n<main>\n", (const char *)report_css);
-    put_element(out, "<h1>", title, "</h1>\n");
+    put_element(out, "<h1>", writing->title, "</h1>\n");
     for (size_t i = 0; i < page->blocks.count; i++) {
         const struct page_block *block = &page->blocks.items[i];
         if (block->kind == BLOCK_SECTION && !writer.in_section)
             put_contents(out, page, &pictures);
-        /* A table that only programs see does not part two pictures. */
-        if (block->text || block->kind == BLOCK_HEAT_MAP)
+        /* A table that only programs see must not end a row of pictures. */
+        if (block->text)
             close_groups(&writer, block->kind);
-        put_block(&writer, block,
-                  i < pictures.addresses.count ? pictures.addresses.items[i] : NULL);
+        put_block(&writer, block, pictures.addresses.items[i]);
     }
     close_groups(&writer, BLOCK_SECTION);
     fprintf(out,
@@ -213,4 +211,5 @@ void page_print_html(FILE *out, const struct page *page, const char *title, stru
             "Excellence.</footer>\n</main>\n<script>\n%s</script>\n</html>\n",
             (const char *)report_js);
     html_pictures_free(&pictures);
+    return true;
 }

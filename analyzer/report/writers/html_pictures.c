@@ -1,6 +1,7 @@
 #include "analyzer/report/writers/html_pictures.h"
 
-#include "analyzer/report/writers/chart.h"
+#include "analyzer/report/chart.h"
+#include "analyzer/report/text_buffer.h"
 #include "analyzer/report/writers/plot_files.h"
 #include "common/text.h"
 
@@ -16,14 +17,13 @@ static void put_encoded(FILE *out, char c)
         fputc(c, out);
 }
 
-/* The ink becomes the image's own colour, which follows the reader's screen. */
+/* Makes a data: address of the SVG. The colour of its lines and letters becomes a CSS variable,
+ * which turns light on a dark screen. */
 static char *address_of(const char *svg)
 {
-    char ink[32], *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return NULL;
+    char ink[32];
+    struct text_buffer buffer;
+    FILE *out = text_buffer_open(&buffer);
     TEXT_PRINT(ink, "rgb(%3u, %3u, %3u)", CHART_INK >> 16, CHART_INK >> 8 & 0xFF, CHART_INK & 0xFF);
     char tight[32];
     TEXT_PRINT(tight, "rgb(%u,%u,%u)", CHART_INK >> 16, CHART_INK >> 8 & 0xFF, CHART_INK & 0xFF);
@@ -40,31 +40,25 @@ static char *address_of(const char *svg)
             put_encoded(out, (char)(strchr("\t\n", *at) ? ' ' : *at));
         }
     }
-    if (fclose(out) == 0)
-        return text;
-    free(text);
-    return NULL;
+    return text_buffer_close(&buffer);
 }
 
 static char *draw(const struct picture *picture, struct error *error)
 {
     char *script = picture_script(picture, PICTURE_CLEAR_SVG),
-         *svg = script ? gnuplot_draw_text(script, error) : NULL,
-         *address = svg ? address_of(svg) : NULL;
-    if (!address && (!script || svg))
-        error_set(error, "out of memory");
+         *svg = gnuplot_draw_text(script, error), *address = svg ? address_of(svg) : NULL;
     free(script);
     free(svg);
     return address;
 }
 
-/* Those of the whole series come first, and then those of the largest runs. */
+/* The budget goes first to the plots of the whole series, then to the runs from the largest down.
+ */
 void html_pictures_draw(struct html_pictures *pictures, const struct page *page)
 {
     size_t bytes = 0;
     *pictures = (struct html_pictures){0};
-    if (!ARRAY_EXTEND(&pictures->addresses, page->blocks.count))
-        error_set(&pictures->trouble, "out of memory");
+    ARRAY_EXTEND(&pictures->addresses, page->blocks.count);
     for (size_t run = page->series->count + 1; run-- > 0;) {
         for (size_t i = 0; i < page->blocks.count && !*pictures->trouble.text; i++) {
             const struct page_block *block = &page->blocks.items[i];

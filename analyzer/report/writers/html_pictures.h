@@ -3,12 +3,12 @@
 #ifndef ANALYZER_REPORT_WRITERS_HTML_PICTURES_H
 #define ANALYZER_REPORT_WRITERS_HTML_PICTURES_H
 
-#include "analyzer/report/writers/page.h"
+#include "analyzer/report/page.h"
 
 struct html_pictures {
     ARRAY(char *) addresses; /* per block, or NULL */
     size_t left_out;
-    struct error trouble; /* why there are no more; else empty */
+    struct error trouble; /* why gnuplot failed, or empty */
 };
 
 void html_pictures_draw(struct html_pictures *pictures, const struct page *page);

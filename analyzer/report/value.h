@@ -1,0 +1,17 @@
+/* A value as people see it. */
+#ifndef ANALYZER_REPORT_VALUE_H
+#define ANALYZER_REPORT_VALUE_H
+
+#include "analyzer/results/metrics.h"
+#include "common/quantity.h"
+
+/* "93.2%", "1.25 s", "3.10 G" or "n/a". */
+struct quantity_text value_text(double value, enum unit unit);
+
+/* Without zeros at the end, for an axis. */
+struct quantity_text value_brief(double value, enum unit unit);
+
+/* As 0xRRGGBB, light enough for black text. Grey for NAN. */
+unsigned efficiency_colour(double efficiency);
+
+#endif

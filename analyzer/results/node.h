@@ -1,0 +1,58 @@
+/* What goes on within the nodes of a run: its threads, its memory and its power. */
+#ifndef ANALYZER_RESULTS_NODE_H
+#define ANALYZER_RESULTS_NODE_H
+
+#include "analyzer/results/time_by_key.h"
+
+/* How a thread spent the focus, or several threads together. */
+struct useful_time {
+    int64_t inside_ns; /* within the focus's region */
+    int64_t useful_ns;
+    int64_t idle_ns; /* outside MPI, but not computing: in the OpenMP runtime, or waiting for a
+                        thread */
+    int64_t io_ns, flush_ns, poll_gaps_ns;
+    int64_t counted_ns;            /* useful time that has counters */
+    double counters[MAX_COUNTERS]; /* in the order of the trace's */
+};
+
+/* A team is the threads of one rank. Its times are summed over its threads and over all ranks, and
+ * cover only the time in which the main thread is outside MPI. */
+struct team_time {
+    double available_ns, useful_ns;
+    double uneven_ns; /* by how much the threads worked less than the busiest, in each visit to a
+                         region */
+};
+
+struct parallel_region {
+    place_id place;
+    char *name;
+    double visits, length_ns, tasks;
+    struct team_time time;
+};
+
+struct teams {
+    struct team_time serial, parallel;     /* outside and inside parallel regions */
+    ARRAY(struct parallel_region) regions; /* by falling time */
+    struct useful_time workers;            /* all but the main threads, together */
+    double most_useful_ns;                 /* of any one worker */
+    struct time_by_key
+        serial_work; /* the main threads' bursts outside regions, by the places around them */
+};
+
+struct large_mapping {
+    int32_t rank;
+    char name[128];
+    double resident_bytes; /* the peak */
+    double touched_bytes;  /* the median over the sampling intervals */
+};
+
+enum curve { CURVE_RESIDENT, CURVE_WORKING_SET, CURVE_PACKAGE_POWER, CURVE_DRAM_POWER, CURVES };
+enum { CURVE_POINTS = 200 };
+
+/* Sizes are those of the largest rank at each time, and power is that of all nodes. */
+struct sensors {
+    double curves[CURVES][CURVE_POINTS];  /* over the window, in even steps; NAN where unknown */
+    ARRAY(struct large_mapping) mappings; /* by falling size */
+};
+
+#endif

@@ -1,0 +1,129 @@
+/* The compute phases of one run, which are clusters of its bursts. doc/structure.md gives the
+ * method. */
+#ifndef ANALYZER_RESULTS_PHASES_H
+#define ANALYZER_RESULTS_PHASES_H
+
+#include "common/map.h"
+#include "simulator/replay/burst.h"
+
+#include <math.h>
+
+enum { MAX_FEATURES = 3, MAX_PHASES = 20 };
+
+/* A number by which bursts are compared: `top`, or `top` divided by `bottom`. Each is one of the
+ * trace's counters, or NO_ID for the burst's duration in nanoseconds. */
+struct feature {
+    uint32_t top, bottom;
+    bool is_ratio;
+    char name[128];
+};
+
+/* Divides the space of the features into cells. All axes are logarithmic. */
+struct grid {
+    struct feature features[MAX_FEATURES];
+    size_t count;
+    double cells_per_e[MAX_FEATURES]; /* how many cells a factor of e spans */
+    int64_t least_ns;                 /* shorter bursts get no position */
+    bool by_site;                     /* bursts between different places are never in one cluster */
+};
+
+/* A cell's coordinates, with 16 bits for each axis. 0 for a burst that has no position. */
+typedef uint64_t grid_position;
+enum { GRID_ORIGIN = 1 << 15 }; /* the coordinate of the value 1 */
+
+/* The feature's value in the middle of the cell. */
+static inline double grid_value(const struct grid *grid, grid_position position, size_t axis)
+{
+    return exp(((double)(position >> 16 * axis & 0xFFFF) + 0.5 - GRID_ORIGIN) /
+               grid->cells_per_e[axis]);
+}
+
+/* The bursts that lie between the same two places and at the same position. Clustering works on
+ * cells, so neither its time nor its memory grows with the number of bursts. */
+struct cell {
+    place_id before, after;
+    grid_position position;
+    uint64_t bursts;
+    int64_t time_ns;
+    uint32_t label; /* the number of its cluster, from 1 by falling time; 0 if it is in none */
+};
+
+struct cells {
+    struct grid grid;
+    struct cell *items; /* sorted by places, then position */
+    size_t count, capacity;
+    struct map index;
+    int64_t useful_ns, placed_ns; /* of all bursts, and of those in a cell */
+    int64_t outside_ns;           /* of bursts outside the focus */
+    struct cell longest_outside;
+};
+
+/* Keeps the grid. */
+static inline void cells_free(struct cells *cells)
+{
+    ARRAY_FREE(cells);
+    map_free(&cells->index);
+    *cells = (struct cells){.grid = cells->grid};
+}
+
+enum { PHASE_STRETCHES = 12 };
+
+/* What the trace cannot give is NAN. */
+struct phase {
+    uint32_t id; /* its label, until tracking gives it the number that it has in all runs */
+    double bursts, time_s, share, instructions, cycles, counters[MAX_COUNTERS];
+    double load_balance;
+    double spmd_score; /* 1 if all threads run it equally often, and after the same phases */
+    char location[1024];
+
+    /* By these, tracking recognises the phase in another run. */
+    struct {
+        uint64_t before, after; /* hashes of the names of two places */
+        double share;           /* of the phase's time that lies between them */
+    } stretches[PHASE_STRETCHES];
+    bool has_sites;
+    double order;      /* from 0 for the phase that appears first, towards 1 for the last */
+    uint32_t previous; /* the label of the phase that usually comes before it, or 0 */
+
+    /* What tracking finds. */
+    uint32_t split_from, merges_into; /* ids in the previous and in the next run, or 0 */
+    double computation_scalability, instruction_scalability, ipc_scalability, loss_share;
+};
+
+/* Its cells can label the bursts again after the trace has been read anew. */
+struct phases {
+    struct phase items[MAX_PHASES]; /* the one of label L is at L - 1 */
+    size_t count;
+    double coverage, useful_s, radius, least_burst_s;
+    size_t threads;
+    struct names counter_names;
+    double counters[MAX_COUNTERS]; /* of all bursts */
+    struct cells cells;
+    char outside_location[1024]; /* of the longest burst outside the focus */
+    ARRAY(int64_t) thread_ns;    /* of label L on thread T at T * (count + 1) + L */
+};
+
+static inline const struct phase *phases_with_id(const struct phases *phases, uint32_t id)
+{
+    for (size_t i = 0; i < phases->count; i++)
+        if (phases->items[i].id == id)
+            return &phases->items[i];
+    return NULL;
+}
+
+enum { HISTOGRAM_BINS_PER_DECADE = 10, HISTOGRAM_BINS = 30 * HISTOGRAM_BINS_PER_DECADE };
+
+/* How useful time is distributed over the values of one feature. */
+struct histogram {
+    struct feature feature;
+    double time_s[HISTOGRAM_BINS]; /* the first holds the zeros */
+    double counted_s;
+};
+
+/* The least value in the bin. */
+static inline double histogram_edge(size_t bin)
+{
+    return bin ? pow(10, ((double)bin - HISTOGRAM_BINS / 2.0) / HISTOGRAM_BINS_PER_DECADE) : 0;
+}
+
+#endif

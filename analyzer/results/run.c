@@ -1,0 +1,99 @@
+#include "analyzer/results/run.h"
+
+#include "analyzer/results/findings.h"
+#include "analyzer/results/node.h"
+#include "analyzer/results/phases.h"
+#include "analyzer/results/profile.h"
+#include "analyzer/results/waits.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void run_init(struct run *run, const char *trace)
+{
+    *run = (struct run){.trace = allocated(strdup(trace)), .complete = true};
+    FOR_EACH_METRIC (metric)
+        run->values[metric] = NAN;
+}
+
+static void free_contents_of_results(struct run *run)
+{
+    if (run->teams) {
+        for (size_t i = 0; i < run->teams->regions.count; i++)
+            free(run->teams->regions.items[i].name);
+        ARRAY_FREE(&run->teams->regions);
+        time_by_key_free(&run->teams->serial_work);
+    }
+    if (run->sensors)
+        ARRAY_FREE(&run->sensors->mappings);
+    if (run->phases) {
+        cells_free(&run->phases->cells);
+        names_free(&run->phases->counter_names);
+        ARRAY_FREE(&run->phases->thread_ns);
+    }
+    if (run->profile) {
+        names_free(&run->profile->names);
+        ARRAY_FREE(&run->profile->calls);
+        ARRAY_FREE(&run->profile->regions);
+        ARRAY_FREE(&run->profile->paths);
+        free(run->profile->matrix);
+    }
+    if (run->waits) {
+        time_by_key_free(&run->waits->sites);
+        time_by_key_free(&run->waits->critical);
+        time_by_key_free(&run->waits->causes);
+        ARRAY_FREE(&run->waits->ranks);
+    }
+    if (run->findings) {
+        ARRAY_FREE(&run->findings->collectives);
+        ARRAY_FREE(run->findings);
+    }
+}
+
+void run_free(struct run *run)
+{
+    free_contents_of_results(run);
+    void *const owned[] = {run->trace,     run->teams,   run->sensors, run->phases,  run->timelines,
+                           run->histogram, run->profile, run->waits,   run->findings};
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        free(owned[i]);
+    FOR_EACH_METRIC (metric)
+        free(run->reasons[metric]);
+    names_free(&run->warnings);
+    names_free(&run->notes);
+    names_free(&run->counter_names);
+    ARRAY_FREE(&run->counter_totals);
+    ARRAY_FREE(&run->iterations);
+}
+
+void series_free(struct series *series)
+{
+    for (size_t i = 0; i < series->count; i++)
+        run_free(&series->items[i]);
+    if (series->projection) {
+        run_free(&series->projection->run);
+        ARRAY_FREE(&series->projection->factors);
+    }
+    free(series->projection);
+    names_free(&series->titles);
+    ARRAY_FREE(series);
+}
+
+void run_withhold(struct run *run, enum metric metric, const char *reason)
+{
+    char *copy = reason ? allocated(strdup(reason)) : NULL;
+    free(run->reasons[metric]);
+    run->reasons[metric] = copy;
+    run->values[metric] = NAN;
+}
+
+void lines_add(struct names *lines, const char *format, ...)
+{
+    struct error line;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text, sizeof line.text, format, arguments);
+    va_end(arguments);
+    names_add(lines, line.text);
+}

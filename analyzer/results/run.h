@@ -1,0 +1,118 @@
+/* The results of the analyses, for one run and for a series of runs. */
+#ifndef ANALYZER_RESULTS_RUN_H
+#define ANALYZER_RESULTS_RUN_H
+
+#include "analyzer/results/metrics.h"
+#include "common/error.h"
+#include "common/names.h"
+#include "simulator/replay/focus.h"
+
+#include <math.h>
+
+/* `count` iterations of the main loop, from number `first` on. */
+struct iteration {
+    size_t first, count;
+    double start_s, runtime_s, useful_avg_s, useful_max_s;
+};
+
+/* One column of the POP table. It owns all that it points to, and does not refer to the trace. */
+struct run {
+    char *trace;       /* the path */
+    char origin[2048]; /* what recorded it, and how */
+    struct focus focus;
+    bool complete;
+    bool partial; /* the trace lacks ranks or the run's end, so its totals say nothing about scaling
+                   */
+    bool projected; /* not measured */
+    struct names warnings;
+    struct names notes; /* what a reader should know, although nothing is wrong */
+
+    double values[METRIC_COUNT]; /* NAN where there is none; factors are multiplicative */
+    char *reasons[METRIC_COUNT]; /* why there is none; NULL if there is one, or the metric does not
+                                    apply */
+    ARRAY(struct iteration) iterations;
+    struct names counter_names;
+    ARRAY(double) counter_totals; /* over all useful time; NAN if too little was counted */
+
+    /* Each is NULL unless its analysis has run. */
+    struct teams *teams;     /* only for a run with threads */
+    struct sensors *sensors; /* not for a region */
+    struct phases *phases;
+    struct timelines *timelines;
+    struct histogram *histogram;
+    struct profile *profile;
+    struct waits *waits;
+    struct findings *findings;
+};
+
+void run_init(struct run *run, const char *trace);
+void run_free(struct run *run);
+
+/* Says that the metric cannot be given, and why. The reason may be NULL. */
+void run_withhold(struct run *run, enum metric metric, const char *reason);
+
+/* How long a stretch the events cover. Past --max-size that is less than the runtime. */
+static inline double events_span_s(const double *values)
+{
+    return fmin(values[METRIC_REPLAYED], values[METRIC_RUNTIME]);
+}
+
+static inline bool events_stop_early(const double *values)
+{
+    return events_span_s(values) < values[METRIC_RUNTIME];
+}
+
+struct projected_factor {
+    enum metric metric;
+    const char *model;       /* how 1 / factor grows with the number of threads */
+    double value, fit_error; /* the second is the root mean square of the residuals */
+    double low, high;        /* over the models that fit about as well */
+};
+
+/* The factors at a size that was not run. */
+struct projection {
+    struct run run;                         /* its metrics alone */
+    ARRAY(struct projected_factor) factors; /* the lowest first */
+};
+
+enum scaling { SCALING_AUTO, SCALING_STRONG, SCALING_WEAK };
+enum model { MODEL_MULTIPLICATIVE, MODEL_ADDITIVE };
+
+/* The peak rates of one core, for the roofline; or zeros. */
+struct roof {
+    double flop_per_s, bytes_per_s;
+};
+
+/* The runs of one command, by rising number of threads. The first is the reference for scalability.
+ */
+struct series {
+    struct run *items;
+    size_t count, capacity;
+    enum scaling scaling;
+    bool scaling_was_guessed;
+    enum model model;
+    char options[512]; /* those that decide what the metrics mean, as they are typed */
+    struct roof roof;
+    struct names titles;           /* one per run, all different */
+    struct projection *projection; /* or NULL */
+};
+
+void series_free(struct series *series);
+
+static inline const char *title_of(const struct series *series, size_t run)
+{
+    return names_text(&series->titles, run);
+}
+
+/* The value that users are given: for a factor, that of the model which they chose. */
+static inline double reported(const struct series *series, const struct run *run,
+                              enum metric metric)
+{
+    return series->model == MODEL_ADDITIVE ? factor_additive(run->values, metric)
+                                           : run->values[metric];
+}
+
+/* Adds a warning or a note, unless the same one is there already. */
+void lines_add(struct names *lines, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

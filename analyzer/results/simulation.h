@@ -1,0 +1,52 @@
+/* What `simulate` is asked, and what it answers. */
+#ifndef ANALYZER_RESULTS_SIMULATION_H
+#define ANALYZER_RESULTS_SIMULATION_H
+
+#include "simulator/models/whatif.h"
+
+/* Part of a run's computation: a phase, a region, or with neither all of it. */
+struct selection {
+    uint64_t phase;
+    char region[256];
+};
+
+struct speedup {
+    struct selection what;
+    double factor;
+};
+
+enum { MOST_SPEEDUPS = 16, SWEEP_POINTS = 18 };
+
+struct simulation_request {
+    struct whatif network;       /* without callbacks */
+    const struct whatif *fitted; /* to this very run, or NULL */
+    enum link borrowed_link;     /* whose costs were calibrated on the other, or LINK_COUNT */
+    double cpu_speed;
+    struct speedup speedups[MOST_SPEEDUPS];
+    size_t speedup_count;
+    bool balances, sweeps;
+    struct selection balanced;
+    bool rewrites; /* leaves the simulated run in the trace */
+};
+
+struct rank_share {
+    double time_s; /* in the balanced part, as recorded */
+    double factor; /* on its work, to finish with the others */
+    double share;  /* of all the work */
+};
+
+struct simulation_result {
+    double predicted_s;
+    double
+        calibrated_s; /* with nothing changed, on a network that was fitted to this run; or NAN */
+    ARRAY(struct rank_share) shares;
+    bool shares_by_instructions, some_idle;
+    struct {
+        double added_latency_s, runtime_s;
+    } sweep[SWEEP_POINTS];
+    size_t sweep_count;
+    double tolerances_s[3]; /* the added latency that makes it 1%, 5% and 10% slower; NAN if none
+                               does */
+};
+
+#endif
