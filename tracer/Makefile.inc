@@ -94,8 +94,8 @@ poptrace_record_SOURCES = $(OUT_OF_MEMORY) \
 	tracer/launcher/run.c tracer/launcher/run.h
 poptrace_record_LDADD = libtracershared.la libformats.la
 
-# What `record --openmp` puts first in the loader's path. A program asks its runtime for versions of
-# symbols, so this defines all that libomp does. It takes no CFLAGS, as it needs -O2 and no sanitizer.
+# The libgomp of `record --openmp`. Programs ask for versioned symbols, so it defines all the
+# versions that libomp does. It takes no CFLAGS, as it needs -O2 and no sanitizer.
 if HAVE_LIBOMP
 gompdir = $(pkglibdir)/gomp
 gomp_DATA = gomp/libgomp.so.1

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define CLAIM JOURNAL_FOLDER "/run"
-#define WARNING_TOKEN JOURNAL_FOLDER "/unwarned"
+#define UNWARNED_FILE JOURNAL_FOLDER "/unwarned"
 #define MIXED_MARK JOURNAL_FOLDER "/mixed"
 
 bool folder_candidate(char path[PATH_MAX], const char *wanted, unsigned index)
@@ -36,15 +36,15 @@ bool folder_has_journals(const char *folder)
     return path_join(path, folder, JOURNAL_FOLDER) && path_is_folder(path);
 }
 
-/* Before the claim, a rank puts nothing there but the token. */
-static bool holds_more_than_token(const char *journals)
+/* Until the link `run` exists, ranks create nothing there but the file `unwarned`. */
+static bool holds_more_than_unwarned(const char *journals)
 {
     DIR *listing = opendir(journals);
     if (!listing)
         return errno == ENOTDIR || errno == EACCES;
     const struct dirent *entry = readdir(listing);
     while (entry && (strspn(entry->d_name, ".") == strlen(entry->d_name) ||
-                     strcmp(entry->d_name, path_name(WARNING_TOKEN)) == 0))
+                     strcmp(entry->d_name, path_name(UNWARNED_FILE)) == 0))
         entry = readdir(listing);
     closedir(listing);
     return entry != NULL;
@@ -54,7 +54,7 @@ bool folder_is_taken(const char *folder)
 {
     char journals[PATH_MAX];
     return has_archive(folder) ||
-           (path_join(journals, folder, JOURNAL_FOLDER) && holds_more_than_token(journals));
+           (path_join(journals, folder, JOURNAL_FOLDER) && holds_more_than_unwarned(journals));
 }
 
 bool folder_rank_path(char path[PATH_MAX], const char *folder, uint32_t rank, const char *extension)
@@ -113,34 +113,35 @@ static enum claim claim_folder(const char *folder, const char *run)
         return claim;
     if (mkdir(journals, 0777) != 0 && errno != EEXIST)
         return CLAIM_FAILED;
-    /* With files and no claim it is somebody's own, or a copy that lost the link. */
-    if (holds_more_than_token(journals))
+    /* Files without the link: another rank has just claimed it, or it is the user's own folder, or
+     * a copy that lost the link. */
+    if (holds_more_than_unwarned(journals))
         return read_claim_afresh(folder, link, run) == CLAIM_OURS ? CLAIM_OURS : CLAIM_OTHERS;
-    if (!create_empty(folder, WARNING_TOKEN))
+    if (!create_empty(folder, UNWARNED_FILE))
         return CLAIM_FAILED;
     if (symlink(run, link) == 0)
         return CLAIM_OURS;
     return errno == EEXIST ? read_claim_afresh(folder, link, run) : CLAIM_FAILED;
 }
 
-/* Whether the writer of that journal was still at work at that time of the wall clock. */
-static bool lived_at(const char *path, int64_t wall_ns)
+/* Whether the process that writes that journal was still running at that time. */
+static bool was_running_at(const char *path, int64_t wall_ns)
 {
-    enum { BETWEEN_BEATS_NS = 500000000 };
+    enum { TWO_HEARTBEATS_NS = 500000000 };
     struct journal_header header = {0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    bool has_begun = file_read_at(fd, &header, sizeof header, 0) && header.beat;
+    bool has_begun = file_read_at(fd, &header, sizeof header, 0) && header.heartbeat_count;
     close(fd);
-    return !has_begun || header.beats[header.beat % 2].wall_ns >
-                             wall_ns - (header.sealed_bytes ? 0 : BETWEEN_BEATS_NS);
+    return !has_begun || header.heartbeats[header.heartbeat_count % 2].wall_ns >
+                             wall_ns - (header.sealed_bytes ? 0 : TWO_HEARTBEATS_NS);
 }
 
 int folder_claim(const char *wanted, const char *run, uint32_t rank, int64_t begin_wall_ns,
                  char folder[PATH_MAX])
 {
-    bool has_twin = false; /* a process of this rank, in a run of this name */
+    bool found_duplicate = false; /* another running process has this rank and run name */
     for (unsigned index = 0; index < MOST_FOLDER_CANDIDATES; index++) {
         char path[PATH_MAX];
         enum claim claim =
@@ -152,10 +153,10 @@ int folder_claim(const char *wanted, const char *run, uint32_t rank, int64_t beg
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (fd < 0 && errno != EEXIST)
             return -1;
-        bool meets_twin = fd < 0 && lived_at(path, begin_wall_ns);
-        if (meets_twin || (fd >= 0 && has_twin))
+        bool is_duplicate = fd < 0 && was_running_at(path, begin_wall_ns);
+        if (is_duplicate || (fd >= 0 && found_duplicate))
             create_empty(folder, MIXED_MARK);
-        has_twin |= meets_twin;
+        found_duplicate |= is_duplicate;
         if (fd >= 0)
             return fd;
     }
@@ -170,13 +171,13 @@ bool folder_may_be_mixed(const char *folder)
 
 bool folder_had_trouble(const char *folder)
 {
-    return path_exists_in(folder, CLAIM) && !path_exists_in(folder, WARNING_TOKEN);
+    return path_exists_in(folder, CLAIM) && !path_exists_in(folder, UNWARNED_FILE);
 }
 
 enum warning_turn folder_take_warning(const char *folder)
 {
     char path[PATH_MAX];
-    if (path_join(path, folder, WARNING_TOKEN) && unlink(path) == 0)
+    if (path_join(path, folder, UNWARNED_FILE) && unlink(path) == 0)
         return WARNING_MINE;
     return errno == ENOENT && path_exists_in(folder, CLAIM) ? WARNING_GIVEN : WARNING_UNDECIDED;
 }

@@ -2,9 +2,9 @@
  *
  *   DIR/journal/run         a symbolic link whose target names the run that claimed the folder
  *   DIR/journal/R.journal   rank R's journal
- *   DIR/journal/unwarned    there until a rank has had trouble with the folder
- *   DIR/journal/mixed       there if two runs of one name took the folder at once
- *   DIR/traces.otf2, ...    the archive; once it is whole, DIR/journal goes */
+ *   DIR/journal/unwarned    removed by the first rank that cannot write, which then warns
+ *   DIR/journal/mixed       there if two runs with the same name used the folder at once
+ *   DIR/traces.otf2, ...    the archive; once it is complete, DIR/journal is removed */
 #ifndef FORMATS_JOURNAL_FOLDER_H
 #define FORMATS_JOURNAL_FOLDER_H
 
@@ -16,17 +16,17 @@
 #define ARCHIVE_DEFINITIONS ARCHIVE_NAME ".def"
 #define JOURNAL_FOLDER "journal"
 #define JOURNAL_EXTENSION ".journal"
-#define WORKSHOP_EXTENSION ".part" /* of a folder in which files are made before they are moved */
+#define WORKSHOP_EXTENSION ".part" /* of a temporary folder */
 
 #define MOST_FOLDER_CANDIDATES 1000U
 
-/* DIR for the first, then DIR.2, DIR.3, ... A DIR such as . has no name to extend, and those after
- * it lie within it. */
+/* The folders that a run tries in turn: DIR for index 0, then DIR.2, DIR.3, ... Where DIR has no
+ * name to extend, as with ".", the later ones are DIR/poptrace-trace.2 and so on. */
 bool folder_candidate(char path[PATH_MAX], const char *wanted, unsigned index);
 
 bool folder_has_journals(const char *folder);
 
-/* Whether it holds a trace, or anything under the names that one would take. */
+/* Whether it holds a trace, or other files that a new trace would overwrite. */
 bool folder_is_taken(const char *folder);
 
 /* DIR/journal/R followed by the extension. */
@@ -46,11 +46,11 @@ bool folder_may_be_mixed(const char *folder);
 
 enum warning_turn { WARNING_MINE, WARNING_GIVEN, WARNING_UNDECIDED };
 
-/* Trouble with the folder strikes all ranks, and one of them should say so. The right to do it is a
- * file that the first removes, because that works on a full disk. */
+/* A full or broken disk hits all ranks, but only one should warn: the one that removes the file
+ * `unwarned`, which works on a full disk too. UNDECIDED means that even this failed. */
 enum warning_turn folder_take_warning(const char *folder);
 
-/* Whether that right has been taken. */
+/* Whether some process has got WARNING_MINE. */
 bool folder_had_trouble(const char *folder);
 
 #endif

@@ -13,7 +13,7 @@ struct source {
 struct feed {
     struct thread_load *load;
     const struct id_maps *maps;
-    bool undefined; /* a step used what was defined only after the merge, or is nonsense */
+    bool undefined; /* a step uses an id that the merged definitions lack */
 };
 
 static void on_begin(void *context, int64_t begin_ns)

@@ -14,9 +14,9 @@ struct merging {
     ARRAY(int32_t) members;
     uint32_t unfinished, first_unfinished;
     bool overflowed;
-    ARRAY(struct interval) lives; /* by the id of a node's name: see compare_lives */
-    bool lived_apart;
-    bool invalid; /* the journal at hand defines nonsense */
+    ARRAY(struct interval) lifetimes; /* per node: when all its ranks were running */
+    bool never_overlapped;
+    bool invalid; /* the journal at hand has an impossible definition */
 };
 
 static uint32_t site_at(struct merging *merging, const struct journal_definition *definition)
@@ -126,10 +126,11 @@ static void add_definition(struct merging *merging, uint32_t rank, struct id_map
     }
 }
 
+/* Says where a rank that never reached MPI_Finalize was, as in "in MPI_Recv at solve.c:12". */
 static void describe_last_call(struct trace *trace, const struct journal *journal,
                                const struct id_maps *maps, struct rank *rank)
 {
-    /* A worker's call is the news if the main thread is in none. */
+    /* If the main thread is in no MPI call, a worker that is in one says more. */
     const struct journal_tail *tail = &journal->threads.items[0].tail;
     size_t thread = 0;
     for (size_t i = 1; i < journal->threads.count && !tail->call_ticks; i++)
@@ -215,18 +216,18 @@ static void add_tracks(struct trace *trace, const struct journal *journal)
                    CLAMP((size_t)(1 << 18) / trace->ranks.count, 16, 1024));
 }
 
-/* The ranks of one run all live at some moment. Only those of one node are sure to share a clock.
- */
-static void compare_lives(struct merging *merging, const struct journal *journal, uint32_t node)
+/* The ranks of one run are all running at some moment, so two that never were come from different
+ * runs. Only ranks of the same node are compared, as they share a clock. */
+static void compare_lifetimes(struct merging *merging, const struct journal *journal, uint32_t node)
 {
-    ARRAY_EXTEND(&merging->lives, (size_t)node + 1);
-    struct interval *shared = &merging->lives.items[node];
+    ARRAY_EXTEND(&merging->lifetimes, (size_t)node + 1);
+    struct interval *shared = &merging->lifetimes.items[node];
     int64_t end_ns = journal->header.sealed_bytes && !journal->damaged
-                         ? ARRAY_LAST(&journal->anchors)->wall_ns
+                         ? ARRAY_LAST(&journal->references)->wall_ns
                          : INT64_MAX;
-    shared->from_ns = MAXIMUM(shared->from_ns, journal->anchors.items[0].wall_ns);
+    shared->from_ns = MAXIMUM(shared->from_ns, journal->references.items[0].wall_ns);
     shared->to_ns = shared->to_ns ? MINIMUM(shared->to_ns, end_ns) : end_ns;
-    merging->lived_apart |= shared->to_ns < shared->from_ns;
+    merging->never_overlapped |= shared->to_ns < shared->from_ns;
 }
 
 static bool add_rank(struct merging *merging, const struct journal *journal, struct id_maps *maps,
@@ -238,7 +239,7 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     ARRAY_PUSH(&maps->routines, 0);
     ARRAY_PUSH(&maps->sites, 0);
     trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host);
-    compare_lives(merging, journal, rank->texts[TEXT_NODE]);
+    compare_lifetimes(merging, journal, rank->texts[TEXT_NODE]);
     merging->modules.count = 0;
     merging->invalid = false;
     for (size_t i = 0; !merging->invalid && i < journal->definitions.count; i++)
@@ -293,7 +294,7 @@ static void conclude(const struct merging *merging, const struct journal_scan *s
                    "calls from %s have no source lines: it was unreadable, gone or rebuilt when "
                    "the journals were read",
                    lost);
-    /* Totals matter only where the events fall short of them. */
+    /* The totals of the whole run are kept only if recording stopped early. */
     for (size_t rank = 0; !merging->overflowed && rank < ranks; rank++)
         for (size_t fact = FACT_WHOLE_SPAN_NS; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)
             trace->ranks.items[rank].facts[fact] = 0;
@@ -304,11 +305,11 @@ static void warn_if_mixed(const struct merging *merging, const struct journal_sc
 {
     struct trace *trace = merge->trace;
     merge->mixed =
-        merging->lived_apart || (scan->run.ranks > 1 && folder_may_be_mixed(scan->folder));
+        merging->never_overlapped || (scan->run.ranks > 1 && folder_may_be_mixed(scan->folder));
     if (!merge->mixed)
         return;
     TRACE_DAMAGE(trace, "%s; do not rely on its figures, and give each job its own -o or --run-id",
-                 merging->lived_apart
+                 merging->never_overlapped
                      ? "the folder mixes ranks of different runs, as one ended before another began"
                      : "the folder may mix ranks of different runs, as two that could not be told "
                        "apart started together");
@@ -352,7 +353,7 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
     map_free(&merging.comm_of_key);
     ARRAY_FREE(&merging.modules);
     ARRAY_FREE(&merging.members);
-    ARRAY_FREE(&merging.lives);
+    ARRAY_FREE(&merging.lifetimes);
     return merged && (merge->readable || FAIL(error, "%s", first_loss.text)) &&
            trace_find_world(trace, error);
 }

@@ -1,5 +1,4 @@
-/* Joins the definitions of a folder's journals into those of one trace, and says what is missing.
- */
+/* Merges the definitions of all ranks' journals into one trace, and warns of what is missing. */
 #ifndef FORMATS_JOURNAL_MERGE_H
 #define FORMATS_JOURNAL_MERGE_H
 
@@ -11,7 +10,7 @@ struct merge {
     struct id_maps *maps; /* per rank; empty for one whose journal cannot be read */
     uint32_t readable;
     bool mixed;   /* the journals may be of different runs */
-    bool damaged; /* some journal has more than could be read */
+    bool damaged; /* some journal could be read only in part */
 };
 
 #define JOURNAL_DAMAGE_FORMAT                                                                      \
@@ -24,7 +23,7 @@ static inline void merge_note_damage(struct merge *merge, uint32_t rank)
     TRACE_DAMAGE(merge->trace, JOURNAL_DAMAGE_FORMAT, rank, rank);
 }
 
-/* Fills the empty trace with all but its steps. merge_free is due in any case. */
+/* Fills the empty trace with all but its steps. Call merge_free even after a failure. */
 bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct merge *merge,
                     struct error *error);
 void merge_free(struct merge *merge);

@@ -32,18 +32,19 @@ bool journal_peek(struct journal *journal, const char *path, struct error *error
     return true;
 }
 
-static void add_anchor(struct journal *journal, struct journal_anchor anchor)
+static void add_reference(struct journal *journal, struct clock_reference reference)
 {
     const int64_t latest_ns = MAX_TIME_NS - 4 * MAX_SPAN_NS;
-    bool sane = anchor.ticks > 0 && anchor.monotonic_ns >= 0 && anchor.monotonic_ns < latest_ns &&
-                anchor.wall_ns >= 0 && anchor.wall_ns < latest_ns;
-    if (sane && journal->anchors.count) {
-        const struct journal_anchor *last = ARRAY_LAST(&journal->anchors);
-        sane = anchor.ticks > last->ticks && anchor.monotonic_ns > last->monotonic_ns &&
-               anchor.monotonic_ns - journal->anchors.items[0].monotonic_ns < MAX_SPAN_NS;
+    bool sane = reference.ticks > 0 && reference.monotonic_ns >= 0 &&
+                reference.monotonic_ns < latest_ns && reference.wall_ns >= 0 &&
+                reference.wall_ns < latest_ns;
+    if (sane && journal->references.count) {
+        const struct clock_reference *last = ARRAY_LAST(&journal->references);
+        sane = reference.ticks > last->ticks && reference.monotonic_ns > last->monotonic_ns &&
+               reference.monotonic_ns - journal->references.items[0].monotonic_ns < MAX_SPAN_NS;
     }
     if (sane)
-        ARRAY_PUSH(&journal->anchors, anchor);
+        ARRAY_PUSH(&journal->references, reference);
 }
 
 static bool add_thread(struct journal *journal, const struct journal_chunk *chunk, uint64_t offset)
@@ -79,9 +80,10 @@ static bool add_definition(struct journal *journal, const struct journal_chunk *
     return true;
 }
 
+/* False if the chunk is invalid. The caller has checked that it lies within the file. */
 static bool add_chunk(struct journal *journal, const struct journal_chunk *chunk, uint64_t offset)
 {
-    struct journal_anchor anchor;
+    struct clock_reference reference;
     switch (chunk->type) {
     case CHUNK_EVENTS:
         if (chunk->id >= journal->threads.count)
@@ -91,14 +93,14 @@ static bool add_chunk(struct journal *journal, const struct journal_chunk *chunk
         return true;
     case CHUNK_TAIL:
         return add_thread(journal, chunk, offset);
-    case CHUNK_ANCHOR:
-        if (chunk->size != sizeof anchor ||
-            !file_read_at(journal->fd, &anchor, sizeof anchor, offset))
+    case CHUNK_CLOCK_REFERENCE:
+        if (chunk->size != sizeof reference ||
+            !file_read_at(journal->fd, &reference, sizeof reference, offset))
             return false;
-        add_anchor(journal, anchor);
+        add_reference(journal, reference);
         return true;
     default:
-        return chunk->type > CHUNK_ANCHOR && chunk->type <= CHUNK_SAMPLE &&
+        return chunk->type > CHUNK_CLOCK_REFERENCE && chunk->type <= CHUNK_SAMPLE &&
                add_definition(journal, chunk, offset);
     }
 }
@@ -118,12 +120,12 @@ bool journal_open(struct journal *journal, const char *path, struct error *error
         valid = add_chunk(journal, &chunk, offset + sizeof chunk);
         offset += valid ? sizeof chunk + ((uint64_t)chunk.size + 7) / 8 * 8 : 0;
     }
-    add_anchor(journal, journal->header.beats[journal->header.beat % 2]);
-    /* Only the very last chunk of a killed run may be torn, and then it is still a chunk. */
+    add_reference(journal, journal->header.heartbeats[journal->header.heartbeat_count % 2]);
+    /* A killed run may end in the middle of a chunk, which is no damage. An invalid chunk is. */
     journal->damaged = journal->header.sealed_bytes
                            ? offset < journal->header.sealed_bytes
                            : !valid || chunk.size > JOURNAL_MAX_CHUNK_BYTES;
-    if (journal->anchors.count < 2 || !journal->threads.count ||
+    if (journal->references.count < 2 || !journal->threads.count ||
         !journal->threads.items[0].tail.begin_ticks)
         return FAIL(error, "%s ends before its first event", path);
     return true;
@@ -139,7 +141,7 @@ void journal_close(struct journal *journal)
         free(journal->definitions.items[i].data);
     ARRAY_FREE(&journal->threads);
     ARRAY_FREE(&journal->definitions);
-    ARRAY_FREE(&journal->anchors);
+    ARRAY_FREE(&journal->references);
     ARRAY_FREE(&journal->routines);
     journal->fd = -1;
 }
@@ -160,14 +162,15 @@ enum journal_liveness journal_liveness(const struct journal *journal)
     gethostname(host, sizeof host - 1);
     if (unheld && header->locked && strcmp(host, header->host) == 0)
         return JOURNAL_ENDED;
-    return time(NULL) - header->beats[header->beat % 2].wall_ns / 1000000000 < SILENCE_S
+    return time(NULL) - header->heartbeats[header->heartbeat_count % 2].wall_ns / 1000000000 <
+                   SILENCE_S
                ? JOURNAL_PRESUMED_LIVE
                : JOURNAL_PRESUMED_DEAD;
 }
 
 uint64_t journal_last_ticks(const struct journal *journal)
 {
-    uint64_t ticks = ARRAY_LAST(&journal->anchors)->ticks;
+    uint64_t ticks = ARRAY_LAST(&journal->references)->ticks;
     for (size_t i = 0; i < journal->threads.count; i++) {
         const struct journal_tail *tail = &journal->threads.items[i].tail;
         ticks = MAXIMUM(ticks, MAXIMUM(tail->call_ticks, tail->totals.to));
@@ -177,25 +180,24 @@ uint64_t journal_last_ticks(const struct journal *journal)
 
 void journal_clock_seek(struct journal_clock *clock, uint64_t ticks)
 {
-    const struct journal_anchor *anchors = clock->journal->anchors.items;
-    size_t last = clock->journal->anchors.count - 1, low = 0, high = last;
+    const struct clock_reference *references = clock->journal->references.items;
+    size_t last = clock->journal->references.count - 1, low = 0, high = last;
     while (high - low > 1) {
         size_t middle = (low + high) / 2;
-        *(anchors[middle].ticks <= ticks ? &low : &high) = middle;
+        *(references[middle].ticks <= ticks ? &low : &high) = middle;
     }
-    clock->from_ticks = low == 0 ? 0 : anchors[low].ticks;
-    clock->to_ticks = anchors[high].ticks;
-    /* Past the last anchor the rate of the whole run is safer than that of the last short stretch.
-     */
-    bool beyond = ticks >= anchors[last].ticks;
-    const struct journal_anchor *base = &anchors[beyond ? last : low],
-                                *from = &anchors[beyond ? 0 : low], *to = &anchors[high];
+    clock->from_ticks = low == 0 ? 0 : references[low].ticks;
+    clock->to_ticks = references[high].ticks;
+    /* Past the last reference, the average rate of the run is safer than the latest one. */
+    bool beyond = ticks >= references[last].ticks;
+    const struct clock_reference *base = &references[beyond ? last : low],
+                                 *from = &references[beyond ? 0 : low], *to = &references[high];
     if (beyond) {
-        clock->from_ticks = anchors[last].ticks;
+        clock->from_ticks = references[last].ticks;
         clock->to_ticks = UINT64_MAX;
     }
     clock->base_ticks = base->ticks;
-    clock->base_ns = anchors[0].wall_ns + (base->monotonic_ns - anchors[0].monotonic_ns);
+    clock->base_ns = references[0].wall_ns + (base->monotonic_ns - references[0].monotonic_ns);
     clock->ns_per_tick =
         (double)(to->monotonic_ns - from->monotonic_ns) / (double)(to->ticks - from->ticks);
 }

@@ -13,11 +13,11 @@ struct journal_extent {
 
 struct journal_thread {
     struct journal_tail tail;
-    struct journal_extent room; /* for the tail's records */
-    ARRAY(struct journal_extent) extents;
+    struct journal_extent room;           /* where the records of the tail lie */
+    ARRAY(struct journal_extent) extents; /* its events chunks */
 };
 
-/* Any chunk other than events, tails and anchors. */
+/* Any chunk other than events, tails and clock references. */
 struct journal_definition {
     uint32_t type, id, size;
     char *data; /* followed by a zero byte */
@@ -27,9 +27,9 @@ struct journal {
     int fd;
     struct journal_header header;
     uint64_t size_bytes;
-    bool damaged;                         /* it is not as its writer left it */
-    ARRAY(struct journal_anchor) anchors; /* at least one, in increasing order */
-    ARRAY(struct journal_thread) threads; /* at least one */
+    bool damaged;                             /* it is not as its writer left it */
+    ARRAY(struct clock_reference) references; /* at least one, in increasing order */
+    ARRAY(struct journal_thread) threads;     /* at least one */
     ARRAY(struct journal_definition) definitions;
     ARRAY(struct routine) routines;
     uint32_t site_count, group_count, comm_count, counter_count;
@@ -37,12 +37,13 @@ struct journal {
 
 enum journal_liveness {
     JOURNAL_ENDED,
-    JOURNAL_PRESUMED_DEAD, /* silent for long, but no lock proves it */
-    JOURNAL_PRESUMED_LIVE, /* heard from lately, on another node */
+    JOURNAL_PRESUMED_DEAD, /* no heartbeat for long, but no lock proves the end */
+    JOURNAL_PRESUMED_LIVE, /* a recent heartbeat, from another node */
     JOURNAL_LIVE,
 };
 
-/* journal_close is due after either, whatever they return. The first reads only the header. */
+/* journal_peek reads only the header, and allocates nothing. Call journal_close after either, even
+ * if it fails. */
 bool journal_peek(struct journal *journal, const char *path, struct error *error);
 bool journal_open(struct journal *journal, const char *path, struct error *error);
 void journal_close(struct journal *journal);
@@ -52,11 +53,12 @@ enum journal_liveness journal_liveness(const struct journal *journal);
 /* The latest tick at which the process is known to have lived. */
 uint64_t journal_last_ticks(const struct journal *journal);
 
-/* Turns ticks into nanoseconds since 1970: along the monotonic clock, from where the wall clock
- * stood at the first anchor, so that a step of the wall clock bends nothing. */
+/* Turns ticks into nanoseconds since 1970. It starts from the wall time of the first clock
+ * reference and then follows the monotonic clock, so setting the date during a run has no
+ * effect. */
 struct journal_clock {
     const struct journal *journal;
-    uint64_t from_ticks, to_ticks; /* where the following holds */
+    uint64_t from_ticks, to_ticks; /* the range in which the fields below apply */
     uint64_t base_ticks;
     int64_t base_ns;
     double ns_per_tick;

@@ -49,7 +49,7 @@ bool journals_scan(const char *folder, struct journal_scan *scan, struct error *
             enum journal_liveness liveness = journal_liveness(&journal);
             scan->present++;
             scan->size_bytes += journal.size_bytes;
-            scan->beats += journal.header.beat;
+            scan->heartbeats += journal.header.heartbeat_count;
             scan->live += liveness >= JOURNAL_PRESUMED_LIVE;
             scan->presumed_live += liveness == JOURNAL_PRESUMED_LIVE;
             scan->presumed_dead += liveness == JOURNAL_PRESUMED_DEAD;
@@ -62,10 +62,10 @@ bool journals_scan(const char *folder, struct journal_scan *scan, struct error *
 bool journals_scan_after_end(const char *folder, struct journal_scan *scan, struct error *error)
 {
     double start_s = journal_scan_clock_s(), heard_s = start_s;
-    for (uint64_t beats = 0; journals_scan(folder, scan, error); usleep(100000)) {
+    for (uint64_t heartbeats = 0; journals_scan(folder, scan, error); usleep(100000)) {
         double now_s = journal_scan_clock_s();
-        heard_s = scan->beats == beats ? heard_s : now_s;
-        beats = scan->beats;
+        heard_s = scan->heartbeats == heartbeats ? heard_s : now_s;
+        heartbeats = scan->heartbeats;
         bool is_locked = scan->live > scan->presumed_live;
         if (!is_locked && now_s - heard_s >= JOURNAL_SCAN_PATIENCE_S) {
             scan->presumed_dead += scan->presumed_live;

@@ -1,4 +1,4 @@
-/* Which journals a folder has, and whether their writers still run. */
+/* The journal scan: which journals a folder has, and whether their writers still run. */
 #ifndef FORMATS_JOURNAL_SCAN_H
 #define FORMATS_JOURNAL_SCAN_H
 
@@ -12,19 +12,19 @@
 
 struct journal_scan {
     const char *folder;
-    struct journal_header run; /* of any one rank */
+    struct journal_header run; /* the header of any one rank */
     uint32_t files;            /* that are named like journals, whatever they hold */
     uint32_t present, live, presumed_dead;
     uint32_t presumed_live; /* they count as live too */
-    uint64_t size_bytes, beats;
+    uint64_t size_bytes, heartbeats;
 };
 
 /* Fails if the folder has no journal that can be read. */
 bool journals_scan(const char *folder, struct journal_scan *scan, struct error *error);
 
 /* The same, but it waits for the job to end, as a launcher may return before the ranks that it
- * killed are gone. A rank of another node is presumed dead once it has been watched for
- * JOURNAL_SCAN_PATIENCE_S and given no sign of life. `live` tells if the job goes on. */
+ * killed are gone. A rank of another node is presumed dead after JOURNAL_SCAN_PATIENCE_S without a
+ * heartbeat. scan->live is nonzero if the job goes on. */
 bool journals_scan_after_end(const char *folder, struct journal_scan *scan, struct error *error);
 
 static inline double journal_scan_clock_s(void)
@@ -34,14 +34,13 @@ static inline double journal_scan_clock_s(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* After a census that failed: whether that is only because a finished archive's journals are gone.
- */
+/* After a failed scan: whether the journals are gone only because their archive is complete. */
 static inline bool journal_scan_is_spent(const struct journal_scan *scan)
 {
     return !scan->files && path_exists_in(scan->folder, ARCHIVE_ANCHOR);
 }
 
-/* journal_open, for a rank of the census's run. journal_close is due in any case. */
+/* journal_open, for a rank of the scanned run. Call journal_close even if it fails. */
 bool journal_scan_open_rank(const struct journal_scan *scan, uint32_t rank, struct journal *journal,
                             struct error *error);
 

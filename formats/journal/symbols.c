@@ -29,8 +29,8 @@ struct source_place {
 };
 
 #if HAVE_LIBDW
-/* The parent of the process that ends a recording is a rank, and holds its program even when a
- * newer build has taken the path. */
+/* If the program has been rebuilt, the build that ran can still be read through /proc: this process
+ * is normally the child of a rank. */
 static int open_same_build(const struct symbol_file *file)
 {
     char of_parent[64];
@@ -44,7 +44,7 @@ static void open_file(struct symbol_file *file)
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo,
                                              .section_address = dwfl_offline_section_address};
-    /* libdw would otherwise ask servers, and a compute node may wait long for their silence. */
+    /* libdw would otherwise ask debuginfod servers, and a compute node may wait long for them. */
     unsetenv("DEBUGINFOD_URLS");
     file->tried = true;
     int fd = open_same_build(file);

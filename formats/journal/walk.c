@@ -127,7 +127,8 @@ static void fetch(struct walk *walk, struct journal_extent extent)
     walk->buffer.count = extent.size;
 }
 
-/* *current is false if the tail's state is not that at the end of the records given. */
+/* *current becomes false if thread->tail, as it was read, does not describe the end of these
+ * records: after damage, or because the running thread has flushed since. */
 static bool take_records(struct walk *walk, const struct journal_thread *thread, bool *current)
 {
     for (size_t i = 0; i < thread->extents.count && !walk->damaged; i++) {
@@ -140,7 +141,7 @@ static bool take_records(struct walk *walk, const struct journal_thread *thread,
     if (!*current)
         return true;
     fetch(walk, (struct journal_extent){thread->room.offset, thread->tail.used});
-    /* A running thread may have started its tail again while it was being read. */
+    /* A running thread may have flushed its tail while it was being read. */
     struct journal_tail again;
     *current =
         file_read_at(walk->journal->fd, &again, sizeof again, thread->room.offset - sizeof again) &&

@@ -1,6 +1,6 @@
-/* Gives out the steps of one thread of a journal, in nanoseconds and with the journal's own ids.
- * The last is STEP_END. Before it comes the call or the gap that the thread was in when it stopped.
- */
+/* Turns the records of one thread of a journal into steps, in nanoseconds and with the journal's
+ * own ids. If the thread stopped inside a call or while switched off, that becomes a step too. The
+ * last step is STEP_END. */
 #ifndef FORMATS_JOURNAL_WALK_H
 #define FORMATS_JOURNAL_WALK_H
 

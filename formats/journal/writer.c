@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Elsewhere a store to a mapping can raise SIGBUS when the disk is full (copy-on-write and network
- * file systems), or take a lock across the network. */
+/* On other than local file systems (copy-on-write or network ones), a store to a mapping can raise
+ * SIGBUS when the disk is full, or take a lock across the network. */
 static bool can_map_safely(int fd)
 {
     return disk_of_file(fd).is_local;
@@ -27,8 +27,8 @@ static void *map(const struct journal_writer *writer, uint64_t offset, size_t si
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-/* From before the thread asks for the lock until it has let go. Blocking signals instead would send
- * them to another of the application's threads. */
+/* True while this thread waits for or holds the lock, for its signal handlers to see. Blocking
+ * signals instead would send them to another thread of the application. */
 static _Thread_local volatile bool is_writing __attribute__((tls_model("initial-exec")));
 
 bool journal_is_interrupted(void)
@@ -36,8 +36,8 @@ bool journal_is_interrupted(void)
     return is_writing;
 }
 
-/* False in a signal handler that would wait for its own thread. A thread that was cancelled in a
- * write would leave the journal locked. */
+/* False in a signal handler that would wait for its own thread. It also turns cancellation off, as
+ * a thread that was cancelled in a write would leave the journal locked. */
 static bool lock(struct journal_writer *writer, int *cancelling)
 {
     if (is_writing)
@@ -62,19 +62,19 @@ static bool fail(struct journal_writer *writer, int cause)
     return false;
 }
 
-/* A look at the disk grants an amount that is the same for all ranks, and only if there is room for
- * all of them to write it. So the grants that are outstanding never reach into the reserve. */
-static bool is_granted(struct journal_writer *writer, uint64_t size)
+/* The disk is checked once for each quota of 0.3 to 4 MiB, which a rank takes only if there is room
+ * for all ranks to do the same. So together they never use the application's reserve (disk.h). */
+static bool has_disk_room(struct journal_writer *writer, uint64_t size)
 {
     enum { LEAST_BYTES = JOURNAL_MAX_TAIL_BYTES + (64 << 10), MOST_BYTES = 4 << 20 };
-    if (writer->size_bytes + size <= writer->granted_bytes)
+    if (writer->size_bytes + size <= writer->checked_bytes)
         return true;
     struct disk disk = disk_of_file(writer->fd);
     uint64_t share_bytes = disk.size_bytes / 100 / writer->ranks,
-             grant_bytes = MAXIMUM(CLAMP(share_bytes, LEAST_BYTES, MOST_BYTES), size);
-    if (!disk_has_room(disk, writer->ranks, grant_bytes))
+             quota_bytes = MAXIMUM(CLAMP(share_bytes, LEAST_BYTES, MOST_BYTES), size);
+    if (!disk_has_room(disk, writer->ranks, quota_bytes))
         return false;
-    writer->granted_bytes = writer->size_bytes + grant_bytes;
+    writer->checked_bytes = writer->size_bytes + quota_bytes;
     return true;
 }
 
@@ -97,7 +97,7 @@ static bool may_grow(struct journal_writer *writer, uint64_t size)
         return fail(writer, JOURNAL_FULL);
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && writer->size_bytes + size > limit.rlim_cur)
         return fail(writer, EFBIG);
-    return is_granted(writer, size) || fail(writer, ENOSPC);
+    return has_disk_room(writer, size) || fail(writer, ENOSPC);
 }
 
 static bool put(struct journal_writer *writer, const void *data, size_t size)
@@ -183,10 +183,10 @@ static bool add_stream(struct journal_writer *writer, struct journal_stream *str
                                   padding};
     if (!may_grow(writer, sizeof chunk + chunk.size))
         return false;
-    uint64_t whole_bytes = writer->size_bytes;
+    uint64_t old_size_bytes = writer->size_bytes;
     bool written = put(writer, &chunk, sizeof chunk) && put_zeros(writer, chunk.size);
     if (!written)
-        writer->size_bytes = whole_bytes;
+        writer->size_bytes = old_size_bytes;
     struct journal_tail *tail = written ? map(writer, start + padding, size_bytes) : NULL;
     if (!tail)
         return fail(writer, errno);
@@ -220,7 +220,7 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
     int cancelling;
     if (!lock(writer, &cancelling))
         return false;
-    uint64_t whole_bytes = writer->size_bytes;
+    uint64_t old_size_bytes = writer->size_bytes;
     bool flushed = may_grow(writer, sizeof chunk + size) && put(writer, &chunk, sizeof chunk) &&
                    put(writer, stream->records, size);
     if (flushed) {
@@ -228,13 +228,14 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
         __atomic_store_n(&stream->tail->flushes, stream->tail->flushes + 1, __ATOMIC_RELEASE);
         stream->saved = 0;
     } else {
-        writer->size_bytes = whole_bytes;
+        writer->size_bytes = old_size_bytes;
     }
     unlock(writer, cancelling);
     return flushed;
 }
 
-/* Records first: until its header follows, the tail in the file is either stale or still true. */
+/* Copies a private tail to the file. The records go before the count of them, so a kill in between
+ * leaves a consistent tail. The last record is written again, as more polls may have joined it. */
 static void save_tail(const struct journal_writer *writer, struct journal_stream *stream)
 {
     enum {
@@ -251,47 +252,48 @@ static void save_tail(const struct journal_writer *writer, struct journal_stream
         stream->saved = used;
 }
 
-static void beat(struct journal_writer *writer, struct journal_anchor now)
+static void write_heartbeat(struct journal_writer *writer, struct clock_reference now)
 {
     struct journal_header *header = writer->header;
     if (writer->fd < 0)
         return;
-    header->beats[(header->beat + 1) % 2] = now;
-    __atomic_store_n(&header->beat, header->beat + 1, __ATOMIC_RELEASE);
+    header->heartbeats[(header->heartbeat_count + 1) % 2] = now;
+    __atomic_store_n(&header->heartbeat_count, header->heartbeat_count + 1, __ATOMIC_RELEASE);
     bool saves = !writer->mapped && holds_file(writer);
     for (struct journal_stream *stream = writer->streams; saves && stream; stream = stream->next)
         save_tail(writer, stream);
-    header->sealed_bytes = writer->whole ? writer->size_bytes : 0;
+    header->sealed_bytes = writer->finalized ? writer->size_bytes : 0;
     if (saves)
         file_write_at(writer->fd, header, sizeof *header, 0);
 }
 
-void journal_heartbeat(struct journal_writer *writer, struct journal_anchor now)
+void journal_heartbeat(struct journal_writer *writer, struct clock_reference now)
 {
     int cancelling;
     if (!lock(writer, &cancelling))
         return;
-    beat(writer, now);
+    write_heartbeat(writer, now);
     unlock(writer, cancelling);
 }
 
-void journal_mark_whole(struct journal_writer *writer, bool whole, struct journal_anchor now)
+void journal_mark_finalized(struct journal_writer *writer, bool finalized,
+                            struct clock_reference now)
 {
     int cancelling;
     if (!lock(writer, &cancelling))
         return;
-    writer->whole = whole;
-    beat(writer, now);
+    writer->finalized = finalized;
+    write_heartbeat(writer, now);
     unlock(writer, cancelling);
 }
 
-void journal_seal(struct journal_writer *writer, struct journal_anchor now)
+void journal_seal(struct journal_writer *writer, struct clock_reference now)
 {
     int cancelling;
     if (!lock(writer, &cancelling))
         return;
-    writer->whole = true;
-    beat(writer, now);
+    writer->finalized = true;
+    write_heartbeat(writer, now);
     journal_detach(writer);
     unlock(writer, cancelling);
 }

@@ -3,11 +3,11 @@
 #include "formats/model/polls.h"
 
 void builder_init(struct builder *builder, struct trace *trace, struct thread *thread,
-                  int64_t begin_ns, bool alone)
+                  int64_t begin_ns, bool single_threaded)
 {
     *builder = (struct builder){0};
     encoder_init(&builder->encoder, trace, thread, begin_ns);
-    requests_init(&builder->requests, &builder->encoder, alone);
+    requests_init(&builder->requests, &builder->encoder, single_threaded);
 }
 
 void builder_free(struct builder *builder)
@@ -52,7 +52,7 @@ static bool merge_poll(struct encoder *encoder, const struct step *step)
     return true;
 }
 
-/* Most producers record MPI_Init as a plain call, but all ranks meet in it. */
+/* Most tools record MPI_Init as a plain call, but it is a collective over all ranks. */
 static bool mark_init(struct builder *builder, const struct step *step, struct error *error)
 {
     struct op init = {.kind = OP_COLLECTIVE,

@@ -1,5 +1,5 @@
-/* Turns one thread's events into steps: what every reader shares. It resolves requests, merges
- * failed polls, and fills in what the name of a call implies. */
+/* Turns one thread's events into steps, for the readers of all formats. It pairs the start and end
+ * of each request, merges failed polls (polls.h), and adds what the name of a call implies. */
 #ifndef FORMATS_MODEL_BUILDER_H
 #define FORMATS_MODEL_BUILDER_H
 
@@ -7,7 +7,7 @@
 
 #define NO_REQUEST UINT64_MAX
 
-/* The id under which an op of a finished model goes through a builder again. */
+/* The `request` for builder_op, when the op comes from a trace that is loaded already. */
 static inline uint64_t op_request_id(const struct op *op)
 {
     return op->request ? (uint64_t)(op->mode & MODE_SHARED) << 32 | op->request : NO_REQUEST;
@@ -21,9 +21,9 @@ struct builder {
     bool after_failed_poll;
 };
 
-/* `alone` says that the rank has no other thread. */
+/* `single_threaded` says that the rank has no other thread. */
 void builder_init(struct builder *builder, struct trace *trace, struct thread *thread,
-                  int64_t begin_ns, bool alone);
+                  int64_t begin_ns, bool single_threaded);
 void builder_free(struct builder *builder);
 
 /* Adds an op, with a world rank as its peer, to the step under way. `request` is the producer's id

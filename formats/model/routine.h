@@ -1,5 +1,5 @@
-/* What the name of an MPI function says about it. Producers disagree on roles and paradigms, so the
- * name is the one thing that every reader can rely on. */
+/* Classifies an MPI function or a region by its name. Tracing tools disagree on the roles that they
+ * store with it, so the name is the one thing that every reader can rely on. */
 #ifndef FORMATS_MODEL_ROUTINE_H
 #define FORMATS_MODEL_ROUTINE_H
 
@@ -18,11 +18,11 @@ enum routine_role {
     ROLE_FILE,
 };
 
-/* What a region is to a thread runtime. Our recorder uses Score-P's names. */
+/* What a region means in OpenMP or POSIX threads. Our recorder uses Score-P's names for them. */
 enum construct {
     CONSTRUCT_NONE,
     CONSTRUCT_PARALLEL,
-    CONSTRUCT_BODY, /* the function of a parallel region, where only that has a source line */
+    CONSTRUCT_BODY, /* the compiler's function for a parallel region, with its source line */
     CONSTRUCT_TASK,
     CONSTRUCT_WAIT, /* its time is no work, unless another region opens within it */
 };
@@ -42,7 +42,8 @@ static inline bool routine_sounds_like_mpi(const char *name)
     return strncmp(name, "MPI_", 4) == 0 || strncmp(name, "MPIX_", 5) == 0;
 }
 
-/* What to put before the name of a user's region, so that it passes for nothing else. */
+/* What to put before the name of a user's region, so that it is not taken for an MPI call or for
+ * one of poptrace's own regions. */
 static inline const char *routine_region_prefix(const char *name)
 {
     return !*name || routine_sounds_like_mpi(name) || strncmp(name, "poptrace:", 9) == 0 ? "region "

@@ -17,12 +17,12 @@ static void write_journal(char *path, enum journal_mode mode, bool sealed)
 {
     struct journal_writer writer;
     struct journal_stream stream;
-    struct journal_anchor first = {1000, 0, 7000},
-                          last = {1000 + STEPS * TICKS_PER_STEP, STEPS * TICKS_PER_STEP / 2, 0};
+    struct clock_reference first = {1000, 0, 7000},
+                           last = {1000 + STEPS * TICKS_PER_STEP, STEPS * TICKS_PER_STEP / 2, 0};
     assert_true(journal_start(&writer, mkstemp(path), &(struct journal_header){.ranks = 1}, mode,
                               UINT64_MAX));
-    assert_true(journal_append(&writer, CHUNK_ANCHOR, 0, &first, sizeof first, NULL));
-    assert_true(journal_append(&writer, CHUNK_ANCHOR, 0, &last, sizeof last, NULL));
+    assert_true(journal_append(&writer, CHUNK_CLOCK_REFERENCE, 0, &first, sizeof first, NULL));
+    assert_true(journal_append(&writer, CHUNK_CLOCK_REFERENCE, 0, &last, sizeof last, NULL));
     assert_true(journal_append(&writer, CHUNK_ROUTINE, 0, NULL, 0, "MPI_Barrier"));
     assert_true(journal_add_stream(&writer, &stream, 4096, first.ticks));
     for (uint64_t ticks = first.ticks; ticks < last.ticks; ticks += TICKS_PER_STEP) {
@@ -103,7 +103,7 @@ TEST(ticks_keep_pace_with_the_monotonic_clock)
 {
     double ticks_per_ns;
     clock_choose();
-    clock_calibrate(clock_anchor(), &ticks_per_ns);
+    clock_calibrate(clock_take_reference(), &ticks_per_ns);
     int64_t outer_ns = -clock_read_ns(CLOCK_MONOTONIC);
     uint64_t ticks = -clock_ticks();
     usleep(50000);

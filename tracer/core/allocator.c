@@ -1,4 +1,5 @@
-/* The library is linked with --wrap for these, so that all its own calls of them come here. */
+/* Wraps the library's own calls of malloc and free, through the linker's --wrap. Those of the
+ * application do not come here. */
 #include "tracer/core/recorder.h"
 
 #include <errno.h>
@@ -9,7 +10,7 @@
     result wrapped_##name(__VA_ARGS__) __asm__("__wrap_" #name);                                   \
     __attribute__((used)) result wrapped_##name(__VA_ARGS__)
 
-/* Each caller goes on without what it could not keep. The trace must not pass as complete then. */
+/* After a failed allocation the recorder drops something, so the trace is marked incomplete. */
 static void *noted(void *block)
 {
     if (!block)
@@ -32,13 +33,13 @@ WRAP(void *, reallocarray, void *block, size_t count, size_t size)
     return noted(real_reallocarray(block, count, size));
 }
 
-/* When glibc frees a large block, it moves all later ones up to that size from mappings to the
- * heap. That would change where the application's arrays lie, and how fast it runs. So the block is
+/* When glibc frees a large block, it raises its mmap threshold to that size, and later blocks come
+ * from the heap. That would move the application's arrays and change its speed. So the block is
  * shrunk first. */
 WRAP(void, free, void *block)
 {
-    int cause = errno;
+    int saved_errno = errno;
     void *shrunk = block ? realloc(block, 1) : NULL;
     real_free(shrunk ? shrunk : block);
-    errno = cause;
+    errno = saved_errno;
 }

@@ -6,7 +6,7 @@
 
 bool clock_uses_counter;
 
-/* The kernel keeps its own time by the counter only after checking it across all cores. */
+/* The cycle counter is trusted if the kernel uses it too, having checked it across all cores. */
 void clock_choose(void)
 {
     char source[32] = "";
@@ -22,9 +22,9 @@ void clock_choose(void)
 
 /* The quickest of a few tries is one that nothing interrupted. Each clock is read between two
  * readings of the next, so that all three stand for the same instant. */
-struct journal_anchor clock_anchor(void)
+struct clock_reference clock_take_reference(void)
 {
-    struct journal_anchor best = {0};
+    struct clock_reference best = {0};
     uint64_t least_ticks = UINT64_MAX;
     for (int tries = 0; tries < 8; tries++) {
         uint64_t first_ticks = clock_ticks();
@@ -34,20 +34,20 @@ struct journal_anchor clock_anchor(void)
         uint64_t ticks = clock_ticks() - first_ticks;
         if (ticks < least_ticks) {
             least_ticks = ticks;
-            best = (struct journal_anchor){first_ticks + ticks / 2,
-                                           first_ns + (last_ns - first_ns) / 2, wall_ns};
+            best = (struct clock_reference){first_ticks + ticks / 2,
+                                            first_ns + (last_ns - first_ns) / 2, wall_ns};
         }
     }
     return best;
 }
 
-struct journal_anchor clock_calibrate(struct journal_anchor earlier, double *ticks_per_ns)
+struct clock_reference clock_calibrate(struct clock_reference earlier, double *ticks_per_ns)
 {
     enum { LEAST_NS = 2000000 };
-    struct journal_anchor now = clock_anchor();
+    struct clock_reference now = clock_take_reference();
     while (now.monotonic_ns - earlier.monotonic_ns < LEAST_NS) {
         usleep(LEAST_NS / 4000);
-        now = clock_anchor();
+        now = clock_take_reference();
     }
     *ticks_per_ns =
         (double)(now.ticks - earlier.ticks) / (double)(now.monotonic_ns - earlier.monotonic_ns);

@@ -1,5 +1,5 @@
-/* The recorder's clock: the processor's counter where it is steady and the same on all cores, else
- * the monotonic clock. Anchors tie its ticks to the system's time. */
+/* The recorder's clock, whose unit is the tick: the processor's cycle counter where that is steady
+ * and the same on all cores, else the monotonic clock. */
 #ifndef TRACER_CORE_CLOCK_H
 #define TRACER_CORE_CLOCK_H
 
@@ -34,9 +34,10 @@ static inline uint64_t clock_ticks(void)
     return (uint64_t)clock_read_ns(CLOCK_MONOTONIC);
 }
 
-struct journal_anchor clock_anchor(void);
+struct clock_reference clock_take_reference(void);
 
-/* An anchor far enough from `earlier` to give the rate; it waits a moment if it must. */
-struct journal_anchor clock_calibrate(struct journal_anchor earlier, double *ticks_per_ns);
+/* Measures the rate of ticks since `earlier`, waiting until 2 ms have passed, and gives the
+ * reference that it ended with. */
+struct clock_reference clock_calibrate(struct clock_reference earlier, double *ticks_per_ns);
 
 #endif

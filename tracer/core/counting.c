@@ -14,26 +14,26 @@ void counting_init(struct counting *counting, size_t count, bool (*read)(struct 
 RARELY uint64_t counting_read(struct counting *counting)
 {
     WITHOUT_CANCELLING;
-    int cause = errno;
+    int saved_errno = errno;
     bool read = counting->read(counting);
     uint64_t now = clock_ticks();
     counting->read_ticks = read ? now : 0;
-    errno = cause;
+    errno = saved_errno;
     return now;
 }
 
 RARELY const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                                uint64_t now)
 {
-    /* A reading from a little before the burst will do: it adds at most this part of its length. */
+    /* A reading from before the burst will do, if by no more than 1/STALENESS of its length. */
     enum { STALENESS = 64, TRIES = 3 };
     uint64_t length_ticks = now - from_ticks;
     bool counted =
         counting->read_ticks && counting->read_ticks + length_ticks / STALENESS >= from_ticks;
-    counting->expects_long[counting->guess] = (1 << TRIES) - 1;
+    counting->expects_long[counting->slot] = (1 << TRIES) - 1;
     counting->calls_since_long = 0;
     if (!counted) {
-        counting->site_credit[counting->site_guess] =
+        counting->site_credit[counting->site_slot] =
             (uint16_t)MINIMUM(length_ticks / recorder.counter_ticks, UINT16_MAX);
         return NULL;
     }

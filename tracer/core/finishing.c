@@ -43,7 +43,7 @@ static int spawn(pid_t *child, char *program)
     return cause;
 }
 
-void encoding_run(void)
+void finishing_run(void)
 {
     char program[PATH_MAX] = RECORDER_PROGRAM;
     pid_t child;
@@ -53,10 +53,10 @@ void encoding_run(void)
         continue;
     if (!cause && !WIFSIGNALED(status))
         return;
-    char workshop[PATH_MAX];
-    if (folder_rank_path(workshop, recorder.folder, recorder.rank, WORKSHOP_EXTENSION))
-        path_remove(workshop);
+    char temporary[PATH_MAX];
+    if (folder_rank_path(temporary, recorder.folder, recorder.rank, WORKSHOP_EXTENSION))
+        path_remove(temporary);
     if (folder_take_warning(recorder.folder) == WARNING_MINE)
-        recorder_say("%s failed: %s; `poptrace recover %s` writes the archive", program,
-                     cause ? strerror(cause) : strsignal(WTERMSIG(status)), recorder.folder);
+        recorder_warn("%s failed: %s; `poptrace recover %s` writes the archive", program,
+                      cause ? strerror(cause) : strsignal(WTERMSIG(status)), recorder.folder);
 }

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <string.h>
 
-#define BEAT_NS 250000000
+#define HEARTBEAT_NS 250000000
 #define SECOND_NS 1000000000
 
 static pthread_t thread;
@@ -14,20 +14,21 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t stopping;
 static bool running;
 
-static void *beat(void *unused)
+static void *run_heartbeat(void *unused)
 {
     (void)unused;
-    int64_t first_ns = clock_read_ns(CLOCK_MONOTONIC), anchored_ns = first_ns;
+    int64_t first_ns = clock_read_ns(CLOCK_MONOTONIC), referenced_ns = first_ns;
     pthread_mutex_lock(&lock);
     while (running) {
-        int64_t due_ns = clock_read_ns(CLOCK_MONOTONIC) + BEAT_NS;
+        int64_t due_ns = clock_read_ns(CLOCK_MONOTONIC) + HEARTBEAT_NS;
         pthread_cond_timedwait(&stopping, &lock,
                                &(struct timespec){due_ns / SECOND_NS, due_ns % SECOND_NS});
-        struct journal_anchor now = clock_anchor();
-        /* Anchors thin out, so that a run of days has a few thousand. */
-        if (now.monotonic_ns - anchored_ns >= MAXIMUM(SECOND_NS, (anchored_ns - first_ns) / 256)) {
-            journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &now, sizeof now, NULL);
-            anchored_ns = now.monotonic_ns;
+        struct clock_reference now = clock_take_reference();
+        /* References get rarer with time, so that a run of days has a few thousand. */
+        if (now.monotonic_ns - referenced_ns >=
+            MAXIMUM(SECOND_NS, (referenced_ns - first_ns) / 256)) {
+            journal_append(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &now, sizeof now, NULL);
+            referenced_ns = now.monotonic_ns;
         }
         journal_heartbeat(&recorder.journal, now);
         if (running)
@@ -44,13 +45,12 @@ void heartbeat_start(void)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&stopping, &attributes);
     pthread_condattr_destroy(&attributes);
-    /* The thread inherits the mask, and so never takes a signal that is meant for the application.
-     */
+    /* The thread inherits this mask, and so never takes a signal of the application's. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_mutex_lock(&lock);
-    int cause = pthread_create(&thread, NULL, beat, NULL);
+    int cause = pthread_create(&thread, NULL, run_heartbeat, NULL);
     running = cause == 0;
     pthread_mutex_unlock(&lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

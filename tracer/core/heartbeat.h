@@ -1,6 +1,6 @@
-/* A thread that wakes four times a second to note that the process lives. So the trace of a job
- * that is killed in a long burst or in a deadlock still reaches up to its death. It also sets the
- * anchors and takes the samples. */
+/* A thread that notes four times a second that the process is running, so that the trace of a job
+ * that is killed in a long burst or a deadlock reaches up to its death. It also writes clock
+ * references and polls the sources. */
 #ifndef TRACER_CORE_HEARTBEAT_H
 #define TRACER_CORE_HEARTBEAT_H
 

@@ -39,7 +39,7 @@ bool imports_visit(const struct module *module, import_visitor *visit, void *con
     for (size_t table = 0; symbols && names && table < 2; table++) {
         const ElfW(Rela) *relocations = table_of(module, tables[table][0]);
         size_t count = relocations ? value_of(module, tables[table][1]) / sizeof *relocations : 0;
-        /* Those that come first name no symbol. */
+        /* The first DT_RELACOUNT relocations are relative ones, which name no symbol. */
         for (size_t i = table ? 0 : value_of(module, DT_RELACOUNT); i < count; i++) {
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
             struct import import = {names + symbol->st_name,
@@ -79,7 +79,7 @@ bool import_redirect(const struct module *module, const struct import *import, v
     return writable;
 }
 
-/* Only then does the loader leave a way back to itself in the second word of this table. */
+/* The loader fills the second word of the global offset table only for lazy binding. */
 bool module_binds_lazily(const struct module *module)
 {
     const uintptr_t *table = table_of(module, DT_PLTGOT);

@@ -13,7 +13,8 @@ static bool count_module(void *count, const struct module *module)
     return false;
 }
 
-/* The first call comes from a constructor: ours, or one that runs before it. */
+/* How many modules were loaded at program start. The first call comes from a constructor, before
+ * the program can dlopen any more. */
 static size_t initial_module_count(void)
 {
     static size_t known;

@@ -15,14 +15,14 @@ struct scope {
     size_t load_order; /* of the first module that was loaded together with it */
 };
 
-/* Of the module that holds the address, which then stays loaded until scope_close. */
+/* Opens the scope of the module that holds the address. It stays loaded until scope_close. */
 bool scope_open(struct scope *scope, uintptr_t address);
 void scope_close(struct scope *scope);
 
-/* NULL if there is none. */
+/* The definition that the module would get without this library, or NULL. */
 void *scope_look_up(const struct scope *scope, const char *name);
 
-/* Whether dlopen was asked for this very module, and not for one that is linked with it. */
+/* Whether dlopen was asked for this very module, and not for one that depends on it. */
 bool lookup_is_plug_in(const struct module *module);
 
 /* dlsym, but a symbol that is missing leaves no error for the application's dlerror. */

@@ -1,4 +1,4 @@
-/* The executable and the libraries of the process. */
+/* Lists the modules of the process: its executable and its shared libraries. */
 #ifndef TRACER_CORE_MODULES_H
 #define TRACER_CORE_MODULES_H
 
@@ -17,18 +17,18 @@ struct module {
 /* False for an address in no file, such as generated code. */
 bool module_find(uintptr_t address, struct module *module);
 
-/* Absolute. */
+/* Its absolute path. */
 void module_path(const struct module *module, char path[PATH_MAX]);
 
-/* A descriptor, or -1 for a library that is gone or has been rebuilt. */
+/* Opens its file. Gives -1 for a library that is gone or has been rebuilt. */
 int module_open(const struct module *module);
 
-/* In the order of loading, until the visitor gives true, which is then the result. None is unloaded
- * meanwhile, and the visitor must not call the loader. */
+/* Visits them in the order of loading until the visitor returns true, and says whether it did. None
+ * is unloaded meanwhile, and the visitor must not call dlopen, dlsym or the like. */
 typedef bool module_visitor(void *context, const struct module *module);
 bool modules_visit(module_visitor *visit, void *context);
 
-/* How many times one has been loaded and unloaded. */
+/* How many modules have been loaded and unloaded so far. */
 struct module_changes {
     uint64_t loads, unloads;
 };

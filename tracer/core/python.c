@@ -68,8 +68,8 @@ static bool is_only_thread(void)
            !api.PyThreadState_Next(own);
 }
 
-/* mpi4py has just given the interpreter's lock up. Another thread could keep it for a time slice,
- * or until this very call is made. */
+/* mpi4py has just released the global interpreter lock, which we need. With several Python threads
+ * another could keep it for long, or until this very MPI call is made, so they get no site. */
 uint32_t python_site(struct recording_thread *thread)
 {
     if (!is_only_thread())
@@ -85,7 +85,8 @@ uint32_t python_site(struct recording_thread *thread)
         known = map_get(&thread->sites, (uintptr_t)code, key);
         if (!known)
             site_remember(thread, (uintptr_t)code, key, known = (uint64_t)define(code, line) + 1);
-        /* The reference is kept with a new entry, so that no other code gets that address. */
+        /* A new entry keeps its reference to the code object, so that its address is never
+         * reused. */
         if (thread->sites.count == remembered)
             api.Py_DecRef(code);
     }

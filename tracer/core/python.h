@@ -1,5 +1,4 @@
-/* The Python line that called mpi4py, through the interpreter's stable interface (3.9 and later).
- */
+/* Finds the Python line that called mpi4py, through the stable C API of Python 3.9 and later. */
 #ifndef TRACER_CORE_PYTHON_H
 #define TRACER_CORE_PYTHON_H
 

@@ -22,9 +22,9 @@
 struct recorder recorder = {.definitions = PTHREAD_MUTEX_INITIALIZER, .journal.fd = -1};
 
 static pid_t owner;
-static int64_t alone_since_ns;
+static int64_t process_start_ns;
 
-void recorder_say(const char *format, ...)
+void recorder_warn(const char *format, ...)
 {
     WITHOUT_CANCELLING;
     va_list arguments;
@@ -43,7 +43,7 @@ void recorder_note(enum journal_note kind, const char *format, ...)
     journal_append(&recorder.journal, CHUNK_NOTE, kind, NULL, 0, line.text);
 }
 
-static bool speaks_for_all(void)
+static bool is_chosen_to_warn(void)
 {
     enum warning_turn turn = folder_take_warning(recorder.folder);
     return turn == WARNING_MINE ||
@@ -52,9 +52,9 @@ static bool speaks_for_all(void)
 
 static void warn_once(int cause, const char *consequence)
 {
-    if (speaks_for_all())
-        recorder_say("cannot write in %s: %s; %s", recorder.folder, strerror(cause), consequence);
-    cause_leave(CAUSE_TOLD, consequence);
+    if (is_chosen_to_warn())
+        recorder_warn("cannot write in %s: %s; %s", recorder.folder, strerror(cause), consequence);
+    reason_leave(REASON_TOLD, consequence);
 }
 
 void recorder_report_failure(void)
@@ -67,8 +67,8 @@ void recorder_report_failure(void)
     if (cause > 0)
         warn_once(cause,
                   "recording stops, the application goes on, and what was written can be analysed");
-    else if (speaks_for_all())
-        recorder_say(OUT_OF_MEMORY);
+    else if (is_chosen_to_warn())
+        recorder_warn(OUT_OF_MEMORY);
 }
 
 uint32_t recorder_add_routine(const char *name)
@@ -84,14 +84,14 @@ void recorder_switch(bool on)
     __atomic_add_fetch(&recorder.generation, 1, __ATOMIC_RELEASE);
 }
 
-/* The child is no rank, and must not keep the journal looking alive. */
+/* A forked child is no rank, and must not hold the lock that shows the journal's writer alive. */
 static void after_fork(void)
 {
     recorder.active = false;
     journal_detach(&recorder.journal);
 }
 
-/* The archive, too, must stay within the limit. */
+/* This rank's share of --max-size, less what the OTF2 archive will add. Also sizes the tails. */
 static uint64_t journal_limit(uint32_t ranks)
 {
     enum { LEAST_BYTES = 64 << 10, SMALLEST_TAIL_BYTES = 4096 };
@@ -102,15 +102,15 @@ static uint64_t journal_limit(uint32_t ranks)
     if (limit_bytes < LEAST_BYTES) {
         limit_bytes = LEAST_BYTES;
         if (recorder.rank == 0)
-            recorder_say("--max-size is too small for %u ranks, and is raised to %s", ranks,
-                         quantity_size(JOURNAL_EXPANSION * LEAST_BYTES * ranks).text);
+            recorder_warn("--max-size is too small for %u ranks, and is raised to %s", ranks,
+                          quantity_size(JOURNAL_EXPANSION * LEAST_BYTES * ranks).text);
     }
     recorder.tail_bytes = CLAMP(limit_bytes / 16 / SMALLEST_TAIL_BYTES * SMALLEST_TAIL_BYTES,
                                 SMALLEST_TAIL_BYTES, JOURNAL_MAX_TAIL_BYTES);
     return limit_bytes;
 }
 
-static bool open_journal(uint32_t ranks, bool spawned, struct journal_anchor begin)
+static bool open_journal(uint32_t ranks, bool spawned, struct clock_reference begin)
 {
     struct journal_header header = {.rank = recorder.rank, .ranks = ranks};
     gethostname(header.host, sizeof header.host - 1);
@@ -124,9 +124,9 @@ static bool open_journal(uint32_t ranks, bool spawned, struct journal_anchor beg
         return false;
     }
     if (recorder.rank == 0)
-        cause_leave_other_folder(recorder.folder);
+        reason_leave_other_folder(recorder.folder);
     if (recorder.rank == 0 && strcmp(wanted, recorder.folder) != 0)
-        recorder_say("%s holds another trace; recording to %s", wanted, recorder.folder);
+        recorder_warn("%s holds another trace; recording to %s", wanted, recorder.folder);
     return true;
 }
 
@@ -135,24 +135,24 @@ static uint64_t ticks_of(int64_t time_ns)
     return (uint64_t)MINIMUM((double)time_ns * recorder.ticks_per_ns, 1e18);
 }
 
-bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_anchor begin)
+bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_reference begin)
 {
     struct error error;
     recorder.rank = rank;
     if (!settings_read(&recorder.settings, false, &error) && rank == 0)
-        recorder_say("%s; it is ignored", error.text);
+        recorder_warn("%s; it is ignored", error.text);
     if (!open_journal(ranks, spawned, begin))
         return false;
-    struct journal_anchor now = clock_calibrate(begin, &recorder.ticks_per_ns);
+    struct clock_reference now = clock_calibrate(begin, &recorder.ticks_per_ns);
     recorder.poll_limits = (struct poll_limits){ticks_of(POLL_GAP_NS), ticks_of(POLL_INTERRUPT_NS)};
     recorder.counter_ticks = MAXIMUM(ticks_of(recorder.settings.counter_threshold_ns), 1);
-    journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &begin, sizeof begin, NULL);
-    journal_append(&recorder.journal, CHUNK_ANCHOR, 0, &now, sizeof now, NULL);
+    journal_append(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &begin, sizeof begin, NULL);
+    journal_append(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &now, sizeof now, NULL);
     owner = getpid();
     pthread_atfork(NULL, NULL, after_fork);
     process_describe();
     recorder.begin_ticks =
-        begin.ticks - (recorder.alone ? ticks_of(begin.monotonic_ns - alone_since_ns) : 0);
+        begin.ticks - (recorder.without_mpi ? ticks_of(begin.monotonic_ns - process_start_ns) : 0);
     if (!thread_start_main(recorder.begin_ticks) || recorder.journal.failure) {
         warn_once(recorder.journal.failure ? recorder.journal.failure : ENOMEM,
                   "the application runs unrecorded");
@@ -173,12 +173,12 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_
     return true;
 }
 
-void recorder_start_alone(int64_t since_ns)
+void recorder_start_without_mpi(int64_t since_ns)
 {
     clock_choose();
-    alone_since_ns = since_ns;
-    recorder.alone = true;
-    if (recorder_start(0, 1, false, clock_anchor()))
+    process_start_ns = since_ns;
+    recorder.without_mpi = true;
+    if (recorder_start(0, 1, false, clock_take_reference()))
         this_thread.self->stream.tail->totals.from = recorder.begin_ticks;
 }
 
@@ -187,7 +187,7 @@ void recorder_heartbeat(void)
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     if (LOAD(recorder.active) && getpid() == owner)
-        journal_heartbeat(&recorder.journal, clock_anchor());
+        journal_heartbeat(&recorder.journal, clock_take_reference());
     this_thread.inside = was_inside;
 }
 
@@ -203,11 +203,11 @@ void recorder_pause(bool paused)
     STORE(recorder.paused, paused);
     if (!paused)
         recorder.main_thread->stream.tail->totals.closed = 0;
-    journal_mark_whole(&recorder.journal, paused, clock_anchor());
+    journal_mark_finalized(&recorder.journal, paused, clock_take_reference());
 }
 
-/* The user may have moved it during the run. */
-static void follow_folder(void)
+/* The user may have moved the output folder during the run. */
+static void find_moved_folder(void)
 {
     char path[PATH_MAX], journals[PATH_MAX];
     if (folder_rank_path(path, recorder.folder, recorder.rank, JOURNAL_EXTENSION) &&
@@ -220,12 +220,13 @@ static void follow_folder(void)
 
 void recorder_finish(void)
 {
-    /* The journal then stays as a killed run leaves it, and a later command finishes it. */
+    /* In a signal handler that has interrupted a write, the journal is left as a killed run leaves
+     * it, for a later command to finish. */
     if (journal_is_interrupted())
         STORE(recorder.active, false);
     if (!LOAD(recorder.active))
         return;
-    int cause = errno;
+    int saved_errno = errno;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     SOURCES_CALL(before_stop);
@@ -236,12 +237,12 @@ void recorder_finish(void)
     heartbeat_stop();
     SOURCES_CALL(after_stop);
     bool folder_failed = LOAD(recorder.journal.failure) > 0;
-    follow_folder();
-    journal_seal(&recorder.journal, clock_anchor());
+    find_moved_folder();
+    journal_seal(&recorder.journal, clock_take_reference());
     if (!recorder.settings.defer && !folder_failed)
-        encoding_run();
+        finishing_run();
     this_thread.inside = was_inside;
-    errno = cause;
+    errno = saved_errno;
 }
 
 /* exit() without MPI_Finalize, or after one that only paused the recording. */

@@ -1,5 +1,5 @@
-/* The recording of this process, from the start of MPI to its end. It knows nothing of MPI.
- * Whatever goes wrong in it, the application goes on. */
+/* The state of this process's recording, and its start and end. It calls no MPI function. Whatever
+ * goes wrong in it, the application goes on. */
 #ifndef TRACER_CORE_RECORDER_H
 #define TRACER_CORE_RECORDER_H
 
@@ -8,7 +8,7 @@
 #include "tracer/shared/settings.h"
 
 #define EXPORT __attribute__((visibility("default")))
-/* Keeps a function out of the paths that every call takes. */
+/* For a function that few calls reach, to keep it out of the hot path. */
 #define RARELY __attribute__((noinline, cold))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
@@ -16,17 +16,17 @@
 
 struct recorder {
     bool active;
-    bool alone;  /* it records a program without MPI, until that exits */
-    bool paused; /* MPI has ended, and may be started again */
+    bool without_mpi; /* it records a program without MPI, until that exits */
+    bool paused;      /* MPI has ended, and may be started again */
     bool lacked_memory;
     bool has_unfollowed_callers; /* threads that were seen only in their calls */
     struct recording_thread *main_thread;
     uint64_t begin_ticks;
-    bool switched_off;   /* by MPI_Pcontrol */
-    uint32_t generation; /* goes up when threads should look at the switches again */
-    uint64_t start_ticks, stop_ticks;
+    bool switched_off;                /* by MPI_Pcontrol */
+    uint32_t generation;              /* goes up with each change of switched_off */
+    uint64_t start_ticks, stop_ticks; /* from --start and --duration */
     struct poll_limits poll_limits;
-    uint64_t counter_ticks;
+    uint64_t counter_ticks; /* --counter-threshold */
     double ticks_per_ns;
     uint32_t rank;
     size_t tail_bytes;
@@ -41,45 +41,47 @@ extern struct recorder recorder;
 
 /* `begin` is from before MPI started. The caller becomes the main thread. False, after a warning,
  * if nothing can be recorded. */
-bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct journal_anchor begin);
+bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_reference begin);
 
 /* For a program without MPI, which has run since that time of the monotonic clock. */
-void recorder_start_alone(int64_t since_ns);
+void recorder_start_without_mpi(int64_t since_ns);
 
-/* While it is paused, the journal is whole as it stands, and the exit of the process finishes it.
- */
+/* Pauses when MPI has ended but may start again. A paused journal counts as finalized, and is
+ * finished when the process exits. */
 void recorder_pause(bool paused);
 
 static inline bool recorder_ends_at_exit(void)
 {
-    return recorder.alone || LOAD(recorder.paused);
+    return recorder.without_mpi || LOAD(recorder.paused);
 }
 
-/* Seals the journal and has it encoded. */
+/* Ends the recording, and has the journal written as OTF2 unless that is deferred. */
 void recorder_finish(void);
 
-/* Saves the latest events and the time, as before an end that will not be orderly. */
+/* Saves the latest events and the time at once, as before MPI_Abort. */
 void recorder_heartbeat(void);
 
 void recorder_switch(bool on);
 
-/* 0 if the journal takes no more. The caller holds recorder.definitions. */
+/* Defines a routine and gives its number, or 0 if the journal is full or has failed. The caller
+ * holds recorder.definitions. */
 uint32_t recorder_add_routine(const char *name);
 
-/* Around anything that may be a cancellation point, which the call that we wrap may not be. */
 static inline void cancelling_restore(const int *state)
 {
     pthread_setcancelstate(*state, &(int){0});
 }
 
+/* Turns thread cancellation off until the end of the block. Our system calls must not become
+ * cancellation points in a wrapped function that has none. */
 #define WITHOUT_CANCELLING                                                                         \
     int cancelling __attribute__((cleanup(cancelling_restore)));                                   \
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling)
 
-/* A line on standard error. It takes no lock of stdio, and leaves errno alone. */
-void recorder_say(const char *format, ...) PRINTF_LIKE(1, 2);
+/* A warning on standard error. It takes no lock of stdio, and leaves errno alone. */
+void recorder_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* A line in the trace, which every analysis repeats. */
+/* Stores a line in the trace, for the analyses to show. */
 void recorder_note(enum journal_note kind, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Warns, once in the whole run, that the journal has failed or memory has run out. */

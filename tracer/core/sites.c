@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <unwind.h>
 
-/* Past this, which no program but one that generates code has, new sites are left unknown. */
+/* Further sites are left unknown. Only a program that generates code has so many. */
 #define MOST_SITES 50000U
 
 /* Under recorder.definitions. */
@@ -23,7 +23,7 @@ void site_remember(struct recording_thread *thread, uint64_t a, uint64_t b, uint
         map_put(&thread->sites, a, b, value);
 }
 
-/* Under recorder.definitions. The caller's stack may be small. */
+/* Under recorder.definitions. `path` is static, as the calling thread's stack may be small. */
 static uint32_t define_module(const struct module *module)
 {
     static char path[PATH_MAX];
@@ -80,10 +80,11 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *cont
     return caller->found ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-/* A binding's frames have the same size at every call. So one full unwind shows how far above our
- * frame the application's return address lies, and afterwards a load finds it. A value is believed
- * only if an unwind has found it at that distance before. Up to three distances are kept for each
- * return address, as several bindings may lead to it. */
+/* Unwinding is slow, but the frames of a binding have the same size at every call. So one unwind
+ * finds the distance, in words, from our frame up to the application's return address, and later
+ * calls just read the word at that distance. It is trusted only if an unwind has found the same
+ * address there before. Several bindings may call us from one place, so three distances are
+ * kept. */
 enum { DISTANCE_BITS = 16, DISTANCES = 3, DISTANCE_MASK = (1 << DISTANCE_BITS) - 1 };
 
 static uint64_t slot_key(uintptr_t return_address, uint64_t distance)
@@ -91,10 +92,9 @@ static uint64_t slot_key(uintptr_t return_address, uint64_t distance)
     return return_address ^ distance << (64 - DISTANCE_BITS);
 }
 
-__attribute__((no_sanitize("address"))) static uint32_t unwind(struct recording_thread *thread,
-                                                               uintptr_t return_address,
-                                                               const uintptr_t *frame,
-                                                               uint64_t known)
+__attribute__((no_sanitize("address"))) static uint32_t
+site_by_unwinding(struct recording_thread *thread, uintptr_t return_address, const uintptr_t *frame,
+                  uint64_t known)
 {
     struct caller caller = {0};
     _Unwind_Backtrace(visit_frame, &caller);
@@ -120,8 +120,8 @@ __attribute__((no_sanitize("address"))) static uint32_t unwind(struct recording_
 }
 
 __attribute__((no_sanitize("address"))) static uint64_t
-recall(const struct recording_thread *thread, uintptr_t return_address, const uintptr_t *frame,
-       uint64_t known)
+site_by_known_distance(const struct recording_thread *thread, uintptr_t return_address,
+                       const uintptr_t *frame, uint64_t known)
 {
     for (int i = 0; i < DISTANCES; i++) {
         uint64_t distance = known >> i * DISTANCE_BITS & DISTANCE_MASK;
@@ -152,17 +152,19 @@ __attribute__((noinline)) uint32_t site_find_slowly(struct recording_thread *thr
                                                     uintptr_t return_address,
                                                     const uintptr_t *frame, uint64_t known)
 {
-    uint64_t recalled = known & SITE_IN_BINDING ? recall(thread, return_address, frame, known) : 0;
+    uint64_t recalled =
+        known & SITE_IN_BINDING ? site_by_known_distance(thread, return_address, frame, known) : 0;
     if (recalled)
         return (uint32_t)recalled - 1;
-    int cause = errno;
+    int saved_errno = errno;
     if (!known) {
         known = classify(return_address);
         site_remember(thread, return_address, 0, known);
     }
-    uint32_t site = known & SITE_IN_BINDING  ? unwind(thread, return_address, frame, known)
+    uint32_t site = known & SITE_IN_BINDING
+                        ? site_by_unwinding(thread, return_address, frame, known)
                     : known & SITE_IN_PYTHON ? python_site(thread)
                                              : (uint32_t)known - 1;
-    errno = cause;
+    errno = saved_errno;
     return site;
 }

@@ -1,5 +1,5 @@
-/* Where the application called from. For C that is the return address. For Fortran it lies beyond
- * the frames of the binding library, and for Python in the interpreter. */
+/* Finds the call site: where the application called from. For C that is the return address. For
+ * Fortran it lies above the frames of MPI's binding library, and for Python in the interpreter. */
 #ifndef TRACER_CORE_SITES_H
 #define TRACER_CORE_SITES_H
 

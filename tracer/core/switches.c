@@ -34,10 +34,10 @@ static void switch_on(struct recording_thread *thread, uint64_t ticks)
     SOURCES_CALL(switch_on, thread, ticks);
 }
 
-/* A switch is noticed at the thread's next call, and dated back to when it was due. */
+/* A thread notices a switch only at its next call, and dates it back to when it was due. */
 RARELY void thread_apply_switches(struct recording_thread *thread)
 {
-    int cause = errno;
+    int saved_errno = errno;
     uint64_t now = thread->enter_ticks, since = thread->leave_ticks;
     thread->generation = __atomic_load_n(&recorder.generation, __ATOMIC_ACQUIRE);
     thread->switch_ticks = now < recorder.start_ticks  ? recorder.start_ticks
@@ -55,5 +55,5 @@ RARELY void thread_apply_switches(struct recording_thread *thread)
     if (thread->counting)
         counting_forget(thread->counting);
     STORE(thread->leave_ticks, MINIMUM(thread->leave_ticks, now));
-    errno = cause;
+    errno = saved_errno;
 }

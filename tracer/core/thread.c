@@ -7,17 +7,18 @@
 
 _Thread_local struct thread_local_state this_thread;
 
-/* A thread that ends leaves its stream to the next, so that a thread per task costs nothing. */
-static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct recording_thread *spares;
+/* A thread that exits leaves its stream to the next, so a thread per task needs few streams. */
+static pthread_mutex_t free_threads_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct recording_thread *free_threads;
 static pthread_key_t ending;
 
-static void give_back(void *value)
+static void on_thread_exit(void *value)
 {
     struct recording_thread *thread = value;
     if (!LOAD(recorder.active))
         return;
-    /* The program's own destructors may still call MPI, so this waits for their second round. */
+    /* The program's own thread-specific destructors may still call MPI. Setting the key again gets
+     * this function called once more, after them. */
     if (!this_thread.ending && pthread_setspecific(ending, thread) == 0) {
         this_thread.ending = true;
         return;
@@ -33,18 +34,18 @@ static void give_back(void *value)
     }
     thread->burst_counters = thread->waits ? thread->burst_counters : NULL;
     thread->highest_slot = NULL;
-    pthread_mutex_lock(&spares_lock);
-    struct recording_thread **place = &spares;
+    pthread_mutex_lock(&free_threads_lock);
+    struct recording_thread **place = &free_threads;
     while (*place && (*place)->stream.thread < thread->stream.thread)
-        place = &(*place)->next_spare;
-    thread->next_spare = *place;
+        place = &(*place)->next_free;
+    thread->next_free = *place;
     *place = thread;
-    pthread_mutex_unlock(&spares_lock);
+    pthread_mutex_unlock(&free_threads_lock);
 }
 
 static struct recording_thread *create(size_t tail_bytes, uint64_t begin_ticks)
 {
-    /* Room for a tail of its own, should the journal have none to give. */
+    /* With a dummy tail behind it, for when the journal has no room for a real one. */
     struct recording_thread *thread = calloc(1, sizeof *thread + sizeof(struct journal_tail));
     if (!thread)
         return NULL;
@@ -57,7 +58,7 @@ static struct recording_thread *create(size_t tail_bytes, uint64_t begin_ticks)
 
 bool thread_start_main(uint64_t begin_ticks)
 {
-    if (pthread_key_create(&ending, give_back) != 0 ||
+    if (pthread_key_create(&ending, on_thread_exit) != 0 ||
         !(recorder.main_thread = create(recorder.tail_bytes, begin_ticks)))
         return false;
     SOURCES_CALL(thread_start, recorder.main_thread);
@@ -65,19 +66,19 @@ bool thread_start_main(uint64_t begin_ticks)
     return true;
 }
 
-RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)
+RARELY struct recording_thread *thread_attach_since(uint64_t ticks)
 {
     enum { WORKER_TAIL_BYTES = 64 << 10 };
-    int cause = errno;
-    pthread_mutex_lock(&spares_lock);
-    struct recording_thread *thread = spares;
+    int saved_errno = errno;
+    pthread_mutex_lock(&free_threads_lock);
+    struct recording_thread *thread = free_threads;
     if (thread)
-        spares = thread->next_spare;
-    pthread_mutex_unlock(&spares_lock);
+        free_threads = thread->next_free;
+    pthread_mutex_unlock(&free_threads_lock);
     if (!thread)
         thread = create(MINIMUM(recorder.tail_bytes, (size_t)WORKER_TAIL_BYTES),
                         MAXIMUM(ticks, this_thread.woke_ticks));
-    /* The last thread left it in a wait, which ends here. */
+    /* The previous owner left the stream in a wait, which ends here. */
     if (thread && thread->waits) {
         thread_leave_at(thread, MAXIMUM(ticks, thread->enter_ticks));
         thread->waits = false;
@@ -87,18 +88,18 @@ RARELY struct recording_thread *thread_adopt_since(uint64_t ticks)
         thread->stream.tail->followed = this_thread.followed;
     }
     pthread_setspecific(ending, thread);
-    errno = cause;
+    errno = saved_errno;
     return this_thread.self = thread;
 }
 
-RARELY struct recording_thread *thread_adopt(void)
+RARELY struct recording_thread *thread_attach(void)
 {
     if (!this_thread.followed && gettid() != getpid())
         STORE(recorder.has_unfollowed_callers, true);
-    return thread_adopt_since(this_thread.followed ? recorder.begin_ticks : clock_ticks());
+    return thread_attach_since(this_thread.followed ? recorder.begin_ticks : clock_ticks());
 }
 
-/* From here on the thread keeps only its totals. */
+/* The journal is full or has failed. From here on the thread keeps only its totals. */
 static void overflow(struct recording_thread *thread, uint64_t ticks)
 {
     struct journal_tail *tail = thread->stream.tail;
@@ -118,7 +119,7 @@ static size_t step_size(const struct recording_thread *thread)
            (thread->burst_counters ? thread->counting->count * sizeof(uint64_t) : 0);
 }
 
-/* The ops that are still to be written start at `from`. */
+/* Stores the ops from byte `from` on, and then the step. The tail must have room. */
 __attribute__((always_inline)) static inline void put_step(struct recording_thread *thread,
                                                            size_t from, struct journal_step step)
 {
@@ -144,7 +145,8 @@ __attribute__((always_inline)) static inline void put_step(struct recording_thre
     thread->burst_counters = NULL;
 }
 
-/* Empties the tail, and passes as many of the ops through it as the step cannot take along. */
+/* Flushes the tail. If the ops of this one call are too many for it, flushes the first of them too,
+ * and moves *from past those. */
 static bool make_room(struct recording_thread *thread, size_t *from)
 {
     struct journal_stream *stream = &thread->stream;
@@ -166,15 +168,15 @@ static bool make_room(struct recording_thread *thread, size_t *from)
 
 RARELY static void flush_and_write(struct recording_thread *thread, struct journal_step step)
 {
-    int cause = errno;
+    int saved_errno = errno;
     size_t from = 0;
     bool is_call = (step.head & JOURNAL_KIND_MASK) == STEP_CALL;
     if (thread->lost_ops || LOAD(recorder.journal.failure) || !make_room(thread, &from)) {
         overflow(thread, step.enter_ticks);
     } else {
         put_step(thread, from, step);
-        /* A gap is written late, from within the call that follows it, which then holds the flush.
-         */
+        /* The time of the flush becomes a step, except for a STEP_OFF or region that is written
+         * late, from within the next call: that call then contains the flush. */
         if (is_call || step.leave_ticks >= thread->enter_ticks) {
             STORE(thread->leave_ticks, MAXIMUM(clock_ticks(), step.leave_ticks));
             put_step(thread, 0,
@@ -183,10 +185,10 @@ RARELY static void flush_and_write(struct recording_thread *thread, struct journ
                 thread->stream.tail->totals.flush += thread->leave_ticks - step.leave_ticks;
         }
     }
-    errno = cause;
+    errno = saved_errno;
 }
 
-/* False if the step is not the last record in the tail. */
+/* False if it had to flush, so that the step is not the last record in the tail. */
 __attribute__((always_inline)) static inline bool write_step(struct recording_thread *thread,
                                                              struct journal_step step)
 {
@@ -275,7 +277,7 @@ __attribute__((noinline)) static void leave_in_general(struct recording_thread *
     tail->call_ticks = 0;
 }
 
-/* Most calls are ordinary and find room, and get a short way of their own. */
+/* A shortcut of leave_in_general for the usual call, which has no traits and fits in the tail. */
 void thread_leave(struct recording_thread *thread)
 {
     struct journal_tail *tail = thread->stream.tail;
@@ -308,7 +310,7 @@ void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kin
     struct journal_tail *tail = thread->stream.tail;
     thread_enter(thread, now, tail->call_routine, tail->call_site, 0);
     tail->call_ticks = 0;
-    /* A marker has no length, so a reading of the counters here falls to the next burst. */
+    /* This step has no length, so the time to read the counters counts towards the next burst. */
     now = thread->enter_ticks;
     if (thread->counting && !thread->off)
         counting_leave(thread->counting, ~(routine + 8 * site + 4 * kind), now, now);

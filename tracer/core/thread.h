@@ -1,4 +1,4 @@
-/* What one thread records, and the path that every call takes: two readings of the clock and a few
+/* Records the calls of one thread. This is the hot path: two readings of the clock and a few
  * stores. A call is thread_enter, any number of thread_op, and thread_leave. */
 #ifndef TRACER_CORE_THREAD_H
 #define TRACER_CORE_THREAD_H
@@ -11,23 +11,24 @@
 #include <string.h>
 
 enum call_trait {
-    TRAIT_POLL = 1, /* without an op, it failed */
+    TRAIT_POLL = 1, /* a poll, which has failed if it adds no op */
     TRAIT_FILE = 2,
     TRAIT_INIT = 4,
     TRAIT_FINALIZE = 8,
-    TRAIT_THREADS = 16, /* the main thread waits for others, which is time outside MPI */
+    TRAIT_THREADS = 16, /* the main thread waits for others; its totals count that as useful */
 };
 
+/* A stream with its state. When its thread exits, the next new thread takes it over. */
 struct recording_thread {
     struct journal_stream stream;
-    byte_array ops;                    /* of the call under way, as the journal has them */
-    uint64_t enter_ticks, leave_ticks; /* of the call under way, and of the one before; the main
-                                          thread reads the second */
+    byte_array ops;       /* of the call under way, as the journal has them */
+    uint64_t enter_ticks; /* of the call under way */
+    uint64_t leave_ticks; /* of the call before; the main thread reads it too */
     unsigned traits;
     bool off, lost_ops;
-    bool waits; /* the call under way is a wait for other threads */
-    uint32_t generation;
-    uint64_t switch_ticks; /* when --start or --duration next has a say */
+    bool waits;            /* the call under way is a wait for other threads */
+    uint32_t generation;   /* of the recorder, when this thread last looked */
+    uint64_t switch_ticks; /* when --start or --duration next switches it */
 
     bool after_failed_poll;
     uint32_t interrupt_credit;
@@ -37,25 +38,24 @@ struct recording_thread {
     struct thread_counters *counters; /* a worker's memory for `counting` */
     const uint64_t *burst_counters;
 
-    struct map sites; /* see sites.c */
-    const uintptr_t *highest_slot;
-    struct map regions; /* see regions.c */
+    struct map sites;              /* see sites.c */
+    const uintptr_t *highest_slot; /* the highest word known to be on its stack */
+    struct map regions;            /* see regions.c */
     id_array open_regions;
-    uint32_t lost_depth;
+    uint32_t lost_depth; /* open regions that did not fit */
 
     bool has_cpu_clock; /* it is a worker that is followed */
     clockid_t cpu_clock;
     byte_array scratch; /* for the wrappers */
-    struct recording_thread *next_spare;
+    struct recording_thread *next_free;
 };
 
 struct thread_local_state {
     struct recording_thread *self;
-    bool inside; /* of a call or of the recorder: what MPI calls meanwhile is not the application's
-                  */
-    bool followed; /* all its time is known, and not only its calls */
+    bool inside;   /* in a call or in the recorder; nested calls are not recorded */
+    bool followed; /* its waits are recorded too, and not only its calls */
     bool ending;
-    uint64_t woke_ticks; /* from a wait that was not recorded */
+    uint64_t woke_ticks; /* the end of a wait that began before the recording */
 };
 
 extern _Thread_local struct thread_local_state this_thread
@@ -63,23 +63,23 @@ extern _Thread_local struct thread_local_state this_thread
 
 bool thread_start_main(uint64_t begin_ticks);
 
-/* NULL when memory runs out. */
-struct recording_thread *thread_adopt(void);
+/* Gives the calling thread a stream, or NULL when memory runs out. */
+struct recording_thread *thread_attach(void);
 
-/* A followed thread has worked since then. */
-struct recording_thread *thread_adopt_since(uint64_t ticks);
+/* The same for a thread that has been working since `ticks`. */
+struct recording_thread *thread_attach_since(uint64_t ticks);
 
 static inline struct recording_thread *thread_current(void)
 {
-    return UNLIKELY(!this_thread.self) ? thread_adopt() : this_thread.self;
+    return UNLIKELY(!this_thread.self) ? thread_attach() : this_thread.self;
 }
 
 /* In switches.c. The second takes the place of writing a call while the thread is off. */
 void thread_apply_switches(struct recording_thread *thread);
 void thread_drop_call(struct recording_thread *thread);
 
-/* `now` is read first, so that finding the routine and the site does not pass as the application's.
- */
+/* The caller reads `now` before it looks up the routine and the site, so that those look-ups do not
+ * count as the application's time. */
 static inline void thread_enter(struct recording_thread *thread, uint64_t now, uint32_t routine,
                                 uint32_t site, unsigned traits)
 {
@@ -114,7 +114,7 @@ void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t 
 void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kind kind,
                     uint32_t routine, uint32_t site);
 
-/* Writes a step with the ops that have been gathered. For gaps.c. */
+/* Writes a step with the ops added so far. `head` is as in struct journal_step. */
 void thread_write(struct recording_thread *thread, uint32_t head, uint32_t site,
                   uint64_t enter_ticks, uint64_t leave_ticks);
 

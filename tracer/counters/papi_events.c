@@ -65,8 +65,8 @@ static unsigned long thread_id(void)
     return (unsigned long)pthread_self();
 }
 
-/* Each event of each thread takes a descriptor, which the application may need. So they are taken
- * only while the lowest free one lies within this part of the limit. */
+/* Each event of each thread takes a descriptor, which the application may need. So events are
+ * opened only while no more than 1/PART of `ulimit -n` would be in use. */
 enum { MAIN_THREAD_PART = 2, WORKER_PART = 8 };
 
 static bool has_spare_descriptors(unsigned part, size_t wanted)
@@ -106,7 +106,7 @@ struct choice {
     char key[64], list[2048];
 };
 
-/* The first list of that name of which PAPI knows every event. */
+/* Takes the first formula line for this set of which PAPI knows every event. */
 static bool consider(void *context, const struct formula_line *line, struct error *error)
 {
     (void)error;
@@ -140,7 +140,7 @@ static bool choose_events(const char *set, struct choice *choice, struct error *
 static size_t open_events(char *list, size_t most, int *event_set, struct error *error)
 {
     struct choice choice = {"", ""};
-    /* An event has a capital or a colon in its name. */
+    /* The name of an event has a capital or a colon, and that of a set has neither. */
     bool is_set = strspn(list, "abcdefghijklmnopqrstuvwxyz0123456789_") == strlen(list);
     if (!load(event_set, error) ||
         (is_set && papi.query_named_event(list) != PAPI_OK && !choose_events(list, &choice, error)))
@@ -248,7 +248,7 @@ size_t papi_events_open(const char *list, size_t most, int *event_set)
                        : 0;
     free(names);
     if (list && error.text[0] && recorder.rank == 0)
-        recorder_say("%s; recording goes on without", error.text);
+        recorder_warn("%s; recording goes on without", error.text);
     if (error.text[0])
         recorder_note(JOURNAL_NO_COUNTERS, "%s", error.text);
     else if (list)

@@ -1,4 +1,5 @@
-/* Counting with PAPI, which is loaded only when there is something to count. */
+/* Opens and reads hardware counters through PAPI, which is loaded only if there are any to
+ * count. */
 #ifndef TRACER_COUNTERS_PAPI_EVENTS_H
 #define TRACER_COUNTERS_PAPI_EVENTS_H
 
@@ -6,9 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Starts the events of the list, or of the set that it names, or by default instructions and
- * cycles, for the calling thread. Names them in the journal, warns once of those that cannot be
- * had, and gives their number. */
+/* Starts counting for the calling thread, and gives the number of events. `list` has PAPI events or
+ * the name of a set in a formula file; NULL means instructions and cycles. It names the events in
+ * the journal, and warns once of those that cannot be counted. */
 size_t papi_events_open(const char *list, size_t most, int *event_set);
 
 /* The events that the first call opened, for another thread. */

@@ -22,16 +22,18 @@ int child_execute(char **command)
     return cause == ENOENT ? 127 : 126;
 }
 
-/* A signal to the whole group or job reaches the command by itself, and a second SIGTERM often
- * means "skip the checkpoint". Such a signal also reaches the witness, a process that nobody has
- * reason to name. It is asked for a signal's number, and answers whether it got that too. */
+/* A signal that was sent to `record` alone must be passed on. One to the whole process group or job
+ * must not: the command has it already, and a second SIGTERM often means "skip the checkpoint". The
+ * witness tells the two apart. It is an idle child that nobody signals by itself, and it answers
+ * over a socket whether it got a given signal too. */
 struct witness {
     pid_t id;
-    int line;
+    int socket;
 };
 
-/* So that a search for the launcher by its name or command line does not find the witness too. */
-static void disguise(char **command)
+/* Overwrites the name and command line, so that `pkill` of `record` does not hit the witness
+ * too. */
+static void rename_witness(char **command)
 {
     enum { LONGEST_LINE = 1 << 22 };
     char *first = program_invocation_name, *last = first;
@@ -42,19 +44,19 @@ static void disguise(char **command)
     prctl(PR_SET_NAME, "signal-witness");
 }
 
-static void testify(int line)
+static void witness_answer(int socket)
 {
-    enum { PATIENCE_NS = 100000000 };
-    for (char number; read(line, &number, 1) == 1;) {
+    enum { TIMEOUT_NS = 100000000 };
+    for (char number; read(socket, &number, 1) == 1;) {
         sigset_t wanted;
         sigemptyset(&wanted);
         sigaddset(&wanted, number);
-        bool got = sigtimedwait(&wanted, NULL, &(struct timespec){0, PATIENCE_NS}) > 0;
-        send(line, &got, 1, MSG_NOSIGNAL);
+        bool got = sigtimedwait(&wanted, NULL, &(struct timespec){0, TIMEOUT_NS}) > 0;
+        send(socket, &got, 1, MSG_NOSIGNAL);
     }
 }
 
-/* The signals are blocked. Without a witness, every one is passed on. */
+/* Call it with the signals blocked. If it fails, every signal is passed on. */
 static struct witness witness_start(char **command)
 {
     int ends[2];
@@ -63,8 +65,8 @@ static struct witness witness_start(char **command)
     pid_t id = fork();
     if (id == 0) {
         close(ends[0]);
-        disguise(command);
-        testify(ends[1]);
+        rename_witness(command);
+        witness_answer(ends[1]);
         _exit(0);
     }
     close(ends[1]);
@@ -74,14 +76,14 @@ static struct witness witness_start(char **command)
 static bool witness_saw(struct witness witness, int signal_number)
 {
     bool got = false;
-    return send(witness.line, &(char){(char)signal_number}, 1, MSG_NOSIGNAL) == 1 &&
-           read(witness.line, &got, 1) == 1 && got;
+    return send(witness.socket, &(char){(char)signal_number}, 1, MSG_NOSIGNAL) == 1 &&
+           read(witness.socket, &got, 1) == 1 && got;
 }
 
-static void witness_dismiss(struct witness witness)
+static void witness_stop(struct witness witness)
 {
-    if (witness.line >= 0)
-        close(witness.line);
+    if (witness.socket >= 0)
+        close(witness.socket);
     if (witness.id > 0)
         waitpid(witness.id, NULL, 0);
 }
@@ -114,7 +116,7 @@ static int await_child(pid_t child, struct witness witness)
             origin.si_pid == getpid())
             continue;
         bool arrived = witness_saw(witness, origin.si_signo) && getpgid(child) == getpgrp();
-        /* Those from the terminal have a positive code. */
+        /* A positive code means the terminal sent it, and so to the command too. */
         if (!arrived && origin.si_code <= 0)
             kill(child, origin.si_signo);
     }
@@ -132,7 +134,7 @@ int child_supervise(char **command, char **own_words)
     }
     struct witness witness = witness_start(own_words);
     int status = await_child(child, witness);
-    witness_dismiss(witness);
+    witness_stop(witness);
     return status;
 }
 

@@ -1,15 +1,15 @@
-/* The processes that `record` starts. It stands in for them towards whoever sends signals. */
+/* Starts the child processes of `record`, and passes on to them the signals that it gets. */
 #ifndef TRACER_LAUNCHER_CHILD_H
 #define TRACER_LAUNCHER_CHILD_H
 
 #include <stdbool.h>
 
-/* Returns only on failure, with the status that a shell gives. */
+/* Replaces this process with the command. Returns only on failure, with the status of a shell. */
 int child_execute(char **command);
 
-/* Runs it in a process of its own, and gives its wait status, or -1 if there can be none.
- * Afterwards the usual signals stay blocked, so that this status can be passed on. `own_words` is
- * the end of this program's command line. */
+/* Runs the command in a child, and gives its wait status, or -1 if fork fails. Afterwards the usual
+ * signals stay blocked, so that this status can be passed on. `own_words` is the end of this
+ * program's own argv. */
 int child_supervise(char **command, char **own_words);
 
 /* The same for a function, whose crash then leaves this process unharmed. */

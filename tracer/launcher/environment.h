@@ -1,4 +1,4 @@
-/* The library, and the variables that every rank needs. */
+/* Finds the library to preload, and sets the variables that every rank needs. */
 #ifndef TRACER_LAUNCHER_ENVIRONMENT_H
 #define TRACER_LAUNCHER_ENVIRONMENT_H
 
@@ -12,10 +12,12 @@
 /* Gives what is to be preloaded. */
 bool environment_find_library(char library[PATH_MAX], struct error *error);
 
-/* Sets LD_PRELOAD, with ours first, and the output folder. `expected` may be NULL: see causes.h. */
+/* Sets LD_PRELOAD, with ours first, and the output folder. `expected` is the value for
+ * EXPECTED_VARIABLE (reasons.h), or NULL. */
 bool environment_prepare(const char *folder, const char *expected, const char *library);
 
-/* Gives the name of each of those variables that is set, and then NULL. `place` starts as 0. */
+/* Iterates over the variables that ranks need and that are set, and then gives NULL. `place` starts
+ * as 0. */
 const char *environment_next_variable(size_t *place);
 
 #endif

@@ -30,7 +30,7 @@ static bool drops_preload(const char *line)
     return drops && line[strspn(line, " \t")] != '#';
 }
 
-/* The number of the first line of a script that drops it, or 0. */
+/* The number of a script's first line that removes or replaces LD_PRELOAD, or 0. */
 static unsigned find_dropping_line(const char *path)
 {
     enum { LARGEST_SCRIPT_BYTES = 1 << 20 };
@@ -50,7 +50,7 @@ static unsigned find_dropping_line(const char *path)
     return found;
 }
 
-static bool blame_preload(char *const *command, struct error *cause)
+static bool explain_by_preload(char *const *command, struct error *reason)
 {
     char pair[PATH_MAX], real[PATH_MAX], place[PATH_MAX] = "";
     for (; *command && !*place; command++) {
@@ -62,79 +62,80 @@ static bool blame_preload(char *const *command, struct error *cause)
         else if (drops_preload(pair))
             TEXT_PRINT(place, "the command");
     }
-    error_set(cause,
+    error_set(reason,
               "%s replaces or removes LD_PRELOAD, which loads the recorder; extend it, as in "
               "LD_PRELOAD=\"$LD_PRELOAD:yours.so\", or " MOVE_RECORD,
               place);
     return *place;
 }
 
-/* The last of the command's words that name such a program, or NULL. */
-struct suspects {
+/* For each property, the last of the command's words that names such a program, or NULL. */
+struct program_checks {
     const char *word; /* the one at hand */
     const char *is_static, *is_privileged, *has_mpi;
 };
 
 static void take_ldd_line(void *context, char *line)
 {
-    struct suspects *suspects = context;
+    struct program_checks *program_checks = context;
     if (strstr(line, "not a dynamic executable") || strstr(line, "statically linked"))
-        suspects->is_static = suspects->word;
+        program_checks->is_static = program_checks->word;
     if (text_starts(line + strspn(line, " \t"), "libmpi"))
-        suspects->has_mpi = suspects->word;
+        program_checks->has_mpi = program_checks->word;
 }
 
-static struct suspects find_suspects(char *const *command)
+static struct program_checks check_programs(char *const *command)
 {
-    struct suspects suspects = {0};
+    struct program_checks program_checks = {0};
     for (char real[PATH_MAX]; *command; command++) {
         struct stat status;
         if (!program_find(*command, real) || !program_is_elf(real))
             continue;
-        suspects.word = *command;
+        program_checks.word = *command;
         child_read_lines((char *[]){"env", "LC_ALL=C", "LD_PRELOAD=", "ldd", real, NULL},
-                         take_ldd_line, &suspects);
+                         take_ldd_line, &program_checks);
         if (stat(real, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
-            suspects.is_privileged = *command;
+            program_checks.is_privileged = *command;
     }
-    return suspects;
+    return program_checks;
 }
 
-static void blame_programs(char *const *command, bool command_failed, struct error *cause)
+static void explain_by_programs(char *const *command, bool command_failed, struct error *reason)
 {
-    struct suspects suspects = find_suspects(command);
-    if (suspects.is_static && !suspects.has_mpi)
-        error_set(cause,
+    struct program_checks program_checks = check_programs(command);
+    if (program_checks.is_static && !program_checks.has_mpi)
+        error_set(reason,
                   "%s is linked statically, so no library can be preloaded; link it with a "
                   "shared MPI library",
-                  suspects.is_static);
-    else if (suspects.is_privileged)
-        error_set(cause,
+                  program_checks.is_static);
+    else if (program_checks.is_privileged)
+        error_set(reason,
                   "%s is setuid or setgid, so the loader ignores LD_PRELOAD; " MOVE_RECORD
                   ", and give that no such bit",
-                  suspects.is_privileged);
+                  program_checks.is_privileged);
     else if (command_failed)
-        error_set(cause, "the command failed, and no process was seen to start MPI");
-    else if (suspects.has_mpi)
-        error_set(cause,
+        error_set(reason, "the command failed, and no process was seen to start MPI");
+    else if (program_checks.has_mpi)
+        error_set(reason,
                   "LD_PRELOAD, which loads the recorder, did not reach %s (or its nodes have "
                   "an output folder of their own); " MOVE_RECORD,
-                  suspects.has_mpi);
+                  program_checks.has_mpi);
     else
-        error_set(cause, "the program never started MPI, or an OpenMP runtime that can be followed "
-                         "(see --openmp); if a script starts it, " MOVE_RECORD);
+        error_set(reason,
+                  "the program never started MPI, or an OpenMP runtime that can be followed "
+                  "(see --openmp); if a script starts it, " MOVE_RECORD);
 }
 
 void explain_nothing_recorded(char *const *command, int folder, bool command_failed)
 {
-    struct error left, cause;
-    enum cause_kind kind = cause_take(folder, &left);
-    if (kind == CAUSE_TOLD)
+    struct error left, reason;
+    enum reason_kind kind = reason_take(folder, &left);
+    if (kind == REASON_TOLD)
         return;
-    bool is_known = kind != CAUSE_LIKELY && blame_preload(command, &cause);
-    if (!is_known && kind != CAUSE_NONE)
-        cause = left;
+    bool is_known = kind != REASON_LIKELY && explain_by_preload(command, &reason);
+    if (!is_known && kind != REASON_NONE)
+        reason = left;
     else if (!is_known)
-        blame_programs(command, command_failed, &cause);
-    say("warning: nothing was recorded: %s", cause.text);
+        explain_by_programs(command, command_failed, &reason);
+    say("warning: nothing was recorded: %s", reason.text);
 }

@@ -61,8 +61,8 @@ static const char *extend_assignment(const char *word)
     return keep(text_format("%s=%s", name, extend_value(name, equals + 1)));
 }
 
-/* A list of NAME and NAME=VALUE gets those of ours that it lacks. Where the ranks are not meant to
- * `inherit` the environment, they do not get the user's LD_PRELOAD with ours. */
+/* Adds the recorder's variables to a list of NAME and NAME=VALUE. Unless the ranks are meant to
+ * inherit the environment, LD_PRELOAD is added with our library alone as its value. */
 static const char *extend_list(const char *list, char delimiter, bool inherits)
 {
     const char delimiters[] = {delimiter, '\0'}, *extended = "";
@@ -84,8 +84,8 @@ static const char *extend_list(const char *list, char delimiter, bool inherits)
     return extended;
 }
 
-/* With ALL, Slurm prefers the environment's value to the list's. So where only we have set one, and
- * the list has one too, ours goes. */
+/* With --export=ALL,NAME=VALUE, Slurm prefers the environment's value to the list's. So if only we
+ * have set the variable, it is unset again, and the list's extended value applies. */
 static void yield_to_list(const char *list, const char *name)
 {
     const char *value = getenv(name), *ours = extend_value(name, "");
@@ -113,7 +113,8 @@ static void put_unchanged(const struct options *options)
         put(options->words[i]);
 }
 
-/* Another delimiter holds only up to Open MPI 4, and which one will be run is not known here. */
+/* A list with a delimiter of its own is left alone: only Open MPI 4 honours that, and the version
+ * is not known here. */
 static const char *extend_open_mpi_list(const char *list)
 {
     return getenv(OPEN_MPI_LIST_VARIABLE "_delimiter") ? list : extend_list(list, ';', true);
@@ -144,8 +145,8 @@ static void put_for_srun(const struct options *options)
     }
 }
 
-/* Whether one of those options gives the variable a value, here or earlier in the command.
- * Launchers differ in which of two values they take, so ours is then left out. */
+/* Whether the user gives the variable a value with one of the `setters`, here or earlier in the
+ * command. Launchers differ in which of two values they take, so we then add no second one. */
 static bool user_sets(const struct options *options, const char *setters, const char *name)
 {
     size_t length = strlen(name);
@@ -220,7 +221,7 @@ static void put_for_open_mpi(const struct options *options)
     }
 }
 
-/* These hold for a launcher within a script too. */
+/* Extends the lists that launchers read from variables, which reach one within a script too. */
 static void extend_variables(void)
 {
     static const char *const of_slurm[] = {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"};
@@ -235,37 +236,37 @@ static void extend_variables(void)
 }
 
 /* Gives the word after the options. */
-static char **put_options(enum starter starter, const char *program, char **words)
+static char **put_options(enum prefix prefix, const char *program, char **words)
 {
-    static void (*const put_for[STARTER_NONE])(const struct options *) = {
-        [STARTER_OPEN_MPI] = put_for_open_mpi, [STARTER_HYDRA] = put_for_hydra,
-        [STARTER_SRUN] = put_for_srun,         [STARTER_SALLOC] = put_unchanged,
-        [STARTER_ENV] = put_for_env,           [STARTER_WRAPPER] = put_unchanged};
-    struct options options = {program, words, starter_count_options(starter, words)};
-    put_for[starter](&options);
+    static void (*const put_for[PREFIX_NONE])(const struct options *) = {
+        [PREFIX_OPEN_MPI] = put_for_open_mpi, [PREFIX_HYDRA] = put_for_hydra,
+        [PREFIX_SRUN] = put_for_srun,         [PREFIX_SALLOC] = put_unchanged,
+        [PREFIX_ENV] = put_for_env,           [PREFIX_WRAPPER] = put_unchanged};
+    struct options options = {program, words, prefix_count_options(prefix, words)};
+    put_for[prefix](&options);
     return words + options.count;
 }
 
 char **exports_extend(char **command, const char *library)
 {
     char program[PATH_MAX], launcher_program[PATH_MAX];
-    enum starter launcher = STARTER_NONE;
+    enum prefix launcher = PREFIX_NONE;
     output.command = command;
     output.library = library;
     bool expects_program = true;
     for (char **word = command; *word;) {
-        enum starter starter = expects_program ? starter_identify(*word, program) : STARTER_NONE;
-        bool begins_part = launcher != STARTER_NONE && strcmp(*word, ":") == 0;
+        enum prefix prefix = expects_program ? prefix_identify(*word, program) : PREFIX_NONE;
+        bool begins_part = launcher != PREFIX_NONE && strcmp(*word, ":") == 0;
         put(*word++);
-        if (starter_has_parts(starter)) {
-            launcher = starter;
+        if (prefix_has_parts(prefix)) {
+            launcher = prefix;
             TEXT_PRINT(launcher_program, "%s", program);
         }
         if (begins_part)
             word = put_options(launcher, launcher_program, word);
-        else if (starter != STARTER_NONE)
-            word = put_options(starter, program, word);
-        expects_program = starter != STARTER_NONE || begins_part;
+        else if (prefix != PREFIX_NONE)
+            word = put_options(prefix, program, word);
+        expects_program = prefix != PREFIX_NONE || begins_part;
     }
     put(NULL);
     extend_variables();

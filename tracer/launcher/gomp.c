@@ -18,8 +18,8 @@ struct inspection {
 };
 
 /* A line of `ldd -r`. Symbols of libgomp have versions such as GOMP_4.5, OMP_5.0 and OACC_2.0. */
-static bool judge(struct inspection *inspection, const char *program, char *line,
-                  struct error *error)
+static bool check_ldd_line(struct inspection *inspection, const char *program, char *line,
+                           struct error *error)
 {
     line += strspn(line, " \t");
     line[strcspn(line, "\t\n")] = '\0';
@@ -40,8 +40,8 @@ static bool judge(struct inspection *inspection, const char *program, char *line
 static void take_line(void *context, char *line)
 {
     struct inspection *inspection = context;
-    inspection->fits =
-        inspection->fits && judge(inspection, inspection->program, line, inspection->error);
+    inspection->fits = inspection->fits &&
+                       check_ldd_line(inspection, inspection->program, line, inspection->error);
 }
 
 static bool inspect(struct inspection *inspection, char *program, struct error *error)

@@ -1,4 +1,4 @@
-/* `poptrace record`, and the encoder that each rank runs when it ends. */
+/* `poptrace record`, and the finishing child that each rank starts to write its journal as OTF2. */
 #include "common/out_of_memory.h"
 #include "common/text.h"
 #include "formats/finishing/finish.h"
@@ -66,39 +66,40 @@ static bool parse_options(int count, char **arguments, bool *wants_help, bool *l
                 "record needs a command, as in: poptrace record -o DIR -- mpirun -n 4 ./app");
 }
 
-/* The rank whose journal this process encodes. */
+/* The rank whose journal this process writes as OTF2. */
 static struct {
     const char *folder;
     uint32_t rank;
-} encoded;
+} finishing;
 
-static void give_up_encoding(const char *cause)
+static void give_up_finishing(const char *cause)
 {
-    enum warning_turn turn = folder_take_warning(encoded.folder);
-    if (!path_exists_in(encoded.folder, ARCHIVE_ANCHOR) &&
-        (turn == WARNING_MINE || (turn == WARNING_UNDECIDED && encoded.rank == 0)))
+    enum warning_turn turn = folder_take_warning(finishing.folder);
+    if (!path_exists_in(finishing.folder, ARCHIVE_ANCHOR) &&
+        (turn == WARNING_MINE || (turn == WARNING_UNDECIDED && finishing.rank == 0)))
         say("warning: %s; %s", cause,
-            folder_has_journals(encoded.folder) ? "the journals stay, and any command can read them"
-                                                : "the trace is lost");
+            folder_has_journals(finishing.folder)
+                ? "the journals stay, and any command can read them"
+                : "the trace is lost");
     if (turn != WARNING_GIVEN)
-        finish_undo(encoded.folder);
+        finish_undo(finishing.folder);
 }
 
 static void give_up_for_memory(void)
 {
-    give_up_encoding("out of memory");
+    give_up_finishing("out of memory");
 }
 
 static int finish_one_rank(const char *folder, const char *rank)
 {
     struct error error;
-    encoded.folder = folder;
-    encoded.rank = (uint32_t)strtoul(rank, NULL, 10);
+    finishing.folder = folder;
+    finishing.rank = (uint32_t)strtoul(rank, NULL, 10);
     signal(SIGXFSZ, SIG_IGN);
     out_of_memory_exits(give_up_for_memory);
-    if (finish_rank(folder, encoded.rank, &error))
+    if (finish_rank(folder, finishing.rank, &error))
         return 0;
-    give_up_encoding(error.text);
+    give_up_finishing(error.text);
     return STATUS_FAILED;
 }
 

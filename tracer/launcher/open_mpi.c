@@ -9,7 +9,7 @@
 
 #define PARAMETER "mca:mca:base:param:" OPEN_MPI_LIST
 
-/* It goes by several names, which all lead to one of these, or in Open MPI 5 lie beside prterun. */
+/* mpirun and mpiexec are links to orterun or prterun, or in Open MPI 5 lie beside ompi_info. */
 bool open_mpi_is_launcher(const char *program)
 {
     char folder[PATH_MAX];
@@ -66,8 +66,8 @@ static bool add_word(word_list *words, char *allocated)
     return added;
 }
 
-/* Without its components, the ompi_info of Open MPI 4 takes milliseconds and not a third of a
- * second. */
+/* The component path is emptied, which takes Open MPI 4's ompi_info from a third of a second to
+ * milliseconds. */
 bool open_mpi_ask(const char *program, char *const *command, size_t count,
                   struct open_mpi_list *list)
 {

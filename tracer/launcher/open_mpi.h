@@ -1,4 +1,5 @@
-/* What Open MPI's launcher will make of its options, its variables and its configuration files. */
+/* Asks ompi_info which variables Open MPI's launcher will pass to the ranks, given its options,
+ * environment and configuration files. */
 #ifndef TRACER_LAUNCHER_OPEN_MPI_H
 #define TRACER_LAUNCHER_OPEN_MPI_H
 
@@ -18,8 +19,8 @@ struct open_mpi_list {
 /* `program` is a real path. */
 bool open_mpi_is_launcher(const char *program);
 
-/* `count` words of the command reach to the end of the launcher's options. They may begin with
- * `env`. */
+/* The first `count` words of the command end with the launcher's options, and may begin with `env`.
+ * False if the list cannot be found out. */
 bool open_mpi_ask(const char *program, char *const *command, size_t count,
                   struct open_mpi_list *list);
 

@@ -1,4 +1,4 @@
-/* The programs that the words of a command name. */
+/* Finds the program that a word of a command names. */
 #ifndef TRACER_LAUNCHER_PROGRAMS_H
 #define TRACER_LAUNCHER_PROGRAMS_H
 

@@ -36,7 +36,7 @@ struct expected {
 };
 
 /* What is known when the command has ended. */
-struct aftermath {
+struct ended_command {
     char **command;
     const char *wanted;
     struct expected expected;
@@ -53,7 +53,7 @@ void say(const char *format, ...)
     va_end(arguments);
 }
 
-/* Ranks take the first folder that is free. This makes it. */
+/* Creates the folder that the ranks will claim: the first candidate that is free. */
 static void expect_folder(struct expected *expected, const char *wanted)
 {
     expected->index = 0;
@@ -68,17 +68,17 @@ static void expect_folder(struct expected *expected, const char *wanted)
     /* An outer `record` may be waiting for a trace elsewhere. */
     const char *outer = getenv(EXPECTED_VARIABLE);
     if (outer && strcmp(outer, expected->path) != 0)
-        cause_leave_other_folder(expected->path);
+        reason_leave_other_folder(expected->path);
 }
 
 static void tidy_up(const struct expected *expected)
 {
-    cause_take(expected->held, &(struct error){""});
+    reason_take(expected->held, &(struct error){""});
     if (!expected->existed)
         rmdir(expected->path);
 }
 
-/* If it cannot, there will be a warning of its own. */
+/* Whether half a megabyte can be written there. False with errno. */
 static bool can_record(const char *folder)
 {
     enum { PROBE_BYTES = 512 << 10 };
@@ -94,13 +94,13 @@ static bool can_record(const char *folder)
         return false;
     unlink(path);
     bool written = file_write_at(fd, zeros, sizeof zeros, 0);
-    int cause = errno;
+    int saved_errno = errno;
     close(fd);
-    errno = cause;
+    errno = saved_errno;
     return written;
 }
 
-/* Lives until MPI starts or the application ends, to tell the user if the latter comes first. */
+/* Waits until a recording appears or the application ends, and explains if it ends without one. */
 static void watch_for_mpi(char **command, const struct expected *expected, pid_t application)
 {
     struct pollfd end = {(int)syscall(SYS_pidfd_open, application, 0), POLLIN, 0};
@@ -166,9 +166,10 @@ static void undo(const void *folder)
     finish_undo(folder);
 }
 
-/* Jobs that start together share the candidates, and each finishes only its own. A rank that could
- * not claim one has said so. */
-static void finish_apart(const char *folder, bool defer)
+/* Jobs that start together with the same -o take DIR, DIR.2 and so on in any order, and each
+ * finishes only its own. A journal folder without a claim is from a rank that has warned
+ * already. */
+static void finish_in_child(const char *folder, bool defer)
 {
     char run[PATH_MAX];
     if (folder_has_journals(folder) && !(folder_read_claim(folder, run) && launch_may_be_ours(run)))
@@ -190,18 +191,18 @@ static void finish_apart(const char *folder, bool defer)
 
 static void explain(const void *context)
 {
-    const struct aftermath *after = context;
+    const struct ended_command *after = context;
     explain_nothing_recorded(after->command, after->expected.held, after->status != 0);
 }
 
-/* Beyond the first free folder may lie those of earlier runs. */
+/* Candidates after the expected folder may hold the traces of earlier runs. */
 static bool changed_since(const char *folder, time_t start)
 {
     struct stat status;
     return stat(folder, &status) == 0 && status.st_mtime >= start - 1;
 }
 
-static void conclude(const struct aftermath *after)
+static void conclude(const struct ended_command *after)
 {
     const struct expected *expected = &after->expected;
     char folder[PATH_MAX];
@@ -212,19 +213,19 @@ static void conclude(const struct aftermath *after)
              folder_candidate(folder, after->wanted, index) && folder_is_taken(folder); index++)
             if ((index == expected->index || changed_since(folder, after->start)) &&
                 (folder_has_journals(folder) || path_exists_in(folder, ARCHIVE_ANCHOR)))
-                finish_apart(folder, after->defer);
+                finish_in_child(folder, after->defer);
     } else if (!file_path(expected->held, folder)) {
         say("warning: %s was removed, or moved to another disk, during the run", expected->path);
     } else if (folder_is_taken(folder)) {
         say("warning: %s was moved during the run, and the trace is in %s", expected->path, folder);
-        finish_apart(folder, after->defer);
+        finish_in_child(folder, after->defer);
     } else if (!never_ran && can_record(folder)) {
         child_do(explain, after);
     }
     tidy_up(expected);
 }
 
-/* A launcher that a signal ended ends this process likewise. */
+/* Gives the command's exit status, or dies of the signal that it died of. */
 static int pass_on(int status)
 {
     if (!WIFSIGNALED(status))
@@ -245,7 +246,7 @@ int run_launcher(char **command, const char *folder, const char *library, bool d
     char launch[64];
     struct error cause;
     clock_gettime(CLOCK_REALTIME, &now);
-    struct aftermath after = {.wanted = folder, .start = now.tv_sec, .defer = defer};
+    struct ended_command after = {.wanted = folder, .start = now.tv_sec, .defer = defer};
     expect_folder(&after.expected, folder);
     if (after.expected.failure || !can_record(after.expected.path)) {
         error_set(&cause, "cannot write in %s: %s", after.expected.path,
@@ -261,7 +262,7 @@ int run_launcher(char **command, const char *folder, const char *library, bool d
     }
     after.command = exports_extend(command, library);
     after.status = child_supervise(after.command, command);
-    /* Without a process to spare, the ranks still write the archive themselves. */
+    /* If fork failed, run the command in place. The ranks still write the archive themselves. */
     if (after.status == -1)
         return child_execute(after.command);
     conclude(&after);

@@ -4,13 +4,14 @@
 
 #include "common/error.h"
 
-/* Inside a launcher: becomes the application, so that signals and the exit status need no relay. */
+/* For `mpirun poptrace record -- app`: executes the application in place of this process, so that
+ * signals and the exit status need no relay. */
 int run_as_rank(char **command, const char *folder, const char *library, long rank);
 
-/* Around a launcher: waits for it, and then finishes what its ranks left. */
+/* For `poptrace record -- mpirun app`: waits for the command, and finishes what its ranks left. */
 int run_launcher(char **command, const char *folder, const char *library, bool defer);
 
-/* Becomes the command, after a warning that names the cause. */
+/* Executes the command as it is, after a warning that names the cause. */
 int run_unrecorded(char **command, const char *cause);
 
 /* A line on standard error. */

@@ -1,8 +1,8 @@
-/* The binary interface of the application's MPI library.
+/* The binary interface (ABI) of the application's MPI library.
  *
- * All arguments of the wrapped functions are integers or pointers, and travel as machine words.
- * What differs between libraries is a handful of sizes and constants. So there is one set of
- * wrappers, and a back end is just these facts, taken from that library's mpi.h by abi_facts.c. */
+ * All arguments of the wrapped functions are integers or pointers, and are passed as machine words.
+ * Libraries differ only in a few sizes and constants, which abi_facts.c takes from each one's
+ * mpi.h. So one set of wrappers serves them all. */
 #ifndef TRACER_MPI_ABI_H
 #define TRACER_MPI_ABI_H
 
@@ -16,7 +16,7 @@ _Static_assert(sizeof(word) == 8, "the recorder needs a 64-bit platform");
 
 #define MAX_STATUS_BYTES 32
 
-/* What a status says. */
+/* What an MPI_Status says about a message. */
 struct envelope {
     int source, tag;
     uint64_t bytes;

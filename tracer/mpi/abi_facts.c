@@ -1,4 +1,4 @@
-/* Compiled once against each mpi.h. */
+/* Fills struct abi from mpi.h. It is compiled once for each MPI library. */
 #include "tracer/mpi/abi.h"
 
 /* Open MPI's handles are the addresses of objects in libmpi, which is not linked. */
@@ -15,7 +15,7 @@
 #define HANDLE(handle) ((word)(uint32_t)(handle))
 #endif
 
-_Static_assert(sizeof(MPI_Status) <= MAX_STATUS_BYTES, "a status must fit its stand-in");
+_Static_assert(sizeof(MPI_Status) <= MAX_STATUS_BYTES, "a status must fit our buffers");
 _Static_assert(MPI_SUCCESS == 0 && sizeof(MPI_Count) == sizeof(word), "the wrappers rely on these");
 
 /* The fields are private, but their places are part of the binary interface: applications allocate

@@ -1,4 +1,4 @@
-/* One-sided communication and files. */
+/* The handlers of one-sided communication and of MPI-IO. */
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/requests.h"
 
@@ -36,8 +36,9 @@ int on_window_sync(struct call *call)
     return result;
 }
 
-/* A library may wait for a target's post in MPI_Win_start or as late as MPI_Win_complete, so the
- * post signals both. */
+/* Post, start, complete and wait are recorded as empty messages with these tags. A library may wait
+ * for a target's post in MPI_Win_start or as late as MPI_Win_complete, so the post sends one to
+ * each. */
 enum signal_tag { POSTED_FOR_START, POSTED_FOR_COMPLETE, COMPLETED };
 
 static void signal_all(struct call *call, const struct known_comm *window, const rank_list *peers,

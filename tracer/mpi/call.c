@@ -13,12 +13,12 @@ int on_plain(struct call *call)
 
 RARELY static uint32_t define_routine(const struct function *function)
 {
-    int cause = errno;
+    int saved_errno = errno;
     pthread_mutex_lock(&recorder.definitions);
     if (!function->state->routine)
         STORE(function->state->routine, recorder_add_routine(function->name + 1));
     pthread_mutex_unlock(&recorder.definitions);
-    errno = cause;
+    errno = saved_errno;
     return function->state->routine;
 }
 
@@ -68,7 +68,7 @@ __attribute__((noinline)) int call_intercept(word *arguments, const struct funct
         const char *name = function->name + !profiling_name;
         struct route route = forwarding_route(destination, name, return_address);
         if (!route.function) {
-            recorder_say("%s was called, but no MPI library in this process has it", name);
+            recorder_warn("%s was called, but no MPI library in this process has it", name);
             return abi.unsupported;
         }
         call.next = route.function;

@@ -1,5 +1,6 @@
-/* One intercepted call, as the handlers see it. A handler forwards the call, and if that succeeded,
- * adds the ops that say what it did. It looks at no argument that the standard ignores. */
+/* One intercepted call, and the handlers that record it. A handler forwards the call, and if that
+ * succeeds, adds the ops that say what it did. It reads no argument that the standard lets be
+ * invalid. A list in parentheses above a handler gives its call's arguments. */
 #ifndef TRACER_MPI_CALL_H
 #define TRACER_MPI_CALL_H
 
@@ -32,7 +33,7 @@ struct function {
     struct function_state *state;
     uint8_t count; /* of arguments */
     uint8_t flags;
-    uint8_t variant; /* the handler's business */
+    uint8_t variant; /* for the handler: see their declarations below */
 };
 
 struct call {
@@ -72,12 +73,13 @@ static inline int64_t count_at(const struct call *call, size_t index)
     return call->function->flags & WIDE ? (int64_t)call->arguments[index] : int_at(call, index);
 }
 
-/* When a type was last freed while calls overlap, and its size if that was during this call. */
+/* From types.c: when any datatype was last freed, and the size of one that another thread has freed
+ * during this call. */
 extern uint64_t type_freed_ticks;
 bool type_was_freed(word type, int64_t *size);
 
-/* For after the call, when the library has accepted the type. It may be anything where its count is
- * zero. */
+/* The size of `count` items. Use it only after the call has succeeded, which shows that the type is
+ * valid. With a count of zero it need not be. */
 static inline uint64_t bytes_of(int64_t count, word type)
 {
     int64_t size = 0;
@@ -88,7 +90,7 @@ static inline uint64_t bytes_of(int64_t count, word type)
     return known && size > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }
 
-/* Of a count that is followed by its type. */
+/* bytes_of the count at that position and the type after it. */
 static inline uint64_t bytes_at(const struct call *call, size_t index)
 {
     return bytes_of(count_at(call, index), call->arguments[index + 1]);
@@ -115,11 +117,11 @@ static inline void table_unlock(pthread_mutex_t *lock)
         pthread_mutex_unlock(lock);
 }
 
-/* False if the call is nested, or nothing is recorded. Otherwise call_end is due. */
+/* False if the call is nested or nothing is recorded. Otherwise call_end must follow. */
 bool call_start(struct call *call);
 void call_end(struct recording_thread *const *thread);
 
-/* The end also comes when an error handler throws a C++ exception through the call. */
+/* Calls call_end on leaving the block, even by a C++ exception from an error handler. */
 #define CALL_SCOPE(call)                                                                           \
     struct recording_thread *scope __attribute__((cleanup(call_end), unused)) = (call)->thread
 
@@ -129,7 +131,7 @@ int call_intercept(word *arguments, const struct function *function, unsigned pr
 /* Records the call around `handler`, unless it is nested or nothing is recorded. */
 int call_record(struct call *call, call_handler *handler);
 
-/* The first half of that, for a caller that has set this_thread.inside; thread_leave is the second.
+/* Like call_start, for a caller that has set this_thread.inside itself and will call thread_leave.
  * False if the thread cannot record. */
 bool call_begin(struct call *call, uint64_t now, unsigned traits);
 
@@ -146,7 +148,7 @@ enum { PROBE_POLLS = 1, PROBE_MATCHES = 2 };
 /* completions.c */
 call_handler on_complete_one, on_complete_all, on_complete_any, on_complete_some, on_start,
     on_cancel, on_request_free;
-enum { COMPLETION_KEEPS = 1 }; /* the requests live on; a single one is passed by value */
+enum { COMPLETION_KEEPS = 1 }; /* it frees no request; a single one is passed by value */
 
 /* collectives.c; the variant is an enum collective, with this for the neighbourhood form */
 call_handler on_collective;
@@ -164,7 +166,8 @@ call_handler on_type_free;
 /* access.c */
 call_handler on_window_create, on_file_open, on_window_sync, on_epoch, on_one_sided, on_file_access;
 enum { EPOCH_POST, EPOCH_START, EPOCH_COMPLETE, EPOCH_WAIT };
-/* For the last two: the position of the count, or 0 for none, with these. */
+/* The variant of on_one_sided and on_file_access: the position of the count, or 0 for none, plus
+ * these flags. With ACCESS_SINGLE it is the position of the type of a single item. */
 enum { ACCESS_POSITION = 15, ACCESS_COLLECTIVE = 16, ACCESS_SINGLE = 32 };
 
 #endif

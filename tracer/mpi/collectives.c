@@ -1,18 +1,18 @@
-/* Collectives in all their forms. Their bytes are summed over peers, as Score-P does. */
+/* The handler of all collectives. Their bytes are summed over the peers, as Score-P does. */
 #include "formats/model/routine.h"
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/requests.h"
 
 enum counts { NO_DATA, ONE_COUNT, COUNT_EACH, TYPE_EACH };
 
-/* Where a direction's buffer, count and type are among the arguments. */
-struct result_set {
+/* For sending or for receiving: the kind of counts, and the positions of three arguments. */
+struct direction {
     uint8_t counts, buffer, count, type;
 };
 
-static const struct layout {
-    struct result_set send, receive;
-} layouts[COLLECTIVE_CREATE] = {
+static const struct positions {
+    struct direction send, receive;
+} argument_positions[COLLECTIVE_CREATE] = {
     [COLLECTIVE_BCAST] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 0, 1, 2}},
     [COLLECTIVE_GATHER] = {{ONE_COUNT, 0, 1, 2}, {ONE_COUNT, 3, 4, 5}},
     [COLLECTIVE_GATHERV] = {{ONE_COUNT, 0, 1, 2}, {COUNT_EACH, 3, 4, 6}},
@@ -32,49 +32,51 @@ static const struct layout {
     [COLLECTIVE_REDUCE_SCATTER_BLOCK] = {{ONE_COUNT, 1, 2, 3}, {ONE_COUNT, 1, 2, 3}},
 };
 
-static int64_t count_for(const struct call *call, const struct result_set *side, int peer)
+static int64_t count_for(const struct call *call, const struct direction *direction, int peer)
 {
-    const void *counts = pointer_at(call, side->count);
+    const void *counts = pointer_at(call, direction->count);
     return call->function->flags & WIDE ? ((const int64_t *)counts)[peer]
                                         : ((const int *)counts)[peer];
 }
 
 /* The bytes for `peers` peers from `first` on. */
-static inline uint64_t side_bytes(const struct call *call, const struct result_set *side, int first,
-                                  int peers)
+static inline uint64_t direction_bytes(const struct call *call, const struct direction *direction,
+                                       int first, int peers)
 {
-    if (side->counts == NO_DATA || peers <= 0)
+    if (direction->counts == NO_DATA || peers <= 0)
         return 0;
-    if (side->counts == ONE_COUNT)
-        return (uint64_t)peers * bytes_of(count_at(call, side->count), call->arguments[side->type]);
+    if (direction->counts == ONE_COUNT)
+        return (uint64_t)peers *
+               bytes_of(count_at(call, direction->count), call->arguments[direction->type]);
     uint64_t bytes = 0;
     int64_t total = 0;
     for (int peer = first; peer < first + peers; peer++) {
-        int64_t count = count_for(call, side, peer);
+        int64_t count = count_for(call, direction, peer);
         total += count;
-        if (side->counts == TYPE_EACH && count > 0)
-            bytes += bytes_of(count, handle_at(pointer_at(call, side->type), (size_t)peer));
+        if (direction->counts == TYPE_EACH && count > 0)
+            bytes += bytes_of(count, handle_at(pointer_at(call, direction->type), (size_t)peer));
     }
-    return side->counts == TYPE_EACH ? bytes : bytes_of(total, call->arguments[side->type]);
+    return direction->counts == TYPE_EACH ? bytes
+                                          : bytes_of(total, call->arguments[direction->type]);
 }
 
-static bool in_place(const struct call *call, const struct result_set *side)
+static bool in_place(const struct call *call, const struct direction *direction)
 {
-    return call->arguments[side->buffer] == abi.in_place;
+    return call->arguments[direction->buffer] == abi.in_place;
 }
 
 static void measure_rooted(const struct call *call, const struct known_comm *comm, int root,
                            struct op *op)
 {
-    const struct layout *layout = &layouts[op->collective];
+    const struct positions *positions = &argument_positions[op->collective];
     bool spreads = collective_spreads(op->collective);
-    const struct result_set *many = spreads ? &layout->send : &layout->receive,
-                            *one = spreads ? &layout->receive : &layout->send;
+    const struct direction *many = spreads ? &positions->send : &positions->receive,
+                           *one = spreads ? &positions->receive : &positions->send;
     bool is_root = comm->inter ? root == abi.root : root == comm->rank;
-    uint64_t many_bytes = is_root ? side_bytes(call, many, 0, comm->peers) : 0, one_bytes = 0;
+    uint64_t many_bytes = is_root ? direction_bytes(call, many, 0, comm->peers) : 0, one_bytes = 0;
     if (root >= 0)
-        one_bytes = is_root && in_place(call, one) ? side_bytes(call, many, comm->rank, 1)
-                                                   : side_bytes(call, one, 0, 1);
+        one_bytes = is_root && in_place(call, one) ? direction_bytes(call, many, comm->rank, 1)
+                                                   : direction_bytes(call, one, 0, 1);
     op->peer = root >= 0 ? root : is_root ? PEER_SELF : PEER_OWN_GROUP;
     op->bytes = spreads ? many_bytes : one_bytes;
     op->received_bytes = spreads ? one_bytes : many_bytes;
@@ -82,50 +84,53 @@ static void measure_rooted(const struct call *call, const struct known_comm *com
 
 static inline void measure(const struct call *call, const struct known_comm *comm, struct op *op)
 {
-    const struct result_set *send = &layouts[op->collective].send,
-                            *receive = &layouts[op->collective].receive;
+    const struct direction *send = &argument_positions[op->collective].send,
+                           *receive = &argument_positions[op->collective].receive;
     switch (op->collective) {
     case COLLECTIVE_ALLREDUCE:
-        op->bytes = op->received_bytes = side_bytes(call, send, 0, comm->peers);
+        op->bytes = op->received_bytes = direction_bytes(call, send, 0, comm->peers);
         break;
     case COLLECTIVE_SCAN:
     case COLLECTIVE_EXSCAN:
-        op->bytes = side_bytes(call, send, 0,
-                               comm->size - comm->rank - (op->collective == COLLECTIVE_EXSCAN));
+        op->bytes = direction_bytes(
+            call, send, 0, comm->size - comm->rank - (op->collective == COLLECTIVE_EXSCAN));
         op->received_bytes =
-            side_bytes(call, receive, 0, comm->rank + (op->collective == COLLECTIVE_SCAN));
+            direction_bytes(call, receive, 0, comm->rank + (op->collective == COLLECTIVE_SCAN));
         break;
     case COLLECTIVE_REDUCE_SCATTER:
     case COLLECTIVE_REDUCE_SCATTER_BLOCK:
-        op->bytes = side_bytes(call, send, 0, comm->size);
-        op->received_bytes = (uint64_t)comm->peers * side_bytes(call, receive, comm->rank, 1);
+        op->bytes = direction_bytes(call, send, 0, comm->size);
+        op->received_bytes = (uint64_t)comm->peers * direction_bytes(call, receive, comm->rank, 1);
         break;
     default:
-        op->received_bytes = side_bytes(call, receive, 0, comm->peers);
+        op->received_bytes = direction_bytes(call, receive, 0, comm->peers);
         if (send->counts == NO_DATA || !in_place(call, send))
-            op->bytes = side_bytes(call, send, 0, comm->peers);
+            op->bytes = direction_bytes(call, send, 0, comm->peers);
         else if (op->collective == COLLECTIVE_ALLGATHERV)
-            op->bytes = (uint64_t)comm->peers * side_bytes(call, receive, comm->rank, 1);
+            op->bytes = (uint64_t)comm->peers * direction_bytes(call, receive, comm->rank, 1);
         else
             op->bytes = op->received_bytes;
     }
 }
 
 static uint64_t neighbour_bytes(const struct call *call, const struct known_comm *comm,
-                                const struct result_set *side, int degree)
+                                const struct direction *direction, int degree)
 {
     uint64_t bytes = 0;
     for (int i = 0; i < degree; i++)
-        bytes += i < 64 && comm->missing_neighbours >> i & 1 ? 0 : side_bytes(call, side, i, 1);
+        bytes += i < 64 && comm->missing_neighbours >> i & 1
+                     ? 0
+                     : direction_bytes(call, direction, i, 1);
     return bytes;
 }
 
 static void measure_neighbours(const struct call *call, const struct known_comm *comm,
                                struct op *op)
 {
-    op->bytes = neighbour_bytes(call, comm, &layouts[op->collective].send, comm->out_degree);
+    op->bytes =
+        neighbour_bytes(call, comm, &argument_positions[op->collective].send, comm->out_degree);
     op->received_bytes =
-        neighbour_bytes(call, comm, &layouts[op->collective].receive, comm->in_degree);
+        neighbour_bytes(call, comm, &argument_positions[op->collective].receive, comm->in_degree);
     op->collective = COLLECTIVE_NEIGHBOUR;
     op->peer = (int32_t)comm->sources;
 }

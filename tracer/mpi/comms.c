@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-/* Past this many, a table starts again: groups are then defined twice, which does no harm. */
+/* The bound of two tables. `groups` is then emptied: a group that is defined twice does no harm. */
 #define MOST_REMEMBERED 50000U
 
 /* Recursive, for a signal handler that frees communicators before it calls MPI_Finalize. */
@@ -13,7 +13,7 @@ static struct map occurrences; /* key to count */
 static uint32_t group_count, comm_count;
 static word world;
 static struct known_comm *world_comm; /* needs no search and no lock */
-static bool warned_of_foreigners;
+static bool warned_of_outsiders;
 
 struct comm_key key_mix(struct comm_key key, uint64_t value)
 {
@@ -25,7 +25,7 @@ static struct comm_key key_join(struct comm_key key, struct comm_key other)
     return key_mix(key_mix(key, other.a), other.b);
 }
 
-/* Under the lock. `key` gets the members' key. */
+/* Under the lock. Gives the id of the group, defining it if it is new, and its hash in `key`. */
 static uint32_t define_group(const rank_list *ranks, struct comm_key *key)
 {
     ARRAY(struct journal_range) ranges = {0};
@@ -72,12 +72,12 @@ static struct known_comm *enter(enum handle_kind kind, word handle, const struct
                                   comm->second,
                                   parent ? parent->id : JOURNAL_NONE,
                                   0};
-    if (!comm->foreign &&
+    if (!comm->untracked &&
         journal_append(&recorder.journal, CHUNK_COMM, 0, &record, sizeof record, NULL))
         kept->id = comm_count++;
     else
-        kept->foreign = true;
-    return kept->foreign ? NULL : kept;
+        kept->untracked = true;
+    return kept->untracked ? NULL : kept;
 }
 
 static bool list_all(rank_list *ranks, int size)
@@ -116,7 +116,7 @@ void comms_start(word world_group, int rank, int size)
     rank_list ranks = {0};
     struct known_comm all = {
         .rank = rank, .size = size, .peers = size, .key = {1, 1}, .second = JOURNAL_NONE};
-    all.foreign = !list_all(&ranks, size);
+    all.untracked = !list_all(&ranks, size);
     all.group = define_group(&ranks, &all.members);
     world_comm = enter(HANDLE_COMM, abi.comm_world, &all, NULL);
     ARRAY_FREE(&ranks);
@@ -156,32 +156,33 @@ static void define_members(struct known_comm *comm, const rank_list *local, cons
     comm->group = define_group(swapped ? remote : local, &comm->members);
     comm->second = comm->inter ? define_group(swapped ? local : remote, &second) : JOURNAL_NONE;
     comm->members = key_join(comm->members, second);
-    comm->foreign = comm->group == JOURNAL_NONE || (comm->inter && comm->second == JOURNAL_NONE);
+    comm->untracked = comm->group == JOURNAL_NONE || (comm->inter && comm->second == JOURNAL_NONE);
 }
 
 RARELY struct known_comm *comms_add(word handle, const struct known_comm *parent,
                                     struct comm_key key, bool counted)
 {
-    int cause = errno, inter = 0;
+    int saved_errno = errno, inter = 0;
     rank_list local = {0}, remote = {0};
     struct known_comm comm = {0};
     mpi.Comm_test_inter(handle, &inter);
     mpi.Comm_rank(handle, &comm.rank);
     comm.inter = inter;
-    comm.foreign = !members_of(handle, mpi.Comm_group, &local) ||
-                   (inter && !members_of(handle, mpi.Comm_remote_group, &remote));
+    comm.untracked = !members_of(handle, mpi.Comm_group, &local) ||
+                     (inter && !members_of(handle, mpi.Comm_remote_group, &remote));
     comm.size = (int)local.count;
     comm.peers = (int)(inter ? remote.count : local.count);
     table_lock(&lock);
-    if (comm.foreign && !warned_of_foreigners)
+    if (comm.untracked && !warned_of_outsiders)
         recorder_note(JOURNAL_WARNING, "the run communicates with processes outside "
                                        "MPI_COMM_WORLD; waiting for those counts as transfer time");
-    warned_of_foreigners |= comm.foreign;
-    if (!comm.foreign)
+    warned_of_outsiders |= comm.untracked;
+    if (!comm.untracked)
         define_members(&comm, &local, &remote);
     comm.key = key_join(key, comm.members);
     if (counted) {
-        /* Ever new tags or members are not remembered without end; they then rarely recur. */
+        /* A program that fills this table uses new tags or members each time, which rarely
+         * recur. */
         uint64_t occurrence = map_get(&occurrences, comm.key.a, comm.key.b) + 1;
         if (occurrence > 1 || occurrences.count < MOST_REMEMBERED)
             map_put(&occurrences, comm.key.a, comm.key.b, occurrence);
@@ -191,14 +192,14 @@ RARELY struct known_comm *comms_add(word handle, const struct known_comm *parent
     table_unlock(&lock);
     ARRAY_FREE(&local);
     ARRAY_FREE(&remote);
-    errno = cause;
+    errno = saved_errno;
     return added;
 }
 
 struct known_comm *comms_add_duplicate(enum handle_kind kind, word handle,
                                        const struct known_comm *parent, struct comm_key key)
 {
-    int cause = errno;
+    int saved_errno = errno;
     struct known_comm comm = {.inter = parent->inter,
                               .rank = parent->rank,
                               .size = parent->size,
@@ -210,7 +211,7 @@ struct known_comm *comms_add_duplicate(enum handle_kind kind, word handle,
     table_lock(&lock);
     struct known_comm *added = enter(kind, handle, &comm, parent);
     table_unlock(&lock);
-    errno = cause;
+    errno = saved_errno;
     return added;
 }
 
@@ -231,7 +232,7 @@ struct known_comm *comms_find(enum handle_kind kind, word handle)
         return kind == HANDLE_COMM && handle != abi.comm_null
                    ? comms_add(handle, NULL, (struct comm_key){3, 3}, false)
                    : NULL;
-    return comm->foreign ? NULL : comm;
+    return comm->untracked ? NULL : comm;
 }
 
 bool comms_copy(word handle, struct known_comm *copy)
@@ -240,7 +241,8 @@ bool comms_copy(word handle, struct known_comm *copy)
     const struct known_comm *comm =
         (struct known_comm *)map_get(&by_handle, handle_of(handle), HANDLE_COMM);
     if (comm)
-        *copy = (struct known_comm){.id = comm->id, .foreign = comm->foreign, .peers = comm->peers};
+        *copy =
+            (struct known_comm){.id = comm->id, .untracked = comm->untracked, .peers = comm->peers};
     table_unlock(&lock);
     return comm != NULL;
 }

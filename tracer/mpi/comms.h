@@ -1,8 +1,8 @@
-/* The communicators, windows and files that the application holds.
+/* Tracks the communicators, windows and files that the application holds.
  *
- * The ranks never compare notes, so each computes a key for a communicator that all its members
- * must arrive at: from its parent, its members, and its place among what was created from that
- * parent. A window or a file counts as a duplicate of its communicator. */
+ * The recorder sends no messages, so ranks cannot agree on ids. Instead each member computes the
+ * same key for a communicator: a hash of its parent's key, its members, and how many were created
+ * from that parent before. A window or a file counts as a duplicate of its communicator. */
 #ifndef TRACER_MPI_COMMS_H
 #define TRACER_MPI_COMMS_H
 
@@ -17,8 +17,8 @@ struct comm_key {
 /* Valid until the application frees the handle. Only collective calls change it, and MPI forbids
  * those to overlap on one communicator. */
 struct known_comm {
-    uint32_t id;  /* in the journal */
-    bool foreign; /* it has members outside MPI_COMM_WORLD, and nothing on it is matched */
+    uint32_t id;    /* in the journal */
+    bool untracked; /* nothing on it is recorded, as when members are outside MPI_COMM_WORLD */
     bool inter;
     int rank, size, peers; /* the last is the remote size of an intercommunicator */
     struct comm_key key, members;
@@ -40,7 +40,8 @@ void comms_stop(void);
 /* For MPI that is started again after comms_stop. */
 void comms_restart(word world_group);
 
-/* NULL if nothing can be recorded for it. A communicator that was made unseen is defined now. */
+/* NULL if nothing can be recorded for it. A communicator whose creation we missed is defined
+ * now. */
 struct known_comm *comms_find(enum handle_kind kind, word handle);
 
 /* Copies what a message needs of a communicator, and asks the library nothing. */
@@ -78,7 +79,7 @@ static inline struct op comm_collective(const struct known_comm *comm, enum coll
                        .peer = PEER_NONE};
 }
 
-/* A call in which all members meet. `comm` may be NULL. */
+/* Records a call in which all members wait for each other. `comm` may be NULL. */
 static inline void comm_record_sync(struct call *call, const struct known_comm *comm)
 {
     if (comm) {

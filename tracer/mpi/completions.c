@@ -1,13 +1,14 @@
-/* The calls that start, complete, cancel and free requests. */
+/* The handlers of the calls that start, complete, cancel and free requests. */
 #include "tracer/mpi/requests.h"
 
-/* The handles as they were before the call, which sets completed ones to null. */
+/* A call that may complete requests. `before` is a copy of its handles, as the call sets those that
+ * complete to null. */
 struct completion {
     struct recording_thread *thread;
     const void *before, *after;
     const char *statuses;
     size_t count;
-    uint64_t mark;
+    uint64_t serial;
     bool keeps;
 };
 
@@ -55,8 +56,8 @@ static inline void complete(const struct completion *completion, size_t index, c
         return;
     word handle = handle_at(completion->before, index);
     bool known = UNLIKELY(completion->keeps)
-                     ? request_settle(handle, &request)
-                     : request_take(SPACE_REQUEST, handle, completion->mark, false, &request);
+                     ? request_deactivate(handle, &request)
+                     : request_take(SPACE_REQUEST, handle, completion->serial, false, &request);
     if (known && request.active)
         record_end(completion->thread, &request, status, 0);
 }
@@ -66,7 +67,8 @@ static inline const void *status_at(const struct completion *completion, size_t 
     return completion->statuses + index * abi.status_bytes;
 }
 
-/* Forwards the call with statuses that we can read; they are its last argument. */
+/* Forwards the call, whose requests are at `position`. If its last argument says to ignore
+ * statuses, ours take their place. */
 static inline int forward(struct call *call, size_t position, int count, bool one_status,
                           struct completion *completion)
 {
@@ -76,7 +78,7 @@ static inline int forward(struct call *call, size_t position, int count, bool on
     *completion =
         (struct completion){.thread = thread,
                             .after = by_value ? call->arguments : pointer_at(call, position),
-                            .mark = requests_mark(),
+                            .serial = requests_serial(),
                             .keeps = keeps};
     size_t handles = count > 0 && (by_value || pointer_at(call, position)) ? (size_t)count : 0,
            status_bytes = (one_status ? 1 : handles) * MAX_STATUS_BYTES;
@@ -171,12 +173,12 @@ int on_start(struct call *call)
     size_t count = given > 0 && handles ? (size_t)given : 0;
     thread->scratch.count = 0;
     thread->lost_ops |= !bytes_append(&thread->scratch, handles, count * abi.handle_bytes);
-    uint64_t mark = requests_mark();
+    uint64_t serial = requests_serial();
     int result = call_forward(call);
     for (size_t i = 0; result == 0 && thread->scratch.count && i < count; i++) {
         word before = handle_at(thread->scratch.items, i), after = handle_at(handles, i);
         struct request request;
-        if (before != after && request_take(SPACE_REQUEST, before, mark, true, &request))
+        if (before != after && request_take(SPACE_REQUEST, before, serial, true, &request))
             request_add(SPACE_REQUEST, after, &request);
         if (request_start(after, &request))
             request_record_post(thread, &request);
@@ -195,10 +197,10 @@ int on_cancel(struct call *call)
 int on_request_free(struct call *call)
 {
     word handle = pointer_at(call, 0) ? handle_at(pointer_at(call, 0), 0) : 0;
-    uint64_t mark = requests_mark();
+    uint64_t serial = requests_serial();
     int result = call_forward(call);
     struct request request;
-    if (result == 0 && request_take(SPACE_REQUEST, handle, mark, true, &request) &&
+    if (result == 0 && request_take(SPACE_REQUEST, handle, serial, true, &request) &&
         request.active) {
         request.file = false;
         record_end(call->thread, &request, NULL, MODE_DETACHED);

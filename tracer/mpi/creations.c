@@ -1,4 +1,5 @@
-/* The calls that make and free communicators. */
+/* The handlers of the calls that make and free communicators. A constant comm_key stands for the
+ * parent where there is none. */
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/requests.h"
 
@@ -8,8 +9,8 @@ static void record_creation(struct call *call, const struct known_comm *over)
         request_issue(call, &(struct request){.op = comm_collective(over, COLLECTIVE_CREATE)});
 }
 
-/* (parent, [info,] new, [request]). An idup counts when it is posted, and asks nothing of the new
- * one. */
+/* (parent, [info,] new, [request]). MPI_Comm_idup is counted when it is posted, so the new
+ * communicator, not yet valid, is not queried. */
 int on_duplicate(struct call *call)
 {
     int result = call_forward(call);
@@ -44,7 +45,7 @@ int on_spawn(struct call *call)
     return result;
 }
 
-/* These three are collective over the new communicator alone. */
+/* For the next three handlers, whose calls are collective over the new communicator alone. */
 static void add_by_tag(struct call *call, const struct known_comm *parent, struct comm_key key)
 {
     if (last_handle(call) != abi.comm_null)
@@ -86,8 +87,8 @@ int on_create_intercomm(struct call *call)
     return result;
 }
 
-/* The entry goes before the call, as another thread may be given the handle before it returns.
- * While a communicator's attributes are deleted it can still be used, but only by nested calls. */
+/* Our entry is removed before the call, as another thread may be given the same handle before it
+ * returns. Attribute callbacks can still use the communicator, but their calls are not recorded. */
 static int release(struct call *call)
 {
     enum handle_kind kind = call->function->variant;
@@ -99,7 +100,7 @@ static int release(struct call *call)
         comms_restore(kind, handle, comm);
         return result;
     }
-    if (comm && !comm->foreign && call->thread && kind != HANDLE_COMM)
+    if (comm && !comm->untracked && call->thread && kind != HANDLE_COMM)
         comm_record_sync(call, comm);
     comms_drop(comm);
     return result;

@@ -1,8 +1,8 @@
-/* A return address does not always tell the caller: a function that ends in an MPI call jumps to
- * it. So the imports that are not meant for the recorded library are given their true addresses,
- * and such calls never come here. That is done when a plug-in is loaded, and for what remains
- * (imports that the loader fills at their first call, or a second real MPI) by a survey at the next
- * call that comes. */
+/* A return address does not always show the caller, since a function that ends in an MPI call jumps
+ * to it. So imports that are not meant for the recorded library are redirected to their true
+ * targets, and those calls never reach us. This is done when a plug-in is loaded. What cannot be
+ * decided then (lazily bound imports, or a second real MPI) is left to an import scan at the next
+ * call. */
 #include "tracer/mpi/forwarding.h"
 
 #include "common/text.h"
@@ -15,25 +15,25 @@
 #include <errno.h>
 #include <string.h>
 
-/* Every real MPI has it, no stand-in does, and we do not export it. */
-#define LANDMARK "PMPI_Get_version"
+/* Every real MPI defines it, no serial stand-in does, and we do not export it. */
+#define REAL_MPI_SYMBOL "PMPI_Get_version"
 
 static void *library;
 
-/* What the surveys have found. Calls read it without a lock. The loader is never called under the
- * lock, as a thread that holds the loader's own may be waiting for it. */
+/* What the import scans have found. Calls read it without a lock. Never call the loader under
+ * `lock`: a thread that holds the loader's own lock may be waiting for it. */
 static struct {
     pthread_mutex_t lock;
-    uint64_t changes; /* loads and unloads so far; 0 if a survey is due in any case */
+    uint64_t changes; /* loads plus unloads at the last scan; 0 forces a new one */
     uint64_t unloads;
     size_t module_count;
-    /* The modules with redirected imports, which may have kept an address of ours from before. The
-     * last span takes in all for which there is no room. */
+    /* The address ranges of modules with redirected imports. They may still call us through a
+     * pointer that they copied earlier. When the array is full, its last range grows. */
     size_t span_count;
     struct span {
         uintptr_t from, to;
     } spans[16];
-} survey = {PTHREAD_MUTEX_INITIALIZER};
+} import_scan = {PTHREAD_MUTEX_INITIALIZER};
 
 /* A call that needs dlsym waits for any dlopen, and wipes out the application's dlerror. So all
  * names are looked up at once: at the start, and when a library that came later is chosen. */
@@ -57,13 +57,14 @@ static void *open_library_of(const void *function)
     void *handle = module_find((uintptr_t)function, &module)
                        ? dlopen(module.name, RTLD_LAZY | RTLD_NOLOAD)
                        : NULL;
-    if (!handle || module_holds(&module, (uintptr_t)lookup_in(handle, LANDMARK)))
+    if (!handle || module_holds(&module, (uintptr_t)lookup_in(handle, REAL_MPI_SYMBOL)))
         return handle;
     dlclose(handle);
     return NULL;
 }
 
-/* While no library is recorded, any real one may become it; with `chooses` this one then does. */
+/* Whether the function belongs to the recorded library. While there is none, any real MPI counts,
+ * and `chooses` makes it the recorded one. */
 static bool is_for_recording(const void *function, const char *name, bool chooses)
 {
     void *chosen = LOAD(library);
@@ -73,11 +74,11 @@ static bool is_for_recording(const void *function, const char *name, bool choose
     if (handle && chooses &&
         __atomic_compare_exchange_n(&library, &chosen, handle, false, __ATOMIC_RELAXED,
                                     __ATOMIC_RELAXED)) {
-        /* What leads to another real library is foreign from now on. */
-        pthread_mutex_lock(&survey.lock);
-        STORE(survey.changes, 0);
-        survey.module_count = 0;
-        pthread_mutex_unlock(&survey.lock);
+        /* Imports that lead to another real MPI must now be redirected, so scan them all again. */
+        pthread_mutex_lock(&import_scan.lock);
+        STORE(import_scan.changes, 0);
+        import_scan.module_count = 0;
+        pthread_mutex_unlock(&import_scan.lock);
         if (!lookup_is_permanent(function))
             wrappers_visit(look_up_in_library);
         return true;
@@ -89,9 +90,9 @@ static bool is_for_recording(const void *function, const char *name, bool choose
 
 void *forwarding_library(void)
 {
-    void *landmark = LOAD(library) ? NULL : lookup_in(RTLD_NEXT, LANDMARK);
-    if (landmark)
-        is_for_recording(landmark, LANDMARK, true);
+    void *symbol = LOAD(library) ? NULL : lookup_in(RTLD_NEXT, REAL_MPI_SYMBOL);
+    if (symbol)
+        is_for_recording(symbol, REAL_MPI_SYMBOL, true);
     return LOAD(library);
 }
 
@@ -106,7 +107,7 @@ static bool is_weak_mpi_import(void *unused, const struct import *import)
     return import->is_weak && !import->is_call && is_mpi_import(unused, import);
 }
 
-/* Our function of that name, if the loader gives it to those who ask. */
+/* Our wrapper of that name, or NULL if we have none or another definition comes before it. */
 static void *own_function(const char *name)
 {
     struct module own;
@@ -121,7 +122,7 @@ struct inspection {
     uintptr_t address; /* in the module that was found */
     struct scope scope;
     const char *name; /* of the function that is being called */
-    void *redirected; /* where this survey has sent an import of that name */
+    void *redirected; /* the new target of an import of that name, if it got one */
 };
 
 static bool find_importer(void *context, const struct module *module)
@@ -148,8 +149,8 @@ static void inspect_importers(struct inspection *inspection, import_visitor *vis
 
 static bool is_in_redirected_module(uintptr_t address)
 {
-    for (size_t i = LOAD(survey.span_count); i-- > 0;)
-        if (address >= LOAD(survey.spans[i].from) && address < LOAD(survey.spans[i].to))
+    for (size_t i = LOAD(import_scan.span_count); i-- > 0;)
+        if (address >= LOAD(import_scan.spans[i].from) && address < LOAD(import_scan.spans[i].to))
             return true;
     return false;
 }
@@ -162,18 +163,19 @@ static void note_redirected_module(const struct module *module)
         span = (struct span){MINIMUM(span.from, start),
                              MAXIMUM(span.to, start + module->segments[i].p_memsz)};
     }
-    pthread_mutex_lock(&survey.lock);
+    pthread_mutex_lock(&import_scan.lock);
     if (!is_in_redirected_module(span.from) || !is_in_redirected_module(span.to - 1)) {
-        bool is_full = survey.span_count == COUNT_OF(survey.spans);
-        struct span *place = &survey.spans[survey.span_count - is_full];
+        bool is_full = import_scan.span_count == COUNT_OF(import_scan.spans);
+        struct span *place = &import_scan.spans[import_scan.span_count - is_full];
         STORE(place->from, is_full ? MINIMUM(place->from, span.from) : span.from);
         STORE(place->to, is_full ? MAXIMUM(place->to, span.to) : span.to);
-        STORE(survey.span_count, survey.span_count + !is_full);
+        STORE(import_scan.span_count, import_scan.span_count + !is_full);
     }
-    pthread_mutex_unlock(&survey.lock);
+    pthread_mutex_unlock(&import_scan.lock);
 }
 
-/* The loader does not unload a library of the global scope once another is bound to it. */
+/* Keeps the library of the function loaded. The loader would do so for one of the global scope that
+ * it binds an import to, but it does not know of our redirection. */
 static void keep_if_global(const void *function, const char *name)
 {
     struct module module;
@@ -181,7 +183,7 @@ static void keep_if_global(const void *function, const char *name)
         dlopen(module.name, RTLD_LAZY | RTLD_NOLOAD);
 }
 
-static bool redirect_if_foreign(void *context, const struct import *import)
+static bool redirect_if_unrecorded(void *context, const struct import *import)
 {
     struct inspection *inspection = context;
     const struct module *module = &inspection->scope.module;
@@ -209,34 +211,34 @@ static bool redirect_if_foreign(void *context, const struct import *import)
     return false;
 }
 
-static bool survey_is_current(struct module_changes now)
+static bool scan_is_current(struct module_changes now)
 {
-    return LOAD(survey.changes) == now.loads + now.unloads;
+    return LOAD(import_scan.changes) == now.loads + now.unloads;
 }
 
-/* Of the modules that are new, or of all after an unload. Gives the function to which it sent an
- * import of that name that led here, if it did. */
-static void *take_survey(const char *name)
+/* Scans the modules that are new, or all after an unload. If that redirects an import of `name`
+ * away from us, gives its new target. */
+static void *scan_imports(const char *name)
 {
     struct module_changes now = modules_changes();
     void *chosen = LOAD(library);
-    if (survey_is_current(now))
+    if (scan_is_current(now))
         return NULL;
-    pthread_mutex_lock(&survey.lock);
-    if (survey.unloads != now.unloads) {
-        survey.unloads = now.unloads;
-        survey.module_count = 0;
-        STORE(survey.span_count, 0);
+    pthread_mutex_lock(&import_scan.lock);
+    if (import_scan.unloads != now.unloads) {
+        import_scan.unloads = now.unloads;
+        import_scan.module_count = 0;
+        STORE(import_scan.span_count, 0);
     }
-    struct inspection inspection = {is_mpi_import, survey.module_count, .name = name};
-    pthread_mutex_unlock(&survey.lock);
-    inspect_importers(&inspection, redirect_if_foreign);
-    pthread_mutex_lock(&survey.lock);
-    if (survey.unloads == now.unloads && chosen == LOAD(library)) {
-        survey.module_count = inspection.order;
-        STORE(survey.changes, now.loads + now.unloads);
+    struct inspection inspection = {is_mpi_import, import_scan.module_count, .name = name};
+    pthread_mutex_unlock(&import_scan.lock);
+    inspect_importers(&inspection, redirect_if_unrecorded);
+    pthread_mutex_lock(&import_scan.lock);
+    if (import_scan.unloads == now.unloads && chosen == LOAD(library)) {
+        import_scan.module_count = inspection.order;
+        STORE(import_scan.changes, now.loads + now.unloads);
     }
-    pthread_mutex_unlock(&survey.lock);
+    pthread_mutex_unlock(&import_scan.lock);
     return inspection.redirected;
 }
 
@@ -263,7 +265,8 @@ static bool take_any_definition(void *context, const struct import *import)
     return false;
 }
 
-/* If the module that the call returns to does not import the function, it is not the caller. */
+/* The function that the caller would have reached. If the module that the call returns to does not
+ * import it, the true caller jumped here, and other modules are tried. */
 static void *find_for_caller(const char *name, uintptr_t return_address, void *just_redirected)
 {
     struct scope scope;
@@ -271,8 +274,7 @@ static void *find_for_caller(const char *name, uintptr_t return_address, void *j
     bool is_known = scope_open(&scope, return_address),
          is_caller = is_known && imports_visit(&scope.module, take_if_wanted, &wanted);
     void *function = is_caller ? wanted.bound : just_redirected;
-    /* A slot that leads neither here nor into its own module, to the loader, has been redirected.
-     */
+    /* A slot that leads to us, or is still unbound, needs a look-up. Any other is redirected. */
     if (is_known && (!function || function == own_function(name) ||
                      (is_caller && module_binds_lazily(&scope.module) &&
                       module_holds(&scope.module, (uintptr_t)function))))
@@ -289,17 +291,17 @@ static void *find_for_caller(const char *name, uintptr_t return_address, void *j
 RARELY static struct route find_route(struct destination *destination, const char *name,
                                       uintptr_t return_address)
 {
-    int cause = errno;
+    int saved_errno = errno;
     struct route route = {lookup_in(RTLD_NEXT, name), true};
     if (route.function && lookup_is_permanent(route.function)) {
         STORE(destination->permanent, route.function);
     } else {
-        route.function = find_for_caller(name, return_address, take_survey(name));
+        route.function = find_for_caller(name, return_address, scan_imports(name));
         route.is_recorded = route.function && is_for_recording(route.function, name, true);
         if (route.is_recorded)
             STORE(destination->in_library, route.function);
     }
-    errno = cause;
+    errno = saved_errno;
     return route;
 }
 
@@ -307,7 +309,7 @@ struct route forwarding_route(struct destination *destination, const char *name,
                               uintptr_t return_address)
 {
     void *usual = LOAD(destination->in_library);
-    if (usual && survey_is_current(modules_changes()) && !is_in_redirected_module(return_address))
+    if (usual && scan_is_current(modules_changes()) && !is_in_redirected_module(return_address))
         return (struct route){usual, true};
     return find_route(destination, name, return_address);
 }
@@ -323,48 +325,50 @@ static bool clear_if_undefined(void *context, const struct import *import)
 
 static bool has_initial_modules;
 
-/* A program may test a weak reference to see whether it has MPI, or one of its later functions. */
-__attribute__((constructor)) static void settle_initial_modules(void)
+/* A program may test a weak reference to see whether it has MPI, or a newer function of it. Our
+ * wrappers would make each non-null, so those that no library defines are cleared. */
+__attribute__((constructor)) static void fix_initial_modules(void)
 {
     inspect_importers(&(struct inspection){is_weak_mpi_import}, clear_if_undefined);
-    if (lookup_in(RTLD_NEXT, LANDMARK))
+    if (lookup_in(RTLD_NEXT, REAL_MPI_SYMBOL))
         wrappers_visit(look_up_permanent);
     has_initial_modules = true;
 }
 
-/* A slot that is yet to be filled is left to the loader, as a real MPI may still become global. */
-static bool settle_import(void *inspection, const struct import *import)
+/* A lazily bound slot is left to the loader, as a real MPI may still be loaded globally. */
+static bool fix_import(void *inspection, const struct import *import)
 {
     if (is_mpi_import(NULL, import) && LOAD(*import->slot) == own_function(import->name)) {
         clear_if_undefined(inspection, import);
-        redirect_if_foreign(inspection, import);
+        redirect_if_unrecorded(inspection, import);
     }
     return false;
 }
 
-/* The library that dlopen was asked for starts last, when those that it is linked with are ready.
- */
-__attribute__((noinline)) static void settle_plug_in(uintptr_t address)
+/* Acts only for the library that dlopen was asked for, which is initialized after all that it
+ * needs. */
+__attribute__((noinline)) static void fix_plug_in(uintptr_t address)
 {
-    int cause = errno;
+    int saved_errno = errno;
     struct module module;
     if (module_find(address, &module) && lookup_is_plug_in(&module)) {
         inspect_importers(&(struct inspection){is_mpi_import, module.order, .name = ""},
-                          settle_import);
-        /* Its constructor may wait for a thread that calls MPI, which could then take no survey. */
-        if (LOAD(library) && !lookup_is_permanent(lookup_in(LOAD(library), LANDMARK)))
-            take_survey("");
+                          fix_import);
+        /* Scan now: its constructor, holding the loader's lock, may wait for a thread that calls
+         * MPI. */
+        if (LOAD(library) && !lookup_is_permanent(lookup_in(LOAD(library), REAL_MPI_SYMBOL)))
+            scan_imports("");
     }
-    errno = cause;
+    errno = saved_errno;
 }
 
 EXPORT void __gmon_start__(void);
 
-/* The start-up code of every library calls this if some module defines it, which makes it the one
- * moment between the loader's binding and a plug-in's first call. A program that is built for gprof
- * has its own, which comes before ours. The first calls come before a sanitizer is ready. */
+/* A hook meant for gprof, which every library's start-up code calls if some module defines it. That
+ * is our one chance between the loader's binding of a plug-in and its first call. A program built
+ * for gprof overrides it. The first calls come before a sanitizer is ready. */
 __attribute__((no_sanitize("address", "thread", "undefined"))) void __gmon_start__(void)
 {
     if (has_initial_modules)
-        settle_plug_in((uintptr_t)__builtin_return_address(0));
+        fix_plug_in((uintptr_t)__builtin_return_address(0));
 }

@@ -1,9 +1,10 @@
-/* Where an intercepted call goes on to: the function that its caller would have reached without us.
+/* Finds where to forward an intercepted call: to the function that its caller would have reached
+ * without us.
  *
- * Where MPI came with the executable, that is one function for all callers. Where dlopen brought it
- * in, as in Python, each plug-in may have another: a serial library may carry stand-ins for MPI,
- * and another may bring a second MPI. Only one library is recorded, the first real one that is
- * called. */
+ * If the executable is linked with MPI, that is one function for all callers. If dlopen loaded MPI,
+ * as in Python, it may differ between plug-ins: one may carry a serial stand-in (stubs of the MPI
+ * functions), and another may load a second MPI. Only the first real MPI that is called is
+ * recorded. */
 #ifndef TRACER_MPI_FORWARDING_H
 #define TRACER_MPI_FORWARDING_H
 

@@ -12,7 +12,8 @@
 struct abi abi = {.handle_bytes = sizeof(word), .unsupported = 1};
 struct queries mpi;
 
-/* The executable may have a copy of the object, which is then the one in use. */
+/* The address of one of the library's variables. If the executable has a copy of it (a copy
+ * relocation), that is the one in use. */
 static word address_of(const char *name)
 {
     void *own = lookup_in(forwarding_library(), name), *first = lookup_in(RTLD_DEFAULT, name);
@@ -33,11 +34,11 @@ static bool bind_queries(void *library)
            BIND(Graph_neighbors) && BIND(Dist_graph_neighbors_count) && BIND(Dist_graph_neighbors);
 }
 
-static bool is_of_mpich_kin(const char *version)
+static bool is_of_mpich_family(const char *version)
 {
-    static const char *const kin[] = {"MPICH", "MVAPICH", "Intel(R) MPI"};
-    for (size_t i = 0; i < COUNT_OF(kin); i++)
-        if (strstr(version, kin[i]))
+    static const char *const family[] = {"MPICH", "MVAPICH", "Intel(R) MPI"};
+    for (size_t i = 0; i < COUNT_OF(family); i++)
+        if (strstr(version, family[i]))
             return true;
     return false;
 }
@@ -59,7 +60,7 @@ bool library_identify(const void *start_function, struct error *error)
     /* Both families can also be built for the standard interface of MPI 5, which is a third one. */
     bool standard = strstr(path_name(place.dli_fname), "_abi") != NULL;
     bool open_mpi = !standard && address_of("ompi_mpi_comm_world");
-    bool mpich = !standard && !open_mpi && is_of_mpich_kin(version);
+    bool mpich = !standard && !open_mpi && is_of_mpich_family(version);
 #if HAVE_OPENMPI
     if (open_mpi)
         abi_facts_openmpi(&abi, address_of);

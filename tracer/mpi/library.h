@@ -1,5 +1,5 @@
-/* The MPI library that the application loaded: which back end fits, and the local
- * queries that the recorder puts to it. None of those sends a message. */
+/* Identifies the application's MPI library, and binds the queries that the recorder puts to it. All
+ * of those are local: none sends a message. */
 #ifndef TRACER_MPI_LIBRARY_H
 #define TRACER_MPI_LIBRARY_H
 
@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-/* Handles are words. A function writes only abi.handle_bytes of one, so it must start as zero. */
+/* Handles are words. A function writes only abi.handle_bytes of one, so zero it first. */
 struct queries {
     int (*Initialized)(int *);
     int (*Comm_rank)(word, int *);
@@ -40,9 +40,8 @@ struct queries {
 extern struct abi abi;
 extern struct queries mpi;
 
-/* Fills `abi` and `mpi`, once that function has started MPI. False if no back end of this build
- * fits.
- */
+/* Fills `abi` and `mpi`, once `start_function` has started MPI. False if this build does not know
+ * its ABI. */
 bool library_identify(const void *start_function, struct error *error);
 
 /* An int handle arrives with anything in the upper half of its word. */

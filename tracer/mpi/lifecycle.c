@@ -1,4 +1,5 @@
-/* Where recording starts and ends: MPI_Init, MPI_Finalize, sessions, MPI_Abort and MPI_Pcontrol. */
+/* The handlers that start, stop and switch the recording: MPI_Init, MPI_Finalize, sessions,
+ * MPI_Abort and MPI_Pcontrol. */
 #include "tracer/core/imports.h"
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/unrecorded.h"
@@ -6,15 +7,15 @@
 
 #include <errno.h>
 
-/* Not a table's lock: sessions may start on several threads before it is known that they overlap.
- * A signal handler that interrupts its holder gets an error, and does not wait. */
+/* Taken even without calls_overlap, as several threads may start sessions before that is set. It is
+ * error-checking, so a signal handler that interrupts its holder does not wait for ever. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static enum { BEFORE, RECORDING, PAUSED, AFTER, GIVEN_UP } phase;
-static int open_models; /* the world model and the sessions */
+static int open_initializations; /* by MPI_Init and MPI_Session_init */
 static bool finalizing, may_restart;
 
-/* `session` is NULL for the world model, which a stand-in before the library may have kept from it.
- */
+/* `session` is NULL after MPI_Init, which may have reached a serial stand-in and left the real
+ * library uninitialized. */
 static bool get_world_group(const void *session, word *group)
 {
     int initialized = 0;
@@ -25,14 +26,14 @@ static bool get_world_group(const void *session, word *group)
            mpi.Comm_group(abi.comm_world, group) == 0;
 }
 
-static bool start(const struct call *call, const void *session, struct journal_anchor begin)
+static bool start(const struct call *call, const void *session, struct clock_reference begin)
 {
     struct error error;
     word group = 0, parent = 0;
     int rank = 0, size = 0, level = 0;
-    if (recorder.alone) {
-        recorder_say("MPI was loaded after threads had begun a recording without it, which ends "
-                     "here; start the program through mpirun, or record with --no-threads");
+    if (recorder.without_mpi) {
+        recorder_warn("MPI was loaded after threads had begun a recording without it, which ends "
+                      "here; start the program through mpirun, or record with --no-threads");
         recorder_note(JOURNAL_DAMAGE, "the recording ends where the program started MPI");
         recorder_finish();
         return false;
@@ -76,7 +77,7 @@ static bool restart(const void *session)
     return true;
 }
 
-/* In C or in Fortran. */
+/* Case is ignored, to find the Fortran name too. */
 static bool is_session_init(void *unused, const struct import *import)
 {
     (void)unused;
@@ -88,13 +89,13 @@ static bool starts_sessions(void *unused, const struct module *module)
     return !module_is_of_mpi(module) && imports_visit(module, is_session_init, unused);
 }
 
-static void close_model(void)
+static void end_initialization(void)
 {
     if (pthread_mutex_lock(&lock) != 0)
         return;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
-    if (--open_models == 0 && phase == RECORDING) {
+    if (--open_initializations == 0 && phase == RECORDING) {
         phase = may_restart ? PAUSED : AFTER;
         if (may_restart)
             recorder_pause(true);
@@ -106,21 +107,21 @@ static void close_model(void)
     this_thread.inside = was_inside;
 }
 
-static bool begin_ending(struct call *call)
+static bool begin_finalize_call(struct call *call)
 {
     this_thread.inside = true;
-    return call_begin(call, clock_ticks(), LOAD(open_models) == 1 ? TRAIT_FINALIZE : 0);
+    return call_begin(call, clock_ticks(), LOAD(open_initializations) == 1 ? TRAIT_FINALIZE : 0);
 }
 
-/* Where a session may follow MPI_Finalize, the recording goes on, and that call is recorded in
- * full: from on_last_attribute, when the calls within it are over, to its end. */
+/* If a session may follow MPI_Finalize, the recording only pauses. That call is then recorded from
+ * on_last_attribute, when the calls that libraries make within it are over, to its return. */
 static struct call *pending_finalize;
 static bool world_is_open;
 
 static void close_world(void)
 {
     if (world_is_open)
-        close_model();
+        end_initialization();
     world_is_open = false;
 }
 
@@ -134,7 +135,7 @@ static int on_last_attribute(word comm, int key, void *value, void *extra)
 {
     (void)comm, (void)key, (void)value, (void)extra;
     if (pending_finalize)
-        begin_ending(pending_finalize);
+        begin_finalize_call(pending_finalize);
     close_world();
     return 0;
 }
@@ -150,19 +151,19 @@ static void arrange_finish(void)
         mpi.Comm_set_attr(abi.comm_self, key, NULL);
 }
 
-static int open_model(struct call *call, bool is_session)
+static int initialize(struct call *call, bool is_session)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (this_thread.inside)
         return call_forward(call);
     this_thread.inside = true;
     pthread_once(&once, clock_choose);
-    struct journal_anchor begin = clock_anchor();
-    int result = call_forward(call), cause = errno;
+    struct clock_reference begin = clock_take_reference();
+    int result = call_forward(call), saved_errno = errno;
     pthread_mutex_lock(&lock);
     const void *session = is_session ? pointer_at(call, 2) : NULL;
     if (result == 0 && phase == AFTER && recorder.rank == 0)
-        recorder_say(
+        recorder_warn(
             "a plug-in started MPI again after MPI_Finalize; only its first use is recorded");
     if (result == 0 && phase == RECORDING && is_session)
         calls_overlap = true;
@@ -172,33 +173,33 @@ static int open_model(struct call *call, bool is_session)
         phase = phase == BEFORE && start(call, session, begin) ? RECORDING : GIVEN_UP;
     if (result == 0 && phase == RECORDING) {
         may_restart |= is_session;
-        open_models++;
+        open_initializations++;
         if (!is_session)
             arrange_finish();
         const struct known_comm *world =
             is_session ? NULL : comms_find(HANDLE_COMM, abi.comm_world);
         if (call_begin(call, begin.ticks, TRAIT_INIT)) {
-            struct op meeting = world ? comm_collective(world, COLLECTIVE_INIT) : (struct op){0};
+            struct op init = world ? comm_collective(world, COLLECTIVE_INIT) : (struct op){0};
             if (world)
-                thread_op(call->thread, &meeting);
+                thread_op(call->thread, &init);
             thread_leave(call->thread);
         }
         recorder_heartbeat();
     }
     pthread_mutex_unlock(&lock);
     this_thread.inside = false;
-    errno = cause;
+    errno = saved_errno;
     return result;
 }
 
 int on_init(struct call *call)
 {
-    return open_model(call, false);
+    return initialize(call, false);
 }
 
 int on_session_init(struct call *call)
 {
-    return open_model(call, true);
+    return initialize(call, true);
 }
 
 int on_finalize(struct call *call)
@@ -207,7 +208,7 @@ int on_finalize(struct call *call)
         return call_forward(call);
     finalizing = true;
     bool interrupts = this_thread.inside;
-    /* The thread's record is in an unknown state, and is left as it is. */
+    /* The interrupted call's record is in an unknown state, and is left as it is. */
     if (interrupts)
         recorder_note(JOURNAL_DAMAGE,
                       "MPI_Finalize was called by a signal or error handler, or after "
@@ -215,8 +216,8 @@ int on_finalize(struct call *call)
     may_restart |= mpi.Group_from_session_pset && modules_visit(starts_sessions, NULL);
     bool is_pending = may_restart && !interrupts;
     pending_finalize = is_pending ? call : NULL;
-    /* As a rule its record ends at once, as the journal is sealed before the library gets far. */
-    if (!is_pending && !interrupts && begin_ending(call))
+    /* Usually MPI_Finalize is recorded without length, as the journal is sealed early within it. */
+    if (!is_pending && !interrupts && begin_finalize_call(call))
         thread_leave(call->thread);
     this_thread.inside = interrupts;
     int result = call_forward(call);
@@ -224,8 +225,8 @@ int on_finalize(struct call *call)
         thread_leave(call->thread);
     pending_finalize = NULL;
     this_thread.inside = interrupts;
-    /* Should the library not have deleted the attribute, its group must not be touched any more. */
-    if (world_is_open && LOAD(open_models) == 1)
+    /* If on_last_attribute was never called, finish here, without comms_stop: MPI has ended. */
+    if (world_is_open && LOAD(open_initializations) == 1)
         recorder_finish();
     return result;
 }
@@ -234,8 +235,8 @@ int on_session_finalize(struct call *call)
 {
     if (this_thread.inside || !LOAD(recorder.active))
         return call_forward(call);
-    bool is_recorded = begin_ending(call);
-    close_model();
+    bool is_recorded = begin_finalize_call(call);
+    end_initialization();
     int result = call_forward(call);
     if (is_recorded)
         thread_leave(call->thread);

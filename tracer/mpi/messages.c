@@ -1,4 +1,4 @@
-/* Sends, receives and probes. */
+/* The handlers of sends, receives and probes. */
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/requests.h"
 
@@ -26,8 +26,8 @@ static int forward_for_envelope(struct call *call, struct envelope *envelope)
     return result;
 }
 
-/* While a call blocks, another thread may free its communicator. Where that can happen it is looked
- * up before the call. */
+/* While a call blocks, another thread may free its communicator. Where that can happen, what we
+ * need of it is copied before the call. */
 struct held_comm {
     word handle;
     bool copied;
@@ -41,13 +41,14 @@ static inline void hold(struct held_comm *held, const struct call *call, size_t 
                    comms_copy(held->handle, &held->copy);
 }
 
+/* Fills in the op's communicator, peer and tag. False if there is no message to record. */
 static bool address(struct op *op, const struct held_comm *held, int peer, int tag)
 {
     if (peer == abi.proc_null)
         return false;
     const struct known_comm *comm =
         held->copied ? &held->copy : comms_find(HANDLE_COMM, held->handle);
-    if (!comm || comm->foreign)
+    if (!comm || comm->untracked)
         return false;
     op->comm = comm->id;
     op->peer = peer;
@@ -109,7 +110,8 @@ int on_partitioned(struct call *call)
     return result;
 }
 
-/* MPICH leaves the status of an Isendrecv unfilled, so what was posted is preferred to it. */
+/* For MPI_Isendrecv. MPICH leaves its status unfilled, so the arguments are used where they have no
+ * wildcard. */
 static void issue_both(struct call *call, const struct held_comm *held, struct op *send, bool sends,
                        size_t receive_count)
 {

@@ -24,7 +24,7 @@ uint32_t request_new_id(void)
     return id;
 }
 
-uint64_t requests_mark(void)
+uint64_t requests_serial(void)
 {
     return LOAD(last_serial);
 }
@@ -74,12 +74,12 @@ bool request_add(enum request_space space, word handle, const struct request *re
     return added;
 }
 
-static inline bool take(enum request_space space, word handle, uint64_t mark, bool frees,
+static inline bool take(enum request_space space, word handle, uint64_t serial, bool frees,
                         struct request *request)
 {
     struct map_entry *top = map_find(&newest, handle, space);
     uint32_t index = top ? (uint32_t)top->value : 0, newer = 0;
-    for (; index && UNLIKELY(entries.items[index].serial > mark);
+    for (; index && UNLIKELY(entries.items[index].serial > serial);
          index = entries.items[index].older)
         newer = index;
     if (!index)
@@ -100,11 +100,11 @@ static inline bool take(enum request_space space, word handle, uint64_t mark, bo
     return true;
 }
 
-bool request_take(enum request_space space, word handle, uint64_t mark, bool frees,
+bool request_take(enum request_space space, word handle, uint64_t serial, bool frees,
                   struct request *request)
 {
     table_lock(&lock);
-    bool taken = take(space, handle, mark, frees, request);
+    bool taken = take(space, handle, serial, frees, request);
     table_unlock(&lock);
     return taken;
 }
@@ -115,7 +115,7 @@ static struct request *find(word handle)
     return index ? &entries.items[index].request : NULL;
 }
 
-bool request_settle(word handle, struct request *request)
+bool request_deactivate(word handle, struct request *request)
 {
     table_lock(&lock);
     struct request *found = find(handle);
@@ -173,7 +173,7 @@ void request_issue(struct call *call, struct request *request)
     request->active = !request->persistent;
     request->op.request = request->active ? request_new_id() : 0;
     if (UNLIKELY(!request_add(SPACE_REQUEST, last_handle(call), request)) && request->active) {
-        /* It shares its handle with thousands, so it was complete at once. */
+        /* The stack is full: thousands share this handle, so it was complete at once. */
         request->op.request = 0;
         request->op.mode |= request->op.kind == OP_SEND ? MODE_DETACHED : 0;
         if (request->op.kind != OP_RECV)

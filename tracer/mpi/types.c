@@ -1,5 +1,5 @@
-/* One thread may free a type while another is in a call with it, and that call is measured when it
- * has ended. So the sizes of freed types are kept. */
+/* Remembers the sizes of freed datatypes. A call's bytes are computed after it returns, and by then
+ * another thread may have freed its type. */
 #include "tracer/mpi/call.h"
 
 #include <errno.h>
@@ -21,7 +21,7 @@ int on_type_free(struct call *call)
                     : 0;
     if (!type || type == abi.type_null)
         return call_forward(call);
-    int cause = errno;
+    int saved_errno = errno;
     this_thread.inside = true;
     if (mpi.Type_size_x(type, &size) == 0 && size >= 0) {
         pthread_mutex_lock(&lock);
@@ -34,7 +34,7 @@ int on_type_free(struct call *call)
         pthread_mutex_unlock(&lock);
     }
     this_thread.inside = false;
-    errno = cause;
+    errno = saved_errno;
     return call_forward(call);
 }
 

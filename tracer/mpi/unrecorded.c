@@ -23,8 +23,8 @@ static void warn(const char *reason)
 {
     if (launcher_rank() > 0)
         return;
-    recorder_say("the application runs unrecorded: %s", reason);
-    cause_leave(CAUSE_TOLD, reason);
+    recorder_warn("the application runs unrecorded: %s", reason);
+    reason_leave(REASON_TOLD, reason);
 }
 
 void unrecorded_note_start(const char *reason)
@@ -36,7 +36,7 @@ void unrecorded_note_start(const char *reason)
 
 void unrecorded_by_stand_in(const void *function)
 {
-    int cause = errno;
+    int saved_errno = errno;
     struct module module;
     char reason[512];
     if (!LOAD(has_started) && launcher_rank() <= 0 && module_find((uintptr_t)function, &module) &&
@@ -44,8 +44,8 @@ void unrecorded_by_stand_in(const void *function)
                    "the program's MPI_Init is a serial stand-in, in %s; use a build with "
                    "real MPI",
                    path_name(module.name)))
-        cause_leave(CAUSE_LIKELY, reason);
-    errno = cause;
+        reason_leave(REASON_LIKELY, reason);
+    errno = saved_errno;
 }
 
 static bool take_if_mpi(void *name, const struct module *module)
@@ -60,8 +60,8 @@ static bool take_if_mpi(void *name, const struct module *module)
 __attribute__((destructor)) static void explain_at_exit(void)
 {
     static char name[PATH_MAX];
-    if (LOAD(has_started) || recorder.alone || getpid() != first_process || launcher_rank() > 0 ||
-        !modules_visit(take_if_mpi, name))
+    if (LOAD(has_started) || recorder.without_mpi || getpid() != first_process ||
+        launcher_rank() > 0 || !modules_visit(take_if_mpi, name))
         return;
     void *handle = dlopen(name, RTLD_LAZY | RTLD_NOLOAD),
          *symbol = handle ? lookup_in(handle, "MPI_Initialized") : NULL;
@@ -72,7 +72,7 @@ __attribute__((destructor)) static void explain_at_exit(void)
              "preloaded library by; have it load MPI with RTLD_GLOBAL and look the functions up "
              "with RTLD_DEFAULT (ctypes.CDLL(None) in Python)");
     else
-        cause_leave(
-            CAUSE_POSSIBLE,
+        reason_leave(
+            REASON_POSSIBLE,
             "the program loaded the MPI library, but never started MPI (it calls no MPI_Init)");
 }

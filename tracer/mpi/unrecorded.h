@@ -5,7 +5,7 @@
 /* The process has started MPI through our wrappers. `reason` is why it is not recorded, or NULL. */
 void unrecorded_note_start(const char *reason);
 
-/* A plug-in has that function for MPI_Init, which is of no real MPI library. */
+/* A plug-in's MPI_Init is this function, of a serial stand-in. */
 void unrecorded_by_stand_in(const void *function);
 
 #endif

@@ -1,6 +1,6 @@
-/* Expands functions.def. Each function is exported as both MPI_X and PMPI_X, because Fortran
- * bindings call the second. Each forwards to a function of its own name, which keeps other
- * tools working. */
+/* Defines the wrappers, from functions.def. Each is exported as both MPI_X and PMPI_X, because
+ * Fortran bindings call the second. Each forwards to the next function of its own name, which keeps
+ * other tools working. */
 #include "tracer/mpi/call.h"
 
 #define PARAMETERS_0 void
@@ -45,8 +45,8 @@
         return call_intercept(arguments, &function_##name, profiling_name, CALLER);                \
     }
 
-/* The same with the whole path inlined, where the function's facts are constants. That halves its
- * instructions, and takes a few kilobytes. */
+/* The same with the handler inlined, so that the function's flags become constants. That halves the
+ * instructions of a call, and takes a few kilobytes of code. */
 #define FREQUENT_ENTRY(symbol, name, count, handler, profiling_name)                               \
     EXPORT int symbol(PARAMETERS_##count);                                                         \
     __attribute__((flatten)) int symbol(PARAMETERS_##count)                                        \

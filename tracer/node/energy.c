@@ -1,4 +1,4 @@
-/* The energy of the node's packages and memory, from Linux's powercap or else hwmon. */
+/* Reads the energy of the node's processors and memory, from Linux's powercap or else hwmon. */
 #include "common/files.h"
 #include "common/text.h"
 #include "tracer/node/sensors.h"
@@ -25,7 +25,7 @@ static bool read_number(const char *path, uint64_t *number)
     return read && end != text;
 }
 
-/* The file whose path is that of `input` up to `stem`, followed by `ending`. */
+/* Reads the file whose path is `input` up to `stem`, which points into it, followed by `ending`. */
 static void read_beside(const char *input, const char *stem, const char *ending, char text[64])
 {
     char path[PATH_MAX];

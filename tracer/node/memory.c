@@ -1,4 +1,4 @@
-/* The resident size of the process, and the pages that it touches. */
+/* Reads the resident size of the process, and its working set: the pages that it touches. */
 #include "common/files.h"
 #include "common/text.h"
 #include "tracer/node/sensors.h"

@@ -44,7 +44,7 @@ static void start(void)
         memory_sample_working_set();
 }
 
-/* Samples thin out, so that a run of days has a few thousand. */
+/* Samples get rarer with time, so that a run of days has a few thousand. */
 static void take_samples(bool is_last)
 {
     enum { SLACK_NS = 20000000 };

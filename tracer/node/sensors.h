@@ -1,4 +1,5 @@
-/* Samples energy and memory into the journal. One thread at a time calls these. */
+/* Samples energy and memory into the journal, as tracks: series of values over time. Only one
+ * thread at a time calls these. */
 #ifndef TRACER_NODE_SENSORS_H
 #define TRACER_NODE_SENSORS_H
 
@@ -6,7 +7,7 @@
 #include "tracer/core/clock.h"
 #include "tracer/core/recorder.h"
 
-/* For the parts of the sampler. A track's number is JOURNAL_NONE if the journal takes no more. */
+/* A track's number is JOURNAL_NONE if the journal is full or has failed. */
 uint32_t sensors_add_track(enum track_kind kind, const char *name);
 void sensors_put(uint32_t track, uint64_t value);
 
@@ -15,12 +16,13 @@ bool sensors_read_file(const char *path, char *text, size_t size);
 
 void energy_find_sensors(void);
 
-/* A counter may wrap within a minute, so it is read more often than it is kept. */
+/* An energy counter may wrap within a minute, so it is read at each poll, but written to the
+ * journal only if `keeps`. */
 void energy_read(bool keeps);
 
 void memory_sample_resident(void);
 
-/* The first call only clears the marks of the pages. */
+/* Samples the pages touched since the last call. The first only clears their referenced bits. */
 void memory_sample_working_set(void);
 
 #endif

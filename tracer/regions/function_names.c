@@ -10,8 +10,7 @@
 #include <link.h>
 #include <unistd.h>
 
-/* The table is read through a small buffer, so that a large binary costs the application no memory.
- */
+/* The symbols are read in batches, so that a large binary costs the application no memory. */
 static bool search_table(int fd, const ElfW(Ehdr) * file, const ElfW(Shdr) * table,
                          uintptr_t address, char *symbol, size_t size)
 {

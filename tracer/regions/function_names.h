@@ -1,5 +1,5 @@
-/* Names the functions of -finstrument-functions while the program runs, as the filter needs them
- * then. dladdr would know only those that are exported. */
+/* Finds a function's name in its binary's symbol table, for --functions to filter by during the
+ * run. dladdr would know only exported functions. */
 #ifndef TRACER_REGIONS_FUNCTION_NAMES_H
 #define TRACER_REGIONS_FUNCTION_NAMES_H
 

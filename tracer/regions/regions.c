@@ -40,7 +40,7 @@ static uint32_t define(const char *given)
     return routine;
 }
 
-/* thread->regions has the routine + 1 under a name's hashes or a function's address. */
+/* thread->regions caches the routine + 1, under two hashes of a name or a function's address. */
 static uint32_t remember(struct recording_thread *thread, uint64_t a, uint64_t b, uint32_t routine)
 {
     if (thread->regions.count < MOST_REMEMBERED)
@@ -59,7 +59,7 @@ static void begin(struct recording_thread *thread, uint32_t routine)
     thread->open_regions.items[thread->open_regions.count++] = routine;
 }
 
-/* An end without a begin is passed over, and one that skips others ends those too. */
+/* An end without a begin is ignored. Ending an outer region ends the inner ones too. */
 static void end(struct recording_thread *thread, uint32_t routine)
 {
     id_array *open = &thread->open_regions;
@@ -84,11 +84,11 @@ static struct recording_thread *take_thread(void)
     return thread;
 }
 
-static void mark(struct recording_thread *thread, uint32_t routine, bool begins, int cause)
+static void mark(struct recording_thread *thread, uint32_t routine, bool begins, int saved_errno)
 {
     if (routine)
         (begins ? begin : end)(thread, routine);
-    errno = cause;
+    errno = saved_errno;
     this_thread.inside = false;
 }
 
@@ -108,7 +108,8 @@ void poptrace_region_v1(const char *name, int begins)
          cause);
 }
 
-/* The last pattern that matches decides. A list that starts with an exclusion starts from all. */
+/* Applies --functions. The last pattern that matches decides. If none does, the function is
+ * recorded only if the list starts with an exclusion. */
 static bool is_wanted(const char *name)
 {
     const char *list = recorder.settings.functions;
@@ -139,7 +140,7 @@ static void mark_function(void *function, bool begins)
     mark(thread, routine, begins, cause);
 }
 
-/* Another tool behind this one gets its turn too. */
+/* Calls the hook of the same name in the next library, so that another tool keeps working. */
 static void forward(void (**next)(void *, void *), const char *name, void *function, void *caller)
 {
     void (*found)(void *, void *) = LOAD(*next);

@@ -1,4 +1,4 @@
-/* Named regions: from poptrace.h, from MPI_Pcontrol, and from -finstrument-functions. */
+/* Records named regions: from poptrace.h, from MPI_Pcontrol, and from -finstrument-functions. */
 #ifndef TRACER_REGIONS_REGIONS_H
 #define TRACER_REGIONS_REGIONS_H
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Standard error may be a pipe that nobody reads or a file at its limit, whose signals kill. */
-static void write_unharmed(const char *line, size_t length)
+static void write_without_signals(const char *line, size_t length)
 {
     sigset_t before, raised;
     sigemptyset(&raised);
@@ -28,13 +28,13 @@ static void write_unharmed(const char *line, size_t length)
 
 void message_write(const char *prefix, const char *format, va_list arguments)
 {
-    int cause = errno;
+    int saved_errno = errno;
     char line[2048];
     TEXT_PRINT(line, "%s", prefix);
     size_t length = strlen(line);
     vsnprintf(line + length, sizeof line - length - 1, format, arguments);
     length = strlen(line);
     line[length++] = '\n';
-    write_unharmed(line, length);
-    errno = cause;
+    write_without_signals(line, length);
+    errno = saved_errno;
 }

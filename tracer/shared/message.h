@@ -1,4 +1,4 @@
-/* A line on standard error, from within the user's job. */
+/* Writes a line to standard error without disturbing the user's job. */
 #ifndef TRACER_SHARED_MESSAGE_H
 #define TRACER_SHARED_MESSAGE_H
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Symbolic links whose target is the text: they appear whole, and only one of a name. */
-static const char *const names[CAUSE_NONE] = {".cause-told", ".cause-likely", ".cause-possible"};
+/* A reason is a symbolic link whose target is the text, since creating one is atomic. */
+static const char *const names[REASON_NONE] = {".cause-told", ".cause-likely", ".cause-possible"};
 
-void cause_leave(enum cause_kind kind, const char *text)
+void reason_leave(enum reason_kind kind, const char *text)
 {
     char path[PATH_MAX];
     const char *folder = getenv(EXPECTED_VARIABLE);
@@ -17,17 +17,17 @@ void cause_leave(enum cause_kind kind, const char *text)
         (void)!symlink(text, path);
 }
 
-void cause_leave_other_folder(const char *folder)
+void reason_leave_other_folder(const char *folder)
 {
-    struct error cause;
-    error_set(&cause, "the command chose another output folder; look in %s", folder);
-    cause_leave(CAUSE_LIKELY, cause.text);
+    struct error reason;
+    error_set(&reason, "the command chose another output folder; look in %s", folder);
+    reason_leave(REASON_LIKELY, reason.text);
 }
 
-enum cause_kind cause_take(int folder, struct error *text)
+enum reason_kind reason_take(int folder, struct error *text)
 {
-    enum cause_kind best = CAUSE_NONE;
-    for (enum cause_kind kind = CAUSE_NONE; kind-- > 0;) {
+    enum reason_kind best = REASON_NONE;
+    for (enum reason_kind kind = REASON_NONE; kind-- > 0;) {
         ssize_t length = readlinkat(folder, names[kind], text->text, sizeof text->text - 1);
         if (length < 0)
             continue;

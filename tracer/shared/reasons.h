@@ -1,6 +1,6 @@
-/* Only a process of the job can know some of the reasons why nothing was recorded, and only
- * `record` knows in the end that nothing was. So the process leaves its reason in the output
- * folder. */
+/* Carries the reason why nothing was recorded from a process of the job to `record`, through the
+ * output folder. Only the process knows the reason, and only `record` knows in the end that no
+ * other process recorded either. */
 #ifndef TRACER_SHARED_REASONS_H
 #define TRACER_SHARED_REASONS_H
 
@@ -9,22 +9,22 @@
 /* Set by `record`: the folder in which it expects the trace. */
 #define EXPECTED_VARIABLE "POPTRACE_EXPECTED"
 
-/* The best first. */
-enum cause_kind {
-    CAUSE_TOLD,     /* the user has had a warning already */
-    CAUSE_LIKELY,   /* it is the reason, unless another process records */
-    CAUSE_POSSIBLE, /* it may be that of a helper program */
-    CAUSE_NONE,
+/* The most certain first. */
+enum reason_kind {
+    REASON_TOLD,     /* the user has had a warning already */
+    REASON_LIKELY,   /* it is the reason, unless another process records */
+    REASON_POSSIBLE, /* it may concern only a helper program of the job */
+    REASON_NONE,
 };
 
-/* The first of each kind is kept. It does nothing without `record`, or if the folder has a trace.
- */
-void cause_leave(enum cause_kind kind, const char *text);
+/* Leaves a reason, unless one of its kind is there. It does nothing without `record`, or if the
+ * folder has a trace. */
+void reason_leave(enum reason_kind kind, const char *text);
 
-/* That the trace goes to this folder, which matters only if the expected one stays empty. */
-void cause_leave_other_folder(const char *folder);
+/* Leaves the reason that the trace goes to this folder instead of the expected one. */
+void reason_leave_other_folder(const char *folder);
 
-/* Gives the best one that was left in the open folder, and removes them all. */
-enum cause_kind cause_take(int folder, struct error *text);
+/* Gives the most certain reason that was left in the open folder, and removes them all. */
+enum reason_kind reason_take(int folder, struct error *text);
 
 #endif

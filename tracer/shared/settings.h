@@ -33,7 +33,7 @@ struct setting_name {
 
 extern const struct setting_name setting_names[SETTING_COUNT];
 
-/* Set by an outer `record`, to tell its ranks from those of any other. */
+/* Set by a `record` that runs the launcher, to tell its ranks from those of any other. */
 #define LAUNCH_VARIABLE "POPTRACE_LAUNCH"
 
 enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
@@ -52,11 +52,11 @@ struct settings {
     enum journal_mode journal;
 };
 
-/* A wrong value leaves its default in place and the others read. `as_options` chooses the names in
- * the error. */
+/* Reads the variables. A wrong value fails, but keeps its default, and the others are still read.
+ * The error names the option if `as_options`, and else the variable. */
 bool settings_read(struct settings *settings, bool as_options, struct error *error);
 
-/* For the time before the settings are read. */
+/* Whether --no-threads is unset. It can be asked before settings_read. */
 bool settings_follow_threads(void);
 
 #endif

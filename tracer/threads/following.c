@@ -44,7 +44,7 @@ bool following_start(void)
         "pthread_barrier_wait", "pthread_exit"};
     if (!LOAD(recorder.active) || __atomic_load_n(&following, __ATOMIC_ACQUIRE))
         return LOAD(recorder.active);
-    int cause = errno;
+    int saved_errno = errno;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     pthread_mutex_lock(&recorder.definitions);
@@ -58,7 +58,7 @@ bool following_start(void)
     __atomic_store_n(&following, true, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&recorder.definitions);
     this_thread.inside = was_inside;
-    errno = cause;
+    errno = saved_errno;
     return true;
 }
 
@@ -77,34 +77,34 @@ static bool is_the_recorded_program(void)
     return launch && strtol(launch, NULL, 10) == getppid();
 }
 
-void following_start_alone(bool by_openmp)
+void following_start_without_mpi(bool by_openmp)
 {
     static bool tried;
     if (gettid() != getpid() || tried || this_thread.inside)
         return;
-    int cause = errno;
+    int saved_errno = errno;
     this_thread.inside = tried = true;
     if ((launcher_rank() < 0 || launcher_size() == 1) && (by_openmp || is_the_recorded_program()) &&
         !dlsym(RTLD_DEFAULT, "MPI_Get_version") && !python_is_available())
-        recorder_start_alone(loaded_ns);
-    tried = by_openmp || recorder.alone;
+        recorder_start_without_mpi(loaded_ns);
+    tried = by_openmp || recorder.without_mpi;
     this_thread.inside = false;
-    errno = cause;
+    errno = saved_errno;
 }
 
-struct recording_thread *following_adopt(uint64_t since)
+struct recording_thread *following_attach(uint64_t since)
 {
-    int cause = errno;
+    int saved_errno = errno;
     this_thread.inside = true;
     struct recording_thread *thread =
-        this_thread.self ? this_thread.self : thread_adopt_since(since);
+        this_thread.self ? this_thread.self : thread_attach_since(since);
     if (thread && !thread->has_cpu_clock && thread->stream.thread) {
         WITHOUT_CANCELLING;
         thread->stream.tail->followed = true;
         SOURCES_CALL(thread_start, thread);
     }
     this_thread.inside = false;
-    errno = cause;
+    errno = saved_errno;
     return thread;
 }
 
@@ -140,8 +140,8 @@ static void end_thread(struct recording_thread *thread)
     STORE(thread->has_cpu_clock, false);
 }
 
-/* One that has hardly run since its last event is a watchdog or waits for signals. Its time then
- * ends with that event. */
+/* A worker that has hardly used the CPU is asleep in a way that we do not wrap, like a watchdog or
+ * a thread in sigwait. Its time then ends with its last event, and not with the run. */
 static void drop_if_asleep(const struct recording_thread *thread, int64_t cpu_time_ns)
 {
     double open_ns =
@@ -150,7 +150,8 @@ static void drop_if_asleep(const struct recording_thread *thread, int64_t cpu_ti
         STORE(thread->stream.tail->followed, 0);
 }
 
-/* Gives their CPU time. A stream is the first member of its thread. */
+/* Gives the CPU time of all followed workers. A stream is the first member of its
+ * recording_thread. */
 static int64_t end_followed_workers(void)
 {
     int64_t sum_ns = LOAD(ended_workers_ns);
@@ -190,7 +191,7 @@ static void warn_of_unseen_work(void)
 /* The program may have created threads before MPI_Init. */
 static void follow_earlier_threads(void)
 {
-    if (LOAD(has_own_threads) && !recorder.alone)
+    if (LOAD(has_own_threads) && !recorder.without_mpi)
         following_start();
 }
 

@@ -1,5 +1,6 @@
-/* What OpenMP's and POSIX's threads share: a wait is recorded like a call, under a name that makes
- * it no useful time. */
+/* Follows threads, for openmp.c and posix.c. To follow a thread is to record its waits and its end,
+ * so that all its other time can count as useful. A wait is recorded like a call, under a name that
+ * routine_classify knows as a wait. */
 #ifndef TRACER_THREADS_FOLLOWING_H
 #define TRACER_THREADS_FOLLOWING_H
 
@@ -32,11 +33,12 @@ extern uint32_t thread_routines[THREAD_ROUTINES];
 extern bool following;
 extern bool has_own_threads; /* the program has called pthread_create for one that we follow */
 
-/* Says in the journal that threads are followed. False if nothing is being recorded. */
+/* Defines those routines, once, and notes that threads are followed. False if nothing is being
+ * recorded. */
 bool following_start(void);
 
-/* Starts a recording of this process as a run of one rank, unless MPI is to be expected. */
-void following_start_alone(bool by_openmp);
+/* Starts recording this process as a run of one rank, unless it may yet start MPI. */
+void following_start_without_mpi(bool by_openmp);
 
 /* The thread must not be inside a call or a wait. */
 static inline void wait_begin(struct recording_thread *thread, uint64_t now,
@@ -55,7 +57,7 @@ static inline void wait_end(struct recording_thread *thread)
 }
 
 /* Gives the calling thread a stream whose time counts from `since`. NULL when memory runs out. */
-struct recording_thread *following_adopt(uint64_t since);
+struct recording_thread *following_attach(uint64_t since);
 
 /* An OpenMP runtime has started, and reports to us. */
 void following_note_openmp(void);

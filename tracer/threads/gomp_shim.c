@@ -1,5 +1,5 @@
-/* What `record --openmp` has the loader take for GCC's OpenMP runtime. It is linked with LLVM's,
- * which does all the work, and only makes every task a tied one.
+/* The libgomp that `record --openmp` loads in place of GCC's. It is linked with LLVM's OpenMP
+ * runtime, which does all the work, and only makes every task a tied one.
  *
  * GCC's runtime treats untied tasks as tied, as the standard allows. LLVM's does not, and can hang
  * when a program has both kinds: each release from 9 to 23 does. */
@@ -17,9 +17,7 @@ typedef uintptr_t word;
     if (!next)                                                                                     \
     __atomic_store_n(&known, next = (__typeof__(function) *)find_next(#function), __ATOMIC_RELAXED)
 
-/* Out of line, so that the callers end in a jump, and the runtime sees the program's return
- * address.
- */
+/* Not inlined, so that each wrapper ends in a jump and the runtime sees the program's call site. */
 __attribute__((noinline)) static void (*find_next(const char *name))(void)
 {
     void (*next)(void);

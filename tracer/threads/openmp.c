@@ -1,7 +1,7 @@
-/* Follows OpenMP through its tools interface. Each thread keeps a stack of the tasks that it is in,
- * with what each waits for, because a task may run inside another's barrier. The runtime hands the
- * data of tasks and regions from thread to thread under locks that ThreadSanitizer cannot see, so
- * they are accessed atomically. */
+/* Follows OpenMP threads through the tools interface, OMPT. Each thread keeps a stack of the
+ * constructs that it is in, with what each waits for, because a task may run inside another's
+ * barrier. The runtime passes ompt_data_t between threads under locks that ThreadSanitizer cannot
+ * see, so those are accessed atomically. */
 #include "tracer/core/lookup.h"
 #include "tracer/core/sites.h"
 #include "tracer/threads/following.h"
@@ -9,7 +9,7 @@
 #if HAVE_OMPT
 #include <omp-tools.h>
 
-#define WORKING THREAD_ROUTINES
+#define WORKING THREAD_ROUTINES /* as a wait: none */
 
 enum { MOST_FRAMES = 512 };
 
@@ -21,9 +21,9 @@ struct frame {
 
 struct stack {
     struct frame frames[MOST_FRAMES];
-    size_t depth, beyond; /* the second counts what did not fit */
+    size_t depth, beyond; /* `beyond` counts the frames that did not fit */
     bool forks;           /* the top frame's implicit task has yet to begin */
-    /* A run of task creations, of which OMPT gives only the starts. */
+    /* The first and the latest of a series of task creations. OMPT reports only their starts. */
     uint64_t creating_since, created_last;
 };
 
@@ -37,7 +37,7 @@ static inline struct frame *top(void)
 
 RARELY static struct recording_thread *prepare(void)
 {
-    struct recording_thread *thread = following_start() ? following_adopt(clock_ticks()) : NULL;
+    struct recording_thread *thread = following_start() ? following_attach(clock_ticks()) : NULL;
     if (!thread || !(own_stack = calloc(1, sizeof *own_stack)))
         return NULL;
     this_thread.followed = true;
@@ -66,14 +66,14 @@ static uint32_t site_of(struct recording_thread *thread, const void *code)
     return site;
 }
 
-/* What follows a creation within a microsecond or two is the runtime's, not the program's. */
+/* Up to 2 us after a task creation count as the runtime's time, not the program's. */
 static inline bool still_creating(uint64_t now)
 {
     return now - own_stack->created_last < 2 * recorder.poll_limits.gap_ticks;
 }
 
-/* Ends the wait or the creations under way, and gives the time. */
-static inline uint64_t interrupt(struct recording_thread *thread)
+/* Ends the wait or the series of task creations under way, and gives the time. */
+static inline uint64_t end_waiting(struct recording_thread *thread)
 {
     if (thread->waits) {
         wait_end(thread);
@@ -110,7 +110,7 @@ static inline void push(struct recording_thread *thread, struct frame frame)
         own_stack->beyond++;
         return;
     }
-    uint64_t now = interrupt(thread);
+    uint64_t now = end_waiting(thread);
     own_stack->frames[++own_stack->depth] = frame;
     mark(thread, now, STEP_ENTER, top());
     resume(thread, now);
@@ -119,7 +119,7 @@ static inline void push(struct recording_thread *thread, struct frame frame)
 /* Leaves all frames from `depth` up. */
 static inline uint64_t pop(struct recording_thread *thread, size_t depth)
 {
-    uint64_t now = interrupt(thread);
+    uint64_t now = end_waiting(thread);
     for (; own_stack->depth >= depth; own_stack->depth--)
         mark(thread, now, STEP_LEAVE, top());
     resume(thread, now);
@@ -141,7 +141,7 @@ static void set_wait(struct recording_thread *thread, enum thread_routine wait, 
 {
     if (is_worker && own_stack->depth == 0)
         return;
-    uint64_t now = interrupt(thread);
+    uint64_t now = end_waiting(thread);
     top()->wait = (uint8_t)wait;
     top()->wait_site = site;
     resume(thread, now);
@@ -186,7 +186,7 @@ static void on_parallel_end(ompt_data_t *region, ompt_data_t *task, int flags, c
         leave_innermost(thread, THREAD_PARALLEL);
 }
 
-/* A runtime may tell a worker of the end only when it next needs it. */
+/* A worker may be told of the end of its implicit task only when the next region begins. */
 static void on_implicit_task(ompt_scope_endpoint_t end, ompt_data_t *region, ompt_data_t *task,
                              unsigned threads, unsigned index, int flags)
 {
@@ -252,8 +252,8 @@ static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t end, ompt_dat
                  end == ompt_scope_begin ? site_of(thread, code) : 0);
 }
 
-/* A test of a lock that fails is never followed by an acquisition, and some runtimes do not mark
- * tests. So the wait is recorded only once it is over, and only if it was one. */
+/* omp_test_lock that fails reports an acquire with no end, and some runtimes do not mark it as a
+ * test. So a wait for a lock is recorded only once it has ended, and only from 250 ns on. */
 static _Thread_local uint64_t acquiring_since __attribute__((tls_model("initial-exec")));
 
 static void on_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
@@ -292,7 +292,7 @@ static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_
     if (thread->waits)
         return;
     if (own_stack->creating_since && !still_creating(now))
-        interrupt(thread);
+        end_waiting(thread);
     own_stack->creating_since = own_stack->creating_since ? own_stack->creating_since : now;
     own_stack->created_last = now;
 }
@@ -304,7 +304,7 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
         return;
     bool ends = status != ompt_task_switch && status != ompt_task_yield;
     bool in_prior = top()->region == THREAD_TASK && own_stack->depth > 0 && top()->task == prior;
-    /* An untied task goes back to its caller by a switch. */
+    /* An untied task also returns to its parent by a switch, which must not count as a new task. */
     bool returns =
         ends ||
         (in_prior && (own_stack->frames[own_stack->depth - 1].task == next || !LOAD(next->value)));
@@ -341,7 +341,7 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
     for (size_t i = 0; set_callback && i < COUNT_OF(callbacks); i++)
         set_callback(callbacks[i].event, callbacks[i].callback);
     following_note_openmp();
-    following_start_alone(true);
+    following_start_without_mpi(true);
     return set_callback != NULL;
 }
 
@@ -352,7 +352,7 @@ static void finalize(ompt_data_t *data)
 
 EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime);
 
-/* A runtime takes one tool, and the user's own comes first. */
+/* A runtime accepts only one OMPT tool, and the user's own comes first. */
 ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 {
     static ompt_start_tool_result_t tool = {initialize, finalize, {0}};

@@ -1,5 +1,6 @@
-/* Follows the threads that the program itself creates, and their waits. A wait may be called by an
- * allocator that holds a lock, so that of a mutex gets no call site and makes no stream. */
+/* Follows the POSIX threads that the program itself creates, by wrapping their waits. malloc may
+ * lock a mutex while it holds another, so a wait for a mutex must not allocate: it gets no call
+ * site and creates no stream. */
 #include "common/loader.h"
 #include "common/text.h"
 #include "tracer/core/modules.h"
@@ -43,18 +44,18 @@ static void *find_next(enum wrapped function)
                                                "pthread_create"};
     void *next = LOAD(nexts[function]);
     if (UNLIKELY(!next)) {
-        int cause = errno;
+        int saved_errno = errno;
         const char *name = names[function];
         bool has_versions =
             function == NEXT_pthread_cond_wait || function == NEXT_pthread_cond_timedwait;
         STORE(nexts[function], next = has_versions ? find_newest(name) : dlsym(RTLD_NEXT, name));
-        errno = cause;
+        errno = saved_errno;
     }
     return next;
 }
 
-/* dlsym allocates and takes the loader's lock, neither of which is safe within a wait. Only the
- * constructors that run before this one need it there. */
+/* dlsym allocates and takes the loader's lock, neither of which is safe within a wait, so all are
+ * looked up at the start. Only earlier constructors can still cause a look-up in a wait. */
 __attribute__((constructor)) static void find_all(void)
 {
     for (unsigned function = 0; function < WRAPPED; function++)
@@ -77,7 +78,7 @@ static struct recording_thread *begin(enum thread_routine routine, uintptr_t cal
     if (!is_watched() || (!this_thread.self && routine == THREAD_MUTEX))
         return NULL;
     uint64_t now = clock_ticks();
-    struct recording_thread *thread = following_adopt(recorder.begin_ticks);
+    struct recording_thread *thread = following_attach(recorder.begin_ticks);
     if (!thread)
         return NULL;
     this_thread.inside = true;
@@ -95,7 +96,7 @@ static void end(struct recording_thread *const *thread)
         this_thread.woke_ticks = clock_ticks();
 }
 
-/* The end also comes when the thread is cancelled. */
+/* Records a wait until the block is left, even by the cancellation of the thread. */
 #define WAIT_SCOPE(routine)                                                                        \
     struct recording_thread *scope __attribute__((cleanup(end), unused)) = begin(routine, CALLER)
 
@@ -108,6 +109,7 @@ static inline bool is_robust(const pthread_mutex_t *mutex)
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
+    /* A free mutex is no wait. Trying it first also spares the look-up before find_all has run. */
     if ((!LOAD(nexts[NEXT_pthread_mutex_lock]) || is_watched()) && !is_robust(mutex)) {
         int result = pthread_mutex_trylock(mutex);
         if (result != EBUSY)
@@ -167,12 +169,12 @@ struct start {
     void *argument;
 };
 
-/* A thread that began before the recording, and was not met since, has worked all the time. */
+/* A thread that began before the recording, and has had no event since, has worked all the time. */
 static void at_end(const struct start *start)
 {
     (void)start;
     if (!this_thread.self && following_start())
-        following_adopt(recorder.begin_ticks);
+        following_attach(recorder.begin_ticks);
 }
 
 static void *run_followed(void *given)
@@ -181,11 +183,12 @@ static void *run_followed(void *given)
     free(given);
     this_thread.followed = true;
     if (following_start())
-        following_adopt(clock_ticks());
+        following_attach(clock_ticks());
     return start.function(start.argument);
 }
 
-/* A library's helpers wait in ways that cannot be seen, and would pass for busy. */
+/* The threads of libraries are not followed: they wait in ways that we cannot see, and would seem
+ * busy. std::thread starts its threads in the C++ library. */
 static bool is_the_programs(void *(*function)(void *))
 {
     struct module module;
@@ -204,7 +207,7 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
             : NULL;
     if (!start)
         return next(thread, attributes, function, argument);
-    following_start_alone(false);
+    following_start_without_mpi(false);
     STORE(has_own_threads, true);
     following_start();
     *start = (struct start){function, argument};
