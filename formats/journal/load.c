@@ -5,7 +5,7 @@
 #include "formats/journal/walk.h"
 #include "formats/model/loading.h"
 
-struct source {
+struct journals {
     const struct journal_scan *scan;
     const struct merge *merge;
 };
@@ -77,15 +77,15 @@ static bool on_step(void *context, const struct step *given)
 
 static bool read_thread(void *context, struct thread_load *load)
 {
-    const struct source *source = context;
+    const struct journals *journals = context;
     uint32_t rank = (uint32_t)load->thread->rank;
-    if (!merge_has_rank(source->merge, rank))
+    if (!merge_has_rank(journals->merge, rank))
         return true;
-    struct feed feed = {load, &source->merge->maps[rank], false};
+    struct feed feed = {load, &journals->merge->maps[rank], false};
     struct journal journal;
     bool damaged = false;
     bool read =
-        journal_scan_open_rank(source->scan, rank, &journal, load->error) &&
+        journal_scan_open_rank(journals->scan, rank, &journal, load->error) &&
         ((load->thread->index < journal.threads.count &&
           journal.counter_count == feed.maps->counters.count) ||
          FAIL(load->error, "the journal of rank %u changed while it was read", rank)) &&
@@ -94,7 +94,7 @@ static bool read_thread(void *context, struct thread_load *load)
          feed.undefined);
     journal_close(&journal);
     load->cut = damaged || feed.undefined;
-    if (load->cut && !source->scan->live)
+    if (load->cut && !journals->scan->live)
         THREAD_DAMAGE(load, JOURNAL_DAMAGE_FORMAT, rank, rank);
     return read;
 }
@@ -102,13 +102,13 @@ static bool read_thread(void *context, struct thread_load *load)
 bool journals_load(const struct journal_scan *scan, struct trace *trace, struct error *error)
 {
     struct merge merge;
-    struct source source = {scan, &merge};
+    struct journals journals = {scan, &merge};
     trace->format = "journals";
     trace->unfinished = true;
     trace->size_bytes = scan->size_bytes;
     progress_stage("reading", scan->size_bytes);
     bool loaded = merge_journals(scan, trace, &merge, error) &&
-                  load_threads(trace, trace->storage.resources.jobs, read_thread, &source, error);
+                  load_threads(trace, trace->storage.resources.jobs, read_thread, &journals, error);
     merge_free(&merge);
     return loaded;
 }

@@ -113,7 +113,7 @@ static void add_definition(struct merging *merging, uint32_t rank, struct id_map
     } else if (type == CHUNK_GROUP) {
         ARRAY_PUSH(&maps->groups, group_of(merging, definition));
     } else if (type == CHUNK_COMM) {
-        uint32_t comm = comm_of(merging, maps, definition);
+        uint32_t comm = comm_of(merging, maps, definition); /* which reads maps->comms */
         ARRAY_PUSH(&maps->comms, comm);
     } else if (type == CHUNK_COUNTER) {
         merging->invalid |= maps->counters.count == MAX_COUNTERS ||
@@ -131,13 +131,13 @@ static void describe_last_call(struct trace *trace, const struct journal *journa
                                const struct id_maps *maps, struct rank *rank)
 {
     /* If the main thread is in no MPI call, a worker that is in one says more. */
-    const struct journal_tail *tail = &journal->threads.items[0].tail;
-    size_t thread = 0;
-    for (size_t i = 1; i < journal->threads.count && !tail->call_ticks; i++)
-        if (journal->threads.items[i].tail.call_ticks &&
-            journal->threads.items[i].tail.call_routine < journal->routines.count &&
-            !journal->routines.items[journal->threads.items[i].tail.call_routine].construct)
-            tail = &journal->threads.items[thread = i].tail;
+    const struct journal_tail *first = &journal->threads.items[0].tail, *tail = first;
+    for (size_t i = 1; i < journal->threads.count && !tail->call_ticks; i++) {
+        const struct journal_tail *other = &journal->threads.items[i].tail;
+        if (other->call_ticks && other->call_routine < journal->routines.count &&
+            !journal->routines.items[other->call_routine].construct)
+            tail = other;
+    }
     if (tail->call_routine >= maps->routines.count || tail->call_site >= maps->sites.count)
         return;
     char text[1200];
@@ -146,7 +146,7 @@ static void describe_last_call(struct trace *trace, const struct journal *journa
                tail->call_routine
                    ? names_text(&trace->routine_names, maps->routines.items[tail->call_routine])
                    : "an MPI call",
-               *site ? " at " : "", site, thread ? " on a worker thread" : "");
+               *site ? " at " : "", site, tail != first ? " on a worker thread" : "");
     struct journal_clock clock = {.journal = journal};
     int64_t last_ns = journal_time_ns(&clock, journal_last_ticks(journal));
     int64_t since_ns =

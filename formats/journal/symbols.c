@@ -91,21 +91,11 @@ static struct source_place look_up(struct symbol_file *file, uint64_t address)
         place.file = dwarf_linesrc(line, NULL, NULL);
     return place;
 }
-
-static void close_file(struct symbol_file *file)
-{
-    dwfl_end(file->session);
-}
 #else
 static struct source_place look_up(struct symbol_file *file, uint64_t address)
 {
     (void)file, (void)address;
     return (struct source_place){0};
-}
-
-static void close_file(struct symbol_file *file)
-{
-    (void)file;
 }
 #endif
 
@@ -150,8 +140,10 @@ const char *symbols_first_lost(const struct symbols *symbols)
 
 void symbols_free(struct symbols *symbols)
 {
+#if HAVE_LIBDW
     for (size_t i = 0; i < symbols->count; i++)
-        close_file(&symbols->items[i]);
+        dwfl_end(symbols->items[i].session);
+#endif
     ARRAY_FREE(symbols);
     names_free(&symbols->index);
 }

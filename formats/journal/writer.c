@@ -11,13 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* On other than local file systems (copy-on-write or network ones), a store to a mapping can raise
- * SIGBUS when the disk is full, or take a lock across the network. */
-static bool can_map_safely(int fd)
-{
-    return disk_of_file(fd).is_local;
-}
-
 static void *map(const struct journal_writer *writer, uint64_t offset, size_t size)
 {
     void *memory =
@@ -38,18 +31,21 @@ bool journal_is_interrupted(void)
 
 /* False in a signal handler that would wait for its own thread. It also turns cancellation off, as
  * a thread that was cancelled in a write would leave the journal locked. */
-static bool lock(struct journal_writer *writer, int *cancelling)
+static bool lock(struct journal_writer *writer)
 {
+    int cancelling;
     if (is_writing)
         return false;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, cancelling);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
     is_writing = true;
     pthread_mutex_lock(&writer->lock);
+    writer->cancelling = cancelling;
     return true;
 }
 
-static void unlock(struct journal_writer *writer, int cancelling)
+static void unlock(struct journal_writer *writer)
 {
+    int cancelling = writer->cancelling;
     pthread_mutex_unlock(&writer->lock);
     is_writing = false;
     pthread_setcancelstate(cancelling, &cancelling);
@@ -108,6 +104,8 @@ static bool put(struct journal_writer *writer, const void *data, size_t size)
     return true;
 }
 
+/* JOURNAL_AUTO maps only on a local disk. On a copy-on-write or network file system, a store to a
+ * mapping can raise SIGBUS when the disk is full, or take a lock across the network. */
 bool journal_start(struct journal_writer *writer, int fd, const struct journal_header *header,
                    enum journal_mode mode, uint64_t limit_bytes)
 {
@@ -115,7 +113,7 @@ bool journal_start(struct journal_writer *writer, int fd, const struct journal_h
                                       .fd = fd,
                                       .ranks = header->ranks,
                                       .limit_bytes = limit_bytes,
-                                      .mapped = mode == JOURNAL_AUTO ? can_map_safely(fd)
+                                      .mapped = mode == JOURNAL_AUTO ? disk_of_file(fd).is_local
                                                                      : mode == JOURNAL_MAPPED};
     struct stat status = {0};
     fstat(fd, &status);
@@ -153,12 +151,11 @@ bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_
     bool built = bytes_append(&bytes, &chunk, sizeof chunk) && bytes_append(&bytes, data, size) &&
                  bytes_append(&bytes, text, text_size) &&
                  ARRAY_EXTEND(&bytes, (bytes.count + 7) / 8 * 8);
-    int cancelling;
-    bool locked = lock(writer, &cancelling), appended = locked && (built || fail(writer, ENOMEM)) &&
-                                                        may_grow(writer, bytes.count) &&
-                                                        put(writer, bytes.items, bytes.count);
+    bool locked = lock(writer), appended = locked && (built || fail(writer, ENOMEM)) &&
+                                           may_grow(writer, bytes.count) &&
+                                           put(writer, bytes.items, bytes.count);
     if (locked)
-        unlock(writer, cancelling);
+        unlock(writer);
     ARRAY_FREE(&bytes);
     return appended;
 }
@@ -191,13 +188,12 @@ static bool add_stream(struct journal_writer *writer, struct journal_stream *str
     if (!tail)
         return fail(writer, errno);
     tail->begin_ticks = begin_ticks;
-    *stream = (struct journal_stream){tail,
-                                      (uint8_t *)(tail + 1),
-                                      (uint32_t)(size_bytes - sizeof *tail),
-                                      chunk.id,
-                                      0,
-                                      start + padding,
-                                      writer->streams};
+    *stream = (struct journal_stream){.tail = tail,
+                                      .records = (uint8_t *)(tail + 1),
+                                      .capacity = (uint32_t)(size_bytes - sizeof *tail),
+                                      .thread = chunk.id,
+                                      .file_offset = start + padding,
+                                      .next = writer->streams};
     writer->streams = stream;
     writer->stream_count++;
     return true;
@@ -206,19 +202,17 @@ static bool add_stream(struct journal_writer *writer, struct journal_stream *str
 bool journal_add_stream(struct journal_writer *writer, struct journal_stream *stream,
                         size_t size_bytes, uint64_t begin_ticks)
 {
-    int cancelling;
-    if (!lock(writer, &cancelling))
+    if (!lock(writer))
         return false;
     bool added = add_stream(writer, stream, size_bytes, begin_ticks);
-    unlock(writer, cancelling);
+    unlock(writer);
     return added;
 }
 
 bool journal_flush(struct journal_writer *writer, struct journal_stream *stream, uint32_t size)
 {
     struct journal_chunk chunk = {CHUNK_EVENTS, stream->thread, size, 0};
-    int cancelling;
-    if (!lock(writer, &cancelling))
+    if (!lock(writer))
         return false;
     uint64_t old_size_bytes = writer->size_bytes;
     bool flushed = may_grow(writer, sizeof chunk + size) && put(writer, &chunk, sizeof chunk) &&
@@ -230,7 +224,7 @@ bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
     } else {
         writer->size_bytes = old_size_bytes;
     }
-    unlock(writer, cancelling);
+    unlock(writer);
     return flushed;
 }
 
@@ -269,33 +263,30 @@ static void write_heartbeat(struct journal_writer *writer, struct clock_referenc
 
 void journal_heartbeat(struct journal_writer *writer, struct clock_reference now)
 {
-    int cancelling;
-    if (!lock(writer, &cancelling))
+    if (!lock(writer))
         return;
     write_heartbeat(writer, now);
-    unlock(writer, cancelling);
+    unlock(writer);
 }
 
 void journal_mark_finalized(struct journal_writer *writer, bool finalized,
                             struct clock_reference now)
 {
-    int cancelling;
-    if (!lock(writer, &cancelling))
+    if (!lock(writer))
         return;
     writer->finalized = finalized;
     write_heartbeat(writer, now);
-    unlock(writer, cancelling);
+    unlock(writer);
 }
 
 void journal_seal(struct journal_writer *writer, struct clock_reference now)
 {
-    int cancelling;
-    if (!lock(writer, &cancelling))
+    if (!lock(writer))
         return;
     writer->finalized = true;
     write_heartbeat(writer, now);
     journal_detach(writer);
-    unlock(writer, cancelling);
+    unlock(writer);
 }
 
 static void make_private(void *memory, size_t size)

@@ -27,6 +27,7 @@ struct journal_stream {
 /* Never allocate under `lock`: a thread that holds malloc's own lock may be waiting for it. */
 struct journal_writer {
     pthread_mutex_t lock;
+    int cancelling; /* the cancel state of the lock's holder, to restore */
     int fd;
     uint64_t device, inode;
     uint32_t ranks;

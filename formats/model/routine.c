@@ -6,24 +6,25 @@
 #include <string.h>
 #include <strings.h>
 
+/* Without MPI_, in the order of enum collective. */
 static const char *const collective_names[COLLECTIVE_CREATE] = {
-    "MPI_Barrier",
-    "MPI_Bcast",
-    "MPI_Gather",
-    "MPI_Gatherv",
-    "MPI_Scatter",
-    "MPI_Scatterv",
-    "MPI_Allgather",
-    "MPI_Allgatherv",
-    "MPI_Alltoall",
-    "MPI_Alltoallv",
-    "MPI_Alltoallw",
-    "MPI_Allreduce",
-    "MPI_Reduce",
-    "MPI_Reduce_scatter",
-    "MPI_Scan",
-    "MPI_Exscan",
-    "MPI_Reduce_scatter_block",
+    "Barrier",
+    "Bcast",
+    "Gather",
+    "Gatherv",
+    "Scatter",
+    "Scatterv",
+    "Allgather",
+    "Allgatherv",
+    "Alltoall",
+    "Alltoallv",
+    "Alltoallw",
+    "Allreduce",
+    "Reduce",
+    "Reduce_scatter",
+    "Scan",
+    "Exscan",
+    "Reduce_scatter_block",
 };
 
 /* The first match counts. A name that ends in a star is a prefix. */
@@ -129,7 +130,7 @@ struct routine routine_classify(const char *name)
             return rules[i].routine;
     bool immediate = name[0] == 'I';
     for (unsigned i = 0; i < COLLECTIVE_CREATE; i++)
-        if (names_collective(name + immediate, collective_names[i] + strlen("MPI_")))
+        if (names_collective(name + immediate, collective_names[i]))
             return (struct routine){ROLE_COLLECTIVE, (uint8_t)i, 0, immediate};
     return (struct routine){.role = ROLE_OTHER};
 }

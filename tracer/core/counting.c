@@ -2,7 +2,6 @@
 
 #include "tracer/core/clock.h"
 
-#include <errno.h>
 #include <string.h>
 
 void counting_init(struct counting *counting, size_t count, bool (*read)(struct counting *))
@@ -14,11 +13,10 @@ void counting_init(struct counting *counting, size_t count, bool (*read)(struct 
 RARELY uint64_t counting_read(struct counting *counting)
 {
     WITHOUT_CANCELLING;
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     bool read = counting->read(counting);
     uint64_t now = clock_ticks();
     counting->read_ticks = read ? now : 0;
-    errno = saved_errno;
     return now;
 }
 

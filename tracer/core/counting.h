@@ -14,7 +14,7 @@ enum { COUNTING_SLOTS = 1024 };
 struct counting {
     size_t count;
     bool (*read)(struct counting *counting); /* fills `reading` */
-    uint64_t read_ticks;                     /* when `reading` was taken; 0 for never */
+    uint64_t read_ticks; /* when `reading` was taken; 0 if it must not be used */
     uint32_t calls_since_long;
     uint32_t slot, site_slot;             /* of the last call, in the next two tables */
     uint8_t expects_long[COUNTING_SLOTS]; /* nonzero predicts one; each short burst takes a bit */
@@ -29,11 +29,6 @@ const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from
 
 /* Reads the counters, and returns the time afterwards. */
 uint64_t counting_read(struct counting *counting);
-
-static inline void counting_forget(struct counting *counting)
-{
-    counting->read_ticks = 0;
-}
 
 /* On entering a call: the counts of the burst that ends now, or NULL. */
 static inline const uint64_t *counting_enter(struct counting *counting, uint64_t from_ticks,

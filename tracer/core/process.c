@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static void note_command(void)
+void process_note_command(void)
 {
     char words[1000] = "";
     int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
@@ -22,7 +22,7 @@ static void note_command(void)
     recorder_note(JOURNAL_COMMAND, "%s", words);
 }
 
-static void note_binding(void)
+void process_note_binding(void)
 {
     cpu_set_t allowed;
     char list[1000] = "";
@@ -40,10 +40,4 @@ static void note_binding(void)
                        last);
     }
     recorder_note(JOURNAL_BINDING, "%s", list);
-}
-
-void process_describe(void)
-{
-    note_command();
-    note_binding();
 }

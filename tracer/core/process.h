@@ -2,6 +2,7 @@
 #ifndef TRACER_CORE_PROCESS_H
 #define TRACER_CORE_PROCESS_H
 
-void process_describe(void);
+void process_note_command(void);
+void process_note_binding(void);
 
 #endif

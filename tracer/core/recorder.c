@@ -8,7 +8,6 @@
 #include "tracer/core/process.h"
 #include "tracer/core/thread.h"
 #include "tracer/shared/launch.h"
-#include "tracer/shared/message.h"
 #include "tracer/shared/reasons.h"
 
 #include <errno.h>
@@ -23,15 +22,6 @@ struct recorder recorder = {.definitions = PTHREAD_MUTEX_INITIALIZER, .journal.f
 
 static pid_t owner;
 static int64_t process_start_ns;
-
-void recorder_warn(const char *format, ...)
-{
-    WITHOUT_CANCELLING;
-    va_list arguments;
-    va_start(arguments, format);
-    message_write("poptrace: warning: ", format, arguments);
-    va_end(arguments);
-}
 
 void recorder_note(enum journal_note kind, const char *format, ...)
 {
@@ -150,7 +140,8 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
     journal_append(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &now, sizeof now, NULL);
     owner = getpid();
     pthread_atfork(NULL, NULL, after_fork);
-    process_describe();
+    process_note_command();
+    process_note_binding();
     recorder.begin_ticks =
         begin.ticks - (recorder.without_mpi ? ticks_of(begin.monotonic_ns - process_start_ns) : 0);
     if (!thread_start_main(recorder.begin_ticks) || recorder.journal.failure) {
@@ -226,7 +217,7 @@ void recorder_finish(void)
         STORE(recorder.active, false);
     if (!LOAD(recorder.active))
         return;
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     SOURCES_CALL(before_stop);
@@ -242,7 +233,6 @@ void recorder_finish(void)
     if (!recorder.settings.defer && !folder_failed)
         finishing_run();
     this_thread.inside = was_inside;
-    errno = saved_errno;
 }
 
 /* exit() without MPI_Finalize, or after one that only paused the recording. */

@@ -5,7 +5,10 @@
 
 #include "common/files.h"
 #include "tracer/core/sources.h"
+#include "tracer/shared/message.h"
 #include "tracer/shared/settings.h"
+
+#include <errno.h>
 
 #define EXPORT __attribute__((visibility("default")))
 /* For a function that few calls reach, to keep it out of the hot path. */
@@ -78,8 +81,15 @@ static inline void cancelling_restore(const int *state)
     int cancelling __attribute__((cleanup(cancelling_restore)));                                   \
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling)
 
-/* A warning on standard error. It takes no lock of stdio, and leaves errno alone. */
-void recorder_warn(const char *format, ...) PRINTF_LIKE(1, 2);
+static inline void errno_restore(const int *saved)
+{
+    errno = *saved;
+}
+
+/* Gives the application its errno back at the end of the block. */
+#define KEEPING_ERRNO int saved_errno __attribute__((cleanup(errno_restore), unused)) = errno
+
+#define recorder_warn(...) message_write("poptrace: warning: ", __VA_ARGS__)
 
 /* Stores a line in the trace, for the analyses to show. */
 void recorder_note(enum journal_note kind, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -5,7 +5,6 @@
 #include "tracer/core/modules.h"
 #include "tracer/core/python.h"
 
-#include <errno.h>
 #include <unwind.h>
 
 /* Further sites are left unknown. Only a program that generates code has so many. */
@@ -156,7 +155,7 @@ __attribute__((noinline)) uint32_t site_find_slowly(struct recording_thread *thr
         known & SITE_IN_BINDING ? site_by_known_distance(thread, return_address, frame, known) : 0;
     if (recalled)
         return (uint32_t)recalled - 1;
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     if (!known) {
         known = classify(return_address);
         site_remember(thread, return_address, 0, known);
@@ -165,6 +164,5 @@ __attribute__((noinline)) uint32_t site_find_slowly(struct recording_thread *thr
                         ? site_by_unwinding(thread, return_address, frame, known)
                     : known & SITE_IN_PYTHON ? python_site(thread)
                                              : (uint32_t)known - 1;
-    errno = saved_errno;
     return site;
 }

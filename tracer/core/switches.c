@@ -2,8 +2,6 @@
  * which it is off becomes one STEP_OFF. */
 #include "tracer/core/thread.h"
 
-#include <errno.h>
-
 void thread_drop_call(struct recording_thread *thread)
 {
     bool ever_on_again =
@@ -37,7 +35,7 @@ static void switch_on(struct recording_thread *thread, uint64_t ticks)
 /* A thread notices a switch only at its next call, and dates it back to when it was due. */
 RARELY void thread_apply_switches(struct recording_thread *thread)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     uint64_t now = thread->enter_ticks, since = thread->leave_ticks;
     thread->generation = __atomic_load_n(&recorder.generation, __ATOMIC_ACQUIRE);
     thread->switch_ticks = now < recorder.start_ticks  ? recorder.start_ticks
@@ -53,7 +51,6 @@ RARELY void thread_apply_switches(struct recording_thread *thread)
     if (!thread->off && now >= recorder.stop_ticks)
         switch_off(thread, MAXIMUM(since, recorder.stop_ticks));
     if (thread->counting)
-        counting_forget(thread->counting);
+        thread->counting->read_ticks = 0;
     STORE(thread->leave_ticks, MINIMUM(thread->leave_ticks, now));
-    errno = saved_errno;
 }

@@ -2,7 +2,6 @@
 
 #include "tracer/core/heartbeat.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 _Thread_local struct thread_local_state this_thread;
@@ -69,7 +68,7 @@ bool thread_start_main(uint64_t begin_ticks)
 RARELY struct recording_thread *thread_attach_since(uint64_t ticks)
 {
     enum { WORKER_TAIL_BYTES = 64 << 10 };
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     pthread_mutex_lock(&free_threads_lock);
     struct recording_thread *thread = free_threads;
     if (thread)
@@ -79,16 +78,14 @@ RARELY struct recording_thread *thread_attach_since(uint64_t ticks)
         thread = create(MINIMUM(recorder.tail_bytes, (size_t)WORKER_TAIL_BYTES),
                         MAXIMUM(ticks, this_thread.woke_ticks));
     /* The previous owner left the stream in a wait, which ends here. */
-    if (thread && thread->waits) {
-        thread_leave_at(thread, MAXIMUM(ticks, thread->enter_ticks));
-        thread->waits = false;
-    }
+    if (thread && thread->waits)
+        thread_leave_at(thread, ticks);
     if (thread) {
+        thread->waits = false;
         thread->counting = NULL;
         thread->stream.tail->followed = this_thread.followed;
     }
     pthread_setspecific(ending, thread);
-    errno = saved_errno;
     return this_thread.self = thread;
 }
 
@@ -168,7 +165,7 @@ static bool make_room(struct recording_thread *thread, size_t *from)
 
 RARELY static void flush_and_write(struct recording_thread *thread, struct journal_step step)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     size_t from = 0;
     bool is_call = (step.head & JOURNAL_KIND_MASK) == STEP_CALL;
     if (thread->lost_ops || LOAD(recorder.journal.failure) || !make_room(thread, &from)) {
@@ -185,7 +182,6 @@ RARELY static void flush_and_write(struct recording_thread *thread, struct journ
                 thread->stream.tail->totals.flush += thread->leave_ticks - step.leave_ticks;
         }
     }
-    errno = saved_errno;
 }
 
 /* False if it had to flush, so that the step is not the last record in the tail. */
@@ -304,8 +300,8 @@ void thread_leave_at(struct recording_thread *thread, uint64_t now)
     leave_in_general(thread, MAXIMUM(now, thread->enter_ticks));
 }
 
-void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kind kind,
-                    uint32_t routine, uint32_t site)
+void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind kind,
+                 uint32_t routine, uint32_t site)
 {
     struct journal_tail *tail = thread->stream.tail;
     thread_enter(thread, now, tail->call_routine, tail->call_site, 0);
@@ -319,9 +315,4 @@ void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kin
     STORE(thread->leave_ticks, now);
     if (!thread->off)
         write_step(thread, (struct journal_step){kind | routine << 8, site, now, now});
-}
-
-void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t routine)
-{
-    thread_mark_at(thread, clock_ticks(), kind, routine, 0);
 }

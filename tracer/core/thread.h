@@ -110,9 +110,8 @@ void thread_leave(struct recording_thread *thread);
 void thread_leave_at(struct recording_thread *thread, uint64_t now);
 
 /* A region begins or ends. */
-void thread_mark(struct recording_thread *thread, enum step_kind kind, uint32_t routine);
-void thread_mark_at(struct recording_thread *thread, uint64_t now, enum step_kind kind,
-                    uint32_t routine, uint32_t site);
+void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind kind,
+                 uint32_t routine, uint32_t site);
 
 /* Writes a step with the ops added so far. `head` is as in struct journal_step. */
 void thread_write(struct recording_thread *thread, uint32_t head, uint32_t site,

@@ -55,7 +55,7 @@ static struct counting *open_for_worker(struct recording_thread *thread)
     counting_read(counting);
     /* If its first burst began long ago, this reading would miss most of it. */
     if (counting->read_ticks > thread->leave_ticks + 10 * recorder.counter_ticks)
-        counting_forget(counting);
+        counting->read_ticks = 0;
     return counting;
 }
 

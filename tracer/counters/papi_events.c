@@ -60,11 +60,6 @@ static const char *explain(int code)
     return text ? text : "PAPI gives no reason";
 }
 
-static unsigned long thread_id(void)
-{
-    return (unsigned long)pthread_self();
-}
-
 /* Each event of each thread takes a descriptor, which the application may need. So events are
  * opened only while no more than 1/PART of `ulimit -n` would be in use. */
 enum { MAIN_THREAD_PART = 2, WORKER_PART = 8 };
@@ -96,7 +91,7 @@ static bool load(int *event_set, struct error *error)
         return FAIL(error, "PAPI (%s) cannot be loaded", PAPI_SONAME);
     int code = papi.library_init(PAPI_VER_CURRENT);
     *event_set = PAPI_NULL;
-    if (code != PAPI_VER_CURRENT || (code = papi.thread_init(thread_id)) != PAPI_OK ||
+    if (code != PAPI_VER_CURRENT || (code = papi.thread_init(pthread_self)) != PAPI_OK ||
         (code = papi.create_eventset(event_set)) != PAPI_OK)
         return FAIL(error, "PAPI does not start: %s", explain(code));
     return true;

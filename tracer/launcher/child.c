@@ -80,14 +80,6 @@ static bool witness_saw(struct witness witness, int signal_number)
            read(witness.socket, &got, 1) == 1 && got;
 }
 
-static void witness_stop(struct witness witness)
-{
-    if (witness.socket >= 0)
-        close(witness.socket);
-    if (witness.id > 0)
-        waitpid(witness.id, NULL, 0);
-}
-
 static sigset_t watched, original_mask;
 
 /* From here on no signal that users send ends this process. They are taken in await_child. */
@@ -134,7 +126,10 @@ int child_supervise(char **command, char **own_words)
     }
     struct witness witness = witness_start(own_words);
     int status = await_child(child, witness);
-    witness_stop(witness);
+    if (witness.socket >= 0)
+        close(witness.socket);
+    if (witness.id > 0)
+        waitpid(witness.id, NULL, 0);
     return status;
 }
 

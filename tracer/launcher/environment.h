@@ -5,8 +5,7 @@
 #include "common/files.h"
 #include "tracer/shared/settings.h"
 
-/* GCC's AddressSanitizer refuses to start behind a preloaded library without this in ASAN_OPTIONS.
- */
+/* Without this in ASAN_OPTIONS, GCC's AddressSanitizer refuses to start behind a preload. */
 #define ASAN_BEHIND_PRELOAD "verify_asan_link_order=0"
 
 /* Gives what is to be preloaded. */

@@ -18,9 +18,10 @@ struct inspection {
 };
 
 /* A line of `ldd -r`. Symbols of libgomp have versions such as GOMP_4.5, OMP_5.0 and OACC_2.0. */
-static bool check_ldd_line(struct inspection *inspection, const char *program, char *line,
-                           struct error *error)
+static bool check_ldd_line(struct inspection *inspection, char *line)
 {
+    const char *program = inspection->program;
+    struct error *error = inspection->error;
     line += strspn(line, " \t");
     line[strcspn(line, "\t\n")] = '\0';
     if ((strstr(line, "undefined symbol") || strstr(line, "not found") ||
@@ -40,8 +41,7 @@ static bool check_ldd_line(struct inspection *inspection, const char *program, c
 static void take_line(void *context, char *line)
 {
     struct inspection *inspection = context;
-    inspection->fits = inspection->fits &&
-                       check_ldd_line(inspection, inspection->program, line, inspection->error);
+    inspection->fits = inspection->fits && check_ldd_line(inspection, line);
 }
 
 static bool inspect(struct inspection *inspection, char *program, struct error *error)

@@ -9,14 +9,12 @@
 #include "tracer/launcher/explain.h"
 #include "tracer/launcher/exports.h"
 #include "tracer/shared/launch.h"
-#include "tracer/shared/message.h"
 #include "tracer/shared/reasons.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -44,14 +42,6 @@ struct ended_command {
     int status;
     bool defer;
 };
-
-void say(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    message_write("poptrace: ", format, arguments);
-    va_end(arguments);
-}
 
 /* Creates the folder that the ranks will claim: the first candidate that is free. */
 static void expect_folder(struct expected *expected, const char *wanted)

@@ -2,7 +2,7 @@
 #ifndef TRACER_LAUNCHER_RUN_H
 #define TRACER_LAUNCHER_RUN_H
 
-#include "common/error.h"
+#include "tracer/shared/message.h"
 
 /* For `mpirun poptrace record -- app`: executes the application in place of this process, so that
  * signals and the exit status need no relay. */
@@ -14,7 +14,6 @@ int run_launcher(char **command, const char *folder, const char *library, bool d
 /* Executes the command as it is, after a warning that names the cause. */
 int run_unrecorded(char **command, const char *cause);
 
-/* A line on standard error. */
-void say(const char *format, ...) PRINTF_LIKE(1, 2);
+#define say(...) message_write("poptrace: ", __VA_ARGS__)
 
 #endif

@@ -2,29 +2,21 @@
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/requests.h"
 
-static int create(struct call *call, size_t parent_position, enum handle_kind kind)
+/* (..., new window or file), with the communicator at the position that the variant gives. */
+int on_window_or_file(struct call *call)
 {
+    enum handle_kind kind = call->function->flags & TRAIT_FILE ? HANDLE_FILE : HANDLE_WINDOW;
     int result = call_forward(call);
     struct known_comm *parent =
-        result == 0 ? comms_find(HANDLE_COMM, call->arguments[parent_position]) : NULL;
+        result == 0 ? comms_find(HANDLE_COMM, call->arguments[call->function->variant]) : NULL;
     if (parent)
         comms_add_duplicate(kind,
                             kind == HANDLE_FILE
                                 ? *(word *)pointer_at(call, call->function->count - 1U)
                                 : last_handle(call),
                             parent, comms_next_key(parent));
-    comm_record_sync(call, parent);
+    comm_record(call, parent, COLLECTIVE_SYNC);
     return result;
-}
-
-int on_window_create(struct call *call)
-{
-    return create(call, call->function->variant, HANDLE_WINDOW);
-}
-
-int on_file_open(struct call *call)
-{
-    return create(call, 0, HANDLE_FILE);
 }
 
 /* (assertion, window) */
@@ -32,7 +24,7 @@ int on_window_sync(struct call *call)
 {
     int result = call_forward(call);
     if (result == 0)
-        comm_record_sync(call, comms_find(HANDLE_WINDOW, call->arguments[1]));
+        comm_record(call, comms_find(HANDLE_WINDOW, call->arguments[1]), COLLECTIVE_SYNC);
     return result;
 }
 

@@ -2,8 +2,6 @@
 
 #include "tracer/core/sites.h"
 
-#include <errno.h>
-
 bool calls_overlap;
 
 int on_plain(struct call *call)
@@ -13,12 +11,11 @@ int on_plain(struct call *call)
 
 RARELY static uint32_t define_routine(const struct function *function)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     pthread_mutex_lock(&recorder.definitions);
     if (!function->state->routine)
         STORE(function->state->routine, recorder_add_routine(function->name + 1));
     pthread_mutex_unlock(&recorder.definitions);
-    errno = saved_errno;
     return function->state->routine;
 }
 

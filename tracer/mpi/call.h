@@ -117,6 +117,16 @@ static inline void table_unlock(pthread_mutex_t *lock)
         pthread_mutex_unlock(lock);
 }
 
+static inline void table_unlock_at_end(pthread_mutex_t *const *lock)
+{
+    table_unlock(*lock);
+}
+
+/* table_lock until the end of the block. */
+#define TABLE_LOCKED(lock)                                                                         \
+    pthread_mutex_t *held __attribute__((cleanup(table_unlock_at_end), unused)) =                  \
+        (table_lock(lock), lock)
+
 /* False if the call is nested or nothing is recorded. Otherwise call_end must follow. */
 bool call_start(struct call *call);
 void call_end(struct recording_thread *const *thread);
@@ -138,7 +148,8 @@ bool call_begin(struct call *call, uint64_t now, unsigned traits);
 call_handler on_plain;
 
 /* lifecycle.c */
-call_handler on_init, on_finalize, on_session_init, on_session_finalize, on_abort, on_pcontrol;
+call_handler on_init, on_finalize, on_session_finalize, on_abort, on_pcontrol;
+enum { INIT_SESSION = 1 };
 
 /* messages.c */
 call_handler on_send, on_recv, on_sendrecv, on_probe, on_matched_recv, on_partitioned;
@@ -164,7 +175,7 @@ call_handler on_duplicate, on_derive, on_spawn, on_create_group, on_create_from_
 call_handler on_type_free;
 
 /* access.c */
-call_handler on_window_create, on_file_open, on_window_sync, on_epoch, on_one_sided, on_file_access;
+call_handler on_window_or_file, on_window_sync, on_epoch, on_one_sided, on_file_access;
 enum { EPOCH_POST, EPOCH_START, EPOCH_COMPLETE, EPOCH_WAIT };
 /* The variant of on_one_sided and on_file_access: the position of the count, or 0 for none, plus
  * these flags. With ACCESS_SINGLE it is the position of the type of a single item. */

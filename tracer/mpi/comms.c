@@ -1,7 +1,5 @@
 #include "tracer/mpi/comms.h"
 
-#include <errno.h>
-
 /* The bound of two tables. `groups` is then emptied: a group that is defined twice does no harm. */
 #define MOST_REMEMBERED 50000U
 
@@ -162,7 +160,8 @@ static void define_members(struct known_comm *comm, const rank_list *local, cons
 RARELY struct known_comm *comms_add(word handle, const struct known_comm *parent,
                                     struct comm_key key, bool counted)
 {
-    int saved_errno = errno, inter = 0;
+    KEEPING_ERRNO;
+    int inter = 0;
     rank_list local = {0}, remote = {0};
     struct known_comm comm = {0};
     mpi.Comm_test_inter(handle, &inter);
@@ -192,14 +191,13 @@ RARELY struct known_comm *comms_add(word handle, const struct known_comm *parent
     table_unlock(&lock);
     ARRAY_FREE(&local);
     ARRAY_FREE(&remote);
-    errno = saved_errno;
     return added;
 }
 
 struct known_comm *comms_add_duplicate(enum handle_kind kind, word handle,
                                        const struct known_comm *parent, struct comm_key key)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     struct known_comm comm = {.inter = parent->inter,
                               .rank = parent->rank,
                               .size = parent->size,
@@ -208,11 +206,8 @@ struct known_comm *comms_add_duplicate(enum handle_kind kind, word handle,
                               .members = parent->members,
                               .group = parent->group,
                               .second = parent->second};
-    table_lock(&lock);
-    struct known_comm *added = enter(kind, handle, &comm, parent);
-    table_unlock(&lock);
-    errno = saved_errno;
-    return added;
+    TABLE_LOCKED(&lock);
+    return enter(kind, handle, &comm, parent);
 }
 
 struct comm_key comms_next_key(struct known_comm *parent)
@@ -237,34 +232,31 @@ struct known_comm *comms_find(enum handle_kind kind, word handle)
 
 bool comms_copy(word handle, struct known_comm *copy)
 {
-    table_lock(&lock);
+    TABLE_LOCKED(&lock);
     const struct known_comm *comm =
         (struct known_comm *)map_get(&by_handle, handle_of(handle), HANDLE_COMM);
     if (comm)
         *copy =
             (struct known_comm){.id = comm->id, .untracked = comm->untracked, .peers = comm->peers};
-    table_unlock(&lock);
     return comm != NULL;
 }
 
 struct known_comm *comms_remove(enum handle_kind kind, word handle)
 {
-    table_lock(&lock);
+    TABLE_LOCKED(&lock);
     struct map_entry *entry =
         handle == abi.comm_world && kind == HANDLE_COMM ? NULL : map_find(&by_handle, handle, kind);
     struct known_comm *comm = entry ? (struct known_comm *)entry->value : NULL;
     if (entry)
         map_remove(&by_handle, entry);
-    table_unlock(&lock);
     return comm;
 }
 
 void comms_restore(enum handle_kind kind, word handle, struct known_comm *comm)
 {
-    table_lock(&lock);
+    TABLE_LOCKED(&lock);
     if (comm && !map_put(&by_handle, handle, kind, (word)comm))
         comms_drop(comm);
-    table_unlock(&lock);
 }
 
 void comms_drop(struct known_comm *comm)

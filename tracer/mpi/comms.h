@@ -33,11 +33,9 @@ struct known_comm {
     rank_list targets, origins; /* of a window's current epochs */
 };
 
-/* `world_group` is kept until comms_stop. */
+/* `world_group` is kept until comms_stop. After that, MPI may be started again. */
 void comms_start(word world_group, int rank, int size);
 void comms_stop(void);
-
-/* For MPI that is started again after comms_stop. */
 void comms_restart(word world_group);
 
 /* NULL if nothing can be recorded for it. A communicator whose creation we missed is defined
@@ -79,11 +77,12 @@ static inline struct op comm_collective(const struct known_comm *comm, enum coll
                        .peer = PEER_NONE};
 }
 
-/* Records a call in which all members wait for each other. `comm` may be NULL. */
-static inline void comm_record_sync(struct call *call, const struct known_comm *comm)
+/* Records the call as a blocking collective without data. `comm` may be NULL. */
+static inline void comm_record(struct call *call, const struct known_comm *comm,
+                               enum collective collective)
 {
     if (comm) {
-        struct op op = comm_collective(comm, COLLECTIVE_SYNC);
+        struct op op = comm_collective(comm, collective);
         thread_op(call->thread, &op);
     }
 }

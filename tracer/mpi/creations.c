@@ -101,7 +101,7 @@ static int release(struct call *call)
         return result;
     }
     if (comm && !comm->untracked && call->thread && kind != HANDLE_COMM)
-        comm_record_sync(call, comm);
+        comm_record(call, comm, COLLECTIVE_SYNC);
     comms_drop(comm);
     return result;
 }

@@ -12,7 +12,6 @@
 #include "tracer/mpi/unrecorded.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 
 /* Every real MPI defines it, no serial stand-in does, and we do not export it. */
@@ -291,7 +290,7 @@ static void *find_for_caller(const char *name, uintptr_t return_address, void *j
 RARELY static struct route find_route(struct destination *destination, const char *name,
                                       uintptr_t return_address)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     struct route route = {lookup_in(RTLD_NEXT, name), true};
     if (route.function && lookup_is_permanent(route.function)) {
         STORE(destination->permanent, route.function);
@@ -301,7 +300,6 @@ RARELY static struct route find_route(struct destination *destination, const cha
         if (route.is_recorded)
             STORE(destination->in_library, route.function);
     }
-    errno = saved_errno;
     return route;
 }
 
@@ -349,7 +347,7 @@ static bool fix_import(void *inspection, const struct import *import)
  * needs. */
 __attribute__((noinline)) static void fix_plug_in(uintptr_t address)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     struct module module;
     if (module_find(address, &module) && lookup_is_plug_in(&module)) {
         inspect_importers(&(struct inspection){is_mpi_import, module.order, .name = ""},
@@ -359,7 +357,6 @@ __attribute__((noinline)) static void fix_plug_in(uintptr_t address)
         if (LOAD(library) && !lookup_is_permanent(lookup_in(LOAD(library), REAL_MPI_SYMBOL)))
             scan_imports("");
     }
-    errno = saved_errno;
 }
 
 EXPORT void __gmon_start__(void);

@@ -118,13 +118,6 @@ static bool begin_finalize_call(struct call *call)
 static struct call *pending_finalize;
 static bool world_is_open;
 
-static void close_world(void)
-{
-    if (world_is_open)
-        end_initialization();
-    world_is_open = false;
-}
-
 static int copy_nothing(word comm, int key, void *extra, void *value, void *copy, int *copied)
 {
     (void)comm, (void)key, (void)extra, (void)value, (void)copy;
@@ -136,7 +129,9 @@ static int on_last_attribute(word comm, int key, void *value, void *extra)
     (void)comm, (void)key, (void)value, (void)extra;
     if (pending_finalize)
         begin_finalize_call(pending_finalize);
-    close_world();
+    if (world_is_open)
+        end_initialization();
+    world_is_open = false;
     return 0;
 }
 
@@ -151,8 +146,9 @@ static void arrange_finish(void)
         mpi.Comm_set_attr(abi.comm_self, key, NULL);
 }
 
-static int initialize(struct call *call, bool is_session)
+int on_init(struct call *call)
 {
+    bool is_session = call->function->variant == INIT_SESSION;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (this_thread.inside)
         return call_forward(call);
@@ -179,9 +175,7 @@ static int initialize(struct call *call, bool is_session)
         const struct known_comm *world =
             is_session ? NULL : comms_find(HANDLE_COMM, abi.comm_world);
         if (call_begin(call, begin.ticks, TRAIT_INIT)) {
-            struct op init = world ? comm_collective(world, COLLECTIVE_INIT) : (struct op){0};
-            if (world)
-                thread_op(call->thread, &init);
+            comm_record(call, world, COLLECTIVE_INIT);
             thread_leave(call->thread);
         }
         recorder_heartbeat();
@@ -190,16 +184,6 @@ static int initialize(struct call *call, bool is_session)
     this_thread.inside = false;
     errno = saved_errno;
     return result;
-}
-
-int on_init(struct call *call)
-{
-    return initialize(call, false);
-}
-
-int on_session_init(struct call *call)
-{
-    return initialize(call, true);
 }
 
 int on_finalize(struct call *call)

@@ -40,9 +40,9 @@ static inline void copy_request(struct request *to, const volatile struct reques
     to->envelope_known = from->envelope_known;
 }
 
-__attribute__((always_inline)) static inline bool add(enum request_space space, word handle,
-                                                      const struct request *request)
+bool request_add(enum request_space space, word handle, const struct request *request)
 {
+    TABLE_LOCKED(&lock);
     struct map_entry *top = map_place(&newest, handle, space);
     if (UNLIKELY(!top))
         return false;
@@ -66,17 +66,10 @@ __attribute__((always_inline)) static inline bool add(enum request_space space, 
     return true;
 }
 
-bool request_add(enum request_space space, word handle, const struct request *request)
+bool request_take(enum request_space space, word handle, uint64_t serial, bool frees,
+                  struct request *request)
 {
-    table_lock(&lock);
-    bool added = add(space, handle, request);
-    table_unlock(&lock);
-    return added;
-}
-
-static inline bool take(enum request_space space, word handle, uint64_t serial, bool frees,
-                        struct request *request)
-{
+    TABLE_LOCKED(&lock);
     struct map_entry *top = map_find(&newest, handle, space);
     uint32_t index = top ? (uint32_t)top->value : 0, newer = 0;
     for (; index && UNLIKELY(entries.items[index].serial > serial);
@@ -100,15 +93,6 @@ static inline bool take(enum request_space space, word handle, uint64_t serial, 
     return true;
 }
 
-bool request_take(enum request_space space, word handle, uint64_t serial, bool frees,
-                  struct request *request)
-{
-    table_lock(&lock);
-    bool taken = take(space, handle, serial, frees, request);
-    table_unlock(&lock);
-    return taken;
-}
-
 static struct request *find(word handle)
 {
     uint64_t index = map_get(&newest, handle, SPACE_REQUEST);
@@ -117,38 +101,34 @@ static struct request *find(word handle)
 
 bool request_deactivate(word handle, struct request *request)
 {
-    table_lock(&lock);
+    TABLE_LOCKED(&lock);
     struct request *found = find(handle);
     if (found) {
         *request = *found;
         found->active = false;
     }
-    table_unlock(&lock);
     return found != NULL;
 }
 
 bool request_start(word handle, struct request *request)
 {
-    table_lock(&lock);
+    TABLE_LOCKED(&lock);
     struct request *found = find(handle);
-    bool started = found && found->persistent;
-    if (started) {
-        found->active = true;
-        found->cancelled = false;
-        found->op.request = request_new_id();
-        *request = *found;
-    }
-    table_unlock(&lock);
-    return started;
+    if (!found || !found->persistent)
+        return false;
+    found->active = true;
+    found->cancelled = false;
+    found->op.request = request_new_id();
+    *request = *found;
+    return true;
 }
 
 void request_cancel(word handle)
 {
-    table_lock(&lock);
+    TABLE_LOCKED(&lock);
     struct request *found = find(handle);
     if (found)
         found->cancelled = true;
-    table_unlock(&lock);
 }
 
 void request_record_post(struct recording_thread *thread, const struct request *request)

@@ -7,7 +7,6 @@
 #include "tracer/shared/reasons.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -36,7 +35,7 @@ void unrecorded_note_start(const char *reason)
 
 void unrecorded_by_stand_in(const void *function)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     struct module module;
     char reason[512];
     if (!LOAD(has_started) && launcher_rank() <= 0 && module_find((uintptr_t)function, &module) &&
@@ -45,7 +44,6 @@ void unrecorded_by_stand_in(const void *function)
                    "real MPI",
                    path_name(module.name)))
         reason_leave(REASON_LIKELY, reason);
-    errno = saved_errno;
 }
 
 static bool take_if_mpi(void *name, const struct module *module)

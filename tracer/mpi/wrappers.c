@@ -3,43 +3,31 @@
  * other tools working. */
 #include "tracer/mpi/call.h"
 
-#define PARAMETERS_0 void
-#define PARAMETERS_1 word a0
-#define PARAMETERS_2 PARAMETERS_1, word a1
-#define PARAMETERS_3 PARAMETERS_2, word a2
-#define PARAMETERS_4 PARAMETERS_3, word a3
-#define PARAMETERS_5 PARAMETERS_4, word a4
-#define PARAMETERS_6 PARAMETERS_5, word a5
-#define PARAMETERS_7 PARAMETERS_6, word a6
-#define PARAMETERS_8 PARAMETERS_7, word a7
-#define PARAMETERS_9 PARAMETERS_8, word a8
-#define PARAMETERS_10 PARAMETERS_9, word a9
-#define PARAMETERS_11 PARAMETERS_10, word a10
-#define PARAMETERS_12 PARAMETERS_11, word a11
-#define PARAMETERS_13 PARAMETERS_12, word a12
-
-#define ARGUMENTS_0 0
-#define ARGUMENTS_1 a0
-#define ARGUMENTS_2 ARGUMENTS_1, a1
-#define ARGUMENTS_3 ARGUMENTS_2, a2
-#define ARGUMENTS_4 ARGUMENTS_3, a3
-#define ARGUMENTS_5 ARGUMENTS_4, a4
-#define ARGUMENTS_6 ARGUMENTS_5, a5
-#define ARGUMENTS_7 ARGUMENTS_6, a6
-#define ARGUMENTS_8 ARGUMENTS_7, a7
-#define ARGUMENTS_9 ARGUMENTS_8, a8
-#define ARGUMENTS_10 ARGUMENTS_9, a9
-#define ARGUMENTS_11 ARGUMENTS_10, a10
-#define ARGUMENTS_12 ARGUMENTS_11, a11
-#define ARGUMENTS_13 ARGUMENTS_12, a12
+/* LIST_N(type) is N parameters, and LIST_N() their names. */
+#define LIST_0(type) NONE_##type
+#define NONE_word void
+#define NONE_ 0
+#define LIST_1(type) type a0
+#define LIST_2(type) LIST_1(type), type a1
+#define LIST_3(type) LIST_2(type), type a2
+#define LIST_4(type) LIST_3(type), type a3
+#define LIST_5(type) LIST_4(type), type a4
+#define LIST_6(type) LIST_5(type), type a5
+#define LIST_7(type) LIST_6(type), type a6
+#define LIST_8(type) LIST_7(type), type a7
+#define LIST_9(type) LIST_8(type), type a8
+#define LIST_10(type) LIST_9(type), type a9
+#define LIST_11(type) LIST_10(type), type a10
+#define LIST_12(type) LIST_11(type), type a11
+#define LIST_13(type) LIST_12(type), type a12
 
 #define WORDS(count)                                                                               \
-    word arguments[(count) <= FEW_ARGUMENTS ? FEW_ARGUMENTS : MOST_ARGUMENTS] = {ARGUMENTS_##count}
+    word arguments[(count) <= FEW_ARGUMENTS ? FEW_ARGUMENTS : MOST_ARGUMENTS] = {LIST_##count()}
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
 #define ENTRY(symbol, name, count, handler, profiling_name)                                        \
-    EXPORT int symbol(PARAMETERS_##count);                                                         \
-    int symbol(PARAMETERS_##count)                                                                 \
+    EXPORT int symbol(LIST_##count(word));                                                         \
+    int symbol(LIST_##count(word))                                                                 \
     {                                                                                              \
         WORDS(count);                                                                              \
         return call_intercept(arguments, &function_##name, profiling_name, CALLER);                \
@@ -48,8 +36,8 @@
 /* The same with the handler inlined, so that the function's flags become constants. That halves the
  * instructions of a call, and takes a few kilobytes of code. */
 #define FREQUENT_ENTRY(symbol, name, count, handler, profiling_name)                               \
-    EXPORT int symbol(PARAMETERS_##count);                                                         \
-    __attribute__((flatten)) int symbol(PARAMETERS_##count)                                        \
+    EXPORT int symbol(LIST_##count(word));                                                         \
+    __attribute__((flatten)) int symbol(LIST_##count(word))                                        \
     {                                                                                              \
         WORDS(count);                                                                              \
         struct call call = {arguments, &function_##name,                                           \

@@ -28,8 +28,7 @@ void memory_sample_resident(void)
     sensors_put(track, strtoull(strchr(text, ' '), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE));
 }
 
-/* `header` is the mapping's first line in smaps: addresses, four more fields, and perhaps a name.
- */
+/* `header` is the mapping's first line in smaps: addresses, four more fields, perhaps a name. */
 static void sample_mapping(const char *header, uint64_t resident_kib, uint64_t touched_kib)
 {
     uint64_t start = strtoull(header, NULL, 16);

@@ -7,7 +7,6 @@
 #include "tracer/core/thread.h"
 #include "tracer/regions/function_names.h"
 
-#include <errno.h>
 #include <fnmatch.h>
 
 #define MOST_REGIONS 20000U
@@ -55,7 +54,7 @@ static void begin(struct recording_thread *thread, uint32_t routine)
         thread->lost_depth++;
         return;
     }
-    thread_mark(thread, STEP_ENTER, routine);
+    thread_mark(thread, clock_ticks(), STEP_ENTER, routine, 0);
     thread->open_regions.items[thread->open_regions.count++] = routine;
 }
 
@@ -71,7 +70,7 @@ static void end(struct recording_thread *thread, uint32_t routine)
     while (depth > 0 && open->items[depth - 1] != routine)
         depth--;
     for (; depth > 0 && open->count >= depth; open->count--)
-        thread_mark(thread, STEP_LEAVE, *ARRAY_LAST(open));
+        thread_mark(thread, clock_ticks(), STEP_LEAVE, *ARRAY_LAST(open), 0);
 }
 
 static struct recording_thread *take_thread(void)
@@ -84,11 +83,10 @@ static struct recording_thread *take_thread(void)
     return thread;
 }
 
-static void mark(struct recording_thread *thread, uint32_t routine, bool begins, int saved_errno)
+static void mark(struct recording_thread *thread, uint32_t routine, bool begins)
 {
     if (routine)
         (begins ? begin : end)(thread, routine);
-    errno = saved_errno;
     this_thread.inside = false;
 }
 
@@ -97,15 +95,14 @@ void poptrace_region_v1(const char *name, int begins)
     struct recording_thread *thread = name && *name ? take_thread() : NULL;
     if (!thread)
         return;
-    int cause = errno;
+    KEEPING_ERRNO;
     uint64_t a = 0, b = 1;
     for (size_t i = 0; i < LONGEST_NAME && name[i]; i++) {
         a = (a ^ (uint8_t)name[i]) * 0x100000001B3U;
         b = (b + (uint8_t)name[i]) * 0x9E3779B97F4A7C15U;
     }
     uint64_t known = map_get(&thread->regions, a, b | 1);
-    mark(thread, known ? (uint32_t)known - 1 : remember(thread, a, b | 1, define(name)), begins,
-         cause);
+    mark(thread, known ? (uint32_t)known - 1 : remember(thread, a, b | 1, define(name)), begins);
 }
 
 /* Applies --functions. The last pattern that matches decides. If none does, the function is
@@ -130,14 +127,14 @@ static void mark_function(void *function, bool begins)
     struct recording_thread *thread = recorder.settings.functions ? take_thread() : NULL;
     if (!thread)
         return;
-    int cause = errno;
+    KEEPING_ERRNO;
     uint32_t routine = (uint32_t)map_get(&thread->regions, (uintptr_t)function, 0) - 1;
     if (routine == NO_ID) {
         char name[LONGEST_NAME + 1];
         function_name((uintptr_t)function, name, sizeof name);
         routine = remember(thread, (uintptr_t)function, 0, is_wanted(name) ? define(name) : 0);
     }
-    mark(thread, routine, begins, cause);
+    mark(thread, routine, begins);
 }
 
 /* Calls the hook of the same name in the next library, so that another tool keeps working. */

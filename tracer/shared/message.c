@@ -3,7 +3,9 @@
 #include "common/text.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,15 +28,20 @@ static void write_without_signals(const char *line, size_t length)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void message_write(const char *prefix, const char *format, va_list arguments)
+void message_write(const char *prefix, const char *format, ...)
 {
-    int saved_errno = errno;
+    int saved_errno = errno, cancelling;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
     char line[2048];
     TEXT_PRINT(line, "%s", prefix);
     size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
     length = strlen(line);
     line[length++] = '\n';
     write_without_signals(line, length);
+    pthread_setcancelstate(cancelling, &cancelling);
     errno = saved_errno;
 }

@@ -4,9 +4,7 @@
 
 #include "common/error.h"
 
-#include <stdarg.h>
-
-/* In one write. It takes no lock of stdio, raises no signal, and leaves errno alone. */
-void message_write(const char *prefix, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+/* It takes no lock of stdio, raises no signal, is no cancellation point, and keeps errno. */
+void message_write(const char *prefix, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

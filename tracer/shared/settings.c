@@ -5,39 +5,41 @@
 
 #include <string.h>
 
-const struct setting_name setting_names[SETTING_COUNT] = {
-    {"output", "POPTRACE_OUTPUT", "DIR",
-     "the trace's folder (" DEFAULT_FOLDER "); if taken, DIR.2, DIR.3, ..."},
-    {"force", "POPTRACE_FORCE", NULL, "replace an earlier trace in DIR"},
-    {"defer", "POPTRACE_DEFER", NULL, "leave the journals, and write OTF2 later with any command"},
-    {"max-size", "POPTRACE_MAX_SIZE", "SIZE",
-     "bound the trace of all ranks; past it only totals are kept"},
-    {"start", "POPTRACE_START", "TIME", "begin this long after MPI_Init"},
-    {"duration", "POPTRACE_DURATION", "TIME", "record for this long"},
-    {"counters", "POPTRACE_COUNTERS", "LIST",
-     "PAPI events with commas between; flops, topdown, cache or none"},
-    {"counter-threshold", "POPTRACE_COUNTER_THRESHOLD", "TIME",
-     "count only bursts at least this long (200us)"},
-    {"functions", "POPTRACE_FUNCTIONS", "LIST",
-     "record -finstrument-functions that match, as in 'solve*,!*_helper'"},
-    {"pcontrol", "POPTRACE_PCONTROL", "USE",
-     "MPI_Pcontrol is a switch (default), names regions, or: ignore"},
-    {"openmp", "POPTRACE_OPENMP", NULL,
-     "run a program of GCC on LLVM's OpenMP runtime, to see its threads"},
-    {"no-threads", "POPTRACE_NO_THREADS", NULL, "follow neither OpenMP nor POSIX threads"},
-    {"working-set", "POPTRACE_WORKING_SET", "TIME",
-     "measure the memory touched in each such interval, as in 1s"},
-    {"run-id", "POPTRACE_RUN_ID", "TEXT",
-     "what tells this run's ranks from another's (default: the launcher's id)"},
-    {"journal", "POPTRACE_JOURNAL", "HOW",
-     "auto (default), map or write: how the latest events reach the file"},
-};
-
-static bool choose(const char *value, const char *first, const char *second, const char *third,
-                   unsigned *choice)
+/* Each of these stores a value, and gives NULL or what the value should have been. */
+static const char *read_text(const char *value, void *text)
 {
-    const char *const words[] = {first, second, third};
-    for (unsigned i = 0; i < COUNT_OF(words); i++) {
+    *(const char **)text = value;
+    return NULL;
+}
+
+static const char *read_flag(const char *value, void *flag)
+{
+    *(bool *)flag = strcmp(value, "1") == 0;
+    return *(bool *)flag || strcmp(value, "0") == 0 ? NULL : "0 or 1";
+}
+
+static const char *read_size(const char *value, void *bytes)
+{
+    return quantity_parse_size(value, bytes) && *(uint64_t *)bytes
+               ? NULL
+               : "a size such as 500MB or 20GiB";
+}
+
+static const char *read_time(const char *value, void *time_ns)
+{
+    return quantity_parse_time(value, time_ns) ? NULL
+                                               : "a time such as 500us, 30s, 2min or 1:30:00";
+}
+
+static const char *read_duration(const char *value, void *time_ns)
+{
+    return read_time(value, time_ns) || !*(int64_t *)time_ns ? "a time above zero, such as 30s"
+                                                             : NULL;
+}
+
+static bool choose(const char *value, const char *const words[3], unsigned *choice)
+{
+    for (unsigned i = 0; i < 3; i++) {
         if (strcmp(value, words[i]) == 0) {
             *choice = i;
             return true;
@@ -46,65 +48,51 @@ static bool choose(const char *value, const char *first, const char *second, con
     return false;
 }
 
-static const char *read_time(const char *value, int64_t *time_ns)
+static const char *read_pcontrol(const char *value, void *use)
 {
-    return quantity_parse_time(value, time_ns) ? NULL
-                                               : "a time such as 500us, 30s, 2min or 1:30:00";
+    static const char *const words[] = {"switch", "regions", "ignore"};
+    return choose(value, words, use) ? NULL : "switch, regions or ignore";
 }
 
-static const char *read_flag(const char *value, bool *flag)
+static const char *read_journal(const char *value, void *mode)
 {
-    *flag = strcmp(value, "1") == 0;
-    return *flag || strcmp(value, "0") == 0 ? NULL : "0 or 1";
+    static const char *const words[] = {"auto", "map", "write"};
+    return choose(value, words, mode) ? NULL : "auto, map or write";
 }
 
-/* NULL, or what the value should have been. */
-static const char *apply(struct settings *settings, enum setting which, const char *value)
-{
-    switch (which) {
-    case SETTING_OUTPUT:
-        settings->output = value;
-        return NULL;
-    case SETTING_FORCE:
-        return read_flag(value, &settings->force);
-    case SETTING_DEFER:
-        return read_flag(value, &settings->defer);
-    case SETTING_OPENMP:
-        return read_flag(value, &settings->openmp);
-    case SETTING_NO_THREADS:
-        return read_flag(value, &settings->no_threads);
-    case SETTING_WORKING_SET:
-        return read_time(value, &settings->working_set_ns);
-    case SETTING_MAX_SIZE:
-        return quantity_parse_size(value, &settings->max_bytes) && settings->max_bytes
-                   ? NULL
-                   : "a size such as 500MB or 20GiB";
-    case SETTING_START:
-        return read_time(value, &settings->start_ns);
-    case SETTING_DURATION:
-        return read_time(value, &settings->duration_ns) || !settings->duration_ns
-                   ? "a time above zero, such as 30s"
-                   : NULL;
-    case SETTING_COUNTER_THRESHOLD:
-        return read_time(value, &settings->counter_threshold_ns);
-    case SETTING_COUNTERS:
-        settings->counters = value;
-        return NULL;
-    case SETTING_FUNCTIONS:
-        settings->functions = value;
-        return NULL;
-    case SETTING_RUN_ID:
-        settings->run_id = value;
-        return NULL;
-    case SETTING_PCONTROL:
-        return choose(value, "switch", "regions", "ignore", &settings->pcontrol)
-                   ? NULL
-                   : "switch, regions or ignore";
-    default:
-        return choose(value, "auto", "map", "write", &settings->journal) ? NULL
-                                                                         : "auto, map or write";
-    }
-}
+#define INTO(field) offsetof(struct settings, field)
+
+const struct setting_name setting_names[SETTING_COUNT] = {
+    {"output", "POPTRACE_OUTPUT", "DIR", read_text, INTO(output),
+     "the trace's folder (" DEFAULT_FOLDER "); if taken, DIR.2, DIR.3, ..."},
+    {"force", "POPTRACE_FORCE", NULL, read_flag, INTO(force), "replace an earlier trace in DIR"},
+    {"defer", "POPTRACE_DEFER", NULL, read_flag, INTO(defer),
+     "leave the journals, and write OTF2 later with any command"},
+    {"max-size", "POPTRACE_MAX_SIZE", "SIZE", read_size, INTO(max_bytes),
+     "bound the trace of all ranks; past it only totals are kept"},
+    {"start", "POPTRACE_START", "TIME", read_time, INTO(start_ns),
+     "begin this long after MPI_Init"},
+    {"duration", "POPTRACE_DURATION", "TIME", read_duration, INTO(duration_ns),
+     "record for this long"},
+    {"counters", "POPTRACE_COUNTERS", "LIST", read_text, INTO(counters),
+     "PAPI events with commas between; flops, topdown, cache or none"},
+    {"counter-threshold", "POPTRACE_COUNTER_THRESHOLD", "TIME", read_time,
+     INTO(counter_threshold_ns), "count only bursts at least this long (200us)"},
+    {"functions", "POPTRACE_FUNCTIONS", "LIST", read_text, INTO(functions),
+     "record -finstrument-functions that match, as in 'solve*,!*_helper'"},
+    {"pcontrol", "POPTRACE_PCONTROL", "USE", read_pcontrol, INTO(pcontrol),
+     "MPI_Pcontrol is a switch (default), names regions, or: ignore"},
+    {"openmp", "POPTRACE_OPENMP", NULL, read_flag, INTO(openmp),
+     "run a program of GCC on LLVM's OpenMP runtime, to see its threads"},
+    {"no-threads", "POPTRACE_NO_THREADS", NULL, read_flag, INTO(no_threads),
+     "follow neither OpenMP nor POSIX threads"},
+    {"working-set", "POPTRACE_WORKING_SET", "TIME", read_time, INTO(working_set_ns),
+     "measure the memory touched in each such interval, as in 1s"},
+    {"run-id", "POPTRACE_RUN_ID", "TEXT", read_text, INTO(run_id),
+     "what tells this run's ranks from another's (default: the launcher's id)"},
+    {"journal", "POPTRACE_JOURNAL", "HOW", read_journal, INTO(journal),
+     "auto (default), map or write: how the latest events reach the file"},
+};
 
 bool settings_read(struct settings *settings, bool as_options, struct error *error)
 {
@@ -112,7 +100,8 @@ bool settings_read(struct settings *settings, bool as_options, struct error *err
     bool valid = true;
     for (unsigned i = 0; i < SETTING_COUNT; i++) {
         const char *value = getenv(setting_names[i].variable);
-        const char *expected = value && *value ? apply(settings, i, value) : NULL;
+        void *field = (char *)settings + setting_names[i].offset;
+        const char *expected = value && *value ? setting_names[i].read(value, field) : NULL;
         if (expected && valid)
             valid = FAIL(error, "%s%s takes %s, not '%s'", as_options ? "--" : "",
                          as_options ? setting_names[i].option : setting_names[i].variable, expected,

@@ -28,6 +28,8 @@ enum setting {
 struct setting_name {
     const char *option, *variable;
     const char *value; /* NULL for a flag */
+    const char *(*read)(const char *value, void *field);
+    size_t offset; /* of its field in struct settings */
     const char *help;
 };
 

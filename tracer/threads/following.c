@@ -6,7 +6,6 @@
 #include "tracer/shared/launch.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <unistd.h>
 
 uint32_t thread_routines[THREAD_ROUTINES];
@@ -44,7 +43,7 @@ bool following_start(void)
         "pthread_barrier_wait", "pthread_exit"};
     if (!LOAD(recorder.active) || __atomic_load_n(&following, __ATOMIC_ACQUIRE))
         return LOAD(recorder.active);
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     pthread_mutex_lock(&recorder.definitions);
@@ -58,7 +57,6 @@ bool following_start(void)
     __atomic_store_n(&following, true, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&recorder.definitions);
     this_thread.inside = was_inside;
-    errno = saved_errno;
     return true;
 }
 
@@ -82,19 +80,18 @@ void following_start_without_mpi(bool by_openmp)
     static bool tried;
     if (gettid() != getpid() || tried || this_thread.inside)
         return;
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     this_thread.inside = tried = true;
     if ((launcher_rank() < 0 || launcher_size() == 1) && (by_openmp || is_the_recorded_program()) &&
         !dlsym(RTLD_DEFAULT, "MPI_Get_version") && !python_is_available())
         recorder_start_without_mpi(loaded_ns);
     tried = by_openmp || recorder.without_mpi;
     this_thread.inside = false;
-    errno = saved_errno;
 }
 
 struct recording_thread *following_attach(uint64_t since)
 {
-    int saved_errno = errno;
+    KEEPING_ERRNO;
     this_thread.inside = true;
     struct recording_thread *thread =
         this_thread.self ? this_thread.self : thread_attach_since(since);
@@ -104,7 +101,6 @@ struct recording_thread *following_attach(uint64_t since)
         SOURCES_CALL(thread_start, thread);
     }
     this_thread.inside = false;
-    errno = saved_errno;
     return thread;
 }
 

@@ -100,7 +100,7 @@ static inline void mark(struct recording_thread *thread, uint64_t now, enum step
                         const struct frame *frame)
 {
     this_thread.inside = true;
-    thread_mark_at(thread, now, kind, thread_routines[frame->region], frame->site);
+    thread_mark(thread, now, kind, thread_routines[frame->region], frame->site);
     this_thread.inside = false;
 }
 
@@ -236,8 +236,8 @@ static void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t *re
                                     WORKING});
 }
 
-static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t end, ompt_data_t *region,
-                    ompt_data_t *task, const void *code)
+static void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t end,
+                                ompt_data_t *region, ompt_data_t *task, const void *code)
 {
     (void)region, (void)task;
     struct recording_thread *thread = current();
@@ -256,14 +256,14 @@ static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t end, ompt_dat
  * test. So a wait for a lock is recorded only once it has ended, and only from 250 ns on. */
 static _Thread_local uint64_t acquiring_since __attribute__((tls_model("initial-exec")));
 
-static void on_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
-                       ompt_wait_id_t lock, const void *code)
+static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
+                             ompt_wait_id_t lock, const void *code)
 {
     (void)kind, (void)hint, (void)implementation, (void)lock, (void)code;
     acquiring_since = clock_ticks();
 }
 
-static void on_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *code)
+static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *code)
 {
     (void)lock;
     struct recording_thread *thread = current();
@@ -318,28 +318,25 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
         own_stack->creating_since = 0;
 }
 
+#define SET(event) set_callback(ompt_callback_##event, (ompt_callback_t)on_##event)
+
 static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
 {
     (void)device, (void)data;
-    static const struct {
-        ompt_callbacks_t event;
-        ompt_callback_t callback;
-    } callbacks[] = {
-        {ompt_callback_thread_begin, (ompt_callback_t)on_thread_begin},
-        {ompt_callback_thread_end, (ompt_callback_t)on_thread_end},
-        {ompt_callback_parallel_begin, (ompt_callback_t)on_parallel_begin},
-        {ompt_callback_parallel_end, (ompt_callback_t)on_parallel_end},
-        {ompt_callback_implicit_task, (ompt_callback_t)on_implicit_task},
-        {ompt_callback_work, (ompt_callback_t)on_work},
-        {ompt_callback_sync_region_wait, (ompt_callback_t)on_wait},
-        {ompt_callback_mutex_acquire, (ompt_callback_t)on_acquire},
-        {ompt_callback_mutex_acquired, (ompt_callback_t)on_acquired},
-        {ompt_callback_task_create, (ompt_callback_t)on_task_create},
-        {ompt_callback_task_schedule, (ompt_callback_t)on_task_schedule},
-    };
     ompt_set_callback_t set_callback = (ompt_set_callback_t)lookup("ompt_set_callback");
-    for (size_t i = 0; set_callback && i < COUNT_OF(callbacks); i++)
-        set_callback(callbacks[i].event, callbacks[i].callback);
+    if (set_callback) {
+        SET(thread_begin);
+        SET(thread_end);
+        SET(parallel_begin);
+        SET(parallel_end);
+        SET(implicit_task);
+        SET(work);
+        SET(sync_region_wait);
+        SET(mutex_acquire);
+        SET(mutex_acquired);
+        SET(task_create);
+        SET(task_schedule);
+    }
     following_note_openmp();
     following_start_without_mpi(true);
     return set_callback != NULL;

@@ -11,16 +11,14 @@
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
-enum wrapped {
-    NEXT_pthread_mutex_lock,
-    NEXT_pthread_cond_wait,
-    NEXT_pthread_cond_timedwait,
-    NEXT_pthread_cond_clockwait,
-    NEXT_pthread_barrier_wait,
-    NEXT_pthread_join,
-    NEXT_pthread_create,
-    WRAPPED
-};
+#define WRAPPED_FUNCTIONS(ROW)                                                                     \
+    ROW(pthread_mutex_lock), ROW(pthread_cond_wait), ROW(pthread_cond_timedwait),                  \
+        ROW(pthread_cond_clockwait), ROW(pthread_barrier_wait), ROW(pthread_join),                 \
+        ROW(pthread_create)
+#define AS_INDEX(name) NEXT_##name
+#define AS_TEXT(name) #name
+
+enum wrapped { WRAPPED_FUNCTIONS(AS_INDEX), WRAPPED };
 
 static void *nexts[WRAPPED];
 
@@ -38,18 +36,14 @@ static void *find_newest(const char *name)
 
 static void *find_next(enum wrapped function)
 {
-    static const char *const names[WRAPPED] = {"pthread_mutex_lock",     "pthread_cond_wait",
-                                               "pthread_cond_timedwait", "pthread_cond_clockwait",
-                                               "pthread_barrier_wait",   "pthread_join",
-                                               "pthread_create"};
+    static const char *const names[WRAPPED] = {WRAPPED_FUNCTIONS(AS_TEXT)};
     void *next = LOAD(nexts[function]);
     if (UNLIKELY(!next)) {
-        int saved_errno = errno;
+        KEEPING_ERRNO;
         const char *name = names[function];
         bool has_versions =
             function == NEXT_pthread_cond_wait || function == NEXT_pthread_cond_timedwait;
         STORE(nexts[function], next = has_versions ? find_newest(name) : dlsym(RTLD_NEXT, name));
-        errno = saved_errno;
     }
     return next;
 }
