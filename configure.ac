@@ -121,6 +121,16 @@ POPTRACE_FEATURE([libdw], [LIBDW], [resolve call sites to functions and lines],
 POPTRACE_FEATURE([cmocka], [CMOCKA], [build the unit tests],
                  [PKG_CHECK_MODULES([CMOCKA], [cmocka], [found=yes], [:])], [libcmocka-dev])
 
+dnl Distributions name pytest differently, and the first python3 in the path may not be the one that has it.
+AC_ARG_VAR([PYTEST], [the command that runs pytest, for the tests])
+AC_MSG_CHECKING([for pytest])
+AS_IF([test -z "$PYTEST"], [
+  for candidate in pytest-3 pytest "$PYTHON -m pytest"; do
+    $candidate --version >/dev/null 2>&1 && PYTEST=$candidate && break
+  done])
+AC_MSG_RESULT([${PYTEST:-no}])
+AM_CONDITIONAL([HAVE_PYTEST], [test -n "$PYTEST"])
+
 AS_IF([test "$enable_tracer$have_openmpi$have_mpich" = yesnono],
       [AC_MSG_ERROR([the recorder needs Open MPI or MPICH (libopenmpi-dev); --disable-tracer builds without it])])
 AS_IF([test "$enable_tracer" = yes], [value=1], [value=0])
@@ -143,6 +153,7 @@ poptrace $PACKAGE_VERSION, to be installed in $prefix
   Source lines (libdw)    $have_libdw
   Pictures (gnuplot)      $GNUPLOT
   Unit tests (cmocka)     $have_cmocka
+  Other tests (pytest)    ${PYTEST:-no}
 
 END
 test "$silent" = yes || cat config.summary

@@ -17,7 +17,7 @@ RECORDER_TESTS = tests/mpi/test_faults.py tests/mpi/test_death.py tests/mpi/test
 	tests/mpi/test_disks.py tests/mpi/test_plugins.py tests/mpi/test_endings.py \
 	tests/mpi/test_languages.py tests/mpi/test_examples.py tests/mpi/test_threads.py \
 	tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py
-MPI_TESTS = $(RECORDER_TESTS) tests/mpi/test_crew.py tests/mpi/test_manual.py \
+MPI_TESTS = $(RECORDER_TESTS) tests/mpi/test_distributed.py tests/mpi/test_manual.py \
 	tests/mpi/test_table.py tests/mpi/test_install.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
 	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
@@ -42,15 +42,30 @@ LDADD = libtestsupport.la $(CMOCKA_LIBS)
 tests_unit_test_journal_SOURCES = tests/unit/test_journal.c tracer/core/clock.c
 
 TEST_EXTENSIONS = .py
-PY_LOG_COMPILER = $(PYTHON)
+if HAVE_PYTEST
+PY_LOG_COMPILER = $(PYTEST)
+AM_PY_LOG_FLAGS = --automake --verbose
+else
+PY_LOG_COMPILER = $(SHELL) -c 'echo "pytest was not found"; exit 77'
+NO_PYTEST = configure found no pytest (in Debian, python3-pytest), and all but the unit tests need it.
+endif
 AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/tests' \
-	PYTHONDONTWRITEBYTECODE=1 MPICC_OF_OPENMPI='$(MPICC_OF_OPENMPI)' MPICC_OF_MPICH='$(MPICC_OF_MPICH)';
+	PYTHONDONTWRITEBYTECODE=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 \
+	MPICC_OF_OPENMPI='$(MPICC_OF_OPENMPI)' MPICC_OF_MPICH='$(MPICC_OF_MPICH)';
 
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h tests/unit/bare \
-	tests/support/__init__.py tests/support/mpi.py tests/support/tools.py tests/support/model.py \
-	tests/support/browser.py tests/support/two-nodes tests/mpi/programs \
-	tests/stored tests/apps tests/slurm tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
+	tests/pytest.ini tests/conftest.py tests/support/__init__.py tests/support/browser.py \
+	tests/support/checks.py tests/support/model.py tests/support/mpi.py tests/support/require.py \
+	tests/support/tools.py tests/support/two-nodes tests/mpi/programs \
+	tests/stored tests/apps/test_apps.py tests/slurm/test_slurm.py tests/slurm/with-cluster \
+	tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
+
+check-local:
+	@test -z '$(NO_PYTEST)' || echo 'WARNING: $(NO_PYTEST)' >&2
+
+need-pytest:
+	@test -z '$(NO_PYTEST)' || { echo '$(NO_PYTEST)' >&2; exit 1; }
 
 clean-local:
 	rm -rf tests/built
@@ -59,13 +74,13 @@ bench: all
 	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/decode$(EXEEXT)
 	@$(AM_TESTS_ENVIRONMENT) BENCH='$(BENCH)' $(PYTHON) $(srcdir)/tests/bench/bench.py
 
-check-apps: all
-	@$(AM_TESTS_ENVIRONMENT) $(PYTHON) $(srcdir)/tests/apps/test_apps.py
+check-apps: all need-pytest
+	@$(AM_TESTS_ENVIRONMENT) $(PYTEST) --verbose --capture=no $(srcdir)/tests/apps/test_apps.py
 
 # Needs root: see with-cluster.
-check-slurm: all
+check-slurm: all need-pytest
 	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT)
-	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/slurm/with-cluster $(PYTHON) $(srcdir)/tests/slurm/test_slurm.py
+	@$(AM_TESTS_ENVIRONMENT) $(srcdir)/tests/slurm/with-cluster $(PYTEST) --verbose $(srcdir)/tests/slurm/test_slurm.py
 
 # Needs a build by clang with -fsanitize=fuzzer-no-link in CFLAGS.
 EXTRA_PROGRAMS = tests/fuzzer
@@ -78,4 +93,4 @@ fuzz: all
 	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/fuzzer$(EXEEXT)
 	@$(AM_TESTS_ENVIRONMENT) FUZZ='$(FUZZ)' FUZZ_FLAGS='$(FUZZ_FLAGS)' $(PYTHON) $(srcdir)/tests/fuzz/fuzz.py
 
-.PHONY: bench check-apps check-slurm fuzz
+.PHONY: bench check-apps check-slurm fuzz need-pytest

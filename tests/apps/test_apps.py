@@ -1,9 +1,10 @@
-"""make check-apps: five of Debian's applications, recorded unmodified at two ranks."""
+"""make check-apps: five of Debian's applications, recorded unmodified at two ranks. Debian builds them for Open MPI."""
 import gzip
-import pathlib
 import shutil
+from pathlib import Path
 
-from support import mpi, tools
+from support.checks import assert_complete_recording
+from support.tools import analyze, document, info, poptrace, succeed, warnings_in
 
 SILICON = """&control
   calculation='scf', pseudo_dir='.', outdir='.'
@@ -28,49 +29,54 @@ WATER = """&GLOBAL\nRUN_TYPE ENERGY\n&END\n&FORCE_EVAL\n&DFT\nBASIS_SET_FILE_NAM
 &KIND O\nBASIS_SET DZVP-GTH\nPOTENTIAL GTH-PADE-q6\n&END\n&END\n&END\n"""
 
 
-class Applications(mpi.Case):
-    def packaged(self, package, ending):
-        return next(pathlib.Path(path) for path in self.succeed("dpkg", "-L", package).stdout.splitlines() if path.endswith(ending))
-
-    def check(self, *command, sign, output=None, **settings):
-        done = self.succeed(tools.POPTRACE, "record", "-o", "trace", "--", *self.mpi.launcher(2, tuned=False), *command, **settings)
-        self.assertIn(sign, pathlib.Path(output).read_text() if output else done.stdout)
-        self.assertEqual(mpi.warnings_in(done), [])
-        figures, info = self.assert_whole(), self.info("trace")
-        print(f"\n{command[0]}: {info['mpi_calls']} calls, {figures['messages']} messages, none unmatched, "
-              f"{info['size_bytes'] / 1e6:.1f} MB")
-        calibrated = self.document("simulate", "--calibrate", "trace")["predicted_runtime_s"] / figures["runtime_s"]
-        print(f"calibrated replay {calibrated - 1:+.1%}, ideal network {figures['transfer_efficiency'] - 1:+.1%}")
-
-    def test_lammps(self):
-        self.check("lmp", "-in", self.packaged("lammps-examples", "/melt/in.melt"), sign="Loop time")
-        self.assertEqual(self.analyze("--window", "auto", "trace")["iterations"], 250)
-
-    def test_quantum_espresso(self):
-        shutil.copy(self.packaged("quantum-espresso-data", "/Si.pz-vbc.UPF"), ".")
-        pathlib.Path("in").write_text(SILICON)
-        self.check("pw.x", "-in", "in", sign="convergence has been achieved")
-
-    def test_cp2k(self):
-        pathlib.Path("in").write_text(WATER)
-        self.check(shutil.which("cp2k.psmp") or "cp2k.popt", "-i", "in", sign="SCF run converged")
-
-    def test_openfoam(self):
-        shutil.copytree(self.packaged("openfoam-examples", "/icoFoam/cavity/cavity"), ".", dirs_exist_ok=True)
-        for file in pathlib.Path().rglob("*.gz"):
-            file.with_suffix("").write_bytes(gzip.decompress(file.read_bytes()))
-        pathlib.Path("system/decomposeParDict").write_text(
-            "FoamFile {version 2.0; format ascii; class dictionary; object decomposeParDict;}\n"
-            "numberOfSubdomains 2; method simple; coeffs {n (2 1 1);}\n")
-        settings = {"WM_PROJECT_DIR": "/usr/share/openfoam"}
-        self.succeed("blockMesh", env=settings)
-        self.succeed("decomposePar", env=settings)
-        self.check("icoFoam", "-parallel", sign="\nEnd", env=settings)
-
-    def test_hpcc(self):
-        text = self.packaged("hpcc", "/_hpccinf.txt").read_text()
-        pathlib.Path("hpccinf.txt").write_text(text.replace("2            Ps", "1            Ps"))
-        self.check("hpcc", sign="Success=1", output="hpccoutf.txt")
+def packaged(package, ending):
+    """The file or folder of a Debian package whose path ends so."""
+    return next(Path(path) for path in succeed("dpkg", "-L", package).stdout.splitlines() if path.endswith(ending))
 
 
-tools.main()
+def record(mpi, *command, **settings):
+    """Checks the recording, prints its size and how well it is replayed, and returns the application's output."""
+    done = poptrace("record", "-o", "trace", "--", *mpi.launcher(2, tuned=False), *command, **settings)
+    assert warnings_in(done) == []
+    metrics, summary = assert_complete_recording(), info("trace")
+    print(f"\n{command[0]}: {summary['mpi_calls']} calls, {metrics['messages']} messages, none unmatched, "
+          f"{summary['size_bytes'] / 1e6:.1f} MB")
+    calibrated = document("simulate", "--calibrate", "trace")["predicted_runtime_s"] / metrics["runtime_s"]
+    print(f"calibrated replay {calibrated - 1:+.1%}, ideal network {metrics['transfer_efficiency'] - 1:+.1%}")
+    return done.stdout
+
+
+def test_lammps(openmpi):
+    assert "Loop time" in record(openmpi, "lmp", "-in", packaged("lammps-examples", "/melt/in.melt"))
+    assert analyze("--window", "auto", "trace")["iterations"] == 250
+
+
+def test_quantum_espresso(openmpi):
+    shutil.copy(packaged("quantum-espresso-data", "/Si.pz-vbc.UPF"), ".")
+    Path("in").write_text(SILICON)
+    assert "convergence has been achieved" in record(openmpi, "pw.x", "-in", "in")
+
+
+def test_cp2k(openmpi):
+    Path("in").write_text(WATER)
+    assert "SCF run converged" in record(openmpi, shutil.which("cp2k.psmp") or "cp2k.popt", "-i", "in")
+
+
+def test_openfoam(openmpi):
+    shutil.copytree(packaged("openfoam-examples", "/icoFoam/cavity/cavity"), ".", dirs_exist_ok=True)
+    for file in Path().rglob("*.gz"):
+        file.with_suffix("").write_bytes(gzip.decompress(file.read_bytes()))
+    Path("system/decomposeParDict").write_text(
+        "FoamFile {version 2.0; format ascii; class dictionary; object decomposeParDict;}\n"
+        "numberOfSubdomains 2; method simple; coeffs {n (2 1 1);}\n")
+    settings = {"WM_PROJECT_DIR": "/usr/share/openfoam"}
+    succeed("blockMesh", env=settings)
+    succeed("decomposePar", env=settings)
+    assert "\nEnd" in record(openmpi, "icoFoam", "-parallel", env=settings)
+
+
+def test_hpcc(openmpi):
+    text = packaged("hpcc", "/_hpccinf.txt").read_text()
+    Path("hpccinf.txt").write_text(text.replace("2            Ps", "1            Ps"))
+    record(openmpi, "hpcc")
+    assert "Success=1" in Path("hpccoutf.txt").read_text()

@@ -1,6 +1,6 @@
-"""make bench: the figures of doc/performance.md, as ratios taken in one run.
+"""make bench: the numbers of doc/performance.md, as ratios taken in one run.
 
-The commands of a comparison take turns, and each figure is a median. BENCH names the parts to run.
+The commands of a comparison take turns, and each number is a median. BENCH names the parts to run.
 """
 import json
 import os
@@ -59,11 +59,11 @@ def added_ns(bare, other):
     return statistics.median(float(b.output.split()[-1]) - float(a.output.split()[-1]) for a, b in zip(bare, other))
 
 
-def report(what, figure, ratio=None, most=None, least=None):
+def report(what, result, ratio=None, most=None, least=None):
     met = ratio is not None and (most is None or ratio <= most) and (least is None or ratio >= least)
     target = f"at most {most}" if most is not None else f"at least {least}"
     verdict = f"  ->  {ratio:.3f} ({target}: {'met' if met else 'MISSED'})" if ratio is not None else ""
-    print(f"{what}: {figure}{verdict}", flush=True)
+    print(f"{what}: {result}{verdict}", flush=True)
 
 
 def size_of(path):
@@ -84,7 +84,7 @@ def bench_calls():
                f"{seconds(ours):.2f} s, EZTrace {seconds(theirs):.2f} s, unrecorded {seconds(bare):.2f} s",
                seconds(ours) / seconds(theirs), most=1)
     for language, command in (("Fortran (mpi_f08)", [mpi.OPEN_MPI.build(HERE / "loop.f90", "-O2"), "500000"]),
-                              ("Python", [mpi.PYTHON, str(HERE / "loop.py"), "200000"])):
+                              ("Python", [mpi.python_with_mpi4py(), str(HERE / "loop.py"), "200000"])):
         bare, ours = in_turns([MPIRUN + command, MPIRUN + RECORD + command], 7)
         report(f"Added per call, {language}, 2 ranks", f"{added_ns(bare, ours):.0f} ns")
 
@@ -230,7 +230,7 @@ def bench_scale():
     tenfold("calls", (16, 156250), (16, 1562500), 3)
 
 
-def bench_crew():
+def bench_distributed():
     for ranks, steps in (1000, 1000), (10000, 100), (10000, 400):
         shutil.rmtree("halo", ignore_errors=True)
         Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), "halo/traces.otf2"])

@@ -1,15 +1,23 @@
 """What Extrae and Paraver's tools leave out of a file is made up for, or said."""
-import pathlib
+from pathlib import Path
 
-from support import tools
+import pytest
+
+from support.checks import assert_same_factors, assert_warns
+from support.tools import analyze, converted
 
 HEADER = "#Paraver (01/01/2020 at 00:00):100_ns:1(2):1:2(1:1,1:1),1\nc:1:1:2:1:2\n"
 CUTTER = "#20200101000000:CUTTER:ORIGINAL:whole.prv:0:100\n"
-MESSAGE = "3:1:1:1:1:60:60:2:1:2:1:20:70:8:0\n"
+
+# Extrae's event types.
+POINT_TO_POINT, COLLECTIVE = 50000001, 50000002
+
+# A record is a time and its lines.
+MESSAGE = (60, "3:1:1:1:1:60:60:2:1:2:1:20:70:8:0\n")
 
 
-def rank(task, enter, call, counters=("", ""), kind=50000001):
-    """Computes from 0 to `enter`, is in a call until 70, and computes until 100."""
+def rank(task, enter, call, counters=("", ""), kind=POINT_TO_POINT):
+    """The records of a rank that computes from 0 to `enter`, is in a call until 70, and computes until 100."""
     who = f"{task}:1:{task}:1"
     return [(0, f"1:{who}:0:{enter}:1\n"), (enter, f"1:{who}:{enter}:70:3\n2:{who}:{enter}:{kind}:{call}{counters[0]}\n"),
             (70, f"1:{who}:70:100:1\n2:{who}:70:{kind}:0\n"), (100, f"2:{who}:100:40000001:0{counters[1]}\n")]
@@ -19,63 +27,85 @@ def body(*records):
     return "".join(text for _, text in sorted(records))
 
 
-EXCHANGE = rank(1, 60, 1) + rank(2, 20, 2)
+def analyze_text(text, labels=""):
+    Path("run.prv").write_text(text)
+    Path("run.pcf").write_text(labels)
+    return analyze("run.prv")
 
 
-class Omissions(tools.Case):
-    def figures(self, text, labels=""):
-        pathlib.Path("run.prv").write_text(text)
-        pathlib.Path("run.pcf").write_text(labels)
-        return self.analyze("run.prv")
-
-    def test_messages_without_their_records_leave_no_replay(self):
-        whole = self.figures(HEADER + body(*EXCHANGE, (60, MESSAGE)))
-        self.assertEqual((whole["warnings"], whole["ideal_runtime_s"]), ([], 90e-9))
-        bare = self.figures(HEADER + body(*EXCHANGE))
-        self.assertEqual((bare["load_balance"], bare["serialization_efficiency"]), (whole["load_balance"], None))
-        self.assert_warns(bare, "no communication records")
-
-    def test_a_header_that_ends_early_loses_no_message(self):
-        self.assertEqual(self.figures(HEADER.replace("100_ns", "50_ns") + body(*EXCHANGE, (60, MESSAGE)))["messages"], 1)
-
-    def test_a_cutters_file_that_is_cut_at_a_line_end(self):
-        self.assertTrue(self.figures(HEADER + CUTTER + body(*EXCHANGE, (60, MESSAGE)))["complete"])
-        cut = self.figures(HEADER + CUTTER + body(*(record for record in EXCHANGE if record[0] < 70)))
-        self.assertFalse(cut["complete"])
-        self.assert_warns(cut, "cut short")
-
-    def test_collectives_that_cannot_be_followed_are_named(self):
-        figures = self.figures(HEADER + body(*rank(1, 60, 200, kind=50000002), *rank(2, 20, 200, kind=50000002)),
-                               "EVENT_TYPE\n9 50000002 MPI\nVALUES\n200 MPI_Iallreduce\n")
-        self.assert_warns(figures, "in 2 such calls")
-
-    def test_of_two_calls_that_begin_on_a_line_the_last_one_counts(self):
-        labels = "EVENT_TYPE\n9 50000002 MPI\nVALUES\n8 MPI_Barrier\n200 MPI_Neighbor_alltoall\n201 MPI_Ibarrier\n"
-
-        def ideal_runtime(calls):
-            records = rank(1, 60, calls + ":50100004:1", kind=50000002) + rank(2, 20, calls + ":50100004:1", kind=50000002)
-            text = body(*records).replace("1:1:1:1:1:70:100:1", "1:1:1:1:1:70:80:1").replace("2:1:1:1:1:100:40000001:0\n", "")
-            return self.figures(HEADER + text, labels)["ideal_runtime_s"]
-        for other in "200", "201":
-            self.assertEqual((ideal_runtime(f"8:50000002:{other}"), ideal_runtime(f"{other}:50000002:8")), (70e-9, 90e-9))
-
-    def test_a_missing_counter_is_zero_unless_its_set_was_off(self):
-        both = ":42000050:{}:42000059:{}".format
-        records = [*rank(1, 60, 1, (both(120, 60), both(60, 30))), *rank(2, 20, 2, (both(40, 20), ":42000059:30")), (60, MESSAGE),
-                   (0, "2:2:1:2:1:0:41999999:1\n")]
-        one_set = self.figures(HEADER + body(*records))
-        self.assertEqual((one_set["instructions"], one_set["warnings"]), (220, []))
-        figures = self.figures(HEADER + body(*records, (70, "2:2:1:2:1:70:41999999:2\n")))
-        self.assertEqual((figures["ipc"], figures["instructions"]), (2, None))
-        self.assert_warns(figures, "some bursts lack these: PAPI_TOT_INS")
-
-    def test_calls_and_functions_stay_what_they_are_in_otf2(self):
-        """Rank 0 starts inside a call that has no name, and rank 1 has a function that is named like one of MPI's."""
-        original = self.figures(HEADER + CUTTER + "1:1:1:1:1:0:40:13\n1:2:1:2:1:0:100:1\n2:2:1:2:1:10:60000019:1\n"
-                                "1:1:1:1:1:40:100:1\n2:2:1:2:1:90:60000019:0\n", "EVENT_TYPE\n0 60000019 User\nVALUES\n1 MPI_halo\n")
-        self.assertEqual(original["useful_total_s"], 160e-9)
-        self.poptrace("convert", "run.prv", "-o", "copy.otf2")
-        self.assert_same_factors(self.analyze("copy.otf2"), original)
+SEND_AND_RECEIVE = rank(1, 60, 1) + rank(2, 20, 2)
 
 
-tools.main()
+def test_a_message_with_its_record_is_replayed():
+    metrics = analyze_text(HEADER + body(*SEND_AND_RECEIVE, MESSAGE))
+    assert metrics["warnings"] == []
+    assert metrics["ideal_runtime_s"] == 90e-9
+
+
+def test_messages_without_their_records_leave_no_replay():
+    whole = analyze_text(HEADER + body(*SEND_AND_RECEIVE, MESSAGE))
+    bare = analyze_text(HEADER + body(*SEND_AND_RECEIVE))
+    assert bare["load_balance"] == whole["load_balance"]
+    assert bare["serialization_efficiency"] is None
+    assert_warns(bare, "no communication records")
+
+
+def test_a_header_that_ends_early_loses_no_message():
+    assert analyze_text(HEADER.replace("100_ns", "50_ns") + body(*SEND_AND_RECEIVE, MESSAGE))["messages"] == 1
+
+
+def test_a_cutters_file_is_complete():
+    assert analyze_text(HEADER + CUTTER + body(*SEND_AND_RECEIVE, MESSAGE))["complete"]
+
+
+def test_a_cutters_file_that_is_cut_at_a_line_end_is_incomplete():
+    metrics = analyze_text(HEADER + CUTTER + body(*(record for record in SEND_AND_RECEIVE if record[0] < 70)))
+    assert not metrics["complete"]
+    assert_warns(metrics, "cut short")
+
+
+def test_collectives_that_cannot_be_followed_are_named():
+    metrics = analyze_text(HEADER + body(*rank(1, 60, 200, kind=COLLECTIVE), *rank(2, 20, 200, kind=COLLECTIVE)),
+                           f"EVENT_TYPE\n9 {COLLECTIVE} MPI\nVALUES\n200 MPI_Iallreduce\n")
+    assert_warns(metrics, "in 2 such calls")
+
+
+@pytest.mark.parametrize("first, last, ideal_runtime_s", [(8, 200, 70e-9), (8, 201, 70e-9), (200, 8, 90e-9), (201, 8, 90e-9)])
+def test_of_two_calls_that_begin_on_a_line_the_last_one_counts(first, last, ideal_runtime_s):
+    """Of these calls, only the barrier makes the ranks wait for each other."""
+    labels = f"EVENT_TYPE\n9 {COLLECTIVE} MPI\nVALUES\n8 MPI_Barrier\n200 MPI_Neighbor_alltoall\n201 MPI_Ibarrier\n"
+    calls = f"{first}:{COLLECTIVE}:{last}:50100004:1"
+    text = body(*rank(1, 60, calls, kind=COLLECTIVE), *rank(2, 20, calls, kind=COLLECTIVE))
+    # The first rank ends at 80.
+    text = text.replace("1:1:1:1:1:70:100:1", "1:1:1:1:1:70:80:1").replace("2:1:1:1:1:100:40000001:0\n", "")
+    assert analyze_text(HEADER + text, labels)["ideal_runtime_s"] == ideal_runtime_s
+
+
+def counts(instructions, cycles):
+    return f":42000050:{instructions}:42000059:{cycles}"
+
+
+# The second rank starts with counter set 1, and its last burst has cycles but no instructions.
+LACKING_A_COUNTER = [*rank(1, 60, 1, (counts(120, 60), counts(60, 30))), *rank(2, 20, 2, (counts(40, 20), ":42000059:30")), MESSAGE,
+                     (0, "2:2:1:2:1:0:41999999:1\n")]
+
+
+def test_a_missing_counter_is_zero():
+    metrics = analyze_text(HEADER + body(*LACKING_A_COUNTER))
+    assert metrics["instructions"] == 220
+    assert metrics["warnings"] == []
+
+
+def test_a_missing_counter_is_unknown_after_a_change_of_the_counter_set():
+    metrics = analyze_text(HEADER + body(*LACKING_A_COUNTER, (70, "2:2:1:2:1:70:41999999:2\n")))
+    assert metrics["ipc"] == 2
+    assert metrics["instructions"] is None
+    assert_warns(metrics, "some bursts lack these: PAPI_TOT_INS")
+
+
+def test_calls_and_functions_stay_what_they_are_in_otf2():
+    """Rank 0 starts inside a call that has no name, and rank 1 has a function that is named like one of MPI's."""
+    original = analyze_text(HEADER + CUTTER + "1:1:1:1:1:0:40:13\n1:2:1:2:1:0:100:1\n2:2:1:2:1:10:60000019:1\n"
+                            "1:1:1:1:1:40:100:1\n2:2:1:2:1:90:60000019:0\n", "EVENT_TYPE\n0 60000019 User\nVALUES\n1 MPI_halo\n")
+    assert original["useful_total_s"] == 160e-9
+    assert_same_factors(analyze(converted("run.prv", "copy.otf2")), original)

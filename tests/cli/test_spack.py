@@ -1,8 +1,9 @@
-"""The Spack recipe, run against a stand-in for the few names that it takes from Spack."""
+"""The Spack recipe, run against a stub of the few names that it takes from Spack."""
 import runpy
 import sys
 import types
-import unittest.mock
+
+import pytest
 
 from support import tools
 
@@ -23,22 +24,28 @@ class Package:
         return [f"--with-{name}"]
 
 
-def configure_arguments(mpi):
-    spack = unittest.mock.Mock(AutotoolsPackage=Package)
-    with unittest.mock.patch.dict(sys.modules, {"spack": spack, "spack.package": spack}):
-        package = runpy.run_path(str(tools.SOURCE / "data/spack-recipe/package.py"))["Poptrace"]()
-    package.spec = Spec(mpi)
-    return package.configure_args()
+class Spack(types.ModuleType):
+    """Every name but the base class is a directive, such as depends_on, and does nothing."""
+    AutotoolsPackage = Package
+
+    def __getattr__(self, name):
+        return lambda *arguments, **options: None
 
 
-class Recipe(tools.Case):
-    def test_open_mpi_and_what_is_made_from_it(self):
-        for mpi in "openmpi", "hpcx-mpi", "nvhpc", "spectrum-mpi", "fujitsu-mpi":
-            self.assertLessEqual({"--with-openmpi=/its/mpicc", "--without-mpich"}, set(configure_arguments(mpi)), mpi)
-
-    def test_mpich_and_what_is_made_from_it(self):
-        for mpi in "mpich", "mvapich", "cray-mpich", "intel-oneapi-mpi":
-            self.assertLessEqual({"--with-mpich=/its/mpicc", "--without-openmpi"}, set(configure_arguments(mpi)), mpi)
+@pytest.fixture
+def package(monkeypatch):
+    for name in "spack", "spack.package":
+        monkeypatch.setitem(sys.modules, name, Spack(name))
+    return runpy.run_path(str(tools.SOURCE / "data/spack-recipe/package.py"))["Poptrace"]()
 
 
-tools.main()
+@pytest.mark.parametrize("provider", ["openmpi", "hpcx-mpi", "nvhpc", "spectrum-mpi", "fujitsu-mpi"])
+def test_open_mpi_and_what_is_made_from_it(package, provider):
+    package.spec = Spec(provider)
+    assert {"--with-openmpi=/its/mpicc", "--without-mpich"} <= set(package.configure_args())
+
+
+@pytest.mark.parametrize("provider", ["mpich", "mvapich", "cray-mpich", "intel-oneapi-mpi"])
+def test_mpich_and_what_is_made_from_it(package, provider):
+    package.spec = Spec(provider)
+    assert {"--with-mpich=/its/mpicc", "--without-openmpi"} <= set(package.configure_args())

@@ -1,36 +1,36 @@
-"""make fuzz: runs each reader's target from fresh seeds. FUZZ_FLAGS go to libFuzzer, and FUZZ names the readers."""
+"""make fuzz: runs the readers' targets side by side, from fresh seeds.
+
+FUZZ_FLAGS go to libFuzzer, and FUZZ names the readers.
+"""
 import os
 import pathlib
 import struct
 import subprocess
+import sys
 import tempfile
 import zlib
 
 from support import tools
 
 NEXT_FILE = b"<<next file>>"
-STORED = tools.SOURCE / "tests/stored"
 
 
-def converted(extension):
-    """Small traces of several kinds, in that format."""
-    for seed in range(3):
-        tools.run(tools.SYNTHESIZE, "random", seed, 12, f"run{seed}/traces.otf2")
-    tools.run(tools.SYNTHESIZE, "script", "run3/traces.otf2", input=tools.SMALL_RUN)
-    for index, source in enumerate([*(f"run{seed}" for seed in range(4)), STORED / "pack-1.poppack"]):
-        subprocess.run([tools.POPTRACE, "convert", source, "-o", f"seed{index}{extension}"], check=True)
-        yield pathlib.Path(f"seed{index}{extension}")
+def small_traces(extension):
+    """Of several kinds, in that format."""
+    sources = [*(tools.random_trace(f"run{seed}", seed, 12) for seed in range(3)), tools.scripted_trace("run3", tools.SMALL_RUN),
+               tools.STORED / "pack-1.poppack"]
+    return [pathlib.Path(tools.converted(source, f"seed{index}{extension}")) for index, source in enumerate(sources)]
 
 
 def paraver_seeds():
-    for file in converted(".prv"):
+    for file in small_traces(".prv"):
         for text in file.read_bytes(), tools.run("sed", "-E", tools.WITHOUT_OWN_EVENTS, file).stdout.encode():
             yield text + NEXT_FILE + file.with_suffix(".pcf").read_bytes()
 
 
 def pack_seeds():
     """In the form of plain_pack.h, and as they are."""
-    for file in converted(".poppack"):
+    for file in small_traces(".poppack"):
         parts, rest = [], file.read_bytes()[48:]
         while rest:
             stream = zlib.decompressobj()
@@ -46,17 +46,36 @@ def pack_seeds():
 
 
 def journal_seeds():
-    for folder in STORED.glob("journal-*"):
+    for folder in tools.STORED.glob("journal-*"):
         yield NEXT_FILE.join(file.read_bytes() for file in sorted(folder.glob("journal/*.journal")))
 
 
-for reader in os.environ.get("FUZZ", "").split() or ("paraver", "pack", "journal"):
+SEEDS = {"paraver": paraver_seeds, "pack": pack_seeds, "journal": journal_seeds}
+
+
+def start_fuzzer(reader, folder):
+    (folder / "corpus").mkdir(parents=True)
+    os.chdir(folder)
+    for number, seed in enumerate(SEEDS[reader]()):
+        pathlib.Path(f"corpus/seed{number}").write_bytes(seed)
+    with open("log", "w") as log:
+        return subprocess.Popen([tools.BUILD / "tests/fuzzer", f"-artifact_prefix={tools.BUILD}/{reader}-", "-timeout=20",
+                                 "-rss_limit_mb=1024", *(os.environ.get("FUZZ_FLAGS") or "-max_total_time=600").split(), "corpus"],
+                                env={**os.environ, "FUZZ_READER": reader}, stderr=log)
+
+
+def main():
+    """Prints each fuzzer's log when it has ended, so that the logs do not mix."""
     with tempfile.TemporaryDirectory() as scratch:
-        os.chdir(scratch)
-        os.mkdir("corpus")
-        for number, seed in enumerate(globals()[f"{reader}_seeds"]()):
-            pathlib.Path(f"corpus/seed{number}").write_bytes(seed)
-        subprocess.run([tools.BUILD / "tests/fuzzer", f"-artifact_prefix={tools.BUILD}/{reader}-", "-timeout=20", "-rss_limit_mb=1024",
-                        *(os.environ.get("FUZZ_FLAGS") or "-max_total_time=600").split(), "corpus"],
-                       env={**os.environ, "FUZZ_READER": reader}, check=True)
+        fuzzers = {reader: start_fuzzer(reader, pathlib.Path(scratch, reader)) for reader in os.environ.get("FUZZ", "").split() or SEEDS}
         os.chdir(tools.BUILD)
+        for reader, fuzzer in fuzzers.items():
+            fuzzer.wait()
+            print(f"== {reader}", pathlib.Path(scratch, reader, "log").read_text(errors="replace"), sep="\n", file=sys.stderr)
+    failed = [reader for reader, fuzzer in fuzzers.items() if fuzzer.returncode != 0]
+    if failed:
+        sys.exit(f"The fuzzer failed for: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()

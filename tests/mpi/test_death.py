@@ -1,201 +1,233 @@
-"""What is left when a job dies, hangs, or cannot write."""
+"""What is left when a job dies, hangs, or loses its folder."""
+import ctypes
 import fcntl
 import itertools
 import os
-import pathlib
+import re
+import select
 import shutil
 import signal
 import struct
 import subprocess
-import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from support import mpi, tools
+import pytest
 
-# In struct journal_header.
-BEAT_OFFSET, HOST_OFFSET = 32, 88
+from support.checks import assert_complete_recording, assert_one_warning, assert_refused, assert_valid_archive, assert_warns
+from support.tools import POPTRACE, TIMEOUT_S, analyze, info, poptrace, succeed, wait_until
 
+# In struct journal_header. A live rank counts a heartbeat every quarter of a second.
+HEARTBEAT_OFFSET, HOST_OFFSET = 32, 88
 
-class Death(mpi.Case):
-    def start(self, how, *options):
-        """Gives the job once both ranks have exchanged their 200 messages, with their process ids."""
-        job = subprocess.Popen(self.recorded(2, self.mpi.build("process.c"), "dying", how, options=options), env=tools.ENVIRONMENT,
-                               stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        self.addCleanup(job.wait)
-        self.addCleanup(job.terminate)
-        files = [pathlib.Path(f"ready.{rank}") for rank in range(2)]
-        while not all(file.exists() and file.read_text() for file in files):
-            self.assertIsNone(job.poll())
-            time.sleep(0.02)
-        return job, [int(file.read_text()) for file in files]
-
-    def recover(self, job, second_call):
-        job.wait()
-        self.assertEqual(self.poptrace("recover", "trace").stdout, "trace/traces.otf2\n")
-        self.assert_valid_archive("trace/traces.otf2")
-        figures = self.analyze("trace")
-        self.assertEqual((figures["complete"], figures["messages"]), (False, 200))
-        self.assert_warns(figures, "did not finish")
-        self.assert_last_calls(second_call)
-        return figures
-
-    def assert_last_calls(self, second_call):
-        first, second = (rank["last_call"] for rank in self.info("trace")["per_rank"])
-        self.assertRegex(first, r"^in MPI_Recv at dying \(process.c:\d+\)")
-        self.assertIn(second_call, second)
-
-    def killed_by(self, number, *options):
-        job, ranks = self.start("hang", *options)
-        time.sleep(2)
-        for rank in ranks:
-            os.kill(rank, signal.SIGSTOP)
-        for rank in ranks:
-            os.kill(rank, number)
-        for rank in ranks if number != signal.SIGKILL else ():
-            tools.run("kill", "-CONT", rank)
-        self.assertGreater(self.recover(job, "in MPI_Barrier")["runtime_s"], 1)
-
-    def test_sigkill(self):
-        self.killed_by(signal.SIGKILL)
-
-    def test_sigkill_where_the_journal_cannot_be_mapped(self):
-        self.killed_by(signal.SIGKILL, "--journal", "write")
-
-    def test_sigterm(self):
-        self.killed_by(signal.SIGTERM)
-
-    def test_abort(self):
-        self.recover(self.start("abort")[0], "in MPI_Abort")
-
-    def test_crash(self):
-        self.recover(self.start("crash")[0], "outside MPI, after MPI_Sendrecv")
-
-    def test_exit_without_finalize(self):
-        self.recover(self.start("exit")[0], "outside MPI, after MPI_Sendrecv")
-
-    def test_recovery_waits_for_a_rank_that_outlives_its_launcher(self):
-        self.start("crash")[0].wait()
-        for held, folders in ("0.journal", ["one"]), ("lock", ["one"]), ("0.journal", ["two", "one"]):
-            shutil.copytree("trace", "one", symlinks=True)
-            if "two" in folders:
-                os.renames("one/journal/1.journal", "two/journal/1.journal")
-            with open(f"one/journal/{held}", "a") as file:
-                fcntl.flock(file, fcntl.LOCK_EX)
-                recovery = subprocess.Popen([tools.POPTRACE, "recover", *folders], stdout=subprocess.DEVNULL)
-                time.sleep(0.3)
-            self.assertEqual(recovery.wait(), 0, (held, folders))
-            self.assertEqual(self.analyze(folders[0])["messages"], 200)
-            shutil.rmtree("one")
-
-    def test_recovery_of_a_job_that_was_killed_on_another_node(self):
-        self.start("crash")[0].wait()
-        with open("trace/journal/1.journal", "r+b") as journal:
-            journal.seek(HOST_OFFSET)
-            journal.write(b"another-node\0")
-        self.assertEqual(self.poptrace("recover", "trace").stdout, "trace/traces.otf2\n")
-        self.assertEqual(self.analyze("trace")["messages"], 200)
-        self.assertTrue(os.path.exists("trace/journal/1.journal"))
-
-    def test_a_job_on_another_node_that_gives_signs_of_life_is_left_alone(self):
-        self.start("crash")[0].wait()
-        with open("trace/journal/1.journal", "r+b", buffering=0) as journal:
-            os.pwrite(journal.fileno(), b"another-node\0", HOST_OFFSET)
-            with subprocess.Popen([tools.POPTRACE, "recover", "trace"], stderr=subprocess.PIPE, text=True) as recovery:
-                for beat in itertools.takewhile(lambda _: recovery.poll() is None, itertools.count(1000, 2)):
-                    os.pwrite(journal.fileno(), struct.pack("Q", beat), BEAT_OFFSET)
-                    time.sleep(0.05)
-                self.assertIn("still running", recovery.stderr.read())
-        self.assertEqual(os.listdir("trace"), ["journal"])
-
-    def test_a_running_job_is_read_and_left_alone(self):
-        job, _ = self.start("pause")
-        time.sleep(0.6)
-        self.assert_last_calls("outside MPI")
-        self.assert_warns(self.analyze("trace"), "still running")
-        self.refuse(["recover", "trace"], "still running")
-        self.assertEqual(os.listdir("trace"), ["journal"])
-        pathlib.Path("go").touch()
-        self.assertEqual(job.wait(), 0)
-        self.assert_whole(messages=201)
-
-    def test_recovery_can_be_killed_and_run_again(self):
-        self.record(2, self.mpi.build("volume.c"), "busy", 100000, options=["--defer"], folder="original")
-        for delay_s in 0.005, 0.02, 0.05, 0.1:
-            shutil.copytree("original", "trace", symlinks=True)
-            with subprocess.Popen([tools.POPTRACE, "recover", "trace"], stdout=subprocess.DEVNULL) as recovery:
-                time.sleep(delay_s)
-                recovery.kill()
-            self.poptrace("recover", "trace")
-            self.assert_whole(messages=200000)
-            shutil.rmtree("trace")
-
-    def test_journals_stay_until_the_archive_has_all_of_them(self):
-        self.record(2, self.mpi.build("volume.c"), "busy", 20000, options=["--defer"])
-        shutil.copytree("trace", "mixed", symlinks=True)
-        shutil.copy("mixed/journal/1.journal", "mixed/journal/2.journal")
-        self.assertIn("another run", self.poptrace("recover", "mixed").stderr)
-        self.assertTrue(os.path.exists("mixed/journal/2.journal"))
-        journal, events = pathlib.Path("trace/journal/1.journal"), pathlib.Path("trace/traces/1.evt")
-        os.truncate(journal, journal.stat().st_size // 2)
-        self.assertEqual(self.poptrace("recover", "trace").stderr.count("cut short or damaged"), 1)
-        written = events.read_bytes()
-        journal.unlink()
-        self.refuse(["recover", "trace"], "rank 1 are written already")
-        self.assertEqual(events.read_bytes(), written)
-        os.remove("trace/journal/0.journal")
-        self.assertEqual(self.poptrace("recover", "trace").stdout, "trace/traces.otf2\n")
-
-    def test_node_local_folders_are_joined(self):
-        command = [self.mpi.build("process.c"), "plain"]
-        self.succeed(*self.recorded(1, *command, folder="one"), ":", "-n", 2, tools.POPTRACE, "record", "-o", "two", "--", *command)
-        pathlib.Path("one/journal/2.journal").write_bytes(pathlib.Path("two/journal/2.journal").read_bytes()[:100])
-        self.poptrace("recover", "one", "two")
-        self.assert_whole("one", messages=3)
+# The ranks of the scenario `dying` exchange this many messages before anything happens to them.
+MESSAGES = 200
 
 
-class Folders(mpi.Case):
-    def run_with_one_warning(self, command, phrase):
-        done = self.succeed(*command)
-        self.assertEqual(sorted(done.stdout.splitlines()), ["rank 0: sum 100000", "rank 1: sum 100000"])
-        self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
-        self.assertIn(phrase, done.stderr)
-
-    def busy(self, **settings):
-        return self.recorded(2, self.mpi.build("volume.c"), "busy", 100000, **settings)
-
-    def on_own_disk(self, options, command):
-        """The command with a small file system at disk/, whose contents end up in kept/."""
-        os.mkdir("disk")
-        isolated = ["unshare", "--map-root-user", "--mount"]
-        if tools.run(*isolated, "mount", "-t", "tmpfs", "none", "disk").returncode:
-            self.skipTest("no file system can be mounted here")
-        return [*isolated, "sh", "-c", f'mount -t tmpfs -o {options} none disk && "$@" && cp -a disk kept', "sh", *command]
-
-    def test_a_folder_that_cannot_be_made(self):
-        pathlib.Path("file").touch()
-        self.run_with_one_warning(self.busy(folder="file/trace"), "Not a directory")
-
-    def test_a_read_only_disk(self):
-        self.run_with_one_warning(self.on_own_disk("ro", self.busy(folder="disk/trace")), "Read-only")
-
-    def test_a_full_disk(self):
-        self.run_with_one_warning(self.on_own_disk("size=4m", self.busy(folder="disk/trace")), "No space")
-        figures = self.analyze("kept/trace")
-        self.assertFalse(figures["complete"])
-        self.assertGreater(figures["messages"], 10000)
-
-    def test_a_folder_that_is_moved_during_the_run(self):
-        command = [tools.POPTRACE, "record", "-o", "trace", "--", *self.mpi.launcher(2), self.mpi.build("process.c"), "dying", "pause"]
-        done = self.succeed("sh", "-c", '"$@" & until [ -s ready.0 ] && [ -s ready.1 ]; do sleep 0.05; done; '
-                            "mv trace moved; touch go; wait $!", "sh", *command)
-        self.assertRegex(done.stderr, "^[^\n]*was moved during the run, and the trace is in .*/moved\n$")
-        self.assert_whole("moved", messages=201)
-
-    def test_a_folder_that_goes_during_the_run(self):
-        command = self.recorded(2, self.mpi.build("process.c"), "dying", "pause")
-        done = self.succeed("sh", "-c", '"$@" & until [ -s ready.0 ] && [ -s ready.1 ]; do sleep 0.05; done; '
-                            "rm -r trace; touch go; wait $!", "sh", *command)
-        self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
+def wait_for_ranks(job):
+    """Returns the process ids of the scenario `dying`, once both ranks have exchanged their messages."""
+    files = [Path(f"ready.{rank}") for rank in range(2)]
+    wait_until(lambda: all(file.exists() and file.read_text() for file in files), while_running=job)
+    return [int(file.read_text()) for file in files]
 
 
-mpi.for_each_library(globals())
-tools.main()
+def last_calls():
+    return [rank["last_call"] for rank in info("trace")["per_rank"]]
+
+
+@pytest.fixture
+def start_dying(mpi, start):
+    """A function that starts the scenario `dying`, and returns its launcher once rank 0 waits for a message."""
+    def start_job(how, *options):
+        job = start(*mpi.record_command(2, mpi.build("process.c"), "dying", how, options=options))
+        wait_for_ranks(job)
+        wait_until(lambda: last_calls()[0].startswith("in MPI_Recv"), while_running=job)
+        return job
+    return start_job
+
+
+def release(job):
+    """Lets rank 1 do what it was started for, and returns the job's status."""
+    Path("go").touch()
+    return job.wait(TIMEOUT_S)
+
+
+def assert_last_calls(of_rank_1):
+    first, second = last_calls()
+    assert re.match(r"in MPI_Recv at dying \(process.c:\d+\)", first)
+    assert of_rank_1 in second
+
+
+def assert_recovered(last_call_of_rank_1):
+    assert poptrace("recover", "trace").stdout == "trace/traces.otf2\n"
+    assert_valid_archive("trace/traces.otf2")
+    metrics = analyze("trace")
+    assert not metrics["complete"]
+    assert metrics["messages"] == MESSAGES
+    assert_warns(metrics, "did not finish")
+    assert_last_calls(last_call_of_rank_1)
+    return metrics
+
+
+def heartbeats(rank):
+    with open(f"trace/journal/{rank}.journal", "rb") as journal:
+        return struct.unpack("Q", os.pread(journal.fileno(), 8, HEARTBEAT_OFFSET))[0]
+
+
+def send_signal(processes, number):
+    """The launcher may have ended one of them already, on seeing the other die."""
+    for process in processes:
+        with suppress(ProcessLookupError):
+            os.kill(process, number)
+
+
+@pytest.mark.parametrize("number, options", [
+    pytest.param(signal.SIGKILL, [], id="SIGKILL"),
+    pytest.param(signal.SIGKILL, ["--journal", "write"], id="SIGKILL-unmapped-journal"),
+    pytest.param(signal.SIGTERM, [], id="SIGTERM")])
+def test_a_hanging_job_that_is_killed_lasts_until_its_last_heartbeat(start_dying, number, options):
+    job = start_dying("hang", *options)
+    ranks = wait_for_ranks(job)
+    over_a_second_later = max(heartbeats(0), heartbeats(1)) + 6
+    wait_until(lambda: min(heartbeats(0), heartbeats(1)) >= over_a_second_later, while_running=job)
+    # Stopped first, so that neither rank sees the other die.
+    for sent in signal.SIGSTOP, number, signal.SIGCONT:
+        send_signal(ranks, sent)
+    job.wait(TIMEOUT_S)
+    assert assert_recovered("in MPI_Barrier")["runtime_s"] > 1
+
+
+@pytest.mark.parametrize("how, last_call", [
+    ("abort", "in MPI_Abort"), ("crash", "outside MPI, after MPI_Sendrecv"), ("exit", "outside MPI, after MPI_Sendrecv")])
+def test_a_rank_that_ends_without_finalize(start_dying, how, last_call):
+    release(start_dying(how))
+    assert_recovered(last_call)
+
+
+@pytest.fixture
+def crashed(start_dying):
+    """Leaves the journals of a job that crashed in `trace`."""
+    release(start_dying("crash"))
+
+
+@contextmanager
+def watching(path):
+    """Gives a function that says how often the file has been opened since."""
+    in_close, in_open, libc = 0x18, 0x20, ctypes.CDLL(None)
+    with open(libc.inotify_init1(os.O_CLOEXEC), "rb", buffering=0) as watcher:
+        # Without the closes between them, inotify would merge the opens.
+        assert libc.inotify_add_watch(watcher.fileno(), os.fsencode(path), in_open | in_close) >= 0
+        masks = []
+
+        def times_opened():
+            if select.select([watcher], [], [], 0)[0]:
+                masks.extend(mask for _, mask, _, _ in struct.iter_unpack("iIII", watcher.read(4096)))
+            return masks.count(in_open)
+        yield times_opened
+
+
+@pytest.mark.parametrize("held, folders", [
+    pytest.param("0.journal", ["trace"], id="dying-rank"),
+    pytest.param("lock", ["trace"], id="other-recovery"),
+    pytest.param("0.journal", ["other", "trace"], id="dying-rank-of-a-joined-folder")])
+def test_recovery_waits_for_a_process_that_outlives_the_launcher(crashed, start, held, folders):
+    if "other" in folders:
+        os.renames("trace/journal/1.journal", "other/journal/1.journal")
+    with open(f"trace/journal/{held}", "a") as file, watching(file.name) as times_opened:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        recovery = start(POPTRACE, "recover", *folders)
+        # It looks at the file once or twice in each attempt.
+        wait_until(lambda: times_opened() >= 5, while_running=recovery)
+    assert recovery.wait(TIMEOUT_S) == 0
+    assert analyze(folders[0])["messages"] == MESSAGES
+
+
+def write_into_header(rank, offset, data):
+    with open(f"trace/journal/{rank}.journal", "r+b") as journal:
+        os.pwrite(journal.fileno(), data, offset)
+
+
+def test_a_silent_rank_on_another_node_is_taken_for_dead_and_its_journal_is_kept(crashed):
+    write_into_header(1, HOST_OFFSET, b"another-node\0")
+    assert poptrace("recover", "trace").stdout == "trace/traces.otf2\n"
+    assert analyze("trace")["messages"] == MESSAGES
+    assert os.path.exists("trace/journal/1.journal")
+
+
+def test_a_rank_on_another_node_whose_heart_beats_is_left_alone(crashed, start):
+    write_into_header(1, HOST_OFFSET, b"another-node\0")
+    recovery = start(POPTRACE, "recover", "trace", stderr=subprocess.PIPE)
+    counts = itertools.count(1000, 2)
+
+    def beat_and_see_if_recovery_ended():
+        write_into_header(1, HEARTBEAT_OFFSET, struct.pack("Q", next(counts)))
+        return recovery.poll() is not None
+    wait_until(beat_and_see_if_recovery_ended)
+    assert "still running" in recovery.stderr.read()
+    assert os.listdir("trace") == ["journal"]
+
+
+def test_a_running_job_is_read_and_left_alone(start_dying):
+    job = start_dying("pause")
+    assert_last_calls("outside MPI")
+    assert_warns(analyze("trace"), "still running")
+    assert_refused(["recover", "trace"], "still running")
+    assert os.listdir("trace") == ["journal"]
+    assert release(job) == 0
+    assert_complete_recording(messages=MESSAGES + 1)
+
+
+@pytest.fixture
+def journals(mpi):
+    """Leaves the journals of a whole run of two ranks in `trace`."""
+    mpi.record(2, mpi.build("volume.c"), "busy", 20000, options=["--defer"])
+
+
+def test_a_journal_of_another_run_is_kept(journals):
+    shutil.copy("trace/journal/1.journal", "trace/journal/2.journal")
+    assert "another run" in poptrace("recover", "trace").stderr
+    assert os.path.exists("trace/journal/2.journal")
+
+
+def test_a_second_recovery_with_fewer_journals_does_not_spoil_the_archive(journals):
+    journal, events = Path("trace/journal/1.journal"), Path("trace/traces/1.evt")
+    os.truncate(journal, journal.stat().st_size // 2)
+    assert poptrace("recover", "trace").stderr.count("cut short or damaged") == 1
+    written = events.read_bytes()
+    journal.unlink()
+    assert_refused(["recover", "trace"], "rank 1 are written already")
+    assert events.read_bytes() == written
+    os.remove("trace/journal/0.journal")
+    assert poptrace("recover", "trace").stdout == "trace/traces.otf2\n"
+
+
+def test_node_local_folders_are_joined(mpi):
+    program = [mpi.build("process.c"), "plain"]
+    succeed(*mpi.record_command(1, *program, folder="one"), ":", "-n", 2, POPTRACE, "record", "-o", "two", "--", *program)
+    # What an interrupted copy left.
+    Path("one/journal/2.journal").write_bytes(Path("two/journal/2.journal").read_bytes()[:100])
+    poptrace("recover", "one", "two")
+    assert_complete_recording("one", messages=3)
+
+
+def finish(job):
+    """Like tools.succeed, for a job of the scenario `dying pause` whose standard error is a pipe."""
+    Path("go").touch()
+    _, stderr = job.communicate(timeout=TIMEOUT_S)
+    assert job.returncode == 0, stderr
+    return subprocess.CompletedProcess(job.args, job.returncode, None, stderr)
+
+
+def test_a_folder_that_is_moved_during_the_run(mpi, start):
+    job = start(POPTRACE, "record", "-o", "trace", "--", *mpi.launcher(2), mpi.build("process.c"), "dying", "pause", stderr=subprocess.PIPE)
+    wait_for_ranks(job)
+    os.rename("trace", "moved")
+    assert re.fullmatch(r".*was moved during the run, and the trace is in .*/moved\n", finish(job).stderr)
+    assert_complete_recording("moved", messages=MESSAGES + 1)
+
+
+def test_a_folder_that_is_removed_during_the_run(mpi, start):
+    job = start(*mpi.record_command(2, mpi.build("process.c"), "dying", "pause"), stderr=subprocess.PIPE)
+    wait_for_ranks(job)
+    shutil.rmtree("trace")
+    assert_one_warning(finish(job))

@@ -1,86 +1,126 @@
-"""A disk that is too small for the trace costs one warning, and keeps its reserve for the application."""
+"""A folder or a disk that cannot take the trace costs one warning, and the application keeps its results and a reserve of room."""
 import fcntl
 import json
 import os
-import pathlib
+import shlex
 import subprocess
+from pathlib import Path
 
-from support import mpi, tools
+import pytest
 
-RESULT = "head -c {} /dev/zero >disk/result"
+from support import require, tools
+from support.checks import assert_complete_recording, assert_one_warning, assert_warns
+from support.mpi import preload
+from support.tools import POPTRACE, analyze, poptrace, succeed, wait_until
 
-
-class SmallDisk(mpi.Case):
-    def on_disk(self, size_mib, *lines):
-        """Runs the lines of shell with a file system at disk/, whose contents end up in kept/."""
-        os.mkdir("disk")
-        isolated = ["unshare", "--map-root-user", "--mount"]
-        if tools.run(*isolated, "mount", "-t", "tmpfs", "none", "disk").returncode:
-            self.skipTest("no file system can be mounted here")
-        script = "\n".join([f"mount -t tmpfs -o size={size_mib}m none disk", *lines, "cp -a disk kept"])
-        return self.succeed(*isolated, "sh", "-ec", script)
-
-    def busy(self, ranks, steps):
-        return " ".join([*self.mpi.launcher(ranks), self.mpi.build("volume.c"), "busy", str(steps)])
-
-    def check_archive_that_does_not_fit(self, recording):
-        """Two journals of 100,000 steps take 17 MiB, and their archive 11 more."""
-        done = self.on_disk(24, recording, RESULT.format(6 << 20))
-        self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
-        self.assertRegex(done.stderr, "No space.*the journals stay")
-        self.assertEqual(os.listdir("kept/trace"), ["journal"])
-        self.assertEqual([name for name in os.listdir("kept/trace/journal") if name.endswith((".part", ".done"))], [])
-        self.poptrace("recover", "kept/trace")
-        self.assert_whole("kept/trace", messages=200000)
-
-    def test_an_archive_that_does_not_fit_around_the_launcher(self):
-        self.check_archive_that_does_not_fit(f"{tools.POPTRACE} record -o disk/trace -- {self.busy(2, 100000)}")
-
-    def test_an_archive_that_does_not_fit_within_the_launcher(self):
-        self.check_archive_that_does_not_fit(" ".join(self.recorded(2, self.mpi.build("volume.c"), "busy", "100000", folder="disk/trace")))
-
-    def test_commands_read_journals_whose_archive_does_not_fit(self):
-        done = self.on_disk(24, f"{tools.POPTRACE} record --defer -o disk/trace -- {self.busy(2, 100000)} >/dev/null",
-                            f"{tools.POPTRACE} info disk/trace >/dev/null", f"{tools.POPTRACE} convert disk/trace -o run.poppack",
-                            f"{tools.POPTRACE} recover disk/trace || [ $? = 1 ]",
-                            f"{tools.POPTRACE} convert disk/trace -o disk/copy.otf2 || [ $? = 1 ]",
-                            f"{tools.POPTRACE} analyze --format json disk/trace")
-        self.assertEqual(done.stderr.count("No space"), 2, done.stderr)
-        self.assertEqual((os.listdir("kept"), os.listdir("kept/trace")), (["trace"], ["journal"]))
-        self.assertEqual(json.loads(done.stdout)["runs"][0]["messages"], 200000)
-
-    def test_the_reserve_holds_against_many_ranks_in_step(self):
-        program = [*self.mpi.launcher(12), self.mpi.build("volume.c"), "apart", "300000"]
-        done = self.on_disk(50, f"{tools.POPTRACE} record -o disk/trace -- {' '.join(program)}", RESULT.format(1 << 20))
-        self.assertEqual(len(mpi.warnings_in(done)), 1, done.stderr)
-        self.assertGreater(sum(file.stat().st_size for file in pathlib.Path("kept/trace").rglob("*.journal")), 40 << 20)
-        self.assert_warns(self.analyze("kept/trace"), "recording stopped")
+# Two journals of this many steps take 17 MiB, and their archive 11 more.
+STEPS = 100000
 
 
-class Status(mpi.Case):
-    def test_the_status_outlives_the_process_that_finishes(self):
-        """The test holds the folder's lock, so that this process waits and can be killed."""
-        program = " ".join([*self.mpi.launcher(1), self.mpi.build("process.c"), "plain"])
-        with subprocess.Popen([tools.POPTRACE, "record", "-o", "trace", "--", "sh", "-c",
-                               f"POPTRACE_DEFER=1 {program} </dev/null; touch recorded; read go; exit 5"],
-                              env=tools.ENVIRONMENT, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as record:
-            tools.wait_until(lambda: os.path.exists("recorded"))
-            with open("trace/journal/lock", "w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                record.stdin.close()
-                tools.wait_until(lambda: tools.run("pkill", "-KILL", "-P", record.pid, "-x", "poptrace-record").returncode == 0)
-            self.assertEqual(record.wait(), 5)
-            self.assertIn("the archive was not written (Killed)", record.stderr.read())
-        self.assertEqual(self.analyze("trace")["messages"], 1)
-
-    def test_a_warning_that_nobody_reads_kills_nothing(self):
-        pathlib.Path("file").touch()
-        reader, writer = os.pipe()
-        os.close(reader)
-        for command in ([tools.POPTRACE, "record", "-o", "file/trace", "--"],
-                        ["env", f"LD_PRELOAD={mpi.PRELOAD}", "POPTRACE_OUTPUT=file/trace"]):
-            self.succeed("bash", "-c", f'exec "$@" 2>&{writer}', "sh", *command, self.mpi.build("process.c"), "plain", pass_fds=[writer])
+def line(*words):
+    return shlex.join(map(str, words))
 
 
-mpi.for_each_library(globals())
-tools.main()
+def on_own_disk(options, *lines):
+    """Runs the lines of shell with a tmpfs at disk/, whose contents end up in kept/."""
+    require.mounts()
+    os.mkdir("disk")
+    return succeed(*require.OWN_MOUNTS, "sh", "-ec", "\n".join([f"mount -t tmpfs -o {options} none disk", *lines, "cp -a disk kept"]))
+
+
+def write_result(mib):
+    """The application's own use of the disk."""
+    return f"head -c {mib << 20} /dev/zero >disk/result"
+
+
+@pytest.fixture
+def busy(mpi):
+    return [mpi.build("volume.c"), "busy", STEPS]
+
+
+def assert_busy_has_its_results(done):
+    assert sorted(done.stdout.splitlines()) == [f"rank 0: sum {STEPS}", f"rank 1: sum {STEPS}"]
+
+
+def test_a_folder_that_cannot_be_made(mpi, busy):
+    Path("file").touch()
+    done = mpi.record(2, *busy, folder="file/trace")
+    assert_busy_has_its_results(done)
+    assert_one_warning(done, "Not a directory")
+
+
+def test_a_read_only_disk(mpi, busy):
+    done = on_own_disk("ro", line(*mpi.record_command(2, *busy, folder="disk/trace")))
+    assert_busy_has_its_results(done)
+    assert_one_warning(done, "Read-only")
+
+
+def test_journals_that_do_not_fit(mpi, busy):
+    done = on_own_disk("size=4m", line(*mpi.record_command(2, *busy, folder="disk/trace")))
+    assert_busy_has_its_results(done)
+    assert_one_warning(done, "No space")
+    metrics = analyze("kept/trace")
+    assert not metrics["complete"]
+    assert metrics["messages"] > 10000
+
+
+@pytest.mark.parametrize("place", ["around-the-launcher", "within-the-launcher"])
+def test_an_archive_that_does_not_fit_leaves_the_journals(mpi, busy, place):
+    record = [POPTRACE, "record", "-o", "disk/trace", "--"]
+    command = [*record, *mpi.launcher(2), *busy] if place == "around-the-launcher" else [*mpi.launcher(2), *record, *busy]
+    done = on_own_disk("size=24m", line(*command), write_result(6))
+    assert_one_warning(done, "No space", "the journals stay")
+    assert os.listdir("kept/trace") == ["journal"]
+    assert [name for name in os.listdir("kept/trace/journal") if name.endswith((".part", ".done"))] == []
+    poptrace("recover", "kept/trace")
+    assert_complete_recording("kept/trace", messages=2 * STEPS)
+
+
+def test_commands_read_journals_whose_archive_does_not_fit(mpi, busy):
+    done = on_own_disk("size=24m",
+                       line(POPTRACE, "record", "--defer", "-o", "disk/trace", "--", *mpi.launcher(2), *busy) + " >/dev/null",
+                       line(POPTRACE, "info", "disk/trace") + " >/dev/null",
+                       line(POPTRACE, "convert", "disk/trace", "-o", "run.poppack"),
+                       line(POPTRACE, "recover", "disk/trace") + " || echo $? >recover.status",
+                       line(POPTRACE, "convert", "disk/trace", "-o", "disk/copy.otf2") + " || echo $? >convert.status",
+                       line(POPTRACE, "analyze", "--format", "json", "disk/trace"))
+    assert Path("recover.status").read_text() == "1\n"
+    assert Path("convert.status").read_text() == "1\n"
+    assert done.stderr.count("No space") == 2
+    assert os.listdir("kept") == ["trace"]
+    assert os.listdir("kept/trace") == ["journal"]
+    assert json.loads(done.stdout)["runs"][0]["messages"] == 2 * STEPS
+
+
+def test_the_reserve_holds_against_many_ranks_in_step(mpi):
+    done = on_own_disk("size=50m", line(POPTRACE, "record", "-o", "disk/trace", "--", *mpi.launcher(12), mpi.build("volume.c"), "apart",
+                                        300000), write_result(1))
+    assert_one_warning(done)
+    assert sum(file.stat().st_size for file in Path("kept/trace").rglob("*.journal")) > 40 << 20
+    assert_warns(analyze("kept/trace"), "recording stopped")
+
+
+def test_the_status_outlives_the_process_that_writes_the_archive(mpi, start):
+    """The test holds the folder's lock, so that this process waits and can be killed."""
+    program = line(*mpi.launcher(1), mpi.build("process.c"), "plain")
+    script = f"POPTRACE_DEFER=1 {program} </dev/null; touch recorded; read go; exit 5"
+    record = start(POPTRACE, "record", "-o", "trace", "--", "sh", "-c", script, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    wait_until(Path("recorded").exists, while_running=record)
+    with open("trace/journal/lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        record.stdin.close()
+        wait_until(lambda: tools.run("pkill", "-KILL", "-P", record.pid, "-x", "poptrace-record").returncode == 0, while_running=record)
+    assert record.wait(tools.TIMEOUT_S) == 5
+    assert "the archive was not written (Killed)" in record.stderr.read()
+    assert analyze("trace")["messages"] == 1
+
+
+@pytest.mark.parametrize("way", ["record", "preload"])
+def test_a_warning_that_nobody_reads_kills_nothing(mpi, way):
+    Path("file").touch()
+    recorder = {"record": [POPTRACE, "record", "-o", "file/trace", "--"],
+                "preload": ["env", f"LD_PRELOAD={preload()}", "POPTRACE_OUTPUT=file/trace"]}[way]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "w"):
+        succeed("bash", "-c", f'exec "$@" 2>&{writer}', "sh", *recorder, mpi.build("process.c"), "plain", pass_fds=[writer])

@@ -1,58 +1,40 @@
 """MPI that ends in a signal handler, or ends and starts again."""
-import re
+import pytest
 
-from support import mpi, tools
-
-
-class Handlers(mpi.Case):
-    def interrupted(self, *flags):
-        library = self.mpi.build("interrupting.c", "-D_GNU_SOURCE", "-shared", "-fPIC", *flags)
-        done = tools.run(tools.POPTRACE, "record", "-o", "trace", "--", "timeout", 60, "env", f"LD_PRELOAD={library}",
-                         self.mpi.build("process.c"), "handler")
-        self.assertEqual(done.returncode, 7, done.stderr)
-        self.assertGreaterEqual(self.calls("trace")["MPI_Barrier"], 999)
-        return self.analyze("trace")
-
-    def test_finalize_amid_a_write_of_the_journal(self):
-        self.assert_warns(self.interrupted(), "did not finish")
-
-    def test_finalize_amid_a_call(self):
-        self.assert_warns(self.interrupted("-DIN_CALL"), "called by a signal or error handler")
+from support.checks import assert_complete_recording, assert_warns
+from support.tools import POPTRACE, analyze, call_counts, poptrace, run
 
 
-class Sessions(mpi.Case):
-    def check(self, letters):
-        program = self.mpi.build("session.c")
-        if tools.run(program, "").returncode == 77:
-            self.skipTest("the library has no sessions")
-        if len(letters.strip("x")) > 1 and re.search(r"Version: +4\.0", self.succeed(self.mpi.tool("mpirun"), "--version").stdout):
-            self.skipTest("MPICH 4.0 cannot be started again")
-        self.record_unharmed(2, program, letters)
-        if letters.endswith("x"):
-            self.poptrace("recover", "trace")
-        self.assert_whole(messages=2 * len(letters.strip("x")))
-        calls = self.calls("trace")
-        self.assertEqual([calls.get(name, 0) for name in ("MPI_Session_finalize", "MPI_Finalize")],
-                         [2 * letters.count("s"), 2 * letters.count("w")])
-
-    def test_a_session_without_init(self):
-        self.check("s")
-
-    def test_a_process_that_ends_without_exit_handlers(self):
-        self.check("sx")
-
-    def test_init_in_a_program_that_might_start_a_session(self):
-        self.check("w")
-
-    def test_one_session_after_another(self):
-        self.check("sss")
-
-    def test_init_after_a_session(self):
-        self.check("sw")
-
-    def test_a_session_after_finalize(self):
-        self.check("ws")
+@pytest.mark.parametrize("flags, warning", [
+    pytest.param([], "did not finish", id="amid-a-write-of-the-journal"),
+    pytest.param(["-DIN_CALL"], "called by a signal or error handler", id="amid-a-call")])
+def test_finalize_in_a_signal_handler(mpi, flags, warning):
+    interrupting = mpi.build("interrupting.c", "-D_GNU_SOURCE", "-shared", "-fPIC", *flags)
+    done = run(POPTRACE, "record", "-o", "trace", "--", "timeout", 60, "env", f"LD_PRELOAD={interrupting}",
+               mpi.build("process.c"), "handler")
+    assert done.returncode == 7, done.stderr
+    assert call_counts("trace")["MPI_Barrier"] >= 999
+    assert_warns(analyze("trace"), warning)
 
 
-mpi.for_each_library(globals())
-tools.main()
+# The letters are the argument of session.c: s is a session, w is MPI_Init, and x is _exit.
+@pytest.mark.parametrize("letters", [
+    pytest.param("s", id="session-without-init"),
+    pytest.param("sx", id="no-exit-handlers"),
+    pytest.param("w", id="init-in-a-program-that-might-start-a-session"),
+    pytest.param("sss", id="one-session-after-another"),
+    pytest.param("sw", id="init-after-a-session"),
+    pytest.param("ws", id="session-after-finalize")])
+def test_sessions(mpi, letters):
+    sessions, inits = letters.count("s"), letters.count("w")
+    if not mpi.header_says("MPI_VERSION >= 4 || defined(MPI_SESSION_NULL)"):
+        pytest.skip(f"this {mpi.name} has no sessions")
+    if sessions + inits > 1 and mpi.header_says("defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000"):
+        pytest.skip("MPICH 4.0 cannot be started again")
+    mpi.record_unharmed(2, mpi.build("session.c"), letters)
+    if letters.endswith("x"):
+        poptrace("recover", "trace")
+    assert_complete_recording(messages=2 * (sessions + inits))
+    calls = call_counts("trace")
+    assert calls.get("MPI_Session_finalize", 0) == 2 * sessions
+    assert calls.get("MPI_Finalize", 0) == 2 * inits

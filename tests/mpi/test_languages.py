@@ -1,46 +1,46 @@
 """One program gives the same calls in every language, each at its own source line."""
-from support import mpi, tools
+import re
+
+import pytest
+
+from support import require
+from support.checks import assert_complete_recording
+from support.mpi import PROGRAMS, python_with_mpi4py
+from support.tools import call_counts, info, succeed
 
 CALLS = {"MPI_Init": 2, "MPI_Comm_dup": 2, "MPI_Irecv": 6, "MPI_Isend": 6, "MPI_Waitall": 6, "MPI_Allreduce": 12,
          "MPI_Barrier": 6, "MPI_Comm_free": 2, "MPI_Finalize": 2}
 
 
-class Languages(mpi.Case):
-    def check(self, source, *command, regions=({"name": "step", "count": 6},)):
-        self.assertEqual(self.record_unharmed(2, *command).stdout.split(), ["2", "2"])
-        self.assert_whole(messages=6)
-        calls = {name.replace("Init_thread", "Init"): count for name, count in self.calls("trace").items()}
-        self.assertEqual(calls, CALLS)
-        info = self.info("trace")
-        self.assertEqual(info["regions"], list(regions))
-        sites = {site["site"].split("(")[-1]: site["count"] for site in info["sites"]}
-        lines = (mpi.PROGRAMS / source).read_text().splitlines()
-        in_loop = [number for number, line in enumerate(lines, 1)
-                   if any(name in line for name in ("Irecv(", "Isend(", "Waitall(", "Allreduce(", "Barrier("))]
-        self.assertEqual([sites.get(f"{source}:{number})") for number in in_loop], [6] * 6, sites)
+def assert_same_calls(mpi, source, *command):
+    assert mpi.record_unharmed(2, *command).stdout.split() == ["2", "2"]
+    assert_complete_recording(messages=6)
+    assert {name.replace("Init_thread", "Init"): count for name, count in call_counts("trace").items()} == CALLS
 
-    def test_c(self):
-        self.check("same.cpp", self.mpi.build("same.cpp", "-xc"))
-
-    def test_cpp(self):
-        self.check("same.cpp", self.mpi.build("same.cpp"))
-
-    def test_mpif_h(self):
-        self.check("same.F90", self.mpi.build("same.F90", "-DBINDING=77", "-fallow-argument-mismatch", "-w"))
-
-    def test_use_mpi(self):
-        self.check("same.F90", self.mpi.build("same.F90", "-DBINDING=90"))
-
-    def test_use_mpi_f08(self):
-        self.check("same.F90", self.mpi.build("same.F90", "-DBINDING=8"))
-
-    def test_python(self):
-        vendor = mpi.PYTHON and tools.run(mpi.PYTHON, "-c", "import mpi4py; mpi4py.rc.initialize = False; "
-                                          "from mpi4py import MPI; print(MPI.get_vendor()[0])").stdout
-        if not vendor or vendor.strip().lower().replace(" ", "") != self.mpi.name:
-            self.skipTest("there is no mpi4py for this library")
-        self.check("same.py", mpi.PYTHON, mpi.PROGRAMS / "same.py", regions=())
+    lines = (PROGRAMS / source).read_text().splitlines()
+    in_loop = [number for number, line in enumerate(lines, 1) if re.search(r"(Irecv|Isend|Waitall|Allreduce|Barrier)\(", line)]
+    visits = {site["site"].split("(")[-1].rstrip(")"): site["count"] for site in info("trace")["sites"]}
+    assert [visits.get(f"{source}:{number}") for number in in_loop] == [6] * 6, visits
 
 
-mpi.for_each_library(globals())
-tools.main()
+@pytest.mark.parametrize("source, flags", [
+    pytest.param("same.cpp", "-xc", id="c"),
+    pytest.param("same.cpp", "", id="c++"),
+    pytest.param("same.F90", "-DBINDING=77 -fallow-argument-mismatch -w", id="mpif.h"),
+    pytest.param("same.F90", "-DBINDING=90", id="use-mpi"),
+    pytest.param("same.F90", "-DBINDING=8", id="use-mpi_f08")])
+def test_a_compiled_language(mpi, source, flags):
+    require.program(mpi.compiler_for(source))
+    assert_same_calls(mpi, source, mpi.build(source, *flags.split()))
+    assert info("trace")["regions"] == [{"name": "step", "count": 6}]
+
+
+def test_python(mpi):
+    python = python_with_mpi4py()
+    if not python:
+        pytest.skip("there is no mpi4py")
+    vendor = succeed(python, "-c", "import mpi4py; mpi4py.rc.initialize = False; from mpi4py import MPI; print(MPI.get_vendor()[0])").stdout
+    if vendor.strip().lower().replace(" ", "") != mpi.name:
+        pytest.skip(f"mpi4py is built for {vendor.strip()}")
+    assert_same_calls(mpi, "same.py", python, PROGRAMS / "same.py")
+    assert info("trace")["regions"] == []

@@ -1,65 +1,110 @@
 """Runs the commands that the README and the tutorial give, and opens real reports in a browser."""
 import os
-import pathlib
 import re
 import shutil
+from pathlib import Path
 
-from support import browser, mpi, tools
+import pytest
 
-MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
+from support import require
+from support.browser import LARGEST_REPORT_BYTES, assert_report_works
+from support.mpi import EXAMPLES, shared_mpi_of
+from support.tools import BUILD, POPTRACE, SOURCE, poptrace, succeed
 
-
-class Manual(mpi.Case):
-    def follow(self, page):
-        """All its shell blocks but those of quickstart, which is what runs the tests."""
-        blocks = re.findall(r"```sh\n(.*?)```", (tools.SOURCE / page).read_text(), re.S)
-        os.mkdir("bin")
-        for name in "mpirun", "mpicc":
-            pathlib.Path("bin", name).write_text(f'#!/bin/sh\nexec {self.mpi.tool(name)} "$@"\n')
-            os.chmod(f"bin/{name}", 0o755)
-        return self.succeed("sh", "-ec", "".join(block for block in blocks if "quickstart" not in block), env={
-            "PATH": f"{os.path.abspath('bin')}:{tools.BUILD}:{os.environ['PATH']}", "EXAMPLE_SLEEPS": "1",
-            "OMPI_MCA_rmaps_base_oversubscribe": "1", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}).stdout
-
-    def test_the_readme(self):
-        if not shutil.which("lmp") or not MELT.exists():
-            self.skipTest("LAMMPS and its examples are not installed")
-        shutil.copy(MELT, ".")
-        self.assertIn("Load balance", self.follow("README.md"))
-        browser.check_report(self, "report.html", "scaling", "profile", "memory")
-
-    def test_the_tutorial(self):
-        os.symlink(tools.SOURCE / "examples", "examples")
-        output = self.follow("doc/tutorial.md")
-        self.assertRegex(output, r"\d\. Load imbalance: ")
-        self.assertRegex(output, r"Load balance .* better")
-
-    def test_a_hybrid_report(self):
-        if not (tools.BUILD / "gomp/libgomp.so.1").exists():
-            self.skipTest("built without libomp")
-        program = self.mpi.build(tools.SOURCE / "examples/threads.c", "-O2", "-fopenmp", base="gcc")
-        self.record(2, program, "uneven", options=["--openmp"], env={"OMP_NUM_THREADS": "2", "EXAMPLE_SLEEPS": "1", "KMP_BLOCKTIME": "0"})
-        self.poptrace("report", "trace", "-o", "report.html")
-        browser.check_report(self, "report.html", "threads")
+MELT = "/usr/share/lammps/examples/melt/in.melt"
 
 
-class Help(tools.Case):
-    def test_each_command_has_examples_a_man_page_and_completion(self):
-        def completed(*words):
-            return self.succeed("bash", "-c", '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _poptrace "$1"; echo "${COMPREPLY[@]}"',
-                                tools.SOURCE / "data/completion/poptrace", tools.POPTRACE, *words).stdout.split()
-        commands = completed("")[:-2]
-        self.assertEqual(len(commands), 11)
-        for command in commands:
-            self.assertRegex(self.poptrace(command, "--help").stdout, rf"Examples?:\n +poptrace {command} ")
-            page = (tools.BUILD / f"man/poptrace-{command}.1").read_text().replace("\\-", "-")
-            self.assertEqual(re.findall(r"(?m)^\.B (?:-., )?(--[a-z-]+)", page), completed(command, "-"))
-        self.assertEqual(completed("analyze", "--format", "ma"), ["markdown"])
-
-    def test_links_of_the_manual_lead_somewhere(self):
-        for page in *tools.SOURCE.glob("*.md"), *tools.SOURCE.glob("doc/*.md"):
-            for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page}: {target}")
+def follow(page, mpi, folder):
+    """Runs the page's shell blocks, but not those of quickstart, which is what runs the tests. Returns what they print."""
+    blocks = [block for block in re.findall(r"```sh\n(.*?)```", (SOURCE / page).read_text(), re.S) if "quickstart" not in block]
+    commands = folder / "bin"
+    commands.mkdir()
+    for name, words in ("mpirun", [mpi.tool("mpirun")]), ("mpicc", [mpi.compiler, *mpi.tuning_objects()]):
+        (commands / name).write_text(f'#!/bin/sh\nexec {" ".join(words)} "$@"\n')
+        (commands / name).chmod(0o755)
+    return succeed("sh", "-ec", "".join(blocks), cwd=folder, env={
+        "PATH": f"{commands}:{BUILD}:{os.environ['PATH']}", "EXAMPLE_SLEEPS": "1",
+        "OMPI_MCA_rmaps_base_oversubscribe": "1", "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}).stdout
 
 
-tools.main()
+@pytest.fixture(scope="module")
+def readme_folder(mpi, module_folder):
+    """Where the README was followed. What that printed is in the file `printed`."""
+    require.program("lmp")
+    require.path(MELT)
+    if shared_mpi_of(mpi.build("process.c")) not in succeed("ldd", shutil.which("lmp")).stdout:
+        pytest.skip(f"LAMMPS is not built for {mpi.name}")
+    folder = module_folder / f"readme-{mpi.name}"
+    folder.mkdir()
+    shutil.copy(MELT, folder)
+    (folder / "printed").write_text(follow("README.md", mpi, folder))
+    return folder
+
+
+def test_the_readme_gives_a_table_and_a_small_report(readme_folder):
+    assert "Load balance" in (readme_folder / "printed").read_text()
+    assert os.path.getsize(readme_folder / "report.html") < LARGEST_REPORT_BYTES
+
+
+def test_the_readmes_report_in_a_browser(readme_folder, browser):
+    assert_report_works(browser, readme_folder / "report.html", "scaling", "profile", "memory")
+
+
+def test_the_tutorial_finds_and_fixes_the_imbalance(mpi):
+    os.symlink(EXAMPLES, "examples")
+    printed = follow("doc/tutorial.md", mpi, Path.cwd())
+    assert re.search(r"\d\. Load imbalance: ", printed)
+    assert re.search(r"Load balance .* better", printed)
+
+
+@pytest.fixture(scope="module")
+def hybrid_report(mpi, module_folder):
+    require.libomp()
+    require.program("gcc")
+    trace, report = module_folder / f"hybrid-{mpi.name}", module_folder / f"hybrid-{mpi.name}.html"
+    mpi.record(2, mpi.build(EXAMPLES / "threads.c", "-O2", "-fopenmp", base="gcc"), "uneven", options=["--openmp"], folder=trace,
+               env={"OMP_NUM_THREADS": "2", "EXAMPLE_SLEEPS": "1", "KMP_BLOCKTIME": "0"})
+    poptrace("report", trace, "-o", report)
+    return report
+
+
+def test_a_hybrid_report_is_small(hybrid_report):
+    assert os.path.getsize(hybrid_report) < LARGEST_REPORT_BYTES
+
+
+def test_a_hybrid_report_in_a_browser(hybrid_report, browser):
+    assert_report_works(browser, hybrid_report, "threads")
+
+
+def completions(*words):
+    """What bash offers for the last of these words after `poptrace`."""
+    return succeed("bash", "-c", '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _poptrace "$1"; echo "${COMPREPLY[@]}"',
+                   SOURCE / "data/completion/poptrace", POPTRACE, *words).stdout.split()
+
+
+@pytest.fixture
+def commands():
+    names = [word for word in completions("") if not word.startswith("-")]
+    assert len(names) == 11
+    return names
+
+
+def test_the_help_of_each_command_has_examples(commands):
+    for command in commands:
+        assert re.search(rf"Examples?:\n +poptrace {command} ", poptrace(command, "--help").stdout)
+
+
+def test_the_man_page_and_the_completion_of_each_command_have_the_same_options(commands):
+    for command in commands:
+        page = (BUILD / f"man/poptrace-{command}.1").read_text().replace("\\-", "-")
+        assert re.findall(r"(?m)^\.B (?:-., )?(--[a-z-]+)", page) == completions(command, "-")
+
+
+def test_the_value_of_an_option_is_completed():
+    assert completions("analyze", "--format", "ma") == ["markdown"]
+
+
+def test_links_of_the_manual_lead_somewhere():
+    for page in *SOURCE.glob("*.md"), *SOURCE.glob("doc/*.md"):
+        for target in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page}: {target}"

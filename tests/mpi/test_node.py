@@ -1,49 +1,59 @@
-"""Recording memory, and energy from a stand-in for sysfs."""
+"""Recording memory, named sets of counters, and energy from a folder that imitates sysfs."""
 import os
-import pathlib
+from pathlib import Path
 
-from support import mpi, tools
+import pytest
+
+from support import require
+from support.mpi import EXAMPLES
+from support.tools import analyze, info, warnings_in
+
+MIB = 1 << 20
 
 
-def files(folder, **contents):
-    pathlib.Path(folder).mkdir(parents=True)
+def write_files(folder, contents):
+    Path(folder).mkdir(parents=True)
     for name, text in contents.items():
-        pathlib.Path(folder, name).write_text(f"{text}\n")
+        Path(folder, name).write_text(f"{text}\n")
 
 
-class Node(mpi.Case):
-    def run_node(self, *arguments, options=()):
-        self.record(1, self.mpi.build("node.c"), *arguments, options=options, env={"POPTRACE_SYSFS": os.path.abspath("sys")})
-        return self.analyze("trace")
-
-    def test_the_working_set(self):
-        figures = self.run_node(3, options=["--working-set", "500ms"])
-        self.assertAlmostEqual(figures["working_set_bytes"] / 2 ** 20, 50, delta=5)
-        self.assertGreater(figures["resident_bytes"], 200 << 20)
-        largest = figures["allocations"][0]
-        self.assertEqual(largest["use"], "partly hot")
-        self.assertAlmostEqual(largest["touched_share"], 0.25, delta=0.025)
-        self.assertIsNone(figures["energy_j"])
-
-    def test_powercap_counters_that_wrap(self):
-        for zone, name in ("0", "package-0"), ("0:0", "core"), ("0:1", "dram"):
-            files(f"sys/class/powercap/intel-rapl:{zone}", name=name, energy_uj=0, max_energy_range_uj=4000000)
-        figures = self.run_node(0, *(f"sys/class/powercap/intel-rapl:{zone}/energy_uj" for zone in ("0", "0:0", "0:1")))
-        self.assertAlmostEqual(figures["package_energy_j"], 12)
-        self.assertAlmostEqual(figures["energy_j"], 24)
-
-    def test_hwmon_power(self):
-        files("sys/class/hwmon/hwmon0", power1_input=40000000, power1_label="CPU Power Socket 0", power2_input=9000000, power2_label="fan")
-        self.assertAlmostEqual(self.run_node(1)["power_w"], 40, delta=0.5)
-
-    def test_a_named_set_of_counters(self):
-        files("own", **{"any.formulas": "flops events = NO_SUCH_EVENT\nflops events = perf::TASK-CLOCK\nflop = 2 * perf::TASK-CLOCK"})
-        done = self.record(1, self.mpi.build(tools.SOURCE / "examples/imbalance.c", "-O2"), options=["--counters", "flops"],
-                           env={"POPTRACE_FORMULAS": os.path.abspath("own")})
-        if "PAPI" in done.stderr or "no formula file" in done.stderr:
-            self.skipTest(done.stderr)
-        self.assertIn("perf::TASK-CLOCK", self.info("trace")["counters"])
-        self.assertGreater(self.analyze("trace", env={"POPTRACE_FORMULAS": "own"})["flop"], 0)
+def record_node(mpi, seconds, *energy_files, options=()):
+    """The metrics of node.c, with sys/ in place of sysfs."""
+    mpi.record(1, mpi.build("node.c"), seconds, *energy_files, options=options, env={"POPTRACE_SYSFS": os.path.abspath("sys")})
+    return analyze("trace")
 
 
-tools.main()
+def test_the_working_set_is_the_quarter_that_is_touched(mpi):
+    metrics = record_node(mpi, 3, options=["--working-set", "500ms"])
+    assert metrics["working_set_bytes"] == pytest.approx(50 * MIB, abs=5 * MIB)
+    assert metrics["resident_bytes"] > 200 * MIB
+    largest = metrics["allocations"][0]
+    assert largest["use"] == "partly hot"
+    assert largest["touched_share"] == pytest.approx(0.25, abs=0.025)
+    assert metrics["energy_j"] is None
+
+
+def test_powercap_counters_that_wrap(mpi):
+    """Each zone counts 12 J. The cores are a part of the package, and the memory is not."""
+    zones = {f"sys/class/powercap/intel-rapl:{zone}": name for zone, name in (("0", "package-0"), ("0:0", "core"), ("0:1", "dram"))}
+    for folder, name in zones.items():
+        write_files(folder, {"name": name, "energy_uj": 0, "max_energy_range_uj": 4000000})
+    metrics = record_node(mpi, 0, *(f"{folder}/energy_uj" for folder in zones))
+    assert metrics["package_energy_j"] == pytest.approx(12, abs=5e-8)
+    assert metrics["energy_j"] == pytest.approx(24, abs=5e-8)
+
+
+def test_hwmon_gives_the_power_of_the_processor_alone(mpi):
+    write_files("sys/class/hwmon/hwmon0",
+                {"power1_input": 40000000, "power1_label": "CPU Power Socket 0", "power2_input": 9000000, "power2_label": "fan"})
+    assert record_node(mpi, 1)["power_w"] == pytest.approx(40, abs=0.5)
+
+
+def test_a_named_set_of_counters_is_the_first_list_that_papi_knows(mpi):
+    require.counters("perf::TASK-CLOCK")
+    write_files("own", {"any.formulas": "flops events = NO_SUCH_EVENT\nflops events = perf::TASK-CLOCK\nflop = 2 * perf::TASK-CLOCK"})
+    formulas = {"POPTRACE_FORMULAS": os.path.abspath("own")}
+    done = mpi.record(1, mpi.build(EXAMPLES / "imbalance.c", "-O2"), options=["--counters", "flops"], env=formulas)
+    assert warnings_in(done) == []
+    assert "perf::TASK-CLOCK" in info("trace")["counters"]
+    assert analyze("trace", env=formulas)["flop"] > 0

@@ -2,62 +2,66 @@
 import os
 import shutil
 
-from support import mpi, tools
+import pytest
+
+from support.checks import assert_warns
+from support.tools import analyze, info, succeed
 
 NO_BUILD_ID = "-Wl,--build-id=none"
 INSTRUMENTED = "-finstrument-functions"
+RENAMED = "-Dring=renamed"
 FUNCTIONS = ["--functions", "ring,renamed"]
 
 
-class Rebuilds(mpi.Case):
-    def place(self, name, *flags, change="-Dring=renamed"):
-        """Puts one build at `name` and another at `newer`."""
-        shutil.copy(self.mpi.build("process.c", *flags), name)
-        shutil.copy(self.mpi.build("process.c", *flags, change), "newer")
-
-    def remarks(self):
-        return [line for line in self.analyze("trace")["warnings"] if "rebuilt" in line]
-
-    def assert_has_lines(self):
-        sites = [site["site"] for site in self.info("trace")["sites"]]
-        self.assertEqual(sorted(site.split(":")[0] for site in sites), ["ring (scenario.h"] + ["run_scenario (scenario.h"] * 2)
-        self.assertEqual(self.remarks(), [])
-
-    def assert_has_addresses(self, name):
-        self.assertEqual([site["site"].split("+0x")[0] for site in self.info("trace")["sites"]], [name] * 3)
-        self.assert_warns(self.analyze("trace"), os.path.realpath(name), "no source lines", "rebuilt")
-
-    def test_a_program_that_is_replaced_while_it_runs_keeps_its_names(self):
-        for flags, change in ([], "-Dring=renamed"), ([NO_BUILD_ID], "-O2"):
-            self.place("app", INSTRUMENTED, *flags, change=change)
-            self.record(1, "./app", "replaced", "newer", "app", options=["--force", *FUNCTIONS])
-            self.assert_has_lines()
-            self.assertEqual(self.info("trace")["regions"], [{"name": "ring", "count": 1}])
-
-    def test_a_program_that_is_gone_is_still_named(self):
-        self.place("app")
-        self.record(1, "./app", "replaced", "newer", "app", options=["--defer"])
-        os.remove("app")
-        self.assert_has_addresses("app")
-
-    def test_another_build_lends_no_lines(self):
-        for flags in [], [NO_BUILD_ID]:
-            self.place("app", *flags, change="-O2")
-            self.record(1, "./app", "plain", options=["--force", "--defer"])
-            shutil.copytree("trace", "unread", symlinks=True)
-            self.assert_has_lines()
-            shutil.rmtree("trace")
-            os.rename("unread", "trace")
-            os.rename("newer", "app")
-            self.assert_has_addresses("app")
-
-    def test_a_library_that_is_replaced_lends_no_names(self):
-        self.place("libapp.so", INSTRUMENTED, "-shared", "-fPIC")
-        self.succeed(self.mpi.compiler, "-o", "app", "-L.", "-lapp", f"-Wl,-rpath,{os.getcwd()}", "-Wl,--no-as-needed")
-        self.record(1, "./app", "replaced", "newer", "libapp.so", options=FUNCTIONS)
-        self.assert_has_addresses("libapp.so")
-        self.assertEqual(self.info("trace")["regions"], [])
-        self.assert_warns(self.analyze("trace"), "--functions", "libapp.so", "rebuilt")
+def place_two_builds(mpi, name, *flags, change=RENAMED):
+    """Puts one build of process.c at `name`, and one with that further flag at `newer`."""
+    shutil.copy(mpi.build("process.c", *flags), name)
+    shutil.copy(mpi.build("process.c", *flags, change), "newer")
 
 
-tools.main()
+def sites(trace):
+    return [site["site"] for site in info(trace)["sites"]]
+
+
+def assert_sites_have_lines(trace):
+    assert sorted(site.split(":")[0] for site in sites(trace)) == ["ring (scenario.h"] + ["run_scenario (scenario.h"] * 2
+    assert [line for line in analyze(trace)["warnings"] if "rebuilt" in line] == []
+
+
+def assert_sites_are_addresses(trace, binary):
+    assert [site.split("+0x")[0] for site in sites(trace)] == [binary] * 3
+    assert_warns(analyze(trace), os.path.realpath(binary), "no source lines", "rebuilt")
+
+
+@pytest.mark.parametrize("flags, change", [([], RENAMED), ([NO_BUILD_ID], "-O2")], ids=["build-id", "no-build-id"])
+def test_a_program_that_is_replaced_while_it_runs_keeps_its_names(mpi, flags, change):
+    place_two_builds(mpi, "app", INSTRUMENTED, *flags, change=change)
+    mpi.record(1, "./app", "replaced", "newer", "app", options=FUNCTIONS)
+    assert_sites_have_lines("trace")
+    assert info("trace")["regions"] == [{"name": "ring", "count": 1}]
+
+
+def test_a_program_that_is_gone_is_still_named(mpi):
+    place_two_builds(mpi, "app")
+    mpi.record(1, "./app", "replaced", "newer", "app", options=["--defer"])
+    os.remove("app")
+    assert_sites_are_addresses("trace", "app")
+
+
+@pytest.mark.parametrize("flags", [[], [NO_BUILD_ID]], ids=["build-id", "no-build-id"])
+def test_another_build_lends_no_lines(mpi, flags):
+    place_two_builds(mpi, "app", *flags, change="-O2")
+    mpi.record(1, "./app", "plain", options=["--defer"])
+    shutil.copytree("trace", "read-later", symlinks=True)
+    assert_sites_have_lines("trace")
+    os.rename("newer", "app")
+    assert_sites_are_addresses("read-later", "app")
+
+
+def test_a_library_that_is_replaced_lends_no_names(mpi):
+    place_two_builds(mpi, "libapp.so", INSTRUMENTED, "-shared", "-fPIC")
+    succeed(mpi.compiler, "-o", "app", "-L.", "-lapp", f"-Wl,-rpath,{os.getcwd()}", "-Wl,--no-as-needed")
+    mpi.record(1, "./app", "replaced", "newer", "libapp.so", options=FUNCTIONS)
+    assert_sites_are_addresses("trace", "libapp.so")
+    assert info("trace")["regions"] == []
+    assert_warns(analyze("trace"), "--functions", "libapp.so", "rebuilt")

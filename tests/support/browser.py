@@ -1,5 +1,4 @@
 """Drives headless Chromium through its debugging pipe, and notes what the page logs and requests."""
-import base64
 import json
 import os
 import pathlib
@@ -7,23 +6,23 @@ import select
 import shutil
 import subprocess
 import tempfile
-import unittest
+
+import pytest
 
 from support import tools
 
-PROGRAM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+CHROMIUM = next(filter(shutil.which, ("chromium", "chromium-browser", "google-chrome")), "chromium")
+LARGEST_REPORT_BYTES = 5e6
 
 
 class Browser:
     def __init__(self):
-        if not PROGRAM:
-            raise unittest.SkipTest("there is no Chromium to open the report in")
         (theirs_in, self.ours_out), (self.ours_in, theirs_out) = os.pipe(), os.pipe()
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.child = subprocess.Popen(
-            ["bash", "-c", f'exec "$@" 3<&{theirs_in} 4>&{theirs_out}', "bash", PROGRAM, "--headless", "--no-sandbox", "--disable-gpu",
+            ["bash", "-c", f'exec "$@" 3<&{theirs_in} 4>&{theirs_out}', "bash", CHROMIUM, "--headless", "--no-sandbox", "--disable-gpu",
              "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe", "--hide-scrollbars",
-             f"--user-data-dir={self.profile.name}"], pass_fds=(theirs_in, theirs_out), stderr=subprocess.DEVNULL)
+             f"--user-data-dir={self.profile.name}"], pass_fds=(theirs_in, theirs_out), stderr=subprocess.DEVNULL, cwd=self.profile.name)
         os.close(theirs_in)
         os.close(theirs_out)
         self.pending, self.events, self.session = b"", [], {}
@@ -72,10 +71,6 @@ class Browser:
         for kind, (x, y) in zip(("mousePressed", "mouseReleased"), points):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
 
-    def picture(self, top, width, height):
-        return base64.b64decode(self.call("Page.captureScreenshot", captureBeyondViewport=True,
-                                          clip={"x": 0, "y": top, "width": width, "height": height, "scale": 1})["data"])
-
     def complaints(self):
         return [event for event in self.events if event["method"] in (
             "Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded", "Page.javascriptDialogOpening")]
@@ -85,30 +80,34 @@ class Browser:
         return [address for address in addresses if not address.startswith("data:")]
 
 
-def check_report(case, path, *sections):
-    """No complaint and no request; every picture shows, every link leads somewhere, and the timeline zooms."""
-    case.assertLess(os.path.getsize(path), 5e6)
-    browser = Browser()
-    case.addCleanup(browser.close)
+def assert_report_works(browser, path, *sections):
+    """The page fits a phone and a laptop, has those sections, works, and loads nothing but itself."""
     for width in 380, 1200:
         browser.open(path, width)
-        case.assertLessEqual(browser.evaluate("document.documentElement.scrollWidth"), width)
-    case.assertLessEqual(set(sections), set(browser.evaluate("[...document.querySelectorAll('section')].map(part => part.id)")))
-    case.assertEqual(browser.evaluate("[...document.images].filter(image => !image.naturalWidth).map(image => image.alt)"), [])
-    case.assertEqual(browser.evaluate(
-        "[...document.links].filter(link => (link.click(), !document.querySelector(':target'))).map(link => link.hash)"), [])
-    browser.evaluate("var figure = [...document.querySelectorAll('.timeline')].pop(), canvas = figure.querySelector('canvas')")
+        assert browser.evaluate("document.documentElement.scrollWidth") <= width
+    assert set(sections) <= set(browser.evaluate("[...document.querySelectorAll('section')].map(part => part.id)"))
+    broken_images = browser.evaluate("[...document.images].filter(image => !image.naturalWidth).map(image => image.alt)")
+    assert broken_images == []
+    broken_links = browser.evaluate(
+        "[...document.links].filter(link => (link.click(), !document.querySelector(':target'))).map(link => link.hash)")
+    assert broken_links == []
+    assert_timeline_zooms(browser)
+    assert browser.complaints() == []
+    assert len(browser.requests()) == 1
 
-    def shown():
-        start, end = map(float, browser.evaluate("figure.dataset.shown").split())
-        return end - start, browser.evaluate("canvas.toDataURL()")
-    whole = shown()
-    browser.evaluate("figure.querySelector('[data-do=in]').click()")
-    case.assertAlmostEqual(shown()[0] / whole[0], 0.5)
-    case.assertNotEqual(shown()[1], whole[1])
-    middle = browser.evaluate("figure.querySelector('[data-do=all]').click(), canvas.scrollIntoView(), "
-                              "canvas.getBoundingClientRect().top + 25")
-    browser.drag((400, middle), (500, middle))
-    case.assertAlmostEqual(shown()[0] / whole[0], 0.09, delta=0.02)
-    case.assertEqual((browser.complaints(), len(browser.requests())), ([], 1))
-    return browser
+
+def assert_timeline_zooms(browser):
+    def span():
+        start, end = map(float, browser.evaluate("plot.dataset.shown").split())
+        return end - start
+
+    browser.evaluate("var plot = [...document.querySelectorAll('.timeline')].pop(), canvas = plot.querySelector('canvas')")
+    whole_span, whole_picture = span(), browser.evaluate("canvas.toDataURL()")
+    browser.evaluate("plot.querySelector('[data-do=in]').click()")
+    assert span() / whole_span == pytest.approx(0.5, abs=5e-8)
+    assert browser.evaluate("canvas.toDataURL()") != whole_picture
+
+    browser.evaluate("plot.querySelector('[data-do=all]').click(), canvas.scrollIntoView()")
+    height = browser.evaluate("canvas.getBoundingClientRect().top + 25")
+    browser.drag((400, height), (500, height))
+    assert span() / whole_span == pytest.approx(0.09, abs=0.02)

@@ -1,18 +1,18 @@
-"""What the command-line and MPI tests share: the programs under test, and a scratch folder per test."""
+"""Runs the programs under test, and makes synthetic traces. The benchmark and the fuzzer use it too, so it does without pytest."""
 import json
 import os
 import pathlib
-import re
 import subprocess
 import sys
-import tempfile
 import time
-import unittest
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("BUILD", SOURCE / "build")).resolve()
 POPTRACE = str(BUILD / "poptrace")
 SYNTHESIZE = str(BUILD / "tests/synthesize")
+STORED = SOURCE / "tests/stored"
+# Real traces of other tools, which are too large for the repository.
+CORPUS = SOURCE.parent / "shared/traces"
 TIMEOUT_S = 240
 
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("POPTRACE_", "NO_COLOR"))}
@@ -35,101 +35,104 @@ SANITIZER_FLAGS = [flag for mark, flag in ((b"__asan_init", "-fsanitize=address,
 SANITIZED = bool(SANITIZER_FLAGS)
 
 
+def environment(changes=None):
+    """A variable whose value in `changes` is None is removed."""
+    return {name: str(value) for name, value in {**ENVIRONMENT, **(changes or {})}.items() if value is not None}
+
+
 def run(*command, env=None, **options):
-    """A variable of `env` that is None is removed."""
     return subprocess.run([str(word) for word in command], capture_output=True, text=True, errors="replace", timeout=TIMEOUT_S,
-                          env={name: value for name, value in {**ENVIRONMENT, **(env or {})}.items() if value is not None},
-                          check=False, **options)
+                          env=environment(env), check=False, **options)
 
 
-def wait_until(condition):
+def succeed(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, f"{command}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}"
+    return done
+
+
+def poptrace(*arguments, **options):
+    """Runs a command of ours, which must succeed."""
+    return succeed(POPTRACE, *arguments, **options)
+
+
+def exit_status(*arguments):
+    return run(POPTRACE, *arguments).returncode
+
+
+def document(command, *arguments, **options):
+    """What the command prints as JSON."""
+    return json.loads(poptrace(command, "--format", "json", *arguments, **options).stdout)
+
+
+def analyze(*arguments, **options):
+    """The metrics of the first run."""
+    return document("analyze", *arguments, **options)["runs"][0]
+
+
+def info(trace):
+    return document("info", trace)
+
+
+def call_counts(trace):
+    return {call["name"]: call["count"] for call in info(trace)["calls"]}
+
+
+def events(trace, location, *kinds):
+    """The lines of otf2-print for those kinds of record, without location and time."""
+    lines = succeed("otf2-print", "-L", location, f"{trace}/traces.otf2").stdout.splitlines()
+    return [" ".join(words[:1] + words[3:]) for words in map(str.split, lines) if words and words[0] in kinds]
+
+
+def warnings_in(done):
+    """What poptrace wrote on a finished process's standard error."""
+    return [line for line in done.stderr.splitlines() if line.startswith("poptrace:")]
+
+
+def output_and_peak_mib(*arguments):
+    """Of a command of ours, which must succeed. A small process starts it, as a child inherits the peak memory of its parent."""
+    measure = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+               "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)")
+    done = succeed(sys.executable, "-c", measure, POPTRACE, *arguments)
+    return done.stdout, int(done.stderr.split()[-1]) / 1024
+
+
+def wait_until(condition, while_running=None):
+    """Fails at once if the process `while_running` ends before the condition holds."""
     deadline = time.monotonic() + TIMEOUT_S
     while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError("the condition never held")
+        assert not while_running or while_running.poll() is None, f"{while_running.args} ended before the condition held"
+        assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
 
 
-def peak_mib(*arguments):
-    """The peak resident memory of a command of ours, which must succeed."""
-    measure = ("import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
-               "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)")
-    return int(run(sys.executable, "-c", measure, POPTRACE, *arguments).stdout) / 1024
+def scripted_trace(folder, script):
+    """The script is a text in the language of script.h, or a model.Run."""
+    succeed(SYNTHESIZE, "script", f"{folder}/traces.otf2", input=str(script))
+    return folder
 
 
-class Case(unittest.TestCase):
-    maxDiff = None
-
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory(prefix="poptrace-test-")
-        self.addCleanup(scratch.cleanup)
-        self.addCleanup(os.chdir, os.getcwd())
-        os.chdir(scratch.name)
-
-    def succeed(self, *command, **options):
-        done = run(*command, **options)
-        self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")
-        return done
-
-    def poptrace(self, *arguments, **options):
-        return self.succeed(POPTRACE, *arguments, **options)
-
-    def refuse(self, arguments, *phrases, status=1, **options):
-        """The command fails with one line that has all the phrases, and prints no result."""
-        done = run(POPTRACE, *arguments, **options)
-        self.assertEqual((done.returncode, done.stdout, done.stderr.count("\n")), (status, "", 1), done.stderr)
-        for phrase in phrases:
-            self.assertIn(phrase, done.stderr)
-
-    def document(self, command, *arguments, **options):
-        return json.loads(self.poptrace(command, "--format", "json", *arguments, **options).stdout)
-
-    def analyze(self, *arguments, **options):
-        return self.document("analyze", *arguments, **options)["runs"][0]
-
-    def info(self, trace):
-        return self.document("info", trace)
-
-    def calls(self, trace):
-        return {call["name"]: call["count"] for call in self.info(trace)["calls"]}
-
-    def script(self, folder, text):
-        self.succeed(SYNTHESIZE, "script", f"{folder}/traces.otf2", input=text)
-        return folder
-
-    def random(self, folder, seed, actions):
-        self.succeed(SYNTHESIZE, "random", seed, actions, f"{folder}/traces.otf2")
-        return folder
-
-    def as_extrae(self, trace, name):
-        """The trace as another tool's Paraver file, with its .pcf and .row."""
-        self.poptrace("convert", trace, "-o", name)
-        self.succeed("sed", "-i", "-E", WITHOUT_OWN_EVENTS, name, env={"LC_ALL": "C"})
-        return pathlib.Path(name)
-
-    def assert_same_factors(self, first, second):
-        self.assertEqual({key: first[key] for key in FACTORS}, {key: second[key] for key in FACTORS})
-
-    def assert_warns(self, figures, *phrases):
-        self.assertTrue(any(all(phrase in line for phrase in phrases) for line in figures["warnings"]), figures["warnings"])
-
-    def assert_valid_archive(self, anchor):
-        printed = self.succeed("otf2-print", "-Werror", "--silent", anchor)
-        self.assertEqual(printed.stderr, "")
-
-    def assert_scalasca_opens(self, anchor, program):
-        """What Scalasca 2.6 demands: it cuts MPI_ off each call's name, and looks the program up among the regions."""
-        printed = self.succeed("otf2-print", "-A", anchor).stdout
-        regions = re.findall(r'(?m)^REGION .* Name: "(.*)" <\d+> \(Aka. "(.*?)" <.*Role: (\w+), Paradigm: "?(\w+)', printed)
-        self.assertEqual([name for name, _, _, paradigm in regions if paradigm == "MPI" and not name.startswith("MPI_")], [])
-        self.assertEqual(set(re.findall(r'(?m)^PROGRAM_BEGIN .* Name: "(.*)" <\d+>, 0 Arg', printed)), {program})
-        self.assertIn((os.path.basename(program), program, "ARTIFICIAL", "MEASUREMENT_SYSTEM"), regions)
+def random_trace(folder, seed, actions):
+    succeed(SYNTHESIZE, "random", seed, actions, f"{folder}/traces.otf2")
+    return folder
 
 
-def main():
-    """Runs a file's tests, and ends as automake expects: 77 if all were skipped."""
-    result = unittest.main(exit=False, verbosity=2, warnings="ignore").result
-    failed = len({getattr(test, "test_case", test).id() for test, _ in result.failures + result.errors})
-    passed = result.testsRun - failed - len(result.skipped)
-    print(f"{passed} passed, {failed} failed, {len(result.skipped)} skipped")
-    sys.exit(1 if failed else 0 if passed > 0 else 77)
+def halo_trace(folder, ranks, steps):
+    """In each step every rank sends one message round a ring, and all take part in an MPI_Allreduce."""
+    succeed(SYNTHESIZE, "halo", ranks, steps, f"{folder}/traces.otf2")
+    return folder
+
+
+def converted(trace, output, *options):
+    poptrace("convert", *options, trace, "-o", output)
+    return output
+
+
+def remove_own_events(paraver_file):
+    succeed("sed", "-i", "-E", WITHOUT_OWN_EVENTS, paraver_file, env={"LC_ALL": "C"})
+
+
+def as_extrae(trace, name):
+    """The trace as another tool's Paraver file, with its .pcf and .row."""
+    remove_own_events(converted(trace, name))
+    return pathlib.Path(name)

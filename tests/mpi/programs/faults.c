@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -23,6 +24,7 @@ enum kind { WRITE, RENAME, ALLOCATION };
 static struct plan {
     uint64_t kind;
     uint64_t first, last; /* the operations of that kind that fail, counted from 1 */
+    uint64_t kills;       /* if not 0, the process dies at such an operation instead */
     uint64_t count;
 } * plan;
 
@@ -55,6 +57,8 @@ static bool fails(enum kind kind, const void *caller)
     uint64_t number = __atomic_add_fetch(&plan->count, 1, __ATOMIC_RELAXED);
     if (number < plan->first || number > plan->last)
         return false;
+    if (plan->kills)
+        raise(SIGKILL);
     errno = kind == ALLOCATION ? ENOMEM : ENOSPC;
     return true;
 }

@@ -1,5 +1,7 @@
 /* Lawful habits of threaded programs that a preloaded library can break. The argument names one.
  * With PLUGIN it is a library whose constructor waits for a thread, and which is an OpenMP tool. */
+#include "waiting.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,20 +13,22 @@
 static pthread_barrier_t barrier;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
-static void *meet(void *unused)
+static void *enter_barrier(void *id)
 {
     volatile char filling[6000];
     filling[0] = filling[sizeof filling - 1] = 1;
+    publish_thread_id(id);
     pthread_barrier_wait(&barrier);
-    return unused;
+    return NULL;
 }
 
-static void meet_a_thread(const pthread_attr_t *attributes)
+static void release_a_thread(const pthread_attr_t *attributes)
 {
     pthread_t thread;
+    pid_t id = 0;
     pthread_barrier_init(&barrier, NULL, 2);
-    pthread_create(&thread, attributes, meet, NULL);
-    usleep(20000);
+    pthread_create(&thread, attributes, enter_barrier, &id);
+    await_blocked(&id);
     pthread_barrier_wait(&barrier);
     pthread_join(thread, NULL);
 }
@@ -32,7 +36,7 @@ static void meet_a_thread(const pthread_attr_t *attributes)
 #ifdef PLUGIN
 __attribute__((constructor)) static void start(void)
 {
-    meet_a_thread(NULL);
+    release_a_thread(NULL);
 }
 
 void *ompt_start_tool(void)
@@ -43,7 +47,7 @@ void *ompt_start_tool(void)
 #else
 static void *outlive(void *unused)
 {
-    usleep(50000);
+    await_state(getpid(), ENDED);
     puts("done");
     return unused;
 }
@@ -54,11 +58,12 @@ static void *lock_for_good(void *unused)
     return unused;
 }
 
-static void *lock_briefly(void *unused)
+static void *lock_briefly(void *id)
 {
+    publish_thread_id(id);
     pthread_mutex_lock(&mutex);
     pthread_mutex_unlock(&mutex);
-    return unused;
+    return NULL;
 }
 
 static void small_stack(void)
@@ -66,17 +71,17 @@ static void small_stack(void)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 16384);
-    meet_a_thread(&attributes);
+    release_a_thread(&attributes);
 }
 
 static void close_everything(void)
 {
-    meet_a_thread(NULL);
+    release_a_thread(NULL);
     for (int fd = 3; fd < 64; fd++)
         close(fd);
     for (int fd = 3; fd < 64; fd++)
         open("result", O_WRONLY | O_CREAT, 0666);
-    meet_a_thread(NULL);
+    release_a_thread(NULL);
 }
 
 static void abandon_a_robust_mutex(void)
@@ -98,26 +103,31 @@ static void abandon_a_robust_mutex(void)
 static void cancel_a_waiter(void)
 {
     pthread_t thread;
+    pid_t id = 0;
     pthread_mutex_lock(&mutex);
-    pthread_create(&thread, NULL, lock_briefly, NULL);
-    usleep(50000);
+    pthread_create(&thread, NULL, lock_briefly, &id);
+    await_blocked(&id);
     pthread_cancel(thread);
     pthread_mutex_unlock(&mutex);
     pthread_join(thread, NULL);
     printf("%d\n", pthread_mutex_trylock(&mutex));
 }
 
+/* The parent is `poptrace record`, which passes signals on in order. So once SIGUSR2 has come back
+ * from it, no further SIGUSR1 is on its way. */
 static void count_signals(pid_t target)
 {
     sigset_t wanted;
     int count = 0;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGUSR1);
+    sigaddset(&wanted, SIGUSR2);
     sigprocmask(SIG_BLOCK, &wanted, NULL);
-    usleep(200000);
+    await_state(getppid(), BLOCKED);
     kill(target, SIGUSR1);
-    while (sigtimedwait(&wanted, NULL, &(struct timespec){count ? 1 : 60, 0}) > 0)
-        count++;
+    while (sigtimedwait(&wanted, NULL, &(struct timespec){60, 0}) == SIGUSR1)
+        if (++count == 1)
+            kill(getppid(), SIGUSR2);
     printf("%d\n", count);
 }
 

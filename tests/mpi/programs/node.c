@@ -1,4 +1,4 @@
-/* node SECONDS [FILE...]: fills 200 MiB, and then touches a quarter of it again and again.
+/* node SECONDS [FILE...]: fills 200 MiB, and then keeps touching a quarter of it for that long.
  * Before that it plays energy counters in the files: they advance by 3 J four times, and wrap at
  * 4 J. The recorder sets the pace by reading the first file. */
 #include <mpi.h>
@@ -34,18 +34,23 @@ static void play_counters(int count, char **paths)
     }
 }
 
+static void touch(volatile char *memory, size_t size)
+{
+    for (size_t i = 0; i < size; i += 4096)
+        memory[i] = 1;
+}
+
 int main(int argc, char **argv)
 {
     const size_t size = (size_t)200 << 20;
     MPI_Init(&argc, &argv);
     play_counters(argc - 2, argv + 2);
     volatile char *memory = malloc(size);
-    double end = MPI_Wtime() + strtod(argv[1], NULL);
-    for (size_t reach = size; memory && MPI_Wtime() < end; reach = size / 4) {
-        for (size_t i = 0; i < reach; i += 4096)
-            memory[i] = 1;
-        usleep(5000);
-    }
+    double seconds = strtod(argv[1], NULL);
+    if (memory && seconds > 0)
+        touch(memory, size);
+    for (double end = MPI_Wtime() + seconds; memory && MPI_Wtime() < end; usleep(5000))
+        touch(memory, size / 4);
     printf("%d\n", memory != NULL);
     MPI_Finalize();
     free((void *)memory);

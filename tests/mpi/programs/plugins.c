@@ -17,7 +17,7 @@ int MPI_Barrier(int comm);
 int MPI_Finalize(void);
 #endif
 
-#ifdef STAND_INS
+#ifdef STUBS
 int MPI_Init(int *argc, char ***argv)
 {
     return argc || argv;
@@ -25,7 +25,7 @@ int MPI_Init(int *argc, char ***argv)
 
 int MPI_Barrier(int comm)
 {
-    return comm + STAND_INS;
+    return comm + STUBS;
 }
 
 int MPI_Finalize(void)
@@ -37,11 +37,11 @@ int MPI_Finalize(void)
 #ifdef SERIAL
 int serial_solve(void)
 {
-    int started = MPI_Init(NULL, NULL), met = MPI_Barrier(40);
-    return started + met;
+    int started = MPI_Init(NULL, NULL), passed = MPI_Barrier(40);
+    return started + passed;
 }
 
-int serial_meet(void)
+int serial_barrier(void)
 {
     return MPI_Barrier(40);
 }
@@ -58,7 +58,7 @@ int real_start(void)
     return MPI_Init(NULL, NULL);
 }
 
-int real_meet(void)
+int real_barrier(void)
 {
     return MPI_Barrier(MPI_COMM_WORLD);
 }
@@ -74,7 +74,7 @@ int real_keeps_error(void)
 #ifdef WAITING
 #include <pthread.h>
 
-static void *meet(void *unused)
+static void *call_barrier(void *unused)
 {
     MPI_Barrier(MPI_COMM_SELF);
     return unused;
@@ -83,7 +83,7 @@ static void *meet(void *unused)
 __attribute__((constructor)) static void wait_for_a_call(void)
 {
     pthread_t thread;
-    pthread_create(&thread, NULL, meet, NULL);
+    pthread_create(&thread, NULL, call_barrier, NULL);
     pthread_join(thread, NULL);
 }
 #endif

@@ -1,5 +1,7 @@
 /* Threads, one started before MPI, that sleep for work and wait in each way. With ALONE it
  * does without MPI. */
+#include "waiting.h"
+
 #ifndef ALONE
 #include <mpi.h>
 #endif
@@ -12,6 +14,7 @@ enum { NAP_US = 100000 };
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static int stage;
+static pid_t waiters[4]; /* by the stage that they wait for */
 
 static void unlock(void *unused)
 {
@@ -21,6 +24,7 @@ static void unlock(void *unused)
 
 static void *wait_for(void *wanted)
 {
+    publish_thread_id(&waiters[*(int *)wanted]);
     pthread_mutex_lock(&mutex);
     pthread_cleanup_push(unlock, NULL);
     while (stage < *(int *)wanted)
@@ -40,8 +44,11 @@ int main(void)
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &(int){0});
 #endif
     pthread_create(&threads[1], NULL, wait_for, &never);
+    await_blocked(&waiters[soon]);
+    await_blocked(&waiters[never]);
     pthread_mutex_lock(&mutex);
     pthread_create(&threads[2], NULL, wait_for, &later);
+    await_blocked(&waiters[later]);
     usleep(NAP_US);
     stage = soon;
     pthread_cond_broadcast(&changed);

@@ -89,7 +89,9 @@ static void replaced(void)
     plain();
 }
 
-/* dying HOW: rank 0 then waits for a message that never comes. */
+/* dying HOW: after 100 exchanges each rank writes its process id to ready.RANK, and rank 0 waits
+ * for a message from rank 1. With "hang" that enters a barrier instead. Otherwise it waits for a
+ * file called go, and then does as HOW says: abort, crash, exit, or (pause) send the message. */
 static void dying(void)
 {
     char ready[32];
@@ -103,7 +105,8 @@ static void dying(void)
         MPI_Recv(ready, 1, MPI_INT, 1, 77, WORLD, MPI_STATUS_IGNORE);
         return;
     }
-    usleep(600000);
+    while (strcmp(words[2], "hang") != 0 && access("go", F_OK) != 0)
+        usleep(10000);
     /* MPICH 5 may return from it before the launcher kills the process. */
     while (strcmp(words[2], "abort") == 0)
         MPI_Abort(WORLD, 4);
@@ -111,8 +114,6 @@ static void dying(void)
         raise(SIGSEGV);
     if (strcmp(words[2], "exit") == 0)
         exit(1);
-    while (strcmp(words[2], "pause") == 0 && access("go", F_OK) != 0)
-        usleep(10000);
     if (strcmp(words[2], "pause") == 0)
         MPI_Send(&rank, 1, MPI_INT, 0, 77, WORLD);
     else

@@ -45,9 +45,4 @@ int main(int argc, char **argv)
     }
     return 0;
 }
-#else
-int main(void)
-{
-    return 77;
-}
 #endif

@@ -1,0 +1,174 @@
+"""Several processes analyze one trace, and say exactly what one would."""
+import functools
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from support import model, require, tools
+from support.checks import assert_one_warning
+from support.tools import POPTRACE, converted, halo_trace, poptrace, random_trace, run, scripted_trace, succeed, warnings_in
+
+# The rank of an analysis process, for a shell.
+RANK = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
+
+# What one process sends another for a message, or for a participant of a collective.
+EXCHANGED_BYTES = 48
+
+
+@functools.lru_cache(maxsize=None)
+def analyze_alone(*arguments):
+    """The result is kept for other libraries and numbers of processes, so paths must be those of module_folder."""
+    return poptrace("analyze", "--format", "json", *arguments)
+
+
+def together(mpi, processes, *arguments, env=None, check=succeed):
+    """Runs a command of ours under the launcher."""
+    return check(*mpi.launcher(processes), POPTRACE, *arguments, env={**mpi.tuning_variables(), **(env or {})})
+
+
+def assert_as_alone(mpi, processes, *arguments):
+    alone = analyze_alone(*arguments)
+    done = together(mpi, processes, "analyze", "--format", "json", *arguments)
+    assert done.stdout == alone.stdout
+    assert warnings_in(done) == warnings_in(alone)
+
+
+@pytest.fixture(scope="module")
+def random_traces(module_folder):
+    return [random_trace(module_folder / f"random{seed}", seed, 300) for seed in range(40)]
+
+
+@pytest.mark.parametrize("processes, options", [
+    (1, ""), (2, ""), (3, ""), (7, ""),
+    (2, "--no-findings --ideal dimemas"), (7, "--no-findings --ideal dimemas"),
+    (3, "--no-findings --eager-limit 1 --window 50us:")])
+def test_random_traces(mpi, random_traces, processes, options):
+    assert_as_alone(mpi, processes, *options.split(), *random_traces)
+
+
+def test_the_table_has_no_colour_codes(mpi):
+    halo_trace("halo", 4, 10)
+    assert together(mpi, 2, "analyze", "halo", env={"TERM": "xterm"}).stdout == poptrace("analyze", "halo").stdout
+
+
+@pytest.fixture(scope="module")
+def many_ranks(module_folder):
+    return halo_trace(module_folder / "many-ranks", 300, 100)
+
+
+def test_iterations_and_little_memory(mpi, many_ranks):
+    assert_as_alone(mpi, 3, "--window", "auto", "--memory", "64MiB", many_ranks)
+
+
+@pytest.fixture(scope="module")
+def sender_far_ahead(module_folder):
+    steps = model.Run(3)
+    for _ in range(3000):
+        steps.compute(lambda rank: 1 + rank)
+        steps.message(0, 2)
+    return scripted_trace(module_folder / "far-ahead", steps)
+
+
+def test_a_sender_that_runs_far_ahead(mpi, sender_far_ahead):
+    assert '"messages": 3000' in analyze_alone(sender_far_ahead).stdout
+    assert_as_alone(mpi, 3, sender_far_ahead)
+
+
+@pytest.fixture(scope="module")
+def damaged_traces(module_folder):
+    folder = module_folder / "damaged"
+    for seed in range(8):
+        events = random_trace(folder / f"cut{seed}", seed, 300) / "traces/1.evt"
+        os.truncate(events, events.stat().st_size * (seed + 6) // 14)
+    os.remove(random_trace(folder / "missing", 3, 300) / "traces/1.evt")
+    for name, calls in {"skewed": "0 50 60 MPI_Send send:1; 0 90 95 MPI_Finalize; 1 10 20 MPI_Recv recv:0; 1 60 65 MPI_Finalize",
+                        "cycle": "0 1 5 MPI_Recv recv:1; 0 6 7 MPI_Send send:1; 1 1 5 MPI_Recv recv:0; 1 6 7 MPI_Send send:0",
+                        "unmatched": "0 1 5 MPI_Send send:1 tag=1; 0 6 7 MPI_Barrier coll; 1 1 9 MPI_Recv recv:0 tag=2"}.items():
+        scripted_trace(folder / name, f"ranks 2; {calls}")
+    return sorted(folder.iterdir())
+
+
+@pytest.mark.parametrize("processes", [2, 7])
+def test_damage_and_clocks_that_disagree(mpi, damaged_traces, processes):
+    for phrase in "cut short", "lacks its events", "clocks disagreed", "in a cycle", "without a receive", "without all members":
+        assert phrase in analyze_alone("--window", "all", *damaged_traces).stdout
+    assert_as_alone(mpi, processes, "--window", "all", *damaged_traces)
+
+
+def test_traces_of_other_tools(mpi):
+    require.path(tools.CORPUS)
+    archives = sorted(tools.CORPUS.rglob("*.otf2"))
+    assert len(archives) > 10
+    assert_as_alone(mpi, 3, *archives, *sorted(tools.CORPUS.rglob("epoch_2proc.prv.gz")))
+
+
+@pytest.fixture(scope="module")
+def traces_to_pack(module_folder):
+    return {"halo": halo_trace(module_folder / "halo", 5, 3000), "random": random_trace(module_folder / "random", 5, 2000)}
+
+
+@pytest.mark.parametrize("name, window", [("halo", "all"), ("random", "all"), ("random", "100us:900us")])
+def test_packs_are_the_same_bytes(mpi, module_folder, traces_to_pack, name, window):
+    trace, pack = traces_to_pack[name], module_folder / f"{name}-{window}.poppack"
+    converted(trace, pack, "--window", window, "--force")
+    for processes in 2, 7:
+        together(mpi, processes, "convert", trace, "--window", window, "--force", "-o", "together.poppack")
+        assert Path("together.poppack").read_bytes() == pack.read_bytes()
+    assert_as_alone(mpi, 3, pack)
+
+
+def test_steps_stay_where_they_were_read_and_travel_in_batches(mpi):
+    ranks, steps = 400, 100
+    done = together(mpi, 2, "analyze", "--no-findings", halo_trace("halo", ranks, steps), env={"POPTRACE_TRAFFIC": "1"})
+    sent_bytes, exchanges = map(int, re.search(r"process 1: .* (\d+) bytes sent, (\d+) exchanges", done.stderr).groups())
+    # In each of two replays, a process sends its ranks' parts in the Allreduce, and the messages at its two ends of the ring.
+    crossing = 2 * steps * (ranks // 2 + 2)
+    assert sent_bytes == pytest.approx(EXCHANGED_BYTES * crossing, rel=0.15)
+    assert exchanges < 10 * steps
+
+
+@pytest.mark.parametrize("arguments, status, phrase", [
+    ("run.poppack", 1, "run.poppack: process 2: it is damaged: the checksum"),
+    ("nothing", 1, "No such file"),
+    ("--nonsense halo", 2, "--nonsense")], ids=["damage", "missing-file", "usage"])
+def test_an_error_on_one_process_ends_all_with_one_message(mpi, arguments, status, phrase):
+    pack = Path(converted(halo_trace("halo", 3, 2000), "run.poppack"))
+    data = bytearray(pack.read_bytes())
+    data[len(data) * 5 // 6] ^= 1
+    pack.write_bytes(data)
+    done = together(mpi, 3, "analyze", *arguments.split(), check=run)
+    assert done.returncode == status, done.stderr
+    assert_one_warning(done, phrase)
+    assert "efficiency" not in done.stdout
+
+
+def test_a_node_that_does_not_see_the_trace(mpi):
+    os.mkdir("elsewhere")
+    halo_trace("halo", 3, 10)
+    done = run(*mpi.launcher(3), "sh", "-c", f'test "{RANK}" = 1 && cd elsewhere; exec "$0" analyze halo', POPTRACE)
+    assert done.returncode == 1, done.stderr
+    assert_one_warning(done, "process 1: ")
+
+
+def test_different_command_lines_are_separate_jobs(mpi):
+    halo_trace("halo", 3, 10)
+    succeed(*mpi.launcher(2), "sh", "-c", f'exec "$0" convert halo -o "{RANK}.poppack"', POPTRACE)
+    assert sorted(os.listdir()) == ["0.poppack", "1.poppack", "halo"]
+
+
+def test_a_variable_makes_each_process_work_alone(mpi):
+    done = together(mpi, 2, "analyze", halo_trace("halo", 3, 10), env={"POPTRACE_ALONE": "1"})
+    assert done.stdout.count("Load balance") == 2
+
+
+def test_two_network_namespaces_over_tcp(openmpi):
+    """two-nodes drives the launcher of Open MPI."""
+    require.program("ip")
+    require.success(["unshare", "-rn", "true"], "there are no network namespaces here")
+    arguments = ["analyze", "--format", "json", halo_trace("halo", 40, 500), random_trace("run", 1, 1000)]
+    done = succeed("unshare", "-rn", tools.SOURCE / "tests/support/two-nodes", *openmpi.launcher(4), POPTRACE, *arguments)
+    assert done.stdout == poptrace(*arguments).stdout
+    bytes_on_the_link = int(done.stderr.split()[-1])
+    assert bytes_on_the_link > EXCHANGED_BYTES * 40 * 500
