@@ -19,6 +19,5 @@ void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3
 /* Macros, so that the compiler and the linter see the false. */
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
 #define FAIL_IN(error, ...) (error_prefix(error, __VA_ARGS__), false)
-#define FAIL_MEMORY(error) FAIL(error, "out of memory")
 
 #endif

@@ -5,7 +5,7 @@ static bool before(struct heap_item a, struct heap_item b)
     return a.key < b.key || (a.key == b.key && a.value < b.value);
 }
 
-bool heap_push(heap *queue, int64_t key, int64_t value)
+void heap_push(heap *queue, int64_t key, int64_t value)
 {
     struct heap_item item = {key, value};
     ARRAY_PUSH(queue, item);
@@ -13,7 +13,6 @@ bool heap_push(heap *queue, int64_t key, int64_t value)
     for (; i > 0 && before(item, queue->items[(i - 1) / 2]); i = (i - 1) / 2)
         queue->items[i] = queue->items[(i - 1) / 2];
     queue->items[i] = item;
-    return true;
 }
 
 struct heap_item heap_pop(heap *queue)

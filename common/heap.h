@@ -11,7 +11,7 @@ struct heap_item {
 /* items[0] is the least. Release it with ARRAY_FREE. */
 typedef ARRAY(struct heap_item) heap;
 
-bool heap_push(heap *queue, int64_t key, int64_t value);
+void heap_push(heap *queue, int64_t key, int64_t value);
 struct heap_item heap_pop(heap *queue);
 
 #endif

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Recursive, because an allocation that fails while it is held leads to staging_abandon. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -101,7 +102,8 @@ bool staging_publish_all(const struct staging *staging, const char *const *names
 void staging_end(struct staging *staging)
 {
     pthread_mutex_lock(&lock);
-    if (current)
+    /* After a success it is empty. rmdir allocates nothing, so it cannot end the program then. */
+    if (current && rmdir(staging->folder) != 0)
         path_remove(staging->folder);
     current = NULL;
     pthread_mutex_unlock(&lock);

@@ -49,7 +49,7 @@ const struct command clusters_command = {
     .details =
         "It chooses what the options leave open. A phase has the same number in all runs.\n\n"
         "Examples:\n"
-        "  poptrace clusters run4 run8 run16 --plot figures\n"
+        "  poptrace clusters run4 run8 run16 --plot plots\n"
         "  poptrace clusters --features instructions,PAPI_L2_DCM/instructions run16\n",
     .option_sets =
         TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_WINDOW | TAKES_REGION | TAKES_SCALING,

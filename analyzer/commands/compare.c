@@ -43,11 +43,11 @@ static const struct option_kind below_option = {
     "the key of a factor, ipc or flop_per_s and a value, as in parallel_efficiency=0.8",
     parse_below};
 static const struct option_kind drop_option = {
-    "a share such as 5%, or runtime_s=5% for one of the figures that it compares", parse_drop};
+    "a share such as 5%, or runtime_s=5% for one of the metrics that it compares", parse_drop};
 
 static const struct option_spec own_options[] = {
     {"fail-below", "KEY=VALUE",
-     "exit with status 3 if that figure of NEW is lower; may be repeated", &below_option},
+     "exit with status 3 if that metric of NEW is lower; may be repeated", &below_option},
     {"fail-drop", "SHARE", "likewise if the runtime or a factor is that much worse; or KEY=SHARE",
      &drop_option},
     {0},
@@ -104,7 +104,8 @@ const struct command compare_command = {
     .name = "compare",
     .operands = "OLD NEW",
     .purpose = "Show what changed between two versions or machines, with thresholds for CI",
-    .details = "Each side is a trace or the saved JSON of analyze, or several with commas between. "
+    .details = "OLD and NEW are each a trace or the saved JSON of analyze, or several with commas "
+               "between. "
                "Runs of one\n"
                "size are repetitions, whose spread tells noise from change.\n\n"
                "Examples:\n"

@@ -20,7 +20,7 @@ const struct command profile_command = {
     .operands = "TRACE...",
     .purpose = "Show time, calls and bytes by MPI call, message size, pair of ranks and region",
     .details = "Examples:\n"
-               "  poptrace profile run4 run16 --plot figures\n"
+               "  poptrace profile run4 run16 --plot plots\n"
                "  poptrace profile --format csv --table matrix run16\n",
     .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_WINDOW | TAKES_REGION,
     .run = run,

@@ -10,7 +10,7 @@
 static const char *keep, *title;
 
 static const struct option_spec own_options[] = {
-    {"keep", "DIR", "save each figure's data and gnuplot script there", &text_option, &keep},
+    {"keep", "DIR", "save each plot's data and gnuplot script there", &text_option, &keep},
     {"title", "TEXT", "the heading of an HTML report", &text_option, &title},
     {0},
 };
@@ -88,7 +88,7 @@ const struct command report_command = {
     .purpose = "Write the whole analysis as one HTML file, or the POP table as a heat map",
     .details = "FILE ends in .html for the report, or in .svg, .png or .pdf for the heat map. "
                "Plots need gnuplot.\n"
-               "An earlier FILE, and earlier figures under --keep, are replaced.\n\n"
+               "An earlier FILE, and earlier plots under --keep, are replaced.\n\n"
                "Examples:\n"
                "  poptrace report run4 run8 run16 --project 256 -o report.html\n"
                "  poptrace report run4 run8 run16 -o heatmap.pdf\n",

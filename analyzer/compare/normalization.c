@@ -11,9 +11,9 @@ static bool check_options(const struct result_set *old, const struct result_set 
                                 ? names_text(&old->options, i)
                                 : names_text(&fresh->options, i - old->options.count);
         if (strcmp(first, other) != 0)
-            return FAIL(error, "figures taken with %s cannot be compared with those taken with %s",
-                        *first ? first : "the default options",
-                        *other ? other : "the default options");
+            return FAIL(
+                error, "metrics computed with %s cannot be compared with those computed with %s",
+                *first ? first : "the default options", *other ? other : "the default options");
     }
     return true;
 }

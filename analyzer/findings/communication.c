@@ -41,8 +41,8 @@ void propose_small_messages(struct diagnosis *diagnosis)
     if (finding)
         TEXT_PRINT(finding->message,
                    "Messages under %d KiB are %.0f%% of the sends and carry %.0f%% of the bytes, "
-                   "but take %.0f%% of the time that messages take, above all at %s. Pack them: "
-                   "the saving is for ten in one.",
+                   "but take %.0f%% of the time that messages take, above all at %s. Pack them "
+                   "into larger ones. The saving assumes one message in place of ten.",
                    SMALL_MESSAGE_BYTES / 1024, 100 * evidence->sends[SMALL].count / count,
                    bytes > 0 ? 100 * evidence->sends[SMALL].bytes / bytes : 0,
                    100 * evidence->sends[SMALL].time_ns /
@@ -58,7 +58,8 @@ void propose_transfer(struct diagnosis *diagnosis)
     if (finding)
         TEXT_PRINT(finding->message,
                    "Moving %.0f messages of %s on average takes %.1f%% of the ranks' time, above "
-                   "all at %s. Send less, or compute meanwhile: the saving is for half the time.",
+                   "all at %s. Send less, or compute meanwhile. The saving assumes that half of "
+                   "this time goes away.",
                    evidence->sends[LARGE].count,
                    quantity_size(evidence->sends[LARGE].bytes / evidence->sends[LARGE].count).text,
                    percent_of_run(diagnosis, COST_LARGE), finding->location);
@@ -71,7 +72,7 @@ void propose_collective_cost(struct diagnosis *diagnosis)
         TEXT_PRINT(
             finding->message,
             "Collectives take %.1f%% of the ranks' time after all members have arrived, above all "
-            "at %s. Merge them or call them less often: the saving is for half as many.",
+            "at %s. Merge them or call them less often. The saving assumes half as many calls.",
             percent_of_run(diagnosis, COST_COLLECTIVES), finding->location);
 }
 
@@ -98,6 +99,6 @@ void propose_io(struct diagnosis *diagnosis)
     if (finding)
         TEXT_PRINT(finding->message,
                    "File calls take %.1f%% of the ranks' time, above all at %s. Write less, or in "
-                   "the background: the saving is for all of it.",
+                   "the background. The saving assumes that all of this time goes away.",
                    percent_of_run(diagnosis, COST_IO), finding->location);
 }

@@ -72,7 +72,9 @@ static void describe(const struct replay_context *context, const struct imbalanc
                quantity_time(context->average_ns[imbalance->label] / 1e9).text,
                quantity_time(*work_in(context, imbalance->idlest, imbalance->label) / 1e9).text,
                imbalance->idlest, where,
-               whole ? ": the saving is for the others taking it on while they now wait" : "");
+               whole ? ". The saving assumes that the other ranks take it over in the time that "
+                       "they now wait"
+                     : "");
 }
 
 static int by_excess(const void *left, const void *right)
@@ -151,7 +153,7 @@ static void describe_waiting(const struct diagnosis *diagnosis, struct finding *
     TEXT_PRINT(
         finding->message,
         "Ranks wait for each other in turn, even with equal work: %s, over all ranks, at %s alone. "
-        "%s The saving is for no waiting at all.",
+        "%s The saving assumes that all of this waiting goes away.",
         quantity_time(worst.time_ns / 1e9).text, finding->location,
         is_in_collective
             ? "The slowest rank changes from step to step: even out each step, or synchronise less."

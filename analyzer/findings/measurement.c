@@ -84,7 +84,7 @@ void propose_recorder_overhead(struct diagnosis *diagnosis)
         &candidate_add(diagnosis, (struct scenario){CHANGE_RECORDER}, FROM_RECORDED)->finding;
     finding->always_shown = true;
     TEXT_PRINT(finding->message,
-               "The figures are in doubt: recording took about %.1f%% of the ranks' time (%s for "
+               "The metrics are in doubt: recording took about %.1f%% of the ranks' time (%s for "
                "calls and %s for flushes, over all ranks). An unrecorded run spends less in MPI "
                "than this one shows.",
                100 * share, quantity_time(calls_s).text, quantity_time(values[METRIC_FLUSH]).text);
@@ -101,7 +101,7 @@ void propose_oversubscription(struct diagnosis *diagnosis)
              ->finding;
     finding->always_shown = true;
     TEXT_PRINT(finding->message,
-               "The figures are in doubt: %zu %s shared %zu core%s of a node, so they took turns. "
+               "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took turns. "
                "Record again with a core for each.",
                threads, diagnosis->context->hybrid ? "threads" : "ranks", cores, plural(cores));
 }

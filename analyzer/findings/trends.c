@@ -137,8 +137,10 @@ static void check_collective(struct diagnosis *diagnosis, const struct collectiv
                 TEXT_PRINT(
                     finding->message,
                     "The messages of %s shrink from %s to %s, yet its share of the time grows from "
-                    "%.1f%% at %.0f ranks to %.1f%%, above all at %s. Latency rules it: merge "
-                    "calls, or use smaller communicators. The saving is for the earlier share.",
+                    "%.1f%% at %.0f ranks to %.1f%%, above all at %s. It is bound by latency: "
+                    "merge "
+                    "calls, or use smaller communicators. The saving assumes that its share "
+                    "returns to the earlier one.",
                     now->name, quantity_size(then->average_bytes).text,
                     quantity_size(now->average_bytes).text, 100 * then->share,
                     run->values[METRIC_RANKS], 100 * now->share, now->location);

@@ -39,7 +39,7 @@ static void count_threads(struct analysis *analysis)
         (double)(analysis->threads + trace->ranks.count - analysis->present_ranks);
     if (unfollowed)
         lines_add(&analysis->run->warnings,
-                  "the figures describe MPI alone, as the main threads saw it; the trace has %zu "
+                  "the metrics describe MPI alone, as the main threads saw it; the trace has %zu "
                   "more thread%s",
                   unfollowed, plural(unfollowed));
     if (trace->notes[NOTE_RUNTIME])
@@ -57,11 +57,11 @@ static void describe_coverage(const struct analysis *analysis)
     struct quantity_text to = quantity_time(seconds_of(window->focus.window.to_ns - origin_ns));
     double percent = 100.0 * (double)length_ns / (double)known_ns;
     if (analysis->present_ranks < analysis->trace->ranks.count)
-        lines_add(&run->warnings, "the figures cover %zu of the %zu ranks", analysis->present_ranks,
+        lines_add(&run->warnings, "the metrics cover %zu of the %zu ranks", analysis->present_ranks,
                   analysis->trace->ranks.count);
     if (window->shortened)
         lines_add(&run->warnings,
-                  "the figures cover %s to %s, where the first rank's events end: %.0f%% of what "
+                  "the metrics cover %s to %s, where the first rank's events end: %.0f%% of what "
                   "the trace shows of the run",
                   from.text, to.text, percent);
     else if (window->avoids_gaps && !analysis->trace->ranks.items[0].facts[FACT_WHOLE_SPAN_NS])

@@ -68,11 +68,12 @@ static void close_file(struct evaluation *evaluation)
                   evaluation->path);
     for (size_t i = 0; evaluation->is_users && i < evaluation->names.count; i++)
         if (!evaluation->variables.items[i].used)
-            lines_add(&evaluation->run->warnings,
-                      "%s:%u has no effect: '%s' is no figure (such as flop or memory_bytes), and "
-                      "no later line uses it",
-                      evaluation->path, evaluation->variables.items[i].line,
-                      names_text(&evaluation->names, i));
+            lines_add(
+                &evaluation->run->warnings,
+                "%s:%u has no effect: '%s' is not a metric (such as flop or memory_bytes), and "
+                "no later line uses it",
+                evaluation->path, evaluation->variables.items[i].line,
+                names_text(&evaluation->names, i));
     names_free(&evaluation->names);
 }
 

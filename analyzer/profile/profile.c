@@ -98,16 +98,16 @@ static bool add_thread(struct profiling *profiling, const struct thread *thread,
     return cursor_close(&cursor);
 }
 
-static void on_gathering(void *context, const struct gathering *gathering)
+static void on_collective(void *context, const struct completed_collective *collective)
 {
     const struct profiling *profiling = context;
-    struct call_profile *call = &profiling->profile->calls.items[gathering->routine];
-    if (gathering->last.from_ns < profiling->focus->window.from_ns ||
-        gathering->last.from_ns >= profiling->focus->window.to_ns)
+    struct call_profile *call = &profiling->profile->calls.items[collective->routine];
+    if (collective->last.from_ns < profiling->focus->window.from_ns ||
+        collective->last.from_ns >= profiling->focus->window.to_ns)
         return;
-    call->gatherings++;
-    call->transfer_ns += (double)(gathering->last.to_ns - gathering->last.from_ns);
-    call->waiting_ns += (double)gathering->waiting_ns;
+    call->instances++;
+    call->transfer_ns += (double)(collective->last.to_ns - collective->last.from_ns);
+    call->waiting_ns += (double)collective->waiting_ns;
 }
 
 static int by_time(const void *left, const void *right)
@@ -146,7 +146,7 @@ bool profile_make(const struct trace *trace, const struct focus *focus, struct p
     if (made && !trace->notes[NOTE_NO_REPLAY] && focus->region == NO_ID)
         made = replay_causally(trace, DEFAULT_EAGER_LIMIT_BYTES,
                                &(struct replay_model){.context = &profiling,
-                                                      .on_gathering = on_gathering,
+                                                      .on_collective = on_collective,
                                                       .window = focus->window},
                                error);
     name_calls(trace, profile);

@@ -17,7 +17,7 @@ static bool note_wait(void *context, const struct thread *thread, place_id place
 /* Reads one thread's part of an interval log in the order of time. */
 struct reading {
     struct interval_log *log;
-    size_t lane, passed;
+    size_t thread, passed;
     bool reversed;
     struct time_by_key *sums;
     double *rank_ns;
@@ -29,9 +29,9 @@ static void charge(struct reading *reading, struct interval time, place_id a, pl
 {
     double charged_ns = 0;
     for (;; reading->passed++) {
-        size_t count = reading->log->lanes[reading->lane].count;
+        size_t count = reading->log->threads[reading->thread].count;
         const struct logged_interval *entry =
-            interval_log_at(reading->log, reading->lane,
+            interval_log_at(reading->log, reading->thread,
                             reading->reversed ? count - 1 - reading->passed : reading->passed);
         if (entry)
             charged_ns += (double)entry->value *
@@ -57,7 +57,7 @@ static bool charge_thread(const struct trace *trace, const struct focus *focus, 
     struct cursor cursor;
     charge(&readings[1], (struct interval){focus->window.from_ns, thread->begin_ns}, 0, IN_STEP);
     cursor_open(&cursor, trace, thread, error);
-    while (path->lanes[index].count + blame->lanes[index].count > 0 && cursor_next(&cursor)) {
+    while (path->threads[index].count + blame->threads[index].count > 0 && cursor_next(&cursor)) {
         burst_take(&walk, &cursor, &burst);
         for (size_t i = 0; i < COUNT_OF(readings); i++) {
             charge(&readings[i], (struct interval){cursor.burst_from_ns, cursor.step.enter_ns},
@@ -81,13 +81,14 @@ static void name_sums(const struct trace *trace, struct time_by_key *sums, bool 
 bool waits_find(struct trace *trace, const struct focus *focus, struct waits *waits,
                 struct error *error)
 {
-    struct interval_log states = {0}, path = {0}, blame = {0};
+    struct interval_log states, path, blame;
+    interval_log_open(&states, trace, error);
+    interval_log_open(&path, trace, error);
+    interval_log_open(&blame, trace, error);
     ARRAY_EXTEND(&waits->ranks, trace->ranks.count);
-    bool found =
-        interval_log_open(&states, trace, error) && interval_log_open(&path, trace, error) &&
-        interval_log_open(&blame, trace, error) &&
-        wait_states_find(trace, focus, note_wait, waits, &states, error) &&
-        causes_critical_path(focus, &states, &path, error) && causes_blame(&states, &blame, error);
+    bool found = wait_states_find(trace, focus, note_wait, waits, &states, error) &&
+                 causes_critical_path(focus, &states, &path, error) &&
+                 causes_blame(&states, &blame, error);
     found &= interval_log_close(&states);
     progress_stage("charging waits", trace_steps(trace));
     for (size_t i = 0; found && i < trace->threads.count; i++)

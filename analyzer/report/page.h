@@ -65,7 +65,7 @@ struct page_block {
     const char
         *text; /* or the title of a table, which may be ""; NULL hides the table from people */
     size_t shown_rows; /* to people */
-    const char *lead,
+    const char *headline,
         *link; /* of a finding: its headline, and the report's section with its evidence */
     ARRAY(struct column) columns;
     ARRAY(struct page_cell) cells;        /* row by row */

@@ -9,7 +9,8 @@ struct call_profile {
     const char *name;
     double count, time_ns;
     double bytes, sized; /* the second counts the messages or collectives that carried them */
-    double gatherings, transfer_ns, waiting_ns; /* of a blocking collective; see struct gathering */
+    double instances, transfer_ns,
+        waiting_ns; /* of a blocking collective; see struct completed_collective */
 };
 
 struct size_bin {

@@ -221,14 +221,13 @@ static bool predict_into(struct simulation *simulation, struct trace *trace,
     if (trace->threads.count > trace->ranks.count)
         return FAIL(simulation->error,
                     "-o cannot write a run with threads, which the simulation does not follow");
-    bool written = rewrite_begin(&simulation->rewrite, trace, simulation->error);
-    for (uint32_t i = 0; written && i < trace->threads.count; i++)
+    rewrite_begin(&simulation->rewrite, trace);
+    for (uint32_t i = 0; i < trace->threads.count; i++)
         rewrite_begin_thread(&simulation->rewrite, i, trace->threads.items[i].begin_ns);
     whatif.observe = write_step;
-    written =
-        rewrite_end(&simulation->rewrite,
-                    written && predict(simulation, focus, whatif, &simulation->result->predicted_s),
-                    simulation->error);
+    bool written = rewrite_end(&simulation->rewrite,
+                               predict(simulation, focus, whatif, &simulation->result->predicted_s),
+                               simulation->error);
     /* The recorder's totals and samples are those of the real run. */
     trace_drop_tracks(trace, ~0U);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)

@@ -43,7 +43,7 @@ bool done_marker_read(const char *folder, uint32_t rank, struct done_marker *mar
 static bool done_marker_write(const struct encoding *encoding, struct error *error)
 {
     char draft[PATH_MAX], path[PATH_MAX];
-    FILE *file = path_join(draft, encoding->temporary, "receipt") ? fopen(draft, "we") : NULL;
+    FILE *file = path_join(draft, encoding->temporary, "done") ? fopen(draft, "we") : NULL;
     bool written = file && fwrite(&encoding->marker, sizeof encoding->marker, 1, file) == 1 &&
                    fwrite(encoding->event_counts.items, sizeof(uint64_t),
                           encoding->event_counts.count, file) == encoding->event_counts.count;
@@ -178,7 +178,7 @@ bool encode_rank(const struct journal_scan *scan, uint32_t rank, struct encode_s
                      "on without them, remove " JOURNAL_FOLDER "/%u" DONE_EXTENSION,
                      rank, rank);
     else if (!encoded &&
-             (folder_rank_path(encoding.temporary, scan->folder, rank, WORKSHOP_EXTENSION) ||
+             (folder_rank_path(encoding.temporary, scan->folder, rank, TEMPORARY_EXTENSION) ||
               FAIL(error, "%s", strerror(errno)))) {
         encoded = encode(&encoding, error);
         path_remove(encoding.temporary);
@@ -195,7 +195,7 @@ void encode_undo(const char *folder, uint32_t rank)
         !folder_rank_path(path, folder, rank, JOURNAL_EXTENSION) ||
         (!path_exists(path) && path_exists(marker)) || !path_remove(marker))
         return;
-    if (folder_rank_path(path, folder, rank, WORKSHOP_EXTENSION))
+    if (folder_rank_path(path, folder, rank, TEMPORARY_EXTENSION))
         path_remove(path);
     for (uint32_t thread = 0, removed = 1; removed; thread++) {
         OTF2_LocationRef location = archive_location((int32_t)rank, thread);

@@ -19,7 +19,7 @@
 
 #define LOCK_FILE JOURNAL_FOLDER "/lock"
 #define OBSOLETE_JOURNALS ".spent-journal"
-#define DEFINITIONS_TEMPORARY JOURNAL_FOLDER "/definitions" WORKSHOP_EXTENSION
+#define DEFINITIONS_TEMPORARY JOURNAL_FOLDER "/definitions" TEMPORARY_EXTENSION
 #define BUSY (-2)
 
 /* Gives the descriptor that holds the lock, BUSY if another process is in the way, or -1 with

@@ -16,7 +16,7 @@
 #define ARCHIVE_DEFINITIONS ARCHIVE_NAME ".def"
 #define JOURNAL_FOLDER "journal"
 #define JOURNAL_EXTENSION ".journal"
-#define WORKSHOP_EXTENSION ".part" /* of a temporary folder */
+#define TEMPORARY_EXTENSION ".part" /* of a temporary folder */
 
 #define MOST_FOLDER_CANDIDATES 1000U
 

@@ -308,7 +308,7 @@ static void warn_if_mixed(const struct merging *merging, const struct journal_sc
         merging->never_overlapped || (scan->run.ranks > 1 && folder_may_be_mixed(scan->folder));
     if (!merge->mixed)
         return;
-    TRACE_DAMAGE(trace, "%s; do not rely on its figures, and give each job its own -o or --run-id",
+    TRACE_DAMAGE(trace, "%s; do not rely on its metrics, and give each job its own -o or --run-id",
                  merging->never_overlapped
                      ? "the folder mixes ranks of different runs, as one ended before another began"
                      : "the folder may mix ranks of different runs, as two that could not be told "
@@ -354,8 +354,9 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
     ARRAY_FREE(&merging.modules);
     ARRAY_FREE(&merging.members);
     ARRAY_FREE(&merging.lifetimes);
-    return merged && (merge->readable || FAIL(error, "%s", first_loss.text)) &&
-           trace_find_world(trace, error);
+    if (merged && merge->readable)
+        trace_find_world(trace);
+    return merged && (merge->readable || FAIL(error, "%s", first_loss.text));
 }
 
 void merge_free(struct merge *merge)

@@ -99,7 +99,7 @@ const struct group *comm_peers(const struct comms *comms, uint32_t comm, int32_t
 static bool is_rooted(const struct op *op)
 {
     return op_is_collective(op) &&
-           (collective_spreads(op->collective) || collective_gathers(op->collective));
+           (collective_is_one_to_all(op->collective) || collective_is_all_to_one(op->collective));
 }
 
 bool comm_peer_to_world(const struct comms *comms, int32_t self, struct op *op)

@@ -10,14 +10,12 @@ struct run_reader {
     byte_array buffer;
 };
 
-bool external_sort_init(struct external_sort *sort, struct store *store, size_t streams,
-                        size_t buffer_bytes, struct error *error)
+void external_sort_init(struct external_sort *sort, struct store *store, size_t streams,
+                        size_t buffer_bytes)
 {
-    (void)error;
     size_t affordable = buffer_bytes / MAXIMUM(streams, 1) / (2 * sizeof(struct sort_record));
     *sort = (struct external_sort){store, allocate(streams, sizeof *sort->streams), streams,
                                    CLAMP(affordable, 8, 1024)};
-    return true;
 }
 
 void external_sort_free(struct external_sort *sort)

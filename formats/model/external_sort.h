@@ -36,8 +36,8 @@ struct external_sort {
 };
 
 /* `buffer_bytes` is the memory for the records of all streams that are not yet in a run. */
-bool external_sort_init(struct external_sort *sort, struct store *store, size_t streams,
-                        size_t buffer_bytes, struct error *error);
+void external_sort_init(struct external_sort *sort, struct store *store, size_t streams,
+                        size_t buffer_bytes);
 void external_sort_free(struct external_sort *sort);
 
 /* For external_sort_add alone: makes a run of the stream's unsorted records. */

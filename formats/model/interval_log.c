@@ -1,27 +1,26 @@
 #include "formats/model/interval_log.h"
 
-bool interval_log_open(struct interval_log *log, struct trace *trace, struct error *error)
+void interval_log_open(struct interval_log *log, struct trace *trace, struct error *error)
 {
     /* A few logs must fit in one memory share, each with up to two chunks per thread in memory. */
     size_t affordable =
         trace_memory_share(trace) / 8 / sizeof(struct logged_interval) / trace->threads.count;
-    *log = (struct interval_log){trace, allocate(trace->threads.count, sizeof *log->lanes),
+    *log = (struct interval_log){trace, allocate(trace->threads.count, sizeof *log->threads),
                                  CLAMP(affordable, 16, 4096), false, error};
-    return true;
 }
 
 bool interval_log_close(struct interval_log *log)
 {
-    for (size_t i = 0; log->lanes && i < log->trace->threads.count; i++) {
-        struct thread_intervals *list = &log->lanes[i];
+    for (size_t i = 0; i < log->trace->threads.count; i++) {
+        struct thread_intervals *list = &log->threads[i];
         for (size_t chunk = 0; chunk < list->chunks.count; chunk++)
             store_drop(&log->trace->storage.store, &list->chunks.items[chunk]);
         ARRAY_FREE(&list->chunks);
         ARRAY_FREE(&list->open);
         ARRAY_FREE(&list->buffer);
     }
-    free(log->lanes);
-    log->lanes = NULL;
+    free(log->threads);
+    log->threads = NULL;
     return !log->failed;
 }
 
@@ -41,7 +40,7 @@ static bool store_chunk(const struct interval_log *log, struct thread_intervals 
 
 void interval_log_append(struct interval_log *log, size_t thread, struct logged_interval entry)
 {
-    struct thread_intervals *list = &log->lanes[thread];
+    struct thread_intervals *list = &log->threads[thread];
     if (!log->failed) {
         ARRAY_PUSH(&list->open, entry);
         log->failed = list->open.count == log->chunk_entries && !store_chunk(log, list);
@@ -52,7 +51,7 @@ void interval_log_append(struct interval_log *log, size_t thread, struct logged_
 const struct logged_interval *interval_log_at(struct interval_log *log, size_t thread,
                                               size_t number)
 {
-    struct thread_intervals *list = &log->lanes[thread];
+    struct thread_intervals *list = &log->threads[thread];
     if (number >= list->count || log->failed)
         return NULL;
     size_t chunk = number / log->chunk_entries;

@@ -23,14 +23,14 @@ struct thread_intervals {
 /* If the temporary file fails, `failed` and the error are set, and later calls do nothing. */
 struct interval_log {
     struct trace *trace;
-    struct thread_intervals *lanes; /* one for each thread */
+    struct thread_intervals *threads;
     size_t chunk_entries;
     bool failed;
     struct error *error;
 };
 
 /* interval_log_close is false if anything failed in between. */
-bool interval_log_open(struct interval_log *log, struct trace *trace, struct error *error);
+void interval_log_open(struct interval_log *log, struct trace *trace, struct error *error);
 bool interval_log_close(struct interval_log *log);
 
 void interval_log_append(struct interval_log *log, size_t thread, struct logged_interval entry);

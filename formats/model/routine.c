@@ -138,9 +138,9 @@ struct routine routine_classify(const char *name)
 uint64_t collective_payload(const struct op *op, uint32_t members)
 {
     uint64_t larger = op->bytes > op->received_bytes ? op->bytes : op->received_bytes;
-    if (collective_spreads(op->collective))
+    if (collective_is_one_to_all(op->collective))
         return op->received_bytes ? op->received_bytes : op->bytes;
-    if (collective_gathers(op->collective))
+    if (collective_is_all_to_one(op->collective))
         return op->bytes ? op->bytes : op->received_bytes;
     switch (op->collective) {
     case COLLECTIVE_ALLREDUCE:

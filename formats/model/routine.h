@@ -50,13 +50,13 @@ static inline const char *routine_region_prefix(const char *name)
                                                                                          : "";
 }
 
-static inline bool collective_spreads(unsigned collective)
+static inline bool collective_is_one_to_all(unsigned collective)
 {
     return collective == COLLECTIVE_BCAST || collective == COLLECTIVE_SCATTER ||
            collective == COLLECTIVE_SCATTERV;
 }
 
-static inline bool collective_gathers(unsigned collective)
+static inline bool collective_is_all_to_one(unsigned collective)
 {
     return collective == COLLECTIVE_REDUCE || collective == COLLECTIVE_GATHER ||
            collective == COLLECTIVE_GATHERV;

@@ -65,9 +65,8 @@ bool trace_set_ranks(struct trace *trace, size_t count, struct error *error)
     return true;
 }
 
-bool trace_find_world(struct trace *trace, struct error *error)
+void trace_find_world(struct trace *trace)
 {
-    (void)error;
     int32_t *ranks = allocate(trace->ranks.count, sizeof *ranks);
     for (size_t i = 0; i < trace->ranks.count; i++)
         ranks[i] = (int32_t)i;
@@ -76,10 +75,9 @@ bool trace_find_world(struct trace *trace, struct error *error)
     for (trace->world = 0; trace->world < trace->comms.count; trace->world++) {
         const struct comm *comm = &trace->comms.items[trace->world];
         if (comm->group == group && comm->second == NO_ID && comm->parent == NO_ID)
-            return true;
+            return;
     }
     comms_add(&trace->comms, (struct comm){group, NO_ID, NO_ID});
-    return true;
 }
 
 uint32_t trace_add_routine(struct trace *trace, const char *name)
@@ -90,10 +88,9 @@ uint32_t trace_add_routine(struct trace *trace, const char *name)
     return id;
 }
 
-bool trace_set_text(struct trace *trace, uint32_t *id, const char *text)
+void trace_set_text(struct trace *trace, uint32_t *id, const char *text)
 {
     *id = names_add(&trace->texts, text);
-    return true;
 }
 
 const char *trace_text(const struct trace *trace, uint32_t id)

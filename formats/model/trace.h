@@ -54,11 +54,10 @@ struct thread {
 /* Numbers and texts about a rank, which only some tracing tools record. Files store the values of
  * this enum and of the next two, so add new ones at the end. */
 enum rank_fact {
-    FACT_CUT, /* 1 if its events end before the rank did, or may */
-    FACT_CHARGED_BYTES,
-    /* what its events count towards --max-size */ /* Totals from Init to Finalize, which the
-                                                      recorder keeps even when it stops storing
-                                                      events. */
+    FACT_CUT,           /* 1 if its events end before the rank did, or may */
+    FACT_CHARGED_BYTES, /* what its events count towards --max-size */
+
+    /* Totals from Init to Finalize, which the recorder keeps even when it stops storing events. */
     FACT_WHOLE_SPAN_NS,
     FACT_WHOLE_USEFUL_NS,
     FACT_WHOLE_IO_NS,
@@ -133,13 +132,13 @@ bool trace_set_ranks(struct trace *trace, size_t count, struct error *error);
 bool trace_add_thread(struct trace *trace, int32_t rank, uint32_t index, struct error *error);
 
 /* Chooses the first communicator that holds all ranks in order as the world, or adds one. */
-bool trace_find_world(struct trace *trace, struct error *error);
+void trace_find_world(struct trace *trace);
 
 /* The id of the routine with that name, which is added if it is new. */
 uint32_t trace_add_routine(struct trace *trace, const char *name);
 
 /* Adds `text` to trace.texts and sets `*id`, which is one of trace.notes or of rank.texts. */
-bool trace_set_text(struct trace *trace, uint32_t *id, const char *text);
+void trace_set_text(struct trace *trace, uint32_t *id, const char *text);
 const char *trace_text(const struct trace *trace, uint32_t id);
 
 /* The pointer is valid until the next track is added. */

@@ -1,10 +1,10 @@
 #include "formats/model/track.h"
 
-bool track_add(struct track *track, struct sample sample)
+void track_add(struct track *track, struct sample sample)
 {
     if (track->samples.count)
         sample.time_ns = MAXIMUM(sample.time_ns, ARRAY_LAST(&track->samples)->time_ns);
-    return ARRAY_PUSH(&track->samples, sample);
+    ARRAY_PUSH(&track->samples, sample);
 }
 
 void track_thin(struct track *track, size_t most)

@@ -29,7 +29,7 @@ struct track {
 };
 
 /* Appends a sample. One that is earlier than the last gets the time of the last. */
-bool track_add(struct track *track, struct sample sample);
+void track_add(struct track *track, struct sample sample);
 
 /* Drops every second sample until at most `most` are left. The first and the last stay, and so do
  * the peaks of a resident size. */

@@ -153,9 +153,9 @@ static OTF2_RegionRole region_role(const struct routine *routine)
     }
     if (routine->collective == COLLECTIVE_BARRIER)
         return OTF2_REGION_ROLE_BARRIER;
-    if (collective_spreads(routine->collective))
+    if (collective_is_one_to_all(routine->collective))
         return OTF2_REGION_ROLE_COLL_ONE2ALL;
-    if (collective_gathers(routine->collective))
+    if (collective_is_all_to_one(routine->collective))
         return OTF2_REGION_ROLE_COLL_ALL2ONE;
     bool other = routine->collective == COLLECTIVE_SCAN ||
                  routine->collective == COLLECTIVE_EXSCAN ||

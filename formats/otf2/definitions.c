@@ -328,7 +328,9 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
         map_attributes(definitions, trace);
     }
     id_table_free(&rank_of_process);
-    return made && trace_find_world(trace, error);
+    if (made)
+        trace_find_world(trace);
+    return made;
 }
 
 void definitions_free(struct definitions *definitions)

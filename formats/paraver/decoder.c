@@ -322,7 +322,7 @@ bool paraver_decode(void *context, struct thread_load *load)
         .load = load,
         .counters = memset(input->end_counters[load->worker], 0, sizeof *input->end_counters)};
     struct sort_reader reader;
-    external_sort_open(&reader, &input->scan->sorted, input->lanes[load->index], load->error);
+    external_sort_open(&reader, &input->scan->sorted, input->streams[load->index], load->error);
     bool read = true;
     for (bool more = true; read && more;) {
         more = external_sort_next(&reader) && reader.record.time_ns <= input->end_ns;

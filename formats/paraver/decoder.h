@@ -9,7 +9,7 @@
 struct decoder_input {
     const struct scan *scan;
     const char *name;            /* of the file, for messages */
-    const size_t *lanes;         /* for each thread of the trace, its lane in scan->sorted */
+    const size_t *streams;       /* for each thread of the trace, its stream in scan->sorted */
     uint32_t first_virtual_comm; /* the id in the trace of virtual communicator 0 */
     int64_t end_ns;              /* later records are ignored */
     bool truncated;              /* the file ends early */

@@ -44,7 +44,7 @@ bool paraver_decode_extensions(void *context, struct thread_load *load)
     const struct decoder_input *input = context;
     uint64_t *counters = memset(input->end_counters[load->worker], 0, sizeof *input->end_counters);
     struct sort_reader reader;
-    external_sort_open(&reader, &input->scan->sorted, input->lanes[load->index], load->error);
+    external_sort_open(&reader, &input->scan->sorted, input->streams[load->index], load->error);
     bool read = true, valid = true;
     while (read && valid && external_sort_next(&reader)) {
         const struct sort_record *record = &reader.record;

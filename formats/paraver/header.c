@@ -43,11 +43,11 @@ static bool parse_application(const char **at, const struct trace *trace,
         if (!take_number(at, &threads) || !take_char(at, ':') || !take_number(at, &node) ||
             threads == 0 || node > UINT32_MAX || !take_char(at, task + 1 < tasks ? ',' : ')'))
             return MALFORMED(error, "a task's threads and node");
-        if (!trace_admits_threads(trace, header->lanes + MINIMUM(threads, UINT32_MAX), error))
+        if (!trace_admits_threads(trace, header->streams + MINIMUM(threads, UINT32_MAX), error))
             return false;
-        ARRAY_PUSH(&header->tasks, (struct paraver_task){(uint32_t)header->lanes, (uint32_t)threads,
-                                                         (uint32_t)node});
-        header->lanes += threads;
+        ARRAY_PUSH(&header->tasks, (struct paraver_task){(uint32_t)header->streams,
+                                                         (uint32_t)threads, (uint32_t)node});
+        header->streams += threads;
     }
     /* A number after a comma counts the communicators, unless it starts the next application. */
     const char *after = *at;

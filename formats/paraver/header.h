@@ -5,9 +5,9 @@
 #include "formats/model/trace.h"
 
 /* Paraver's word for a rank. The threads of all tasks of all applications are numbered in one
- * sequence, and that number is the thread's lane in the external sort (scan.h). */
+ * sequence, and that number is the thread's stream in the external sort (scan.h). */
 struct paraver_task {
-    uint32_t first_lane, threads, node;
+    uint32_t first_stream, threads, node;
 };
 
 struct paraver_application {
@@ -19,7 +19,7 @@ struct paraver_header {
     int64_t duration_ns, unit_ns; /* the file's times are multiples of `unit_ns` */
     ARRAY(struct paraver_application) applications;
     ARRAY(struct paraver_task) tasks;
-    size_t lanes; /* the number of threads in the file */
+    size_t streams; /* the number of threads in the file */
 };
 
 bool header_parse(const char *text, const struct trace *trace, struct paraver_header *header,

@@ -19,7 +19,7 @@ struct reading {
     struct labels labels;
     struct scan scan;
     struct decoder_input input;
-    ARRAY(size_t) lanes;
+    ARRAY(size_t) streams;
     uint8_t stored_counters[MAX_COUNTERS];
 };
 
@@ -32,10 +32,10 @@ static bool scan_lines(struct reading *reading, struct lines *lines, struct erro
         found = text_starts(line.text, PARAVER_MAGIC);
     if (!found)
         return FAIL(error, "it has no Paraver header");
-    if (!header_parse(line.text, reading->trace, &scan->header, error) ||
-        !external_sort_init(&scan->sorted, &reading->trace->storage.store, scan->header.lanes,
-                            trace_memory_share(reading->trace), error))
+    if (!header_parse(line.text, reading->trace, &scan->header, error))
         return false;
+    external_sort_init(&scan->sorted, &reading->trace->storage.store, scan->header.streams,
+                       trace_memory_share(reading->trace));
     while (lines_next(lines, &line)) {
         int64_t last_ns = scan->last_ns;
         if (scan_line(scan, &line, error))
@@ -84,7 +84,7 @@ static size_t choose_application(const struct reading *reading)
     }
     if (calling > 1)
         trace_warn(reading->trace,
-                   "%zu applications call MPI; the figures are those of application %zu", calling,
+                   "%zu applications call MPI; the metrics are those of application %zu", calling,
                    chosen + 1);
     return chosen;
 }
@@ -110,7 +110,7 @@ static bool define_threads(struct reading *reading, size_t chosen, struct error 
     return true;
 }
 
-static bool find_lanes(struct reading *reading, size_t chosen, struct error *error)
+static bool find_streams(struct reading *reading, size_t chosen, struct error *error)
 {
     const struct paraver_header *header = &reading->scan.header;
     const struct paraver_application *application = &header->applications.items[chosen];
@@ -121,22 +121,21 @@ static bool find_lanes(struct reading *reading, size_t chosen, struct error *err
                 ? &header->tasks.items[application->first_task + (uint32_t)thread->rank]
                 : NULL;
         if (!task || thread->index >= task->threads ||
-            (i && task->first_lane + thread->index == *ARRAY_LAST(&reading->lanes)))
+            (i && task->first_stream + thread->index == *ARRAY_LAST(&reading->streams)))
             return FAIL(error, "its header and its definitions disagree on the threads");
-        ARRAY_PUSH(&reading->lanes, (size_t)task->first_lane + thread->index);
+        ARRAY_PUSH(&reading->streams, (size_t)task->first_stream + thread->index);
     }
-    reading->input.lanes = reading->lanes.items;
+    reading->input.streams = reading->streams.items;
     return true;
 }
 
 /* Copies the draft's names in order, so that their ids stay the same. Then adds the communicators
  * of the chosen application, and the virtual ones. */
-static bool adopt_draft(struct reading *reading, size_t chosen, struct error *error)
+static void adopt_draft(struct reading *reading, size_t chosen)
 {
     struct trace *trace = reading->trace;
     struct scan *scan = &reading->scan;
-    if (!trace_find_world(trace, error))
-        return false;
+    trace_find_world(trace);
     for (size_t i = 0; i < scan->trace->routines.count; i++)
         trace_add_routine(trace, names_text(&scan->trace->routine_names, i));
     for (size_t i = 0; i < scan->trace->sites.count; i++)
@@ -160,7 +159,6 @@ static bool adopt_draft(struct reading *reading, size_t chosen, struct error *er
         comms_add(&trace->comms,
                   (struct comm){trace->comms.items[trace->world].group, NO_ID, trace->world});
     trace->flags |= scan->edited ? TRACE_CUT_OUT : 0;
-    return true;
 }
 
 static bool adopt_stored_definitions(struct reading *reading, struct error *error)
@@ -251,11 +249,12 @@ static bool build(struct reading *reading, struct error *error)
     const struct scan *scan = &reading->scan;
     struct decoder_input *input = &reading->input;
     size_t chosen = choose_application(reading);
-    if (!(scan->uses_extensions
-              ? adopt_stored_definitions(reading, error)
-              : define_threads(reading, chosen, error) && adopt_draft(reading, chosen, error)) ||
-        !find_lanes(reading, chosen, error))
+    if (!(scan->uses_extensions ? adopt_stored_definitions(reading, error)
+                                : define_threads(reading, chosen, error)) ||
+        !find_streams(reading, chosen, error))
         return false;
+    if (!scan->uses_extensions)
+        adopt_draft(reading, chosen);
     if (input->truncated)
         TRACE_DAMAGE(trace,
                      "%s is cut short: its records end at %s of the %s that it declares (%.0f%%)",
@@ -290,7 +289,7 @@ bool paraver_read(const char *path, struct trace *trace, struct error *error)
     bool read = labels_read(&reading.labels, path, error) && scan_file(&reading, error) &&
                 build(&reading, error);
     free(reading.input.end_counters);
-    ARRAY_FREE(&reading.lanes);
+    ARRAY_FREE(&reading.streams);
     scan_free(&reading.scan);
     trace_free(reading.scan.trace);
     labels_free(&reading.labels);

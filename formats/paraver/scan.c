@@ -12,7 +12,7 @@
 /* The thread that a line is about, which the file gives as CPU:APPLICATION:TASK:THREAD. */
 struct subject {
     uint32_t application, task; /* the task counts within its application */
-    size_t lane;                /* SIZE_MAX if the header declares no such thread */
+    size_t stream;              /* SIZE_MAX if the header declares no such thread */
 };
 
 static inline bool take_field(const char **at, uint64_t *number)
@@ -33,10 +33,10 @@ static inline bool take_subject(struct scan *scan, const char **at, struct subje
         task - 1 < header->applications.items[application - 1].tasks) {
         const struct paraver_task *declared =
             &header->tasks.items[header->applications.items[application - 1].first_task + task - 1];
-        subject->lane =
-            thread - 1 < declared->threads ? declared->first_lane + thread - 1 : SIZE_MAX;
+        subject->stream =
+            thread - 1 < declared->threads ? declared->first_stream + thread - 1 : SIZE_MAX;
     }
-    if (subject->lane == SIZE_MAX && !scan->damage.text[0])
+    if (subject->stream == SIZE_MAX && !scan->damage.text[0])
         error_set(&scan->damage,
                   "line %" PRIu64 " names thread %" PRIu64 ".%" PRIu64 ".%" PRIu64
                   ", which the header does not declare; such records are left out",
@@ -54,10 +54,10 @@ static inline bool take_time(const struct scan *scan, const char **at, int64_t *
     return true;
 }
 
-static inline struct sort_record *add(struct scan *scan, size_t lane, int64_t time_ns,
+static inline struct sort_record *add(struct scan *scan, size_t stream, int64_t time_ns,
                                       uint32_t kind, uint32_t count, struct error *error)
 {
-    struct sort_record *record = external_sort_add(&scan->sorted, lane, error);
+    struct sort_record *record = external_sort_add(&scan->sorted, stream, error);
     if (record) {
         record->time_ns = time_ns;
         record->kind = kind;
@@ -67,17 +67,17 @@ static inline struct sort_record *add(struct scan *scan, size_t lane, int64_t ti
     return record;
 }
 
-static inline bool add_values(struct scan *scan, size_t lane, int64_t time_ns, uint32_t kind,
+static inline bool add_values(struct scan *scan, size_t stream, int64_t time_ns, uint32_t kind,
                               const uint64_t *values, uint32_t count, struct error *error)
 {
-    struct sort_record *record = add(scan, lane, time_ns, kind, count, error);
+    struct sort_record *record = add(scan, stream, time_ns, kind, count, error);
     if (record)
         memcpy(record->values, values, count * sizeof *values);
     return record != NULL;
 }
 
-#define ADD(scan, lane, time_ns, kind, error, ...)                                                 \
-    add_values(scan, lane, time_ns, kind, (const uint64_t[]){__VA_ARGS__},                         \
+#define ADD(scan, stream, time_ns, kind, error, ...)                                               \
+    add_values(scan, stream, time_ns, kind, (const uint64_t[]){__VA_ARGS__},                       \
                COUNT_OF(((const uint64_t[]){__VA_ARGS__})), error)
 
 /* 1:THREAD:BEGIN:END:STATE */
@@ -91,8 +91,8 @@ static bool scan_state(struct scan *scan, const char *at, uint64_t line, struct 
         return MALFORMED(error);
     scan->last_ns = begin_ns;
     scan->reached_ns = MAXIMUM(scan->reached_ns, end_ns);
-    return subject.lane == SIZE_MAX || scan->uses_extensions ||
-           ADD(scan, subject.lane, begin_ns, RECORD_STATE, error, state,
+    return subject.stream == SIZE_MAX || scan->uses_extensions ||
+           ADD(scan, subject.stream, begin_ns, RECORD_STATE, error, state,
                (uint64_t)(end_ns - begin_ns));
 }
 
@@ -114,7 +114,7 @@ static bool add_counter(struct scan *scan, struct event_line *line, uint64_t typ
     if (counter >= MAX_COUNTERS)
         return true;
     if (!line->counters || line->counters->count == SORT_VALUES)
-        line->counters = add(scan, line->subject.lane, line->time_ns, RECORD_COUNTERS, 0, error);
+        line->counters = add(scan, line->subject.stream, line->time_ns, RECORD_COUNTERS, 0, error);
     if (!line->counters)
         return false;
     line->counters->values[line->counters->count++] = counter;
@@ -128,7 +128,7 @@ static bool add_call(struct scan *scan, struct event_line *line, uint64_t type, 
     uint32_t routine = value ? routine_of_event(scan, type, value) : 0;
     line->counters = NULL;
     if (paraver_type_is_region(type))
-        return ADD(scan, line->subject.lane, line->time_ns, RECORD_REGION, error, routine);
+        return ADD(scan, line->subject.stream, line->time_ns, RECORD_REGION, error, routine);
     const struct routine *kind = &scan->trace->routines.items[routine];
     scan->header.applications.items[line->subject.application].calls_mpi |= value != 0;
     /* The file does not say which call completes a non-blocking collective, nor who the neighbours
@@ -140,7 +140,7 @@ static bool add_call(struct scan *scan, struct event_line *line, uint64_t type, 
     if (value)
         line->collective_routine = matchable ? routine + 1 : 0;
     scan->calls_messages |= kind->role == ROLE_MESSAGE;
-    return ADD(scan, line->subject.lane, line->time_ns, RECORD_CALL, error,
+    return ADD(scan, line->subject.stream, line->time_ns, RECORD_CALL, error,
                value ? routine + 1U : 0);
 }
 
@@ -175,7 +175,7 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
     if (type != TYPE_FLUSH)
         return true;
     line->counters = NULL;
-    return ADD(scan, line->subject.lane, line->time_ns, RECORD_FLUSH, error, value != 0);
+    return ADD(scan, line->subject.stream, line->time_ns, RECORD_FLUSH, error, value != 0);
 }
 
 /* Extrae marks the root's own call, and does not tell the other ranks who the root is. So each rank
@@ -192,15 +192,15 @@ static bool add_collective(struct scan *scan, const struct event_line *line, str
             comm->all_entered_ns = MAXIMUM(comm->all_entered_ns, line->time_ns);
         }
         unsigned collective = scan->trace->routines.items[line->collective_routine - 1].collective;
-        if (collective_spreads(collective) || collective_gathers(collective))
+        if (collective_is_one_to_all(collective) || collective_is_all_to_one(collective))
             turn = seen->value++;
         if (turn && line->is_root) {
             ARRAY_EXTEND(&comm->roots, turn);
             comm->roots.items[turn - 1] = line->subject.task + 1;
         }
     }
-    return ADD(scan, line->subject.lane, line->time_ns, RECORD_COLLECTIVE, error, place, line->sent,
-               line->received, turn);
+    return ADD(scan, line->subject.stream, line->time_ns, RECORD_COLLECTIVE, error, place,
+               line->sent, line->received, turn);
 }
 
 /* 2:THREAD:TIME:TYPE:VALUE:TYPE:VALUE... */
@@ -217,17 +217,17 @@ static bool scan_events(struct scan *scan, const char *at, uint64_t number, stru
              negative = take_char(&at, '-');
         if (!has_type || !take_number(&at, &value))
             return MALFORMED(error);
-        if (line.subject.lane != SIZE_MAX && !negative &&
+        if (line.subject.stream != SIZE_MAX && !negative &&
             !scan_event(scan, &line, type, value, error))
             return false;
     }
     if (line.extension_kind)
-        return add_values(scan, line.subject.lane, line.time_ns, line.extension_kind,
+        return add_values(scan, line.subject.stream, line.time_ns, line.extension_kind,
                           line.extension, SORT_VALUES, error);
     if (line.collective_routine && !add_collective(scan, &line, error))
         return false;
     uint32_t site = line.caller ? site_of_event(scan, line.caller, line.caller_line) : 0;
-    return site == 0 || ADD(scan, line.subject.lane, line.time_ns, RECORD_SITE, error, site);
+    return site == 0 || ADD(scan, line.subject.stream, line.time_ns, RECORD_SITE, error, site);
 }
 
 /* A message line names both ends but no communicator, whereas poptrace matches the sends and
@@ -277,9 +277,9 @@ static bool scan_message(struct scan *scan, const char *at, uint64_t line, struc
         return MALFORMED(error);
     /* A message between two threads of one task is not MPI: Extrae uses such lines to tie a thread
      * to its GPU or to the OpenMP tasks that it creates. */
-    bool is_mpi = sender.lane != SIZE_MAX && receiver.lane != SIZE_MAX &&
+    bool is_mpi = sender.stream != SIZE_MAX && receiver.stream != SIZE_MAX &&
                   sender.application == receiver.application &&
-                  (sender.task != receiver.task || sender.lane == receiver.lane);
+                  (sender.task != receiver.task || sender.stream == receiver.stream);
     bool outside = scan->edited && MAXIMUM(times.send_ns, received_ns) > scan->header.duration_ns;
     if (scan->uses_extensions || !is_mpi || outside)
         return true;
@@ -288,10 +288,10 @@ static bool scan_message(struct scan *scan, const char *at, uint64_t line, struc
     uint64_t id = scan->messages++;
     return choose_virtual_comm(scan, (uint64_t)sender.task << 32 | receiver.task, tag, times, &comm,
                                error) &&
-           ADD(scan, sender.lane, times.send_ns, RECORD_SEND, error, receiver.task, tag, bytes,
+           ADD(scan, sender.stream, times.send_ns, RECORD_SEND, error, receiver.task, tag, bytes,
                comm) &&
-           ADD(scan, receiver.lane, times.post_ns, RECORD_POST, error, id) &&
-           ADD(scan, receiver.lane, received_ns, RECORD_RECEIVE, error, sender.task, tag, bytes,
+           ADD(scan, receiver.stream, times.post_ns, RECORD_POST, error, id) &&
+           ADD(scan, receiver.stream, received_ns, RECORD_RECEIVE, error, sender.task, tag, bytes,
                comm, id);
 }
 

@@ -2,7 +2,7 @@
  *
  * The file mixes all threads in order of time, and a message is a single line that may lie far from
  * the calls that send and receive it. So each line is split into records, which go into an external
- * sort with one lane for each thread. The second pass (decoder.h) makes steps of them. */
+ * sort with one stream for each thread. The second pass (decoder.h) makes steps of them. */
 #ifndef FORMATS_PARAVER_SCAN_H
 #define FORMATS_PARAVER_SCAN_H
 

@@ -344,9 +344,8 @@ static bool put_all(struct writer *writer, message_lister *list_messages)
 {
     const struct trace *trace = writer->trace;
     progress_stage("writing", 2 * trace_steps(trace));
-    if (!external_sort_init(&writer->messages, &writer->store, 1, trace_memory_share(trace),
-                            writer->error) ||
-        !list_messages(trace, keep_message, writer, writer->error))
+    external_sort_init(&writer->messages, &writer->store, 1, trace_memory_share(trace));
+    if (!list_messages(trace, keep_message, writer, writer->error))
         return false;
     for (uint32_t i = 0; i < trace->routines.count; i++)
         writer->calls[i] =

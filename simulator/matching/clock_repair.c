@@ -65,7 +65,7 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
 static bool rewrite_threads(struct repairing *repairing)
 {
     struct trace *trace = repairing->trace;
-    rewrite_begin(&repairing->rewrite, trace, repairing->error);
+    rewrite_begin(&repairing->rewrite, trace);
     for (uint32_t i = 0; i < trace->threads.count; i++)
         rewrite_begin_thread(&repairing->rewrite, i,
                              corrected(repairing, i, trace->threads.items[i].begin_ns));

@@ -98,7 +98,8 @@ static bool report_order(const struct engine *engine, const struct collective_in
 static bool report_orders(const struct engine *engine, const struct collective_instance *instance)
 {
     uint32_t hub = 0;
-    if (collective_spreads(instance->collective) || collective_gathers(instance->collective))
+    if (collective_is_one_to_all(instance->collective) ||
+        collective_is_all_to_one(instance->collective))
         hub = comm_position(&engine->trace->comms, instance->comm, instance->participants[0].peer);
     for (uint32_t i = 0; hub != NO_ID && i < instance->size; i++)
         if (!report_order(engine, instance, hub, i) || !report_order(engine, instance, i, hub))
@@ -139,7 +140,8 @@ static struct fault fault_of(const struct engine *engine,
 static void report_completed(const struct engine *engine,
                              const struct collective_instance *instance)
 {
-    struct gathering completed = {instance->routine, instance->size, {NO_TIME, NO_TIME}, 0};
+    struct completed_collective completed = {
+        instance->routine, instance->size, {NO_TIME, NO_TIME}, 0};
     for (const struct participant *participant = instance->participants;
          participant < instance->participants + instance->size; participant++)
         if (participant->entry.real_ns > completed.last.from_ns)
@@ -150,7 +152,7 @@ static void report_completed(const struct engine *engine,
             overlap_ns(engine->model->window, participant->entry.real_ns, participant->leave_ns) -
                 (completed.last.to_ns - completed.last.from_ns),
             0);
-    engine->model->on_gathering(engine->model->context, &completed);
+    engine->model->on_collective(engine->model->context, &completed);
 }
 
 static bool close_instance(struct engine *engine, uint32_t id)
@@ -159,7 +161,7 @@ static bool close_instance(struct engine *engine, uint32_t id)
     struct collective_instance *instance = &engine->instances.items[id];
     struct comm_state *comm = &engine->comms[instance->comm];
     instance->closed = true;
-    if (engine->model->on_gathering && instance->blocking && instance->joined == instance->size)
+    if (engine->model->on_collective && instance->blocking && instance->joined == instance->size)
         report_completed(engine, instance);
     for (uint32_t i = 0; i < instance->size; i++)
         wake(engine, &instance->participants[i]);

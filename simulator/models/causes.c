@@ -28,7 +28,7 @@ bool causes_critical_path(const struct focus *focus, struct interval_log *waits,
     for (size_t thread = last_rank_to_end(trace, focus, &now_ns); thread != SIZE_MAX;) {
         const struct logged_interval *wait;
         do
-            wait = interval_log_at(waits, thread, waits->lanes[thread].count - ++passed[thread]);
+            wait = interval_log_at(waits, thread, waits->threads[thread].count - ++passed[thread]);
         while (wait && wait->time.from_ns >= now_ns);
         int64_t from_ns =
             wait ? MINIMUM(wait->time.to_ns, now_ns)

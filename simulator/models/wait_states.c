@@ -27,10 +27,10 @@ static enum wait_state state_of(const struct dependency *dependency)
     if ((which >= COLLECTIVE_ALLGATHER && which <= COLLECTIVE_ALLREDUCE) ||
         which == COLLECTIVE_REDUCE_SCATTER || which == COLLECTIVE_REDUCE_SCATTER_BLOCK)
         return WAIT_AT_NXN;
-    return which == COLLECTIVE_BARRIER ? WAIT_AT_BARRIER
-           : collective_spreads(which) ? WAIT_LATE_BROADCAST
-           : collective_gathers(which) ? WAIT_EARLY_REDUCE
-                                       : WAIT_OTHER;
+    return which == COLLECTIVE_BARRIER       ? WAIT_AT_BARRIER
+           : collective_is_one_to_all(which) ? WAIT_LATE_BROADCAST
+           : collective_is_all_to_one(which) ? WAIT_EARLY_REDUCE
+                                             : WAIT_OTHER;
 }
 
 static void on_dependency(void *context, uint32_t thread, const struct step *step,

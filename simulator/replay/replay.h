@@ -26,12 +26,11 @@ struct dependency {
 };
 
 /* A blocking collective that all members have entered. */
-struct gathering {
+struct completed_collective {
     uint32_t routine, members;
-    struct interval last;
-    /* the call of the member that came last */ /* By how much each member's call, within the
-                                                   model's window, was longer than `last`,
-                                                   summed. */
+    struct interval last; /* the call of the member that came last */
+
+    /* By how much each member's call, within the model's window, was longer than `last`, summed. */
     int64_t waiting_ns;
 };
 
@@ -50,8 +49,8 @@ struct replay_model {
     /* Called for each dependency of a step, between its `enter` and its `leave`. */
     void (*on_dependency)(void *context, uint32_t thread, const struct step *step,
                           const struct dependency *dependency);
-    void (*on_gathering)(void *context, const struct gathering *gathering);
-    struct interval window; /* for on_gathering */
+    void (*on_collective)(void *context, const struct completed_collective *collective);
+    struct interval window; /* for on_collective */
     /* A send of that size ended before its receive was posted. */
     void (*on_eager_send)(void *context, uint64_t bytes);
     bool all_threads; /* also replay the threads that never communicate */

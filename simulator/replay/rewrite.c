@@ -2,11 +2,9 @@
 
 #include "formats/model/partition.h"
 
-bool rewrite_begin(struct rewrite *rewrite, struct trace *trace, struct error *error)
+void rewrite_begin(struct rewrite *rewrite, struct trace *trace)
 {
-    (void)error;
     *rewrite = (struct rewrite){trace, allocate(trace->threads.count, sizeof *rewrite->threads)};
-    return true;
 }
 
 void rewrite_begin_thread(struct rewrite *rewrite, uint32_t thread, int64_t begin_ns)

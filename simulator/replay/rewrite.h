@@ -16,7 +16,7 @@ struct rewrite {
 };
 
 /* Afterwards, append each step with its new times to threads[i].encoder. */
-bool rewrite_begin(struct rewrite *rewrite, struct trace *trace, struct error *error);
+void rewrite_begin(struct rewrite *rewrite, struct trace *trace);
 
 /* The thread's first burst starts at `begin_ns`. A thread for which this is not called keeps its
  * old steps. */

@@ -27,11 +27,11 @@ static const struct collective_rule nothing = {NEED_NOTHING, WHOM_ALL};
 
 static struct collective_rule causal(const struct op *op, bool is_root)
 {
-    if (collective_spreads(op->collective))
+    if (collective_is_one_to_all(op->collective))
         return is_root || op->peer == PEER_NONE
                    ? nothing
                    : (struct collective_rule){NEED_IF_ENTERED, WHOM_ROOT};
-    if (collective_gathers(op->collective) && !is_root)
+    if (collective_is_all_to_one(op->collective) && !is_root)
         return nothing;
     if (op->collective == COLLECTIVE_SCAN || op->collective == COLLECTIVE_EXSCAN)
         return (struct collective_rule){NEED_IF_ENTERED, WHOM_LOWER};

@@ -48,7 +48,7 @@ def assert_refused_until_readable(outcomes, least_readable):
 def test_a_missing_rank(trace):
     os.remove("run/traces/1.evt")
     assert outcome(trace, "1.evt") == "incomplete"
-    assert_warns(analyze(trace), "the figures cover", "ranks")
+    assert_warns(analyze(trace), "the metrics cover", "ranks")
 
 
 def test_missing_local_definitions(trace):
@@ -68,7 +68,7 @@ def test_an_event_file_cut_anywhere(trace):
 
 def test_a_cut_event_file_says_how_much_is_covered(trace):
     os.truncate("run/traces/1.evt", 1000)
-    assert_warns(analyze(trace), "the figures cover", "% of")
+    assert_warns(analyze(trace), "the metrics cover", "% of")
 
 
 def test_global_definitions_cut_anywhere(trace):

@@ -221,7 +221,7 @@ static void parse_line(struct script *script, char *line)
     line += strspn(line, " ");
     if (text_starts(line, "ranks ")) {
         require(trace_set_ranks(trace, strtoul(line + 6, NULL, 10), &error), "wrong ranks");
-        trace_find_world(trace, &error);
+        trace_find_world(trace);
     } else if (text_starts(line, "comm ")) {
         struct comm comm = {group_of(trace, line + 5, &rest), NO_ID, 0};
         comm.second = strchr(rest, '/') ? group_of(trace, strchr(rest, '/') + 1, &rest) : NO_ID;

@@ -63,9 +63,11 @@ static struct trace *halo_trace(size_t ranks, long steps, struct resources resou
     struct halo halo = {.steps = steps};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         halo.routines[i] = trace_add_routine(trace, names[i]);
-    if (trace_set_ranks(trace, ranks, error) && trace_find_world(trace, error) &&
-        load_threads(trace, resources.jobs, halo_thread, &halo, error))
-        return trace;
+    if (trace_set_ranks(trace, ranks, error)) {
+        trace_find_world(trace);
+        if (load_threads(trace, resources.jobs, halo_thread, &halo, error))
+            return trace;
+    }
     trace_free(trace);
     return NULL;
 }

@@ -54,7 +54,7 @@ void finishing_run(void)
     if (!cause && !WIFSIGNALED(status))
         return;
     char temporary[PATH_MAX];
-    if (folder_rank_path(temporary, recorder.folder, recorder.rank, WORKSHOP_EXTENSION))
+    if (folder_rank_path(temporary, recorder.folder, recorder.rank, TEMPORARY_EXTENSION))
         path_remove(temporary);
     if (folder_take_warning(recorder.folder) == WARNING_MINE)
         recorder_warn("%s failed: %s; `poptrace recover %s` writes the archive", program,

@@ -69,7 +69,7 @@ static void measure_rooted(const struct call *call, const struct known_comm *com
                            struct op *op)
 {
     const struct positions *positions = &argument_positions[op->collective];
-    bool spreads = collective_spreads(op->collective);
+    bool spreads = collective_is_one_to_all(op->collective);
     const struct direction *many = spreads ? &positions->send : &positions->receive,
                            *one = spreads ? &positions->receive : &positions->send;
     bool is_root = comm->inter ? root == abi.root : root == comm->rank;
@@ -151,7 +151,8 @@ int on_collective(struct call *call)
     struct request request = {.op = comm_collective(comm, function->variant & (NEIGHBOURS - 1))};
     if (function->variant & NEIGHBOURS)
         measure_neighbours(call, comm, &request.op);
-    else if (collective_spreads(request.op.collective) || collective_gathers(request.op.collective))
+    else if (collective_is_one_to_all(request.op.collective) ||
+             collective_is_all_to_one(request.op.collective))
         measure_rooted(call, comm, int_at(call, position - 1), &request.op);
     else
         measure(call, comm, &request.op);

@@ -177,7 +177,7 @@ static void warn_of_unseen_work(void)
         others_ns > MAXIMUM((clock_read_ns(CLOCK_MONOTONIC) - start_ns) / 5, LEAST_NS))
         recorder_note(
             JOURNAL_WARNING,
-            "other threads than the main one did notable work unobserved; the figures %s%s",
+            "other threads than the main one did notable work unobserved; the metrics %s%s",
             followed_ns ? "leave them out" : "describe MPI alone",
             !has_openmp && dlsym(RTLD_DEFAULT, "GOMP_parallel")
                 ? " (record --openmp shows those of GCC's OpenMP)"

@@ -62,7 +62,7 @@ static void add_for_people(struct page *page, const struct comparison *compariso
                        change->metric ? heading(page, change) : "Time of a core in each phase",
                        SIZE_MAX);
             if (change->metric)
-                PAGE_COLUMNS(page, {NULL, "Figure", UNIT_TEXT});
+                PAGE_COLUMNS(page, {NULL, "Metric", UNIT_TEXT});
             PAGE_COLUMNS(page, {NULL, "Old", UNIT_AMOUNT}, {NULL, "New", UNIT_AMOUNT},
                          {NULL, "Change", UNIT_AMOUNT}, {NULL, "Verdict", UNIT_TEXT});
             if (!change->metric)
@@ -114,7 +114,7 @@ void comparison_section(struct page *page, const struct comparison *comparison,
     add_for_people(page, comparison);
     PAGE_SAY(page, "%s",
              comparison->has_repetitions
-                 ? "Figures are means with their standard deviations. Noise is "
+                 ? "Values are means with their standard deviations. Noise is "
                    "a difference that the spread explains, at 95% confidence."
                  : "With one run on each side, noise cannot be told from "
                    "change. Give repeated runs, with commas between.");

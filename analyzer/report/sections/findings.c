@@ -19,9 +19,9 @@ static void say_finding(struct page *page, const struct run *run, size_t index)
     const struct finding *finding = &run->findings->items[index];
     struct page_block *block =
         page_add(page, BLOCK_PARAGRAPH, NULL, finding_message(page, run, finding));
-    block->lead = page_format(page, "%zu. %s: %s (%.0f%%) to save", index + 1, finding->kind->title,
-                              quantity_time(finding->saving_s).text,
-                              100 * finding->saving_s / run->values[METRIC_REPLAYED]);
+    block->headline = page_format(page, "%zu. %s: %s (%.0f%%) to save", index + 1,
+                                  finding->kind->title, quantity_time(finding->saving_s).text,
+                                  100 * finding->saving_s / run->values[METRIC_REPLAYED]);
     block->link = finding->kind->section;
 }
 

@@ -50,7 +50,7 @@ static void add_clusters(struct page *page, const struct phases *phases)
                  {"duration_s", "Length", UNIT_SECONDS}, {"instructions", NULL, UNIT_COUNT},
                  {"instructions_per_burst", "Instructions", UNIT_AMOUNT},
                  {"ipc", "IPC", UNIT_RATIO}, {"load_balance", "Balance", UNIT_EFFICIENCY},
-                 {"alikeness", "Alike", UNIT_SHARE},
+                 {"alikeness", "Regularity", UNIT_SHARE},
                  {"computation_scalability", NULL, UNIT_EFFICIENCY},
                  {"instruction_scalability", NULL, UNIT_EFFICIENCY},
                  {"ipc_scalability", NULL, UNIT_EFFICIENCY}, {"loss_share", NULL, UNIT_SHARE},

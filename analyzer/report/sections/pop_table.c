@@ -79,7 +79,7 @@ static void list_notes(const struct series *series, const struct page_block *tab
                   title_of(series, 0));
     for (const struct run *run = series->items; run < ARRAY_END(series); run++) {
         if (!run->complete)
-            lines_add(notes, "* Incomplete: the trace lacks something that these figures need.");
+            lines_add(notes, "* Incomplete: the trace lacks something that these metrics need.");
         for (size_t row = 0; row < table->metric_rows.count; row++)
             if (run->reasons[table->metric_rows.items[row].metric])
                 lines_add(notes, "n/a: %s.", run->reasons[table->metric_rows.items[row].metric]);

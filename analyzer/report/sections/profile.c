@@ -32,10 +32,10 @@ static void add_calls(struct page *page, const struct profile *profile)
                  {"waiting_share", "Of its time", UNIT_SHARE});
     for (const struct call_profile *call = profile->calls.items; call < ARRAY_END(&profile->calls);
          call++) {
-        if (call->gatherings > 0) {
+        if (call->instances > 0) {
             page_text(page, call->name);
-            PAGE_NUMBERS(page, call->gatherings, call->transfer_ns / 1e9,
-                         call->transfer_ns / 1e9 / call->gatherings, call->waiting_ns / 1e9,
+            PAGE_NUMBERS(page, call->instances, call->transfer_ns / 1e9,
+                         call->transfer_ns / 1e9 / call->instances, call->waiting_ns / 1e9,
                          fmin(call->waiting_ns / call->time_ns, 1));
         }
     }

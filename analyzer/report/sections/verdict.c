@@ -68,7 +68,7 @@ static const char *say_next(struct page *page)
             return " A trace is incomplete, so read the warnings at the end first.";
     for (size_t i = 0; run->findings && i < run->findings->count; i++)
         if (run->findings->items[i].always_shown)
-            return " The way it was measured puts these figures in doubt, as the findings explain.";
+            return " The way it was measured puts these metrics in doubt, as the findings explain.";
     if (!run->findings || !run->findings->count)
         return "";
     return page_format(page, " The fix that would pay most saves about %s, or %.0f%% of that run.",

@@ -15,7 +15,7 @@ extern const unsigned char report_css[], report_js[];
 struct writer {
     FILE *out;
     const struct page *page;
-    bool in_section, in_details, in_figures;
+    bool in_section, in_details, in_plots;
 };
 
 static void put_element(FILE *out, const char *open, const char *text, const char *close)
@@ -106,9 +106,9 @@ static void put_timeline(FILE *out, const struct page_block *block)
 
 static void close_groups(struct writer *writer, enum block_kind next)
 {
-    if (writer->in_figures && next != BLOCK_PICTURE)
+    if (writer->in_plots && next != BLOCK_PICTURE)
         fputs("</div>\n", writer->out);
-    writer->in_figures &= next == BLOCK_PICTURE;
+    writer->in_plots &= next == BLOCK_PICTURE;
     if (writer->in_details && (next == BLOCK_SECTION || next == BLOCK_HEADING))
         fputs("</details>\n", writer->out);
     writer->in_details &= next != BLOCK_SECTION && next != BLOCK_HEADING;
@@ -138,8 +138,8 @@ static void put_block(struct writer *writer, const struct page_block *block, con
         writer->in_section = true;
     } else if (block->kind == BLOCK_HEADING) {
         put_heading(writer, block);
-    } else if (block->kind == BLOCK_PARAGRAPH && block->lead) {
-        put_element(out, "<p class=finding><strong>", block->lead, "</strong> ");
+    } else if (block->kind == BLOCK_PARAGRAPH && block->headline) {
+        put_element(out, "<p class=finding><strong>", block->headline, "</strong> ");
         put_html(out, block->text);
         fprintf(out, " <a href=\"#%s\">See the evidence</a></p>\n", block->link);
     } else if (block->kind == BLOCK_PARAGRAPH) {
@@ -150,12 +150,12 @@ static void put_block(struct writer *writer, const struct page_block *block, con
         put_timeline(out, block);
     } else if (picture) {
         put_element(out,
-                    writer->in_figures ? "<figure><img alt=\""
-                                       : "<div class=figures><figure><img alt=\"",
+                    writer->in_plots ? "<figure><img alt=\""
+                                     : "<div class=figures><figure><img alt=\"",
                     block->text, "\" src=\"");
         fputs(picture, out);
         put_element(out, "\"><figcaption>", block->text, "</figcaption></figure>\n");
-        writer->in_figures = true;
+        writer->in_plots = true;
     } else if (view_open(&view, block)) {
         (view.is_pop_table ? put_pop_table : put_table)(out, &view);
         view_close(&view);

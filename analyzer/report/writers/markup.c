@@ -61,8 +61,8 @@ static void print_between(FILE *out, const struct markup *markup, const char *co
                           const struct page_block *block)
 {
     fputs(around[0], out);
-    if (block->lead) {
-        markup->put(out, block->lead);
+    if (block->headline) {
+        markup->put(out, block->headline);
         fputs(". ", out);
     }
     markup->put(out, block->text);

@@ -116,8 +116,8 @@ bool write_text(struct writing *writing, const struct page *page, struct error *
         } else if (block->kind == BLOCK_NOTE) {
             print_line(out, block[-1].kind == BLOCK_NOTE ? "" : "\n", block->text);
         } else if (block->kind == BLOCK_PARAGRAPH) {
-            char *text = text_format("%s%s%s", block->lead ? block->lead : "",
-                                     block->lead ? ". " : "", block->text);
+            char *text = text_format("%s%s%s", block->headline ? block->headline : "",
+                                     block->headline ? ". " : "", block->text);
             fputc('\n', out);
             print_wrapped(out, text);
             free(text);
