@@ -2,9 +2,9 @@ noinst_LTLIBRARIES += libanalyzer.la
 
 libanalyzer_la_SOURCES = \
 	analyzer/compare/comparison.c analyzer/compare/comparison.h \
-	analyzer/compare/normalization.c analyzer/compare/normalization.h \
+	analyzer/compare/normalization.c \
 	analyzer/compare/result_set.c analyzer/compare/result_set.h \
-	analyzer/compare/thresholds.c analyzer/compare/thresholds.h \
+	analyzer/compare/thresholds.c \
 	analyzer/findings/candidates.h \
 	analyzer/findings/communication.c \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
@@ -14,25 +14,25 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/scenario.c analyzer/findings/scenario.h \
 	analyzer/findings/threads.c \
 	analyzer/findings/trends.c \
-	analyzer/metrics/counters.c analyzer/metrics/counters.h \
+	analyzer/metrics/counters.c analyzer/metrics/node.h \
 	analyzer/metrics/efficiency.c analyzer/metrics/efficiency.h \
 	analyzer/metrics/expression.c analyzer/metrics/expression.h \
 	analyzer/metrics/factors.c analyzer/metrics/factors.h \
-	analyzer/metrics/formulas.c analyzer/metrics/formulas.h \
-	analyzer/metrics/per_iteration.c analyzer/metrics/per_iteration.h \
-	analyzer/metrics/projection.c analyzer/metrics/projection.h \
+	analyzer/metrics/formulas.c \
+	analyzer/metrics/per_iteration.c \
+	analyzer/metrics/projection.c \
 	analyzer/metrics/scaling.c analyzer/metrics/scaling.h \
-	analyzer/metrics/sensors.c analyzer/metrics/sensors.h \
+	analyzer/metrics/sensors.c \
 	analyzer/metrics/teams.c analyzer/metrics/teams.h \
 	analyzer/metrics/useful_time.c analyzer/metrics/useful_time.h \
 	analyzer/phases/cells.c analyzer/phases/cells.h \
 	analyzer/phases/density.c analyzer/phases/density.h \
 	analyzer/phases/features.c analyzer/phases/features.h \
-	analyzer/phases/histogram.c analyzer/phases/histogram.h \
+	analyzer/phases/histogram.c \
 	analyzer/phases/phases.c analyzer/phases/phases.h \
 	analyzer/phases/refine.c analyzer/phases/refine.h \
 	analyzer/phases/tally.c analyzer/phases/tally.h \
-	analyzer/phases/tracking.c analyzer/phases/tracking.h \
+	analyzer/phases/tracking.c \
 	analyzer/profile/call_paths.c analyzer/profile/call_paths.h \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/summary.c \
@@ -41,7 +41,6 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/chart.c analyzer/report/chart.h \
 	analyzer/report/escape.c analyzer/report/escape.h \
 	analyzer/report/page.c analyzer/report/page.h \
-	analyzer/report/sections/activities.h \
 	analyzer/report/sections/comparison.c \
 	analyzer/report/sections/findings.c \
 	analyzer/report/sections/iterations.c \
@@ -64,7 +63,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/value.c analyzer/report/value.h \
 	analyzer/report/writers/csv.c \
 	analyzer/report/writers/gnuplot.c analyzer/report/writers/gnuplot.h \
-	analyzer/report/writers/heatmap.c analyzer/report/writers/heatmap.h \
+	analyzer/report/writers/heatmap.c \
 	analyzer/report/writers/html.c \
 	analyzer/report/writers/html_pictures.c analyzer/report/writers/html_pictures.h \
 	analyzer/report/writers/json.c \
@@ -87,7 +86,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/results/waits.h \
 	analyzer/study/simulation.c analyzer/study/simulation.h \
 	analyzer/study/study.c analyzer/study/study.h \
-	analyzer/study/titles.c analyzer/study/titles.h \
+	analyzer/study/titles.c \
 	analyzer/window/iterations.c analyzer/window/iterations.h \
 	analyzer/window/period.c analyzer/window/period.h \
 	analyzer/window/window.c analyzer/window/window.h

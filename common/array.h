@@ -45,6 +45,9 @@ static inline bool array_has_room(bool has_room)
 
 /* Just past the last item. C does not let even zero be added to a null pointer. */
 #define ARRAY_END(array) ((array)->count ? (array)->items + (array)->count : (array)->items)
+/* A loop in which `item` points to each item in turn. The array must not grow meanwhile. */
+#define FOR_EACH(type, item, array)                                                                \
+    for (type * (item) = (array)->items; (item) < ARRAY_END(array); (item)++) // NOLINT(bugprone-*)
 #define ARRAY_LAST(array) (&(array)->items[(array)->count - 1])
 #define ARRAY_SORT(array, compare)                                                                 \
     array_sort((array)->items, (array)->count, sizeof *(array)->items, compare)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#define UNUSED __attribute__((unused))
 
 struct error {
     char text[1024];

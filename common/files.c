@@ -119,9 +119,9 @@ bool folder_create(const char *path)
     return path_is_folder(path);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
+                        struct FTW *walk UNUSED)
 {
-    (void)status, (void)type, (void)walk;
     return remove(path) == 0 || errno == ENOENT ? 0 : -1;
 }
 

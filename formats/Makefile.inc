@@ -53,13 +53,13 @@ libformats_la_SOURCES = \
 	formats/otf2/extensions.c formats/otf2/extensions.h \
 	formats/otf2/paths.c formats/otf2/paths.h \
 	formats/otf2/raw_definitions.c formats/otf2/raw_definitions.h \
-	formats/otf2/read.c formats/otf2/read.h \
+	formats/otf2/read.c formats/otf2/otf2.h \
 	formats/otf2/track_text.c formats/otf2/track_text.h \
 	formats/otf2/truncation.c formats/otf2/truncation.h \
-	formats/otf2/write.c formats/otf2/write.h \
+	formats/otf2/write.c \
 	formats/pack/format.h \
-	formats/pack/read.c formats/pack/read.h \
-	formats/pack/write.c formats/pack/write.h \
+	formats/pack/read.c \
+	formats/pack/write.c \
 	formats/paraver/decoder.c formats/paraver/decoder.h \
 	formats/paraver/decoder_extensions.c \
 	formats/paraver/event_ids.c formats/paraver/event_ids.h \
@@ -67,10 +67,10 @@ libformats_la_SOURCES = \
 	formats/paraver/labels.c formats/paraver/labels.h \
 	formats/paraver/lines.c formats/paraver/lines.h \
 	formats/paraver/pcf_and_row.c formats/paraver/pcf_and_row.h \
-	formats/paraver/read.c formats/paraver/read.h \
+	formats/paraver/read.c formats/paraver/paraver.h \
 	formats/paraver/scan.c formats/paraver/scan.h \
 	formats/paraver/vocabulary.c formats/paraver/vocabulary.h \
-	formats/paraver/write.c formats/paraver/write.h \
+	formats/paraver/write.c \
 	formats/perfetto/write.c formats/perfetto/write.h \
 	formats/table.c formats/table.h
 libformats_la_LIBADD = libjournal.la libprocesses.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS)

@@ -103,8 +103,7 @@ static bool read_file(const char *path, struct trace *trace, struct error *error
         format = matches(&start, &row->signature) ? row : format;
     if (!format)
         return check_refusals(parts_of_traces, path, &start, error) &&
-               FAIL(error, "not a trace: poptrace reads %s",
-                    trace_formats_list(LIST_READ_PLURALS).text);
+               FAIL(error, "not a trace: poptrace reads %s", trace_formats_list(false).text);
     trace->format = format->name;
     return format->divisible ? partition_read(trace, format->read, path, error)
                              : format->read(path, trace, error);
@@ -128,8 +127,8 @@ static bool find_only_trace(const char *folder, char path[PATH_MAX], struct erro
         error_set(error, "the folder holds %d traces (%s, %s%s); name the ones you mean", count,
                   entries[0]->d_name, entries[1]->d_name, count > 2 ? ", ..." : "");
     else if (!found)
-        error_set(error, "the folder holds no trace (no %s file, and no journal)",
-                  trace_formats_list(LIST_READ_ENDINGS).text);
+        error_set(error, "the folder holds no trace: poptrace reads journals, %s",
+                  trace_formats_list(false).text);
     while (count > 0)
         free(entries[--count]);
     free(entries);

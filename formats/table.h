@@ -24,17 +24,14 @@ typedef bool trace_writer(struct trace *trace, message_lister *list_messages,
 enum { MAX_ENDINGS = 2 };
 
 struct trace_format {
-    const char *name; /* as `poptrace info` shows it */
-    const char
-        *endings[MAX_ENDINGS]; /* of its file names; they choose the writer, never the reader */
+    const char *name;                 /* as `poptrace info` shows it */
+    const char *endings[MAX_ENDINGS]; /* they choose the writer, never the reader */
 
     partition_reader *read; /* fills an empty trace; NULL if the format is only written */
-    const char *plural;     /* completes "poptrace reads ..." */
     struct signature signature;
     bool divisible; /* each analysis process can read its own ranks: see partition_read */
 
     trace_writer *write;                   /* NULL if the format is only read */
-    const char *viewer;                    /* the program that it is written for, or NULL */
     const char *side_endings[MAX_ENDINGS]; /* of what is written beside the file, with its stem */
     /* Refuses if writing under this stem would destroy files that are no trace. May be NULL. */
     bool (*check_replaceable)(const char *stem, struct error *error);
@@ -46,19 +43,11 @@ extern const struct trace_format trace_formats[];
 /* The format whose ending the path has, or NULL. `stem` gets the path without that ending. */
 const struct trace_format *trace_format_by_ending(const char *path, char stem[PATH_MAX]);
 
-/* Enumerations of the formats, for messages and help. */
-enum format_list {
-    LIST_READ_PLURALS,              /* "OTF2 archives, Paraver traces and its own packs" */
-    LIST_READ_ENDINGS,              /* ".otf2, .prv, .prv.gz or .poppack" */
-    LIST_WRITE_ENDINGS,             /* ".poppack, .otf2, .prv, ..." */
-    LIST_WRITE_ENDINGS_AND_VIEWERS, /* ".poppack, .otf2 (Vampir), .prv or .prv.gz (Paraver), ..." */
-    LIST_WRITE_VIEWERS,             /* "Vampir, Paraver or Perfetto" */
+struct format_list {
+    char text[256];
 };
 
-struct format_list_text {
-    char text[512];
-};
-
-struct format_list_text trace_formats_list(enum format_list list);
+/* ".poppack (pack), .otf2 (OTF2), ...": the formats that are read, or written, for a message. */
+struct format_list trace_formats_list(bool to_write);
 
 #endif

@@ -1,7 +1,7 @@
 noinst_LTLIBRARIES += libsimulator.la
 
 libsimulator_la_SOURCES = \
-	simulator/matching/clock_fit.c simulator/matching/clock_fit.h \
+	simulator/matching/clock_fit.c \
 	simulator/matching/clock_repair.c simulator/matching/clock_repair.h \
 	simulator/matching/collectives.c \
 	simulator/matching/match.c simulator/matching/match.h \

@@ -25,7 +25,7 @@ CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_fi
 	tests/cli/test_node.py tests/cli/test_report.py tests/cli/test_compare.py \
 	tests/cli/test_paraver.py tests/cli/test_options.py tests/cli/test_spack.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
-	tests/unit/test_base tests/unit/test_phases
+	tests/unit/test_common tests/unit/test_phases
 
 TESTS =
 if HAVE_TRACER

@@ -17,12 +17,12 @@ libpoptrace_la_SOURCES = \
 	tracer/core/allocator.c \
 	tracer/core/clock.c tracer/core/clock.h \
 	tracer/core/counting.c tracer/core/counting.h \
-	tracer/core/finishing.c tracer/core/finishing.h \
-	tracer/core/heartbeat.c tracer/core/heartbeat.h \
+	tracer/core/finishing.c \
+	tracer/core/heartbeat.c \
 	tracer/core/imports.c tracer/core/imports.h \
 	tracer/core/lookup.c tracer/core/lookup.h \
 	tracer/core/modules.c tracer/core/modules.h \
-	tracer/core/process.c tracer/core/process.h \
+	tracer/core/process.c \
 	tracer/core/python.c tracer/core/python.h \
 	tracer/core/recorder.c tracer/core/recorder.h \
 	tracer/core/sites.c tracer/core/sites.h \
@@ -50,7 +50,7 @@ libpoptrace_la_SOURCES = \
 	tracer/node/energy.c \
 	tracer/node/memory.c \
 	tracer/node/sensors.c tracer/node/sensors.h \
-	tracer/regions/function_names.c tracer/regions/function_names.h \
+	tracer/regions/function_names.c \
 	tracer/regions/regions.c tracer/regions/regions.h \
 	tracer/threads/following.c tracer/threads/following.h \
 	tracer/threads/openmp.c \
@@ -84,8 +84,8 @@ recorder_PROGRAMS = poptrace-record
 poptrace_record_SOURCES = $(OUT_OF_MEMORY) \
 	tracer/launcher/child.c tracer/launcher/child.h \
 	tracer/launcher/environment.c tracer/launcher/environment.h \
-	tracer/launcher/explain.c tracer/launcher/explain.h \
-	tracer/launcher/exports.c tracer/launcher/exports.h \
+	tracer/launcher/explain.c \
+	tracer/launcher/exports.c \
 	tracer/launcher/gomp.c tracer/launcher/gomp.h \
 	tracer/launcher/main.c \
 	tracer/launcher/open_mpi.c tracer/launcher/open_mpi.h \

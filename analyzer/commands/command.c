@@ -2,7 +2,7 @@
 
 #include "common/parallel.h"
 #include "common/quantity.h"
-#include "common/text.h"
+#include "formats/table.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -186,6 +186,8 @@ void command_print_help(const struct command *command)
     printf("Usage: poptrace %s [OPTIONS] %s\n\n%s.\n\nOptions:\n", command->name, command->operands,
            command->purpose);
     options_print(specs_of(command));
+    if (command->option_sets & TAKES_FORCE)
+        printf("\nFILE ends in %s.\n", trace_formats_list(true).text);
     printf("\n%s", command->details);
 }
 

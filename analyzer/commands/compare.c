@@ -1,8 +1,7 @@
 /* poptrace compare: what changed between two sets of runs. */
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/present.h"
-#include "analyzer/compare/normalization.h"
-#include "analyzer/compare/thresholds.h"
+#include "analyzer/compare/comparison.h"
 
 static struct threshold thresholds[32];
 static size_t threshold_count;
@@ -27,15 +26,13 @@ static bool parse_threshold(const char *text, bool is_drop)
     return !*end && threshold->value > 0 && isfinite(threshold->value);
 }
 
-static bool parse_below(const char *text, void *target)
+static bool parse_below(const char *text, void *target UNUSED)
 {
-    (void)target;
     return parse_threshold(text, false);
 }
 
-static bool parse_drop(const char *text, void *target)
+static bool parse_drop(const char *text, void *target UNUSED)
 {
-    (void)target;
     return parse_threshold(text, true);
 }
 

@@ -38,17 +38,15 @@ static void draw_bar(void)
     bar_is_drawn = true;
 }
 
-/* Under mpirun the descriptor looks like a terminal even when mpirun's own output goes to a file.
- */
+/* Under mpirun the descriptor looks like a terminal even if mpirun's output goes to a file. */
 static bool is_capable_terminal(int fd)
 {
     const char *term = getenv("TERM");
     return isatty(fd) && !(term && strcmp(term, "dumb") == 0) && launcher_rank() < 0;
 }
 
-static void *watch(void *unused)
+static void *watch(void *unused UNUSED)
 {
-    (void)unused;
     enum { QUIET_TICKS = 4 };
     const struct timespec tick = {0, 100000000};
     bool draws = is_capable_terminal(STDERR_FILENO);

@@ -1,9 +1,7 @@
 /* poptrace convert: writes a trace, or a window of it, in another format. */
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/output.h"
-#include "common/text.h"
 #include "formats/model/cut.h"
-#include "formats/table.h"
 #include "simulator/matching/match.h"
 #include "simulator/matching/overflow.h"
 
@@ -40,27 +38,14 @@ static enum exit_status run(struct options *options, struct error *error)
     return converted ? STATUS_DONE : STATUS_FAILED;
 }
 
-static char purpose[256], details[1024];
-
-/* The help lists the formats, so it is put together from their table before main starts. */
-__attribute__((constructor)) static void compose_help(void)
-{
-    TEXT_PRINT(purpose, "Write a trace as a pack, or for %s",
-               trace_formats_list(LIST_WRITE_VIEWERS).text);
-    TEXT_PRINT(details,
-               "FILE ends in %s. Without\n"
-               "--window the whole trace is written.\n\n"
-               "Examples:\n"
-               "  poptrace convert run512 -o run512.poppack\n"
-               "  poptrace convert run512 --window 10s:10.2s -o step.json\n",
-               trace_formats_list(LIST_WRITE_ENDINGS_AND_VIEWERS).text);
-}
-
 const struct command convert_command = {
     .name = "convert",
     .operands = "TRACE -o FILE",
-    .purpose = purpose,
-    .details = details,
+    .purpose = "Write a trace as a pack, or for Vampir, Paraver or Perfetto",
+    .details = "Without --window the whole trace is written.\n\n"
+               "Examples:\n"
+               "  poptrace convert run512 -o run512.poppack\n"
+               "  poptrace convert run512 --window 10s:10.2s -o step.json\n",
     .option_sets = TAKES_WINDOW | TAKES_OUTPUT | TAKES_FORCE,
     .single_operand = true,
     .is_distributed = true,

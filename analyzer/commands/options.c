@@ -10,9 +10,8 @@
 
 enum { MOST_OPTIONS = 48, FIRST_CODE = 256 };
 
-static bool parse_flag(const char *text, void *target)
+static bool parse_flag(const char *text UNUSED, void *target)
 {
-    (void)text;
     return *(bool *)target = true;
 }
 

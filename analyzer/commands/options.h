@@ -35,8 +35,7 @@ bool options_parse(const struct option_spec *specs, int count, char **arguments,
                    struct error *error);
 void options_print(const struct option_spec *specs);
 
-/* Copies what comes before the last `separator` and gives what follows it; NULL if there is none.
- */
+/* Copies what comes before the last `separator`, and gives what follows. NULL without one. */
 const char *option_split(const char *text, char separator, char *head, size_t size);
 
 #endif

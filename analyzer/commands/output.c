@@ -34,8 +34,7 @@ enum exit_status output_prepare(const char *path, bool force, struct error *erro
     char folder[PATH_MAX], stem[PATH_MAX];
     const struct trace_format *format = trace_format_by_ending(path, stem);
     if (!format || !format->write) {
-        error_set(error, "%s: a trace is written as %s", path,
-                  trace_formats_list(LIST_WRITE_ENDINGS).text);
+        error_set(error, "%s: a trace is written as %s", path, trace_formats_list(true).text);
         return STATUS_USAGE;
     }
     path_folder(folder, path);

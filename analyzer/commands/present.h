@@ -8,8 +8,7 @@
 /* Prints the warnings of the runs too. Call study_free even if it fails. */
 bool present_study(const struct options *options, struct study *study, struct error *error);
 
-/* Prints it in the format that the options ask for, and draws its pictures if they name a folder.
- */
+/* Prints the page in the format of --format, and draws its pictures if --plot is given. */
 bool present_page(const struct options *options, const struct page *page, struct error *error);
 
 /* Both, with the page that `fill` makes. */

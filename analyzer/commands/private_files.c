@@ -2,7 +2,6 @@
 #include "analyzer/commands/command.h"
 
 #include "common/files.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <string.h>

@@ -82,7 +82,7 @@ static void add_change(struct comparison *comparison, const struct pairing *pair
 static struct statistics metric_statistics(const struct batch *batch, enum metric metric)
 {
     struct sums sums = {0};
-    for (const struct outcome *run = batch->set->items; run < ARRAY_END(batch->set); run++)
+    FOR_EACH (const struct outcome, run, batch->set)
         if (same_size(run, batch->like))
             sums_add(&sums, metric == METRIC_CORE_HOURS
                                 ? run->values[METRIC_RUNTIME] * run->values[METRIC_THREADS] / 3600
@@ -90,8 +90,7 @@ static struct statistics metric_statistics(const struct batch *batch, enum metri
     return statistics_of(sums);
 }
 
-/* A scalability is a ratio to the mean of the reference runs, so their scatter is added to its own.
- */
+/* A scalability is a ratio to the mean of the reference runs, so it has their scatter too. */
 static struct statistics statistics_with_reference(const struct batch *batch, enum metric metric)
 {
     struct statistics statistics = metric_statistics(batch, metric);
@@ -170,7 +169,7 @@ static bool has_phase(const struct result_set *set, const char *name)
 static void sum_phases(const struct batch *batch, const struct result_set *other,
                        struct names *names, struct sums *sums, size_t most)
 {
-    for (const struct outcome *run = batch->set->items; run < ARRAY_END(batch->set); run++) {
+    FOR_EACH (const struct outcome, run, batch->set) {
         double times_s[4 * MAX_PHASES] = {0};
         for (size_t i = 0; same_size(run, batch->like) && i < run->phases.count; i++) {
             char name[1024];
@@ -217,8 +216,7 @@ static bool check_extent(struct comparison *comparison, const struct pairing *pa
     bool partial = false, differ = false;
     const struct batch *const batches[] = {&pairing->old, &pairing->fresh};
     for (size_t i = 0; i < COUNT_OF(batches); i++) {
-        for (const struct outcome *run = batches[i]->set->items; run < ARRAY_END(batches[i]->set);
-             run++) {
+        FOR_EACH (const struct outcome, run, batches[i]->set) {
             partial |= same_size(run, batches[i]->like) && run->partial;
             differ |=
                 same_size(run, batches[i]->like) && iterations_differ(run, pairing->fresh.like);
@@ -250,7 +248,7 @@ bool comparison_make(const struct result_set *old, const struct result_set *fres
                 &comparison->warnings, "only the %s side has a run of %.0f ranks and %.0f threads",
                 is_old ? "old" : "new", run->values[METRIC_RANKS], run->values[METRIC_THREADS]);
     }
-    for (const struct outcome *run = fresh->items; run < ARRAY_END(fresh); run++) {
+    FOR_EACH (const struct outcome, run, fresh) {
         if (result_set_first_of_size(fresh, run) != run)
             continue;
         struct pairing pairing = {.old = {old, single ? old->items : run},

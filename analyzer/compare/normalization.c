@@ -1,4 +1,6 @@
-#include "analyzer/compare/normalization.h"
+/* Makes the two sides of a comparison comparable. They must have been analyzed with the same
+ * options, and their scalabilities get the same reference size and the same kind of scaling. */
+#include "analyzer/compare/comparison.h"
 
 #include "analyzer/metrics/scaling.h"
 
@@ -23,7 +25,7 @@ static struct outcome mean_of_size(const struct result_set *set, const struct ou
 {
     struct outcome mean = {0};
     double count = 0;
-    for (const struct outcome *run = set->items; run < ARRAY_END(set); run++) {
+    FOR_EACH (const struct outcome, run, set) {
         if (!same_size(run, like))
             continue;
         count++;
@@ -40,7 +42,7 @@ static void relate(struct result_set *set, const struct outcome *reference, enum
 {
     struct outcome mean = reference ? mean_of_size(set, reference) : (struct outcome){0};
     set->reference = reference;
-    for (struct outcome *outcome = set->items; outcome < ARRAY_END(set); outcome++) {
+    FOR_EACH (struct outcome, outcome, set) {
         const struct outcome *base = reference ? &mean : outcome;
         struct run runs[2];
         run_init(&runs[0], "");
@@ -60,7 +62,7 @@ bool result_sets_normalize(struct result_set *old, struct result_set *fresh, enu
                            struct error *error)
 {
     const struct outcome *smallest = NULL, *largest = NULL;
-    for (const struct outcome *run = old->items; run < ARRAY_END(old); run++) {
+    FOR_EACH (const struct outcome, run, old) {
         double threads = run->values[METRIC_THREADS];
         if (result_set_first_of_size(fresh, run) &&
             (!smallest || threads < smallest->values[METRIC_THREADS]))

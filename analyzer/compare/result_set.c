@@ -2,7 +2,6 @@
 #include "analyzer/results/phases.h"
 
 #include "common/files.h"
-#include "common/text.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -153,7 +152,7 @@ void result_set_free(struct result_set *set)
 const struct outcome *result_set_first_of_size(const struct result_set *set,
                                                const struct outcome *like)
 {
-    for (const struct outcome *run = set->items; run < ARRAY_END(set); run++)
+    FOR_EACH (const struct outcome, run, set)
         if (same_size(run, like))
             return run;
     return NULL;

@@ -1,4 +1,5 @@
-#include "analyzer/compare/thresholds.h"
+/* The checks that `compare` makes for CI. */
+#include "analyzer/compare/comparison.h"
 
 static bool is_time(const struct change *change)
 {
@@ -36,8 +37,7 @@ bool threshold_check(const struct threshold *threshold, struct comparison *compa
     if (comparison->has_partial)
         return FAIL(error, "thresholds cannot be checked, as a trace lacks a part of its run "
                            "(`poptrace info` says which)");
-    for (const struct change *change = comparison->changes.items;
-         change < ARRAY_END(&comparison->changes); change++) {
+    FOR_EACH (const struct change, change, &comparison->changes) {
         if (!applies(threshold, change) || isnan(change->fresh.mean) ||
             (threshold->is_drop && isnan(change->old.mean)))
             continue;

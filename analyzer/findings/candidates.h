@@ -32,8 +32,7 @@ struct diagnosis {
 };
 
 /* What a saving is counted from. In the baseline, noise and late exits are already taken out, so
- * that they are not blamed on the program as well. Its changes are added to those of the candidate.
- */
+ * that they are not blamed on the program as well. The candidate gets those changes too. */
 enum saving_from { FROM_BASELINE, FROM_RECORDED };
 
 /* Valid until the next is added. */

@@ -23,10 +23,9 @@ static void add_work(const struct replay_context *context, size_t rank, size_t l
 
 /* work_ns begins with the times that clustering found. A burst that loses its noise is taken out of
  * them, and put back at its new length, which may belong to another phase. */
-static double burst_ns(void *data, uint32_t thread, const struct step *step,
+static double burst_ns(void *data, uint32_t thread, const struct step *step UNUSED,
                        const struct burst *recorded)
 {
-    (void)step;
     const struct evidence_walk *state = data;
     const struct replay_context *context = state->context;
     const struct cells *cells = &context->run->phases->cells;
@@ -93,10 +92,9 @@ static double own_ns(void *data, const struct replayed_step *replayed)
     return baseline_ns;
 }
 
-static bool note_wait(void *data, const struct replayed_step *replayed, struct interval time,
+static bool note_wait(void *data, const struct replayed_step *replayed, struct interval time UNUSED,
                       int64_t waited_ns)
 {
-    (void)time;
     note(((struct evidence_walk *)data)->evidence, COST_WAITS, replayed->place,
          !replayed->has_messages, (double)waited_ns);
     return true;

@@ -60,9 +60,8 @@ static void drop_those_about(struct findings *findings, const char *subject)
             findings->items[i] = findings->items[--findings->count];
 }
 
-static bool replay_candidate(void *data, size_t index, unsigned worker, struct error *error)
+static bool replay_candidate(void *data, size_t index, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     const struct diagnosis *diagnosis = data;
     struct candidate *candidate = &diagnosis->candidates.items[index];
     return scenario_predict(diagnosis->context, &candidate->scenario, &candidate->prediction,
@@ -79,8 +78,7 @@ static bool try_candidates(struct diagnosis *diagnosis, struct error *error)
     bool replayed =
         parallel_for(diagnosis->candidates.count, MINIMUM(trace->storage.resources.jobs, MOST_JOBS),
                      replay_candidate, diagnosis, error);
-    for (struct candidate *candidate = diagnosis->candidates.items;
-         candidate < ARRAY_END(&diagnosis->candidates); candidate++) {
+    FOR_EACH (struct candidate, candidate, &diagnosis->candidates) {
         struct finding *finding = &candidate->finding;
         finding->saving_s =
             CLAMP(seconds_of(candidate->before_ns - candidate->prediction.runtime_ns), 0,
@@ -150,8 +148,7 @@ bool findings_add_trends(const struct trace *trace, const struct series *series,
     struct diagnosis diagnosis = {run, &context, .series = series};
     propose_all(&diagnosis, SERIES);
     /* These were proposed without the trace, and know their collective only by its name. */
-    for (struct candidate *candidate = diagnosis.candidates.items;
-         candidate < ARRAY_END(&diagnosis.candidates); candidate++)
+    FOR_EACH (struct candidate, candidate, &diagnosis.candidates)
         candidate->scenario.routine = names_find(&trace->routine_names, candidate->finding.subject);
     return try_candidates(&diagnosis, error);
 }

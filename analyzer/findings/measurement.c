@@ -26,8 +26,7 @@ static void add_cpus(cpu_set_t *cpus, const char *list)
 bool find_oversubscription(const struct trace *trace, size_t *threads, size_t *cores)
 {
     struct node *nodes = allocate(trace->texts.count, sizeof *nodes);
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        const struct thread *thread = &trace->threads.items[i];
+    FOR_EACH (const struct thread, thread, &trace->threads) {
         const uint32_t *texts = trace->ranks.items[thread->rank].texts;
         /* Main threads and OpenMP threads need a core. Any other may have slept throughout. */
         nodes[texts[TEXT_NODE]].threads +=

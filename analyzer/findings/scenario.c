@@ -148,10 +148,9 @@ static double own_ns(void *data, const struct replayed_step *replayed)
            (shortened ? replay->scenario->factor : 1);
 }
 
-static bool note_wait(void *data, const struct replayed_step *replayed, struct interval time,
+static bool note_wait(void *data, const struct replayed_step *replayed, struct interval time UNUSED,
                       int64_t waited_ns)
 {
-    (void)time;
     if (waited_ns)
         time_by_key_add(((struct scenario_replay *)data)->waits, replayed->place,
                         !replayed->has_messages, (double)waited_ns);

@@ -64,8 +64,7 @@ struct burst burst_without_noise(const struct replay_context *context, const str
 double scenario_own_ns(const struct replay_context *context, const struct scenario *scenario,
                        const struct replayed_step *replayed);
 
-/* `waits` is NULL, or gets the waiting that is left, by place and whether the call is a collective.
- */
+/* `waits` is NULL, or gets the waiting that is left, keyed as COST_WAITS of evidence.h is. */
 bool scenario_predict(const struct replay_context *context, const struct scenario *scenario,
                       struct prediction *prediction, struct time_by_key *waits,
                       struct error *error);

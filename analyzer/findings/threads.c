@@ -51,8 +51,7 @@ static void visit_worst_regions(struct diagnosis *diagnosis,
     const struct teams *teams = diagnosis->run->teams;
     const struct parallel_region *worst[2] = {NULL, NULL};
     for (size_t i = 0; teams && i < COUNT_OF(worst); i++) {
-        for (const struct parallel_region *region = teams->regions.items;
-             region < ARRAY_END(&teams->regions); region++)
+        FOR_EACH (const struct parallel_region, region, &teams->regions)
             if ((!i || region != worst[0]) &&
                 (!worst[i] || idle_ns(&region->time) > idle_ns(&worst[i]->time)))
                 worst[i] = region;

@@ -138,8 +138,7 @@ static void check_collective(struct diagnosis *diagnosis, const struct collectiv
                     finding->message,
                     "The messages of %s shrink from %s to %s, yet its share of the time grows from "
                     "%.1f%% at %.0f ranks to %.1f%%, above all at %s. It is bound by latency: "
-                    "merge "
-                    "calls, or use smaller communicators. The saving assumes that its share "
+                    "merge calls, or use smaller communicators. The saving assumes that its share "
                     "returns to the earlier one.",
                     now->name, quantity_size(then->average_bytes).text,
                     quantity_size(now->average_bytes).text, 100 * then->share,

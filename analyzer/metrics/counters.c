@@ -1,4 +1,6 @@
-#include "analyzer/metrics/counters.h"
+/* The metrics of a run that come from counters, and the warning about ranks that were off their
+ * core. */
+#include "analyzer/metrics/node.h"
 
 #include "common/quantity.h"
 #include "common/text.h"

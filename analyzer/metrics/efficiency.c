@@ -1,9 +1,7 @@
 #include "analyzer/metrics/efficiency.h"
 
-#include "analyzer/metrics/counters.h"
 #include "analyzer/metrics/factors.h"
-#include "analyzer/metrics/per_iteration.h"
-#include "analyzer/metrics/sensors.h"
+#include "analyzer/metrics/node.h"
 #include "analyzer/metrics/teams.h"
 #include "common/quantity.h"
 #include "common/text.h"

@@ -17,4 +17,17 @@ struct analysis_settings {
 bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,
                         struct run *run, struct error *error);
 
+/* per_iteration.c. Fills run->iterations. Past 2,000 iterations, neighbouring ones share an entry.
+ */
+bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
+                           struct error *error);
+
+struct advice {
+    char text[256];
+};
+
+/* For a run with the default window: sets the text if set-up or tear-down distort its metrics. */
+bool per_iteration_advise(const struct trace *trace, const struct run *run, struct advice *advice,
+                          struct error *error);
+
 #endif

@@ -8,8 +8,7 @@
  * whose "work" is their useful time, or in a run with threads all their time outside MPI. */
 struct totals {
     double runtime_ns;
-    double work_avg_ns,
-        work_max_ns; /* over ranks; in the average a rank counts once for each of its threads */
+    double work_avg_ns, work_max_ns; /* over ranks; the average weighs each by its threads */
     double work_total_s;
     double busiest_node_ns;               /* the average work on the node where that is highest */
     const char *why_no_nodes;             /* or NULL */

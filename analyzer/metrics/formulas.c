@@ -1,4 +1,5 @@
-#include "analyzer/metrics/formulas.h"
+/* The node-level metrics, which the formula files derive from a run's counters. */
+#include "analyzer/metrics/node.h"
 
 #include "analyzer/metrics/expression.h"
 #include "common/formula_files.h"

@@ -1,4 +1,5 @@
-#include "analyzer/metrics/per_iteration.h"
+/* The factors of each iteration that need no replay. */
+#include "analyzer/metrics/efficiency.h"
 
 #include "analyzer/metrics/useful_time.h"
 #include "common/quantity.h"

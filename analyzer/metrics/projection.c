@@ -1,4 +1,5 @@
-#include "analyzer/metrics/projection.h"
+/* Extends the factors of a series to a size that was not run, as doc/simulation.md explains. */
+#include "analyzer/metrics/scaling.h"
 
 #include <math.h>
 
@@ -19,17 +20,17 @@ static struct fit fit_model(const struct series *series, enum metric metric, siz
                             double threads)
 {
     double count = (double)series->count, mean_x = 0, mean_y = 0, xx = 0, xy = 0, squares = 0;
-    for (const struct run *run = series->items; run < ARRAY_END(series); run++) {
+    FOR_EACH (const struct run, run, series) {
         mean_x += growth(model, run->values[METRIC_THREADS]) / count;
         mean_y += 1 / run->values[metric] / count;
     }
-    for (const struct run *run = series->items; run < ARRAY_END(series); run++) {
+    FOR_EACH (const struct run, run, series) {
         double x = growth(model, run->values[METRIC_THREADS]) - mean_x;
         xx += x * x;
         xy += x * (1 / run->values[metric] - mean_y);
     }
     double slope = xx > 0 ? fmax(xy / xx, 0) : 0;
-    for (const struct run *run = series->items; run < ARRAY_END(series); run++)
+    FOR_EACH (const struct run, run, series)
         squares +=
             pow(run->values[metric] -
                     1 / (mean_y + slope * (growth(model, run->values[METRIC_THREADS]) - mean_x)),
@@ -92,8 +93,7 @@ static void project_factor(const struct series *series, enum metric factor)
     if (metric_table[factor].places[IN_TRENDS])
         values[factor] = add_fit(series, factor);
     else if (has_children)
-        /* Communication is known even where it could not be split into serialization and transfer.
-         */
+        /* Communication is known even where serialization and transfer are not. */
         values[factor] = isnan(product) && all_fitted ? add_fit(series, factor) : product;
 }
 

@@ -14,4 +14,8 @@ enum scaling scaling_guess(const double *small, const double *large);
 /* Sets the speedup, the scalabilities and the global efficiency of `run`. */
 void scaling_relate(struct run *run, const struct run *reference, enum scaling scaling);
 
+/* projection.c. Makes series->projection, for `ranks` with as many threads each as the largest run
+ * has. */
+bool projection_make(struct series *series, uint64_t ranks, struct error *error);
+
 #endif

@@ -1,4 +1,5 @@
-#include "analyzer/metrics/sensors.h"
+/* The metrics of a run that come from its tracks: devices, energy and memory. */
+#include "analyzer/metrics/node.h"
 
 #include "analyzer/results/node.h"
 #include "common/map.h"
@@ -18,8 +19,7 @@ static double growth_in(const struct track *track, struct interval time)
 static void sum_devices(const struct trace *trace, struct totals *totals, struct run *run)
 {
     double kernels_ns = 0;
-    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
-         track++) {
+    FOR_EACH (const struct track, track, &trace->tracks) {
         if (track->kind == TRACK_DEVICE_KERNELS && track->samples.count) {
             double time_ns = growth_in(track, run->focus.window);
             totals->devices.count++;
@@ -59,8 +59,7 @@ static void set_energy(const struct trace *trace, enum track_kind kind, enum met
 {
     struct map seen = {0};
     double joules = 0, nodes = 0, least_share = 1;
-    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
-         track++) {
+    FOR_EACH (const struct track, track, &trace->tracks) {
         uint32_t node = trace->ranks.items[track->rank].texts[TEXT_NODE];
         if (track->kind != kind || map_get(&seen, node, track->name) || !track->samples.count)
             continue;
@@ -122,8 +121,7 @@ static int by_size(const void *left, const void *right)
 static void set_memory(const struct trace *trace, struct run *run, struct sensors *sensors)
 {
     enum { MOST_MAPPINGS = 200 };
-    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
-         track++) {
+    FOR_EACH (const struct track, track, &trace->tracks) {
         bool touched = track->kind == TRACK_WORKING_SET;
         if ((touched || track->kind == TRACK_RESIDENT) && track->samples.count) {
             double *metric = &run->values[touched ? METRIC_WORKING_SET : METRIC_RESIDENT],

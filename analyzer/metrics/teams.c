@@ -1,7 +1,6 @@
 #include "analyzer/metrics/teams.h"
 
 #include "common/progress.h"
-#include "common/text.h"
 
 #include <math.h>
 
@@ -52,8 +51,7 @@ static void advance(struct team *team, int64_t until_ns, struct interval window,
 {
     window = (struct interval){MAXIMUM(window.from_ns, team->reached_ns),
                                MINIMUM(window.to_ns, until_ns)};
-    for (struct worker *worker = team->workers.items; worker < ARRAY_END(&team->workers);
-         worker++) {
+    FOR_EACH (struct worker, worker, &team->workers) {
         for (; worker->more && worker->cursor.burst_from_ns < until_ns;
              worker->more = cursor_next(&worker->cursor)) {
             int64_t useful_ns =
@@ -99,8 +97,7 @@ static void end_stretch(struct team *team, place_id place)
 {
     double threads = (double)team->workers.count + 1, most_ns = (double)team->main_useful_ns;
     struct team_time time = {threads * (double)team->outside_mpi_ns, most_ns, 0};
-    for (struct worker *worker = team->workers.items; worker < ARRAY_END(&team->workers);
-         worker++) {
+    FOR_EACH (struct worker, worker, &team->workers) {
         time.useful_ns += (double)worker->stretch_ns;
         most_ns = fmax(most_ns, (double)worker->stretch_ns);
         worker->stretch_ns = 0;

@@ -9,7 +9,7 @@
 struct measuring {
     const struct trace *trace;
     struct focus focus;
-    size_t first_rank, count; /* the ranks that `usages` holds */
+    size_t first_rank, count; /* the ranks that `times` holds */
     struct useful_time *times;
 };
 
@@ -70,9 +70,8 @@ static void add_step(const struct trace *trace, struct useful_time *time, struct
         time->idle_ns += length_ns;
 }
 
-static bool measure_rank(void *context, size_t index, unsigned worker, struct error *error)
+static bool measure_rank(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     const struct measuring *measuring = context;
     const struct thread *thread = &measuring->trace->threads.items[measuring->first_rank + index];
     struct interval window = focus_window(&measuring->focus, thread);

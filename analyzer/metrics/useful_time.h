@@ -22,7 +22,7 @@ uint32_t useful_time_counter(const struct trace *trace, enum used_counter counte
 int64_t useful_time_add_burst(struct useful_time *time, struct interval window,
                               const struct cursor *cursor);
 
-/* Fills one usage per rank. */
+/* Fills one entry of `times` for each rank. */
 bool useful_time_measure(const struct trace *trace, const struct focus *focus,
                          struct useful_time *times, struct error *error);
 

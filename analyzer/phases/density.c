@@ -63,7 +63,7 @@ static struct point *find(const struct space *space, uint64_t group, grid_positi
 
 static void add_points(struct space *space)
 {
-    for (const struct cell *cell = space->cells->items; cell < ARRAY_END(space->cells); cell++) {
+    FOR_EACH (const struct cell, cell, space->cells) {
         uint64_t group = group_of(space->cells, cell);
         if (mean_ns(cell) < space->density->least_burst_ns)
             continue;
@@ -149,7 +149,7 @@ static uint32_t cluster(struct space *space, int radius)
             point->label = other && other->core ? other->label : 0;
         }
     }
-    for (struct cell *cell = space->cells->items; cell < ARRAY_END(space->cells); cell++) {
+    FOR_EACH (struct cell, cell, space->cells) {
         const struct point *point = find(space, group_of(space->cells, cell), cell->position);
         cell->label = point && mean_ns(cell) >= space->density->least_burst_ns ? point->label : 0;
     }

@@ -8,8 +8,7 @@ enum { MAX_LABELS = 64 };
 
 struct density {
     int radius;             /* in cells; 0 to have it chosen */
-    uint64_t least_bursts;  /* within the radius of a core point; 0 for a small share of the bursts
-                               or of the time */
+    uint64_t least_bursts;  /* within the radius of a core point; 0 to have it chosen */
     int64_t least_burst_ns; /* NO_TIME to have it chosen */
 };
 

@@ -1,4 +1,5 @@
-#include "analyzer/phases/histogram.h"
+/* How useful time is spread over the values of a counter or of a ratio of two. */
+#include "analyzer/phases/phases.h"
 
 #include "common/quantity.h"
 

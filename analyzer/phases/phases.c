@@ -107,7 +107,7 @@ static void describe_places(const struct trace *trace, struct phases *phases)
     stretch_list list;
     size_t counts[MAX_PHASES] = {0};
     stretches_list(&phases->cells, &list);
-    for (const struct stretch *stretch = list.items; stretch < ARRAY_END(&list); stretch++) {
+    FOR_EACH (const struct stretch, stretch, &list) {
         if (!stretch->label || counts[stretch->label - 1] == PHASE_STRETCHES)
             continue;
         struct phase *phase = &phases->items[stretch->label - 1];

@@ -46,9 +46,8 @@ static void add_thread(struct tally *tally, size_t index, const struct label_tot
     }
 }
 
-static bool tally_thread(void *context, size_t index, unsigned worker, struct error *error)
+static bool tally_thread(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     struct tallying *tallying = context;
     const struct thread *thread = &tallying->trace->threads.items[index];
     struct label_totals *own = allocate(tallying->tally->labels, sizeof *own);

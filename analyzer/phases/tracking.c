@@ -1,5 +1,4 @@
-#include "analyzer/phases/tracking.h"
-
+/* Follows phases through a series of runs, and compares each with its own in the reference. */
 #include "analyzer/phases/phases.h"
 
 /* Two phases whose cost() is higher are never taken for the same. */
@@ -114,7 +113,7 @@ static uint32_t find_relative(const struct phase *lone, const struct phases *run
 {
     uint32_t relative = 0;
     double best = 0;
-    for (const struct phase *other = run->items; other < ARRAY_END(run); other++) {
+    FOR_EACH (const struct phase, other, run) {
         double common = common_places(lone, other),
                held = common_places(other, lone) * other->share;
         if (common > 0.75 && held > lone->share / 2 && common + held > best) {
@@ -151,7 +150,7 @@ static void follow_run(tracked_list *tracked, struct phases *before, struct phas
 static struct phase group_sum(const tracked_list *tracked, const struct phases *run, uint32_t id)
 {
     struct phase sum = {0};
-    for (const struct phase *phase = run->items; phase < ARRAY_END(run); phase++) {
+    FOR_EACH (const struct phase, phase, run) {
         if (tracked->items[phase->id].group == tracked->items[id].group) {
             sum.time_s += phase->time_s;
             sum.instructions += phase->instructions;
@@ -175,7 +174,7 @@ static void compare(const tracked_list *tracked, const struct phases *reference,
                     double factor)
 {
     double loss_s = run->useful_s - factor * reference->useful_s;
-    for (struct phase *phase = run->items; phase < ARRAY_END(run); phase++) {
+    FOR_EACH (struct phase, phase, run) {
         struct phase then = group_sum(tracked, reference, phase->id),
                      now = group_sum(tracked, run, phase->id);
         double known = then.time_s > 0 ? 1 : NAN;

@@ -23,8 +23,7 @@ struct reading {
     double *rank_ns;
 };
 
-/* Adds the logged time that falls into `time`, weighted by its value, to the sum of the key (a, b).
- */
+/* Adds the logged time within `time`, weighted by its value, to the sum of the key (a, b). */
 static void charge(struct reading *reading, struct interval time, place_id a, place_id b)
 {
     double charged_ns = 0;
@@ -72,7 +71,7 @@ static bool charge_thread(const struct trace *trace, const struct focus *focus, 
 static void name_sums(const struct trace *trace, struct time_by_key *sums, bool are_steps)
 {
     time_by_key_sort(sums);
-    for (struct keyed_time *sum = sums->items; sum < ARRAY_END(sums); sum++)
+    FOR_EACH (struct keyed_time, sum, sums)
         sum->name = allocated(strdup(are_steps || sum->b == IN_STEP
                                          ? place_text(trace, sum->a).text
                                          : stretch_text(trace, sum->a, sum->b).text));

@@ -48,8 +48,7 @@ void chart_add(struct chart *chart, struct chart_point point)
 static struct range range_of(const struct chart *chart, size_t axis)
 {
     struct range range = {INFINITY, -INFINITY};
-    for (const struct chart_series *series = chart->series.items;
-         series < ARRAY_END(&chart->series); series++) {
+    FOR_EACH (const struct chart_series, series, &chart->series) {
         for (size_t i = series->first; i < series->first + series->count; i++) {
             const struct chart_point *point = &chart->points.items[i];
             double value = axis ? point->y : point->x, end = series->mark != MARK_BOXES ? value
@@ -104,8 +103,7 @@ static void put_log_tics(FILE *out, char name, const struct axis *axis, struct r
                     value_brief(multiples[i] * pow(base, power), axis->unit));
 }
 
-/* A tic for each size that was run, but none so close to the last that their labels would overlap.
- */
+/* A tic for each size that was run, unless its label would overlap the one before. */
 static void put_rank_tics(FILE *out, const struct chart *chart, struct range range)
 {
     double gap = pow(range.high / range.low, 0.1);
@@ -142,8 +140,7 @@ static void put_axis(FILE *out, const struct chart *chart, size_t index)
         put_even_tics(out, name, axis, range);
 }
 
-/* The legend stands under the plot, in as many columns as fit. Gives the height of plot and legend.
- */
+/* The legend stands under the plot, in as many columns as fit. Gives the height of both. */
 static double put_legend(FILE *out, const struct chart *chart, double width_pt, double plot_pt)
 {
     size_t entries = 0, longest = 0;
@@ -199,11 +196,9 @@ static void put_commands(FILE *out, const struct chart *chart, struct picture *p
     fputc('\n', out);
 }
 
-static void put_data(FILE *out, const struct chart *chart, struct picture *picture)
+static void put_data(FILE *out, const struct chart *chart, struct picture *picture UNUSED)
 {
-    (void)picture;
-    for (const struct chart_series *series = chart->series.items;
-         series < ARRAY_END(&chart->series); series++) {
+    FOR_EACH (const struct chart_series, series, &chart->series) {
         fputs("# ", out);
         put_plain(out, series->title ? series->title : "");
         fputs(":\n", out);

@@ -62,11 +62,9 @@ struct page_block {
     /* In JSON, where "" puts a record's values straight into the enclosing object. A picture's file
      * name. */
     const char *key;
-    const char
-        *text; /* or the title of a table, which may be ""; NULL hides the table from people */
+    const char *text;  /* or a table's title, which may be ""; NULL hides the table from people */
     size_t shown_rows; /* to people */
-    const char *headline,
-        *link; /* of a finding: its headline, and the report's section with its evidence */
+    const char *headline, *link; /* of a finding; the link is the section with its evidence */
     ARRAY(struct column) columns;
     ARRAY(struct page_cell) cells;        /* row by row */
     ARRAY(struct metric_row) metric_rows; /* empty in all tables but the POP table */
@@ -78,8 +76,7 @@ struct page {
     size_t run; /* these two are given to each new block */
     unsigned audience;
     bool wants_pictures;
-    bool
-        lists_runs; /* JSON puts what is about a run into its entry of `runs`, and not at the top */
+    bool lists_runs; /* JSON puts a run's blocks into its entry of `runs`, not at the top */
     ARRAY(struct page_block) blocks;
     struct names texts;
 };

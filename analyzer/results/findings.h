@@ -1,5 +1,4 @@
-/* What is wrong with a run, in words, and what a fix would save. doc/findings.md lists the kinds.
- */
+/* What is wrong with a run, in words, and what a fix would save. See doc/findings.md. */
 #ifndef ANALYZER_RESULTS_FINDINGS_H
 #define ANALYZER_RESULTS_FINDINGS_H
 

@@ -49,13 +49,12 @@ struct metric_definition {
     enum unit unit;
     int direction; /* 1 if more is better, -1 if less is */
     enum metric_shown shown;
-    unsigned
-        places[METRIC_LISTS]; /* a list is in rising order of these; 0 if it is not in that list */
-    enum metric source;       /* it is the ratio of this metric in a run and in the reference run */
-    bool is_total;            /* it grows with the part of the run that is covered */
-    bool describes_run;       /* the JSON of all commands has it, not only that of `analyze` */
-    bool has_formula;         /* a formula file computes it from counters */
-    bool is_only_compared;    /* `compare` derives it, and nothing else lists it */
+    unsigned places[METRIC_LISTS]; /* each list is sorted by these; 0 if it is not in that list */
+    enum metric source;    /* it is the ratio of this metric in a run and in the reference run */
+    bool is_total;         /* it grows with the part of the run that is covered */
+    bool describes_run;    /* the JSON of all commands has it, not only that of `analyze` */
+    bool has_formula;      /* a formula file computes it from counters */
+    bool is_only_compared; /* `compare` derives it, and nothing else lists it */
 
     /* Of a factor. */
     enum metric parent;

@@ -8,8 +8,7 @@
 struct useful_time {
     int64_t inside_ns; /* within the focus's region */
     int64_t useful_ns;
-    int64_t idle_ns; /* outside MPI, but not computing: in the OpenMP runtime, or waiting for a
-                        thread */
+    int64_t idle_ns; /* in the OpenMP runtime, or waiting for another thread */
     int64_t io_ns, flush_ns, poll_gaps_ns;
     int64_t counted_ns;            /* useful time that has counters */
     double counters[MAX_COUNTERS]; /* in the order of the trace's */
@@ -19,8 +18,7 @@ struct useful_time {
  * cover only the time in which the main thread is outside MPI. */
 struct team_time {
     double available_ns, useful_ns;
-    double uneven_ns; /* by how much the threads worked less than the busiest, in each visit to a
-                         region */
+    double uneven_ns; /* what the threads worked less than the busiest, in each visit */
 };
 
 struct parallel_region {
@@ -35,8 +33,7 @@ struct teams {
     ARRAY(struct parallel_region) regions; /* by falling time */
     struct useful_time workers;            /* all but the main threads, together */
     double most_useful_ns;                 /* of any one worker */
-    struct time_by_key
-        serial_work; /* the main threads' bursts outside regions, by the places around them */
+    struct time_by_key serial_work;        /* bursts outside regions, by the places around them */
 };
 
 struct large_mapping {

@@ -9,8 +9,7 @@ struct call_profile {
     const char *name;
     double count, time_ns;
     double bytes, sized; /* the second counts the messages or collectives that carried them */
-    double instances, transfer_ns,
-        waiting_ns; /* of a blocking collective; see struct completed_collective */
+    double instances, transfer_ns, waiting_ns; /* see struct completed_collective */
 };
 
 struct size_bin {
@@ -19,8 +18,7 @@ struct size_bin {
 
 struct region_profile {
     const char *name; /* of a call path, with " > " between its regions */
-    double visits, inclusive_ns, exclusive_ns,
-        mpi_ns; /* the last is part of the inclusive time alone */
+    double visits, inclusive_ns, exclusive_ns, mpi_ns; /* MPI time counts as inclusive alone */
 };
 
 typedef ARRAY(struct region_profile) region_list;

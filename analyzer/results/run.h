@@ -21,15 +21,13 @@ struct run {
     char origin[2048]; /* what recorded it, and how */
     struct focus focus;
     bool complete;
-    bool partial; /* the trace lacks ranks or the run's end, so its totals say nothing about scaling
-                   */
+    bool partial;   /* the trace lacks ranks or the run's end, so totals cannot be compared */
     bool projected; /* not measured */
     struct names warnings;
     struct names notes; /* what a reader should know, although nothing is wrong */
 
     double values[METRIC_COUNT]; /* NAN where there is none; factors are multiplicative */
-    char *reasons[METRIC_COUNT]; /* why there is none; NULL if there is one, or the metric does not
-                                    apply */
+    char *reasons[METRIC_COUNT]; /* why a value is NAN; NULL if the metric does not apply */
     ARRAY(struct iteration) iterations;
     struct names counter_names;
     ARRAY(double) counter_totals; /* over all useful time; NAN if too little was counted */
@@ -83,8 +81,7 @@ struct roof {
     double flop_per_s, bytes_per_s;
 };
 
-/* The runs of one command, by rising number of threads. The first is the reference for scalability.
- */
+/* The runs of one command, by rising threads. The first is the reference for scalability. */
 struct series {
     struct run *items;
     size_t count, capacity;

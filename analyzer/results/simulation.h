@@ -37,16 +37,14 @@ struct rank_share {
 
 struct simulation_result {
     double predicted_s;
-    double
-        calibrated_s; /* with nothing changed, on a network that was fitted to this run; or NAN */
+    double calibrated_s; /* with nothing changed, on a network fitted to this run; or NAN */
     ARRAY(struct rank_share) shares;
     bool shares_by_instructions, some_idle;
     struct {
         double added_latency_s, runtime_s;
     } sweep[SWEEP_POINTS];
     size_t sweep_count;
-    double tolerances_s[3]; /* the added latency that makes it 1%, 5% and 10% slower; NAN if none
-                               does */
+    double tolerances_s[3]; /* the added latency that costs 1%, 5% and 10%; NAN if none does */
 };
 
 #endif

@@ -27,8 +27,7 @@ struct timeline {
 
 struct timelines {
     struct timeline whole;
-    struct timeline
-        detail; /* from the middle of the window; without rows if the whole shows as much */
+    struct timeline detail; /* of the window's middle; no rows if the whole shows as much */
 };
 
 #endif

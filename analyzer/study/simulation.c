@@ -109,9 +109,8 @@ static double own_ns(void *context, const struct replayed_step *replayed)
 }
 
 static bool write_step(void *context, const struct replayed_step *replayed, struct interval time,
-                       int64_t waited_ns)
+                       int64_t waited_ns UNUSED)
 {
-    (void)waited_ns;
     struct simulation *simulation = context;
     struct step step = *replayed->step;
     step.enter_ns = time.from_ns;
@@ -155,8 +154,7 @@ static void choose_shares(const double *instructions, struct simulation_result *
                 ? (result->shares_by_instructions ? instructions[rank] : 1) / share->time_s
                 : 0;
     }
-    for (struct rank_share *share = result->shares.items; share < ARRAY_END(&result->shares);
-         share++) {
+    FOR_EACH (struct rank_share, share, &result->shares) {
         share->factor =
             share->time_s > 0
                 ? (result->shares_by_instructions ? work / speed : time_s / ranks) / share->time_s

@@ -1,14 +1,11 @@
 #include "analyzer/study/study.h"
 
 #include "analyzer/findings/findings.h"
-#include "analyzer/metrics/formulas.h"
-#include "analyzer/metrics/per_iteration.h"
-#include "analyzer/metrics/projection.h"
+#include "analyzer/metrics/efficiency.h"
+#include "analyzer/metrics/node.h"
 #include "analyzer/metrics/scaling.h"
-#include "analyzer/phases/histogram.h"
-#include "analyzer/phases/tracking.h"
+#include "analyzer/phases/phases.h"
 #include "analyzer/profile/profile.h"
-#include "analyzer/study/titles.h"
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "common/quantity.h"
@@ -114,9 +111,9 @@ struct advising {
     struct advice advice;
 };
 
-static bool diagnose_or_advise(void *context, size_t index, unsigned worker, struct error *error)
+static bool diagnose_or_advise(void *context, size_t index, unsigned worker UNUSED,
+                               struct error *error)
 {
-    (void)worker;
     struct advising *advising = context;
     if (index == 0)
         return !(advising->request->parts & PART_FINDINGS) ||
@@ -127,8 +124,7 @@ static bool diagnose_or_advise(void *context, size_t index, unsigned worker, str
     return advised;
 }
 
-/* The first replay of the findings uses one core, so the search for the main loop runs beside it.
- */
+/* The first replay of the findings uses one core, so the main loop is sought beside it. */
 static bool add_findings_and_advice(const struct trace *trace, const struct study_request *request,
                                     struct run *run, struct error *error)
 {

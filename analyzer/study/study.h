@@ -1,10 +1,10 @@
-/* Takes a list of traces through the analyses that a command wants, with one in memory at a time.
- */
+/* Takes traces through the analyses that a command wants, with one in memory at a time. */
 #ifndef ANALYZER_STUDY_STUDY_H
 #define ANALYZER_STUDY_STUDY_H
 
 #include "analyzer/metrics/efficiency.h"
 #include "analyzer/phases/phases.h"
+#include "analyzer/results/run.h"
 
 /* The analyses that can be asked for beside the POP table. */
 enum study_part {
@@ -47,5 +47,8 @@ void study_free(struct study *study);
 
 /* The options that decide what the metrics mean, as they are typed; empty for the defaults. */
 void study_describe(const struct study_request *request, char *text, size_t size);
+
+/* titles.c. Fills series->titles, once the series is in its final order. */
+void titles_choose(struct series *series);
 
 #endif

@@ -1,20 +1,19 @@
-#include "analyzer/study/titles.h"
+/* Short names that tell the runs of a series apart. */
+#include "analyzer/study/study.h"
 
-#include "common/files.h"
 #include "common/text.h"
+#include "formats/table.h"
 
-/* The last part of the path that tells a trace from others. */
+/* The file's name without its ending; or the folder's, as tools give all anchor files one name. */
 static void short_name(char name[PATH_MAX], const char *path)
 {
-    static const char *const endings[] = {"/traces.otf2", "/eztrace_log.otf2", ".otf2", ".gz",
-                                          ".prv",         ".poppack"};
-    char trimmed[PATH_MAX];
+    char trimmed[PATH_MAX], stem[PATH_MAX];
     TEXT_PRINT(trimmed, "%s", path);
     path_trim_slashes(trimmed);
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends(trimmed, endings[i]) && strlen(trimmed) > strlen(endings[i]))
-            trimmed[strlen(trimmed) - strlen(endings[i])] = '\0';
-    text_print(name, PATH_MAX, "%s", path_name(trimmed));
+    if (text_ends(trimmed, "/traces.otf2") || text_ends(trimmed, "/eztrace_log.otf2"))
+        *strrchr(trimmed, '/') = '\0';
+    text_print(name, PATH_MAX, "%s",
+               path_name(trace_format_by_ending(trimmed, stem) ? stem : trimmed));
 }
 
 /* Tries short names, then whole paths, then numbered paths, until no two are the same. */

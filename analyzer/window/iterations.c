@@ -81,8 +81,7 @@ static size_t periods_per_iteration(const struct search *search, size_t periods)
 {
     enum { MOST = 4 };
     size_t sweeps = 1;
-    for (const struct occurrence *seen = search->occurrences.items;
-         seen < ARRAY_END(&search->occurrences); seen++)
+    FOR_EACH (const struct occurrence, seen, &search->occurrences)
         if (seen->stride <= MOST && seen->periods >= LEAST_ITERATIONS &&
             periods % MAXIMUM(seen->stride, 1) == 0 &&
             (size_t)seen->periods * seen->stride >= periods)

@@ -6,8 +6,7 @@
 
 enum { BINS = 4 * 64, BUSIEST_PLACES = 4, THRESHOLDS = 4, MOST_PLACES = 4096 };
 
-/* A histogram of the lengths of the bursts before one place, with four bins for each power of two.
- */
+/* A histogram of the lengths of the bursts before one place, with four bins per power of two. */
 struct place_bursts {
     place_id place;
     uint64_t counts[BINS];
@@ -27,8 +26,7 @@ struct contender {
     double weight_ns;
     uint64_t hits, steady, same_calls;
     int64_t last_ns, last_period_ns;
-    uint64_t last_sum,
-        last_content; /* checksums of the calls: up to the last hit, and between the last two */
+    uint64_t last_sum, last_content; /* checksums of calls: all so far, and the last period's */
 };
 
 static size_t bin_of(int64_t length_ns)

@@ -37,11 +37,6 @@ static int64_t first_cut_ns(const struct trace *trace)
     return cut_ns;
 }
 
-static int by_start(const void *a, const void *b)
-{
-    return COMPARE(((const struct interval *)a)->from_ns, ((const struct interval *)b)->from_ns);
-}
-
 /* The longest part of `whole` in which no rank had measurement off. */
 static struct interval longest_recorded(const struct trace *trace, struct interval whole)
 {
@@ -56,7 +51,7 @@ static struct interval longest_recorded(const struct trace *trace, struct interv
             ARRAY_PUSH(&gaps, gap);
         }
     }
-    ARRAY_SORT(&gaps, by_start);
+    ARRAY_SORT(&gaps, interval_by_start);
     struct interval longest = {whole.from_ns, whole.from_ns};
     int64_t from_ns = whole.from_ns;
     for (size_t i = 0; i < gaps.count && from_ns < whole.to_ns; i++) {

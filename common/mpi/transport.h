@@ -9,8 +9,9 @@
 
 #define TRANSPORT_SYMBOL "poptrace_transport_2"
 
-struct transport { /* Gives this process's rank and the number of processes. False if the library
-                    * lets only one thread call it. */
+struct transport {
+    /* Gives this process's rank and the number of processes. False if the library
+     * lets only one thread call it. */
     bool (*start)(unsigned *index, unsigned *size);
     void (*finish)(void);
 

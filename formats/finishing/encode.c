@@ -92,9 +92,9 @@ static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint3
     if (!event_writer_open(&encoding->writer, archive, (int32_t)encoding->rank, thread, error))
         return false;
     bool damaged = false;
-    bool walked = !journal || journal_walk(journal, thread,
-                                           &(struct journal_visitor){encoding, on_begin, on_step},
-                                           &damaged, error);
+    bool walked =
+        !journal || journal_walk(journal, thread,
+                                 &(struct journal_visitor){encoding, on_begin, on_step}, &damaged);
     encoding->marker.damaged |= damaged;
     encoding->marker.span.to_ns =
         MAXIMUM(encoding->marker.span.to_ns, (int64_t)encoding->writer.now);

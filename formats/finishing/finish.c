@@ -210,9 +210,8 @@ struct encode_work {
     struct encode_settings settings;
 };
 
-static bool encode_task(void *context, size_t rank, unsigned worker, struct error *error)
+static bool encode_task(void *context, size_t rank, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     const struct encode_work *work = context;
     return encode_rank(work->scan, (uint32_t)rank, work->settings, error);
 }

@@ -84,14 +84,13 @@ static bool read_thread(void *context, struct thread_load *load)
     struct feed feed = {load, &journals->merge->maps[rank], false};
     struct journal journal;
     bool damaged = false;
-    bool read =
-        journal_scan_open_rank(journals->scan, rank, &journal, load->error) &&
-        ((load->thread->index < journal.threads.count &&
-          journal.counter_count == feed.maps->counters.count) ||
-         FAIL(load->error, "the journal of rank %u changed while it was read", rank)) &&
-        (journal_walk(&journal, load->thread->index,
-                      &(struct journal_visitor){&feed, on_begin, on_step}, &damaged, load->error) ||
-         feed.undefined);
+    bool read = journal_scan_open_rank(journals->scan, rank, &journal, load->error) &&
+                ((load->thread->index < journal.threads.count &&
+                  journal.counter_count == feed.maps->counters.count) ||
+                 FAIL(load->error, "the journal of rank %u changed while it was read", rank)) &&
+                (journal_walk(&journal, load->thread->index,
+                              &(struct journal_visitor){&feed, on_begin, on_step}, &damaged) ||
+                 feed.undefined);
     journal_close(&journal);
     load->cut = damaged || feed.undefined;
     if (load->cut && !journals->scan->live)

@@ -182,8 +182,7 @@ static void take_totals(const struct journal *journal, struct rank *rank)
 static uint64_t record_bytes(const struct journal *journal)
 {
     uint64_t bytes = 0;
-    for (size_t i = 0; i < journal->threads.count; i++) {
-        const struct journal_thread *thread = &journal->threads.items[i];
+    FOR_EACH (const struct journal_thread, thread, &journal->threads) {
         bytes += MINIMUM(thread->tail.used, thread->room.size);
         for (size_t extent = 0; extent < thread->extents.count; extent++)
             bytes += thread->extents.items[extent].size;
@@ -196,8 +195,7 @@ static void add_tracks(struct trace *trace, const struct journal *journal)
 {
     struct journal_clock clock = {.journal = journal};
     size_t first = trace->tracks.count;
-    for (const struct journal_definition *chunk = journal->definitions.items;
-         chunk < ARRAY_END(&journal->definitions); chunk++) {
+    FOR_EACH (const struct journal_definition, chunk, &journal->definitions) {
         struct journal_sample sample;
         if (chunk->type == CHUNK_TRACK && chunk->id >= TRACK_KINDS)
             break;

@@ -92,9 +92,8 @@ static struct source_place look_up(struct symbol_file *file, uint64_t address)
     return place;
 }
 #else
-static struct source_place look_up(struct symbol_file *file, uint64_t address)
+static struct source_place look_up(struct symbol_file *file UNUSED, uint64_t address UNUSED)
 {
-    (void)file, (void)address;
     return (struct source_place){0};
 }
 #endif

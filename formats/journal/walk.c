@@ -170,9 +170,8 @@ static bool finish(struct walk *walk, size_t index, bool current)
 }
 
 bool journal_walk(const struct journal *journal, size_t index,
-                  const struct journal_visitor *visitor, bool *damaged, struct error *error)
+                  const struct journal_visitor *visitor, bool *damaged)
 {
-    (void)error;
     const struct journal_thread *thread = &journal->threads.items[index];
     struct walk walk = {.journal = journal, .visitor = visitor, .clock.journal = journal};
     bool walked = true, current = true;

@@ -9,12 +9,11 @@
 struct journal_visitor {
     void *context;
     void (*begin)(void *context, int64_t begin_ns);
-    bool (*step)(void *context,
-                 const struct step *step); /* false ends the walk, which then fails */
+    bool (*step)(void *context, const struct step *step); /* false fails the walk */
 };
 
 /* *damaged says that records had to be left out. A thread that never began gives nothing. */
 bool journal_walk(const struct journal *journal, size_t thread,
-                  const struct journal_visitor *visitor, bool *damaged, struct error *error);
+                  const struct journal_visitor *visitor, bool *damaged);
 
 #endif

@@ -42,7 +42,8 @@ void comms_free(struct comms *comms)
     names_free(&comms->distinct);
 }
 
-uint32_t group_position(const struct group *group, int32_t rank)
+/* The index of a world rank in the group, or NO_ID if it is not a member. */
+static uint32_t group_position(const struct group *group, int32_t rank)
 {
     if (!group->sorted) {
         uint32_t position = group->size ? (uint32_t)rank - (uint32_t)group->ranks[0] : NO_ID;
@@ -85,7 +86,9 @@ int32_t comm_member(const struct comms *comms, uint32_t comm, uint32_t position)
     return comms->groups.items[c->second].ranks[position - first->size];
 }
 
-const struct group *comm_peers(const struct comms *comms, uint32_t comm, int32_t self)
+/* The group that a destination or source refers to when world rank `self` gives it: on an
+ * intercommunicator the remote group. NULL for MPI_COMM_SELF. */
+static const struct group *comm_peers(const struct comms *comms, uint32_t comm, int32_t self)
 {
     const struct comm *c = &comms->items[comm];
     if (c->group == NO_ID)

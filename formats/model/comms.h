@@ -35,17 +35,10 @@ uint32_t comms_add(struct comms *comms, struct comm comm);
 
 void comms_free(struct comms *comms);
 
-/* The index of a world rank in the group, or NO_ID if it is not a member. */
-uint32_t group_position(const struct group *group, int32_t rank);
-
 /* An intercommunicator's members are its first group followed by its second. */
 uint32_t comm_size(const struct comms *comms, uint32_t comm);
 uint32_t comm_position(const struct comms *comms, uint32_t comm, int32_t rank);
 int32_t comm_member(const struct comms *comms, uint32_t comm, uint32_t position);
-
-/* The group that a destination or source refers to when world rank `self` gives it: on an
- * intercommunicator the remote group. NULL for MPI_COMM_SELF. */
-const struct group *comm_peers(const struct comms *comms, uint32_t comm, int32_t self);
 
 /* Convert the peer of an op of world rank `self` from a rank in op->comm to a world rank, and back.
  * The first is false if the communicator has no such member. */

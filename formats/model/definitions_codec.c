@@ -6,11 +6,11 @@
 #define TIME_BIAS (MAX_TIME_NS + 1)
 
 /* Seven bits a byte, lowest first. */
-void codec_put(struct codec_out *out, uint64_t number)
+void codec_put(byte_array *out, uint64_t number)
 {
     for (; number >= 0x80; number >>= 7)
-        ARRAY_PUSH(&out->bytes, (uint8_t)(number | 0x80));
-    ARRAY_PUSH(&out->bytes, (uint8_t)number);
+        ARRAY_PUSH(out, (uint8_t)(number | 0x80));
+    ARRAY_PUSH(out, (uint8_t)number);
 }
 
 uint64_t codec_get(struct codec_in *in, uint64_t limit)
@@ -28,7 +28,7 @@ uint64_t codec_get(struct codec_in *in, uint64_t limit)
     return 0;
 }
 
-void codec_put_time(struct codec_out *out, int64_t time_ns)
+void codec_put_time(byte_array *out, int64_t time_ns)
 {
     codec_put(out, time_ns == NO_TIME ? 0 : (uint64_t)(time_ns + TIME_BIAS));
 }
@@ -44,11 +44,11 @@ size_t codec_get_count(struct codec_in *in)
     return codec_get(in, (uint64_t)(in->end - in->at));
 }
 
-static void put_names(struct codec_out *out, const struct names *names, size_t first)
+static void put_names(byte_array *out, const struct names *names, size_t first)
 {
     codec_put(out, names->count - first);
     for (size_t i = first; i < names->count; i++)
-        bytes_append(&out->bytes, names_text(names, i), names_size(names, i) + 1);
+        bytes_append(out, names_text(names, i), names_size(names, i) + 1);
 }
 
 static const char *get_text(struct codec_in *in)
@@ -69,11 +69,10 @@ static void get_names(struct codec_in *in, struct names *names)
     }
 }
 
-static void put_comms(struct codec_out *out, const struct comms *comms)
+static void put_comms(byte_array *out, const struct comms *comms)
 {
     codec_put(out, comms->groups.count);
-    for (const struct group *group = comms->groups.items; group < ARRAY_END(&comms->groups);
-         group++) {
+    FOR_EACH (const struct group, group, &comms->groups) {
         codec_put(out, group->size);
         for (uint32_t i = 0; i < group->size; i++)
             codec_put(out, (uint32_t)(group->ranks[i] - (i ? group->ranks[i - 1] : 0)));
@@ -110,11 +109,10 @@ static void get_comms(struct codec_in *in, struct comms *comms, size_t ranks)
     }
 }
 
-static void put_tracks(struct codec_out *out, const struct trace *trace)
+static void put_tracks(byte_array *out, const struct trace *trace)
 {
     codec_put(out, trace->tracks.count);
-    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
-         track++) {
+    FOR_EACH (const struct track, track, &trace->tracks) {
         const uint64_t head[] = {track->kind, (uint64_t)track->rank, track->name,
                                  track->samples.count};
         for (size_t i = 0; i < COUNT_OF(head); i++)
@@ -149,7 +147,7 @@ static void get_tracks(struct codec_in *in, struct trace *trace)
 
 /* Notes, facts and texts are preceded by their number, because later releases may add some. A
  * reader ignores those that it does not know. */
-void definitions_put(struct codec_out *out, const struct trace *trace)
+void definitions_put(byte_array *out, const struct trace *trace)
 {
     codec_put(out, trace->flags | (trace->tracks.count ? TRACE_HAS_TRACKS : 0));
     codec_put(out, trace->messages);
@@ -167,7 +165,7 @@ void definitions_put(struct codec_out *out, const struct trace *trace)
     codec_put(out, trace->ranks.count);
     codec_put(out, FACT_COUNT);
     codec_put(out, TEXT_COUNT);
-    for (const struct rank *rank = trace->ranks.items; rank < ARRAY_END(&trace->ranks); rank++) {
+    FOR_EACH (const struct rank, rank, &trace->ranks) {
         for (size_t i = 0; i < FACT_COUNT; i++)
             codec_put(out, (uint64_t)rank->facts[i]);
         for (size_t i = 0; i < TEXT_COUNT; i++)

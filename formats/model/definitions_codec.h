@@ -5,19 +5,14 @@
 
 #include "formats/model/trace.h"
 
-struct codec_out {
-    byte_array bytes;
-    bool failed;
-};
-
 /* After one read has failed, all later ones fail and give 0, so a caller checks once at the end. */
 struct codec_in {
     const uint8_t *at, *end;
     bool failed;
 };
 
-void codec_put(struct codec_out *out, uint64_t number);
-void codec_put_time(struct codec_out *out, int64_t time_ns);
+void codec_put(byte_array *out, uint64_t number);
+void codec_put_time(byte_array *out, int64_t time_ns);
 
 /* Gives 0 and fails if the number is not below `limit`. */
 uint64_t codec_get(struct codec_in *in, uint64_t limit);
@@ -27,7 +22,7 @@ int64_t codec_get_time(struct codec_in *in);
  * cannot cause a huge allocation. */
 size_t codec_get_count(struct codec_in *in);
 
-void definitions_put(struct codec_out *out, const struct trace *trace);
+void definitions_put(byte_array *out, const struct trace *trace);
 
 /* Fills an empty trace, and checks that every id is in range. Its threads get no steps. */
 bool definitions_get(struct codec_in *in, struct trace *trace, struct error *error);

@@ -28,14 +28,11 @@ static bool store_chunk(const struct interval_log *log, struct thread_intervals 
 {
     size_t size = list->open.count * sizeof *list->open.items;
     uint8_t *data = allocated(malloc(size));
-    ARRAY_RESERVE(&list->chunks, list->chunks.count + 1);
+    ARRAY_EXTEND(&list->chunks, list->chunks.count + 1);
     memcpy(data, list->open.items, size);
     list->open.count = 0;
-    if (!store_adopt(&log->trace->storage.store, data, size,
-                     &list->chunks.items[list->chunks.count], log->error))
-        return false;
-    list->chunks.count++;
-    return true;
+    return store_adopt(&log->trace->storage.store, data, size, ARRAY_LAST(&list->chunks),
+                       log->error);
 }
 
 void interval_log_append(struct interval_log *log, size_t thread, struct logged_interval entry)

@@ -101,8 +101,11 @@ bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void 
                   struct error *error)
 {
     size_t count = trace->threads.count;
-    struct loading loading = {trace, read, context, allocate(count, sizeof(struct outcome)),
-                              LOOSE_ENDS_INIT};
+    struct loading loading = {trace,
+                              read,
+                              context,
+                              allocate(count, sizeof(struct outcome)),
+                              {.lock = PTHREAD_MUTEX_INITIALIZER}};
     for (size_t i = trace->ranks.count; i < count; i++)
         loading.outcomes[trace->threads.items[i].rank].has_siblings = true;
     bool loaded = parallel_for(count, jobs, load_one, &loading, error) &&
@@ -115,6 +118,6 @@ bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void 
     for (size_t i = 0; i < count; i++)
         free(loading.outcomes[i].damage);
     free(loading.outcomes);
-    loose_ends_free(&loading.loose);
+    ARRAY_FREE(&loading.loose.ends);
     return loaded;
 }

@@ -228,8 +228,3 @@ bool loose_ends_join(struct loose_ends *loose, struct trace *trace, struct error
             "more requests were open at once than --memory allows, and some lost their completion");
     return true;
 }
-
-void loose_ends_free(struct loose_ends *loose)
-{
-    ARRAY_FREE(&loose->ends);
-}

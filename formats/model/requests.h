@@ -1,7 +1,6 @@
 /* Pairs the op that posts each non-blocking request with the op that completes it, while a thread
  * is read. Receives match in the order of posting, but a trace gives their source and tag only at
- * the completion. Those are then written back into the posting op, even if its block is sealed.
- */
+ * the completion. Those are then written back into the posting op, even in a sealed block. */
 #ifndef FORMATS_MODEL_REQUESTS_H
 #define FORMATS_MODEL_REQUESTS_H
 
@@ -25,11 +24,6 @@ struct loose_ends {
     uint64_t open_receives;
     bool overflowed;
 };
-
-#define LOOSE_ENDS_INIT                                                                            \
-    {                                                                                              \
-        .lock = PTHREAD_MUTEX_INITIALIZER                                                          \
-    }
 
 struct requests {
     struct encoder *encoder;
@@ -56,6 +50,5 @@ bool requests_hand_over(struct requests *requests, struct loose_ends *loose, str
 /* Call it after all threads are read. Pairs the ends that are on different threads of one rank, and
  * turns the rest into ops without a request. */
 bool loose_ends_join(struct loose_ends *loose, struct trace *trace, struct error *error);
-void loose_ends_free(struct loose_ends *loose);
 
 #endif

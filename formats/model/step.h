@@ -138,9 +138,6 @@ struct step {
     const uint64_t *counters; /* of the burst that this step ends; NULL if it was not counted */
 };
 
-/* Two failed polls that are less than this apart are one wait. */
-#define POLL_GAP_NS 1000
-
 static inline bool op_posts(const struct op *op)
 {
     return op->kind >= OP_SEND && op->kind <= OP_COLLECTIVE;

@@ -67,16 +67,8 @@ const uint8_t *store_view(const struct store *store, const struct chunk *chunk, 
     if (chunk->data)
         return chunk->data;
     ARRAY_RESERVE(buffer, chunk->size);
-    return store_peek(store, chunk, 0, buffer->items, chunk->size, error) ? buffer->items : NULL;
-}
-
-bool store_peek(const struct store *store, const struct chunk *chunk, size_t offset, void *data,
-                size_t size, struct error *error)
-{
-    if (!chunk->data)
-        return file_read_at(store->fd, data, size, chunk->offset + offset) || spill_failed(error);
-    memcpy(data, chunk->data + offset, size);
-    return true;
+    bool read = file_read_at(store->fd, buffer->items, chunk->size, chunk->offset);
+    return read || spill_failed(error) ? buffer->items : NULL;
 }
 
 bool store_patch(const struct store *store, const struct chunk *chunk, size_t offset,

@@ -35,9 +35,7 @@ bool store_adopt(struct store *store, uint8_t *data, size_t size, struct chunk *
 const uint8_t *store_view(const struct store *store, const struct chunk *chunk, byte_array *buffer,
                           struct error *error);
 
-/* Read and overwrite a part of a chunk. */
-bool store_peek(const struct store *store, const struct chunk *chunk, size_t offset, void *data,
-                size_t size, struct error *error);
+/* Overwrites a part of a chunk. */
 bool store_patch(const struct store *store, const struct chunk *chunk, size_t offset,
                  const void *data, size_t size, struct error *error);
 

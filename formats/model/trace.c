@@ -45,8 +45,7 @@ bool trace_add_thread(struct trace *trace, int32_t rank, uint32_t index, struct 
 {
     if (!trace_admits_threads(trace, trace->threads.count + 1, error))
         return false;
-    ARRAY_PUSH(&trace->threads, (struct thread){.rank = rank, .index = index});
-    thread_clear(trace, ARRAY_LAST(&trace->threads));
+    ARRAY_PUSH(&trace->threads, thread_emptied(&(struct thread){.rank = rank, .index = index}));
     return true;
 }
 
@@ -101,8 +100,7 @@ const char *trace_text(const struct trace *trace, uint32_t id)
 void trace_measure_span(struct trace *trace)
 {
     struct interval span = {INT64_MAX, INT64_MIN};
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        const struct thread *thread = &trace->threads.items[i];
+    FOR_EACH (const struct thread, thread, &trace->threads) {
         if (thread->steps) {
             span.from_ns = MINIMUM(span.from_ns, thread->begin_ns);
             span.to_ns = MAXIMUM(span.to_ns, thread->end_ns);

@@ -25,6 +25,11 @@ struct interval {
     int64_t from_ns, to_ns;
 };
 
+static inline int interval_by_start(const void *a, const void *b)
+{
+    return COMPARE(((const struct interval *)a)->from_ns, ((const struct interval *)b)->from_ns);
+}
+
 /* Consecutive steps of a thread, encoded as block.h describes. */
 struct block {
     struct chunk chunk;

@@ -30,10 +30,9 @@ static int failure_of_disk(void)
 
 /* libotf2 asks this before it writes a full chunk. We refuse if the disk lacks room or a write has
  * failed, and libotf2 then fails the call that writes the next record. */
-static OTF2_FlushType admit_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location,
-                                  void *caller, bool final)
+static OTF2_FlushType admit_chunk(void *context UNUSED, OTF2_FileType type,
+                                  OTF2_LocationRef location UNUSED, void *caller UNUSED, bool final)
 {
-    (void)context, (void)location, (void)caller;
     uint64_t bytes =
         output.buffered_bytes +
         (type == OTF2_FILETYPE_EVENTS || final ? EVENT_CHUNK_BYTES : output.definition_chunk_bytes);
@@ -50,10 +49,9 @@ struct single_chunk {
     max_align_t data[];
 };
 
-static void *lend_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location,
-                        void **buffer_data, uint64_t size)
+static void *lend_chunk(void *context UNUSED, OTF2_FileType type UNUSED,
+                        OTF2_LocationRef location UNUSED, void **buffer_data, uint64_t size)
 {
-    (void)context, (void)type, (void)location;
     struct single_chunk *chunk = *buffer_data;
     if (chunk && chunk->lent)
         return NULL;
@@ -63,10 +61,9 @@ static void *lend_chunk(void *context, OTF2_FileType type, OTF2_LocationRef loca
     return chunk->data;
 }
 
-static void return_chunk(void *context, OTF2_FileType type, OTF2_LocationRef location,
-                         void **buffer_data, bool final)
+static void return_chunk(void *context UNUSED, OTF2_FileType type UNUSED,
+                         OTF2_LocationRef location UNUSED, void **buffer_data, bool final)
 {
-    (void)context, (void)type, (void)location;
     struct single_chunk *chunk = *buffer_data;
     if (chunk)
         chunk->lent = false;

@@ -297,8 +297,7 @@ static void write_teams(struct writer *writer)
 
 static void write_tracks(struct writer *writer, int64_t origin_ns)
 {
-    for (const struct track *track = writer->trace->tracks.items;
-         track < ARRAY_END(&writer->trace->tracks); track++) {
+    FOR_EACH (const struct track, track, &writer->trace->tracks) {
         for (size_t first = 0; first < track->samples.count; first += TRACK_PIECE_SAMPLES) {
             char *text = track_piece_text(writer->trace, track, first, origin_ns);
             OTF2_StringRef key = string(writer, EXTENSION_TRACK);

@@ -6,12 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* What goes in the parentheses of a `for` over the raw definitions of one kind. */
-#define EACH(name, raw, kind)                                                                      \
-    const struct raw_definition *(name) = (raw)->of[kind].items;                                   \
-    (name) != ARRAY_END(&(raw)->of[kind]);                                                         \
-    (name)++
-
 static void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id)
 {
     enum { DENSE_IDS = 1 << 18 };
@@ -53,7 +47,7 @@ static bool find_ranks(struct definitions *definitions, struct id_table *rank_of
     }
     if (definitions->locations.count)
         return true;
-    for (EACH(location, raw, DEFINES_LOCATION)) {
+    FOR_EACH (const struct raw_definition, location, &raw->of[DEFINES_LOCATION]) {
         if (location->type != OTF2_LOCATION_TYPE_CPU_THREAD ||
             id_table_get(rank_of_process, (uint32_t)location->value) != NO_ID)
             continue;
@@ -68,7 +62,7 @@ static bool add_other_threads(struct definitions *definitions, struct trace *tra
 {
     uint32_t *thread_counts = allocate(trace->ranks.count, sizeof *thread_counts);
     bool added = true;
-    for (EACH(location, &definitions->raw, DEFINES_LOCATION)) {
+    FOR_EACH (const struct raw_definition, location, &definitions->raw.of[DEFINES_LOCATION]) {
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
         if (!added || location->type != OTF2_LOCATION_TYPE_CPU_THREAD || rank == NO_ID ||
             definitions->locations.items[rank]->id == location->id)
@@ -92,7 +86,7 @@ static int by_device(const void *left, const void *right)
  * group is either its rank's process, or a GPU context that this process created. */
 static void add_streams(struct definitions *definitions, const struct id_table *rank_of_process)
 {
-    for (EACH(location, &definitions->raw, DEFINES_LOCATION)) {
+    FOR_EACH (const struct raw_definition, location, &definitions->raw.of[DEFINES_LOCATION]) {
         const struct raw_definition *group =
             raw_definitions_find(&definitions->raw, DEFINES_PROCESS, location->value);
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
@@ -134,7 +128,7 @@ static void describe_ranks(const struct definitions *definitions, struct trace *
             process ? raw_definitions_find(raw, DEFINES_TREE_NODE, process->value) : NULL;
         trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_NODE], name_of(raw, node));
     }
-    for (EACH(property, raw, DEFINES_RANK_PROPERTY)) {
+    FOR_EACH (const struct raw_definition, property, &raw->of[DEFINES_RANK_PROPERTY]) {
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)property->id);
         if (rank == NO_ID)
             continue;
@@ -151,7 +145,7 @@ static void describe_ranks(const struct definitions *definitions, struct trace *
 
 static void read_notes(const struct raw_definitions *raw, struct trace *trace)
 {
-    for (EACH(property, raw, DEFINES_TREE_PROPERTY)) {
+    FOR_EACH (const struct raw_definition, property, &raw->of[DEFINES_TREE_PROPERTY]) {
         const char *name = name_of(raw, property);
         size_t note = index_of(extension_notes, NOTE_COUNT, name);
         if (note < NOTE_COUNT)
@@ -198,9 +192,9 @@ static bool is_own_program_region(const struct raw_definitions *raw,
 static void map_regions(struct definitions *definitions, struct trace *trace)
 {
     bool marks_mpi = false;
-    for (EACH(region, &definitions->raw, DEFINES_REGION))
+    FOR_EACH (const struct raw_definition, region, &definitions->raw.of[DEFINES_REGION])
         marks_mpi |= region->type == OTF2_PARADIGM_MPI;
-    for (EACH(region, &definitions->raw, DEFINES_REGION)) {
+    FOR_EACH (const struct raw_definition, region, &definitions->raw.of[DEFINES_REGION]) {
         if (is_own_program_region(&definitions->raw, region))
             continue;
         struct mapped_region mapped = map_region(trace, name_of(&definitions->raw, region),
@@ -216,7 +210,7 @@ static void map_groups(struct definitions *definitions, struct trace *trace)
 {
     ARRAY(int32_t) ranks = {0};
     const uint64_t *members = definitions->raw.members.items;
-    for (EACH(group, &definitions->raw, DEFINES_GROUP)) {
+    FOR_EACH (const struct raw_definition, group, &definitions->raw.of[DEFINES_GROUP]) {
         ranks.count = 0;
         for (size_t i = group->first_member;
              ranks.count < group->member_count && members[i] < trace->ranks.count; i++)
@@ -233,7 +227,7 @@ static void map_groups(struct definitions *definitions, struct trace *trace)
 static void map_duplicates(struct definitions *definitions, struct trace *trace,
                            enum definition_kind kind, struct id_table *table)
 {
-    for (EACH(definition, &definitions->raw, kind)) {
+    FOR_EACH (const struct raw_definition, definition, &definitions->raw.of[kind]) {
         uint32_t parent = id_table_get(&definitions->comms, (uint32_t)definition->value);
         if (parent == NO_ID)
             continue;
@@ -250,7 +244,7 @@ static void map_comms(struct definitions *definitions, struct trace *trace)
         raw->of[DEFINES_COMM].count + raw->of[DEFINES_WINDOW].count + raw->of[DEFINES_FILE].count;
     definitions->global_peers = allocate(most, sizeof *definitions->global_peers);
     map_groups(definitions, trace);
-    for (EACH(definition, raw, DEFINES_COMM)) {
+    FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_COMM]) {
         const struct raw_definition *group =
             raw_definitions_find(raw, DEFINES_GROUP, definition->value);
         struct comm comm = {id_table_get(&definitions->groups, (uint32_t)definition->value),
@@ -271,7 +265,7 @@ static void map_comms(struct definitions *definitions, struct trace *trace)
 static void map_counters(struct definitions *definitions, struct trace *trace)
 {
     const struct raw_definitions *raw = &definitions->raw;
-    for (EACH(definition, raw, DEFINES_COUNTER_SET)) {
+    FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_COUNTER_SET]) {
         struct counter_set set = {.size = (uint8_t)definition->member_count};
         for (size_t i = 0; i < set.size; i++) {
             const struct raw_definition *member = raw_definitions_find(
@@ -291,7 +285,7 @@ static void map_attributes(struct definitions *definitions, struct trace *trace)
 {
     const struct raw_definitions *raw = &definitions->raw;
     bool has_sites = false;
-    for (EACH(definition, raw, DEFINES_ATTRIBUTE)) {
+    FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_ATTRIBUTE]) {
         for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++) {
             if (strcmp(name_of(raw, definition), extension_attributes[i].name) != 0)
                 continue;
@@ -300,7 +294,7 @@ static void map_attributes(struct definitions *definitions, struct trace *trace)
         }
     }
     /* In poptrace's archives, all strings before the name of the site attribute are call sites. */
-    for (EACH(definition, raw, DEFINES_STRING)) {
+    FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_STRING]) {
         const char *text = names_text(&raw->strings, definition->value);
         if (!has_sites || strcmp(text, extension_attributes[ATTRIBUTE_SITE].name) == 0)
             break;
@@ -326,10 +320,9 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
         map_comms(definitions, trace);
         map_counters(definitions, trace);
         map_attributes(definitions, trace);
+        trace_find_world(trace);
     }
     id_table_free(&rank_of_process);
-    if (made)
-        trace_find_world(trace);
     return made;
 }
 

@@ -1,6 +1,5 @@
 #include "formats/otf2/devices.h"
 
-#include "common/text.h"
 #include "formats/otf2/decoder_internal.h"
 
 #include <inttypes.h>
@@ -72,11 +71,6 @@ static OTF2_CallbackCode on_copied(EVENT, OTF2_RmaWinRef window UNUSED, uint64_t
                : OTF2_CALLBACK_SUCCESS;
 }
 
-static int by_start(const void *a, const void *b)
-{
-    return COMPARE(((const struct interval *)a)->from_ns, ((const struct interval *)b)->from_ns);
-}
-
 /* Adds a track of the time covered so far by at least one of the intervals, and empties the
  * list. */
 static void add_track(const struct definitions *definitions, struct trace *trace,
@@ -86,7 +80,7 @@ static void add_track(const struct definitions *definitions, struct trace *trace
     struct track *track = trace_add_track(trace, kind, stream->rank,
                                           names_text(&definitions->device_names, stream->device));
     int64_t sum_ns = 0;
-    ARRAY_SORT(list, by_start);
+    ARRAY_SORT(list, interval_by_start);
     track_add(track,
               (struct sample){list->count ? list->items[0].from_ns : trace->span.from_ns, 0});
     for (size_t i = 0; i < list->count;) {
@@ -106,8 +100,7 @@ static void read_all(const struct definitions *definitions, stream_reader *read,
 {
     size_t room = trace_memory_share(trace) / sizeof(struct sample);
     struct device device = {.definitions = definitions, .most = room / 4};
-    for (const struct stream *stream = definitions->streams.items;
-         stream < ARRAY_END(&definitions->streams); stream++) {
+    FOR_EACH (const struct stream, stream, &definitions->streams) {
         device.kernel_depth = device.transfers = 0;
         if (!read(archive, stream->location, callbacks, &device)) {
             TRACE_DAMAGE(trace, "the devices are left out: stream %" PRIu64 " of rank %d %s",

@@ -14,11 +14,10 @@ static _Thread_local int write_errno;
 /* libotf2 calls this on an error, and its failing function then returns the code that we return.
  * After a failed write it frees the file's buffer and yet goes on using it. So for writes we note
  * errno and return success. */
-static OTF2_ErrorCode keep_error(void *context, const char *file, uint64_t line,
-                                 const char *function, OTF2_ErrorCode code, const char *format,
-                                 va_list arguments)
+static OTF2_ErrorCode keep_error(void *context UNUSED, const char *file UNUSED,
+                                 uint64_t line UNUSED, const char *function, OTF2_ErrorCode code,
+                                 const char *format UNUSED, va_list arguments UNUSED)
 {
-    (void)context, (void)file, (void)line, (void)format, (void)arguments;
     if (strcmp(function, "otf2_file_posix_write") == 0 ||
         strcmp(function, "otf2_file_posix_close") == 0) {
         write_errno = write_errno ? write_errno : errno ? errno : EIO;

@@ -7,9 +7,6 @@
 #include "common/map.h"
 #include "formats/otf2/extensions.h"
 
-/* For the many parameters of libotf2's callbacks that the reader has no use for. */
-#define UNUSED __attribute__((unused))
-
 /* The comments say which fields of struct raw_definition each kind uses, and for what. */
 enum definition_kind {
     DEFINES_STRING,        /* value: index in `strings` */

@@ -1,4 +1,5 @@
-#include "formats/otf2/read.h"
+/* Reads an OTF2 archive, from poptrace or another tool, into an empty trace. */
+#include "formats/otf2/otf2.h"
 
 #include "common/files.h"
 #include "common/progress.h"
@@ -54,8 +55,7 @@ static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef locatio
            OTF2_Reader_CloseDefReader(reader, definitions) == OTF2_SUCCESS;
 }
 
-/* Feeds exactly `count` events to the callbacks. `mapped` says to read the location's .def first.
- */
+/* Feeds exactly `count` events to the callbacks. With `mapped`, it reads the .def file first. */
 static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location, bool mapped,
                         OTF2_EvtReaderCallbacks *callbacks, void *context, uint64_t count)
 {

@@ -1,4 +1,5 @@
-#include "formats/otf2/write.h"
+/* Writes a trace as an OTF2 archive. */
+#include "formats/otf2/otf2.h"
 
 #include "common/progress.h"
 #include "common/text.h"
@@ -85,8 +86,7 @@ static bool publish(const struct trace *trace, const struct staging *staging, co
                     const char *name, struct error *error)
 {
     char path[PATH_MAX], anchor[PATH_MAX], definitions[PATH_MAX];
-    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
-         thread++) {
+    FOR_EACH (const struct thread, thread, &trace->threads) {
         TEXT_PRINT(path, "%s/%s/%" PRIu64 ".evt", staging->folder, stem,
                    archive_location(thread->rank, thread->index));
         if (!archive_check_file(path, error))

@@ -7,6 +7,9 @@
 #ifndef FORMATS_PACK_FORMAT_H
 #define FORMATS_PACK_FORMAT_H
 
+#include "common/staging.h"
+#include "formats/model/message.h"
+#include "formats/model/trace.h"
 #include <stdint.h>
 
 #define PACK_MAGIC "POPPACK\n"
@@ -26,5 +29,12 @@ struct pack_extent {
     uint64_t offset, bytes, plain_bytes;
     uint32_t crc;
 };
+
+/* read.c */
+bool pack_read(const char *path, struct trace *trace, struct error *error);
+
+/* write.c. This may consume the trace's steps, so the trace can only be freed afterwards. */
+bool pack_write(struct trace *trace, message_lister *list_messages, const struct staging *staging,
+                const char *name, struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
-#include "formats/pack/read.h"
+/* Reads a pack into an empty trace. One that is damaged anywhere is refused. */
+#include "formats/pack/format.h"
 
 #include "common/files.h"
 #include "common/parallel.h"
@@ -7,7 +8,6 @@
 #include "formats/model/definitions_codec.h"
 #include "formats/model/encoder.h"
 #include "formats/model/partition.h"
-#include "formats/pack/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -64,9 +64,8 @@ static uint8_t *inflate_extent(const struct unpacking *unpacking, const struct p
     return NULL;
 }
 
-static bool load_block(void *context, size_t index, unsigned worker, struct error *error)
+static bool load_block(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     struct unpacking *unpacking = context;
     struct stored_block *stored = &unpacking->blocks.items[index];
     uint8_t *data = inflate_extent(unpacking, &stored->extent, error);
@@ -115,8 +114,7 @@ static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64
     for (size_t i = 0; i < trace->threads.count; i++)
         get_thread(in, &trace->threads.items[i], &blocks_left);
     uint64_t offset = sizeof(struct pack_header);
-    for (struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
-         thread++) {
+    FOR_EACH (struct thread, thread, &trace->threads) {
         for (size_t i = 0; i < thread->blocks.count && !in->failed; i++) {
             struct stored_block stored = {
                 .extent.offset = offset, .thread = thread, .block = &thread->blocks.items[i]};
@@ -165,8 +163,7 @@ static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
 {
     const struct trace *trace = unpacking->trace;
     bool valid = true;
-    for (const struct stored_block *stored = unpacking->blocks.items;
-         stored < ARRAY_END(&unpacking->blocks); stored++) {
+    FOR_EACH (const struct stored_block, stored, &unpacking->blocks) {
         struct thread *thread = stored->thread;
         valid &= !thread->steps || stored->time.from_ns == thread->end_ns;
         thread->begin_ns = thread->steps ? thread->begin_ns : stored->time.from_ns;
@@ -175,17 +172,16 @@ static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
         valid &= thread->begin_ns >= trace->span.from_ns && thread->end_ns <= trace->span.to_ns &&
                  thread->end_ns - thread->begin_ns <= MAX_SPAN_NS;
     }
-    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
-         thread++)
+    FOR_EACH (const struct thread, thread, &trace->threads)
         valid &= !partition_owns(trace, thread->rank) ||
                  (lies_within(thread->init_leave_ns, thread) &&
                   lies_within(thread->finalize_enter_ns, thread));
     return valid || FAIL(error, "it is damaged: its blocks do not fit together");
 }
 
-static bool reencode_thread(void *context, size_t index, unsigned worker, struct error *error)
+static bool reencode_thread(void *context, size_t index, unsigned worker UNUSED,
+                            struct error *error)
 {
-    (void)worker;
     struct trace *trace = context;
     struct thread *thread = &trace->threads.items[index], original = *thread;
     if (!partition_owns(trace, thread->rank))

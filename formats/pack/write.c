@@ -1,11 +1,11 @@
-#include "formats/pack/write.h"
+/* Writes a matched trace as a pack. */
+#include "formats/pack/format.h"
 
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "formats/model/block.h"
 #include "formats/model/definitions_codec.h"
 #include "formats/model/partition.h"
-#include "formats/pack/format.h"
 
 #include <zlib.h>
 
@@ -16,7 +16,7 @@ enum { BATCH_BLOCKS = 64 };
 struct packing {
     struct trace *trace;
     FILE *file;
-    struct codec_out index;
+    byte_array index;
     uint64_t offset;
     const struct block *batch[BATCH_BLOCKS];
     byte_array packed[BATCH_BLOCKS];
@@ -58,9 +58,8 @@ static bool deflate_block(const struct trace *trace, const struct block *block, 
     return done;
 }
 
-static bool compress_block(void *context, size_t index, unsigned worker, struct error *error)
+static bool compress_block(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     struct packing *packing = context;
     return deflate_block(packing->trace, packing->batch[index], &packing->packed[index], error);
 }
@@ -83,9 +82,8 @@ static bool replace_block(struct trace *trace, struct block *block, const byte_a
     return store_adopt(&trace->storage.store, fresh.items, fresh.count, &block->chunk, error);
 }
 
-static bool deflate_thread(void *context, size_t index, unsigned worker, struct error *error)
+static bool deflate_thread(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     struct trace *trace = context;
     struct thread *thread = &trace->threads.items[index];
     byte_array packed = {0};
@@ -99,9 +97,8 @@ static bool deflate_thread(void *context, size_t index, unsigned worker, struct 
     return done;
 }
 
-static bool deflate_own_blocks(const struct trace *trace, void *data, struct error *error)
+static bool deflate_own_blocks(const struct trace *trace, void *data UNUSED, struct error *error)
 {
-    (void)data;
     progress_stage("packing", trace_steps(trace));
     return parallel_for(trace->threads.count, trace->storage.resources.jobs, deflate_thread,
                         (struct trace *)trace, error);
@@ -135,7 +132,7 @@ static bool write_batch(struct packing *packing, struct error *error)
     return true;
 }
 
-static void describe_thread(struct codec_out *index, const struct thread *thread)
+static void describe_thread(byte_array *index, const struct thread *thread)
 {
     codec_put_time(index, thread->init_leave_ns);
     codec_put_time(index, thread->finalize_enter_ns);
@@ -153,8 +150,7 @@ static void describe_thread(struct codec_out *index, const struct thread *thread
 static bool write_blocks(struct packing *packing, struct error *error)
 {
     const struct trace *trace = packing->trace;
-    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
-         thread++) {
+    FOR_EACH (const struct thread, thread, &trace->threads) {
         for (size_t i = 0; i < thread->blocks.count && !ferror(packing->file); i++) {
             packing->batch[packing->batch_count++] = &thread->blocks.items[i];
             packing->batch_bytes += thread->blocks.items[i].chunk.size;
@@ -172,8 +168,7 @@ static bool collect_blocks(struct packing *packing, struct error *error)
     struct trace *trace = packing->trace;
     if (!partition_run(trace, deflate_own_blocks, NULL, 0, error))
         return false;
-    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
-         thread++) {
+    FOR_EACH (const struct thread, thread, &trace->threads) {
         for (size_t i = 0; i < thread_block_count(thread) && !ferror(packing->file); i++) {
             const struct deflated *block =
                 (const void *)thread_block(trace, thread, i, &packing->packed[0], error);
@@ -196,7 +191,7 @@ static bool write_all(struct packing *packing, struct error *error)
         describe_thread(&packing->index, &packing->trace->threads.items[i]);
     if (!(partition_is_divided(packing->trace) ? collect_blocks : write_blocks)(packing, error))
         return false;
-    const byte_array *index = &packing->index.bytes;
+    const byte_array *index = &packing->index;
     if (!deflate_parts(index->items, index->count, index->count, &packing->packed[0], error))
         return false;
     header.index_offset = packing->offset;
@@ -209,10 +204,9 @@ static bool write_all(struct packing *packing, struct error *error)
     return true;
 }
 
-bool pack_write(struct trace *trace, message_lister *list_messages, const struct staging *staging,
-                const char *name, struct error *error)
+bool pack_write(struct trace *trace, message_lister *list_messages UNUSED,
+                const struct staging *staging, const char *name, struct error *error)
 {
-    (void)list_messages;
     struct packing packing = {.trace = trace, .file = staging_open(staging, name, error)};
     if (!packing.file)
         return false;
@@ -220,7 +214,7 @@ bool pack_write(struct trace *trace, message_lister *list_messages, const struct
     bool written = write_all(&packing, error);
     for (size_t i = 0; i < BATCH_BLOCKS; i++)
         ARRAY_FREE(&packing.packed[i]);
-    ARRAY_FREE(&packing.index.bytes);
+    ARRAY_FREE(&packing.index);
     return staging_close(packing.file, name, error) && written &&
            staging_publish(staging, name, error);
 }

@@ -138,8 +138,7 @@ static bool add_messages(struct decoder *decoder, uint32_t kind)
         return true;
     decoder->kinds &= ~(1U << kind);
     const struct routine *routine = &decoder->load->trace->routines.items[decoder->step.routine];
-    for (const struct sort_record *record = decoder->instant.items;
-         record < ARRAY_END(&decoder->instant); record++) {
+    FOR_EACH (const struct sort_record, record, &decoder->instant) {
         if (record->kind != kind)
             continue;
         const uint64_t *values = record->values;
@@ -265,8 +264,7 @@ static bool take_instant(struct decoder *decoder)
         return false;
     bool first = now_ns == load->thread->begin_ns;
     load->end_ns = now_ns;
-    for (const struct sort_record *record = decoder->instant.items;
-         record < ARRAY_END(&decoder->instant); record++) {
+    FOR_EACH (const struct sort_record, record, &decoder->instant) {
         if (record->kind == RECORD_COUNTERS && !first) {
             add_counters(decoder, record);
         } else if (record->kind == RECORD_STATE &&

@@ -13,9 +13,8 @@ struct decoder_input {
     uint32_t first_virtual_comm; /* the id in the trace of virtual communicator 0 */
     int64_t end_ns;              /* later records are ignored */
     bool truncated;              /* the file ends early */
-    uint64_t (
-        *end_counters)[MAX_COUNTERS]; /* for each reading job, room for the counters of a burst */
-    const uint8_t *stored_counters;   /* for each counter of scan->trace, its id in the trace */
+    uint64_t (*end_counters)[MAX_COUNTERS]; /* room for those of a burst, for each job */
+    const uint8_t *stored_counters; /* for each counter of scan->trace, its id in the trace */
     /* These have a bit for each counter. A burst that lacks one of `needed_counters` is treated as
      * having none. The other two collect which counters any burst had, and which any lacked. */
     uint32_t needed_counters;

@@ -10,8 +10,7 @@
 struct parser {
     struct labels *labels;
     enum { ELSEWHERE, IN_TYPES, IN_VALUES, IN_NODES } place;
-    ARRAY(uint64_t)
-        types; /* of the last EVENT_TYPE section; its VALUES section names all of them */
+    ARRAY(uint64_t) types; /* of the last EVENT_TYPE section, to which VALUES then applies */
     uint64_t nodes;
 };
 

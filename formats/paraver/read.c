@@ -1,4 +1,5 @@
-#include "formats/paraver/read.h"
+/* Reads a Paraver trace, gzipped or not, into an empty trace. */
+#include "formats/paraver/paraver.h"
 
 #include "common/progress.h"
 #include "common/quantity.h"

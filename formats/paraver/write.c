@@ -1,4 +1,5 @@
-#include "formats/paraver/write.h"
+/* Writes a trace for Paraver: NAME.prv or NAME.prv.gz, with its .pcf and .row. */
+#include "formats/paraver/paraver.h"
 
 #include "common/progress.h"
 #include "common/text.h"
@@ -293,17 +294,17 @@ static void put_comms(struct writer *writer)
 static void put_definitions(struct writer *writer)
 {
     enum { BYTES_PER_LINE = 500 };
-    struct codec_out definitions = {0};
+    byte_array definitions = {0};
     definitions_put(&definitions, writer->trace);
-    for (size_t i = 0; i < definitions.bytes.count; i++) {
+    for (size_t i = 0; i < definitions.count; i++) {
         char digits[3];
-        TEXT_PRINT(digits, "%02x", definitions.bytes.items[i]);
+        TEXT_PRINT(digits, "%02x", definitions.items[i]);
         put_text(writer, i % BYTES_PER_LINE ? "" : EXTENSION_DEFINITIONS);
         put_text(writer, digits);
-        if ((i + 1) % BYTES_PER_LINE == 0 || i + 1 == definitions.bytes.count)
+        if ((i + 1) % BYTES_PER_LINE == 0 || i + 1 == definitions.count)
             end_line(writer, false);
     }
-    ARRAY_FREE(&definitions.bytes);
+    ARRAY_FREE(&definitions);
 }
 
 static void put_header(struct writer *writer)
@@ -312,8 +313,7 @@ static void put_header(struct writer *writer)
     uint32_t nodes = paraver_number_nodes(trace, writer->node_of_text);
     uint32_t *threads = allocate(trace->ranks.count, sizeof *threads);
     uint32_t *cpus = allocate(nodes, sizeof *cpus);
-    for (const struct thread *thread = trace->threads.items; thread < ARRAY_END(&trace->threads);
-         thread++) {
+    FOR_EACH (const struct thread, thread, &trace->threads) {
         threads[thread->rank] = MAXIMUM(threads[thread->rank], thread->index + 1);
         cpus[writer->node_of_text[trace->ranks.items[thread->rank].texts[TEXT_NODE]] - 1]++;
     }

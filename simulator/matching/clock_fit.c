@@ -3,7 +3,7 @@
  * and the tightest bounds of each are kept. A straight line (offset and drift) is fitted between
  * the lower and the upper ones. The pairs whose lines are known most precisely then form a spanning
  * tree of the ranks, and the lines are composed along it. */
-#include "simulator/matching/clock_fit.h"
+#include "simulator/matching/clock_repair.h"
 
 #include "common/heap.h"
 #include "common/map.h"

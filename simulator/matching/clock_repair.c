@@ -5,7 +5,6 @@
 
 #include "common/progress.h"
 
-#include "simulator/matching/clock_fit.h"
 #include "simulator/replay/replay.h"
 #include "simulator/replay/rewrite.h"
 
@@ -70,10 +69,8 @@ static bool rewrite_threads(struct repairing *repairing)
         rewrite_begin_thread(&repairing->rewrite, i,
                              corrected(repairing, i, trace->threads.items[i].begin_ns));
     progress_stage("repairing clocks", trace_steps(trace));
-    for (const struct track *track = trace->tracks.items; track < ARRAY_END(&trace->tracks);
-         track++)
-        for (struct sample *sample = track->samples.items; sample < ARRAY_END(&track->samples);
-             sample++)
+    FOR_EACH (const struct track, track, &trace->tracks)
+        FOR_EACH (struct sample, sample, &track->samples)
             sample->time_ns = corrected(repairing, (uint32_t)track->rank, sample->time_ns);
     struct replay_model model = {
         .context = repairing, .enter = enter, .leave = leave, .all_threads = true};

@@ -12,4 +12,13 @@ struct clock_repair {
 
 bool clock_repair(struct trace *trace, struct clock_repair *repair, struct error *error);
 
+/* clock_fit.c. A rank's time t, counted from the trace's start, becomes t + offset_ns + drift * t.
+ */
+struct clock_line {
+    double offset_ns, drift;
+};
+
+/* Fills a line for every rank. The lowest rank of each connected set keeps its clock. */
+bool clock_fit(const struct trace *trace, struct clock_line *lines, struct error *error);
+
 #endif

@@ -150,9 +150,8 @@ struct speculative_run {
     struct replay_report report;
 };
 
-static bool work_or_match(void *context, size_t index, unsigned worker, struct error *error)
+static bool work_or_match(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
-    (void)worker;
     struct speculative_run *run = context;
     if (index == 0) {
         run->work_succeeded = run->work(run->context);

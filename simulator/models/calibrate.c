@@ -57,9 +57,8 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
 }
 
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  struct time_pair awaited)
+                  struct time_pair awaited UNUSED)
 {
-    (void)awaited;
     struct calibration *calibration = context;
     const struct step *step = &cursor->step;
     struct pending call = calibration->pending[thread];

@@ -96,9 +96,9 @@ static void end_wait(const struct forest *forest, uint32_t thread, int64_t now_n
     node->next++;
 }
 
-bool causes_blame(struct interval_log *waits, struct interval_log *blame, struct error *error)
+bool causes_blame(struct interval_log *waits, struct interval_log *blame,
+                  struct error *error UNUSED)
 {
-    (void)error;
     /* At equal times, waits end before others begin. */
     const int64_t begins = INT64_C(1) << 32;
     size_t threads = waits->trace->threads.count;

@@ -63,9 +63,8 @@ struct ideal_task {
     struct replay_report report;
 };
 
-static void keep_longer(void *longest_ns, const void *runtime_ns, size_t size)
+static void keep_longer(void *longest_ns, const void *runtime_ns, size_t size UNUSED)
 {
-    (void)size;
     *(int64_t *)longest_ns = MAXIMUM(*(int64_t *)longest_ns, *(const int64_t *)runtime_ns);
 }
 

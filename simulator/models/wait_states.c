@@ -50,9 +50,8 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
 /* A call may wait in several states at once, all starting at its entry. So that no time counts
  * twice, each state gets only the time by which it outlasts those before it in the enum. */
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  struct time_pair awaited)
+                  struct time_pair awaited UNUSED)
 {
-    (void)awaited;
     const struct search *search = context;
     struct waiting *waiting = &search->waiting[thread];
     if (!waiting->longest_ns)

@@ -1,5 +1,7 @@
 #include "simulator/models/whatif.h"
 
+#include "formats/model/polls.h"
+
 /* A thread's time in the model is its recorded time plus a shift, which changes only within the
  * window. */
 struct clock {
@@ -141,9 +143,8 @@ static int64_t simulate_step(const struct simulation *simulation, struct clock *
 }
 
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  struct time_pair awaited)
+                  struct time_pair awaited UNUSED)
 {
-    (void)awaited;
     const struct simulation *simulation = context;
     struct clock *clock = &simulation->clocks[thread];
     const struct step *step = &cursor->step;

@@ -94,7 +94,7 @@ def test_a_folder_without_formula_files_gets_a_warning(formula_file):
 
 
 @pytest.mark.parametrize("text, phrases", [
-    ("\nflops = 2 * MINE", ["chip.formulas:2", "'flops' is no figure"]),
+    ("\nflops = 2 * MINE", ["chip.formulas:2", "'flops' is not a metric"]),
     ("half = MIEN / 2\nflop = half", ["chip.formulas:2", "lacks: MIEN", "presets.formulas"]),
     ("flop = width * MINE\nwidth = 4", ["chip.formulas:1", "lacks: width"]),
     ("# old line ends\rflop = MINE\r", ["chip.formulas has no effect"]),

@@ -24,7 +24,7 @@ static inline uint32_t plain_pack_append(byte_array *pack, const uint8_t *data, 
 static inline bool plain_pack_compress(const uint8_t *data, size_t size, byte_array *pack)
 {
     struct pack_header header = {.version = PACK_VERSION};
-    struct codec_out index = {0};
+    byte_array index = {0};
     if (size < 2 || memcmp(data, PACK_MAGIC, 2) == 0)
         return false;
     ARRAY_EXTEND(pack, sizeof header);
@@ -32,7 +32,7 @@ static inline bool plain_pack_compress(const uint8_t *data, size_t size, byte_ar
         size_t before = pack->count;
         length = MINIMUM((size_t)(data[at] | data[at + 1] << 8), size - at - 2);
         if (at == 0) {
-            bytes_append(&index.bytes, data + 2, length);
+            bytes_append(&index, data + 2, length);
             continue;
         }
         uint32_t crc = plain_pack_append(pack, data + at + 2, length);
@@ -42,12 +42,12 @@ static inline bool plain_pack_compress(const uint8_t *data, size_t size, byte_ar
     }
     memcpy(header.magic, PACK_MAGIC, sizeof header.magic);
     header.index_offset = pack->count;
-    header.index_crc = plain_pack_append(pack, index.bytes.items, index.bytes.count);
+    header.index_crc = plain_pack_append(pack, index.items, index.count);
     header.index_bytes = pack->count - header.index_offset;
-    header.index_plain_bytes = index.bytes.count;
+    header.index_plain_bytes = index.count;
     header.crc = (uint32_t)crc32_z(0, (const Bytef *)&header, offsetof(struct pack_header, crc));
     memcpy(pack->items, &header, sizeof header);
-    ARRAY_FREE(&index.bytes);
+    ARRAY_FREE(&index);
     return true;
 }
 

@@ -8,7 +8,7 @@
 #include "common/parallel.h"
 #include "common/text.h"
 #include "formats/model/loading.h"
-#include "formats/otf2/write.h"
+#include "formats/otf2/otf2.h"
 #include "tests/support/random_program.h"
 #include "tests/support/script.h"
 

@@ -64,8 +64,8 @@ static int count_calls(const char *path, bool *damaged)
     int calls = -1;
     *damaged = !journal_open(&journal, path, &refusal);
     if (!*damaged)
-        assert_done(journal_walk(&journal, 0, &(struct journal_visitor){&calls, on_begin, on_step},
-                                 damaged, &error));
+        assert_true(journal_walk(&journal, 0, &(struct journal_visitor){&calls, on_begin, on_step},
+                                 damaged));
     *damaged |= journal.damaged;
     journal_close(&journal);
     return calls;

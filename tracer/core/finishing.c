@@ -1,8 +1,9 @@
-#include "tracer/core/finishing.h"
+/* Has a child process write this rank's sealed journal as OTF2, and waits for it. That keeps
+ * libotf2 and libdw, and any crash of theirs, out of the application. */
+#include "tracer/core/recorder.h"
 
 #include "common/text.h"
 #include "formats/journal/folder.h"
-#include "tracer/core/recorder.h"
 #include "tracer/shared/launch.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,9 @@
-#include "tracer/core/heartbeat.h"
+/* A thread that notes four times a second that the process is running, so that the trace of a job
+ * that is killed in a long burst or a deadlock reaches up to its death. It also writes clock
+ * references and polls the sources. */
+#include "tracer/core/recorder.h"
 
 #include "tracer/core/clock.h"
-#include "tracer/core/recorder.h"
 
 #include <signal.h>
 #include <string.h>
@@ -14,9 +16,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t stopping;
 static bool running;
 
-static void *run_heartbeat(void *unused)
+static void *run_heartbeat(void *unused UNUSED)
 {
-    (void)unused;
     int64_t first_ns = clock_read_ns(CLOCK_MONOTONIC), referenced_ns = first_ns;
     pthread_mutex_lock(&lock);
     while (running) {

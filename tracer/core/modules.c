@@ -15,9 +15,8 @@ struct walk {
     size_t order;
 };
 
-static int visit_object(struct dl_phdr_info *object, size_t size, void *context)
+static int visit_object(struct dl_phdr_info *object, size_t size UNUSED, void *context)
 {
-    (void)size;
     struct walk *walk = context;
     return walk->visit(walk->context,
                        &(struct module){object->dlpi_addr, object->dlpi_name,
@@ -30,9 +29,8 @@ bool modules_visit(module_visitor *visit, void *context)
     return dl_iterate_phdr(visit_object, &(struct walk){visit, context, 0}) != 0;
 }
 
-static int read_changes(struct dl_phdr_info *object, size_t size, void *changes)
+static int read_changes(struct dl_phdr_info *object, size_t size UNUSED, void *changes)
 {
-    (void)size;
     *(struct module_changes *)changes =
         (struct module_changes){object->dlpi_adds, object->dlpi_subs};
     return 1;

@@ -1,7 +1,7 @@
-#include "tracer/core/process.h"
+/* Notes the command line and the CPU binding of the process in its journal. */
+#include "tracer/core/recorder.h"
 
 #include "common/text.h"
-#include "tracer/core/recorder.h"
 
 #include <fcntl.h>
 #include <sched.h>

@@ -97,4 +97,15 @@ void recorder_note(enum journal_note kind, const char *format, ...) PRINTF_LIKE(
 /* Warns, once in the whole run, that the journal has failed or memory has run out. */
 void recorder_report_failure(void);
 
+/* finishing.c. If it fails, the journal stays and any later command does the work. */
+void finishing_run(void);
+
+/* heartbeat.c */
+void heartbeat_start(void);
+void heartbeat_stop(void);
+
+/* process.c */
+void process_note_command(void);
+void process_note_binding(void);
+
 #endif

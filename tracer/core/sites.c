@@ -1,7 +1,6 @@
 #include "tracer/core/sites.h"
 
 #include "common/names.h"
-#include "common/text.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/python.h"
 

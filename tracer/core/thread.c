@@ -1,6 +1,6 @@
 #include "tracer/core/thread.h"
 
-#include "tracer/core/heartbeat.h"
+#include "tracer/core/recorder.h"
 
 #include <unistd.h>
 

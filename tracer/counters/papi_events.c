@@ -102,9 +102,8 @@ struct choice {
 };
 
 /* Takes the first formula line for this set of which PAPI knows every event. */
-static bool consider(void *context, const struct formula_line *line, struct error *error)
+static bool consider(void *context, const struct formula_line *line, struct error *error UNUSED)
 {
-    (void)error;
     struct choice *choice = context;
     char events[sizeof choice->list], *rest;
     bool known = line->number && !*choice->list && strcmp(line->name, choice->key) == 0 &&
@@ -209,27 +208,24 @@ bool papi_events_read(int event_set, uint64_t *values)
     return papi.read(event_set, (long long *)values) == PAPI_OK;
 }
 #else
-static size_t open_events(char *list, size_t most, int *event_set, struct error *error)
+static size_t open_events(char *list UNUSED, size_t most UNUSED, int *event_set UNUSED,
+                          struct error *error)
 {
-    (void)list, (void)most, (void)event_set;
     error_set(error, "poptrace was built without PAPI");
     return 0;
 }
 
-bool papi_events_open_again(int *event_set)
+bool papi_events_open_again(int *event_set UNUSED)
 {
-    (void)event_set;
     return false;
 }
 
-void papi_events_close(int event_set)
+void papi_events_close(int event_set UNUSED)
 {
-    (void)event_set;
 }
 
-bool papi_events_read(int event_set, uint64_t *values)
+bool papi_events_read(int event_set UNUSED, uint64_t *values UNUSED)
 {
-    (void)event_set, (void)values;
     return false;
 }
 #endif

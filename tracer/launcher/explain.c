@@ -1,10 +1,10 @@
-#include "tracer/launcher/explain.h"
+/* Says why a command that has ended left no recording. */
+#include "tracer/launcher/run.h"
 
 #include "common/array.h"
 #include "common/text.h"
 #include "tracer/launcher/child.h"
 #include "tracer/launcher/programs.h"
-#include "tracer/launcher/run.h"
 #include "tracer/shared/launch.h"
 #include "tracer/shared/reasons.h"
 

@@ -1,11 +1,13 @@
-#include "tracer/launcher/exports.h"
+/* Gets the recorder's variables past a launcher. Some pass no variable to other nodes unless they
+ * are told to, and all let the user limit what is passed, or set an LD_PRELOAD that would replace
+ * ours. */
+#include "tracer/launcher/run.h"
 
 #include "common/names.h"
 #include "common/text.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/open_mpi.h"
 #include "tracer/launcher/prefix_commands.h"
-#include "tracer/launcher/run.h"
 
 #include <string.h>
 

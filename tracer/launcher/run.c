@@ -6,8 +6,6 @@
 #include "formats/finishing/finish.h"
 #include "tracer/launcher/child.h"
 #include "tracer/launcher/environment.h"
-#include "tracer/launcher/explain.h"
-#include "tracer/launcher/exports.h"
 #include "tracer/shared/launch.h"
 #include "tracer/shared/reasons.h"
 

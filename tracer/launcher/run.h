@@ -3,6 +3,7 @@
 #define TRACER_LAUNCHER_RUN_H
 
 #include "tracer/shared/message.h"
+#include <stdbool.h>
 
 /* For `mpirun poptrace record -- app`: executes the application in place of this process, so that
  * signals and the exit status need no relay. */
@@ -15,5 +16,12 @@ int run_launcher(char **command, const char *folder, const char *library, bool d
 int run_unrecorded(char **command, const char *cause);
 
 #define say(...) message_write("poptrace: ", __VA_ARGS__)
+
+/* explain.c. `folder` is the output folder, opened. */
+void explain_nothing_recorded(char *const *command, int folder, bool command_failed);
+
+/* exports.c. After environment_prepare. Gives the command with the launcher's options extended, and
+ * the application's arguments as they were. When memory runs out, that is the command itself. */
+char **exports_extend(char **command, const char *library);
 
 #endif

@@ -95,9 +95,8 @@ void *forwarding_library(void)
     return LOAD(library);
 }
 
-static bool is_mpi_import(void *unused, const struct import *import)
+static bool is_mpi_import(void *unused UNUSED, const struct import *import)
 {
-    (void)unused;
     return text_starts(import->name + (*import->name == 'P'), "MPI");
 }
 

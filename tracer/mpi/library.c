@@ -3,7 +3,6 @@
 #include "common/array.h"
 #include "common/files.h"
 #include "common/loader.h"
-#include "common/text.h"
 #include "tracer/core/lookup.h"
 #include "tracer/mpi/forwarding.h"
 

@@ -78,9 +78,8 @@ static bool restart(const void *session)
 }
 
 /* Case is ignored, to find the Fortran name too. */
-static bool is_session_init(void *unused, const struct import *import)
+static bool is_session_init(void *unused UNUSED, const struct import *import)
 {
-    (void)unused;
     return strncasecmp(import->name, "MPI_Session_init", strlen("MPI_Session_init")) == 0;
 }
 
@@ -118,15 +117,15 @@ static bool begin_finalize_call(struct call *call)
 static struct call *pending_finalize;
 static bool world_is_open;
 
-static int copy_nothing(word comm, int key, void *extra, void *value, void *copy, int *copied)
+static int copy_nothing(word comm UNUSED, int key UNUSED, void *extra UNUSED, void *value UNUSED,
+                        void *copy UNUSED, int *copied)
 {
-    (void)comm, (void)key, (void)extra, (void)value, (void)copy;
     return *copied = 0;
 }
 
-static int on_last_attribute(word comm, int key, void *value, void *extra)
+static int on_last_attribute(word comm UNUSED, int key UNUSED, void *value UNUSED,
+                             void *extra UNUSED)
 {
-    (void)comm, (void)key, (void)value, (void)extra;
     if (pending_finalize)
         begin_finalize_call(pending_finalize);
     if (world_is_open)

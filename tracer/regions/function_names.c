@@ -1,4 +1,6 @@
-#include "tracer/regions/function_names.h"
+/* Finds a function's name in its binary's symbol table, for --functions to filter by during the
+ * run. dladdr would know only exported functions. */
+#include "tracer/regions/regions.h"
 
 #include "common/array.h"
 #include "common/demangle.h"

@@ -5,7 +5,6 @@
 #include "common/text.h"
 #include "formats/model/routine.h"
 #include "tracer/core/thread.h"
-#include "tracer/regions/function_names.h"
 
 #include <fnmatch.h>
 

@@ -21,9 +21,8 @@ __attribute__((constructor)) static void note_loading(void)
     loaded_ns = clock_read_ns(CLOCK_MONOTONIC);
 }
 
-static bool is_gomp_shim(void *unused, const struct module *module)
+static bool is_gomp_shim(void *unused UNUSED, const struct module *module)
 {
-    (void)unused;
     return text_ends(module->name, "/" GOMP_FOLDER "/" GOMP_LIBRARY);
 }
 

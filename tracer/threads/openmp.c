@@ -147,15 +147,13 @@ static void set_wait(struct recording_thread *thread, enum thread_routine wait, 
     resume(thread, now);
 }
 
-static void on_thread_begin(ompt_thread_t kind, ompt_data_t *data)
+static void on_thread_begin(ompt_thread_t kind, ompt_data_t *data UNUSED)
 {
-    (void)data;
     is_worker = kind == ompt_thread_worker;
 }
 
-static void on_thread_end(ompt_data_t *data)
+static void on_thread_end(ompt_data_t *data UNUSED)
 {
-    (void)data;
     if (is_worker)
         this_thread.followed = false;
     if (is_worker && this_thread.self && LOAD(recorder.active))
@@ -164,10 +162,10 @@ static void on_thread_end(ompt_data_t *data)
     own_stack = NULL;
 }
 
-static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *region,
-                              unsigned threads, int flags, const void *code)
+static void on_parallel_begin(ompt_data_t *task UNUSED, const ompt_frame_t *frame UNUSED,
+                              ompt_data_t *region, unsigned threads UNUSED, int flags UNUSED,
+                              const void *code)
 {
-    (void)task, (void)frame, (void)threads, (void)flags;
     struct recording_thread *thread = current();
     STORE(region->value, thread ? site_of(thread, code) : 0);
     if (thread) {
@@ -178,9 +176,9 @@ static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt
     }
 }
 
-static void on_parallel_end(ompt_data_t *region, ompt_data_t *task, int flags, const void *code)
+static void on_parallel_end(ompt_data_t *region UNUSED, ompt_data_t *task UNUSED, int flags UNUSED,
+                            const void *code UNUSED)
 {
-    (void)region, (void)task, (void)flags, (void)code;
     struct recording_thread *thread = current();
     if (thread)
         leave_innermost(thread, THREAD_PARALLEL);
@@ -188,9 +186,8 @@ static void on_parallel_end(ompt_data_t *region, ompt_data_t *task, int flags, c
 
 /* A worker may be told of the end of its implicit task only when the next region begins. */
 static void on_implicit_task(ompt_scope_endpoint_t end, ompt_data_t *region, ompt_data_t *task,
-                             unsigned threads, unsigned index, int flags)
+                             unsigned threads UNUSED, unsigned index, int flags)
 {
-    (void)threads;
     struct recording_thread *thread = (unsigned)flags & ompt_task_initial ? NULL : current();
     if (!thread)
         return;
@@ -217,10 +214,9 @@ static void end_construct(struct recording_thread *thread)
         pop(thread, own_stack->depth);
 }
 
-static void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t *region,
-                    ompt_data_t *task, uint64_t count, const void *code)
+static void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t *region UNUSED,
+                    ompt_data_t *task, uint64_t count UNUSED, const void *code)
 {
-    (void)region, (void)count;
     struct recording_thread *thread =
         kind == ompt_work_taskloop || kind == ompt_work_single_other || kind == ompt_work_distribute
             ? NULL
@@ -237,9 +233,9 @@ static void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t *re
 }
 
 static void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t end,
-                                ompt_data_t *region, ompt_data_t *task, const void *code)
+                                ompt_data_t *region UNUSED, ompt_data_t *task UNUSED,
+                                const void *code)
 {
-    (void)region, (void)task;
     struct recording_thread *thread = current();
     bool for_tasks = kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup;
     if (thread && end == ompt_scope_begin && !for_tasks)
@@ -256,16 +252,15 @@ static void on_sync_region_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t e
  * test. So a wait for a lock is recorded only once it has ended, and only from 250 ns on. */
 static _Thread_local uint64_t acquiring_since __attribute__((tls_model("initial-exec")));
 
-static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation,
-                             ompt_wait_id_t lock, const void *code)
+static void on_mutex_acquire(ompt_mutex_t kind UNUSED, unsigned hint UNUSED,
+                             unsigned implementation UNUSED, ompt_wait_id_t lock UNUSED,
+                             const void *code UNUSED)
 {
-    (void)kind, (void)hint, (void)implementation, (void)lock, (void)code;
     acquiring_since = clock_ticks();
 }
 
-static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *code)
+static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock UNUSED, const void *code)
 {
-    (void)lock;
     struct recording_thread *thread = current();
     uint64_t now = clock_ticks();
     if (!thread || thread->waits || acquiring_since < thread->leave_ticks ||
@@ -280,10 +275,10 @@ static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void
     wait_end(thread);
 }
 
-static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_t *task,
-                           int flags, int has_dependences, const void *code)
+static void on_task_create(ompt_data_t *parent UNUSED, const ompt_frame_t *frame UNUSED,
+                           ompt_data_t *task, int flags UNUSED, int has_dependences UNUSED,
+                           const void *code)
 {
-    (void)parent, (void)frame, (void)flags, (void)has_dependences;
     struct recording_thread *thread = current();
     if (!thread)
         return;
@@ -320,9 +315,8 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
 
 #define SET(event) set_callback(ompt_callback_##event, (ompt_callback_t)on_##event)
 
-static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
+static int initialize(ompt_function_lookup_t lookup, int device UNUSED, ompt_data_t *data UNUSED)
 {
-    (void)device, (void)data;
     ompt_set_callback_t set_callback = (ompt_set_callback_t)lookup("ompt_set_callback");
     if (set_callback) {
         SET(thread_begin);
@@ -342,9 +336,8 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
     return set_callback != NULL;
 }
 
-static void finalize(ompt_data_t *data)
+static void finalize(ompt_data_t *data UNUSED)
 {
-    (void)data;
 }
 
 EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime);

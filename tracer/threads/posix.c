@@ -1,7 +1,6 @@
 /* Follows the POSIX threads that the program itself creates, by wrapping their waits. malloc may
  * lock a mutex while it holds another, so a wait for a mutex must not allocate: it gets no call
  * site and creates no stream. */
-#include "common/loader.h"
 #include "common/text.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/sites.h"
@@ -164,9 +163,8 @@ struct start {
 };
 
 /* A thread that began before the recording, and has had no event since, has worked all the time. */
-static void at_end(const struct start *start)
+static void at_end(const struct start *start UNUSED)
 {
-    (void)start;
     if (!this_thread.self && following_start())
         following_attach(recorder.begin_ticks);
 }

@@ -82,8 +82,7 @@ static void add_for_programs(struct page *page, const struct comparison *compari
                  {"new", NULL, UNIT_AMOUNT}, {"change", NULL, UNIT_SHARE},
                  {"old_deviation", NULL, UNIT_AMOUNT}, {"new_deviation", NULL, UNIT_AMOUNT},
                  {"old_runs", NULL, UNIT_COUNT}, {"new_runs", NULL, UNIT_COUNT});
-    for (const struct change *change = comparison->changes.items;
-         change < ARRAY_END(&comparison->changes); change++) {
+    FOR_EACH (const struct change, change, &comparison->changes) {
         if (!change->paired)
             continue;
         page_text(page, change->metric ? metric_table[change->metric].key : "phase_time_s");

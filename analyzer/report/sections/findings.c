@@ -43,8 +43,7 @@ static void add_table(struct page *page, const struct run *run)
     PAGE_COLUMNS(page, {"kind", NULL, UNIT_TEXT}, {"saving_s", NULL, UNIT_SECONDS},
                  {"phase", NULL, UNIT_COUNT}, {"location", NULL, UNIT_TEXT},
                  {"message", NULL, UNIT_TEXT});
-    for (const struct finding *finding = run->findings->items; finding < ARRAY_END(run->findings);
-         finding++) {
+    FOR_EACH (const struct finding, finding, run->findings) {
         page_text(page, finding->kind->key);
         PAGE_NUMBERS(page, finding->saving_s,
                      finding->label ? (double)run->phases->items[finding->label - 1].id : NAN);

@@ -21,8 +21,7 @@ static void add_table(struct page *page, const struct run *run, const char *titl
     for (size_t i = 0; i < COUNT_OF(factors); i++)
         PAGE_COLUMNS(
             page, {metric_table[factors[i]].key, metric_table[factors[i]].label, UNIT_EFFICIENCY});
-    for (const struct iteration *entry = run->iterations.items; entry < ARRAY_END(&run->iterations);
-         entry++) {
+    FOR_EACH (const struct iteration, entry, &run->iterations) {
         PAGE_NUMBERS(page, (double)entry->first, (double)entry->count, entry->start_s,
                      entry->runtime_s);
         for (size_t i = 0; i < COUNT_OF(factors); i++)

@@ -31,8 +31,7 @@ void regions_section(struct page *page)
                      {"load_balance", "Load balance", UNIT_EFFICIENCY},
                      {"scheduling_efficiency", "Scheduling", UNIT_EFFICIENCY},
                      {"tasks", "Tasks", UNIT_COUNT}, {"location", "Where", UNIT_TEXT});
-        for (const struct parallel_region *region = run->teams->regions.items;
-             region < ARRAY_END(&run->teams->regions); region++) {
+        FOR_EACH (const struct parallel_region, region, &run->teams->regions) {
             const struct team_time *time = &region->time;
             double time_s = region->length_ns / 1e9 / run->values[METRIC_RANKS];
             PAGE_NUMBERS(page, region->visits, time_s, time_s / events_span_s(run->values),
@@ -84,8 +83,7 @@ static void add_mappings(struct page *page, const struct sensors *sensors)
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"resident_bytes", "Resident", UNIT_BYTES},
                  {"touched_bytes", "Touched", UNIT_BYTES}, {"touched_share", "Share", UNIT_SHARE},
                  {"use", "Use", UNIT_TEXT}, {"name", "Mapping", UNIT_TEXT});
-    for (const struct large_mapping *mapping = sensors->mappings.items;
-         mapping < ARRAY_END(&sensors->mappings); mapping++) {
+    FOR_EACH (const struct large_mapping, mapping, &sensors->mappings) {
         double share = mapping->touched_bytes / mapping->resident_bytes;
         PAGE_NUMBERS(page, mapping->rank, mapping->resident_bytes, mapping->touched_bytes, share);
         page_text(page, share >= 0.8 ? "hot" : share > 0.1 ? "partly hot" : "cold");

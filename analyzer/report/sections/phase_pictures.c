@@ -2,7 +2,6 @@
 #include "analyzer/report/chart.h"
 #include "analyzer/report/sections/sections.h"
 #include "analyzer/results/phases.h"
-#include "common/quantity.h"
 
 #include <math.h>
 

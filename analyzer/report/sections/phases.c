@@ -56,7 +56,7 @@ static void add_clusters(struct page *page, const struct phases *phases)
                  {"ipc_scalability", NULL, UNIT_EFFICIENCY}, {"loss_share", NULL, UNIT_SHARE},
                  {"split_from", NULL, UNIT_COUNT}, {"merges_into", NULL, UNIT_COUNT},
                  {"location", "Where", UNIT_TEXT});
-    for (const struct phase *phase = phases->items; phase < ARRAY_END(phases); phase++) {
+    FOR_EACH (const struct phase, phase, phases) {
         PAGE_NUMBERS(page, phase->id, phase->share, phase->bursts, phase->time_s,
                      phase->time_s / phase->bursts, phase->instructions,
                      phase->instructions / phase->bursts, phase->instructions / phase->cycles,
@@ -94,7 +94,7 @@ static void say_splits_and_merges(struct page *page)
 {
     for (size_t run = 0; run < page->series->count; run++) {
         const struct phases *phases = page->series->items[run].phases;
-        for (const struct phase *phase = phases->items; phase < ARRAY_END(phases); phase++) {
+        FOR_EACH (const struct phase, phase, phases) {
             if (phase->split_from)
                 PAGE_SAY(page, "In %s, phase %u splits from phase %u. They are scaled as one.",
                          title_of(page->series, run), phase->id, phase->split_from);

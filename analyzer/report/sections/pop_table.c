@@ -16,7 +16,7 @@ static bool is_shown(const struct series *series, enum metric metric)
 {
     enum metric_shown when = metric_table[metric].shown;
     bool shown = when == ALWAYS;
-    for (const struct run *run = series->items; run < ARRAY_END(series); run++)
+    FOR_EACH (const struct run, run, series)
         shown |= (when == IF_POSITIVE && run->values[metric] > 0) ||
                  (when == WITH_THREADS && run->teams) ||
                  (when == WITH_NODES && run->values[METRIC_NODES] > 1) ||
@@ -77,7 +77,7 @@ static void list_notes(const struct series *series, const struct page_block *tab
                   series->scaling == SCALING_WEAK ? "Weak" : "Strong",
                   series->scaling_was_guessed ? " (judged by how the work grows)" : "",
                   title_of(series, 0));
-    for (const struct run *run = series->items; run < ARRAY_END(series); run++) {
+    FOR_EACH (const struct run, run, series) {
         if (!run->complete)
             lines_add(notes, "* Incomplete: the trace lacks something that these metrics need.");
         for (size_t row = 0; row < table->metric_rows.count; row++)

@@ -15,8 +15,7 @@ static void add_calls(struct page *page, const struct profile *profile)
                  {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
                  {"bytes", NULL, UNIT_BYTES}, {NULL, "Bytes", UNIT_BYTES},
                  {"average_bytes", "Average", UNIT_BYTES});
-    for (const struct call_profile *call = profile->calls.items; call < ARRAY_END(&profile->calls);
-         call++) {
+    FOR_EACH (const struct call_profile, call, &profile->calls) {
         page_text(page, call->name);
         PAGE_NUMBERS(page, call->count, call->time_ns / 1e9, call->time_ns / profile->mpi_ns,
                      call->bytes, call->sized > 0 ? call->bytes : NAN, call->bytes / call->sized);
@@ -30,8 +29,7 @@ static void add_calls(struct page *page, const struct profile *profile)
                  {"average_transfer_s", "Each", UNIT_SECONDS},
                  {"waiting_s", "Waiting, all ranks", UNIT_SECONDS},
                  {"waiting_share", "Of its time", UNIT_SHARE});
-    for (const struct call_profile *call = profile->calls.items; call < ARRAY_END(&profile->calls);
-         call++) {
+    FOR_EACH (const struct call_profile, call, &profile->calls) {
         if (call->instances > 0) {
             page_text(page, call->name);
             PAGE_NUMBERS(page, call->instances, call->transfer_ns / 1e9,
@@ -157,7 +155,7 @@ static void add_matrix(struct page *page, const struct profile *profile)
     PAGE_COLUMNS(page, {"sender", "Sender", UNIT_COUNT}, {"receiver", "Receiver", UNIT_COUNT},
                  {"ranks", NULL, UNIT_COUNT}, {"messages", "Messages", UNIT_COUNT},
                  {"bytes", "Bytes", UNIT_BYTES});
-    for (const struct pair *pair = pairs.items; pair < ARRAY_END(&pairs); pair++) {
+    FOR_EACH (const struct pair, pair, &pairs) {
         size_t sender = pair->index / profile->side, receiver = pair->index % profile->side,
                ranks = profile->ranks_per_cell;
         PAGE_NUMBERS(page, (double)(sender * ranks), (double)(receiver * ranks), (double)ranks,
@@ -173,8 +171,7 @@ static void add_regions(struct page *page, const char *key, const char *title,
     PAGE_COLUMNS(page, {"count", "Visits", UNIT_COUNT}, {"inclusive_s", "Inclusive", UNIT_SECONDS},
                  {"exclusive_s", "Exclusive", UNIT_SECONDS}, {"mpi_s", "In MPI", UNIT_SECONDS},
                  {"name", "Name", UNIT_TEXT});
-    for (const struct region_profile *region = regions->items; region < ARRAY_END(regions);
-         region++) {
+    FOR_EACH (const struct region_profile, region, regions) {
         PAGE_NUMBERS(page, region->visits, region->inclusive_ns / 1e9, region->exclusive_ns / 1e9,
                      region->mpi_ns / 1e9);
         page_text(page, region->name);
@@ -193,10 +190,9 @@ static void add_side_by_side(struct page *page, bool by_share)
     page_run_columns(page, by_share ? UNIT_SHARE : UNIT_AMOUNT);
     for (size_t name = 0; name < names.count; name++) {
         page_text(page, names_text(&names, name));
-        for (const struct run *run = series->items; run < ARRAY_END(series); run++) {
+        FOR_EACH (const struct run, run, series) {
             double value = 0;
-            for (const struct call_profile *call = run->profile->calls.items;
-                 call < ARRAY_END(&run->profile->calls); call++)
+            FOR_EACH (const struct call_profile, call, &run->profile->calls)
                 value += strcmp(call->name, names_text(&names, name)) ? 0
                          : by_share ? call->time_ns / 1e9 / events_span_s(run->values)
                                     : call->count;

@@ -37,7 +37,7 @@ static void add_factors(struct page *page)
     size_t number = 0;
     FOR_EACH_LISTED (factor, IN_TRENDS) {
         chart_series(&chart, metric_table[factor].label, chart_colour(++number), MARK_LINE);
-        for (const struct run *run = series->items; run < ARRAY_END(series); run++)
+        FOR_EACH (const struct run, run, series)
             CHART_ADD(&chart, run->values[METRIC_THREADS], reported(series, run, factor));
         chart_series(&chart, NULL, chart_colour(number), MARK_DASHES);
         for (size_t i = 0; series->projection && i < 2; i++) {
@@ -68,8 +68,7 @@ static void add_projection(struct page *page, const struct projection *projectio
                  {"value", "Projected", UNIT_EFFICIENCY}, {"low", "From", UNIT_SHARE},
                  {"high", "To", UNIT_SHARE}, {"fit_error", "Error of the fit", UNIT_SHARE},
                  {"model", "Growth of the loss", UNIT_TEXT});
-    for (const struct projected_factor *factor = projection->factors.items;
-         factor < ARRAY_END(&projection->factors); factor++) {
+    FOR_EACH (const struct projected_factor, factor, &projection->factors) {
         page_text(page, metric_table[factor->metric].key);
         page_text(page, metric_table[factor->metric].label);
         PAGE_NUMBERS(page, factor->value, factor->low, factor->high, factor->fit_error);

@@ -4,6 +4,7 @@
 #define ANALYZER_REPORT_SECTIONS_SECTIONS_H
 
 #include "analyzer/report/page.h"
+#include "analyzer/results/timeline.h"
 
 struct comparison;
 struct simulation_request;
@@ -56,5 +57,9 @@ void report_sections(struct page *page);
 
 /* The greatest id of a phase in the series. */
 uint32_t last_phase_id(const struct series *series);
+
+/* NULL for one that is not drawn. */
+const char *activity_name(struct page *page, const struct phases *phases, unsigned activity);
+unsigned activity_colour(const struct phases *phases, unsigned activity);
 
 #endif

@@ -15,7 +15,7 @@ static void add_routines(struct page *page, const char *key, const char *title,
     PAGE_COLUMNS(page, {"name", NULL, UNIT_TEXT}, {"count", "", UNIT_COUNT, .least_width = 12},
                  {timed ? "time_s" : NULL, timed ? "" : NULL, UNIT_SECONDS, .least_width = 9},
                  {NULL, "", UNIT_TEXT});
-    for (const struct routine_use *use = uses->items; use < ARRAY_END(uses); use++) {
+    FOR_EACH (const struct routine_use, use, uses) {
         page_literal(page, use->name);
         PAGE_NUMBERS(page, (double)use->count, use->time_s);
         page_literal(page, use->name);
@@ -28,8 +28,7 @@ static void add_sites(struct page *page, const struct summary *summary, const ch
     page_table(page, key, title, SHOWN);
     PAGE_COLUMNS(page, {"site", NULL, UNIT_TEXT}, {"count", "", UNIT_COUNT, .least_width = 12},
                  {NULL, "", UNIT_TEXT});
-    for (const struct site_use *use = summary->sites.items; use < ARRAY_END(&summary->sites);
-         use++) {
+    FOR_EACH (const struct site_use, use, &summary->sites) {
         page_text(page, use->site);
         PAGE_NUMBERS(page, (double)use->count);
         page_text(page, use->site);
@@ -66,8 +65,7 @@ static void add_for_programs(struct page *page, const struct summary *summary)
     PAGE_COLUMNS(page, {"present", NULL, UNIT_FLAG}, {"node", NULL, UNIT_TEXT},
                  {"binding", NULL, UNIT_TEXT}, {"last_call", NULL, UNIT_TEXT},
                  {"last_call_s", NULL, UNIT_SECONDS});
-    for (const struct rank_summary *rank = summary->ranks.items; rank < ARRAY_END(&summary->ranks);
-         rank++) {
+    FOR_EACH (const struct rank_summary, rank, &summary->ranks) {
         PAGE_NUMBERS(page, rank->present);
         page_text(page, rank->node);
         page_text(page, rank->binding);

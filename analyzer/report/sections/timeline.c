@@ -1,6 +1,5 @@
 /* Timelines as gnuplot draws them. */
 #include "analyzer/report/chart.h"
-#include "analyzer/report/sections/activities.h"
 #include "analyzer/report/sections/sections.h"
 
 const char *activity_name(struct page *page, const struct phases *phases, unsigned activity)

@@ -28,8 +28,7 @@ static void add_sites(struct page *page, const struct waits *waits)
     PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
                  {"count", "Calls", UNIT_COUNT}, {"state", NULL, UNIT_TEXT},
                  {NULL, "State", UNIT_TEXT}, {"location", "Call", UNIT_TEXT});
-    for (const struct keyed_time *site = waits->sites.items; site < ARRAY_END(&waits->sites);
-         site++) {
+    FOR_EACH (const struct keyed_time, site, &waits->sites) {
         PAGE_NUMBERS(page, site->time_ns / 1e9, site->time_ns / sum_of(waits->total_ns),
                      (double)site->count);
         page_text(page, page_format(page, "%.*s", (int)strlen(states[site->b].key) - 2,
@@ -46,7 +45,7 @@ static void add_activities(struct page *page, const char *key, const char *title
     PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
                  {"count", "Visits", UNIT_COUNT}, {"activity", "What", UNIT_TEXT},
                  {"location", "Where", UNIT_TEXT});
-    for (const struct keyed_time *sum = sums->items; sum < ARRAY_END(sums); sum++) {
+    FOR_EACH (const struct keyed_time, sum, sums) {
         PAGE_NUMBERS(page, sum->time_ns / 1e9, sum->time_ns / whole_ns, (double)sum->count);
         page_text(page, sum->b == IN_STEP ? "call" : "burst");
         page_text(page, sum->name);

@@ -1,5 +1,4 @@
 /* Timelines as the data that report.js draws. */
-#include "analyzer/report/sections/activities.h"
 #include "analyzer/report/sections/sections.h"
 #include "analyzer/report/text_buffer.h"
 

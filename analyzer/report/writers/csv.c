@@ -42,8 +42,7 @@ bool write_csv(struct writing *writing, const struct page *page, struct error *e
     const char *key = writing->table;
     char others[512] = "";
     bool found = false;
-    for (const struct page_block *block = page->blocks.items; block < ARRAY_END(&page->blocks);
-         block++) {
+    FOR_EACH (const struct page_block, block, &page->blocks) {
         if (!block->key || !block->columns.count)
             continue;
         key = key ? key : block->key;

@@ -1,10 +1,10 @@
-#include "analyzer/report/writers/heatmap.h"
+/* Draws the POP table of a page, with its notes, as a picture. */
+#include "analyzer/report/writers/writers.h"
 
 #include "analyzer/report/escape.h"
 #include "analyzer/report/text_buffer.h"
 #include "analyzer/report/value.h"
 #include "analyzer/report/writers/table_view.h"
-#include "analyzer/report/writers/writers.h"
 #include "common/text.h"
 #include "common/utf8.h"
 

@@ -165,8 +165,7 @@ static void put_block(struct writer *writer, const struct page_block *block, con
 static void put_contents(FILE *out, const struct page *page, const struct html_pictures *pictures)
 {
     fputs("<nav>", out);
-    for (const struct page_block *block = page->blocks.items; block < ARRAY_END(&page->blocks);
-         block++)
+    FOR_EACH (const struct page_block, block, &page->blocks)
         if (block->kind == BLOCK_SECTION)
             fprintf(out, "<a href=\"#%s\">%s</a> ", block->key, block->text);
     fputs("</nav>\n", out);
@@ -179,9 +178,8 @@ static void put_contents(FILE *out, const struct page *page, const struct html_p
                 pictures->left_out);
 }
 
-bool write_html(struct writing *writing, const struct page *page, struct error *error)
+bool write_html(struct writing *writing, const struct page *page, struct error *error UNUSED)
 {
-    (void)error;
     FILE *out = writing->out;
     struct writer writer = {.out = out, .page = page};
     struct html_pictures pictures;

@@ -52,8 +52,7 @@ static char *draw(const struct picture *picture, struct error *error)
     return address;
 }
 
-/* The budget goes first to the plots of the whole series, then to the runs from the largest down.
- */
+/* The budget goes first to the plots of the series, then to the runs from the largest down. */
 void html_pictures_draw(struct html_pictures *pictures, const struct page *page)
 {
     size_t bytes = 0;

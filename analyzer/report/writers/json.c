@@ -74,8 +74,7 @@ bool write_json(struct writing *writing, const struct page *page, struct error *
 {
     json_set_alloc_funcs(allocate_bytes, free);
     json_t *root = json_pack("{si}", "schema", SCHEMA);
-    for (const struct page_block *block = page->blocks.items; block < ARRAY_END(&page->blocks);
-         block++)
+    FOR_EACH (const struct page_block, block, &page->blocks)
         if (block->key)
             add_block(page->lists_runs && block->run != NO_RUN ? object_of_run(root, block->run)
                                                                : root,

@@ -71,8 +71,7 @@ static void print_between(FILE *out, const struct markup *markup, const char *co
 
 static void print_page(FILE *out, const struct page *page, const struct markup *markup)
 {
-    for (const struct page_block *block = page->blocks.items; block < ARRAY_END(&page->blocks);
-         block++) {
+    FOR_EACH (const struct page_block, block, &page->blocks) {
         struct table_view view;
         if (block->kind == BLOCK_HEADING) {
             print_between(out, markup, markup->heading, block);
@@ -87,23 +86,21 @@ static void print_page(FILE *out, const struct page *page, const struct markup *
     }
 }
 
-bool write_markdown(struct writing *writing, const struct page *page, struct error *error)
+bool write_markdown(struct writing *writing, const struct page *page, struct error *error UNUSED)
 {
     static const struct markup markdown = {
         {"\n### ", "\n"}, {"\n**", "**\n\n"}, {"\n", "\n"}, put_markdown, print_markdown_table};
-    (void)error;
     print_page(writing->out, page, &markdown);
     return true;
 }
 
-bool write_latex(struct writing *writing, const struct page *page, struct error *error)
+bool write_latex(struct writing *writing, const struct page *page, struct error *error UNUSED)
 {
     static const struct markup latex = {{"\\subsection*{", "}\n"},
                                         {"\\par\\medskip\\textbf{", "}\n\\par"},
                                         {"\\par ", "\n"},
                                         put_latex,
                                         print_latex_table};
-    (void)error;
     print_page(writing->out, page, &latex);
     return true;
 }

@@ -1,6 +1,6 @@
 #include "analyzer/report/writers/plot_files.h"
 #include "analyzer/report/text_buffer.h"
-#include "analyzer/report/writers/heatmap.h"
+#include "analyzer/report/writers/writers.h"
 
 #include "common/staging.h"
 #include "common/text.h"
@@ -64,8 +64,7 @@ bool plot_files_write(const struct page *page, const char *folder,
 {
     if (!folder_create(folder))
         return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
-    for (const struct page_block *block = page->blocks.items; block < ARRAY_END(&page->blocks);
-         block++)
+    FOR_EACH (const struct page_block, block, &page->blocks)
         if (block->kind == BLOCK_PICTURE && !write_picture(block, folder, format, draws, error))
             return false;
     return true;

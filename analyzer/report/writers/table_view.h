@@ -34,8 +34,7 @@ static inline const char *view_text(const struct view_cell *cell)
     return cell->words ? cell->words : cell->number.text;
 }
 
-/* The metric in that row of the POP table; METRIC_NONE in its two header rows and in other tables.
- */
+/* The metric in that row of the POP table; METRIC_NONE in its header and in other tables. */
 enum metric view_metric(const struct table_view *view, size_t row);
 
 /* Whether the POP table's factors, or the other metrics under them, begin in that row. */

@@ -104,12 +104,10 @@ static void print_line(FILE *out, const char *before, const char *text)
     fputc('\n', out);
 }
 
-bool write_text(struct writing *writing, const struct page *page, struct error *error)
+bool write_text(struct writing *writing, const struct page *page, struct error *error UNUSED)
 {
-    (void)error;
     FILE *out = writing->out;
-    for (const struct page_block *block = page->blocks.items; block < ARRAY_END(&page->blocks);
-         block++) {
+    FOR_EACH (const struct page_block, block, &page->blocks) {
         struct table_view view;
         if (block->kind == BLOCK_HEADING) {
             print_line(out, "\n== ", block->text);

@@ -40,13 +40,16 @@ struct output_format {
     const char *alias;           /* another file ending, or NULL */
 };
 
-/* In either case of letters if `use` is FOR_REPORTS. NULL if no format for that use has the name.
- */
+/* NULL if no format for that use has the name. With FOR_REPORTS, upper case matches too. */
 const struct output_format *output_format_named(const char *name, enum format_use use);
 
 /* "text|json|..." or ".html, .svg, ... or .pdf", for help and messages. */
 void output_formats_list(enum format_use use, char *text, size_t size);
 
 bool page_write(struct writing *writing, const struct page *page, struct error *error);
+
+/* heatmap.c. A gnuplot script, which the caller frees. `settings` are further commands to come
+ * before the plot. */
+char *heatmap_script(const struct page *page, enum picture_format format, const char *settings);
 
 #endif

@@ -1,11 +1,15 @@
-/* Writes a trace as an OTF2 archive. */
-#ifndef FORMATS_OTF2_WRITE_H
-#define FORMATS_OTF2_WRITE_H
+/* Reads and writes OTF2 archives. */
+#ifndef FORMATS_OTF2_OTF2_H
+#define FORMATS_OTF2_OTF2_H
 
 #include "common/staging.h"
 #include "formats/model/trace.h"
 
-/* Writes the folder STEM, STEM.def and, last, the anchor file `name`. Replaces any that exist. */
+/* read.c */
+bool otf2_read(const char *anchor, struct trace *trace, struct error *error);
+
+/* write.c. Writes the folder STEM, STEM.def and, last, the anchor file `name`. Replaces any that
+ * exist. */
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,
                 const char *name, struct error *error);
 

@@ -1,0 +1,16 @@
+/* Reads and writes Paraver traces. */
+#ifndef FORMATS_PARAVER_PARAVER_H
+#define FORMATS_PARAVER_PARAVER_H
+
+#include "common/staging.h"
+#include "formats/model/message.h"
+#include "formats/model/trace.h"
+
+/* read.c */
+bool paraver_read(const char *path, struct trace *trace, struct error *error);
+
+/* write.c */
+bool paraver_write(struct trace *trace, message_lister *list_messages,
+                   const struct staging *staging, const char *name, struct error *error);
+
+#endif
