@@ -3,7 +3,9 @@
 #ifndef COMMON_ERROR_H
 #define COMMON_ERROR_H
 
+#include <errno.h>
 #include <stdbool.h>
+#include <string.h>
 
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 #define UNUSED __attribute__((unused))
@@ -17,8 +19,10 @@ void error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts "CONTEXT: " before the text that is there. */
 void error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Macros, so that the compiler and the linter see the false. */
+/* Macros, so that the compiler sees the false. FAIL_ERRNO adds errno's text after a colon. */
 #define FAIL(error, ...) (error_set(error, __VA_ARGS__), false)
+#define FAIL_ERRNO(error, ...)                                                                     \
+    (error_set(error, "%s", strerror(errno)), FAIL_IN(error, __VA_ARGS__))
 #define FAIL_IN(error, ...) (error_prefix(error, __VA_ARGS__), false)
 
 #endif

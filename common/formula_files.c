@@ -3,7 +3,6 @@
 #include "common/text.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +20,7 @@ static bool read_file(const char *path, bool is_users, formula_visitor *visit, v
 {
     FILE *file = fopen(path, "re");
     if (!file)
-        return FAIL(error, "%s: %s", path, strerror(errno));
+        return FAIL_ERRNO(error, "%s", path);
     struct formula_line line = {.path = path, .is_users = is_users};
     char *text = NULL;
     size_t size = 0;
@@ -55,8 +54,7 @@ static bool read_folder(const char *folder, bool is_users, formula_visitor *visi
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, NULL, by_name);
-    bool read =
-        count >= 0 || FAIL(error, "cannot read the formulas in %s: %s", folder, strerror(errno));
+    bool read = count >= 0 || FAIL_ERRNO(error, "cannot read the formulas in %s", folder);
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX];
         if (read && *entries[i]->d_name != '.' && text_ends(entries[i]->d_name, ".formulas") &&

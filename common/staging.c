@@ -38,7 +38,7 @@ bool staging_close(FILE *file, const char *name, struct error *error)
     bool written = fflush(file) == 0 && !ferror(file);
     int cause = errno;
     if (fclose(file) != 0 && written)
-        return FAIL(error, "cannot write %s: %s", name, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write %s", name);
     return written || FAIL(error, "cannot write %s: %s", name, strerror(cause));
 }
 
@@ -48,7 +48,7 @@ bool staging_publish(const struct staging *staging, const char *name, struct err
     if (path_join(from, staging->folder, name) && path_join(to, staging->destination, name) &&
         path_sync(from) && rename(from, to) == 0)
         return true;
-    return FAIL(error, "cannot write %s/%s: %s", staging->destination, name, strerror(errno));
+    return FAIL_ERRNO(error, "cannot write %s/%s", staging->destination, name);
 }
 
 enum { MOST_PARTS = 3 };
@@ -87,8 +87,8 @@ bool staging_publish_all(const struct staging *staging, const char *const *names
     while (done < planned && rename(moves[done].from, moves[done].to) == 0)
         done++;
     bool published =
-        (planned && done == planned) || FAIL(error, "cannot write %s/%s: %s", staging->destination,
-                                             names[count - 1], strerror(errno));
+        (planned && done == planned) ||
+        FAIL_ERRNO(error, "cannot write %s/%s", staging->destination, names[count - 1]);
     while (!published && done > 0 && rename(moves[done - 1].to, moves[done - 1].from) == 0)
         done--;
     if (!published && done > 0) {

@@ -66,8 +66,7 @@ static bool compare(struct options *options, struct result_set sides[2],
         if (!threshold_check(&thresholds[i], comparison, crossings, error))
             return false;
     console_warn_all("compare", &comparison->warnings);
-    struct page page;
-    page_init(&page, &(struct series){0}, false);
+    struct page page = page_new(&(struct series){0}, false);
     comparison_section(&page, comparison, crossings);
     bool shown = present_page(options, &page, error);
     page_free(&page);

@@ -17,8 +17,7 @@ static enum exit_status run(struct options *options, struct error *error)
     bool done = summary_make(trace, path, &summary, error);
     console_warn_all(path, &trace->diagnostics.warnings);
     if (done) {
-        struct page page;
-        page_init(&page, NULL, false);
+        struct page page = page_new(NULL, false);
         summary_section(&page, &summary);
         done = present_page(options, &page, error);
         page_free(&page);

@@ -4,8 +4,6 @@
 #include "formats/table.h"
 #include "simulator/matching/match.h"
 
-#include <errno.h>
-
 /* --force replaces one trace with its side files, and nothing else. So it is an error if a side
  * file exists without that trace, or belongs to a trace with the format's other ending. */
 static bool check_free(const char *output, bool force, const struct trace_format *format,
@@ -39,8 +37,7 @@ enum exit_status output_prepare(const char *path, bool force, struct error *erro
     }
     path_folder(folder, path);
     return check_free(path, force, format, stem, error) &&
-                   (folder_create(folder) ||
-                    FAIL(error, "cannot write in %s: %s", folder, strerror(errno)))
+                   (folder_create(folder) || FAIL_ERRNO(error, "cannot write in %s", folder))
                ? STATUS_DONE
                : STATUS_FAILED;
 }

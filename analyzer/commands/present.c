@@ -3,8 +3,6 @@
 #include "analyzer/commands/console.h"
 #include "analyzer/report/writers/plot_files.h"
 
-#include <stdio.h>
-
 bool present_study(const struct options *options, struct study *study, struct error *error)
 {
     *study = (struct study){0};
@@ -30,8 +28,7 @@ enum exit_status present(const struct options *options, void (*fill)(struct page
     struct study study;
     bool done = present_study(options, &study, error);
     if (done) {
-        struct page page;
-        page_init(&page, &study.series, options->plot_folder != NULL);
+        struct page page = page_new(&study.series, options->plot_folder != NULL);
         fill(&page);
 
         done = present_page(options, &page, error);

@@ -43,8 +43,7 @@ static bool write_report(const struct series *series, const struct output_format
                          const char *path, struct error *error)
 {
     bool is_picture = format->uses & FOR_PLOTS;
-    struct page page;
-    page_init(&page, series, true);
+    struct page page = page_new(series, true);
     (is_picture ? pop_table_section : report_sections)(&page);
     bool done = write_file(&page, format, path, error);
     if (done && keep) {

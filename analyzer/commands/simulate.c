@@ -180,8 +180,7 @@ static bool simulate(const struct options *options, struct study *study, struct 
 {
     struct run *run = study->series.items;
     struct simulation_result result;
-    struct page page;
-    page_init(&page, &study->series, options->plot_folder != NULL);
+    struct page page = page_new(&study->series, options->plot_folder != NULL);
     bool done = (simulation_run(study->trace, &run->focus, run->phases, &request, &result, error) ||
                  FAIL_IN(error, "%s", run->trace)) &&
                 (!options->output || output_write(study->trace, options->output, error));

@@ -17,8 +17,7 @@ static bool add_rank(const struct trace *trace, const struct thread *thread,
     size_t entry = 0, count = run->iterations.count;
     struct burst_walk walk = burst_walk_of(focus, thread);
     struct burst burst;
-    struct cursor cursor;
-    cursor_open(&cursor, trace, thread, error);
+    struct cursor cursor = cursor_open(trace, thread, error);
     while (cursor_next(&cursor)) {
         /* With threads these are the factors of MPI, for which all time outside it is work. */
         bool for_team = run->teams && walk.depth && cursor.step.kind == STEP_IDLE;

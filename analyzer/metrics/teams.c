@@ -123,9 +123,8 @@ static bool walk_main(struct team *team, const struct thread *thread, const stru
     struct region_walk regions = {0};
     int64_t serial_ns = 0; /* held back until a step that can name the end of the burst */
     struct burst burst;
-    struct cursor cursor;
+    struct cursor cursor = cursor_open(team->trace, thread, error);
     const struct step *step = &cursor.step;
-    cursor_open(&cursor, team->trace, thread, error);
     team->reached_ns = NO_TIME;
     advance(team, thread->begin_ns, walk.depth ? walk.window : (struct interval){0, 0}, false);
     while (cursor_next(&cursor)) {
@@ -163,7 +162,7 @@ static bool measure_rank(struct team *team, const uint32_t *next, size_t rank,
     team->workers.count = 0;
     for (uint32_t i = next[rank]; i; i = next[i]) {
         ARRAY_EXTEND(&team->workers, team->workers.count + 1);
-        cursor_open(&ARRAY_LAST(&team->workers)->cursor, trace, &trace->threads.items[i], error);
+        ARRAY_LAST(&team->workers)->cursor = cursor_open(trace, &trace->threads.items[i], error);
     }
     for (size_t i = 0; i < team->workers.count; i++)
         team->workers.items[i].more = cursor_next(&team->workers.items[i].cursor);

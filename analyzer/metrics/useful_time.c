@@ -77,8 +77,7 @@ static bool measure_rank(void *context, size_t index, unsigned worker UNUSED, st
     struct interval window = focus_window(&measuring->focus, thread);
     struct useful_time time = {0};
     uint32_t depth = focus_depth(&measuring->focus);
-    struct cursor cursor;
-    cursor_open(&cursor, measuring->trace, thread, error);
+    struct cursor cursor = cursor_open(measuring->trace, thread, error);
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
         if (depth) {
             time.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);

@@ -42,8 +42,7 @@ static bool survey_thread(void *context, size_t index, unsigned worker, struct e
     struct cells part = survey->parts[worker];
     struct burst_walk walk = burst_walk_of(survey->focus, thread);
     struct burst burst;
-    struct cursor cursor;
-    cursor_open(&cursor, survey->trace, thread, error);
+    struct cursor cursor = cursor_open(survey->trace, thread, error);
     while (thread_computes(survey->trace, thread) && cursor_next(&cursor)) {
         grid_position position =
             burst_take(&walk, &cursor, &burst) ? grid_locate(survey->grid, &burst) : 0;

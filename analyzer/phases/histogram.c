@@ -14,8 +14,7 @@ bool histogram_make(const struct trace *trace, const struct focus *focus, const 
          made && thread < ARRAY_END(&trace->threads); thread++) {
         struct burst_walk walk = burst_walk_of(focus, thread);
         struct burst burst;
-        struct cursor cursor;
-        cursor_open(&cursor, trace, thread, error);
+        struct cursor cursor = cursor_open(trace, thread, error);
         while (thread_computes(trace, thread) && cursor_next(&cursor)) {
             double value = burst_take(&walk, &cursor, &burst)
                                ? feature_value(&histogram->feature, &burst)

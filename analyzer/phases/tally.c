@@ -53,8 +53,7 @@ static bool tally_thread(void *context, size_t index, unsigned worker UNUSED, st
     struct label_totals *own = allocate(tallying->tally->labels, sizeof *own);
     struct burst_walk walk = burst_walk_of(tallying->focus, thread);
     struct burst burst;
-    struct cursor cursor;
-    cursor_open(&cursor, tallying->trace, thread, error);
+    struct cursor cursor = cursor_open(tallying->trace, thread, error);
     for (uint32_t last = 0; thread_computes(tallying->trace, thread) && cursor_next(&cursor);) {
         if (!burst_take(&walk, &cursor, &burst))
             continue;

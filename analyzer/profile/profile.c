@@ -83,8 +83,7 @@ static bool add_thread(struct profiling *profiling, const struct thread *thread,
 {
     struct interval window = focus_window(profiling->focus, thread);
     uint32_t depth = focus_depth(profiling->focus);
-    struct cursor cursor;
-    cursor_open(&cursor, profiling->trace, thread, error);
+    struct cursor cursor = cursor_open(profiling->trace, thread, error);
     while (cursor_next(&cursor)) {
         const struct step *step = &cursor.step;
         int64_t time_ns = depth ? overlap_ns(window, step->enter_ns, step->leave_ns) : 0;

@@ -10,8 +10,7 @@
 static bool tally(const struct trace *trace, const struct thread *thread, struct summary *summary,
                   struct error *error)
 {
-    struct cursor cursor;
-    cursor_open(&cursor, trace, thread, error);
+    struct cursor cursor = cursor_open(trace, thread, error);
     while (cursor_next(&cursor)) {
         const struct step *step = &cursor.step;
         summary->regions.items[step->routine].count += step->kind == STEP_ENTER;

@@ -4,8 +4,6 @@
 #include "analyzer/phases/cells.h"
 #include "common/quantity.h"
 
-#include <string.h>
-
 struct painter {
     struct interval span;
     uint8_t *slices;
@@ -61,8 +59,7 @@ static bool paint_thread(const struct trace *trace, const struct thread *thread,
     struct focus all = {painter->span, false, NO_ID};
     struct burst_walk walk = burst_walk_of(&all, thread);
     struct burst burst;
-    struct cursor cursor;
-    cursor_open(&cursor, trace, thread, error);
+    struct cursor cursor = cursor_open(trace, thread, error);
     paint(painter, painter->span.from_ns, thread->begin_ns, ACTIVITY_NONE);
     while (cursor_next(&cursor)) {
         if (burst_take(&walk, &cursor, &burst))

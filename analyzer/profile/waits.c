@@ -53,9 +53,8 @@ static bool charge_thread(const struct trace *trace, const struct focus *focus, 
                                  {blame, index, 0, false, &waits->causes, &rank->caused_ns}};
     struct burst_walk walk = burst_walk_of(focus, thread);
     struct burst burst;
-    struct cursor cursor;
     charge(&readings[1], (struct interval){focus->window.from_ns, thread->begin_ns}, 0, IN_STEP);
-    cursor_open(&cursor, trace, thread, error);
+    struct cursor cursor = cursor_open(trace, thread, error);
     while (path->threads[index].count + blame->threads[index].count > 0 && cursor_next(&cursor)) {
         burst_take(&walk, &cursor, &burst);
         for (size_t i = 0; i < COUNT_OF(readings); i++) {

@@ -6,9 +6,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void page_init(struct page *page, const struct series *series, bool wants_pictures)
+struct page page_new(const struct series *series, bool wants_pictures)
 {
-    *page = (struct page){
+    return (struct page){
         .series = series, .run = NO_RUN, .audience = FOR_ALL, .wants_pictures = wants_pictures};
 }
 

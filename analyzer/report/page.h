@@ -81,7 +81,7 @@ struct page {
     struct names texts;
 };
 
-void page_init(struct page *page, const struct series *series, bool wants_pictures);
+struct page page_new(const struct series *series, bool wants_pictures);
 void page_free(struct page *page);
 
 /* Drops the blocks from that one on. */

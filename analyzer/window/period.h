@@ -31,7 +31,7 @@ static inline void calls_open(struct calls *calls, const struct trace *trace,
                               struct error *error)
 {
     *calls = (struct calls){.within = within};
-    cursor_open(&calls->cursor, trace, thread, error);
+    calls->cursor = cursor_open(trace, thread, error);
 }
 
 static inline bool calls_next(struct calls *calls)

@@ -52,7 +52,7 @@ static bool done_marker_write(const struct encoding *encoding, struct error *err
     return (written &&
             folder_rank_path(path, encoding->scan->folder, encoding->rank, DONE_EXTENSION) &&
             rename(draft, path) == 0) ||
-           FAIL(error, "cannot write %s: %s", draft, strerror(errno));
+           FAIL_ERRNO(error, "cannot write %s", draft);
 }
 
 bool encode_publish(const char *from_folder, const char *folder, const char *name, bool sync,
@@ -60,10 +60,10 @@ bool encode_publish(const char *from_folder, const char *folder, const char *nam
 {
     char from[PATH_MAX], to[PATH_MAX];
     if (!path_join(from, from_folder, name) || !path_join(to, folder, name))
-        return FAIL(error, "%s: %s", folder, strerror(errno));
+        return FAIL_ERRNO(error, "%s", folder);
     return archive_check_file(from, error) &&
            (((!sync || path_sync(from)) && rename(from, to) == 0) ||
-            FAIL(error, "cannot write %s: %s", to, strerror(errno)));
+            FAIL_ERRNO(error, "cannot write %s", to));
 }
 
 static void on_begin(void *context, int64_t begin_ns)
@@ -120,7 +120,7 @@ static bool encode(struct encoding *encoding, struct error *error)
     ARRAY_EXTEND(&encoding->event_counts, encoding->marker.thread_count);
     if (!path_remove(encoding->temporary) || !folder_create(encoding->temporary) ||
         !path_join(events, folder, ARCHIVE_NAME) || !folder_create(events))
-        return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write in %s", folder);
     OTF2_Archive *archive =
         archive_create(encoding->temporary, ARCHIVE_NAME, encoding->scan->run.ranks,
                        encoding->settings.writers, error);

@@ -98,7 +98,7 @@ static bool write_definitions(const struct journal_scan *scan, struct merge *mer
     char temporary[PATH_MAX];
     if (!path_join(temporary, scan->folder, DEFINITIONS_TEMPORARY) || !path_remove(temporary) ||
         !folder_create(temporary))
-        return FAIL(error, "cannot write in %s: %s", scan->folder, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write in %s", scan->folder);
     uint64_t *event_counts = allocate(trace->threads.count, sizeof *event_counts);
     struct archive_contents contents = {trace, event_counts, merge->maps, {INT64_MAX, 0}, true};
     bool written = collect_markers(scan, merge, &contents, event_counts, error);
@@ -185,7 +185,7 @@ bool finish_rank(const char *folder, uint32_t rank, struct error *error)
     if (lock == BUSY || (lock < 0 && path_exists_in(folder, ARCHIVE_ANCHOR)))
         return true;
     if (lock < 0)
-        return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write in %s", folder);
     char path[PATH_MAX];
     struct journal journal;
     folder_rank_path(path, folder, rank, JOURNAL_EXTENSION);
@@ -259,7 +259,7 @@ static enum finish_outcome try_to_finish(const char *folder, unsigned jobs, stru
     int lock = scan.live ? BUSY : lock_folder(folder, LOCK_EX);
     if (lock == BUSY)
         return FINISH_RUNNING;
-    bool finished = (lock >= 0 || FAIL(error, "cannot write in %s: %s", folder, strerror(errno))) &&
+    bool finished = (lock >= 0 || FAIL_ERRNO(error, "cannot write in %s", folder)) &&
                     write_archive(&scan, jobs, warnings, error);
     if (lock >= 0)
         close(lock);
@@ -317,8 +317,7 @@ bool finish_join(const char *folder, const char *source, struct error *error)
         /* A copy that is shorter than its source was interrupted, and is made again. */
         if (!named ||
             (size_of(from) > size_of(to) && link(from, to) != 0 && !copy_file(from, draft, to)))
-            return FAIL(error, "cannot copy the journal of rank %u to %s: %s", rank, folder,
-                        strerror(errno));
+            return FAIL_ERRNO(error, "cannot copy the journal of rank %u to %s", rank, folder);
     }
     return true;
 }

@@ -3,7 +3,6 @@
 #include "common/text.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,7 +16,7 @@ static bool find_any(struct journal_scan *scan, struct error *error)
     char journals[PATH_MAX], path[PATH_MAX];
     DIR *listing = path_join(journals, scan->folder, JOURNAL_FOLDER) ? opendir(journals) : NULL;
     if (!listing)
-        return FAIL(error, "%s: %s", journals, strerror(errno));
+        return FAIL_ERRNO(error, "%s", journals);
     bool found = false;
     error_set(error, "%s holds no journal: no rank got as far as recording", journals);
     for (const struct dirent *entry; (entry = readdir(listing));) {

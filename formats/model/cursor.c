@@ -3,12 +3,12 @@
 #include "common/progress.h"
 #include "formats/model/partition.h"
 
-void cursor_open(struct cursor *cursor, const struct trace *trace, const struct thread *thread,
-                 struct error *error)
+struct cursor cursor_open(const struct trace *trace, const struct thread *thread,
+                          struct error *error)
 {
-    *cursor = (struct cursor){.trace = trace, .thread = thread, .error = error};
-    if (trace->counters.count)
-        cursor->counters = allocate(trace->counters.count, sizeof *cursor->counters);
+    size_t count = trace->counters.count;
+    uint64_t *counters = count ? allocate(count, sizeof *counters) : NULL;
+    return (struct cursor){.trace = trace, .thread = thread, .error = error, .counters = counters};
 }
 
 bool cursor_close(struct cursor *cursor)

@@ -19,8 +19,8 @@ struct cursor {
     byte_array buffer;
 };
 
-void cursor_open(struct cursor *cursor, const struct trace *trace, const struct thread *thread,
-                 struct error *error);
+struct cursor cursor_open(const struct trace *trace, const struct thread *thread,
+                          struct error *error);
 
 /* False, with the error set, if cursor_next stopped early because a block could not be read. */
 bool cursor_close(struct cursor *cursor);

@@ -212,9 +212,8 @@ static bool cut_thread(void *context, struct thread_load *load)
     if (!original->steps || (original->index && (original->end_ns < window.from_ns ||
                                                  original->begin_ns > window.to_ns)))
         return true;
-    struct cursor cursor;
     bool more = false, whole = false;
-    cursor_open(&cursor, load->trace, original, load->error);
+    struct cursor cursor = cursor_open(load->trace, original, load->error);
     bool cut = cut_start(&cursor, MINIMUM(window.from_ns, original->end_ns), load, &more);
     for (; cut && more && !whole && cursor.step.enter_ns <= window.to_ns;
          more = cursor_next(&cursor)) {

@@ -125,13 +125,13 @@ bool archive_check_file(const char *path, struct error *error)
     struct truncation_check check = {0};
     bool events = text_ends(path, ".evt");
     if (stat(path, &status) != 0)
-        return FAIL(error, "cannot write %s: %s", path, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write %s", path);
     /* Finding the end mark needs the chunk size, which for definitions is not known here. It is at
      * least 1 MiB, so a file up to that size is a single chunk. Larger ones are not inspected. */
     bool has_end_mark = events || (text_ends(path, ".def") && status.st_size <= 1 << 20);
     if (has_end_mark &&
         !truncation_check_file(path, events ? EVENT_CHUNK_BYTES : 1 << 20, events, &check))
-        return FAIL(error, "cannot read %s back: %s", path, strerror(errno));
+        return FAIL_ERRNO(error, "cannot read %s back", path);
     return (has_end_mark ? check.complete : status.st_size > 0) ||
            FAIL(error, "%s was not written whole (is the disk full?)", path);
 }

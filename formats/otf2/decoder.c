@@ -2,8 +2,6 @@
 
 #include "formats/otf2/decoder_internal.h"
 
-#include <inttypes.h>
-
 void decoder_init(struct decoder *decoder, const struct definitions *definitions,
                   struct thread_load *load, const char *path, bool has_extensions)
 {

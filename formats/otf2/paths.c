@@ -4,7 +4,6 @@
 #include "common/text.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -61,12 +60,11 @@ bool archive_paths_find(struct archive_paths *paths, const char *anchor, struct 
     if (!together)
         search_definitions(paths, anchor);
     paths->linked = staging_begin(&paths->links, folder_for_scratch(), error);
-    return paths->linked &&
-           ((add_link(paths, anchor, "archive.otf2") &&
-             add_link(paths, paths->definitions, "archive.def") &&
-             add_link(paths, paths->events, "archive") &&
-             path_join(paths->anchor, paths->links.folder, "archive.otf2")) ||
-            FAIL(error, "cannot write in %s: %s", paths->links.folder, strerror(errno)));
+    return paths->linked && ((add_link(paths, anchor, "archive.otf2") &&
+                              add_link(paths, paths->definitions, "archive.def") &&
+                              add_link(paths, paths->events, "archive") &&
+                              path_join(paths->anchor, paths->links.folder, "archive.otf2")) ||
+                             FAIL_ERRNO(error, "cannot write in %s", paths->links.folder));
 }
 
 void archive_paths_release(struct archive_paths *paths)

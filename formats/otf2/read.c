@@ -11,7 +11,6 @@
 #include "formats/otf2/truncation.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -195,7 +194,7 @@ static bool read_global_definitions(struct archive *archive, OTF2_Reader *reader
     const char *path = archive->paths->definitions;
     struct truncation_check check;
     if (!truncation_check_file(path, archive->definition_chunk_bytes, false, &check))
-        return FAIL(error, "cannot read the definitions %s: %s", path, strerror(errno));
+        return FAIL_ERRNO(error, "cannot read the definitions %s", path);
     if (!check.complete)
         return FAIL(error, "the definitions %s are %s", path,
                     check.size_bytes ? "cut short" : "empty");

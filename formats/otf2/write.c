@@ -15,8 +15,7 @@ static bool write_steps(const struct trace *trace, const struct thread *thread,
                         struct event_writer *writer, struct error *error)
 {
     ARRAY(struct op) ops = {0};
-    struct cursor cursor;
-    cursor_open(&cursor, trace, thread, error);
+    struct cursor cursor = cursor_open(trace, thread, error);
     if (thread->steps)
         event_writer_begin(writer, thread->begin_ns);
     while (!writer->failed && cursor_next(&cursor)) {
@@ -71,7 +70,7 @@ bool otf2_check_replaceable(const char *stem, struct error *error)
 {
     DIR *folder = opendir(stem);
     if (!folder)
-        return errno == ENOENT || FAIL(error, "%s cannot be replaced: %s", stem, strerror(errno));
+        return errno == ENOENT || FAIL_ERRNO(error, "%s cannot be replaced", stem);
     const struct dirent *entry = readdir(folder);
     while (entry && belongs_to_archive(entry->d_name))
         entry = readdir(folder);
@@ -98,7 +97,7 @@ static bool publish(const struct trace *trace, const struct staging *staging, co
     TEXT_PRINT(path, "%s/%s.otf2", staging->folder, stem);
     TEXT_PRINT(definitions, "%s.def", stem);
     if (!path_join(anchor, staging->folder, name) || rename(path, anchor) != 0)
-        return FAIL(error, "cannot write %s: %s", name, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write %s", name);
     return staging_publish_all(staging, (const char *[]){stem, definitions, name}, 3, error);
 }
 

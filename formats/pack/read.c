@@ -188,9 +188,8 @@ static bool reencode_thread(void *context, size_t index, unsigned worker UNUSED,
         return true;
 
     *thread = thread_emptied(&original);
-    struct cursor cursor;
     struct encoder encoder;
-    cursor_open(&cursor, trace, &original, error);
+    struct cursor cursor = cursor_open(trace, &original, error);
     encoder_init(&encoder, trace, thread, original.begin_ns);
     bool copied = true;
     while (copied && cursor_next(&cursor))

@@ -9,7 +9,6 @@
 #include "formats/paraver/pcf_and_row.h"
 #include "formats/paraver/vocabulary.h"
 
-#include <errno.h>
 #include <time.h>
 #include <zlib.h>
 
@@ -246,7 +245,7 @@ static bool put_records(struct writer *writer)
     struct position *positions = allocate(trace->threads.count, sizeof *positions);
     heap due = {0};
     for (size_t i = 0; i < trace->threads.count; i++) {
-        cursor_open(&positions[i].cursor, trace, &trace->threads.items[i], writer->error);
+        positions[i].cursor = cursor_open(trace, &trace->threads.items[i], writer->error);
         positions[i].in_step = true;
         if (trace->threads.items[i].steps)
             heap_push(&due, trace->threads.items[i].begin_ns, (int64_t)i);
@@ -372,7 +371,7 @@ bool paraver_write(struct trace *trace, message_lister *list_messages,
                      ? gzopen(path, text_ends(name, ".gz") ? "wbe" : "wbeT")
                      : NULL;
     if (!out)
-        return FAIL(error, "cannot write %s: %s", name, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write %s", name);
     struct writer writer = {.trace = trace,
                             .out = out,
                             .calls = allocate(trace->routines.count, sizeof *writer.calls),
@@ -384,7 +383,7 @@ bool paraver_write(struct trace *trace, message_lister *list_messages,
     int code;
     gzerror(out, &code);
     if ((gzclose(out) != Z_OK || code != Z_OK) && written)
-        written = FAIL(error, "cannot write %s: %s", name, strerror(errno));
+        written = FAIL_ERRNO(error, "cannot write %s", name);
     written = written && paraver_publish(trace, writer.node_of_text, staging, name, error);
     external_sort_free(&writer.messages);
     store_free(&writer.store);

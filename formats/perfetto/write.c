@@ -84,8 +84,7 @@ static bool put_thread(const struct writer *writer, size_t index, struct error *
     begin_event(writer, 'M', index, origin_ns);
     fprintf(writer->out, ",\"name\":\"thread_name\",\"args\":{\"name\":\"thread %u\"}}",
             thread->index);
-    struct cursor cursor;
-    cursor_open(&cursor, writer->trace, thread, error);
+    struct cursor cursor = cursor_open(writer->trace, thread, error);
     for (size_t depth = 0; !ferror(writer->out) && cursor_next(&cursor);) {
         const struct step *step = &cursor.step;
         size_t closing = step->kind == STEP_END     ? depth

@@ -398,7 +398,7 @@ static void start_threads(struct engine *engine)
             thread->next_sibling = engine->threads[recorded->rank].next_sibling;
             engine->threads[recorded->rank].next_sibling = i;
         }
-        cursor_open(&thread->cursor, trace, recorded, engine->error);
+        thread->cursor = cursor_open(trace, recorded, engine->error);
         engine_make_ready(engine, thread);
     }
     for (size_t rank = 0; rank < trace->ranks.count; rank++)

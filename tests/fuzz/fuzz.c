@@ -67,8 +67,7 @@ static bool read_input(const char *reader, const uint8_t *data, size_t size, str
 static void check_ops(const struct trace *trace, struct error *error)
 {
     for (size_t i = 0; i < trace->threads.count; i++) {
-        struct cursor cursor;
-        cursor_open(&cursor, trace, &trace->threads.items[i], error);
+        struct cursor cursor = cursor_open(trace, &trace->threads.items[i], error);
         while (cursor_next(&cursor))
             for (size_t op = 0; op < cursor.step.op_count; op++)
                 if (!op_is_valid(trace, &cursor.step.ops[op]))

@@ -81,9 +81,8 @@ static double agreement(uint64_t seed, unsigned jobs)
     for (size_t rank = 0; rank < RANKS; rank++) {
         struct burst_walk walk = burst_walk_of(&focus, &trace->threads.items[rank]);
         struct burst burst;
-        struct cursor cursor;
         struct error error;
-        cursor_open(&cursor, trace, &trace->threads.items[rank], &error);
+        struct cursor cursor = cursor_open(trace, &trace->threads.items[rank], &error);
         for (size_t i = 0; i < BURSTS && cursor_next(&cursor) && burst_take(&walk, &cursor, &burst);
              i++)
             table[truth[rank][i]][cells_label(&phases->cells, &burst)]++;

@@ -6,7 +6,6 @@
 #include "tracer/launcher/programs.h"
 #include "tracer/shared/launch.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -49,7 +48,7 @@ static bool inspect(struct inspection *inspection, char *program, struct error *
     inspection->program = program;
     return child_read_lines((char *[]){"ldd", "-r", program, NULL}, take_line, inspection)
                ? inspection->fits
-               : FAIL(error, "cannot run ldd: %s", strerror(errno));
+               : FAIL_ERRNO(error, "cannot run ldd");
 }
 
 bool gomp_swap(char *const *command, const char *library, struct error *error)

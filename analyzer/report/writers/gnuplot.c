@@ -58,7 +58,7 @@ static bool run_with(const char *script, const int descriptors[3], struct error 
 {
     if (descriptors[0] < 0 || descriptors[1] < 0 || descriptors[2] < 0 ||
         !file_write_at(descriptors[0], script, strlen(script), 0))
-        return FAIL(error, "cannot prepare gnuplot's input: %s", strerror(errno));
+        return FAIL_ERRNO(error, "cannot prepare gnuplot's input");
     pid_t child;
     int cause = spawn(&child, descriptors), status;
     if (cause)

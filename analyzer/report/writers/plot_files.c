@@ -5,7 +5,6 @@
 #include "common/staging.h"
 #include "common/text.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 char *picture_script(const struct picture *picture, enum picture_format format)
@@ -26,7 +25,7 @@ static bool write_file(const char *folder, const char *name, const char *ending,
     struct staging staging;
     TEXT_PRINT(file, "%s.%s", name, ending);
     if (!folder_create(folder))
-        return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write in %s", folder);
     if (!staging_begin(&staging, folder, error))
         return false;
     FILE *out = staging_open(&staging, file, error);
@@ -63,7 +62,7 @@ bool plot_files_write(const struct page *page, const char *folder,
                       const struct output_format *format, bool draws, struct error *error)
 {
     if (!folder_create(folder))
-        return FAIL(error, "cannot write in %s: %s", folder, strerror(errno));
+        return FAIL_ERRNO(error, "cannot write in %s", folder);
     FOR_EACH (const struct page_block, block, &page->blocks)
         if (block->kind == BLOCK_PICTURE && !write_picture(block, folder, format, draws, error))
             return false;
