@@ -33,22 +33,16 @@ static bool tally(const struct trace *trace, const struct thread *thread, struct
 
 static int by_weight(const void *left, const void *right)
 {
-    const struct routine_use *a = left, *b = right;
+    const struct use *a = left, *b = right;
     if (a->time_s != b->time_s)
         return COMPARE(b->time_s, a->time_s);
     return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
 }
 
-static int by_count(const void *left, const void *right)
-{
-    const struct site_use *a = left, *b = right;
-    return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->site, b->site);
-}
-
-static void keep_used(routine_uses *uses, const struct trace *trace)
+static void keep_used(use_list *uses, const struct names *names)
 {
     for (size_t i = 0; i < uses->count; i++)
-        uses->items[i].name = names_text(&trace->routine_names, i);
+        uses->items[i].name = names_text(names, i);
     ARRAY_SORT(uses, by_weight);
     while (uses->count && !ARRAY_LAST(uses)->count)
         uses->count--;
@@ -108,13 +102,9 @@ bool summary_make(const struct trace *trace, const char *path, struct summary *s
     for (size_t i = 0; i < trace->threads.count; i++)
         if (!tally(trace, &trace->threads.items[i], summary, error))
             return false;
-    keep_used(&summary->mpi_calls, trace);
-    keep_used(&summary->regions, trace);
-    for (size_t i = 0; i < summary->sites.count; i++)
-        summary->sites.items[i].site = names_text(&trace->sites, i);
-    ARRAY_SORT(&summary->sites, by_count);
-    while (summary->sites.count && !ARRAY_LAST(&summary->sites)->count)
-        summary->sites.count--;
+    keep_used(&summary->mpi_calls, &trace->routine_names);
+    keep_used(&summary->regions, &trace->routine_names);
+    keep_used(&summary->sites, &trace->sites);
     return true;
 }
 

@@ -4,18 +4,14 @@
 
 #include "formats/model/trace.h"
 
-struct routine_use {
+/* Of a routine or of a call site. */
+struct use {
     const char *name;
     uint64_t count;
     double time_s; /* summed over threads; of MPI calls only */
 };
 
-typedef ARRAY(struct routine_use) routine_uses;
-
-struct site_use {
-    const char *site;
-    uint64_t count;
-};
+typedef ARRAY(struct use) use_list;
 
 struct rank_summary {
     const char *node, *binding, *last_call; /* empty where unknown */
@@ -34,8 +30,7 @@ struct summary {
     bool complete;
     const struct names *counters, *warnings;
     ARRAY(struct rank_summary) ranks;
-    routine_uses mpi_calls, regions; /* by time, and by count */
-    ARRAY(struct site_use) sites;    /* by count */
+    use_list mpi_calls, regions, sites; /* by time, then by count */
 };
 
 #endif

@@ -8,30 +8,17 @@
 
 enum { SHOWN = 10, SHOWN_STATES = 64 };
 
-static void add_routines(struct page *page, const char *key, const char *title,
-                         const routine_uses *uses, bool timed)
+static void add_uses(struct page *page, const char *key, const char *title, const char *name_key,
+                     const use_list *uses, bool timed)
 {
     page_table(page, key, title, SHOWN);
-    PAGE_COLUMNS(page, {"name", NULL, UNIT_TEXT}, {"count", "", UNIT_COUNT, .least_width = 12},
+    PAGE_COLUMNS(page, {name_key, NULL, UNIT_TEXT}, {"count", "", UNIT_COUNT, .least_width = 12},
                  {timed ? "time_s" : NULL, timed ? "" : NULL, UNIT_SECONDS, .least_width = 9},
                  {NULL, "", UNIT_TEXT});
-    FOR_EACH (const struct routine_use, use, uses) {
+    FOR_EACH (const struct use, use, uses) {
         page_literal(page, use->name);
         PAGE_NUMBERS(page, (double)use->count, use->time_s);
         page_literal(page, use->name);
-    }
-}
-
-static void add_sites(struct page *page, const struct summary *summary, const char *key,
-                      const char *title)
-{
-    page_table(page, key, title, SHOWN);
-    PAGE_COLUMNS(page, {"site", NULL, UNIT_TEXT}, {"count", "", UNIT_COUNT, .least_width = 12},
-                 {NULL, "", UNIT_TEXT});
-    FOR_EACH (const struct site_use, use, &summary->sites) {
-        page_text(page, use->site);
-        PAGE_NUMBERS(page, (double)use->count);
-        page_text(page, use->site);
     }
 }
 
@@ -58,9 +45,9 @@ static void add_for_programs(struct page *page, const struct summary *summary)
     page_add(page, BLOCK_RECORD, "", NULL);
     page_field(page, (struct column){"complete", NULL, UNIT_FLAG}, summary->complete);
     page_list(page, "warnings", summary->warnings);
-    add_routines(page, "calls", NULL, &summary->mpi_calls, true);
-    add_routines(page, "regions", NULL, &summary->regions, false);
-    add_sites(page, summary, "sites", NULL);
+    add_uses(page, "calls", NULL, "name", &summary->mpi_calls, true);
+    add_uses(page, "regions", NULL, "name", &summary->regions, false);
+    add_uses(page, "sites", NULL, "site", &summary->sites, false);
     page_table(page, "per_rank", NULL, 0);
     PAGE_COLUMNS(page, {"present", NULL, UNIT_FLAG}, {"node", NULL, UNIT_TEXT},
                  {"binding", NULL, UNIT_TEXT}, {"last_call", NULL, UNIT_TEXT},
@@ -172,8 +159,8 @@ void summary_section(struct page *page, const struct summary *summary)
     add_for_programs(page, summary);
     add_facts(page, summary);
     add_last_calls(page, summary);
-    add_routines(page, NULL, "MPI calls by time, over all ranks", &summary->mpi_calls, true);
-    add_sites(page, summary, NULL, "Call sites by count");
-    add_routines(page, NULL, "Regions by visits", &summary->regions, false);
+    add_uses(page, NULL, "MPI calls by time, over all ranks", NULL, &summary->mpi_calls, true);
+    add_uses(page, NULL, "Call sites by count", NULL, &summary->sites, false);
+    add_uses(page, NULL, "Regions by visits", NULL, &summary->regions, false);
     add_placement(page, summary);
 }
