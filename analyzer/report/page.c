@@ -100,10 +100,11 @@ void page_run_columns(struct page *page, enum unit unit)
         PAGE_COLUMNS(page, {NULL, title_of(page->series, i), unit});
 }
 
-void page_field(struct page *page, struct column column, double number)
+void page_field(struct page *page, const char *key, const char *label, enum unit unit,
+                double number)
 {
-    page_columns(page, &column, 1);
-    page_numbers(page, &number, 1);
+    PAGE_COLUMNS(page, {key, label, unit});
+    PAGE_NUMBERS(page, number);
 }
 
 void page_text_field(struct page *page, const char *key, const char *label, const char *text)

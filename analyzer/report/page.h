@@ -116,7 +116,8 @@ void page_literal(struct page *page, const char *text);
 void page_run_columns(struct page *page, enum unit unit);
 
 /* One value of a record. */
-void page_field(struct page *page, struct column column, double number);
+void page_field(struct page *page, const char *key, const char *label, enum unit unit,
+                double number);
 void page_text_field(struct page *page, const char *key, const char *label, const char *text);
 
 /* A list of strings, for JSON. It is a table whose one column has the key "". */

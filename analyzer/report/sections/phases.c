@@ -23,10 +23,10 @@ static void add_method(struct page *page, const struct phases *phases)
     for (size_t i = 1; i < grid->count; i++)
         features = page_format(page, "%s,%s", features, grid->features[i].name);
     page_add(page, BLOCK_RECORD, "", NULL)->audience = FOR_JSON;
-    page_field(page, (struct column){"coverage", NULL, UNIT_SHARE}, phases->coverage);
+    page_field(page, "coverage", NULL, UNIT_SHARE, phases->coverage);
     page_text_field(page, "features", NULL, features);
-    page_field(page, (struct column){"radius", NULL, UNIT_SHARE}, phases->radius);
-    page_field(page, (struct column){"min_duration_s", NULL, UNIT_SECONDS}, phases->least_burst_s);
+    page_field(page, "radius", NULL, UNIT_SHARE, phases->radius);
+    page_field(page, "min_duration_s", NULL, UNIT_SECONDS, phases->least_burst_s);
     PAGE_SAY(page,
              "%zu phase%s cover%s %s of useful time. Bursts of %s or more are grouped by %s%s, "
              "within %.0f%%.",

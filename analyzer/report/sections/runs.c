@@ -19,9 +19,7 @@ static void add_metrics(struct page *page, const struct run *run, enum runs_deta
         bool is_count = metric_table[metric].unit == UNIT_COUNT;
         double value = reported(page->series, run, metric);
         if (is_listed(metric, detail))
-            page_field(page,
-                       (struct column){metric_table[metric].key, NULL,
-                                       is_count ? UNIT_COUNT : UNIT_AMOUNT},
+            page_field(page, metric_table[metric].key, NULL, is_count ? UNIT_COUNT : UNIT_AMOUNT,
                        is_count ? round(value) : value);
     }
 }
@@ -37,8 +35,8 @@ static void add_for_json(struct page *page, const struct run *run, enum runs_det
         if (is_listed(metric, detail) && run->reasons[metric])
             page_text_field(page, metric_table[metric].key, NULL, run->reasons[metric]);
     page_add(page, BLOCK_RECORD, "", NULL);
-    page_field(page, (struct column){"complete", NULL, UNIT_FLAG}, run->complete);
-    page_field(page, (struct column){"partial", NULL, UNIT_FLAG}, run->partial);
+    page_field(page, "complete", NULL, UNIT_FLAG, run->complete);
+    page_field(page, "partial", NULL, UNIT_FLAG, run->partial);
     page_list(page, "warnings", &run->warnings);
     page_list(page, "notes", &run->notes);
     /* The key is there even if no findings were sought. */

@@ -54,13 +54,13 @@ static void add_projection(struct page *page, const struct projection *projectio
 {
     const double *values = projection->run.values;
     page_add(page, BLOCK_RECORD, "projection", NULL);
-    page_field(page, (struct column){"projected", NULL, UNIT_FLAG}, 1);
+    page_field(page, "projected", NULL, UNIT_FLAG, 1);
     page_text_field(
         page, "limit", NULL,
         projection->factors.count ? metric_table[projection->factors.items[0].metric].key : NULL);
     FOR_EACH_METRIC (i)
         if (!isnan(values[i]))
-            page_field(page, (struct column){metric_table[i].key, NULL, metric_table[i].unit},
+            page_field(page, metric_table[i].key, NULL, metric_table[i].unit,
                        reported(page->series, &projection->run, i));
     page_table(page, "fits", page_format(page, "Projected to %.0f ranks", values[METRIC_RANKS]),
                SIZE_MAX);

@@ -24,11 +24,9 @@ static void add_shares(struct page *page, const struct simulation_result *result
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"time_s", "Takes now", UNIT_SECONDS},
                  {"factor", "Times its present work", UNIT_RATIO},
                  {"share", "Share of all work", UNIT_SHARE});
-    for (size_t rank = 0; rank < result->shares.count; rank++)
-        PAGE_NUMBERS(page, (double)rank, result->shares.items[rank].time_s,
-                     result->shares.items[rank].time_s > 0 ? result->shares.items[rank].factor
-                                                           : NAN,
-                     result->shares.items[rank].share);
+    FOR_EACH (const struct rank_share, rank, &result->shares)
+        PAGE_NUMBERS(page, (double)(rank - result->shares.items), rank->time_s,
+                     rank->time_s > 0 ? rank->factor : NAN, rank->share);
     PAGE_SAY(page, "%s",
              result->some_idle
                  ? "Some ranks have no such work now, so all are taken to be equally fast."
@@ -40,10 +38,9 @@ static void add_shares(struct page *page, const struct simulation_result *result
 
 static void add_sweep(struct page *page, const struct simulation_result *result)
 {
-    static const struct column tolerances[] = {
-        {"latency_for_1_percent_s", "1% slower", UNIT_SECONDS},
-        {"latency_for_5_percent_s", "5% slower", UNIT_SECONDS},
-        {"latency_for_10_percent_s", "10% slower", UNIT_SECONDS}};
+    static const struct column tolerances[] = {{"latency_for_1_percent_s", "1% slower"},
+                                               {"latency_for_5_percent_s", "5% slower"},
+                                               {"latency_for_10_percent_s", "10% slower"}};
     struct chart chart = {.page = page,
                           .axes = {{"Added latency", UNIT_SECONDS, SCALE_LOG},
                                    {"Runtime", UNIT_SECONDS, SCALE_LINEAR}}};
@@ -58,7 +55,8 @@ static void add_sweep(struct page *page, const struct simulation_result *result)
     }
     page_add(page, BLOCK_RECORD, "tolerance", "Added latency that makes it");
     for (size_t i = 0; i < COUNT_OF(tolerances); i++)
-        page_field(page, tolerances[i], result->tolerances_s[i]);
+        page_field(page, tolerances[i].key, tolerances[i].label, UNIT_SECONDS,
+                   result->tolerances_s[i]);
     chart_finish(&chart, "sweep", "The runtime with more latency.");
 }
 
@@ -71,20 +69,15 @@ void simulation_section(struct page *page, const struct simulation_request *requ
     page_add(page, BLOCK_RECORD, "",
              request->network.models_network ? "On the network below"
                                              : "On the network that the run had");
-    page_field(page, (struct column){"runtime_s", "Measured runtime", UNIT_SECONDS}, runtime_s);
+    page_field(page, "runtime_s", "Measured runtime", UNIT_SECONDS, runtime_s);
     /* A fitted network misses the measured runtime a little, which must not pass for a saving. */
     double before_s = request->fitted ? result->calibrated_s : runtime_s;
     if (request->fitted)
-        page_field(
-            page,
-            (struct column){"calibrated_runtime_s", "Replayed without a change", UNIT_SECONDS},
-            before_s);
-    page_field(page, (struct column){"predicted_runtime_s", "Predicted runtime", UNIT_SECONDS},
-               result->predicted_s);
-    page_field(page, (struct column){"saving_s", "Saving", UNIT_SECONDS},
-               before_s - result->predicted_s);
-    page_field(page, (struct column){"speedup", "Speedup", UNIT_RATIO},
-               before_s / result->predicted_s);
+        page_field(page, "calibrated_runtime_s", "Replayed without a change", UNIT_SECONDS,
+                   before_s);
+    page_field(page, "predicted_runtime_s", "Predicted runtime", UNIT_SECONDS, result->predicted_s);
+    page_field(page, "saving_s", "Saving", UNIT_SECONDS, before_s - result->predicted_s);
+    page_field(page, "speedup", "Speedup", UNIT_RATIO, before_s / result->predicted_s);
     if (request->network.models_network)
         add_network(page, &request->network);
     if (request->borrowed_link == LINK_WITHIN_NODE ||

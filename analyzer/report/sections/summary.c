@@ -43,7 +43,7 @@ static void add_for_programs(struct page *page, const struct summary *summary)
                  summary->growth_bytes_per_rank_s, summary->max_size_bytes_per_rank_s);
     page_list(page, "counters", summary->counters);
     page_add(page, BLOCK_RECORD, "", NULL);
-    page_field(page, (struct column){"complete", NULL, UNIT_FLAG}, summary->complete);
+    page_field(page, "complete", NULL, UNIT_FLAG, summary->complete);
     page_list(page, "warnings", summary->warnings);
     add_uses(page, "calls", NULL, "name", &summary->mpi_calls, true);
     add_uses(page, "regions", NULL, "name", &summary->regions, false);

@@ -97,15 +97,11 @@ void waits_section(struct page *page)
         page_turn_to(page, run);
         page_add(page, BLOCK_RECORD, "totals", "Waiting, over all ranks");
         for (size_t state = 0; state < WAIT_STATES; state++)
-            page_field(page,
-                       (struct column){states[state].key,
-                                       waits->total_ns[state] > 0 ? states[state].label : NULL,
-                                       UNIT_SECONDS},
+            page_field(page, states[state].key,
+                       waits->total_ns[state] > 0 ? states[state].label : NULL, UNIT_SECONDS,
                        waits->total_ns[state] / 1e9);
-        page_field(page, (struct column){"waiting_s", "All", UNIT_SECONDS},
-                   sum_of(waits->total_ns) / 1e9);
-        page_field(page, (struct column){"critical_path_s", NULL, UNIT_SECONDS},
-                   waits->critical_ns / 1e9);
+        page_field(page, "waiting_s", "All", UNIT_SECONDS, sum_of(waits->total_ns) / 1e9);
+        page_field(page, "critical_path_s", NULL, UNIT_SECONDS, waits->critical_ns / 1e9);
         add_sites(page, waits);
         add_activities(page, "causes", "What they wait for, through all chains of waits",
                        &waits->causes, sum_of(waits->total_ns));
