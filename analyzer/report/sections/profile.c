@@ -127,24 +127,19 @@ static void add_matrix_picture(struct page *page, const struct profile *profile,
                     width > 1 ? page_format(page, ", in squares of %.0f ranks", width) : ""));
 }
 
-struct pair {
-    size_t index;
-    struct matrix_cell cell;
-};
-
 static int by_bytes(const void *left, const void *right)
 {
-    const struct pair *a = left, *b = right;
-    return a->cell.bytes != b->cell.bytes ? COMPARE(b->cell.bytes, a->cell.bytes)
-                                          : COMPARE(a->index, b->index);
+    const struct matrix_cell *a = *(const struct matrix_cell *const *)left,
+                             *b = *(const struct matrix_cell *const *)right;
+    return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a, b);
 }
 
 static void add_matrix(struct page *page, const struct profile *profile)
 {
-    ARRAY(struct pair) pairs = {0};
+    ARRAY(const struct matrix_cell *) pairs = {0};
     for (size_t i = 0; i < profile->side * profile->side; i++)
         if (profile->matrix[i].messages > 0)
-            ARRAY_PUSH(&pairs, (struct pair){i, profile->matrix[i]});
+            ARRAY_PUSH(&pairs, &profile->matrix[i]);
     ARRAY_SORT(&pairs, by_bytes);
     page_table(page, "matrix",
                profile->ranks_per_cell > 1
@@ -155,11 +150,11 @@ static void add_matrix(struct page *page, const struct profile *profile)
     PAGE_COLUMNS(page, {"sender", "Sender", UNIT_COUNT}, {"receiver", "Receiver", UNIT_COUNT},
                  {"ranks", NULL, UNIT_COUNT}, {"messages", "Messages", UNIT_COUNT},
                  {"bytes", "Bytes", UNIT_BYTES});
-    FOR_EACH (const struct pair, pair, &pairs) {
-        size_t sender = pair->index / profile->side, receiver = pair->index % profile->side,
-               ranks = profile->ranks_per_cell;
+    for (size_t i = 0; i < pairs.count; i++) {
+        size_t index = (size_t)(pairs.items[i] - profile->matrix), ranks = profile->ranks_per_cell;
+        size_t sender = index / profile->side, receiver = index % profile->side;
         PAGE_NUMBERS(page, (double)(sender * ranks), (double)(receiver * ranks), (double)ranks,
-                     pair->cell.messages, pair->cell.bytes);
+                     pairs.items[i]->messages, pairs.items[i]->bytes);
     }
     ARRAY_FREE(&pairs);
 }

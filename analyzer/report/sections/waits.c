@@ -52,25 +52,20 @@ static void add_activities(struct page *page, const char *key, const char *title
     }
 }
 
-struct ranked {
-    double weight_ns;
-    size_t rank;
-};
-
-static int by_weight(const void *left, const void *right)
+static int by_waiting_caused(const void *left, const void *right)
 {
-    const struct ranked *a = left, *b = right;
-    return a->weight_ns != b->weight_ns ? COMPARE(b->weight_ns, a->weight_ns)
-                                        : COMPARE(a->rank, b->rank);
+    const struct rank_waits *a = *(const struct rank_waits *const *)left,
+                            *b = *(const struct rank_waits *const *)right;
+    return a->caused_ns != b->caused_ns ? COMPARE(b->caused_ns, a->caused_ns) : COMPARE(a, b);
 }
 
 static void add_ranks(struct page *page, const struct waits *waits, bool for_people)
 {
-    ARRAY(struct ranked) order = {0};
-    for (size_t rank = 0; rank < waits->ranks.count; rank++)
-        ARRAY_PUSH(&order,
-                   (struct ranked){for_people ? waits->ranks.items[rank].caused_ns : 0, rank});
-    ARRAY_SORT(&order, by_weight);
+    ARRAY(const struct rank_waits *) order = {0};
+    FOR_EACH (const struct rank_waits, rank, &waits->ranks)
+        ARRAY_PUSH(&order, rank);
+    if (for_people)
+        ARRAY_SORT(&order, by_waiting_caused);
     page_table(page, for_people ? NULL : "per_rank",
                for_people ? "Ranks, by the waiting that they cause" : NULL, SHOWN);
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"caused_s", "Causes", UNIT_SECONDS},
@@ -79,8 +74,8 @@ static void add_ranks(struct page *page, const struct waits *waits, bool for_peo
     for (size_t state = 0; state < WAIT_STATES; state++)
         PAGE_COLUMNS(page, {states[state].key, NULL, UNIT_SECONDS});
     for (size_t i = 0; i < order.count; i++) {
-        const struct rank_waits *rank = &waits->ranks.items[order.items[i].rank];
-        PAGE_NUMBERS(page, (double)order.items[i].rank, rank->caused_ns / 1e9,
+        const struct rank_waits *rank = order.items[i];
+        PAGE_NUMBERS(page, (double)(rank - waits->ranks.items), rank->caused_ns / 1e9,
                      rank->critical_ns / 1e9, sum_of(rank->waited_ns) / 1e9);
         for (size_t state = 0; state < WAIT_STATES; state++)
             PAGE_NUMBERS(page, rank->waited_ns[state] / 1e9);
