@@ -5,8 +5,6 @@
 #include "common/staging.h"
 #include "common/text.h"
 
-#include <stdio.h>
-
 static const char *keep, *title;
 
 static const struct option_spec own_options[] = {

@@ -68,8 +68,9 @@ static struct range range_of(const struct chart *chart, size_t axis)
     return range.high > range.low ? range : (struct range){range.low, range.low + 1};
 }
 
-static void put_tic(FILE *out, char name, double value, struct quantity_text text)
+static void put_tic(FILE *out, char name, double value, enum unit unit)
 {
+    struct quantity_text text = value_brief(value, unit);
     /* To gnuplot a tic's label is a format. */
     fprintf(out, "set %ctics add ('%s%s' %.12g)\n", name, text.text,
             strchr(text.text, '%') ? "%" : "", value);
@@ -84,10 +85,8 @@ static void put_even_tics(FILE *out, char name, const struct axis *axis, struct 
         choice++;
     step = axis->unit == UNIT_BYTES ? exp2(ceil(log2(rough))) : step * steps[choice];
     step = axis->unit == UNIT_COUNT ? fmax(step, 1) : step;
-    for (int i = 0; i <= MOST_TICS && (ceil(range.low / step) + i) * step <= range.high; i++) {
-        double value = (ceil(range.low / step) + i) * step;
-        put_tic(out, name, value, value_brief(value, axis->unit));
-    }
+    for (int i = 0; i <= MOST_TICS && (ceil(range.low / step) + i) * step <= range.high; i++)
+        put_tic(out, name, (ceil(range.low / step) + i) * step, axis->unit);
 }
 
 static void put_log_tics(FILE *out, char name, const struct axis *axis, struct range range)
@@ -99,8 +98,7 @@ static void put_log_tics(FILE *out, char name, const struct axis *axis, struct r
     size_t parts = base == 10 && high - low < 2.2 ? COUNT_OF(multiples) : 1;
     for (int power = (int)floor(low / stride) * stride; power <= high; power += stride)
         for (size_t i = 0; i < parts; i++)
-            put_tic(out, name, multiples[i] * pow(base, power),
-                    value_brief(multiples[i] * pow(base, power), axis->unit));
+            put_tic(out, name, multiples[i] * pow(base, power), axis->unit);
 }
 
 /* A tic for each size that was run, unless its label would overlap the one before. */
@@ -113,7 +111,7 @@ static void put_rank_tics(FILE *out, const struct chart *chart, struct range ran
             next = chart->points.items[i].x >= least ? fmin(next, chart->points.items[i].x) : next;
         if (next > range.high)
             return;
-        put_tic(out, 'x', next, value_text(next, UNIT_COUNT));
+        put_tic(out, 'x', next, UNIT_COUNT);
         least = next * gap;
     }
 }
@@ -144,10 +142,9 @@ static void put_axis(FILE *out, const struct chart *chart, size_t index)
 static double put_legend(FILE *out, const struct chart *chart, double width_pt, double plot_pt)
 {
     size_t entries = 0, longest = 0;
-    for (size_t i = 0; i < chart->series.count; i++) {
-        entries += chart->series.items[i].title != NULL;
-        longest = MAXIMUM(
-            longest, chart->series.items[i].title ? utf8_width(chart->series.items[i].title) : 0);
+    FOR_EACH (const struct chart_series, series, &chart->series) {
+        entries += series->title != NULL;
+        longest = MAXIMUM(longest, series->title ? utf8_width(series->title) : 0);
     }
     size_t columns = (size_t)fmax((width_pt - 30) / (0.65 * FONT_PT * (double)(longest + 6)), 1),
            rows = (entries + columns - 1) / columns;
@@ -196,7 +193,7 @@ static void put_commands(FILE *out, const struct chart *chart, struct picture *p
     fputc('\n', out);
 }
 
-static void put_data(FILE *out, const struct chart *chart, struct picture *picture UNUSED)
+static void put_data(FILE *out, const struct chart *chart)
 {
     FOR_EACH (const struct chart_series, series, &chart->series) {
         fputs("# ", out);
@@ -215,17 +212,6 @@ static void put_data(FILE *out, const struct chart *chart, struct picture *pictu
     }
 }
 
-static const char *capture(const struct chart *chart, struct picture *picture,
-                           void (*put)(FILE *, const struct chart *, struct picture *))
-{
-    struct text_buffer buffer;
-    put(text_buffer_open(&buffer), chart, picture);
-    char *text = text_buffer_close(&buffer);
-    const char *kept = page_format(chart->page, "%s", text);
-    free(text);
-    return kept;
-}
-
 /* Runs of one size have no trend to show. */
 static bool has_something_to_show(const struct chart *chart)
 {
@@ -239,9 +225,12 @@ void chart_finish(struct chart *chart, const char *name, const char *caption)
 {
     if (has_something_to_show(chart) && chart->page->wants_pictures) {
         struct picture picture;
+        struct text_buffer data, commands;
         chart->series.count -= !ARRAY_LAST(&chart->series)->count;
-        picture.data = capture(chart, &picture, put_data);
-        picture.commands = capture(chart, &picture, put_commands);
+        put_data(text_buffer_open(&data), chart);
+        put_commands(text_buffer_open(&commands), chart, &picture);
+        picture.data = page_keep(chart->page, text_buffer_close(&data));
+        picture.commands = page_keep(chart->page, text_buffer_close(&commands));
         const char *key = chart->page->run == NO_RUN || chart->page->series->count == 1
                               ? name
                               : page_format(chart->page, "%s-%zu", name, chart->page->run + 1);

@@ -28,6 +28,13 @@ void page_free(struct page *page)
     names_free(&page->texts);
 }
 
+const char *page_keep(struct page *page, char *text)
+{
+    uint32_t id = names_add(&page->texts, text);
+    free(text);
+    return names_text(&page->texts, id);
+}
+
 const char *page_format(struct page *page, const char *format, ...)
 {
     char *text;
@@ -35,9 +42,7 @@ const char *page_format(struct page *page, const char *format, ...)
     va_start(arguments, format);
     text = allocated(vasprintf(&text, format, arguments) < 0 ? NULL : text);
     va_end(arguments);
-    uint32_t id = names_add(&page->texts, text);
-    free(text);
-    return names_text(&page->texts, id);
+    return page_keep(page, text);
 }
 
 struct page_block *page_add(struct page *page, enum block_kind kind, const char *key,

@@ -87,7 +87,8 @@ void page_free(struct page *page);
 /* Drops the blocks from that one on. */
 void page_cut(struct page *page, size_t first);
 
-/* A text that lives as long as the page. */
+/* These give a text that lives as long as the page. The first frees its argument. */
+const char *page_keep(struct page *page, char *text);
 const char *page_format(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The key and the text must live that long too. The block is valid until the next is added. */

@@ -1,6 +1,5 @@
 /* The order of the whole report, and what it says of sections that it has to leave out. */
 #include "analyzer/report/sections/sections.h"
-#include "analyzer/report/value.h"
 
 #include <math.h>
 

@@ -1,7 +1,6 @@
 /* The speedup and the factors over the runs, and their projection to a larger size. */
 #include "analyzer/report/chart.h"
 #include "analyzer/report/sections/sections.h"
-#include "analyzer/report/value.h"
 
 #include <math.h>
 

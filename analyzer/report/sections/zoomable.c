@@ -56,21 +56,18 @@ void timelines_section(struct page *page)
         struct text_buffer buffer;
         put_data(text_buffer_open(&buffer), page, run,
                  (page->series->count + RUNS_IN_FULL - 1) / RUNS_IN_FULL);
-        char *text = text_buffer_close(&buffer);
         page_turn_to(page, i);
         const char *sample =
             whole->rows < whole->threads
                 ? page_format(page, "%zu of its %zu rows are shown. ", whole->rows, whole->threads)
                 : "";
-        const char *data = page_format(page, "%s", text);
-        struct page_block *block =
-            page_add(page, BLOCK_TIMELINE, NULL,
-                     page_format(page,
-                                 "What %s does over time. %sDrag to zoom. Where activities are too "
-                                 "short to draw, each gets its share of the stripes.",
-                                 title_of(page->series, i), sample));
-        block->picture.data = data;
-        free(text);
+        const char *caption =
+            page_format(page,
+                        "What %s does over time. %sDrag to zoom. Where activities are too "
+                        "short to draw, each gets its share of the stripes.",
+                        title_of(page->series, i), sample);
+        const char *data = page_keep(page, text_buffer_close(&buffer));
+        page_add(page, BLOCK_TIMELINE, NULL, caption)->picture.data = data;
     }
     page->run = NO_RUN;
 }

@@ -79,7 +79,7 @@ static bool run_with(const char *script, const int descriptors[3], struct error 
                 length > 0 ? last_line + strspn(last_line, "\n ") : "it gives no reason");
 }
 
-static bool run(const char *script, int output, struct error *error)
+bool gnuplot_draw(const char *script, int output, struct error *error)
 {
     int descriptors[3] = {memfd_create("script", MFD_CLOEXEC), output,
                           memfd_create("complaints", MFD_CLOEXEC)};
@@ -93,7 +93,7 @@ char *gnuplot_draw_text(const char *script, struct error *error)
 {
     int output = memfd_create("picture", MFD_CLOEXEC);
     char *text = NULL;
-    if (run(script, output, error)) {
+    if (gnuplot_draw(script, output, error)) {
         size_t size = (size_t)lseek(output, 0, SEEK_END);
         text = allocate(size + 1, 1);
         if (!file_read_at(output, text, size, 0)) {
@@ -104,9 +104,4 @@ char *gnuplot_draw_text(const char *script, struct error *error)
     }
     close(output);
     return text;
-}
-
-bool gnuplot_draw(const char *script, FILE *out, struct error *error)
-{
-    return run(script, fileno(out), error);
 }

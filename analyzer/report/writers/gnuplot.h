@@ -17,8 +17,8 @@ enum picture_format {
  * the variable `point` to a size for marks. */
 void gnuplot_begin(FILE *script, enum picture_format format, double width_pt, double height_pt);
 
-/* Draws into an empty file. */
-bool gnuplot_draw(const char *script, FILE *out, struct error *error);
+/* Draws into the empty file that has this descriptor. */
+bool gnuplot_draw(const char *script, int output, struct error *error);
 
 /* For an SVG, which the caller frees. */
 char *gnuplot_draw_text(const char *script, struct error *error);

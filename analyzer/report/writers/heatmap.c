@@ -205,7 +205,7 @@ char *heatmap_script(const struct page *page, enum picture_format format, const 
 bool write_heat_map(struct writing *writing, const struct page *page, struct error *error)
 {
     char *script = heatmap_script(page, writing->format->picture, "");
-    bool drawn = gnuplot_draw(script, writing->out, error);
+    bool drawn = gnuplot_draw(script, fileno(writing->out), error);
     free(script);
     return drawn;
 }

@@ -24,12 +24,10 @@ static bool write_file(const char *folder, const char *name, const char *ending,
     char file[NAME_MAX];
     struct staging staging;
     TEXT_PRINT(file, "%s.%s", name, ending);
-    if (!folder_create(folder))
-        return FAIL_ERRNO(error, "cannot write in %s", folder);
     if (!staging_begin(&staging, folder, error))
         return false;
     FILE *out = staging_open(&staging, file, error);
-    bool filled = out && (!draws || gnuplot_draw(text, out, error));
+    bool filled = out && (!draws || gnuplot_draw(text, fileno(out), error));
     if (filled && !draws)
         fputs(text, out);
     bool written =

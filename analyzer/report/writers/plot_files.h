@@ -9,7 +9,7 @@
 bool plot_files_write(const struct page *page, const char *folder,
                       const struct output_format *format, bool draws, struct error *error);
 
-/* Writes heatmap.gp, which draws the page's POP table. */
+/* Writes heatmap.gp, which draws the page's POP table. The folder must exist. */
 bool plot_files_keep_heat_map(const struct page *page, const char *folder,
                               const struct output_format *format, struct error *error);
 
