@@ -1,10 +1,5 @@
 #include "analyzer/findings/evidence.h"
 
-struct evidence_walk {
-    struct replay_context *context;
-    struct evidence *evidence;
-};
-
 static void note(struct evidence *evidence, enum cost_category category, uint64_t a, uint64_t b,
                  double time_ns)
 {
@@ -26,11 +21,11 @@ static void add_work(const struct replay_context *context, size_t rank, size_t l
 static double burst_ns(void *data, uint32_t thread, const struct step *step UNUSED,
                        const struct burst *recorded)
 {
-    const struct evidence_walk *state = data;
-    const struct replay_context *context = state->context;
+    struct evidence *evidence = data;
+    const struct replay_context *context = evidence->context;
     const struct cells *cells = &context->run->phases->cells;
     struct burst burst = burst_without_noise(context, recorded);
-    note(state->evidence, COST_NOISE, burst.before, burst.after,
+    note(evidence, COST_NOISE, burst.before, burst.after,
          (double)(recorded->useful_ns - burst.useful_ns));
     if (burst.whole_ns != recorded->whole_ns && thread < context->trace->ranks.count) {
         add_work(context, thread, cells_label(cells, recorded), -recorded->useful_ns);
@@ -54,8 +49,8 @@ static void note_messages(struct evidence *evidence, const struct replayed_step 
     }
 }
 
-static void note_collective(const struct trace *trace, struct evidence *evidence,
-                            const struct replayed_step *replayed, double own_ns)
+static void note_collective(struct evidence *evidence, const struct replayed_step *replayed,
+                            double own_ns)
 {
     struct routine_tally *tally = &evidence->collectives.items[replayed->step->routine];
     note(evidence, COST_LATE_EXITS, replayed->place, 0, (double)replayed->own_ns - own_ns);
@@ -64,7 +59,7 @@ static void note_collective(const struct trace *trace, struct evidence *evidence
     for (const struct op *op = replayed->step->ops;
          op < replayed->step->ops + replayed->step->op_count; op++) {
         if (op_ends_collective(op) && op_has_comm(op)) {
-            uint32_t members = comm_size(&trace->comms, op->comm);
+            uint32_t members = comm_size(&evidence->context->trace->comms, op->comm);
             bool per_peer =
                 op->collective >= COLLECTIVE_ALLTOALL && op->collective <= COLLECTIVE_ALLTOALLW;
             tally->count++;
@@ -75,13 +70,12 @@ static void note_collective(const struct trace *trace, struct evidence *evidence
 
 static double own_ns(void *data, const struct replayed_step *replayed)
 {
-    const struct evidence_walk *state = data;
-    const struct replay_context *context = state->context;
-    struct evidence *evidence = state->evidence;
+    struct evidence *evidence = data;
+    const struct replay_context *context = evidence->context;
     double baseline_ns = scenario_own_ns(context, &evidence->baseline, replayed);
     evidence->calls += replayed->step->kind == STEP_CALL;
     if (replayed->collective.hops > 0)
-        note_collective(context->trace, evidence, replayed, baseline_ns);
+        note_collective(evidence, replayed, baseline_ns);
     else if (replayed->has_messages)
         note_messages(evidence, replayed, baseline_ns);
     else if (step_is_file_io(context->trace, replayed->step))
@@ -95,8 +89,7 @@ static double own_ns(void *data, const struct replayed_step *replayed)
 static bool note_wait(void *data, const struct replayed_step *replayed, struct interval time UNUSED,
                       int64_t waited_ns)
 {
-    note(((struct evidence_walk *)data)->evidence, COST_WAITS, replayed->place,
-         !replayed->has_messages, (double)waited_ns);
+    note(data, COST_WAITS, replayed->place, !replayed->has_messages, (double)waited_ns);
     return true;
 }
 
@@ -104,13 +97,12 @@ bool evidence_gather(struct replay_context *context, unsigned baseline_changes,
                      struct evidence *evidence, struct error *error)
 {
     const struct trace *trace = context->trace;
-    struct evidence_walk state = {context, evidence};
     struct whatif whatif = {.eager_limit_bytes = context->eager_limit_bytes,
-                            .context = &state,
+                            .context = evidence,
                             .burst_ns = burst_ns,
                             .own_ns = own_ns,
                             .observe = note_wait};
-    *evidence = (struct evidence){.baseline.changes = baseline_changes};
+    *evidence = (struct evidence){.context = context, .baseline.changes = baseline_changes};
     context->work_ns =
         allocate(trace->ranks.count * (context->labels + 1), sizeof *context->work_ns);
     ARRAY_EXTEND(&evidence->collectives, trace->routines.count);
@@ -131,10 +123,10 @@ bool evidence_gather(struct replay_context *context, unsigned baseline_changes,
     return true;
 }
 
-void evidence_free(struct evidence *evidence, struct replay_context *context)
+void evidence_free(struct evidence *evidence)
 {
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         time_by_key_free(&evidence->costs[i]);
     ARRAY_FREE(&evidence->collectives);
-    free(context->work_ns);
+    free(evidence->context->work_ns);
 }

@@ -25,6 +25,7 @@ struct routine_tally {
 enum { LARGE, SMALL };
 
 struct evidence {
+    const struct replay_context *context;
     struct scenario baseline;
     struct prediction baseline_prediction;
     struct time_by_key costs[COST_CATEGORIES];
@@ -39,6 +40,6 @@ struct evidence {
 /* Also fills context->work_ns. Call evidence_free even if it fails; that frees both. */
 bool evidence_gather(struct replay_context *context, unsigned baseline_changes,
                      struct evidence *evidence, struct error *error);
-void evidence_free(struct evidence *evidence, struct replay_context *context);
+void evidence_free(struct evidence *evidence);
 
 #endif

@@ -128,7 +128,7 @@ bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eage
         propose_all(&diagnosis, ONE_RUN);
         done = try_candidates(&diagnosis, error);
     }
-    evidence_free(&evidence, &context);
+    evidence_free(&evidence);
     return done;
 }
 

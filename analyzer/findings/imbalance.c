@@ -120,9 +120,9 @@ void propose_load_imbalance(struct diagnosis *diagnosis)
         }
     }
     if (whole.excess_ns >= notable_ns(diagnosis) && explained_ns < 0.7 * whole.excess_ns) {
-        describe(
-            context, &whole, worst,
-            &candidate_add(diagnosis, (struct scenario){CHANGE_IMBALANCE}, FROM_BASELINE)->finding);
+        struct scenario scenario = {CHANGE_IMBALANCE};
+        describe(context, &whole, worst,
+                 &candidate_add(diagnosis, scenario, FROM_BASELINE)->finding);
         diagnosis->balanced.changes |= CHANGE_IMBALANCE;
         diagnosis->has_imbalance = true;
         return;

@@ -94,10 +94,8 @@ void propose_oversubscription(struct diagnosis *diagnosis)
     size_t threads, cores;
     if (!find_oversubscription(diagnosis->context->trace, &threads, &cores))
         return;
-    struct finding *finding =
-        &candidate_add(diagnosis, (struct scenario){CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION},
-                       FROM_RECORDED)
-             ->finding;
+    struct scenario scenario = {CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION};
+    struct finding *finding = &candidate_add(diagnosis, scenario, FROM_RECORDED)->finding;
     finding->always_shown = true;
     TEXT_PRINT(finding->message,
                "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took turns. "

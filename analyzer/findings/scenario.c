@@ -81,9 +81,9 @@ static double balancing_factor(const struct replay_context *context,
 static double burst_ns(void *data, uint32_t thread, const struct step *step,
                        const struct burst *recorded)
 {
-
-    const struct replay_context *context = ((struct scenario_replay *)data)->context;
-    const struct scenario *scenario = ((struct scenario_replay *)data)->scenario;
+    const struct scenario_replay *replay = data;
+    const struct replay_context *context = replay->context;
+    const struct scenario *scenario = replay->scenario;
     struct burst burst =
         scenario->changes & CHANGE_NOISE ? burst_without_noise(context, recorded) : *recorded;
     double factor = scenario->changes & CHANGE_IMBALANCE
@@ -93,7 +93,7 @@ static double burst_ns(void *data, uint32_t thread, const struct step *step,
                          ? cells_label(&context->run->phases->cells, &burst)
                          : 0;
     if (scenario->changes & CHANGE_TEAM) {
-        struct region_walk *regions = &((struct scenario_replay *)data)->regions[thread];
+        struct region_walk *regions = &replay->regions[thread];
         factor *= regions->place == scenario->region ? scenario->factor : 1;
         region_walk_take(regions, context->trace, step);
     }

@@ -20,6 +20,7 @@ static struct candidate *propose(struct diagnosis *diagnosis, double share,
     return candidate;
 }
 
+/* The replay does not follow OpenMP workers, and so cannot shorten their phases. */
 static struct finding *propose_for_phase(struct diagnosis *diagnosis, const struct phase *phase,
                                          double factor)
 {
@@ -27,16 +28,9 @@ static struct finding *propose_for_phase(struct diagnosis *diagnosis, const stru
     struct scenario scenario = {.label = (uint32_t)(phase - run->phases->items) + 1,
                                 .factor = factor};
     double share = phase->time_s / (double)run->phases->threads / run->values[METRIC_REPLAYED];
-    struct candidate *candidate = propose(diagnosis, share, scenario, phase->location);
+    struct candidate *candidate =
+        run->teams ? NULL : propose(diagnosis, share, scenario, phase->location);
     return candidate ? &candidate->finding : NULL;
-}
-
-/* The replay does not follow OpenMP workers, and so cannot shorten their phases. */
-static void visit_phases(struct diagnosis *diagnosis,
-                         void (*visit)(struct diagnosis *, const struct phase *))
-{
-    for (size_t i = 0; !diagnosis->run->teams && i < diagnosis->run->phases->count; i++)
-        visit(diagnosis, &diagnosis->run->phases->items[i]);
 }
 
 /* Without instruction counts, time has to stand for work. Time also grows for other reasons, so
@@ -64,7 +58,8 @@ static void check_replication(struct diagnosis *diagnosis, const struct phase *p
 
 void propose_replicated_work(struct diagnosis *diagnosis)
 {
-    visit_phases(diagnosis, check_replication);
+    FOR_EACH (const struct phase, phase, diagnosis->run->phases)
+        check_replication(diagnosis, phase);
 }
 
 static void list_moved_counters(const struct diagnosis *diagnosis, const struct phase *now,
@@ -111,7 +106,8 @@ static void check_ipc(struct diagnosis *diagnosis, const struct phase *phase)
 
 void propose_ipc_drop(struct diagnosis *diagnosis)
 {
-    visit_phases(diagnosis, check_ipc);
+    FOR_EACH (const struct phase, phase, diagnosis->run->phases)
+        check_ipc(diagnosis, phase);
 }
 
 /* Compares with the smallest run that has the same routine. */
@@ -151,7 +147,6 @@ static void check_collective(struct diagnosis *diagnosis, const struct collectiv
 
 void propose_collective_growth(struct diagnosis *diagnosis)
 {
-    const struct findings *findings = diagnosis->run->findings;
-    for (size_t i = 0; i < findings->collectives.count; i++)
-        check_collective(diagnosis, &findings->collectives.items[i]);
+    FOR_EACH (const struct collective_use, use, &diagnosis->run->findings->collectives)
+        check_collective(diagnosis, use);
 }
