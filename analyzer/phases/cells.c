@@ -7,8 +7,8 @@ struct survey {
     const struct trace *trace;
     const struct focus *focus;
     const struct grid *grid;
-    struct cells *parts; /* one per worker */
     size_t most;
+    struct cells parts[4]; /* one per worker */
 };
 
 /* Takes no new cell once there are more than `most`. The caller sees that from the count, and
@@ -37,7 +37,7 @@ static void note_outside(struct cells *cells, struct cell burst)
 
 static bool survey_thread(void *context, size_t index, unsigned worker, struct error *error)
 {
-    const struct survey *survey = context;
+    struct survey *survey = context;
     const struct thread *thread = &survey->trace->threads.items[index];
     struct cells part = survey->parts[worker];
     struct burst_walk walk = burst_walk_of(survey->focus, thread);
@@ -70,12 +70,10 @@ static int by_place(const void *left, const void *right)
 
 static bool survey_once(struct survey *survey, struct cells *cells, struct error *error)
 {
-    unsigned jobs = MINIMUM(survey->trace->storage.resources.jobs, 4);
-    struct cells parts[4] = {0};
-    survey->parts = parts;
+    unsigned jobs = MINIMUM(survey->trace->storage.resources.jobs, COUNT_OF(survey->parts));
     progress_stage("clustering", trace_steps(survey->trace));
     bool surveyed = parallel_for(survey->trace->threads.count, jobs, survey_thread, survey, error);
-    for (struct cells *part = parts; part < parts + jobs; part++) {
+    for (struct cells *part = survey->parts; part < survey->parts + jobs; part++) {
         cells->useful_ns += part->useful_ns;
         cells->placed_ns += part->placed_ns;
         cells->outside_ns += part->outside_ns;
@@ -84,7 +82,6 @@ static bool survey_once(struct survey *survey, struct cells *cells, struct error
             add(cells, part->items[i], survey->most);
         cells_free(part);
     }
-    survey->parts = NULL;
     return surveyed;
 }
 
@@ -94,8 +91,7 @@ bool cells_survey(const struct trace *trace, const struct focus *focus, struct c
     /* A cell takes about 128 bytes with its index entry, in the result and in each of four threads'
      * tables. */
     enum { CELL_BYTES = 5 * 128 };
-    struct survey survey = {trace, focus, &cells->grid, NULL,
-                            2 * trace_memory_share(trace) / CELL_BYTES};
+    struct survey survey = {trace, focus, &cells->grid, 2 * trace_memory_share(trace) / CELL_BYTES};
     for (;;) {
         cells_free(cells);
         if (!survey_once(&survey, cells, error))

@@ -46,9 +46,8 @@ static int64_t mean_ns(const struct cell *cell)
 static int64_t choose_filter(const struct cells *cells)
 {
     double below_ns[64] = {0}, sum_ns = 0;
-    for (size_t i = 0; i < cells->count; i++)
-        below_ns[63 - __builtin_clzll((uint64_t)mean_ns(&cells->items[i]) | 1)] +=
-            (double)cells->items[i].time_ns;
+    FOR_EACH (const struct cell, cell, cells)
+        below_ns[63 - __builtin_clzll((uint64_t)mean_ns(cell) | 1)] += (double)cell->time_ns;
     int octave = 0;
     while (octave < 62 && (sum_ns += below_ns[octave]) <= FILTERED_SHARE * (double)cells->placed_ns)
         octave++;
@@ -133,17 +132,16 @@ static void grow(struct space *space, uint32_t seed, uint32_t label)
 /* Gives the number of clusters. A border point goes with its nearest core. */
 static uint32_t cluster(struct space *space, int radius)
 {
-    struct point *points = space->points.items, *end = ARRAY_END(&space->points);
     uint32_t labels = 0;
     list_offsets(space, radius);
-    for (struct point *point = points; point < end; point++) {
+    FOR_EACH (struct point, point, &space->points) {
         point->core = is_core(space, point);
         point->label = 0;
     }
-    for (struct point *point = points; point < end; point++)
+    FOR_EACH (struct point, point, &space->points)
         if (point->core && !point->label)
-            grow(space, (uint32_t)(point - points), ++labels);
-    for (struct point *point = points; point < end; point++) {
+            grow(space, (uint32_t)(point - space->points.items), ++labels);
+    FOR_EACH (struct point, point, &space->points) {
         for (size_t i = 0; !point->label && i < space->offsets.count; i++) {
             const struct point *other = neighbour(space, point, i);
             point->label = other && other->core ? other->label : 0;

@@ -76,16 +76,6 @@ static double counter_total(const struct trace *trace, const struct label_totals
                      (double)totals->counted_bursts;
 }
 
-static void describe_balance(const struct trace *trace, const struct tally *tally, uint32_t label,
-                             struct phases *phases)
-{
-    struct phase *phase = &phases->items[label - 1];
-    int64_t busiest_ns = 0;
-    for (size_t i = 0; i < trace->threads.count; i++)
-        busiest_ns = MAXIMUM(busiest_ns, tally->shares[i * tally->labels + label].time_ns);
-    phase->load_balance = phase->time_s / (double)phases->threads / seconds_of(busiest_ns);
-}
-
 static void describe_sequence(const struct tally *tally, uint32_t label, struct phases *phases)
 {
     const struct label_totals *totals = &tally->totals[label];
@@ -104,9 +94,8 @@ static void describe_sequence(const struct tally *tally, uint32_t label, struct 
 
 static void describe_places(const struct trace *trace, struct phases *phases)
 {
-    stretch_list list;
+    stretch_list list = stretches_list(&phases->cells);
     size_t counts[MAX_PHASES] = {0};
-    stretches_list(&phases->cells, &list);
     FOR_EACH (const struct stretch, stretch, &list) {
         if (!stretch->label || counts[stretch->label - 1] == PHASE_STRETCHES)
             continue;
@@ -124,10 +113,9 @@ static void describe_places(const struct trace *trace, struct phases *phases)
                        stretch_text(trace, stretch->before, stretch->after).text);
     }
     ARRAY_FREE(&list);
+    const struct cell *outside = &phases->cells.longest_outside;
     TEXT_PRINT(phases->outside_location, "%s",
-               stretch_text(trace, phases->cells.longest_outside.before,
-                            phases->cells.longest_outside.after)
-                   .text);
+               stretch_text(trace, outside->before, outside->after).text);
 }
 
 static void describe(const struct trace *trace, const struct tally *tally, struct phases *phases)
@@ -152,7 +140,10 @@ static void describe(const struct trace *trace, const struct tally *tally, struc
         phases->coverage += phase->share = phase->time_s / phases->useful_s;
         for (size_t i = 0; i < trace->counters.count; i++)
             phase->counters[i] = (double)totals->counters[i];
-        describe_balance(trace, tally, label, phases);
+        int64_t busiest_ns = 0;
+        for (size_t i = 0; i < trace->threads.count; i++)
+            busiest_ns = MAXIMUM(busiest_ns, tally->shares[i * tally->labels + label].time_ns);
+        phase->load_balance = phase->time_s / (double)phases->threads / seconds_of(busiest_ns);
         describe_sequence(tally, label, phases);
     }
     for (size_t i = 0; i < trace->threads.count * tally->labels; i++)

@@ -14,21 +14,22 @@ static int by_time(const void *left, const void *right)
                                   : COMPARE(a->label, b->label);
 }
 
-void stretches_list(const struct cells *cells, stretch_list *list)
+stretch_list stretches_list(const struct cells *cells)
 {
-    *list = (stretch_list){0};
+    stretch_list list = {0};
     for (size_t i = 0, first = 0; i < cells->count; i++) {
         const struct cell *cell = &cells->items[i];
         if (i && (cell->before != cell[-1].before || cell->after != cell[-1].after))
-            first = list->count;
+            first = list.count;
         size_t at = first;
-        while (at < list->count && list->items[at].label != cell->label)
+        while (at < list.count && list.items[at].label != cell->label)
             at++;
-        if (at == list->count)
-            ARRAY_PUSH(list, (struct stretch){cell->before, cell->after, cell->label, 0});
-        list->items[at].time_ns += cell->time_ns;
+        if (at == list.count)
+            ARRAY_PUSH(&list, (struct stretch){cell->before, cell->after, cell->label, 0});
+        list.items[at].time_ns += cell->time_ns;
     }
-    ARRAY_SORT(list, by_time);
+    ARRAY_SORT(&list, by_time);
+    return list;
 }
 
 static bool has_site(const struct stretch *stretch)
@@ -38,14 +39,12 @@ static bool has_site(const struct stretch *stretch)
 
 uint32_t refine_split_by_site(struct cells *cells)
 {
-    stretch_list list;
+    stretch_list list = stretches_list(cells);
     const struct stretch *largest[MAX_LABELS + 1] = {0};
-    stretches_list(cells, &list);
     uint32_t labels = MAX_LABELS + 1;
-    for (size_t i = 0; i < list.count && (double)list.items[i].time_ns >=
-                                             OWN_CLUSTER_SHARE * (double)cells->placed_ns;
-         i++) {
-        const struct stretch *stretch = &list.items[i];
+    FOR_EACH (const struct stretch, stretch, &list) {
+        if ((double)stretch->time_ns < OWN_CLUSTER_SHARE * (double)cells->placed_ns)
+            break;
         const struct stretch *first = largest[stretch->label] ? largest[stretch->label] : stretch;
         /* A stretch that shares an end with the cluster's largest is more likely another way into
          * or out of the same code. */
@@ -106,10 +105,9 @@ static bool are_one_phase(const struct trace *trace, const struct cells *cells,
 
 bool refine_join(const struct trace *trace, struct cells *cells, const struct tally *tally)
 {
-    stretch_list list;
+    stretch_list list = stretches_list(cells);
     const struct stretch *largest[MAX_LABELS + 1] = {0};
     uint32_t into[MAX_LABELS + 1] = {0};
-    stretches_list(cells, &list);
     for (size_t i = list.count; i-- > 0;)
         largest[list.items[i].label] = &list.items[i];
     bool joined = false;

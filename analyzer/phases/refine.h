@@ -15,7 +15,7 @@ struct stretch {
 typedef ARRAY(struct stretch) stretch_list;
 
 /* By falling time. The caller frees the list. */
-void stretches_list(const struct cells *cells, stretch_list *list);
+stretch_list stretches_list(const struct cells *cells);
 
 /* Separates large parts of a cluster that lie between different call sites. Gives the number of
  * clusters. */

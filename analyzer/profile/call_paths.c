@@ -84,8 +84,7 @@ static void keep_used(region_list *list)
         list->count--;
 }
 
-void call_paths_summarise(struct call_paths *paths, const struct trace *trace,
-                          struct profile *profile)
+void call_paths_finish(struct call_paths *paths, const struct trace *trace, struct profile *profile)
 {
     struct path_node *nodes = paths->nodes.items;
     ARRAY_EXTEND(&profile->regions, trace->routines.count);
@@ -104,17 +103,12 @@ void call_paths_summarise(struct call_paths *paths, const struct trace *trace,
     for (size_t i = 1; i < paths->nodes.count; i++)
         if (paths->nodes.count <= MOST_PATHS ||
             nodes[i].totals.inclusive_ns >= nodes[0].totals.inclusive_ns / MOST_PATHS)
-
             add_path(paths, trace, &nodes[i], profile);
     for (size_t i = 0; i < profile->regions.count; i++)
         set_name(profile, &profile->regions.items[i], names_text(&trace->routine_names, i));
 
     keep_used(&profile->regions);
     keep_used(&profile->paths);
-}
-
-void call_paths_free(struct call_paths *paths)
-{
     ARRAY_FREE(&paths->nodes);
     map_free(&paths->index);
 }

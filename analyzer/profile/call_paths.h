@@ -21,9 +21,8 @@ struct call_paths {
 void call_paths_add(struct call_paths *paths, const struct step *step, int64_t burst_ns,
                     int64_t step_ns, bool counts);
 
-/* Fills the profile's regions and paths. */
-void call_paths_summarise(struct call_paths *paths, const struct trace *trace,
-                          struct profile *profile);
-void call_paths_free(struct call_paths *paths);
+/* Fills the profile's regions and paths, and frees the tree. */
+void call_paths_finish(struct call_paths *paths, const struct trace *trace,
+                       struct profile *profile);
 
 #endif

@@ -149,8 +149,7 @@ bool profile_make(const struct trace *trace, const struct focus *focus, struct p
                                                       .window = focus->window},
                                error);
     name_calls(trace, profile);
-    call_paths_summarise(&paths, trace, profile);
-    call_paths_free(&paths);
+    call_paths_finish(&paths, trace, profile);
     ARRAY_FREE(&profiling.send_bins);
     return made;
 }
