@@ -24,9 +24,11 @@ static void count_threads(struct analysis *analysis)
 {
     const struct trace *trace = analysis->trace;
     size_t unfollowed = 0;
-    for (size_t i = trace->ranks.count; i < trace->threads.count; i++)
-        unfollowed +=
-            trace->threads.items[i].steps && !thread_computes(trace, &trace->threads.items[i]);
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const struct thread *thread = &trace->threads.items[i];
+        analysis->team_sizes[thread->rank] += thread_computes(trace, thread);
+        unfollowed += i >= trace->ranks.count && thread->steps && !thread_computes(trace, thread);
+    }
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         analysis->team_sizes[rank] *= rank_is_present(trace, rank);
         analysis->present_ranks += rank_is_present(trace, rank);
@@ -243,13 +245,12 @@ static void take_recorders_sums(struct analysis *analysis)
             "the events of the threads cover only a part of the run (--window all takes that part)";
     run->values[METRIC_REPLAYED] = totals->replay.runtime_ns / 1e9;
     run->complete = false;
-    lines_add(
-        &run->warnings,
-        "the events stop early. Load balance and communication efficiency cover the whole run, "
-        "from the "
-        "recorder's totals; serialization, transfer, IPC and frequency cover its first %s (%.1f%%)",
-        quantity_time(run->values[METRIC_REPLAYED]).text,
-        100 * totals->replay.runtime_ns / totals->runtime_ns);
+    lines_add(&run->warnings,
+              "the events stop early. Load balance and communication efficiency cover the whole "
+              "run, from the recorder's totals; serialization, transfer, IPC and frequency cover "
+              "its first %s (%.1f%%)",
+              quantity_time(run->values[METRIC_REPLAYED]).text,
+              100 * totals->replay.runtime_ns / totals->runtime_ns);
     static const enum metric of_the_part[] = {METRIC_IDEAL_RUNTIME, METRIC_INSTRUCTIONS,
                                               METRIC_CYCLES};
     for (size_t i = 0; i < COUNT_OF(of_the_part); i++)
@@ -301,7 +302,7 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
         run->values[METRIC_MESSAGES] = (double)trace->messages;
         run->values[METRIC_UNMATCHED] = (double)trace->unmatched_messages;
     }
-    analysis.team_sizes = teams_count_threads(trace);
+    analysis.team_sizes = allocate(trace->ranks.count, sizeof *analysis.team_sizes);
     analysis.times = allocate(trace->ranks.count, sizeof *analysis.times);
     count_threads(&analysis);
     describe_coverage(&analysis);

@@ -22,12 +22,8 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
 bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
                            struct error *error);
 
-struct advice {
-    char text[256];
-};
-
-/* For a run with the default window: sets the text if set-up or tear-down distort its metrics. */
-bool per_iteration_advise(const struct trace *trace, const struct run *run, struct advice *advice,
+/* For a run with the default window: adds a line if set-up or tear-down distort its metrics. */
+bool per_iteration_advise(const struct trace *trace, const struct run *run, struct names *advice,
                           struct error *error);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "analyzer/metrics/useful_time.h"
 #include "common/quantity.h"
-#include "common/text.h"
 
 #include <math.h>
 
@@ -47,12 +46,9 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
     int64_t bounds_ns[MOST_ENTRIES + 1] = {all_ns[0]};
     for (size_t first = 0; first < count; first += stride) {
         size_t end = MINIMUM(first + stride, count);
-        struct iteration entry = {window->first_iteration + first,
-                                  end - first,
+        struct iteration entry = {window->first_iteration + first, end - first,
                                   seconds_of(all_ns[first] - trace->span.from_ns),
-                                  seconds_of(all_ns[end] - all_ns[first]),
-                                  0,
-                                  0};
+                                  seconds_of(all_ns[end] - all_ns[first])};
         ARRAY_PUSH(&run->iterations, entry);
         bounds_ns[run->iterations.count] = all_ns[end];
     }
@@ -84,7 +80,7 @@ static double useful_share(const struct trace *trace, const struct focus *focus,
            (double)(focus->window.to_ns - focus->window.from_ns);
 }
 
-bool per_iteration_advise(const struct trace *trace, const struct run *run, struct advice *advice,
+bool per_iteration_advise(const struct trace *trace, const struct run *run, struct names *advice,
                           struct error *error)
 {
     struct iterations loop;
@@ -101,9 +97,9 @@ bool per_iteration_advise(const struct trace *trace, const struct run *run, stru
         return found;
     double efficiency = useful_share(trace, &focus, error);
     if (outside >= 0.25 || fabs(efficiency - run->values[METRIC_MPI_PARALLEL]) >= 0.02)
-        TEXT_PRINT(advice->text,
-                   "%.0f%% of the window lies outside a loop of %zu iterations, whose parallel "
-                   "efficiency is %.1f%%; --window auto takes the loop alone",
-                   100 * outside, count, 100 * efficiency);
+        lines_add(advice,
+                  "%.0f%% of the window lies outside a loop of %zu iterations, whose parallel "
+                  "efficiency is %.1f%%; --window auto takes the loop alone",
+                  100 * outside, count, 100 * efficiency);
     return !isnan(efficiency);
 }

@@ -22,14 +22,6 @@ struct team {
     uint32_t body; /* the routine that names a region without a site */
 };
 
-uint32_t *teams_count_threads(const struct trace *trace)
-{
-    uint32_t *counts = allocate(trace->ranks.count, sizeof *counts);
-    for (size_t i = 0; i < trace->threads.count; i++)
-        counts[trace->threads.items[i].rank] += thread_computes(trace, &trace->threads.items[i]);
-    return counts;
-}
-
 bool teams_exist(const struct trace *trace)
 {
     bool exist = false;
@@ -164,13 +156,12 @@ static bool measure_rank(struct team *team, const uint32_t *next, size_t rank,
         ARRAY_EXTEND(&team->workers, team->workers.count + 1);
         ARRAY_LAST(&team->workers)->cursor = cursor_open(trace, &trace->threads.items[i], error);
     }
-    for (size_t i = 0; i < team->workers.count; i++)
-        team->workers.items[i].more = cursor_next(&team->workers.items[i].cursor);
+    FOR_EACH (struct worker, worker, &team->workers)
+        worker->more = cursor_next(&worker->cursor);
     bool walked = walk_main(team, &trace->threads.items[rank], focus, error);
-    for (size_t i = 0; i < team->workers.count; i++) {
-        team->teams->most_useful_ns =
-            fmax(team->teams->most_useful_ns, (double)team->workers.items[i].useful_ns);
-        walked &= cursor_close(&team->workers.items[i].cursor);
+    FOR_EACH (struct worker, worker, &team->workers) {
+        team->teams->most_useful_ns = fmax(team->teams->most_useful_ns, (double)worker->useful_ns);
+        walked &= cursor_close(&worker->cursor);
     }
     return walked;
 }

@@ -5,10 +5,7 @@
 
 #include "analyzer/metrics/useful_time.h"
 
-/* How many threads of each rank compute. The caller frees the list. */
-uint32_t *teams_count_threads(const struct trace *trace);
-
-/* Whether the ranks have such threads beside the main one, or parallel regions. */
+/* Whether the ranks have threads that compute beside the main one, or parallel regions. */
 bool teams_exist(const struct trace *trace);
 
 /* Fills a zeroed result. */

@@ -17,7 +17,7 @@ void run_init(struct run *run, const char *trace)
         run->values[metric] = NAN;
 }
 
-static void free_contents_of_results(struct run *run)
+void run_free(struct run *run)
 {
     if (run->teams) {
         for (size_t i = 0; i < run->teams->regions.count; i++)
@@ -49,11 +49,6 @@ static void free_contents_of_results(struct run *run)
         ARRAY_FREE(&run->findings->collectives);
         ARRAY_FREE(run->findings);
     }
-}
-
-void run_free(struct run *run)
-{
-    free_contents_of_results(run);
     void *const owned[] = {run->trace,     run->teams,   run->sensors, run->phases,  run->timelines,
                            run->histogram, run->profile, run->waits,   run->findings};
     for (size_t i = 0; i < COUNT_OF(owned); i++)

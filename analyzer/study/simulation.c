@@ -21,6 +21,7 @@ struct simulated_thread {
 
 struct simulation {
     const struct trace *trace;
+    const struct focus *focus;
     const struct phases *phases;
     const struct simulation_request *request;
     const struct selection *selections[SELECTIONS];
@@ -120,8 +121,7 @@ static bool write_step(void *context, const struct replayed_step *replayed, stru
                           simulation->error);
 }
 
-static bool predict(struct simulation *simulation, const struct focus *focus, struct whatif whatif,
-                    double *runtime_s)
+static bool predict(struct simulation *simulation, struct whatif whatif, double *runtime_s)
 {
     struct prediction prediction;
     whatif.context = simulation;
@@ -129,7 +129,8 @@ static bool predict(struct simulation *simulation, const struct focus *focus, st
     whatif.own_ns = own_ns;
     memset(simulation->threads, 0, simulation->trace->threads.count * sizeof *simulation->threads);
     progress_stage("simulating", trace_steps(simulation->trace));
-    bool predicted = whatif_run(simulation->trace, focus, &whatif, &prediction, simulation->error);
+    bool predicted =
+        whatif_run(simulation->trace, simulation->focus, &whatif, &prediction, simulation->error);
     *runtime_s = (double)prediction.runtime_ns / 1e9;
     return predicted;
 }
@@ -163,14 +164,14 @@ static void choose_shares(const double *instructions, struct simulation_result *
     }
 }
 
-static bool balance(struct simulation *simulation, const struct focus *focus)
+static bool balance(struct simulation *simulation)
 {
     double unused;
     simulation->instructions =
         allocate(simulation->trace->ranks.count, sizeof *simulation->instructions);
     ARRAY_EXTEND(&simulation->result->shares, simulation->trace->ranks.count);
     bool measured = add_selection(simulation, &simulation->request->balanced) &&
-                    predict(simulation, focus, simulation->request->network, &unused);
+                    predict(simulation, simulation->request->network, &unused);
     if (measured)
         choose_shares(simulation->instructions, simulation->result);
     free(simulation->instructions);
@@ -192,7 +193,7 @@ static double tolerance_s(const struct simulation_result *result, double growth)
 }
 
 /* Adds latencies of 0, 10, 30, 100 ns and so on, until the runtime has doubled. */
-static bool sweep(struct simulation *simulation, const struct focus *focus)
+static bool sweep(struct simulation *simulation)
 {
     struct simulation_result *result = simulation->result;
     struct whatif whatif = simulation->request->network;
@@ -203,7 +204,7 @@ static bool sweep(struct simulation *simulation, const struct focus *focus)
                                   : i % 2 ? whatif.added_latency_ns / 3 * 10
                                           : whatif.added_latency_ns * 3;
         result->sweep[result->sweep_count++].added_latency_s = whatif.added_latency_ns / 1e9;
-        if (!predict(simulation, focus, whatif, &result->sweep[i].runtime_s))
+        if (!predict(simulation, whatif, &result->sweep[i].runtime_s))
             return false;
     }
     static const double growths[] = {0.01, 0.05, 0.1};
@@ -212,8 +213,7 @@ static bool sweep(struct simulation *simulation, const struct focus *focus)
     return true;
 }
 
-static bool predict_into(struct simulation *simulation, struct trace *trace,
-                         const struct focus *focus)
+static bool predict_into(struct simulation *simulation, struct trace *trace)
 {
     struct whatif whatif = simulation->request->network;
     if (trace->threads.count > trace->ranks.count)
@@ -224,7 +224,7 @@ static bool predict_into(struct simulation *simulation, struct trace *trace,
         rewrite_begin_thread(&simulation->rewrite, i, trace->threads.items[i].begin_ns);
     whatif.observe = write_step;
     bool written = rewrite_end(&simulation->rewrite,
-                               predict(simulation, focus, whatif, &simulation->result->predicted_s),
+                               predict(simulation, whatif, &simulation->result->predicted_s),
                                simulation->error);
     /* The recorder's totals and samples are those of the real run. */
     trace_drop_tracks(trace, ~0U);
@@ -240,13 +240,13 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
                     struct error *error)
 {
     struct simulation simulation = {.trace = trace,
+                                    .focus = focus,
                                     .phases = phases,
                                     .request = request,
-                                    .threads =
-                                        allocate(trace->threads.count, sizeof *simulation.threads),
                                     .result = result,
                                     .counter = useful_time_counter(trace, USED_INSTRUCTIONS),
                                     .error = error};
+    simulation.threads = allocate(trace->threads.count, sizeof *simulation.threads);
     *result = (struct simulation_result){.calibrated_s = NAN};
     struct prediction unchanged;
     bool done = !request->fitted || whatif_run(trace, focus, request->fitted, &unchanged, error);
@@ -254,11 +254,10 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
         result->calibrated_s = (double)unchanged.runtime_ns / 1e9;
     for (size_t i = 0; done && i < request->speedup_count; i++)
         done = add_selection(&simulation, &request->speedups[i].what);
-    done =
-        done && (!request->balances || balance(&simulation, focus)) &&
-        (!request->sweeps || sweep(&simulation, focus)) &&
-        (request->rewrites ? predict_into(&simulation, trace, focus)
-                           : predict(&simulation, focus, request->network, &result->predicted_s));
+    done = done && (!request->balances || balance(&simulation)) &&
+           (!request->sweeps || sweep(&simulation)) &&
+           (request->rewrites ? predict_into(&simulation, trace)
+                              : predict(&simulation, request->network, &result->predicted_s));
     free(simulation.threads);
     return done;
 }

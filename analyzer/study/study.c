@@ -108,7 +108,7 @@ struct advising {
     const struct trace *trace;
     const struct study_request *request;
     struct run *run;
-    struct advice advice;
+    struct names advice; /* apart from the notes, to which the findings add meanwhile */
 };
 
 static bool diagnose_or_advise(void *context, size_t index, unsigned worker UNUSED,
@@ -131,12 +131,12 @@ static bool add_findings_and_advice(const struct trace *trace, const struct stud
     struct advising advising = {trace, request, run};
     bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
                    run->focus.region == NO_ID && run->complete;
-    if (!parallel_for(1U + advises, partition_concurrent_jobs(trace), diagnose_or_advise, &advising,
-                      error))
-        return false;
-    if (*advising.advice.text)
-        lines_add(&run->notes, "%s", advising.advice.text);
-    return true;
+    bool done = parallel_for(1U + advises, partition_concurrent_jobs(trace), diagnose_or_advise,
+                             &advising, error);
+    if (advising.advice.count)
+        lines_add(&run->notes, "%s", names_text(&advising.advice, 0));
+    names_free(&advising.advice);
+    return done;
 }
 
 static bool add_parts(struct trace *trace, const struct study_request *request, struct run *run,

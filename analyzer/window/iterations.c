@@ -50,8 +50,7 @@ static void note_occurrence(struct search *search, place_id place)
 
 static bool collect_periods(struct search *search)
 {
-    struct calls calls;
-    calls_open(&calls, search->trace, search->thread, search->within, search->error);
+    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
     while (!search->too_many && calls_next(&calls)) {
         search->too_many =
             search->periods.count >= trace_memory_share(search->trace) / sizeof(struct period);
@@ -94,9 +93,8 @@ static size_t periods_per_iteration(const struct search *search, size_t periods)
 static bool find_end(const struct search *search, const struct period *last, int64_t period_ns,
                      uint64_t *end_call)
 {
-    struct calls calls;
     *end_call = ARRAY_LAST(&search->periods)->first_call + 1;
-    calls_open(&calls, search->trace, search->thread, search->within, search->error);
+    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
     while (calls_next(&calls)) {
         if (calls.number < *end_call)
             continue;
@@ -116,9 +114,8 @@ static bool find_end(const struct search *search, const struct period *last, int
 static bool find_shift(const struct search *search, uint64_t first_call, uint64_t most,
                        uint64_t *shift)
 {
-    struct calls calls;
     *shift = 0;
-    calls_open(&calls, search->trace, search->thread, search->within, search->error);
+    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
     while (calls_next(&calls) && calls.number < first_call)
         *shift = search->occurrences.items[map_get(&search->index, calls.place, 0) - 1].periods >=
                          LEAST_ITERATIONS
@@ -146,9 +143,8 @@ static bool set_bounds(const struct search *search, size_t setup, size_t sweeps,
                     usual_calls - MINIMUM(usual_calls, end_call - last->first_call), &shift))
         return false;
     ARRAY_EXTEND(&found->bounds_ns, count + 1);
-    struct calls calls;
     int64_t *bounds_ns = found->bounds_ns.items, first_burst_ns = 0, other_bursts_ns = 0;
-    calls_open(&calls, search->trace, search->thread, search->within, search->error);
+    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
     for (size_t next = 0; calls_next(&calls) && calls.number < end_call;
          bounds_ns[count] = calls.cursor.step.leave_ns) {
         if (next < count && calls.number + shift == first[next * sweeps].first_call) {

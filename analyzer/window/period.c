@@ -161,8 +161,7 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
 {
     struct contender contenders[BUSIEST_PLACES * THRESHOLDS];
     place_list places = {0};
-    struct calls calls;
-    calls_open(&calls, trace, thread, within, error);
+    struct calls calls = calls_open(trace, thread, within, error);
     bool surveyed = survey(&calls, &places);
     size_t count = nominate(&places, contenders);
     double all_ns = 0, best = 0;
@@ -171,7 +170,7 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
     ARRAY_FREE(&places);
     if (!surveyed)
         return false;
-    calls_open(&calls, trace, thread, within, error);
+    calls = calls_open(trace, thread, within, error);
     for (uint64_t sum = 0; calls_next(&calls); sum += calls.place * 0x9E3779B97F4A7C15U)
         for (size_t i = 0; i < count; i++)
             if (calls_at(&calls, &contenders[i].marker))

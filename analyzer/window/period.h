@@ -26,12 +26,10 @@ struct calls {
     int64_t start_ns, burst_ns; /* of the computation since the last call */
 };
 
-static inline void calls_open(struct calls *calls, const struct trace *trace,
-                              const struct thread *thread, struct interval within,
-                              struct error *error)
+static inline struct calls calls_open(const struct trace *trace, const struct thread *thread,
+                                      struct interval within, struct error *error)
 {
-    *calls = (struct calls){.within = within};
-    calls->cursor = cursor_open(trace, thread, error);
+    return (struct calls){.cursor = cursor_open(trace, thread, error), .within = within};
 }
 
 static inline bool calls_next(struct calls *calls)

@@ -2,12 +2,6 @@
 
 #include "common/quantity.h"
 
-static bool is_cut(const struct trace *trace, size_t rank)
-{
-    return trace->ranks.items[rank].facts[FACT_CUT] &&
-           trace->threads.items[rank].finalize_enter_ns == NO_TIME;
-}
-
 static struct interval init_to_finalize(const struct trace *trace)
 {
     struct interval run = {trace->span.from_ns, NO_TIME};
@@ -32,7 +26,8 @@ static int64_t first_cut_ns(const struct trace *trace)
 {
     int64_t cut_ns = INT64_MAX;
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
-        if (rank_is_present(trace, rank) && is_cut(trace, rank))
+        if (rank_is_present(trace, rank) && trace->ranks.items[rank].facts[FACT_CUT] &&
+            trace->threads.items[rank].finalize_enter_ns == NO_TIME)
             cut_ns = MINIMUM(cut_ns, trace->threads.items[rank].end_ns);
     return cut_ns;
 }
@@ -44,11 +39,9 @@ static struct interval longest_recorded(const struct trace *trace, struct interv
     ARRAY_PUSH(&gaps, (struct interval){whole.to_ns, INT64_MAX});
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         const struct thread *thread = &trace->threads.items[rank];
-        for (size_t i = 0; i < thread->off.count; i++) {
-            struct interval gap = thread->off.items[i];
-            if (gap.to_ns == thread->end_ns)
-                gap.to_ns = INT64_MAX;
-            ARRAY_PUSH(&gaps, gap);
+        FOR_EACH (const struct interval, gap, &thread->off) {
+            int64_t to_ns = gap->to_ns == thread->end_ns ? INT64_MAX : gap->to_ns;
+            ARRAY_PUSH(&gaps, (struct interval){gap->from_ns, to_ns});
         }
     }
     ARRAY_SORT(&gaps, interval_by_start);
