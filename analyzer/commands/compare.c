@@ -83,8 +83,8 @@ static enum exit_status run(struct options *options, struct error *error)
     struct result_set sides[2] = {0};
     struct comparison comparison = {0};
     struct names crossings = {0};
-    enum exit_status status = !compare(options, sides, &comparison, &crossings, error)
-                                  ? STATUS_FAILED
+    bool done = compare(options, sides, &comparison, &crossings, error);
+    enum exit_status status = !done             ? STATUS_FAILED
                               : crossings.count ? STATUS_CROSSED
                                                 : STATUS_DONE;
     if (status == STATUS_CROSSED)
@@ -100,9 +100,8 @@ const struct command compare_command = {
     .name = "compare",
     .operands = "OLD NEW",
     .purpose = "Show what changed between two versions or machines, with thresholds for CI",
-    .details = "OLD and NEW are each a trace or the saved JSON of analyze, or several with commas "
-               "between. "
-               "Runs of one\n"
+    .details = "OLD and NEW are each a trace or the saved JSON of analyze, "
+               "or several with commas between. Runs of one\n"
                "size are repetitions, whose spread tells noise from change.\n\n"
                "Examples:\n"
                "  poptrace compare before after\n"

@@ -69,22 +69,20 @@ static bool parse_selection(const char *text, struct selection *selection)
            count_option.parse(name + 1, &selection->phase);
 }
 
-static bool parse_speedup(const char *text, void *target)
+static bool parse_speedup(const char *text, void *target UNUSED)
 {
-    struct simulation_request *own = target;
     char what[512];
     const char *factor = option_split(text, '=', what, sizeof what);
-    if (!factor || own->speedup_count == MOST_SPEEDUPS)
+    if (!factor || request.speedup_count == MOST_SPEEDUPS)
         return false;
-    struct speedup *speedup = &own->speedups[own->speedup_count++];
+    struct speedup *speedup = &request.speedups[request.speedup_count++];
     return parse_selection(what, &speedup->what) && factor_option.parse(factor, &speedup->factor);
 }
 
-static bool parse_balance(const char *text, void *target)
+static bool parse_balance(const char *text, void *target UNUSED)
 {
-    struct simulation_request *own = target;
-    own->balances = true;
-    return !text || strcmp(text, "all") == 0 || parse_selection(text, &own->balanced);
+    request.balances = true;
+    return !text || strcmp(text, "all") == 0 || parse_selection(text, &request.balanced);
 }
 
 static const struct option_kind times_option = {
@@ -105,10 +103,10 @@ static const struct option_spec own_options[] = {
     {"sweep", NULL, "show how much more latency the run tolerates", &flag_option, &request.sweeps},
     {"cpu-speed", "FACTOR", "all computation runs that much faster", &factor_option,
      &request.cpu_speed},
-    {"speedup", "PART=FACTOR", "so does cluster:N or region:NAME; may be repeated", &speedup_option,
-     &request},
+    {"speedup", "PART=FACTOR", "so does cluster:N or region:NAME; may be repeated",
+     &speedup_option},
     {"balance", "[=PART]", "even out all work, or that part, and print each rank's share",
-     &balance_option, &request},
+     &balance_option},
     {0},
 };
 
@@ -220,8 +218,8 @@ const struct command simulate_command = {
     .operands = "TRACE",
     .purpose = "Predict the runtime with another network, faster code or even work",
     .details =
-        "Without a network option each call keeps the cost that it had. With one, costs that are "
-        "not\n"
+        "Without a network option each call keeps the cost that it had. "
+        "With one, costs that are not\n"
         "given are zero, or those of --calibrate. -o writes the simulated run as convert would.\n\n"
         "Examples:\n"
         "  poptrace simulate --balance run16\n"

@@ -18,9 +18,8 @@ static void add_phase(struct result_set *set, const char *location, double time_
 
 static double number_in(const json_t *object, const char *key)
 {
-    return json_is_number(json_object_get(object, key))
-               ? json_number_value(json_object_get(object, key))
-               : NAN;
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
 static bool add_saved_run(struct result_set *set, const char *path, const json_t *run,
