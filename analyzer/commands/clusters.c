@@ -13,14 +13,14 @@ static const struct option_kind radius_option = {"a share from 0.5% to 100%", pa
 
 static const struct option_spec own_options[] = {
     {"features", "LIST", "up to three of duration, ipc, a counter, or COUNTER/COUNTER",
-     &text_option, &settings.features, 0},
+     &text_option, &settings.features},
     {"radius", "SHARE", "how much neighbouring bursts may differ, as in 5%", &radius_option,
-     &settings.radius, 0},
+     &settings.radius},
     {"min-points", "N", "bursts within the radius that make a cluster's core", &count_option,
-     &settings.least_bursts, 0},
-    {"min-duration", "TIME", "leave out shorter bursts", &time_option, &settings.least_burst_ns, 0},
+     &settings.least_bursts},
+    {"min-duration", "TIME", "leave out shorter bursts", &time_option, &settings.least_burst_ns},
     {"histogram", "FEATURE", "useful time by that feature, as in PAPI_TLB_DM/instructions",
-     &text_option, &histogram, 0},
+     &text_option, &histogram},
     {0},
 };
 

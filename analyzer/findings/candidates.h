@@ -27,7 +27,6 @@ struct diagnosis {
     const struct series *series;     /* for those of SERIES */
     const struct finding_kind *kind; /* whose function is being called */
     ARRAY(struct candidate) candidates;
-    bool has_imbalance;
     struct scenario balanced; /* the baseline, with all imbalance removed that was proposed */
 };
 

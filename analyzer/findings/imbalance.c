@@ -124,7 +124,6 @@ void propose_load_imbalance(struct diagnosis *diagnosis)
         describe(context, &whole, worst,
                  &candidate_add(diagnosis, scenario, FROM_BASELINE)->finding);
         diagnosis->balanced.changes |= CHANGE_IMBALANCE;
-        diagnosis->has_imbalance = true;
         return;
     }
     for (size_t i = 0; i < count; i++) {
@@ -139,7 +138,6 @@ void propose_load_imbalance(struct diagnosis *diagnosis)
         describe(context, &chosen[i], chosen[i].label, &candidate->finding);
         diagnosis->balanced.balanced_labels |= bit;
         diagnosis->balanced.shared_labels |= shared_bit;
-        diagnosis->has_imbalance = true;
     }
 }
 
@@ -164,7 +162,7 @@ static void describe_waiting(const struct diagnosis *diagnosis, struct finding *
 /* Without imbalance to take out first, the replay of the baseline already has the answer. */
 void propose_serialization(struct diagnosis *diagnosis)
 {
-    if (diagnosis->has_imbalance) {
+    if (diagnosis->balanced.changes & CHANGE_IMBALANCE || diagnosis->balanced.balanced_labels) {
         candidate_add(diagnosis, diagnosis->balanced, FROM_BASELINE)->conclude = describe_waiting;
         return;
     }

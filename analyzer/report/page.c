@@ -112,9 +112,9 @@ void page_field(struct page *page, const char *key, const char *label, enum unit
     PAGE_NUMBERS(page, number);
 }
 
-void page_text_field(struct page *page, const char *key, const char *label, const char *text)
+void page_text_field(struct page *page, const char *key, const char *text)
 {
-    PAGE_COLUMNS(page, {key, label, UNIT_TEXT});
+    PAGE_COLUMNS(page, {key, NULL, UNIT_TEXT});
     page_text(page, text);
 }
 

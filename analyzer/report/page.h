@@ -116,10 +116,10 @@ void page_literal(struct page *page, const char *text);
 /* A column for each run, to set them side by side. */
 void page_run_columns(struct page *page, enum unit unit);
 
-/* One value of a record. */
+/* One value of a record. A text is for programs alone. */
 void page_field(struct page *page, const char *key, const char *label, enum unit unit,
                 double number);
-void page_text_field(struct page *page, const char *key, const char *label, const char *text);
+void page_text_field(struct page *page, const char *key, const char *text);
 
 /* A list of strings, for JSON. It is a table whose one column has the key "". */
 void page_list(struct page *page, const char *key, const struct names *lines);

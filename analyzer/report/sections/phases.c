@@ -24,7 +24,7 @@ static void add_method(struct page *page, const struct phases *phases)
         features = page_format(page, "%s,%s", features, grid->features[i].name);
     page_add(page, BLOCK_RECORD, "", NULL)->audience = FOR_JSON;
     page_field(page, "coverage", NULL, UNIT_SHARE, phases->coverage);
-    page_text_field(page, "features", NULL, features);
+    page_text_field(page, "features", features);
     page_field(page, "radius", NULL, UNIT_SHARE, phases->radius);
     page_field(page, "min_duration_s", NULL, UNIT_SECONDS, phases->least_burst_s);
     PAGE_SAY(page,

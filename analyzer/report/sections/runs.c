@@ -28,12 +28,12 @@ static void add_for_json(struct page *page, const struct run *run, enum runs_det
 {
     page->audience = FOR_JSON;
     page_add(page, BLOCK_RECORD, "", NULL);
-    page_text_field(page, "trace", NULL, run->trace);
+    page_text_field(page, "trace", run->trace);
     add_metrics(page, run, detail);
     page_add(page, BLOCK_RECORD, "unavailable", NULL);
     FOR_EACH_METRIC (metric)
         if (is_listed(metric, detail) && run->reasons[metric])
-            page_text_field(page, metric_table[metric].key, NULL, run->reasons[metric]);
+            page_text_field(page, metric_table[metric].key, run->reasons[metric]);
     page_add(page, BLOCK_RECORD, "", NULL);
     page_field(page, "complete", NULL, UNIT_FLAG, run->complete);
     page_field(page, "partial", NULL, UNIT_FLAG, run->partial);
@@ -61,8 +61,8 @@ void runs_section(struct page *page, enum runs_detail detail)
     page->lists_runs = detail != RUNS_SINGLE;
     if (page->lists_runs) {
         page_add(page, BLOCK_RECORD, "", NULL)->audience = FOR_JSON;
-        page_text_field(page, "scaling", NULL, scaling_name(series));
-        page_text_field(page, "model", NULL,
+        page_text_field(page, "scaling", scaling_name(series));
+        page_text_field(page, "model",
                         series->model == MODEL_ADDITIVE ? "additive" : "multiplicative");
         PAGE_COLUMNS(page, {"options", NULL, UNIT_TEXT});
         page_literal(page, series->options);

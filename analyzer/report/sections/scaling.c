@@ -54,9 +54,9 @@ static void add_projection(struct page *page, const struct projection *projectio
     const double *values = projection->run.values;
     page_add(page, BLOCK_RECORD, "projection", NULL);
     page_field(page, "projected", NULL, UNIT_FLAG, 1);
-    page_text_field(
-        page, "limit", NULL,
-        projection->factors.count ? metric_table[projection->factors.items[0].metric].key : NULL);
+    const struct projected_factor *limit =
+        projection->factors.count ? projection->factors.items : NULL;
+    page_text_field(page, "limit", limit ? metric_table[limit->metric].key : NULL);
     FOR_EACH_METRIC (i)
         if (!isnan(values[i]))
             page_field(page, metric_table[i].key, NULL, metric_table[i].unit,
@@ -73,12 +73,11 @@ static void add_projection(struct page *page, const struct projection *projectio
         PAGE_NUMBERS(page, factor->value, factor->low, factor->high, factor->fit_error);
         page_text(page, factor->model);
     }
-    if (projection->factors.count)
+    if (limit)
         PAGE_SAY(page,
                  "%s is the limit at %.0f ranks, at about %.0f%%. This extends a trend, and cannot "
                  "foresee what the runs have not met.",
-                 metric_table[projection->factors.items[0].metric].label, values[METRIC_RANKS],
-                 100 * projection->factors.items[0].value);
+                 metric_table[limit->metric].label, values[METRIC_RANKS], 100 * limit->value);
 }
 
 void scaling_section(struct page *page)

@@ -25,10 +25,10 @@ static void add_uses(struct page *page, const char *key, const char *title, cons
 static void add_for_programs(struct page *page, const struct summary *summary)
 {
     page_add(page, BLOCK_RECORD, "", NULL);
-    page_text_field(page, "trace", NULL, summary->path);
-    page_text_field(page, "format", NULL, summary->format);
-    page_text_field(page, "producer", NULL, summary->producer);
-    page_text_field(page, "command", NULL, summary->command);
+    page_text_field(page, "trace", summary->path);
+    page_text_field(page, "format", summary->format);
+    page_text_field(page, "producer", summary->producer);
+    page_text_field(page, "command", summary->command);
     PAGE_COLUMNS(page, {"ranks", NULL, UNIT_COUNT}, {"threads", NULL, UNIT_COUNT},
                  {"nodes", NULL, UNIT_COUNT}, {"duration_s", NULL, UNIT_SECONDS},
                  {"mpi_calls", NULL, UNIT_COUNT}, {"call_records", NULL, UNIT_COUNT},

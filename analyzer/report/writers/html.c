@@ -202,12 +202,13 @@ bool write_html(struct writing *writing, const struct page *page, struct error *
         if (block->text)
             close_groups(&writer, block->kind);
         put_block(&writer, block, pictures.addresses.items[i]);
+        free(pictures.addresses.items[i]);
     }
     close_groups(&writer, BLOCK_SECTION);
     fprintf(out,
             "<footer>Written by " PACKAGE_STRING ", after the method of the POP Centre of "
             "Excellence.</footer>\n</main>\n<script>\n%s</script>\n</html>\n",
             (const char *)report_js);
-    html_pictures_free(&pictures);
+    ARRAY_FREE(&pictures.addresses);
     return true;
 }

@@ -70,10 +70,3 @@ void html_pictures_draw(struct html_pictures *pictures, const struct page *page)
         }
     }
 }
-
-void html_pictures_free(struct html_pictures *pictures)
-{
-    for (size_t i = 0; i < pictures->addresses.count; i++)
-        free(pictures->addresses.items[i]);
-    ARRAY_FREE(&pictures->addresses);
-}

@@ -6,12 +6,11 @@
 #include "analyzer/report/page.h"
 
 struct html_pictures {
-    ARRAY(char *) addresses; /* per block, or NULL */
+    ARRAY(char *) addresses; /* per block, or NULL; the caller frees each, and the array */
     size_t left_out;
     struct error trouble; /* why gnuplot failed, or empty */
 };
 
 void html_pictures_draw(struct html_pictures *pictures, const struct page *page);
-void html_pictures_free(struct html_pictures *pictures);
 
 #endif
