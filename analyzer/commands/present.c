@@ -5,7 +5,6 @@
 
 bool present_study(const struct options *options, struct study *study, struct error *error)
 {
-    *study = (struct study){0};
     if (!study_run(study, &options->study, options->operands, options->operand_count, error))
         return false;
     for (size_t i = 0; i < study->series.count; i++)

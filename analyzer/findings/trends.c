@@ -126,20 +126,18 @@ static void check_collective(struct diagnosis *diagnosis, const struct collectiv
             struct scenario scenario = {.factor = then->share / now->share};
             struct candidate *candidate =
                 worsens ? propose(diagnosis, now->share, scenario, now->location) : NULL;
-            if (candidate) {
-                struct finding *finding = &candidate->finding;
-                candidate->replaces = true;
-                TEXT_PRINT(finding->subject, "%s", now->name);
-                TEXT_PRINT(
-                    finding->message,
-                    "The messages of %s shrink from %s to %s, yet its share of the time grows from "
-                    "%.1f%% at %.0f ranks to %.1f%%, above all at %s. It is bound by latency: "
-                    "merge calls, or use smaller communicators. The saving assumes that its share "
-                    "returns to the earlier one.",
-                    now->name, quantity_size(then->average_bytes).text,
-                    quantity_size(now->average_bytes).text, 100 * then->share,
-                    run->values[METRIC_RANKS], 100 * now->share, now->location);
-            }
+            if (!candidate)
+                return;
+            candidate->replaces = true;
+            TEXT_PRINT(candidate->finding.subject, "%s", now->name);
+            TEXT_PRINT(candidate->finding.message,
+                       "The messages of %s shrink from %s to %s, yet its share of the time grows "
+                       "from %.1f%% at %.0f ranks to %.1f%%, above all at %s. It is bound by "
+                       "latency: merge calls, or use smaller communicators. The saving assumes "
+                       "that its share returns to the earlier one.",
+                       now->name, quantity_size(then->average_bytes).text,
+                       quantity_size(now->average_bytes).text, 100 * then->share,
+                       run->values[METRIC_RANKS], 100 * now->share, now->location);
             return;
         }
     }

@@ -70,14 +70,6 @@ static void set_total(const struct trace *trace, struct run *run, enum metric me
     run_withhold(run, metric, reason);
 }
 
-static void set_ratio(struct run *run, enum metric metric, double value, bool available,
-                      enum metric lacking)
-{
-    run->values[metric] = value;
-    if (!available)
-        run_withhold(run, metric, run->reasons[lacking]);
-}
-
 void counters_summarise(const struct trace *trace, const struct useful_time *times,
                         double runtime_ns, struct run *run)
 {
@@ -98,9 +90,13 @@ void counters_summarise(const struct trace *trace, const struct useful_time *tim
                           : 1;
     set_total(trace, run, METRIC_INSTRUCTIONS, instructions, coverage);
     set_total(trace, run, METRIC_CYCLES, cycles, coverage);
-    set_ratio(run, METRIC_IPC, instructions / cycles, instructions > 0 && cycles > 0,
-              instructions > 0 ? METRIC_CYCLES : METRIC_INSTRUCTIONS);
-    set_ratio(run, METRIC_FREQUENCY, cycles / (coverage * useful_ns), cycles > 0, METRIC_CYCLES);
+    run->values[METRIC_IPC] = instructions / cycles;
+    run->values[METRIC_FREQUENCY] = cycles / (coverage * useful_ns);
+    if (instructions == 0 || cycles == 0)
+        run_withhold(run, METRIC_IPC,
+                     run->reasons[instructions > 0 ? METRIC_CYCLES : METRIC_INSTRUCTIONS]);
+    if (cycles == 0)
+        run_withhold(run, METRIC_FREQUENCY, run->reasons[METRIC_CYCLES]);
     if (trace->counters.count)
         run->values[METRIC_UNCOUNTED] = (useful_ns - counted_ns) / 1e9;
     if ((instructions > 0 || cycles > 0) && coverage < 0.9995)

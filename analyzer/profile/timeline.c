@@ -97,11 +97,8 @@ static bool timeline_make(const struct trace *trace, struct interval span,
         const struct thread *thread = threads.items[row * threads.count / timeline->rows];
         timeline->row[row].rank = thread->rank;
         timeline->row[row].thread = thread->index;
-        made = paint_thread(trace, thread, phases,
-                            &(struct painter){.span = span,
-                                              .slices = timeline->row[row].slices,
-                                              .end_ns = slice_end(span, 0)},
-                            error);
+        struct painter painter = {span, timeline->row[row].slices, .end_ns = slice_end(span, 0)};
+        made = paint_thread(trace, thread, phases, &painter, error);
     }
     ARRAY_FREE(&threads);
     return made;

@@ -224,15 +224,15 @@ static bool finish_findings(struct study *study, struct error *error)
 {
     struct series *series = &study->series;
     for (size_t i = series->count; i-- > 0;) {
-        if (i > 0 && series->items[i].findings && findings_have_trends(series, &series->items[i])) {
-            const struct trace *trace = study_trace(study, series->items[i].trace, error);
-            if (!trace ||
-                !findings_add_trends(trace, series, &series->items[i],
-                                     study->request->analysis.rules.eager_limit_bytes, error))
+        struct run *run = &series->items[i];
+        if (i > 0 && run->findings && findings_have_trends(series, run)) {
+            const struct trace *trace = study_trace(study, run->trace, error);
+            uint64_t eager_limit_bytes = study->request->analysis.rules.eager_limit_bytes;
+            if (!trace || !findings_add_trends(trace, series, run, eager_limit_bytes, error))
                 return false;
         }
-        if (series->items[i].findings)
-            findings_rank(series->items[i].findings, study->request->most_findings);
+        if (run->findings)
+            findings_rank(run->findings, study->request->most_findings);
     }
     return true;
 }
@@ -264,7 +264,7 @@ void study_describe(const struct study_request *request, char *text, size_t size
 bool study_run(struct study *study, const struct study_request *request, char *const *paths,
                size_t count, struct error *error)
 {
-    study->request = request;
+    *study = (struct study){.request = request};
     struct series *series = &study->series;
     struct analysis_settings settings = request->analysis;
     struct error caveat = {""};

@@ -203,11 +203,9 @@ bool iterations_find(const struct trace *trace, struct interval within, struct i
                        !found->bounds_ns.count && !found->too_many;
          i++) {
         const struct thread *thread = &trace->threads.items[ranks[i]];
-        if (!search_thread(&(struct search){.trace = trace,
-                                            .thread = thread,
-                                            .within = with_head_start(trace, thread, within),
-                                            .error = error},
-                           found))
+        struct search search = {trace, thread, with_head_start(trace, thread, within),
+                                .error = error};
+        if (!search_thread(&search, found))
             return false;
     }
     /* Time before the window's start is set-up, unless a whole iteration lies in it. */

@@ -139,8 +139,3 @@ bool window_choose(const struct trace *trace, const struct window_request *reque
         window_free(window);
     return chosen;
 }
-
-void window_free(struct window *window)
-{
-    ARRAY_FREE(&window->loop.bounds_ns);
-}

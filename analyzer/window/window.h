@@ -28,7 +28,10 @@ struct window {
 bool window_choose(const struct trace *trace, const struct window_request *request,
                    struct window *window, struct error *error);
 
-void window_free(struct window *window);
+static inline void window_free(struct window *window)
+{
+    ARRAY_FREE(&window->loop.bounds_ns);
+}
 
 /* A name of NULL gives NO_ID. */
 bool region_find(const struct trace *trace, const char *name, uint32_t *region,
