@@ -5,11 +5,13 @@
 
 #include <math.h>
 
-/* A page with pictures shows the table of every run, and others only that of the last run that has
- * one. */
-static bool is_shown(const struct page *page, bool later_has)
+/* The title of a table about the current run, or NULL to hide the table. A page with pictures shows
+ * the table of every run, and others only that of the last run that has one. */
+static const char *title_if_shown(struct page *page, const char *subject, bool later_has)
 {
-    return page->wants_pictures || !later_has;
+    if (later_has && !page->wants_pictures)
+        return NULL;
+    return page_format(page, "The %s of %s", subject, title_of(page->series, page->run));
 }
 
 void regions_section(struct page *page)
@@ -19,12 +21,9 @@ void regions_section(struct page *page)
         const struct run *run = &series->items[page->run];
         if (!run->teams)
             continue;
-        page_table(
-            page, "parallel_regions",
-            is_shown(page, page->run + 1 < series->count && run[1].teams)
-                ? page_format(page, "The parallel regions of %s", title_of(series, page->run))
-                : NULL,
-            10);
+        bool later_has = page->run + 1 < series->count && run[1].teams;
+        page_table(page, "parallel_regions", title_if_shown(page, "parallel regions", later_has),
+                   10);
         PAGE_COLUMNS(page, {"visits", "Visits", UNIT_COUNT},
                      {"time_s", "Time per rank", UNIT_SECONDS}, {"share", "Of the run", UNIT_SHARE},
                      {"efficiency", "Efficiency", UNIT_EFFICIENCY},
@@ -74,12 +73,8 @@ void energy_section(struct page *page)
 
 static void add_mappings(struct page *page, const struct sensors *sensors)
 {
-    page_table(
-        page, "allocations",
-        is_shown(page, page->run + 1 < page->series->count)
-            ? page_format(page, "The large allocations of %s", title_of(page->series, page->run))
-            : NULL,
-        10);
+    bool later_has = page->run + 1 < page->series->count;
+    page_table(page, "allocations", title_if_shown(page, "large allocations", later_has), 10);
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"resident_bytes", "Resident", UNIT_BYTES},
                  {"touched_bytes", "Touched", UNIT_BYTES}, {"touched_share", "Share", UNIT_SHARE},
                  {"use", "Use", UNIT_TEXT}, {"name", "Mapping", UNIT_TEXT});

@@ -67,7 +67,7 @@ static void add_clusters(struct page *page, const struct phases *phases)
     }
 }
 
-/* `field` is the offset of a number in struct phase. */
+/* `field` is the offset of a number in struct phase. A row with nothing to show is taken back. */
 static void add_across_runs(struct page *page, const char *title, size_t field, enum unit unit)
 {
     const struct series *series = page->series;
@@ -75,18 +75,17 @@ static void add_across_runs(struct page *page, const char *title, size_t field, 
     PAGE_COLUMNS(page, {NULL, "Phase", UNIT_COUNT});
     page_run_columns(page, unit);
     for (uint32_t id = 1; id <= last_phase_id(series); id++) {
+        size_t row_start = ARRAY_LAST(&page->blocks)->cells.count;
         bool shown = false;
-        for (int pass = 0; pass <= shown; pass++) {
-            if (pass)
-                PAGE_NUMBERS(page, id);
-            for (size_t run = 0; run < series->count; run++) {
-                const struct phase *phase = phases_with_id(series->items[run].phases, id);
-                double value = phase ? *(const double *)((const char *)phase + field) : NAN;
-                shown |= run && phase && phase->share >= 0.01 && isfinite(value);
-                if (pass)
-                    PAGE_NUMBERS(page, value);
-            }
+        PAGE_NUMBERS(page, id);
+        for (size_t run = 0; run < series->count; run++) {
+            const struct phase *phase = phases_with_id(series->items[run].phases, id);
+            double value = phase ? *(const double *)((const char *)phase + field) : NAN;
+            shown |= run && phase && phase->share >= 0.01 && isfinite(value);
+            PAGE_NUMBERS(page, value);
         }
+        if (!shown)
+            ARRAY_LAST(&page->blocks)->cells.count = row_start;
     }
 }
 

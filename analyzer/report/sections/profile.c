@@ -121,10 +121,9 @@ static void add_matrix_picture(struct page *page, const struct profile *profile,
         }
     }
     chart.axes[0].most = chart.axes[1].most = ranks - 0.5;
-    chart_finish(
-        &chart, "matrix",
-        page_format(page, "Bytes between the ranks of %s%s.", title,
-                    width > 1 ? page_format(page, ", in squares of %.0f ranks", width) : ""));
+    const char *squares = width > 1 ? page_format(page, ", in squares of %.0f ranks", width) : "";
+    chart_finish(&chart, "matrix",
+                 page_format(page, "Bytes between the ranks of %s%s.", title, squares));
 }
 
 static int by_bytes(const void *left, const void *right)
