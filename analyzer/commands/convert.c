@@ -32,8 +32,8 @@ static enum exit_status run(struct options *options, struct error *error)
     if (converted) {
         overflow_forget(trace);
         console_warn_all(path, &trace->diagnostics.warnings);
+        converted = output_write(trace, options->output, error);
     }
-    converted = converted && output_write(trace, options->output, error);
     trace_free(trace);
     return converted ? STATUS_DONE : STATUS_FAILED;
 }

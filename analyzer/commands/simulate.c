@@ -169,8 +169,7 @@ static void warn_of_poor_fit(struct run *run, double calibrated_s)
               "it are rough",
               100 * error);
     console_warn_all(run->trace, &warnings);
-    for (size_t i = 0; i < warnings.count; i++)
-        lines_add(&run->warnings, "%s", names_text(&warnings, i));
+    lines_add(&run->warnings, "%s", names_text(&warnings, 0));
     names_free(&warnings);
 }
 

@@ -4,20 +4,17 @@
 
 #include "analyzer/metrics/scaling.h"
 
-static bool check_options(const struct result_set *old, const struct result_set *fresh,
+/* Gathers the options of both sides in the old one, where equal ones count once. */
+static bool check_options(struct result_set *old, const struct result_set *fresh,
                           struct error *error)
 {
-    const char *first = names_text(&old->options, 0);
-    for (size_t i = 1; i < old->options.count + fresh->options.count; i++) {
-        const char *other = i < old->options.count
-                                ? names_text(&old->options, i)
-                                : names_text(&fresh->options, i - old->options.count);
-        if (strcmp(first, other) != 0)
-            return FAIL(
-                error, "metrics computed with %s cannot be compared with those computed with %s",
+    for (size_t i = 0; i < fresh->options.count; i++)
+        names_add(&old->options, names_text(&fresh->options, i));
+    if (old->options.count == 1)
+        return true;
+    const char *first = names_text(&old->options, 0), *other = names_text(&old->options, 1);
+    return FAIL(error, "metrics computed with %s cannot be compared with those computed with %s",
                 *first ? first : "the default options", *other ? other : "the default options");
-    }
-    return true;
 }
 
 /* The mean of the runs of that size, so that their order does not matter. */

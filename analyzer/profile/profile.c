@@ -23,9 +23,8 @@ static bool is_message(const struct op *op)
                                          op->kind == OP_SEND_DONE || op->kind == OP_RECV_DONE);
 }
 
-static void add_send(struct profiling *profiling, int32_t rank, const struct op *op)
+static void add_send(struct profile *profile, int32_t rank, const struct op *op)
 {
-    struct profile *profile = profiling->profile;
     struct matrix_cell *cell =
         &profile->matrix[(size_t)rank / profile->ranks_per_cell * profile->side +
                          (size_t)op->peer / profile->ranks_per_cell];
@@ -74,7 +73,7 @@ static void add_call(struct profiling *profiling, int32_t rank, const struct ste
                              ? collective_payload(op, comm_size(&profiling->trace->comms, op->comm))
                              : op->bytes);
         if (sized && op->kind == OP_SEND)
-            add_send(profiling, rank, op);
+            add_send(profiling->profile, rank, op);
     }
 }
 

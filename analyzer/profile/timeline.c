@@ -111,11 +111,10 @@ bool timelines_make(const struct trace *trace, const struct focus *focus,
     double visits = phases->count ? phases->items[0].bursts / (double)phases->threads : 0;
     int64_t length_ns = focus->window.to_ns - focus->window.from_ns,
             middle_ns = focus->window.from_ns + length_ns / 2;
-    return timeline_make(trace, trace->span, phases, &timelines->whole, error) &&
-           (visits < 3 * VISITS ||
-            timeline_make(
-                trace,
-                (struct interval){middle_ns,
-                                  middle_ns + 1 + (int64_t)((double)length_ns * VISITS / visits)},
-                phases, &timelines->detail, error));
+    bool made = timeline_make(trace, trace->span, phases, &timelines->whole, error);
+    if (!made || visits < 3 * VISITS)
+        return made;
+    struct interval part = {middle_ns,
+                            middle_ns + 1 + (int64_t)((double)length_ns * VISITS / visits)};
+    return timeline_make(trace, part, phases, &timelines->detail, error);
 }

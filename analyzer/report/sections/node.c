@@ -46,29 +46,27 @@ void regions_section(struct page *page)
 static void add_curves(struct page *page, enum curve first, const char *const names[2],
                        struct axis axis, const char *name, const char *caption)
 {
-    const struct run *run = &page->series->items[page->run];
-    struct chart chart = {.page = page,
-                          .axes = {{"Time in the window", UNIT_SECONDS, SCALE_TIGHT}, axis}};
-    for (size_t i = 0; i < 2; i++) {
-        chart_series(&chart, names[i], chart_colour(i + 1), MARK_CURVE);
-        for (size_t point = 0; point < CURVE_POINTS; point++)
-            CHART_ADD(&chart,
-                      (double)(run->focus.window.to_ns - run->focus.window.from_ns) / 1e9 *
-                          (double)(point + 1) / CURVE_POINTS,
-                      run->sensors->curves[first + i][point]);
+    for (page->run = 0; page->run < page->series->count; page->run++) {
+        const struct run *run = &page->series->items[page->run];
+        double length_s = (double)(run->focus.window.to_ns - run->focus.window.from_ns) / 1e9;
+        struct chart chart = {.page = page,
+                              .axes = {{"Time in the window", UNIT_SECONDS, SCALE_TIGHT}, axis}};
+        for (size_t i = 0; run->sensors && i < 2; i++) {
+            chart_series(&chart, names[i], chart_colour(i + 1), MARK_CURVE);
+            for (size_t point = 0; point < CURVE_POINTS; point++)
+                CHART_ADD(&chart, length_s * (double)(point + 1) / CURVE_POINTS,
+                          run->sensors->curves[first + i][point]);
+        }
+        chart_finish(&chart, name,
+                     page_format(page, "%s of %s.", caption, title_of(page->series, page->run)));
     }
-    chart_finish(&chart, name,
-                 page_format(page, "%s of %s.", caption, title_of(page->series, page->run)));
+    page->run = NO_RUN;
 }
 
 void energy_section(struct page *page)
 {
-    for (page->run = 0; page->run < page->series->count; page->run++)
-        if (page->series->items[page->run].sensors)
-            add_curves(page, CURVE_PACKAGE_POWER, (const char *const[]){"processors", "memory"},
-                       (struct axis){"Power of all nodes", UNIT_WATTS, SCALE_LINEAR}, "power",
-                       "The power");
-    page->run = NO_RUN;
+    add_curves(page, CURVE_PACKAGE_POWER, (const char *const[]){"processors", "memory"},
+               (struct axis){"Power of all nodes", UNIT_WATTS, SCALE_LINEAR}, "power", "The power");
 }
 
 static void add_mappings(struct page *page, const struct sensors *sensors)
@@ -93,12 +91,9 @@ void memory_section(struct page *page)
         if (sensors && sensors->mappings.count)
             add_mappings(page, sensors);
     }
-    for (page->run = 0; page->run < page->series->count; page->run++)
-        if (page->series->items[page->run].sensors)
-            add_curves(page, CURVE_RESIDENT, (const char *const[]){"resident", "working set"},
-                       (struct axis){"Memory of the largest rank", UNIT_BYTES, SCALE_LINEAR},
-                       "memory", "The memory");
-    page->run = NO_RUN;
+    add_curves(page, CURVE_RESIDENT, (const char *const[]){"resident", "working set"},
+               (struct axis){"Memory of the largest rank", UNIT_BYTES, SCALE_LINEAR}, "memory",
+               "The memory");
 }
 
 void roofline_section(struct page *page)
