@@ -40,6 +40,10 @@ struct fit {
     struct map index;
     uint8_t *pairs_of_rank;
     size_t most_pairs_per_rank;
+    /* For each rank a linked list of its pairs, as index + 1. A pair is in two lists, so it has two
+     * entries in `next_pair`. */
+    uint32_t *first_pair, *next_pair;
+    bool *placed; /* the rank is in a spanning tree */
 };
 
 /* NULL if the pair is new and `high` has too many already. Pairs with rank 0 are always kept,
@@ -152,70 +156,54 @@ static struct clock_line follow(const struct pair *pair, int32_t to, struct cloc
                                known.drift + step.drift * (1 + known.drift)};
 }
 
-struct tree {
-    const struct fit *fit;
-    /* For each rank a linked list of its pairs, as index + 1. A pair is in two lists, so it has two
-     * entries in `next_pair`. */
-    uint32_t *first_pair, *next_pair;
-    bool *placed; /* the rank is in the tree */
-};
-
-static void add_to_tree(struct tree *tree, heap *candidates, int32_t rank)
+static void add_to_tree(struct fit *fit, heap *candidates, int32_t rank)
 {
-    tree->placed[rank] = true;
-    for (uint32_t entry = tree->first_pair[rank]; entry;) {
-        const struct pair *pair = &tree->fit->pairs.items[entry - 1];
+    fit->placed[rank] = true;
+    for (uint32_t entry = fit->first_pair[rank]; entry;) {
+        const struct pair *pair = &fit->pairs.items[entry - 1];
         heap_push(candidates, (int64_t)fmin(pair->width_ns, (double)MAX_TIME_NS), entry - 1);
-        entry = tree->next_pair[2 * (size_t)(entry - 1) + (rank == pair->high)];
+        entry = fit->next_pair[2 * (size_t)(entry - 1) + (rank == pair->high)];
     }
 }
 
 /* Prim's algorithm for a minimum spanning tree, once for each connected set of ranks. */
-static void grow_trees(struct tree *tree, struct clock_line *lines)
+static void grow_trees(struct fit *fit, struct clock_line *lines)
 {
-    const struct fit *fit = tree->fit;
+    fit->first_pair = allocate(fit->trace->ranks.count, sizeof *fit->first_pair);
+    fit->next_pair = allocate(2 * fit->pairs.count, sizeof *fit->next_pair);
+    fit->placed = allocate(fit->trace->ranks.count, sizeof *fit->placed);
     for (uint32_t i = 0; i < fit->pairs.count; i++) {
         const int32_t ends[2] = {fit->pairs.items[i].low, fit->pairs.items[i].high};
         for (size_t end = 0; end < 2; end++) {
-            tree->next_pair[2 * (size_t)i + end] = tree->first_pair[ends[end]];
-            tree->first_pair[ends[end]] = i + 1;
+            fit->next_pair[2 * (size_t)i + end] = fit->first_pair[ends[end]];
+            fit->first_pair[ends[end]] = i + 1;
         }
     }
     heap candidates = {0};
     for (int32_t root = 0; (size_t)root < fit->trace->ranks.count; root++) {
-        if (tree->placed[root])
+        if (fit->placed[root])
             continue;
         lines[root] = (struct clock_line){0, 0};
-        add_to_tree(tree, &candidates, root);
+        add_to_tree(fit, &candidates, root);
         while (candidates.count) {
             const struct pair *pair = &fit->pairs.items[heap_pop(&candidates).value];
-            int32_t to = tree->placed[pair->low] ? pair->high : pair->low;
-            if (tree->placed[to])
+            int32_t to = fit->placed[pair->low] ? pair->high : pair->low;
+            if (fit->placed[to])
                 continue;
             lines[to] = follow(pair, to, lines[pair->low + pair->high - to]);
-            add_to_tree(tree, &candidates, to);
+            add_to_tree(fit, &candidates, to);
         }
     }
     ARRAY_FREE(&candidates);
-}
-
-static void combine(const struct fit *fit, struct clock_line *lines)
-{
-    size_t ranks = fit->trace->ranks.count;
-    struct tree tree = {fit, allocate(ranks, sizeof(uint32_t)),
-                        allocate(2 * fit->pairs.count + 1, sizeof(uint32_t)),
-                        allocate(ranks, sizeof(bool))};
-    grow_trees(&tree, lines);
-    free(tree.first_pair);
-    free(tree.next_pair);
-    free(tree.placed);
+    free(fit->first_pair);
+    free(fit->next_pair);
+    free(fit->placed);
 }
 
 bool clock_fit(const struct trace *trace, struct clock_line *lines, struct error *error)
 {
     size_t affordable = trace_memory_share(trace) / 2 / sizeof(struct pair) / trace->ranks.count;
     struct fit fit = {.trace = trace,
-
                       .pairs_of_rank = allocate(trace->ranks.count, 1),
                       .most_pairs_per_rank = CLAMP(affordable, 2, MOST_PAIRS_PER_RANK)};
     struct replay_model model = {.context = &fit, .on_message = on_message, .on_order = on_order};
@@ -225,7 +213,7 @@ bool clock_fit(const struct trace *trace, struct clock_line *lines, struct error
     for (size_t i = 0; fitted && i < fit.pairs.count; i++)
         fit_pair(&fit.pairs.items[i]);
     if (fitted)
-        combine(&fit, lines);
+        grow_trees(&fit, lines);
     free(fit.pairs_of_rank);
     ARRAY_FREE(&fit.pairs);
     map_free(&fit.index);

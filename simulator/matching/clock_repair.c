@@ -1,10 +1,9 @@
-/* First each rank's times are corrected by its offset and drift (clock_fit.h). A call that then
+/* First each rank's times are corrected by its offset and drift (clock_fit.c). A call that then
  * still ends before a call that it needs has begun is lengthened. The following MPI calls of its
  * thread are shortened until that time is made up, so that no burst changes its length. */
 #include "simulator/matching/clock_repair.h"
 
 #include "common/progress.h"
-
 #include "simulator/replay/replay.h"
 #include "simulator/replay/rewrite.h"
 

@@ -63,10 +63,10 @@ void collectives_init(struct engine *engine)
 
 void collectives_free(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->instances.count; i++) {
-        free(engine->instances.items[i].participants);
-        ARRAY_FREE(&engine->instances.items[i].unsorted);
-        ARRAY_FREE(&engine->instances.items[i].sorted);
+    FOR_EACH (struct collective_instance, instance, &engine->instances) {
+        free(instance->participants);
+        ARRAY_FREE(&instance->unsorted);
+        ARRAY_FREE(&instance->sorted);
     }
     for (size_t i = 0; i < engine->trace->comms.count; i++)
         free(engine->comms[i].sequences);
@@ -140,18 +140,17 @@ static struct fault fault_of(const struct engine *engine,
 static void report_completed(const struct engine *engine,
                              const struct collective_instance *instance)
 {
-    struct completed_collective completed = {
-        instance->routine, instance->size, {NO_TIME, NO_TIME}, 0};
-    for (const struct participant *participant = instance->participants;
-         participant < instance->participants + instance->size; participant++)
-        if (participant->entry.real_ns > completed.last.from_ns)
-            completed.last = (struct interval){participant->entry.real_ns, participant->leave_ns};
-    for (const struct participant *participant = instance->participants;
-         participant < instance->participants + instance->size; participant++)
-        completed.waiting_ns += MAXIMUM(
-            overlap_ns(engine->model->window, participant->entry.real_ns, participant->leave_ns) -
-                (completed.last.to_ns - completed.last.from_ns),
-            0);
+    const struct participant *members = instance->participants;
+    struct interval last = {NO_TIME, NO_TIME};
+    for (uint32_t i = 0; i < instance->size; i++)
+        if (members[i].entry.real_ns > last.from_ns)
+            last = (struct interval){members[i].entry.real_ns, members[i].leave_ns};
+    struct completed_collective completed = {instance->routine, instance->size, last, 0};
+    for (uint32_t i = 0; i < instance->size; i++) {
+        int64_t call_ns =
+            overlap_ns(engine->model->window, members[i].entry.real_ns, members[i].leave_ns);
+        completed.waiting_ns += MAXIMUM(call_ns - (last.to_ns - last.from_ns), 0);
+    }
     engine->model->on_collective(engine->model->context, &completed);
 }
 
@@ -267,13 +266,11 @@ static uint32_t next_missing(const struct engine *engine,
                              struct participant *participant)
 {
     const struct comms *comms = &engine->trace->comms;
-    const int32_t *ranks = participant->whom == WHOM_ROOT
-                               ? &participant->peer
-                               : comms->groups.items[participant->peer].ranks;
-    uint32_t count =
-        participant->whom == WHOM_ROOT ? 1 : comms->groups.items[participant->peer].size;
-    for (; participant->seen_sources < count; participant->seen_sources++) {
-        uint32_t position = comm_position(comms, instance->comm, ranks[participant->seen_sources]);
+    struct group needed = participant->whom == WHOM_ROOT ? (struct group){&participant->peer, 1}
+                                                         : comms->groups.items[participant->peer];
+    for (; participant->seen_sources < needed.size; participant->seen_sources++) {
+        uint32_t position =
+            comm_position(comms, instance->comm, needed.ranks[participant->seen_sources]);
         if (position != NO_ID && !instance->participants[position].joined)
             return position;
     }

@@ -57,14 +57,14 @@ static void report_faults(struct trace *trace, const struct replay_report *repor
     warn_unmatched(trace, &report->unmatched_receives, "receive", "send", "from");
     if (report->lacking.count && !(trace->flags & TRACE_CUT_OUT))
         TRACE_DAMAGE(trace,
-                     "%" PRIu64
-                     " collective%s without all members; the first is %s, which lacks rank %d",
+                     "%" PRIu64 " collective%s without all members; the first is %s, which "
+                     "lacks rank %d",
                      report->lacking.count, plural(report->lacking.count),
                      describe(trace, &report->lacking).text, report->lacking.peer);
     if (report->cycles.count)
         TRACE_DAMAGE(trace,
-                     "calls wait for each other in a cycle; %" PRIu64
-                     " wait%s had to be broken, the first in %s",
+                     "calls wait for each other in a cycle; %" PRIu64 " wait%s had to be broken, "
+                     "the first in %s",
                      report->cycles.count, plural(report->cycles.count),
                      describe(trace, &report->cycles).text);
     if (report->mismatched.count) {
@@ -93,9 +93,9 @@ static bool repair_clocks(struct trace *trace, const struct replay_report *repor
                    plural(repair.lengthened_calls),
                    quantity_time(seconds_of(repair.most_lengthening_ns)).text);
     trace_warn(trace,
-               "the ranks' clocks disagreed (%" PRIu64
-               " call%s ended too early, by up to %s) and were repaired "
-               "from the messages and collectives: offsets of up to %s, drifts of up to %.1f ppm%s",
+               "the ranks' clocks disagreed (%" PRIu64 " call%s ended too early, by up to %s) and "
+               "were repaired from the messages and collectives: offsets of up to %s, drifts of up "
+               "to %.1f ppm%s",
                report->early.count, plural(report->early.count),
                quantity_time(seconds_of(report->most_early_ns)).text,
                quantity_time(repair.most_offset_ns / 1e9).text, repair.most_drift * 1e6, rest);

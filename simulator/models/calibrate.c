@@ -39,13 +39,11 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
     struct calibration *calibration = context;
     struct pending *pending = &calibration->pending[thread];
     const struct thread *threads = calibration->trace->threads.items;
-    bool large =
-        dependency->kind != OP_PROBE && dependency->bytes >= calibration->eager_limit_bytes;
-    int64_t start_ns = large ? MAXIMUM(dependency->entry.real_ns, dependency->posted.real_ns)
-                             : dependency->entry.real_ns;
-    /* MPI makes little progress on a large message between calls, so its transfer starts in this
-     * call at the earliest. */
-    start_ns = large ? MAXIMUM(start_ns, step->enter_ns) : start_ns;
+    int64_t start_ns = dependency->entry.real_ns;
+    /* A large message waits until both sides have posted it. MPI makes little progress on it
+     * between calls, so its transfer starts in this call at the earliest. */
+    if (dependency->kind != OP_PROBE && dependency->bytes >= calibration->eager_limit_bytes)
+        start_ns = MAXIMUM(MAXIMUM(start_ns, dependency->posted.real_ns), step->enter_ns);
     if (start_ns < MAXIMUM(step->enter_ns, pending->start_ns))
         return;
     double bytes = dependency->kind == OP_PROBE ? 0 : (double)dependency->bytes;
@@ -69,10 +67,9 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
         communicates |= op->kind == OP_SEND || op->kind == OP_RECV || op->kind == OP_SEND_DONE ||
                         op->kind == OP_RECV_DONE;
         if (op_handles_message(op) && op_has_comm(op)) {
-            call.traffic.link =
-                call.traffic.hops > 0
-                    ? call.traffic.link
-                    : network_link(calibration->trace, cursor->thread->rank, op->peer);
+            if (call.traffic.hops == 0)
+                call.traffic.link =
+                    network_link(calibration->trace, cursor->thread->rank, op->peer);
             call.handled++;
         } else if (op_ends_collective(op) && op_has_comm(op)) {
             call.traffic = network_collective(calibration->trace, calibration->comm_links, op);
@@ -132,12 +129,11 @@ bool calibrate(const struct trace *trace, const struct focus *focus, uint64_t ea
     bool replayed = replay_causally(trace, eager_limit_bytes, &model, error);
     free(calibration.comm_links);
     free(calibration.pending);
-    for (size_t link = 0; link < LINK_COUNT; link++)
-        measured[link] = calibration.moments[link].products[HOPS][HOPS] +
-                             calibration.moments[link].other_handled >
-                         0;
-    for (size_t link = 0; link < LINK_COUNT; link++)
-        links[link] = fit(&calibration.moments[measured[link] ? link : !link]);
+    const struct moments *moments = calibration.moments;
+    for (size_t link = 0; link < LINK_COUNT; link++) {
+        measured[link] = moments[link].products[HOPS][HOPS] + moments[link].other_handled > 0;
+        links[link] = fit(&moments[measured[link] ? link : !link]);
+    }
     return replayed && (measured[0] || measured[1] ||
                         FAIL(error, "it has no messages or collectives to calibrate by"));
 }
@@ -154,11 +150,10 @@ static void note_eager(void *context, uint64_t bytes)
 }
 
 /* Notes a send that waited for its receive. Small sends and brief waits may be coincidence. */
-static void note_waiting(void *context, uint32_t thread, const struct step *step,
+static void note_waiting(void *context, uint32_t thread UNUSED, const struct step *step,
                          const struct dependency *dependency)
 {
     enum { LEAST_BYTES = 1024, LEAST_NS = 2000 };
-    (void)thread;
     if (dependency->kind != OP_SEND || dependency->mode & MODE_SYNCHRONOUS ||
         dependency->bytes < LEAST_BYTES || dependency->entry.real_ns < step->enter_ns + LEAST_NS)
         return;
@@ -170,11 +165,9 @@ static void note_waiting(void *context, uint32_t thread, const struct step *step
 bool calibrate_eager_limit(const struct trace *trace, uint64_t *limit_bytes, struct error *error)
 {
     struct protocol protocol = {0};
-    if (!replay_causally(trace, 0,
-                         &(struct replay_model){.context = &protocol,
-                                                .on_dependency = note_waiting,
-                                                .on_eager_send = note_eager},
-                         error))
+    struct replay_model model = {
+        .context = &protocol, .on_dependency = note_waiting, .on_eager_send = note_eager};
+    if (!replay_causally(trace, 0, &model, error))
         return false;
     for (size_t i = 0; i < COUNT_OF(protocol.least_waiting_bytes); i++)
         if (protocol.least_waiting_bytes[i] > protocol.largest_eager_bytes)

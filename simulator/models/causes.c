@@ -19,10 +19,9 @@ static size_t last_rank_to_end(const struct trace *trace, const struct focus *fo
 }
 
 bool causes_critical_path(const struct focus *focus, struct interval_log *waits,
-                          struct interval_log *path, struct error *error)
+                          struct interval_log *path, struct error *error UNUSED)
 {
     const struct trace *trace = waits->trace;
-    (void)error;
     size_t *passed = allocate(trace->threads.count, sizeof *passed);
     int64_t now_ns;
     for (size_t thread = last_rank_to_end(trace, focus, &now_ns); thread != SIZE_MAX;) {

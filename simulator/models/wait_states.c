@@ -80,10 +80,9 @@ bool wait_states_find(const struct trace *trace, const struct focus *focus, wait
     struct search search = {focus, allocate(trace->threads.count, sizeof *search.waiting), visit,
                             context, waits};
     progress_stage("finding waits", trace_steps(trace));
-    bool found = replay_causally(
-        trace, 0,
-        &(struct replay_model){.context = &search, .leave = leave, .on_dependency = on_dependency},
-        error);
+    struct replay_model model = {
+        .context = &search, .leave = leave, .on_dependency = on_dependency};
+    bool found = replay_causally(trace, 0, &model, error);
     free(search.waiting);
     return found;
 }

@@ -80,19 +80,17 @@ static void on_dependency(void *context, uint32_t thread, const struct step *ste
 static double inspect_ops(const struct simulation *simulation, struct replayed_step *replayed)
 {
     const struct trace *trace = simulation->trace;
+    const struct whatif *whatif = simulation->whatif;
+    const struct step *step = replayed->step;
+    int32_t rank = trace->threads.items[replayed->thread].rank;
     double overhead_ns = 0;
-    for (const struct op *op = replayed->step->ops;
-         op < replayed->step->ops + replayed->step->op_count; op++) {
+    for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
         if (op->kind == OP_SEND || op->kind == OP_RECV || op->kind == OP_SEND_DONE ||
             op->kind == OP_RECV_DONE) {
             replayed->has_messages = true;
             replayed->largest_bytes = MAXIMUM(replayed->largest_bytes, op->bytes);
-            if (simulation->whatif->models_network && op_handles_message(op) && op_has_comm(op))
-                overhead_ns +=
-                    simulation->whatif
-                        ->links[network_link(trace, trace->threads.items[replayed->thread].rank,
-                                             op->peer)]
-                        .overhead_ns;
+            if (whatif->models_network && op_handles_message(op) && op_has_comm(op))
+                overhead_ns += whatif->links[network_link(trace, rank, op->peer)].overhead_ns;
         } else if (op_ends_collective(op) && op_has_comm(op)) {
             replayed->collective = network_collective(trace, simulation->comm_links, op);
         }

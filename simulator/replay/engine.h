@@ -85,12 +85,9 @@ struct engine {
     struct map message_queues;  /* from an envelope to the ids of its first and last pending op */
     struct map shared_requests; /* from (rank, request) to a pending op, for MODE_SHARED */
 
-    struct {
-        struct collective_instance *items;
-        size_t count, capacity;
-    } instances;               /* by id; 0 is not used */
-    uint32_t free_instance;    /* the head of the free list */
-    struct map open_instances; /* from (communicator, sequence number) to an instance */
+    ARRAY(struct collective_instance) instances; /* by id; 0 is not used */
+    uint32_t free_instance;                      /* the head of the free list */
+    struct map open_instances;                   /* by (communicator, sequence number) */
     struct comm_state *comms;
     size_t participant_bytes, sequence_bytes; /* memory that the collectives take */
 

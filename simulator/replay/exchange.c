@@ -63,24 +63,16 @@ static void deliver(struct exchange *exchange, unsigned process, const struct re
     bytes_append(&exchange->buffers[process], remote, sizeof *remote);
 }
 
-static int by_value(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 static void find_owners(const struct trace *trace, const struct group *group, id_array *owners)
 {
+    bool *listed = allocate(process_count(), sizeof *listed);
     for (uint32_t i = 0; i < group->size; i++) {
         uint32_t owner = partition_owner(trace, group->ranks[i]);
-        if (!owners->count || *ARRAY_LAST(owners) != owner)
+        if (!listed[owner])
             ARRAY_PUSH(owners, owner);
+        listed[owner] = true;
     }
-    ARRAY_SORT(owners, by_value);
-    size_t distinct = 0;
-    for (size_t i = 0; i < owners->count; i++)
-        if (!distinct || owners->items[i] != owners->items[distinct - 1])
-            owners->items[distinct++] = owners->items[i];
-    owners->count = distinct;
+    free(listed);
 }
 
 static void deliver_to_group(const struct engine *engine, uint32_t group,

@@ -260,11 +260,10 @@ static void update_heaps(struct engine *engine)
         uint32_t id = engine->stalled.items[--engine->stalled.count];
         struct thread_state *thread = &engine->threads[id];
         thread->is_in_stalled = false;
-        heap *queue = thread->status == THREAD_PAUSED    ? &engine->paused
-                      : thread->status == THREAD_BLOCKED ? &engine->blocked
-                                                         : NULL;
-        if (queue)
-            heap_push(queue, resume_priority(thread), id);
+        if (thread->status == THREAD_PAUSED)
+            heap_push(&engine->paused, resume_priority(thread), id);
+        else if (thread->status == THREAD_BLOCKED)
+            heap_push(&engine->blocked, resume_priority(thread), id);
     }
 }
 
@@ -438,18 +437,14 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
     return done;
 }
 
-bool replay_is_possible(const struct trace *trace, struct error *error)
-{
-    return !trace->notes[NOTE_NO_REPLAY] || FAIL(error, "it cannot be replayed: %s",
-                                                 trace_text(trace, trace->notes[NOTE_NO_REPLAY]));
-}
-
 bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
                      const struct replay_model *model, struct error *error)
 {
+    uint32_t why_not = trace->notes[NOTE_NO_REPLAY];
+    if (why_not)
+        return FAIL(error, "it cannot be replayed: %s", trace_text(trace, why_not));
+    struct rules rules = {RULES_CAUSAL, eager_limit_bytes};
     struct replay_report report;
-    return replay_is_possible(trace, error) &&
-           replay_run(trace, &(struct rules){RULES_CAUSAL, eager_limit_bytes}, model, &report,
-                      error) &&
+    return replay_run(trace, &rules, model, &report, error) &&
            (!report.overflowed || FAIL(error, REPLAY_OVERFLOW));
 }

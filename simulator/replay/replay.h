@@ -88,11 +88,8 @@ bool replay_run(const struct trace *trace, const struct rules *rules,
 bool replay_in_parts(const struct trace *trace, partition_task *task, void *data, size_t size,
                      const struct replay_report *report, struct error *error);
 
-/* False, with the reason, if reading or matching found that the trace cannot be replayed. */
-bool replay_is_possible(const struct trace *trace, struct error *error);
-
-/* replay_run under RULES_CAUSAL, for a caller that needs no report. It fails if the replay is not
- * possible or overflows. */
+/* replay_run under RULES_CAUSAL, for a caller that needs no report. It fails if reading or matching
+ * found that the trace cannot be replayed, or if the replay overflows. */
 bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
                      const struct replay_model *model, struct error *error);
 

@@ -11,8 +11,7 @@ void rewrite_begin_thread(struct rewrite *rewrite, uint32_t thread, int64_t begi
 {
     const struct thread *old = &rewrite->trace->threads.items[thread];
     struct rewritten_thread *fresh = &rewrite->threads[thread];
-    *fresh = (struct rewritten_thread){.thread = {.rank = old->rank, .index = old->index},
-                                       .begun = true};
+    *fresh = (struct rewritten_thread){.thread = {.rank = old->rank, .index = old->index}};
     thread_clear(rewrite->trace, &fresh->thread);
     encoder_init(&fresh->encoder, rewrite->trace, &fresh->thread, begin_ns);
 }
@@ -22,8 +21,6 @@ bool rewrite_end(struct rewrite *rewrite, bool succeeded, struct error *error)
     struct trace *trace = rewrite->trace;
     for (size_t i = 0; i < trace->threads.count; i++) {
         struct rewritten_thread *fresh = &rewrite->threads[i];
-        if (!fresh->begun)
-            continue;
         succeeded = succeeded && encoder_seal(&fresh->encoder, error);
         encoder_free(&fresh->encoder);
         thread_clear(trace, &trace->threads.items[i]);

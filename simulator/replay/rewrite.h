@@ -7,7 +7,6 @@
 struct rewritten_thread {
     struct thread thread;
     struct encoder encoder;
-    bool begun;
 };
 
 struct rewrite {
@@ -18,8 +17,7 @@ struct rewrite {
 /* Afterwards, append each step with its new times to threads[i].encoder. */
 void rewrite_begin(struct rewrite *rewrite, struct trace *trace);
 
-/* The thread's first burst starts at `begin_ns`. A thread for which this is not called keeps its
- * old steps. */
+/* Call this for every thread. Its first burst starts at `begin_ns`. */
 void rewrite_begin_thread(struct rewrite *rewrite, uint32_t thread, int64_t begin_ns);
 
 /* Replaces the old steps by the new ones. Call it even if the replay failed, with `succeeded`
