@@ -174,7 +174,7 @@ static inline const struct mapped_region *find_region(struct decoder *decoder,
     uint32_t index = id_table_get(&decoder->definitions->regions, region);
     if (index != NO_ID)
         return &decoder->definitions->mapped_regions.items[index];
-    undefined(decoder, "region", region);
+    skip_undefined(decoder, "region", region);
     return NULL;
 }
 
@@ -278,22 +278,18 @@ static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef metric, uint8_t count,
     return outcome(decoder, true);
 }
 
-/* For events that only show that the thread existed at that time. */
-static OTF2_CallbackCode on_lifetime_event(struct decoder *decoder, OTF2_TimeStamp ticks)
-{
-    advance(decoder, ticks);
-    return outcome(decoder, true);
-}
-
+/* This event and the next only show that the thread existed at that time. */
 static OTF2_CallbackCode on_program_begin(EVENT, OTF2_StringRef name UNUSED, uint32_t count UNUSED,
                                           const OTF2_StringRef *arguments UNUSED)
 {
-    return on_lifetime_event(context, ticks);
+    advance(context, ticks);
+    return outcome(context, true);
 }
 
 static OTF2_CallbackCode on_program_end(EVENT, int64_t status UNUSED)
 {
-    return on_lifetime_event(context, ticks);
+    advance(context, ticks);
+    return outcome(context, true);
 }
 
 static OTF2_CallbackCode on_team(EVENT, OTF2_CommRef team UNUSED)

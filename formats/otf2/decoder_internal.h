@@ -37,11 +37,13 @@ static inline int64_t advance(struct decoder *decoder, OTF2_TimeStamp ticks)
     return load->end_ns = now_ns;
 }
 
-static inline void undefined(struct decoder *decoder, const char *what, uint32_t id)
+/* Notes the damage of an event that is left out. Always true, because reading goes on. */
+static inline bool skip_undefined(struct decoder *decoder, const char *what, uint32_t id)
 {
     THREAD_DAMAGE(decoder->load,
                   "%s uses %s %" PRIu32 ", which is not defined; such events are left out",
                   decoder->path, what, id);
+    return true;
 }
 
 static inline bool add_step(struct decoder *decoder, struct step step)

@@ -11,16 +11,11 @@ static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t reque
     if (op_needs_peer(op) && (peer == -1 || peer == -2))
         return true;
     op->comm = id_table_get(&decoder->definitions->comms, comm);
-    if (op->comm == NO_ID) {
-        undefined(decoder, "communicator", comm);
-        return true;
-    }
+    if (op->comm == NO_ID)
+        return skip_undefined(decoder, "communicator", comm);
     bool global = decoder->definitions->global_peers[op->comm] && peer >= 0 && !op_has_sources(op);
-    if (global ? (size_t)peer >= trace->ranks.count
-               : !comm_peer_to_world(&trace->comms, self, op)) {
-        undefined(decoder, "peer", (uint32_t)peer);
-        return true;
-    }
+    if (global ? (size_t)peer >= trace->ranks.count : !comm_peer_to_world(&trace->comms, self, op))
+        return skip_undefined(decoder, "peer", (uint32_t)peer);
     return add_op(decoder, op, request);
 }
 
@@ -35,10 +30,8 @@ static bool add_extension_op(struct decoder *decoder, const struct extension_val
     op.bytes = has(extensions, ATTRIBUTE_BYTES) ? extensions->values[ATTRIBUTE_BYTES].uint64 : 0;
     op.tag = has(extensions, ATTRIBUTE_DETAIL) ? extensions->values[ATTRIBUTE_DETAIL].int64 : 0;
     if (op.kind >= OP_KIND_COUNT || op.collective >= COLLECTIVE_COUNT || op.kind == OP_FLUSH ||
-        (op.kind == OP_POLLS && MAXIMUM(op.bytes, op.received_bytes) > (uint64_t)MAX_SPAN_NS)) {
-        undefined(decoder, "operation", code);
-        return true;
-    }
+        (op.kind == OP_POLLS && MAXIMUM(op.bytes, op.received_bytes) > (uint64_t)MAX_SPAN_NS))
+        return skip_undefined(decoder, "operation", code);
     if (!op_has_comm(&op))
         return add_op(decoder, &op, request);
     op.comm = has(extensions, ATTRIBUTE_COMM) ? extensions->values[ATTRIBUTE_COMM].commRef
@@ -50,10 +43,8 @@ static bool add_extension_op(struct decoder *decoder, const struct extension_val
                              ? extensions->values[ATTRIBUTE_SOURCES].groupRef
                              : OTF2_UNDEFINED_GROUP;
         op.peer = (int32_t)id_table_get(&decoder->definitions->groups, group);
-        if (op.peer < 0) {
-            undefined(decoder, "group", group);
-            return true;
-        }
+        if (op.peer < 0)
+            return skip_undefined(decoder, "group", group);
     }
     return add_addressed(decoder, &op, request);
 }

@@ -258,9 +258,8 @@ static void write_comms(struct writer *writer)
 
 static bool has_teams(const struct trace *trace)
 {
-    for (size_t i = 0; i < trace->routines.count; i++)
-        if (trace->routines.items[i].construct == CONSTRUCT_PARALLEL ||
-            trace->routines.items[i].construct == CONSTRUCT_TASK)
+    FOR_EACH (const struct routine, routine, &trace->routines)
+        if (routine->construct == CONSTRUCT_PARALLEL || routine->construct == CONSTRUCT_TASK)
             return true;
     return false;
 }
@@ -273,9 +272,8 @@ static void write_teams(struct writer *writer)
     ARRAY(uint64_t) members = {0};
     uint32_t group = FIRST_GROUP + (uint32_t)trace->comms.groups.count,
              *next = allocate(trace->threads.count, sizeof *next);
-    for (size_t i = 0; i < trace->threads.count; i++)
-        ARRAY_PUSH(&members,
-                   archive_location(trace->threads.items[i].rank, trace->threads.items[i].index));
+    FOR_EACH (const struct thread, thread, &trace->threads)
+        ARRAY_PUSH(&members, archive_location(thread->rank, thread->index));
     DEFINE(writer, Group, group, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP,
            OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
     for (size_t i = trace->threads.count; i-- > trace->ranks.count;) {
@@ -334,17 +332,16 @@ static uint32_t counter_set(struct writer *writer, const uint32_t *counters, siz
 
 /* Writes the table by which readers translate a rank's ids to the archive's. Ids below `first` stay
  * as they are, and `first` + N becomes `first` + ids[N]. */
-static OTF2_ErrorCode write_mapping(OTF2_DefWriter *local, OTF2_MappingType type,
-                                    const id_array *ids, uint32_t first)
+static void write_mapping(struct writer *writer, OTF2_DefWriter *local, OTF2_MappingType type,
+                          const id_array *ids, uint32_t first)
 {
     if (ids->count == 0)
-        return OTF2_SUCCESS;
+        return;
     OTF2_IdMap *map = allocated(OTF2_IdMap_Create(OTF2_ID_MAP_DENSE, first + ids->count));
     for (uint64_t i = 0; i < first + ids->count; i++)
         OTF2_IdMap_AddIdPair(map, i, i < first ? i : first + ids->items[i - first]);
-    OTF2_ErrorCode code = OTF2_DefWriter_WriteMappingTable(local, type, map);
+    check(writer, OTF2_DefWriter_WriteMappingTable(local, type, map));
     OTF2_IdMap_Free(map);
-    return code;
 }
 
 /* Like write_mapping, and then maps the next `more` ids to `first_more`, `first_more` + 1, ... */
@@ -355,7 +352,7 @@ static void write_extended_mapping(struct writer *writer, OTF2_DefWriter *local,
     id_array all = {0};
     for (size_t i = 0; i < ids->count + more; i++)
         ARRAY_PUSH(&all, i < ids->count ? ids->items[i] : first_more + (uint32_t)(i - ids->count));
-    check(writer, write_mapping(local, type, &all, 0));
+    write_mapping(writer, local, type, &all, 0);
     ARRAY_FREE(&all);
 }
 
@@ -374,8 +371,8 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
             OTF2_Archive_GetDefWriter(archive, archive_location(thread->rank, thread->index));
         if (local && all_maps) {
             const struct id_maps *maps = &all_maps[thread->rank];
-            check(writer,
-                  write_mapping(local, OTF2_MAPPING_REGION, &maps->routines, FIRST_ROUTINE_REGION));
+            write_mapping(writer, local, OTF2_MAPPING_REGION, &maps->routines,
+                          FIRST_ROUTINE_REGION);
             /* Events also use two strings after the sites (archive.h), and the rank's team after
              * its communicators. */
             write_extended_mapping(writer, local, OTF2_MAPPING_STRING, &maps->sites,
@@ -384,9 +381,9 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
                                    (uint32_t)writer->trace->comms.count + (uint32_t)thread->rank,
                                    teams);
             uint32_t set = counter_set(writer, maps->counters.items, maps->counters.count);
-            check(writer, write_mapping(local, OTF2_MAPPING_METRIC,
-                                        &(id_array){&set, set != COUNTER_SET, 1}, 0));
-            check(writer, write_mapping(local, OTF2_MAPPING_GROUP, &maps->groups, FIRST_GROUP));
+            write_mapping(writer, local, OTF2_MAPPING_METRIC,
+                          &(id_array){&set, set != COUNTER_SET, 1}, 0);
+            write_mapping(writer, local, OTF2_MAPPING_GROUP, &maps->groups, FIRST_GROUP);
         }
         check(writer, local ? OTF2_Archive_CloseDefWriter(archive, local) : OTF2_ERROR_INVALID);
     }

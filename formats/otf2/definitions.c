@@ -23,11 +23,16 @@ static void id_table_free(struct id_table *table)
     map_free(&table->sparse);
 }
 
+static const char *string_of(const struct raw_definitions *raw, uint64_t id)
+{
+    const struct raw_definition *string = raw_definitions_find(raw, DEFINES_STRING, id);
+    return string ? names_text(&raw->strings, string->value) : "";
+}
+
 static const char *name_of(const struct raw_definitions *raw,
                            const struct raw_definition *definition)
 {
-    const char *name = definition ? raw_definitions_string(raw, definition->name) : NULL;
-    return name ? name : "";
+    return definition ? string_of(raw, definition->name) : "";
 }
 
 /* Finds the main thread of each rank. MPI's group of locations lists them in the order of the
@@ -90,8 +95,8 @@ static void add_streams(struct definitions *definitions, const struct id_table *
         const struct raw_definition *group =
             raw_definitions_find(&definitions->raw, DEFINES_PROCESS, location->value);
         uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
-        rank =
-            rank == NO_ID && group ? id_table_get(rank_of_process, (uint32_t)group->other) : rank;
+        if (rank == NO_ID && group)
+            rank = id_table_get(rank_of_process, (uint32_t)group->other);
         if (location->type != OTF2_LOCATION_TYPE_ACCELERATOR_STREAM || rank == NO_ID ||
             !location->other)
             continue;
@@ -112,9 +117,7 @@ static size_t index_of(const char *const *names, size_t count, const char *name)
 
 static const char *text_of(const struct raw_definitions *raw, const struct raw_definition *property)
 {
-    const char *text =
-        property->type == OTF2_TYPE_STRING ? raw_definitions_string(raw, property->value) : NULL;
-    return text ? text : "";
+    return property->type == OTF2_TYPE_STRING ? string_of(raw, property->value) : "";
 }
 
 static void describe_ranks(const struct definitions *definitions, struct trace *trace,

@@ -95,9 +95,17 @@ static void add_track(const struct definitions *definitions, struct trace *trace
     list->count = 0;
 }
 
-static void read_all(const struct definitions *definitions, stream_reader *read,
-                     const void *archive, OTF2_EvtReaderCallbacks *callbacks, struct trace *trace)
+void devices_read(const struct definitions *definitions, stream_reader *read, const void *archive,
+                  struct trace *trace)
 {
+    OTF2_EvtReaderCallbacks *callbacks = allocated(OTF2_EvtReaderCallbacks_New());
+    ON(Enter, on_enter);
+    ON(Leave, on_leave);
+    ON(RmaPut, on_copy);
+    ON(RmaGet, on_copy);
+    ON(RmaOpCompleteBlocking, on_copied);
+    ON(RmaOpCompleteNonBlocking, on_copied);
+
     size_t room = trace_memory_share(trace) / sizeof(struct sample);
     struct device device = {.definitions = definitions, .most = room / 4};
     FOR_EACH (const struct stream, stream, &definitions->streams) {
@@ -119,18 +127,5 @@ static void read_all(const struct definitions *definitions, stream_reader *read,
     }
     ARRAY_FREE(&device.kernels);
     ARRAY_FREE(&device.all);
-}
-
-void devices_read(const struct definitions *definitions, stream_reader *read, const void *archive,
-                  struct trace *trace)
-{
-    OTF2_EvtReaderCallbacks *callbacks = allocated(OTF2_EvtReaderCallbacks_New());
-    ON(Enter, on_enter);
-    ON(Leave, on_leave);
-    ON(RmaPut, on_copy);
-    ON(RmaGet, on_copy);
-    ON(RmaOpCompleteBlocking, on_copied);
-    ON(RmaOpCompleteNonBlocking, on_copied);
-    read_all(definitions, read, archive, callbacks, trace);
     OTF2_EvtReaderCallbacks_Delete(callbacks);
 }

@@ -7,8 +7,7 @@
 #include <pthread.h>
 #include <string.h>
 
-static _Thread_local struct error first_error;
-static _Thread_local bool has_error;
+static _Thread_local const char *first_error; /* a constant text of libotf2, or NULL */
 static _Thread_local int write_errno;
 
 /* libotf2 calls this on an error, and its failing function then returns the code that we return.
@@ -23,10 +22,8 @@ static OTF2_ErrorCode keep_error(void *context UNUSED, const char *file UNUSED,
         write_errno = write_errno ? write_errno : errno ? errno : EIO;
         return OTF2_SUCCESS;
     }
-    if (!has_error && code > OTF2_SUCCESS) {
-        error_set(&first_error, "%s", OTF2_Error_GetDescription(code));
-        has_error = true;
-    }
+    if (!first_error && code > OTF2_SUCCESS)
+        first_error = OTF2_Error_GetDescription(code);
     return code;
 }
 
@@ -39,15 +36,15 @@ void otf2_capture_errors(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, register_callback);
-    has_error = false;
+    first_error = NULL;
     write_errno = 0;
 }
 
 const char *otf2_take_error(void)
 {
-    bool had = has_error;
-    has_error = false;
-    return had ? first_error.text : "libotf2 gives no reason";
+    const char *text = first_error;
+    first_error = NULL;
+    return text ? text : "libotf2 gives no reason";
 }
 
 int otf2_write_errno(void)

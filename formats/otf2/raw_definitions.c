@@ -223,9 +223,3 @@ const struct raw_definition *raw_definitions_find(const struct raw_definitions *
     uint64_t position = map_get(&raw->index, kind, id);
     return position ? &raw->of[kind].items[position - 1] : NULL;
 }
-
-const char *raw_definitions_string(const struct raw_definitions *raw, uint64_t id)
-{
-    const struct raw_definition *string = raw_definitions_find(raw, DEFINES_STRING, id);
-    return string ? names_text(&raw->strings, string->value) : NULL;
-}

@@ -47,6 +47,5 @@ void raw_definitions_free(struct raw_definitions *raw);
 /* NULL if it is not defined. */
 const struct raw_definition *raw_definitions_find(const struct raw_definitions *raw,
                                                   enum definition_kind kind, uint64_t id);
-const char *raw_definitions_string(const struct raw_definitions *raw, uint64_t id);
 
 #endif

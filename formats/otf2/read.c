@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 struct archive {
-    const struct archive_paths *paths;
+    struct archive_paths paths;
     uint64_t event_chunk_bytes, definition_chunk_bytes;
     bool has_extensions;
     bool maps_ids; /* its events use ids that only their location's .def file translates */
@@ -36,11 +36,10 @@ static OTF2_Reader *open_reader(const char *anchor)
     return reader;
 }
 
-static void location_file(char path[PATH_MAX], const struct archive *archive, size_t thread,
-                          const char *extension)
+static void location_file(char path[PATH_MAX], const struct archive *archive,
+                          OTF2_LocationRef location, const char *extension)
 {
-    text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->paths->events,
-               archive->definitions.locations.items[thread]->id, extension);
+    text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->paths.events, location, extension);
 }
 
 static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location)
@@ -86,7 +85,7 @@ static bool check_local_definitions(const struct archive *archive, struct thread
 {
     char path[PATH_MAX];
     struct truncation_check check;
-    location_file(path, archive, load->index, "def");
+    location_file(path, archive, archive->definitions.locations.items[load->index]->id, "def");
     bool readable = truncation_check_file(path, archive->definition_chunk_bytes, false, &check);
     const char *cause = readable ? "the file is cut short" : strerror(errno);
     *present = readable && check.complete;
@@ -108,7 +107,7 @@ static bool read_location(void *context, struct thread_load *load)
     const struct raw_definition *location = archive->definitions.locations.items[load->index];
     char path[PATH_MAX];
     struct truncation_check check;
-    location_file(path, archive, load->index, "evt");
+    location_file(path, archive, location->id, "evt");
     if (!truncation_check_file(path, archive->event_chunk_bytes, true, &check)) {
         if (location->other > 0 || load->thread->index == 0)
             THREAD_DAMAGE(load, "%s: %s; rank %d lacks its events", path, strerror(errno),
@@ -125,7 +124,7 @@ static bool read_location(void *context, struct thread_load *load)
 
     struct decoder *decoder = &archive->decoders[load->worker];
     decoder_init(decoder, &archive->definitions, load, path, archive->has_extensions);
-    OTF2_Reader *reader = open_reader(archive->paths->anchor);
+    OTF2_Reader *reader = open_reader(archive->paths.anchor);
     if (!reader)
         return FAIL(load->error, "%s", otf2_take_error());
     bool read = read_events(reader, location->id, has_definitions, archive->callbacks, decoder,
@@ -142,17 +141,16 @@ static bool read_stream(const void *given, OTF2_LocationRef location,
                         OTF2_EvtReaderCallbacks *callbacks, void *context)
 {
     const struct archive *archive = given;
-    char events[PATH_MAX], definitions[PATH_MAX];
-    struct truncation_check check, local = {0};
-    TEXT_PRINT(events, "%s/%" PRIu64 ".evt", archive->paths->events, location);
-    TEXT_PRINT(definitions, "%s/%" PRIu64 ".def", archive->paths->events, location);
-    bool mapped =
-        truncation_check_file(definitions, archive->definition_chunk_bytes, false, &local) &&
-        local.complete;
-    OTF2_Reader *reader = truncation_check_file(events, archive->event_chunk_bytes, true, &check) &&
-                                  check.complete && (mapped || !archive->maps_ids)
-                              ? open_reader(archive->paths->anchor)
-                              : NULL;
+    char path[PATH_MAX];
+    struct truncation_check check;
+    location_file(path, archive, location, "def");
+    bool mapped = truncation_check_file(path, archive->definition_chunk_bytes, false, &check) &&
+                  check.complete;
+    location_file(path, archive, location, "evt");
+    bool whole =
+        truncation_check_file(path, archive->event_chunk_bytes, true, &check) && check.complete;
+    OTF2_Reader *reader =
+        whole && (mapped || !archive->maps_ids) ? open_reader(archive->paths.anchor) : NULL;
     if (!reader)
         return false;
     bool read = read_events(reader, location, mapped, callbacks, context, check.whole_events);
@@ -191,7 +189,7 @@ static bool read_anchor(struct archive *archive, OTF2_Reader *reader, struct tra
 static bool read_global_definitions(struct archive *archive, OTF2_Reader *reader,
                                     struct trace *trace, struct error *error)
 {
-    const char *path = archive->paths->definitions;
+    const char *path = archive->paths.definitions;
     struct truncation_check check;
     if (!truncation_check_file(path, archive->definition_chunk_bytes, false, &check))
         return FAIL_ERRNO(error, "cannot read the definitions %s", path);
@@ -211,10 +209,11 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
     for (size_t i = 0; i < trace->threads.count; i++) {
         char path[PATH_MAX];
         struct stat status;
-        location_file(path, archive, i, "evt");
+        OTF2_LocationRef location = archive->definitions.locations.items[i]->id;
+        location_file(path, archive, location, "evt");
         bytes +=
             partition_owns(trace, 0) && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
-        location_file(path, archive, i, "def");
+        location_file(path, archive, location, "def");
         archive->maps_ids = archive->maps_ids || path_exists(path);
     }
     trace->size_bytes = bytes;
@@ -230,28 +229,26 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
     return read;
 }
 
-static bool read_archive(const struct archive_paths *paths, struct trace *trace,
-                         struct error *error)
+static bool read_definitions(struct archive *archive, struct trace *trace, struct error *error)
 {
-    struct archive archive = {.paths = paths};
-    OTF2_Reader *reader = open_reader(paths->anchor);
+    OTF2_Reader *reader = open_reader(archive->paths.anchor);
     if (!reader)
         return FAIL(error, "not a readable OTF2 anchor file (%s)", otf2_take_error());
-    bool read = read_anchor(&archive, reader, trace, error) &&
-                read_global_definitions(&archive, reader, trace, error);
+    bool read = read_anchor(archive, reader, trace, error) &&
+                read_global_definitions(archive, reader, trace, error);
     OTF2_Reader_Close(reader);
-    read = read && read_threads(&archive, trace, error);
-    /* If the trace is divided among processes, the one that has rank 0 reads all devices. */
-    if (read && partition_owns(trace, 0))
-        devices_read(&archive.definitions, read_stream, &archive, trace);
-    definitions_free(&archive.definitions);
     return read;
 }
 
 bool otf2_read(const char *anchor, struct trace *trace, struct error *error)
 {
-    struct archive_paths paths;
-    bool read = archive_paths_find(&paths, anchor, error) && read_archive(&paths, trace, error);
-    archive_paths_release(&paths);
+    struct archive archive = {0};
+    bool read = archive_paths_find(&archive.paths, anchor, error) &&
+                read_definitions(&archive, trace, error) && read_threads(&archive, trace, error);
+    /* If the trace is divided among processes, the one that has rank 0 reads all devices. */
+    if (read && partition_owns(trace, 0))
+        devices_read(&archive.definitions, read_stream, &archive, trace);
+    definitions_free(&archive.definitions);
+    archive_paths_release(&archive.paths);
     return read;
 }
