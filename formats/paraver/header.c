@@ -82,9 +82,3 @@ bool header_parse(const char *text, const struct trace *trace, struct paraver_he
     }
     return true;
 }
-
-void header_free(struct paraver_header *header)
-{
-    ARRAY_FREE(&header->applications);
-    ARRAY_FREE(&header->tasks);
-}

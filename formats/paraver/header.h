@@ -24,7 +24,6 @@ struct paraver_header {
 
 bool header_parse(const char *text, const struct trace *trace, struct paraver_header *header,
                   struct error *error);
-void header_free(struct paraver_header *header);
 
 /* Reads the digits at *text and moves past them. False if there are none. */
 static inline bool take_number(const char **text, uint64_t *number)

@@ -96,12 +96,6 @@ bool labels_read(struct labels *labels, const char *trace_path, struct error *er
                            parse_row, error);
 }
 
-void labels_free(struct labels *labels)
-{
-    map_free(&labels->index);
-    names_free(&labels->texts);
-}
-
 const char *labels_find(const struct labels *labels, uint64_t type, uint64_t value)
 {
     uint64_t id = map_get(&labels->index, type, value);

@@ -17,7 +17,6 @@ struct labels {
 
 /* `trace_path` is that of the .prv or .prv.gz. Fails if a file exists but cannot be read. */
 bool labels_read(struct labels *labels, const char *trace_path, struct error *error);
-void labels_free(struct labels *labels);
 
 /* The name of that value of that event type, or NULL. */
 const char *labels_find(const struct labels *labels, uint64_t type, uint64_t value);

@@ -77,13 +77,12 @@ static void *inflate_ahead(void *argument)
 
 struct lines *lines_open(const char *path, size_t most_bytes, bool read_ahead, struct error *error)
 {
-    struct lines *lines = allocated(malloc(sizeof *lines));
     gzFile file = gzopen(path, "rbe");
     if (!file) {
         error_set(error, "%s", strerror(errno));
-        free(lines);
         return NULL;
     }
+    struct lines *lines = allocated(malloc(sizeof *lines));
     memset(lines, 0, offsetof(struct lines, pieces));
     lines->file = file;
     lines->most_bytes = most_bytes;
@@ -157,10 +156,9 @@ static bool is_blank(char c)
 bool lines_next(struct lines *lines, struct line *line)
 {
     while (next_raw(lines, line)) {
-        size_t skipped =
-            line->number == 1 && line->length >= 3 && memcmp(line->text, "\xEF\xBB\xBF", 3) == 0
-                ? 3
-                : 0;
+        bool has_mark =
+            line->number == 1 && line->length >= 3 && memcmp(line->text, "\xEF\xBB\xBF", 3) == 0;
+        size_t skipped = has_mark ? 3 : 0;
         while (line->length > skipped && is_blank(line->text[line->length - 1]))
             line->length--;
         while (skipped < line->length && is_blank(line->text[skipped]))

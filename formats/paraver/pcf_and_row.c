@@ -49,7 +49,7 @@ uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text)
 
 static void put_line(FILE *out, const char *text, const char *otherwise)
 {
-    char *clean = allocated(utf8_clean(text));
+    char *clean = utf8_clean(text);
     fprintf(out, "%s\n", *clean ? clean : otherwise);
     free(clean);
 }
@@ -67,24 +67,23 @@ static void put_calls(FILE *out, const struct trace *trace, uint64_t type, const
 
 static void put_pcf(FILE *out, const struct trace *trace)
 {
-    fputs("DEFAULT_OPTIONS\n\nLEVEL THREAD\nUNITS NANOSEC\nLOOK_BACK 100\nSPEED 1\nFLAG_ICONS "
-          "ENABLED\nNUM_OF_STATE_COLORS 1000\nYMAX_SCALE 37\n\n"
-          "DEFAULT_SEMANTIC\n\nTHREAD_FUNC State As Is\n\nSTATES\n0 Idle\n1 Running\n2 Not "
-          "created\n3 Waiting a message\n4 Blocking Send\n"
-          "5 Synchronization\n6 Test/Probe\n8 Wait/WaitAll\n10 Immediate Send\n11 Immediate "
-          "Receive\n12 I/O\n13 Group Communication\n"
-          "14 Tracing Disabled\n15 Others\n16 Send Receive\n",
-          out);
+    fputs(
+        "DEFAULT_OPTIONS\n\nLEVEL THREAD\nUNITS NANOSEC\nLOOK_BACK 100\nSPEED 1\n"
+        "FLAG_ICONS ENABLED\nNUM_OF_STATE_COLORS 1000\nYMAX_SCALE 37\n\n"
+        "DEFAULT_SEMANTIC\n\nTHREAD_FUNC State As Is\n\n"
+        "STATES\n0 Idle\n1 Running\n2 Not created\n3 Waiting a message\n4 Blocking Send\n"
+        "5 Synchronization\n6 Test/Probe\n8 Wait/WaitAll\n10 Immediate Send\n11 Immediate Receive\n"
+        "12 I/O\n13 Group Communication\n14 Tracing Disabled\n15 Others\n16 Send Receive\n",
+        out);
     static const char *const titles[] = {"MPI Point-to-point", "MPI Collective Comm", "MPI Other",
                                          "MPI One-sided", "MPI I/O"};
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         put_calls(out, trace, TYPE_MPI_MESSAGE + i, titles[i]);
     put_calls(out, trace, TYPE_USER_FUNCTION, "User function");
     fprintf(out,
-            "\nEVENT_TYPE\n1 %d Send Size in MPI Global OP\n1 %d Recv Size in MPI Global OP\n1 %d "
-            "Root in MPI Global OP\n"
-            "1 %d Communicator in MPI Global OP\n6 %d Flushing Traces\n0 %d poptrace step\n0 %d "
-            "poptrace operation\n",
+            "\nEVENT_TYPE\n1 %d Send Size in MPI Global OP\n1 %d Recv Size in MPI Global OP\n"
+            "1 %d Root in MPI Global OP\n1 %d Communicator in MPI Global OP\n"
+            "6 %d Flushing Traces\n0 %d poptrace step\n0 %d poptrace operation\n",
             TYPE_SENT_BYTES, TYPE_RECEIVED_BYTES, TYPE_IS_ROOT, TYPE_COMM, TYPE_FLUSH,
             TYPE_EXTENSION_STEP, TYPE_EXTENSION_OP);
     for (size_t i = 0; i < trace->counters.count; i++) {
@@ -98,12 +97,10 @@ static void put_pcf(FILE *out, const struct trace *trace)
     }
 }
 
-static void put_row(FILE *out, const struct trace *trace, const uint32_t *node_of_text)
+static void put_row(FILE *out, const struct trace *trace)
 {
-    uint32_t nodes = 0;
-    for (size_t i = 0; i < trace->texts.count; i++)
-        nodes = MAXIMUM(nodes, node_of_text[i]);
-    fprintf(out, "LEVEL NODE SIZE %u\n", nodes);
+    uint32_t *node_of_text = allocate(trace->texts.count, sizeof *node_of_text);
+    fprintf(out, "LEVEL NODE SIZE %u\n", paraver_number_nodes(trace, node_of_text));
     for (uint32_t rank = 0, next = 1; rank < trace->ranks.count; rank++) {
         uint32_t text = trace->ranks.items[rank].texts[TEXT_NODE];
         if (node_of_text[text] == next) {
@@ -111,28 +108,29 @@ static void put_row(FILE *out, const struct trace *trace, const uint32_t *node_o
             next++;
         }
     }
+    free(node_of_text);
     fprintf(out, "\nLEVEL TASK SIZE %zu\n", trace->ranks.count);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         fprintf(out, "rank %zu\n", rank);
 }
 
-bool paraver_publish(const struct trace *trace, const uint32_t *node_of_text,
-                     const struct staging *staging, const char *name, struct error *error)
+static bool write_file(void (*put)(FILE *, const struct trace *), const struct trace *trace,
+                       const struct staging *staging, const char *name, struct error *error)
 {
-    char names[2][PATH_MAX];
-    for (int row = 0; row < 2; row++) {
-        char *file = names[row];
-        text_print(file, PATH_MAX, "%.*s%s", (int)paraver_stem_length(name), name,
-                   row ? ".row" : ".pcf");
-        FILE *out = staging_open(staging, file, error);
-        if (!out)
-            return false;
-        if (row)
-            put_row(out, trace, node_of_text);
-        else
-            put_pcf(out, trace);
-        if (!staging_close(out, file, error))
-            return false;
-    }
-    return staging_publish_all(staging, (const char *[]){names[0], names[1], name}, 3, error);
+    FILE *out = staging_open(staging, name, error);
+    if (!out)
+        return false;
+    put(out, trace);
+    return staging_close(out, name, error);
+}
+
+bool paraver_publish(const struct trace *trace, const struct staging *staging, const char *name,
+                     struct error *error)
+{
+    char pcf[PATH_MAX], row[PATH_MAX];
+    TEXT_PRINT(pcf, "%.*s.pcf", (int)paraver_stem_length(name), name);
+    TEXT_PRINT(row, "%.*s.row", (int)paraver_stem_length(name), name);
+    return write_file(put_pcf, trace, staging, pcf, error) &&
+           write_file(put_row, trace, staging, row, error) &&
+           staging_publish_all(staging, (const char *[]){pcf, row, name}, 3, error);
 }

@@ -16,7 +16,7 @@ uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine);
 uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text);
 
 /* Writes the .pcf and the .row, then moves them and the staged .prv `name` to their destination. */
-bool paraver_publish(const struct trace *trace, const uint32_t *node_of_text,
-                     const struct staging *staging, const char *name, struct error *error);
+bool paraver_publish(const struct trace *trace, const struct staging *staging, const char *name,
+                     struct error *error);
 
 #endif

@@ -293,6 +293,7 @@ bool paraver_read(const char *path, struct trace *trace, struct error *error)
     ARRAY_FREE(&reading.streams);
     scan_free(&reading.scan);
     trace_free(reading.scan.trace);
-    labels_free(&reading.labels);
+    map_free(&reading.labels.index);
+    names_free(&reading.labels.texts);
     return read;
 }

@@ -362,7 +362,8 @@ bool scan_line(struct scan *scan, const struct line *line, struct error *error)
 void scan_free(struct scan *scan)
 {
     external_sort_free(&scan->sorted);
-    header_free(&scan->header);
+    ARRAY_FREE(&scan->header.applications);
+    ARRAY_FREE(&scan->header.tasks);
     for (size_t i = 0; i < scan->comms.count; i++)
         ARRAY_FREE(&scan->comms.items[i].roots);
     ARRAY_FREE(&scan->comms);

@@ -30,7 +30,6 @@ struct writer {
     byte_array text;
     struct call_code *calls;
     uint64_t counter_types[MAX_COUNTERS];
-    uint32_t *node_of_text;
     struct store store;
     struct external_sort messages;
     struct error *error;
@@ -309,12 +308,13 @@ static void put_definitions(struct writer *writer)
 static void put_header(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
-    uint32_t nodes = paraver_number_nodes(trace, writer->node_of_text);
+    uint32_t *node_of_text = allocate(trace->texts.count, sizeof *node_of_text);
+    uint32_t nodes = paraver_number_nodes(trace, node_of_text);
     uint32_t *threads = allocate(trace->ranks.count, sizeof *threads);
     uint32_t *cpus = allocate(nodes, sizeof *cpus);
     FOR_EACH (const struct thread, thread, &trace->threads) {
         threads[thread->rank] = MAXIMUM(threads[thread->rank], thread->index + 1);
-        cpus[writer->node_of_text[trace->ranks.items[thread->rank].texts[TEXT_NODE]] - 1]++;
+        cpus[node_of_text[trace->ranks.items[thread->rank].texts[TEXT_NODE]] - 1]++;
     }
     char date[64];
     struct tm now;
@@ -330,11 +330,12 @@ static void put_header(struct writer *writer)
     put_number(writer, ':', trace->ranks.count);
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         put_number(writer, rank ? ',' : '(', threads[rank]);
-        put_number(writer, ':', writer->node_of_text[trace->ranks.items[rank].texts[TEXT_NODE]]);
+        put_number(writer, ':', node_of_text[trace->ranks.items[rank].texts[TEXT_NODE]]);
     }
     put_text(writer, ")");
     put_number(writer, ',', trace->comms.count + trace->ranks.count);
     end_line(writer, false);
+    free(node_of_text);
     free(threads);
     free(cpus);
 }
@@ -375,8 +376,6 @@ bool paraver_write(struct trace *trace, message_lister *list_messages,
     struct writer writer = {.trace = trace,
                             .out = out,
                             .calls = allocate(trace->routines.count, sizeof *writer.calls),
-                            .node_of_text =
-                                allocate(trace->texts.count, sizeof *writer.node_of_text),
                             .error = error};
     store_init(&writer.store, trace_memory_share(trace) / 2);
     bool written = put_all(&writer, list_messages);
@@ -384,11 +383,10 @@ bool paraver_write(struct trace *trace, message_lister *list_messages,
     gzerror(out, &code);
     if ((gzclose(out) != Z_OK || code != Z_OK) && written)
         written = FAIL_ERRNO(error, "cannot write %s", name);
-    written = written && paraver_publish(trace, writer.node_of_text, staging, name, error);
+    written = written && paraver_publish(trace, staging, name, error);
     external_sort_free(&writer.messages);
     store_free(&writer.store);
     ARRAY_FREE(&writer.text);
     free(writer.calls);
-    free(writer.node_of_text);
     return written;
 }

@@ -20,7 +20,7 @@ static char **quote_all(const struct names *names)
 {
     char **quoted = allocate(names->count, sizeof *quoted);
     for (size_t i = 0; i < names->count; i++) {
-        char *clean = allocated(utf8_clean(names_text(names, i)));
+        char *clean = utf8_clean(names_text(names, i));
         json_t *string = allocated(json_string(clean));
         quoted[i] = allocated(json_dumps(string, JSON_ENCODE_ANY));
         json_decref(string);
