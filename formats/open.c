@@ -185,10 +185,9 @@ static bool check_ranks(struct trace *trace, struct error *error)
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         if (rank_is_present(trace, rank))
             return true;
-    return FAIL(error, "no rank has events that can be read%s%s",
-                trace->diagnostics.warnings.count ? ": " : "",
-                trace->diagnostics.warnings.count ? names_text(&trace->diagnostics.warnings, 0)
-                                                  : "");
+    const struct names *warnings = &trace->diagnostics.warnings;
+    return FAIL(error, "no rank has events that can be read%s%s", warnings->count ? ": " : "",
+                warnings->count ? names_text(warnings, 0) : "");
 }
 
 struct trace *trace_open(const char *path, struct resources resources, struct error *error)

@@ -31,11 +31,9 @@ bool done_marker_read(const char *folder, uint32_t rank, struct done_marker *mar
         return false;
     event_counts->count = 0;
     bool read = fread(marker, sizeof *marker, 1, file) == 1 && marker->thread_count <= MAX_THREADS;
-    for (uint64_t count; read && event_counts->count < marker->thread_count;) {
-        read = fread(&count, sizeof count, 1, file) == 1;
-        if (read)
-            ARRAY_PUSH(event_counts, count);
-    }
+    read = read && ARRAY_EXTEND(event_counts, marker->thread_count) &&
+           fread(event_counts->items, sizeof(uint64_t), event_counts->count, file) ==
+               event_counts->count;
     fclose(file);
     return read;
 }

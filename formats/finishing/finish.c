@@ -80,10 +80,10 @@ static bool collect_markers(const struct journal_scan *scan, struct merge *merge
 static bool publish(const struct trace *trace, const char *temporary, const char *folder, bool sync,
                     struct error *error)
 {
-    for (size_t i = 0; i < trace->threads.count; i++) {
+    FOR_EACH (const struct thread, thread, &trace->threads) {
         char name[64];
         TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".def",
-                   archive_location(trace->threads.items[i].rank, trace->threads.items[i].index));
+                   archive_location(thread->rank, thread->index));
         if (!encode_publish(temporary, folder, name, sync, error))
             return false;
     }

@@ -171,10 +171,8 @@ enum journal_liveness journal_liveness(const struct journal *journal)
 uint64_t journal_last_ticks(const struct journal *journal)
 {
     uint64_t ticks = ARRAY_LAST(&journal->references)->ticks;
-    for (size_t i = 0; i < journal->threads.count; i++) {
-        const struct journal_tail *tail = &journal->threads.items[i].tail;
-        ticks = MAXIMUM(ticks, MAXIMUM(tail->call_ticks, tail->totals.to));
-    }
+    FOR_EACH (const struct journal_thread, thread, &journal->threads)
+        ticks = MAXIMUM(ticks, MAXIMUM(thread->tail.call_ticks, thread->tail.totals.to));
     return ticks;
 }
 

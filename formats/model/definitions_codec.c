@@ -113,13 +113,13 @@ static void put_tracks(byte_array *out, const struct trace *trace)
 {
     codec_put(out, trace->tracks.count);
     FOR_EACH (const struct track, track, &trace->tracks) {
-        const uint64_t head[] = {track->kind, (uint64_t)track->rank, track->name,
-                                 track->samples.count};
-        for (size_t i = 0; i < COUNT_OF(head); i++)
-            codec_put(out, head[i]);
-        for (size_t i = 0; i < track->samples.count; i++) {
-            codec_put_time(out, track->samples.items[i].time_ns);
-            codec_put(out, (uint64_t)track->samples.items[i].value);
+        codec_put(out, track->kind);
+        codec_put(out, (uint64_t)track->rank);
+        codec_put(out, track->name);
+        codec_put(out, track->samples.count);
+        FOR_EACH (const struct sample, sample, &track->samples) {
+            codec_put_time(out, sample->time_ns);
+            codec_put(out, (uint64_t)sample->value);
         }
     }
 }
@@ -199,8 +199,7 @@ static bool get_ranks(struct codec_in *in, struct trace *trace, struct error *er
         return true;
     if (!trace_set_ranks(trace, ranks, error))
         return false;
-    for (struct rank *rank = trace->ranks.items; rank < trace->ranks.items + ranks && !in->failed;
-         rank++) {
+    FOR_EACH (struct rank, rank, &trace->ranks) {
         for (size_t i = 0; i < facts && !in->failed; i++) {
             int64_t fact = (int64_t)codec_get(in, (uint64_t)MAX_SPAN_NS + 1);
             if (i < FACT_COUNT)

@@ -85,11 +85,10 @@ static void release_slot(struct requests *requests, uint32_t slot)
     requests->slots.items[slot].op.kind = OP_NONE;
     /* When no request is open, start again from slot 0. Each iteration of a program then uses the
      * same numbers, so its steps have the same shapes and take less room. */
-    if (requests->free_slots.count + 1 == requests->slots.count) {
+    if (requests->free_slots.count + 1 == requests->slots.count)
         requests->slots.count = requests->free_slots.count = 0;
-    } else {
+    else
         ARRAY_PUSH(&requests->free_slots, slot);
-    }
 }
 
 static bool abandon(struct requests *requests, uint32_t slot, struct error *error)
@@ -223,8 +222,7 @@ bool loose_ends_join(struct loose_ends *loose, struct trace *trace, struct error
     }
     trace->open_receives += loose->open_receives;
     if (loose->overflowed)
-        TRACE_DAMAGE(
-            trace,
-            "more requests were open at once than --memory allows, and some lost their completion");
+        TRACE_DAMAGE(trace, "more requests were open at once than --memory allows, and some lost "
+                            "their completion");
     return true;
 }

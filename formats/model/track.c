@@ -12,11 +12,10 @@ void track_thin(struct track *track, size_t most)
     struct sample *samples = track->samples.items;
     while (track->samples.count > MAXIMUM(most, 4)) {
         size_t kept = 1, last = track->samples.count - 1;
-        for (size_t i = 1; i + 1 < last; i += 2)
-            samples[kept++] =
-                samples[track->kind == TRACK_RESIDENT && samples[i].value > samples[i + 1].value
-                            ? i
-                            : i + 1];
+        for (size_t i = 1; i + 1 < last; i += 2) {
+            bool is_peak = track->kind == TRACK_RESIDENT && samples[i].value > samples[i + 1].value;
+            samples[kept++] = samples[is_peak ? i : i + 1];
+        }
         if (last % 2 == 0)
             samples[kept++] = samples[last - 1];
         samples[kept] = samples[last];

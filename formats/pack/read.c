@@ -32,44 +32,40 @@ struct unpacking {
     ARRAY(struct stored_block) blocks;
 };
 
-static uint8_t *inflate_extent(const struct unpacking *unpacking, const struct pack_extent *extent,
-                               struct error *error)
+/* If it succeeds, the caller frees `*plain`. */
+static bool inflate_extent(const struct unpacking *unpacking, const struct pack_extent *extent,
+                           uint8_t **plain, struct error *error)
 {
     if (extent->plain_bytes / MOST_EXPANSION > extent->bytes ||
-        extent->bytes > 2 * extent->plain_bytes + 1024) {
-        error_set(error, "it is damaged: it declares impossible sizes");
-        return NULL;
-    }
-    if (extent->plain_bytes > 2 * trace_memory_share(unpacking->trace)) {
-        error_set(error, "a part of it takes %" PRIu64 " MiB, too much for --memory",
-                  extent->plain_bytes >> 20);
-        return NULL;
-    }
+        extent->bytes > 2 * extent->plain_bytes + 1024)
+        return FAIL(error, "it is damaged: it declares impossible sizes");
+    if (extent->plain_bytes > 2 * trace_memory_share(unpacking->trace))
+        return FAIL(error, "a part of it takes %" PRIu64 " MiB, too much for --memory",
+                    extent->plain_bytes >> 20);
     uint8_t *packed = allocated(malloc(extent->bytes + 1));
-    uint8_t *plain = allocated(malloc(extent->plain_bytes + 1));
+    *plain = allocated(malloc(extent->plain_bytes + 1));
     uLongf size = extent->plain_bytes;
     bool inflated = file_read_at(unpacking->fd, packed, extent->bytes, extent->offset) ||
                     FAIL(error, "%s", strerror(errno));
     inflated = inflated && ((crc32_z(0, packed, extent->bytes) == extent->crc &&
-                             uncompress(plain, &size, packed, extent->bytes) == Z_OK &&
+                             uncompress(*plain, &size, packed, extent->bytes) == Z_OK &&
                              size == extent->plain_bytes) ||
                             FAIL(error,
                                  "it is damaged: the checksum of bytes %" PRIu64 " to %" PRIu64
                                  " is wrong (copy it again)",
                                  extent->offset, extent->offset + extent->bytes));
     free(packed);
-    if (inflated)
-        return plain;
-    free(plain);
-    return NULL;
+    if (!inflated)
+        free(*plain);
+    return inflated;
 }
 
 static bool load_block(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
     struct unpacking *unpacking = context;
     struct stored_block *stored = &unpacking->blocks.items[index];
-    uint8_t *data = inflate_extent(unpacking, &stored->extent, error);
-    if (!data)
+    uint8_t *data;
+    if (!inflate_extent(unpacking, &stored->extent, &data, error))
         return false;
     if (!block_is_valid(unpacking->trace, data, stored->extent.plain_bytes, &stored->time)) {
         free(data);
@@ -111,8 +107,8 @@ static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64
         return false;
     /* Each block takes at least three bytes of the index, which limits what damage can allocate. */
     size_t blocks_left = (size_t)(in->end - in->at) / 3;
-    for (size_t i = 0; i < trace->threads.count; i++)
-        get_thread(in, &trace->threads.items[i], &blocks_left);
+    FOR_EACH (struct thread, thread, &trace->threads)
+        get_thread(in, thread, &blocks_left);
     uint64_t offset = sizeof(struct pack_header);
     FOR_EACH (struct thread, thread, &trace->threads) {
         for (size_t i = 0; i < thread->blocks.count && !in->failed; i++) {
@@ -207,8 +203,8 @@ static bool fit_blocks(const struct unpacking *unpacking, struct error *error)
 {
     struct trace *trace = unpacking->trace;
     size_t largest = 0;
-    for (size_t i = 0; i < unpacking->blocks.count; i++)
-        largest = MAXIMUM(largest, unpacking->blocks.items[i].extent.plain_bytes);
+    FOR_EACH (const struct stored_block, stored, &unpacking->blocks)
+        largest = MAXIMUM(largest, stored->extent.plain_bytes);
     if (MINIMUM(largest * trace->threads.count,
                 partition_is_divided(trace) ? SIZE_MAX : trace->storage.store.spilled_bytes) <=
         trace_memory_share(trace))
@@ -223,15 +219,13 @@ static bool read_all(struct unpacking *unpacking, struct error *error)
     struct pack_header header;
     if (!read_header(unpacking, &header, error))
         return false;
-    uint8_t *index =
-        inflate_extent(unpacking,
-                       &(struct pack_extent){header.index_offset, header.index_bytes,
-                                             header.index_plain_bytes, header.index_crc},
-                       error);
-    bool parsed =
-        index &&
-        parse_index(unpacking, &(struct codec_in){index, index + header.index_plain_bytes, false},
-                    header.index_offset, error);
+    struct pack_extent extent = {header.index_offset, header.index_bytes, header.index_plain_bytes,
+                                 header.index_crc};
+    uint8_t *index;
+    if (!inflate_extent(unpacking, &extent, &index, error))
+        return false;
+    struct codec_in in = {index, index + extent.plain_bytes, false};
+    bool parsed = parse_index(unpacking, &in, header.index_offset, error);
     free(index);
     progress_stage("reading", header.index_offset);
     return parsed &&

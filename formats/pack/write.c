@@ -85,14 +85,11 @@ static bool replace_block(struct trace *trace, struct block *block, const byte_a
 static bool deflate_thread(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
     struct trace *trace = context;
-    struct thread *thread = &trace->threads.items[index];
     byte_array packed = {0};
     bool done = true;
-    for (struct block *block = thread->blocks.items; done && block < ARRAY_END(&thread->blocks);
-         block++) {
-        done = deflate_block(trace, block, &packed, error) &&
+    FOR_EACH (struct block, block, &trace->threads.items[index].blocks)
+        done = done && deflate_block(trace, block, &packed, error) &&
                replace_block(trace, block, &packed, error);
-    }
     ARRAY_FREE(&packed);
     return done;
 }
@@ -140,9 +137,9 @@ static void describe_thread(byte_array *index, const struct thread *thread)
     codec_put(index, ((unsigned)thread->communicates | (unsigned)thread->stopped << 1) |
                          (thread->has_regions ? 4U : 0));
     codec_put(index, thread->off.count);
-    for (size_t i = 0; i < thread->off.count; i++) {
-        codec_put_time(index, thread->off.items[i].from_ns);
-        codec_put_time(index, thread->off.items[i].to_ns);
+    FOR_EACH (const struct interval, gap, &thread->off) {
+        codec_put_time(index, gap->from_ns);
+        codec_put_time(index, gap->to_ns);
     }
     codec_put(index, thread_block_count(thread));
 }
