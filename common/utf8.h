@@ -1,5 +1,4 @@
-/* Makes text safe to print. A name in a trace may hold any bytes, such as terminal control codes or
- * invalid UTF-8. */
+/* Makes text safe to print: a name in a trace may hold terminal control codes or invalid UTF-8. */
 #ifndef COMMON_UTF8_H
 #define COMMON_UTF8_H
 

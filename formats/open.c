@@ -146,8 +146,7 @@ static bool read_folder(const char *folder, struct trace *trace, struct error *e
     if (is_unfinished(folder)) {
         /* Turn the journals into an archive if possible, and otherwise read them as they are. It is
          * not tried while the job runs, nor if ranks are missing (`poptrace recover` may yet add
-         * them from another folder), nor without room: the archive is about as large as the
-         * journals. */
+         * them from another folder), nor without room for an archive as large as the journals. */
         struct journal_scan scan;
         if (!journals_scan(folder, &scan, error))
             return false;

@@ -54,8 +54,7 @@ enum journal_liveness journal_liveness(const struct journal *journal);
 uint64_t journal_last_ticks(const struct journal *journal);
 
 /* Turns ticks into nanoseconds since 1970. It starts from the wall time of the first clock
- * reference and then follows the monotonic clock, so setting the date during a run has no
- * effect. */
+ * reference and follows the monotonic clock, so setting the date during a run has no effect. */
 struct journal_clock {
     const struct journal *journal;
     uint64_t from_ticks, to_ticks; /* the range in which the fields below apply */

@@ -4,8 +4,7 @@
 
 #include "formats/model/trace.h"
 
-/* With `ends_at_finalize`, a thread keeps nothing after its MPI_Finalize. The trace must be matched
- * again afterwards. */
+/* With `ends_at_finalize`, a thread ends at its MPI_Finalize. Match the trace again afterwards. */
 bool trace_cut(struct trace *trace, struct interval window, bool ends_at_finalize,
                struct error *error);
 

@@ -1,6 +1,5 @@
-/* A trace in memory: its definitions, and for each thread the blocks that hold its steps. Readers
- * fill it through builder.h, and everything else reads it through cursor.h. It owns all that it
- * points to. */
+/* A trace in memory: its definitions, and the blocks that hold each thread's steps. It owns all
+ * that it points to. Readers fill it through builder.h, and the rest reads it through cursor.h. */
 #ifndef FORMATS_MODEL_TRACE_H
 #define FORMATS_MODEL_TRACE_H
 

@@ -373,8 +373,7 @@ static void write_local(struct writer *writer, OTF2_Archive *archive,
             const struct id_maps *maps = &all_maps[thread->rank];
             write_mapping(writer, local, OTF2_MAPPING_REGION, &maps->routines,
                           FIRST_ROUTINE_REGION);
-            /* Events also use two strings after the sites (archive.h), and the rank's team after
-             * its communicators. */
+            /* Events also use two strings after the sites (archive.h), and the rank's team. */
             write_extended_mapping(writer, local, OTF2_MAPPING_STRING, &maps->sites,
                                    (uint32_t)writer->trace->sites.count, 2);
             write_extended_mapping(writer, local, OTF2_MAPPING_COMM, &maps->comms,

@@ -71,8 +71,7 @@ static OTF2_CallbackCode on_copied(EVENT, OTF2_RmaWinRef window UNUSED, uint64_t
                : OTF2_CALLBACK_SUCCESS;
 }
 
-/* Adds a track of the time covered so far by at least one of the intervals, and empties the
- * list. */
+/* Adds a track of the time that the intervals have covered so far, and empties the list. */
 static void add_track(const struct definitions *definitions, struct trace *trace,
                       enum track_kind kind, const struct stream *stream, interval_list *list,
                       size_t most)

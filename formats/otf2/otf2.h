@@ -8,8 +8,7 @@
 /* read.c */
 bool otf2_read(const char *anchor, struct trace *trace, struct error *error);
 
-/* write.c. Writes the folder STEM, STEM.def and, last, the anchor file `name`. Replaces any that
- * exist. */
+/* write.c. Writes or replaces the folder STEM, STEM.def and, last, the anchor file `name`. */
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,
                 const char *name, struct error *error);
 

@@ -1,6 +1,5 @@
-/* Reads the global definitions of an archive as they were written, for definitions.h to interpret.
- * All are collected first, because tools use sparse ids, define things twice and refer to what they
- * define later. */
+/* Reads an archive's global definitions as written, for definitions.h to interpret. All are read
+ * first, because tools use sparse ids, define things twice and refer to later definitions. */
 #ifndef FORMATS_OTF2_RAW_DEFINITIONS_H
 #define FORMATS_OTF2_RAW_DEFINITIONS_H
 

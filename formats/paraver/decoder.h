@@ -1,5 +1,4 @@
-/* The second pass over a Paraver trace, which turns one thread's sorted records (scan.h) into its
- * steps. */
+/* The second pass over a Paraver trace: turns a thread's sorted records (scan.h) into steps. */
 #ifndef FORMATS_PARAVER_DECODER_H
 #define FORMATS_PARAVER_DECODER_H
 

@@ -1,5 +1,4 @@
-/* Writes the .pcf and .row files, which name the numbers that the .prv file uses for events and
- * nodes. */
+/* Writes the .pcf and .row files, which name the events and nodes that the .prv file numbers. */
 #ifndef FORMATS_PARAVER_PCF_AND_ROW_H
 #define FORMATS_PARAVER_PCF_AND_ROW_H
 

@@ -58,8 +58,7 @@ enum paraver_type {
 
 enum { EXTENSION_STEP_VALUES = 5, EXTENSION_OP_VALUES = 6 };
 
-/* Begins the comment lines in which poptrace stores the trace's definitions (definitions_codec.h),
- * in hexadecimal. */
+/* Begins the comment lines that hold the definitions (definitions_codec.h) in hexadecimal. */
 #define EXTENSION_DEFINITIONS "#poptrace:v1:"
 
 static inline bool paraver_type_is_region(uint64_t type)

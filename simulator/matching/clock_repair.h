@@ -12,8 +12,7 @@ struct clock_repair {
 
 bool clock_repair(struct trace *trace, struct clock_repair *repair, struct error *error);
 
-/* clock_fit.c. A rank's time t, counted from the trace's start, becomes t + offset_ns + drift * t.
- */
+/* clock_fit.c. A rank's time t since the trace's start becomes t + offset_ns + drift * t. */
 struct clock_line {
     double offset_ns, drift;
 };

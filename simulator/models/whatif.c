@@ -2,8 +2,7 @@
 
 #include "formats/model/polls.h"
 
-/* A thread's time in the model is its recorded time plus a shift, which changes only within the
- * window. */
+/* A thread's model time is its recorded time plus a shift that changes only within the window. */
 struct clock {
     struct burst_walk walk;
     int64_t shift_ns, waited_ns;

@@ -1,6 +1,5 @@
 /* Predicts the runtime if something were different: a replay in which bursts or calls get other
- * lengths, on the run's own network or on a modelled one. With no change it gives the measured
- * runtime. */
+ * lengths, on the run's own network or a modelled one. No change gives the measured runtime. */
 #ifndef SIMULATOR_MODELS_WHATIF_H
 #define SIMULATOR_MODELS_WHATIF_H
 

@@ -1,7 +1,6 @@
-/* The scheduler of the replay. It runs each thread until that must wait. When no thread can run, it
- * breaks the wait of the one that is earliest in recorded time: the call that this waits for can
- * only have been entered after its own had ended, or never. So a replay always ends, even on a
- * damaged trace. */
+/* The scheduler of the replay. It runs each thread until that must wait. When none can run, it
+ * breaks the wait of the one earliest in recorded time: the call that this waits for was entered
+ * after its own had ended, or never. So a replay always ends, even on a damaged trace. */
 #include "simulator/replay/engine.h"
 
 static const struct heap_item nobody = {INT64_MAX, INT64_MAX};
@@ -334,8 +333,7 @@ __attribute__((always_inline)) static inline void prefetch_next_turns(const stru
 
 static bool run_ready(struct engine *engine)
 {
-    /* Only one share, because two replays may run at once, and a table that is being enlarged
-     * exists twice. */
+    /* Only one share: two replays may run at once, and a growing table briefly exists twice. */
     size_t budget_bytes = trace_memory_share(engine->trace);
     while (engine->first_ready) {
         struct thread_state *thread = &engine->threads[engine->first_ready - 1];
