@@ -114,7 +114,7 @@ poptrace_SOURCES = $(OUT_OF_MEMORY) \
 	analyzer/commands/options.c analyzer/commands/options.h \
 	analyzer/commands/output.c analyzer/commands/output.h \
 	analyzer/commands/present.c analyzer/commands/present.h \
-	analyzer/commands/private_files.c \
+	analyzer/commands/installed_files.c \
 	analyzer/commands/profile.c \
 	analyzer/commands/recover.c \
 	analyzer/commands/report.c \

@@ -6,8 +6,8 @@
 #ifndef COMMON_OUT_OF_MEMORY_H
 #define COMMON_OUT_OF_MEMORY_H
 
-/* From now on a failed allocation calls `clean_up`, which prints the message and removes partial
- * output, and then exits with status 1. A later call replaces `clean_up`. */
+/* From now on a failed allocation calls `clean_up` and exits with status 1. It is for `clean_up` to
+ * print a message and to remove partial output. A later call replaces it. */
 void out_of_memory_exits(void (*clean_up)(void));
 
 #endif

@@ -47,7 +47,7 @@ const struct command clusters_command = {
     .operands = "TRACE...",
     .purpose = "Find the compute phases, and follow them across the runs",
     .details =
-        "It chooses what the options leave open. A phase has the same number in all runs.\n\n"
+        "Options not given are chosen from the trace. A phase has one number in all runs.\n\n"
         "Examples:\n"
         "  poptrace clusters run4 run8 run16 --plot plots\n"
         "  poptrace clusters --features instructions,PAPI_L2_DCM/instructions run16\n",

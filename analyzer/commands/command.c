@@ -113,7 +113,7 @@ static const struct {
     {TAKES_FORMAT,
      {"format", format_names, "the format of the output (text)", &format_option, &options.format}},
     {TAKES_TABLE,
-     {"table", "KEY", "the list of the JSON that --format csv prints", &text_option,
+     {"table", "KEY", "which table --format csv prints, by its JSON key", &text_option,
       &options.table}},
     {TAKES_PLOT,
      {"plot", "DIR", "draw plots there, each with its data and script", &text_option,

@@ -50,7 +50,7 @@ extern const struct command recover_command, info_command, analyze_command, prof
     convert_command;
 
 /* The path of a program or module in poptrace's own library folder. It need not exist. */
-bool private_file_find(char path[PATH_MAX], const char *name, struct error *error);
+bool installed_file_find(char path[PATH_MAX], const char *name, struct error *error);
 
 /* `record` has options of its own, and is a program of its own. Returns only if that cannot run. */
 void record_exec(char **arguments, struct error *error);

@@ -16,11 +16,14 @@ static bool parse_threshold(const char *text, bool is_drop)
     threshold->is_drop = is_drop;
     threshold->metric = value ? metric_with_key(key) : METRIC_NONE;
     const struct metric_definition *metric = &metric_table[threshold->metric];
-    if ((value && !is_compared(threshold->metric)) || !(is_drop || metric->direction > 0))
+    /* Only a drop can do without a key. */
+    if (!value)
+        return is_drop && share_option.parse(text, &threshold->value);
+    if (!is_compared(threshold->metric) || !(is_drop || metric->direction > 0))
         return false;
     /* A factor is read as a share, which refuses 80 where 80% or 0.8 is meant. */
     if (is_drop || metric->unit == UNIT_EFFICIENCY)
-        return share_option.parse(value ? value : text, &threshold->value);
+        return share_option.parse(value, &threshold->value);
     char *end;
     threshold->value = strtod(value, &end);
     return !*end && threshold->value > 0 && isfinite(threshold->value);

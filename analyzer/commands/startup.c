@@ -16,7 +16,8 @@ static bool join(struct error *error)
 {
     bool open_mpi = getenv("OMPI_COMM_WORLD_SIZE") || (!getenv("PMI_SIZE") && getenv("PMIX_RANK"));
     char module[PATH_MAX];
-    if (!private_file_find(module, open_mpi ? "transport-openmpi.so" : "transport-mpich.so", error))
+    if (!installed_file_find(module, open_mpi ? "transport-openmpi.so" : "transport-mpich.so",
+                             error))
         return false;
     if (!path_exists(module))
         return FAIL(error, "this poptrace was built without %s", open_mpi ? "Open MPI" : "MPICH");

@@ -95,7 +95,7 @@ static struct statistics statistics_with_reference(const struct batch *batch, en
 {
     struct statistics statistics = metric_statistics(batch, metric);
     const struct outcome *reference = batch->set->reference;
-    bool relates = metric == METRIC_GLOBAL || metric_table[metric].source;
+    bool relates = metric == METRIC_GLOBAL || metric_table[metric].ratio_of;
     if (!relates || !reference || same_size(reference, batch->like))
         return statistics;
     struct statistics base =
@@ -123,7 +123,7 @@ static void add_metric(struct comparison *comparison, const struct pairing *pair
 {
     const struct metric_definition *definition = &metric_table[metric];
     if ((definition->is_total && !pairing->same_extent) ||
-        (definition->source && !pairing->of_series))
+        (definition->ratio_of && !pairing->of_series))
         return;
     add_change(comparison, pairing,
                (struct change){.metric = metric,

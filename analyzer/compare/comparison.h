@@ -13,7 +13,7 @@ void comparison_free(struct comparison *comparison);
 
 static inline bool is_compared(enum metric metric)
 {
-    return metric_is_factor(metric) || metric_table[metric].places[IN_COMPARISON];
+    return metric_is_factor(metric) || metric_table[metric].order[IN_COMPARISON];
 }
 
 /* normalization.c. SCALING_AUTO is resolved from the old side. */
@@ -22,9 +22,9 @@ bool result_sets_normalize(struct result_set *old, struct result_set *fresh, enu
 
 /* thresholds.c */
 struct threshold {
-    enum metric metric; /* METRIC_NONE for the runtime, the period and every factor */
     double value;
-    bool is_drop; /* by more than that share; else the new value is below it */
+    enum metric metric; /* METRIC_NONE for the runtime, the period and every factor */
+    bool is_drop;       /* by more than that share; else the new value is below it */
 };
 
 /* Adds a line for each crossing, and may warn. False if the metric is not there to be checked. */

@@ -52,7 +52,7 @@ bool threshold_check(const struct threshold *threshold, struct comparison *compa
     const char *key = metric_table[threshold->metric ? threshold->metric : METRIC_RUNTIME].key;
     return checked >= (threshold->is_drop ? comparison->paired_sizes : comparison->sizes) ||
            FAIL(error, "%s cannot be checked: %s", key,
-                metric_table[threshold->metric].source && comparison->paired_sizes < 2
+                metric_table[threshold->metric].ratio_of && comparison->paired_sizes < 2
                     ? "it needs two sizes that both sides have"
                     : "a run lacks it, or the runs differ in their iterations");
 }

@@ -5,9 +5,9 @@
 
 #include <inttypes.h>
 
-/* Proposes a change that removes the share `removed` of a category's time, located at the call
- * where most of that time is. NULL if that would not be notable even with all of it on the critical
- * path. */
+/* Adds a candidate whose fix removes the share `removed` of a category's time. Its finding names
+ * the call with most of that time. NULL if what it removes, summed over all ranks, is less than
+ * NOTABLE_SHARE of the runtime. */
 static struct finding *propose(struct diagnosis *diagnosis, enum cost_category category,
                                enum scenario_change change, double removed)
 {

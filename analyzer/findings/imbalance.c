@@ -145,18 +145,20 @@ static void describe_waiting(const struct diagnosis *diagnosis, struct finding *
                              const struct prediction *prediction, const struct time_by_key *waits)
 {
     struct keyed_time worst = time_by_key_largest(waits);
-    bool is_in_collective = worst.b;
+    bool is_in_collective = worst.b,
+         on_top = prediction != &diagnosis->evidence->baseline_prediction;
     finding->saving_s = seconds_of(prediction->runtime_ns - prediction->without_waits_ns);
     TEXT_PRINT(finding->location, "%s", place_text(diagnosis->context->trace, worst.a).text);
     TEXT_PRINT(
         finding->message,
         "Ranks wait for each other in turn, even with equal work: %s, over all ranks, at %s alone. "
-        "%s The saving assumes that all of this waiting goes away.",
+        "%s The saving assumes that all of this waiting goes away%s.",
         quantity_time(worst.time_ns / 1e9).text, finding->location,
         is_in_collective
-            ? "The slowest rank changes from step to step: even out each step, or synchronise less."
+            ? "The slowest rank changes between iterations: even out each, or synchronise less."
             : "That is a chain of dependencies, or an imbalance that moves: post messages earlier, "
-              "or pass on smaller pieces.");
+              "or pass on smaller pieces.",
+        on_top ? ", and comes on top of evening out the work" : "");
 }
 
 /* Without imbalance to take out first, the replay of the baseline already has the answer. */

@@ -98,8 +98,8 @@ bool per_iteration_advise(const struct trace *trace, const struct run *run, stru
     double efficiency = useful_share(trace, &focus, error);
     if (outside >= 0.25 || fabs(efficiency - run->values[METRIC_MPI_PARALLEL]) >= 0.02)
         lines_add(advice,
-                  "%.0f%% of the window lies outside a loop of %zu iterations, whose parallel "
+                  "%.0f%% of the window lies outside a loop of %zu iterations, whose %sparallel "
                   "efficiency is %.1f%%; --window auto takes the loop alone",
-                  100 * outside, count, 100 * efficiency);
+                  100 * outside, count, run->teams ? "MPI " : "", 100 * efficiency);
     return !isnan(efficiency);
 }

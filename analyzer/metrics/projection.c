@@ -83,14 +83,14 @@ static void project_factor(const struct series *series, enum metric factor)
     double *values = series->projection->run.values, product = 1;
     bool has_children = false, all_fitted = true;
     FOR_EACH_CHILD (child, factor) {
-        bool is_fitted = metric_table[child].places[IN_TRENDS];
+        bool is_fitted = metric_table[child].order[IN_TRENDS];
         /* A series without threads loses nothing to them. */
         bool is_absent = is_fitted && metric_table[child].shown != ALWAYS && isnan(values[child]);
         product *= is_absent ? 1 : values[child];
         has_children = true;
         all_fitted &= is_fitted;
     }
-    if (metric_table[factor].places[IN_TRENDS])
+    if (metric_table[factor].order[IN_TRENDS])
         values[factor] = add_fit(series, factor);
     else if (has_children)
         /* Communication is known even where serialization and transfer are not. */

@@ -27,11 +27,12 @@ enum scaling scaling_guess(const double *small, const double *large)
 static void set_scalability(struct run *run, const struct run *reference, enum metric metric,
                             double growth)
 {
-    enum metric source = metric_table[metric].source;
-    bool is_total = metric_table[source].is_total;
-    run->values[metric] = is_total ? growth * reference->values[source] / run->values[source]
-                                   : run->values[source] / reference->values[source];
-    const char *reason = run->reasons[source] ? run->reasons[source] : reference->reasons[source];
+    enum metric measured = metric_table[metric].ratio_of;
+    bool is_total = metric_table[measured].is_total;
+    run->values[metric] = is_total ? growth * reference->values[measured] / run->values[measured]
+                                   : run->values[measured] / reference->values[measured];
+    const char *reason =
+        run->reasons[measured] ? run->reasons[measured] : reference->reasons[measured];
     if (!isfinite(run->values[metric]))
         run_withhold(run, metric, reason ? reason : "a run has no useful time in the window");
     else if (is_total && run != reference && (run->partial || reference->partial))
@@ -45,7 +46,7 @@ void scaling_relate(struct run *run, const struct run *reference, enum scaling s
                         ? run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]
                         : 1;
     FOR_EACH_METRIC (metric)
-        if (metric_table[metric].source)
+        if (metric_table[metric].ratio_of)
             set_scalability(run, reference, metric, growth);
     run->values[METRIC_GLOBAL] = 1;
     FOR_EACH_CHILD (child, METRIC_GLOBAL) {

@@ -8,7 +8,7 @@ struct worker {
     struct cursor cursor;
     bool more;
     int64_t useful_ns;  /* in the focus */
-    int64_t stretch_ns; /* in the current stretch, while the main thread was outside MPI */
+    int64_t segment_ns; /* in the current segment, while the main thread was outside MPI */
 };
 
 struct team {
@@ -17,7 +17,7 @@ struct team {
     struct map index; /* place to region + 1 */
     ARRAY(struct worker) workers;
     int64_t reached_ns;                     /* by the workers */
-    int64_t outside_mpi_ns, main_useful_ns; /* in the stretch */
+    int64_t outside_mpi_ns, main_useful_ns; /* in the segment */
     double tasks;
     uint32_t body; /* the routine that names a region without a site */
 };
@@ -49,7 +49,7 @@ static void advance(struct team *team, int64_t until_ns, struct interval window,
             int64_t useful_ns =
                 useful_time_add_burst(&team->teams->workers, window, &worker->cursor);
             worker->useful_ns += useful_ns;
-            worker->stretch_ns += outside_mpi ? useful_ns : 0;
+            worker->segment_ns += outside_mpi ? useful_ns : 0;
             if (worker->cursor.step.enter_ns > until_ns)
                 break;
             team->tasks +=
@@ -83,16 +83,16 @@ static void add_time(struct team_time *sum, struct team_time part)
     sum->uneven_ns += part.uneven_ns;
 }
 
-/* A stretch is one visit to a parallel region, or the serial time between two visits. `place` is
+/* A segment is one visit to a parallel region, or the serial time between two visits. `place` is
  * the region that ends, or 0 for serial time. */
-static void end_stretch(struct team *team, place_id place)
+static void end_segment(struct team *team, place_id place)
 {
     double threads = (double)team->workers.count + 1, most_ns = (double)team->main_useful_ns;
     struct team_time time = {threads * (double)team->outside_mpi_ns, most_ns, 0};
     FOR_EACH (struct worker, worker, &team->workers) {
-        time.useful_ns += (double)worker->stretch_ns;
-        most_ns = fmax(most_ns, (double)worker->stretch_ns);
-        worker->stretch_ns = 0;
+        time.useful_ns += (double)worker->segment_ns;
+        most_ns = fmax(most_ns, (double)worker->segment_ns);
+        worker->segment_ns = 0;
     }
     time.uneven_ns = place ? threads * most_ns - time.useful_ns : 0;
     add_time(place ? &team->teams->parallel : &team->teams->serial, time);
@@ -140,7 +140,7 @@ static bool walk_main(struct team *team, const struct thread *thread, const stru
         advance(team, step->enter_ns, window, true);
         advance(team, step->leave_ns, window, step->kind == STEP_IDLE);
         if (region_walk_take(&regions, team->trace, step) != before || step->kind == STEP_END)
-            end_stretch(team, before);
+            end_segment(team, before);
     }
     advance(team, INT64_MAX, focus->region == NO_ID ? walk.window : (struct interval){0, 0}, false);
     return cursor_close(&cursor);

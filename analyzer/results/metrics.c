@@ -15,19 +15,18 @@ enum metric metric_with_key(const char *key)
     return METRIC_NONE;
 }
 
-/* Rows that have the same place keep the order of the table. */
-static unsigned place_in(enum metric_list list, enum metric metric)
+/* Rows that have the same number keep the order of the table. */
+static unsigned order_in(enum metric_list list, enum metric metric)
 {
-    return metric_table[metric].places[list] * METRIC_COUNT + metric;
+    return metric_table[metric].order[list] * METRIC_COUNT + metric;
 }
 
 enum metric metric_next_in(enum metric_list list, enum metric previous)
 {
     enum metric next = METRIC_NONE;
     FOR_EACH_METRIC (metric)
-        if (metric_table[metric].places[list] &&
-            place_in(list, metric) > place_in(list, previous) &&
-            (!next || place_in(list, metric) < place_in(list, next)))
+        if (metric_table[metric].order[list] && order_in(list, metric) > order_in(list, previous) &&
+            (!next || order_in(list, metric) < order_in(list, next)))
             next = metric;
     return next;
 }

@@ -39,9 +39,14 @@ enum metric_list {
     METRIC_LISTS
 };
 
-/* When the POP table shows a row: always, or only if some run has a value above zero, threads,
- * several nodes or devices. The children of a hidden factor move up into its place. */
-enum metric_shown { ALWAYS, IF_POSITIVE, WITH_THREADS, WITH_NODES, WITH_DEVICES };
+/* When the POP table shows a row. The children of a hidden factor move up into its place. */
+enum metric_shown {
+    ALWAYS,
+    IF_POSITIVE,  /* the metric is above 0 in some run */
+    WITH_THREADS, /* some run has worker threads or parallel regions */
+    WITH_NODES,   /* some run has more than one node */
+    WITH_DEVICES, /* some run has a device */
+};
 
 struct metric_definition {
     const char *key; /* in JSON and CSV */
@@ -49,8 +54,8 @@ struct metric_definition {
     enum unit unit;
     int direction; /* 1 if more is better, -1 if less is */
     enum metric_shown shown;
-    unsigned places[METRIC_LISTS]; /* each list is sorted by these; 0 if it is not in that list */
-    enum metric source;    /* it is the ratio of this metric in a run and in the reference run */
+    unsigned order[METRIC_LISTS]; /* each list is sorted by these; 0 if it is not in that list */
+    enum metric ratio_of;  /* it is the ratio of this metric in a run and in the reference run */
     bool is_total;         /* it grows with the part of the run that is covered */
     bool describes_run;    /* the JSON of all commands has it, not only that of `analyze` */
     bool has_formula;      /* a formula file computes it from counters */

@@ -49,7 +49,7 @@ void run_free(struct run *run);
 /* Says that the metric cannot be given, and why. The reason may be NULL. */
 void run_withhold(struct run *run, enum metric metric, const char *reason);
 
-/* How long a stretch the events cover. Past --max-size that is less than the runtime. */
+/* How much time the events cover. Past --max-size that is less than the runtime. */
 static inline double events_span_s(const double *values)
 {
     return fmin(values[METRIC_REPLAYED], values[METRIC_RUNTIME]);

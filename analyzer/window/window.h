@@ -1,4 +1,4 @@
-/* Chooses the stretch of a trace that is analysed. */
+/* Chooses the span of a trace that is analysed. */
 #ifndef ANALYZER_WINDOW_WINDOW_H
 #define ANALYZER_WINDOW_WINDOW_H
 

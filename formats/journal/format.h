@@ -48,7 +48,7 @@ enum chunk_type {
     CHUNK_MODULE,    /* id: length of a binary_id. Its bytes and a path; numbered from 0 */
     CHUNK_SITE,      /* id: module. A return address less its bias; numbered from 1 */
     CHUNK_SITE_TEXT, /* a site that is known by name; numbered with the others */
-    CHUNK_GROUP,     /* journal_ranges; numbered from 0 */
+    CHUNK_GROUP,     /* struct journal_range, repeated; numbered from 0 */
     CHUNK_COMM,      /* a journal_comm; numbered from 0 */
     CHUNK_COUNTER,   /* a name */
     CHUNK_NOTE,      /* id: enum journal_note. A text */

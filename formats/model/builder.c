@@ -26,14 +26,14 @@ bool builder_op(struct builder *builder, const struct op *op, uint64_t request, 
         return FAIL(error, "a call of rank %d has more than the limit of %u operations",
                     encoder->thread->rank, MAX_STEP_OPS);
     ARRAY_RESERVE(&encoder->ops, encoder->ops.count + 1);
-    struct op *staged = &encoder->ops.items[encoder->ops.count++];
-    op_copy(staged, op);
-    staged->request = 0;
-    staged->mode = op->mode & (uint8_t) ~(MODE_OPEN | MODE_SHARED);
+    struct op *buffered = &encoder->ops.items[encoder->ops.count++];
+    op_copy(buffered, op);
+    buffered->request = 0;
+    buffered->mode = op->mode & (uint8_t) ~(MODE_OPEN | MODE_SHARED);
     if (op_completes(op))
-        return requests_complete(&builder->requests, staged, request, time_ns, error);
+        return requests_complete(&builder->requests, buffered, request, time_ns, error);
     if (op_posts(op) && request != NO_REQUEST && !(op->kind == OP_SEND && op->mode & MODE_DETACHED))
-        return requests_post(&builder->requests, staged, request, error);
+        return requests_post(&builder->requests, buffered, request, error);
     return true;
 }
 
@@ -43,7 +43,7 @@ static bool merge_poll(struct encoder *encoder, const struct step *step)
     int64_t gap_ns = MAXIMUM(step->enter_ns - encoder->thread->end_ns, 0);
     if (!polls_are_one_wait((uint64_t)gap_ns, POLL_GAP_NS))
         return false;
-    struct staged_step *last = ARRAY_LAST(&encoder->steps);
+    struct buffered_step *last = ARRAY_LAST(&encoder->steps);
     if (last->shape.op_count == 0)
         ARRAY_PUSH(&encoder->ops, POLLS_FIRST);
     last->shape.op_count = 1;
@@ -87,7 +87,7 @@ bool builder_step(struct builder *builder, const struct step *step, struct error
                   (builder->op_count == 1 && ARRAY_LAST(&encoder->ops)->kind == OP_POLLS));
     uint32_t op_count = builder->op_count;
     builder->op_count = 0;
-    return encoder_stage(encoder, step, op_count, error);
+    return encoder_buffer(encoder, step, op_count, error);
 }
 
 bool builder_finish(struct builder *builder, int64_t end_ns, const uint64_t *counters,

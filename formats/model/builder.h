@@ -1,5 +1,5 @@
-/* Turns one thread's events into steps, for the readers of all formats. It pairs the start and end
- * of each request, merges failed polls (polls.h), and adds what the name of a call implies. */
+/* Turns one thread's events into steps, for every reader but that of packs. It pairs the start and
+ * end of each request, merges failed polls (polls.h), and makes a collective of MPI_Init. */
 #ifndef FORMATS_MODEL_BUILDER_H
 #define FORMATS_MODEL_BUILDER_H
 
@@ -13,7 +13,7 @@ static inline uint64_t op_request_id(const struct op *op)
     return op->request ? (uint64_t)(op->mode & MODE_SHARED) << 32 | op->request : NO_REQUEST;
 }
 
-/* Must not move between builder_init and builder_free. */
+/* Must not be copied, as `requests` points to `encoder`. */
 struct builder {
     struct encoder encoder;
     struct requests requests;
@@ -31,7 +31,8 @@ void builder_free(struct builder *builder);
 bool builder_op(struct builder *builder, const struct op *op, uint64_t request, int64_t time_ns,
                 struct error *error);
 
-/* Ends the step under way. Its `ops` and `op_count` are ignored. */
+/* Appends `step`, with the ops that builder_op has got since the last step in place of step->ops.
+ */
 bool builder_step(struct builder *builder, const struct step *step, struct error *error);
 
 /* Adds STEP_END, with the last burst's counters if there are any, and seals the thread. */

@@ -19,50 +19,50 @@ void encoder_free(struct encoder *encoder)
     ARRAY_FREE(&encoder->counters);
 }
 
-static void update_thread(struct encoder *encoder, const struct staged_step *staged)
+static void update_thread(struct encoder *encoder, const struct buffered_step *buffered)
 {
     struct thread *thread = encoder->thread;
     thread->steps++;
-    thread->end_ns = staged->leave_ns;
-    if (staged->shape.kind == STEP_CALL) {
-        unsigned role = encoder->trace->routines.items[staged->shape.routine].role;
+    thread->end_ns = buffered->leave_ns;
+    if (buffered->shape.kind == STEP_CALL) {
+        unsigned role = encoder->trace->routines.items[buffered->shape.routine].role;
         thread->calls++;
-        thread->communicates |= staged->shape.op_count > 0;
+        thread->communicates |= buffered->shape.op_count > 0;
         if (role == ROLE_INIT && thread->init_leave_ns == NO_TIME)
-            thread->init_leave_ns = staged->leave_ns;
+            thread->init_leave_ns = buffered->leave_ns;
         if (role == ROLE_FINALIZE)
-            thread->finalize_enter_ns = staged->enter_ns;
+            thread->finalize_enter_ns = buffered->enter_ns;
     }
-    if (staged->shape.kind == STEP_ENTER)
+    if (buffered->shape.kind == STEP_ENTER)
         thread->has_regions |=
-            encoder->trace->routines.items[staged->shape.routine].construct == CONSTRUCT_PARALLEL;
-    if (staged->shape.kind != STEP_END && staged->shape.kind != STEP_LEAVE)
-        thread->stopped = staged->shape.kind == STEP_OFF;
-    if (staged->shape.kind != STEP_OFF)
+            encoder->trace->routines.items[buffered->shape.routine].construct == CONSTRUCT_PARALLEL;
+    if (buffered->shape.kind != STEP_END && buffered->shape.kind != STEP_LEAVE)
+        thread->stopped = buffered->shape.kind == STEP_OFF;
+    if (buffered->shape.kind != STEP_OFF)
         return;
-    thread->communicates |= staged->shape.op_count > 0;
-    ARRAY_PUSH(&thread->off, (struct interval){staged->enter_ns, staged->leave_ns});
+    thread->communicates |= buffered->shape.op_count > 0;
+    ARRAY_PUSH(&thread->off, (struct interval){buffered->enter_ns, buffered->leave_ns});
 }
 
-bool encoder_stage(struct encoder *encoder, const struct step *step, uint32_t op_count,
-                   struct error *error)
+bool encoder_buffer(struct encoder *encoder, const struct step *step, uint32_t op_count,
+                    struct error *error)
 {
     size_t values = step->counters ? encoder->trace->counters.count : 0;
     ARRAY_RESERVE(&encoder->steps, encoder->steps.count + 1);
     ARRAY_RESERVE(&encoder->counters, encoder->counters.count + values);
-    struct staged_step *staged = &encoder->steps.items[encoder->steps.count++];
-    staged->enter_ns = MAXIMUM(step->enter_ns, encoder->thread->end_ns);
-    staged->leave_ns = MAXIMUM(step->leave_ns, staged->enter_ns);
-    staged->shape =
+    struct buffered_step *buffered = &encoder->steps.items[encoder->steps.count++];
+    buffered->enter_ns = MAXIMUM(step->enter_ns, encoder->thread->end_ns);
+    buffered->leave_ns = MAXIMUM(step->leave_ns, buffered->enter_ns);
+    buffered->shape =
         (struct shape){step->routine, step->site,           (uint32_t)encoder->ops.count - op_count,
                        op_count,      (uint16_t)step->kind, values > 0};
     for (size_t i = 0; i < values; i++)
         encoder->counters.items[encoder->counters.count++] = step->counters[i];
-    if (staged->leave_ns > MAX_TIME_NS ||
-        staged->leave_ns - encoder->thread->begin_ns > MAX_SPAN_NS)
+    if (buffered->leave_ns > MAX_TIME_NS ||
+        buffered->leave_ns - encoder->thread->begin_ns > MAX_SPAN_NS)
         return FAIL(error, "rank %d has timestamps that span more than a year",
                     encoder->thread->rank);
-    update_thread(encoder, staged);
+    update_thread(encoder, buffered);
     return true;
 }
 
@@ -73,10 +73,11 @@ bool encoder_append(struct encoder *encoder, const struct step *step, struct err
     ARRAY_RESERVE(&encoder->ops, encoder->ops.count + step->op_count);
     for (uint32_t i = 0; i < step->op_count; i++)
         encoder->ops.items[encoder->ops.count++] = step->ops[i];
-    return encoder_stage(encoder, step, step->op_count, error);
+    return encoder_buffer(encoder, step, step->op_count, error);
 }
 
-/* The distinct shapes of the staged steps. Their ops are moved to the front of the staged ops. */
+/* The distinct shapes of the buffered steps. Their ops are moved to the front of the buffered ops.
+ */
 struct dictionary {
     struct shape *shapes;
     uint32_t *table; /* shape index + 1, by hash */
@@ -141,7 +142,7 @@ static uint8_t *encode(struct encoder *encoder, struct dictionary *dictionary, u
     uint16_t *indices = (void *)streams;
     uint8_t *times = (uint8_t *)(indices + header.steps), *at = times;
     for (uint32_t i = 0; i < header.steps; i++) {
-        const struct staged_step *step = &encoder->steps.items[i];
+        const struct buffered_step *step = &encoder->steps.items[i];
         indices[i] = intern_shape(dictionary, &step->shape, encoder->ops.items);
         at = number_put(at, (uint64_t)(step->enter_ns - encoder->block_start_ns));
         at = number_put(at, (uint64_t)(step->leave_ns - step->enter_ns));

@@ -1,18 +1,18 @@
-/* Appends steps to a thread. They are first staged, which is to say kept as plain structs. When
- * there are enough, they are sealed: encoded as one block and put in the trace's store. It also
- * keeps the times and counts in `struct thread` up to date. File readers use builder.h. */
+/* Appends steps to a thread. They are first buffered as plain structs. When there are enough, they
+ * are sealed: encoded as one block and put in the trace's store. The encoder also keeps the times
+ * and counts in `struct thread` up to date. File readers use builder.h. */
 #ifndef FORMATS_MODEL_ENCODER_H
 #define FORMATS_MODEL_ENCODER_H
 
 #include "formats/model/block.h"
 
-struct staged_step {
+struct buffered_step {
     int64_t enter_ns, leave_ns;
     struct shape shape;
 };
 
 /* Where an op is: op number `index` of block number `block`. If the thread does not have that block
- * yet, the op is still staged and `index` refers to encoder.ops. */
+ * yet, the op is still buffered and `index` refers to encoder.ops. */
 struct op_address {
     uint32_t block, index;
 };
@@ -22,7 +22,7 @@ struct encoder {
     struct thread *thread;
     uint32_t block_steps;
     int64_t block_start_ns;
-    ARRAY(struct staged_step) steps;
+    ARRAY(struct buffered_step) steps;
     ARRAY(struct op) ops;
     ARRAY(uint64_t) counters;
 
@@ -37,10 +37,10 @@ void encoder_init(struct encoder *encoder, struct trace *trace, struct thread *t
                   int64_t begin_ns);
 void encoder_free(struct encoder *encoder);
 
-/* Makes a block of the staged steps, if there are any. Every staged op must belong to one. */
+/* Makes a block of the buffered steps, if there are any. Every buffered op must belong to one. */
 bool encoder_seal(struct encoder *encoder, struct error *error);
 
-/* Seals the staged steps if they fill a block. */
+/* Seals the buffered steps if they fill a block. */
 static inline bool encoder_make_room(struct encoder *encoder, struct error *error)
 {
     bool full = encoder->steps.count >= encoder->block_steps ||
@@ -48,12 +48,12 @@ static inline bool encoder_make_room(struct encoder *encoder, struct error *erro
     return !full || encoder_seal(encoder, error);
 }
 
-/* Stages a step whose ops are the last `op_count` in encoder.ops. A step that begins before the end
- * of the previous one is moved to that end. */
-bool encoder_stage(struct encoder *encoder, const struct step *step, uint32_t op_count,
-                   struct error *error);
+/* Buffers a step whose ops are the last `op_count` in encoder.ops. A step that begins before the
+ * end of the previous one is moved to that end. */
+bool encoder_buffer(struct encoder *encoder, const struct step *step, uint32_t op_count,
+                    struct error *error);
 
-/* Makes room, copies the step's ops and stages it. */
+/* Makes room, copies the step's ops and buffers it. */
 bool encoder_append(struct encoder *encoder, const struct step *step, struct error *error);
 
 #endif

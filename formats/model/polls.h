@@ -4,7 +4,7 @@
  * like computation. So failed polls that follow each other within POLL_GAP_NS are one wait: a step
  * with an OP_POLLS that holds their number and the sum of their gaps.
  *
- * The builder applies the rule to every trace that is read, with polls_add. The recorder applies it
+ * merge_poll in builder.c applies the rule to the traces that are read. The recorder applies it
  * as well, with poll_run_extend, because a spinning rank would else fill the disk. */
 #ifndef FORMATS_MODEL_POLLS_H
 #define FORMATS_MODEL_POLLS_H

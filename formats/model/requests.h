@@ -39,7 +39,7 @@ struct requests {
 void requests_init(struct requests *requests, struct encoder *encoder, bool alone);
 void requests_free(struct requests *requests);
 
-/* `op` must be the encoder's last staged op. `id` is the request's number in the trace file. */
+/* `op` must be the encoder's last buffered op. `id` is the request's number in the trace file. */
 bool requests_post(struct requests *requests, struct op *op, uint64_t id, struct error *error);
 bool requests_complete(struct requests *requests, struct op *op, uint64_t id, int64_t time_ns,
                        struct error *error);

@@ -20,8 +20,8 @@ struct decoder_input {
     _Atomic uint32_t counters_read, counters_missed;
 };
 
-/* Two thread_readers (loading.h) that take a struct decoder_input. The first is for Extrae's states
- * and events, the second for poptrace's extensions (vocabulary.h). */
+/* Each is a thread_reader (loading.h) that takes a struct decoder_input. The first is for Extrae's
+ * states and events, the second for poptrace's extensions (vocabulary.h). */
 bool paraver_decode(void *input, struct thread_load *load);
 bool paraver_decode_extensions(void *input, struct thread_load *load);
 

@@ -93,7 +93,7 @@ static bool report_order(const struct engine *engine, const struct collective_in
                                    second->leave_ns);
 }
 
-/* Tells the model which participants entered before which others left. All pairs would be P
+/* For clock repair: which participants entered before which others left. All pairs would be P
  * squared, so it gives only the pairs with the root, or else with the first member. */
 static bool report_orders(const struct engine *engine, const struct collective_instance *instance)
 {

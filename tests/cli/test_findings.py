@@ -80,7 +80,7 @@ def test_an_imbalance_that_moves():
     def step(run, number):
         run.compute(lambda rank: 300 if rank == number % 4 else 100)
         run.collective(site="sum.c:3")
-    assert_only_finding(findings_of(step), "serialization", 20 * 150, "changes from step to step", "sum.c:3")
+    assert_only_finding(findings_of(step), "serialization", 20 * 150, "changes between iterations", "sum.c:3")
 
 
 def findings_of_exchange(size, cost, count):

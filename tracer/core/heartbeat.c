@@ -33,7 +33,7 @@ static void *run_heartbeat(void *unused UNUSED)
         }
         journal_heartbeat(&recorder.journal, now);
         if (running)
-            SOURCES_CALL(poll);
+            SOURCES_CALL(on_heartbeat);
     }
     pthread_mutex_unlock(&lock);
     return NULL;

@@ -24,7 +24,7 @@ struct source {
     void (*before_start)(void), (*after_start)(void), (*before_stop)(void), (*after_stop)(void);
 
     /* Four times a second between before_start and after_stop, on the heartbeat's thread. */
-    void (*poll)(void);
+    void (*on_heartbeat)(void);
 
     /* On the thread itself. The first is for the main thread, ahead of before_start, and for each
      * followed worker. The second is for any recording thread that exits, and may come twice. */

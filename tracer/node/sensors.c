@@ -63,7 +63,7 @@ static void take_samples(bool is_last)
     }
 }
 
-static void poll(void)
+static void sample(void)
 {
     take_samples(false);
 }
@@ -73,4 +73,5 @@ static void stop(void)
     take_samples(true);
 }
 
-const struct source node_source = {.before_start = start, .poll = poll, .after_stop = stop};
+const struct source node_source = {
+    .before_start = start, .on_heartbeat = sample, .after_stop = stop};

@@ -22,7 +22,8 @@ bool launch_may_be_ours(const char *run)
 {
     const char *launch = getenv(LAUNCH_VARIABLE), *rest = strstr(run, "ranks, ");
     rest = rest ? rest + strlen("ranks, ") : " ";
-    /* The value of LAUNCH_VARIABLE is numbers with dashes between. */
+    /* A launch's id is numbers with dashes between. Only one that differs from ours rules it out.
+     */
     size_t length = strspn(rest, "0123456789-");
     return !length || rest[length] != ' ' || !launch || text_starts(rest, launch);
 }

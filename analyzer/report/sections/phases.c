@@ -43,8 +43,7 @@ static double id_or_none(uint32_t id)
 
 static void add_clusters(struct page *page, const struct phases *phases)
 {
-    page_table(page, "clusters", "Phases, with the length and the instructions of a burst",
-               SIZE_MAX);
+    page_table(page, "clusters", "Phases, with the averages of their bursts", SIZE_MAX);
     PAGE_COLUMNS(page, {"id", "Phase", UNIT_COUNT}, {"share", "Share", UNIT_SHARE},
                  {"bursts", "Bursts", UNIT_COUNT}, {"time_s", NULL, UNIT_SECONDS},
                  {"duration_s", "Length", UNIT_SECONDS}, {"instructions", NULL, UNIT_COUNT},

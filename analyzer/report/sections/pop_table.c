@@ -73,10 +73,11 @@ static void list_notes(const struct series *series, const struct page_block *tab
         lines_add(notes, "Additive model: each loss is a share of the runtime, and those under a "
                          "factor add up to its own.");
     if (series->count > 1)
-        lines_add(notes, "%s scaling%s, relative to %s.",
+        lines_add(notes, "%s scaling%s, relative to %s%s.",
                   series->scaling == SCALING_WEAK ? "Weak" : "Strong",
                   series->scaling_was_guessed ? " (judged by how the work grows)" : "",
-                  title_of(series, 0));
+                  title_of(series, 0),
+                  series->scaling == SCALING_WEAK ? "; speedup counts the larger problem" : "");
     FOR_EACH (const struct run, run, series) {
         if (!run->complete)
             lines_add(notes, "* Incomplete: the trace lacks something that these metrics need.");

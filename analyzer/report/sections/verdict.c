@@ -55,9 +55,10 @@ static const char *say_limit(struct page *page)
     if (!lowest)
         return "No single factor costs more than 5%.";
     const char *label = metric_table[lowest].label;
+    bool is_name = text_starts(label, "OpenMP") || !islower((unsigned char)label[1]);
     return page_format(page, "The weakest factor is %c%s, at %.0f%%, which is %s",
-                       text_starts(label, "OpenMP") ? *label : tolower((unsigned char)*label),
-                       label + 1, 100 * least, metric_table[lowest].explanation + strlen("It is "));
+                       is_name ? *label : tolower((unsigned char)*label), label + 1, 100 * least,
+                       metric_table[lowest].explanation + strlen("It is "));
 }
 
 static const char *say_next(struct page *page)

@@ -8,7 +8,7 @@ static const struct column states[WAIT_STATES] = {
     {"late_sender_s", "Late sender", UNIT_SECONDS},
     {"late_receiver_s", "Late receiver", UNIT_SECONDS},
     {"wait_at_barrier_s", "At a barrier", UNIT_SECONDS},
-    {"wait_at_nxn_s", "At N x N", UNIT_SECONDS},
+    {"wait_at_nxn_s", "At an all-to-all", UNIT_SECONDS},
     {"late_broadcast_s", "Late broadcast", UNIT_SECONDS},
     {"early_reduce_s", "Early reduce", UNIT_SECONDS},
     {"other_wait_s", "Other", UNIT_SECONDS},
@@ -68,9 +68,9 @@ static void add_ranks(struct page *page, const struct waits *waits, bool for_peo
         ARRAY_SORT(&order, by_waiting_caused);
     page_table(page, for_people ? NULL : "per_rank",
                for_people ? "Ranks, by the waiting that they cause" : NULL, SHOWN);
-    PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"caused_s", "Causes", UNIT_SECONDS},
+    PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"caused_s", "Waiting caused", UNIT_SECONDS},
                  {"critical_path_s", "On the critical path", UNIT_SECONDS},
-                 {"waiting_s", "Waits", UNIT_SECONDS});
+                 {"waiting_s", "Own waiting", UNIT_SECONDS});
     for (size_t state = 0; state < WAIT_STATES; state++)
         PAGE_COLUMNS(page, {states[state].key, NULL, UNIT_SECONDS});
     for (size_t i = 0; i < order.count; i++) {
@@ -98,8 +98,8 @@ void waits_section(struct page *page)
         page_field(page, "waiting_s", "All", UNIT_SECONDS, sum_of(waits->total_ns) / 1e9);
         page_field(page, "critical_path_s", NULL, UNIT_SECONDS, waits->critical_ns / 1e9);
         add_sites(page, waits);
-        add_activities(page, "causes", "What they wait for, through all chains of waits",
-                       &waits->causes, sum_of(waits->total_ns));
+        add_activities(page, "causes", "The root causes of the waiting", &waits->causes,
+                       sum_of(waits->total_ns));
         add_activities(page, "critical_path", "What lies on the critical path", &waits->critical,
                        waits->critical_ns);
         add_ranks(page, waits, true);

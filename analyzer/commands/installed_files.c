@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-bool private_file_find(char path[PATH_MAX], const char *name, struct error *error)
+bool installed_file_find(char path[PATH_MAX], const char *name, struct error *error)
 {
     char folder[PATH_MAX], installed[PATH_MAX];
     folder_of_program(folder, BINDIR);
@@ -23,7 +23,7 @@ void record_exec(char **arguments, struct error *error)
     char program[PATH_MAX];
     if (!HAVE_TRACER) {
         error_set(error, "this poptrace was built with --disable-tracer, and cannot record");
-    } else if (private_file_find(program, "poptrace-record", error)) {
+    } else if (installed_file_find(program, "poptrace-record", error)) {
         execv(program, arguments);
         error_set(error, "cannot run %s: %s", program, strerror(errno));
     }
