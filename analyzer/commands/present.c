@@ -24,7 +24,7 @@ bool present_page(const struct options *options, const struct page *page, struct
 enum exit_status present(const struct options *options, void (*fill)(struct page *page),
                          struct error *error)
 {
-    struct study study;
+    struct study study = {0};
     bool done = present_study(options, &study, error);
     if (done) {
         struct page page = page_new(&study.series, options->plot_folder != NULL);

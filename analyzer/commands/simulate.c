@@ -203,7 +203,7 @@ static enum exit_status run(struct options *options, struct error *error)
     names_free(&option_warnings);
     if (!choose_network(options, error))
         return STATUS_FAILED;
-    struct study study;
+    struct study study = {0};
     request.rewrites = options->output != NULL;
     options->study.parts = simulation_needs_phases(&request) ? PART_PHASES : 0;
     options->study.analysis.skips_replay = true;

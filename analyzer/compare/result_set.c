@@ -94,7 +94,7 @@ static bool add_saved(struct result_set *set, const char *path, FILE *file, stru
 static bool add_traces(struct result_set *set, char *const *paths, size_t count,
                        const struct study_request *request, struct error *error)
 {
-    struct study study;
+    struct study study = {0};
     bool added = study_run(&study, request, paths, count, error);
     for (const struct run *run = study.series.items; added && run < ARRAY_END(&study.series);
          run++) {

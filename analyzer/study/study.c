@@ -264,7 +264,7 @@ void study_describe(const struct study_request *request, char *text, size_t size
 bool study_run(struct study *study, const struct study_request *request, char *const *paths,
                size_t count, struct error *error)
 {
-    *study = (struct study){.request = request};
+    study->request = request;
     struct series *series = &study->series;
     struct analysis_settings settings = request->analysis;
     struct error caveat = {""};

@@ -40,7 +40,8 @@ struct study {
 /* Reads a trace and matches its messages. An error begins with the path. */
 struct trace *study_open(const char *path, struct resources resources, struct error *error);
 
-/* Call study_free even if it fails. The request must outlive the study. */
+/* The study starts zeroed, or with a trace already read and its path. Call study_free even if this
+ * fails. The request must outlive the study. */
 bool study_run(struct study *study, const struct study_request *request, char *const *paths,
                size_t count, struct error *error);
 void study_free(struct study *study);

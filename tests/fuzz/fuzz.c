@@ -82,14 +82,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     allocation_on_failure(abort);
     struct error error;
     struct study_request request = {
+        .resources = {1 + size / 8 % 2, MIN_MEMORY_BYTES},
         .parts = size % 4 ? 0 : PART_TIMELINES | PART_FINDINGS | PART_PROFILE | PART_WAITS,
         .analysis.rules = {size % 8 == 1 ? RULES_DIMEMAS : RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES},
         .analysis.window.kind = size % 3 ? WINDOW_DEFAULT : WINDOW_AUTO,
         .phases.least_burst_ns = NO_TIME,
         .most_findings = 5};
     char path[] = "input";
-    struct study study = {.trace =
-                              trace_create((struct resources){1 + size / 8 % 2, MIN_MEMORY_BYTES}),
+    struct study study = {.trace = trace_create(request.resources),
                           .path = allocated(strdup(path))};
     if (!reader)
         abort();
