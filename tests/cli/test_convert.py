@@ -159,7 +159,7 @@ def test_memory_is_bounded_for_otf2_and_packs_and_changes_no_factor(large):
     run_within_64_mib("analyze", large)
     run_within_64_mib("info", large)
     run_within_64_mib("convert", large, "-o", "run.poppack")
-    bounded = json.loads(run_within_64_mib("analyze", "--format", "json", "run.poppack"))["runs"][0]
+    bounded = json.loads(run_within_64_mib("analyze", "--no-findings", "--format", "json", "run.poppack"))["runs"][0]
     assert_same_factors(bounded, analyze("--no-findings", large))
 
 

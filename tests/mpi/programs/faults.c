@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -30,6 +31,22 @@ static struct plan {
 
 static bool is_poptrace;
 
+/* Where the recorder's code lies. dladdr would tell too, but is too slow for every allocation. */
+static uintptr_t recorder_start, recorder_end;
+
+static int find_recorder(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (int i = 0; strstr(library->dlpi_name, "libpoptrace.so") && i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X) {
+            recorder_start = library->dlpi_addr + segment->p_vaddr;
+            recorder_end = recorder_start + segment->p_memsz;
+        }
+    }
+    return 0;
+}
+
 __attribute__((constructor)) static void read_plan(void)
 {
     const char *path = getenv("FAULT_PLAN");
@@ -40,14 +57,14 @@ __attribute__((constructor)) static void read_plan(void)
     const char *name =
         readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : "";
     is_poptrace = strncmp(name, "/poptrace", strlen("/poptrace")) == 0;
+    dl_iterate_phdr(find_recorder, NULL);
     plan = mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
 }
 
 static bool is_recorder(const void *caller)
 {
-    Dl_info place;
-    return dladdr(caller, &place) && strstr(place.dli_fname, "libpoptrace.so");
+    return (uintptr_t)caller >= recorder_start && (uintptr_t)caller < recorder_end;
 }
 
 static bool fails(enum kind kind, const void *caller)
