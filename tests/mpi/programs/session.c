@@ -1,5 +1,5 @@
 /* Starts and ends MPI once for each letter of its argument: s for a session, w for MPI_Init. Each
- * time two ranks exchange a message. It ends with _exit if the letters do with an x. */
+ * time every rank sends a message. It ends with _exit if the letters do with an x. */
 #include <mpi.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -8,10 +8,11 @@
 #if MPI_VERSION >= 4 || defined(MPI_SESSION_NULL)
 static void exchange(MPI_Comm comm)
 {
-    int rank, got;
+    int rank, size, got;
     MPI_Comm_rank(comm, &rank);
-    MPI_Sendrecv(&rank, 1, MPI_INT, 1 - rank, 0, &got, 1, MPI_INT, 1 - rank, 0, comm,
-                 MPI_STATUS_IGNORE);
+    MPI_Comm_size(comm, &size);
+    int peer = size - 1 - rank;
+    MPI_Sendrecv(&rank, 1, MPI_INT, peer, 0, &got, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE);
     printf("got %d\n", got);
     fflush(stdout);
 }
