@@ -26,7 +26,8 @@ def python_with_mpi4py():
 
 def compile_once(compiler, source, *flags, base=None):
     """Returns the path of the result, which is kept in the build folder. `base` is the compiler behind an MPI wrapper."""
-    variant = f"{source.name}{base or ''}{''.join(os.path.basename(flag) for flag in flags)}"
+    # `env` would take a path with an equals sign for a variable.
+    variant = f"{source.name}{base or ''}{''.join(os.path.basename(flag) for flag in flags)}".replace("=", "-")
     folder = tools.BUILD / "tests/built" / compiler.replace("/", "_") / variant
     result = folder / (source.stem + (".o" if "-c" in flags else ""))
     inputs = [source, *source.parent.glob("*.h"), *(tools.SOURCE / "tracer").glob("poptrace.*"), PROGRAMS / "yielding.c"]
