@@ -124,7 +124,7 @@ static inline void table_unlock_at_end(pthread_mutex_t *const *lock)
 
 /* table_lock until the end of the block. */
 #define TABLE_LOCKED(lock)                                                                         \
-    pthread_mutex_t *held __attribute__((cleanup(table_unlock_at_end), unused)) =                  \
+    __attribute__((cleanup(table_unlock_at_end), unused)) pthread_mutex_t *const held =            \
         (table_lock(lock), lock)
 
 /* False if the call is nested or nothing is recorded. Otherwise call_end must follow. */
