@@ -19,6 +19,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/metrics/expression.c analyzer/metrics/expression.h \
 	analyzer/metrics/factors.c analyzer/metrics/factors.h \
 	analyzer/metrics/formulas.c \
+	analyzer/metrics/from_totals.c analyzer/metrics/from_totals.h \
 	analyzer/metrics/per_iteration.c \
 	analyzer/metrics/projection.c \
 	analyzer/metrics/scaling.c analyzer/metrics/scaling.h \

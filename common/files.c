@@ -40,7 +40,9 @@ bool file_path(int fd, char path[PATH_MAX])
 {
     char link[64];
     TEXT_PRINT(link, "/proc/self/fd/%d", fd);
-    return realpath(link, path) != NULL;
+    ssize_t length = readlink(link, path, PATH_MAX - 1);
+    path[length > 0 ? length : 0] = '\0';
+    return length > 0 && (!text_ends(path, " (deleted)") || path_exists(path));
 }
 
 bool path_exists(const char *path)
@@ -107,6 +109,8 @@ const char *folder_for_scratch(void)
 bool folder_create(const char *path)
 {
     char part[PATH_MAX];
+    if (mkdir(path, 0777) == 0 || path_is_folder(path))
+        return true;
     if (!path_join(part, path, ""))
         return false;
     for (char *slash = strchr(part + 1, '/'); slash; slash = strchr(slash + 1, '/')) {

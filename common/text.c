@@ -49,10 +49,15 @@ bool text_ends(const char *text, const char *suffix)
     return length >= wanted && strcasecmp(text + length - wanted, suffix) == 0;
 }
 
-uint64_t text_hash(const char *text)
+uint64_t bytes_hash(const void *bytes, size_t size)
 {
     uint64_t hash = 0xCBF29CE484222325U;
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001B3U;
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001B3U;
     return hash;
+}
+
+uint64_t text_hash(const char *text)
+{
+    return bytes_hash(text, strlen(text));
 }

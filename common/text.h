@@ -22,7 +22,8 @@ bool text_starts(const char *text, const char *prefix);
 /* Ignores the case of ASCII letters, as it serves for file extensions. */
 bool text_ends(const char *text, const char *suffix);
 
-/* The 64-bit FNV-1a hash. */
+/* The 64-bit FNV-1a hash. Files store it, so it must not change. */
+uint64_t bytes_hash(const void *bytes, size_t size);
 uint64_t text_hash(const char *text);
 
 static inline const char *plural(size_t count)

@@ -4,17 +4,24 @@ noinst_LTLIBRARIES += libjournal.la libformats.la
 libjournal_la_SOURCES = \
 	formats/journal/folder.c formats/journal/folder.h \
 	formats/journal/format.h \
-	formats/journal/writer.c formats/journal/writer.h \
+	formats/journal/saving.c \
+	formats/journal/stream.c formats/journal/stream.h \
+	formats/journal/sums.c formats/journal/sums.h \
+	formats/journal/writer.c formats/journal/writer.h formats/journal/writer_internal.h \
 	formats/model/skips.c formats/model/skips.h
 libjournal_la_LIBADD = libcommon.la
 
 libformats_la_SOURCES = \
 	formats/finishing/encode.c formats/finishing/encode.h \
 	formats/finishing/finish.c formats/finishing/finish.h \
+	formats/finishing/source_lines.c formats/finishing/source_lines.h \
+	formats/journal/decoding.c formats/journal/decoding.h \
+	formats/journal/lines_file.c formats/journal/lines_file.h \
 	formats/journal/load.c formats/journal/load.h \
 	formats/journal/merge.c formats/journal/merge.h \
 	formats/journal/reader.c formats/journal/reader.h \
 	formats/journal/scan.c formats/journal/scan.h \
+	formats/journal/summary.c formats/journal/summary.h \
 	formats/journal/symbols.c formats/journal/symbols.h \
 	formats/journal/walk.c formats/journal/walk.h \
 	formats/model/block.c formats/model/block.h \
@@ -32,12 +39,14 @@ libformats_la_SOURCES = \
 	formats/model/loading.c formats/model/loading.h \
 	formats/model/memory_budget.c formats/model/memory_budget.h \
 	formats/model/message.h \
+	formats/model/number.h \
 	formats/model/partition.c formats/model/partition.h \
 	formats/model/polls.h \
 	formats/model/requests.c formats/model/requests.h \
 	formats/model/routine.c formats/model/routine.h \
 	formats/model/step.h \
 	formats/model/store.c formats/model/store.h \
+	formats/model/totals.h \
 	formats/model/trace.c formats/model/trace.h \
 	formats/model/track.c formats/model/track.h \
 	formats/open.c formats/open.h \

@@ -2,6 +2,7 @@
 
 #include "common/disk.h"
 #include "common/files.h"
+#include "common/mpi/processes.h"
 #include "common/text.h"
 #include "formats/finishing/finish.h"
 #include "formats/journal/load.h"
@@ -140,18 +141,27 @@ static bool is_unfinished(const char *folder)
     return folder_has_journals(folder) && !path_exists_in(folder, ARCHIVE_ANCHOR);
 }
 
+static bool read_journals(const char *folder, struct trace *trace, struct error *error)
+{
+    struct journal_scan scan;
+    return journals_scan(folder, &scan, error) && journals_load(&scan, trace, error);
+}
+
 static bool read_folder(const char *folder, struct trace *trace, struct error *error)
 {
     char path[PATH_MAX];
     if (is_unfinished(folder)) {
-        /* Turn the journals into an archive if possible, and otherwise read them as they are. It is
-         * not tried while the job runs, nor if ranks are missing (`poptrace recover` may yet add
-         * them from another folder), nor without room for an archive as large as the journals. */
+        /* Turn the journals into an archive if they are meant for one, and otherwise read them as
+         * they are. It is not tried while the job runs, nor if ranks are missing (`poptrace
+         * recover` may yet add them from another folder), nor without room for an archive of their
+         * plain size. */
         struct journal_scan scan;
         if (!journals_scan(folder, &scan, error))
             return false;
-        if (scan.live || scan.present < scan.run.ranks ||
-            !disk_has_room(disk_of_path(folder), 1, scan.size_bytes) ||
+        if (scan.run.purpose == JOURNAL_COMPACT && !scan.live && process_count() > 1)
+            return partition_read(trace, read_journals, folder, error);
+        if (scan.run.purpose != JOURNAL_FOR_ARCHIVE || scan.live || scan.present < scan.run.ranks ||
+            !disk_has_room(disk_of_path(folder), 1, scan.plain_bytes) ||
             finish_folder(folder, trace->storage.resources, NULL, error) != FINISH_DONE)
             return journals_load(&scan, trace, error);
     }

@@ -16,6 +16,7 @@ pkglib_LTLIBRARIES = libpoptrace.la
 libpoptrace_la_SOURCES = \
 	tracer/core/allocator.c \
 	tracer/core/clock.c tracer/core/clock.h \
+	tracer/core/costs.c \
 	tracer/core/counting.c tracer/core/counting.h \
 	tracer/core/finishing.c \
 	tracer/core/heartbeat.c \
@@ -27,6 +28,7 @@ libpoptrace_la_SOURCES = \
 	tracer/core/recorder.c tracer/core/recorder.h \
 	tracer/core/sites.c tracer/core/sites.h \
 	tracer/core/sources.h \
+	tracer/core/steps.c \
 	tracer/core/switches.c \
 	tracer/core/thread.c tracer/core/thread.h \
 	tracer/counters/counters.c \

@@ -17,6 +17,7 @@ static void fill(struct page *page)
 
 static enum exit_status run(struct options *options, struct error *error)
 {
+    options->study.takes_totals = true;
     options->study.advises = !options->no_findings;
     options->study.parts = options->no_findings ? 0 : PART_FINDINGS;
     return present(options, fill, error);

@@ -56,6 +56,7 @@ static const struct option_spec own_options[] = {
 static bool compare(struct options *options, struct result_set sides[2],
                     struct comparison *comparison, struct names *crossings, struct error *error)
 {
+    options->study.takes_totals = true;
     options->study.parts = PART_PHASES;
     if (!result_set_load(&sides[0], options->operands[0], &options->study, error) ||
         !result_set_load(&sides[1], options->operands[1], &options->study, error) ||

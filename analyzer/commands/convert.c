@@ -27,7 +27,7 @@ static enum exit_status run(struct options *options, struct error *error)
     enum exit_status status = output_prepare(options->output, options->force, error);
     if (status != STATUS_DONE)
         return status;
-    struct trace *trace = study_open(path, options->study.resources, error);
+    struct trace *trace = study_open(path, &options->study, error);
     bool converted = trace && (cut(trace, options, error) || FAIL_IN(error, "%s", path));
     if (converted) {
         overflow_forget(trace);

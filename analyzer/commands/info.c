@@ -10,7 +10,8 @@ static enum exit_status run(struct options *options, struct error *error)
         return STATUS_USAGE;
     }
     const char *path = options->operands[0];
-    struct trace *trace = study_open(path, options->study.resources, error);
+    options->study.takes_totals = true;
+    struct trace *trace = study_open(path, &options->study, error);
     if (!trace)
         return STATUS_FAILED;
     struct summary summary;

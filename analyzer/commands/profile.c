@@ -10,6 +10,7 @@ static void fill(struct page *page)
 
 static enum exit_status run(struct options *options, struct error *error)
 {
+    options->study.takes_totals = true;
     options->study.parts = PART_PROFILE;
     options->study.analysis.skips_replay = true;
     return present(options, fill, error);

@@ -34,7 +34,7 @@ static bool finish(const char *folder, const struct options *options, struct err
         return FAIL(error, "%s; the journals stay, and any command can read them", cause.text);
     }
     if (outcome == FINISH_DONE)
-        printf("%s/%s\n", folder, ARCHIVE_ANCHOR);
+        printf("%s%s\n", folder, path_exists_in(folder, ARCHIVE_ANCHOR) ? "/" ARCHIVE_ANCHOR : "");
     return outcome == FINISH_DONE;
 }
 
@@ -72,7 +72,8 @@ const struct command recover_command = {
     .purpose = "Finish what a killed or deferred run left, and join node-local folders",
     .details = "Folders that hold different ranks of one run are joined in the first of them. It "
                "prints the\n"
-               "path of each archive. It can be interrupted and run again.\n\n"
+               "path of each trace. It can be interrupted and run again. A compact folder gets no "
+               "archive, only\nthe source lines that it lacks.\n\n"
                "Examples:\n  poptrace recover run16\n  poptrace recover node1/run16 node2/run16\n",
     .run = run,
 };

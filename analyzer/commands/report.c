@@ -72,6 +72,7 @@ static enum exit_status run(struct options *options, struct error *error)
         options->study.parts = PART_TIMELINES | PART_PROFILE | PART_WAITS_IF_POSSIBLE |
                                (options->no_findings ? 0 : PART_FINDINGS);
     }
+    options->study.takes_totals = true;
     struct study study = {0};
     bool done = present_study(options, &study, error) &&
                 write_report(&study.series, format, options->output, error);

@@ -113,7 +113,7 @@ static const struct option_spec own_options[] = {
 static bool fit_network(const struct options *options, struct error *error)
 {
     const char *path = *calibration ? calibration : options->operands[0];
-    struct trace *trace = study_open(path, options->study.resources, error);
+    struct trace *trace = study_open(path, &options->study, error);
     struct window window = {0};
     bool measured[LINK_COUNT];
     bool fitted =

@@ -1,6 +1,7 @@
 #include "analyzer/metrics/efficiency.h"
 
 #include "analyzer/metrics/factors.h"
+#include "analyzer/metrics/from_totals.h"
 #include "analyzer/metrics/node.h"
 #include "analyzer/metrics/teams.h"
 #include "common/quantity.h"
@@ -30,6 +31,10 @@ static void count_threads(struct analysis *analysis)
         unfollowed += i >= trace->ranks.count && thread->steps && !thread_computes(trace, thread);
     }
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        if (trace->totals) {
+            analysis->team_sizes[rank] = totals_team_size(trace, rank);
+            unfollowed += 1 + trace->totals->ranks[rank].worker_count - analysis->team_sizes[rank];
+        }
         analysis->team_sizes[rank] *= rank_is_present(trace, rank);
         analysis->present_ranks += rank_is_present(trace, rank);
         analysis->threads += analysis->team_sizes[rank];
@@ -75,6 +80,8 @@ static void describe_coverage(const struct analysis *analysis)
     if (window->clipped)
         lines_add(&run->warnings, "the window is cut to the trace's end at %s", to.text);
     run->partial = window->shortened || analysis->present_ranks < analysis->trace->ranks.count;
+    for (size_t rank = 0; run->only_totals && rank < analysis->trace->ranks.count; rank++)
+        run->partial |= analysis->trace->ranks.items[rank].facts[FACT_CUT] != 0;
     run->complete =
         !(analysis->trace->flags & TRACE_INCOMPLETE) && !run->partial && !window->has_gaps;
 }
@@ -260,6 +267,21 @@ static void take_recorders_sums(struct analysis *analysis)
         run->counter_totals.items[i] = NAN;
 }
 
+static bool measure_totals(struct analysis *analysis, struct error *error)
+{
+    struct run *run = analysis->run;
+    from_totals_take_times(analysis->trace, analysis->times, &analysis->totals, run);
+    if (analysis->totals.runtime_ns <= 0)
+        return FAIL(error, "measurement was off throughout");
+    counters_summarise(analysis->trace, analysis->times, analysis->totals.runtime_ns, run);
+    sum_ranks(analysis);
+    sum_nodes(analysis);
+    sensors_summarise(analysis->trace, &analysis->totals, run);
+    factors_compute(&analysis->totals, run);
+    from_totals_withhold(run);
+    return true;
+}
+
 static bool measure(struct analysis *analysis, struct error *error)
 {
     struct run *run = analysis->run;
@@ -296,6 +318,7 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
                producer, *command ? ", running " : "", command);
     for (size_t i = 0; i < trace->diagnostics.warnings.count; i++)
         lines_add(&run->warnings, "%s", names_text(&trace->diagnostics.warnings, i));
+    run->only_totals = trace->totals != NULL;
     run->focus = analysis.window.focus;
     run->values[METRIC_WINDOW_START] = seconds_of(run->focus.window.from_ns - trace->span.from_ns);
     if (!(trace->flags & TRACE_UNCOUNTED_MESSAGES)) {
@@ -306,7 +329,7 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
     analysis.times = allocate(trace->ranks.count, sizeof *analysis.times);
     count_threads(&analysis);
     describe_coverage(&analysis);
-    bool measured = measure(&analysis, error);
+    bool measured = (run->only_totals ? measure_totals : measure)(&analysis, error);
     window_free(&analysis.window);
     free(analysis.times);
     free(analysis.team_sizes);

@@ -202,8 +202,8 @@ void tracking_follow(struct series *series)
         double factor = series->scaling == SCALING_WEAK
                             ? run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]
                             : 1;
-        bool whole = !run->partial && !reference->partial && !events_stop_early(run->values) &&
-                     !events_stop_early(reference->values);
+        bool whole = !reference->only_totals && !run->partial && !reference->partial &&
+                     !events_stop_early(run->values) && !events_stop_early(reference->values);
         compare(&tracked, reference->phases, run->phases, i && !whole ? NAN : factor);
     }
     ARRAY_FREE(&tracked);

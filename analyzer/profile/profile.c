@@ -3,6 +3,7 @@
 
 #include "analyzer/profile/call_paths.h"
 #include "common/progress.h"
+#include "formats/model/totals.h"
 #include "simulator/models/whatif.h"
 
 struct profiling {
@@ -127,6 +128,18 @@ static void name_calls(const struct trace *trace, struct profile *profile)
         profile->calls.count--;
 }
 
+static void take_totals(const struct trace *trace, struct profile *profile)
+{
+    for (size_t i = 0; i < trace->totals->calls.count; i++) {
+        const struct call_totals *call = &trace->totals->calls.items[i];
+        if (!totals_call_is_in_window(trace, i))
+            continue;
+        profile->calls.items[i] =
+            (struct call_profile){NULL, call->count, call->time_ns, call->bytes, call->sized};
+        profile->mpi_ns += call->time_ns;
+    }
+}
+
 bool profile_make(const struct trace *trace, const struct focus *focus, struct profile *profile,
                   struct error *error)
 {
@@ -137,6 +150,8 @@ bool profile_make(const struct trace *trace, const struct focus *focus, struct p
     profile->side = (trace->ranks.count + profile->ranks_per_cell - 1) / profile->ranks_per_cell;
     profile->matrix = allocate(profile->side * profile->side, sizeof *profile->matrix);
     ARRAY_EXTEND(&profile->calls, trace->routines.count);
+    if (trace->totals)
+        take_totals(trace, profile);
     bool made = true;
     progress_stage("profiling", 2 * trace_steps(trace));
     for (size_t i = 0; made && i < trace->threads.count; i++)

@@ -4,6 +4,7 @@
 #include "common/progress.h"
 #include "common/quantity.h"
 #include "formats/model/cursor.h"
+#include "formats/model/totals.h"
 
 #include <math.h>
 
@@ -31,9 +32,28 @@ static bool tally(const struct trace *trace, const struct thread *thread, struct
     return cursor_close(&cursor);
 }
 
+/* A summary has no record of any call, and does not grow. */
+static void take_totals(const struct trace *trace, struct summary *summary)
+{
+    for (size_t i = 0; i < trace->totals->calls.count; i++) {
+        const struct call_totals *call = &trace->totals->calls.items[i];
+        const struct routine *routine = &trace->routines.items[i];
+        uint64_t count = routine->role == ROLE_REGION ? 0 : (uint64_t)fmin(call->count, 1e18);
+        summary->mpi_calls.items[i] = (struct use){.count = count, .time_s = call->time_ns / 1e9};
+        summary->calls += count;
+        summary->collectives +=
+            routine->role == ROLE_COLLECTIVE || routine->role == ROLE_INIT ? count : 0;
+    }
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        summary->threads += trace->totals->ranks[rank].worker_count;
+    summary->messages = summary->unmatched_messages = summary->growth_bytes_per_rank_s = NAN;
+}
+
 static int by_weight(const void *left, const void *right)
 {
     const struct use *a = left, *b = right;
+    if (!a->count != !b->count)
+        return COMPARE(b->count, a->count);
     if (a->time_s != b->time_s)
         return COMPARE(b->time_s, a->time_s);
     return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
@@ -98,6 +118,8 @@ bool summary_make(const struct trace *trace, const char *path, struct summary *s
     ARRAY_EXTEND(&summary->mpi_calls, trace->routines.count);
     ARRAY_EXTEND(&summary->regions, trace->routines.count);
     describe_ranks(trace, summary);
+    if (trace->totals)
+        take_totals(trace, summary);
     progress_stage("counting", trace_steps(trace));
     for (size_t i = 0; i < trace->threads.count; i++)
         if (!tally(trace, &trace->threads.items[i], summary, error))

@@ -3,16 +3,7 @@
 #define ANALYZER_RESULTS_NODE_H
 
 #include "analyzer/results/time_by_key.h"
-
-/* How a thread spent the focus, or several threads together. */
-struct useful_time {
-    int64_t inside_ns; /* within the focus's region */
-    int64_t useful_ns;
-    int64_t idle_ns; /* in the OpenMP runtime, or waiting for another thread */
-    int64_t io_ns, flush_ns, poll_gaps_ns;
-    int64_t counted_ns;            /* useful time that has counters */
-    double counters[MAX_COUNTERS]; /* in the order of the trace's */
-};
+#include "formats/model/totals.h"
 
 /* A team is the threads of one rank. Its times are summed over its threads and over all ranks, and
  * cover only the time in which the main thread is outside MPI. */

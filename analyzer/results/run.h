@@ -21,8 +21,9 @@ struct run {
     char origin[2048]; /* what recorded it, and how */
     struct focus focus;
     bool complete;
-    bool partial;   /* the trace lacks ranks or the run's end, so totals cannot be compared */
-    bool projected; /* not measured */
+    bool partial;     /* the trace lacks ranks or the run's end, so totals cannot be compared */
+    bool only_totals; /* it was recorded with --summary, and so has no phases and no timelines */
+    bool projected;   /* not measured */
     struct names warnings;
     struct names notes; /* what a reader should know, although nothing is wrong */
 

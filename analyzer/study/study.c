@@ -20,17 +20,24 @@
 
 #define ALLOCATE(pointer) ((pointer) = allocate(1, sizeof *(pointer)))
 
-static struct trace *read_trace(const char *path, struct resources resources, struct error *error)
+static struct trace *read_trace(const char *path, const struct study_request *request,
+                                struct error *error)
 {
-    struct trace *trace = trace_open(path, resources, error);
+    struct trace *trace = trace_open(path, request->resources, error);
+    if (trace && trace->totals && !request->takes_totals) {
+        error_set(error, "this command needs events, and " ONLY_TOTALS
+                         "; analyze, profile, report, compare and info read it");
+        trace_free(trace);
+        return NULL;
+    }
     if (trace)
         overflow_heal(trace);
     return trace;
 }
 
-struct trace *study_open(const char *path, struct resources resources, struct error *error)
+struct trace *study_open(const char *path, const struct study_request *request, struct error *error)
 {
-    struct trace *trace = read_trace(path, resources, error);
+    struct trace *trace = read_trace(path, request, error);
     if (trace && match_trace(trace, error))
         return trace;
     trace_free(trace);
@@ -45,7 +52,7 @@ static struct trace *hold_trace(struct study *study, const char *path, struct er
         return study->trace;
     trace_free(study->trace);
     text_replace(&study->path, path);
-    study->trace = read_trace(path, study->request->resources, error);
+    study->trace = read_trace(path, study->request, error);
     if (!study->trace)
         error_prefix(error, "%s", path);
     return study->trace;
@@ -139,9 +146,24 @@ static bool add_findings_and_advice(const struct trace *trace, const struct stud
     return done;
 }
 
+/* Of the parts, totals give only the profile's calls. */
+static bool add_parts_of_totals(const struct trace *trace, const struct study_request *request,
+                                struct run *run, struct error *error)
+{
+    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS))
+        ALLOCATE(run->phases);
+    if (request->parts & PART_FINDINGS)
+        lines_add(&run->notes,
+                  "no findings were sought, as " ONLY_TOTALS "; --compact keeps the events");
+    return !(request->parts & PART_PROFILE) ||
+           profile_make(trace, &run->focus, ALLOCATE(run->profile), error);
+}
+
 static bool add_parts(struct trace *trace, const struct study_request *request, struct run *run,
                       struct error *error)
 {
+    if (run->only_totals)
+        return add_parts_of_totals(trace, request, run, error);
     if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) &&
         !phases_find(trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
         return false;
@@ -182,6 +204,8 @@ static bool match_and_analyze(struct trace *trace, const char *path,
                               struct error *error)
 {
     bool is_valid;
+    if (trace->totals)
+        return efficiency_analyze(trace, settings, run, error);
     if (!match_beside(trace, try_analysis, &(struct speculation){trace, settings, run}, &is_valid,
                       error))
         return false;

@@ -26,8 +26,9 @@ struct study_request {
     uint64_t most_findings, projected_ranks;
     enum model model;
     struct roof roof;
-    bool advises; /* says so if the main loop would make a better window */
-    bool merges;  /* runs of one size are one run with different counters */
+    bool advises;      /* says so if the main loop would make a better window */
+    bool takes_totals; /* a run recorded with --summary gives what it can, and is not refused */
+    bool merges;       /* runs of one size are one run with different counters */
 };
 
 struct study {
@@ -38,7 +39,8 @@ struct study {
 };
 
 /* Reads a trace and matches its messages. An error begins with the path. */
-struct trace *study_open(const char *path, struct resources resources, struct error *error);
+struct trace *study_open(const char *path, const struct study_request *request,
+                         struct error *error);
 
 /* The study starts zeroed, or with a trace already read and its path. Call study_free even if this
  * fails. The request must outlive the study. */

@@ -1,6 +1,7 @@
 #include "analyzer/window/window.h"
 
 #include "common/quantity.h"
+#include "formats/model/totals.h"
 
 static struct interval init_to_finalize(const struct trace *trace)
 {
@@ -128,9 +129,25 @@ static bool choose_iterations(const struct window_request *request, struct windo
     return true;
 }
 
+/* The main threads of a summary last from the end of MPI_Init to the entry into MPI_Finalize. */
+static bool choose_for_totals(const struct trace *trace, const struct window_request *request,
+                              struct window *window, struct error *error)
+{
+    struct interval run = {trace->span.from_ns, trace->span.to_ns};
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        if (rank_is_present(trace, rank))
+            run.from_ns = MAXIMUM(run.from_ns, trace->threads.items[rank].begin_ns);
+    *window = (struct window){.run = run, .focus = {.window = run, .region = NO_ID}};
+    if (request->kind != WINDOW_DEFAULT || request->region)
+        return FAIL(error, "--window, --iterations and --region need events, and " ONLY_TOTALS);
+    return run.from_ns < run.to_ns || FAIL(error, "its totals cover no time");
+}
+
 bool window_choose(const struct trace *trace, const struct window_request *request,
                    struct window *window, struct error *error)
 {
+    if (trace->totals)
+        return choose_for_totals(trace, request, window, error);
     bool chosen = choose_span(trace, request, window, error) &&
                   (request->kind != WINDOW_AUTO ||
                    (iterations_find(trace, window->focus.window, &window->loop, error) &&

@@ -4,6 +4,7 @@
 #include "common/progress.h"
 #include "common/text.h"
 #include "formats/finishing/encode.h"
+#include "formats/finishing/source_lines.h"
 #include "formats/journal/merge.h"
 #include "formats/otf2/definition_writer.h"
 
@@ -112,12 +113,23 @@ static bool write_definitions(const struct journal_scan *scan, struct merge *mer
     return written;
 }
 
+/* No step is loaded, so the memory budget only has to admit the ranks. */
+static struct trace *trace_for_definitions(void)
+{
+    return trace_create((struct resources){1, UINT64_C(1) << 40});
+}
+
+static void copy_warnings(const struct trace *trace, struct names *warnings)
+{
+    for (size_t i = 0; warnings && i < trace->diagnostics.warnings.count; i++)
+        names_add(warnings, names_text(&trace->diagnostics.warnings, i));
+}
+
 /* Once every rank is encoded: writes the definitions and the anchor, and removes the journals. */
 static bool complete_archive(const struct journal_scan *scan, bool sync, struct names *warnings,
                              struct error *error)
 {
-    /* No step is loaded, so the memory budget only has to admit the ranks. */
-    struct trace *trace = trace_create((struct resources){1, UINT64_C(1) << 40});
+    struct trace *trace = trace_for_definitions();
     struct merge merge;
     bool completed =
         merge_journals(scan, trace, &merge, error) && write_definitions(scan, &merge, sync, error);
@@ -128,8 +140,7 @@ static bool complete_archive(const struct journal_scan *scan, bool sync, struct 
     else if (completed && merge.readable == scan->run.ranks && !merge.damaged && !merge.mixed &&
              !scan->presumed_dead)
         remove_journals(scan->folder);
-    for (size_t i = 0; warnings && i < trace->diagnostics.warnings.count; i++)
-        names_add(warnings, names_text(&trace->diagnostics.warnings, i));
+    copy_warnings(trace, warnings);
     merge_free(&merge);
     trace_free(trace);
     return completed;
@@ -242,6 +253,22 @@ static bool write_archive(const struct journal_scan *scan, unsigned jobs, struct
     return written;
 }
 
+/* For journals that are the trace itself: stores what source lines they lack, and says what else.
+ */
+static bool complete_journals(const struct journal_scan *scan, struct names *warnings,
+                              struct error *error)
+{
+    if (!source_lines_complete(scan, error))
+        return false;
+    struct trace *trace = trace_for_definitions();
+    struct merge merge;
+    bool merged = merge_journals(scan, trace, &merge, error);
+    copy_warnings(trace, warnings);
+    merge_free(&merge);
+    trace_free(trace);
+    return merged;
+}
+
 /* With FINISH_RUNNING, `is_locked` tells why: true if another process is writing the archive, false
  * if the job itself still runs. */
 static enum finish_outcome try_to_finish(const char *folder, unsigned jobs, struct names *warnings,
@@ -255,6 +282,8 @@ static enum finish_outcome try_to_finish(const char *folder, unsigned jobs, stru
                    : FINISH_FAILED;
     if (!journals_scan_after_end(folder, &scan, error))
         return journal_scan_is_spent(&scan) ? FINISH_DONE : FINISH_FAILED;
+    if (!scan.live && scan.run.purpose != JOURNAL_FOR_ARCHIVE)
+        return complete_journals(&scan, warnings, error) ? FINISH_DONE : FINISH_FAILED;
     *is_locked = !scan.live;
     int lock = scan.live ? BUSY : lock_folder(folder, LOCK_EX);
     if (lock == BUSY)
@@ -319,7 +348,7 @@ bool finish_join(const char *folder, const char *source, struct error *error)
             (size_of(from) > size_of(to) && link(from, to) != 0 && !copy_file(from, draft, to)))
             return FAIL_ERRNO(error, "cannot copy the journal of rank %u to %s", rank, folder);
     }
-    return true;
+    return source_lines_copy(folder, source, error);
 }
 
 bool finish_discard(const char *folder, struct error *error)

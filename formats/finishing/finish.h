@@ -26,7 +26,8 @@ enum finish_outcome {
 
 /* Does all the finishing that the ranks have not done. If the job still runs, it first waits some
  * seconds for it to end. Adds a line for each thing that the archive lacks to `warnings`, which may
- * be NULL. A failure leaves no part of the archive. */
+ * be NULL. A failure leaves no part of the archive. A compact folder or a summary gets no archive.
+ */
 enum finish_outcome finish_folder(const char *folder, struct resources resources,
                                   struct names *warnings, struct error *error);
 

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,8 +54,8 @@ static bool holds_more_than_unwarned(const char *journals)
 bool folder_is_taken(const char *folder)
 {
     char journals[PATH_MAX];
-    return has_archive(folder) ||
-           (path_join(journals, folder, JOURNAL_FOLDER) && holds_more_than_unwarned(journals));
+    return (path_join(journals, folder, JOURNAL_FOLDER) && holds_more_than_unwarned(journals)) ||
+           has_archive(folder);
 }
 
 bool folder_rank_path(char path[PATH_MAX], const char *folder, uint32_t rank, const char *extension)
@@ -86,6 +87,9 @@ static enum claim read_claim(const char *folder, const char *run)
  * fails, and makes the client look again. */
 static enum claim read_claim_afresh(const char *folder, const char *link, const char *run)
 {
+    enum claim claim = read_claim(folder, run);
+    if (claim != CLAIM_FAILED)
+        return claim;
     rmdir(link);
     return read_claim(folder, run);
 }
@@ -97,25 +101,28 @@ static bool create_empty(const char *folder, const char *name)
     return fd >= 0 && close(fd) == 0;
 }
 
-/* Whoever makes the link first has the folder, so no rank waits for another, however slow. */
+/* Whoever makes the link first has the folder, so no rank waits for another, however slow. Every
+ * rank comes here, and each path that it touches is a request to the file system's one metadata
+ * server. So the usual cases are tried first. */
 static enum claim claim_folder(const char *folder, const char *run)
 {
     char journals[PATH_MAX], link[PATH_MAX];
-    if (!path_join(journals, folder, JOURNAL_FOLDER) || !path_join(link, folder, CLAIM) ||
-        !folder_create(folder))
+    if (!path_join(journals, folder, JOURNAL_FOLDER) || !path_join(link, folder, CLAIM))
         return CLAIM_FAILED;
-    if (has_archive(folder))
-        return read_claim(folder, run) == CLAIM_OURS && !path_exists_in(folder, ARCHIVE_ANCHOR)
-                   ? CLAIM_OURS
-                   : CLAIM_OTHERS;
     enum claim claim = read_claim(folder, run);
+    if (claim == CLAIM_FAILED && has_archive(folder) &&
+        (claim = read_claim(folder, run)) == CLAIM_FAILED)
+        return CLAIM_OTHERS;
     if (claim != CLAIM_FAILED)
-        return claim;
-    if (mkdir(journals, 0777) != 0 && errno != EEXIST)
+        return claim == CLAIM_OURS && !path_exists_in(folder, ARCHIVE_ANCHOR) ? CLAIM_OURS
+                                                                              : CLAIM_OTHERS;
+    bool is_new = mkdir(journals, 0777) == 0;
+    if (!is_new && errno != EEXIST &&
+        !(folder_create(folder) && (mkdir(journals, 0777) == 0 || errno == EEXIST)))
         return CLAIM_FAILED;
     /* Files without the link: another rank has just claimed it, or it is the user's own folder, or
      * a copy that lost the link. */
-    if (holds_more_than_unwarned(journals))
+    if (!is_new && holds_more_than_unwarned(journals))
         return read_claim_afresh(folder, link, run) == CLAIM_OURS ? CLAIM_OURS : CLAIM_OTHERS;
     if (!create_empty(folder, UNWARNED_FILE))
         return CLAIM_FAILED;
@@ -127,15 +134,16 @@ static enum claim claim_folder(const char *folder, const char *run)
 /* Whether the process that writes that journal was still running at that time. */
 static bool was_running_at(const char *path, int64_t wall_ns)
 {
-    enum { TWO_HEARTBEATS_NS = 500000000 };
+    enum { LEAST_SILENCE_MS = 250 };
     struct journal_header header = {0};
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
     bool has_begun = file_read_at(fd, &header, sizeof header, 0) && header.heartbeat_count;
     close(fd);
+    int64_t silence_ns = INT64_C(1000000) * MAXIMUM(header.silence_ms, (uint32_t)LEAST_SILENCE_MS);
     return !has_begun || header.heartbeats[header.heartbeat_count % 2].wall_ns >
-                             wall_ns - (header.sealed_bytes ? 0 : TWO_HEARTBEATS_NS);
+                             wall_ns - (header.sealed_bytes ? 0 : 2 * silence_ns);
 }
 
 int folder_claim(const char *wanted, const char *run, uint32_t rank, int64_t begin_wall_ns,
@@ -162,6 +170,28 @@ int folder_claim(const char *wanted, const char *run, uint32_t rank, int64_t beg
     }
     errno = EEXIST;
     return -1;
+}
+
+int folder_create_lines(const char *folder, uint64_t hash)
+{
+    char path[PATH_MAX];
+    errno = ENAMETOOLONG;
+    return TEXT_PRINT(path, "%s/" JOURNAL_FOLDER "/%016" PRIx64 LINES_EXTENSION, folder, hash)
+               ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)
+               : -1;
+}
+
+bool folder_has_lines(const char *folder)
+{
+    char journals[PATH_MAX];
+    DIR *listing = path_join(journals, folder, JOURNAL_FOLDER) ? opendir(journals) : NULL;
+    if (!listing)
+        return false;
+    const struct dirent *entry = readdir(listing);
+    while (entry && !text_ends(entry->d_name, LINES_EXTENSION))
+        entry = readdir(listing);
+    closedir(listing);
+    return entry != NULL;
 }
 
 bool folder_may_be_mixed(const char *folder)

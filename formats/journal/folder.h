@@ -2,6 +2,7 @@
  *
  *   DIR/journal/run         a symbolic link whose target names the run that claimed the folder
  *   DIR/journal/R.journal   rank R's journal
+ *   DIR/journal/N.lines     source lines, in a compact folder (lines_file.h)
  *   DIR/journal/unwarned    removed by the first rank that cannot write, which then warns
  *   DIR/journal/mixed       there if two runs with the same name used the folder at once
  *   DIR/traces.otf2, ...    the archive; once it is complete, DIR/journal is removed */
@@ -16,6 +17,7 @@
 #define ARCHIVE_DEFINITIONS ARCHIVE_NAME ".def"
 #define JOURNAL_FOLDER "journal"
 #define JOURNAL_EXTENSION ".journal"
+#define LINES_EXTENSION ".lines"
 #define TEMPORARY_EXTENSION ".part" /* of a temporary folder */
 
 #define MOST_FOLDER_CANDIDATES 1000U
@@ -38,6 +40,12 @@ bool folder_rank_path(char path[PATH_MAX], const char *folder, uint32_t rank,
  * began to start MPI. */
 int folder_claim(const char *wanted, const char *run, uint32_t rank, int64_t begin_wall_ns,
                  char folder[PATH_MAX]);
+
+/* Creates the file for the source lines of a set of call sites, which `hash` stands for. Gives the
+ * descriptor, or -1 with errno: EEXIST if another rank with the same sites came first. */
+int folder_create_lines(const char *folder, uint64_t hash);
+
+bool folder_has_lines(const char *folder);
 
 /* The name of the run that has claimed it, if one has. */
 bool folder_read_claim(const char *folder, char run[PATH_MAX]);

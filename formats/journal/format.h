@@ -3,7 +3,10 @@
  * A header, then chunks. Definitions are numbered in the order of their chunks. Each thread has one
  * tail chunk, a buffer for its latest records that it rewrites in place. When the tail is full, its
  * records are appended as an events chunk. Whenever the process dies, a reader can tell complete
- * records from the rest. */
+ * records from the rest.
+ *
+ * A summary has no records and no tails. Its last chunk holds sums, and the whole file is rewritten
+ * as they grow. */
 #ifndef FORMATS_JOURNAL_FORMAT_H
 #define FORMATS_JOURNAL_FORMAT_H
 
@@ -12,17 +15,25 @@
 #include <stddef.h>
 
 #define JOURNAL_MAGIC "POPJRNL\n"
-#define JOURNAL_VERSION 1
+#define JOURNAL_VERSION 2
 #define JOURNAL_HEADER_BYTES 512
 #define JOURNAL_MAX_CHUNK_BYTES (64U << 20)
 
-/* OTF2 takes at most this many times the room of the same records in a journal. */
+/* OTF2 takes at most this many times the plain size of the same records. That is their size in
+ * version 1, which spelled out every step and op. */
 #define JOURNAL_EXPANSION 1.6
 
 /* One instant on three clocks. Events are timed in ticks, and readers interpolate between these. */
 struct clock_reference {
     uint64_t ticks;
     int64_t monotonic_ns, wall_ns;
+};
+
+enum journal_purpose {
+    JOURNAL_FOR_ARCHIVE, /* it becomes OTF2, and is then removed */
+    JOURNAL_COMPACT,     /* it is the trace, and stays as it is */
+    JOURNAL_SUMMARY,     /* likewise, with sums in place of events */
+    JOURNAL_PURPOSES
 };
 
 struct journal_header {
@@ -35,6 +46,11 @@ struct journal_header {
     struct clock_reference heartbeats[2];
     char host[128];
     char run[256];
+
+    /* Zero in version 1. */
+    uint32_t purpose;
+    uint32_t silence_ms;  /* the longest that the file may stay unchanged while its writer lives */
+    uint64_t plain_bytes; /* of the records that have left the tails */
 };
 
 _Static_assert(sizeof(struct journal_header) <= JOURNAL_HEADER_BYTES,
@@ -54,6 +70,11 @@ enum chunk_type {
     CHUNK_NOTE,      /* id: enum journal_note. A text */
     CHUNK_TRACK,     /* id: enum track_kind. A name; numbered from 0 */
     CHUNK_SAMPLE,    /* id: track. A journal_sample */
+
+    /* From version 2 on. */
+    CHUNK_COSTS,   /* a journal_costs */
+    CHUNK_SUMMARY, /* a journal_summary, then a journal_call_sums for each routine from 0 on */
+    CHUNK_TYPES_END
 };
 
 enum journal_note {
@@ -80,6 +101,12 @@ struct journal_sample {
 struct journal_range {
     int32_t first, stride;
     uint32_t count;
+};
+
+/* What the recorder adds to the bursts that it measures. Readers take it out. */
+struct journal_costs {
+    uint32_t burst_ns; /* to each */
+    uint32_t mark_ns;  /* and for each begin or end of a region at the burst's start */
 };
 
 #define JOURNAL_NONE UINT32_MAX
@@ -109,23 +136,84 @@ struct journal_tail {
     uint64_t call_ticks; /* the entry into the call under way, or 0 */
     uint32_t call_routine, call_site; /* that call, or else the last */
     struct journal_totals totals;
+
+    /* Version 1 ends here. */
+    uint64_t plain_bytes; /* of all its records */
+    uint64_t unused[5];   /* zeros */
 };
 
-/* A step's records are its ops, then this, then its counters if it has any. */
+#define JOURNAL_TAIL_V1_BYTES offsetof(struct journal_tail, plain_bytes)
+
+/* A step without its ops and counters. Version 1 stores its ops, then this, then its counters. */
 struct journal_step {
-    uint32_t head; /* JOURNAL_STEP | JOURNAL_COUNTED | kind, and the routine << 8 */
+    uint32_t
+        head; /* the kind | JOURNAL_COUNTED | the routine << 8; in version 1, JOURNAL_STEP too */
     uint32_t site;
     uint64_t enter_ticks, leave_ticks;
 };
 
 enum { JOURNAL_STEP = 0x80, JOURNAL_COUNTED = 0x40, JOURNAL_KIND_MASK = 0x3F };
 
-/* An op that only names a request is stored without the rest. */
-static inline size_t journal_op_size(unsigned kind, unsigned mode)
+/* Such an op only names a request, and is stored without its communicator and all after that. */
+static inline bool journal_op_is_short(unsigned kind, unsigned mode)
 {
-    return kind == OP_SEND_DONE || kind == OP_CANCELLED || mode & MODE_OPEN
-               ? offsetof(struct op, comm)
-               : sizeof(struct op);
+    return kind == OP_SEND_DONE || kind == OP_CANCELLED || mode & MODE_OPEN;
 }
+
+static inline size_t journal_op_plain_size(unsigned kind, unsigned mode)
+{
+    return journal_op_is_short(kind, mode) ? offsetof(struct op, comm) : sizeof(struct op);
+}
+
+/* In version 2 a record is a run of numbers (formats/model/number.h), of which the first is its
+ * code.
+ *
+ * Programs repeat themselves. So a thread defines each distinct shape, a step without its times,
+ * once. All that tells where a call came from is the shape's site, which thus costs a call nothing.
+ *
+ * Requests are numbered upwards, and would make every call distinct. So an op holds the difference
+ * between its request and the last one of the thread's earlier steps. */
+enum record_code {
+    /* An op of the next shape: its RECORD_OP_* fields, its request if it has one, and unless it is
+     * short its comm, peer, bytes and tag. The request, peer and tag are signed. */
+    RECORD_OP,
+    RECORD_SHAPE,  /* a head and a site. It takes the ops before it, and the next free code */
+    RECORD_FORGET, /* all shapes are forgotten, and their codes are free again */
+    /* More failed polls have joined the step before, which is in the same chunk. A struct poll_run
+     * follows, at the next multiple of 8 bytes from the first record of the chunk. */
+    RECORD_POLLS,
+
+    /* From here on, a step of that shape: the ticks since the end of the step before (or since the
+     * thread began), its length, and its counters if it has any. The codes between are free. */
+    RECORD_FIRST_SHAPE = 8
+};
+
+enum { RECORD_OP_HAS_REQUEST = 16, RECORD_OP_COLLECTIVE_SHIFT = 5, RECORD_OP_MODE_SHIFT = 10 };
+
+/* A thread forgets before it has more shapes than this, or more ops in all but its latest shape. */
+enum { JOURNAL_MAX_SHAPES = 8192, JOURNAL_MAX_SHAPE_OPS = 16384 };
+
+/* The time of one or more threads, in ticks. */
+struct journal_sums {
+    uint64_t useful, idle, io, poll_gaps;
+    uint64_t off;     /* while measurement was off */
+    uint64_t counted; /* the useful time that `counters` cover */
+    uint64_t counters[MAX_COUNTERS];
+};
+
+struct journal_call_sums {
+    uint64_t count, ticks;
+    uint64_t bytes, sized; /* the second counts the messages or collectives that carried them */
+};
+
+/* From the end of MPI_Init, which is tail.totals.from, to `to_ticks`. */
+struct journal_summary {
+    uint64_t
+        checksum; /* bytes_hash of the rest of the chunk, as a kill can cut its rewriting short */
+    uint64_t to_ticks;
+    struct journal_tail tail; /* of the main thread */
+    struct journal_sums main, workers;
+    uint64_t worker_count, most_worker_useful;
+};
 
 #endif

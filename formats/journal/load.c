@@ -4,6 +4,7 @@
 #include "formats/journal/merge.h"
 #include "formats/journal/walk.h"
 #include "formats/model/loading.h"
+#include "formats/model/totals.h"
 
 struct journals {
     const struct journal_scan *scan;
@@ -84,6 +85,12 @@ static bool read_thread(void *context, struct thread_load *load)
     struct feed feed = {load, &journals->merge->maps[rank], false};
     struct journal journal;
     bool damaged = false;
+    if (load->trace->totals) {
+        struct interval span = load->trace->totals->ranks[rank].span;
+        thread_load_begin(load, span.from_ns);
+        load->end_ns = span.to_ns;
+        return true;
+    }
     bool read = journal_scan_open_rank(journals->scan, rank, &journal, load->error) &&
                 ((load->thread->index < journal.threads.count &&
                   journal.counter_count == feed.maps->counters.count) ||
@@ -102,8 +109,9 @@ bool journals_load(const struct journal_scan *scan, struct trace *trace, struct 
 {
     struct merge merge;
     struct journals journals = {scan, &merge};
-    trace->format = "journals";
-    trace->unfinished = true;
+    static const char *const formats[JOURNAL_PURPOSES] = {"journals", "compact", "summary"};
+    trace->format = formats[scan->run.purpose];
+    trace->unfinished = scan->run.purpose == JOURNAL_FOR_ARCHIVE;
     trace->size_bytes = scan->size_bytes;
     progress_stage("reading", scan->size_bytes);
     bool loaded = merge_journals(scan, trace, &merge, error) &&

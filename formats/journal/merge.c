@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "common/text.h"
+#include "formats/journal/summary.h"
 #include "formats/journal/symbols.h"
 
 #include <string.h>
@@ -10,7 +11,9 @@ struct merging {
     struct trace *trace;
     struct symbols symbols;
     struct map site_of_address, comm_of_key; /* to id + 1 */
-    id_array modules;                        /* of the journal at hand */
+    struct names ranges;      /* the distinct definitions of groups, as many ranks give the same */
+    id_array group_of_ranges; /* id + 1 */
+    id_array modules;         /* of the journal at hand */
     ARRAY(int32_t) members;
     uint32_t unfinished, first_unfinished;
     bool overflowed;
@@ -29,7 +32,7 @@ static uint32_t site_at(struct merging *merging, const struct journal_definition
     uint32_t site = (uint32_t)map_get(&merging->site_of_address, module, address) - 1;
     if (site != NO_ID)
         return site;
-    char text[1024];
+    char text[SITE_TEXT_BYTES];
     symbols_describe(&merging->symbols, module, address, text, sizeof text);
     site = names_add(&merging->trace->sites, text);
     map_put(&merging->site_of_address, module, address, (uint64_t)site + 1);
@@ -40,6 +43,10 @@ static uint32_t group_of(struct merging *merging, const struct journal_definitio
 {
     int64_t ranks = (int64_t)merging->trace->ranks.count;
     const struct journal_range *ranges = (const void *)definition->data;
+    uint32_t known = names_add_bytes(&merging->ranges, ranges, definition->size);
+    ARRAY_EXTEND(&merging->group_of_ranges, (size_t)known + 1);
+    if (merging->group_of_ranges.items[known])
+        return merging->group_of_ranges.items[known] - 1;
     merging->members.count = 0;
     for (size_t i = 0; i < definition->size / sizeof *ranges; i++) {
         for (int64_t member = 0; member < ranges[i].count && !merging->invalid; member++) {
@@ -50,7 +57,10 @@ static uint32_t group_of(struct merging *merging, const struct journal_definitio
                 ARRAY_PUSH(&merging->members, (int32_t)rank);
         }
     }
-    return comms_add_group(&merging->trace->comms, merging->members.items, merging->members.count);
+    uint32_t group =
+        comms_add_group(&merging->trace->comms, merging->members.items, merging->members.count);
+    merging->group_of_ranges.items[known] = merging->invalid ? 0 : group + 1;
+    return group;
 }
 
 static uint32_t mapped(struct merging *merging, const id_array *ids, uint32_t id)
@@ -179,15 +189,20 @@ static void take_totals(const struct journal *journal, struct rank *rank)
                       MINIMUM((double)parts[i] / (double)(totals.to - totals.from), 1));
 }
 
-static uint64_t record_bytes(const struct journal *journal)
+/* What the journal's events count towards --max-size. */
+static int64_t charged_bytes(const struct journal *journal)
 {
-    uint64_t bytes = 0;
+    double stored = 0, plain = 0;
     FOR_EACH (const struct journal_thread, thread, &journal->threads) {
-        bytes += MINIMUM(thread->tail.used, thread->room.size);
+        plain += (double)thread->tail.plain_bytes;
+        stored += MINIMUM(thread->tail.used, thread->room.size);
         for (size_t extent = 0; extent < thread->extents.count; extent++)
-            bytes += thread->extents.items[extent].size;
+            stored += thread->extents.items[extent].size;
     }
-    return bytes;
+    double charged = journal->header.purpose == JOURNAL_FOR_ARCHIVE
+                         ? JOURNAL_EXPANSION * MAXIMUM(stored, plain)
+                         : stored;
+    return (int64_t)MINIMUM(charged, (double)MAX_TIME_NS);
 }
 
 /* Samples are thinned, so that those of many ranks fit in the archive's definitions. */
@@ -248,9 +263,11 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     for (uint32_t thread = 1; thread < journal->threads.count; thread++)
         if (!trace_add_thread(trace, (int32_t)index, thread, error))
             return false;
-    rank->facts[FACT_CHARGED_BYTES] = (int64_t)(JOURNAL_EXPANSION * (double)record_bytes(journal));
+    rank->facts[FACT_CHARGED_BYTES] = charged_bytes(journal);
     rank->facts[FACT_CUT] = journal->damaged || !journal->header.sealed_bytes;
     take_totals(journal, rank);
+    if (journal->summary)
+        summary_add_to_totals(journal, maps, trace->totals);
     merging->overflowed |= journal->threads.items[0].tail.overflowed != 0;
     for (size_t thread = 1; thread < journal->threads.count; thread++)
         if (journal->threads.items[thread].tail.overflowed)
@@ -290,8 +307,11 @@ static void conclude(const struct merging *merging, const struct journal_scan *s
     if (lost)
         trace_warn(trace,
                    "calls from %s have no source lines: it was unreadable, gone or rebuilt when "
-                   "the journals were read",
-                   lost);
+                   "the journals were read%s",
+                   lost,
+                   scan->run.purpose == JOURNAL_COMPACT
+                       ? " (`poptrace recover` stores them in the folder, where the binaries are)"
+                       : "");
     /* The totals of the whole run are kept only if recording stopped early. */
     for (size_t rank = 0; !merging->overflowed && rank < ranks; rank++)
         for (size_t fact = FACT_WHOLE_SPAN_NS; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)
@@ -326,6 +346,10 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
     bool merged = true;
     struct merging merging = {.trace = trace};
     struct error first_loss = {""}, loss;
+    if (scan->run.purpose == JOURNAL_COMPACT)
+        lines_file_read_all(scan->folder, &merging.symbols.stored);
+    if (scan->run.purpose == JOURNAL_SUMMARY)
+        trace->totals = run_totals_create(scan->run.ranks);
     for (uint32_t rank = 0; merged && rank < scan->run.ranks; rank++) {
         struct journal journal;
         bool opened = journal_scan_open_rank(scan, rank, &journal, &loss);
@@ -349,6 +373,8 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
     symbols_free(&merging.symbols);
     map_free(&merging.site_of_address);
     map_free(&merging.comm_of_key);
+    names_free(&merging.ranges);
+    ARRAY_FREE(&merging.group_of_ranges);
     ARRAY_FREE(&merging.modules);
     ARRAY_FREE(&merging.members);
     ARRAY_FREE(&merging.lifetimes);

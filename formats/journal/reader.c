@@ -1,6 +1,7 @@
 #include "formats/journal/reader.h"
 
 #include "common/files.h"
+#include "formats/journal/sums.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,12 +24,42 @@ bool journal_peek(struct journal *journal, const char *path, struct error *error
     header->host[sizeof header->host - 1] = header->run[sizeof header->run - 1] = '\0';
     if (memcmp(header->magic, JOURNAL_MAGIC, sizeof header->magic) != 0)
         return FAIL(error, "%s is not a journal", path);
-    if (header->version != JOURNAL_VERSION)
-        return FAIL(error, "%s is a journal of version %u, and this poptrace reads version %d",
-                    path, header->version, JOURNAL_VERSION);
+    if (header->version < 1 || header->version > JOURNAL_VERSION)
+        return FAIL(error,
+                    "%s is a journal of version %u, and this poptrace reads up to version %d", path,
+                    header->version, JOURNAL_VERSION);
+    if (header->purpose >= JOURNAL_PURPOSES)
+        return FAIL(error, "%s has a damaged header", path);
     if (header->rank >= header->ranks || header->ranks > MAX_RANKS)
         return FAIL(error, "%s declares rank %u of %u, and the limit is %u ranks", path,
                     header->rank, header->ranks, MAX_RANKS);
+    return true;
+}
+
+/* A piece of the file. Most chunks are small, and one read then serves many. */
+struct read_ahead {
+    struct journal *journal;
+    uint64_t offset;
+    size_t size;
+    char bytes[8192];
+};
+
+static bool read_at(struct read_ahead *ahead, void *into, size_t size, uint64_t offset)
+{
+    const struct journal *journal = ahead->journal;
+    if (offset + size > journal->size_bytes)
+        return false;
+    if (size > sizeof ahead->bytes)
+        return file_read_at(journal->fd, into, size, offset);
+    if (offset < ahead->offset || offset + size > ahead->offset + ahead->size) {
+        ahead->offset = offset;
+        ahead->size = MINIMUM(journal->size_bytes - offset, sizeof ahead->bytes);
+        if (!file_read_at(journal->fd, ahead->bytes, ahead->size, offset)) {
+            ahead->size = 0;
+            return false;
+        }
+    }
+    memcpy(into, ahead->bytes + (offset - ahead->offset), size);
     return true;
 }
 
@@ -47,25 +78,42 @@ static void add_reference(struct journal *journal, struct clock_reference refere
         ARRAY_PUSH(&journal->references, reference);
 }
 
-static bool add_thread(struct journal *journal, const struct journal_chunk *chunk, uint64_t offset)
+static bool add_thread(struct read_ahead *ahead, const struct journal_chunk *chunk, uint64_t offset)
 {
-    struct journal_thread thread = {0};
-    if (chunk->id != journal->threads.count ||
-        chunk->size < (uint64_t)chunk->offset + sizeof thread.tail ||
-        !file_read_at(journal->fd, &thread.tail, sizeof thread.tail, offset + chunk->offset))
+    struct journal *journal = ahead->journal;
+    struct journal_thread thread = {.tail_offset = offset + chunk->offset};
+    uint32_t size = journal->header.version == 1 ? JOURNAL_TAIL_V1_BYTES : sizeof thread.tail;
+    if (chunk->id != journal->threads.count || chunk->size < (uint64_t)chunk->offset + size ||
+        journal->header.purpose == JOURNAL_SUMMARY ||
+        !read_at(ahead, &thread.tail, size, thread.tail_offset))
         return false;
     thread.room =
-        (struct journal_extent){offset + chunk->offset + sizeof thread.tail,
-                                chunk->size - chunk->offset - (uint32_t)sizeof thread.tail};
+        (struct journal_extent){thread.tail_offset + size, chunk->size - chunk->offset - size};
     ARRAY_PUSH(&journal->threads, thread);
     return true;
 }
 
-static bool add_definition(struct journal *journal, const struct journal_chunk *chunk,
+static bool add_summary(struct read_ahead *ahead, const struct journal_chunk *chunk,
+                        uint64_t offset)
+{
+    struct journal *journal = ahead->journal;
+    if (journal->header.purpose != JOURNAL_SUMMARY || journal->summary ||
+        chunk->size != summary_size(journal->routines.count))
+        return false;
+    struct journal_summary *summary = journal->summary = allocate(chunk->size, 1);
+    if (!read_at(ahead, summary, chunk->size, offset) ||
+        summary->checksum != summary_checksum(summary, chunk->size))
+        return false;
+    ARRAY_PUSH(&journal->threads, (struct journal_thread){summary->tail});
+    return true;
+}
+
+static bool add_definition(struct read_ahead *ahead, const struct journal_chunk *chunk,
                            uint64_t offset)
 {
+    struct journal *journal = ahead->journal;
     char *data = allocate((size_t)chunk->size + 1, 1);
-    if (!file_read_at(journal->fd, data, chunk->size, offset)) {
+    if (!read_at(ahead, data, chunk->size, offset)) {
         free(data);
         return false;
     }
@@ -81,8 +129,9 @@ static bool add_definition(struct journal *journal, const struct journal_chunk *
 }
 
 /* False if the chunk is invalid. The caller has checked that it lies within the file. */
-static bool add_chunk(struct journal *journal, const struct journal_chunk *chunk, uint64_t offset)
+static bool add_chunk(struct read_ahead *ahead, const struct journal_chunk *chunk, uint64_t offset)
 {
+    struct journal *journal = ahead->journal;
     struct clock_reference reference;
     switch (chunk->type) {
     case CHUNK_EVENTS:
@@ -92,16 +141,21 @@ static bool add_chunk(struct journal *journal, const struct journal_chunk *chunk
                    (struct journal_extent){offset, chunk->size});
         return true;
     case CHUNK_TAIL:
-        return add_thread(journal, chunk, offset);
+        return add_thread(ahead, chunk, offset);
     case CHUNK_CLOCK_REFERENCE:
         if (chunk->size != sizeof reference ||
-            !file_read_at(journal->fd, &reference, sizeof reference, offset))
+            !read_at(ahead, &reference, sizeof reference, offset))
             return false;
         add_reference(journal, reference);
         return true;
+    case CHUNK_COSTS:
+        return chunk->size == sizeof journal->costs &&
+               read_at(ahead, &journal->costs, sizeof journal->costs, offset);
+    case CHUNK_SUMMARY:
+        return add_summary(ahead, chunk, offset);
     default:
-        return chunk->type > CHUNK_CLOCK_REFERENCE && chunk->type <= CHUNK_SAMPLE &&
-               add_definition(journal, chunk, offset);
+        return chunk->type > CHUNK_CLOCK_REFERENCE && chunk->type < CHUNK_TYPES_END &&
+               add_definition(ahead, chunk, offset);
     }
 }
 
@@ -114,10 +168,11 @@ bool journal_open(struct journal *journal, const char *path, struct error *error
     bool valid = true;
     uint64_t offset = JOURNAL_HEADER_BYTES;
     struct journal_chunk chunk = {0};
-    while (valid && file_read_at(journal->fd, &chunk, sizeof chunk, offset) &&
+    struct read_ahead ahead = {journal};
+    while (valid && !journal->summary && read_at(&ahead, &chunk, sizeof chunk, offset) &&
            chunk.size <= JOURNAL_MAX_CHUNK_BYTES &&
            offset + sizeof chunk + chunk.size <= journal->size_bytes) {
-        valid = add_chunk(journal, &chunk, offset + sizeof chunk);
+        valid = add_chunk(&ahead, &chunk, offset + sizeof chunk);
         offset += valid ? sizeof chunk + ((uint64_t)chunk.size + 7) / 8 * 8 : 0;
     }
     add_reference(journal, journal->header.heartbeats[journal->header.heartbeat_count % 2]);
@@ -125,6 +180,8 @@ bool journal_open(struct journal *journal, const char *path, struct error *error
     journal->damaged = journal->header.sealed_bytes
                            ? offset < journal->header.sealed_bytes
                            : !valid || chunk.size > JOURNAL_MAX_CHUNK_BYTES;
+    if (journal->header.purpose == JOURNAL_SUMMARY && !journal->threads.count)
+        return FAIL(error, "%s has no totals that are whole", path);
     if (journal->references.count < 2 || !journal->threads.count ||
         !journal->threads.items[0].tail.begin_ticks)
         return FAIL(error, "%s ends before its first event", path);
@@ -143,6 +200,8 @@ void journal_close(struct journal *journal)
     ARRAY_FREE(&journal->definitions);
     ARRAY_FREE(&journal->references);
     ARRAY_FREE(&journal->routines);
+    free(journal->summary);
+    journal->summary = NULL;
     journal->fd = -1;
 }
 

@@ -13,11 +13,12 @@ struct journal_extent {
 
 struct journal_thread {
     struct journal_tail tail;
+    uint64_t tail_offset;
     struct journal_extent room;           /* where the records of the tail lie */
     ARRAY(struct journal_extent) extents; /* its events chunks */
 };
 
-/* Any chunk other than events, tails and clock references. */
+/* Any chunk that has no place of its own in struct journal. */
 struct journal_definition {
     uint32_t type, id, size;
     char *data; /* followed by a zero byte */
@@ -32,6 +33,8 @@ struct journal {
     ARRAY(struct journal_thread) threads;     /* at least one */
     ARRAY(struct journal_definition) definitions;
     ARRAY(struct routine) routines;
+    struct journal_costs costs;
+    struct journal_summary *summary; /* only in a summary, whose one thread has no records */
     uint32_t site_count, group_count, comm_count, counter_count;
 };
 

@@ -33,9 +33,28 @@ static bool find_any(struct journal_scan *scan, struct error *error)
     return found;
 }
 
+static void add_rank(struct journal_scan *scan, const struct journal *journal)
+{
+    enum { MOST_SILENCE_MS = 30000 };
+    const struct journal_header *header = &journal->header;
+    enum journal_liveness liveness = journal_liveness(journal);
+    /* Where the ranks were given different options, events count for more than totals. */
+    if (scan->present++ == 0 || header->purpose == JOURNAL_COMPACT ||
+        scan->run.purpose == JOURNAL_SUMMARY)
+        scan->run.purpose = header->purpose;
+    scan->size_bytes += journal->size_bytes;
+    scan->plain_bytes += MAXIMUM(header->plain_bytes, journal->size_bytes);
+    scan->signs_of_life += header->heartbeat_count + journal->size_bytes;
+    scan->patience_s =
+        MAXIMUM(scan->patience_s, 2e-3 * MINIMUM(header->silence_ms, (uint32_t)MOST_SILENCE_MS));
+    scan->live += liveness >= JOURNAL_PRESUMED_LIVE;
+    scan->presumed_live += liveness == JOURNAL_PRESUMED_LIVE;
+    scan->presumed_dead += liveness == JOURNAL_PRESUMED_DEAD;
+}
+
 bool journals_scan(const char *folder, struct journal_scan *scan, struct error *error)
 {
-    *scan = (struct journal_scan){.folder = folder};
+    *scan = (struct journal_scan){.folder = folder, .patience_s = JOURNAL_SCAN_PATIENCE_S};
     if (!find_any(scan, error))
         return false;
     /* By name and not from the listing, which a network file system may have cached. */
@@ -44,15 +63,8 @@ bool journals_scan(const char *folder, struct journal_scan *scan, struct error *
         struct journal journal = {.fd = -1};
         struct error ignored;
         if (folder_rank_path(path, folder, rank, JOURNAL_EXTENSION) &&
-            journal_peek(&journal, path, &ignored)) {
-            enum journal_liveness liveness = journal_liveness(&journal);
-            scan->present++;
-            scan->size_bytes += journal.size_bytes;
-            scan->heartbeats += journal.header.heartbeat_count;
-            scan->live += liveness >= JOURNAL_PRESUMED_LIVE;
-            scan->presumed_live += liveness == JOURNAL_PRESUMED_LIVE;
-            scan->presumed_dead += liveness == JOURNAL_PRESUMED_DEAD;
-        }
+            journal_peek(&journal, path, &ignored))
+            add_rank(scan, &journal);
         journal_close(&journal);
     }
     return true;
@@ -61,12 +73,12 @@ bool journals_scan(const char *folder, struct journal_scan *scan, struct error *
 bool journals_scan_after_end(const char *folder, struct journal_scan *scan, struct error *error)
 {
     double start_s = journal_scan_clock_s(), heard_s = start_s;
-    for (uint64_t heartbeats = 0; journals_scan(folder, scan, error); usleep(100000)) {
+    for (uint64_t signs = 0; journals_scan(folder, scan, error); usleep(100000)) {
         double now_s = journal_scan_clock_s();
-        heard_s = scan->heartbeats == heartbeats ? heard_s : now_s;
-        heartbeats = scan->heartbeats;
+        heard_s = scan->signs_of_life == signs ? heard_s : now_s;
+        signs = scan->signs_of_life;
         bool is_locked = scan->live > scan->presumed_live;
-        if (!is_locked && now_s - heard_s >= JOURNAL_SCAN_PATIENCE_S) {
+        if (!is_locked && now_s - heard_s >= scan->patience_s) {
             scan->presumed_dead += scan->presumed_live;
             scan->live = scan->presumed_live = 0;
         }
@@ -83,6 +95,8 @@ bool journal_scan_open_rank(const struct journal_scan *scan, uint32_t rank, stru
     folder_rank_path(path, scan->folder, rank, JOURNAL_EXTENSION);
     if (!journal_open(journal, path, error))
         return false;
+    if ((journal->header.purpose == JOURNAL_SUMMARY) != (scan->run.purpose == JOURNAL_SUMMARY))
+        return FAIL(error, "%s was recorded with --summary, and other ranks without", path);
     return (journal_scan_same_run(&journal->header, &scan->run) && journal->header.rank == rank) ||
            FAIL(error, "%s belongs to another run or rank", path);
 }

@@ -12,19 +12,21 @@
 
 struct journal_scan {
     const char *folder;
-    struct journal_header run; /* the header of any one rank */
+    struct journal_header run; /* the header of any one rank, with the purpose of all */
     uint32_t files;            /* that are named like journals, whatever they hold */
     uint32_t present, live, presumed_dead;
     uint32_t presumed_live; /* they count as live too */
-    uint64_t size_bytes, heartbeats;
+    uint64_t size_bytes, plain_bytes;
+    uint64_t signs_of_life; /* it grows while any rank lives */
+    double patience_s;      /* how long a rank that lives may take to give one */
 };
 
 /* Fails if the folder has no journal that can be read. */
 bool journals_scan(const char *folder, struct journal_scan *scan, struct error *error);
 
 /* The same, but it waits for the job to end, as a launcher may return before the ranks that it
- * killed are gone. A rank of another node is presumed dead after JOURNAL_SCAN_PATIENCE_S without a
- * heartbeat. scan->live is nonzero if the job goes on. */
+ * killed are gone. A rank of another node is presumed dead after scan->patience_s without a sign
+ * of life. scan->live is nonzero if the job goes on. */
 bool journals_scan_after_end(const char *folder, struct journal_scan *scan, struct error *error);
 
 static inline double journal_scan_clock_s(void)

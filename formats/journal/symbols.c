@@ -15,6 +15,7 @@
 struct symbol_file {
     struct binary_id id;
     const char *path;
+    uint64_t key;
     bool lost;
 #if HAVE_LIBDW
     bool tried;
@@ -105,15 +106,27 @@ uint32_t symbols_add_module(struct symbols *symbols, const char *record, size_t 
     if (id == symbols->count) {
         const char *kept = names_text(&symbols->index, id);
         id_size = MINIMUM(id_size, size);
-        ARRAY_PUSH(symbols, (struct symbol_file){.id = {kept, id_size}, .path = kept + id_size});
+        ARRAY_PUSH(symbols, (struct symbol_file){.id = {kept, id_size},
+                                                 .path = kept + id_size,
+                                                 .key = bytes_hash(record, size)});
     }
     return id;
 }
 
-void symbols_describe(struct symbols *symbols, uint32_t module, uint64_t return_address, char *text,
+uint64_t symbols_module_key(const struct symbols *symbols, uint32_t module)
+{
+    return symbols->items[module].key;
+}
+
+bool symbols_describe(struct symbols *symbols, uint32_t module, uint64_t return_address, char *text,
                       size_t size)
 {
     struct symbol_file *file = &symbols->items[module];
+    const char *stored = stored_lines_find(&symbols->stored, file->key, return_address);
+    if (stored) {
+        text_print(text, size, "%s", stored);
+        return false;
+    }
     /* The return address may belong to the next line already. */
     struct source_place place = look_up(file, return_address - 1);
     char where[PATH_MAX], function[512];
@@ -127,6 +140,11 @@ void symbols_describe(struct symbols *symbols, uint32_t module, uint64_t return_
     } else {
         text_print(text, size, "%s", where);
     }
+#if HAVE_LIBDW
+    return !file->lost;
+#else
+    return false;
+#endif
 }
 
 const char *symbols_first_lost(const struct symbols *symbols)
@@ -145,4 +163,5 @@ void symbols_free(struct symbols *symbols)
 #endif
     ARRAY_FREE(symbols);
     names_free(&symbols->index);
+    stored_lines_free(&symbols->stored);
 }

@@ -2,17 +2,17 @@
 
 #include "common/files.h"
 #include "common/progress.h"
-
-#include <string.h>
+#include "formats/journal/decoding.h"
 
 struct walk {
     const struct journal *journal;
     const struct journal_visitor *visitor;
     struct journal_clock clock;
-    ARRAY(struct op) ops;
+    struct journal_decoder decoder;
     byte_array buffer;
     int64_t now_ns;
-    uint64_t last_ticks;
+    int64_t early_ns; /* by how much the last step was moved: see take_out_costs */
+    int64_t marks;    /* begins and ends of regions at the start of the current burst */
     bool damaged;
 };
 
@@ -23,105 +23,92 @@ static bool emit(struct walk *walk, struct step *step)
     return walk->visitor->step(walk->visitor->context, step);
 }
 
-static bool emit_polls(struct walk *walk, const struct step *step)
+static bool emit_polls(struct walk *walk, const struct step *step, const struct poll_run *run)
 {
-    struct poll_run run;
+    int64_t gaps_ns = journal_length_ns(&walk->clock, run->gap_ticks);
+    struct op polls = {.kind = OP_POLLS, .count = run->count, .gaps_ns = MAXIMUM(gaps_ns, 0)};
     struct step steps[2] = {*step};
-    struct op *polls = walk->ops.items;
-    memcpy(&run, polls, sizeof run);
-    int64_t gaps_ns = journal_length_ns(&walk->clock, run.gap_ticks);
-    *polls = (struct op){.kind = OP_POLLS, .count = run.count, .gaps_ns = MAXIMUM(gaps_ns, 0)};
+    steps[0].ops = &polls;
     size_t count =
-        poll_run_to_steps(steps, polls, journal_length_ns(&walk->clock, run.interrupt_ticks));
-    polls->count = MINIMUM(polls->count, (uint64_t)MAX_SPAN_NS);
+        poll_run_to_steps(steps, &polls, journal_length_ns(&walk->clock, run->interrupt_ticks));
+    polls.count = MINIMUM(polls.count, (uint64_t)MAX_SPAN_NS);
     return emit(walk, &steps[0]) && (count == 1 || emit(walk, &steps[1]));
 }
 
-static bool emit_record(struct walk *walk, const struct journal_step *record,
-                        const uint64_t *counters)
+static bool is_mark(const struct step *step)
 {
-    struct step step = {journal_time_ns(&walk->clock, record->enter_ticks),
-                        journal_time_ns(&walk->clock, record->leave_ticks),
-                        record->head & JOURNAL_KIND_MASK,
-                        record->head >> 8,
-                        record->site,
-                        (uint32_t)walk->ops.count,
-                        walk->ops.items,
-                        counters};
+    return step->kind == STEP_ENTER || step->kind == STEP_LEAVE;
+}
+
+/* Takes the recorder's own time out of the burst before the step, by starting the step earlier. A
+ * call grows by that time. The mark of a region has no length, so it is moved, and the steps after
+ * it with it. */
+static void take_out_costs(struct walk *walk, struct step *step)
+{
+    const struct journal_costs *costs = &walk->journal->costs;
+    int64_t burst_ns = step->enter_ns - walk->early_ns - walk->now_ns;
+    if (burst_ns > 0) {
+        walk->early_ns += MINIMUM(burst_ns, costs->burst_ns + walk->marks * costs->mark_ns);
+        walk->marks = 0;
+    }
+    step->enter_ns -= walk->early_ns;
+    if (is_mark(step)) {
+        step->leave_ns = step->enter_ns;
+        walk->marks = MINIMUM(walk->marks + 1, (int64_t)MAX_NESTING);
+    } else {
+        walk->early_ns = walk->marks = 0;
+    }
+}
+
+/* So that marks never stray far from their times, what they have been moved by becomes a step of
+ * the recorder's. */
+static bool catch_up(struct walk *walk)
+{
+    enum { MOST_EARLY_NS = 2000 };
+    if (walk->early_ns <= MOST_EARLY_NS)
+        return true;
+    struct step own = {walk->now_ns, walk->now_ns + walk->early_ns, STEP_FLUSH};
+    walk->early_ns = 0;
+    return emit(walk, &own);
+}
+
+static bool emit_record(struct walk *walk, const struct recorded_step *record)
+{
+    struct step step = {journal_time_ns(&walk->clock, record->step.enter_ticks),
+                        journal_time_ns(&walk->clock, record->step.leave_ticks),
+                        record->step.head & JOURNAL_KIND_MASK,
+                        record->step.head >> 8,
+                        record->step.site,
+                        record->op_count,
+                        record->ops,
+                        record->counters};
     if (step.kind == STEP_CALL &&
         walk->journal->routines.items[step.routine].construct == CONSTRUCT_WAIT)
         step.kind = STEP_IDLE;
-    walk->ops.count = 0;
-    walk->last_ticks = record->leave_ticks;
-    return step.op_count == 1 && step.ops[0].kind == OP_POLLS ? emit_polls(walk, &step)
-                                                              : emit(walk, &step);
-}
-
-static bool step_is_valid(const struct walk *walk, const struct journal_step *record)
-{
-    return (record->head & JOURNAL_KIND_MASK) <= STEP_OFF &&
-           record->head >> 8 < walk->journal->routines.count &&
-           record->site < walk->journal->site_count;
-}
-
-static bool op_is_valid(const struct walk *walk, const struct op *op)
-{
-    if (op->kind >= OP_KIND_COUNT || op->kind == OP_FLUSH || op->collective >= COLLECTIVE_COUNT ||
-        walk->ops.count >= MAX_STEP_OPS)
-        return false;
-    if (walk->ops.count && (op->kind == OP_POLLS || walk->ops.items[0].kind == OP_POLLS))
-        return false;
-    if (op->mode & MODE_OPEN)
-        return (op->kind == OP_RECV || op->kind == OP_COLLECTIVE) && op->request;
-    return !op_has_comm(op) ||
-           (op->comm < walk->journal->comm_count &&
-            (!op_has_sources(op) || (uint32_t)op->peer < walk->journal->group_count));
-}
-
-/* The size of the record at `at`, or 0 if it is not whole and valid. */
-static size_t take_record(struct walk *walk, const uint8_t *at, size_t left, bool *stopped)
-{
-    if (left < offsetof(struct op, comm))
-        return 0;
-    if (*at & JOURNAL_STEP) {
-        const struct journal_step *record = (const void *)at;
-        size_t size = sizeof *record +
-                      (*at & JOURNAL_COUNTED ? walk->journal->counter_count * sizeof(uint64_t) : 0);
-        if (size > left || !step_is_valid(walk, record))
-            return 0;
-        *stopped =
-            !emit_record(walk, record, size > sizeof *record ? (const void *)(record + 1) : NULL);
-        return size;
-    }
-    size_t size = journal_op_size(at[0], at[1]);
-    struct op op = {0};
-    if (size > left)
-        return 0;
-    if (size == sizeof op)
-        memcpy(&op, at, sizeof op);
-    else
-        memcpy(&op, at, offsetof(struct op, comm));
-    if (!op_is_valid(walk, &op))
-        return 0;
-    ARRAY_PUSH(&walk->ops, op);
-    return size;
+    take_out_costs(walk, &step);
+    return (record->polls.count ? emit_polls(walk, &step, &record->polls) : emit(walk, &step)) &&
+           catch_up(walk);
 }
 
 static bool take_buffer(struct walk *walk)
 {
-    bool stopped = false;
-    for (size_t at = 0; at < walk->buffer.count && !stopped && !walk->damaged;) {
-        size_t size = take_record(walk, walk->buffer.items + at, walk->buffer.count - at, &stopped);
-        walk->damaged = size == 0;
-        at += size;
-    }
+    struct records records = {walk->buffer.items, walk->buffer.items,
+                              walk->buffer.items + walk->buffer.count};
+    struct recorded_step record;
+    enum decoded decoded = DECODED_DAMAGE;
+    while (!walk->damaged &&
+           (decoded = journal_decode(&walk->decoder, &records, &record)) == DECODED_STEP)
+        if (!emit_record(walk, &record))
+            return false;
+    walk->damaged = decoded == DECODED_DAMAGE;
     progress_add(walk->buffer.count);
-    return !stopped;
+    return true;
 }
 
 static void fetch(struct walk *walk, struct journal_extent extent)
 {
-    ARRAY_RESERVE(&walk->buffer, extent.size);
+    ARRAY_RESERVE(&walk->buffer, (size_t)extent.size + RECORDS_PADDING);
+    memset(walk->buffer.items + extent.size, 0, RECORDS_PADDING);
     walk->damaged =
         !file_read_at(walk->journal->fd, walk->buffer.items, extent.size, extent.offset);
     walk->buffer.count = extent.size;
@@ -144,7 +131,7 @@ static bool take_records(struct walk *walk, const struct journal_thread *thread,
     /* A running thread may have flushed its tail while it was being read. */
     struct journal_tail again;
     *current =
-        file_read_at(walk->journal->fd, &again, sizeof again, thread->room.offset - sizeof again) &&
+        file_read_at(walk->journal->fd, &again, JOURNAL_TAIL_V1_BYTES, thread->tail_offset) &&
         again.flushes == thread->tail.flushes && again.used >= thread->tail.used;
     return !*current || take_buffer(walk);
 }
@@ -157,10 +144,11 @@ static bool finish(struct walk *walk, size_t index, bool current)
                                 tail->call_ticks, end_ticks};
     if (tail->off_ticks)
         last = (struct journal_step){STEP_OFF, 0, tail->off_ticks, end_ticks};
-    walk->ops.count = 0;
     current = current && !walk->damaged;
-    bool open = tail->off_ticks || (tail->call_ticks && tail->call_ticks >= walk->last_ticks);
-    if (current && open && step_is_valid(walk, &last) && !emit_record(walk, &last, NULL))
+    bool open =
+        tail->off_ticks || (tail->call_ticks && tail->call_ticks >= walk->decoder.last_ticks);
+    if (current && open && journal_step_is_valid(walk->journal, last.head, last.site) &&
+        !emit_record(walk, &(struct recorded_step){last}))
         return false;
     /* Of a worker that is not followed, nothing is known beyond its calls. */
     int64_t end_ns = current && (index == 0 || tail->followed)
@@ -173,7 +161,10 @@ bool journal_walk(const struct journal *journal, size_t index,
                   const struct journal_visitor *visitor, bool *damaged)
 {
     const struct journal_thread *thread = &journal->threads.items[index];
-    struct walk walk = {.journal = journal, .visitor = visitor, .clock.journal = journal};
+    struct walk walk = {.journal = journal,
+                        .visitor = visitor,
+                        .clock.journal = journal,
+                        .decoder = {journal, thread->tail.begin_ticks}};
     bool walked = true, current = true;
     if (thread->tail.begin_ticks) {
         walk.now_ns = journal_time_ns(&walk.clock, thread->tail.begin_ticks);
@@ -183,7 +174,7 @@ bool journal_walk(const struct journal *journal, size_t index,
     *damaged = walk.damaged ||
                (!current && index == 0 &&
                 (journal->header.sealed_bytes || thread->tail.flushes > thread->extents.count));
-    ARRAY_FREE(&walk.ops);
+    journal_decoder_free(&walk.decoder);
     ARRAY_FREE(&walk.buffer);
     return walked;
 }

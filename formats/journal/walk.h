@@ -1,6 +1,6 @@
 /* Turns the records of one thread of a journal into steps, in nanoseconds and with the journal's
  * own ids. If the thread stopped inside a call or while switched off, that becomes a step too. The
- * last step is STEP_END. */
+ * last step is STEP_END. The recorder's own time is taken out of the bursts. */
 #ifndef FORMATS_JOURNAL_WALK_H
 #define FORMATS_JOURNAL_WALK_H
 

@@ -1,22 +1,22 @@
-#include "formats/journal/writer.h"
+#include "formats/journal/writer_internal.h"
 
 #include "common/disk.h"
 #include "common/files.h"
+#include "formats/journal/sums.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static void *map(const struct journal_writer *writer, uint64_t offset, size_t size)
+enum { MAX_TAIL_BYTES = 64 << 10 };
+
+static void *map(const struct journal_writer *writer, bool shared, uint64_t offset, size_t size)
 {
     void *memory =
-        writer->mapped
-            ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, writer->fd, (off_t)offset)
-            : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        shared ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, writer->fd, (off_t)offset)
+               : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return memory == MAP_FAILED ? NULL : memory;
 }
 
@@ -29,9 +29,7 @@ bool journal_is_interrupted(void)
     return is_writing;
 }
 
-/* False in a signal handler that would wait for its own thread. It also turns cancellation off, as
- * a thread that was cancelled in a write would leave the journal locked. */
-static bool lock(struct journal_writer *writer)
+bool journal_lock(struct journal_writer *writer)
 {
     int cancelling;
     if (is_writing)
@@ -43,7 +41,7 @@ static bool lock(struct journal_writer *writer)
     return true;
 }
 
-static void unlock(struct journal_writer *writer)
+void journal_unlock(struct journal_writer *writer)
 {
     int cancelling = writer->cancelling;
     pthread_mutex_unlock(&writer->lock);
@@ -51,7 +49,7 @@ static void unlock(struct journal_writer *writer)
     pthread_setcancelstate(cancelling, &cancelling);
 }
 
-static bool fail(struct journal_writer *writer, int cause)
+bool journal_fail(struct journal_writer *writer, int cause)
 {
     if (!writer->failure)
         __atomic_store_n(&writer->failure, cause, __ATOMIC_RELAXED);
@@ -62,7 +60,7 @@ static bool fail(struct journal_writer *writer, int cause)
  * for all ranks to do the same. So together they never use the application's reserve (disk.h). */
 static bool has_disk_room(struct journal_writer *writer, uint64_t size)
 {
-    enum { LEAST_BYTES = JOURNAL_MAX_TAIL_BYTES + (64 << 10), MOST_BYTES = 4 << 20 };
+    enum { LEAST_BYTES = JOURNAL_MAX_SHARE_BYTES + (64 << 10), MOST_BYTES = 4 << 20 };
     if (writer->size_bytes + size <= writer->checked_bytes)
         return true;
     struct disk disk = disk_of_file(writer->fd);
@@ -74,33 +72,64 @@ static bool has_disk_room(struct journal_writer *writer, uint64_t size)
     return true;
 }
 
-/* A program may close all descriptors, and get this number for a file of its own. */
-static bool holds_file(struct journal_writer *writer)
+/* A program may close all descriptors, and get this number for a file of its own. We write at given
+ * offsets, so the descriptor's position is free to mark it as ours. Asking for that reaches no file
+ * server, whereas fstat makes NFS flush the file. */
+#define MARKING_POSITION ((off_t)0x7A3C95E1)
+
+bool journal_holds_file(struct journal_writer *writer)
 {
-    struct stat status;
-    return (fstat(writer->fd, &status) == 0 && status.st_dev == writer->device &&
-            status.st_ino == writer->inode) ||
-           fail(writer, EBADF);
+    return lseek(writer->fd, 0, SEEK_CUR) == MARKING_POSITION || journal_fail(writer, EBADF);
 }
 
-static bool may_grow(struct journal_writer *writer, uint64_t size)
+bool journal_may_grow(struct journal_writer *writer, uint64_t size)
 {
     /* Passing `ulimit -f` would raise SIGXFSZ, which kills. */
     struct rlimit limit;
-    if (writer->failure || !holds_file(writer))
+    if (writer->failure || !journal_holds_file(writer))
         return false;
-    if (writer->size_bytes + size > writer->limit_bytes)
-        return fail(writer, JOURNAL_FULL);
+    if (writer->size_bytes + writer->surcharge_bytes + size > writer->limit_bytes)
+        return journal_fail(writer, JOURNAL_FULL);
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && writer->size_bytes + size > limit.rlim_cur)
-        return fail(writer, EFBIG);
-    return has_disk_room(writer, size) || fail(writer, ENOSPC);
+        return journal_fail(writer, EFBIG);
+    return has_disk_room(writer, size) || journal_fail(writer, ENOSPC);
 }
 
-static bool put(struct journal_writer *writer, const void *data, size_t size)
+bool journal_put(struct journal_writer *writer, const void *data, size_t size)
 {
     if (!file_write_at(writer->fd, data, size, writer->size_bytes))
-        return fail(writer, errno);
+        return journal_fail(writer, errno);
     writer->size_bytes += size;
+    return true;
+}
+
+/* Writes the header, and maps it. That of a summary is the start of its held bytes. */
+static bool put_header(struct journal_writer *writer, const struct journal_header *header)
+{
+    if (lseek(writer->fd, MARKING_POSITION, SEEK_SET) < 0 ||
+        !(writer->held =
+              map(writer, false, 0,
+                  HELD_BYTES + sizeof(struct journal_chunk) + summary_size(SUMMARY_MAX_ROUTINES))))
+        return journal_fail(writer, errno);
+    struct journal_header *first = (void *)writer->held;
+    *first = *header;
+    memcpy(first->magic, JOURNAL_MAGIC, sizeof first->magic);
+    first->version = JOURNAL_VERSION;
+    first->silence_ms = journal_silence_ms(writer, 0);
+    /* A command that looks whether the job is alive holds the lock for an instant. */
+    for (int tries = 0; tries < 3 && !first->locked; tries++)
+        first->locked = flock(writer->fd, LOCK_EX | LOCK_NB) == 0 || (usleep(1000), false);
+    if (!journal_may_grow(writer, JOURNAL_HEADER_BYTES) ||
+        !journal_put(writer, first, JOURNAL_HEADER_BYTES))
+        return false;
+    if (writer->purpose == JOURNAL_SUMMARY) {
+        writer->header = first;
+        writer->held_bytes = JOURNAL_HEADER_BYTES;
+        return true;
+    }
+    if (!(writer->header = map(writer, writer->mapped, 0, JOURNAL_HEADER_BYTES)))
+        return journal_fail(writer, errno);
+    *writer->header = *first;
     return true;
 }
 
@@ -109,34 +138,16 @@ static bool put(struct journal_writer *writer, const void *data, size_t size)
 bool journal_start(struct journal_writer *writer, int fd, const struct journal_header *header,
                    enum journal_mode mode, uint64_t limit_bytes)
 {
+    bool mapped = header->purpose != JOURNAL_SUMMARY &&
+                  (mode == JOURNAL_AUTO ? disk_of_file(fd).is_local : mode == JOURNAL_MAPPED);
     *writer = (struct journal_writer){.lock = PTHREAD_MUTEX_INITIALIZER,
                                       .fd = fd,
                                       .ranks = header->ranks,
-                                      .limit_bytes = limit_bytes,
-                                      .mapped = mode == JOURNAL_AUTO ? disk_of_file(fd).is_local
-                                                                     : mode == JOURNAL_MAPPED};
-    struct stat status = {0};
-    fstat(fd, &status);
-    writer->device = status.st_dev;
-    writer->inode = status.st_ino;
-    union {
-        char bytes[JOURNAL_HEADER_BYTES];
-        struct journal_header header;
-    } first = {{0}};
-    first.header = *header;
-    memcpy(first.header.magic, JOURNAL_MAGIC, sizeof first.header.magic);
-    first.header.version = JOURNAL_VERSION;
-    /* A command that looks whether the job is alive holds the lock for an instant. */
-    for (int tries = 0; tries < 3 && !first.header.locked; tries++)
-        first.header.locked = flock(fd, LOCK_EX | LOCK_NB) == 0 || (usleep(1000), false);
-    if (may_grow(writer, sizeof first) && put(writer, &first, sizeof first)) {
-        writer->header = map(writer, 0, sizeof first);
-        if (writer->header) {
-            *writer->header = first.header;
-            return true;
-        }
-        fail(writer, errno);
-    }
+                                      .purpose = header->purpose,
+                                      .mapped = mapped,
+                                      .limit_bytes = limit_bytes};
+    if (put_header(writer, header))
+        return true;
     close(fd);
     writer->fd = -1;
     return false;
@@ -145,17 +156,24 @@ bool journal_start(struct journal_writer *writer, int fd, const struct journal_h
 bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_t id,
                     const void *data, size_t size, const char *text)
 {
+    bool is_summary = writer->purpose == JOURNAL_SUMMARY;
+    if (is_summary && type >= CHUNK_MODULE && type <= CHUNK_COMM)
+        return true;
     size_t text_size = text ? strlen(text) + 1 : 0;
     struct journal_chunk chunk = {type, id, (uint32_t)(size + text_size), 0};
     byte_array bytes = {0};
     bool built = bytes_append(&bytes, &chunk, sizeof chunk) && bytes_append(&bytes, data, size) &&
                  bytes_append(&bytes, text, text_size) &&
                  ARRAY_EXTEND(&bytes, (bytes.count + 7) / 8 * 8);
-    bool locked = lock(writer), appended = locked && (built || fail(writer, ENOMEM)) &&
-                                           may_grow(writer, bytes.count) &&
-                                           put(writer, bytes.items, bytes.count);
+    bool locked = journal_lock(writer),
+         appended = locked && (built || journal_fail(writer, ENOMEM)) &&
+                    (is_summary ? journal_hold(writer, bytes.items, bytes.count)
+                                : journal_may_grow(writer, bytes.count) &&
+                                      journal_put(writer, bytes.items, bytes.count));
+    if (appended)
+        writer->routine_count += type == CHUNK_ROUTINE;
     if (locked)
-        unlock(writer);
+        journal_unlock(writer);
     ARRAY_FREE(&bytes);
     return appended;
 }
@@ -166,127 +184,132 @@ static bool put_zeros(struct journal_writer *writer, size_t size)
     static char zeros[64 << 10];
     bool written = true;
     for (size_t done = 0; written && done < size; done += sizeof zeros)
-        written = put(writer, zeros, MINIMUM(size - done, sizeof zeros));
+        written = journal_put(writer, zeros, MINIMUM(size - done, sizeof zeros));
     return written;
 }
 
-static bool add_stream(struct journal_writer *writer, struct journal_stream *stream,
-                       size_t size_bytes, uint64_t begin_ticks)
+static void set_tail(struct journal_stream *stream, struct journal_tail *tail, size_t size_bytes)
 {
-    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE),
+    tail->begin_ticks = stream->last_ticks;
+    stream->tail = tail;
+    stream->records = (uint8_t *)(tail + 1);
+    stream->capacity = (uint32_t)(size_bytes - sizeof *tail);
+}
+
+bool journal_stream_init(struct journal_stream *stream, enum journal_purpose purpose, void *tail,
+                         size_t size_bytes, uint64_t begin_ticks)
+{
+    *stream = (struct journal_stream){.last_ticks = begin_ticks, .plain_limit = UINT64_MAX};
+    if (tail)
+        set_tail(stream, tail, size_bytes);
+    if (purpose == JOURNAL_SUMMARY)
+        return (stream->sums = calloc(1, sizeof *stream->sums));
+    return (stream->shapes = calloc(1, sizeof *stream->shapes));
+}
+
+void journal_stream_free(struct journal_stream *stream)
+{
+    free(stream->sums);
+    free(stream->shapes);
+    stream->sums = NULL;
+    stream->shapes = NULL;
+}
+
+/* Whether records count towards a size limit by what they will take in OTF2. */
+static bool charges_plain_size(const struct journal_writer *writer)
+{
+    return writer->purpose == JOURNAL_FOR_ARCHIVE && writer->limit_bytes != UINT64_MAX;
+}
+
+static bool put_tail_chunk(struct journal_writer *writer, struct journal_stream *stream,
+                           size_t size_bytes)
+{
+    uint64_t page = writer->mapped ? (uint64_t)sysconf(_SC_PAGESIZE) : 8,
              start = writer->size_bytes + sizeof(struct journal_chunk);
     uint32_t padding = (uint32_t)((start + page - 1) / page * page - start);
     struct journal_chunk chunk = {CHUNK_TAIL, writer->stream_count, padding + (uint32_t)size_bytes,
                                   padding};
-    if (!may_grow(writer, sizeof chunk + chunk.size))
+    if (charges_plain_size(writer)) {
+        writer->surcharge_bytes += stream->share_bytes - size_bytes;
+        stream->plain_limit = stream->share_bytes;
+    }
+    if (!journal_may_grow(writer, sizeof chunk + chunk.size))
         return false;
     uint64_t old_size_bytes = writer->size_bytes;
-    bool written = put(writer, &chunk, sizeof chunk) && put_zeros(writer, chunk.size);
+    bool written = journal_put(writer, &chunk, sizeof chunk) && put_zeros(writer, chunk.size);
     if (!written)
         writer->size_bytes = old_size_bytes;
-    struct journal_tail *tail = written ? map(writer, start + padding, size_bytes) : NULL;
+    stream->file_offset = start + padding;
+    return written;
+}
+
+static bool add_stream(struct journal_writer *writer, struct journal_stream *stream)
+{
+    bool is_summary = writer->purpose == JOURNAL_SUMMARY;
+    size_t size_bytes =
+        is_summary ? sizeof *stream->tail : MINIMUM(stream->share_bytes, (size_t)MAX_TAIL_BYTES);
+    if (!is_summary && !put_tail_chunk(writer, stream, size_bytes))
+        return false;
+    struct journal_tail *tail = map(writer, writer->mapped, stream->file_offset, size_bytes);
     if (!tail)
-        return fail(writer, errno);
-    tail->begin_ticks = begin_ticks;
-    *stream = (struct journal_stream){.tail = tail,
-                                      .records = (uint8_t *)(tail + 1),
-                                      .capacity = (uint32_t)(size_bytes - sizeof *tail),
-                                      .thread = chunk.id,
-                                      .file_offset = start + padding,
-                                      .next = writer->streams};
+        return journal_fail(writer, errno);
+    set_tail(stream, tail, size_bytes);
+    stream->thread = writer->stream_count++;
+    stream->next = writer->streams;
     writer->streams = stream;
-    writer->stream_count++;
     return true;
 }
 
 bool journal_add_stream(struct journal_writer *writer, struct journal_stream *stream,
-                        size_t size_bytes, uint64_t begin_ticks)
+                        size_t share_bytes, uint64_t begin_ticks)
 {
-    if (!lock(writer))
-        return false;
-    bool added = add_stream(writer, stream, size_bytes, begin_ticks);
-    unlock(writer);
+    bool prepared = journal_stream_init(stream, writer->purpose, NULL, 0, begin_ticks),
+         locked = journal_lock(writer);
+    stream->share_bytes = share_bytes;
+    bool added = locked && (prepared || journal_fail(writer, ENOMEM)) && add_stream(writer, stream);
+    if (locked)
+        journal_unlock(writer);
+    if (!added)
+        journal_stream_free(stream);
     return added;
 }
 
-bool journal_flush(struct journal_writer *writer, struct journal_stream *stream, uint32_t size)
+static bool flush(struct journal_writer *writer, struct journal_stream *stream,
+                  uint64_t coming_bytes)
 {
-    struct journal_chunk chunk = {CHUNK_EVENTS, stream->thread, size, 0};
-    if (!lock(writer))
-        return false;
-    uint64_t old_size_bytes = writer->size_bytes;
-    bool flushed = may_grow(writer, sizeof chunk + size) && put(writer, &chunk, sizeof chunk) &&
-                   put(writer, stream->records, size);
-    if (flushed) {
-        __atomic_store_n(&stream->tail->used, 0, __ATOMIC_RELEASE);
-        __atomic_store_n(&stream->tail->flushes, stream->tail->flushes + 1, __ATOMIC_RELEASE);
-        stream->saved = 0;
-    } else {
+    struct journal_tail *tail = stream->tail;
+    struct journal_chunk chunk = {CHUNK_EVENTS, stream->thread, tail->used, 0};
+    uint64_t old_size_bytes = writer->size_bytes, size = ((uint64_t)chunk.size + 7) / 8 * 8,
+             plain_bytes = tail->plain_bytes - stream->flushed_plain_bytes;
+    if (charges_plain_size(writer))
+        writer->surcharge_bytes += plain_bytes - MINIMUM(size, plain_bytes);
+    /* A step that is larger than the tail's share must fit within the limit too. */
+    if (charges_plain_size(writer) && coming_bytes > stream->share_bytes &&
+        old_size_bytes + writer->surcharge_bytes + coming_bytes > writer->limit_bytes)
+        return journal_fail(writer, JOURNAL_FULL);
+    if (!journal_may_grow(writer, sizeof chunk + size) ||
+        !journal_put(writer, &chunk, sizeof chunk) || !journal_put(writer, stream->records, size)) {
         writer->size_bytes = old_size_bytes;
+        return false;
     }
-    unlock(writer);
+    __atomic_store_n(&tail->used, 0, __ATOMIC_RELEASE);
+    __atomic_store_n(&tail->flushes, tail->flushes + 1, __ATOMIC_RELEASE);
+    stream->saved.used = 0;
+    stream->flushed_plain_bytes = tail->plain_bytes;
+    if (charges_plain_size(writer))
+        stream->plain_limit = tail->plain_bytes + stream->share_bytes;
+    writer->header->plain_bytes += plain_bytes;
+    return true;
+}
+
+bool journal_flush(struct journal_writer *writer, struct journal_stream *stream,
+                   uint64_t coming_bytes)
+{
+    if (!journal_lock(writer))
+        return false;
+    bool flushed = flush(writer, stream, coming_bytes);
+    journal_unlock(writer);
     return flushed;
-}
-
-/* Copies a private tail to the file. The records go before the count of them, so a kill in between
- * leaves a consistent tail. The last record is written again, as more polls may have joined it. */
-static void save_tail(const struct journal_writer *writer, struct journal_stream *stream)
-{
-    enum {
-        REWRITTEN_BYTES =
-            sizeof(struct poll_run) + sizeof(struct journal_step) + MAX_COUNTERS * sizeof(uint64_t)
-    };
-    uint32_t used = __atomic_load_n(&stream->tail->used, __ATOMIC_ACQUIRE);
-    struct journal_tail tail = *stream->tail;
-    tail.used = used;
-    uint32_t from = stream->saved > REWRITTEN_BYTES ? stream->saved - REWRITTEN_BYTES : 0;
-    if (file_write_at(writer->fd, stream->records + from, used - from,
-                      stream->file_offset + sizeof tail + from) &&
-        file_write_at(writer->fd, &tail, sizeof tail, stream->file_offset))
-        stream->saved = used;
-}
-
-static void write_heartbeat(struct journal_writer *writer, struct clock_reference now)
-{
-    struct journal_header *header = writer->header;
-    if (writer->fd < 0)
-        return;
-    header->heartbeats[(header->heartbeat_count + 1) % 2] = now;
-    __atomic_store_n(&header->heartbeat_count, header->heartbeat_count + 1, __ATOMIC_RELEASE);
-    bool saves = !writer->mapped && holds_file(writer);
-    for (struct journal_stream *stream = writer->streams; saves && stream; stream = stream->next)
-        save_tail(writer, stream);
-    header->sealed_bytes = writer->finalized ? writer->size_bytes : 0;
-    if (saves)
-        file_write_at(writer->fd, header, sizeof *header, 0);
-}
-
-void journal_heartbeat(struct journal_writer *writer, struct clock_reference now)
-{
-    if (!lock(writer))
-        return;
-    write_heartbeat(writer, now);
-    unlock(writer);
-}
-
-void journal_mark_finalized(struct journal_writer *writer, bool finalized,
-                            struct clock_reference now)
-{
-    if (!lock(writer))
-        return;
-    writer->finalized = finalized;
-    write_heartbeat(writer, now);
-    unlock(writer);
-}
-
-void journal_seal(struct journal_writer *writer, struct clock_reference now)
-{
-    if (!lock(writer))
-        return;
-    writer->finalized = true;
-    write_heartbeat(writer, now);
-    journal_detach(writer);
-    unlock(writer);
 }
 
 static void make_private(void *memory, size_t size)
@@ -302,8 +325,8 @@ void journal_detach(struct journal_writer *writer)
     for (struct journal_stream *stream = writer->streams; stream; stream = stream->next)
         make_private(stream->tail, sizeof(struct journal_tail) + stream->capacity);
     make_private(writer->header, JOURNAL_HEADER_BYTES);
-    if (holds_file(writer))
+    if (journal_holds_file(writer))
         close(writer->fd);
     writer->fd = -1;
-    fail(writer, EBADF);
+    journal_fail(writer, EBADF);
 }

@@ -9,12 +9,11 @@
 #ifndef FORMATS_MODEL_BLOCK_H
 #define FORMATS_MODEL_BLOCK_H
 
+#include "formats/model/number.h"
 #include "formats/model/trace.h"
 
-#include <string.h>
-
 #define BLOCK_MAX_STEPS 65536U
-#define BLOCK_PADDING 8U
+#define BLOCK_PADDING NUMBER_BYTES
 
 struct block_header {
     int64_t start_ns; /* where the first burst begins */
@@ -52,26 +51,5 @@ struct block_view block_view(const uint8_t *data);
 bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size,
                     struct interval *time);
 bool op_is_valid(const struct trace *trace, const struct op *op);
-
-/* Variable-length integers. A number below 2^56 takes 1 to 8 bytes, and the trailing zero bits of
- * the first byte say how many more follow. To avoid branches, both functions access 8 bytes
- * whatever the length, so a buffer needs BLOCK_PADDING after its last number. */
-static inline uint8_t *number_put(uint8_t *at, uint64_t value)
-{
-    value = MINIMUM(value, (UINT64_C(1) << 56) - 1);
-    unsigned more = (unsigned)(63 - __builtin_clzll(value | 1)) / 7;
-    uint64_t coded = (value << 1 | 1) << more;
-    memcpy(at, &coded, sizeof coded);
-    return at + more + 1;
-}
-
-static inline uint64_t number_get(const uint8_t **at)
-{
-    uint64_t coded;
-    memcpy(&coded, *at, sizeof coded);
-    unsigned length = (unsigned)__builtin_ctzll(coded | 0x80) + 1;
-    *at += length;
-    return coded << (64 - 8 * length) >> (64 - 7 * length);
-}
 
 #endif

@@ -36,11 +36,12 @@ static inline void polls_add(struct op *polls, int64_t gap_ns)
 
 /* OP_POLLS as a journal stores it. */
 struct poll_run {
-    uint8_t kind, unused[7];
+    uint64_t leave_ticks; /* of the last poll; version 1 has the op's kind here */
     uint64_t interrupt_ticks, count, gap_ticks;
 };
 
-_Static_assert(sizeof(struct poll_run) == sizeof(struct op), "it takes the place of an op");
+_Static_assert(sizeof(struct poll_run) == sizeof(struct op),
+               "in version 1 it takes the place of an op");
 
 /* POLL_GAP_NS and POLL_INTERRUPT_NS. */
 struct poll_limits {

@@ -134,24 +134,3 @@ struct routine routine_classify(const char *name)
             return (struct routine){ROLE_COLLECTIVE, (uint8_t)i, 0, immediate};
     return (struct routine){.role = ROLE_OTHER};
 }
-
-uint64_t collective_payload(const struct op *op, uint32_t members)
-{
-    uint64_t larger = op->bytes > op->received_bytes ? op->bytes : op->received_bytes;
-    if (collective_is_one_to_all(op->collective))
-        return op->received_bytes ? op->received_bytes : op->bytes;
-    if (collective_is_all_to_one(op->collective))
-        return op->bytes ? op->bytes : op->received_bytes;
-    switch (op->collective) {
-    case COLLECTIVE_ALLREDUCE:
-    case COLLECTIVE_ALLGATHER:
-    case COLLECTIVE_ALLGATHERV:
-        return larger / (members + !members);
-    case COLLECTIVE_SCAN:
-        return (op->bytes + op->received_bytes) / ((uint64_t)members + 1);
-    case COLLECTIVE_EXSCAN:
-        return members > 1 ? (op->bytes + op->received_bytes) / (members - 1) : 0;
-    default:
-        return op->bytes ? op->bytes : larger;
-    }
-}

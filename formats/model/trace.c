@@ -1,5 +1,7 @@
 #include "formats/model/trace.h"
 
+#include "formats/model/totals.h"
+
 struct trace *trace_create(struct resources resources)
 {
     struct trace *trace = allocate(1, sizeof *trace);
@@ -36,6 +38,7 @@ void trace_free(struct trace *trace)
     names_free(&trace->texts);
     names_free(&trace->diagnostics.warnings);
     comms_free(&trace->comms);
+    run_totals_free(trace->totals);
     trace_drop_tracks(trace, ~0U);
     ARRAY_FREE(&trace->tracks);
     free(trace);

@@ -122,6 +122,9 @@ struct trace {
     struct names texts;
     struct comms comms;
     ARRAY(struct track) tracks;
+    /* NULL, unless the run was recorded with --summary. Its main threads then have no step but
+     * their end, and there are no others. No file format but the journal holds this. */
+    struct run_totals *totals;
     uint32_t world; /* the communicator of all ranks, in their order */
 
     struct storage storage;

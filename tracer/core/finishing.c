@@ -1,5 +1,5 @@
-/* Has a child process write this rank's sealed journal as OTF2, and waits for it. That keeps
- * libotf2 and libdw, and any crash of theirs, out of the application. */
+/* Has a child process write this rank's journal as OTF2, or look up its source lines, and waits for
+ * it. That keeps libotf2 and libdw, and any crash of theirs, out of the application. */
 #include "tracer/core/recorder.h"
 
 #include "common/text.h"
@@ -28,36 +28,62 @@ static bool find_program(char program[PATH_MAX])
 }
 
 /* posix_spawn does not copy the address space, so memory that is pinned for the network is safe. */
-static int spawn(pid_t *child, char *program)
+static int spawn(pid_t *child, char *program, char *task, int output)
 {
-    char flag[] = FINISH_ARGUMENT, rank[16], *environment[2] = {NULL, NULL};
+    char rank[16], *environment[2] = {NULL, NULL};
     TEXT_PRINT(rank, "%u", recorder.rank);
     for (char **variable = environ; variable && *variable; variable++)
         if (text_starts(*variable, "LD_LIBRARY_PATH="))
             environment[0] = *variable;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    if (output >= 0)
+        posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     int cause = posix_spawn(child, program, &actions, NULL,
-                            (char *[]){program, flag, recorder.folder, rank, NULL}, environment);
+                            (char *[]){program, task, recorder.folder, rank, NULL}, environment);
     posix_spawn_file_actions_destroy(&actions);
     return cause;
 }
 
-void finishing_run(void)
+/* Gives NULL, or why the child could not end by itself. It reports its own failures. */
+static const char *run_child(char program[PATH_MAX], char *task, int output)
 {
-    char program[PATH_MAX] = RECORDER_PROGRAM;
     pid_t child;
-    int cause = find_program(program) ? spawn(&child, program) : ENOENT;
+    int cause = find_program(program) ? spawn(&child, program, task, output) : ENOENT;
     int status = 0;
     while (!cause && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    if (!cause && !WIFSIGNALED(status))
+    return cause ? strerror(cause) : WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : NULL;
+}
+
+void finishing_write_archive(void)
+{
+    char program[PATH_MAX] = RECORDER_PROGRAM, task[] = FINISH_ARGUMENT;
+    const char *failure = run_child(program, task, -1);
+    if (!failure)
         return;
     char temporary[PATH_MAX];
     if (folder_rank_path(temporary, recorder.folder, recorder.rank, TEMPORARY_EXTENSION))
         path_remove(temporary);
     if (folder_take_warning(recorder.folder) == WARNING_MINE)
-        recorder_warn("%s failed: %s; `poptrace recover %s` writes the archive", program,
-                      cause ? strerror(cause) : strsignal(WTERMSIG(status)), recorder.folder);
+        recorder_warn("%s failed: %s; `poptrace recover %s` writes the archive", program, failure,
+                      recorder.folder);
+}
+
+/* Most ranks of a run have the same call sites, and only the first of those to end does the work.
+ */
+void finishing_store_lines(void)
+{
+    KEEPING_ERRNO;
+    char program[PATH_MAX] = RECORDER_PROGRAM, task[] = LINES_ARGUMENT;
+    int fd = folder_create_lines(recorder.folder, LOAD(recorder.sites_hash));
+    if (fd < 0 && errno == EEXIST)
+        return;
+    const char *failure = fd < 0 ? strerror(errno) : run_child(program, task, fd);
+    if (fd >= 0)
+        close(fd);
+    if (failure && recorder_is_chosen_to_warn())
+        recorder_warn("source lines were not stored in %s: %s; " LINES_ADVICE, recorder.folder,
+                      failure);
 }

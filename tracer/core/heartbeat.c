@@ -28,12 +28,12 @@ static void *run_heartbeat(void *unused UNUSED)
         /* References get rarer with time, so that a run of days has a few thousand. */
         if (now.monotonic_ns - referenced_ns >=
             MAXIMUM(SECOND_NS, (referenced_ns - first_ns) / 256)) {
-            journal_append(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &now, sizeof now, NULL);
+            journal_append_later(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &now, sizeof now);
             referenced_ns = now.monotonic_ns;
         }
-        journal_heartbeat(&recorder.journal, now);
         if (running)
             SOURCES_CALL(on_heartbeat);
+        journal_heartbeat(&recorder.journal, now);
     }
     pthread_mutex_unlock(&lock);
     return NULL;

@@ -30,7 +30,7 @@ void recorder_note(enum journal_note kind, const char *format, ...)
     journal_append(&recorder.journal, CHUNK_NOTE, kind, NULL, 0, line.text);
 }
 
-static bool is_chosen_to_warn(void)
+bool recorder_is_chosen_to_warn(void)
 {
     enum warning_turn turn = folder_take_warning(recorder.folder);
     return turn == WARNING_MINE ||
@@ -39,7 +39,7 @@ static bool is_chosen_to_warn(void)
 
 static void warn_once(int cause, const char *consequence)
 {
-    if (is_chosen_to_warn())
+    if (recorder_is_chosen_to_warn())
         recorder_warn("cannot write in %s: %s; %s", recorder.folder, strerror(cause), consequence);
     reason_leave(REASON_TOLD, consequence);
 }
@@ -54,7 +54,7 @@ void recorder_report_failure(void)
     if (cause > 0)
         warn_once(cause,
                   "recording stops, the application goes on, and what was written can be analysed");
-    else if (is_chosen_to_warn())
+    else if (recorder_is_chosen_to_warn())
         recorder_warn(OUT_OF_MEMORY);
 }
 
@@ -78,35 +78,36 @@ static void after_fork(void)
     journal_detach(&recorder.journal);
 }
 
-/* This rank's share of --max-size, less what the OTF2 archive will add. Also sizes the tails. */
-static uint64_t journal_limit(uint32_t ranks)
+/* This rank's share of --max-size, less what an OTF2 archive will add. Also sizes the tails. */
+static uint64_t journal_limit(enum journal_purpose purpose, uint32_t ranks)
 {
     enum { LEAST_BYTES = 64 << 10, SMALLEST_TAIL_BYTES = 4096 };
-    uint64_t limit_bytes =
-        recorder.settings.max_bytes
-            ? (uint64_t)((double)recorder.settings.max_bytes / ranks / JOURNAL_EXPANSION)
-            : UINT64_MAX;
+    double expansion = purpose == JOURNAL_FOR_ARCHIVE ? JOURNAL_EXPANSION : 1;
+    uint64_t limit_bytes = recorder.settings.max_bytes && purpose != JOURNAL_SUMMARY
+                               ? (uint64_t)((double)recorder.settings.max_bytes / ranks / expansion)
+                               : UINT64_MAX;
     if (limit_bytes < LEAST_BYTES) {
         limit_bytes = LEAST_BYTES;
         if (recorder.rank == 0)
             recorder_warn("--max-size is too small for %u ranks, and is raised to %s", ranks,
-                          quantity_size(JOURNAL_EXPANSION * LEAST_BYTES * ranks).text);
+                          quantity_size(expansion * LEAST_BYTES * ranks).text);
     }
-    recorder.tail_bytes = CLAMP(limit_bytes / 16 / SMALLEST_TAIL_BYTES * SMALLEST_TAIL_BYTES,
-                                SMALLEST_TAIL_BYTES, JOURNAL_MAX_TAIL_BYTES);
+    recorder.share_bytes = CLAMP(limit_bytes / 16 / SMALLEST_TAIL_BYTES * SMALLEST_TAIL_BYTES,
+                                 SMALLEST_TAIL_BYTES, JOURNAL_MAX_SHARE_BYTES);
     return limit_bytes;
 }
 
 static bool open_journal(uint32_t ranks, bool spawned, struct clock_reference begin)
 {
-    struct journal_header header = {.rank = recorder.rank, .ranks = ranks};
+    struct journal_header header = {
+        .rank = recorder.rank, .ranks = ranks, .purpose = settings_purpose(&recorder.settings)};
     gethostname(header.host, sizeof header.host - 1);
     launch_name_run(header.run, sizeof header.run, recorder.settings.run_id, ranks, spawned);
     char wanted[PATH_MAX];
     path_make_absolute(wanted, recorder.settings.output);
     int fd = folder_claim(wanted, header.run, recorder.rank, begin.wall_ns, recorder.folder);
     if (fd < 0 || !journal_start(&recorder.journal, fd, &header, recorder.settings.journal,
-                                 journal_limit(ranks))) {
+                                 journal_limit(header.purpose, ranks))) {
         warn_once(fd < 0 ? errno : recorder.journal.failure, "the application runs unrecorded");
         return false;
     }
@@ -115,6 +116,15 @@ static bool open_journal(uint32_t ranks, bool spawned, struct clock_reference be
     if (recorder.rank == 0 && strcmp(wanted, recorder.folder) != 0)
         recorder_warn("%s holds another trace; recording to %s", wanted, recorder.folder);
     return true;
+}
+
+static void drop_what_summary_lacks(void)
+{
+    struct settings *settings = &recorder.settings;
+    if (!settings->summary || !(settings->functions || settings->working_set_ns))
+        return;
+    recorder_note(JOURNAL_WARNING, "--functions and --working-set have no effect with --summary");
+    settings->working_set_ns = 0;
 }
 
 static uint64_t ticks_of(int64_t time_ns)
@@ -139,6 +149,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
     pthread_atfork(NULL, NULL, after_fork);
     process_note_command();
     process_note_binding();
+    drop_what_summary_lacks();
     recorder.begin_ticks =
         begin.ticks - (recorder.without_mpi ? ticks_of(begin.monotonic_ns - process_start_ns) : 0);
     if (!thread_start_main(recorder.begin_ticks) || recorder.journal.failure) {
@@ -147,7 +158,8 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
         journal_detach(&recorder.journal);
         return false;
     }
-    journal_heartbeat(&recorder.journal, now);
+    costs_measure();
+    journal_save(&recorder.journal, now);
     SOURCES_CALL(before_start);
     heartbeat_start();
     recorder.start_ticks =
@@ -156,6 +168,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
         recorder.settings.duration_ns
             ? clock_ticks() + ticks_of(recorder.settings.start_ns + recorder.settings.duration_ns)
             : UINT64_MAX;
+    recorder.active_ticks = recorder.without_mpi ? recorder.begin_ticks : clock_ticks();
     STORE(recorder.active, true);
     SOURCES_CALL(after_start);
     return true;
@@ -175,7 +188,7 @@ void recorder_heartbeat(void)
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     if (LOAD(recorder.active) && getpid() == owner)
-        journal_heartbeat(&recorder.journal, clock_take_reference());
+        journal_save(&recorder.journal, clock_take_reference());
     this_thread.inside = was_inside;
 }
 
@@ -194,15 +207,15 @@ void recorder_pause(bool paused)
     journal_mark_finalized(&recorder.journal, paused, clock_take_reference());
 }
 
-/* The user may have moved the output folder during the run. */
+/* The user may have moved the output folder during the run. The kernel knows where the journal is
+ * now, without asking the file system. */
 static void find_moved_folder(void)
 {
     char path[PATH_MAX], journals[PATH_MAX];
-    if (folder_rank_path(path, recorder.folder, recorder.rank, JOURNAL_EXTENSION) &&
-        !path_exists(path) && file_path(recorder.journal.fd, path) &&
-        text_ends(path, JOURNAL_EXTENSION)) {
+    if (file_path(recorder.journal.fd, path) && text_ends(path, JOURNAL_EXTENSION)) {
         path_folder(journals, path);
-        path_folder(recorder.folder, journals);
+        if (strcmp(path_name(journals), JOURNAL_FOLDER) == 0 && LOAD(recorder.journal.failure) <= 0)
+            path_folder(recorder.folder, journals);
     }
 }
 
@@ -227,18 +240,24 @@ void recorder_finish(void)
     bool folder_failed = LOAD(recorder.journal.failure) > 0;
     find_moved_folder();
     journal_seal(&recorder.journal, clock_take_reference());
-    if (!recorder.settings.defer && !folder_failed)
-        finishing_run();
+    if (settings_want_archive(&recorder.settings) && !folder_failed)
+        finishing_write_archive();
     this_thread.inside = was_inside;
 }
 
-/* exit() without MPI_Finalize, or after one that only paused the recording. */
+/* The recording is still active after exit() without MPI_Finalize, or after one that only paused
+ * it. Source lines are looked up here and not in MPI_Finalize, for which the other ranks would
+ * wait. */
 __attribute__((destructor)) static void at_exit(void)
 {
-    if (!LOAD(recorder.active) || getpid() != owner)
+    if (getpid() != owner)
         return;
     if (recorder_ends_at_exit())
         recorder_finish();
     else
         recorder_heartbeat();
+    if (recorder.journal.purpose == JOURNAL_COMPACT && LOAD(recorder.sites_hash)) {
+        this_thread.inside = true;
+        finishing_store_lines();
+    }
 }

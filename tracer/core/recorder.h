@@ -24,15 +24,17 @@ struct recorder {
     bool lacked_memory;
     bool has_unfollowed_callers; /* threads that were seen only in their calls */
     struct recording_thread *main_thread;
-    uint64_t begin_ticks;
-    bool switched_off;                /* by MPI_Pcontrol */
-    uint32_t generation;              /* goes up with each change of switched_off */
-    uint64_t start_ticks, stop_ticks; /* from --start and --duration */
+    uint64_t begin_ticks, active_ticks; /* the second is about the end of MPI_Init */
+    bool switched_off;                  /* by MPI_Pcontrol */
+    uint32_t generation;                /* goes up with each change of switched_off */
+    uint64_t start_ticks, stop_ticks;   /* from --start and --duration */
     struct poll_limits poll_limits;
     uint64_t counter_ticks; /* --counter-threshold */
     double ticks_per_ns;
     uint32_t rank;
-    size_t tail_bytes;
+    uint64_t burst_cost_ticks, mark_cost_ticks; /* as in struct journal_costs */
+    size_t share_bytes;                         /* of --max-size, for the main thread's tail */
+    uint64_t sites_hash; /* the same in ranks that have the same call sites */
     struct journal_writer journal;
     pthread_mutex_t definitions; /* held while a definition is numbered and appended */
     uint32_t routine_count;
@@ -58,7 +60,7 @@ static inline bool recorder_ends_at_exit(void)
     return recorder.without_mpi || LOAD(recorder.paused);
 }
 
-/* Ends the recording, and has the journal written as OTF2 unless that is deferred. */
+/* Ends the recording, and has the journal written as OTF2 if the settings ask for that. */
 void recorder_finish(void);
 
 /* Saves the latest events and the time at once, as before MPI_Abort. */
@@ -94,11 +96,15 @@ static inline void errno_restore(const int *saved)
 /* Stores a line in the trace, for the analyses to show. */
 void recorder_note(enum journal_note kind, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* True in one rank, once: trouble with the folder hits all ranks, and costs one warning. */
+bool recorder_is_chosen_to_warn(void);
+
 /* Warns, once in the whole run, that the journal has failed or memory has run out. */
 void recorder_report_failure(void);
 
-/* finishing.c. If it fails, the journal stays and any later command does the work. */
-void finishing_run(void);
+/* finishing.c. If they fail, the journal stays and a later command does the work. */
+void finishing_write_archive(void);
+void finishing_store_lines(void);
 
 /* heartbeat.c */
 void heartbeat_start(void);

@@ -1,6 +1,7 @@
 #include "tracer/core/sites.h"
 
 #include "common/names.h"
+#include "common/text.h"
 #include "tracer/core/modules.h"
 #include "tracer/core/python.h"
 
@@ -41,8 +42,12 @@ static uint32_t site_at(uintptr_t address, const struct module *module)
     uint32_t module_id = !site && site_count < MOST_SITES ? define_module(module) : NO_ID;
     uint64_t offset = address - module->bias;
     if (module_id != NO_ID &&
-        journal_append(&recorder.journal, CHUNK_SITE, module_id, &offset, sizeof offset, NULL))
+        journal_append(&recorder.journal, CHUNK_SITE, module_id, &offset, sizeof offset, NULL)) {
         map_put(&site_of_address, address, 0, site = ++site_count);
+        uint64_t module_hash = text_hash(names_text(&modules, module_id)) +
+                               bytes_hash(module->id.bytes, module->id.size);
+        STORE(recorder.sites_hash, recorder.sites_hash + hash_pair(module_hash, offset));
+    }
     pthread_mutex_unlock(&recorder.definitions);
     return site;
 }
@@ -138,7 +143,7 @@ site_by_known_distance(const struct recording_thread *thread, uintptr_t return_a
 static uint64_t classify(uintptr_t return_address)
 {
     struct module module;
-    if (!module_find(return_address, &module))
+    if (recorder.settings.summary || !module_find(return_address, &module))
         return 1;
     if (strstr(module.name, "/mpi4py/") && python_is_available())
         return SITE_IN_PYTHON;

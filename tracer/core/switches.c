@@ -6,7 +6,7 @@ void thread_drop_call(struct recording_thread *thread)
 {
     bool ever_on_again =
         !thread->stream.tail->overflowed && thread->enter_ticks < recorder.stop_ticks;
-    if (ever_on_again && thread->ops.count)
+    if (ever_on_again && thread->ops.count && !recorder.settings.summary)
         SOURCES_CALL(count_dropped, thread);
     thread->ops.count = 0;
 }
@@ -14,7 +14,7 @@ void thread_drop_call(struct recording_thread *thread)
 static void switch_off(struct recording_thread *thread, uint64_t ticks)
 {
     SOURCES_CALL(switch_off, thread, ticks);
-    thread->polls = NULL;
+    thread->ends_in_poll = false;
     if (!thread->off)
         thread->stream.tail->off_ticks = ticks;
     thread->off = true;

@@ -1,5 +1,6 @@
-/* Records the calls of one thread. This is the hot path: two readings of the clock and a few
- * stores. A call is thread_enter, any number of thread_op, and thread_leave. */
+/* Records the calls of one thread. This is the hot path: two readings of the clock, a look-up of
+ * the call's shape and a few stores. A call is thread_enter, any number of thread_op, and
+ * thread_leave. */
 #ifndef TRACER_CORE_THREAD_H
 #define TRACER_CORE_THREAD_H
 
@@ -21,7 +22,7 @@ enum call_trait {
 /* A stream with its state. When its thread exits, the next new thread takes it over. */
 struct recording_thread {
     struct journal_stream stream;
-    byte_array ops;       /* of the call under way, as the journal has them */
+    op_list ops;          /* of the call under way */
     uint64_t enter_ticks; /* of the call under way */
     uint64_t leave_ticks; /* of the call before; the main thread reads it too */
     unsigned traits;
@@ -32,7 +33,10 @@ struct recording_thread {
 
     bool after_failed_poll;
     uint32_t interrupt_credit;
-    struct poll_run *polls; /* the record that the next failed poll may extend */
+    bool ends_in_poll;      /* the last record in the tail is a failed poll, which more may join */
+    struct poll_run *polls; /* their record, once one has */
+    uint64_t marks_cost_ticks; /* in a summary: what a mark has added to the current burst */
+    uint32_t next_request, requests_end; /* see requests.c */
 
     struct counting *counting;        /* NULL if it has no counters */
     struct thread_counters *counters; /* a worker's memory for `counting` */
@@ -98,14 +102,13 @@ static inline void thread_enter(struct recording_thread *thread, uint64_t now, u
 
 static inline void thread_op(struct recording_thread *thread, const struct op *op)
 {
-    if (UNLIKELY(!ARRAY_RESERVE(&thread->ops, thread->ops.count + sizeof *op))) {
+    if (UNLIKELY(!ARRAY_RESERVE(&thread->ops, thread->ops.count + 1)))
         thread->lost_ops = true;
-        return;
-    }
-    op_copy(ARRAY_END(&thread->ops), op);
-    thread->ops.count += journal_op_size(op->kind, op->mode);
+    else
+        op_to_words(&thread->ops.items[thread->ops.count++], op);
 }
 
+/* It does most of its work before it reads the clock, where that counts as part of the call. */
 void thread_leave(struct recording_thread *thread);
 void thread_leave_at(struct recording_thread *thread, uint64_t now);
 
@@ -116,5 +119,9 @@ void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind k
 /* Writes a step with the ops added so far. `head` is as in struct journal_step. */
 void thread_write(struct recording_thread *thread, uint32_t head, uint32_t site,
                   uint64_t enter_ticks, uint64_t leave_ticks);
+
+/* costs.c. Measures what the functions above add to the bursts between them, and notes it in the
+ * journal and in `recorder`. */
+void costs_measure(void);
 
 #endif

@@ -1,7 +1,8 @@
-/* `poptrace record`, and the finishing child that each rank starts to write its journal as OTF2. */
+/* `poptrace record`, and the child that a rank starts to finish its journal. */
 #include "common/out_of_memory.h"
 #include "common/text.h"
 #include "formats/finishing/finish.h"
+#include "formats/finishing/source_lines.h"
 #include "tracer/launcher/environment.h"
 #include "tracer/launcher/gomp.h"
 #include "tracer/launcher/programs.h"
@@ -12,6 +13,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
@@ -48,6 +50,7 @@ static bool parse_options(int count, char **arguments, bool *wants_help, bool *l
         table[i] = (struct option){setting_names[i].option,
                                    setting_names[i].value ? required_argument : no_argument, NULL,
                                    FIRST_CODE + i};
+    bool given[SETTING_COUNT] = {false};
     for (int code; (code = getopt_long(count, arguments, "+:o:fh", table, NULL)) != -1;) {
         if (code == 'h')
             return *wants_help = true;
@@ -60,13 +63,20 @@ static bool parse_options(int count, char **arguments, bool *wants_help, bool *l
         if (name->value && !*optarg)
             return FAIL(error, "--%s needs a value", name->option);
         *lacks_memory |= setenv(name->variable, name->value ? optarg : "1", 1) != 0;
+        given[name - setting_names] = true;
     }
+    if (given[SETTING_COMPACT] + given[SETTING_SUMMARY] + given[SETTING_DEFER] > 1)
+        return FAIL(error, "give only one of --compact, --summary and --defer");
+    /* An option counts for more than a variable. */
+    for (int i = SETTING_COMPACT; i <= SETTING_SUMMARY; i++)
+        if (!given[i] && (given[SETTING_COMPACT] || given[SETTING_SUMMARY] || given[SETTING_DEFER]))
+            unsetenv(setting_names[i].variable);
     return optind < count ||
            FAIL(error,
                 "record needs a command, as in: poptrace record -o DIR -- mpirun -n 4 ./app");
 }
 
-/* The rank whose journal this process writes as OTF2. */
+/* The rank whose journal this process finishes. */
 static struct {
     const char *folder;
     uint32_t rank;
@@ -103,10 +113,36 @@ static int finish_one_rank(const char *folder, const char *rank)
     return STATUS_FAILED;
 }
 
+static void give_up_lines(const char *cause)
+{
+    if (folder_take_warning(finishing.folder) == WARNING_MINE)
+        say("warning: %s; " LINES_ADVICE, cause);
+}
+
+static void give_up_lines_for_memory(void)
+{
+    give_up_lines("out of memory for the trace's source lines");
+}
+
+static int write_source_lines(const char *folder, const char *rank)
+{
+    struct error error;
+    signal(SIGXFSZ, SIG_IGN);
+    finishing.folder = folder;
+    out_of_memory_exits(give_up_lines_for_memory);
+    if (source_lines_write_of_rank(folder, (uint32_t)strtoul(rank, NULL, 10), STDOUT_FILENO,
+                                   &error))
+        return 0;
+    give_up_lines(error.text);
+    return STATUS_FAILED;
+}
+
 int main(int count, char **arguments)
 {
     if (count == 4 && strcmp(arguments[1], FINISH_ARGUMENT) == 0)
         return finish_one_rank(arguments[2], arguments[3]);
+    if (count == 4 && strcmp(arguments[1], LINES_ARGUMENT) == 0)
+        return write_source_lines(arguments[2], arguments[3]);
     struct error error;
     struct settings settings;
     bool wants_help = false, lacks_memory = false;
@@ -133,5 +169,5 @@ int main(int count, char **arguments)
         say("warning: --openmp has no effect: %s", error.text);
     if (rank >= 0)
         return run_as_rank(arguments + optind, folder, library, rank);
-    return run_launcher(arguments + optind, folder, library, settings.defer);
+    return run_launcher(arguments + optind, folder, library, &settings);
 }

@@ -38,7 +38,7 @@ struct ended_command {
     struct expected expected;
     time_t start;
     int status;
-    bool defer;
+    const struct settings *settings;
 };
 
 /* Creates the folder that the ranks will claim: the first candidate that is free. */
@@ -88,19 +88,26 @@ static bool can_record(const char *folder)
     return written;
 }
 
-/* Waits until a recording appears or the application ends, and explains if it ends without one. */
+/* Waits until a recording appears or the application ends, and explains if it ends without one. It
+ * looks at the folder ever more rarely, to spare the file system. */
 static void watch_for_mpi(char **command, const struct expected *expected, pid_t application)
 {
+    enum { TICK_MS = 100, FIRST_LOOK_TICKS = 20 };
     struct pollfd end = {(int)syscall(SYS_pidfd_open, application, 0), POLLIN, 0};
     char folder[PATH_MAX];
     close(STDIN_FILENO);
-    for (bool ended = false; file_path(expected->held, folder) && !folder_is_taken(folder);) {
+    for (uint64_t ticks = 1, next_look = FIRST_LOOK_TICKS;; ticks++) {
+        bool ended = poll(&end, 1, TICK_MS) > 0 || kill(application, 0) != 0;
+        if (!ended && ticks < next_look)
+            continue;
+        next_look *= 2;
+        if (!file_path(expected->held, folder) || folder_is_taken(folder))
+            break;
         if (ended) {
             if (can_record(folder))
                 explain_nothing_recorded(command, expected->held, false);
             break;
         }
-        ended = poll(&end, 1, 100) > 0 || kill(application, 0) != 0;
     }
     tidy_up(expected);
 }
@@ -154,15 +161,25 @@ static void undo(const void *folder)
     finish_undo(folder);
 }
 
+/* Ranks store their own source lines when they exit. So a compact folder is read through, which
+ * takes long for a large run, only if they may not have got that far. */
+static bool needs_finishing(const char *folder, const struct ended_command *after)
+{
+    if (settings_purpose(after->settings) == JOURNAL_COMPACT)
+        return after->status != 0 || !folder_has_lines(folder);
+    return settings_want_archive(after->settings);
+}
+
 /* Jobs that start together with the same -o take DIR, DIR.2 and so on in any order, and each
  * finishes only its own. A journal folder without a claim is from a rank that has warned
  * already. */
-static void finish_in_child(const char *folder, bool defer)
+static void finish_in_child(const char *folder, const struct ended_command *after)
 {
     char run[PATH_MAX];
-    if (folder_has_journals(folder) && !(folder_read_claim(folder, run) && launch_may_be_ours(run)))
+    bool has_journals = folder_has_journals(folder);
+    if (has_journals && !(folder_read_claim(folder, run) && launch_may_be_ours(run)))
         return;
-    if (defer || !folder_has_journals(folder)) {
+    if (!has_journals || !needs_finishing(folder, after)) {
         if (isatty(STDERR_FILENO))
             say("the trace is in %s", folder);
         return;
@@ -201,12 +218,12 @@ static void conclude(const struct ended_command *after)
              folder_candidate(folder, after->wanted, index) && folder_is_taken(folder); index++)
             if ((index == expected->index || changed_since(folder, after->start)) &&
                 (folder_has_journals(folder) || path_exists_in(folder, ARCHIVE_ANCHOR)))
-                finish_in_child(folder, after->defer);
+                finish_in_child(folder, after);
     } else if (!file_path(expected->held, folder)) {
         say("warning: %s was removed, or moved to another disk, during the run", expected->path);
     } else if (folder_is_taken(folder)) {
         say("warning: %s was moved during the run, and the trace is in %s", expected->path, folder);
-        finish_in_child(folder, after->defer);
+        finish_in_child(folder, after);
     } else if (!never_ran && can_record(folder)) {
         child_do(explain, after);
     }
@@ -228,13 +245,14 @@ static int pass_on(int status)
     return 128 + WTERMSIG(status);
 }
 
-int run_launcher(char **command, const char *folder, const char *library, bool defer)
+int run_launcher(char **command, const char *folder, const char *library,
+                 const struct settings *settings)
 {
     struct timespec now;
     char launch[64];
     struct error cause;
     clock_gettime(CLOCK_REALTIME, &now);
-    struct ended_command after = {.wanted = folder, .start = now.tv_sec, .defer = defer};
+    struct ended_command after = {.wanted = folder, .start = now.tv_sec, .settings = settings};
     expect_folder(&after.expected, folder);
     if (after.expected.failure || !can_record(after.expected.path)) {
         error_set(&cause, "cannot write in %s: %s", after.expected.path,

@@ -3,14 +3,15 @@
 #define TRACER_LAUNCHER_RUN_H
 
 #include "tracer/shared/message.h"
-#include <stdbool.h>
+#include "tracer/shared/settings.h"
 
 /* For `mpirun poptrace record -- app`: executes the application in place of this process, so that
  * signals and the exit status need no relay. */
 int run_as_rank(char **command, const char *folder, const char *library, long rank);
 
 /* For `poptrace record -- mpirun app`: waits for the command, and finishes what its ranks left. */
-int run_launcher(char **command, const char *folder, const char *library, bool defer);
+int run_launcher(char **command, const char *folder, const char *library,
+                 const struct settings *settings);
 
 /* Executes the command as it is, after a warning that names the cause. */
 int run_unrecorded(char **command, const char *cause);

@@ -52,6 +52,12 @@ static uint32_t define_group(const rank_list *ranks, struct comm_key *key)
     return id;
 }
 
+/* What a summary has in place of an id: see formats/journal/sums.h. */
+static uint32_t members_in_all(const struct known_comm *comm)
+{
+    return (uint32_t)(comm->size + (comm->inter ? comm->peers : 0));
+}
+
 /* Under the lock. Takes a copy of `comm`, and gives it its id. */
 static struct known_comm *enter(enum handle_kind kind, word handle, const struct known_comm *comm,
                                 const struct known_comm *parent)
@@ -72,7 +78,7 @@ static struct known_comm *enter(enum handle_kind kind, word handle, const struct
                                   0};
     if (!comm->untracked &&
         journal_append(&recorder.journal, CHUNK_COMM, 0, &record, sizeof record, NULL))
-        kept->id = comm_count++;
+        kept->id = recorder.settings.summary ? members_in_all(comm) : comm_count++;
     else
         kept->untracked = true;
     return kept->untracked ? NULL : kept;

@@ -180,7 +180,7 @@ int on_start(struct call *call)
         struct request request;
         if (before != after && request_take(SPACE_REQUEST, before, serial, true, &request))
             request_add(SPACE_REQUEST, after, &request);
-        if (request_start(after, &request))
+        if (request_start(thread, after, &request))
             request_record_post(thread, &request);
     }
     return result;

@@ -124,7 +124,7 @@ static void issue_both(struct call *call, const struct held_comm *held, struct o
     }
     request.envelope_known = request.op.peer != abi.any_source && request.op.tag != abi.any_tag;
     if (sends) {
-        send->request = request.send_id = request_new_id();
+        send->request = request.send_id = request_new_id(call->thread);
         thread_op(call->thread, send);
     }
     request_issue(call, &request);
@@ -179,7 +179,7 @@ int on_probe(struct call *call)
     }
     /* A matched probe takes the message out of the queue, so it is what posts the receive. */
     request.op.kind = OP_RECV;
-    request.op.request = request_new_id();
+    request.op.request = request_new_id(call->thread);
     if (request_add(SPACE_MESSAGE, handle_at(pointer_at(call, call->function->count - 2U), 0),
                     &request))
         request_record_post(call->thread, &request);

@@ -15,13 +15,19 @@ static ARRAY(struct entry) entries; /* 0 is none */
 static uint32_t free_entry, last_id;
 static uint64_t last_serial;
 
-uint32_t request_new_id(void)
+/* A thread takes many ids at once. Its own then follow each other, so that its calls repeat in the
+ * journal. What a summary has in their place is in formats/journal/sums.h. */
+uint32_t request_new_id(struct recording_thread *thread)
 {
-    uint32_t id;
-    do
-        id = calls_overlap ? __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED) : ++last_id;
-    while (UNLIKELY(!id));
-    return id;
+    enum { IDS_AT_ONCE = 4096 };
+    if (UNLIKELY(thread->next_request == thread->requests_end)) {
+        if (recorder.settings.summary)
+            return MAXIMUM(thread->stream.tail->call_routine, 1);
+        thread->next_request = __atomic_fetch_add(&last_id, IDS_AT_ONCE, __ATOMIC_RELAXED);
+        thread->requests_end = thread->next_request + IDS_AT_ONCE;
+        thread->next_request += !thread->next_request;
+    }
+    return thread->next_request++;
 }
 
 uint64_t requests_serial(void)
@@ -110,7 +116,7 @@ bool request_deactivate(word handle, struct request *request)
     return found != NULL;
 }
 
-bool request_start(word handle, struct request *request)
+bool request_start(struct recording_thread *thread, word handle, struct request *request)
 {
     TABLE_LOCKED(&lock);
     struct request *found = find(handle);
@@ -118,7 +124,7 @@ bool request_start(word handle, struct request *request)
         return false;
     found->active = true;
     found->cancelled = false;
-    found->op.request = request_new_id();
+    found->op.request = request_new_id(thread);
     *request = *found;
     return true;
 }
@@ -151,7 +157,7 @@ void request_issue(struct call *call, struct request *request)
     }
     request->persistent = flags & PERSISTENT;
     request->active = !request->persistent;
-    request->op.request = request->active ? request_new_id() : 0;
+    request->op.request = request->active ? request_new_id(call->thread) : 0;
     if (UNLIKELY(!request_add(SPACE_REQUEST, last_handle(call), request)) && request->active) {
         /* The stack is full: thousands share this handle, so it was complete at once. */
         request->op.request = 0;

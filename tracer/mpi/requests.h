@@ -18,7 +18,7 @@ struct request {
 };
 
 /* Never 0. */
-uint32_t request_new_id(void);
+uint32_t request_new_id(struct recording_thread *thread);
 
 /* The number of the newest entry. Read it before a call that may complete requests, so that
  * request_take can skip entries that other threads add meanwhile. */
@@ -35,7 +35,7 @@ bool request_take(enum request_space space, word handle, uint64_t serial, bool f
 /* Copies the newest entry, and makes it inactive. */
 bool request_deactivate(word handle, struct request *request);
 
-bool request_start(word handle, struct request *request);
+bool request_start(struct recording_thread *thread, word handle, struct request *request);
 void request_cancel(word handle);
 
 /* By the call's flags, records the op as complete, records it as posted, or keeps it for

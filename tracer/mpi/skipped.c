@@ -13,10 +13,10 @@ static bool counts_lost;
 static void count_ops(struct recording_thread *thread)
 {
     pthread_mutex_lock(&lock);
-    for (size_t at = 0; at < thread->ops.count;) {
-        const struct op *op = (const void *)(thread->ops.items + at);
-        counts_lost |= !skips_count(&skipped, op, MOST_COUNTS);
-        at += journal_op_size(op->kind, op->mode);
+    FOR_EACH (const struct op_words, words, &thread->ops) {
+        struct op op;
+        memcpy(&op, words, sizeof op);
+        counts_lost |= !skips_count(&skipped, &op, MOST_COUNTS);
     }
     pthread_mutex_unlock(&lock);
 }

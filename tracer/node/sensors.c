@@ -19,7 +19,7 @@ void sensors_put(uint32_t track, uint64_t value)
 {
     struct journal_sample sample = {clock_ticks(), value};
     if (track != JOURNAL_NONE)
-        journal_append(&recorder.journal, CHUNK_SAMPLE, track, &sample, sizeof sample, NULL);
+        journal_append_later(&recorder.journal, CHUNK_SAMPLE, track, &sample, sizeof sample);
 }
 
 bool sensors_read_file(const char *path, char *text, size_t size)

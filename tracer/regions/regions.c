@@ -74,7 +74,7 @@ static void end(struct recording_thread *thread, uint32_t routine)
 
 static struct recording_thread *take_thread(void)
 {
-    if (!LOAD(recorder.active) || this_thread.inside)
+    if (!LOAD(recorder.active) || this_thread.inside || recorder.settings.summary)
         return NULL;
     this_thread.inside = true;
     struct recording_thread *thread = thread_current();

@@ -11,8 +11,12 @@
 #define GOMP_FOLDER "gomp"
 #define GOMP_LIBRARY "libgomp.so.1"
 
-/* The first argument with which a rank runs RECORDER_PROGRAM, followed by its folder and rank. */
+/* The first arguments with which a rank runs RECORDER_PROGRAM, followed by its folder and rank: to
+ * write its part of the archive, or its source lines to standard output. */
 #define FINISH_ARGUMENT "--finish-rank"
+#define LINES_ARGUMENT "--lines-of-rank"
+
+#define LINES_ADVICE "run `poptrace recover` on it before it leaves its binaries"
 
 /* The run's name: a text that all ranks of this launch share, and no other launch is likely to
  * have. `chosen` is --run-id, or NULL. */

@@ -3,6 +3,7 @@
 #include "formats/journal/folder.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* A reason is a symbolic link whose target is the text, since creating one is atomic. */
@@ -20,6 +21,9 @@ void reason_leave(enum reason_kind kind, const char *text)
 void reason_leave_other_folder(const char *folder)
 {
     struct error reason;
+    const char *expected = getenv(EXPECTED_VARIABLE);
+    if (expected && strcmp(expected, folder) == 0)
+        return;
     error_set(&reason, "the command chose another output folder; look in %s", folder);
     reason_leave(REASON_LIKELY, reason.text);
 }

@@ -68,6 +68,10 @@ const struct setting_name setting_names[SETTING_COUNT] = {
     {"force", "POPTRACE_FORCE", NULL, read_flag, INTO(force), "replace an earlier trace in DIR"},
     {"defer", "POPTRACE_DEFER", NULL, read_flag, INTO(defer),
      "leave the journals, and write OTF2 later with any command"},
+    {"compact", "POPTRACE_COMPACT", NULL, read_flag, INTO(compact),
+     "keep the journals as the trace, a tenth of the size, and write no OTF2"},
+    {"summary", "POPTRACE_SUMMARY", NULL, read_flag, INTO(summary),
+     "keep only totals, a few KiB a rank however long the run"},
     {"max-size", "POPTRACE_MAX_SIZE", "SIZE", read_size, INTO(max_bytes),
      "bound the trace of all ranks; past it only totals are kept"},
     {"start", "POPTRACE_START", "TIME", read_time, INTO(start_ns),
@@ -107,6 +111,8 @@ bool settings_read(struct settings *settings, bool as_options, struct error *err
                          as_options ? setting_names[i].option : setting_names[i].variable, expected,
                          value);
     }
+    /* A centre may set the second for all jobs, and a user the first for one. */
+    settings->summary &= !settings->compact;
     return valid;
 }
 

@@ -10,6 +10,8 @@ enum setting {
     SETTING_OUTPUT,
     SETTING_FORCE,
     SETTING_DEFER,
+    SETTING_COMPACT,
+    SETTING_SUMMARY,
     SETTING_MAX_SIZE,
     SETTING_START,
     SETTING_DURATION,
@@ -43,7 +45,7 @@ enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
 /* The strings belong to the environment. */
 struct settings {
     const char *output;
-    bool force, defer, openmp, no_threads;
+    bool force, defer, compact, summary, openmp, no_threads;
     int64_t working_set_ns;        /* the interval, or 0 */
     uint64_t max_bytes;            /* 0 for no limit */
     int64_t start_ns, duration_ns; /* a duration of 0 is to the end */
@@ -57,6 +59,19 @@ struct settings {
 /* Reads the variables. A wrong value fails, but keeps its default, and the others are still read.
  * The error names the option if `as_options`, and else the variable. */
 bool settings_read(struct settings *settings, bool as_options, struct error *error);
+
+static inline enum journal_purpose settings_purpose(const struct settings *settings)
+{
+    return settings->compact   ? JOURNAL_COMPACT
+           : settings->summary ? JOURNAL_SUMMARY
+                               : JOURNAL_FOR_ARCHIVE;
+}
+
+/* Whether the run is to end with an OTF2 archive. */
+static inline bool settings_want_archive(const struct settings *settings)
+{
+    return !settings->defer && settings_purpose(settings) == JOURNAL_FOR_ARCHIVE;
+}
 
 /* Whether --no-threads is unset. It can be asked before settings_read. */
 bool settings_follow_threads(void);

@@ -161,7 +161,11 @@ static void say_outside(struct page *page)
 
 void phases_section(struct page *page)
 {
+    bool all_have_phases = true;
     for (size_t run = 0; run < page->series->count; run++) {
+        all_have_phases &= !page->series->items[run].only_totals;
+        if (page->series->items[run].only_totals)
+            continue;
         page_turn_to(page, run);
         add_method(page, page->series->items[run].phases);
         add_clusters(page, page->series->items[run].phases);
@@ -169,7 +173,7 @@ void phases_section(struct page *page)
         histogram_section(page, run);
     }
     page->run = NO_RUN;
-    if (page->series->count == 1)
+    if (page->series->count == 1 || !all_have_phases)
         return;
     page_add(page, BLOCK_HEADING, NULL, "Across the runs");
     add_across_runs(page, "Computation scalability",

@@ -88,7 +88,7 @@ static void add_facts(struct page *page, const struct summary *summary)
     const char *nodes =
         summary->nodes ? page_format(page, " on %zu node%s", summary->nodes, plural(summary->nodes))
                        : "";
-    const char *records = summary->records < summary->calls
+    const char *records = summary->records && summary->records < summary->calls
                               ? page_format(page, " in %" PRIu64 " records", summary->records)
                               : "";
     page_table(page, NULL, "", SIZE_MAX);

@@ -65,6 +65,8 @@ static void add_timeline(struct page *page, size_t run, const struct timeline *t
 void timeline_pictures(struct page *page, size_t run)
 {
     const struct timelines *timelines = page->series->items[run].timelines;
+    if (!timelines)
+        return;
     page->run = run;
     add_timeline(page, run, &timelines->whole, false);
     add_timeline(page, run, &timelines->detail, true);

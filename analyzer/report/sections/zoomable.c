@@ -52,6 +52,8 @@ void timelines_section(struct page *page)
     enum { RUNS_IN_FULL = 5 };
     for (size_t i = 0; i < page->series->count; i++) {
         const struct run *run = &page->series->items[i];
+        if (!run->timelines)
+            continue;
         const struct timeline *whole = &run->timelines->whole;
         struct text_buffer buffer;
         put_data(text_buffer_open(&buffer), page, run,

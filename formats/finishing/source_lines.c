@@ -1,0 +1,97 @@
+#include "formats/finishing/source_lines.h"
+
+#include "common/text.h"
+#include "formats/journal/symbols.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* Appends to `file` the sites that symbols->stored lacks, and adds them there. */
+static void look_up_sites(const struct journal *journal, struct symbols *symbols, byte_array *file)
+{
+    id_array modules = {0};
+    FOR_EACH (const struct journal_definition, chunk, &journal->definitions) {
+        uint64_t address;
+        char text[SITE_TEXT_BYTES];
+        if (chunk->type == CHUNK_MODULE)
+            ARRAY_PUSH(&modules, symbols_add_module(symbols, chunk->data, chunk->size, chunk->id));
+        if (chunk->type != CHUNK_SITE || chunk->size != sizeof address ||
+            chunk->id >= modules.count)
+            continue;
+        memcpy(&address, chunk->data, sizeof address);
+        if (!symbols_describe(symbols, modules.items[chunk->id], address, text, sizeof text))
+            continue;
+        uint64_t key = symbols_module_key(symbols, modules.items[chunk->id]);
+        lines_file_append(file, key, address, text);
+        stored_lines_add(&symbols->stored, key, address, text);
+    }
+    ARRAY_FREE(&modules);
+}
+
+bool source_lines_write_of_rank(const char *folder, uint32_t rank, int fd, struct error *error)
+{
+    char path[PATH_MAX];
+    struct journal journal;
+    struct symbols symbols = {0};
+    byte_array file = {0};
+    folder_rank_path(path, folder, rank, JOURNAL_EXTENSION);
+    bool opened = journal_open(&journal, path, error);
+    if (opened)
+        look_up_sites(&journal, &symbols, &file);
+    bool written = opened && (file_write_at(fd, file.items, file.count, 0) ||
+                              FAIL_ERRNO(error, "cannot store source lines in %s", folder));
+    journal_close(&journal);
+    symbols_free(&symbols);
+    ARRAY_FREE(&file);
+    return written;
+}
+
+/* A file that has the name already was cut short, or it would have given these entries. */
+static bool store(const char *folder, const byte_array *file, struct error *error)
+{
+    if (!file->count)
+        return true;
+    uint64_t hash = bytes_hash(file->items, file->count);
+    int fd = folder_create_lines(folder, hash);
+    while (fd < 0 && errno == EEXIST)
+        fd = folder_create_lines(folder, ++hash);
+    bool stored = fd >= 0 && file_write_at(fd, file->items, file->count, 0);
+    if (fd >= 0 && close(fd) != 0)
+        stored = false;
+    return stored || FAIL_ERRNO(error, "cannot store source lines in %s", folder);
+}
+
+bool source_lines_complete(const struct journal_scan *scan, struct error *error)
+{
+    struct symbols symbols = {0};
+    byte_array file = {0};
+    lines_file_read_all(scan->folder, &symbols.stored);
+    for (uint32_t rank = 0; rank < scan->run.ranks; rank++) {
+        struct journal journal;
+        if (journal_scan_open_rank(scan, rank, &journal, &(struct error){""}))
+            look_up_sites(&journal, &symbols, &file);
+        journal_close(&journal);
+    }
+    bool stored = store(scan->folder, &file, error);
+    symbols_free(&symbols);
+    ARRAY_FREE(&file);
+    return stored;
+}
+
+bool source_lines_copy(const char *folder, const char *source, struct error *error)
+{
+    struct stored_lines known = {0}, others = {0};
+    byte_array file = {0};
+    lines_file_read_all(folder, &known);
+    lines_file_read_all(source, &others);
+    for (size_t i = 0; i < others.text_of_site.capacity; i++) {
+        const struct map_entry *site = &others.text_of_site.entries[i];
+        if (site->value && !stored_lines_find(&known, site->a, site->b))
+            lines_file_append(&file, site->a, site->b, names_text(&others.texts, site->value - 1));
+    }
+    bool stored = store(folder, &file, error);
+    stored_lines_free(&known);
+    stored_lines_free(&others);
+    ARRAY_FREE(&file);
+    return stored;
+}

@@ -1,0 +1,43 @@
+/* Variable-length integers, as blocks and journals hold them. A number below 2^56 takes 1 to 8
+ * bytes, and the trailing zero bits of the first byte say how many more follow. To avoid branches,
+ * both functions access 8 bytes whatever the length, so a buffer needs NUMBER_BYTES after its last
+ * number. */
+#ifndef FORMATS_MODEL_NUMBER_H
+#define FORMATS_MODEL_NUMBER_H
+
+#include "common/array.h"
+
+#include <string.h>
+
+#define NUMBER_BYTES 8U
+
+static inline uint8_t *number_put(uint8_t *at, uint64_t value)
+{
+    value = MINIMUM(value, (UINT64_C(1) << 56) - 1);
+    unsigned more = (unsigned)(63 - __builtin_clzll(value | 1)) / 7;
+    uint64_t coded = (value << 1 | 1) << more;
+    memcpy(at, &coded, sizeof coded);
+    return at + more + 1;
+}
+
+static inline uint64_t number_get(const uint8_t **at)
+{
+    uint64_t coded;
+    memcpy(&coded, *at, sizeof coded);
+    unsigned length = (unsigned)__builtin_ctzll(coded | 0x80) + 1;
+    *at += length;
+    return coded << (64 - 8 * length) >> (64 - 7 * length);
+}
+
+/* Maps 0, -1, 1, -2, ... to 0, 1, 2, 3, ..., so that a small negative number is short too. */
+static inline uint64_t number_of_signed(int64_t value)
+{
+    return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t number_to_signed(uint64_t number)
+{
+    return (int64_t)(number >> 1 ^ (number & 1 ? UINT64_MAX : 0));
+}
+
+#endif

@@ -1,0 +1,65 @@
+/* What a run recorded with --summary has in place of steps: its sums from MPI_Init to MPI_Finalize.
+ */
+#ifndef FORMATS_MODEL_TOTALS_H
+#define FORMATS_MODEL_TOTALS_H
+
+#include "formats/model/trace.h"
+
+/* How a thread spent a span of time, or several threads together. */
+struct useful_time {
+    int64_t inside_ns; /* within the focus's region */
+    int64_t useful_ns;
+    int64_t idle_ns; /* in the OpenMP runtime, or waiting for another thread */
+    int64_t io_ns, flush_ns, poll_gaps_ns;
+    int64_t counted_ns;            /* useful time that has counters */
+    double counters[MAX_COUNTERS]; /* in the order of the trace's */
+};
+
+struct rank_totals {
+    struct interval span;
+    int64_t off_ns; /* the part of it in which measurement was off */
+    struct useful_time main, workers;
+    uint32_t worker_count;
+    int64_t most_worker_useful_ns;
+};
+
+/* Of one routine, over all threads of all ranks. */
+struct call_totals {
+    double count, time_ns;
+    double bytes, sized; /* the second counts the messages or collectives that carried them */
+};
+
+struct run_totals {
+    ARRAY(struct call_totals) calls; /* by routine; those after the last have none */
+    struct rank_totals ranks[];
+};
+
+static inline struct run_totals *run_totals_create(size_t ranks)
+{
+    return allocate(1, sizeof(struct run_totals) + ranks * sizeof(struct rank_totals));
+}
+
+static inline void run_totals_free(struct run_totals *totals)
+{
+    if (totals)
+        ARRAY_FREE(&totals->calls);
+    free(totals);
+}
+
+/* The threads of the rank whose time counts, as thread_computes has it for events. */
+static inline uint32_t totals_team_size(const struct trace *trace, size_t rank)
+{
+    return 1 + (trace->flags & TRACE_MPI_ALONE ? 0 : trace->totals->ranks[rank].worker_count);
+}
+
+/* Whether the routine is an MPI call, other than those between which the totals are taken. */
+static inline bool totals_call_is_in_window(const struct trace *trace, size_t routine)
+{
+    unsigned role = trace->routines.items[routine].role;
+    return role != ROLE_REGION && role != ROLE_INIT && role != ROLE_FINALIZE;
+}
+
+/* Why a summary cannot give something that needs events. */
+#define ONLY_TOTALS "it was recorded with --summary, which keeps only totals"
+
+#endif
