@@ -13,6 +13,7 @@
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))
 #define MAXIMUM(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(value, low, high) MINIMUM(MAXIMUM(value, low), high)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 /* The three-way result that qsort wants. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

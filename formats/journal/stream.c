@@ -5,6 +5,55 @@
 /* The most that these records take, with the padding that numbers need. */
 enum { OP_RECORD_BYTES = 6 * NUMBER_BYTES, SHAPE_RECORD_BYTES = 3 * NUMBER_BYTES };
 
+_Static_assert(RECORD_FIRST_SHAPE + JOURNAL_MAX_SHAPES <= NUMBER_SHORT_LIMIT, "for stream_put");
+
+enum { SLOT_BITS = 14, SLOTS = 1 << SLOT_BITS };
+
+/* A hash table with open addressing. Its size is fixed, and pages are touched only as it fills. The
+ * first shape in `words` is a blank one, which no step has. */
+struct shape_cache {
+    uint32_t slots[SLOTS]; /* the index of a known_shape in `words`, or 0 */
+    uint64_t words[((1 + JOURNAL_MAX_SHAPES) * sizeof(struct known_shape) +
+                    JOURNAL_MAX_SHAPE_OPS * sizeof(struct op_words)) /
+                   sizeof(uint64_t)];
+};
+
+static struct known_shape *shape_at(const struct journal_stream *stream, size_t index)
+{
+    return (void *)&stream->shapes->words[index];
+}
+
+static void start_cache(struct journal_stream *stream)
+{
+    struct known_shape *blank = stream->last_shape = shape_at(stream, 0);
+    *blank = (struct known_shape){UINT64_MAX, blank};
+    stream->shape_count = stream->shape_op_count = 0;
+}
+
+bool stream_create_cache(struct journal_stream *stream)
+{
+    if ((stream->shapes = calloc(1, sizeof *stream->shapes)))
+        start_cache(stream);
+    return stream->shapes;
+}
+
+/* The shape's slot, which is empty if the shape is not known. */
+static uint32_t *find_slot(const struct journal_stream *stream, uint64_t key, const op_list *ops)
+{
+    uint64_t hash = key;
+    for (size_t i = 0; i < ops->count; i++) {
+        const uint64_t *words = ops->items[i].words;
+        hash = (hash + words[0]) * 0x9E3779B97F4A7C15U + words[1] * 0x100000001B3U +
+               words[2] * 0xC2B2AE3D27D4EB4FU + words[3];
+        hash ^= hash >> 32;
+    }
+    uint32_t *slots = stream->shapes->slots;
+    size_t slot = hash * 0xD6E8FEB86659FD93U >> (64 - SLOT_BITS);
+    while (slots[slot] && !shape_is(shape_at(stream, slots[slot]), key, ops))
+        slot = (slot + 1) % SLOTS;
+    return &slots[slot];
+}
+
 static bool has_room(const struct journal_stream *stream, size_t bytes)
 {
     return stream->tail->used + bytes <= stream->capacity;
@@ -24,7 +73,7 @@ static void put_op(struct journal_stream *stream, const struct op_words *words)
 {
     struct op op;
     memcpy(&op, words, sizeof op);
-    bool has_request = words->words[0] & OP_WORD_RELATIVE;
+    bool has_request = words->words[0] & OP_WORD_HAS_REQUEST;
     uint8_t *at = number_put(end_of(stream), RECORD_OP);
     at = number_put(at, op.kind | (has_request ? RECORD_OP_HAS_REQUEST : 0) |
                             (uint64_t)op.collective << RECORD_OP_COLLECTIVE_SHIFT |
@@ -50,47 +99,60 @@ static void forget(struct journal_stream *stream)
 {
     publish(stream, number_put(end_of(stream), RECORD_FORGET));
     memset(stream->shapes->slots, 0, sizeof stream->shapes->slots);
-    stream->shape_count = stream->shape_op_count = 0;
+    start_cache(stream);
 }
 
 /* Writes the record that ends a definition. A shape with more ops than the cache holds is not
  * entered in its slot, and is valid until the next definition. */
-static const struct known_shape *put_shape(struct journal_stream *stream, uint32_t *slot,
-                                           uint32_t head, uint32_t site, const struct op_words *ops,
-                                           size_t count)
+static struct known_shape *put_shape(struct journal_stream *stream, uint32_t *slot, uint64_t key,
+                                     const op_list *ops)
 {
-    size_t index = 1 + (stream->shape_count * sizeof(struct known_shape) +
-                        stream->shape_op_count * sizeof *ops) /
-                           sizeof(uint64_t);
-    struct known_shape *shape = (void *)&stream->shapes->words[index];
-    bool is_cached = count <= JOURNAL_MAX_SHAPE_OPS;
-    *shape = (struct known_shape){head, site, (uint32_t)count,
+    size_t index = ((1 + stream->shape_count) * sizeof(struct known_shape) +
+                    stream->shape_op_count * sizeof(struct op_words)) /
+                   sizeof(uint64_t);
+    struct known_shape *shape = shape_at(stream, index);
+    bool is_cached = ops->count <= JOURNAL_MAX_SHAPE_OPS;
+    *shape = (struct known_shape){key, shape_at(stream, 0), (uint32_t)ops->count,
                                   RECORD_FIRST_SHAPE + stream->shape_count++,
                                   sizeof(struct journal_step)};
-    for (size_t i = 0; i < count; i++) {
-        uint64_t word = ops[i].words[0];
+    for (size_t i = 0; i < ops->count; i++) {
+        uint64_t word = ops->items[i].words[0];
         shape->plain_bytes += (uint32_t)journal_op_plain_size((uint8_t)word, (uint8_t)(word >> 8));
-        if (word & OP_WORD_RELATIVE)
+        if (word & OP_WORD_HAS_REQUEST)
             shape->request_shift = (uint32_t)(word >> 32);
         if (is_cached)
-            shape->ops[i] = ops[i];
+            shape->ops[i] = ops->items[i];
     }
-    stream->shape_op_count += (uint32_t)count;
+    stream->shape_op_count += (uint32_t)ops->count;
     *slot = is_cached ? (uint32_t)index : 0;
-    publish(stream, number_put(number_put(number_put(end_of(stream), RECORD_SHAPE), head), site));
+    uint8_t *at = number_put(end_of(stream), RECORD_SHAPE);
+    publish(stream, number_put(number_put(at, (uint32_t)key), key >> 32));
     return shape;
 }
 
-const struct known_shape *stream_define(struct journal_stream *stream, uint32_t *slot,
-                                        uint32_t head, uint32_t site, const struct op_words *ops,
-                                        size_t count)
+__attribute__((noinline)) struct known_shape *stream_find_shape(struct journal_stream *stream,
+                                                                uint64_t key, const op_list *ops)
 {
-    if (!has_room(stream, count * OP_RECORD_BYTES + SHAPE_RECORD_BYTES) ||
-        must_forget(stream, count) || count > JOURNAL_MAX_SHAPE_OPS)
-        return NULL;
-    for (size_t i = 0; i < count; i++)
-        put_op(stream, &ops[i]);
-    return put_shape(stream, slot, head, site, ops, count);
+    uint32_t *slot = find_slot(stream, key, ops);
+    if (!*slot) {
+        if (!has_room(stream, ops->count * OP_RECORD_BYTES + SHAPE_RECORD_BYTES) ||
+            must_forget(stream, ops->count) || ops->count > JOURNAL_MAX_SHAPE_OPS)
+            return NULL;
+        FOR_EACH (const struct op_words, op, ops)
+            put_op(stream, op);
+        put_shape(stream, slot, key, ops);
+    }
+    return stream->last_shape->successor = shape_at(stream, *slot);
+}
+
+__attribute__((noinline)) uint8_t *stream_encode_step(struct journal_stream *stream, uint8_t *at,
+                                                      uint32_t code, uint64_t enter_ticks,
+                                                      uint64_t leave_ticks)
+{
+    enter_ticks = MAXIMUM(enter_ticks, stream->last_ticks);
+    at = number_put(number_put(at, code), enter_ticks - stream->last_ticks);
+    stream->last_ticks = MAXIMUM(leave_ticks, enter_ticks);
+    return number_put(at, stream->last_ticks - enter_ticks);
 }
 
 static bool make_room(struct journal_writer *writer, struct journal_stream *stream, size_t bytes)
@@ -99,9 +161,9 @@ static bool make_room(struct journal_writer *writer, struct journal_stream *stre
 }
 
 /* The ops of one call may fill the tail many times over. */
-static const struct known_shape *define_in_parts(struct journal_writer *writer,
-                                                 struct journal_stream *stream, uint32_t head,
-                                                 uint32_t site, op_list *ops)
+static struct known_shape *define_in_parts(struct journal_writer *writer,
+                                           struct journal_stream *stream, uint64_t key,
+                                           const op_list *ops)
 {
     if (!make_room(writer, stream, NUMBER_BYTES))
         return NULL;
@@ -113,20 +175,19 @@ static const struct known_shape *define_in_parts(struct journal_writer *writer,
         put_op(stream, op);
     }
     return make_room(writer, stream, SHAPE_RECORD_BYTES)
-               ? put_shape(stream, stream_find_slot(stream, head, site, ops->items, ops->count),
-                           head, site, ops->items, ops->count)
+               ? put_shape(stream, find_slot(stream, key, ops), key, ops)
                : NULL;
 }
 
 bool stream_write(struct journal_writer *writer, struct journal_stream *stream,
-                  struct journal_step step, op_list *ops, const uint64_t *counters,
+                  struct journal_step step, const op_list *ops, const uint64_t *counters,
                   size_t counter_count)
 {
     counter_count = counters ? counter_count : 0;
-    uint32_t head = step.head | (counter_count ? JOURNAL_COUNTED : 0),
-             index = *stream_find_slot(stream, head, step.site, ops->items, ops->count);
-    const struct known_shape *shape = index ? (const void *)&stream->shapes->words[index]
-                                            : define_in_parts(writer, stream, head, step.site, ops);
+    uint64_t key = shape_key(step.head | (counter_count ? JOURNAL_COUNTED : 0), step.site);
+    uint32_t index = *find_slot(stream, key, ops);
+    struct known_shape *shape =
+        index ? shape_at(stream, index) : define_in_parts(writer, stream, key, ops);
     if (!shape)
         return false;
     uint64_t plain_bytes = shape->plain_bytes + counter_count * sizeof *counters;
@@ -134,7 +195,12 @@ bool stream_write(struct journal_writer *writer, struct journal_stream *stream,
                 stream->tail->plain_bytes + plain_bytes <= stream->plain_limit;
     if (!fits && !journal_flush(writer, stream, plain_bytes))
         return false;
-    stream_put(stream, shape, step.enter_ticks, step.leave_ticks, counters, counter_count);
+    uint8_t *at =
+        stream_encode_step(stream, end_of(stream), shape->code, step.enter_ticks, step.leave_ticks);
+    for (size_t i = 0; i < counter_count; i++)
+        at = number_put(at, counters[i]);
+    stream->tail->plain_bytes += counter_count * sizeof *counters;
+    stream_end_step(stream, shape, at);
     return true;
 }
 

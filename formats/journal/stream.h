@@ -13,33 +13,34 @@ struct op_words {
 
 typedef ARRAY(struct op_words) op_list;
 
+/* In the first word, at op.unused: the op has a request, of which it holds a difference. */
+#define OP_WORD_HAS_REQUEST (UINT64_C(1) << 24)
+
 /* A shape that the stream has defined. In the cache its ops follow it. */
 struct known_shape {
-    uint32_t head, site;
-    uint32_t op_count, code;
+    uint64_t key;                  /* see shape_key */
+    struct known_shape *successor; /* the shape that last came after it, or a blank one */
+    uint32_t op_count;
+    uint32_t code;
     uint32_t plain_bytes;   /* of a step of this shape, without counters */
     uint32_t request_shift; /* what such a step adds to `last_request` */
     struct op_words ops[];
 };
 
-enum { SHAPE_SLOT_BITS = 14, SHAPE_SLOTS = 1 << SHAPE_SLOT_BITS };
-
-/* A hash table with open addressing. Its size is fixed, and pages are touched only as it fills. */
-struct shape_cache {
-    uint32_t slots[SHAPE_SLOTS]; /* the index of a known_shape in `words`, or 0 */
-    uint64_t words[1 + ((JOURNAL_MAX_SHAPES + 1) * sizeof(struct known_shape) +
-                        JOURNAL_MAX_SHAPE_OPS * sizeof(struct op_words)) /
-                           sizeof(uint64_t)];
-};
+static inline uint64_t shape_key(uint32_t head, uint32_t site)
+{
+    return (uint64_t)site << 32 | head;
+}
 
 struct journal_stream {
     struct journal_tail *tail;
     uint8_t *records;
-    uint32_t capacity;          /* of `records` */
-    uint32_t last_request;      /* of the steps so far */
-    uint64_t last_ticks;        /* the end of the last step */
-    uint64_t plain_limit;       /* the tail is flushed before its plain_bytes would pass this */
-    struct shape_cache *shapes; /* NULL in a summary */
+    uint32_t capacity;     /* of `records` */
+    uint32_t last_request; /* of the steps so far */
+    uint64_t last_ticks;   /* the end of the last step */
+    uint64_t plain_limit;  /* the tail is flushed before its plain_bytes would pass this */
+    struct known_shape *last_shape;
+    struct shape_cache *shapes; /* these two are NULL in a summary */
     uint32_t shape_count, shape_op_count;
     struct stream_sums *sums; /* only in a summary: see sums.h */
 
@@ -54,102 +55,92 @@ struct journal_stream {
 /* The most that the record of a step takes without counters, with the padding that numbers need. */
 enum { STEP_RECORD_BYTES = 3 * NUMBER_BYTES };
 
-/* Copies the op to `to`, without what is not stored. */
-__attribute__((always_inline)) static inline void op_to_words(struct op_words *to,
-                                                              const struct op *op)
+/* Copies an op of the next step to `to`, in the form that is stored. */
+__attribute__((always_inline)) static inline void
+stream_take_op(const struct journal_stream *stream, struct op_words *to, const struct op *op)
 {
     bool is_short = journal_op_is_short(op->kind, op->mode);
+    uint64_t request = (uint64_t)(op->request - stream->last_request) << 32 | OP_WORD_HAS_REQUEST;
     to->words[0] = op->kind | (uint64_t)op->mode << 8 | (uint64_t)op->collective << 16 |
-                   (uint64_t)op->request << 32;
+                   (op->request ? request : 0);
     to->words[1] = is_short ? 0 : op->comm | (uint64_t)(uint32_t)op->peer << 32;
     to->words[2] = is_short ? 0 : op->bytes;
     to->words[3] = is_short ? 0 : op->received_bytes;
 }
 
-/* In the first word, at op.unused: the request is a difference, which may be zero. */
-#define OP_WORD_RELATIVE (UINT64_C(1) << 24)
-
-/* Gives the slot of the shape, which is empty if it is not known. It turns the requests of the ops
- * into differences, which are valid until the next step is written. */
-__attribute__((always_inline)) static inline uint32_t *
-stream_find_slot(const struct journal_stream *stream, uint32_t head, uint32_t site,
-                 struct op_words *ops, size_t count)
+__attribute__((always_inline)) static inline bool shape_is(const struct known_shape *shape,
+                                                           uint64_t key, const op_list *ops)
 {
-    uint64_t hash = (uint64_t)site << 32 | head;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t *words = ops[i].words;
-        if (words[0] >> 32 && !(words[0] & OP_WORD_RELATIVE))
-            words[0] += OP_WORD_RELATIVE - ((uint64_t)stream->last_request << 32);
-        hash = (hash + words[0]) * 0x9E3779B97F4A7C15U + words[1] * 0x100000001B3U +
-               words[2] * 0xC2B2AE3D27D4EB4FU + words[3];
-        hash ^= hash >> 32;
+    if (shape->key != key || shape->op_count != ops->count)
+        return false;
+    for (size_t i = 0; i < ops->count; i++) {
+        const uint64_t *known = shape->ops[i].words, *given = ops->items[i].words;
+        if (known[0] != given[0] || known[1] != given[1] || known[2] != given[2] ||
+            known[3] != given[3])
+            return false;
     }
-    struct shape_cache *cache = stream->shapes;
-    for (size_t slot = hash * 0xD6E8FEB86659FD93U >> (64 - SHAPE_SLOT_BITS);;
-         slot = (slot + 1) % SHAPE_SLOTS) {
-        const struct known_shape *shape = (const void *)&cache->words[cache->slots[slot]];
-        if (!cache->slots[slot])
-            return &cache->slots[slot];
-        if (shape->head != head || shape->site != site || shape->op_count != count)
-            continue;
-        uint64_t differences = 0;
-        for (size_t i = 0; i < count; i++) {
-            const uint64_t *known = shape->ops[i].words, *given = ops[i].words;
-            differences |= (known[0] ^ given[0]) | (known[1] ^ given[1]) | (known[2] ^ given[2]) |
-                           (known[3] ^ given[3]);
-        }
-        if (!differences)
-            return &cache->slots[slot];
-    }
+    return true;
 }
 
-/* Defines the shape of that empty slot. NULL, with nothing written, if the tail lacks room. */
-const struct known_shape *stream_define(struct journal_stream *stream, uint32_t *slot,
-                                        uint32_t head, uint32_t site, const struct op_words *ops,
-                                        size_t count);
+/* Looks the shape up, and defines it if it is new. NULL if the tail lacks room for that. */
+struct known_shape *stream_find_shape(struct journal_stream *stream, uint64_t key,
+                                      const op_list *ops);
 
-/* The shape of a step without counters, which is defined if it is new. NULL if the tail lacks room
- * for the step. */
-__attribute__((always_inline)) static inline const struct known_shape *
-stream_prepare(struct journal_stream *stream, uint32_t head, uint32_t site, struct op_words *ops,
-               size_t count)
+/* The shape of a step without counters. NULL if the tail lacks room for the step. Most steps follow
+ * the same step as last time, so that is tried first. */
+__attribute__((always_inline)) static inline struct known_shape *
+stream_prepare(struct journal_stream *stream, uint64_t key, const op_list *ops)
 {
-    uint32_t *slot = stream_find_slot(stream, head, site, ops, count);
-    const struct known_shape *shape = __builtin_expect(*slot != 0, 1)
-                                          ? (const void *)&stream->shapes->words[*slot]
-                                          : stream_define(stream, slot, head, site, ops, count);
-    return shape && stream->tail->used + STEP_RECORD_BYTES <= stream->capacity &&
-                   stream->tail->plain_bytes + shape->plain_bytes <= stream->plain_limit
-               ? shape
-               : NULL;
+    struct known_shape *shape = stream->last_shape->successor;
+    if (UNLIKELY(!shape_is(shape, key, ops)) && !(shape = stream_find_shape(stream, key, ops)))
+        return NULL;
+    if (UNLIKELY(stream->tail->used + STEP_RECORD_BYTES > stream->capacity ||
+                 stream->tail->plain_bytes + shape->plain_bytes > stream->plain_limit))
+        return NULL;
+    return shape;
 }
 
-/* Writes a step, which must have room. It counts only once `used` has grown, so a process that dies
- * in here leaves no part of a record. */
+/* Writes the record of any step at `at`, and gives its end. Times that go back are moved forward.
+ */
+uint8_t *stream_encode_step(struct journal_stream *stream, uint8_t *at, uint32_t code,
+                            uint64_t enter_ticks, uint64_t leave_ticks);
+
+/* A record counts only once `used` has grown, so a process that dies leaves no part of one. */
 __attribute__((always_inline)) static inline void
-stream_put(struct journal_stream *stream, const struct known_shape *shape, uint64_t enter_ticks,
-           uint64_t leave_ticks, const uint64_t *counters, size_t counter_count)
+stream_end_step(struct journal_stream *stream, struct known_shape *shape, const uint8_t *end)
 {
-    struct journal_tail *tail = stream->tail;
-    uint8_t *records = stream->records, *at = records + tail->used;
-    uint64_t last_ticks = stream->last_ticks;
-    enter_ticks = MAXIMUM(enter_ticks, last_ticks);
-    stream->last_ticks = leave_ticks = MAXIMUM(leave_ticks, enter_ticks);
+    stream->last_shape = shape;
     stream->last_request += shape->request_shift;
-    tail->plain_bytes += shape->plain_bytes + counter_count * sizeof *counters;
-    at = number_put(at, shape->code);
-    at = number_put(at, enter_ticks - last_ticks);
-    at = number_put(at, leave_ticks - enter_ticks);
-    for (size_t i = 0; i < counter_count; i++)
-        at = number_put(at, counters[i]);
-    __atomic_store_n(&tail->used, (uint32_t)(at - records), __ATOMIC_RELEASE);
+    stream->tail->plain_bytes += shape->plain_bytes;
+    __atomic_store_n(&stream->tail->used, (uint32_t)(end - stream->records), __ATOMIC_RELEASE);
 }
+
+/* Writes the step that stream_prepare has just given the shape of. Where calls come fast enough for
+ * the cost to matter, each number fits in two bytes, and takes two without a test for one. */
+__attribute__((always_inline)) static inline void stream_put(struct journal_stream *stream,
+                                                             struct known_shape *shape,
+                                                             uint64_t enter_ticks,
+                                                             uint64_t leave_ticks)
+{
+    uint8_t *at = stream->records + stream->tail->used;
+    uint64_t gap_ticks = enter_ticks - stream->last_ticks, length_ticks = leave_ticks - enter_ticks;
+    if (UNLIKELY((gap_ticks | length_ticks) >= NUMBER_SHORT_LIMIT)) {
+        at = stream_encode_step(stream, at, shape->code, enter_ticks, leave_ticks);
+    } else {
+        stream->last_ticks = leave_ticks;
+        at = number_put_three_short(at, shape->code, gap_ticks, length_ticks);
+    }
+    stream_end_step(stream, shape, at);
+}
+
+/* Gives a stream its empty cache of shapes. False if memory runs out. */
+bool stream_create_cache(struct journal_stream *stream);
 
 struct journal_writer;
 
 /* Writes any step, and flushes the tail as often as that takes. False if the journal has failed. */
 bool stream_write(struct journal_writer *writer, struct journal_stream *stream,
-                  struct journal_step step, op_list *ops, const uint64_t *counters,
+                  struct journal_step step, const op_list *ops, const uint64_t *counters,
                   size_t counter_count);
 
 /* Lets more failed polls join the last step, which must be one and be in the tail. The caller

@@ -204,7 +204,7 @@ bool journal_stream_init(struct journal_stream *stream, enum journal_purpose pur
         set_tail(stream, tail, size_bytes);
     if (purpose == JOURNAL_SUMMARY)
         return (stream->sums = calloc(1, sizeof *stream->sums));
-    return (stream->shapes = calloc(1, sizeof *stream->shapes));
+    return stream_create_cache(stream);
 }
 
 void journal_stream_free(struct journal_stream *stream)

@@ -29,6 +29,17 @@ static inline uint64_t number_get(const uint8_t **at)
     return coded << (64 - 8 * length) >> (64 - 7 * length);
 }
 
+/* Writes three numbers below this limit in two bytes each, which is quicker than the shortest form.
+ */
+#define NUMBER_SHORT_LIMIT (1U << 14)
+
+static inline uint8_t *number_put_three_short(uint8_t *at, uint64_t a, uint64_t b, uint64_t c)
+{
+    uint64_t coded = (a | b << 16 | c << 32) << 2 | UINT64_C(0x000200020002);
+    memcpy(at, &coded, sizeof coded);
+    return at + 6;
+}
+
 /* Maps 0, -1, 1, -2, ... to 0, 1, 2, 3, ..., so that a small negative number is short too. */
 static inline uint64_t number_of_signed(int64_t value)
 {

@@ -13,7 +13,6 @@
 #define EXPORT __attribute__((visibility("default")))
 /* For a function that few calls reach, to keep it out of the hot path. */
 #define RARELY __attribute__((noinline, cold))
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
 #define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELAXED)
 

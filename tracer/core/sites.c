@@ -151,10 +151,15 @@ static uint64_t classify(uintptr_t return_address)
                                      : (uint64_t)site_at(return_address, &module) + 1;
 }
 
-__attribute__((noinline)) uint32_t site_find_slowly(struct recording_thread *thread,
-                                                    uintptr_t return_address,
-                                                    const uintptr_t *frame, uint64_t known)
+__attribute__((noinline)) uint32_t
+site_find_slowly(struct recording_thread *thread, uintptr_t return_address, const uintptr_t *frame)
 {
+    uint64_t known = map_get(&thread->sites, return_address, 0);
+    if (known - 1 <= UINT32_MAX) {
+        *site_recent(thread, return_address) =
+            (struct recent_site){return_address, (uint32_t)(known - 1)};
+        return (uint32_t)(known - 1);
+    }
     uint64_t recalled =
         known & SITE_IN_BINDING ? site_by_known_distance(thread, return_address, frame, known) : 0;
     if (recalled)

@@ -10,15 +10,22 @@
 #define SITE_IN_BINDING (UINT64_C(1) << 63)
 
 uint32_t site_find_slowly(struct recording_thread *thread, uintptr_t return_address,
-                          const uintptr_t *frame, uint64_t known);
+                          const uintptr_t *frame);
+
+static inline struct recent_site *site_recent(struct recording_thread *thread,
+                                              uintptr_t return_address)
+{
+    return &thread->recent_sites[return_address / 4 % RECENT_SITES];
+}
 
 /* `frame` is any fixed place in the wrapper's stack frame. 0 if the site is unknown. */
 static inline uint32_t site_find(struct recording_thread *thread, uintptr_t return_address,
                                  const uintptr_t *frame)
 {
-    uint64_t known = map_get(&thread->sites, return_address, 0);
-    return known - 1 <= UINT32_MAX ? (uint32_t)(known - 1)
-                                   : site_find_slowly(thread, return_address, frame, known);
+    const struct recent_site *recent = site_recent(thread, return_address);
+    return UNLIKELY(recent->return_address != return_address)
+               ? site_find_slowly(thread, return_address, frame)
+               : recent->site;
 }
 
 /* The site of that name, which is defined if it is new. */

@@ -89,23 +89,23 @@ __attribute__((noinline)) static bool write_any_step(struct recording_thread *th
 }
 
 /* The shape of the step with the ops added so far, if stream_put can write it; otherwise NULL. */
-__attribute__((always_inline)) static inline const struct known_shape *
+__attribute__((always_inline)) static inline struct known_shape *
 prepare(struct recording_thread *thread, uint32_t head, uint32_t site)
 {
     if (UNLIKELY(!thread->stream.shapes || thread->lost_ops || thread->burst_counters ||
                  LOAD(recorder.journal.failure)))
         return NULL;
-    return stream_prepare(&thread->stream, head, site, thread->ops.items, thread->ops.count);
+    return stream_prepare(&thread->stream, shape_key(head, site), &thread->ops);
 }
 
 __attribute__((always_inline)) static inline bool
 write_step(struct recording_thread *thread, struct journal_step step, bool joins_polls)
 {
-    const struct known_shape *shape = prepare(thread, step.head, step.site);
+    struct known_shape *shape = prepare(thread, step.head, step.site);
     thread->ends_in_poll = false;
     if (UNLIKELY(!shape))
         return write_any_step(thread, step, joins_polls);
-    stream_put(&thread->stream, shape, step.enter_ticks, step.leave_ticks, NULL, 0);
+    stream_put(&thread->stream, shape, step.enter_ticks, step.leave_ticks);
     thread->ops.count = 0;
     return true;
 }
@@ -191,7 +191,7 @@ void thread_leave(struct recording_thread *thread)
 {
     struct journal_tail *tail = thread->stream.tail;
     bool is_usual = !thread->off && (!(thread->traits & TRAIT_POLL) || thread->ops.count);
-    const struct known_shape *shape =
+    struct known_shape *shape =
         UNLIKELY(!is_usual) ? NULL
                             : prepare(thread, STEP_CALL | tail->call_routine << 8, tail->call_site);
     uint64_t now = read_leave_ticks(thread, tail->call_site);
@@ -202,7 +202,7 @@ void thread_leave(struct recording_thread *thread)
     add_to_totals(thread, thread->enter_ticks - thread->leave_ticks, false, now);
     thread->after_failed_poll = thread->ends_in_poll = false;
     STORE(thread->leave_ticks, now);
-    stream_put(&thread->stream, shape, thread->enter_ticks, now, NULL, 0);
+    stream_put(&thread->stream, shape, thread->enter_ticks, now);
     thread->ops.count = 0;
     tail->call_ticks = 0;
 }

@@ -19,6 +19,14 @@ enum call_trait {
     TRAIT_THREADS = 16, /* the main thread waits for others; its totals count that as useful */
 };
 
+/* An entry of the small cache before thread->sites. */
+struct recent_site {
+    uintptr_t return_address;
+    uint32_t site;
+};
+
+enum { RECENT_SITES = 128 };
+
 /* A stream with its state. When its thread exits, the next new thread takes it over. */
 struct recording_thread {
     struct journal_stream stream;
@@ -42,6 +50,7 @@ struct recording_thread {
     struct thread_counters *counters; /* a worker's memory for `counting` */
     const uint64_t *burst_counters;
 
+    struct recent_site recent_sites[RECENT_SITES];
     struct map sites;              /* see sites.c */
     const uintptr_t *highest_slot; /* the highest word known to be on its stack */
     struct map regions;            /* see regions.c */
@@ -105,7 +114,7 @@ static inline void thread_op(struct recording_thread *thread, const struct op *o
     if (UNLIKELY(!ARRAY_RESERVE(&thread->ops, thread->ops.count + 1)))
         thread->lost_ops = true;
     else
-        op_to_words(&thread->ops.items[thread->ops.count++], op);
+        stream_take_op(&thread->stream, &thread->ops.items[thread->ops.count++], op);
 }
 
 /* It does most of its work before it reads the clock, where that counts as part of the call. */

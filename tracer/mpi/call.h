@@ -8,7 +8,7 @@
 #include "tracer/mpi/forwarding.h"
 #include "tracer/mpi/library.h"
 
-enum { FEW_ARGUMENTS = 6, MOST_ARGUMENTS = 13 };
+enum { FEW_ARGUMENTS = 6, SEVERAL_ARGUMENTS = 7, MOST_ARGUMENTS = 13 };
 
 /* The low bits are enum call_trait. */
 enum function_flag {
@@ -52,6 +52,11 @@ static inline int call_forward(const struct call *call)
         int (*few)(word, word, word, word, word, word);
         memcpy(&few, &call->next, sizeof few);
         return few(a[0], a[1], a[2], a[3], a[4], a[5]);
+    }
+    if (call->function->count <= SEVERAL_ARGUMENTS) {
+        int (*several)(word, word, word, word, word, word, word);
+        memcpy(&several, &call->next, sizeof several);
+        return several(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
     }
     int (*many)(word, word, word, word, word, word, word, word, word, word, word, word, word);
     memcpy(&many, &call->next, sizeof many);

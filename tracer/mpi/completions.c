@@ -16,8 +16,7 @@ struct completion {
 static inline void record_end(struct recording_thread *thread, const struct request *request,
                               const void *status, uint8_t mode)
 {
-    struct op op;
-    op_copy(&op, &request->op);
+    struct op op = request->op;
     struct envelope envelope = {op.peer, (int)op.tag, op.bytes, request->cancelled};
     if (status && (request->cancelled || (op.kind == OP_RECV && !request->envelope_known)))
         abi.read_status(status, &envelope);

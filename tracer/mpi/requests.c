@@ -4,15 +4,25 @@
 #define DEEPEST_STACK 4096U
 
 struct entry {
-    struct request request;
+    word handle;
+    uint32_t space;
+    uint32_t depth;     /* of the entries below it in its handle's stack */
+    struct entry *next; /* the newest entry of the bucket's next handle, or the next free entry */
+    struct entry *older;
     uint64_t serial;
-    uint32_t older, depth;
+    struct request request;
 };
 
+enum { FIRST_BUCKET_BITS = 8, ENTRIES_AT_ONCE = 64 };
+
+/* A hash table with chains, whose entries never move. That takes half the instructions of a struct
+ * map beside an array, which matters as most calls add or remove an entry. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map newest;           /* (handle, space) to entry */
-static ARRAY(struct entry) entries; /* 0 is none */
-static uint32_t free_entry, last_id;
+static struct entry *first_buckets[1 << FIRST_BUCKET_BITS], **buckets = first_buckets;
+static unsigned bucket_shift = 64 - FIRST_BUCKET_BITS;
+static struct entry *free_entries;
+static size_t entry_count; /* free ones too */
+static uint32_t last_id;
 static uint64_t last_serial;
 
 /* A thread takes many ids at once. Its own then follow each other, so that its calls repeat in the
@@ -35,9 +45,60 @@ uint64_t requests_serial(void)
     return LOAD(last_serial);
 }
 
-static inline void copy_request(struct request *to, const volatile struct request *from)
+/* The link to the handle's newest entry, or the null link at the end of its bucket. */
+static inline struct entry **find_link(enum request_space space, word handle)
 {
-    op_copy(&to->op, &from->op);
+    struct entry **link = &buckets[handle * 0x9E3779B97F4A7C15U >> bucket_shift];
+    while (*link && UNLIKELY((*link)->handle != handle || (*link)->space != space))
+        link = &(*link)->next;
+    return link;
+}
+
+/* If memory runs out, the chains just get longer. */
+static void double_buckets(void)
+{
+    size_t count = (size_t)1 << (64 - bucket_shift);
+    struct entry **old = buckets, **doubled = calloc(2 * count, sizeof(struct entry *));
+    if (!doubled)
+        return;
+    buckets = doubled;
+    bucket_shift--;
+    for (size_t i = 0; i < count; i++) {
+        for (struct entry *entry = old[i], *next; entry; entry = next) {
+            next = entry->next;
+            entry->next = NULL;
+            *find_link(entry->space, entry->handle) = entry;
+        }
+    }
+    if (old != first_buckets)
+        free(old);
+}
+
+RARELY static bool add_free_entries(void)
+{
+    KEEPING_ERRNO;
+    struct entry *entries = free_entries = calloc(ENTRIES_AT_ONCE, sizeof *entries);
+    if (!entries)
+        return false;
+    for (size_t i = 1; i < ENTRIES_AT_ONCE; i++)
+        entries[i - 1].next = &entries[i];
+    entry_count += ENTRIES_AT_ONCE;
+    if (2 * entry_count > (size_t)1 << (64 - bucket_shift))
+        double_buckets();
+    return true;
+}
+
+/* Field by field, so that a request that was just built can go straight from registers. */
+static inline void copy_request(struct request *to, const struct request *from)
+{
+    to->op.kind = from->op.kind;
+    to->op.mode = from->op.mode;
+    to->op.collective = from->op.collective;
+    to->op.request = from->op.request;
+    to->op.comm = from->op.comm;
+    to->op.peer = from->op.peer;
+    to->op.bytes = from->op.bytes;
+    to->op.tag = from->op.tag;
     to->send_id = from->send_id;
     to->persistent = from->persistent;
     to->active = from->active;
@@ -49,26 +110,21 @@ static inline void copy_request(struct request *to, const volatile struct reques
 bool request_add(enum request_space space, word handle, const struct request *request)
 {
     TABLE_LOCKED(&lock);
-    struct map_entry *top = map_place(&newest, handle, space);
-    if (UNLIKELY(!top))
+    if (UNLIKELY(!free_entries) && !add_free_entries())
         return false;
-    uint32_t older = (uint32_t)top->value, depth = older ? entries.items[older].depth + 1 : 0,
-             index = free_entry;
-    if (UNLIKELY(depth >= DEEPEST_STACK))
+    struct entry **link = find_link(space, handle), *older = *link, *entry = free_entries;
+    if (older && UNLIKELY(older->depth + 1 >= DEEPEST_STACK))
         return false;
-    if (index)
-        free_entry = entries.items[index].older;
-    else if (ARRAY_EXTEND(&entries, MAXIMUM(entries.count, 1) + 1))
-        index = (uint32_t)entries.count - 1;
-    else
-        return false;
+    free_entries = entry->next;
     STORE(last_serial, last_serial + 1);
-    struct entry *entry = &entries.items[index];
-    copy_request(&entry->request, request);
-    entry->serial = last_serial;
+    entry->handle = handle;
+    entry->space = space;
+    entry->depth = older ? older->depth + 1 : 0;
+    entry->next = older ? older->next : NULL;
     entry->older = older;
-    entry->depth = depth;
-    map_fill(&newest, top, index);
+    entry->serial = last_serial;
+    copy_request(&entry->request, request);
+    *link = entry;
     return true;
 }
 
@@ -76,33 +132,33 @@ bool request_take(enum request_space space, word handle, uint64_t serial, bool f
                   struct request *request)
 {
     TABLE_LOCKED(&lock);
-    struct map_entry *top = map_find(&newest, handle, space);
-    uint32_t index = top ? (uint32_t)top->value : 0, newer = 0;
-    for (; index && UNLIKELY(entries.items[index].serial > serial);
-         index = entries.items[index].older)
-        newer = index;
-    if (!index)
+    struct entry **link = find_link(space, handle), *entry = *link, *newer = NULL;
+    for (; entry && UNLIKELY(entry->serial > serial); entry = entry->older)
+        newer = entry;
+    if (!entry)
         return false;
-    struct entry *entry = &entries.items[index];
     copy_request(request, &entry->request);
-    entry->request.active = false;
-    if (request->persistent && !frees)
+    if (request->persistent && !frees) {
+        entry->request.active = false;
         return true;
-    if (newer)
-        entries.items[newer].older = entry->older;
-    else if (entry->older)
-        top->value = entry->older;
-    else
-        map_remove(&newest, top);
-    entry->older = free_entry;
-    free_entry = index;
+    }
+    if (UNLIKELY(newer)) {
+        newer->older = entry->older;
+    } else if (entry->older) {
+        entry->older->next = entry->next;
+        *link = entry->older;
+    } else {
+        *link = entry->next;
+    }
+    entry->next = free_entries;
+    free_entries = entry;
     return true;
 }
 
 static struct request *find(word handle)
 {
-    uint64_t index = map_get(&newest, handle, SPACE_REQUEST);
-    return index ? &entries.items[index].request : NULL;
+    struct entry *entry = *find_link(SPACE_REQUEST, handle);
+    return entry ? &entry->request : NULL;
 }
 
 bool request_deactivate(word handle, struct request *request)

@@ -22,7 +22,9 @@
 #define LIST_13(type) LIST_12(type), type a12
 
 #define WORDS(count)                                                                               \
-    word arguments[(count) <= FEW_ARGUMENTS ? FEW_ARGUMENTS : MOST_ARGUMENTS] = {LIST_##count()}
+    word arguments[(count) <= FEW_ARGUMENTS       ? FEW_ARGUMENTS                                  \
+                   : (count) <= SEVERAL_ARGUMENTS ? SEVERAL_ARGUMENTS                              \
+                                                  : MOST_ARGUMENTS] = {LIST_##count()}
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
 #define ENTRY(symbol, name, count, handler, profiling_name)                                        \
