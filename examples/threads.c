@@ -23,6 +23,22 @@ static double clock_s(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+/* What a reading of the clock takes. The two of a piece of work miss that much of it between them.
+ */
+static double reading_s;
+
+static void time_the_clock(void)
+{
+    enum { BATCHES = 9, READINGS = 100 };
+    for (int batch = 0; batch < BATCHES; batch++) {
+        double start = clock_s(), now = start;
+        for (int i = 0; i < READINGS; i++)
+            now = clock_s();
+        if (batch == 0 || (now - start) / READINGS < reading_s)
+            reading_s = (now - start) / READINGS;
+    }
+}
+
 static void timed_work(double seconds)
 {
     double start = clock_s(), now;
@@ -30,7 +46,7 @@ static void timed_work(double seconds)
         work(seconds);
     while ((now = clock_s()) < start + seconds)
         continue;
-    worked_s += now - start;
+    worked_s += now - start + reading_s;
 }
 
 static void with_serial_part(double share, double step_s, int threads)
@@ -60,6 +76,7 @@ static void with_tasks(double task_s, double step_s)
 int main(int argc, char **argv)
 {
     int rank, ranks, level, threads = omp_get_max_threads();
+    time_the_clock();
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);

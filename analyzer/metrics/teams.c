@@ -130,15 +130,16 @@ static bool walk_main(struct team *team, const struct thread *thread, const stru
         }
         team->main_useful_ns += burst.useful_ns;
         team->outside_mpi_ns +=
-            burst.useful_ns +
-            (step->kind == STEP_IDLE ? overlap_ns(window, step->enter_ns, step->leave_ns) : 0);
+            burst.useful_ns + (region_walk_idles(&regions, step)
+                                   ? overlap_ns(window, step->enter_ns, step->leave_ns)
+                                   : 0);
         team->tasks += begins_task(team->trace, step) && step->enter_ns >= window.from_ns &&
                        step->enter_ns < window.to_ns;
         if (step->kind == STEP_ENTER && before && !team->body &&
             team->trace->routines.items[step->routine].construct == CONSTRUCT_BODY)
             team->body = step->routine;
         advance(team, step->enter_ns, window, true);
-        advance(team, step->leave_ns, window, step->kind == STEP_IDLE);
+        advance(team, step->leave_ns, window, region_walk_idles(&regions, step));
         if (region_walk_take(&regions, team->trace, step) != before || step->kind == STEP_END)
             end_segment(team, before);
     }

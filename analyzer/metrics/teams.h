@@ -29,4 +29,11 @@ static inline place_id region_walk_take(struct region_walk *walk, const struct t
     return walk->place;
 }
 
+/* Whether the main thread neither computes nor is in MPI during the step, which the walk has not
+ * yet taken. A flush within a parallel region holds up that thread alone, like a wait. */
+static inline bool region_walk_idles(const struct region_walk *walk, const struct step *step)
+{
+    return step->kind == STEP_IDLE || (step->kind == STEP_FLUSH && walk->depth);
+}
+
 #endif

@@ -1,5 +1,6 @@
 #include "analyzer/metrics/useful_time.h"
 
+#include "analyzer/metrics/teams.h"
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "formats/model/partition.h"
@@ -46,7 +47,7 @@ int64_t useful_time_add_burst(struct useful_time *time, struct interval window,
 }
 
 static void add_step(const struct trace *trace, struct useful_time *time, struct interval window,
-                     const struct step *step)
+                     const struct step *step, bool idles)
 {
     int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns), flush_ns = 0;
     if (length_ns == 0)
@@ -66,7 +67,7 @@ static void add_step(const struct trace *trace, struct useful_time *time, struct
     time->flush_ns += step->kind == STEP_FLUSH ? length_ns : flush_ns;
     if (step_is_file_io(trace, step))
         time->io_ns += length_ns - flush_ns;
-    if (step->kind == STEP_IDLE)
+    if (idles)
         time->idle_ns += length_ns;
 }
 
@@ -76,14 +77,18 @@ static bool measure_rank(void *context, size_t index, unsigned worker UNUSED, st
     const struct thread *thread = &measuring->trace->threads.items[measuring->first_rank + index];
     struct interval window = focus_window(&measuring->focus, thread);
     struct useful_time time = {0};
+    struct region_walk regions = {0};
     uint32_t depth = focus_depth(&measuring->focus);
     struct cursor cursor = cursor_open(measuring->trace, thread, error);
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
         if (depth) {
             time.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
             useful_time_add_burst(&time, window, &cursor);
-            add_step(measuring->trace, &time, window, &cursor.step);
+            add_step(measuring->trace, &time, window, &cursor.step,
+                     region_walk_idles(&regions, &cursor.step));
         }
+        if (thread->has_regions)
+            region_walk_take(&regions, measuring->trace, &cursor.step);
         depth = focus_follow(&measuring->focus, &cursor.step, depth);
     }
     measuring->times[index] = time;

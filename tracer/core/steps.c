@@ -28,7 +28,8 @@ static bool is_mark(uint32_t head)
 }
 
 /* In a summary. Its times run from the end of MPI_Init to the entry into MPI_Finalize. */
-static void sum_step(struct recording_thread *thread, struct journal_step step, bool joins_polls)
+__attribute__((noinline, flatten)) static void sum_step(struct recording_thread *thread,
+                                                        struct journal_step step, bool joins_polls)
 {
     struct journal_stream *stream = &thread->stream;
     enum step_kind kind = step.head & JOURNAL_KIND_MASK;
@@ -37,12 +38,13 @@ static void sum_step(struct recording_thread *thread, struct journal_step step, 
         kind = STEP_IDLE;
     else if (is_call && thread->traits & TRAIT_FILE)
         kind = STEP_IO;
-    if (LOAD(recorder.paused) && !(is_call && thread->traits & TRAIT_FINALIZE))
-        return;
-    sums_add(stream, &(struct summed_step){
-                         kind, step.head >> 8, step.enter_ticks, step.leave_ticks, joins_polls,
-                         recorder.burst_cost_ticks + thread->marks_cost_ticks, &thread->ops,
-                         thread->burst_counters, counter_count(thread)});
+    if (!LOAD(recorder.paused) || (is_call && thread->traits & TRAIT_FINALIZE))
+        sums_add(stream, &(struct summed_step){
+                             kind, step.head >> 8, step.enter_ticks, step.leave_ticks, joins_polls,
+                             recorder.burst_cost_ticks + thread->marks_cost_ticks, &thread->ops,
+                             thread->burst_counters, counter_count(thread)});
+    thread->ops.count = 0;
+    thread->burst_counters = NULL;
     thread->marks_cost_ticks = is_mark(step.head) ? recorder.mark_cost_ticks : 0;
     if (is_call && thread->traits & TRAIT_INIT && stream->tail->totals.from == step.leave_ticks)
         stream->sums->times = (struct journal_sums){0};
@@ -59,17 +61,11 @@ static bool store(struct recording_thread *thread, struct journal_step step)
 
 /* False unless the step is now the last record in the tail. */
 __attribute__((noinline)) static bool write_any_step(struct recording_thread *thread,
-                                                     struct journal_step step, bool joins_polls)
+                                                     struct journal_step step)
 {
     KEEPING_ERRNO;
     struct journal_tail *tail = thread->stream.tail;
     uint32_t flushes = tail->flushes;
-    if (thread->stream.sums) {
-        sum_step(thread, step, joins_polls);
-        thread->ops.count = 0;
-        thread->burst_counters = NULL;
-        return false;
-    }
     if (thread->lost_ops || LOAD(recorder.journal.failure) || !store(thread, step)) {
         overflow(thread, step.enter_ticks);
         return false;
@@ -103,8 +99,12 @@ write_step(struct recording_thread *thread, struct journal_step step, bool joins
 {
     struct known_shape *shape = prepare(thread, step.head, step.site);
     thread->ends_in_poll = false;
+    if (UNLIKELY(!shape) && thread->stream.sums) {
+        sum_step(thread, step, joins_polls);
+        return false;
+    }
     if (UNLIKELY(!shape))
-        return write_any_step(thread, step, joins_polls);
+        return write_any_step(thread, step);
     stream_put(&thread->stream, shape, step.enter_ticks, step.leave_ticks);
     thread->ops.count = 0;
     return true;
@@ -212,13 +212,22 @@ void thread_leave_at(struct recording_thread *thread, uint64_t now)
     leave_in_general(thread, MAXIMUM(now, thread->enter_ticks));
 }
 
+/* A mark has no length, so the time in which it read the counters needs a step of its own. */
+RARELY static void write_reading(struct recording_thread *thread, uint64_t from_ticks)
+{
+    struct journal_totals *totals = &thread->stream.tail->totals;
+    uint64_t to_ticks = thread->counting->read_ticks;
+    STORE(thread->leave_ticks, to_ticks);
+    totals->flush += totals->closed ? 0 : to_ticks - from_ticks;
+    write_step(thread, (struct journal_step){STEP_FLUSH, 0, from_ticks, to_ticks}, false);
+}
+
 void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind kind,
                  uint32_t routine, uint32_t site)
 {
     struct journal_tail *tail = thread->stream.tail;
     thread_enter(thread, now, tail->call_routine, tail->call_site, 0);
     tail->call_ticks = 0;
-    /* This step has no length, so the time to read the counters counts towards the next burst. */
     now = thread->enter_ticks;
     if (thread->counting && !thread->off)
         counting_leave(thread->counting, ~(routine + 8 * site + 4 * kind), now, now);
@@ -227,4 +236,7 @@ void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind k
     STORE(thread->leave_ticks, now);
     if (!thread->off)
         write_step(thread, (struct journal_step){kind | routine << 8, site, now, now}, false);
+    if (thread->counting && !thread->off &&
+        UNLIKELY(thread->counting->read_ticks > thread->leave_ticks))
+        write_reading(thread, thread->leave_ticks);
 }

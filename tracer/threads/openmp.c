@@ -72,14 +72,16 @@ static inline bool still_creating(uint64_t now)
     return now - own_stack->created_last < 2 * recorder.poll_limits.gap_ticks;
 }
 
-/* Ends the wait or the series of task creations under way, and gives the time. */
-static inline uint64_t end_waiting(struct recording_thread *thread)
+/* Ends the wait or the series of task creations under way, and gives the time. `now` is the time if
+ * the caller has read the clock already, and otherwise 0. */
+static inline uint64_t end_waiting(struct recording_thread *thread, uint64_t now)
 {
     if (thread->waits) {
         wait_end(thread);
         return thread->leave_ticks;
     }
-    uint64_t now = clock_ticks(), since = own_stack->creating_since,
+    now = now ? now : clock_ticks();
+    uint64_t since = own_stack->creating_since,
              until = still_creating(now) ? now : own_stack->created_last;
     own_stack->creating_since = 0;
     if (since >= thread->leave_ticks && until > since) {
@@ -110,20 +112,20 @@ static inline void push(struct recording_thread *thread, struct frame frame)
         own_stack->beyond++;
         return;
     }
-    uint64_t now = end_waiting(thread);
+    uint64_t now = end_waiting(thread, 0);
     own_stack->frames[++own_stack->depth] = frame;
     mark(thread, now, STEP_ENTER, top());
     resume(thread, now);
 }
 
 /* Leaves all frames from `depth` up. */
-static inline uint64_t pop(struct recording_thread *thread, size_t depth)
+static inline uint64_t pop(struct recording_thread *thread, size_t depth, uint64_t now)
 {
-    uint64_t now = end_waiting(thread);
+    now = end_waiting(thread, now);
     for (; own_stack->depth >= depth; own_stack->depth--)
         mark(thread, now, STEP_LEAVE, top());
     resume(thread, now);
-    return now;
+    return MAXIMUM(now, thread->leave_ticks);
 }
 
 static void leave_innermost(struct recording_thread *thread, enum thread_routine region)
@@ -134,14 +136,14 @@ static void leave_innermost(struct recording_thread *thread, enum thread_routine
     if (own_stack->beyond)
         own_stack->beyond--;
     else if (depth > 0)
-        pop(thread, depth);
+        pop(thread, depth, 0);
 }
 
 static void set_wait(struct recording_thread *thread, enum thread_routine wait, uint32_t site)
 {
     if (is_worker && own_stack->depth == 0)
         return;
-    uint64_t now = end_waiting(thread);
+    uint64_t now = end_waiting(thread, 0);
     top()->wait = (uint8_t)wait;
     top()->wait_site = site;
     resume(thread, now);
@@ -211,7 +213,7 @@ static void end_construct(struct recording_thread *thread)
 {
     if (own_stack->depth && !own_stack->beyond && top()->region >= THREAD_LOOP &&
         top()->region <= THREAD_SINGLE)
-        pop(thread, own_stack->depth);
+        pop(thread, own_stack->depth, 0);
 }
 
 static void on_work(ompt_work_t kind, ompt_scope_endpoint_t end, ompt_data_t *region UNUSED,
@@ -287,17 +289,20 @@ static void on_task_create(ompt_data_t *parent UNUSED, const ompt_frame_t *frame
     if (thread->waits)
         return;
     if (own_stack->creating_since && !still_creating(now))
-        end_waiting(thread);
+        end_waiting(thread, 0);
     own_stack->creating_since = own_stack->creating_since ? own_stack->creating_since : now;
     own_stack->created_last = now;
 }
 
-static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt_data_t *next)
+__attribute__((flatten)) static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status,
+                                                      ompt_data_t *next)
 {
+    /* A task's time ends before anything else is done here. */
+    bool ends = status != ompt_task_switch && status != ompt_task_yield;
+    uint64_t now = ends ? clock_ticks() : 0;
     struct recording_thread *thread = next ? current() : NULL;
     if (!thread)
         return;
-    bool ends = status != ompt_task_switch && status != ompt_task_yield;
     bool in_prior = top()->region == THREAD_TASK && own_stack->depth > 0 && top()->task == prior;
     /* An untied task also returns to its parent by a switch, which must not count as a new task. */
     bool returns =
@@ -308,7 +313,7 @@ static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status, ompt
     else if (own_stack->beyond)
         own_stack->beyond--;
     else if (in_prior)
-        own_stack->creating_since = own_stack->created_last = pop(thread, own_stack->depth);
+        own_stack->creating_since = own_stack->created_last = pop(thread, own_stack->depth, now);
     if (thread->waits)
         own_stack->creating_since = 0;
 }
