@@ -60,6 +60,8 @@ libformats_la_SOURCES = \
 	formats/otf2/errors.c formats/otf2/errors.h \
 	formats/otf2/event_writer.c formats/otf2/event_writer.h \
 	formats/otf2/extensions.c formats/otf2/extensions.h \
+	formats/otf2/mapping_writer.c formats/otf2/mapping_writer.h \
+	formats/otf2/parts.c formats/otf2/parts.h \
 	formats/otf2/paths.c formats/otf2/paths.h \
 	formats/otf2/raw_definitions.c formats/otf2/raw_definitions.h \
 	formats/otf2/read.c formats/otf2/otf2.h \

@@ -4,10 +4,11 @@ libtestsupport_la_SOURCES = \
 	tests/support/script.c tests/support/script.h
 libtestsupport_la_LIBADD = libanalyzer.la
 
-check_PROGRAMS += tests/synthesize tests/decode tests/streams
+check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals
 tests_synthesize_SOURCES = tests/support/synthesize.c
 tests_synthesize_LDADD = libtestsupport.la
 tests_streams_SOURCES = tests/support/streams.c
+tests_journals_SOURCES = tests/support/journals.c
 tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
 
@@ -71,7 +72,7 @@ clean-local:
 	rm -rf tests/built
 
 bench: all
-	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/decode$(EXEEXT)
+	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/decode$(EXEEXT) tests/journals$(EXEEXT)
 	@$(AM_TESTS_ENVIRONMENT) BENCH='$(BENCH)' $(PYTHON) $(srcdir)/tests/bench/bench.py
 
 check-apps: all need-pytest

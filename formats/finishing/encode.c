@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "formats/journal/walk.h"
 #include "formats/otf2/event_writer.h"
+#include "formats/otf2/parts.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,17 +54,6 @@ static bool done_marker_write(const struct encoding *encoding, struct error *err
            FAIL_ERRNO(error, "cannot write %s", draft);
 }
 
-bool encode_publish(const char *from_folder, const char *folder, const char *name, bool sync,
-                    struct error *error)
-{
-    char from[PATH_MAX], to[PATH_MAX];
-    if (!path_join(from, from_folder, name) || !path_join(to, folder, name))
-        return FAIL_ERRNO(error, "%s", folder);
-    return archive_check_file(from, error) &&
-           (((!sync || path_sync(from)) && rename(from, to) == 0) ||
-            FAIL_ERRNO(error, "cannot write %s", to));
-}
-
 static void on_begin(void *context, int64_t begin_ns)
 {
     struct encoding *encoding = context;
@@ -112,25 +102,17 @@ static bool write_threads(struct encoding *encoding, OTF2_Archive *archive, stru
 
 static bool encode(struct encoding *encoding, struct error *error)
 {
-    const char *folder = encoding->scan->folder;
-    char events[PATH_MAX];
+    struct archive_parts parts = {encoding->temporary, encoding->scan->folder, ARCHIVE_NAME,
+                                  encoding->settings.writers, encoding->settings.syncs};
     encoding->event_counts.count = 0;
     ARRAY_EXTEND(&encoding->event_counts, encoding->marker.thread_count);
-    if (!path_remove(encoding->temporary) || !folder_create(encoding->temporary) ||
-        !path_join(events, folder, ARCHIVE_NAME) || !folder_create(events))
-        return FAIL_ERRNO(error, "cannot write in %s", folder);
-    OTF2_Archive *archive =
-        archive_create(encoding->temporary, ARCHIVE_NAME, encoding->scan->run.ranks,
-                       encoding->settings.writers, error);
+    OTF2_Archive *archive = part_create(&parts, ARCHIVE_DEFINITION_CHUNK_BYTES, error);
     if (!archive || !archive_close(archive, write_threads(encoding, archive, error), error))
         return false;
-    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++) {
-        char name[64];
-        TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".evt",
-                   archive_location((int32_t)encoding->rank, thread));
-        if (!encode_publish(encoding->temporary, folder, name, encoding->settings.syncs, error))
+    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++)
+        if (!part_publish_location(&parts, archive_location((int32_t)encoding->rank, thread),
+                                   ".evt", error))
             return false;
-    }
     return !encoding->journal || done_marker_write(encoding, error);
 }
 

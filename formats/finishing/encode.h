@@ -35,8 +35,4 @@ typedef ARRAY(uint64_t) count_array;
 bool done_marker_read(const char *folder, uint32_t rank, struct done_marker *marker,
                       count_array *event_counts);
 
-/* Checks that an OTF2 file in a temporary folder is whole, and moves it into `folder`. */
-bool encode_publish(const char *from_folder, const char *folder, const char *name, bool sync,
-                    struct error *error);
-
 #endif

@@ -10,7 +10,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
@@ -78,36 +77,18 @@ static bool collect_markers(const struct journal_scan *scan, struct merge *merge
     return collected;
 }
 
-static bool publish(const struct trace *trace, const char *temporary, const char *folder, bool sync,
-                    struct error *error)
-{
-    FOR_EACH (const struct thread, thread, &trace->threads) {
-        char name[64];
-        TEXT_PRINT(name, ARCHIVE_NAME "/%" PRIu64 ".def",
-                   archive_location(thread->rank, thread->index));
-        if (!encode_publish(temporary, folder, name, sync, error))
-            return false;
-    }
-    return encode_publish(temporary, folder, ARCHIVE_DEFINITIONS, sync, error) &&
-           encode_publish(temporary, folder, ARCHIVE_ANCHOR, sync, error);
-}
-
 static bool write_definitions(const struct journal_scan *scan, struct merge *merge, bool sync,
                               struct error *error)
 {
     const struct trace *trace = merge->trace;
     char temporary[PATH_MAX];
-    if (!path_join(temporary, scan->folder, DEFINITIONS_TEMPORARY) || !path_remove(temporary) ||
-        !folder_create(temporary))
+    if (!path_join(temporary, scan->folder, DEFINITIONS_TEMPORARY))
         return FAIL_ERRNO(error, "cannot write in %s", scan->folder);
     uint64_t *event_counts = allocate(trace->threads.count, sizeof *event_counts);
     struct archive_contents contents = {trace, event_counts, merge->maps, {INT64_MAX, 0}, true};
-    bool written = collect_markers(scan, merge, &contents, event_counts, error);
-    OTF2_Archive *archive =
-        written ? archive_create(temporary, ARCHIVE_NAME, trace->ranks.count, 1, error) : NULL;
-    written = archive &&
-              archive_close(archive, definitions_write(archive, &contents, error), error) &&
-              publish(trace, temporary, scan->folder, sync, error);
+    struct archive_parts parts = {temporary, scan->folder, ARCHIVE_NAME, 1, sync};
+    bool written = collect_markers(scan, merge, &contents, event_counts, error) &&
+                   definitions_write(&parts, &contents, error);
     free(event_counts);
     path_remove(temporary);
     return written;

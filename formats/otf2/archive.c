@@ -89,18 +89,16 @@ bool archive_check(OTF2_ErrorCode code, struct error *error)
                                                     cause ? strerror(cause) : otf2_take_error());
 }
 
-OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks, uint32_t writers,
-                             struct error *error)
+OTF2_Archive *archive_create(const char *folder, const char *name, uint64_t definition_chunk_bytes,
+                             uint32_t writers, struct error *error)
 {
     static const OTF2_FlushCallbacks flushing = {admit_chunk, NULL};
     static const OTF2_MemoryCallbacks memory = {lend_chunk, return_chunk};
-    /* A definition must fit in a chunk, and the largest are groups and mapping tables. */
-    uint64_t definition_bytes = CLAMP((ranks * 16 >> 20) + 1, 1, 16) << 20;
-    output = (__typeof__(output)){folder, writers, definition_bytes};
+    output = (__typeof__(output)){folder, writers, definition_chunk_bytes};
     otf2_capture_errors();
     OTF2_Archive *archive =
-        OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK_BYTES, definition_bytes,
-                          OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
+        OTF2_Archive_Open(folder, name, OTF2_FILEMODE_WRITE, EVENT_CHUNK_BYTES,
+                          definition_chunk_bytes, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     if (!archive) {
         archive_check(OTF2_ERROR_INVALID, error);
         return NULL;
@@ -127,10 +125,13 @@ bool archive_check_file(const char *path, struct error *error)
     if (stat(path, &status) != 0)
         return FAIL_ERRNO(error, "cannot write %s", path);
     /* Finding the end mark needs the chunk size, which for definitions is not known here. It is at
-     * least 1 MiB, so a file up to that size is a single chunk. Larger ones are not inspected. */
-    bool has_end_mark = events || (text_ends(path, ".def") && status.st_size <= 1 << 20);
+     * least the usual one, so a file up to that size is a single chunk. Larger ones are not
+     * inspected. */
+    bool has_end_mark = events || (text_ends(path, ".def") &&
+                                   (uint64_t)status.st_size <= ARCHIVE_DEFINITION_CHUNK_BYTES);
     if (has_end_mark &&
-        !truncation_check_file(path, events ? EVENT_CHUNK_BYTES : 1 << 20, events, &check))
+        !truncation_check_file(path, events ? EVENT_CHUNK_BYTES : ARCHIVE_DEFINITION_CHUNK_BYTES,
+                               events, &check))
         return FAIL_ERRNO(error, "cannot read %s back", path);
     return (has_end_mark ? check.complete : status.st_size > 0) ||
            FAIL(error, "%s was not written whole (is the disk full?)", path);

@@ -4,13 +4,22 @@
 
 #include "formats/otf2/extensions.h"
 
+/* The usual size of a chunk of definitions. A larger one is a multiple of it. */
+#define ARCHIVE_DEFINITION_CHUNK_BYTES (UINT64_C(1) << 20)
+
+/* The most that definitions take which list that many ids in all. */
+static inline uint64_t archive_bytes_of_ids(size_t count)
+{
+    enum { ID_BYTES = 9, HEADER_BYTES = 1024 };
+    return (uint64_t)count * ID_BYTES + HEADER_BYTES;
+}
+
 /* Creates FOLDER/NAME.otf2, NAME.def and NAME/. A thread can write one archive at a time.
  *
- * `ranks` decides the size of the chunks, so it must be the same for archives whose files are to be
- * merged. `writers` is how many such archives grow on the disk at once: writing fails before they
- * would take the disk's reserve (common/disk.h). With 0, the disk may be filled. */
-OTF2_Archive *archive_create(const char *folder, const char *name, size_t ranks, uint32_t writers,
-                             struct error *error);
+ * `writers` is how many such archives grow on the disk at once: writing fails before they would
+ * take the disk's reserve (common/disk.h). With 0, the disk may be filled. */
+OTF2_Archive *archive_create(const char *folder, const char *name, uint64_t definition_chunk_bytes,
+                             uint32_t writers, struct error *error);
 
 /* Always closes it. True if both the writing so far (`written`) and the closing succeeded. */
 bool archive_close(OTF2_Archive *archive, bool written, struct error *error);

@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "formats/otf2/mapping_writer.h"
 #include "formats/otf2/track_text.h"
 
 #include <string.h>
@@ -10,7 +11,7 @@ struct writer {
     OTF2_GlobalDefWriter *definitions;
     const struct trace *trace;
     struct names strings;
-    struct names counter_sets; /* distinct lists of counters; nodes may differ in theirs */
+    struct names counter_sets; /* see mappings_write */
     bool failed;               /* libotf2 refused a definition */
 };
 
@@ -324,104 +325,58 @@ static void write_counters(struct writer *writer)
                OTF2_RECORDER_KIND_CPU);
 }
 
-static uint32_t counter_set(struct writer *writer, const uint32_t *counters, size_t count)
+static bool write_global(struct writer *writer, OTF2_Archive *archive,
+                         const struct archive_contents *contents, struct error *error)
 {
-    return count ? names_add_bytes(&writer->counter_sets, counters, count * sizeof *counters)
-                 : COUNTER_SET;
+    char version[16];
+    TEXT_PRINT(version, "%d", EXTENSION_VERSION);
+    check(writer, OTF2_Archive_SetCreator(archive, PACKAGE_STRING));
+    check(writer, OTF2_Archive_SetProperty(archive, EXTENSION_VERSION_PROPERTY, version, true));
+    check(writer, OTF2_Archive_SetBoolProperty(archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
+                                               !(writer->trace->flags & TRACE_INCOMPLETE), true));
+    writer->definitions = OTF2_Archive_GetGlobalDefWriter(archive);
+    if (!writer->definitions)
+        return archive_check(OTF2_ERROR_INVALID, error);
+    uint64_t begin = (uint64_t)contents->span.from_ns;
+    DEFINE(writer, ClockProperties, 1000000000, begin, (uint64_t)contents->span.to_ns - begin,
+           contents->wall_clock ? begin : OTF2_UNDEFINED_TIMESTAMP);
+    write_first_strings(writer);
+    write_attributes(writer);
+    DEFINE(writer, Paradigm, OTF2_PARADIGM_MPI, string(writer, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
+    write_machine(writer);
+    write_ranks(writer, contents->event_counts);
+    write_regions(writer);
+    write_groups(writer);
+    write_comms(writer);
+    if (has_teams(writer->trace))
+        write_teams(writer);
+    write_tracks(writer, contents->origin_ns);
+    write_counters(writer);
+    return archive_check(writer->failed ? OTF2_ERROR_INVALID : OTF2_SUCCESS, error);
 }
 
-/* Writes the table by which readers translate a rank's ids to the archive's. Ids below `first` stay
- * as they are, and `first` + N becomes `first` + ids[N]. */
-static void write_mapping(struct writer *writer, OTF2_DefWriter *local, OTF2_MappingType type,
-                          const id_array *ids, uint32_t first)
+/* A definition must fit in a chunk. The largest are the group of all threads and the mapping
+ * tables. Readers clear a chunk for each thread, so it is no larger than that takes. */
+static uint64_t choose_chunk_bytes(const struct archive_contents *contents)
 {
-    if (ids->count == 0)
-        return;
-    OTF2_IdMap *map = allocated(OTF2_IdMap_Create(OTF2_ID_MAP_DENSE, first + ids->count));
-    for (uint64_t i = 0; i < first + ids->count; i++)
-        OTF2_IdMap_AddIdPair(map, i, i < first ? i : first + ids->items[i - first]);
-    check(writer, OTF2_DefWriter_WriteMappingTable(local, type, map));
-    OTF2_IdMap_Free(map);
+    size_t ids = MAXIMUM(contents->trace->threads.count, mappings_most_ids(contents));
+    uint64_t chunks = archive_bytes_of_ids(ids) / ARCHIVE_DEFINITION_CHUNK_BYTES + 1;
+    return MINIMUM(chunks * ARCHIVE_DEFINITION_CHUNK_BYTES, OTF2_CHUNK_SIZE_MAX);
 }
 
-/* Like write_mapping, and then maps the next `more` ids to `first_more`, `first_more` + 1, ... */
-static void write_extended_mapping(struct writer *writer, OTF2_DefWriter *local,
-                                   OTF2_MappingType type, const id_array *ids, uint32_t first_more,
-                                   uint32_t more)
-{
-    id_array all = {0};
-    for (size_t i = 0; i < ids->count + more; i++)
-        ARRAY_PUSH(&all, i < ids->count ? ids->items[i] : first_more + (uint32_t)(i - ids->count));
-    write_mapping(writer, local, type, &all, 0);
-    ARRAY_FREE(&all);
-}
-
-static void write_local(struct writer *writer, OTF2_Archive *archive,
-                        const struct id_maps *all_maps)
-{
-    uint32_t all_counters[MAX_COUNTERS];
-    bool teams = has_teams(writer->trace);
-    for (uint32_t i = 0; i < MAX_COUNTERS; i++)
-        all_counters[i] = i;
-    counter_set(writer, all_counters, writer->trace->counters.count);
-    check(writer, OTF2_Archive_OpenDefFiles(archive));
-    for (size_t i = 0; i < writer->trace->threads.count && !writer->failed; i++) {
-        const struct thread *thread = &writer->trace->threads.items[i];
-        OTF2_DefWriter *local =
-            OTF2_Archive_GetDefWriter(archive, archive_location(thread->rank, thread->index));
-        if (local && all_maps) {
-            const struct id_maps *maps = &all_maps[thread->rank];
-            write_mapping(writer, local, OTF2_MAPPING_REGION, &maps->routines,
-                          FIRST_ROUTINE_REGION);
-            /* Events also use two strings after the sites (archive.h), and the rank's team. */
-            write_extended_mapping(writer, local, OTF2_MAPPING_STRING, &maps->sites,
-                                   (uint32_t)writer->trace->sites.count, 2);
-            write_extended_mapping(writer, local, OTF2_MAPPING_COMM, &maps->comms,
-                                   (uint32_t)writer->trace->comms.count + (uint32_t)thread->rank,
-                                   teams);
-            uint32_t set = counter_set(writer, maps->counters.items, maps->counters.count);
-            write_mapping(writer, local, OTF2_MAPPING_METRIC,
-                          &(id_array){&set, set != COUNTER_SET, 1}, 0);
-            write_mapping(writer, local, OTF2_MAPPING_GROUP, &maps->groups, FIRST_GROUP);
-        }
-        check(writer, local ? OTF2_Archive_CloseDefWriter(archive, local) : OTF2_ERROR_INVALID);
-    }
-    check(writer, OTF2_Archive_CloseDefFiles(archive));
-}
-
-bool definitions_write(OTF2_Archive *archive, const struct archive_contents *contents,
+bool definitions_write(const struct archive_parts *parts, const struct archive_contents *contents,
                        struct error *error)
 {
     struct writer writer = {.trace = contents->trace};
-    char version[16];
-    TEXT_PRINT(version, "%d", EXTENSION_VERSION);
-    check(&writer, OTF2_Archive_SetCreator(archive, PACKAGE_STRING));
-    check(&writer, OTF2_Archive_SetProperty(archive, EXTENSION_VERSION_PROPERTY, version, true));
-    check(&writer, OTF2_Archive_SetBoolProperty(archive, "OTF2::MPI_COMMUNICATION_COMPLETE",
-                                                !(writer.trace->flags & TRACE_INCOMPLETE), true));
-    write_local(&writer, archive, contents->maps);
-    writer.definitions = OTF2_Archive_GetGlobalDefWriter(archive);
-    if (!writer.definitions) {
-        names_free(&writer.counter_sets);
-        return archive_check(OTF2_ERROR_INVALID, error);
-    }
-    uint64_t begin = (uint64_t)contents->span.from_ns;
-    DEFINE(&writer, ClockProperties, 1000000000, begin, (uint64_t)contents->span.to_ns - begin,
-           contents->wall_clock ? begin : OTF2_UNDEFINED_TIMESTAMP);
-    write_first_strings(&writer);
-    write_attributes(&writer);
-    DEFINE(&writer, Paradigm, OTF2_PARADIGM_MPI, string(&writer, "MPI"),
-           OTF2_PARADIGM_CLASS_PROCESS);
-    write_machine(&writer);
-    write_ranks(&writer, contents->event_counts);
-    write_regions(&writer);
-    write_groups(&writer);
-    write_comms(&writer);
-    if (has_teams(writer.trace))
-        write_teams(&writer);
-    write_tracks(&writer, contents->origin_ns);
-    write_counters(&writer);
+    uint64_t chunk_bytes = choose_chunk_bytes(contents);
+    OTF2_Archive *archive = mappings_write(parts, contents, chunk_bytes, has_teams(writer.trace),
+                                           &writer.counter_sets, error)
+                                ? part_create(parts, chunk_bytes, error)
+                                : NULL;
+    bool written = archive &&
+                   archive_close(archive, write_global(&writer, archive, contents, error), error) &&
+                   part_publish(parts, ".def", error) && part_publish(parts, ".otf2", error);
     names_free(&writer.strings);
     names_free(&writer.counter_sets);
-    return archive_check(writer.failed ? OTF2_ERROR_INVALID : OTF2_SUCCESS, error);
+    return written;
 }

@@ -3,7 +3,7 @@
 #define FORMATS_OTF2_DEFINITION_WRITER_H
 
 #include "formats/model/id_maps.h"
-#include "formats/otf2/archive.h"
+#include "formats/otf2/parts.h"
 
 struct archive_contents {
     const struct trace *trace;
@@ -14,7 +14,8 @@ struct archive_contents {
     int64_t origin_ns;            /* the trace's time at timestamp 0 */
 };
 
-bool definitions_write(OTF2_Archive *archive, const struct archive_contents *contents,
+/* Publishes the definitions of each thread, then those of the archive, and last the anchor file. */
+bool definitions_write(const struct archive_parts *parts, const struct archive_contents *contents,
                        struct error *error);
 
 #endif

@@ -9,7 +9,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 
 static bool write_steps(const struct trace *trace, const struct thread *thread,
                         struct event_writer *writer, struct error *error)
@@ -32,12 +31,19 @@ static bool write_steps(const struct trace *trace, const struct thread *thread,
     return cursor_close(&cursor);
 }
 
-static bool write_events(const struct trace *trace, OTF2_Archive *archive, uint64_t *event_counts,
+struct writing {
+    const struct trace *trace;
+    uint64_t *event_counts; /* per thread */
+};
+
+static bool write_events(void *context, OTF2_Archive *archive, size_t first, size_t end,
                          struct error *error)
 {
+    const struct writing *writing = context;
+    const struct trace *trace = writing->trace;
     if (!archive_check(OTF2_Archive_OpenEvtFiles(archive), error))
         return false;
-    for (size_t i = 0; i < trace->threads.count; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct thread *thread = &trace->threads.items[i];
         struct event_writer writer = {
             .routines = trace->routines.items,
@@ -51,7 +57,7 @@ static bool write_events(const struct trace *trace, OTF2_Archive *archive, uint6
         if (!event_writer_open(&writer, archive, thread->rank, thread->index, error))
             return false;
         bool walked = write_steps(trace, thread, &writer, error);
-        if (!event_writer_close(&writer, &event_counts[i], error) || !walked)
+        if (!event_writer_close(&writer, &writing->event_counts[i], error) || !walked)
             return false;
     }
     return archive_check(OTF2_Archive_CloseEvtFiles(archive), error);
@@ -81,19 +87,10 @@ bool otf2_check_replaceable(const char *stem, struct error *error)
     return replaceable;
 }
 
-static bool publish(const struct trace *trace, const struct staging *staging, const char *stem,
-                    const char *name, struct error *error)
+static bool publish(const struct staging *staging, const char *stem, const char *name,
+                    struct error *error)
 {
     char path[PATH_MAX], anchor[PATH_MAX], definitions[PATH_MAX];
-    FOR_EACH (const struct thread, thread, &trace->threads) {
-        TEXT_PRINT(path, "%s/%s/%" PRIu64 ".evt", staging->folder, stem,
-                   archive_location(thread->rank, thread->index));
-        if (!archive_check_file(path, error))
-            return false;
-    }
-    TEXT_PRINT(path, "%s/%s.def", staging->folder, stem);
-    if (!archive_check_file(path, error))
-        return false;
     TEXT_PRINT(path, "%s/%s.otf2", staging->folder, stem);
     TEXT_PRINT(definitions, "%s.def", stem);
     if (!path_join(anchor, staging->folder, name) || rename(path, anchor) != 0)
@@ -104,16 +101,20 @@ static bool publish(const struct trace *trace, const struct staging *staging, co
 bool otf2_write(const struct trace *trace, const struct staging *staging, const char *stem,
                 const char *name, struct error *error)
 {
+    char scratch[PATH_MAX];
+    if (!TEXT_PRINT(scratch, "%s/%s.part", staging->folder, stem))
+        return FAIL(error, "%s: %s", stem, strerror(ENAMETOOLONG));
     progress_stage("writing", trace_steps(trace));
-    uint64_t *event_counts = allocate(trace->threads.count, sizeof *event_counts);
-    struct archive_contents contents = {trace, event_counts,
-                                        NULL,  {0, trace->span.to_ns - trace->span.from_ns},
-                                        false, trace->span.from_ns};
-    OTF2_Archive *archive = archive_create(staging->folder, stem, trace->ranks.count, 0, error);
-    bool written = archive && archive_close(archive,
-                                            write_events(trace, archive, event_counts, error) &&
-                                                definitions_write(archive, &contents, error),
-                                            error);
-    free(event_counts);
-    return written && publish(trace, staging, stem, name, error);
+    struct writing writing = {trace, allocate(trace->threads.count, sizeof(uint64_t))};
+    struct archive_parts parts = {scratch, staging->folder, stem};
+    struct archive_contents contents = {.trace = trace,
+                                        .event_counts = writing.event_counts,
+                                        .span = {0, trace->span.to_ns - trace->span.from_ns},
+                                        .origin_ns = trace->span.from_ns};
+    bool written = parts_write_threads(&parts, ARCHIVE_DEFINITION_CHUNK_BYTES, trace, ".evt",
+                                       write_events, &writing, error) &&
+                   definitions_write(&parts, &contents, error);
+    path_remove(scratch);
+    free(writing.event_counts);
+    return written && publish(staging, stem, name, error);
 }

@@ -29,8 +29,9 @@ int main(int count, char **arguments)
 {
     static char lines[MOST_STREAMS][256];
     struct error error;
-    OTF2_Archive *archive =
-        count == 2 ? archive_create(arguments[1], "traces", 1, 0, &error) : NULL;
+    OTF2_Archive *archive = count == 2 ? archive_create(arguments[1], "traces",
+                                                        ARCHIVE_DEFINITION_CHUNK_BYTES, 0, &error)
+                                       : NULL;
     if (!archive)
         return 1;
     uint32_t locations = 1;
