@@ -17,14 +17,14 @@ RECORDER_TESTS = tests/mpi/test_faults.py tests/mpi/test_death.py tests/mpi/test
 	tests/mpi/test_options.py tests/mpi/test_launchers.py tests/mpi/test_launching.py \
 	tests/mpi/test_disks.py tests/mpi/test_plugins.py tests/mpi/test_endings.py \
 	tests/mpi/test_languages.py tests/mpi/test_examples.py tests/mpi/test_threads.py \
-	tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py
+	tests/mpi/test_compact.py tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py
 MPI_TESTS = $(RECORDER_TESTS) tests/mpi/test_distributed.py tests/mpi/test_manual.py \
 	tests/mpi/test_table.py tests/mpi/test_install.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
 	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
 	tests/cli/test_node.py tests/cli/test_report.py tests/cli/test_compare.py \
-	tests/cli/test_paraver.py tests/cli/test_options.py tests/cli/test_spack.py
+	tests/cli/test_paraver.py tests/cli/test_journals.py tests/cli/test_options.py tests/cli/test_spack.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_common tests/unit/test_phases
 
@@ -57,7 +57,7 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h tests/unit/bare \
 	tests/pytest.ini tests/conftest.py tests/support/__init__.py tests/support/browser.py \
 	tests/support/checks.py tests/support/model.py tests/support/mpi.py tests/support/require.py \
-	tests/support/tools.py tests/support/two-nodes tests/mpi/programs \
+	tests/support/system_calls.py tests/support/tools.py tests/support/two-nodes tests/mpi/programs \
 	tests/stored tests/apps/test_apps.py tests/slurm/test_slurm.py tests/slurm/with-cluster \
 	tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
@@ -91,7 +91,7 @@ tests_fuzzer_LDADD = libanalyzer.la
 tests_fuzzer_LDFLAGS = -fsanitize=fuzzer
 
 fuzz: all
-	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/fuzzer$(EXEEXT)
+	@$(MAKE) $(AM_MAKEFLAGS) tests/synthesize$(EXEEXT) tests/journals$(EXEEXT) tests/fuzzer$(EXEEXT)
 	@$(AM_TESTS_ENVIRONMENT) FUZZ='$(FUZZ)' FUZZ_FLAGS='$(FUZZ_FLAGS)' $(PYTHON) $(srcdir)/tests/fuzz/fuzz.py
 
 .PHONY: bench check-apps check-slurm fuzz need-pytest

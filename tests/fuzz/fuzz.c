@@ -23,15 +23,19 @@ static void store(const char *path, const uint8_t *data, size_t size)
         abort();
 }
 
-/* Splits the input into two files, at the first "<<next file>>". */
-static void store_two(const char *first, const char *second, const uint8_t *data, size_t size)
+/* Splits the input into these files, at each "<<next file>>". */
+static void store_parts(const char *const *paths, size_t count, const uint8_t *data, size_t size)
 {
     static const char separator[] = "<<next file>>";
-    const uint8_t *found = memmem(data, size, separator, strlen(separator));
-    size_t length = found ? (size_t)(found - data) : size,
-           next = found ? length + strlen(separator) : size;
-    store(first, data, length);
-    store(second, data + next, size - next);
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *found =
+            i + 1 < count ? memmem(data, size, separator, strlen(separator)) : NULL;
+        size_t length = found ? (size_t)(found - data) : size,
+               next = found ? length + strlen(separator) : size;
+        store(paths[i], data, length);
+        data += next;
+        size -= next;
+    }
 }
 
 static bool read_input(const char *reader, const uint8_t *data, size_t size, struct trace *trace,
@@ -40,8 +44,10 @@ static bool read_input(const char *reader, const uint8_t *data, size_t size, str
     if (strcmp(reader, "journal") == 0) {
         struct journal_scan scan;
         folder_create("input/" JOURNAL_FOLDER);
-        store_two("input/" JOURNAL_FOLDER "/0.journal", "input/" JOURNAL_FOLDER "/1.journal", data,
-                  size);
+        store_parts((const char *[]){"input/" JOURNAL_FOLDER "/0.journal",
+                                     "input/" JOURNAL_FOLDER "/1.journal",
+                                     "input/" JOURNAL_FOLDER "/0" LINES_EXTENSION},
+                    3, data, size);
         return journals_scan("input", &scan, error) && journals_load(&scan, trace, error);
     }
     const struct trace_format *format = trace_formats;
@@ -55,7 +61,7 @@ static bool read_input(const char *reader, const uint8_t *data, size_t size, str
     if (strcmp(reader, "pack") == 0 && plain_pack_compress(data, size, &pack))
         store(path, pack.items, pack.count);
     else if (format->side_endings[0] && TEXT_PRINT(side, "input%s", format->side_endings[0]))
-        store_two(path, side, data, size);
+        store_parts((const char *[]){path, side}, 2, data, size);
     else
         store(path, data, size);
     ARRAY_FREE(&pack);

@@ -47,7 +47,9 @@ def pack_seeds():
 
 def journal_seeds():
     for folder in tools.STORED.glob("journal-*"):
-        yield NEXT_FILE.join(file.read_bytes() for file in sorted(folder.glob("journal/*.journal")))
+        yield NEXT_FILE.join(file.read_bytes() for file in [*sorted(folder.glob("journal/*.journal")), *folder.glob("journal/*.lines")])
+    # With requests, and with more events than a tail holds.
+    yield NEXT_FILE.join(file.read_bytes() for file in sorted(pathlib.Path(tools.fabricated_journals("ring", 2, 100)).glob("journal/*")))
 
 
 SEEDS = {"paraver": paraver_seeds, "pack": pack_seeds, "journal": journal_seeds}

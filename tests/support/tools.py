@@ -123,6 +123,12 @@ def halo_trace(folder, ranks, steps):
     return folder
 
 
+def fabricated_journals(folder, ranks, steps, *purpose):
+    """Of the run that journals.c describes. The purpose is "compact", or else they are to become an archive."""
+    succeed(BUILD / "tests/journals", ranks, steps, folder, *purpose)
+    return folder
+
+
 def converted(trace, output, *options):
     poptrace("convert", *options, trace, "-o", output)
     return output

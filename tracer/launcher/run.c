@@ -44,11 +44,13 @@ struct ended_command {
 /* Creates the folder that the ranks will claim: the first candidate that is free. */
 static void expect_folder(struct expected *expected, const char *wanted)
 {
-    expected->index = 0;
-    while (folder_candidate(expected->path, wanted, expected->index) &&
-           expected->index < MOST_FOLDER_CANDIDATES && folder_is_taken(expected->path))
-        expected->index++;
-    expected->existed = path_exists(expected->path);
+    for (expected->index = 0;; expected->index++) {
+        bool named = folder_candidate(expected->path, wanted, expected->index);
+        expected->existed = path_exists(expected->path);
+        if (!named || !expected->existed || expected->index == MOST_FOLDER_CANDIDATES ||
+            !folder_is_taken(expected->path))
+            break;
+    }
     expected->held = folder_create(expected->path)
                          ? open(expected->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
                          : -1;

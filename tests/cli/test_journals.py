@@ -1,0 +1,94 @@
+"""Folders of journals, fabricated or stored: compact ones, summaries, and those that become an archive."""
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import require
+from support.checks import (assert_complete_recording, assert_refused, assert_same_factors, assert_valid_archive, assert_values,
+                            assert_warns)
+from support.tools import POPTRACE, STORED, analyze, converted, document, fabricated_journals, info, poptrace, succeed
+
+READERS = [["info"], ["analyze"], ["profile"], ["report", "-o", "out.html"], ["compare", "trace"]]
+READERS_OF_EVENTS = [["waits"], ["clusters"], ["simulate"], ["convert", "-o", "out.poppack"]]
+
+
+def contents(folder):
+    return {file: (file.stat().st_mtime_ns, file.is_file() and file.read_bytes()) for file in [Path(folder), *Path(folder).rglob("*")]}
+
+
+@pytest.fixture
+def compact():
+    return fabricated_journals("trace", 4, 10, "compact")
+
+
+@pytest.fixture
+def summary():
+    shutil.copytree(STORED / "journal-2-summary", "trace", copy_function=shutil.copyfile)
+    succeed("chmod", "-R", "u+w", "trace")
+    return "trace"
+
+
+def test_a_compact_folder_gives_the_factors_of_its_run(compact):
+    assert_values(analyze(compact), runtime_s=200e-6, load_balance=5 / 8, communication_efficiency=8 / 20, transfer_efficiency=8 / 20,
+                  messages=40, unmatched_messages=0)
+    assert info(compact)["format"] == "compact"
+
+
+def test_no_command_changes_a_compact_folder(compact):
+    before = contents(compact)
+    for command in [*READERS, *READERS_OF_EVENTS, ["recover"]]:
+        assert poptrace(*command, compact).stderr == ""
+    assert contents(compact) == before
+
+
+def test_a_compact_folder_may_be_read_only(compact):
+    read_only = [*require.OWN_MOUNTS, "sh", "-c", 'mount --bind trace trace && mount -o remount,ro,bind trace && exec "$@"', "sh"]
+    require.success([*read_only, "true"], "no folder can be made read-only here")
+    assert json.loads(succeed(*read_only, POPTRACE, "analyze", "--format", "json", compact).stdout)["runs"][0] == analyze(compact)
+
+
+@pytest.mark.parametrize("output", ["out.otf2", "out.poppack"])
+def test_a_compact_folder_is_converted_with_its_lines(output):
+    trace = STORED / "journal-2-compact"
+    assert_same_factors(analyze(converted(trace, output)), analyze(trace))
+    assert info(output)["sites"] == info(trace)["sites"]
+    assert "ring (scenario.h" in {site["site"].split(":")[0] for site in info(output)["sites"]}
+
+
+def test_an_archive_of_more_ranks_than_go_in_one_part():
+    expected = analyze(fabricated_journals("compact", 260, 3, "compact"))
+    assert_valid_archive(converted("compact", "out/traces.otf2"))
+    assert sorted(os.listdir("out")) == ["traces", "traces.def", "traces.otf2"]
+    assert_same_factors(analyze("out"), expected)
+    poptrace("recover", fabricated_journals("deferred", 260, 3))
+    assert_same_factors(assert_complete_recording("deferred", messages=3 * 260), expected)
+
+
+def test_a_summary_is_read_by_the_commands_that_totals_can_serve(summary):
+    before = contents(summary)
+    for command in READERS:
+        poptrace(*command, summary)
+    for command in READERS_OF_EVENTS:
+        assert_refused([*command, summary], "needs events", "only totals")
+    assert_refused(["analyze", "--window", "auto", summary], "--window", "only totals")
+    assert contents(summary) == before
+
+
+def test_a_summary_stands_in_a_series_beside_a_trace(summary):
+    fabricated_journals("events", 4, 10, "compact")
+    totals, events = document("analyze", summary, "events")["runs"]
+    assert (totals["serialization_efficiency"], events["serialization_efficiency"]) == (None, 1)
+    assert events["computation_scalability"] == pytest.approx(totals["useful_total_s"] / events["useful_total_s"])
+    poptrace("report", summary, "events", "-o", "out.html")
+    assert "only totals" in Path("out.html").read_text()
+
+
+def test_totals_that_were_half_rewritten_are_not_believed(summary):
+    file = Path(summary, "journal/1.journal")
+    file.write_bytes(file.read_bytes()[:-8] + b"\1" * 8)
+    metrics = analyze(summary)
+    assert not metrics["complete"]
+    assert_warns(metrics, "1.journal has no totals that are whole")
