@@ -8,7 +8,7 @@ import pytest
 
 from support import require, system_calls
 from support.checks import assert_refused, assert_warns, pick
-from support.tools import POPTRACE, TIMEOUT_S, analyze, call_counts, document, info, poptrace, wait_until, warnings_in
+from support.tools import TIMEOUT_S, analyze, call_counts, document, info, poptrace, wait_until, warnings_in
 
 
 def lines_of_sites(trace):

@@ -180,7 +180,7 @@ def test_a_running_job_is_read_and_left_alone(start_dying):
 @pytest.fixture
 def journals(mpi):
     """Leaves the journals of a whole run of two ranks in `trace`."""
-    mpi.record(2, mpi.build("volume.c"), "busy", 20000, options=["--defer"])
+    mpi.record(2, mpi.build("volume.c"), "busy", 50000, options=["--defer"])
 
 
 def test_a_journal_of_another_run_is_kept(journals):

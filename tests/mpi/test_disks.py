@@ -13,7 +13,7 @@ from support.checks import assert_complete_recording, assert_one_warning, assert
 from support.mpi import preload
 from support.tools import POPTRACE, analyze, poptrace, succeed, wait_until
 
-# Two journals of this many steps take 17 MiB, and their archive 11 more.
+# Two journals of this many steps take 1.3 MiB, and their archive 11 more.
 STEPS = 100000
 
 
@@ -56,7 +56,7 @@ def test_a_read_only_disk(mpi, busy):
 
 
 def test_journals_that_do_not_fit(mpi, busy):
-    done = on_own_disk("size=4m", line(*mpi.record_command(2, *busy, folder="disk/trace")))
+    done = on_own_disk("size=1m", line(*mpi.record_command(2, *busy, folder="disk/trace")))
     assert_busy_has_its_results(done)
     assert_one_warning(done, "No space")
     metrics = analyze("kept/trace")
@@ -68,7 +68,7 @@ def test_journals_that_do_not_fit(mpi, busy):
 def test_an_archive_that_does_not_fit_leaves_the_journals(mpi, busy, place):
     record = [POPTRACE, "record", "-o", "disk/trace", "--"]
     command = [*record, *mpi.launcher(2), *busy] if place == "around-the-launcher" else [*mpi.launcher(2), *record, *busy]
-    done = on_own_disk("size=24m", line(*command), write_result(6))
+    done = on_own_disk("size=9m", line(*command), write_result(6))
     assert_one_warning(done, "No space", "the journals stay")
     assert os.listdir("kept/trace") == ["journal"]
     assert [name for name in os.listdir("kept/trace/journal") if name.endswith((".part", ".done"))] == []
@@ -77,7 +77,7 @@ def test_an_archive_that_does_not_fit_leaves_the_journals(mpi, busy, place):
 
 
 def test_commands_read_journals_whose_archive_does_not_fit(mpi, busy):
-    done = on_own_disk("size=24m",
+    done = on_own_disk("size=9m",
                        line(POPTRACE, "record", "--defer", "-o", "disk/trace", "--", *mpi.launcher(2), *busy) + " >/dev/null",
                        line(POPTRACE, "info", "disk/trace") + " >/dev/null",
                        line(POPTRACE, "convert", "disk/trace", "-o", "run.poppack"),
@@ -94,7 +94,7 @@ def test_commands_read_journals_whose_archive_does_not_fit(mpi, busy):
 
 def test_the_reserve_holds_against_many_ranks_in_step(mpi):
     done = on_own_disk("size=50m", line(POPTRACE, "record", "-o", "disk/trace", "--", *mpi.launcher(12), mpi.build("volume.c"), "apart",
-                                        300000), write_result(1))
+                                        900000), write_result(1))
     assert_one_warning(done)
     assert sum(file.stat().st_size for file in Path("kept/trace").rglob("*.journal")) > 40 << 20
     assert_warns(analyze("kept/trace"), "recording stopped")

@@ -29,7 +29,8 @@ class Operation(enum.IntEnum):
 
 WRITE, RENAME, ALLOCATION = Operation
 OUTPUTS = ["out.poppack", "out.otf2", "out.prv", "out.prv.gz", "out.json"]
-RECORDED_STEPS = 5000
+# So many steps fill a tail of the journal.
+RECORDED_STEPS = 15000
 # The events of so many steps do not fit in the buffer of libotf2, which then writes them in parts.
 MANY_STEPS = 100000
 
@@ -85,7 +86,9 @@ def assert_no_silent_loss(recording):
     analysis = run(POPTRACE, "analyze", "--no-findings", "--format", "json", "work/trace")
     if analysis.returncode == 0:
         metrics = json.loads(analysis.stdout)["runs"][0]
-        assert metrics["messages"] == RECORDED_STEPS or not metrics["complete"]
+        is_summary = metrics["messages"] is None
+        messages = tools.call_counts("work/trace").get("MPI_Sendrecv") if is_summary else metrics["messages"]
+        assert messages == RECORDED_STEPS or not metrics["complete"]
     else:
         assert analysis.returncode == 1, analysis.stderr
         assert_one_warning(recording)
@@ -101,6 +104,11 @@ def test_a_disk_that_stays_full_during_recording(any_mpi):
 
 def test_writes_of_recording_into_an_unmapped_journal(any_mpi):
     assert_recording_survives(any_mpi, WRITE, "--defer", "--journal", "write")
+
+
+@pytest.mark.parametrize("option", ["--compact", "--summary"])
+def test_writes_of_recording_without_an_archive(any_mpi, option):
+    assert_recording_survives(any_mpi, WRITE, option)
 
 
 def test_allocations_of_recording(any_mpi):

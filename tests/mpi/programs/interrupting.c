@@ -27,7 +27,7 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t at)
 {
     __typeof__(pwrite) *next;
     *(void **)&next = dlsym(RTLD_NEXT, "pwrite");
-    if (size > 100000)
+    if (size > 50000)
         interrupt_once();
     return next(fd, data, size, at);
 }
