@@ -36,11 +36,15 @@ def packaged(package, ending):
 
 def record(mpi, *command, **settings):
     """Checks the recording, prints its size and how well it is replayed, and returns the application's output."""
+    assert warnings_in(poptrace("record", "--compact", "-o", "compact", "--", *mpi.launcher(2, tuned=False), *command, **settings)) == []
     done = poptrace("record", "-o", "trace", "--", *mpi.launcher(2, tuned=False), *command, **settings)
     assert warnings_in(done) == []
     metrics, summary = assert_complete_recording(), info("trace")
     print(f"\n{command[0]}: {summary['mpi_calls']} calls, {metrics['messages']} messages, none unmatched, "
           f"{summary['size_bytes'] / 1e6:.1f} MB")
+    compact = info("compact")
+    assert compact["complete"]
+    print(f"with --compact {compact['size_bytes'] / 1e6:.2f} MB, {compact['size_bytes'] / compact['mpi_calls']:.1f} bytes a call")
     calibrated = document("simulate", "--calibrate", "trace")["predicted_runtime_s"] / metrics["runtime_s"]
     print(f"calibrated replay {calibrated - 1:+.1%}, ideal network {metrics['transfer_efficiency'] - 1:+.1%}")
     return done.stdout

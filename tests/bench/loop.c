@@ -1,7 +1,16 @@
-/* loop STEPS: four cheap MPI calls a step. Prints the nanoseconds per call. */
+/* loop STEPS [finalize]: four cheap MPI calls a step. Prints the nanoseconds per call, or the
+ * milliseconds in MPI_Finalize. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
+
+static double clock_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
 
 int main(int argc, char **argv)
 {
@@ -20,8 +29,9 @@ int main(int argc, char **argv)
         MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
         MPI_Allreduce(&in, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     }
-    if (rank == 0)
-        printf("%.2f\n", (MPI_Wtime() - start) * 1e9 / 4 / (double)steps);
+    double call_ns = (MPI_Wtime() - start) * 1e9 / 4 / (double)steps, before_ms = clock_ms();
     MPI_Finalize();
+    if (rank == 0)
+        printf("%.2f\n", argc > 2 ? clock_ms() - before_ms : call_ns);
     return 0;
 }
