@@ -27,7 +27,9 @@ ssize_t pwrite(int fd, const void *data, size_t size, off_t at)
 {
     __typeof__(pwrite) *next;
     *(void **)&next = dlsym(RTLD_NEXT, "pwrite");
-    if (size > 50000)
+    /* A full tail. The 64 KiB of zeros that make room for one are written while MPICH still
+     * handles the signal itself. */
+    if (size > 50000 && size < 65536)
         interrupt_once();
     return next(fd, data, size, at);
 }

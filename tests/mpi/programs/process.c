@@ -77,7 +77,7 @@ static void finalize_and_exit(int number)
 static void handler(void)
 {
     signal(SIGUSR1, finalize_and_exit);
-    for (;;)
+    for (int i = 0; i < 1000000; i++)
         MPI_Barrier(MPI_COMM_SELF);
 }
 
