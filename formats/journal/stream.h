@@ -42,6 +42,7 @@ struct journal_stream {
     struct known_shape *last_shape;
     struct shape_cache *shapes; /* these two are NULL in a summary */
     uint32_t shape_count, shape_op_count;
+    uint32_t resting_rounds;  /* for which no shape is cached: see forget() */
     struct stream_sums *sums; /* only in a summary: see sums.h */
 
     /* The writer's. */

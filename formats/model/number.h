@@ -14,10 +14,29 @@
 static inline uint8_t *number_put(uint8_t *at, uint64_t value)
 {
     value = MINIMUM(value, (UINT64_C(1) << 56) - 1);
-    unsigned more = (unsigned)(63 - __builtin_clzll(value | 1)) / 7;
+    /* Up to 55, this divides by 7, in fewer instructions than the compiler would. */
+    unsigned more = (unsigned)(63 - __builtin_clzll(value | 1)) * 37 >> 8;
     uint64_t coded = (value << 1 | 1) << more;
     memcpy(at, &coded, sizeof coded);
     return at + more + 1;
+}
+
+/* The same bytes, quicker where the length at one place in the code seldom changes. */
+__attribute__((always_inline)) static inline uint8_t *number_put_steady(uint8_t *at, uint64_t value)
+{
+    if (value < 1 << 7) {
+        *at = (uint8_t)(value << 1 | 1);
+        return at + 1;
+    }
+    if (value < 1 << 14) {
+        memcpy(at, &(uint16_t){(uint16_t)(value << 2 | 2)}, 2);
+        return at + 2;
+    }
+    if (value < 1 << 21) {
+        memcpy(at, &(uint32_t){(uint32_t)(value << 3 | 4)}, 4);
+        return at + 3;
+    }
+    return number_put(at, value);
 }
 
 static inline uint64_t number_get(const uint8_t **at)

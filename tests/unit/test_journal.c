@@ -276,6 +276,60 @@ TEST(a_call_that_repeats_takes_six_bytes_whatever_its_request)
     unlink(recording.path);
 }
 
+/* New tags for long enough to make the cache rest, and then one tag for longer than it rests. */
+enum { NEW_TAGS = 3 * JOURNAL_MAX_SHAPES, TAGGED_CALLS = 10 * JOURNAL_MAX_SHAPES };
+
+static struct op tagged_send(uint32_t call)
+{
+    return (struct op){.kind = OP_SEND, .request = call, .tag = MINIMUM(call, (uint32_t)NEW_TAGS)};
+}
+
+static bool on_tagged_step(void *calls, const struct step *step)
+{
+    if (step->kind == STEP_CALL) {
+        struct op expected = tagged_send(++*(uint32_t *)calls);
+        assert_int_equal(step->op_count, 1);
+        assert_memory_equal(step->ops, &expected, sizeof expected);
+    }
+    return true;
+}
+
+TEST(calls_shrink_again_when_they_begin_to_repeat)
+{
+    struct recording recording;
+    uint32_t calls_read = 0;
+    recording_start(&recording, JOURNAL_WRITTEN, JOURNAL_COMPACT);
+    for (uint32_t call = 1; call <= TAGGED_CALLS; call++) {
+        struct op send = tagged_send(call);
+        uint64_t ticks = call * UINT64_C(10000), used = recording.stream.tail->used;
+        recording_put(&recording, (struct journal_step){BARRIER, 1, ticks, ticks + 5000}, &send, 1,
+                      NULL);
+        assert_true(call != NEW_TAGS || recording.stream.resting_rounds);
+        assert_true(call < TAGGED_CALLS - JOURNAL_MAX_SHAPES ||
+                    recording.stream.tail->used <= used + 6);
+    }
+    recording_end(&recording, true);
+    assert_false(read_back(recording.path,
+                           (struct journal_visitor){&calls_read, ignore_begin, on_tagged_step}));
+    assert_int_equal(calls_read, TAGGED_CALLS);
+    unlink(recording.path);
+}
+
+TEST(both_writers_of_numbers_agree_with_the_reader_at_every_length)
+{
+    for (unsigned bits = 0; bits < 56; bits++) {
+        for (uint64_t value = (UINT64_C(1) << bits) - 1; value <= UINT64_C(1) << bits; value++) {
+            uint8_t any[NUMBER_BYTES], steady[NUMBER_BYTES];
+            const uint8_t *at = any, *end = number_put(any, value);
+            assert_int_equal(end - any, 1 + (value >> bits || !bits ? bits : bits - 1) / 7);
+            assert_int_equal(number_put_steady(steady, value) - steady, end - any);
+            assert_memory_equal(steady, any, (size_t)(end - any));
+            assert_int_equal(number_get(&at), value);
+            assert_ptr_equal(at, end);
+        }
+    }
+}
+
 typedef ARRAY(struct step) step_array;
 
 static bool keep_step(void *steps, const struct step *step)
@@ -409,6 +463,8 @@ int main(void)
         cmocka_unit_test(a_cut_journal_gives_its_first_calls_and_says_so),
         cmocka_unit_test(nothing_of_a_call_is_lost_however_seldom_it_repeats),
         cmocka_unit_test(a_call_that_repeats_takes_six_bytes_whatever_its_request),
+        cmocka_unit_test(calls_shrink_again_when_they_begin_to_repeat),
+        cmocka_unit_test(both_writers_of_numbers_agree_with_the_reader_at_every_length),
         cmocka_unit_test(the_recorders_own_time_leaves_each_burst_as_far_as_that_lasts),
         cmocka_unit_test(an_idle_rank_writes_every_five_to_seven_seconds),
         cmocka_unit_test(ticks_keep_pace_with_the_monotonic_clock),
