@@ -82,11 +82,12 @@ void propose_recorder_overhead(struct diagnosis *diagnosis)
     struct finding *finding =
         &candidate_add(diagnosis, (struct scenario){CHANGE_RECORDER}, FROM_RECORDED)->finding;
     finding->always_shown = true;
-    TEXT_PRINT(finding->message,
-               "The metrics are in doubt: recording took about %.1f%% of the ranks' time (%s for "
-               "calls and %s for flushes, over all ranks). An unrecorded run spends less in MPI "
-               "than this one shows.",
-               100 * share, quantity_time(calls_s).text, quantity_time(values[METRIC_FLUSH]).text);
+    TEXT_PRINT(
+        finding->message,
+        "The metrics are in doubt: recording took at least %.1f%% of the ranks' time (%s for "
+        "calls and %s for flushes, over all ranks). An unrecorded run spends less in MPI "
+        "than this one shows.",
+        100 * share, quantity_time(calls_s).text, quantity_time(values[METRIC_FLUSH]).text);
 }
 
 void propose_oversubscription(struct diagnosis *diagnosis)

@@ -10,7 +10,7 @@
 #define SMALL_MESSAGE_BYTES 4096
 
 /* What recording adds to a call, at the least; see doc/performance.md. */
-#define RECORDED_CALL_NS 100
+#define RECORDED_CALL_NS 50
 
 enum scenario_change {
     CHANGE_NOISE = 1,            /* a preempted burst takes only its CPU time */

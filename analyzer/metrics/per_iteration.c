@@ -1,6 +1,7 @@
 /* The factors of each iteration that need no replay. */
 #include "analyzer/metrics/efficiency.h"
 
+#include "analyzer/metrics/teams.h"
 #include "analyzer/metrics/useful_time.h"
 #include "common/quantity.h"
 
@@ -15,11 +16,13 @@ static bool add_rank(const struct trace *trace, const struct thread *thread,
     int64_t useful_ns[MOST_ENTRIES] = {0};
     size_t entry = 0, count = run->iterations.count;
     struct burst_walk walk = burst_walk_of(focus, thread);
+    struct region_walk regions = {0};
     struct burst burst;
     struct cursor cursor = cursor_open(trace, thread, error);
     while (cursor_next(&cursor)) {
         /* With threads these are the factors of MPI, for which all time outside it is work. */
-        bool for_team = run->teams && walk.depth && cursor.step.kind == STEP_IDLE;
+        bool for_team = run->teams && walk.depth && region_walk_idles(&regions, &cursor.step);
+        region_walk_take(&regions, trace, &cursor.step);
         int64_t end_ns = for_team ? cursor.step.leave_ns : cursor.step.enter_ns;
         for (bool more = burst_take(&walk, &cursor, &burst) || for_team; more && entry < count;
              entry += more) {

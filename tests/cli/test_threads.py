@@ -72,6 +72,18 @@ def test_a_window_cuts_through_a_region(hybrid):
                   omp_serialization_efficiency=1, omp_load_balance=50 / 60, omp_scheduling_efficiency=1)
 
 
+def test_a_flush_in_a_region_is_idle_time_of_that_thread():
+    lines = ["ranks 1"]
+    for start in range(0, 3000, 100):
+        lines += [f"0 {start} {start} enter:$parallel site=loop.c:5; 0 {start + 60} {start + 80} flush",
+                  f"0 {start + 80} {start + 80} leave:$parallel; 0 {start + 80} {start + 100} MPI_Barrier coll",
+                  f"0.1 {start} {start} enter:$parallel site=loop.c:5; 0.1 {start + 80} {start + 80} leave:$parallel",
+                  f"0.1 {start + 80} {start + 100} idle:$idle"]
+    trace = scripted_trace("run", "\n".join(lines))
+    assert_values(analyze(trace), mpi_parallel_efficiency=0.8, omp_parallel_efficiency=140 / 160, omp_serialization_efficiency=1)
+    assert_values(analyze("--window", "auto", trace)["per_iteration"][1], parallel_efficiency=0.8)
+
+
 def test_the_table_of_regions(hybrid):
     region, = analyze(hybrid)["parallel_regions"]
     assert region["location"] == "loop.c:5"

@@ -42,10 +42,10 @@ def test_recover_stores_the_lines_that_a_compact_trace_lacks(any_mpi):
     assert os.listdir("trace") == ["journal"]
 
 
-def test_a_rank_of_a_compact_run_makes_at_most_twelve_path_operations(any_mpi):
+@pytest.mark.parametrize("ranks", [2, 8])
+def test_a_rank_of_a_compact_run_makes_at_most_twelve_path_operations(any_mpi, ranks):
     require.success(["strace", "-f", "true"], "strace does not work here")
     require.no_sanitizer("LeakSanitizer cannot run under strace")
-    ranks = 8
     command = any_mpi.record_command(ranks, any_mpi.build("process.c"), "plain", options=["--compact"])
     assert ranks <= len(system_calls.path_operations(command, "trace")) <= 12 * ranks
 

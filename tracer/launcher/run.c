@@ -26,7 +26,7 @@
 struct expected {
     char path[PATH_MAX];
     unsigned index; /* among the candidates */
-    bool existed;
+    bool existed, has_recording;
     int failure; /* the errno, if it could not be made */
     int held;    /* the folder, opened, which shows if it is moved or removed */
 };
@@ -44,14 +44,16 @@ struct ended_command {
 /* Creates the folder that the ranks will claim: the first candidate that is free. */
 static void expect_folder(struct expected *expected, const char *wanted)
 {
+    bool made;
     for (expected->index = 0;; expected->index++) {
         bool named = folder_candidate(expected->path, wanted, expected->index);
-        expected->existed = path_exists(expected->path);
+        made = named && mkdir(expected->path, 0777) == 0;
+        expected->existed = !made && path_exists(expected->path);
         if (!named || !expected->existed || expected->index == MOST_FOLDER_CANDIDATES ||
             !folder_is_taken(expected->path))
             break;
     }
-    expected->held = folder_create(expected->path)
+    expected->held = made || folder_create(expected->path)
                          ? open(expected->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)
                          : -1;
     expected->failure = expected->held < 0 ? errno : 0;
@@ -64,7 +66,7 @@ static void expect_folder(struct expected *expected, const char *wanted)
 static void tidy_up(const struct expected *expected)
 {
     reason_take(expected->held, &(struct error){""});
-    if (!expected->existed)
+    if (!expected->existed && !expected->has_recording)
         rmdir(expected->path);
 }
 
@@ -92,7 +94,7 @@ static bool can_record(const char *folder)
 
 /* Waits until a recording appears or the application ends, and explains if it ends without one. It
  * looks at the folder ever more rarely, to spare the file system. */
-static void watch_for_mpi(char **command, const struct expected *expected, pid_t application)
+static void watch_for_mpi(char **command, struct expected *expected, pid_t application)
 {
     enum { TICK_MS = 100, FIRST_LOOK_TICKS = 20 };
     struct pollfd end = {(int)syscall(SYS_pidfd_open, application, 0), POLLIN, 0};
@@ -103,7 +105,8 @@ static void watch_for_mpi(char **command, const struct expected *expected, pid_t
         if (!ended && ticks < next_look)
             continue;
         next_look *= 2;
-        if (!file_path(expected->held, folder) || folder_is_taken(folder))
+        if (!file_path(expected->held, folder) ||
+            (expected->has_recording = folder_is_taken(folder)))
             break;
         if (ended) {
             if (can_record(folder))

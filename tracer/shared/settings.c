@@ -69,7 +69,7 @@ const struct setting_name setting_names[SETTING_COUNT] = {
     {"defer", "POPTRACE_DEFER", NULL, read_flag, INTO(defer),
      "leave the journals, and write OTF2 later with any command"},
     {"compact", "POPTRACE_COMPACT", NULL, read_flag, INTO(compact),
-     "keep the journals as the trace, a tenth of the size, and write no OTF2"},
+     "keep the journals as the trace, a sixth of the size; write no OTF2"},
     {"summary", "POPTRACE_SUMMARY", NULL, read_flag, INTO(summary),
      "keep only totals, a few KiB a rank however long the run"},
     {"max-size", "POPTRACE_MAX_SIZE", "SIZE", read_size, INTO(max_bytes),
