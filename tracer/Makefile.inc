@@ -87,6 +87,7 @@ poptrace_record_SOURCES = $(OUT_OF_MEMORY) \
 	tracer/launcher/child.c tracer/launcher/child.h \
 	tracer/launcher/environment.c tracer/launcher/environment.h \
 	tracer/launcher/explain.c \
+	tracer/launcher/force.c \
 	tracer/launcher/exports.c \
 	tracer/launcher/gomp.c tracer/launcher/gomp.h \
 	tracer/launcher/main.c \

@@ -8,7 +8,7 @@ import pytest
 
 from support import require, system_calls
 from support.checks import assert_refused, assert_warns, pick
-from support.tools import TIMEOUT_S, analyze, call_counts, document, info, poptrace, wait_until, warnings_in
+from support.tools import TIMEOUT_S, analyze, call_counts, document, fabricated_journals, info, poptrace, wait_until, warnings_in
 
 
 def lines_of_sites(trace):
@@ -48,6 +48,16 @@ def test_a_rank_of_a_compact_run_makes_at_most_twelve_path_operations(any_mpi, r
     require.no_sanitizer("LeakSanitizer cannot run under strace")
     command = any_mpi.record_command(ranks, any_mpi.build("process.c"), "plain", options=["--compact"])
     assert ranks <= len(system_calls.path_operations(command, "trace")) <= 12 * ranks
+
+
+def test_ranks_share_the_work_of_replacing_a_compact_trace(any_mpi):
+    require.success(["strace", "-f", "true"], "strace does not work here")
+    require.no_sanitizer("LeakSanitizer cannot run under strace")
+    old_ranks = 500
+    fabricated_journals("trace", old_ranks, 1, "compact")
+    command = any_mpi.record_command(6, any_mpi.build("process.c"), "plain", options=["--compact", "--force"])
+    assert old_ranks <= [call.name for call in system_calls.path_operations(command, "trace")].count("openat") < 2 * old_ranks
+    assert pick(analyze("trace"), ["complete", "ranks"]) == {"complete": True, "ranks": 6}
 
 
 @pytest.mark.parametrize("options", [["--compact"], ["--compact", "--journal", "write"], ["--summary"]], ids=" ".join)

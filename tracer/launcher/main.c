@@ -162,9 +162,8 @@ int main(int count, char **arguments)
     long rank = launcher_rank();
     /* A mistyped command must not cost the old trace. */
     char program[PATH_MAX];
-    if (settings.force && program_find(arguments[optind], program) && path_is_folder(folder) &&
-        !finish_discard(folder, &error) && rank <= 0)
-        say("warning: cannot replace the trace in %s: %s", folder, error.text);
+    if (settings.force && program_find(arguments[optind], program))
+        force_remove_trace(folder, rank);
     if (settings.openmp && !gomp_swap(arguments + optind, library, &error) && rank <= 0)
         say("warning: --openmp has no effect: %s", error.text);
     if (rank >= 0)

@@ -21,6 +21,9 @@ int run_unrecorded(char **command, const char *cause);
 /* explain.c. `folder` is the output folder, opened. */
 void explain_nothing_recorded(char *const *command, int folder, bool command_failed);
 
+/* force.c. `rank` is negative around a launcher. A failure costs a warning. */
+void force_remove_trace(const char *folder, long rank);
+
 /* exports.c. After environment_prepare. Gives the command with the launcher's options extended, and
  * the application's arguments as they were. When memory runs out, that is the command itself. */
 char **exports_extend(char **command, const char *library);
