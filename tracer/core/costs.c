@@ -38,7 +38,8 @@ static double empty_burst_ticks(struct recording_thread *thread,
         sums[batch] = tail->totals.useful;
     }
     qsort(sums, BATCHES, sizeof *sums, by_value);
-    return MINIMUM((double)sums[BATCHES / 2] / BURSTS, MOST_COST_NS * recorder.ticks_per_ns);
+    uint64_t median = sums[BATCHES / 2];
+    return MINIMUM((double)median / BURSTS, MOST_COST_NS * recorder.ticks_per_ns);
 }
 
 void costs_measure(void)
