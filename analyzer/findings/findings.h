@@ -10,6 +10,9 @@
 bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes,
                        struct error *error);
 
+/* For a summary, which cannot be replayed: adds the findings about the measurement as notes. */
+void findings_doubt_totals(const struct trace *trace, struct run *run);
+
 /* Whether comparing the run with the smaller ones suggests a fix, whose replay needs the run's
  * trace again. */
 bool findings_have_trends(const struct series *series, struct run *run);

@@ -1,7 +1,9 @@
 /* The findings about the machine and the measurement, and not about the program. */
 #include "analyzer/findings/candidates.h"
+#include "analyzer/findings/findings.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "formats/model/totals.h"
 
 #include <sched.h>
 
@@ -30,7 +32,9 @@ bool find_oversubscription(const struct trace *trace, size_t *threads, size_t *c
         const uint32_t *texts = trace->ranks.items[thread->rank].texts;
         /* Main threads and OpenMP threads need a core. Any other may have slept throughout. */
         nodes[texts[TEXT_NODE]].threads +=
-            thread_computes(trace, thread) && (!thread->index || thread->has_regions);
+            trace->totals
+                ? !thread->index && rank_is_present(trace, (size_t)thread->rank)
+                : thread_computes(trace, thread) && (!thread->index || thread->has_regions);
         nodes[texts[TEXT_NODE]].unknown |= !texts[TEXT_BINDING] || !texts[TEXT_NODE];
         if (!thread->index)
             add_cpus(&nodes[texts[TEXT_NODE]].cpus, trace_text(trace, texts[TEXT_BINDING]));
@@ -69,37 +73,71 @@ void propose_noise(struct diagnosis *diagnosis)
                finding->location);
 }
 
-void propose_recorder_overhead(struct diagnosis *diagnosis)
+/* False if the recorder took too little time to matter. */
+static bool describe_recorder_overhead(const struct run *run, double calls, double span_s,
+                                       struct finding *finding)
 {
-    const double *values = diagnosis->run->values;
-    double calls_s =
-        diagnosis->context->own_recording ? diagnosis->evidence->calls * RECORDED_CALL_NS / 1e9 : 0;
-    double share =
-        (calls_s / events_span_s(values) + values[METRIC_FLUSH] / values[METRIC_RUNTIME]) /
-        values[METRIC_RANKS];
-    if (share <= DOUBTFUL_RECORDER_SHARE)
-        return;
-    struct finding *finding =
-        &candidate_add(diagnosis, (struct scenario){CHANGE_RECORDER}, FROM_RECORDED)->finding;
-    finding->always_shown = true;
+    const double *values = run->values;
+    double calls_s = calls * RECORDED_CALL_NS / 1e9,
+           share = (calls_s / span_s + values[METRIC_FLUSH] / values[METRIC_RUNTIME]) /
+                   values[METRIC_RANKS];
     TEXT_PRINT(
         finding->message,
         "The metrics are in doubt: recording took at least %.1f%% of the ranks' time (%s for "
         "calls and %s for flushes, over all ranks). An unrecorded run spends less in MPI "
         "than this one shows.",
         100 * share, quantity_time(calls_s).text, quantity_time(values[METRIC_FLUSH]).text);
+    return share > DOUBTFUL_RECORDER_SHARE;
+}
+
+/* False if every thread had a core. */
+static bool describe_oversubscription(const struct trace *trace, bool hybrid,
+                                      struct finding *finding)
+{
+    size_t threads, cores;
+    bool found = find_oversubscription(trace, &threads, &cores);
+    TEXT_PRINT(finding->message,
+               "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took turns. "
+               "Record again with a core for each.",
+               threads, hybrid ? "threads" : "ranks", cores, plural(cores));
+    return found;
+}
+
+static void propose_doubt(struct diagnosis *diagnosis, unsigned changes,
+                          const struct finding *described)
+{
+    struct finding *finding =
+        &candidate_add(diagnosis, (struct scenario){changes}, FROM_RECORDED)->finding;
+    finding->always_shown = true;
+    TEXT_PRINT(finding->message, "%s", described->message);
+}
+
+void propose_recorder_overhead(struct diagnosis *diagnosis)
+{
+    struct finding doubt;
+    double calls = diagnosis->context->own_recording ? diagnosis->evidence->calls : 0;
+    if (describe_recorder_overhead(diagnosis->run, calls, events_span_s(diagnosis->run->values),
+                                   &doubt))
+        propose_doubt(diagnosis, CHANGE_RECORDER, &doubt);
 }
 
 void propose_oversubscription(struct diagnosis *diagnosis)
 {
-    size_t threads, cores;
-    if (!find_oversubscription(diagnosis->context->trace, &threads, &cores))
-        return;
-    struct scenario scenario = {CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION};
-    struct finding *finding = &candidate_add(diagnosis, scenario, FROM_RECORDED)->finding;
-    finding->always_shown = true;
-    TEXT_PRINT(finding->message,
-               "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took turns. "
-               "Record again with a core for each.",
-               threads, diagnosis->context->hybrid ? "threads" : "ranks", cores, plural(cores));
+    struct finding doubt;
+    if (describe_oversubscription(diagnosis->context->trace, diagnosis->context->hybrid, &doubt))
+        propose_doubt(diagnosis, CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION, &doubt);
+}
+
+/* Polls are left out of the calls, as most of them fail and only fill a wait. */
+void findings_doubt_totals(const struct trace *trace, struct run *run)
+{
+    struct finding doubt;
+    double calls = 0;
+    for (size_t i = 0; i < trace->totals->calls.count; i++)
+        if (totals_call_is_in_window(trace, i) && trace->routines.items[i].role != ROLE_POLL)
+            calls += trace->totals->calls.items[i].count;
+    if (describe_recorder_overhead(run, calls, run->values[METRIC_RUNTIME], &doubt))
+        lines_add(&run->notes, "%s", doubt.message);
+    if (describe_oversubscription(trace, false, &doubt))
+        lines_add(&run->notes, "%s", doubt.message);
 }

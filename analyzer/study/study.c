@@ -152,9 +152,11 @@ static bool add_parts_of_totals(const struct trace *trace, const struct study_re
 {
     if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS))
         ALLOCATE(run->phases);
-    if (request->parts & PART_FINDINGS)
+    if (request->parts & PART_FINDINGS) {
+        findings_doubt_totals(trace, run);
         lines_add(&run->notes,
                   "no findings were sought, as " ONLY_TOTALS "; --compact keeps the events");
+    }
     return !(request->parts & PART_PROFILE) ||
            profile_make(trace, &run->focus, ALLOCATE(run->profile), error);
 }

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -126,22 +127,29 @@ static enum claim claim_folder(const char *folder, const char *run)
         return read_claim_afresh(folder, link, run) == CLAIM_OURS ? CLAIM_OURS : CLAIM_OTHERS;
     if (!create_empty(folder, UNWARNED_FILE))
         return CLAIM_FAILED;
-    if (symlink(run, link) == 0)
-        return CLAIM_OURS;
-    return errno == EEXIST ? read_claim_afresh(folder, link, run) : CLAIM_FAILED;
+    if (symlink(run, link) != 0)
+        return errno == EEXIST ? read_claim_afresh(folder, link, run) : CLAIM_FAILED;
+    /* scp and other tools follow links, and fail on one that leads nowhere. */
+    if (!strchr(run, '/'))
+        create_empty(journals, run);
+    return CLAIM_OURS;
 }
 
 /* Whether the process that writes that journal was still running at that time. */
 static bool was_running_at(const char *path, int64_t wall_ns)
 {
-    enum { LEAST_SILENCE_MS = 250 };
     struct journal_header header = {0};
+    char host[sizeof header.host] = "";
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    bool has_begun = file_read_at(fd, &header, sizeof header, 0) && header.heartbeat_count;
+    gethostname(host, sizeof host - 1);
+    bool has_begun = file_read_at(fd, &header, sizeof header, 0) && header.heartbeat_count,
+         has_died = header.locked && strncmp(host, header.host, sizeof host) == 0 &&
+                    flock(fd, LOCK_SH | LOCK_NB) == 0;
     close(fd);
-    int64_t silence_ns = INT64_C(1000000) * MAXIMUM(header.silence_ms, (uint32_t)LEAST_SILENCE_MS);
+    int64_t silence_ns = INT64_C(1000000) *
+                         MAXIMUM(has_died ? 0 : header.silence_ms, (uint32_t)JOURNAL_HEARTBEAT_MS);
     return !has_begun || header.heartbeats[header.heartbeat_count % 2].wall_ns >
                              wall_ns - (header.sealed_bytes ? 0 : 2 * silence_ns);
 }

@@ -36,6 +36,11 @@ enum journal_purpose {
     JOURNAL_PURPOSES
 };
 
+enum {
+    JOURNAL_HEARTBEAT_MS = 250,
+    JOURNAL_SPARING_MS = 6000, /* between two writes of an idle rank, if no archive is to follow */
+};
+
 struct journal_header {
     char magic[8];
     uint32_t version;
@@ -192,6 +197,13 @@ enum { RECORD_OP_HAS_REQUEST = 16, RECORD_OP_COLLECTIVE_SHIFT = 5, RECORD_OP_MOD
 
 /* A thread forgets before it has more shapes than this, or more ops in all but its latest shape. */
 enum { JOURNAL_MAX_SHAPES = 8192, JOURNAL_MAX_SHAPE_OPS = 16384 };
+
+/* How soon a summary is rewritten if its sums have changed, at that age of the recording. So a run
+ * that is killed loses at most an eighth of its time. */
+static inline int64_t summary_period_ms(int64_t age_ns)
+{
+    return MINIMUM(age_ns / 1000000 / 8, (int64_t)JOURNAL_SPARING_MS);
+}
 
 /* The time of one or more threads, in ticks. */
 struct journal_sums {

@@ -10,19 +10,17 @@
 #define MS_NS INT64_C(1000000)
 
 enum {
-    HEARTBEAT_MS = 250,
     HOLDING_MS = 1000,      /* how long chunks wait, in a journal that is to become an archive */
     MOST_SILENCE_MS = 2000, /* of such a journal */
-    SPARING_MS = 6000,      /* between two writes of an idle rank, in any other journal */
 };
 
 uint32_t journal_silence_ms(const struct journal_writer *writer, int64_t idle_ns)
 {
     if (writer->mapped)
-        return HEARTBEAT_MS;
+        return JOURNAL_HEARTBEAT_MS;
     if (writer->purpose != JOURNAL_FOR_ARCHIVE)
-        return SPARING_MS;
-    return (uint32_t)CLAMP(idle_ns / MS_NS / 16, HEARTBEAT_MS, MOST_SILENCE_MS);
+        return JOURNAL_SPARING_MS;
+    return (uint32_t)CLAMP(idle_ns / MS_NS / 16, JOURNAL_HEARTBEAT_MS, MOST_SILENCE_MS);
 }
 
 static void write_held(struct journal_writer *writer, int64_t now_ns)
@@ -140,7 +138,7 @@ static void write_header(struct journal_writer *writer, int64_t now_ns)
 /* Heartbeats come a little early or late, so a wait counts as over slightly before its end. */
 static bool has_passed(int64_t waited_ns, int64_t length_ms)
 {
-    return waited_ns >= (length_ms - HEARTBEAT_MS / 2) * MS_NS;
+    return waited_ns >= (length_ms - JOURNAL_HEARTBEAT_MS / 2) * MS_NS;
 }
 
 static void save_what_is_due(struct journal_writer *writer, struct clock_reference now)
@@ -148,20 +146,19 @@ static void save_what_is_due(struct journal_writer *writer, struct clock_referen
     int64_t now_ns = now.monotonic_ns, header_age_ns = now_ns - writer->header_written_ns,
             held_age_ns = now_ns - writer->held_written_ns;
     if (writer->purpose == JOURNAL_SUMMARY) {
-        /* A run that is killed loses at most an eighth of its time. */
-        int64_t eighth_ms = (writer->header_written_ns - writer->first_ns) / MS_NS / 8;
         bool is_stale = writer->changed_ns > writer->header_written_ns;
-        if (has_passed(header_age_ns, is_stale ? MINIMUM(eighth_ms, SPARING_MS) : SPARING_MS))
+        int64_t period_ms = summary_period_ms(writer->header_written_ns - writer->first_ns);
+        if (has_passed(header_age_ns, is_stale ? period_ms : JOURNAL_SPARING_MS))
             write_summary(writer, now);
     } else if (writer->purpose == JOURNAL_FOR_ARCHIVE || writer->mapped) {
-        if (has_passed(held_age_ns, writer->purpose != JOURNAL_FOR_ARCHIVE ? SPARING_MS
+        if (has_passed(held_age_ns, writer->purpose != JOURNAL_FOR_ARCHIVE ? JOURNAL_SPARING_MS
                                     : writer->mapped                       ? 0
                                                                            : HOLDING_MS))
             write_held(writer, now_ns);
         if (writer->finalized || writer->changed_ns == now_ns ||
             has_passed(header_age_ns, writer->header->silence_ms))
             write_header(writer, now_ns);
-    } else if (has_passed(MINIMUM(header_age_ns, held_age_ns), SPARING_MS)) {
+    } else if (has_passed(MINIMUM(header_age_ns, held_age_ns), JOURNAL_SPARING_MS)) {
         /* The two take turns. Either shows a reader that the rank lives. */
         if (writer->held_bytes && held_age_ns >= header_age_ns)
             write_held(writer, now_ns);

@@ -40,7 +40,7 @@ struct journal_stream {
     uint64_t last_ticks;   /* the end of the last step */
     uint64_t plain_limit;  /* the tail is flushed before its plain_bytes would pass this */
     struct known_shape *last_shape;
-    struct shape_cache *shapes; /* these two are NULL in a summary */
+    struct shape_cache *shapes; /* NULL in a summary, like `last_shape` */
     uint32_t shape_count, shape_op_count;
     uint32_t resting_rounds;  /* for which no shape is cached: see forget() */
     struct stream_sums *sums; /* only in a summary: see sums.h */

@@ -37,13 +37,18 @@ void summary_add_to_totals(const struct journal *journal, const struct id_maps *
     length_ns = CLAMP(length_ns, 0, MAX_SPAN_NS);
     struct scale scale = {(double)(summary->to_ticks - from_ticks), (double)length_ns};
     uint32_t workers = (uint32_t)MINIMUM(summary->worker_count, (uint64_t)MOST_WORKERS);
+    int64_t age_ns = from_ns + length_ns - journal->references.items[0].wall_ns,
+            saved_within_ms = summary_period_ms(age_ns) + INT64_C(2) * JOURNAL_HEARTBEAT_MS;
     totals->ranks[journal->header.rank] =
         (struct rank_totals){{from_ns, from_ns + length_ns},
                              time_ns(scale, summary->main.off, 1),
                              time_of(&summary->main, maps, scale, 1),
                              time_of(&summary->workers, maps, scale, workers),
                              workers,
-                             time_ns(scale, summary->most_worker_useful, 1)};
+                             time_ns(scale, summary->most_worker_useful, 1),
+                             !summary->tail.call_ticks && !summary->tail.off_ticks,
+                             1000000 * saved_within_ms,
+                             INT64_C(1000000) * JOURNAL_SPARING_MS};
     const struct journal_call_sums *calls = (const void *)(summary + 1);
     for (size_t i = 0; i < maps->routines.count; i++) {
         ARRAY_EXTEND(&totals->calls, (size_t)maps->routines.items[i] + 1);

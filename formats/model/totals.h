@@ -21,6 +21,11 @@ struct rank_totals {
     struct useful_time main, workers;
     uint32_t worker_count;
     int64_t most_worker_useful_ns;
+
+    /* What tells how a rank that did not end went on after `span`. */
+    bool was_computing;      /* it was in no call */
+    int64_t saved_within_ns; /* it would have saved any further step so soon */
+    int64_t silence_ns;      /* and without one so soon, if it lived */
 };
 
 /* Of one routine, over all threads of all ranks. */

@@ -2,6 +2,7 @@
 
 #include "formats/journal/folder.h"
 
+#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,16 +29,31 @@ void reason_leave_other_folder(const char *folder)
     reason_leave(REASON_LIKELY, reason.text);
 }
 
+/* There is usually none, which one listing tells. */
 enum reason_kind reason_take(int folder, struct error *text)
 {
     enum reason_kind best = REASON_NONE;
-    for (enum reason_kind kind = REASON_NONE; kind-- > 0;) {
-        ssize_t length = readlinkat(folder, names[kind], text->text, sizeof text->text - 1);
-        if (length < 0)
-            continue;
-        text->text[length] = '\0';
-        unlinkat(folder, names[kind], 0);
-        best = kind;
+    int fd = dup(folder);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (!listing) {
+        close(fd);
+        return best;
     }
+    rewinddir(listing);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        for (enum reason_kind kind = 0; kind < REASON_NONE; kind++) {
+            if (strcmp(entry->d_name, names[kind]) != 0)
+                continue;
+            ssize_t length =
+                kind < best ? readlinkat(folder, names[kind], text->text, sizeof text->text - 1)
+                            : -1;
+            if (length >= 0) {
+                text->text[length] = '\0';
+                best = kind;
+            }
+            unlinkat(folder, names[kind], 0);
+        }
+    }
+    closedir(listing);
     return best;
 }

@@ -111,8 +111,8 @@ bool settings_read(struct settings *settings, bool as_options, struct error *err
                          as_options ? setting_names[i].option : setting_names[i].variable, expected,
                          value);
     }
-    /* A centre may set the second for all jobs, and a user the first for one. */
-    settings->summary &= !settings->compact;
+    /* A centre may ask for a summary of every job, and a user for the events of one. */
+    settings->summary &= !settings->compact && !settings->defer;
     return valid;
 }
 

@@ -27,10 +27,12 @@ static void add_row(struct page *page, const struct change *change)
     page_text(page, !isfinite(percent)                ? NULL
                     : change->unit == UNIT_EFFICIENCY ? page_format(page, "%+.1f points", points)
                                                       : page_format(page, "%+.1f%%", percent));
-    page_text(page, change->verdict == VERDICT_SAME ? NULL
-                    : change->old.count == 0        ? "new"
-                    : change->fresh.count == 0      ? "gone"
-                                                    : verdicts[change->verdict]);
+    /* A phase comes and goes with the code. A metric that one side lacks was only not measured. */
+    page_text(page, change->verdict == VERDICT_SAME                                 ? NULL
+                    : change->metric && !(change->old.count && change->fresh.count) ? "not measured"
+                    : change->old.count == 0                                        ? "new"
+                    : change->fresh.count == 0                                      ? "gone"
+                                               : verdicts[change->verdict]);
     if (!change->metric)
         page_text(page, change->label);
 }

@@ -100,20 +100,21 @@ void report_sections(struct page *page)
         const char *key, *title;
         void (*fill)(struct page *page);
         const char *how; /* to get it */
+        bool needs_events;
     } sections[] = {
         {"efficiency", "Efficiency", efficiency_section, ""},
         {"findings", "Findings", findings_section,
-         "they need a trace that can be replayed, and neither --region nor --no-findings"},
+         "they need a trace that can be replayed, and neither --region nor --no-findings", true},
         {"scaling", "Speedup", scaling_section,
          "give runs of several sizes; with three or more, --project extends them"},
-        {"iterations", "Iterations", iterations_section, "add --window auto"},
-        {"phases", "Compute phases", phases_section, "record events, and not with --summary"},
+        {"iterations", "Iterations", iterations_section, "add --window auto", true},
+        {"phases", "Compute phases", phases_section, "", true},
         {"profile", "MPI profile", profile_section, ""},
         {"waits", "Waits and the critical path", waits_section,
-         "they need a trace that can be replayed, and no --region"},
-        {"timeline", "Timeline", timelines_section, "record events, and not with --summary"},
+         "they need a trace that can be replayed, and no --region", true},
+        {"timeline", "Timeline", timelines_section, "", true},
         {"threads", "Threads", regions_section,
-         "record an OpenMP program, with --openmp if GCC built it"},
+         "record an OpenMP program, with --openmp if GCC built it", true},
         {"devices", "Devices", devices_section,
          "give a trace of Score-P with CUDA, HIP or OpenCL streams"},
         {"arithmetic", "Arithmetic", arithmetic_section,
@@ -125,6 +126,9 @@ void report_sections(struct page *page)
         {"recording", "How it was recorded", recording_section, ""},
     };
     bool left_out[COUNT_OF(sections)];
+    bool has_events = false;
+    FOR_EACH (const struct run, run, page->series)
+        has_events |= !run->only_totals;
     verdict_section(page);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         size_t first = page->blocks.count;
@@ -139,7 +143,9 @@ void report_sections(struct page *page)
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         if (left_out[i]) {
             page_text(page, sections[i].title);
-            page_text(page, sections[i].how);
+            page_text(page, sections[i].needs_events && !has_events
+                                ? "record events, and not with --summary"
+                                : sections[i].how);
         }
     }
 }
