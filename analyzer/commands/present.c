@@ -2,6 +2,7 @@
 
 #include "analyzer/commands/console.h"
 #include "analyzer/report/writers/plot_files.h"
+#include "formats/model/totals.h"
 
 bool present_study(const struct options *options, struct study *study, struct error *error)
 {
@@ -21,6 +22,19 @@ bool present_page(const struct options *options, const struct page *page, struct
            page_write(&writing, page, error);
 }
 
+static void warn_of_missing_plots(const struct page *page)
+{
+    FOR_EACH (const struct page_block, block, &page->blocks)
+        if (block->kind == BLOCK_PICTURE)
+            return;
+    struct names warning = {0};
+    lines_add(&warning, "--plot has nothing to draw, as " ONLY_TOTALS);
+    FOR_EACH (const struct run, run, page->series)
+        if (run->only_totals)
+            console_warn_all(run->trace, &warning);
+    names_free(&warning);
+}
+
 enum exit_status present(const struct options *options, void (*fill)(struct page *page),
                          struct error *error)
 {
@@ -29,7 +43,8 @@ enum exit_status present(const struct options *options, void (*fill)(struct page
     if (done) {
         struct page page = page_new(&study.series, options->plot_folder != NULL);
         fill(&page);
-
+        if (options->plot_folder)
+            warn_of_missing_plots(&page);
         done = present_page(options, &page, error);
         page_free(&page);
     }

@@ -41,12 +41,11 @@ static void take_totals(const struct trace *trace, struct summary *summary)
         uint64_t count = routine->role == ROLE_REGION ? 0 : (uint64_t)fmin(call->count, 1e18);
         summary->mpi_calls.items[i] = (struct use){.count = count, .time_s = call->time_ns / 1e9};
         summary->calls += count;
-        summary->collectives +=
-            routine->role == ROLE_COLLECTIVE || routine->role == ROLE_INIT ? count : 0;
     }
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         summary->threads += trace->totals->ranks[rank].worker_count;
-    summary->messages = summary->unmatched_messages = summary->growth_bytes_per_rank_s = NAN;
+    summary->collectives = summary->messages = summary->unmatched_messages = NAN;
+    summary->growth_bytes_per_rank_s = NAN;
 }
 
 static int by_weight(const void *left, const void *right)

@@ -23,8 +23,8 @@ struct summary {
     const char *path, *format, *producer, *command;
     size_t threads, nodes;
     double duration_s;
-    uint64_t calls, records, collectives;
-    double messages, unmatched_messages; /* NAN if unknown */
+    uint64_t calls, records;
+    double collectives, messages, unmatched_messages; /* NAN if unknown */
     double size_bytes;
     double growth_bytes_per_rank_s, max_size_bytes_per_rank_s; /* NAN if unknown */
     bool complete;

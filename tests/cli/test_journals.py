@@ -8,7 +8,7 @@ import pytest
 
 from support import require
 from support.checks import (assert_complete_recording, assert_refused, assert_same_factors, assert_valid_archive, assert_values,
-                            assert_warns)
+                            assert_warns, pick)
 from support.tools import POPTRACE, STORED, analyze, converted, document, fabricated_journals, info, poptrace, succeed
 
 READERS = [["info"], ["analyze"], ["profile"], ["report", "-o", "out.html"], ["compare", "trace"]]
@@ -84,6 +84,15 @@ def test_a_summary_stands_in_a_series_beside_a_trace(summary):
     assert events["computation_scalability"] == pytest.approx(totals["useful_total_s"] / events["useful_total_s"])
     poptrace("report", summary, "events", "-o", "out.html")
     assert "only totals" in Path("out.html").read_text()
+
+
+def test_what_a_summary_lacks_is_called_unknown(summary):
+    assert pick(info(summary), ["collectives", "messages"]) == {"collectives": None, "messages": None}
+    assert "--plot has nothing to draw" in poptrace("profile", "--plot", "plots", summary).stderr
+    poptrace("report", summary, "-o", "out.html")
+    assert "not with --summary" in Path("out.html").read_text()
+    rows = poptrace("compare", fabricated_journals("events", 2, 10, "compact"), summary).stdout.splitlines()
+    assert next(row for row in rows if "Transfer efficiency" in row).endswith("not measured")
 
 
 def test_totals_that_were_half_rewritten_are_not_believed(summary):

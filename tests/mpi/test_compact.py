@@ -8,7 +8,8 @@ import pytest
 
 from support import require, system_calls
 from support.checks import assert_refused, assert_warns, pick
-from support.tools import TIMEOUT_S, analyze, call_counts, document, fabricated_journals, info, poptrace, wait_until, warnings_in
+from support.tools import (POPTRACE, TIMEOUT_S, analyze, call_counts, document, fabricated_journals, info, poptrace, succeed, wait_until,
+                           warnings_in)
 
 
 def lines_of_sites(trace):
@@ -23,7 +24,8 @@ def test_a_compact_trace_has_source_lines_without_its_program(mpi, around):
     assert warnings_in(done) == []
     assert os.listdir("trace") == ["journal"]
     os.remove("app")
-    assert lines_of_sites("trace") == ["ring (scenario.h"] + ["run_scenario (scenario.h"] * 2
+    shutil.copytree("trace", "copy")  # it follows links, as scp does
+    assert lines_of_sites("copy") == ["ring (scenario.h"] + ["run_scenario (scenario.h"] * 2
     assert pick(analyze("trace"), ["complete", "messages", "unmatched_messages"]) == {
         "complete": True, "messages": 2, "unmatched_messages": 0}
 
@@ -73,6 +75,18 @@ def test_a_killed_run_keeps_its_calls(any_mpi, start, options):
     assert_warns(analyze("trace"), "did not finish")
     assert call_counts("trace")["MPI_Sendrecv"] == 200
     assert os.listdir("trace") == ["journal"]
+
+
+def test_a_summary_doubts_ranks_that_shared_a_core(any_mpi):
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    succeed(*any_mpi.launcher(2), *one_core, POPTRACE, "record", "--summary", "-o", "trace", "--", any_mpi.build("process.c"), "plain")
+    assert any("2 ranks shared 1 core" in note for note in analyze("trace")["notes"])
+
+
+@pytest.mark.parametrize("option", ["--compact", "--defer"])
+def test_a_user_gets_events_where_a_centre_asks_for_summaries(any_mpi, option):
+    any_mpi.record(2, any_mpi.build("process.c"), "plain", options=[option], env={"POPTRACE_SUMMARY": 1})
+    assert analyze("trace")["messages"] == 2
 
 
 def test_a_summary_does_not_grow_and_counts_as_a_trace_does(mpi):

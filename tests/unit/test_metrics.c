@@ -2,6 +2,7 @@
 #include "tests/unit/scripted.h"
 
 #include "analyzer/metrics/scaling.h"
+#include "formats/model/totals.h"
 
 /* The window is 10 to 110. Rank 0 works 60 + 10 and rank 1 20 + 30, so Ti is 60 + 30. */
 #define RUN                                                                                        \
@@ -195,6 +196,68 @@ TEST(children_multiply_up_and_their_additive_losses_add_up)
     series_free(&series);
 }
 
+/* A rank of a summary that saved after `span_us`, and that saves within 10 us if it makes calls,
+ * and within 60 us if not. */
+static struct rank_totals saved(int64_t span_us, int64_t useful_us, bool was_computing)
+{
+    return (struct rank_totals){.span = {0, 1000 * span_us},
+                                .main.useful_ns = 1000 * useful_us,
+                                .was_computing = was_computing,
+                                .saved_within_ns = 10000,
+                                .silence_ns = 60000};
+}
+
+/* Rank 1 of the summary has computed for all of 100 us. */
+static const struct run *analyse_summary(struct series *series, struct rank_totals first,
+                                         bool was_killed)
+{
+    struct trace *trace = linked("ranks 2; 0 100 100 end; 1 100 100 end", 1);
+    trace->totals = run_totals_create(2);
+    trace->totals->ranks[0] = first;
+    trace->totals->ranks[1] = saved(100, 100, true);
+    trace->ranks.items[0].facts[FACT_CUT] = trace->ranks.items[1].facts[FACT_CUT] = was_killed;
+    ARRAY_EXTEND(series, series->count + 1);
+    run_init(ARRAY_LAST(series), "summary");
+    assert_done(efficiency_analyze(trace, &CAUSAL, ARRAY_LAST(series), &error));
+    trace_free(trace);
+    return ARRAY_LAST(series);
+}
+
+TEST(a_killed_rank_of_a_summary_is_taken_to_have_gone_on_as_it_was)
+{
+    const struct {
+        struct rank_totals rank;
+        double useful_us;
+        bool is_guess;
+    } cases[] = {
+        {saved(98, 49, false), 50, false},    /* making calls */
+        {saved(50, 10, false), 10, true},     /* stuck in one */
+        {saved(50, 10, true), 10 + 50, true}, /* computing */
+        {saved(20, 10, true), 10 + 60, true}, /* and then dead, or it would have saved */
+    };
+    struct series series = {0};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const struct run *run = analyse_summary(&series, cases[i].rank, true);
+        assert_us(run->values[METRIC_RUNTIME], 100);
+        assert_us(run->values[METRIC_USEFUL_TOTAL], 100 + cases[i].useful_us);
+        assert_int_equal(mentions(&run->warnings, "is a guess"), cases[i].is_guess);
+    }
+    series_free(&series);
+}
+
+TEST(a_summary_whose_ranks_measured_at_different_times_is_doubted)
+{
+    struct series series = {0};
+    struct rank_totals rank = saved(100, 50, false);
+    rank.off_ns = 1000;
+    assert_true(analyse_summary(&series, rank, false)->complete);
+    rank.off_ns = 50000;
+    const struct run *run = analyse_summary(&series, rank, false);
+    assert_false(run->complete);
+    assert_true(mentions(&run->warnings, "switched measurement at different times"));
+    series_free(&series);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +273,8 @@ int main(void)
         cmocka_unit_test(a_clock_that_is_ahead_is_set_right),
         cmocka_unit_test(every_factor_is_in_the_tree_and_explained),
         cmocka_unit_test(children_multiply_up_and_their_additive_losses_add_up),
+        cmocka_unit_test(a_killed_rank_of_a_summary_is_taken_to_have_gone_on_as_it_was),
+        cmocka_unit_test(a_summary_whose_ranks_measured_at_different_times_is_doubted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,9 +21,8 @@ static void print_help(void)
 {
     puts("Usage: poptrace record [OPTIONS] -- mpirun -n 4 ./app\n"
          "   or: mpirun -n 4 poptrace record [OPTIONS] -- ./app\n\n"
-         "Run a program and record its trace, which becomes DIR/traces.otf2. The exit status is "
-         "the\n"
-         "program's.\n\nOptions:");
+         "Run a program and record its trace into a folder, by default as DIR/traces.otf2.\n"
+         "The exit status is the program's.\n\nOptions:");
     for (size_t i = 0; i < SETTING_COUNT; i++) {
         char usage[64];
         TEXT_PRINT(usage, "%-3s --%s %s",

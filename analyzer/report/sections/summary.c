@@ -38,7 +38,7 @@ static void add_for_programs(struct page *page, const struct summary *summary)
                  {"max_size_bytes_per_rank_s", NULL, UNIT_AMOUNT});
     PAGE_NUMBERS(page, (double)summary->ranks.count, (double)summary->threads,
                  summary->nodes ? (double)summary->nodes : NAN, summary->duration_s,
-                 (double)summary->calls, (double)summary->records, (double)summary->collectives,
+                 (double)summary->calls, (double)summary->records, summary->collectives,
                  summary->messages, summary->unmatched_messages, summary->size_bytes,
                  summary->growth_bytes_per_rank_s, summary->max_size_bytes_per_rank_s);
     page_list(page, "counters", summary->counters);
@@ -91,6 +91,10 @@ static void add_facts(struct page *page, const struct summary *summary)
     const char *records = summary->records && summary->records < summary->calls
                               ? page_format(page, " in %" PRIu64 " records", summary->records)
                               : "";
+    const char *collectives =
+        isnan(summary->collectives)
+            ? ""
+            : page_format(page, ", %.0f of them collective", summary->collectives);
     page_table(page, NULL, "", SIZE_MAX);
     PAGE_COLUMNS(page, {NULL, "", UNIT_TEXT, .least_width = 10}, {NULL, "", UNIT_TEXT});
     add_fact(page, "Trace", summary->path);
@@ -100,8 +104,7 @@ static void add_facts(struct page *page, const struct summary *summary)
     add_fact(page, "Ranks", page_format(page, "%zu%s%s", summary->ranks.count, threads, nodes));
     add_fact(page, "Duration", quantity_time(summary->duration_s).text);
     add_fact(page, "MPI calls",
-             page_format(page, "%" PRIu64 "%s, %" PRIu64 " of them collective", summary->calls,
-                         records, summary->collectives));
+             page_format(page, "%" PRIu64 "%s%s", summary->calls, records, collectives));
     add_fact(page, "Messages",
              isnan(summary->messages)
                  ? "unknown"
