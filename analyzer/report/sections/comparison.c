@@ -16,6 +16,16 @@ static const char *mean_text(struct page *page, struct statistics runs, enum uni
                           : page_format(page, "%s", mean.text);
 }
 
+static const char *verdict_text(const struct change *change)
+{
+    if (change->verdict == VERDICT_SAME)
+        return NULL;
+    if (change->old.count > 0 && change->fresh.count > 0)
+        return verdicts[change->verdict];
+    /* A phase comes and goes with the code. A metric that one side lacks was only not measured. */
+    return change->metric ? "not measured" : change->old.count > 0 ? "gone" : "new";
+}
+
 static void add_row(struct page *page, const struct change *change)
 {
     double points = 100 * (change->fresh.mean - change->old.mean),
@@ -27,12 +37,7 @@ static void add_row(struct page *page, const struct change *change)
     page_text(page, !isfinite(percent)                ? NULL
                     : change->unit == UNIT_EFFICIENCY ? page_format(page, "%+.1f points", points)
                                                       : page_format(page, "%+.1f%%", percent));
-    /* A phase comes and goes with the code. A metric that one side lacks was only not measured. */
-    page_text(page, change->verdict == VERDICT_SAME                                 ? NULL
-                    : change->metric && !(change->old.count && change->fresh.count) ? "not measured"
-                    : change->old.count == 0                                        ? "new"
-                    : change->fresh.count == 0                                      ? "gone"
-                                               : verdicts[change->verdict]);
+    page_text(page, verdict_text(change));
     if (!change->metric)
         page_text(page, change->label);
 }
