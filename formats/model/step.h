@@ -134,7 +134,7 @@ struct step {
     uint32_t routine; /* the call, region or wait; 0 if it has no name */
     uint32_t site;    /* 0 when unknown */
     uint32_t op_count;
-    const struct op *ops;
+    const struct op *ops;     /* may be NULL if there are none, except from a cursor */
     const uint64_t *counters; /* of the burst that this step ends; NULL if it was not counted */
 };
 

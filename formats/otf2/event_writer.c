@@ -147,6 +147,10 @@ static void write_carrier(struct event_writer *writer, const struct op *op)
  * places among the OP_SKIPPED_* counts. */
 static void write_ops(struct event_writer *writer, const struct step *step)
 {
+    if (!step->op_count) {
+        advance(writer, step->leave_ns);
+        return;
+    }
     const struct op *end = step->ops + step->op_count;
     bool flushes = false, in_order = step->kind == STEP_OFF;
     for (const struct op *op = step->ops; op < end; op++) {
