@@ -20,6 +20,10 @@ struct CMUnitTest {
 #define assert_false(condition) assert_true(!(condition))
 #define assert_int_equal(a, b) assert_true((uint64_t)(a) == (uint64_t)(b))
 #define assert_string_equal(a, b) assert_true(strcmp(a, b) == 0)
+#define assert_ptr_equal(a, b) assert_true((const void *)(a) == (const void *)(b))
+#define assert_memory_equal(a, b, size) assert_true(memcmp(a, b, size) == 0)
+#define assert_in_range(value, least, most)                                                        \
+    assert_true((uint64_t)(value) - (least) <= (uint64_t)(most) - (least))
 #define cmocka_run_group_tests(tests, setup, teardown)                                             \
     run_tests(tests, sizeof(tests) / sizeof *(tests))
 
