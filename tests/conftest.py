@@ -2,6 +2,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 
 import pytest
 
@@ -22,6 +23,19 @@ def pytest_sessionfinish(session, exitstatus):
     outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
     if session.config.getoption("--automake") and exitstatus == pytest.ExitCode.OK and not outcomes.get("passed"):
         session.exitstatus = AUTOMAKE_SKIP
+
+
+@pytest.fixture(scope="session", autouse=True)
+def open_mpi_folder():
+    """Test files run side by side, and an mpirun fails to start if another is just removing the folder that they share by default.
+
+    The path must be short, as sockets are made under it.
+    """
+    folder = tempfile.mkdtemp()
+    os.chmod(folder, 0o1777)
+    tools.ENVIRONMENT["OMPI_MCA_orte_tmpdir_base"] = folder
+    yield
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @pytest.fixture(autouse=True)
