@@ -2,6 +2,7 @@
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -62,19 +63,40 @@ def test_ranks_share_the_work_of_replacing_a_compact_trace(any_mpi):
     assert pick(analyze("trace"), ["complete", "ranks"]) == {"complete": True, "ranks": 6}
 
 
-@pytest.mark.parametrize("options", [["--compact"], ["--compact", "--journal", "write"], ["--summary"]], ids=" ".join)
-def test_a_killed_run_keeps_its_calls(any_mpi, start, options):
-    job = start(*any_mpi.record_command(2, any_mpi.build("process.c"), "dying", "hang", options=options))
+def start_hanging(mpi, start, options):
+    """Returns the job when both ranks have written their process ids."""
+    job = start(*mpi.record_command(2, mpi.build("process.c"), "dying", "hang", options=options))
     files = [Path(f"ready.{rank}") for rank in range(2)]
     wait_until(lambda: all(file.exists() and file.read_text() for file in files), while_running=job)
-    wait_until(lambda: [(rank["last_call"] or "")[:11] for rank in info("trace")["per_rank"]] == ["in MPI_Recv", "in MPI_Barr"],
-               while_running=job)
-    os.kill(int(files[0].read_text()), signal.SIGKILL)
+    return job
+
+
+def kill_and_wait(job):
+    os.kill(int(Path("ready.0").read_text()), signal.SIGKILL)
     job.wait(TIMEOUT_S)
     wait_until(lambda: not any("still running" in line for line in analyze("trace")["warnings"]))
+
+
+@pytest.mark.parametrize("options", [["--compact"], ["--compact", "--journal", "write"], ["--summary"]], ids=" ".join)
+def test_a_killed_run_keeps_its_calls(any_mpi, start, options):
+    job = start_hanging(any_mpi, start, options)
+    wait_until(lambda: [(rank["last_call"] or "")[:11] for rank in info("trace")["per_rank"]] == ["in MPI_Recv", "in MPI_Barr"],
+               while_running=job)
+    kill_and_wait(job)
     assert_warns(analyze("trace"), "did not finish")
     assert call_counts("trace")["MPI_Sendrecv"] == 200
     assert os.listdir("trace") == ["journal"]
+
+
+def test_the_retry_of_a_killed_summary_is_not_taken_for_a_second_job(any_mpi, start):
+    """A summary may be silent for seconds, so only its free lock shows so soon that the first run has died."""
+    options = ["--summary", "--run-id", "same"]
+    job = start_hanging(any_mpi, start, options)
+    kill_and_wait(job)
+    two_heartbeats_later = time.time() + 0.5
+    wait_until(lambda: time.time() > two_heartbeats_later)
+    any_mpi.record(2, any_mpi.build("process.c"), "plain", options=options)
+    assert analyze("trace.2")["complete"]
 
 
 def test_a_summary_doubts_ranks_that_shared_a_core(any_mpi):
