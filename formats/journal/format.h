@@ -123,7 +123,7 @@ struct journal_comm {
 };
 
 /* A thread's time by kind, in ticks, from the end of MPI_Init to its latest call. These sums go on
- * when events are no longer stored. */
+ * after the rank has stopped storing events. */
 struct journal_totals {
     uint64_t from, to;
     uint64_t useful, io, flush, poll_gaps;
