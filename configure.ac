@@ -42,6 +42,7 @@ AC_SUBST([TUNING_CFLAGS])
 dnl What every build needs.
 AC_SEARCH_LIBS([fmax], [m])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([timer_create], [rt])
 PKG_CHECK_MODULES([OTF2], [otf2 >= 3.0], [otf2_version=`$PKG_CONFIG --modversion otf2`], [
   AC_PATH_PROG([OTF2_CONFIG], [otf2-config])
   AS_IF([test -z "$OTF2_CONFIG"], [AC_MSG_ERROR([OTF2 3.0 or later is needed (libotf2-trace-dev)])])
@@ -93,6 +94,15 @@ POPTRACE_FEATURE([papi], [PAPI], [record hardware counters], [
     papi_soname=`${OBJDUMP:-objdump} -p "$papi_library" 2>/dev/null | sed -n 's/ *SONAME *//p'`
     AC_DEFINE_UNQUOTED([PAPI_LIBRARY], ["$papi_library"], [Where PAPI was at build time])
     AC_DEFINE_UNQUOTED([PAPI_SONAME], ["${papi_soname:-libpapi.so}"], [Its name on other nodes])])], [libpapi-dev])
+POPTRACE_FEATURE([libunwind], [LIBUNWIND], [sample call stacks, on x86-64 and 64-bit ARM], [
+  AS_CASE([$enable_tracer-$host_cpu], [yes-x86_64|yes-aarch64],
+          [PKG_CHECK_MODULES([LIBUNWIND], [libunwind-generic], [found=yes], [:])])
+  AS_IF([test "$found" = yes], [
+    unwind_library=`$PKG_CONFIG --variable=libdir libunwind-generic`/libunwind-generic.so
+    unwind_soname=`${OBJDUMP:-objdump} -p "$unwind_library" 2>/dev/null | sed -n 's/ *SONAME *//p'`
+    AC_DEFINE_UNQUOTED([LIBUNWIND_LIBRARY], ["$unwind_library"], [Where libunwind was at build time])
+    AC_DEFINE_UNQUOTED([LIBUNWIND_SONAME], ["${unwind_soname:-libunwind-generic.so}"], [Its name on other nodes])])],
+  [libunwind-dev])
 POPTRACE_FEATURE([ompt], [OMPT], [follow OpenMP; the value may be the prefix of LLVM's runtime], [
   AC_MSG_CHECKING([for omp-tools.h and libomp])
   AS_CASE([$with_ompt], [""|yes], [prefixes="/usr /usr/local `ls -d /usr/lib/llvm-* 2>/dev/null | sort -V`"], [prefixes=$with_ompt])
@@ -149,6 +159,7 @@ poptrace $PACKAGE_VERSION, to be installed in $prefix
     Open MPI              $have_openmpi${MPICC_OF_OPENMPI:+ ($MPICC_OF_OPENMPI)}
     MPICH                 $have_mpich${MPICC_OF_MPICH:+ ($MPICC_OF_MPICH)}
     Counters (PAPI)       $have_papi
+    Samples (libunwind)   $have_libunwind
     OpenMP (OMPT)         $have_ompt${LIBOMP:+ ($LIBOMP)}
   Source lines (libdw)    $have_libdw
   Pictures (gnuplot)      $GNUPLOT

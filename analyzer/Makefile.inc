@@ -30,11 +30,14 @@ libanalyzer_la_SOURCES = \
 	analyzer/phases/density.c analyzer/phases/density.h \
 	analyzer/phases/features.c analyzer/phases/features.h \
 	analyzer/phases/histogram.c \
+	analyzer/phases/naming.c analyzer/phases/naming.h \
 	analyzer/phases/phases.c analyzer/phases/phases.h \
 	analyzer/phases/refine.c analyzer/phases/refine.h \
 	analyzer/phases/tally.c analyzer/phases/tally.h \
 	analyzer/phases/tracking.c \
 	analyzer/profile/call_paths.c analyzer/profile/call_paths.h \
+	analyzer/profile/call_sites.c analyzer/profile/call_sites.h \
+	analyzer/profile/functions.c analyzer/profile/functions.h \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/summary.c \
 	analyzer/profile/timeline.c \
@@ -44,6 +47,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/page.c analyzer/report/page.h \
 	analyzer/report/sections/comparison.c \
 	analyzer/report/sections/findings.c \
+	analyzer/report/sections/functions.c \
 	analyzer/report/sections/iterations.c \
 	analyzer/report/sections/node.c \
 	analyzer/report/sections/phase_pictures.c \

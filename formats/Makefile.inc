@@ -4,6 +4,7 @@ noinst_LTLIBRARIES += libjournal.la libformats.la
 libjournal_la_SOURCES = \
 	formats/journal/folder.c formats/journal/folder.h \
 	formats/journal/format.h \
+	formats/journal/frame_codec.c formats/journal/frame_codec.h \
 	formats/journal/saving.c \
 	formats/journal/stream.c formats/journal/stream.h \
 	formats/journal/sums.c formats/journal/sums.h \
@@ -15,17 +16,23 @@ libformats_la_SOURCES = \
 	formats/finishing/encode.c formats/finishing/encode.h \
 	formats/finishing/finish.c formats/finishing/finish.h \
 	formats/finishing/source_lines.c formats/finishing/source_lines.h \
+	formats/folded/write.c formats/folded/write.h \
+	formats/journal/debug_info.c formats/journal/debug_info.h \
 	formats/journal/decoding.c formats/journal/decoding.h \
 	formats/journal/lines_file.c formats/journal/lines_file.h \
 	formats/journal/load.c formats/journal/load.h \
 	formats/journal/merge.c formats/journal/merge.h \
 	formats/journal/reader.c formats/journal/reader.h \
 	formats/journal/scan.c formats/journal/scan.h \
+	formats/journal/sites.c formats/journal/sites.h \
+	formats/journal/stack_samples.c formats/journal/stack_samples.h \
 	formats/journal/summary.c formats/journal/summary.h \
 	formats/journal/symbols.c formats/journal/symbols.h \
 	formats/journal/walk.c formats/journal/walk.h \
+	formats/model/attribution.c formats/model/attribution.h \
 	formats/model/block.c formats/model/block.h \
 	formats/model/builder.c formats/model/builder.h \
+	formats/model/call_tree.c formats/model/call_tree.h \
 	formats/model/comms.c formats/model/comms.h \
 	formats/model/counter_names.h \
 	formats/model/cursor.c formats/model/cursor.h \
@@ -34,6 +41,7 @@ libformats_la_SOURCES = \
 	formats/model/diagnostics.c formats/model/diagnostics.h \
 	formats/model/encoder.c formats/model/encoder.h \
 	formats/model/external_sort.c formats/model/external_sort.h \
+	formats/model/function_tree.c formats/model/function_tree.h \
 	formats/model/id_maps.h \
 	formats/model/interval_log.c formats/model/interval_log.h \
 	formats/model/loading.c formats/model/loading.h \
@@ -44,6 +52,7 @@ libformats_la_SOURCES = \
 	formats/model/polls.h \
 	formats/model/requests.c formats/model/requests.h \
 	formats/model/routine.c formats/model/routine.h \
+	formats/model/site_text.c formats/model/site_text.h \
 	formats/model/step.h \
 	formats/model/store.c formats/model/store.h \
 	formats/model/totals.h \
@@ -65,6 +74,7 @@ libformats_la_SOURCES = \
 	formats/otf2/paths.c formats/otf2/paths.h \
 	formats/otf2/raw_definitions.c formats/otf2/raw_definitions.h \
 	formats/otf2/read.c formats/otf2/otf2.h \
+	formats/otf2/sites.c \
 	formats/otf2/track_text.c formats/otf2/track_text.h \
 	formats/otf2/truncation.c formats/otf2/truncation.h \
 	formats/otf2/write.c \

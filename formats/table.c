@@ -1,6 +1,7 @@
 #include "formats/table.h"
 
 #include "common/text.h"
+#include "formats/folded/write.h"
 #include "formats/otf2/otf2.h"
 #include "formats/pack/format.h"
 #include "formats/paraver/paraver.h"
@@ -28,6 +29,7 @@ const struct trace_format trace_formats[] = {
      .signature = {PARAVER_MAGIC, ANY_OFFSET, PLAIN_OR_GZIPPED},
      .read = paraver_read, .write = paraver_write, .side_endings = {".pcf", ".row"}},
     {.name = "Perfetto", .endings = {".json"}, .write = perfetto_write},
+    {.name = "folded stacks", .endings = {".folded"}, .write = folded_write},
     {0},
 };
 /* clang-format on */

@@ -15,22 +15,27 @@ libtracershared_la_SOURCES = \
 pkglib_LTLIBRARIES = libpoptrace.la
 libpoptrace_la_SOURCES = \
 	tracer/core/allocator.c \
+	tracer/core/call_path.c tracer/core/call_path.h \
 	tracer/core/clock.c tracer/core/clock.h \
+	tracer/core/code_map.c tracer/core/code_map.h \
 	tracer/core/costs.c \
 	tracer/core/counting.c tracer/core/counting.h \
 	tracer/core/finishing.c \
 	tracer/core/heartbeat.c \
 	tracer/core/imports.c tracer/core/imports.h \
 	tracer/core/lookup.c tracer/core/lookup.h \
+	tracer/core/memory_view.c tracer/core/memory_view.h \
 	tracer/core/modules.c tracer/core/modules.h \
 	tracer/core/process.c \
 	tracer/core/python.c tracer/core/python.h \
+	tracer/core/python_frames.c tracer/core/python_frames.h \
 	tracer/core/recorder.c tracer/core/recorder.h \
 	tracer/core/sites.c tracer/core/sites.h \
 	tracer/core/sources.h \
 	tracer/core/steps.c \
 	tracer/core/switches.c \
 	tracer/core/thread.c tracer/core/thread.h \
+	tracer/core/wrapping.h \
 	tracer/counters/counters.c \
 	tracer/counters/papi_events.c tracer/counters/papi_events.h \
 	tracer/mpi/abi.h \
@@ -54,6 +59,11 @@ libpoptrace_la_SOURCES = \
 	tracer/node/sensors.c tracer/node/sensors.h \
 	tracer/regions/function_names.c \
 	tracer/regions/regions.c tracer/regions/regions.h \
+	tracer/sampling/collecting.c \
+	tracer/sampling/function_sums.c \
+	tracer/sampling/sampler.c tracer/sampling/sampler.h \
+	tracer/sampling/signals.c tracer/sampling/signals.h \
+	tracer/sampling/unwinder.c tracer/sampling/unwinder.h \
 	tracer/threads/following.c tracer/threads/following.h \
 	tracer/threads/openmp.c \
 	tracer/threads/posix.c

@@ -41,11 +41,12 @@ static enum exit_status run(struct options *options, struct error *error)
 const struct command convert_command = {
     .name = "convert",
     .operands = "TRACE -o FILE",
-    .purpose = "Write a trace as a pack, or for Vampir, Paraver or Perfetto",
+    .purpose = "Write a trace as a pack, or for Vampir, Paraver, Perfetto or a flame graph",
     .details = "Without --window the whole trace is written.\n\n"
                "Examples:\n"
                "  poptrace convert run512 -o run512.poppack\n"
-               "  poptrace convert run512 --window 10s:10.2s -o step.json\n",
+               "  poptrace convert run512 --window 10s:10.2s -o step.json\n"
+               "  poptrace convert run512 -o run512.folded\n",
     .option_sets = TAKES_WINDOW | TAKES_OUTPUT | TAKES_FORCE,
     .single_operand = true,
     .is_distributed = true,

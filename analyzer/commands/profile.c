@@ -1,4 +1,4 @@
-/* poptrace profile: the MPI profile. */
+/* poptrace profile: where the time goes. */
 #include "analyzer/commands/present.h"
 
 static void fill(struct page *page)
@@ -19,7 +19,7 @@ static enum exit_status run(struct options *options, struct error *error)
 const struct command profile_command = {
     .name = "profile",
     .operands = "TRACE...",
-    .purpose = "Show time, calls and bytes by MPI call, message size, pair of ranks and region",
+    .purpose = "Show time by function, MPI call, call path, rank, message size and region",
     .details = "Examples:\n"
                "  poptrace profile run4 run16 --plot plots\n"
                "  poptrace profile --format csv --table matrix run16\n",

@@ -1,6 +1,7 @@
 #include "analyzer/metrics/teams.h"
 
 #include "common/progress.h"
+#include "formats/model/site_text.h"
 
 #include <math.h>
 
@@ -68,9 +69,8 @@ static struct parallel_region *find_region(struct team *team, place_id place)
     const char *name = names_text(&trace->routine_names,
                                   team->body ? team->body : place_routine(place)),
                *line = strchr(name, '@');
-    name = place_site(place) ? names_text(&trace->sites, place_site(place))
-           : line            ? line + 1
-                             : name;
+    struct site_text site = site_text(&trace->tree, place_site(place));
+    name = place_site(place) ? site.text : line ? line + 1 : name;
     ARRAY_PUSH(&team->teams->regions, (struct parallel_region){place, allocated(strdup(name))});
     map_put(&team->index, place, team->body, team->teams->regions.count);
     return ARRAY_LAST(&team->teams->regions);

@@ -1,7 +1,7 @@
 #include "analyzer/phases/phases.h"
 
 #include "analyzer/metrics/useful_time.h"
-#include "analyzer/phases/refine.h"
+#include "analyzer/phases/naming.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -92,7 +92,8 @@ static void describe_sequence(const struct tally *tally, uint32_t label, struct 
     phase->spmd_score = phase->bursts / (double)phases->threads / most;
 }
 
-static void describe_places(const struct trace *trace, struct phases *phases)
+static void describe_places(const struct trace *trace, const struct tally *tally,
+                            struct phases *phases)
 {
     stretch_list list = stretches_list(&phases->cells);
     size_t counts[MAX_PHASES] = {0};
@@ -105,12 +106,14 @@ static void describe_places(const struct trace *trace, struct phases *phases)
         phase->stretches[index].after = text_hash(place_text(trace, stretch->after).text);
         phase->stretches[index].share = seconds_of(stretch->time_ns) / phase->time_s;
         phase->has_sites |= place_site(stretch->before) || place_site(stretch->after);
-        if (index == 0)
-            TEXT_PRINT(phase->location, "%s%s",
-                       phase->stretches[0].share > 0.8   ? ""
-                       : phase->stretches[0].share > 0.5 ? "mostly "
-                                                         : "partly ",
-                       stretch_text(trace, stretch->before, stretch->after).text);
+        if (index > 0)
+            continue;
+        naming_describe(trace, tally, stretch, phase);
+        TEXT_PRINT(phase->location, "%s%s",
+                   phase->stretches[0].share > 0.8   ? ""
+                   : phase->stretches[0].share > 0.5 ? "mostly "
+                                                     : "partly ",
+                   stretch_text(trace, stretch->before, stretch->after).text);
     }
     ARRAY_FREE(&list);
     const struct cell *outside = &phases->cells.longest_outside;
@@ -148,7 +151,7 @@ static void describe(const struct trace *trace, const struct tally *tally, struc
     }
     for (size_t i = 0; i < trace->threads.count * tally->labels; i++)
         ARRAY_PUSH(&phases->thread_ns, tally->shares[i].time_ns);
-    describe_places(trace, phases);
+    describe_places(trace, tally, phases);
 }
 
 bool phases_find(const struct trace *trace, const struct focus *focus,
@@ -165,7 +168,7 @@ bool phases_find(const struct trace *trace, const struct focus *focus,
         describe(trace, tally, phases);
     phases->radius = density.radius / phases->cells.grid.cells_per_e[0];
     phases->least_burst_s = seconds_of(density.least_burst_ns);
-    free(tally->shares);
+    tally_clear(tally);
     free(tally);
     return found;
 }

@@ -46,6 +46,12 @@ static void add_thread(struct tally *tally, size_t index, const struct label_tot
     }
 }
 
+static void count_samples(struct map *counts, uint64_t label, uint64_t function, uint64_t samples)
+{
+    struct map_entry *entry = map_place(counts, label, function);
+    map_fill(counts, entry, entry->value + samples);
+}
+
 static bool tally_thread(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
     struct tallying *tallying = context;
@@ -53,6 +59,7 @@ static bool tally_thread(void *context, size_t index, unsigned worker UNUSED, st
     struct label_totals *own = allocate(tallying->tally->labels, sizeof *own);
     struct burst_walk walk = burst_walk_of(tallying->focus, thread);
     struct burst burst;
+    struct map counts = {0};
     struct cursor cursor = cursor_open(tallying->trace, thread, error);
     for (uint32_t last = 0; thread_computes(tallying->trace, thread) && cursor_next(&cursor);) {
         if (!burst_take(&walk, &cursor, &burst))
@@ -62,20 +69,36 @@ static bool tally_thread(void *context, size_t index, unsigned worker UNUSED, st
         add_burst(&own[label], &burst, tallying->trace->counters.count);
         own[label].follows[last]++;
         last = label ? label : last;
+        if (!label || !cursor.view.header->samples)
+            continue;
+        struct burst_samples samples = cursor_samples(&cursor, walk.window);
+        FOR_EACH (const struct stack_sample, sample, &samples)
+            count_samples(&counts, label, site_function(&tallying->trace->tree, sample->site), 1);
     }
     pthread_mutex_lock(&tallying->lock);
     add_thread(tallying->tally, index, own);
+    for (size_t i = 0; i < counts.capacity; i++)
+        if (counts.entries[i].value)
+            count_samples(&tallying->tally->samples, counts.entries[i].a, counts.entries[i].b,
+                          counts.entries[i].value);
     pthread_mutex_unlock(&tallying->lock);
+    map_free(&counts);
     free(own);
     return cursor_close(&cursor);
+}
+
+void tally_clear(struct tally *tally)
+{
+    free(tally->shares);
+    map_free(&tally->samples);
+    memset(tally, 0, sizeof *tally);
 }
 
 bool tally_take(const struct trace *trace, const struct focus *focus, const struct cells *cells,
                 size_t labels, struct tally *tally, struct error *error)
 {
     struct tallying tallying = {trace, focus, cells, tally, PTHREAD_MUTEX_INITIALIZER};
-    free(tally->shares);
-    memset(tally, 0, sizeof *tally);
+    tally_clear(tally);
     tally->labels = labels;
     tally->shares = allocate(trace->threads.count * labels, sizeof *tally->shares);
     progress_stage("clustering", trace_steps(trace));

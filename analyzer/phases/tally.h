@@ -22,10 +22,12 @@ struct tally {
     size_t labels; /* with label 0, for bursts in no cluster */
     struct label_totals totals[MAX_LABELS + 1];
     struct thread_share *shares; /* of label L on thread T at T * labels + L */
+    struct map samples;          /* their count by (label, function) */
 };
 
-/* The caller frees tally->shares, and sets it to NULL before the first use. */
+/* The tally is zeroed before its first use. */
 bool tally_take(const struct trace *trace, const struct focus *focus, const struct cells *cells,
                 size_t labels, struct tally *tally, struct error *error);
+void tally_clear(struct tally *tally);
 
 #endif

@@ -45,11 +45,6 @@ static bool is_recursive(const struct call_paths *paths, const struct path_node 
     return above != 0;
 }
 
-static void set_name(struct profile *profile, struct region_profile *region, const char *name)
-{
-    region->name = names_text(&profile->names, names_add(&profile->names, name));
-}
-
 /* Of a very long path, the start is left out. */
 static void add_path(const struct call_paths *paths, const struct trace *trace,
                      const struct path_node *node, struct profile *profile)
@@ -65,7 +60,7 @@ static void add_path(const struct call_paths *paths, const struct trace *trace,
         if (!fits)
             break;
     }
-    set_name(profile, &path, name);
+    path.name = profile_keep(profile, name);
     ARRAY_PUSH(&profile->paths, path);
 }
 
@@ -105,7 +100,8 @@ void call_paths_finish(struct call_paths *paths, const struct trace *trace, stru
             nodes[i].totals.inclusive_ns >= nodes[0].totals.inclusive_ns / MOST_PATHS)
             add_path(paths, trace, &nodes[i], profile);
     for (size_t i = 0; i < profile->regions.count; i++)
-        set_name(profile, &profile->regions.items[i], names_text(&trace->routine_names, i));
+        profile->regions.items[i].name =
+            profile_keep(profile, names_text(&trace->routine_names, i));
 
     keep_used(&profile->regions);
     keep_used(&profile->paths);

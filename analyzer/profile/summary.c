@@ -4,6 +4,7 @@
 #include "common/progress.h"
 #include "common/quantity.h"
 #include "formats/model/cursor.h"
+#include "formats/model/site_text.h"
 #include "formats/model/totals.h"
 
 #include <math.h>
@@ -24,7 +25,8 @@ static bool tally(const struct trace *trace, const struct thread *thread, struct
         }
         summary->calls += calls;
         summary->records++;
-        summary->sites.items[step->site].count += step->site ? calls : 0;
+        summary->sites.items[trace->tree.sites.items[step->site].frame].count +=
+            step->site ? calls : 0;
         summary->mpi_calls.items[step->routine].count += calls;
         summary->mpi_calls.items[step->routine].time_s +=
             seconds_of(step->leave_ns - step->enter_ns);
@@ -42,8 +44,10 @@ static void take_totals(const struct trace *trace, struct summary *summary)
         summary->mpi_calls.items[i] = (struct use){.count = count, .time_s = call->time_ns / 1e9};
         summary->calls += count;
     }
-    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         summary->threads += trace->totals->ranks[rank].worker_count;
+        summary->samples += trace->totals->ranks[rank].samples;
+    }
     summary->collectives = summary->messages = summary->unmatched_messages = NAN;
     summary->growth_bytes_per_rank_s = NAN;
 }
@@ -58,10 +62,17 @@ static int by_weight(const void *left, const void *right)
     return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
 }
 
-static void keep_used(use_list *uses, const struct names *names)
+static void name_sites(const struct trace *trace, struct summary *summary)
 {
-    for (size_t i = 0; i < uses->count; i++)
-        uses->items[i].name = names_text(names, i);
+    for (uint32_t i = 0; i < summary->sites.count; i++) {
+        struct site_text frame = frame_text(&trace->tree, summary->sites.items[i].count ? i : 0);
+        summary->sites.items[i].name =
+            names_text(&summary->texts, names_add(&summary->texts, frame.text));
+    }
+}
+
+static void keep_used(use_list *uses)
+{
     ARRAY_SORT(uses, by_weight);
     while (uses->count && !ARRAY_LAST(uses)->count)
         uses->count--;
@@ -110,10 +121,11 @@ bool summary_make(const struct trace *trace, const char *path, struct summary *s
                          .size_bytes = (double)trace->size_bytes,
                          .complete = !(trace->flags & TRACE_INCOMPLETE),
                          .threads = trace->threads.count,
+                         .samples = (double)trace_samples(trace),
                          .counters = &trace->counters,
                          .warnings = &trace->diagnostics.warnings};
     ARRAY_EXTEND(&summary->ranks, trace->ranks.count);
-    ARRAY_EXTEND(&summary->sites, trace->sites.count);
+    ARRAY_EXTEND(&summary->sites, trace->tree.frames.count);
     ARRAY_EXTEND(&summary->mpi_calls, trace->routines.count);
     ARRAY_EXTEND(&summary->regions, trace->routines.count);
     describe_ranks(trace, summary);
@@ -123,9 +135,13 @@ bool summary_make(const struct trace *trace, const char *path, struct summary *s
     for (size_t i = 0; i < trace->threads.count; i++)
         if (!tally(trace, &trace->threads.items[i], summary, error))
             return false;
-    keep_used(&summary->mpi_calls, &trace->routine_names);
-    keep_used(&summary->regions, &trace->routine_names);
-    keep_used(&summary->sites, &trace->sites);
+    for (size_t i = 0; i < trace->routines.count; i++)
+        summary->mpi_calls.items[i].name = summary->regions.items[i].name =
+            names_text(&trace->routine_names, i);
+    name_sites(trace, summary);
+    keep_used(&summary->mpi_calls);
+    keep_used(&summary->regions);
+    keep_used(&summary->sites);
     return true;
 }
 
@@ -135,4 +151,5 @@ void summary_free(struct summary *summary)
     ARRAY_FREE(&summary->mpi_calls);
     ARRAY_FREE(&summary->regions);
     ARRAY_FREE(&summary->sites);
+    names_free(&summary->texts);
 }

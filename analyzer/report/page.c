@@ -99,6 +99,14 @@ void page_literal(struct page *page, const char *text)
     add_cell(page, (struct page_cell){NAN, page_format(page, "%s", text)});
 }
 
+void page_nest(struct page *page, const char *outer_key, size_t outer_row)
+{
+    struct page_block *block = ARRAY_LAST(&page->blocks);
+    block->audience &= FOR_JSON;
+    block->outer_key = outer_key;
+    block->outer_row = outer_row;
+}
+
 void page_run_columns(struct page *page, enum unit unit)
 {
     for (size_t i = 0; i < page->series->count; i++)

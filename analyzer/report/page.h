@@ -62,6 +62,8 @@ struct page_block {
     /* In JSON, where "" puts a record's values straight into the enclosing object. A picture's file
      * name. */
     const char *key;
+    const char *outer_key; /* see page_nest */
+    size_t outer_row;
     const char *text;  /* or a table's title, which may be ""; NULL hides the table from people */
     size_t shown_rows; /* to people */
     const char *headline, *link; /* of a finding; the link is the section with its evidence */
@@ -112,6 +114,9 @@ void page_numbers(struct page *page, const double *numbers, size_t count);
 /* The first makes an empty cell of NULL or "", and the second keeps "" as text. Both copy it. */
 void page_text(struct page *page, const char *text);
 void page_literal(struct page *page, const char *text);
+
+/* Makes the table that has just begun part of a row of an earlier one. Only JSON can show that. */
+void page_nest(struct page *page, const char *outer_key, size_t outer_row);
 
 /* A column for each run, to set them side by side. */
 void page_run_columns(struct page *page, enum unit unit);

@@ -66,7 +66,12 @@ static inline void cells_free(struct cells *cells)
     *cells = (struct cells){.grid = cells->grid};
 }
 
-enum { PHASE_STRETCHES = 12 };
+enum { PHASE_STRETCHES = 12, PHASE_FUNCTIONS = 5 };
+
+struct phase_function {
+    char name[256];
+    double samples; /* in the function itself */
+};
 
 /* What the trace cannot give is NAN. */
 struct phase {
@@ -75,6 +80,11 @@ struct phase {
     double load_balance;
     double spmd_score; /* 1 if all threads run it equally often, and after the same phases */
     char location[1024];
+    char name[256]; /* of a function; empty if the trace tells of none */
+    double samples;
+    struct phase_function
+        functions[PHASE_FUNCTIONS]; /* those with most samples, if they have enough */
+    size_t function_count;
 
     /* By these, tracking recognises the phase in another run. */
     struct {

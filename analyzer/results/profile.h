@@ -1,8 +1,9 @@
-/* Where a run's time and bytes go: by MPI call, message size, pair of ranks, region and call path.
- * Sums are over all threads. It does not refer to the trace. */
+/* Where a run's time and bytes go: by function, MPI call, call path, message size, rank, pair of
+ * ranks and region. Sums are over all threads. It does not refer to the trace. */
 #ifndef ANALYZER_RESULTS_PROFILE_H
 #define ANALYZER_RESULTS_PROFILE_H
 
+#include "formats/model/attribution.h"
 #include "simulator/replay/focus.h"
 
 struct call_profile {
@@ -23,6 +24,43 @@ struct region_profile {
 
 typedef ARRAY(struct region_profile) region_list;
 
+/* These three are of useful time alone. */
+struct function_profile {
+    const char *name, *location;
+    struct sampled_time inclusive, exclusive;
+    double load_balance; /* of its inclusive time over the ranks; NAN if its samples are too few */
+};
+
+/* A node of the call tree. */
+struct tree_row {
+    const char *name;
+    unsigned depth; /* from 0 */
+    struct sampled_time inclusive, exclusive;
+};
+
+struct function_times {
+    bool from_samples; /* and not from regions */
+    const char *note;  /* why samples are missing; else empty */
+    struct sampled_time all;
+    double unknown_ns;                        /* in no known function */
+    ARRAY(struct function_profile) functions; /* by falling exclusive time */
+    ARRAY(struct tree_row) tree; /* depth first, by falling time, without the smallest nodes */
+};
+
+/* The calls of one routine along one call path. */
+struct site_profile {
+    const char *call, *path;
+    const char *place; /* the part of the path that tells it from others */
+    double count, time_ns, bytes;
+};
+
+/* What a summary cannot give is NAN. */
+struct rank_profile {
+    struct sampled_time useful;
+    double mpi_ns, calls, bytes;
+    const char *function; /* that with the most exclusive time; NULL if there is no telling */
+};
+
 /* Bin 0 has the empty messages, and bin N those from 2^(N - 1) bytes. */
 enum { SIZE_BINS = 65, MOST_MATRIX_SIDE = 256 };
 
@@ -36,6 +74,15 @@ struct profile {
         double messages, bytes;
     } * matrix;                 /* sender * side + receiver */
     region_list regions, paths; /* by falling inclusive time */
+    struct function_times code;
+    ARRAY(struct site_profile) sites; /* by falling time */
+    ARRAY(struct rank_profile) ranks;
 };
+
+/* A copy of the text that lives as long as the profile. */
+static inline const char *profile_keep(struct profile *profile, const char *text)
+{
+    return names_text(&profile->names, names_add(&profile->names, text));
+}
 
 #endif

@@ -1,4 +1,4 @@
-/* What `info` says about a trace. The strings belong to the trace. */
+/* What `info` says about a trace. The strings belong to the trace, or to `texts`. */
 #ifndef ANALYZER_RESULTS_SUMMARY_H
 #define ANALYZER_RESULTS_SUMMARY_H
 
@@ -25,12 +25,14 @@ struct summary {
     double duration_s;
     uint64_t calls, records;
     double collectives, messages, unmatched_messages; /* NAN if unknown */
-    double size_bytes;
+    double size_bytes, samples;
     double growth_bytes_per_rank_s, max_size_bytes_per_rank_s; /* NAN if unknown */
     bool complete;
     const struct names *counters, *warnings;
     ARRAY(struct rank_summary) ranks;
-    use_list mpi_calls, regions, sites; /* by time, then by count */
+    use_list mpi_calls, regions,
+        sites; /* by time, then by count. A site is a call's innermost frame */
+    struct names texts;
 };
 
 #endif

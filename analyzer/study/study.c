@@ -146,7 +146,7 @@ static bool add_findings_and_advice(const struct trace *trace, const struct stud
     return done;
 }
 
-/* Of the parts, totals give only the profile's calls. */
+/* Of the parts, totals give only the profile's calls, functions and ranks. */
 static bool add_parts_of_totals(const struct trace *trace, const struct study_request *request,
                                 struct run *run, struct error *error)
 {

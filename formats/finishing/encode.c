@@ -68,6 +68,11 @@ static bool on_step(void *context, const struct step *step)
     return !encoding->writer.failed;
 }
 
+static void on_sample(void *context, int64_t time_ns, uint32_t site)
+{
+    event_writer_sample(&((struct encoding *)context)->writer, time_ns, site);
+}
+
 static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint32_t thread,
                          struct error *error)
 {
@@ -81,8 +86,9 @@ static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint3
         return false;
     bool damaged = false;
     bool walked =
-        !journal || journal_walk(journal, thread,
-                                 &(struct journal_visitor){encoding, on_begin, on_step}, &damaged);
+        !journal ||
+        journal_walk(journal, thread,
+                     &(struct journal_visitor){encoding, on_begin, on_step, on_sample}, &damaged);
     encoding->marker.damaged |= damaged;
     encoding->marker.span.to_ns =
         MAXIMUM(encoding->marker.span.to_ns, (int64_t)encoding->writer.now);

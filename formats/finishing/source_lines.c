@@ -1,31 +1,32 @@
 #include "formats/finishing/source_lines.h"
 
 #include "common/text.h"
-#include "formats/journal/symbols.h"
+#include "formats/journal/sites.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+struct looking {
+    struct symbols *symbols;
+    byte_array *file;
+};
+
+static void look_up_site(void *context, const struct journal_site *site)
+{
+    const struct looking *looking = context;
+    bool is_new = false;
+    const char *text = site->text ? NULL : symbols_describe(looking->symbols, &site->code, &is_new);
+    if (!is_new)
+        return;
+    uint64_t module_key = symbols_module_key(looking->symbols, site->code.module);
+    lines_file_append(looking->file, module_key, code_key(&site->code), text);
+    stored_lines_add(&looking->symbols->stored, module_key, code_key(&site->code), text);
+}
+
 /* Appends to `file` the sites that symbols->stored lacks, and adds them there. */
 static void look_up_sites(const struct journal *journal, struct symbols *symbols, byte_array *file)
 {
-    id_array modules = {0};
-    FOR_EACH (const struct journal_definition, chunk, &journal->definitions) {
-        uint64_t address;
-        char text[SITE_TEXT_BYTES];
-        if (chunk->type == CHUNK_MODULE)
-            ARRAY_PUSH(&modules, symbols_add_module(symbols, chunk->data, chunk->size, chunk->id));
-        if (chunk->type != CHUNK_SITE || chunk->size != sizeof address ||
-            chunk->id >= modules.count)
-            continue;
-        memcpy(&address, chunk->data, sizeof address);
-        if (!symbols_describe(symbols, modules.items[chunk->id], address, text, sizeof text))
-            continue;
-        uint64_t key = symbols_module_key(symbols, modules.items[chunk->id]);
-        lines_file_append(file, key, address, text);
-        stored_lines_add(&symbols->stored, key, address, text);
-    }
-    ARRAY_FREE(&modules);
+    journal_visit_sites(journal, symbols, look_up_site, &(struct looking){symbols, file});
 }
 
 bool source_lines_write_of_rank(const char *folder, uint32_t rank, int fd, struct error *error)
@@ -61,11 +62,13 @@ static bool store(const char *folder, const byte_array *file, struct error *erro
     return stored || FAIL_ERRNO(error, "cannot store source lines in %s", folder);
 }
 
-bool source_lines_complete(const struct journal_scan *scan, struct error *error)
+/* With `adds`, only what the folder lacks. */
+static bool store_of_run(const struct journal_scan *scan, bool adds, struct error *error)
 {
     struct symbols symbols = {0};
     byte_array file = {0};
-    lines_file_read_all(scan->folder, &symbols.stored);
+    if (adds)
+        lines_file_read_all(scan->folder, &symbols.stored);
     for (uint32_t rank = 0; rank < scan->run.ranks; rank++) {
         struct journal journal;
         if (journal_scan_open_rank(scan, rank, &journal, &(struct error){""}))
@@ -76,6 +79,22 @@ bool source_lines_complete(const struct journal_scan *scan, struct error *error)
     symbols_free(&symbols);
     ARRAY_FREE(&file);
     return stored;
+}
+
+bool source_lines_complete(const struct journal_scan *scan, struct error *error)
+{
+    return store_of_run(scan, true, error);
+}
+
+bool source_lines_store_all(const char *folder, uint32_t rank, struct error *error)
+{
+    char path[PATH_MAX];
+    struct journal journal;
+    folder_rank_path(path, folder, rank, JOURNAL_EXTENSION);
+    bool is_there = journal_peek(&journal, path, error);
+    struct journal_scan scan = {.folder = folder, .run = journal.header};
+    journal_close(&journal);
+    return is_there && store_of_run(&scan, false, error);
 }
 
 bool source_lines_copy(const char *folder, const char *source, struct error *error)

@@ -15,7 +15,7 @@
 #include <stddef.h>
 
 #define JOURNAL_MAGIC "POPJRNL\n"
-#define JOURNAL_VERSION 2
+#define JOURNAL_VERSION 3
 #define JOURNAL_HEADER_BYTES 512
 #define JOURNAL_MAX_CHUNK_BYTES (64U << 20)
 
@@ -67,8 +67,8 @@ enum chunk_type {
     CHUNK_CLOCK_REFERENCE,
     CHUNK_ROUTINE,   /* a name; numbered from 1 */
     CHUNK_MODULE,    /* id: length of a binary_id. Its bytes and a path; numbered from 0 */
-    CHUNK_SITE,      /* id: module. A return address less its bias; numbered from 1 */
-    CHUNK_SITE_TEXT, /* a site that is known by name; numbered with the others */
+    CHUNK_SITE,      /* before version 3. id: module. A return address less its bias */
+    CHUNK_SITE_TEXT, /* before version 3. A site that is known by name */
     CHUNK_GROUP,     /* struct journal_range, repeated; numbered from 0 */
     CHUNK_COMM,      /* a journal_comm; numbered from 0 */
     CHUNK_COUNTER,   /* a name */
@@ -79,6 +79,15 @@ enum chunk_type {
     /* From version 2 on. */
     CHUNK_COSTS,   /* a journal_costs */
     CHUNK_SUMMARY, /* a journal_summary, then a journal_call_sums for each routine from 0 on */
+
+    /* From version 3 on. */
+    CHUNK_NAMED_FRAME,   /* a frame that has no address, as frame_codec.h writes it; numbered from 0
+                          */
+    CHUNK_SITES,         /* id: how many. See enum site_role; numbered from 1 */
+    CHUNK_SAMPLING,      /* id: the mean CPU time between two samples of a stack, in microseconds */
+    CHUNK_STACK_SAMPLES, /* id: thread. Two numbers each: the ticks since the one before, or for
+                            the first since the thread began, and the site */
+    CHUNK_FUNCTION_SUMS, /* in a summary: a journal_function_sums for each site from 0 on */
     CHUNK_TYPES_END
 };
 
@@ -89,8 +98,25 @@ enum journal_note {
     JOURNAL_WARNING,
     JOURNAL_DAMAGE,
     JOURNAL_NO_REPLAY,
-    JOURNAL_THREADS, /* threads are followed; the text becomes NOTE_RUNTIME */
+    JOURNAL_THREADS,  /* threads are followed; the text becomes NOTE_RUNTIME */
+    JOURNAL_SAMPLING, /* becomes NOTE_SAMPLING */
 };
+
+/* A site is a frame and the site that called it. It is stored as numbers (formats/model/number.h):
+ * its role | SITE_IS_NAMED | its module or named frame << SITE_SOURCE_SHIFT; how many sites before
+ * it its parent is; and unless it is named, its address less the module's bias, and how far that is
+ * from the start of its function. */
+enum site_role {
+    SITE_CALLER,   /* a return address */
+    SITE_CALL,     /* likewise, and steps name it */
+    SITE_SAMPLED,  /* where a sample has interrupted the thread */
+    SITE_FUNCTION, /* anywhere in the function that starts there */
+};
+
+enum { SITE_ROLE_MASK = 3, SITE_IS_NAMED = 4, SITE_SOURCE_SHIFT = 3 };
+
+/* Where records count by their plain size, sites and samples count this many times their own. */
+enum { STACK_SAMPLE_EXPANSION = 2 };
 
 /* Texts end in a zero byte. The next chunk starts at the next multiple of 8. */
 struct journal_chunk {
@@ -217,6 +243,13 @@ struct journal_call_sums {
     uint64_t count, ticks;
     uint64_t bytes, sized; /* the second counts the messages or collectives that carried them */
 };
+
+/* The samples within a function, and those that had it on their stack. Site 0 has all samples. */
+struct journal_function_sums {
+    uint64_t exclusive, inclusive;
+};
+
+enum { SUMMARY_MAX_FUNCTIONS = 512 };
 
 /* From the end of MPI_Init, which is tail.totals.from, to `to_ticks`. */
 struct journal_summary {

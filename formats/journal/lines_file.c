@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAGIC_BYTES = sizeof LINES_MAGIC - 1, MOST_FILE_BYTES = 64 << 20 };
+enum { MAGIC_BYTES = sizeof LINES_MAGIC - 1, MOST_FILE_BYTES = 1 << 30 };
 
 static void add_entries(const char *at, const char *end, struct stored_lines *lines)
 {
@@ -29,7 +29,8 @@ static void read_file(int fd, struct stored_lines *lines)
         return;
     char *bytes = allocate((size_t)status.st_size, 1);
     if (file_read_at(fd, bytes, (size_t)status.st_size, 0) &&
-        memcmp(bytes, LINES_MAGIC, MAGIC_BYTES) == 0)
+        (memcmp(bytes, LINES_MAGIC, MAGIC_BYTES) == 0 ||
+         memcmp(bytes, LINES_MAGIC_1, MAGIC_BYTES) == 0))
         add_entries(bytes + MAGIC_BYTES, bytes + status.st_size, lines);
     free(bytes);
 }

@@ -1,13 +1,15 @@
 /* The files DIR/journal/N.lines, by which a compact folder has its source lines where its binaries
- * are not. After LINES_MAGIC, each entry is the key of a module (bytes_hash of its CHUNK_MODULE), a
- * return address as in CHUNK_SITE, and the site's text with a zero byte. The keys are 64 bits each.
- * A file that is cut short still gives its whole entries. */
+ * are not. After LINES_MAGIC, each entry is the key of a module (bytes_hash of its CHUNK_MODULE),
+ * the code_key of an address, and its frames (frame_codec.h) with a zero byte. The keys are 64 bits
+ * each. In version 1 the frames are a text such as "solve (main.c:12)". A file that is cut short
+ * still gives its whole entries. */
 #ifndef FORMATS_JOURNAL_LINES_FILE_H
 #define FORMATS_JOURNAL_LINES_FILE_H
 
 #include "common/names.h"
 
-#define LINES_MAGIC "POPLIN1\n"
+#define LINES_MAGIC "POPLIN2\n"
+#define LINES_MAGIC_1 "POPLIN1\n"
 
 struct stored_lines {
     struct map text_of_site; /* to its id + 1 */

@@ -76,6 +76,13 @@ static bool on_step(void *context, const struct step *given)
     return builder_step(&load->builder, &step, load->error);
 }
 
+static void on_sample(void *context, int64_t time_ns, uint32_t site)
+{
+    const struct feed *feed = context;
+    if (site < feed->maps->sites.count)
+        encoder_sample(&feed->load->builder.encoder, time_ns, feed->maps->sites.items[site]);
+}
+
 static bool read_thread(void *context, struct thread_load *load)
 {
     const struct journals *journals = context;
@@ -91,13 +98,14 @@ static bool read_thread(void *context, struct thread_load *load)
         load->end_ns = span.to_ns;
         return true;
     }
-    bool read = journal_scan_open_rank(journals->scan, rank, &journal, load->error) &&
-                ((load->thread->index < journal.threads.count &&
-                  journal.counter_count == feed.maps->counters.count) ||
-                 FAIL(load->error, "the journal of rank %u changed while it was read", rank)) &&
-                (journal_walk(&journal, load->thread->index,
-                              &(struct journal_visitor){&feed, on_begin, on_step}, &damaged) ||
-                 feed.undefined);
+    bool read =
+        journal_scan_open_rank(journals->scan, rank, &journal, load->error) &&
+        ((load->thread->index < journal.threads.count &&
+          journal.counter_count == feed.maps->counters.count) ||
+         FAIL(load->error, "the journal of rank %u changed while it was read", rank)) &&
+        (journal_walk(&journal, load->thread->index,
+                      &(struct journal_visitor){&feed, on_begin, on_step, on_sample}, &damaged) ||
+         feed.undefined);
     journal_close(&journal);
     load->cut = damaged || feed.undefined;
     if (load->cut && !journals->scan->live)

@@ -2,18 +2,18 @@
 
 #include "common/map.h"
 #include "common/text.h"
+#include "formats/journal/sites.h"
 #include "formats/journal/summary.h"
-#include "formats/journal/symbols.h"
+#include "formats/model/site_text.h"
 
 #include <string.h>
 
 struct merging {
     struct trace *trace;
-    struct symbols symbols;
-    struct map site_of_address, comm_of_key; /* to id + 1 */
+    struct site_merger sites;
+    struct map comm_of_key;   /* to id + 1 */
     struct names ranges;      /* the distinct definitions of groups, as many ranks give the same */
     id_array group_of_ranges; /* id + 1 */
-    id_array modules;         /* of the journal at hand */
     ARRAY(int32_t) members;
     uint32_t unfinished, first_unfinished;
     bool overflowed;
@@ -21,23 +21,6 @@ struct merging {
     bool never_overlapped;
     bool invalid; /* the journal at hand has an impossible definition */
 };
-
-static uint32_t site_at(struct merging *merging, const struct journal_definition *definition)
-{
-    uint64_t address;
-    if (definition->size != sizeof address || definition->id >= merging->modules.count)
-        return 0;
-    memcpy(&address, definition->data, sizeof address);
-    uint32_t module = merging->modules.items[definition->id];
-    uint32_t site = (uint32_t)map_get(&merging->site_of_address, module, address) - 1;
-    if (site != NO_ID)
-        return site;
-    char text[SITE_TEXT_BYTES];
-    symbols_describe(&merging->symbols, module, address, text, sizeof text);
-    site = names_add(&merging->trace->sites, text);
-    map_put(&merging->site_of_address, module, address, (uint64_t)site + 1);
-    return site;
-}
 
 static uint32_t group_of(struct merging *merging, const struct journal_definition *definition)
 {
@@ -96,6 +79,8 @@ static void add_note(struct trace *trace, uint32_t rank, const struct journal_de
     } else if (note->id == JOURNAL_THREADS) {
         trace->flags &= ~(unsigned)TRACE_MPI_ALONE;
         trace_set_text(trace, &trace->notes[NOTE_RUNTIME], note->data);
+    } else if (note->id == JOURNAL_SAMPLING) {
+        trace_set_text(trace, &trace->notes[NOTE_SAMPLING], note->data);
     } else if (note->id == JOURNAL_NO_COUNTERS) {
         trace_set_text(trace, &trace->notes[NOTE_NO_COUNTERS], note->data);
     } else {
@@ -113,13 +98,8 @@ static void add_definition(struct merging *merging, uint32_t rank, struct id_map
     uint32_t type = definition->type;
     if (type == CHUNK_ROUTINE) {
         ARRAY_PUSH(&maps->routines, trace_add_routine(trace, definition->data));
-    } else if (type == CHUNK_MODULE) {
-        ARRAY_PUSH(&merging->modules, symbols_add_module(&merging->symbols, definition->data,
-                                                         definition->size, definition->id));
-    } else if (type == CHUNK_SITE) {
-        ARRAY_PUSH(&maps->sites, site_at(merging, definition));
-    } else if (type == CHUNK_SITE_TEXT) {
-        ARRAY_PUSH(&maps->sites, names_add(&trace->sites, definition->data));
+    } else if (type == CHUNK_SAMPLING) {
+        trace->ranks.items[rank].facts[FACT_SAMPLE_INTERVAL_NS] = INT64_C(1000) * definition->id;
     } else if (type == CHUNK_GROUP) {
         ARRAY_PUSH(&maps->groups, group_of(merging, definition));
     } else if (type == CHUNK_COMM) {
@@ -151,12 +131,12 @@ static void describe_last_call(struct trace *trace, const struct journal *journa
     if (tail->call_routine >= maps->routines.count || tail->call_site >= maps->sites.count)
         return;
     char text[1200];
-    const char *site = names_text(&trace->sites, maps->sites.items[tail->call_site]);
+    struct site_text site = site_text(&trace->tree, maps->sites.items[tail->call_site]);
     TEXT_PRINT(text, "%s %s%s%s%s", tail->call_ticks ? "in" : "outside MPI, after",
                tail->call_routine
                    ? names_text(&trace->routine_names, maps->routines.items[tail->call_routine])
                    : "an MPI call",
-               *site ? " at " : "", site, tail != first ? " on a worker thread" : "");
+               *site.text ? " at " : "", site.text, tail != first ? " on a worker thread" : "");
     struct journal_clock clock = {.journal = journal};
     int64_t last_ns = journal_time_ns(&clock, journal_last_ticks(journal));
     int64_t since_ns =
@@ -198,6 +178,10 @@ static int64_t charged_bytes(const struct journal *journal)
         stored += MINIMUM(thread->tail.used, thread->room.size);
         for (size_t extent = 0; extent < thread->extents.count; extent++)
             stored += thread->extents.items[extent].size;
+        for (size_t extent = 0; extent < thread->sample_extents.count; extent++) {
+            stored += thread->sample_extents.items[extent].size;
+            plain += STACK_SAMPLE_EXPANSION * thread->sample_extents.items[extent].size;
+        }
     }
     double charged = journal->header.purpose == JOURNAL_FOR_ARCHIVE
                          ? JOURNAL_EXPANSION * MAXIMUM(stored, plain)
@@ -250,11 +234,9 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     uint32_t index = journal->header.rank;
     struct rank *rank = &trace->ranks.items[index];
     ARRAY_PUSH(&maps->routines, 0);
-    ARRAY_PUSH(&maps->sites, 0);
     trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host);
     compare_lifetimes(merging, journal, rank->texts[TEXT_NODE]);
-    merging->modules.count = 0;
-    merging->invalid = false;
+    merging->invalid = !site_merger_add(&merging->sites, journal, &maps->sites);
     for (size_t i = 0; !merging->invalid && i < journal->definitions.count; i++)
         add_definition(merging, index, maps, &journal->definitions.items[i]);
     if (merging->invalid)
@@ -303,15 +285,16 @@ static void conclude(const struct merging *merging, const struct journal_scan *s
     if (merging->overflowed)
         TRACE_DAMAGE(trace, "recording stopped before the run did, at --max-size or because the "
                             "folder took no more");
-    const char *lost = symbols_first_lost(&merging->symbols);
+    const char *lost = symbols_first_lost(&merging->sites.symbols);
     if (lost)
-        trace_warn(trace,
-                   "calls from %s have no source lines: it was unreadable, gone or rebuilt when "
-                   "the journals were read%s",
-                   lost,
-                   scan->run.purpose == JOURNAL_COMPACT
-                       ? " (`poptrace recover` stores them in the folder, where the binaries are)"
-                       : "");
+        trace_warn(
+            trace,
+            "the code of %s has no names or source lines: it was unreadable, gone or rebuilt when "
+            "the journals were read%s",
+            lost,
+            scan->run.purpose != JOURNAL_FOR_ARCHIVE
+                ? " (`poptrace recover` stores them in the folder, where the binaries are)"
+                : "");
     /* The totals of the whole run are kept only if recording stopped early. */
     for (size_t rank = 0; !merging->overflowed && rank < ranks; rank++)
         for (size_t fact = FACT_WHOLE_SPAN_NS; fact <= FACT_WHOLE_POLL_GAPS_NS; fact++)
@@ -344,10 +327,10 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
     merge->maps = allocate(scan->run.ranks, sizeof *merge->maps);
     trace_set_text(trace, &trace->notes[NOTE_PRODUCER], PACKAGE_STRING);
     bool merged = true;
-    struct merging merging = {.trace = trace};
+    struct merging merging = {.trace = trace, .sites.tree = &trace->tree};
     struct error first_loss = {""}, loss;
-    if (scan->run.purpose == JOURNAL_COMPACT)
-        lines_file_read_all(scan->folder, &merging.symbols.stored);
+    if (scan->run.purpose != JOURNAL_FOR_ARCHIVE)
+        lines_file_read_all(scan->folder, &merging.sites.symbols.stored);
     if (scan->run.purpose == JOURNAL_SUMMARY)
         trace->totals = run_totals_create(scan->run.ranks);
     for (uint32_t rank = 0; merged && rank < scan->run.ranks; rank++) {
@@ -370,12 +353,10 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
         warn_if_mixed(&merging, scan, merge);
         conclude(&merging, scan, merge->readable, &first_loss);
     }
-    symbols_free(&merging.symbols);
-    map_free(&merging.site_of_address);
+    site_merger_free(&merging.sites);
     map_free(&merging.comm_of_key);
     names_free(&merging.ranges);
     ARRAY_FREE(&merging.group_of_ranges);
-    ARRAY_FREE(&merging.modules);
     ARRAY_FREE(&merging.members);
     ARRAY_FREE(&merging.lifetimes);
     if (merged && merge->readable)

@@ -112,7 +112,7 @@ static bool add_definition(struct read_ahead *ahead, const struct journal_chunk 
                            uint64_t offset)
 {
     struct journal *journal = ahead->journal;
-    char *data = allocate((size_t)chunk->size + 1, 1);
+    char *data = allocate((size_t)chunk->size + 4 * (size_t)NUMBER_BYTES, 1);
     if (!read_at(ahead, data, chunk->size, offset)) {
         free(data);
         return false;
@@ -120,6 +120,7 @@ static bool add_definition(struct read_ahead *ahead, const struct journal_chunk 
     ARRAY_PUSH(&journal->definitions,
                (struct journal_definition){chunk->type, chunk->id, chunk->size, data});
     journal->site_count += chunk->type == CHUNK_SITE || chunk->type == CHUNK_SITE_TEXT;
+    journal->site_count += chunk->type == CHUNK_SITES ? MINIMUM(chunk->id, chunk->size) : 0;
     journal->group_count += chunk->type == CHUNK_GROUP;
     journal->comm_count += chunk->type == CHUNK_COMM;
     journal->counter_count += chunk->type == CHUNK_COUNTER && journal->counter_count < MAX_COUNTERS;
@@ -140,6 +141,10 @@ static bool add_chunk(struct read_ahead *ahead, const struct journal_chunk *chun
         ARRAY_PUSH(&journal->threads.items[chunk->id].extents,
                    (struct journal_extent){offset, chunk->size});
         return true;
+    case CHUNK_STACK_SAMPLES:
+        return chunk->id < journal->threads.count &&
+               ARRAY_PUSH(&journal->threads.items[chunk->id].sample_extents,
+                          (struct journal_extent){offset, chunk->size});
     case CHUNK_TAIL:
         return add_thread(ahead, chunk, offset);
     case CHUNK_CLOCK_REFERENCE:
@@ -192,8 +197,10 @@ void journal_close(struct journal *journal)
 {
     if (journal->fd >= 0)
         close(journal->fd);
-    for (size_t i = 0; i < journal->threads.count; i++)
+    for (size_t i = 0; i < journal->threads.count; i++) {
         ARRAY_FREE(&journal->threads.items[i].extents);
+        ARRAY_FREE(&journal->threads.items[i].sample_extents);
+    }
     for (size_t i = 0; i < journal->definitions.count; i++)
         free(journal->definitions.items[i].data);
     ARRAY_FREE(&journal->threads);

@@ -16,12 +16,13 @@ struct journal_thread {
     uint64_t tail_offset;
     struct journal_extent room;           /* where the records of the tail lie */
     ARRAY(struct journal_extent) extents; /* its events chunks */
+    ARRAY(struct journal_extent) sample_extents;
 };
 
 /* Any chunk that has no place of its own in struct journal. */
 struct journal_definition {
     uint32_t type, id, size;
-    char *data; /* followed by a zero byte */
+    char *data; /* followed by zeros, enough for a site that is cut short */
 };
 
 struct journal {

@@ -42,6 +42,26 @@ bool journal_hold(struct journal_writer *writer, const void *chunks, size_t size
     return true;
 }
 
+bool journal_write_held(struct journal_writer *writer)
+{
+    if (!journal_lock(writer))
+        return false;
+    write_held(writer, writer->held_written_ns);
+    bool written = !writer->failure;
+    journal_unlock(writer);
+    return written;
+}
+
+void journal_set_function_sums(struct journal_writer *writer,
+                               const struct journal_function_sums *sums, size_t count)
+{
+    if (!journal_lock(writer))
+        return;
+    memcpy(writer->function_sums, sums, count * sizeof *sums);
+    writer->function_count = count;
+    journal_unlock(writer);
+}
+
 /* The second sample of that track in a summary, or NULL. */
 static struct journal_sample *second_sample(const struct journal_writer *writer, uint32_t track)
 {
@@ -113,9 +133,15 @@ static void write_summary(struct journal_writer *writer, struct clock_reference 
 {
     size_t routines = MINIMUM(writer->routine_count + 1, (size_t)SUMMARY_MAX_ROUTINES);
     struct journal_chunk *chunk = (void *)(writer->held + writer->held_bytes);
+    if (writer->function_count) {
+        *chunk = (struct journal_chunk){
+            CHUNK_FUNCTION_SUMS, 0,
+            (uint32_t)(writer->function_count * sizeof *writer->function_sums), 0};
+        chunk = mempcpy(chunk + 1, writer->function_sums, chunk->size);
+    }
     *chunk = (struct journal_chunk){CHUNK_SUMMARY, 0, (uint32_t)summary_size(routines), 0};
     sums_gather(writer->streams, now.ticks, routines, (void *)(chunk + 1));
-    uint64_t size_bytes = writer->held_bytes + sizeof *chunk + chunk->size;
+    uint64_t size_bytes = (uint64_t)((uint8_t *)(chunk + 1) - writer->held) + chunk->size;
     writer->header->sealed_bytes = writer->finalized ? size_bytes : 0;
     writer->header_written_ns = now.monotonic_ns;
     if (!journal_may_grow(writer, size_bytes - writer->size_bytes))

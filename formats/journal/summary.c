@@ -25,6 +25,19 @@ static struct useful_time time_of(const struct journal_sums *sums, const struct 
     return time;
 }
 
+static void add_functions(const struct journal_definition *chunk, uint32_t rank,
+                          const struct id_maps *maps, struct run_totals *totals)
+{
+    const struct journal_function_sums *sums = (const void *)chunk->data;
+    double all = chunk->size >= sizeof *sums ? (double)sums[0].inclusive : 0;
+    totals->ranks[rank].samples = all;
+    for (size_t i = 1; i < MINIMUM(chunk->size / sizeof *sums, maps->sites.count); i++)
+        ARRAY_PUSH(&totals->functions,
+                   (struct function_totals){rank, maps->sites.items[i],
+                                            MINIMUM((double)sums[i].exclusive, all),
+                                            MINIMUM((double)sums[i].inclusive, all)});
+}
+
 void summary_add_to_totals(const struct journal *journal, const struct id_maps *maps,
                            struct run_totals *totals)
 {
@@ -49,6 +62,9 @@ void summary_add_to_totals(const struct journal *journal, const struct id_maps *
                              !summary->tail.call_ticks && !summary->tail.off_ticks,
                              1000000 * saved_within_ms,
                              INT64_C(1000000) * JOURNAL_SPARING_MS};
+    FOR_EACH (const struct journal_definition, chunk, &journal->definitions)
+        if (chunk->type == CHUNK_FUNCTION_SUMS)
+            add_functions(chunk, journal->header.rank, maps, totals);
     const struct journal_call_sums *calls = (const void *)(summary + 1);
     for (size_t i = 0; i < maps->routines.count; i++) {
         ARRAY_EXTEND(&totals->calls, (size_t)maps->routines.items[i] + 1);

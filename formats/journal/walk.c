@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "common/progress.h"
 #include "formats/journal/decoding.h"
+#include "formats/journal/stack_samples.h"
 
 struct walk {
     const struct journal *journal;
@@ -14,11 +15,24 @@ struct walk {
     int64_t early_ns; /* by how much the last step was moved: see take_out_costs */
     int64_t marks;    /* begins and ends of regions at the start of the current burst */
     bool damaged;
+    struct sample_reader samples;
+    bool has_sample; /* that reader is at one which has not been passed on */
 };
+
+/* Passes on the samples of the burst that ends at that time, and drops those before it. */
+static void emit_samples(struct walk *walk, int64_t until_ns)
+{
+    const struct stack_sample *sample = &walk->samples.sample;
+    for (; walk->has_sample && sample->time_ns < until_ns;
+         walk->has_sample = sample_reader_next(&walk->samples))
+        if (sample->time_ns >= walk->now_ns)
+            walk->visitor->sample(walk->visitor->context, sample->time_ns, sample->site);
+}
 
 static bool emit(struct walk *walk, struct step *step)
 {
     step->enter_ns = MAXIMUM(step->enter_ns, walk->now_ns);
+    emit_samples(walk, step->enter_ns);
     walk->now_ns = step->leave_ns = MAXIMUM(step->leave_ns, step->enter_ns);
     return walk->visitor->step(walk->visitor->context, step);
 }
@@ -164,17 +178,20 @@ bool journal_walk(const struct journal *journal, size_t index,
     struct walk walk = {.journal = journal,
                         .visitor = visitor,
                         .clock.journal = journal,
-                        .decoder = {journal, thread->tail.begin_ticks}};
+                        .decoder = {journal, thread->tail.begin_ticks},
+                        .samples = {journal, thread}};
+    walk.has_sample = visitor->sample && sample_reader_next(&walk.samples);
     bool walked = true, current = true;
     if (thread->tail.begin_ticks) {
         walk.now_ns = journal_time_ns(&walk.clock, thread->tail.begin_ticks);
         visitor->begin(visitor->context, walk.now_ns);
         walked = take_records(&walk, thread, &current) && finish(&walk, index, current);
     }
-    *damaged = walk.damaged ||
+    *damaged = walk.damaged || walk.samples.damaged ||
                (!current && index == 0 &&
                 (journal->header.sealed_bytes || thread->tail.flushes > thread->extents.count));
     journal_decoder_free(&walk.decoder);
     ARRAY_FREE(&walk.buffer);
+    ARRAY_FREE(&walk.samples.buffer);
     return walked;
 }

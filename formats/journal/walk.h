@@ -10,6 +10,8 @@ struct journal_visitor {
     void *context;
     void (*begin)(void *context, int64_t begin_ns);
     bool (*step)(void *context, const struct step *step); /* false fails the walk */
+    /* Comes before the step that ends its burst. May be NULL. */
+    void (*sample)(void *context, int64_t time_ns, uint32_t site);
 };
 
 /* *damaged says that records had to be left out. A thread that never began gives nothing. */

@@ -109,7 +109,8 @@ static bool put_header(struct journal_writer *writer, const struct journal_heade
     if (lseek(writer->fd, MARKING_POSITION, SEEK_SET) < 0 ||
         !(writer->held =
               map(writer, false, 0,
-                  HELD_BYTES + sizeof(struct journal_chunk) + summary_size(SUMMARY_MAX_ROUTINES))))
+                  HELD_BYTES + 2 * sizeof(struct journal_chunk) + sizeof writer->function_sums +
+                      summary_size(SUMMARY_MAX_ROUTINES))))
         return journal_fail(writer, errno);
     struct journal_header *first = (void *)writer->held;
     *first = *header;
@@ -153,18 +154,23 @@ bool journal_start(struct journal_writer *writer, int fd, const struct journal_h
     return false;
 }
 
+static bool build_chunk(byte_array *bytes, enum chunk_type type, uint32_t id, const void *data,
+                        size_t size, const char *text)
+{
+    size_t text_size = text ? strlen(text) + 1 : 0;
+    struct journal_chunk chunk = {type, id, (uint32_t)(size + text_size), 0};
+    return bytes_append(bytes, &chunk, sizeof chunk) && bytes_append(bytes, data, size) &&
+           bytes_append(bytes, text, text_size) && ARRAY_EXTEND(bytes, (bytes->count + 7) / 8 * 8);
+}
+
 bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_t id,
                     const void *data, size_t size, const char *text)
 {
     bool is_summary = writer->purpose == JOURNAL_SUMMARY;
-    if (is_summary && type >= CHUNK_MODULE && type <= CHUNK_COMM)
+    if (is_summary && (type == CHUNK_GROUP || type == CHUNK_COMM))
         return true;
-    size_t text_size = text ? strlen(text) + 1 : 0;
-    struct journal_chunk chunk = {type, id, (uint32_t)(size + text_size), 0};
     byte_array bytes = {0};
-    bool built = bytes_append(&bytes, &chunk, sizeof chunk) && bytes_append(&bytes, data, size) &&
-                 bytes_append(&bytes, text, text_size) &&
-                 ARRAY_EXTEND(&bytes, (bytes.count + 7) / 8 * 8);
+    bool built = build_chunk(&bytes, type, id, data, size, text);
     bool locked = journal_lock(writer),
          appended = locked && (built || journal_fail(writer, ENOMEM)) &&
                     (is_summary ? journal_hold(writer, bytes.items, bytes.count)
@@ -219,6 +225,21 @@ void journal_stream_free(struct journal_stream *stream)
 static bool charges_plain_size(const struct journal_writer *writer)
 {
     return writer->purpose == JOURNAL_FOR_ARCHIVE && writer->limit_bytes != UINT64_MAX;
+}
+
+bool journal_append_held(struct journal_writer *writer, enum chunk_type type, uint32_t id,
+                         const void *data, size_t size, const char *text)
+{
+    byte_array bytes = {0};
+    bool built = build_chunk(&bytes, type, id, data, size, text), locked = journal_lock(writer),
+         held = locked && (built || journal_fail(writer, ENOMEM)) &&
+                journal_hold(writer, bytes.items, bytes.count);
+    if (held && charges_plain_size(writer))
+        writer->surcharge_bytes += (STACK_SAMPLE_EXPANSION - 1) * size;
+    if (locked)
+        journal_unlock(writer);
+    ARRAY_FREE(&bytes);
+    return held;
 }
 
 static bool put_tail_chunk(struct journal_writer *writer, struct journal_stream *stream,

@@ -31,6 +31,8 @@ struct journal_writer {
     /* Chunks that wait to be written together. In a summary, the whole file. */
     uint8_t *held;
     size_t held_bytes;
+    struct journal_function_sums function_sums[SUMMARY_MAX_FUNCTIONS];
+    size_t function_count;
 
     /* On the monotonic clock: when a heartbeat last wrote, and last found a tail changed. */
     int64_t first_ns, header_written_ns, held_written_ns, changed_ns;
@@ -55,6 +57,19 @@ bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_
  * of each track the first sample and the highest. */
 void journal_append_later(struct journal_writer *writer, enum chunk_type type, uint32_t id,
                           const void *data, size_t size);
+
+/* The same for the chunks of sites and samples, which refer to each other and so stay in order.
+ * They wait for a heartbeat or for journal_write_held. False if the chunk is dropped. */
+enum { JOURNAL_MAX_HELD_CHUNK_BYTES = 32 << 10 };
+bool journal_append_held(struct journal_writer *writer, enum chunk_type type, uint32_t id,
+                         const void *data, size_t size, const char *text);
+
+/* Writes the chunks that are waiting, so that steps can refer to them. False after any failure. */
+bool journal_write_held(struct journal_writer *writer);
+
+/* Replaces a summary's sums of samples, of which there are at most SUMMARY_MAX_FUNCTIONS. */
+void journal_set_function_sums(struct journal_writer *writer,
+                               const struct journal_function_sums *sums, size_t count);
 
 /* Prepares a stream whose tail is those `size_bytes` of zeroed memory, and which belongs to no
  * journal. False if memory runs out. */

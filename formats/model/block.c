@@ -2,16 +2,17 @@
 
 size_t block_size(const struct block_header *header)
 {
-    return block_op_offset(header->ops) + header->shapes * sizeof(struct shape) +
-           header->steps * sizeof(uint16_t) + header->time_bytes + header->counter_bytes +
-           BLOCK_PADDING;
+    return block_op_offset(header->ops) + header->samples * sizeof(struct stack_sample) +
+           header->shapes * sizeof(struct shape) + header->steps * sizeof(uint16_t) +
+           header->time_bytes + header->counter_bytes + BLOCK_PADDING;
 }
 
 struct block_view block_view(const uint8_t *data)
 {
     struct block_view view = {.header = (const void *)data};
     view.ops = (const void *)(view.header + 1);
-    view.shapes = (const void *)(view.ops + view.header->ops);
+    view.samples = (const void *)(view.ops + view.header->ops);
+    view.shapes = (const void *)(view.samples + view.header->samples);
     view.indices = (const void *)(view.shapes + view.header->shapes);
     view.times = (const void *)(view.indices + view.header->steps);
     view.counters = view.times + view.header->time_bytes;
@@ -40,7 +41,7 @@ static bool shape_is_valid(const struct trace *trace, const struct block_header 
                            const struct shape *shape)
 {
     return shape->kind < STEP_KIND_COUNT && shape->routine < trace->routines.count &&
-           shape->site < trace->sites.count && shape->first_op <= header->ops &&
+           shape->site < trace->tree.sites.count && shape->first_op <= header->ops &&
            shape->op_count <= header->ops - shape->first_op;
 }
 
@@ -68,6 +69,19 @@ static bool steps_are_valid(const struct trace *trace, const struct block_view *
     return times == view->counters && counters == view->end;
 }
 
+static bool samples_are_valid(const struct trace *trace, const struct block_view *view,
+                              struct interval time)
+{
+    for (uint32_t i = 0; i < view->header->samples; i++) {
+        const struct stack_sample *sample = &view->samples[i];
+        if (sample->site >= trace->tree.sites.count || sample->time_ns < time.from_ns ||
+            sample->time_ns > time.to_ns)
+            return false;
+        time.from_ns = sample->time_ns;
+    }
+    return true;
+}
+
 bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size,
                     struct interval *time)
 {
@@ -83,5 +97,5 @@ bool block_is_valid(const struct trace *trace, const uint8_t *data, size_t size,
     for (uint32_t i = 0; i < header->shapes; i++)
         if (!shape_is_valid(trace, header, &view.shapes[i]))
             return false;
-    return steps_are_valid(trace, &view, time);
+    return steps_are_valid(trace, &view, time) && samples_are_valid(trace, &view, *time);
 }

@@ -1,11 +1,13 @@
 /* The encoding of a block: consecutive steps of one thread, in memory and in packs.
  *
- *   header | ops | shapes | a 16-bit shape index per step | times | counters | 8 bytes of padding
+ *   header | ops | samples | shapes | a 16-bit shape index per step | times | counters | padding
  *
  * A shape is a step without its times. Programs repeat themselves, so a block lists each distinct
  * shape once, and a step then costs an index and two times: the length of the burst before it, and
  * its own length. Ops are not compressed. That lets a cursor point into the block, and lets a
- * reader fill in the source and tag of a non-blocking receive when it reaches the completion. */
+ * reader fill in the source and tag of a non-blocking receive when it reaches the completion.
+ *
+ * The samples are those that were taken in the time of the block, in order. */
 #ifndef FORMATS_MODEL_BLOCK_H
 #define FORMATS_MODEL_BLOCK_H
 
@@ -19,7 +21,7 @@ struct block_header {
     int64_t start_ns; /* where the first burst begins */
     uint32_t steps, shapes, ops;
     uint32_t time_bytes, counter_bytes;
-    uint32_t unused;
+    uint32_t samples;
 };
 
 struct shape {
@@ -33,6 +35,7 @@ struct shape {
 struct block_view {
     const struct block_header *header;
     const struct op *ops;
+    const struct stack_sample *samples;
     const struct shape *shapes;
     const uint16_t *indices;
     const uint8_t *times, *counters, *end;

@@ -53,6 +53,15 @@ __attribute__((always_inline)) static inline bool cursor_next(struct cursor *cur
     return true;
 }
 
+struct burst_samples {
+    const struct stack_sample *items;
+    size_t count;
+};
+
+/* The samples of the burst before the step that lie within `window`. They are valid until the next
+ * cursor_next. */
+struct burst_samples cursor_samples(const struct cursor *cursor, struct interval window);
+
 /* Looks ahead without moving: gives the shape of the next step, and the length of the burst before
  * it. NULL at the end of a block, even if another block follows. */
 static inline const struct shape *cursor_peek(const struct cursor *cursor, int64_t *burst_ns)

@@ -165,6 +165,7 @@ static bool copy_step(const struct cursor *cursor, struct interval window, struc
     uint64_t counters[MAX_COUNTERS];
     struct step step = cursor->step;
     step.counters = clip_counters(cursor, window, counters);
+    encoder_copy_samples(&load->builder.encoder, cursor, window, 0);
     step.enter_ns = MAXIMUM(step.enter_ns, window.from_ns);
     load->end_ns = step.leave_ns = MINIMUM(step.leave_ns, window.to_ns);
     for (uint32_t i = 0; i < step.op_count; i++) {
@@ -192,6 +193,8 @@ static bool cut_end(struct cursor *cursor, bool more, struct interval window,
     uint64_t buffer[MAX_COUNTERS];
     const uint64_t *counters = more ? clip_counters(cursor, window, buffer) : NULL;
     const struct map *open = &load->builder.requests.slot_of_id;
+    if (more)
+        encoder_copy_samples(&load->builder.encoder, cursor, window, 0);
     load->end_ns = MAXIMUM(load->end_ns, MINIMUM(window.to_ns, cursor->thread->end_ns));
     for (; more && open->count; more = cursor_next(cursor)) {
         for (uint32_t i = 0; i < cursor->step.op_count; i++) {

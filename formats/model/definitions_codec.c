@@ -69,6 +69,94 @@ static void get_names(struct codec_in *in, struct names *names)
     }
 }
 
+static const char hex_digits[] = "0123456789abcdef";
+
+void codec_to_hex(const uint8_t *bytes, size_t count, char *text)
+{
+    for (size_t i = 0; i < count; i++) {
+        *text++ = hex_digits[bytes[i] >> 4];
+        *text++ = hex_digits[bytes[i] & 15];
+    }
+    *text = '\0';
+}
+
+bool codec_from_hex(const char *text, byte_array *bytes)
+{
+    for (; text[0] && text[1]; text += 2) {
+        const char *high = strchr(hex_digits, text[0]), *low = strchr(hex_digits, text[1]);
+        if (!high || !low)
+            return false;
+        ARRAY_PUSH(bytes, (uint8_t)((high - hex_digits) << 4 | (low - hex_digits)));
+    }
+    return true;
+}
+
+void call_tree_put(byte_array *out, const struct call_tree *tree)
+{
+    put_names(out, &tree->names, 1);
+    put_names(out, &tree->files, 1);
+    codec_put(out, tree->functions.count - 1);
+    for (size_t i = 1; i < tree->functions.count; i++) {
+        codec_put(out, tree->functions.items[i].name);
+        codec_put(out, tree->functions.items[i].file);
+        codec_put(out, tree->functions.items[i].line);
+    }
+    codec_put(out, tree->frames.count - 1);
+    for (size_t i = 1; i < tree->frames.count; i++) {
+        codec_put(out, tree->frames.items[i].function);
+        codec_put(out, tree->frames.items[i].file);
+        codec_put(out, tree->frames.items[i].line);
+        codec_put(out, tree->frames.items[i].address);
+    }
+    codec_put(out, tree->sites.count - 1);
+    for (size_t i = 1; i < tree->sites.count; i++) {
+        codec_put(out, tree->sites.items[i].parent);
+        codec_put(out, 2 * (uint64_t)tree->sites.items[i].frame + tree->sites.items[i].makes_call);
+    }
+}
+
+/* The length of a list that may end the input. */
+static size_t get_last_count(struct codec_in *in)
+{
+    return codec_get(in, (uint64_t)(in->end - in->at) + 1);
+}
+
+void call_tree_get(struct codec_in *in, struct call_tree *tree)
+{
+    get_names(in, &tree->names);
+    for (size_t id = 1, last = codec_get_count(in); id <= last && !in->failed; id++)
+        in->failed |= call_tree_add_file(tree, get_text(in)) != id;
+    for (size_t id = 1, last = codec_get_count(in); id <= last && !in->failed; id++) {
+        struct tree_function function = {.name = (uint32_t)codec_get(in, tree->names.count)};
+        function.file = (uint32_t)codec_get(in, tree->files.count);
+        function.line = (uint32_t)codec_get(in, UINT64_C(1) << 32);
+        in->failed |= call_tree_add_function(tree, function) != id;
+    }
+    for (size_t id = 1, last = codec_get_count(in); id <= last && !in->failed; id++) {
+        struct tree_frame frame = {.function = (uint32_t)codec_get(in, tree->functions.count)};
+        frame.file = (uint32_t)codec_get(in, tree->files.count);
+        frame.line = (uint32_t)codec_get(in, UINT64_C(1) << 32);
+        frame.address = codec_get(in, UINT64_MAX);
+        in->failed |= call_tree_add_frame(tree, frame) != id;
+    }
+    for (size_t id = 1, last = get_last_count(in); id <= last && !in->failed; id++) {
+        uint32_t parent = (uint32_t)codec_get(in, id);
+        uint64_t frame = codec_get(in, 2 * tree->frames.count);
+        uint32_t site = call_tree_add_site(tree, parent, (uint32_t)(frame / 2));
+        in->failed |= site != id;
+        call_tree_mark_call(tree, frame % 2 ? site : 0);
+    }
+}
+
+/* Version 1 has a text for each call site. */
+static void get_site_texts(struct codec_in *in, struct call_tree *tree)
+{
+    for (size_t id = 1, last = codec_get_count(in); id <= last && !in->failed; id++) {
+        uint32_t site = call_tree_add_site(tree, 0, call_tree_add_text(tree, get_text(in)));
+        in->failed |= call_tree_mark_call(tree, site) != id;
+    }
+}
+
 static void put_comms(byte_array *out, const struct comms *comms)
 {
     codec_put(out, comms->groups.count);
@@ -131,8 +219,7 @@ static void get_tracks(struct codec_in *in, struct trace *trace)
         struct track track = {.kind = (uint32_t)codec_get(in, UINT32_MAX)};
         track.rank = (int32_t)codec_get(in, trace->ranks.count);
         track.name = (uint32_t)codec_get(in, trace->texts.count);
-        for (size_t left = codec_get(in, (uint64_t)(in->end - in->at) + 1); left > 0 && !in->failed;
-             left--) {
+        for (size_t left = get_last_count(in); left > 0 && !in->failed; left--) {
             struct sample sample = {codec_get_time(in), 0};
             sample.value = (int64_t)codec_get(in, (uint64_t)MAX_TIME_NS + 1);
             in->failed |= sample.time_ns == NO_TIME;
@@ -149,13 +236,14 @@ static void get_tracks(struct codec_in *in, struct trace *trace)
  * reader ignores those that it does not know. */
 void definitions_put(byte_array *out, const struct trace *trace)
 {
-    codec_put(out, trace->flags | (trace->tracks.count ? TRACE_HAS_TRACKS : 0));
+    codec_put(out,
+              trace->flags | TRACE_HAS_CALL_TREE | (trace->tracks.count ? TRACE_HAS_TRACKS : 0));
     codec_put(out, trace->messages);
     codec_put(out, trace->unmatched_messages);
     codec_put_time(out, trace->span.from_ns);
     codec_put_time(out, trace->span.to_ns);
     put_names(out, &trace->routine_names, 1);
-    put_names(out, &trace->sites, 1);
+    call_tree_put(out, &trace->tree);
     put_names(out, &trace->texts, 1);
     put_names(out, &trace->counters, 0);
     put_names(out, &trace->diagnostics.warnings, 0);
@@ -229,7 +317,7 @@ bool definitions_get(struct codec_in *in, struct trace *trace, struct error *err
         size_t expected = trace->routines.count;
         in->failed |= trace_add_routine(trace, get_text(in)) != expected;
     }
-    get_names(in, &trace->sites);
+    (trace->flags & TRACE_HAS_CALL_TREE ? call_tree_get : get_site_texts)(in, &trace->tree);
     get_names(in, &trace->texts);
     get_names(in, &trace->counters);
     get_names(in, &trace->diagnostics.warnings);
@@ -241,6 +329,6 @@ bool definitions_get(struct codec_in *in, struct trace *trace, struct error *err
     trace->world = (uint32_t)codec_get(in, trace->comms.count);
     if (trace->flags & TRACE_HAS_TRACKS)
         get_tracks(in, trace);
-    trace->flags &= ~(unsigned)TRACE_HAS_TRACKS;
+    trace->flags &= ~(unsigned)(TRACE_HAS_TRACKS | TRACE_HAS_CALL_TREE);
     return !in->failed || FAIL(error, "its definitions are damaged");
 }

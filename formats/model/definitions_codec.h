@@ -22,6 +22,16 @@ int64_t codec_get_time(struct codec_in *in);
  * cannot cause a huge allocation. */
 size_t codec_get_count(struct codec_in *in);
 
+/* The call tree alone, as OTF2 stores it. The second fills one that has just been initialized. */
+void call_tree_put(byte_array *out, const struct call_tree *tree);
+void call_tree_get(struct codec_in *in, struct call_tree *tree);
+
+/* Where only text can be stored, bytes are written as two hexadecimal digits each. `text` needs
+ * room for those and a zero byte. The second appends to `bytes`, and fails on any other character.
+ */
+void codec_to_hex(const uint8_t *bytes, size_t count, char *text);
+bool codec_from_hex(const char *text, byte_array *bytes);
+
 void definitions_put(byte_array *out, const struct trace *trace);
 
 /* Fills an empty trace, and checks that every id is in range. Its threads get no steps. */

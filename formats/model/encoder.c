@@ -1,6 +1,7 @@
 #include "formats/model/encoder.h"
 
 #include "common/map.h"
+#include "formats/model/cursor.h"
 
 void encoder_init(struct encoder *encoder, struct trace *trace, struct thread *thread,
                   int64_t begin_ns)
@@ -17,6 +18,7 @@ void encoder_free(struct encoder *encoder)
     ARRAY_FREE(&encoder->steps);
     ARRAY_FREE(&encoder->ops);
     ARRAY_FREE(&encoder->counters);
+    ARRAY_FREE(&encoder->samples);
 }
 
 static void update_thread(struct encoder *encoder, const struct buffered_step *buffered)
@@ -64,6 +66,21 @@ bool encoder_buffer(struct encoder *encoder, const struct step *step, uint32_t o
                     encoder->thread->rank);
     update_thread(encoder, buffered);
     return true;
+}
+
+void encoder_sample(struct encoder *encoder, int64_t time_ns, uint32_t site)
+{
+    if (site && time_ns >= encoder->thread->end_ns &&
+        (!encoder->samples.count || time_ns >= ARRAY_LAST(&encoder->samples)->time_ns))
+        ARRAY_PUSH(&encoder->samples, (struct stack_sample){time_ns, site, 0});
+}
+
+void encoder_copy_samples(struct encoder *encoder, const struct cursor *cursor,
+                          struct interval window, int64_t shift_ns)
+{
+    struct burst_samples samples = cursor_samples(cursor, window);
+    FOR_EACH (const struct stack_sample, sample, &samples)
+        encoder_sample(encoder, sample->time_ns + shift_ns, sample->site);
 }
 
 bool encoder_append(struct encoder *encoder, const struct step *step, struct error *error)
@@ -152,6 +169,10 @@ static uint8_t *encode(struct encoder *encoder, struct dictionary *dictionary, u
     for (size_t i = 0; i < encoder->counters.count; i++)
         at = number_put(at, encoder->counters.items[i]);
     header.counter_bytes = (uint32_t)(at - times) - header.time_bytes;
+    /* Later samples are of the burst that begins the next block. */
+    while (header.samples < encoder->samples.count &&
+           encoder->samples.items[header.samples].time_ns < encoder->block_start_ns)
+        header.samples++;
     header.shapes = dictionary->shape_count;
     header.ops = dictionary->op_count;
     memset(at, 0, BLOCK_PADDING);
@@ -160,6 +181,7 @@ static uint8_t *encode(struct encoder *encoder, struct dictionary *dictionary, u
     uint8_t *data = allocated(malloc(*size));
     uint8_t *out = put_bytes(data, &header, sizeof header);
     out = put_bytes(out, encoder->ops.items, header.ops * sizeof(struct op));
+    out = put_bytes(out, encoder->samples.items, header.samples * sizeof(struct stack_sample));
     out = put_bytes(out, dictionary->shapes, header.shapes * sizeof(struct shape));
     put_bytes(out, streams, (size_t)(at - streams) + BLOCK_PADDING);
     return data;
@@ -183,6 +205,11 @@ bool encoder_seal(struct encoder *encoder, struct error *error)
     for (uint32_t i = 0; encoder->on_open_op && i < dictionary.op_count; i++)
         if (encoder->ops.items[i].mode & MODE_OPEN)
             encoder->on_open_op(encoder->context, &encoder->ops.items[i], i);
+    size_t sealed = block_view(data).header->samples;
+    encoder->thread->samples += sealed;
+    encoder->samples.count -= sealed;
+    for (size_t i = 0; i < encoder->samples.count; i++)
+        encoder->samples.items[i] = encoder->samples.items[sealed + i];
     encoder->steps.count = encoder->ops.count = encoder->counters.count = 0;
     ARRAY_PUSH(&encoder->thread->blocks, (struct block){.steps = (uint32_t)steps});
     struct block *block = ARRAY_LAST(&encoder->thread->blocks);

@@ -25,6 +25,7 @@ struct encoder {
     ARRAY(struct buffered_step) steps;
     ARRAY(struct op) ops;
     ARRAY(uint64_t) counters;
+    ARRAY(struct stack_sample) samples;
 
     /* Sealing moves ops. This is then called with the new index of each op that has MODE_OPEN, so
      * that it can be filled in later. May be NULL. */
@@ -44,6 +45,7 @@ bool encoder_seal(struct encoder *encoder, struct error *error);
 static inline bool encoder_make_room(struct encoder *encoder, struct error *error)
 {
     bool full = encoder->steps.count >= encoder->block_steps ||
+                encoder->samples.count >= encoder->block_steps ||
                 encoder->ops.count >= 2 * (size_t)encoder->block_steps;
     return !full || encoder_seal(encoder, error);
 }
@@ -52,6 +54,15 @@ static inline bool encoder_make_room(struct encoder *encoder, struct error *erro
  * end of the previous one is moved to that end. */
 bool encoder_buffer(struct encoder *encoder, const struct step *step, uint32_t op_count,
                     struct error *error);
+
+/* Buffers a sample, before the step that ends its burst. One that is out of order is dropped. */
+void encoder_sample(struct encoder *encoder, int64_t time_ns, uint32_t site);
+
+/* Buffers the samples of the burst before the cursor's step that lie within `window`, for the copy
+ * of that step which follows. They are moved by `shift_ns`. */
+struct cursor;
+void encoder_copy_samples(struct encoder *encoder, const struct cursor *cursor,
+                          struct interval window, int64_t shift_ns);
 
 /* Makes room, copies the step's ops and buffers it. */
 bool encoder_append(struct encoder *encoder, const struct step *step, struct error *error);

@@ -138,6 +138,12 @@ struct step {
     const uint64_t *counters; /* of the burst that this step ends; NULL if it was not counted */
 };
 
+/* Where a thread was at one moment of a burst. Blocks store it as it is. */
+struct stack_sample {
+    int64_t time_ns;
+    uint32_t site, unused;
+};
+
 static inline bool op_posts(const struct op *op)
 {
     return op->kind >= OP_SEND && op->kind <= OP_COLLECTIVE;

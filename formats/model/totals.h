@@ -26,6 +26,8 @@ struct rank_totals {
     bool was_computing;      /* it was in no call */
     int64_t saved_within_ns; /* it would have saved any further step so soon */
     int64_t silence_ns;      /* and without one so soon, if it lived */
+
+    double samples; /* of all its threads */
 };
 
 /* Of one routine, over all threads of all ranks. */
@@ -34,8 +36,15 @@ struct call_totals {
     double bytes, sized; /* the second counts the messages or collectives that carried them */
 };
 
+/* How many samples of a rank were in the function of a site, and how many had it on their stack. */
+struct function_totals {
+    uint32_t rank, site;
+    double exclusive, inclusive;
+};
+
 struct run_totals {
-    ARRAY(struct call_totals) calls; /* by routine; those after the last have none */
+    ARRAY(struct function_totals) functions; /* in the order of the ranks */
+    ARRAY(struct call_totals) calls;         /* by routine; those after the last have none */
     struct rank_totals ranks[];
 };
 
@@ -46,8 +55,10 @@ static inline struct run_totals *run_totals_create(size_t ranks)
 
 static inline void run_totals_free(struct run_totals *totals)
 {
-    if (totals)
+    if (totals) {
         ARRAY_FREE(&totals->calls);
+        ARRAY_FREE(&totals->functions);
+    }
     free(totals);
 }
 

@@ -8,7 +8,7 @@ struct trace *trace_create(struct resources resources)
     storage_init(&trace->storage, resources);
     trace->world = NO_ID;
     trace_add_routine(trace, "");
-    names_add(&trace->sites, "");
+    call_tree_init(&trace->tree);
     names_add(&trace->texts, "");
     return trace;
 }
@@ -33,7 +33,7 @@ void trace_free(struct trace *trace)
     ARRAY_FREE(&trace->ranks);
     ARRAY_FREE(&trace->routines);
     names_free(&trace->routine_names);
-    names_free(&trace->sites);
+    call_tree_free(&trace->tree);
     names_free(&trace->counters);
     names_free(&trace->texts);
     names_free(&trace->diagnostics.warnings);
@@ -112,12 +112,30 @@ void trace_measure_span(struct trace *trace)
     trace->span = span.from_ns <= span.to_ns ? span : (struct interval){0, 0};
 }
 
+uint32_t *trace_link_threads(const struct trace *trace)
+{
+    uint32_t *next = allocate(trace->threads.count, sizeof *next);
+    for (size_t i = trace->threads.count; i-- > trace->ranks.count;) {
+        next[i] = next[trace->threads.items[i].rank];
+        next[trace->threads.items[i].rank] = (uint32_t)i;
+    }
+    return next;
+}
+
 uint64_t trace_steps(const struct trace *trace)
 {
     uint64_t steps = 0;
     for (size_t i = 0; i < trace->threads.count; i++)
         steps += trace->threads.items[i].steps;
     return steps;
+}
+
+uint64_t trace_samples(const struct trace *trace)
+{
+    uint64_t samples = 0;
+    FOR_EACH (const struct thread, thread, &trace->threads)
+        samples += thread->samples;
+    return samples;
 }
 
 struct track *trace_add_track(struct trace *trace, enum track_kind kind, int32_t rank,

@@ -3,6 +3,7 @@
 #ifndef FORMATS_MODEL_TRACE_H
 #define FORMATS_MODEL_TRACE_H
 
+#include "formats/model/call_tree.h"
 #include "formats/model/comms.h"
 #include "formats/model/counter_names.h"
 #include "formats/model/diagnostics.h"
@@ -23,6 +24,8 @@
 struct interval {
     int64_t from_ns, to_ns;
 };
+
+#define ALL_TIME ((struct interval){INT64_MIN, INT64_MAX})
 
 static inline int interval_by_start(const void *a, const void *b)
 {
@@ -46,7 +49,7 @@ struct thread {
     uint32_t index; /* in its rank; 0 is the main thread */
     int64_t begin_ns, end_ns;
     int64_t init_leave_ns, finalize_enter_ns; /* or NO_TIME */
-    uint64_t steps, calls;
+    uint64_t steps, calls, samples;
     bool communicates;          /* one of its calls has ops */
     bool has_regions;           /* it enters an OpenMP parallel region */
     bool stopped;               /* measurement is off at its end */
@@ -67,7 +70,8 @@ enum rank_fact {
     FACT_WHOLE_IO_NS,
     FACT_WHOLE_FLUSH_NS,
     FACT_WHOLE_POLL_GAPS_NS,
-    FACT_LAST_CALL_NS, /* how long it had been in TEXT_LAST_CALL */
+    FACT_LAST_CALL_NS,       /* how long it had been in TEXT_LAST_CALL */
+    FACT_SAMPLE_INTERVAL_NS, /* the mean CPU time between two samples of a thread's stack */
     FACT_COUNT
 };
 
@@ -90,6 +94,7 @@ enum trace_note {
     NOTE_NO_COUNTERS, /* why instructions and cycles are missing */
     NOTE_NO_REPLAY,   /* why the ideal runtime cannot be had */
     NOTE_RUNTIME,     /* says that `record` replaced the application's OpenMP runtime */
+    NOTE_SAMPLING,    /* why samples are missing, or stop early */
     NOTE_COUNT
 };
 
@@ -99,8 +104,9 @@ enum trace_flag {
     TRACE_HAS_TRACKS = 4,          /* in files only: the definitions end with tracks */
     TRACE_MATCHED = 8,             /* it has been through simulator/matching/match.h */
     TRACE_UNCOUNTED_MESSAGES = 16, /* matching needed more than --memory, and stopped */
-    TRACE_MPI_ALONE = 32, /* threads were seen only where they called MPI or named a region */
-    TRACE_CUT_OUT = 64,   /* it was cut out of a longer trace */
+    TRACE_MPI_ALONE = 32,      /* threads were seen only where they called MPI or named a region */
+    TRACE_CUT_OUT = 64,        /* it was cut out of a longer trace */
+    TRACE_HAS_CALL_TREE = 128, /* in files only: sites are a tree, and not a list of texts */
 };
 
 struct trace {
@@ -117,7 +123,7 @@ struct trace {
     ARRAY(struct thread) threads; /* the ranks' main threads in order, then the others */
     struct names routine_names;   /* 0 is the empty name */
     ARRAY(struct routine) routines;
-    struct names sites; /* "function (file:line)"; 0 is the empty site */
+    struct call_tree tree;
     struct names counters;
     struct names texts;
     struct comms comms;
@@ -158,7 +164,11 @@ void trace_drop_tracks(struct trace *trace, unsigned kinds);
 /* Sets `span` from the first and last event of all threads. */
 void trace_measure_span(struct trace *trace);
 
+/* For each thread, the index of the next thread of its rank, or 0. The caller frees it. */
+uint32_t *trace_link_threads(const struct trace *trace);
+
 uint64_t trace_steps(const struct trace *trace);
+uint64_t trace_samples(const struct trace *trace);
 
 /* A thread with the same rank and index, and nothing else. */
 static inline struct thread thread_emptied(const struct thread *thread)

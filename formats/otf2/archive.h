@@ -38,12 +38,12 @@ static inline OTF2_LocationRef archive_location(int32_t rank, uint32_t thread_in
 
 /* Ids on which the event writer and the definition writer must agree. The trace's group N has the
  * id FIRST_GROUP + N, and its routine N the region FIRST_ROUTINE_REGION + N. The regions before
- * those stand for STEP_IO, STEP_ABSENT and STEP_IDLE. Call site N is string N. */
+ * those stand for STEP_IO, STEP_ABSENT and STEP_IDLE. Site N is string N. */
 enum { GROUP_LOCATIONS, GROUP_SELF, FIRST_GROUP };
 enum { FIRST_ROUTINE_REGION = STEP_IDLE - STEP_IO + 1 };
-enum { COUNTER_SET = 0, CARRIER_PARAMETER = 0, EMPTY_STRING = 0 };
+enum { COUNTER_SET = 0, CARRIER_PARAMETER = 0, SAMPLE_PARAMETER = 1, EMPTY_STRING = 0 };
 
-/* The id of the program's path. The call sites and one attribute's name come before it. */
+/* The id of the program's path. The sites and one attribute's name come before it. */
 static inline OTF2_StringRef archive_program_string(size_t site_count)
 {
     return (OTF2_StringRef)site_count + 1;

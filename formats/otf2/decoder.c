@@ -178,23 +178,25 @@ static inline const struct mapped_region *find_region(struct decoder *decoder,
     return NULL;
 }
 
-static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
+static inline OTF2_CallbackCode enter(struct decoder *decoder, OTF2_TimeStamp ticks,
+                                      OTF2_RegionRef region, uint32_t site)
 {
-    struct decoder *decoder = context;
     int64_t now_ns = advance(decoder, ticks);
     const struct mapped_region *mapped = find_region(decoder, region);
     if (!mapped || decoder->off_since_ns != NO_TIME)
         return outcome(decoder, true);
     if (is_region(mapped))
-        return outcome(decoder,
-                       in_call(decoder) ||
-                           enter_region(decoder, *mapped, site_of(decoder, attributes), now_ns));
+        return outcome(decoder, in_call(decoder) || enter_region(decoder, *mapped, site, now_ns));
     if (in_call(decoder)) {
         decoder->call_depth++;
         return outcome(decoder, true);
     }
-    return outcome(decoder, end_wait(decoder, now_ns) &&
-                                open_call(decoder, *mapped, site_of(decoder, attributes), now_ns));
+    return outcome(decoder, end_wait(decoder, now_ns) && open_call(decoder, *mapped, site, now_ns));
+}
+
+static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
+{
+    return enter(context, ticks, region, site_of(context, attributes));
 }
 
 static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
@@ -212,6 +214,54 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
                                     close_call(decoder, now_ns) && resume_wait(decoder, 0, now_ns));
     decoder->call_depth--;
     return outcome(decoder, true);
+}
+
+static OTF2_RegionRef region_of_context(const struct decoder *decoder, OTF2_CallingContextRef id)
+{
+    const struct raw_definition *found =
+        raw_definitions_find(&decoder->definitions->raw, DEFINES_CONTEXT, id);
+    return found ? found->name : OTF2_UNDEFINED_REGION;
+}
+
+/* When Score-P unwinds or samples, this event and the next take the place of Enter and Leave. */
+static OTF2_CallbackCode on_context_enter(EVENT, OTF2_CallingContextRef id,
+                                          uint32_t distance UNUSED)
+{
+    struct decoder *decoder = context;
+    uint32_t site = id_table_get(&decoder->definitions->contexts, id);
+    bool is_call = site != NO_ID && decoder->load->trace->tree.sites.items[site].makes_call;
+    return enter(decoder, ticks, region_of_context(decoder, id), is_call ? site : 0);
+}
+
+static OTF2_CallbackCode on_context_leave(EVENT, OTF2_CallingContextRef id)
+{
+    return on_leave(location, ticks, position, context, attributes, region_of_context(context, id));
+}
+
+static OTF2_CallbackCode add_sample(struct decoder *decoder, OTF2_TimeStamp ticks, uint32_t site)
+{
+    int64_t now_ns = advance(decoder, ticks);
+    if (site != NO_ID && !decoder->call_depth)
+        encoder_sample(&decoder->load->builder.encoder, now_ns, site);
+    return outcome(decoder, true);
+}
+
+static OTF2_CallbackCode on_context_sample(EVENT, OTF2_CallingContextRef id,
+                                           uint32_t distance UNUSED,
+                                           OTF2_InterruptGeneratorRef generator UNUSED)
+{
+    struct decoder *decoder = context;
+    return add_sample(decoder, ticks, id_table_get(&decoder->definitions->contexts, id));
+}
+
+/* Only poptrace's archives have strings that stand for sites, and there this event is a sample. */
+static OTF2_CallbackCode on_string_parameter(EVENT, OTF2_ParameterRef parameter UNUSED,
+                                             OTF2_StringRef value)
+{
+    struct decoder *decoder = context;
+    return decoder->has_extensions
+               ? add_sample(decoder, ticks, id_table_get(&decoder->definitions->sites, value))
+               : OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_flush(EVENT, OTF2_TimeStamp stop)
@@ -329,6 +379,10 @@ OTF2_EvtReaderCallbacks *decoder_callbacks(void)
     OTF2_EvtReaderCallbacks *callbacks = allocated(OTF2_EvtReaderCallbacks_New());
     ON(Enter, on_enter);
     ON(Leave, on_leave);
+    ON(CallingContextEnter, on_context_enter);
+    ON(CallingContextLeave, on_context_leave);
+    ON(CallingContextSample, on_context_sample);
+    ON(ParameterString, on_string_parameter);
     decoder_ops_register(callbacks);
     ON(BufferFlush, on_flush);
     ON(MeasurementOnOff, on_switch);

@@ -2,6 +2,8 @@
 
 #include "common/files.h"
 #include "common/text.h"
+#include "formats/model/definitions_codec.h"
+#include "formats/model/site_text.h"
 #include "formats/otf2/mapping_writer.h"
 #include "formats/otf2/track_text.h"
 
@@ -10,7 +12,8 @@
 struct writer {
     OTF2_GlobalDefWriter *definitions;
     const struct trace *trace;
-    struct names strings;
+    struct names strings;      /* those that are looked up by their text */
+    uint32_t first_string;     /* the id of the first of them */
     struct names counter_sets; /* see mappings_write */
     bool failed;               /* libotf2 refused a definition */
 };
@@ -26,11 +29,13 @@ static void check(struct writer *writer, OTF2_ErrorCode code)
 /* The string's id. Defines it if it is new. */
 static OTF2_StringRef string(struct writer *writer, const char *text)
 {
+    if (!*text)
+        return EMPTY_STRING;
     size_t known = writer->strings.count;
     uint32_t id = names_add(&writer->strings, text);
     if (id == known)
-        DEFINE(writer, String, id, text);
-    return id;
+        DEFINE(writer, String, writer->first_string + id, text);
+    return writer->first_string + id;
 }
 
 static OTF2_AttributeValue string_value(struct writer *writer, const char *text)
@@ -46,18 +51,23 @@ static void find_program(const struct trace *trace, char path[PATH_MAX])
         text_print(path, PATH_MAX, "program");
 }
 
-/* Events are written first and already use the ids of these strings: see archive.h. */
+/* Events are written first and already use the ids of these strings: see archive.h. Their texts are
+ * for other tools, and only calls have one, as samples may have a great many sites. */
 static void write_first_strings(struct writer *writer)
 {
-    for (size_t i = 0; i < writer->trace->sites.count; i++)
-        string(writer, names_text(&writer->trace->sites, i));
+    const struct call_tree *tree = &writer->trace->tree;
+    for (uint32_t i = 0; i < tree->sites.count; i++)
+        DEFINE(writer, String, i,
+               frame_text(tree, tree->sites.items[i].makes_call ? tree->sites.items[i].frame : 0)
+                   .text);
+    writer->first_string = (uint32_t)tree->sites.count;
     string(writer, extension_attributes[ATTRIBUTE_SITE].name);
     char program[PATH_MAX];
     find_program(writer->trace, program);
-    /* The path needs an id of its own even if a site has the same text. Counting its zero byte
+    /* The path needs an id of its own even if that name has the same text. Counting its zero byte
      * makes it differ from every other string. */
     uint32_t id = names_add_bytes(&writer->strings, program, strlen(program) + 1);
-    DEFINE(writer, String, id, program);
+    DEFINE(writer, String, writer->first_string + id, program);
 }
 
 static void write_attributes(struct writer *writer)
@@ -69,12 +79,27 @@ static void write_attributes(struct writer *writer)
     }
     DEFINE(writer, Parameter, CARRIER_PARAMETER, string(writer, EXTENSION_PREFIX "carrier"),
            OTF2_PARAMETER_TYPE_UINT64);
+    DEFINE(writer, Parameter, SAMPLE_PARAMETER, string(writer, EXTENSION_SAMPLE),
+           OTF2_PARAMETER_TYPE_STRING);
 }
 
 static void write_note(struct writer *writer, const char *name, const char *text)
 {
     OTF2_StringRef key = string(writer, name);
     DEFINE(writer, SystemTreeNodeProperty, 0, key, OTF2_TYPE_STRING, string_value(writer, text));
+}
+
+static void write_call_tree(struct writer *writer)
+{
+    enum { PIECE_BYTES = 8192 };
+    char text[2 * PIECE_BYTES + 1];
+    byte_array bytes = {0};
+    call_tree_put(&bytes, &writer->trace->tree);
+    for (size_t at = 0; at < bytes.count; at += PIECE_BYTES) {
+        codec_to_hex(bytes.items + at, MINIMUM(bytes.count - at, (size_t)PIECE_BYTES), text);
+        write_note(writer, EXTENSION_CALL_TREE, text);
+    }
+    ARRAY_FREE(&bytes);
 }
 
 static void write_machine(struct writer *writer)
@@ -192,7 +217,7 @@ static void write_program_region(struct writer *writer, uint32_t id)
     char program[PATH_MAX];
     find_program(writer->trace, program);
     OTF2_StringRef name = string(writer, path_name(program));
-    DEFINE(writer, Region, id, name, archive_program_string(writer->trace->sites.count),
+    DEFINE(writer, Region, id, name, archive_program_string(writer->trace->tree.sites.count),
            EMPTY_STRING, OTF2_REGION_ROLE_ARTIFICIAL, OTF2_PARADIGM_MEASUREMENT_SYSTEM,
            OTF2_REGION_FLAG_NONE, EMPTY_STRING, 0, 0);
 }
@@ -266,21 +291,17 @@ static bool has_teams(const struct trace *trace)
 }
 
 /* Defines one OpenMP team for each rank, with all its threads. A team is a communicator in OTF2,
- * and their ids follow those of MPI's. `next` links each thread to the next one of its rank. */
+ * and their ids follow those of MPI's. */
 static void write_teams(struct writer *writer)
 {
     const struct trace *trace = writer->trace;
     ARRAY(uint64_t) members = {0};
     uint32_t group = FIRST_GROUP + (uint32_t)trace->comms.groups.count,
-             *next = allocate(trace->threads.count, sizeof *next);
+             *next = trace_link_threads(trace);
     FOR_EACH (const struct thread, thread, &trace->threads)
         ARRAY_PUSH(&members, archive_location(thread->rank, thread->index));
     DEFINE(writer, Group, group, EMPTY_STRING, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_OPENMP,
            OTF2_GROUP_FLAG_NONE, (uint32_t)members.count, members.items);
-    for (size_t i = trace->threads.count; i-- > trace->ranks.count;) {
-        next[i] = next[trace->threads.items[i].rank];
-        next[trace->threads.items[i].rank] = (uint32_t)i;
-    }
     for (uint32_t rank = 0; !writer->failed && rank < trace->ranks.count; rank++) {
         members.count = 0;
         for (uint32_t i = rank; i || !members.count; i = next[i])
@@ -344,6 +365,7 @@ static bool write_global(struct writer *writer, OTF2_Archive *archive,
     write_attributes(writer);
     DEFINE(writer, Paradigm, OTF2_PARADIGM_MPI, string(writer, "MPI"), OTF2_PARADIGM_CLASS_PROCESS);
     write_machine(writer);
+    write_call_tree(writer);
     write_ranks(writer, contents->event_counts);
     write_regions(writer);
     write_groups(writer);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id)
+void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id)
 {
     enum { DENSE_IDS = 1 << 18 };
     if (id >= DENSE_IDS) {
@@ -23,16 +23,10 @@ static void id_table_free(struct id_table *table)
     map_free(&table->sparse);
 }
 
-static const char *string_of(const struct raw_definitions *raw, uint64_t id)
-{
-    const struct raw_definition *string = raw_definitions_find(raw, DEFINES_STRING, id);
-    return string ? names_text(&raw->strings, string->value) : "";
-}
-
 static const char *name_of(const struct raw_definitions *raw,
                            const struct raw_definition *definition)
 {
-    return definition ? string_of(raw, definition->name) : "";
+    return definition ? raw_definitions_string(raw, definition->name) : "";
 }
 
 /* Finds the main thread of each rank. MPI's group of locations lists them in the order of the
@@ -117,7 +111,7 @@ static size_t index_of(const char *const *names, size_t count, const char *name)
 
 static const char *text_of(const struct raw_definitions *raw, const struct raw_definition *property)
 {
-    return property->type == OTF2_TYPE_STRING ? string_of(raw, property->value) : "";
+    return property->type == OTF2_TYPE_STRING ? raw_definitions_string(raw, property->value) : "";
 }
 
 static void describe_ranks(const struct definitions *definitions, struct trace *trace,
@@ -156,8 +150,8 @@ static void read_notes(const struct raw_definitions *raw, struct trace *trace)
         if (strcmp(name, EXTENSION_WARNING) == 0)
             trace_warn(trace, "%s", text_of(raw, property));
         if (strcmp(name, EXTENSION_FLAGS) == 0)
-            trace->flags |=
-                (unsigned)property->value & ~(unsigned)(TRACE_MATCHED | TRACE_HAS_TRACKS);
+            trace->flags |= (unsigned)property->value &
+                            ~(unsigned)(TRACE_MATCHED | TRACE_HAS_TRACKS | TRACE_HAS_CALL_TREE);
     }
 }
 
@@ -284,25 +278,13 @@ static void map_counters(struct definitions *definitions, struct trace *trace)
     }
 }
 
-static void map_attributes(struct definitions *definitions, struct trace *trace)
+static void map_attributes(struct definitions *definitions)
 {
     const struct raw_definitions *raw = &definitions->raw;
-    bool has_sites = false;
-    FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_ATTRIBUTE]) {
-        for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++) {
-            if (strcmp(name_of(raw, definition), extension_attributes[i].name) != 0)
-                continue;
-            has_sites |= i == ATTRIBUTE_SITE;
-            id_table_put(&definitions->attributes, definition->id, i);
-        }
-    }
-    /* In poptrace's archives, all strings before the name of the site attribute are call sites. */
-    FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_STRING]) {
-        const char *text = names_text(&raw->strings, definition->value);
-        if (!has_sites || strcmp(text, extension_attributes[ATTRIBUTE_SITE].name) == 0)
-            break;
-        id_table_put(&definitions->sites, definition->id, names_add(&trace->sites, text));
-    }
+    FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_ATTRIBUTE])
+        for (uint32_t i = 0; i < ATTRIBUTE_COUNT; i++)
+            if (strcmp(name_of(raw, definition), extension_attributes[i].name) == 0)
+                id_table_put(&definitions->attributes, definition->id, i);
 }
 
 bool definitions_interpret(struct definitions *definitions, struct trace *trace,
@@ -322,8 +304,9 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
         map_regions(definitions, trace);
         map_comms(definitions, trace);
         map_counters(definitions, trace);
-        map_attributes(definitions, trace);
+        map_attributes(definitions);
         trace_find_world(trace);
+        made = definitions_map_sites(definitions, trace, error);
     }
     id_table_free(&rank_of_process);
     return made;
@@ -331,10 +314,10 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
 
 void definitions_free(struct definitions *definitions)
 {
-    struct id_table *tables[] = {&definitions->regions,    &definitions->comms,
-                                 &definitions->groups,     &definitions->windows,
-                                 &definitions->files,      &definitions->sites,
-                                 &definitions->attributes, &definitions->counter_sets};
+    struct id_table *tables[] = {
+        &definitions->regions,    &definitions->comms,        &definitions->groups,
+        &definitions->windows,    &definitions->files,        &definitions->sites,
+        &definitions->attributes, &definitions->counter_sets, &definitions->contexts};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         id_table_free(tables[i]);
     raw_definitions_free(&definitions->raw);

@@ -36,6 +36,7 @@ struct definitions {
     ARRAY(struct stream) streams;                   /* of accelerators, by rank and device */
     struct names device_names;
     struct id_table regions, comms, groups, windows, files, sites, attributes, counter_sets;
+    struct id_table contexts;                   /* to the sites of Score-P's calling contexts */
     ARRAY(struct mapped_region) mapped_regions; /* `regions` gives an index in this */
     ARRAY(struct counter_set) sets;             /* `counter_sets` gives an index in this */
     bool *global_peers; /* for each communicator, whether its events give peers as world ranks */
@@ -45,6 +46,12 @@ struct definitions {
 bool definitions_interpret(struct definitions *definitions, struct trace *trace,
                            struct error *error);
 void definitions_free(struct definitions *definitions);
+
+/* sites.c. Fills the trace's call tree, and the tables `sites` and `contexts`. */
+bool definitions_map_sites(struct definitions *definitions, struct trace *trace,
+                           struct error *error);
+
+void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id);
 
 /* NO_ID if the id is not defined. */
 static inline uint32_t id_table_get(const struct id_table *table, uint32_t id)

@@ -286,6 +286,11 @@ void event_writer_step(struct event_writer *writer, const struct step *step)
     }
 }
 
+void event_writer_sample(struct event_writer *writer, int64_t time_ns, uint32_t site)
+{
+    WRITE(writer, ParameterString, advance(writer, time_ns), SAMPLE_PARAMETER, site);
+}
+
 bool event_writer_close(struct event_writer *writer, uint64_t *event_count, struct error *error)
 {
     leave_regions(writer, 0);

@@ -36,6 +36,8 @@ void event_writer_begin(struct event_writer *writer, int64_t begin_ns);
 /* The ops' peers must be ranks in their communicators. event_writer_close reports any failure. */
 void event_writer_step(struct event_writer *writer, const struct step *step);
 
+void event_writer_sample(struct event_writer *writer, int64_t time_ns, uint32_t site);
+
 bool event_writer_close(struct event_writer *writer, uint64_t *event_count, struct error *error);
 
 #endif

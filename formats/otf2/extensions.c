@@ -14,7 +14,7 @@ const struct extension_attribute_definition extension_attributes[ATTRIBUTE_COUNT
 
 const char *const extension_notes[NOTE_COUNT] = {
     EXTENSION_PREFIX "producer",  EXTENSION_PREFIX "command", EXTENSION_PREFIX "no_counters",
-    EXTENSION_PREFIX "no_replay", EXTENSION_PREFIX "runtime",
+    EXTENSION_PREFIX "no_replay", EXTENSION_PREFIX "runtime", EXTENSION_PREFIX_2 "sampling",
 };
 
 const char *const extension_facts[FACT_COUNT] = {
@@ -26,6 +26,7 @@ const char *const extension_facts[FACT_COUNT] = {
     EXTENSION_PREFIX "whole_flush_ns",
     EXTENSION_PREFIX "whole_poll_gaps_ns",
     EXTENSION_PREFIX "last_call_ns",
+    EXTENSION_PREFIX_2 "sample_interval_ns",
 };
 
 const char *const extension_texts[TEXT_COUNT] = {

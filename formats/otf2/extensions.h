@@ -11,13 +11,22 @@
 
 #include <otf2/otf2.h>
 
-#define EXTENSION_VERSION 1
+#define EXTENSION_VERSION 2
 #define EXTENSION_VERSION_PROPERTY "POPTRACE::VERSION"
 #define EXTENSION_PREFIX "poptrace:v1:"
+#define EXTENSION_PREFIX_2 "poptrace:v2:" /* of the names that came with version 2 */
 
 /* Properties of the root of the system tree. */
 #define EXTENSION_FLAGS EXTENSION_PREFIX "flags"
 #define EXTENSION_WARNING EXTENSION_PREFIX "warning"
+
+/* Likewise: the call tree (definitions_codec.h) in hexadecimal, in as many pieces as it takes.
+ * OTF2's calling contexts are of no use here, as their events may not stand beside Enter and Leave.
+ */
+#define EXTENSION_CALL_TREE EXTENSION_PREFIX_2 "call_tree"
+
+/* A sample is a ParameterString event of this parameter, whose string stands for its site. */
+#define EXTENSION_SAMPLE EXTENSION_PREFIX_2 "sample"
 
 /* The region of MPI calls whose names are not known. Scalasca requires the prefix MPI_. */
 #define EXTENSION_UNNAMED_CALL "MPI_(unnamed)"

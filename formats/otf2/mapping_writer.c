@@ -45,7 +45,7 @@ static void write_tables(struct mappings *mappings, OTF2_DefWriter *local, int32
     write_table(mappings, local, OTF2_MAPPING_REGION, &maps->routines, FIRST_ROUTINE_REGION);
     /* Events also use two strings after the sites (archive.h), and the rank's team. */
     write_extended_table(mappings, local, OTF2_MAPPING_STRING, &maps->sites,
-                         (uint32_t)trace->sites.count, 2);
+                         (uint32_t)trace->tree.sites.count, 2);
     write_extended_table(mappings, local, OTF2_MAPPING_COMM, &maps->comms,
                          (uint32_t)trace->comms.count + (uint32_t)rank, mappings->teams);
     uint32_t set = counter_set(mappings, maps->counters.items, maps->counters.count);

@@ -83,11 +83,30 @@ static OTF2_CallbackCode on_region(void *context, OTF2_RegionRef id, OTF2_String
                                    OTF2_StringRef canonical UNUSED,
                                    OTF2_StringRef description UNUSED, OTF2_RegionRole role,
                                    OTF2_Paradigm paradigm, OTF2_RegionFlag flags UNUSED,
-                                   OTF2_StringRef file UNUSED, uint32_t first_line UNUSED,
+                                   OTF2_StringRef file, uint32_t first_line,
                                    uint32_t last_line UNUSED)
 {
     return define(context, DEFINES_REGION,
-                  (struct raw_definition){.id = id, .name = name, .type = paradigm, .value = role});
+                  (struct raw_definition){.id = id,
+                                          .name = name,
+                                          .type = paradigm,
+                                          .value = role,
+                                          .other = (uint64_t)file << 32 | first_line});
+}
+
+static OTF2_CallbackCode on_source_line(void *context, OTF2_SourceCodeLocationRef id,
+                                        OTF2_StringRef file, uint32_t line)
+{
+    return define(context, DEFINES_SOURCE_LINE,
+                  (struct raw_definition){.id = id, .name = file, .value = line});
+}
+
+static OTF2_CallbackCode on_context(void *context, OTF2_CallingContextRef id, OTF2_RegionRef region,
+                                    OTF2_SourceCodeLocationRef line, OTF2_CallingContextRef parent)
+{
+    return define(
+        context, DEFINES_CONTEXT,
+        (struct raw_definition){.id = id, .name = region, .value = line, .other = parent});
 }
 
 static OTF2_CallbackCode on_group(void *context, OTF2_GroupRef id, OTF2_StringRef name UNUSED,
@@ -181,6 +200,8 @@ static OTF2_GlobalDefReaderCallbacks *make_callbacks(void)
     ON(LocationGroupProperty, on_rank_property);
     ON(Location, on_location);
     ON(Region, on_region);
+    ON(SourceCodeLocation, on_source_line);
+    ON(CallingContext, on_context);
     ON(Group, on_group);
     ON(Comm, on_comm);
     ON(InterComm, on_intercomm);
@@ -222,4 +243,10 @@ const struct raw_definition *raw_definitions_find(const struct raw_definitions *
 {
     uint64_t position = map_get(&raw->index, kind, id);
     return position ? &raw->of[kind].items[position - 1] : NULL;
+}
+
+const char *raw_definitions_string(const struct raw_definitions *raw, uint64_t id)
+{
+    const struct raw_definition *string = raw_definitions_find(raw, DEFINES_STRING, id);
+    return string ? names_text(&raw->strings, string->value) : "";
 }

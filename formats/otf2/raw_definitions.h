@@ -15,7 +15,7 @@ enum definition_kind {
     DEFINES_PROCESS,       /* type, value: tree node, other: creator */
     DEFINES_RANK_PROPERTY, /* id: process; name, type, value */
     DEFINES_LOCATION,      /* name, type, value: process, other: declared events */
-    DEFINES_REGION,        /* name, type: paradigm, value: role */
+    DEFINES_REGION,        /* name, type: paradigm, value: role, other: file << 32 | line */
     DEFINES_GROUP,         /* type, value: flags, members. Only those of MPI */
     DEFINES_RANK_ORDER,    /* members: the locations of the MPI ranks */
     DEFINES_COMM,          /* value: group, other: second group, name: parent */
@@ -23,6 +23,8 @@ enum definition_kind {
     DEFINES_FILE,          /* value: communicator */
     DEFINES_COUNTER,       /* name, type: mode */
     DEFINES_COUNTER_SET,   /* members. Only those read with each Enter and Leave */
+    DEFINES_SOURCE_LINE,   /* name: file, value: line */
+    DEFINES_CONTEXT,       /* name: region, value: source line, other: parent */
     DEFINES_KIND_COUNT
 };
 
@@ -46,5 +48,8 @@ void raw_definitions_free(struct raw_definitions *raw);
 /* NULL if it is not defined. */
 const struct raw_definition *raw_definitions_find(const struct raw_definitions *raw,
                                                   enum definition_kind kind, uint64_t id);
+
+/* The text of a string, or "" if it is not defined. */
+const char *raw_definitions_string(const struct raw_definitions *raw, uint64_t id);
 
 #endif

@@ -25,6 +25,9 @@ static bool write_steps(const struct trace *trace, const struct thread *thread,
             comm_peer_from_world(&trace->comms, thread->rank, &ops.items[i]);
         }
         step.ops = ops.items;
+        struct burst_samples samples = cursor_samples(&cursor, ALL_TIME);
+        FOR_EACH (const struct stack_sample, sample, &samples)
+            event_writer_sample(writer, sample->time_ns, sample->site);
         event_writer_step(writer, &step);
     }
     ARRAY_FREE(&ops);
@@ -48,7 +51,7 @@ static bool write_events(void *context, OTF2_Archive *archive, size_t first, siz
         struct event_writer writer = {
             .routines = trace->routines.items,
             .counter_count = trace->counters.count,
-            .site_count = trace->sites.count,
+            .site_count = trace->tree.sites.count,
             .origin_ns = trace->span.from_ns,
             .team = (uint32_t)trace->comms.count + (uint32_t)thread->rank,
             .team_size =

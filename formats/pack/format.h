@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define PACK_MAGIC "POPPACK\n"
-#define PACK_VERSION 1
+#define PACK_VERSION 2 /* version 1 has no samples, and texts in place of a call tree */
 
 struct pack_header {
     char magic[8];

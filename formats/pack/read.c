@@ -24,6 +24,7 @@ struct stored_block {
     struct thread *thread;
     struct block *block;
     struct interval time;
+    uint32_t samples;
 };
 
 struct unpacking {
@@ -73,6 +74,7 @@ static bool load_block(void *context, size_t index, unsigned worker UNUSED, stru
                     stored->thread->rank);
     }
     stored->block->steps = block_view(data).header->steps;
+    stored->samples = block_view(data).header->samples;
     progress_add(stored->extent.bytes);
     return store_adopt(&unpacking->trace->storage.store, data, stored->extent.plain_bytes,
                        &stored->block->chunk, error);
@@ -136,8 +138,8 @@ static bool read_header(const struct unpacking *unpacking, struct pack_header *h
     uint64_t size = unpacking->trace->size_bytes = (uint64_t)status.st_size;
     bool valid =
         crc32_z(0, (const Bytef *)header, offsetof(struct pack_header, crc)) == header->crc;
-    if (header->version != PACK_VERSION)
-        return FAIL(error, "it is %sa pack of version %u, and this poptrace reads version %d",
+    if (header->version < 1 || header->version > PACK_VERSION)
+        return FAIL(error, "it is %sa pack of version %u, and this poptrace reads up to version %d",
                     valid ? "" : "damaged, or ", header->version, PACK_VERSION);
     if (!valid || header->index_offset < sizeof *header)
         return FAIL(error, "it is damaged: the checksum of its header is wrong");
@@ -165,6 +167,7 @@ static bool chain_blocks(const struct unpacking *unpacking, struct error *error)
         thread->begin_ns = thread->steps ? thread->begin_ns : stored->time.from_ns;
         thread->end_ns = stored->time.to_ns;
         thread->steps += stored->block->steps;
+        thread->samples += stored->samples;
         valid &= thread->begin_ns >= trace->span.from_ns && thread->end_ns <= trace->span.to_ns &&
                  thread->end_ns - thread->begin_ns <= MAX_SPAN_NS;
     }
@@ -188,8 +191,10 @@ static bool reencode_thread(void *context, size_t index, unsigned worker UNUSED,
     struct cursor cursor = cursor_open(trace, &original, error);
     encoder_init(&encoder, trace, thread, original.begin_ns);
     bool copied = true;
-    while (copied && cursor_next(&cursor))
+    while (copied && cursor_next(&cursor)) {
+        encoder_copy_samples(&encoder, &cursor, ALL_TIME, 0);
         copied = encoder_append(&encoder, &cursor.step, error);
+    }
     copied = cursor_close(&cursor) && copied && encoder_seal(&encoder, error);
     encoder_free(&encoder);
     thread_clear(trace, &original);

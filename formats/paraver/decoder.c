@@ -329,7 +329,11 @@ bool paraver_decode(void *context, struct thread_load *load)
             read = take_instant(&decoder);
             decoder.instant.count = decoder.kinds = 0;
         }
-        if (more && read) {
+        if (more && read && reader.record.kind == RECORD_SAMPLE) {
+            if (load->begun && decoder.step.kind == RUNNING)
+                encoder_sample(&load->builder.encoder, reader.record.time_ns,
+                               (uint32_t)reader.record.values[0]);
+        } else if (more && read) {
             decoder.kinds |= 1U << reader.record.kind;
             ARRAY_PUSH(&decoder.instant, reader.record);
             read = decoder.instant.count <= MAX_STEP_OPS / 4 ||

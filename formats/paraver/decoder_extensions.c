@@ -29,7 +29,7 @@ static bool add_step(struct thread_load *load, const struct sort_record *record,
                         .site = (uint32_t)values[2],
                         .counters = values[4] ? counters : NULL};
     *valid = step.kind < STEP_KIND_COUNT && step.routine < load->trace->routines.count &&
-             step.site < load->trace->sites.count;
+             step.site < load->trace->tree.sites.count;
     if (!*valid)
         return true;
     load->end_ns = MAXIMUM(load->end_ns, step.leave_ns);
@@ -51,6 +51,10 @@ bool paraver_decode_extensions(void *context, struct thread_load *load)
         if (!load->begun) {
             thread_load_begin(load, record->time_ns);
             load->cut = true;
+        } else if (record->kind == RECORD_SAMPLE) {
+            valid = record->values[0] < load->trace->tree.sites.count;
+            encoder_sample(&load->builder.encoder, record->time_ns,
+                           valid ? (uint32_t)record->values[0] : 0);
         } else if (record->kind == RECORD_COUNTERS) {
             for (uint32_t i = 0; i + 1 < record->count; i += 2)
                 if (input->stored_counters[record->values[i]] < MAX_COUNTERS)

@@ -73,30 +73,44 @@ uint32_t routine_of_event(struct scan *scan, uint64_t type, uint64_t value)
     return cache_id(scan, type, value, trace_add_routine(scan->trace, name));
 }
 
-uint32_t site_of_event(struct scan *scan, uint64_t function, uint64_t line)
+/* The label of a line is like "71 (balance.F90, epoch2d)". Extrae shortens a long one, and gives
+ * the whole after it in brackets. */
+static uint32_t frame_of_events(struct scan *scan, struct frame_events events, bool is_sample)
 {
     /* The cache is keyed by (event type, value) too. No event type has the top bit set. */
-    uint64_t key = function | UINT64_C(1) << 63;
-    uint32_t known = cached_id(scan, key, line);
+    uint64_t key = 2 * events.function + is_sample + (UINT64_C(1) << 63);
+    uint32_t known = cached_id(scan, key, events.line);
     if (known != NO_ID)
         return known;
-    const char *function_label = labels_find(scan->labels, TYPE_CALLER, function);
-    const char *line_label =
-        labels_find(scan->labels, TYPE_CALLER_LINE, line); /* "71 (balance.F90, epoch2d)" */
-    const char *file = line_label ? strchr(line_label, '(') : NULL;
-    char name[1024], text[2048];
-    if (function_label)
-        function_name(function_label, name, sizeof name);
+    const char *function = labels_find(scan->labels, is_sample ? TYPE_SAMPLED : TYPE_CALLER,
+                                       events.function),
+               *line = labels_find(scan->labels, is_sample ? TYPE_SAMPLED_LINE : TYPE_CALLER_LINE,
+                                   events.line);
+    line = line && strstr(line, " [") && text_ends(line, "]") ? strstr(line, " [") + 2 : line;
+    const char *open = line ? strchr(line, '(') : NULL;
+    char name[1024], file[1024] = "";
+    if (function)
+        function_name(function, name, sizeof name);
     else
-        TEXT_PRINT(name, "caller %" PRIu64, function);
-    if (file)
-        TEXT_PRINT(text, "%s (%.*s:%ld)", name, (int)strcspn(file + 1, ",)"), file + 1,
-                   strtol(line_label, NULL, 10));
-    else if (line)
-        TEXT_PRINT(text, "%s (place %" PRIu64 ")", name, line);
-    else
-        TEXT_PRINT(text, "%s", name);
-    return cache_id(scan, key, line, names_add(&scan->trace->sites, text));
+        TEXT_PRINT(name, "caller %" PRIu64, events.function);
+    if (open)
+        TEXT_PRINT(file, "%.*s", (int)strcspn(open + 1, ",)"), open + 1);
+    else if (events.line)
+        TEXT_PRINT(file, "place %" PRIu64, events.line);
+    struct frame_source frame = {
+        .function = name, .file = file, .line = open ? (uint32_t)strtoul(line, NULL, 10) : 0};
+    return cache_id(scan, key, events.line, call_tree_add_source(&scan->trace->tree, &frame));
+}
+
+uint32_t site_of_events(struct scan *scan, const struct frame_events *levels, size_t count,
+                        bool is_sample)
+{
+    struct call_tree *tree = &scan->trace->tree;
+    uint32_t site = 0;
+    while (count-- > 0)
+        if (levels[count].function)
+            site = call_tree_add_site(tree, site, frame_of_events(scan, levels[count], is_sample));
+    return is_sample ? site : call_tree_mark_call(tree, site);
 }
 
 uint32_t counter_of_event(struct scan *scan, uint64_t type)

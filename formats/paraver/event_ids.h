@@ -9,7 +9,15 @@
 uint32_t routine_of_event(struct scan *scan, uint64_t type, uint64_t value);
 
 /* Takes the values of a TYPE_CALLER event and of its TYPE_CALLER_LINE event, or 0 for that. */
-uint32_t site_of_event(struct scan *scan, uint64_t function, uint64_t line);
+
+/* The site of a call or of a sample, from the values of its events at each level. A function that
+ * is 0 stands for a level that the line lacks. */
+struct frame_events {
+    uint64_t function, line;
+};
+
+uint32_t site_of_events(struct scan *scan, const struct frame_events *levels, size_t count,
+                        bool is_sample);
 
 /* MAX_COUNTERS if the trace has no room for another counter. */
 uint32_t counter_of_event(struct scan *scan, uint64_t type);

@@ -23,7 +23,7 @@ static void add(struct labels *labels, uint64_t type, uint64_t value, const char
 static bool values_matter(uint64_t type)
 {
     return (type >= TYPE_MPI_MESSAGE && type <= TYPE_MPI_FILE) || paraver_type_is_region(type) ||
-           type == TYPE_CALLER || type == TYPE_CALLER_LINE;
+           paraver_first_level(type);
 }
 
 static void parse_pcf(struct parser *parser, const char *text)
@@ -41,7 +41,10 @@ static void parse_pcf(struct parser *parser, const char *text)
         uint64_t type = strtoull(rest, &rest, 10);
         if (type != 0)
             add(parser->labels, type, TYPE_LABEL, rest);
-        if (values_matter(type) && parser->types.count < 8)
+        /* All levels of callers have the same values. */
+        type = paraver_first_level(type) ? paraver_first_level(type) : type;
+        if (values_matter(type) && parser->types.count < 8 &&
+            !(parser->types.count && *ARRAY_LAST(&parser->types) == type))
             ARRAY_PUSH(&parser->types, type);
     }
     for (size_t i = 0; parser->place == IN_VALUES && i < parser->types.count; i++)

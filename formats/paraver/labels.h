@@ -18,7 +18,8 @@ struct labels {
 /* `trace_path` is that of the .prv or .prv.gz. Fails if a file exists but cannot be read. */
 bool labels_read(struct labels *labels, const char *trace_path, struct error *error);
 
-/* The name of that value of that event type, or NULL. */
+/* The name of that value of that event type, or NULL. All levels of callers and samples
+ * are found under their paraver_first_level. */
 const char *labels_find(const struct labels *labels, uint64_t type, uint64_t value);
 
 /* The length of the path without .prv and .gz. */

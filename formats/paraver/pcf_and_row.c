@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "common/utf8.h"
+#include "formats/model/site_text.h"
 #include "formats/paraver/labels.h"
 #include "formats/paraver/vocabulary.h"
 
@@ -65,6 +66,35 @@ static void put_calls(FILE *out, const struct trace *trace, uint64_t type, const
     }
 }
 
+static void put_levels(FILE *out, unsigned first_type, const char *title, unsigned first_level)
+{
+    fputs("\nEVENT_TYPE\n", out);
+    for (unsigned i = 0; i < WRITTEN_LEVELS; i++)
+        fprintf(out, "0 %u %s %u\n", first_type + i, title, first_level + i);
+    fputs("VALUES\n0 End\n", out);
+}
+
+static void put_frames(FILE *out, const struct call_tree *tree, bool of_samples)
+{
+    put_levels(out, of_samples ? TYPE_SAMPLED : TYPE_CALLER,
+               of_samples ? "Sampled function at depth" : "Caller at level", !of_samples);
+    for (uint32_t i = 1; i < tree->functions.count; i++) {
+        fprintf(out, "%u ", i);
+        put_line(out, function_name_of(tree, i), "unknown");
+    }
+    put_levels(out, of_samples ? TYPE_SAMPLED_LINE : TYPE_CALLER_LINE,
+               of_samples ? "Sampled line at depth" : "Caller line at level", !of_samples);
+    for (uint32_t i = 1; i < tree->frames.count; i++) {
+        const struct tree_frame *frame = &tree->frames.items[i];
+        char address[32] = "", label[1024];
+        if (frame->address)
+            TEXT_PRINT(address, "+0x%" PRIx64, frame->address);
+        TEXT_PRINT(label, "%u %u (%s%s)", i, frame->line, file_short_name(tree, frame->file),
+                   address);
+        put_line(out, label, "");
+    }
+}
+
 static void put_pcf(FILE *out, const struct trace *trace)
 {
     fputs(
@@ -80,21 +110,20 @@ static void put_pcf(FILE *out, const struct trace *trace)
     for (size_t i = 0; i < COUNT_OF(titles); i++)
         put_calls(out, trace, TYPE_MPI_MESSAGE + i, titles[i]);
     put_calls(out, trace, TYPE_USER_FUNCTION, "User function");
-    fprintf(out,
-            "\nEVENT_TYPE\n1 %d Send Size in MPI Global OP\n1 %d Recv Size in MPI Global OP\n"
-            "1 %d Root in MPI Global OP\n1 %d Communicator in MPI Global OP\n"
-            "6 %d Flushing Traces\n0 %d poptrace step\n0 %d poptrace operation\n",
-            TYPE_SENT_BYTES, TYPE_RECEIVED_BYTES, TYPE_IS_ROOT, TYPE_COMM, TYPE_FLUSH,
-            TYPE_EXTENSION_STEP, TYPE_EXTENSION_OP);
+    fprintf(
+        out,
+        "\nEVENT_TYPE\n1 %d Send Size in MPI Global OP\n1 %d Recv Size in MPI Global OP\n"
+        "1 %d Root in MPI Global OP\n1 %d Communicator in MPI Global OP\n"
+        "6 %d Flushing Traces\n0 %d poptrace step\n0 %d poptrace operation\n0 %d poptrace sample\n",
+        TYPE_SENT_BYTES, TYPE_RECEIVED_BYTES, TYPE_IS_ROOT, TYPE_COMM, TYPE_FLUSH,
+        TYPE_EXTENSION_STEP, TYPE_EXTENSION_OP, TYPE_EXTENSION_SAMPLE);
     for (size_t i = 0; i < trace->counters.count; i++) {
         fprintf(out, "7 %" PRIu64 " ", paraver_counter_type(trace, i));
         put_line(out, names_text(&trace->counters, i), "counter");
     }
-    fprintf(out, "\nEVENT_TYPE\n0 %d Caller at level 1\nVALUES\n", TYPE_CALLER);
-    for (size_t i = 0; i < trace->sites.count; i++) {
-        fprintf(out, "%zu ", i);
-        put_line(out, names_text(&trace->sites, i), "End");
-    }
+    put_frames(out, &trace->tree, false);
+    if (trace_samples(trace))
+        put_frames(out, &trace->tree, true);
 }
 
 static void put_row(FILE *out, const struct trace *trace)

@@ -18,4 +18,8 @@ uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text)
 bool paraver_publish(const struct trace *trace, const struct staging *staging, const char *name,
                      struct error *error);
 
+/* How many frames of a call or a sample are written for Paraver to show. The extensions have all.
+ */
+enum { WRITTEN_LEVELS = 16 };
+
 #endif

@@ -139,8 +139,9 @@ static void adopt_draft(struct reading *reading, size_t chosen)
     trace_find_world(trace);
     for (size_t i = 0; i < scan->trace->routines.count; i++)
         trace_add_routine(trace, names_text(&scan->trace->routine_names, i));
-    for (size_t i = 0; i < scan->trace->sites.count; i++)
-        names_add(&trace->sites, names_text(&scan->trace->sites, i));
+    struct call_tree empty = trace->tree;
+    trace->tree = scan->trace->tree;
+    scan->trace->tree = empty;
     for (size_t i = 0; i < scan->trace->counters.count; i++)
         names_add(&trace->counters, names_text(&scan->trace->counters, i));
     bool *is_chosen = allocate(scan->comms.count + 1, sizeof *is_chosen);

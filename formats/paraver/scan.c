@@ -1,6 +1,7 @@
 #include "formats/paraver/scan.h"
 
 #include "common/text.h"
+#include "formats/model/definitions_codec.h"
 #include "formats/paraver/event_ids.h"
 #include "formats/paraver/vocabulary.h"
 
@@ -96,13 +97,20 @@ static bool scan_state(struct scan *scan, const char *at, uint64_t line, struct 
                (uint64_t)(end_ns - begin_ns));
 }
 
+/* The frames of a call or of a sample. Only the first `count` levels have been set. */
+struct stack_events {
+    size_t count;
+    struct frame_events levels[CALLER_LEVELS];
+};
+
 /* Collects the events of one line that belong together, such as a collective and its sizes. */
 struct event_line {
     struct subject subject;
     int64_t time_ns;
     struct sort_record *counters; /* the record to add counters to; NULL after any other record */
     uint32_t collective_routine;  /* routine + 1 of the collective that begins here, or 0 */
-    uint64_t sent, received, is_root, comm, caller, caller_line;
+    uint64_t sent, received, is_root, comm;
+    struct stack_events *callers, *sampled;
     uint64_t extension[SORT_VALUES];
     uint32_t extension_kind;
 };
@@ -149,6 +157,25 @@ static bool is_counter(uint64_t type)
     return type / 1000000 == 42 || type / 1000000 == 44;
 }
 
+static void add_frame(struct event_line *line, uint64_t type, uint64_t value)
+{
+    uint64_t first = paraver_first_level(type);
+    struct stack_events *stack = first >= TYPE_CALLER ? line->callers : line->sampled;
+    while (stack->count <= type - first)
+        stack->levels[stack->count++] = (struct frame_events){0};
+    struct frame_events *level = &stack->levels[type - first];
+    *(first == TYPE_CALLER || first == TYPE_SAMPLED ? &level->function : &level->line) = value;
+}
+
+static bool add_stack(struct scan *scan, const struct event_line *line, bool is_sample,
+                      struct error *error)
+{
+    const struct stack_events *stack = is_sample ? line->sampled : line->callers;
+    uint32_t site = stack->count ? site_of_events(scan, stack->levels, stack->count, is_sample) : 0;
+    return !site || ADD(scan, line->subject.stream, line->time_ns,
+                        is_sample ? RECORD_SAMPLE : RECORD_SITE, error, site);
+}
+
 static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
                        struct error *error)
 {
@@ -160,6 +187,9 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
         if (step || op) {
             line->extension[type - (step ? TYPE_EXTENSION_STEP : TYPE_EXTENSION_OP)] = value;
             line->extension_kind = step ? RECORD_EXTENSION_STEP : RECORD_EXTENSION_OP;
+        } else if (type == TYPE_EXTENSION_SAMPLE) {
+            line->extension[0] = value;
+            line->extension_kind = RECORD_SAMPLE;
         }
         return true;
     }
@@ -168,8 +198,8 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
     uint64_t *const parts[] = {&line->sent, &line->received, &line->is_root, &line->comm};
     if (type - TYPE_SENT_BYTES < COUNT_OF(parts))
         *parts[type - TYPE_SENT_BYTES] = value;
-    if (type == TYPE_CALLER || type == TYPE_CALLER_LINE)
-        *(type == TYPE_CALLER ? &line->caller : &line->caller_line) = value;
+    if (paraver_first_level(type))
+        add_frame(line, type, value);
     if (type == TYPE_COUNTER_SET)
         scan->counter_sets |= UINT64_C(1) << value % 64;
     if (type != TYPE_FLUSH)
@@ -206,7 +236,9 @@ static bool add_collective(struct scan *scan, const struct event_line *line, str
 /* 2:THREAD:TIME:TYPE:VALUE:TYPE:VALUE... */
 static bool scan_events(struct scan *scan, const char *at, uint64_t number, struct error *error)
 {
-    struct event_line line = {0};
+    struct stack_events callers, sampled;
+    struct event_line line = {.callers = &callers, .sampled = &sampled};
+    callers.count = sampled.count = 0;
     if (!take_subject(scan, &at, &line.subject, number) || !take_time(scan, &at, &line.time_ns))
         return MALFORMED(error);
     scan->last_ns = line.time_ns;
@@ -226,8 +258,7 @@ static bool scan_events(struct scan *scan, const char *at, uint64_t number, stru
                           line.extension, SORT_VALUES, error);
     if (line.collective_routine && !add_collective(scan, &line, error))
         return false;
-    uint32_t site = line.caller ? site_of_event(scan, line.caller, line.caller_line) : 0;
-    return site == 0 || ADD(scan, line.subject.stream, line.time_ns, RECORD_SITE, error, site);
+    return add_stack(scan, &line, false, error) && add_stack(scan, &line, true, error);
 }
 
 /* A message line names both ends but no communicator, whereas poptrace matches the sends and
@@ -320,17 +351,12 @@ static bool scan_comm(struct scan *scan, const char *at, struct error *error)
 
 static bool scan_comment(struct scan *scan, const char *text, struct error *error)
 {
-    static const char digits[] = "0123456789abcdef";
     scan->edited |= strstr(text, ":CUTTER:") || strstr(text, ":FILTER:");
-    if (!text_starts(text, EXTENSION_DEFINITIONS) || scan->in_body)
+    if (scan->in_body ||
+        !(text_starts(text, EXTENSION_DEFINITIONS) || text_starts(text, EXTENSION_DEFINITIONS_1)))
         return true;
-    for (text += strlen(EXTENSION_DEFINITIONS); text[0] && text[1]; text += 2) {
-        const char *high = strchr(digits, text[0]), *low = strchr(digits, text[1]);
-        if (!high || !low)
-            return MALFORMED(error);
-        ARRAY_PUSH(&scan->stored_definitions, (uint8_t)((high - digits) << 4 | (low - digits)));
-    }
-    return true;
+    return codec_from_hex(text + strlen(EXTENSION_DEFINITIONS), &scan->stored_definitions) ||
+           MALFORMED(error);
 }
 
 bool scan_line(struct scan *scan, const struct line *line, struct error *error)

@@ -18,6 +18,7 @@ enum {
     RECORD_COLLECTIVE,     /* index in scan.comms + 1 or 0, bytes sent, bytes received, index in the
                               communicator's `roots` + 1 or 0 */
     RECORD_SITE,           /* site */
+    RECORD_SAMPLE,         /* site */
     RECORD_FLUSH,          /* 1 where Extrae begins to write its buffer, 0 where it ends */
     RECORD_REGION,         /* routine where a region begins, 0 where it ends */
     RECORD_COUNTERS,       /* up to three pairs of counter and value */

@@ -27,6 +27,8 @@ enum paraver_state {
 };
 
 enum paraver_type {
+    TYPE_SAMPLED = 30000000, /* this and the next: of the innermost frame, + 1 for each caller */
+    TYPE_SAMPLED_LINE = 30000100,
     TYPE_FLUSH = 40000003,
     TYPE_COUNTER_SET = 41999999,
     TYPE_INSTRUCTIONS = 42000050,
@@ -45,7 +47,7 @@ enum paraver_type {
     TYPE_USER_FUNCTION = 60000019,
     TYPE_TASK_FUNCTION = 60000023,
     TYPE_PARALLEL_LINE = 60000118,
-    TYPE_CALLER = 70000001,
+    TYPE_CALLER = 70000001, /* likewise, for the frames of an MPI call */
     TYPE_CALLER_LINE = 80000001,
 
     /* The extensions. Extrae's records cannot say which call completes a send, nor much else that
@@ -54,12 +56,26 @@ enum paraver_type {
     TYPE_EXTENSION_STEP = 97000001, /* kind + 1, routine, site, length, whether counted */
     TYPE_EXTENSION_OP = 97000011, /* kind + 1 | mode << 8 | collective << 16, request, comm, peer +
                                1, bytes, detail */
+    TYPE_EXTENSION_SAMPLE = 97000021, /* its site */
 };
+
+enum { CALLER_LEVELS = 100 };
+
+/* The type of the innermost frame that goes with this one; 0 if it is not the type of a frame. */
+static inline uint64_t paraver_first_level(uint64_t type)
+{
+    return type - TYPE_SAMPLED < CALLER_LEVELS        ? TYPE_SAMPLED
+           : type - TYPE_SAMPLED_LINE < CALLER_LEVELS ? TYPE_SAMPLED_LINE
+           : type - TYPE_CALLER < CALLER_LEVELS       ? TYPE_CALLER
+           : type - TYPE_CALLER_LINE < CALLER_LEVELS  ? TYPE_CALLER_LINE
+                                                      : 0;
+}
 
 enum { EXTENSION_STEP_VALUES = 5, EXTENSION_OP_VALUES = 6 };
 
 /* Begins the comment lines that hold the definitions (definitions_codec.h) in hexadecimal. */
-#define EXTENSION_DEFINITIONS "#poptrace:v1:"
+#define EXTENSION_DEFINITIONS "#poptrace:v2:"
+#define EXTENSION_DEFINITIONS_1 "#poptrace:v1:"
 
 static inline bool paraver_type_is_region(uint64_t type)
 {

@@ -18,10 +18,11 @@ struct call_code {
 
 /* How far a thread has been written. Lines must be in order of time across all threads, so each
  * thread takes two turns for each step: one at its beginning, and one at its end, which also writes
- * the burst that follows. */
+ * the burst that follows. Each sample of that burst takes one more. */
 struct position {
     struct cursor cursor;
     bool in_step;
+    struct burst_samples samples; /* those that are yet to be written */
 };
 
 struct writer {
@@ -131,6 +132,18 @@ static uint64_t comm_id(const struct trace *trace, uint32_t comm, int32_t rank)
     return 1 + (trace->comms.items[comm].group == NO_ID ? trace->comms.count + (size_t)rank : comm);
 }
 
+/* The innermost frames of the site, as Extrae writes them. */
+static void put_frames(struct writer *writer, uint32_t site, uint64_t function_type,
+                       uint64_t line_type)
+{
+    const struct call_tree *tree = &writer->trace->tree;
+    for (unsigned level = 0; site && level < WRITTEN_LEVELS;
+         level++, site = tree->sites.items[site].parent) {
+        put_event(writer, function_type + level, site_function(tree, site));
+        put_event(writer, line_type + level, tree->sites.items[site].frame);
+    }
+}
+
 static void put_call_events(struct writer *writer, const struct thread *thread,
                             const struct step *step)
 {
@@ -147,8 +160,7 @@ static void put_call_events(struct writer *writer, const struct thread *thread,
                 put_event(writer, TYPE_IS_ROOT, 1);
         }
     }
-    if (step->site)
-        put_event(writer, TYPE_CALLER, step->site);
+    put_frames(writer, step->site, TYPE_CALLER, TYPE_CALLER_LINE);
 }
 
 static void put_entry(struct writer *writer, size_t thread, const struct step *step)
@@ -187,10 +199,24 @@ static void put_entry(struct writer *writer, size_t thread, const struct step *s
     put_extension(writer, TYPE_EXTENSION_STEP, values, COUNT_OF(values));
 }
 
+static int64_t next_turn_in_burst(const struct position *position)
+{
+    return position->samples.count ? position->samples.items->time_ns
+                                   : position->cursor.step.enter_ns;
+}
+
 /* Writes the lines of the thread's turn. Gives the time of its next turn, or NO_TIME at its end. */
 static int64_t advance(struct writer *writer, size_t thread, struct position *position)
 {
     const struct step *step = &position->cursor.step;
+    if (position->samples.count) {
+        const struct stack_sample *sample = position->samples.items++;
+        position->samples.count--;
+        begin_events(writer, thread, sample->time_ns);
+        put_frames(writer, sample->site, TYPE_SAMPLED, TYPE_SAMPLED_LINE);
+        put_extension(writer, TYPE_EXTENSION_SAMPLE, (const uint64_t[]){sample->site}, 1);
+        return next_turn_in_burst(position);
+    }
     position->in_step = !position->in_step;
     if (position->in_step) {
         put_entry(writer, thread, step);
@@ -208,7 +234,8 @@ static int64_t advance(struct writer *writer, size_t thread, struct position *po
     if (!cursor_next(&position->cursor))
         return NO_TIME;
     put_state(writer, thread, position->cursor.burst_from_ns, step->enter_ns, STATE_RUNNING);
-    return step->enter_ns;
+    position->samples = cursor_samples(&position->cursor, ALL_TIME);
+    return next_turn_in_burst(position);
 }
 
 static bool keep_message(void *context, const struct message *message)
@@ -294,13 +321,13 @@ static void put_definitions(struct writer *writer)
     enum { BYTES_PER_LINE = 500 };
     byte_array definitions = {0};
     definitions_put(&definitions, writer->trace);
-    for (size_t i = 0; i < definitions.count; i++) {
-        char digits[3];
-        TEXT_PRINT(digits, "%02x", definitions.items[i]);
-        put_text(writer, i % BYTES_PER_LINE ? "" : EXTENSION_DEFINITIONS);
+    for (size_t at = 0; at < definitions.count; at += BYTES_PER_LINE) {
+        char digits[2 * BYTES_PER_LINE + 1];
+        codec_to_hex(definitions.items + at,
+                     MINIMUM(definitions.count - at, (size_t)BYTES_PER_LINE), digits);
+        put_text(writer, EXTENSION_DEFINITIONS);
         put_text(writer, digits);
-        if ((i + 1) % BYTES_PER_LINE == 0 || i + 1 == definitions.count)
-            end_line(writer, false);
+        end_line(writer, false);
     }
     ARRAY_FREE(&definitions);
 }

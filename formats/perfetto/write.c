@@ -1,8 +1,10 @@
 #include "formats/perfetto/write.h"
 
 #include "common/progress.h"
+#include "common/text.h"
 #include "common/utf8.h"
 #include "formats/model/cursor.h"
+#include "formats/model/site_text.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -12,21 +14,41 @@
 struct writer {
     const struct trace *trace;
     FILE *out;
-    char **routines, **sites; /* their names as JSON strings, by id */
-    uint64_t flows;           /* messages written so far */
+    char **routines, **functions; /* their names as JSON strings, by id */
+    char **sites;                 /* the arguments that describe each, once it has been used */
+    uint64_t flows;               /* messages written so far */
 };
+
+static char *quote(const char *text)
+{
+    char *clean = utf8_clean(text);
+    json_t *string = allocated(json_string(clean));
+    char *quoted = allocated(json_dumps(string, JSON_ENCODE_ANY));
+    json_decref(string);
+    free(clean);
+    return quoted;
+}
 
 static char **quote_all(const struct names *names)
 {
     char **quoted = allocate(names->count, sizeof *quoted);
-    for (size_t i = 0; i < names->count; i++) {
-        char *clean = utf8_clean(names_text(names, i));
-        json_t *string = allocated(json_string(clean));
-        quoted[i] = allocated(json_dumps(string, JSON_ENCODE_ANY));
-        json_decref(string);
-        free(clean);
-    }
+    for (size_t i = 0; i < names->count; i++)
+        quoted[i] = quote(names_text(names, i));
     return quoted;
+}
+
+static const char *site_arguments(const struct writer *writer, uint32_t site)
+{
+    const struct call_tree *tree = &writer->trace->tree;
+    if (!writer->sites[site]) {
+        char *path = site_path(tree, site), *quoted_path = quote(path),
+             *frame = quote(frame_text(tree, tree->sites.items[site].frame).text);
+        writer->sites[site] = text_format("\"site\":%s,\"path\":%s", frame, quoted_path);
+        free(path);
+        free(quoted_path);
+        free(frame);
+    }
+    return writer->sites[site];
 }
 
 static void free_all(char **quoted, size_t count)
@@ -68,8 +90,21 @@ static void put_step(const struct writer *writer, size_t thread, const struct st
             step->kind == STEP_CALL ? "mpi" : "other",
             step->routine ? writer->routines[step->routine] : names[step->kind], bytes);
     if (step->site)
-        fprintf(writer->out, ",\"site\":%s", writer->sites[step->site]);
+        fprintf(writer->out, ",%s", site_arguments(writer, step->site));
     fputs("}}", writer->out);
+}
+
+/* A sample is an instant on its thread's track, named after its function. */
+static void put_samples(const struct writer *writer, size_t thread, const struct cursor *cursor)
+{
+    const struct call_tree *tree = &writer->trace->tree;
+    struct burst_samples samples = cursor_samples(cursor, ALL_TIME);
+    FOR_EACH (const struct stack_sample, sample, &samples) {
+        begin_event(writer, 'i', thread, sample->time_ns);
+        fprintf(writer->out, ",\"s\":\"t\",\"cat\":\"sample\",\"name\":%s,\"args\":{%s}}",
+                writer->functions[tree->functions.items[site_function(tree, sample->site)].name],
+                site_arguments(writer, sample->site));
+    }
 }
 
 static bool put_thread(const struct writer *writer, size_t index, struct error *error)
@@ -87,6 +122,7 @@ static bool put_thread(const struct writer *writer, size_t index, struct error *
     struct cursor cursor = cursor_open(writer->trace, thread, error);
     for (size_t depth = 0; !ferror(writer->out) && cursor_next(&cursor);) {
         const struct step *step = &cursor.step;
+        put_samples(writer, index, &cursor);
         size_t closing = step->kind == STEP_END     ? depth
                          : step->kind == STEP_LEAVE ? MINIMUM(depth, 1)
                                                     : 0;
@@ -145,10 +181,12 @@ bool perfetto_write(struct trace *trace, message_lister *list_messages,
     if (!writer.out)
         return false;
     writer.routines = quote_all(&trace->routine_names);
-    writer.sites = quote_all(&trace->sites);
+    writer.functions = quote_all(&trace->tree.names);
+    writer.sites = allocate(trace->tree.sites.count, sizeof *writer.sites);
     bool written = put_all(&writer, list_messages, error);
     free_all(writer.routines, trace->routine_names.count);
-    free_all(writer.sites, trace->sites.count);
+    free_all(writer.functions, trace->tree.names.count);
+    free_all(writer.sites, trace->tree.sites.count);
     return staging_close(writer.out, name, error) && written &&
            staging_publish(staging, name, error);
 }

@@ -57,7 +57,9 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
         step.leave_ns = awaited.model_ns;
     }
     lag->lag_ns = step.leave_ns - due_ns;
-    return encoder_append(&repairing->rewrite.threads[thread].encoder, &step, repairing->error);
+    struct encoder *encoder = &repairing->rewrite.threads[thread].encoder;
+    encoder_copy_samples(encoder, cursor, ALL_TIME, step.enter_ns - cursor->step.enter_ns);
+    return encoder_append(encoder, &step, repairing->error);
 }
 
 static bool rewrite_threads(struct repairing *repairing)

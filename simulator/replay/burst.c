@@ -1,18 +1,19 @@
 #include "simulator/replay/burst.h"
 
 #include "common/text.h"
+#include "formats/model/site_text.h"
 
 struct place_text place_text(const struct trace *trace, place_id place)
 {
     static const char *const kinds[STEP_KIND_COUNT + 1] = {
         "the start", "", "the start of ", "the end of ", "a flush", "a gap", "file I/O",
         "the start", "", "the end"};
-    const char *site = names_text(&trace->sites, place_site(place)),
-               *name = names_text(&trace->routine_names, place_routine(place));
+    struct site_text site = site_text(&trace->tree, place_site(place));
+    const char *name = names_text(&trace->routine_names, place_routine(place));
     const char *kind = kinds[place >> 60];
     struct place_text result;
     TEXT_PRINT(result.text, "%s%.200s%s%.280s", *kind || *name ? kind : "a wait", name,
-               *site ? " in " : "", site);
+               *site.text ? " in " : "", site.text);
     return result;
 }
 

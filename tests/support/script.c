@@ -16,6 +16,7 @@ struct scripted_step {
     uint32_t thread;
     struct step step;
     bool begins, counted;
+    int64_t sample_every_ns; /* it is no step, but samples at its site */
     uint64_t counters[MAX_COUNTERS];
     size_t first_op;
 };
@@ -124,6 +125,23 @@ static bool set_counter(struct trace *trace, struct scripted_step *step, const c
     return id < MAX_COUNTERS;
 }
 
+static uint32_t site_of(struct trace *trace, const char *path)
+{
+    char *copy = allocated(strdup(path)), *rest;
+    uint32_t site = 0;
+    for (char *name = strtok_r(copy, "^", &rest); name; name = strtok_r(NULL, "^", &rest)) {
+        char *file = strchr(name, '@'), *line = file ? strchr(file, ':') : NULL;
+        struct frame_source frame = {.function = name};
+        if (line) {
+            *file++ = *line++ = '\0';
+            frame = (struct frame_source){name, file, 1, file, (uint32_t)strtoul(line, NULL, 10)};
+        }
+        site = call_tree_add_site(&trace->tree, site, call_tree_add_source(&trace->tree, &frame));
+    }
+    free(copy);
+    return site;
+}
+
 static void apply_setting(struct script *script, struct scripted_step *step, const char *word)
 {
     const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : "", *rest;
@@ -131,7 +149,7 @@ static void apply_setting(struct script *script, struct scripted_step *step, con
     if (set_counter(script->trace, step, word, number))
         return;
     if (text_starts(word, "site=")) {
-        step->step.site = names_add(&script->trace->sites, value);
+        step->step.site = call_tree_mark_call(&script->trace->tree, site_of(script->trace, value));
         return;
     }
     require(step->step.op_count > 0 && script->ops.items, word);
@@ -190,7 +208,11 @@ static void parse_step(struct script *script, char *line)
     step.thread = *dot == '.' ? (uint32_t)strtoul(dot + 1, NULL, 10) : 0;
     step.step.enter_ns = time_of(strtok_r(NULL, " ", &rest));
     step.step.leave_ns = time_of(strtok_r(NULL, " ", &rest));
-    name_step(trace, &step, strtok_r(NULL, " ", &rest));
+    const char *name = strtok_r(NULL, " ", &rest);
+    if (name && text_starts(name, "samples:"))
+        step.sample_every_ns = time_of(strchr(name, ':') + 1);
+    else
+        name_step(trace, &step, name);
     for (const char *word; (word = strtok_r(NULL, " ", &rest));)
         if (strchr(word, '=') || !add_op(script, &step, word))
             apply_setting(script, &step, word);
@@ -231,6 +253,9 @@ static void parse_line(struct script *script, char *line)
         trace_set_text(trace,
                        &trace->ranks.items[rank].texts[*line == 'n' ? TEXT_NODE : TEXT_BINDING],
                        name + 1);
+    } else if (text_starts(line, "interval ")) {
+        FOR_EACH (struct rank, rank, &trace->ranks)
+            rank->facts[FACT_SAMPLE_INTERVAL_NS] = time_of(line + 9);
     } else if (text_starts(line, "track ")) {
         parse_track(trace, line + 6);
     } else if (*line) {
@@ -248,6 +273,11 @@ static bool feed_thread(void *context, struct thread_load *load)
         if (!load->begun)
             thread_load_begin(load, line->begins ? line->step.enter_ns : 0);
         struct step step = line->step;
+        for (int64_t at_ns = step.enter_ns; line->sample_every_ns && at_ns < step.leave_ns;
+             at_ns += line->sample_every_ns)
+            encoder_sample(&load->builder.encoder, at_ns, step.site);
+        if (line->sample_every_ns)
+            continue;
         step.counters = line->counted ? line->counters : NULL;
         load->end_ns = step.leave_ns;
         load->end_counters = step.kind == STEP_END ? step.counters : NULL;

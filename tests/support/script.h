@@ -6,6 +6,8 @@
  *     node 1 other                 a rank's node; likewise cpus
  *     track 0 KIND NAME 0:5 10:7   samples of a rank, as TIME:VALUE
  *     0 10 12 MPI_Send send:1 bytes=64 site=main
+ *     0 12 40 samples:5 site=main^solve@a.c:7    one every 5 us from 12 on, with a path of frames
+ *     interval 5                   the CPU time that the recorder left between samples
  *     1.1 5 20 MPI_Recv recv:0     on thread 1 of rank 1
  *
  * Times are microseconds. A thread begins at 0, unless it has "begin", and ends with its last step.

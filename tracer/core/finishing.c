@@ -71,19 +71,36 @@ void finishing_write_archive(void)
                       recorder.folder);
 }
 
+static void warn_of_lines(const char *failure)
+{
+    if (failure && recorder_is_chosen_to_warn())
+        recorder_warn("source lines were not stored in %s: %s; " LINES_ADVICE, recorder.folder,
+                      failure);
+}
+
 /* Most ranks of a run have the same call sites, and only the first of those to end does the work.
  */
-void finishing_store_lines(void)
+void finishing_store_own_lines(void)
 {
     KEEPING_ERRNO;
     char program[PATH_MAX] = RECORDER_PROGRAM, task[] = LINES_ARGUMENT;
     int fd = folder_create_lines(recorder.folder, LOAD(recorder.sites_hash));
     if (fd < 0 && errno == EEXIST)
         return;
-    const char *failure = fd < 0 ? strerror(errno) : run_child(program, task, fd);
+    warn_of_lines(fd < 0 ? strerror(errno) : run_child(program, task, fd));
     if (fd >= 0)
         close(fd);
-    if (failure && recorder_is_chosen_to_warn())
-        recorder_warn("source lines were not stored in %s: %s; " LINES_ADVICE, recorder.folder,
-                      failure);
+}
+
+/* Each rank has samples at addresses of its own, but the binaries should be read only once. All
+ * journals are whole when any rank has left MPI_Finalize, so rank 0 serves them all. Where it has
+ * another folder, as on a node's own disk, the first rank of the node does. */
+void finishing_store_all_lines(void)
+{
+    KEEPING_ERRNO;
+    char program[PATH_MAX] = RECORDER_PROGRAM, first[PATH_MAX], task[] = ALL_LINES_ARGUMENT;
+    if (recorder.rank == 0 ||
+        (launcher_is_first_on_node(recorder.rank) &&
+         folder_rank_path(first, recorder.folder, 0, JOURNAL_EXTENSION) && !path_exists(first)))
+        warn_of_lines(run_child(program, task, -1));
 }

@@ -252,12 +252,16 @@ __attribute__((destructor)) static void at_exit(void)
 {
     if (getpid() != owner)
         return;
+    bool has_finalized = !LOAD(recorder.active) || recorder.without_mpi;
     if (recorder_ends_at_exit())
         recorder_finish();
     else
         recorder_heartbeat();
-    if (recorder.journal.purpose == JOURNAL_COMPACT && LOAD(recorder.sites_hash)) {
-        this_thread.inside = true;
-        finishing_store_lines();
-    }
+    this_thread.inside = true;
+    if (recorder.journal.purpose == JOURNAL_FOR_ARCHIVE)
+        return;
+    if (has_finalized && recorder.settings.sample_rate)
+        finishing_store_all_lines();
+    else if (LOAD(recorder.sites_hash))
+        finishing_store_own_lines();
 }

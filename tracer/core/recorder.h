@@ -33,7 +33,7 @@ struct recorder {
     uint32_t rank;
     uint64_t burst_cost_ticks, mark_cost_ticks; /* as in struct journal_costs */
     size_t share_bytes;                         /* of --max-size, for the main thread's tail */
-    uint64_t sites_hash; /* the same in ranks that have the same call sites */
+    uint64_t sites_hash; /* the same in ranks that have the same addresses in their sites */
     struct journal_writer journal;
     pthread_mutex_t definitions; /* held while a definition is numbered and appended */
     uint32_t routine_count;
@@ -103,7 +103,8 @@ void recorder_report_failure(void);
 
 /* finishing.c. If they fail, the journal stays and a later command does the work. */
 void finishing_write_archive(void);
-void finishing_store_lines(void);
+void finishing_store_own_lines(void);
+void finishing_store_all_lines(void);
 
 /* heartbeat.c */
 void heartbeat_start(void);

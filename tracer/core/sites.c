@@ -1,177 +1,119 @@
 #include "tracer/core/sites.h"
 
-#include "common/names.h"
 #include "common/text.h"
-#include "tracer/core/modules.h"
-#include "tracer/core/python.h"
 
-#include <unwind.h>
+enum { MOST_NAMED_FRAMES = 1 << 16, SITE_RECORD_BYTES = 5 * NUMBER_BYTES };
 
-/* Further sites are left unknown. Only a program that generates code has so many. */
-#define MOST_SITES 50000U
+static struct names named_frames;
+static id_array journal_ids; /* of those, + 1 */
+static uint32_t defined_frames;
+static struct map site_of_frame;
+static uint32_t site_count, sites_of_samples;
+static bool has_failed; /* a definition is lost, so later numbers would be wrong */
 
-/* Under recorder.definitions. */
-static struct map site_of_address;
-static struct names modules, site_texts;
-static id_array site_of_text_id;
-static uint32_t site_count;
+/* The records of the sites that are not yet in the journal. */
+static uint8_t unsaved[JOURNAL_MAX_HELD_CHUNK_BYTES / 8];
+static uint32_t unsaved_bytes, unsaved_count;
 
-void site_remember(struct recording_thread *thread, uint64_t a, uint64_t b, uint64_t value)
+struct path_frame sites_name_frame(const struct frame_source *source)
 {
-    if (thread->sites.count < MOST_SITES)
-        map_put(&thread->sites, a, b, value);
+    byte_array text = {0};
+    uint32_t id = NO_ID;
+    if (frame_encode(&text, source))
+        id = named_frames.count < MOST_NAMED_FRAMES ? names_add(&named_frames, (char *)text.items)
+                                                    : names_find(&named_frames, (char *)text.items);
+    ARRAY_FREE(&text);
+    return (struct path_frame){.source = id, .is_named = true};
 }
 
-/* Under recorder.definitions. `path` is static, as the calling thread's stack may be small. */
-static uint32_t define_module(const struct module *module)
+struct path_frame sites_frame_at(uintptr_t address, uintptr_t function)
 {
-    static char path[PATH_MAX];
-    size_t known = modules.count;
-    module_path(module, path);
-    uint32_t id = names_add(&modules, path);
-    if (id == known)
-        journal_append(&recorder.journal, CHUNK_MODULE, (uint32_t)module->id.size, module->id.bytes,
-                       module->id.size, path);
-    return id;
+    struct code_range range;
+    if (!code_map_find(address, &range))
+        return sites_name_frame(&(struct frame_source){.function = "(generated code)"});
+    function = function >= range.from && function <= address ? function : address;
+    return (struct path_frame){range.module, false, range.kind, address - range.bias,
+                               function - range.bias};
 }
 
-static uint32_t site_at(uintptr_t address, const struct module *module)
+/* The last frame is the executable's entry, or is the C library's like those before it. */
+size_t sites_drop_start_up(const struct path_frame *frames, size_t count)
 {
-    pthread_mutex_lock(&recorder.definitions);
-    uint32_t site = (uint32_t)map_get(&site_of_address, address, 0);
-    uint32_t module_id = !site && site_count < MOST_SITES ? define_module(module) : NO_ID;
-    uint64_t offset = address - module->bias;
-    if (module_id != NO_ID &&
-        journal_append(&recorder.journal, CHUNK_SITE, module_id, &offset, sizeof offset, NULL)) {
-        map_put(&site_of_address, address, 0, site = ++site_count);
-        uint64_t module_hash = text_hash(names_text(&modules, module_id)) +
-                               bytes_hash(module->id.bytes, module->id.size);
-        STORE(recorder.sites_hash, recorder.sites_hash + hash_pair(module_hash, offset));
-    }
-    pthread_mutex_unlock(&recorder.definitions);
-    return site;
+    if (count > 2 && frames[count - 2].kind == CODE_LIBC)
+        count--;
+    while (count > 1 && frames[count - 1].kind == CODE_LIBC)
+        count--;
+    return count;
 }
 
-uint32_t site_of_text(const char *text)
+bool sites_save(void)
 {
-    pthread_mutex_lock(&recorder.definitions);
-    uint32_t id = site_count < MOST_SITES ? names_add(&site_texts, text) : NO_ID, site = 0;
-    if (id != NO_ID && ARRAY_EXTEND(&site_of_text_id, (size_t)id + 1)) {
-        if (!site_of_text_id.items[id] &&
-            journal_append(&recorder.journal, CHUNK_SITE_TEXT, 0, NULL, 0, text))
-            site_of_text_id.items[id] = ++site_count;
-        site = site_of_text_id.items[id];
-    }
-    pthread_mutex_unlock(&recorder.definitions);
-    return site;
+    if (unsaved_count && !has_failed)
+        has_failed = !journal_append_held(&recorder.journal, CHUNK_SITES, unsaved_count, unsaved,
+                                          unsaved_bytes, NULL);
+    unsaved_count = unsaved_bytes = 0;
+    return !has_failed;
 }
 
-struct caller {
-    uintptr_t address, stack;
-    struct module module;
-    bool found;
-};
-
-static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *context)
+/* Whoever finishes the trace holds a number for each site of each rank, so large runs get fewer.
+ * Past the limit there is still room for as many functions without their callers. */
+static bool has_room(bool for_sample, bool is_function)
 {
-    struct caller *caller = context;
-    caller->address = _Unwind_GetIP(frame);
-    caller->stack = _Unwind_GetCFA(frame);
-    if (!module_find(caller->address, &caller->module))
-        return _URC_END_OF_STACK;
-    caller->found = !module_is_of_mpi(&caller->module);
-    return caller->found ? _URC_END_OF_STACK : _URC_NO_REASON;
+    enum { MOST = 1 << 17, LEAST = 1 << 12, OF_ALL_RANKS = 1 << 26 };
+    size_t most =
+        for_sample ? CLAMP((size_t)OF_ALL_RANKS / recorder.journal.ranks, LEAST, MOST) : MOST;
+    return (for_sample ? sites_of_samples : site_count - sites_of_samples) <
+           (is_function ? 2 : 1) * most;
 }
 
-/* Unwinding is slow, but the frames of a binding have the same size at every call. So one unwind
- * finds the distance, in words, from our frame up to the application's return address, and later
- * calls just read the word at that distance. It is trusted only if an unwind has found the same
- * address there before. Several bindings may call us from one place, so three distances are
- * kept. */
-enum { DISTANCE_BITS = 16, DISTANCES = 3, DISTANCE_MASK = (1 << DISTANCE_BITS) - 1 };
-
-static uint64_t slot_key(uintptr_t return_address, uint64_t distance)
+/* Its number in the journal, or NO_ID. */
+static uint32_t define_named_frame(uint32_t source)
 {
-    return return_address ^ distance << (64 - DISTANCE_BITS);
+    if (!ARRAY_EXTEND(&journal_ids, (size_t)source + 1))
+        return NO_ID;
+    if (!journal_ids.items[source] &&
+        journal_append_held(&recorder.journal, CHUNK_NAMED_FRAME, 0, NULL, 0,
+                            names_text(&named_frames, source)))
+        journal_ids.items[source] = ++defined_frames;
+    return journal_ids.items[source] - 1;
 }
 
-__attribute__((no_sanitize("address"))) static uint32_t
-site_by_unwinding(struct recording_thread *thread, uintptr_t return_address, const uintptr_t *frame,
-                  uint64_t known)
+static uint32_t add_site(uint32_t parent, const struct path_frame *frame, enum site_role role,
+                         enum site_role of_path)
 {
-    struct caller caller = {0};
-    _Unwind_Backtrace(visit_frame, &caller);
-    if (!caller.found)
-        return 0;
-    uint32_t site = site_at(caller.address, &caller.module);
-    uint64_t distance = (caller.stack - (uintptr_t)frame) / sizeof *frame - 1;
-    if (distance > DISTANCE_MASK)
+    uint64_t flags = role | (frame->is_named ? SITE_IS_NAMED : 0U),
+             address = role == SITE_FUNCTION ? frame->function : frame->address,
+             key = (uint64_t)parent << 32 | (uint64_t)frame->source << SITE_SOURCE_SHIFT | flags;
+    uint32_t site = (uint32_t)map_get(&site_of_frame, key, address);
+    if (site || !has_room(of_path > SITE_CALL, of_path == SITE_FUNCTION))
         return site;
-    while (distance > 0 && frame[distance] != caller.address)
-        distance--;
-    bool is_new = distance > 0;
-    for (int i = 0; i < DISTANCES; i++)
-        is_new &= (known >> i * DISTANCE_BITS & DISTANCE_MASK) != distance;
-    if (is_new)
-        site_remember(thread, return_address, 0,
-                      SITE_IN_BINDING | ((known << DISTANCE_BITS | distance) &
-                                         ((UINT64_C(1) << DISTANCES * DISTANCE_BITS) - 1)));
-    site_remember(thread, slot_key(return_address, distance), caller.address, (uint64_t)site + 1);
-    if ((uintptr_t)(frame + distance) > (uintptr_t)thread->highest_slot)
-        thread->highest_slot = frame + distance;
+    uint32_t source = (frame->is_named ? define_named_frame : code_map_define)(frame->source);
+    if (source == NO_ID || !map_put(&site_of_frame, key, address, site_count + 1))
+        return 0;
+    site = ++site_count;
+    sites_of_samples += of_path > SITE_CALL;
+    uint8_t *at =
+        number_put(unsaved + unsaved_bytes, (uint64_t)source << SITE_SOURCE_SHIFT | flags);
+    at = number_put(at, site - parent);
+    if (!frame->is_named)
+        at = number_put(number_put(at, address), address - frame->function);
+    unsaved_bytes = (uint32_t)(at - unsaved);
+    unsaved_count++;
+    if (unsaved_bytes + SITE_RECORD_BYTES > sizeof unsaved)
+        sites_save();
+    if (!frame->is_named)
+        STORE(recorder.sites_hash,
+              recorder.sites_hash + hash_pair(code_map_hash(frame->source), address));
     return site;
 }
 
-__attribute__((no_sanitize("address"))) static uint64_t
-site_by_known_distance(const struct recording_thread *thread, uintptr_t return_address,
-                       const uintptr_t *frame, uint64_t known)
+uint32_t sites_define(uint32_t base, const struct path_frame *frames, size_t count,
+                      enum site_role role)
 {
-    for (int i = 0; i < DISTANCES; i++) {
-        uint64_t distance = known >> i * DISTANCE_BITS & DISTANCE_MASK;
-        /* Nothing is read above what an unwind has shown to be this thread's stack. */
-        if (!distance || (uintptr_t)(frame + distance) > (uintptr_t)thread->highest_slot ||
-            !frame[distance])
-            continue;
-        uint64_t site =
-            map_get(&thread->sites, slot_key(return_address, distance), frame[distance]);
-        if (site)
-            return site;
-    }
-    return 0;
-}
-
-static uint64_t classify(uintptr_t return_address)
-{
-    struct module module;
-    if (recorder.settings.summary || !module_find(return_address, &module))
-        return 1;
-    if (strstr(module.name, "/mpi4py/") && python_is_available())
-        return SITE_IN_PYTHON;
-    return module_is_of_mpi(&module) ? SITE_IN_BINDING
-                                     : (uint64_t)site_at(return_address, &module) + 1;
-}
-
-__attribute__((noinline)) uint32_t
-site_find_slowly(struct recording_thread *thread, uintptr_t return_address, const uintptr_t *frame)
-{
-    uint64_t known = map_get(&thread->sites, return_address, 0);
-    if (known - 1 <= UINT32_MAX) {
-        *site_recent(thread, return_address) =
-            (struct recent_site){return_address, (uint32_t)(known - 1)};
-        return (uint32_t)(known - 1);
-    }
-    uint64_t recalled =
-        known & SITE_IN_BINDING ? site_by_known_distance(thread, return_address, frame, known) : 0;
-    if (recalled)
-        return (uint32_t)recalled - 1;
-    KEEPING_ERRNO;
-    if (!known) {
-        known = classify(return_address);
-        site_remember(thread, return_address, 0, known);
-    }
-    uint32_t site = known & SITE_IN_BINDING
-                        ? site_by_unwinding(thread, return_address, frame, known)
-                    : known & SITE_IN_PYTHON ? python_site(thread)
-                                             : (uint32_t)known - 1;
-    return site;
+    uint32_t site = base;
+    while (count-- > 0)
+        if (frames[count].source == NO_ID ||
+            !(site = add_site(site, &frames[count], count ? SITE_CALLER : role, role)))
+            return 0;
+    return has_failed ? 0 : site;
 }

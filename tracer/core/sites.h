@@ -1,37 +1,35 @@
-/* Finds the call site: where the application called from. For C that is the return address. For
- * Fortran it lies above the frames of MPI's binding library, and for Python in the interpreter. */
+/* The rank's calling-context tree, whose nodes are the sites of its journal. Call paths and samples
+ * both add to it. All these functions need recorder.definitions. */
 #ifndef TRACER_CORE_SITES_H
 #define TRACER_CORE_SITES_H
 
-#include "tracer/core/thread.h"
+#include "formats/journal/frame_codec.h"
+#include "tracer/core/code_map.h"
 
-/* What thread->sites holds for a return address: a site + 1, or one of these. */
-#define SITE_IN_PYTHON (UINT64_C(1) << 62)
-#define SITE_IN_BINDING (UINT64_C(1) << 63)
+/* An address in a module, or a frame that is known by name. */
+struct path_frame {
+    uint32_t source; /* a module of the code map, or from sites_name_frame */
+    bool is_named;
+    enum code_kind kind;
+    uint64_t address,
+        function; /* less the module's bias; the second is where its function starts */
+};
 
-uint32_t site_find_slowly(struct recording_thread *thread, uintptr_t return_address,
-                          const uintptr_t *frame);
+/* Each gives a frame whose source is NO_ID if it cannot be defined. */
+struct path_frame sites_name_frame(const struct frame_source *source);
+struct path_frame sites_frame_at(uintptr_t address, uintptr_t function);
 
-static inline struct recent_site *site_recent(struct recording_thread *thread,
-                                              uintptr_t return_address)
-{
-    return &thread->recent_sites[return_address / 4 % RECENT_SITES];
-}
+/* Takes the frames off the end of a whole stack that only start the program or the thread, and
+ * gives how many are left. */
+size_t sites_drop_start_up(const struct path_frame *frames, size_t count);
 
-/* `frame` is any fixed place in the wrapper's stack frame. 0 if the site is unknown. */
-static inline uint32_t site_find(struct recording_thread *thread, uintptr_t return_address,
-                                 const uintptr_t *frame)
-{
-    const struct recent_site *recent = site_recent(thread, return_address);
-    return UNLIKELY(recent->return_address != return_address)
-               ? site_find_slowly(thread, return_address, frame)
-               : recent->site;
-}
+/* The site of a path, whose frames are given innermost first, below `base`. `role` is that of the
+ * first frame. 0 if there are too many sites already, or the journal takes no more. */
+uint32_t sites_define(uint32_t base, const struct path_frame *frames, size_t count,
+                      enum site_role role);
 
-/* The site of that name, which is defined if it is new. */
-uint32_t site_of_text(const char *text);
-
-/* Remembers a value in thread->sites, unless that has grown too large. */
-void site_remember(struct recording_thread *thread, uint64_t a, uint64_t b, uint64_t value);
+/* Hands the new sites to the journal, which holds them for a while. False if it does not take them.
+ */
+bool sites_save(void);
 
 #endif

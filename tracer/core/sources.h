@@ -13,6 +13,7 @@
     ROW(threads_source, __VA_ARGS__)  /* OpenMP and POSIX threads */                               \
     ROW(regions_source, __VA_ARGS__)  /* named regions and instrumented functions */               \
     ROW(counters_source, __VA_ARGS__) /* CPU time, preemptions and PAPI events */                  \
+    ROW(sampling_source, __VA_ARGS__) /* samples of call stacks */                                 \
     ROW(node_source, __VA_ARGS__)     /* energy and memory */
 
 struct recording_thread;
@@ -25,6 +26,9 @@ struct source {
 
     /* Four times a second between before_start and after_stop, on the heartbeat's thread. */
     void (*on_heartbeat)(void);
+
+    /* In dlclose, while the module is still there. */
+    void (*before_unload)(void);
 
     /* On the thread itself. The first is for the main thread, ahead of before_start, and for each
      * followed worker. The second is for any recording thread that exits, and may come twice. */

@@ -1,6 +1,8 @@
 /* Gives each thread a stream, and takes it back when the thread exits. */
 #include "tracer/core/thread.h"
 
+#include "tracer/core/call_path.h"
+
 #include <unistd.h>
 
 _Thread_local struct thread_local_state this_thread;
@@ -31,7 +33,8 @@ static void on_thread_exit(void *value)
         return;
     }
     thread->burst_counters = thread->waits ? thread->burst_counters : NULL;
-    thread->highest_slot = NULL;
+    call_path_forget(thread);
+    thread->team = (struct team_sites){0};
     pthread_mutex_lock(&free_threads_lock);
     struct recording_thread **place = &free_threads;
     while (*place && (*place)->stream.thread < thread->stream.thread)

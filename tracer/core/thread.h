@@ -19,13 +19,23 @@ enum call_trait {
     TRAIT_THREADS = 16, /* the main thread waits for others; its totals count that as useful */
 };
 
-/* An entry of the small cache before thread->sites. */
-struct recent_site {
-    uintptr_t return_address;
-    uint32_t site;
+enum { RECENT_PATHS = 128 };
+
+/* The call paths that a thread has unwound: see call_path.h. */
+struct known_paths {
+    struct recent_path {
+        uintptr_t code;
+        uint64_t key;
+        struct path_node *root;
+    } recent[RECENT_PATHS]; /* a small cache before `index` */
+    struct map index;
+    struct path_node *newest;
 };
 
-enum { RECENT_SITES = 128 };
+/* Where a parallel region began, to the depth of a call path and to that of a sample. */
+struct team_sites {
+    uint32_t site, whole;
+};
 
 /* A stream with its state. When its thread exits, the next new thread takes it over. */
 struct recording_thread {
@@ -50,10 +60,10 @@ struct recording_thread {
     struct thread_counters *counters; /* a worker's memory for `counting` */
     const uint64_t *burst_counters;
 
-    struct recent_site recent_sites[RECENT_SITES];
-    struct map sites;              /* see sites.c */
-    const uintptr_t *highest_slot; /* the highest word known to be on its stack */
-    struct map regions;            /* see regions.c */
+    struct known_paths paths;
+    struct team_sites team;  /* of the innermost parallel region that it is in */
+    struct sampler *sampler; /* see tracer/sampling */
+    struct map regions;      /* see regions.c */
     id_array open_regions;
     uint32_t lost_depth; /* open regions that did not fit */
 

@@ -123,14 +123,15 @@ static void give_up_lines_for_memory(void)
     give_up_lines("out of memory for the trace's source lines");
 }
 
-static int write_source_lines(const char *folder, const char *rank)
+static int write_source_lines(const char *folder, const char *rank, bool of_all)
 {
     struct error error;
     signal(SIGXFSZ, SIG_IGN);
     finishing.folder = folder;
     out_of_memory_exits(give_up_lines_for_memory);
-    if (source_lines_write_of_rank(folder, (uint32_t)strtoul(rank, NULL, 10), STDOUT_FILENO,
-                                   &error))
+    uint32_t own = (uint32_t)strtoul(rank, NULL, 10);
+    if (of_all ? source_lines_store_all(folder, own, &error)
+               : source_lines_write_of_rank(folder, own, STDOUT_FILENO, &error))
         return 0;
     give_up_lines(error.text);
     return STATUS_FAILED;
@@ -141,7 +142,9 @@ int main(int count, char **arguments)
     if (count == 4 && strcmp(arguments[1], FINISH_ARGUMENT) == 0)
         return finish_one_rank(arguments[2], arguments[3]);
     if (count == 4 && strcmp(arguments[1], LINES_ARGUMENT) == 0)
-        return write_source_lines(arguments[2], arguments[3]);
+        return write_source_lines(arguments[2], arguments[3], false);
+    if (count == 4 && strcmp(arguments[1], ALL_LINES_ARGUMENT) == 0)
+        return write_source_lines(arguments[2], arguments[3], true);
     struct error error;
     struct settings settings;
     bool wants_help = false, lacks_memory = false;

@@ -172,6 +172,8 @@ static bool needs_finishing(const char *folder, const struct ended_command *afte
 {
     if (settings_purpose(after->settings) == JOURNAL_COMPACT)
         return after->status != 0 || !folder_has_lines(folder);
+    if (after->settings->summary)
+        return after->status != 0 && after->settings->sample_rate;
     return settings_want_archive(after->settings);
 }
 

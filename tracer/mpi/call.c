@@ -1,6 +1,6 @@
 #include "tracer/mpi/call.h"
 
-#include "tracer/core/sites.h"
+#include "tracer/core/call_path.h"
 
 bool calls_overlap;
 
@@ -27,7 +27,8 @@ bool call_begin(struct call *call, uint64_t now, unsigned traits)
     uint32_t routine = LOAD(call->function->state->routine);
     if (UNLIKELY(!routine))
         routine = define_routine(call->function);
-    thread_enter(thread, now, routine, site_find(thread, call->return_address, call->arguments),
+    thread_enter(thread, now, routine,
+                 call_path_find(thread, (struct path_query){call->return_address, call->arguments}),
                  traits);
     return true;
 }

@@ -12,9 +12,10 @@
 #define GOMP_LIBRARY "libgomp.so.1"
 
 /* The first arguments with which a rank runs RECORDER_PROGRAM, followed by its folder and rank: to
- * write its part of the archive, or its source lines to standard output. */
+ * write its part of the archive, its source lines to standard output, or those of all ranks. */
 #define FINISH_ARGUMENT "--finish-rank"
 #define LINES_ARGUMENT "--lines-of-rank"
+#define ALL_LINES_ARGUMENT "--lines-of-all"
 
 #define LINES_ADVICE "run `poptrace recover` on it before it leaves its binaries"
 

@@ -37,6 +37,32 @@ static const char *read_duration(const char *value, void *time_ns)
                                                              : NULL;
 }
 
+/* A whole number from 1 to `most`, with or without its unit. */
+static bool parse_count(const char *value, const char *unit, unsigned most, unsigned *count)
+{
+    char *end;
+    unsigned long number = strtoul(value, &end, 10);
+    end += strspn(end, " ");
+    bool valid = number >= 1 && number <= most && (!*end || strcasecmp(end, unit) == 0);
+    *count = valid ? (unsigned)number : *count;
+    return valid;
+}
+
+static const char *read_depth(const char *value, void *depth)
+{
+    return parse_count(value, "", MOST_CALL_DEPTH, depth) ? NULL : "a number from 1 to 64";
+}
+
+static const char *read_rate(const char *value, void *rate)
+{
+    if (strcasecmp(value, "off") == 0 || strcmp(value, "0") == 0) {
+        *(unsigned *)rate = 0;
+        return NULL;
+    }
+    return parse_count(value, "Hz", MOST_SAMPLE_RATE, rate) ? NULL
+                                                            : "off, or a rate from 1 to 1000";
+}
+
 static bool choose(const char *value, const char *const words[3], unsigned *choice)
 {
     for (unsigned i = 0; i < 3; i++) {
@@ -78,6 +104,10 @@ const struct setting_name setting_names[SETTING_COUNT] = {
      "begin this long after MPI_Init"},
     {"duration", "POPTRACE_DURATION", "TIME", read_duration, INTO(duration_ns),
      "record for this long"},
+    {"call-depth", "POPTRACE_CALL_DEPTH", "N", read_depth, INTO(call_depth),
+     "how many callers each call keeps (8)"},
+    {"sample", "POPTRACE_SAMPLE", "RATE", read_rate, INTO(sample_rate),
+     "samples of each thread's stack in a CPU second (100), or off"},
     {"counters", "POPTRACE_COUNTERS", "LIST", read_text, INTO(counters),
      "PAPI events with commas between; flops, topdown, cache or none"},
     {"counter-threshold", "POPTRACE_COUNTER_THRESHOLD", "TIME", read_time,
@@ -100,7 +130,10 @@ const struct setting_name setting_names[SETTING_COUNT] = {
 
 bool settings_read(struct settings *settings, bool as_options, struct error *error)
 {
-    *settings = (struct settings){.output = DEFAULT_FOLDER, .counter_threshold_ns = 200000};
+    *settings = (struct settings){.output = DEFAULT_FOLDER,
+                                  .call_depth = 8,
+                                  .sample_rate = 100,
+                                  .counter_threshold_ns = 200000};
     bool valid = true;
     for (unsigned i = 0; i < SETTING_COUNT; i++) {
         const char *value = getenv(setting_names[i].variable);

@@ -15,6 +15,8 @@ enum setting {
     SETTING_MAX_SIZE,
     SETTING_START,
     SETTING_DURATION,
+    SETTING_CALL_DEPTH,
+    SETTING_SAMPLE,
     SETTING_COUNTERS,
     SETTING_COUNTER_THRESHOLD,
     SETTING_FUNCTIONS,
@@ -40,6 +42,8 @@ extern const struct setting_name setting_names[SETTING_COUNT];
 /* Set by a `record` that runs the launcher, to tell its ranks from those of any other. */
 #define LAUNCH_VARIABLE "POPTRACE_LAUNCH"
 
+enum { MOST_CALL_DEPTH = 64, MOST_SAMPLE_RATE = 1000 };
+
 enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
 
 /* The strings belong to the environment. */
@@ -49,7 +53,9 @@ struct settings {
     int64_t working_set_ns;        /* the interval, or 0 */
     uint64_t max_bytes;            /* 0 for no limit */
     int64_t start_ns, duration_ns; /* a duration of 0 is to the end */
-    const char *counters;          /* NULL for the default */
+    unsigned call_depth;
+    unsigned sample_rate; /* per CPU second; 0 for none */
+    const char *counters; /* NULL for the default */
     int64_t counter_threshold_ns;
     const char *functions, *run_id; /* or NULL */
     enum pcontrol_use pcontrol;

@@ -2,8 +2,8 @@
  * constructs that it is in, with what each waits for, because a task may run inside another's
  * barrier. The runtime passes ompt_data_t between threads under locks that ThreadSanitizer cannot
  * see, so those are accessed atomically. */
+#include "tracer/core/call_path.h"
 #include "tracer/core/lookup.h"
-#include "tracer/core/sites.h"
 #include "tracer/threads/following.h"
 
 #if HAVE_OMPT
@@ -16,7 +16,8 @@ enum { MOST_FRAMES = 512 };
 struct frame {
     const ompt_data_t *task;
     uint32_t site, wait_site;
-    uint8_t region, wait; /* enum thread_routine */
+    uint8_t region, wait;         /* enum thread_routine */
+    struct team_sites outer_team; /* the thread's, when it entered this frame */
 };
 
 struct stack {
@@ -56,14 +57,27 @@ static inline struct recording_thread *current(void)
     return UNLIKELY(!own_stack) ? prepare() : thread;
 }
 
-static uint32_t site_of(struct recording_thread *thread, const void *code)
+static uint32_t path_of(struct recording_thread *thread, const void *code, bool is_whole)
 {
     bool was_inside = this_thread.inside;
     uintptr_t address = (uintptr_t)code;
     this_thread.inside = true;
-    uint32_t site = code ? site_find(thread, address, &address) : 0;
+    uint32_t site =
+        code ? call_path_find(thread, (struct path_query){address, &address, is_whole}) : 0;
     this_thread.inside = was_inside;
     return site;
+}
+
+static uint32_t site_of(struct recording_thread *thread, const void *code)
+{
+    return path_of(thread, code, false);
+}
+
+/* A parallel region's ompt_data_t holds both its sites. */
+static struct team_sites team_of(const ompt_data_t *region)
+{
+    uint64_t value = region ? LOAD(region->value) : 0;
+    return (struct team_sites){(uint32_t)value, (uint32_t)(value >> 32)};
 }
 
 /* Up to 2 us after a task creation count as the runtime's time, not the program's. */
@@ -113,6 +127,7 @@ static inline void push(struct recording_thread *thread, struct frame frame)
         return;
     }
     uint64_t now = end_waiting(thread, 0);
+    frame.outer_team = thread->team;
     own_stack->frames[++own_stack->depth] = frame;
     mark(thread, now, STEP_ENTER, top());
     resume(thread, now);
@@ -122,8 +137,10 @@ static inline void push(struct recording_thread *thread, struct frame frame)
 static inline uint64_t pop(struct recording_thread *thread, size_t depth, uint64_t now)
 {
     now = end_waiting(thread, now);
-    for (; own_stack->depth >= depth; own_stack->depth--)
+    for (; own_stack->depth >= depth; own_stack->depth--) {
         mark(thread, now, STEP_LEAVE, top());
+        thread->team = top()->outer_team;
+    }
     resume(thread, now);
     return MAXIMUM(now, thread->leave_ticks);
 }
@@ -169,13 +186,15 @@ static void on_parallel_begin(ompt_data_t *task UNUSED, const ompt_frame_t *fram
                               const void *code)
 {
     struct recording_thread *thread = current();
-    STORE(region->value, thread ? site_of(thread, code) : 0);
-    if (thread) {
-        push(thread, (struct frame){.site = (uint32_t)region->value,
-                                    .region = THREAD_PARALLEL,
-                                    .wait = THREAD_FORK});
-        own_stack->forks = true;
-    }
+    STORE(region->value, 0);
+    if (!thread)
+        return;
+    uint64_t whole = recorder.settings.sample_rate ? path_of(thread, code, true) : 0;
+    STORE(region->value, whole << 32 | site_of(thread, code));
+    push(thread, (struct frame){
+                     .site = team_of(region).site, .region = THREAD_PARALLEL, .wait = THREAD_FORK});
+    thread->team = own_stack->beyond ? thread->team : team_of(region);
+    own_stack->forks = true;
 }
 
 static void on_parallel_end(ompt_data_t *region UNUSED, ompt_data_t *task UNUSED, int flags UNUSED,
@@ -198,8 +217,8 @@ static void on_implicit_task(ompt_scope_endpoint_t end, ompt_data_t *region, omp
         top()->task = own_stack->beyond ? top()->task : task;
         set_wait(thread, WORKING, 0);
     } else if (end == ompt_scope_begin) {
-        push(thread, (struct frame){task, region ? (uint32_t)LOAD(region->value) : 0, 0,
-                                    THREAD_PARALLEL, WORKING});
+        push(thread, (struct frame){task, team_of(region).site, 0, THREAD_PARALLEL, WORKING});
+        thread->team = own_stack->beyond ? thread->team : team_of(region);
     } else if (is_worker && index > 0) {
         leave_innermost(thread, THREAD_PARALLEL);
     } else if (own_stack->depth > 0 && !own_stack->beyond) {

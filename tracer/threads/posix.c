@@ -2,8 +2,8 @@
  * lock a mutex while it holds another, so a wait for a mutex must not allocate: it gets no call
  * site and creates no stream. */
 #include "common/text.h"
+#include "tracer/core/call_path.h"
 #include "tracer/core/modules.h"
-#include "tracer/core/sites.h"
 #include "tracer/threads/following.h"
 
 #include <errno.h>
@@ -75,8 +75,9 @@ static struct recording_thread *begin(enum thread_routine routine, uintptr_t cal
     if (!thread)
         return NULL;
     this_thread.inside = true;
-    wait_begin(thread, now, routine,
-               routine == THREAD_MUTEX ? 0 : site_find(thread, caller, &caller));
+    wait_begin(
+        thread, now, routine,
+        routine == THREAD_MUTEX ? 0 : call_path_find(thread, (struct path_query){caller, &caller}));
     return thread;
 }
 

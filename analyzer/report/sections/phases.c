@@ -44,17 +44,17 @@ static double id_or_none(uint32_t id)
 static void add_clusters(struct page *page, const struct phases *phases)
 {
     page_table(page, "clusters", "Phases, with the averages of their bursts", SIZE_MAX);
-    PAGE_COLUMNS(page, {"id", "Phase", UNIT_COUNT}, {"share", "Share", UNIT_SHARE},
-                 {"bursts", "Bursts", UNIT_COUNT}, {"time_s", NULL, UNIT_SECONDS},
-                 {"duration_s", "Length", UNIT_SECONDS}, {"instructions", NULL, UNIT_COUNT},
-                 {"instructions_per_burst", "Instructions", UNIT_AMOUNT},
-                 {"ipc", "IPC", UNIT_RATIO}, {"load_balance", "Balance", UNIT_EFFICIENCY},
-                 {"alikeness", "Regularity", UNIT_SHARE},
-                 {"computation_scalability", NULL, UNIT_EFFICIENCY},
-                 {"instruction_scalability", NULL, UNIT_EFFICIENCY},
-                 {"ipc_scalability", NULL, UNIT_EFFICIENCY}, {"loss_share", NULL, UNIT_SHARE},
-                 {"split_from", NULL, UNIT_COUNT}, {"merges_into", NULL, UNIT_COUNT},
-                 {"location", "Where", UNIT_TEXT});
+    PAGE_COLUMNS(
+        page, {"id", "Phase", UNIT_COUNT}, {"share", "Share", UNIT_SHARE},
+        {"bursts", "Bursts", UNIT_COUNT}, {"time_s", NULL, UNIT_SECONDS},
+        {"duration_s", "Length", UNIT_SECONDS}, {"instructions", NULL, UNIT_COUNT},
+        {"instructions_per_burst", "Instructions", UNIT_AMOUNT}, {"ipc", "IPC", UNIT_RATIO},
+        {"load_balance", "Balance", UNIT_EFFICIENCY}, {"alikeness", "Regularity", UNIT_SHARE},
+        {"computation_scalability", NULL, UNIT_EFFICIENCY},
+        {"instruction_scalability", NULL, UNIT_EFFICIENCY},
+        {"ipc_scalability", NULL, UNIT_EFFICIENCY}, {"loss_share", NULL, UNIT_SHARE},
+        {"split_from", NULL, UNIT_COUNT}, {"merges_into", NULL, UNIT_COUNT},
+        {"location", "Where", UNIT_TEXT}, {"name", NULL, UNIT_TEXT}, {"samples", NULL, UNIT_COUNT});
     FOR_EACH (const struct phase, phase, phases) {
         PAGE_NUMBERS(page, phase->id, phase->share, phase->bursts, phase->time_s,
                      phase->time_s / phase->bursts, phase->instructions,
@@ -63,6 +63,35 @@ static void add_clusters(struct page *page, const struct phases *phases)
                      phase->instruction_scalability, phase->ipc_scalability, phase->loss_share,
                      id_or_none(phase->split_from), id_or_none(phase->merges_into));
         page_text(page, phase->location);
+        page_text(page, phase->name);
+        PAGE_NUMBERS(page, phase->samples);
+    }
+}
+
+static void add_functions(struct page *page, const struct phases *phases)
+{
+    FOR_EACH (const struct phase, phase, phases) {
+        page_table(page, "functions", NULL, 0);
+        page_nest(page, "clusters", (size_t)(phase - phases->items));
+        PAGE_COLUMNS(page, {"name", NULL, UNIT_TEXT}, {"share", NULL, UNIT_SHARE},
+                     {"samples", NULL, UNIT_COUNT});
+        for (size_t i = 0; i < phase->function_count; i++) {
+            page_literal(page, phase->functions[i].name);
+            PAGE_NUMBERS(page, phase->functions[i].samples / phase->samples,
+                         phase->functions[i].samples);
+        }
+    }
+    page_table(page, NULL, "Main functions of each phase", SIZE_MAX);
+    PAGE_COLUMNS(page, {NULL, "Phase", UNIT_COUNT}, {NULL, "Of its time", UNIT_SHARE},
+                 {NULL, "Samples", UNIT_COUNT}, {NULL, "Function", UNIT_TEXT});
+    FOR_EACH (const struct phase, phase, phases) {
+        for (size_t i = 0; i < phase->function_count; i++) {
+            const struct phase_function *function = &phase->functions[i];
+            if (i > 0 && function->samples < 0.05 * phase->samples)
+                break;
+            PAGE_NUMBERS(page, phase->id, function->samples / phase->samples, function->samples);
+            page_text(page, function->name);
+        }
     }
 }
 
@@ -169,6 +198,7 @@ void phases_section(struct page *page)
         page_turn_to(page, run);
         add_method(page, page->series->items[run].phases);
         add_clusters(page, page->series->items[run].phases);
+        add_functions(page, page->series->items[run].phases);
         phase_pictures(page, run);
         histogram_section(page, run);
     }

@@ -1,4 +1,4 @@
-/* The MPI profile: calls, message sizes, pairs of ranks and regions. */
+/* The profile: functions (functions.c), calls, call paths, ranks, message sizes and regions. */
 #include "analyzer/results/profile.h"
 #include "analyzer/report/chart.h"
 #include "analyzer/report/sections/sections.h"
@@ -36,6 +36,37 @@ static void add_calls(struct page *page, const struct profile *profile)
                          call->transfer_ns / 1e9 / call->instances, call->waiting_ns / 1e9,
                          fmin(call->waiting_ns / call->time_ns, 1));
         }
+    }
+}
+
+static void add_sites(struct page *page, const struct profile *profile)
+{
+    page_table(page, "sites", "MPI calls by call path, over all ranks", SHOWN);
+    PAGE_COLUMNS(page, {"call", "Call", UNIT_TEXT}, {"count", "Count", UNIT_COUNT},
+                 {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
+                 {"bytes", "Bytes", UNIT_BYTES}, {"path", NULL, UNIT_TEXT},
+                 {"location", "Where", UNIT_TEXT});
+    FOR_EACH (const struct site_profile, site, &profile->sites) {
+        page_literal(page, site->call);
+        PAGE_NUMBERS(page, site->count, site->time_ns / 1e9, site->time_ns / profile->mpi_ns,
+                     site->bytes);
+        page_literal(page, site->path);
+        page_literal(page, site->place);
+    }
+}
+
+static void add_ranks(struct page *page, const struct profile *profile)
+{
+    page_table(page, "per_rank", "Ranks, each over all its threads", SHOWN);
+    PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"useful_s", "Useful", UNIT_SECONDS},
+                 {"mpi_s", "In MPI", UNIT_SECONDS}, {"calls", "Calls", UNIT_COUNT},
+                 {"bytes", "Bytes", UNIT_BYTES}, {"samples", "Samples", UNIT_COUNT},
+                 {"function", "Main function", UNIT_TEXT});
+    FOR_EACH (const struct rank_profile, rank, &profile->ranks) {
+        PAGE_NUMBERS(page, (double)(rank - profile->ranks.items), rank->useful.time_ns / 1e9,
+                     rank->mpi_ns / 1e9, rank->calls, rank->bytes,
+                     profile->code.from_samples ? rank->useful.samples : NAN);
+        page_text(page, rank->function);
     }
 }
 
@@ -204,9 +235,12 @@ void profile_section(struct page *page)
         if (!profile->calls.count)
             PAGE_SAY(page, "There are no MPI calls in the window.");
         add_calls(page, profile);
+        add_sites(page, profile);
+        functions_section(page, run);
+        add_ranks(page, profile);
         add_matrix(page, profile);
         add_regions(page, "regions", "Regions, over all ranks", &profile->regions);
-        add_regions(page, "call_paths", profile->paths.count > 1 ? "Call paths" : NULL,
+        add_regions(page, "call_paths", profile->paths.count > 1 ? "Regions by path" : NULL,
                     &profile->paths);
         add_sizes(page, profile, title_of(page->series, run));
         add_matrix_picture(page, profile, title_of(page->series, run));
@@ -214,6 +248,7 @@ void profile_section(struct page *page)
     page->run = NO_RUN;
     if (page->series->count > 1) {
         page_add(page, BLOCK_HEADING, NULL, "Across the runs");
+        functions_across_runs(page);
         add_side_by_side(page, true);
         add_side_by_side(page, false);
     }

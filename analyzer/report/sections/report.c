@@ -109,7 +109,7 @@ void report_sections(struct page *page)
          "give runs of several sizes; with three or more, --project extends them"},
         {"iterations", "Iterations", iterations_section, "add --window auto", true},
         {"phases", "Compute phases", phases_section, "", true},
-        {"profile", "MPI profile", profile_section, ""},
+        {"profile", "Profile", profile_section, ""},
         {"waits", "Waits and the critical path", waits_section,
          "they need a trace that can be replayed, and no --region", true},
         {"timeline", "Timeline", timelines_section, "", true},

@@ -37,6 +37,10 @@ void simulation_section(struct page *page, const struct simulation_request *requ
 void comparison_section(struct page *page, const struct comparison *comparison,
                         const struct names *crossings);
 
+/* functions.c: parts of the profile. */
+void functions_section(struct page *page, size_t run);
+void functions_across_runs(struct page *page);
+
 /* node.c */
 void regions_section(struct page *page);
 void roofline_section(struct page *page);

@@ -35,12 +35,13 @@ static void add_for_programs(struct page *page, const struct summary *summary)
                  {"collectives", NULL, UNIT_COUNT}, {"messages", NULL, UNIT_COUNT},
                  {"unmatched_messages", NULL, UNIT_COUNT}, {"size_bytes", NULL, UNIT_BYTES},
                  {"growth_bytes_per_rank_s", NULL, UNIT_AMOUNT},
-                 {"max_size_bytes_per_rank_s", NULL, UNIT_AMOUNT});
+                 {"max_size_bytes_per_rank_s", NULL, UNIT_AMOUNT}, {"samples", NULL, UNIT_COUNT});
     PAGE_NUMBERS(page, (double)summary->ranks.count, (double)summary->threads,
                  summary->nodes ? (double)summary->nodes : NAN, summary->duration_s,
                  (double)summary->calls, (double)summary->records, summary->collectives,
                  summary->messages, summary->unmatched_messages, summary->size_bytes,
-                 summary->growth_bytes_per_rank_s, summary->max_size_bytes_per_rank_s);
+                 summary->growth_bytes_per_rank_s, summary->max_size_bytes_per_rank_s,
+                 summary->samples);
     page_list(page, "counters", summary->counters);
     page_add(page, BLOCK_RECORD, "", NULL);
     page_field(page, "complete", NULL, UNIT_FLAG, summary->complete);

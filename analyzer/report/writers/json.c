@@ -38,6 +38,8 @@ static json_t *with_row(json_t *object, const struct page_block *block, size_t r
 
 static void add_block(json_t *parent, const struct page_block *block)
 {
+    if (block->outer_key)
+        parent = json_array_get(json_object_get(parent, block->outer_key), block->outer_row);
     if (block->kind == BLOCK_RECORD && !*block->key) {
         with_row(parent, block, 0);
     } else if (block->kind == BLOCK_RECORD) {

@@ -1,0 +1,170 @@
+/* The functions of the profile: their times, the call tree, and the runs side by side. */
+#include "analyzer/report/sections/sections.h"
+#include "analyzer/report/value.h"
+#include "analyzer/results/profile.h"
+
+#include <math.h>
+
+enum { SHOWN = 12, SHOWN_BRANCHES = 30 };
+
+static double samples_of(const struct function_times *code, struct sampled_time time)
+{
+    return code->from_samples ? time.samples : NAN;
+}
+
+static bool is_evident(const struct function_times *code, struct sampled_time time)
+{
+    return code->from_samples ? time.samples >= LEAST_SAMPLES : time.time_ns > 0;
+}
+
+/* The time in no known function has no samples, and is shown wherever it falls among the others. */
+static size_t evident_functions(const struct function_times *code)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < MINIMUM(code->functions.count, (size_t)SHOWN); i++) {
+        struct sampled_time own = code->functions.items[i].exclusive;
+        if (is_evident(code, own))
+            count = i + 1;
+        else if (own.samples > 0)
+            break;
+    }
+    return count;
+}
+
+static void add_functions(struct page *page, const struct function_times *code)
+{
+    page_table(page, "functions",
+               code->from_samples
+                   ? page_format(page, "Useful time by function, over all ranks, from %s samples",
+                                 value_text(code->all.samples, UNIT_COUNT).text)
+                   : "Useful time by instrumented function or region, over all ranks",
+               evident_functions(code));
+    PAGE_COLUMNS(page, {"share", "Share", UNIT_SHARE}, {"exclusive_s", "Exclusive", UNIT_SECONDS},
+                 {"inclusive_s", "Inclusive", UNIT_SECONDS}, {"samples", "Samples", UNIT_COUNT},
+                 {"inclusive_samples", NULL, UNIT_COUNT},
+                 {"load_balance", "Balance", UNIT_EFFICIENCY}, {"name", NULL, UNIT_TEXT},
+                 {"location", NULL, UNIT_TEXT}, {NULL, "Function", UNIT_TEXT});
+    FOR_EACH (const struct function_profile, function, &code->functions) {
+        PAGE_NUMBERS(page, function->exclusive.time_ns / code->all.time_ns,
+                     function->exclusive.time_ns / 1e9, function->inclusive.time_ns / 1e9,
+                     samples_of(code, function->exclusive), samples_of(code, function->inclusive),
+                     function->load_balance);
+        page_literal(page, function->name);
+        page_text(page, function->location);
+        page_text(page, *function->location && !strstr(function->name, function->location)
+                            ? page_format(page, "%s (%s)", function->name, function->location)
+                            : function->name);
+    }
+}
+
+static void say_limits(struct page *page, const struct run *run)
+{
+    const struct function_times *code = &run->profile->code;
+    if (*code->note)
+        PAGE_SAY(page, "Sampling %s.", code->note);
+    if (!code->functions.count && !*code->note)
+        PAGE_SAY(page, "No function is named, as there are no samples or regions in the window.");
+    else if (code->functions.count && !evident_functions(code))
+        PAGE_SAY(page, "No function is named, as none has %d of the %s samples.", LEAST_SAMPLES,
+                 value_text(code->all.samples, UNIT_COUNT).text);
+    else if (code->functions.count && code->from_samples && !run->only_totals && !*code->note &&
+             code->unknown_ns > 0.05 * code->all.time_ns)
+        PAGE_SAY(
+            page,
+            "%s of useful time has no samples. They are taken only on a CPU, so threads were then "
+            "asleep, reading or writing files, or waiting for a core.",
+            value_text(code->unknown_ns / code->all.time_ns, UNIT_SHARE).text);
+}
+
+static void add_whole_tree(struct page *page, const struct function_times *code)
+{
+    page_table(page, "call_tree", NULL, 0);
+    PAGE_COLUMNS(page, {"depth", NULL, UNIT_COUNT}, {"inclusive_s", NULL, UNIT_SECONDS},
+                 {"exclusive_s", NULL, UNIT_SECONDS}, {"inclusive_samples", NULL, UNIT_COUNT},
+                 {"name", NULL, UNIT_TEXT});
+    FOR_EACH (const struct tree_row, row, &code->tree) {
+        PAGE_NUMBERS(page, row->depth, row->inclusive.time_ns / 1e9, row->exclusive.time_ns / 1e9,
+                     samples_of(code, row->inclusive));
+        page_literal(page, row->name);
+    }
+}
+
+static bool is_shown(const struct function_times *code, const struct tree_row *row)
+{
+    return row->inclusive.time_ns >= 0.03 * code->all.time_ns && is_evident(code, row->inclusive);
+}
+
+/* Whether nearly all the time of the row is in its first child, which follows it. */
+static bool passes_on(const struct function_times *code, const struct tree_row *row)
+{
+    return row + 1 < ARRAY_END(&code->tree) && row[1].depth > row->depth &&
+           is_shown(code, row + 1) &&
+           row->inclusive.time_ns - row[1].inclusive.time_ns < 0.03 * code->all.time_ns;
+}
+
+/* For people, a chain of functions that only pass their time on is one line, with the last one's
+ * time. */
+static void add_main_branches(struct page *page, const struct function_times *code)
+{
+    id_array open = {0}; /* the depths in the tree of the lines above */
+    page_table(page, NULL, "Call tree, by share of useful time", SHOWN_BRANCHES);
+    PAGE_COLUMNS(page, {NULL, "Inclusive", UNIT_SHARE}, {NULL, "Exclusive", UNIT_SHARE},
+                 {NULL, "Samples", UNIT_COUNT}, {NULL, "Function", UNIT_TEXT});
+    FOR_EACH (const struct tree_row, row, &code->tree) {
+        const struct tree_row *first = row;
+        if (!is_shown(code, row))
+            continue;
+        while (open.count && *ARRAY_LAST(&open) >= row->depth)
+            open.count--;
+        while (passes_on(code, row))
+            row++;
+        const char *line = "";
+        for (size_t i = 0; i < open.count; i++)
+            line = page_format(page, "%s. ", line);
+        for (const struct tree_row *at = first; at <= row; at++)
+            if (at == first || at + 2 > row || row - first == 3)
+                line = page_format(page, "%s%s%s", line, at->name, at < row ? " > " : "");
+            else if (at == first + 1)
+                line = page_format(page, "%s... > ", line);
+        PAGE_NUMBERS(page, row->inclusive.time_ns / code->all.time_ns,
+                     row->exclusive.time_ns / code->all.time_ns, samples_of(code, row->inclusive));
+        page_text(page, line);
+        ARRAY_PUSH(&open, row->depth);
+    }
+    ARRAY_FREE(&open);
+}
+
+void functions_section(struct page *page, size_t index)
+{
+    const struct run *run = &page->series->items[index];
+    add_functions(page, &run->profile->code);
+    say_limits(page, run);
+    add_whole_tree(page, &run->profile->code);
+    add_main_branches(page, &run->profile->code);
+}
+
+void functions_across_runs(struct page *page)
+{
+    const struct series *series = page->series;
+    struct names names = {0};
+    for (size_t place = 0; place < SHOWN; place++)
+        for (size_t run = series->count; run-- > 0;)
+            if (place < evident_functions(&series->items[run].profile->code))
+                names_add(&names, series->items[run].profile->code.functions.items[place].name);
+    page_table(page, NULL, "Exclusive useful time by function, over all ranks", SHOWN);
+    PAGE_COLUMNS(page, {NULL, "Function", UNIT_TEXT});
+    page_run_columns(page, UNIT_SECONDS);
+    for (size_t name = 0; name < names.count; name++) {
+        page_text(page, names_text(&names, name));
+        FOR_EACH (const struct run, run, series) {
+            const struct function_times *code = &run->profile->code;
+            struct sampled_time sum = {0};
+            FOR_EACH (const struct function_profile, function, &code->functions)
+                if (strcmp(function->name, names_text(&names, name)) == 0)
+                    sampled_time_add(&sum, function->exclusive);
+            bool has_no_function = sum.samples == 0 && sum.time_ns > 0;
+            PAGE_NUMBERS(page, is_evident(code, sum) || has_no_function ? sum.time_ns / 1e9 : NAN);
+        }
+    }
+    names_free(&names);
+}

@@ -1,0 +1,26 @@
+/* For wrappers of the C library's functions. */
+#ifndef TRACER_CORE_WRAPPING_H
+#define TRACER_CORE_WRAPPING_H
+
+#include "common/loader.h"
+#include "tracer/core/recorder.h"
+
+/* `static WRAPPED_NEXT(name);` defines next_name(), which gives the function that the wrapper
+ * hides. dlsym is not safe in a signal handler, so it is asked when the library is loaded. Only the
+ * constructors of other libraries can come before that. */
+#define WRAPPED_NEXT(name)                                                                         \
+    __typeof__(name) *next_##name(void)                                                            \
+    {                                                                                              \
+        static __typeof__(name) *known;                                                            \
+        __typeof__(name) *next = LOAD(known);                                                      \
+        if (UNLIKELY(!next) && LOAD_FUNCTION(next, RTLD_NEXT, #name))                              \
+            STORE(known, next);                                                                    \
+        return next;                                                                               \
+    }                                                                                              \
+    __attribute__((constructor)) static void find_##name(void)                                     \
+    {                                                                                              \
+        next_##name();                                                                             \
+    }                                                                                              \
+    _Static_assert(true, "takes the semicolon")
+
+#endif

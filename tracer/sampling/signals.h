@@ -1,0 +1,28 @@
+/* Borrows a signal for the sampling timers, and gives it back the moment that the application wants
+ * it.
+ *
+ * It is SIGURG, which hardly any program uses, and whose default is to do nothing. So a program
+ * that resets its signals, or executes another, cannot be ended by it. */
+#ifndef TRACER_SAMPLING_SIGNALS_H
+#define TRACER_SAMPLING_SIGNALS_H
+
+#include "common/error.h"
+
+#include <signal.h>
+#include <time.h>
+
+/* `on_timer` runs in the handler. `on_return` must stop all timers, and be safe in a handler too.
+ */
+bool signals_take(void (*on_timer)(const ucontext_t *context), void (*on_return)(void),
+                  struct error *why);
+void signals_give_back(void);
+
+/* Whether they were given back because of the application. */
+bool signals_are_taken_back(void);
+
+/* A timer on the calling thread's CPU clock. From here to signals_end_thread, the signal stays
+ * unblocked. */
+bool signals_create_timer(timer_t *timer);
+void signals_end_thread(void);
+
+#endif
