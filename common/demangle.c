@@ -18,6 +18,18 @@ static void drop_parameters(char *name)
     }
 }
 
+/* That of a template's instance comes before the last space outside all brackets. */
+static const char *skip_return_type(const char *name)
+{
+    const char *start = name;
+    int depth = 0;
+    for (const char *at = name; *at && !(depth == 0 && text_starts(at, "operator")); at++) {
+        depth += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
+        start = depth == 0 && *at == ' ' && !text_starts(at, " const::") ? at + 1 : start;
+    }
+    return text_ends(name, ">") ? start : name;
+}
+
 /* libstdc++ is loaded here and not linked, so that poptrace does not depend on it. A machine that
  * runs C++ programs has it. */
 static void demangle_cxx(char *name, size_t size)
@@ -30,7 +42,7 @@ static void demangle_cxx(char *name, size_t size)
                         : NULL;
     if (decoded) {
         drop_parameters(decoded);
-        text_print(name, size, "%s", decoded);
+        text_print(name, size, "%s", skip_return_type(decoded));
     }
     free(decoded);
     if (library)

@@ -58,7 +58,8 @@ EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h 
 	tests/pytest.ini tests/conftest.py tests/support/__init__.py tests/support/browser.py \
 	tests/support/checks.py tests/support/model.py tests/support/mpi.py tests/support/require.py \
 	tests/support/system_calls.py tests/support/tools.py tests/support/two-nodes tests/mpi/programs \
-	tests/stored tests/apps/test_apps.py tests/slurm/test_slurm.py tests/slurm/with-cluster \
+	tests/stored tests/apps/applications.py tests/apps/perf.py tests/apps/test_apps.py \
+	tests/slurm/test_slurm.py tests/slurm/with-cluster \
 	tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/analysis.py tests/bench/recording.py \
 	tests/bench/timing.py tests/bench/distinct.c tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c

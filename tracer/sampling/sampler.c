@@ -265,7 +265,9 @@ static void on_heartbeat(void)
         return;
     collecting_on_heartbeat();
     if (signals_are_taken_back() && !__atomic_exchange_n(&has_noted, true, __ATOMIC_RELAXED))
-        recorder_note(JOURNAL_SAMPLING, "stopped early, as the application has a use for SIGURG");
+        recorder_note(
+            JOURNAL_SAMPLING,
+            "stopped early, as the application has a use for the signal that it had borrowed");
 }
 
 static void stop(void)

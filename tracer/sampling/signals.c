@@ -2,17 +2,19 @@
 
 #include "tracer/core/wrapping.h"
 
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define BORROWED SIGURG
-
-static bool is_borrowed, is_taken_back;
+static int borrowed; /* the signal's number */
+static enum { NOT_OURS, OURS, BEING_RETURNED } state;
+static bool is_taken_back;
 static bool was_blocked; /* by some thread, which may mean to wait for it */
 static pid_t borrower;
 static struct sigaction original;
 static void (*timer_handler)(const ucontext_t *context), (*return_handler)(void);
 static _Thread_local bool has_timer __attribute__((tls_model("initial-exec")));
+static _Thread_local bool is_in_handler __attribute__((tls_model("initial-exec")));
 
 /* Old programs use these. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -22,16 +24,34 @@ static WRAPPED_NEXT(sigaction);
 static WRAPPED_NEXT(pthread_sigmask);
 static WRAPPED_NEXT(sigprocmask);
 
-/* A child has no timers. One from vfork shares these variables, and must leave them alone. */
+static bool is_ours(void)
+{
+    return __atomic_load_n(&state, __ATOMIC_ACQUIRE) != NOT_OURS;
+}
+
+/* A child has no timers. One from vfork shares these variables, and must leave them alone. To
+ * ignore the signal for a moment discards it where it is pending. Any other thread waits until all
+ * that is done. */
 static bool give_back(void)
 {
-    if (!LOAD(is_borrowed) || getpid() != borrower ||
-        !__atomic_exchange_n(&is_borrowed, false, __ATOMIC_ACQ_REL))
+    if (!is_ours() || getpid() != borrower)
         return false;
     KEEPING_ERRNO;
-    return_handler();
-    next_sigaction()(BORROWED, &original, NULL);
-    return true;
+    sigset_t all, before;
+    sigfillset(&all);
+    next_pthread_sigmask()(SIG_SETMASK, &all, &before);
+    bool is_first = __atomic_compare_exchange_n(&state, &(__typeof__(state)){OURS}, BEING_RETURNED,
+                                                false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    if (is_first) {
+        return_handler();
+        next_sigaction()(borrowed, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        next_sigaction()(borrowed, &original, NULL);
+        __atomic_store_n(&state, NOT_OURS, __ATOMIC_RELEASE);
+    }
+    while (is_ours())
+        sched_yield();
+    next_pthread_sigmask()(SIG_SETMASK, &before, NULL);
+    return is_first;
 }
 
 void signals_give_back(void)
@@ -41,7 +61,7 @@ void signals_give_back(void)
 
 static void take_back(int number)
 {
-    if (number == BORROWED && give_back())
+    if (is_ours() && number == borrowed && give_back())
         STORE(is_taken_back, true);
 }
 
@@ -50,53 +70,72 @@ bool signals_are_taken_back(void)
     return LOAD(is_taken_back);
 }
 
-/* A signal that is not a timer's would have been ignored, or stayed pending if it was blocked. In
- * that case it is sent again, to the thread or to the process as it was. */
+/* One that is not a timer's is the application's. It is sent again as it came, to take its course.
+ */
 static void on_signal(int number, siginfo_t *info, void *given)
 {
     KEEPING_ERRNO;
     ucontext_t *context = given;
     if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &original) {
+        is_in_handler = true;
         timer_handler(context);
-    } else if (LOAD(was_blocked)) {
-        take_back(number);
-        sigaddset(&context->uc_sigmask, number);
-        if (info->si_code == SI_TKILL)
-            syscall(SYS_tgkill, getpid(), gettid(), number);
-        else
-            kill(getpid(), number);
+        is_in_handler = false;
+        return;
     }
+    take_back(number);
+    if (getpid() != borrower)
+        next_sigaction()(number, &original, NULL);
+    if (LOAD(was_blocked))
+        sigaddset(&context->uc_sigmask, number);
+    if (info->si_code == SI_TKILL)
+        syscall(SYS_tgkill, getpid(), gettid(), number);
+    else if (syscall(SYS_rt_sigqueueinfo, getpid(), number, info) != 0)
+        kill(getpid(), number);
+}
+
+/* A mask that blocks signals at large has SIGWINCH too. */
+static bool picks_out_ours(const sigset_t *set)
+{
+    return sigismember(set, borrowed) && !sigismember(set, SIGWINCH);
 }
 
 bool signals_take(void (*on_timer)(const ucontext_t *context), void (*on_return)(void),
                   struct error *why)
 {
+    /* Debuggers and virtual machines take the very last ones. */
+    enum { FIRST_BELOW_TOP = 6, TRIES = 8 };
     struct sigaction ours = {.sa_sigaction = on_signal,
                              .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    sigset_t blocked;
     sigfillset(&ours.sa_mask);
-    if (next_sigaction()(BORROWED, NULL, &original) != 0 ||
-        (original.sa_handler != SIG_DFL && original.sa_handler != SIG_IGN))
-        return FAIL(why, "the application has a use for SIGURG");
+    next_pthread_sigmask()(SIG_BLOCK, NULL, &blocked);
     timer_handler = on_timer;
     return_handler = on_return;
     borrower = getpid();
-    STORE(is_borrowed, true);
-    return next_sigaction()(BORROWED, &ours, NULL) == 0 || FAIL(why, "%s", strerror(errno));
+    for (int i = 0; i < TRIES; i++) {
+        borrowed = SIGRTMAX - FIRST_BELOW_TOP - i;
+        if (next_sigaction()(borrowed, NULL, &original) == 0 && original.sa_handler == SIG_DFL &&
+            !picks_out_ours(&blocked) && next_sigaction()(borrowed, &ours, NULL) == 0) {
+            __atomic_store_n(&state, OURS, __ATOMIC_RELEASE);
+            return true;
+        }
+    }
+    return FAIL(why, "the application leaves no real-time signal free");
 }
 
 bool signals_create_timer(timer_t *timer)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
-                             .sigev_signo = BORROWED,
+                             .sigev_signo = borrowed,
                              .sigev_value.sival_ptr = &original};
     event._sigev_un._tid = gettid();
     if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer) != 0)
         return false;
     sigset_t ours, before;
     sigemptyset(&ours);
-    sigaddset(&ours, BORROWED);
+    sigaddset(&ours, borrowed);
     next_pthread_sigmask()(SIG_BLOCK, NULL, &before);
-    if (sigismember(&before, BORROWED))
+    if (sigismember(&before, borrowed))
         STORE(was_blocked, true);
     next_pthread_sigmask()(SIG_UNBLOCK, &ours, NULL);
     return has_timer = true;
@@ -114,7 +153,7 @@ EXPORT int sigaction(int number, const struct sigaction *restrict action,
     if (action)
         take_back(number);
     int result = next_sigaction()(number, action, old);
-    if (result == 0 && number == BORROWED && old && old->sa_sigaction == on_signal)
+    if (result == 0 && old && old->sa_sigaction == on_signal)
         *old = original;
     return result;
 }
@@ -134,19 +173,19 @@ WRAP_SETTER(__sysv_signal)
 WRAP_SETTER(sigset)
 
 /* Were the signal blocked, it would be left pending, and the application could meet it in sigwait
- * or in a call like ppoll. So it is left out of a mask that blocks signals at large, which shows in
- * its having SIGWINCH too. A mask that picks it out has a use for it. */
+ * or in a call like ppoll. So it is left out of a mask, unless that picks it out and so has a use
+ * for it. */
 static const sigset_t *without_ours(int how, const sigset_t *set, sigset_t *copy)
 {
-    if (!set || how == SIG_UNBLOCK || !LOAD(is_borrowed) || !sigismember(set, BORROWED))
+    if (!set || how == SIG_UNBLOCK || !is_ours() || !sigismember(set, borrowed))
         return set;
-    if (!sigismember(set, SIGWINCH))
-        take_back(BORROWED);
-    if (!has_timer || !LOAD(is_borrowed) || getpid() != borrower)
+    if (picks_out_ours(set))
+        take_back(borrowed);
+    if (!has_timer || !is_ours() || getpid() != borrower)
         return set;
     STORE(was_blocked, true);
     *copy = *set;
-    sigdelset(copy, BORROWED);
+    sigdelset(copy, borrowed);
     return copy;
 }
 
@@ -156,8 +195,11 @@ EXPORT int pthread_sigmask(int how, const sigset_t *restrict set, sigset_t *rest
     return next_pthread_sigmask()(how, without_ours(how, set, &copy), old);
 }
 
+/* libunwind blocks all signals twice for each frame. In the handler they are blocked already. */
 EXPORT int sigprocmask(int how, const sigset_t *restrict set, sigset_t *restrict old)
 {
     sigset_t copy;
+    if (is_in_handler)
+        return old ? sigfillset(old) : 0;
     return next_sigprocmask()(how, without_ours(how, set, &copy), old);
 }

@@ -1,8 +1,8 @@
 /* Borrows a signal for the sampling timers, and gives it back the moment that the application wants
  * it.
  *
- * It is SIGURG, which hardly any program uses, and whose default is to do nothing. So a program
- * that resets its signals, or executes another, cannot be ended by it. */
+ * It is a real-time signal from near the top that has no handler. Programs and libraries count
+ * theirs from the bottom, and have uses for all the named ones: PETSc takes even SIGURG. */
 #ifndef TRACER_SAMPLING_SIGNALS_H
 #define TRACER_SAMPLING_SIGNALS_H
 
