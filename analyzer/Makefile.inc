@@ -41,6 +41,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/summary.c \
 	analyzer/profile/timeline.c \
+	analyzer/profile/tree_rows.c analyzer/profile/tree_rows.h \
 	analyzer/profile/waits.c \
 	analyzer/report/chart.c analyzer/report/chart.h \
 	analyzer/report/escape.c analyzer/report/escape.h \

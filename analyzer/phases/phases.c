@@ -102,8 +102,8 @@ static void describe_places(const struct trace *trace, const struct tally *tally
             continue;
         struct phase *phase = &phases->items[stretch->label - 1];
         size_t index = counts[stretch->label - 1]++;
-        phase->stretches[index].before = text_hash(place_text(trace, stretch->before).text);
-        phase->stretches[index].after = text_hash(place_text(trace, stretch->after).text);
+        phase->stretches[index].before = place_hash(trace, stretch->before);
+        phase->stretches[index].after = place_hash(trace, stretch->after);
         phase->stretches[index].share = seconds_of(stretch->time_ns) / phase->time_s;
         phase->has_sites |= place_site(stretch->before) || place_site(stretch->after);
         if (index > 0)

@@ -1,15 +1,16 @@
 #include "analyzer/profile/functions.h"
 
+#include "analyzer/profile/tree_rows.h"
 #include "formats/model/site_text.h"
 #include "formats/model/totals.h"
 
-#include <limits.h>
 #include <math.h>
 
 struct function_sums {
     struct sampled_time inclusive, exclusive;
     struct sampled_time rank_inclusive, rank_exclusive;
     struct sampled_time busiest; /* the most inclusive time of one rank */
+    uint32_t caller;             /* see struct function_profile */
     uint64_t last_path;          /* so that a recursive function counts once in each */
 };
 
@@ -121,6 +122,56 @@ static int by_own_time(const void *left, const void *right)
     return a->name != b->name ? strcmp(a->name, b->name) : strcmp(a->location, b->location);
 }
 
+static bool lacks_symbol(const struct trace *trace, uint32_t function)
+{
+    return function < trace->tree.functions.count && function_lacks_symbol(&trace->tree, function);
+}
+
+static void find_named_callers(struct function_tally *tally)
+{
+    const struct function_tree *tree = &tally->attribution.tree;
+    struct map time_ns = {0}; /* by (function, caller) */
+    FOR_EACH (const struct function_node, node, &tree->nodes) {
+        const struct function_node *above = node;
+        while (node->own.time_ns >= 1 && lacks_symbol(tree->trace, above->function))
+            above = &tree->nodes.items[above->parent];
+        if (above == node)
+            continue;
+        struct map_entry *sum = map_place(&time_ns, node->function, above->function);
+        map_fill(&time_ns, sum, sum->value + (uint64_t)node->own.time_ns);
+        if ((double)sum->value > tally->sums[node->function].exclusive.time_ns / 2)
+            tally->sums[node->function].caller = above->function;
+    }
+    map_free(&time_ns);
+}
+
+static int by_source_time(const void *left, const void *right)
+{
+    const struct source_profile *a = left, *b = right;
+    return a->time.time_ns != b->time.time_ns ? COMPARE(b->time.time_ns, a->time.time_ns)
+                                              : strcmp(a->name, b->name);
+}
+
+static void list_sources(const struct function_tally *tally, struct profile *profile)
+{
+    const struct call_tree *tree = &tally->attribution.tree.trace->tree;
+    struct function_times *code = &profile->code;
+    struct sampled_time *times = allocate(tree->files.count, sizeof *times);
+    double nameless_ns = 0;
+    for (uint32_t id = 1; id < tree->functions.count; id++) {
+        sampled_time_add(&times[tree->functions.items[id].file], tally->sums[id].exclusive);
+        nameless_ns += function_lacks_symbol(tree, id) ? tally->sums[id].exclusive.time_ns : 0;
+    }
+    for (uint32_t file = 1; file < tree->files.count; file++)
+        if (times[file].time_ns > 0)
+            ARRAY_PUSH(&code->sources,
+                       (struct source_profile){profile_keep(profile, file_short_name(tree, file)),
+                                               times[file]});
+    ARRAY_SORT(&code->sources, by_source_time);
+    code->lacks_symbols = nameless_ns > 0 && nameless_ns >= 0.1 * code->all.time_ns;
+    free(times);
+}
+
 static void list_functions(const struct function_tally *tally, struct profile *profile)
 {
     const struct function_tree *tree = &tally->attribution.tree;
@@ -135,67 +186,15 @@ static void list_functions(const struct function_tally *tally, struct profile *p
             continue;
         struct site_text location =
             function_location(&trace->tree, id < trace->tree.functions.count ? id : 0);
-        ARRAY_PUSH(&code->functions,
-                   (struct function_profile){profile_keep(profile, function_tree_name(tree, id)),
-                                             profile_keep(profile, location.text), sums->inclusive,
-                                             sums->exclusive,
-                                             balance_of(sums, ranks, code->from_samples)});
+        ARRAY_PUSH(
+            &code->functions,
+            (struct function_profile){
+                profile_keep(profile, function_tree_name(tree, id)),
+                profile_keep(profile, location.text),
+                sums->caller ? profile_keep(profile, function_tree_name(tree, sums->caller)) : NULL,
+                sums->inclusive, sums->exclusive, balance_of(sums, ranks, code->from_samples)});
     }
     ARRAY_SORT(&code->functions, by_own_time);
-}
-
-struct branch {
-    uint32_t node, parent;
-    struct tree_row row;
-};
-
-/* Siblings come together, the smallest first. */
-static int by_parent(const void *left, const void *right)
-{
-    const struct branch *a = left, *b = right;
-    if (a->parent != b->parent)
-        return COMPARE(a->parent, b->parent);
-    return a->row.inclusive.time_ns != b->row.inclusive.time_ns
-               ? COMPARE(a->row.inclusive.time_ns, b->row.inclusive.time_ns)
-               : strcmp(b->row.name, a->row.name);
-}
-
-static void lay_out_tree(const struct function_tree *tree, struct profile *profile)
-{
-    const double least_share = 0.001;
-    struct sampled_time *inclusive = allocate(tree->nodes.count, sizeof *inclusive);
-    uint32_t *first_child = allocate(tree->nodes.count, sizeof *first_child); /* its index + 1 */
-    ARRAY(struct branch) branches = {0}, due = {0};
-    for (uint32_t i = (uint32_t)tree->nodes.count; i-- > 1;) {
-        const struct function_node *node = &tree->nodes.items[i];
-        sampled_time_add(&inclusive[i], node->own);
-        sampled_time_add(&inclusive[node->parent], inclusive[i]);
-        if (inclusive[i].time_ns >= least_share * profile->code.all.time_ns)
-            ARRAY_PUSH(
-                &branches,
-                (struct branch){i,
-                                node->parent,
-                                {profile_keep(profile, function_tree_name(tree, node->function)), 0,
-                                 inclusive[i], node->own}});
-    }
-    ARRAY_SORT(&branches, by_parent);
-    for (uint32_t i = (uint32_t)branches.count; i > 0; i--)
-        first_child[branches.items[i - 1].parent] = i;
-    for (struct branch at = {.row.depth = UINT_MAX};; at = due.items[--due.count]) {
-        if (at.node)
-            ARRAY_PUSH(&profile->code.tree, at.row);
-        for (size_t i = (size_t)first_child[at.node] - 1;
-             i < branches.count && branches.items[i].parent == at.node; i++) {
-            branches.items[i].row.depth = at.row.depth + 1;
-            ARRAY_PUSH(&due, branches.items[i]);
-        }
-        if (!due.count)
-            break;
-    }
-    ARRAY_FREE(&branches);
-    ARRAY_FREE(&due);
-    free(inclusive);
-    free(first_child);
 }
 
 void function_tally_finish(struct function_tally *tally, struct profile *profile)
@@ -207,11 +206,13 @@ void function_tally_finish(struct function_tally *tally, struct profile *profile
     code->from_samples = tally->attribution.has_samples || trace->totals;
     code->note = profile_keep(profile, trace_text(trace, trace->notes[NOTE_SAMPLING]));
     code->unknown_ns = tally->sums[0].exclusive.time_ns;
+    find_named_callers(tally);
     list_functions(tally, profile);
+    list_sources(tally, profile);
     if (code->functions.count == (code->unknown_ns > 0))
         code->functions.count = 0;
     else
-        lay_out_tree(&tally->attribution.tree, profile);
+        tree_rows_make(&tally->attribution.tree, profile);
     attribution_free(&tally->attribution);
     ARRAY_FREE(&tally->of_rank);
     free(tally->sums);

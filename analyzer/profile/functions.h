@@ -1,4 +1,4 @@
-/* Adds up the useful time of each function, rank by rank, and lays out the call tree. */
+/* Adds up the useful time of each function, rank by rank. */
 #ifndef ANALYZER_PROFILE_FUNCTIONS_H
 #define ANALYZER_PROFILE_FUNCTIONS_H
 

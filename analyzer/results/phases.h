@@ -88,7 +88,7 @@ struct phase {
 
     /* By these, tracking recognises the phase in another run. */
     struct {
-        uint64_t before, after; /* hashes of the names of two places */
+        uint64_t before, after; /* place_hash of two places */
         double share;           /* of the phase's time that lies between them */
     } stretches[PHASE_STRETCHES];
     bool has_sites;

@@ -27,6 +27,8 @@ typedef ARRAY(struct region_profile) region_list;
 /* These three are of useful time alone. */
 struct function_profile {
     const char *name, *location;
+    const char
+        *caller; /* if it has no symbol: the nearest function with one, above most of its time */
     struct sampled_time inclusive, exclusive;
     double load_balance; /* of its inclusive time over the ranks; NAN if its samples are too few */
 };
@@ -38,12 +40,21 @@ struct tree_row {
     struct sampled_time inclusive, exclusive;
 };
 
+/* The exclusive time of the functions of one source file, or without debug information of one
+ * binary. */
+struct source_profile {
+    const char *name;
+    struct sampled_time time;
+};
+
 struct function_times {
     bool from_samples; /* and not from regions */
     const char *note;  /* why samples are missing; else empty */
     struct sampled_time all;
     double unknown_ns;                        /* in no known function */
     ARRAY(struct function_profile) functions; /* by falling exclusive time */
+    ARRAY(struct source_profile) sources;     /* by falling time */
+    bool lacks_symbols;                       /* for a tenth of the time or more */
     ARRAY(struct tree_row) tree; /* depth first, by falling time, without the smallest nodes */
 };
 

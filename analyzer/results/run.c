@@ -38,6 +38,7 @@ void run_free(struct run *run)
         ARRAY_FREE(&run->profile->regions);
         ARRAY_FREE(&run->profile->paths);
         ARRAY_FREE(&run->profile->code.functions);
+        ARRAY_FREE(&run->profile->code.sources);
         ARRAY_FREE(&run->profile->code.tree);
         ARRAY_FREE(&run->profile->sites);
         ARRAY_FREE(&run->profile->ranks);

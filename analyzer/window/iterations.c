@@ -169,7 +169,7 @@ static bool search_thread(struct search *search, struct iterations *found)
         return true;
     bool searched = collect_periods(search);
     size_t setup = periods_of_setup(search);
-    found->marker = text_hash(place_text(search->trace, search->marker.place).text);
+    found->marker = place_hash(search->trace, search->marker.place);
     found->too_many = search->too_many;
     if (searched && !found->too_many && search->periods.count >= setup + LEAST_ITERATIONS)
         searched = set_bounds(search, setup,

@@ -35,27 +35,32 @@ struct site_text function_location(const struct call_tree *tree, uint32_t id)
     return result;
 }
 
-static bool is_named_by_address(const struct call_tree *tree, uint32_t function)
+bool function_lacks_symbol(const struct call_tree *tree, uint32_t function)
 {
     const char *name = function_name_of(tree, function),
                *binary = path_name(names_text(&tree->files, tree->functions.items[function].file));
     return *binary && text_starts(name, binary) && text_starts(name + strlen(binary), "+0x");
 }
 
-struct site_text frame_text(const struct call_tree *tree, uint32_t id)
+static struct site_text frame_place(const struct call_tree *tree, const struct tree_frame *frame)
 {
-    const struct tree_frame *frame = &tree->frames.items[id];
-    const char *name = function_name_of(tree, frame->function),
-               *file = file_short_name(tree, frame->file);
-    struct site_text result, place;
+    const char *file = file_short_name(tree, frame->file);
+    struct site_text place;
     if (frame->line)
         TEXT_PRINT(place.text, "%s:%u", file, frame->line);
     else if (frame->address)
         TEXT_PRINT(place.text, "%s+0x%" PRIx64, file, frame->address);
     else
         TEXT_PRINT(place.text, "%s", file);
-    bool has_symbol = !is_named_by_address(tree, frame->function);
-    if (has_symbol && *place.text)
+    return place;
+}
+
+struct site_text frame_text(const struct call_tree *tree, uint32_t id)
+{
+    const struct tree_frame *frame = &tree->frames.items[id];
+    const char *name = function_name_of(tree, frame->function);
+    struct site_text result, place = frame_place(tree, frame);
+    if (*place.text && !function_lacks_symbol(tree, frame->function))
         TEXT_PRINT(result.text, "%.700s (%s)", name, place.text);
     else
         TEXT_PRINT(result.text, "%s", frame->line || frame->address ? place.text : name);
@@ -65,20 +70,36 @@ struct site_text frame_text(const struct call_tree *tree, uint32_t id)
 struct site_text site_text(const struct call_tree *tree, uint32_t site)
 {
     const struct site *sites = tree->sites.items;
-    uint32_t first = 0, last = 0;
+    uint32_t partings[MAX_CALL_DEPTH];
+    size_t count = 0;
     uint64_t key = 0;
     for (uint32_t at = site; sites[at].parent; at = sites[at].parent) {
         key = site_inner_key(key, sites[at].frame);
         if (map_get(&tree->callers, key, 0) == MANY_CALLERS)
-            *(first ? &last : &first) = sites[at].parent;
+            partings[count++] = sites[sites[at].parent].frame;
     }
-    if (!first)
+    if (!count)
         return frame_text(tree, sites[site].frame);
     struct site_text result;
-    TEXT_PRINT(result.text, "%.400s via %.200s%s%.400s", frame_text(tree, sites[first].frame).text,
-               function_name_of(tree, site_function(tree, site)), last ? " under " : "",
-               frame_text(tree, sites[last].frame).text);
+    TEXT_PRINT(result.text, "%.400s via %.200s", frame_text(tree, partings[0]).text,
+               function_name_of(tree, site_function(tree, site)));
+    for (size_t i = 1; i < count; i++) {
+        const struct tree_frame *frame = &tree->frames.items[partings[i]];
+        bool is_brief = i + 1 < count && (frame->line || frame->address);
+        size_t length = strlen(result.text);
+        text_print(result.text + length, sizeof result.text - length, "%s%s",
+                   i == 1 ? " under " : ", ",
+                   is_brief ? frame_place(tree, frame).text : frame_text(tree, partings[i]).text);
+    }
     return result;
+}
+
+uint64_t site_hash(const struct call_tree *tree, uint32_t site)
+{
+    uint64_t hash = text_hash(frame_text(tree, tree->sites.items[site].frame).text);
+    while ((site = tree->sites.items[site].parent))
+        hash = hash_pair(hash, text_hash(function_name_of(tree, site_function(tree, site))));
+    return hash;
 }
 
 char *site_path(const struct call_tree *tree, uint32_t site)

@@ -11,6 +11,8 @@ struct site_text {
 
 const char *file_short_name(const struct call_tree *tree, uint32_t file);
 
+bool function_lacks_symbol(const struct call_tree *tree, uint32_t function);
+
 /* "solve.c:12" or "libsolve.so", where the function is defined. Empty if that is not known. */
 struct site_text function_location(const struct call_tree *tree, uint32_t function);
 
@@ -18,9 +20,13 @@ struct site_text function_location(const struct call_tree *tree, uint32_t functi
 struct site_text frame_text(const struct call_tree *tree, uint32_t frame);
 
 /* The frame that tells a call site from others. If several paths reach the call through a wrapper,
- * that is the wrapper's caller: "chemistry (step.c:15) via global_sum". If paths part again further
- * out, the last frame at which they do is added: "... under main (main.c:40)". */
+ * that is the wrapper's caller: "chemistry (step.c:15) via global_sum". The frames at which paths
+ * part again further out follow: "... under step.c:52, main (main.c:40)". */
 struct site_text site_text(const struct call_tree *tree, uint32_t site);
+
+/* The same in other runs of the program, whose trees have other numbers and may have other paths.
+ */
+uint64_t site_hash(const struct call_tree *tree, uint32_t site);
 
 /* All frames of the site, the outermost first, with " > " between them. The caller frees it. */
 char *site_path(const struct call_tree *tree, uint32_t site);

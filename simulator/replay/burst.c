@@ -12,9 +12,16 @@ struct place_text place_text(const struct trace *trace, place_id place)
     const char *name = names_text(&trace->routine_names, place_routine(place));
     const char *kind = kinds[place >> 60];
     struct place_text result;
-    TEXT_PRINT(result.text, "%s%.200s%s%.280s", *kind || *name ? kind : "a wait", name,
+    TEXT_PRINT(result.text, "%s%.100s%s%.380s", *kind || *name ? kind : "a wait", name,
                *site.text ? " in " : "", site.text);
     return result;
+}
+
+uint64_t place_hash(const struct trace *trace, place_id place)
+{
+    return hash_pair(text_hash(names_text(&trace->routine_names, place_routine(place))) +
+                         (place >> 60),
+                     site_hash(&trace->tree, place_site(place)));
 }
 
 struct place_text stretch_text(const struct trace *trace, place_id before, place_id after)

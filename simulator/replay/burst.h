@@ -34,6 +34,9 @@ struct place_text {
 struct place_text place_text(const struct trace *trace, place_id place);
 struct place_text stretch_text(const struct trace *trace, place_id before, place_id after);
 
+/* The same for that place in other runs of the program. */
+uint64_t place_hash(const struct trace *trace, place_id place);
+
 struct burst {
     place_id before, after;
     int64_t whole_ns, useful_ns; /* all of it, and the part within the focus */

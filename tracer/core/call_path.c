@@ -62,10 +62,12 @@ static bool take_frame(uintptr_t address, uintptr_t function)
         walk->frames[walk->count++] = frame;
     if (frame.kind == CODE_OPENMP)
         walk->ends_in = CODE_OPENMP;
+    if (walk->ends_in != CODE_PLAIN || walk->count < walk->depth)
+        return walk->ends_in == CODE_PLAIN;
     /* A few more frames show whether the last ones only start the program. */
-    return walk->ends_in == CODE_PLAIN &&
-           (walk->count < walk->depth ||
-            (frame.kind == CODE_LIBC && walk->count < walk->depth + 3));
+    const struct path_frame *last = &walk->frames[walk->depth - 1];
+    return walk->count < walk->depth + 4 &&
+           (last->kind == CODE_LIBC || (walk->depth > 1 && last[-1].kind == CODE_LIBC));
 }
 
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *unused UNUSED)

@@ -88,15 +88,10 @@ static size_t make_path(uint32_t *base)
     *base = i == end && end < stack.head.native_count ? stack.head.team : 0;
     if (*base)
         return count;
-    bool is_whole = i == end && stack.head.is_whole;
-    if (is_whole && python) {
-        while (!frames[count - 1].is_named)
-            count--;
-    } else if (is_whole) {
+    if (i == end && stack.head.is_whole)
         count = sites_drop_start_up(frames, count);
-    } else {
+    else
         frames[count++] = sites_name_frame(&(struct frame_source){.function = "(unknown callers)"});
-    }
     return add_python(count, &python, stack.head.python_count - python);
 }
 

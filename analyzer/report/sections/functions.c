@@ -43,7 +43,8 @@ static void add_functions(struct page *page, const struct function_times *code)
                  {"inclusive_s", "Inclusive", UNIT_SECONDS}, {"samples", "Samples", UNIT_COUNT},
                  {"inclusive_samples", NULL, UNIT_COUNT},
                  {"load_balance", "Balance", UNIT_EFFICIENCY}, {"name", NULL, UNIT_TEXT},
-                 {"location", NULL, UNIT_TEXT}, {NULL, "Function", UNIT_TEXT});
+                 {"location", NULL, UNIT_TEXT}, {"caller", NULL, UNIT_TEXT},
+                 {NULL, "Function", UNIT_TEXT});
     FOR_EACH (const struct function_profile, function, &code->functions) {
         PAGE_NUMBERS(page, function->exclusive.time_ns / code->all.time_ns,
                      function->exclusive.time_ns / 1e9, function->inclusive.time_ns / 1e9,
@@ -51,10 +52,36 @@ static void add_functions(struct page *page, const struct function_times *code)
                      function->load_balance);
         page_literal(page, function->name);
         page_text(page, function->location);
-        page_text(page, *function->location && !strstr(function->name, function->location)
-                            ? page_format(page, "%s (%s)", function->name, function->location)
-                            : function->name);
+        page_text(page, function->caller);
+        if (function->caller)
+            page_text(page, page_format(page, "%s, under %s", function->name, function->caller));
+        else if (*function->location && !strstr(function->name, function->location))
+            page_text(page, page_format(page, "%s (%s)", function->name, function->location));
+        else
+            page_text(page, function->name);
     }
+}
+
+/* People get it only where it says more than the functions, because those have no names. */
+static void add_sources(struct page *page, const struct function_times *code)
+{
+    size_t evident = 0;
+    while (evident < MINIMUM(code->sources.count, (size_t)SHOWN) &&
+           is_evident(code, code->sources.items[evident].time))
+        evident++;
+    page_table(page, "sources", code->lacks_symbols ? "Useful time by binary or source file" : NULL,
+               evident);
+    PAGE_COLUMNS(page, {"share", "Share", UNIT_SHARE}, {"exclusive_s", "Exclusive", UNIT_SECONDS},
+                 {"samples", "Samples", UNIT_COUNT}, {"name", "File", UNIT_TEXT});
+    FOR_EACH (const struct source_profile, source, &code->sources) {
+        PAGE_NUMBERS(page, source->time.time_ns / code->all.time_ns, source->time.time_ns / 1e9,
+                     source->time.samples);
+        page_text(page, source->name);
+    }
+    if (code->lacks_symbols && evident)
+        PAGE_SAY(page, "A function without a symbol is named by its binary and its start. To get "
+                       "names, record a "
+                       "binary that is not stripped, or install its debug file before recording.");
 }
 
 static void say_limits(struct page *page, const struct run *run)
@@ -139,6 +166,7 @@ void functions_section(struct page *page, size_t index)
     const struct run *run = &page->series->items[index];
     add_functions(page, &run->profile->code);
     say_limits(page, run);
+    add_sources(page, &run->profile->code);
     add_whole_tree(page, &run->profile->code);
     add_main_branches(page, &run->profile->code);
 }
