@@ -4,16 +4,19 @@ libtestsupport_la_SOURCES = \
 	tests/support/script.c tests/support/script.h
 libtestsupport_la_LIBADD = libanalyzer.la
 
-check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals
+check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals tests/contexts
 tests_synthesize_SOURCES = tests/support/synthesize.c
 tests_synthesize_LDADD = libtestsupport.la
 tests_streams_SOURCES = tests/support/streams.c
+tests_contexts_SOURCES = tests/support/contexts.c
+tests_contexts_LDADD = $(OTF2_LIBS)
 tests_journals_SOURCES = tests/support/journals.c
 tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
 
 # The slowest come first, so that parallel runs end together.
 RECORDER_TESTS = tests/mpi/test_faults.py tests/mpi/test_death.py tests/mpi/test_calls.py \
+	tests/mpi/test_sampling.py tests/mpi/test_call_paths.py \
 	tests/mpi/test_options.py tests/mpi/test_launchers.py tests/mpi/test_launching.py \
 	tests/mpi/test_disks.py tests/mpi/test_plugins.py tests/mpi/test_endings.py \
 	tests/mpi/test_languages.py tests/mpi/test_examples.py tests/mpi/test_threads.py \
@@ -24,7 +27,8 @@ CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_fi
 	tests/cli/test_analyze.py tests/cli/test_structure.py tests/cli/test_waits.py \
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
 	tests/cli/test_node.py tests/cli/test_report.py tests/cli/test_compare.py \
-	tests/cli/test_paraver.py tests/cli/test_journals.py tests/cli/test_options.py tests/cli/test_spack.py
+	tests/cli/test_paraver.py tests/cli/test_journals.py tests/cli/test_options.py tests/cli/test_spack.py \
+	tests/cli/test_functions.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_common tests/unit/test_phases
 

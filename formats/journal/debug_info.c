@@ -163,6 +163,50 @@ static bool enter_inlined(Dwarf_Die *scope, uint64_t address)
     return false;
 }
 
+/* The address that the call passes as its first argument, if that is a constant; else 0. */
+static uint64_t first_argument(Dwarf_Die *call)
+{
+    Dwarf_Die argument;
+    Dwarf_Attribute value;
+    Dwarf_Op *ops;
+    size_t count;
+    return dwarf_child(call, &argument) == 0 &&
+                   (dwarf_attr(&argument, DW_AT_call_value, &value) ||
+                    dwarf_attr(&argument, DW_AT_GNU_call_site_value, &value)) &&
+                   dwarf_getlocation(&value, &ops, &count) == 0 && count == 1 &&
+                   ops->atom == DW_OP_addr
+               ? ops->number
+               : 0;
+}
+
+/* GCC makes a function of the body of an OpenMP construct, and passes it to the runtime in a call
+ * that has no line of its own. If the address is the last byte of such a call, this gives that
+ * function's start. */
+static uint64_t find_outlined(struct debug_info *info, Dwarf_Die scope, uint64_t address)
+{
+    Dwarf_Die child;
+    for (int missing = dwarf_child(&scope, &child); !missing;) {
+        int tag = dwarf_tag(&child);
+        Dwarf_Attribute attribute;
+        Dwarf_Addr back = 0;
+        if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
+            dwarf_formaddr(dwarf_attr(&child,
+                                      tag == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc,
+                                      &attribute),
+                           &back);
+        if (back == address + 1) {
+            uint64_t start = first_argument(&child);
+            const struct span *symbol = find_span(&info->symbols, start + info->bias);
+            return symbol && strstr(symbol->symbol, "._omp_fn.") ? start : 0;
+        }
+        scope = child;
+        missing = tag != DW_TAG_subprogram && dwarf_haspc(&scope, address) == 1
+                      ? dwarf_child(&scope, &child)
+                      : dwarf_siblingof(&scope, &child);
+    }
+    return 0;
+}
+
 static const char *text_of(Dwarf_Die *die, unsigned name)
 {
     return dwarf_formstring(dwarf_attr_integrate(die, name, &(Dwarf_Attribute){0}));
@@ -234,6 +278,27 @@ static bool is_the_compilers(Dwarf_Die *function)
                     strstr(file, "/lib/clang/") || strstr(file, "-linux-gnu/bits/"));
 }
 
+/* Several rows of the line table may have one address. At the start of a function, the first is its
+ * own. */
+static Dwarf_Line *first_row(Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Lines *rows;
+    size_t count = 0, low = 0;
+    Dwarf_Addr at = 0;
+    bool ends = false;
+    dwarf_getsrclines(unit, &rows, &count);
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &at);
+        dwarf_lineendsequence(dwarf_onesrcline(rows, middle), &ends);
+        if (at < address || (at == address && ends))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count ? dwarf_onesrcline(rows, low) : NULL;
+}
+
 static const char *name_of(Dwarf_Die *function, char *name, size_t size)
 {
     const char *symbol = text_of(function, DW_AT_linkage_name);
@@ -242,8 +307,8 @@ static const char *name_of(Dwarf_Die *function, char *name, size_t size)
     return name;
 }
 
-void debug_info_describe(struct debug_info *info, uint64_t address, bool is_exact,
-                         struct frame_source bare, byte_array *text)
+static void describe(struct debug_info *info, uint64_t address, bool is_exact,
+                     struct frame_source bare, byte_array *text)
 {
     enum { MOST_INLINED = 32 };
     char name[512];
@@ -268,11 +333,38 @@ void debug_info_describe(struct debug_info *info, uint64_t address, bool is_exac
         function = inlined;
         bare.function = name_of(&function, name, sizeof name);
     }
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    Dwarf_Line *row = is_exact || !found
+                          ? dwarf_getsrc_die(&unit->die, address)
+                          : first_row(&unit->die, symbol ? symbol->from - info->bias : found->from);
     int line = 0;
     dwarf_lineno(row, &line);
     put_frame(&unit->die, found ? &function : NULL, dwarf_linesrc(row, NULL, NULL), (uint32_t)line,
               bare, text);
+}
+
+/* Whether two symbols are the same but for endings such as ".part.0". */
+static bool are_one_function(const struct span *a, const struct span *b)
+{
+    size_t length = a && b ? strcspn(a->symbol, ".") : 0;
+    return length && length == strcspn(b->symbol, ".") &&
+           strncmp(a->symbol, b->symbol, length) == 0;
+}
+
+/* At a call that starts an OpenMP construct, the debug information tells of the statement before.
+ * So the outlined function stands in, which is named after the one that has the construct and
+ * starts at its line. */
+void debug_info_describe(struct debug_info *info, uint64_t address, bool is_exact,
+                         struct frame_source bare, byte_array *text)
+{
+    struct span *unit =
+                    is_exact && bare.address ? find_span(&info->units, address - info->bias) : NULL,
+                *function = unit ? find_function(info, &unit->die, address - info->bias) : NULL;
+    uint64_t outlined = function ? find_outlined(info, function->die, address - info->bias) : 0;
+    if (!outlined || !are_one_function(find_span(&info->symbols, address),
+                                       find_span(&info->symbols, outlined + info->bias)))
+        describe(info, address, is_exact && !outlined, bare, text);
+    if (outlined)
+        describe(info, outlined + info->bias, false, bare, text);
 }
 #else
 struct debug_info *debug_info_open(const char *path UNUSED, struct binary_id id UNUSED, bool *lost)

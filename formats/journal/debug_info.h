@@ -13,7 +13,8 @@ struct debug_info *debug_info_open(const char *path, struct binary_id id, bool *
 void debug_info_close(struct debug_info *info);
 
 /* Appends the frames at the address to `text` (frame_codec.h): its function, and if `is_exact`
- * those inlined there, with their lines. `bare` gives what the binary does not tell. */
+ * those inlined there, with their lines. Otherwise the line is the function's first. `bare` gives
+ * what the binary does not tell. */
 void debug_info_describe(struct debug_info *info, uint64_t address, bool is_exact,
                          struct frame_source bare, byte_array *text);
 

@@ -289,7 +289,7 @@ static void conclude(const struct merging *merging, const struct journal_scan *s
     if (lost)
         trace_warn(
             trace,
-            "the code of %s has no names or source lines: it was unreadable, gone or rebuilt when "
+            "the code of %s has no source lines or names: it was unreadable, gone or rebuilt when "
             "the journals were read%s",
             lost,
             scan->run.purpose != JOURNAL_FOR_ARCHIVE

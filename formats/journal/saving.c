@@ -10,7 +10,7 @@
 #define MS_NS INT64_C(1000000)
 
 enum {
-    HOLDING_MS = 1000,      /* how long chunks wait, in a journal that is to become an archive */
+    HOLDING_MS = 1000, /* how long chunks wait, on a local disk or if an archive is to follow */
     MOST_SILENCE_MS = 2000, /* of such a journal */
 };
 
@@ -177,9 +177,8 @@ static void save_what_is_due(struct journal_writer *writer, struct clock_referen
         if (has_passed(header_age_ns, is_stale ? period_ms : JOURNAL_SPARING_MS))
             write_summary(writer, now);
     } else if (writer->purpose == JOURNAL_FOR_ARCHIVE || writer->mapped) {
-        if (has_passed(held_age_ns, writer->purpose != JOURNAL_FOR_ARCHIVE ? JOURNAL_SPARING_MS
-                                    : writer->mapped                       ? 0
-                                                                           : HOLDING_MS))
+        if (has_passed(held_age_ns,
+                       writer->mapped && writer->purpose == JOURNAL_FOR_ARCHIVE ? 0 : HOLDING_MS))
             write_held(writer, now_ns);
         if (writer->finalized || writer->changed_ns == now_ns ||
             has_passed(header_age_ns, writer->header->silence_ms))

@@ -40,6 +40,18 @@ static bool is_vdso(const struct symbol_file *file)
     return text_starts(file->path, "linux-") && !strchr(file->path, '/');
 }
 
+/* Its debug file is often installed, but users know `cos`, and not the helpers that are inlined
+ * there. */
+static bool is_c_library(const struct symbol_file *file)
+{
+    static const char *const prefixes[] = {"libc.",   "libc-",      "libm.", "libm-",
+                                           "libmvec", "libpthread", "ld-"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts(path_name(file->path), prefixes[i]))
+            return true;
+    return false;
+}
+
 const char *symbols_describe(struct symbols *symbols, const struct code_address *code, bool *is_new)
 {
     struct symbol_file *file = &symbols->items[code->module];
@@ -61,8 +73,9 @@ const char *symbols_describe(struct symbols *symbols, const struct code_address 
     symbols->text.count = 0;
     /* A return address may belong to the next line already. */
     if (file->info)
-        debug_info_describe(file->info, code->address - is_return, code->role != SITE_FUNCTION,
-                            bare, &symbols->text);
+        debug_info_describe(file->info, code->address - is_return,
+                            code->role != SITE_FUNCTION && !is_c_library(file), bare,
+                            &symbols->text);
     else
         frame_encode(&symbols->text, &bare);
     *is_new = file->info != NULL;

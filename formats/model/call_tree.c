@@ -116,9 +116,9 @@ uint32_t call_tree_mark_call(struct call_tree *tree, uint32_t site)
         return site;
     sites[site].makes_call = true;
     uint64_t key = 0;
-    for (uint32_t at = site, level = 0; sites[at].parent && level < COMPARED_FRAMES;
-         at = sites[at].parent, level++) {
-        uint32_t caller = sites[sites[at].parent].frame;
+    for (uint32_t at = site, above, level = 0;
+         (above = site_caller(tree, at)) && level < COMPARED_FRAMES; at = above, level++) {
+        uint32_t caller = sites[above].frame;
         key = site_inner_key(key, sites[at].frame);
         struct map_entry *entry = map_place(&tree->callers, key, 0);
         map_fill(&tree->callers, entry,

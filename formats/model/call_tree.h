@@ -80,6 +80,16 @@ static inline const char *function_name_of(const struct call_tree *tree, uint32_
     return names_text(&tree->names, tree->functions.items[function].name);
 }
 
+/* The nearest site above that has another frame. One frame repeats in recursion, and where an
+ * OpenMP construct begins. */
+static inline uint32_t site_caller(const struct call_tree *tree, uint32_t site)
+{
+    uint32_t frame = tree->sites.items[site].frame;
+    while (site && tree->sites.items[site].frame == frame)
+        site = tree->sites.items[site].parent;
+    return site;
+}
+
 /* tree->callers says, for the innermost frames of each path that makes a call, which frame comes
  * next: its number, or MANY_CALLERS if the paths part there. This extends its key by a frame. */
 #define MANY_CALLERS UINT64_MAX

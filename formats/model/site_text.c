@@ -73,10 +73,10 @@ struct site_text site_text(const struct call_tree *tree, uint32_t site)
     uint32_t partings[MAX_CALL_DEPTH];
     size_t count = 0;
     uint64_t key = 0;
-    for (uint32_t at = site; sites[at].parent; at = sites[at].parent) {
+    for (uint32_t at = site, above; (above = site_caller(tree, at)); at = above) {
         key = site_inner_key(key, sites[at].frame);
         if (map_get(&tree->callers, key, 0) == MANY_CALLERS)
-            partings[count++] = sites[sites[at].parent].frame;
+            partings[count++] = sites[above].frame;
     }
     if (!count)
         return frame_text(tree, sites[site].frame);

@@ -1,6 +1,8 @@
 """Skips a test for what the machine or the build lacks. Nothing here runs poptrace, so no fault of it can become a skip."""
 import functools
 import pathlib
+import platform
+import re
 import shutil
 import tempfile
 
@@ -38,6 +40,14 @@ def mounts():
 def libomp():
     if not (tools.BUILD / "gomp/libgomp.so.1").exists():
         pytest.skip("built without libomp")
+
+
+def sampling():
+    if "#define HAVE_LIBUNWIND 1" not in (tools.BUILD / "config.h").read_text():
+        pytest.skip("built without libunwind")
+    version = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
+    if version < ((5, 17) if platform.machine() == "aarch64" else (5, 10)):
+        pytest.skip("this kernel is too old for sampling")
 
 
 def no_sanitizer(reason):

@@ -74,6 +74,21 @@ def info(trace):
     return document("info", trace)
 
 
+def profile(*arguments):
+    """Of the first run."""
+    return document("profile", *arguments)["runs"][0]
+
+
+def functions(*arguments):
+    """The functions of a profile, by name."""
+    return {function["name"]: function for function in profile(*arguments)["functions"]}
+
+
+def names_of(path):
+    """The functions of a call path, without their places."""
+    return [frame.split(" (")[0] for frame in path.split(" > ")]
+
+
 def call_counts(trace):
     return {call["name"]: call["count"] for call in info(trace)["calls"]}
 

@@ -37,6 +37,7 @@ enum { FIRST_NATIVE_OWNER = 3 };
 
 static const struct layout *layout;
 static void *(*thread_state)(void);
+static int (*is_initialized)(void);
 static uintptr_t code_type, evaluator;
 
 /* Builds without the global lock, and those that trace references, lay their objects out otherwise.
@@ -46,8 +47,9 @@ static void find_interpreter(void)
     const char *(*version)(void);
     code_type = (uintptr_t)lookup_in(RTLD_DEFAULT, "PyCode_Type");
     if (!code_type || lookup_in(RTLD_DEFAULT, "_Py_MergeZeroLocalRefcount") ||
-        lookup_in(RTLD_DEFAULT, "_Py_ForgetReference") ||
+        lookup_in(RTLD_DEFAULT, "PyModule_Create2TraceRefs") ||
         !LOAD_FUNCTION(version, RTLD_DEFAULT, "Py_GetVersion") ||
+        !LOAD_FUNCTION(is_initialized, RTLD_DEFAULT, "Py_IsInitialized") ||
         !LOAD_FUNCTION(thread_state, RTLD_DEFAULT, "PyGILState_GetThisThreadState") ||
         !memory_read(code_type, &evaluator, sizeof evaluator))
         return;
@@ -111,7 +113,10 @@ static int32_t offset_of(struct memory_view *view, uintptr_t frame, uintptr_t co
  * group. */
 size_t python_frames_read(struct memory_view *view, struct python_frame *frames, size_t most)
 {
-    uintptr_t state = __atomic_load_n(&layout, __ATOMIC_ACQUIRE) ? (uintptr_t)thread_state() : 0,
+    /* An interpreter that is ending frees the states of threads that still run. */
+    uintptr_t state = __atomic_load_n(&layout, __ATOMIC_ACQUIRE) && is_initialized()
+                          ? (uintptr_t)thread_state()
+                          : 0,
               frame = state ? word_at(view, state, layout->thread_frame) : 0, cframe = 0;
     if (frame && layout->cframe_frame != NONE)
         frame = word_at(view, cframe = frame, layout->cframe_frame);
