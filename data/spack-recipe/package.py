@@ -27,6 +27,7 @@ class Poptrace(AutotoolsPackage):
     for library in "otf2@3:", "zlib-api", "jansson", "elfutils":
         depends_on(library)
     depends_on("mpi", when="+tracer")
+    depends_on("libunwind", when="+tracer")
     depends_on("papi", when="+papi")
     depends_on("llvm-openmp", when="+openmp")
     depends_on("gnuplot+cairo", type="run")

@@ -1,5 +1,5 @@
 /* loop STEPS [finalize]: four cheap MPI calls a step. Prints the nanoseconds per call, or the
- * milliseconds in MPI_Finalize. */
+ * milliseconds in MPI_Finalize. -DCALLERS=N puts N more frames on the stack. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +12,16 @@ static double clock_ms(void)
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
-int main(int argc, char **argv)
+#ifndef CALLERS
+#define CALLERS 0
+#endif
+
+__attribute__((noinline)) static int run(int argc, char **argv, int callers) // NOLINT(misc-no-recursion)
 {
+    if (callers > 0) {
+        volatile int status = run(argc, argv, callers - 1);
+        return status;
+    }
     int rank, ranks;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -34,4 +42,9 @@ int main(int argc, char **argv)
     if (rank == 0)
         printf("%.2f\n", argc > 2 ? clock_ms() - before_ms : call_ns);
     return 0;
+}
+
+int main(int argc, char **argv)
+{
+    return run(argc, argv, CALLERS);
 }

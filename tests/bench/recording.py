@@ -30,12 +30,14 @@ def added(bare, other):
 
 def bench_calls():
     loop, distinct = [built("loop.c"), "500000"], [built("distinct.c"), "1000000"]
+    deep = [mpi.OPEN_MPI.build(HERE / "loop.c", "-O2", "-DCALLERS=10"), "500000"]
     for what, mpirun, program, most in (("1 rank", ONE_RANK, loop, 0.25), ("2 ranks", MPIRUN, loop, 0.25),
+                                        ("1 rank, under 10 callers", ONE_RANK, deep, 0.25),
                                         ("1 rank, calls that never repeat", ONE_RANK, distinct, None)):
-        bare, ours, compact, summary, theirs = in_turns(
-            [mpirun + tool + program for tool in ([], record(), record("--compact"), record("--summary"), EZTRACE)], ROUNDS)
-        report(f"Added per call, C, {what}", f"{added(bare, ours):.0f} ns (--summary {added(bare, summary):.0f} ns), "
-               f"EZTrace {added(bare, theirs):.0f} ns", most and added(bare, ours) / added(bare, theirs), most=most)
+        recorders = [], record(), record("--compact"), record("--summary"), record("--call-depth", "1"), EZTRACE
+        bare, ours, compact, summary, shallow, theirs = in_turns([mpirun + tool + program for tool in recorders], ROUNDS)
+        report(f"Added per call, C, {what}", f"{added(bare, ours):.0f} ns (--summary {added(bare, summary):.0f} ns, "
+               f"--call-depth 1 {added(bare, shallow):.0f} ns), EZTrace {added(bare, theirs):.0f} ns", most and added(bare, ours) / added(bare, theirs), most=most)
         report(f"Whole process, {what}", f"{best_seconds(ours):.2f} s (--compact {best_seconds(compact):.2f} s), "
                f"EZTrace {best_seconds(theirs):.2f} s, unrecorded {best_seconds(bare):.2f} s",
                most and best_seconds(ours) / best_seconds(theirs), most=1)
@@ -104,13 +106,27 @@ def loop_time(outcome):
 
 def bench_lammps():
     lammps = ["lmp", "-log", "none", "-in", str(MELT)]
-    bare, ours = in_turns([MPIRUN + lammps, MPIRUN + record() + lammps], 201)
-    ratios = sorted(loop_time(b) / loop_time(a) for a, b in zip(bare, ours))
-    # The rank of a median has a standard deviation of half the root of the count.
-    middle, reach = len(ratios) // 2, round(len(ratios) ** 0.5)
-    report("LAMMPS loop time, recorded over unrecorded",
-           f"{len(ratios)} pairs, 95% interval of the median {ratios[middle - reach]:.3f} to {ratios[middle + reach]:.3f}",
-           ratios[middle], most=1.01)
+    bare, ours, unsampled = in_turns([MPIRUN + tool + lammps for tool in ([], record(), record("--sample", "off"))], 201)
+    for what, others in ("recorded over unrecorded", bare), ("sampled over unsampled", unsampled):
+        ratios = sorted(loop_time(b) / loop_time(a) for a, b in zip(others, ours))
+        # The rank of a median has a standard deviation of half the root of the count.
+        middle, reach = len(ratios) // 2, round(len(ratios) ** 0.5)
+        report(f"LAMMPS loop time, {what}",
+               f"{len(ratios)} pairs, 95% interval of the median {ratios[middle - reach]:.3f} to {ratios[middle + reach]:.3f}",
+               ratios[middle], most=1.01)
+
+
+def bench_samples():
+    """The first samples cost most, as they define their paths, so this errs on the high side."""
+    pathlib.Path("in.long").write_text(MELT.read_text() + "run 20000\n")
+    sizes = {}
+    for rate in "off", "1000":
+        trace = recorded(f"rate-{rate}", "lmp", "-log", "none", "-in", "in.long", launcher=ONE_RANK, options=["--compact", "--sample", rate])
+        Outcome([POPTRACE, "convert", trace, "-o", f"{trace}.archive/traces.otf2"])
+        sizes[rate] = size_of(trace), size_of(f"{trace}.archive")
+    samples = document("info", "rate-1000")["samples"]
+    compact, archive = ((sampled - plain) / samples * 100 * 3600 / 1e6 for plain, sampled in zip(sizes["off"], sizes["1000"]))
+    report("MB of samples in an hour of a thread, LAMMPS", f"{compact:.1f} with --compact, OTF2 {archive:.1f}, from {samples} samples")
 
 
 def least_disturbed(runs):

@@ -10,7 +10,7 @@ import pytest
 
 from support import require, tools
 from support.checks import assert_refused, assert_same_factors, pick, without_path
-from support.tools import POPTRACE, STORED, analyze, as_extrae, converted, poptrace, scripted_trace, succeed
+from support.tools import POPTRACE, STORED, analyze, as_extrae, converted, names_of, poptrace, profile, scripted_trace, succeed
 
 STORED_METRICS = json.loads((STORED / "figures.json").read_text())
 
@@ -94,3 +94,15 @@ def test_a_stored_version_opens_with_its_metrics(name, expected):
     shutil.copytree(STORED, "stored", symlinks=True, copy_function=shutil.copyfile)
     succeed("chmod", "-R", "u+w", "stored")
     assert pick(analyze(f"stored/{name}"), expected) == expected
+
+
+@pytest.mark.parametrize("name", ["journal-3-compact", "otf2-2", "pack-2.poppack", "paraver-2.prv"])
+def test_stored_call_paths_and_samples_are_whole(name):
+    found = profile(STORED / name)
+    assert [(site["count"], names_of(site["path"])) for site in found["sites"]] == [(8, ["main", "run_scenario", "kernels", "global_sum"])]
+    assert [(function["name"], function["samples"]) for function in found["functions"][:2]] == [("advect", 40), ("refine", 26)]
+
+
+def test_the_functions_of_a_stored_summary_are_whole():
+    found = profile(STORED / "journal-3-summary")["functions"]
+    assert [(function["name"], function["samples"]) for function in found[:2]] == [("advect", 52), ("kernels", 22)]

@@ -18,7 +18,7 @@ NEXT_FILE = b"<<next file>>"
 def small_traces(extension):
     """Of several kinds, in that format."""
     sources = [*(tools.random_trace(f"run{seed}", seed, 12) for seed in range(3)), tools.scripted_trace("run3", tools.SMALL_RUN),
-               tools.STORED / "pack-1.poppack"]
+               tools.STORED / "pack-1.poppack", tools.STORED / "pack-2.poppack"]
     return [pathlib.Path(tools.converted(source, f"seed{index}{extension}")) for index, source in enumerate(sources)]
 
 
