@@ -4,6 +4,7 @@
 #include "formats/journal/sites.h"
 
 #include <errno.h>
+#include <math.h>
 #include <unistd.h>
 
 struct looking {
@@ -11,16 +12,25 @@ struct looking {
     byte_array *file;
 };
 
+/* Whether it was new. */
+static bool look_up(const struct looking *looking, const struct code_address *code)
+{
+    bool is_new;
+    const char *text = symbols_describe(looking->symbols, code, &is_new);
+    uint64_t module_key = symbols_module_key(looking->symbols, code->module);
+    if (is_new) {
+        lines_file_append(looking->file, module_key, code_key(code), text);
+        stored_lines_add(&looking->symbols->stored, module_key, code_key(code), text);
+    }
+    return is_new;
+}
+
+/* Its function is stored too, to name the addresses in it that are not. */
 static void look_up_site(void *context, const struct journal_site *site)
 {
-    const struct looking *looking = context;
-    bool is_new = false;
-    const char *text = site->text ? NULL : symbols_describe(looking->symbols, &site->code, &is_new);
-    if (!is_new)
-        return;
-    uint64_t module_key = symbols_module_key(looking->symbols, site->code.module);
-    lines_file_append(looking->file, module_key, code_key(&site->code), text);
-    stored_lines_add(&looking->symbols->stored, module_key, code_key(&site->code), text);
+    struct code_address function = code_function(&site->code);
+    if (!site->text && look_up(context, &site->code))
+        look_up(context, &function);
 }
 
 /* Appends to `file` the sites that symbols->stored lacks, and adds them there. */
@@ -62,16 +72,17 @@ static bool store(const char *folder, const byte_array *file, struct error *erro
     return stored || FAIL_ERRNO(error, "cannot store source lines in %s", folder);
 }
 
-/* With `adds`, only what the folder lacks. */
-static bool store_of_run(const struct journal_scan *scan, bool adds, struct error *error)
+/* The ranks are taken in a scattered order, so that those within the time limit are typical. */
+static bool store_of_run(const struct journal_scan *scan, uint32_t first, double limit_s,
+                         struct symbols symbols, struct error *error)
 {
-    struct symbols symbols = {0};
+    const uint64_t stride = 2654435761; /* a prime above any number of ranks */
     byte_array file = {0};
-    if (adds)
-        lines_file_read_all(scan->folder, &symbols.stored);
-    for (uint32_t rank = 0; rank < scan->run.ranks; rank++) {
+    double until_s = journal_scan_clock_s() + limit_s;
+    for (uint32_t i = 0; i < scan->run.ranks && (i < 2 || journal_scan_clock_s() < until_s); i++) {
         struct journal journal;
-        if (journal_scan_open_rank(scan, rank, &journal, &(struct error){""}))
+        if (journal_scan_open_rank(scan, (uint32_t)((first + i * stride) % scan->run.ranks),
+                                   &journal, &(struct error){""}))
             look_up_sites(&journal, &symbols, &file);
         journal_close(&journal);
     }
@@ -83,18 +94,21 @@ static bool store_of_run(const struct journal_scan *scan, bool adds, struct erro
 
 bool source_lines_complete(const struct journal_scan *scan, struct error *error)
 {
-    return store_of_run(scan, true, error);
+    struct symbols symbols = {0};
+    lines_file_read_all(scan->folder, &symbols.stored);
+    return store_of_run(scan, 0, INFINITY, symbols, error);
 }
 
 bool source_lines_store_all(const char *folder, uint32_t rank, struct error *error)
 {
+    enum { LIMIT_S = 10 };
     char path[PATH_MAX];
     struct journal journal;
     folder_rank_path(path, folder, rank, JOURNAL_EXTENSION);
     bool is_there = journal_peek(&journal, path, error);
     struct journal_scan scan = {.folder = folder, .run = journal.header};
     journal_close(&journal);
-    return is_there && store_of_run(&scan, false, error);
+    return is_there && store_of_run(&scan, rank, LIMIT_S, (struct symbols){0}, error);
 }
 
 bool source_lines_copy(const char *folder, const char *source, struct error *error)

@@ -14,7 +14,8 @@ bool source_lines_complete(const struct journal_scan *scan, struct error *error)
 /* Stores those of `source` in `folder` too. */
 bool source_lines_copy(const char *folder, const char *source, struct error *error);
 
-/* For a rank that has ended with all others: stores the lines of all journals of its run. */
+/* For a rank that has ended with all others: stores the lines of all journals of its run. The job
+ * is still holding its nodes, so it stops at those that it has read in ten seconds. */
 bool source_lines_store_all(const char *folder, uint32_t rank, struct error *error);
 
 #endif

@@ -62,6 +62,10 @@ const char *symbols_describe(struct symbols *symbols, const struct code_address 
     if (!file->tried && !is_vdso(file))
         file->info = debug_info_open(file->path, file->id, &file->lost);
     file->tried = true;
+    struct code_address function = code_function(code);
+    if (file->lost &&
+        (stored = stored_lines_find(&symbols->stored, file->key, code_key(&function))))
+        return stored;
     bool is_return = code->role <= SITE_CALL;
     char by_address[NAME_MAX + 32];
     TEXT_PRINT(by_address, "%s+0x%" PRIx64, path_name(file->path), code->function);

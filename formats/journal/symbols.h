@@ -17,6 +17,11 @@ static inline uint64_t code_key(const struct code_address *code)
     return code->address | (uint64_t)(code->role > SITE_CALL ? code->role : 0) << 62;
 }
 
+static inline struct code_address code_function(const struct code_address *code)
+{
+    return (struct code_address){code->module, SITE_FUNCTION, code->function, code->function};
+}
+
 struct symbol_file;
 
 struct symbols {

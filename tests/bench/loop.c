@@ -16,7 +16,8 @@ static double clock_ms(void)
 #define CALLERS 0
 #endif
 
-__attribute__((noinline)) static int run(int argc, char **argv, int callers) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+__attribute__((noinline)) static int run(int argc, char **argv, int callers)
 {
     if (callers > 0) {
         volatile int status = run(argc, argv, callers - 1);

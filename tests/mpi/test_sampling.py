@@ -134,7 +134,8 @@ def test_torture(mpi, torture):
 
 
 @pytest.mark.parametrize("scenario, printed, goes_on", [("own_timers", "SIGURG 0", True), ("small_stack", "faults 0", True),
-                                                        ("all_signals", "faults 0", False), ("blocked_signals", "faults 0", False)])
+                                                        ("all_signals", "faults 0", False), ("blocked_signals", "faults 0", False),
+                                                        ("tiny_signal_stack", "faults 0", False)])
 def test_the_application_keeps_its_signals_and_its_stack(mpi, torture, scenario, printed, goes_on):
     assert printed in mpi.record(1, torture, scenario, options=FASTEST).stdout
     assert info("trace")["samples"] > 0

@@ -43,4 +43,4 @@ def test_argument_counts_and_widths_are_those_of_mpi_h(mpi):
 def test_nothing_else_is_exported():
     others = {name for name in exported(RECORDER) if not re.match("P?MPIX?_|pthread_|ompt_start_tool$|__gmon_start__$", name)}
     assert others == {"poptrace_region_v1", "__cyg_profile_func_enter", "__cyg_profile_func_exit", "dlclose",
-                      "sigaction", "sigprocmask", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset"}
+                      "sigaction", "sigaltstack", "sigprocmask", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset"}

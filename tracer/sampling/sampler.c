@@ -204,26 +204,24 @@ static struct sampler *create(struct recording_thread *thread)
     return sampler;
 }
 
-/* The handler gets a stack of its own, as the thread's may be nearly full, or be a small one of a
- * coroutine. The first interval is shortened by chance, so that short threads get their share. */
+/* The first interval is shortened by chance, so that short threads get their share. */
 static void start_thread(struct recording_thread *thread)
 {
     if (!LOAD(is_on) || own_sampler)
         return;
     struct sampler *sampler =
         thread->sampler ? thread->sampler : (thread->sampler = create(thread));
-    if (!sampler || !signals_create_timer(&sampler->timer)) {
+    if (!sampler || !signals_start_thread(&sampler->timer,
+                                          (stack_t){.ss_sp = sampler->signal_stack,
+                                                    .ss_size = sizeof sampler->signal_stack})) {
         static bool has_noted;
         if (!__atomic_exchange_n(&has_noted, true, __ATOMIC_RELAXED))
-            recorder_note(JOURNAL_SAMPLING, "left out threads that could not have a timer (%s)",
+            recorder_note(JOURNAL_SAMPLING,
+                          "left out threads that could not have a timer, or had too small a signal "
+                          "stack (%s)",
                           strerror(errno));
         return;
     }
-    stack_t present;
-    if (sigaltstack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE)
-        sigaltstack(
-            &(stack_t){.ss_sp = sampler->signal_stack, .ss_size = sizeof sampler->signal_stack},
-            NULL);
     own_sampler = sampler;
     __atomic_store_n(&sampler->has_timer, true, __ATOMIC_SEQ_CST);
     sampler->due_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) -
@@ -242,14 +240,11 @@ static void start_main_thread(void)
 static void end_thread(struct recording_thread *thread UNUSED)
 {
     struct sampler *sampler = own_sampler;
-    stack_t present;
     if (!sampler)
         return;
     own_sampler = NULL;
     delete_timer(sampler);
     signals_end_thread();
-    if (sigaltstack(NULL, &present) == 0 && present.ss_sp == sampler->signal_stack)
-        sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 }
 
 static void collect_before_unload(void)
@@ -265,9 +260,8 @@ static void on_heartbeat(void)
         return;
     collecting_on_heartbeat();
     if (signals_are_taken_back() && !__atomic_exchange_n(&has_noted, true, __ATOMIC_RELAXED))
-        recorder_note(
-            JOURNAL_SAMPLING,
-            "stopped early, as the application has a use for the signal that it had borrowed");
+        recorder_note(JOURNAL_SAMPLING, "stopped early, as the application has a use for its "
+                                        "signal, or too small a signal stack");
 }
 
 static void stop(void)

@@ -3,6 +3,7 @@
 #include "tracer/core/wrapping.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,7 +14,8 @@ static bool was_blocked; /* by some thread, which may mean to wait for it */
 static pid_t borrower;
 static struct sigaction original;
 static void (*timer_handler)(const ucontext_t *context), (*return_handler)(void);
-static _Thread_local bool has_timer __attribute__((tls_model("initial-exec")));
+/* Empty on a thread without a timer. */
+static _Thread_local stack_t own_stack __attribute__((tls_model("initial-exec")));
 static _Thread_local bool is_in_handler __attribute__((tls_model("initial-exec")));
 
 /* Old programs use these. */
@@ -23,6 +25,7 @@ sighandler_t bsd_signal(int number, sighandler_t handler);
 static WRAPPED_NEXT(sigaction);
 static WRAPPED_NEXT(pthread_sigmask);
 static WRAPPED_NEXT(sigprocmask);
+static WRAPPED_NEXT(sigaltstack);
 
 static bool is_ours(void)
 {
@@ -123,8 +126,22 @@ bool signals_take(void (*on_timer)(const ucontext_t *context), void (*on_return)
     return FAIL(why, "the application leaves no real-time signal free");
 }
 
-bool signals_create_timer(timer_t *timer)
+/* The kernel ends a program whose signal stack cannot hold the registers. */
+static bool is_too_small(const stack_t *stack)
 {
+    enum { USUAL_FRAME_BYTES = 4096, HANDLER_BYTES = 3072 };
+    KEEPING_ERRNO;
+    return !(stack->ss_flags & SS_DISABLE) &&
+           stack->ss_size < MAXIMUM(getauxval(AT_MINSIGSTKSZ), USUAL_FRAME_BYTES) + HANDLER_BYTES;
+}
+
+bool signals_start_thread(timer_t *timer, stack_t stack)
+{
+    stack_t present;
+    if (next_sigaltstack()(NULL, &present) != 0 || is_too_small(&present)) {
+        errno = ENOMEM;
+        return false;
+    }
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = borrowed,
                              .sigev_value.sival_ptr = &original};
@@ -138,12 +155,32 @@ bool signals_create_timer(timer_t *timer)
     if (sigismember(&before, borrowed))
         STORE(was_blocked, true);
     next_pthread_sigmask()(SIG_UNBLOCK, &ours, NULL);
-    return has_timer = true;
+    own_stack = stack;
+    if (present.ss_flags & SS_DISABLE)
+        next_sigaltstack()(&stack, NULL);
+    return true;
 }
 
 void signals_end_thread(void)
 {
-    has_timer = false;
+    stack_t present;
+    if (next_sigaltstack()(NULL, &present) == 0 && present.ss_sp == own_stack.ss_sp)
+        next_sigaltstack()(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    own_stack = (stack_t){0};
+}
+
+/* The application never sees our stack, which comes back when it disables its own. */
+EXPORT int sigaltstack(const stack_t *restrict stack, stack_t *restrict old)
+{
+    if (!own_stack.ss_sp)
+        return next_sigaltstack()(stack, old);
+    if (stack && is_too_small(stack))
+        take_back(borrowed);
+    int result =
+        next_sigaltstack()(stack && stack->ss_flags & SS_DISABLE ? &own_stack : stack, old);
+    if (result == 0 && old && old->ss_sp == own_stack.ss_sp)
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    return result;
 }
 
 /* The application sees the action that it left there, and never ours. */
@@ -181,7 +218,7 @@ static const sigset_t *without_ours(int how, const sigset_t *set, sigset_t *copy
         return set;
     if (picks_out_ours(set))
         take_back(borrowed);
-    if (!has_timer || !is_ours() || getpid() != borrower)
+    if (!own_stack.ss_sp || !is_ours() || getpid() != borrower)
         return set;
     STORE(was_blocked, true);
     *copy = *set;

@@ -20,9 +20,10 @@ void signals_give_back(void);
 /* Whether they were given back because of the application. */
 bool signals_are_taken_back(void);
 
-/* A timer on the calling thread's CPU clock. From here to signals_end_thread, the signal stays
- * unblocked. */
-bool signals_create_timer(timer_t *timer);
+/* Makes a timer on the calling thread's CPU clock. From here to signals_end_thread the signal stays
+ * unblocked, and is handled on `stack` unless the application sets another. The thread's own may be
+ * nearly full, or be a small one of a coroutine. */
+bool signals_start_thread(timer_t *timer, stack_t stack);
 void signals_end_thread(void);
 
 #endif

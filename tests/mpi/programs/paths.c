@@ -6,7 +6,7 @@
 #include <signal.h>
 
 /* Counted after a call, so that it is no tail call. */
-static volatile int calls;
+static _Thread_local volatile int calls;
 
 #ifdef PLUGIN
 void PLUGIN(void)

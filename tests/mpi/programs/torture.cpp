@@ -207,6 +207,18 @@ static void small_stack()
     show("faults", faults);
 }
 
+// The least that old headers allow, which is too little for today's registers.
+static void tiny_signal_stack()
+{
+    static char memory[2048];
+    stack_t before, tiny = {memory, 0, sizeof memory};
+    WORK(50);
+    faults += sigaltstack(nullptr, &before) != 0 || before.ss_flags != SS_DISABLE;
+    sigaltstack(&tiny, nullptr);
+    WORK(50);
+    show("faults", faults);
+}
+
 static std::atomic<int> received[NSIG];
 
 static void receive(int number)
@@ -270,8 +282,12 @@ static void blocked_signals()
 
 int main(int argc, char **argv)
 {
-    static const scenario list[] = {SCENARIO(everything),      SCENARIO(small_stack),
-                                    SCENARIO(own_timers),      SCENARIO(all_signals),
-                                    SCENARIO(blocked_signals), {}};
+    static const scenario list[] = {SCENARIO(everything),
+                                    SCENARIO(small_stack),
+                                    SCENARIO(own_timers),
+                                    SCENARIO(all_signals),
+                                    SCENARIO(blocked_signals),
+                                    SCENARIO(tiny_signal_stack),
+                                    {}};
     return run_scenario(argc, argv, MPI_THREAD_FUNNELED, list);
 }
