@@ -60,7 +60,12 @@ void naming_describe(const struct trace *trace, const struct tally *tally,
     const double least_share = 0.2;
     const struct call_tree *tree = &trace->tree;
     list_functions(tree, &tally->samples, largest->label, phase);
-    if (phase->function_count && phase->functions[0].samples >= least_share * phase->samples)
+    double sample_ns =
+        attribution_sample_ns((struct sampled_time){1e9 * phase->time_s, phase->samples},
+                              (double)trace->ranks.items[0].facts[FACT_SAMPLE_INTERVAL_NS]);
+    for (size_t i = 0; i < phase->function_count; i++)
+        phase->functions[i].share = phase->functions[i].samples * sample_ns / 1e9 / phase->time_s;
+    if (phase->function_count && phase->functions[0].share >= least_share)
         TEXT_PRINT(phase->name, "%s", phase->functions[0].name);
     else
         TEXT_PRINT(phase->name, "%s",

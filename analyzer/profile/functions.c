@@ -43,7 +43,8 @@ static void close_rank(struct function_tally *tally, struct profile *profile, si
         sampled_time_add(&sums->exclusive, sums->rank_exclusive);
         if (sums->rank_inclusive.time_ns > sums->busiest.time_ns)
             sums->busiest = sums->rank_inclusive;
-        if (*function && sums->rank_exclusive.time_ns > most.time_ns) {
+        if (*function && *function != function_of_routine(tally->attribution.tree.trace, 0) &&
+            sums->rank_exclusive.time_ns > most.time_ns) {
             most = sums->rank_exclusive;
             top = *function;
         }
@@ -75,6 +76,12 @@ void function_tally_end_rank(struct function_tally *tally, struct profile *profi
     close_rank(tally, profile, rank);
 }
 
+static void add_nameless(struct function_tally *tally, uint32_t function, struct sampled_time time)
+{
+    add_inclusive(tally, function, time);
+    tally->sums[function].rank_exclusive = time;
+}
+
 /* A summary keeps only the functions that matter, so what is left has no name. */
 void function_tally_take_totals(struct function_tally *tally, struct profile *profile)
 {
@@ -95,9 +102,11 @@ void function_tally_take_totals(struct function_tally *tally, struct profile *pr
             sampled_time_add(&tally->sums[function].rank_exclusive, own);
             sampled_time_add(&rest, (struct sampled_time){-own.time_ns, -own.samples});
         }
-        rest = (struct sampled_time){fmax(round(rest.time_ns), 0), fmax(rest.samples, 0)};
-        add_inclusive(tally, 0, rest);
-        tally->sums[0].rank_exclusive = rest;
+        double others = fmax(rest.samples, 0);
+        add_nameless(tally, function_of_routine(trace, 0),
+                     (struct sampled_time){each_ns * others, others});
+        add_nameless(tally, 0,
+                     (struct sampled_time){fmax(round(rest.time_ns - each_ns * others), 0), 0});
         close_rank(tally, profile, rank);
     }
 }

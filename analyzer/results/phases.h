@@ -70,7 +70,7 @@ enum { PHASE_STRETCHES = 12, PHASE_FUNCTIONS = 5 };
 
 struct phase_function {
     char name[256];
-    double samples; /* in the function itself */
+    double samples, share; /* in the function itself; the second is of the phase's time */
 };
 
 /* What the trace cannot give is NAN. */

@@ -251,11 +251,27 @@ static const char *full_path(Dwarf_Die *unit, const char *file, char path[PATH_M
     return path;
 }
 
+/* GCC gives the function of a lambda no place. Its class has one, which `this` leads to. */
+static bool find_lambda(Dwarf_Die *function, Dwarf_Die *class)
+{
+    enum { MOST_TYPES = 6 };
+    Dwarf_Attribute reference;
+    if (dwarf_hasattr_integrate(function, DW_AT_decl_line) ||
+        !dwarf_formref_die(dwarf_attr_integrate(function, DW_AT_object_pointer, &reference), class))
+        return false;
+    for (int i = 0; i < MOST_TYPES && dwarf_tag(class) != DW_TAG_structure_type; i++)
+        if (!dwarf_formref_die(dwarf_attr_integrate(class, DW_AT_type, &reference), class))
+            return false;
+    return dwarf_hasattr_integrate(class, DW_AT_decl_line);
+}
+
 /* `function` is NULL if the DWARF has none at the address, and `file` if it has no line. */
 static void put_frame(Dwarf_Die *unit, Dwarf_Die *function, const char *file, uint32_t line,
                       struct frame_source frame, byte_array *text)
 {
     char own[PATH_MAX], defining[PATH_MAX];
+    Dwarf_Die lambda;
+    function = function && find_lambda(function, &lambda) ? &lambda : function;
     const char *declared = function ? file_of(function, DW_AT_decl_file) : NULL;
     if (file && line) {
         frame.function_file = frame.file = full_path(unit, file, own);
@@ -273,7 +289,9 @@ static void put_frame(Dwarf_Die *unit, Dwarf_Die *function, const char *file, ui
  */
 static bool is_the_compilers(Dwarf_Die *function)
 {
-    const char *file = file_of(function, DW_AT_decl_file);
+    Dwarf_Die lambda;
+    const char *file =
+        file_of(find_lambda(function, &lambda) ? &lambda : function, DW_AT_decl_file);
     return file && (strstr(file, "/include/c++/") || strstr(file, "/lib/gcc/") ||
                     strstr(file, "/lib/clang/") || strstr(file, "-linux-gnu/bits/"));
 }
@@ -304,7 +322,7 @@ static const char *name_of(Dwarf_Die *function, char *name, size_t size)
     const char *symbol = text_of(function, DW_AT_linkage_name);
     symbol = symbol ? symbol : text_of(function, DW_AT_name);
     demangle(symbol ? symbol : "(unnamed)", name, size);
-    return name;
+    return strcmp(name, "operator()") == 0 ? "lambda" : name;
 }
 
 static void describe(struct debug_info *info, uint64_t address, bool is_exact,
@@ -363,6 +381,8 @@ void debug_info_describe(struct debug_info *info, uint64_t address, bool is_exac
     if (!outlined || !are_one_function(find_span(&info->symbols, address),
                                        find_span(&info->symbols, outlined + info->bias)))
         describe(info, address, is_exact && !outlined, bare, text);
+    else
+        bare.function_line = number_of(&function->die, DW_AT_decl_line);
     if (outlined)
         describe(info, outlined + info->bias, false, bare, text);
 }

@@ -69,6 +69,15 @@ static uint32_t comm_of(struct merging *merging, const struct id_maps *maps,
     return id;
 }
 
+static void add_sampling_note(struct trace *trace, const char *note)
+{
+    const char *earlier = trace_text(trace, trace->notes[NOTE_SAMPLING]);
+    char joined[1024];
+    if (!strstr(earlier, note) &&
+        TEXT_PRINT(joined, "%s%s%s", earlier, *earlier ? "; it also " : "", note))
+        trace_set_text(trace, &trace->notes[NOTE_SAMPLING], joined);
+}
+
 static void add_note(struct trace *trace, uint32_t rank, const struct journal_definition *note)
 {
     if (note->id == JOURNAL_BINDING) {
@@ -80,7 +89,7 @@ static void add_note(struct trace *trace, uint32_t rank, const struct journal_de
         trace->flags &= ~(unsigned)TRACE_MPI_ALONE;
         trace_set_text(trace, &trace->notes[NOTE_RUNTIME], note->data);
     } else if (note->id == JOURNAL_SAMPLING) {
-        trace_set_text(trace, &trace->notes[NOTE_SAMPLING], note->data);
+        add_sampling_note(trace, note->data);
     } else if (note->id == JOURNAL_NO_COUNTERS) {
         trace_set_text(trace, &trace->notes[NOTE_NO_COUNTERS], note->data);
     } else {

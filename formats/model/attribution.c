@@ -74,11 +74,29 @@ void attribution_add(struct attribution *attribution, const struct cursor *curso
 
 /* The count of samples varies by about its root. A tenth more is allowed for the machine's noise.
  */
+static bool lacks_samples(struct sampled_time group, double interval_ns)
+{
+    return interval_ns > 0 &&
+           group.time_ns > interval_ns * (1.1 * group.samples + 3 * sqrt(fmax(group.samples, 1)));
+}
+
 double attribution_sample_ns(struct sampled_time group, double interval_ns)
 {
-    bool is_too_long = interval_ns > 0 && group.time_ns > interval_ns * (1.1 * group.samples +
-                                                                         3 * sqrt(group.samples));
-    return is_too_long ? interval_ns : group.time_ns / fmax(group.samples, 1);
+    return lacks_samples(group, interval_ns) ? interval_ns : group.time_ns / fmax(group.samples, 1);
+}
+
+/* A thread that was off the CPU in one group may have been so in all, and they must be treated
+ * alike. */
+static double most_sample_ns(const struct attribution *attribution, double interval_ns)
+{
+    struct sampled_time all = {0};
+    FOR_EACH (const struct sampled_time, group, &attribution->groups)
+        sampled_time_add(&all, *group);
+    bool lacks = lacks_samples(all, interval_ns);
+    FOR_EACH (const struct sampled_time, group, &attribution->groups)
+        lacks |= lacks_samples(*group, interval_ns) &&
+                 group->time_ns - group->samples * interval_ns > 0.02 * all.time_ns;
+    return lacks ? interval_ns : INFINITY;
 }
 
 static bool stands_alone(struct sampled_time group, double interval_ns)
@@ -99,14 +117,16 @@ void attribution_end_thread(struct attribution *attribution, const struct thread
             groups[i] = (struct sampled_time){0};
         }
     }
+    double most_ns = most_sample_ns(attribution, interval_ns);
     FOR_EACH (const struct grouped_sample, sample, &attribution->samples) {
         struct sampled_time group = groups[groups[sample->group].samples > 0 ? sample->group : 0];
-        function_tree_add_time(tree, function_tree_node_of(tree, sample->site),
-                               (struct sampled_time){attribution_sample_ns(group, interval_ns), 1});
+        function_tree_add_time(
+            tree, function_tree_node_of(tree, sample->site),
+            (struct sampled_time){fmin(attribution_sample_ns(group, interval_ns), most_ns), 1});
     }
     FOR_EACH (const struct sampled_time, group, &attribution->groups) {
-        double rest_ns =
-            group->time_ns - group->samples * attribution_sample_ns(*group, interval_ns);
+        double rest_ns = group->time_ns -
+                         group->samples * fmin(attribution_sample_ns(*group, interval_ns), most_ns);
         function_tree_add_time(tree, 0, (struct sampled_time){round(rest_ns), 0});
     }
     attribution->regions.count = attribution->groups.count = attribution->samples.count = 0;

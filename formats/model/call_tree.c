@@ -44,6 +44,10 @@ uint32_t call_tree_add_file(struct call_tree *tree, const char *path)
 uint32_t call_tree_add_function(struct call_tree *tree, struct tree_function function)
 {
     struct map_entry *entry = map_place(&tree->function_index, function.name, function.file);
+    uint32_t first_line = tree->functions.items[entry->value].line;
+    if (first_line && function.line && first_line != function.line)
+        entry = map_place(&tree->function_index, function.name,
+                          (uint64_t)function.line << 32 | function.file);
     if (!entry->value) {
         map_fill(&tree->function_index, entry, tree->functions.count);
         ARRAY_PUSH(&tree->functions, function);

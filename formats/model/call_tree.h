@@ -11,8 +11,8 @@
 /* Readers make no path longer than this: they cut it off there, and start a new one. */
 #define MAX_CALL_DEPTH 1024U
 
-/* A function is known by its name and its file. One without a symbol is named after its binary and
- * its start, as in "pw.x+0x4fe000". */
+/* A function is known by its name, its file and, where that is given, its line. One without a
+ * symbol is named after its binary and its start, as in "pw.x+0x4fe000". */
 struct tree_function {
     uint32_t name; /* in `names` */
     uint32_t file; /* in `files`: its source file, or else its binary */

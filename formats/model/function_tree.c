@@ -60,13 +60,23 @@ void function_tree_forget_recent(struct function_tree *tree)
     tree->recent.count = 0;
 }
 
+static bool has_regions(const struct trace *trace)
+{
+    for (size_t i = 1; i < trace->routines.count; i++)
+        if (trace->routines.items[i].role == ROLE_REGION)
+            return true;
+    return false;
+}
+
 const char *function_tree_name(const struct function_tree *tree, uint32_t function)
 {
     const struct trace *trace = tree->trace;
     if (!function)
-        return trace->totals          ? "(other)"
-               : trace_samples(trace) ? "(no samples)"
-                                      : "(outside all regions)";
+        return !trace->totals && !trace_samples(trace) && has_regions(trace)
+                   ? "(outside all regions)"
+                   : "(no samples)";
+    if (function == function_of_routine(trace, 0))
+        return "(other functions)";
     return function < trace->tree.functions.count
                ? function_name_of(&trace->tree, function)
                : names_text(&trace->routine_names, function - trace->tree.functions.count);

@@ -35,6 +35,7 @@ struct function_tree {
 struct function_tree function_tree_new(const struct trace *trace);
 void function_tree_free(struct function_tree *tree);
 
+/* Routine 0, which has no name, stands for the functions that a summary has not kept. */
 static inline uint32_t function_of_routine(const struct trace *trace, uint32_t routine)
 {
     return (uint32_t)trace->tree.functions.count + routine;

@@ -81,8 +81,8 @@ struct site_text site_text(const struct call_tree *tree, uint32_t site)
     if (!count)
         return frame_text(tree, sites[site].frame);
     struct site_text result;
-    TEXT_PRINT(result.text, "%.400s via %.200s", frame_text(tree, partings[0]).text,
-               function_name_of(tree, site_function(tree, site)));
+    TEXT_PRINT(result.text, "%.400s via %.300s", frame_text(tree, partings[0]).text,
+               frame_text(tree, sites[site].frame).text);
     for (size_t i = 1; i < count; i++) {
         const struct tree_frame *frame = &tree->frames.items[partings[i]];
         bool is_brief = i + 1 < count && (frame->line || frame->address);

@@ -20,8 +20,8 @@ struct site_text function_location(const struct call_tree *tree, uint32_t functi
 struct site_text frame_text(const struct call_tree *tree, uint32_t frame);
 
 /* The frame that tells a call site from others. If several paths reach the call through a wrapper,
- * that is the wrapper's caller: "chemistry (step.c:15) via global_sum". The frames at which paths
- * part again further out follow: "... under step.c:52, main (main.c:40)". */
+ * that is the wrapper's caller: "chemistry (step.c:15) via global_sum (comm.c:9)". The frames at
+ * which paths part again further out follow: "... under step.c:52, main (main.c:40)". */
 struct site_text site_text(const struct call_tree *tree, uint32_t site);
 
 /* The same in other runs of the program, whose trees have other numbers and may have other paths.

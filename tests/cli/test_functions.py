@@ -93,6 +93,28 @@ def test_time_off_the_cpu_is_not_given_to_the_functions_around_it():
     assert "60.0% of useful time has no samples" in poptrace("profile", trace).stdout
 
 
+def test_a_thread_that_lost_its_core_has_all_its_functions_treated_alike():
+    """Both got half of the CPU. The second alone has too few samples to show that."""
+    found = functions(scripted_trace("trace", """ranks 1; interval 10
+        0 0 2000 samples:20 site=first; 0 2000 2001 MPI_Barrier coll site=one
+        0 2001 2141 samples:20 site=second; 0 2141 2142 MPI_Barrier coll site=two"""))
+    assert (found["first"]["exclusive_s"], found["second"]["exclusive_s"]) == pytest.approx((1000e-6, 70e-6))
+
+
+def test_a_phase_that_mostly_sleeps_is_not_charged_to_its_one_function():
+    script = ["ranks 1", "interval 10"]
+    for start in range(0, 20000, 1000):
+        script += [f"0 {start} {start + 99} samples:10 site=tiny", f"0 {start + 1000} {start + 1000} MPI_Barrier coll site=main"]
+    phase = document("clusters", scripted_trace("trace", "\n".join(script)))["runs"][0]["clusters"][0]
+    assert (phase["name"], phase["functions"][0]["share"]) == ("main", pytest.approx(0.1))
+
+
+def test_a_long_function_with_few_samples_hides_no_other():
+    trace = scripted_trace("trace", """ranks 1; 0 0 1000 samples:200 site=rare; 0 1000 1001 MPI_Barrier coll site=one
+        0 1001 1101 samples:1 site=frequent; 0 1101 1101 end""")
+    assert "100  " in next(line for line in poptrace("profile", trace).stdout.splitlines() if "100 us" in line and "frequent" in line)
+
+
 def test_without_samples_regions_are_the_functions():
     found = profile(scripted_trace("trace", """ranks 1; 0 10 10 enter:main; 0 30 30 enter:solve; 0 80 90 MPI_Barrier coll
         0 90 90 leave:solve; 0 100 100 leave:main"""))
@@ -108,9 +130,9 @@ def test_a_place_is_told_by_the_frames_at_which_paths_part():
              "main@m.c:4^output@a/io.c:7", "main@m.c:5^output@b/io.c:7"]
     script = ["ranks 1", *(f"0 {10 * i} {11 * i + 1} MPI_Barrier coll site={path}" for i, path in enumerate(paths))]
     assert [site["location"] for site in profile(scripted_trace("trace", "\n".join(script)))["sites"]][::-1] == [
-        "chemistry (c.c:5) via sum", "radiation (r.c:6) via sum under main (m.c:2)", "radiation (r.c:6) via sum under main (m.c:3)",
-        "output (a/io.c:7)", "output (b/io.c:7)"]
-    assert "chemistry (c.c:5) via sum to MPI_Barrier in radiation" in json.dumps(document("clusters", "--min-points", "1", "trace"))
+        "chemistry (c.c:5) via sum (w.c:9)", "radiation (r.c:6) via sum (w.c:9) under main (m.c:2)",
+        "radiation (r.c:6) via sum (w.c:9) under main (m.c:3)", "output (a/io.c:7)", "output (b/io.c:7)"]
+    assert "(c.c:5) via sum (w.c:9) to MPI_Barrier in radiation" in json.dumps(document("clusters", "--min-points", "1", "trace"))
 
 
 def test_a_phase_has_its_functions(trace):

@@ -46,6 +46,12 @@ def test_frames_that_change_their_size_do_not_mix_paths_up(any_mpi):
     assert {path[-3]: count for path, count in barriers().items()} == {"left": 200, "right": 100}
 
 
+def test_a_program_is_not_taken_for_python_by_its_name(any_mpi):
+    shutil.copy(paths_program(any_mpi), "python_like")
+    any_mpi.record(1, "./python_like", "wrapper")
+    assert barriers()[(*START, "wrapper", "chemistry", "global_sum")] == 3
+
+
 def test_files_with_one_base_name_stay_apart(any_mpi):
     any_mpi.record(1, paths_program(any_mpi), "namesakes")
     assert sorted(site["location"] for site in profile("trace")["sites"]) == ["namesakes (ice/util.c:10)", "namesakes (ocean/util.c:10)"]

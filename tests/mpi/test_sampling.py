@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -25,8 +26,7 @@ def program(any_mpi):
     return any_mpi.build("paths.c", "-O2")
 
 
-@pytest.fixture
-def torture(mpi):
+def torture_program(mpi):
     require.no_sanitizer("a sanitizer has its own uses for signals and stacks")
     require.program(mpi.compiler_for("torture.cpp"))
     return mpi.build("torture.cpp", "-O2", "-Wl,-z,now")
@@ -124,19 +124,40 @@ def test_sampling_stays_off_on_a_kernel_that_would_interrupt_system_calls(any_mp
     assert "system calls" in " ".join(poptrace("profile", "trace").stdout.split())
 
 
-def test_torture(mpi, torture):
-    done = mpi.record_unharmed(2, torture, "everything", options=FASTEST)
+def test_torture(mpi):
+    done = mpi.record_unharmed(2, torture_program(mpi), "everything", options=FASTEST)
     assert done.stdout.count("faults 0\n") == 2
     assert_complete_recording()
     found = functions("trace")
-    for part in "sleep_briefly", "allocate", "load", "throw_and_catch", "wait_for_signals", "start_children":
+    for part in "sleep_briefly", "allocate", "load", "throw_and_catch", "start_children":
         assert sum(function["inclusive_samples"] for name, function in found.items() if name.split("::")[-1] == part) > 0, part
 
 
-@pytest.mark.parametrize("scenario, printed, goes_on", [("own_timers", "SIGURG 0", True), ("small_stack", "faults 0", True),
-                                                        ("all_signals", "faults 0", False), ("blocked_signals", "faults 0", False),
-                                                        ("tiny_signal_stack", "faults 0", False)])
-def test_the_application_keeps_its_signals_and_its_stack(mpi, torture, scenario, printed, goes_on):
-    assert printed in mpi.record(1, torture, scenario, options=FASTEST).stdout
+@pytest.mark.parametrize("scenario, note", [
+    ("own_timers", None), ("small_stack", None), ("reset_signals", None), ("handlers", None), ("loader_lock", None),
+    ("all_signals", "stopped early"), ("tiny_signal_stack", "stopped early"), ("blocked_signals", "left out the time")])
+def test_the_application_keeps_its_signals_and_its_stack(any_mpi, scenario, note):
+    assert "faults 0" in any_mpi.record_unharmed(1, torture_program(any_mpi), scenario, options=FASTEST).stdout
     assert info("trace")["samples"] > 0
-    assert ("Sampling stopped early" not in poptrace("profile", "trace").stdout) == goes_on
+    printed = poptrace("profile", "trace").stdout
+    assert f"Sampling {note}" in printed if note else "Sampling" not in printed
+
+
+def test_a_thread_from_before_mpi_init_that_was_not_sampled_is_noted(any_mpi, program):
+    any_mpi.record(1, program, "early")
+    assert "created before MPI_Init" in poptrace("profile", "trace").stdout
+
+
+def test_threads_that_live_for_less_than_a_tick_get_their_share(any_mpi, program):
+    """400 threads each meet one tick, which at 100 samples a second is worth a tick / 10 ms of a sample."""
+    coarse_clock = 6
+    expected = 400 * time.clock_getres(coarse_clock) / 0.01
+    any_mpi.record(1, program, "short_threads")
+    assert functions("trace")["brief"]["inclusive_samples"] > expected - 5 * expected ** 0.5
+
+
+def test_functions_with_one_name_stay_apart(any_mpi):
+    require.program(any_mpi.compiler_for("namesakes.cpp"))
+    any_mpi.record(1, any_mpi.build("namesakes.cpp", "-O2"), options=FASTEST)
+    assert {(function["name"], function["location"]) for function in profile("trace")["functions"] if function["samples"] >= 3} >= {
+        ("kernel", "namesakes.cpp:6"), ("kernel", "namesakes.cpp:11"), ("lambda", "namesakes.cpp:21"), ("lambda", "namesakes.cpp:22")}

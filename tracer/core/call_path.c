@@ -97,7 +97,6 @@ static void unwind(struct path_query query)
     struct unwinding *walk = &unwinding;
     *walk =
         (struct unwinding){query, query.is_whole ? MOST_CALL_DEPTH : recorder.settings.call_depth};
-    code_map_refresh();
     _Unwind_Backtrace(visit_frame, NULL);
     if (!walk->has_found_code) {
         /* The OpenMP runtime may name a place that is on another thread's stack. */
@@ -186,6 +185,22 @@ __attribute__((no_sanitize("address"))) static struct path_node *add_path(struct
     }
 }
 
+struct learning {
+    struct recording_thread *thread;
+    struct path_query query;
+    struct path_node *end;
+};
+
+static void unwind_and_add(void *context)
+{
+    struct learning *learning = context;
+    unwind(learning->query);
+    if ((learning->end = add_path(&learning->thread->paths, learning->query)))
+        end_path(learning->end, learning->query);
+    else
+        call_path_forget(learning->thread);
+}
+
 /* A summary has no call sites, so there every path ends at once. */
 static struct path_node *learn(struct recording_thread *thread, struct path_query query)
 {
@@ -195,15 +210,9 @@ static struct path_node *learn(struct recording_thread *thread, struct path_quer
     if (recorder.settings.summary)
         return add_node(&thread->paths, query.code, call_path_root_key(query));
     *call_path_recent(thread, query.code) = (struct recent_path){0};
-    pthread_mutex_lock(&recorder.definitions);
-    unwind(query);
-    struct path_node *node = add_path(&thread->paths, query);
-    if (node)
-        end_path(node, query);
-    else
-        call_path_forget(thread);
-    pthread_mutex_unlock(&recorder.definitions);
-    return node;
+    struct learning learning = {thread, query, NULL};
+    code_map_refresh(WAIT_FOR_EVER, unwind_and_add, &learning);
+    return learning.end;
 }
 
 static uint32_t site_of_graft(struct recording_thread *thread, struct graft *graft, bool is_whole)

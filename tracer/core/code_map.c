@@ -5,6 +5,8 @@
 #include "tracer/core/thread.h"
 #include "tracer/core/wrapping.h"
 
+#include <fnmatch.h>
+
 enum { MOST_RANGES = 4096 };
 
 uint32_t code_unloads;
@@ -21,22 +23,18 @@ static uint32_t defined_count;
 static enum code_kind kind_of(const struct module *module)
 {
     static const struct {
-        const char *prefix;
+        const char *pattern;
         enum code_kind kind;
-    } known[] = {{"libpoptrace.", CODE_RECORDER},
-                 {"libomp", CODE_OPENMP},
-                 {"libiomp", CODE_OPENMP},
-                 {"libgomp.", CODE_OPENMP},
-                 {"libpython", CODE_PYTHON},
-                 {"python", CODE_PYTHON},
-                 {"libc.", CODE_LIBC},
-                 {"libc-", CODE_LIBC},
-                 {"libpthread", CODE_LIBC}};
+    } known[] = {{"libpoptrace.*", CODE_RECORDER}, {"libomp[.-]*", CODE_OPENMP},
+                 {"libiomp5[.-]*", CODE_OPENMP},   {"libgomp[.-]*", CODE_OPENMP},
+                 {"libpython[0-9]*", CODE_PYTHON}, {"python[0-9]*", CODE_PYTHON},
+                 {"python", CODE_PYTHON},          {"libc.so*", CODE_LIBC},
+                 {"libc-[0-9]*", CODE_LIBC},       {"libpthread[.-]*", CODE_LIBC}};
     static char path[PATH_MAX];
     if (!*module->name)
         module_path(module, path);
     for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (text_starts(path_name(*module->name ? module->name : path), known[i].prefix))
+        if (fnmatch(known[i].pattern, path_name(*module->name ? module->name : path), 0) == 0)
             return known[i].kind;
     return module_is_of_mpi(module)           ? CODE_MPI
            : strstr(module->name, "/mpi4py/") ? CODE_MPI4PY
@@ -74,7 +72,7 @@ __attribute__((no_sanitize("thread"))) static bool add_range(void *context,
     return *count == MOST_RANGES;
 }
 
-void code_map_refresh(void)
+static void list_modules(void)
 {
     struct module_changes now = modules_changes();
     if (now.loads == mapped.loads && now.unloads == mapped.unloads)
@@ -85,6 +83,35 @@ void code_map_refresh(void)
     if (now.unloads != mapped.unloads)
         __atomic_add_fetch(&code_unloads, 1, __ATOMIC_RELAXED);
     mapped = now;
+}
+
+struct refreshing {
+    int wait_s;
+    code_map_action *action;
+    void *context;
+    bool is_done;
+};
+
+/* It is called for the first module, with the loader's lock held, which the same thread may take
+ * again. */
+static bool refresh_under_lock(void *context, const struct module *first UNUSED)
+{
+    struct refreshing *refreshing = context;
+    refreshing->is_done = recorder_lock_definitions(refreshing->wait_s);
+    if (refreshing->is_done) {
+        list_modules();
+        if (refreshing->action)
+            refreshing->action(refreshing->context);
+        pthread_mutex_unlock(&recorder.definitions);
+    }
+    return true;
+}
+
+bool code_map_refresh(int wait_s, code_map_action *action, void *context)
+{
+    struct refreshing refreshing = {wait_s, action, context, false};
+    modules_visit(refresh_under_lock, &refreshing);
+    return refreshing.is_done;
 }
 
 __attribute__((no_sanitize("thread"))) bool code_map_find(uintptr_t address,
@@ -139,9 +166,7 @@ EXPORT int dlclose(void *handle)
     if (is_watched) {
         KEEPING_ERRNO;
         this_thread.inside = true;
-        pthread_mutex_lock(&recorder.definitions);
-        code_map_refresh();
-        pthread_mutex_unlock(&recorder.definitions);
+        code_map_refresh(WAIT_FOR_EVER, NULL, NULL);
         this_thread.inside = false;
     }
     return result;

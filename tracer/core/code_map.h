@@ -27,9 +27,14 @@ struct code_range {
 /* Goes up whenever a module has gone. What was known about addresses may then be wrong. */
 extern uint32_t code_unloads;
 
-/* These two need recorder.definitions. The second gives the module's number in the journal, where
- * it is defined if it is new, or NO_ID. */
-void code_map_refresh(void);
+/* Brings the map up to date, and then calls `action`, which may be NULL, under recorder.definitions
+ * and the loader's lock. The loader's is always taken first, as the application may hold it when it
+ * calls MPI. It waits at most `wait_s` for the other, and gives false if that was in vain. */
+typedef void code_map_action(void *context);
+bool code_map_refresh(int wait_s, code_map_action *action, void *context);
+
+/* The module's number in the journal, where it is defined if it is new, or NO_ID. It needs
+ * recorder.definitions. */
 uint32_t code_map_define(uint32_t module);
 
 /* Likewise. It is the same for that module in all ranks. */

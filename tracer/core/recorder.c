@@ -58,6 +58,16 @@ void recorder_report_failure(void)
         recorder_warn(OUT_OF_MEMORY);
 }
 
+bool recorder_lock_definitions(int wait_s)
+{
+    struct timespec until;
+    if (wait_s <= 0)
+        return (wait_s ? pthread_mutex_lock : pthread_mutex_trylock)(&recorder.definitions) == 0;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += wait_s;
+    return pthread_mutex_timedlock(&recorder.definitions, &until) == 0;
+}
+
 uint32_t recorder_add_routine(const char *name)
 {
     return journal_append(&recorder.journal, CHUNK_ROUTINE, 0, NULL, 0, name)

@@ -67,6 +67,10 @@ void recorder_heartbeat(void);
 
 void recorder_switch(bool on);
 
+/* Takes recorder.definitions. False if it has waited that long in vain. */
+enum { WAIT_FOR_EVER = -1 };
+bool recorder_lock_definitions(int wait_s);
+
 /* Defines a routine and gives its number, or 0 if the journal is full or has failed. The caller
  * holds recorder.definitions. */
 uint32_t recorder_add_routine(const char *name);

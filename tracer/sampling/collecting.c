@@ -131,12 +131,13 @@ static void encode(struct sampler *sampler, uint32_t site)
 }
 
 /* A chunk has a header, so each holds up to a second of samples, or an eighth of the run so far. */
-static void collect(bool saves_all)
+static void collect(bool saves_all, int wait_s)
 {
+    if (!recorder_lock_definitions(wait_s))
+        return;
     int64_t now_ns = clock_read_ns(CLOCK_MONOTONIC);
     saves_all |= now_ns - saved_ns >= MINIMUM((now_ns - started_ns) / 8, 900000000);
     saved_ns = saves_all ? now_ns : saved_ns;
-    code_map_refresh();
     for (struct sampler *sampler = samplers_first(); sampler; sampler = sampler->next) {
         while (sampler_take(sampler, &stack)) {
             uint32_t base;
@@ -151,19 +152,20 @@ static void collect(bool saves_all)
     }
     if (recorder.settings.summary)
         function_sums_save();
+    pthread_mutex_unlock(&recorder.definitions);
 }
 
 /* The heartbeat takes the loader's lock to look at the modules. A child that was forked meanwhile
- * would find it taken for ever, so a fork and a collection keep out of each other's way. */
+ * would find it taken for ever, so a fork and that look keep out of each other's way. */
 static unsigned forks_under_way;
-static bool is_collecting;
+static bool is_looking;
 
 static void before_fork(void)
 {
     enum { MOST_WAIT_NS = 1000000000 };
     __atomic_add_fetch(&forks_under_way, 1, __ATOMIC_SEQ_CST);
     for (int64_t from_ns = clock_read_ns(CLOCK_MONOTONIC);
-         __atomic_load_n(&is_collecting, __ATOMIC_SEQ_CST) &&
+         __atomic_load_n(&is_looking, __ATOMIC_SEQ_CST) &&
          clock_read_ns(CLOCK_MONOTONIC) - from_ns < MOST_WAIT_NS;)
         sched_yield();
 }
@@ -183,23 +185,18 @@ void collecting_start(void)
 
 void collecting_on_heartbeat(void)
 {
-    if (pthread_mutex_trylock(&recorder.definitions) != 0)
-        return;
-    __atomic_store_n(&is_collecting, true, __ATOMIC_SEQ_CST);
-    if (!__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST))
-        collect(false);
-    __atomic_store_n(&is_collecting, false, __ATOMIC_SEQ_CST);
-    pthread_mutex_unlock(&recorder.definitions);
+    __atomic_store_n(&is_looking, true, __ATOMIC_SEQ_CST);
+    bool is_current =
+        !__atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST) && code_map_refresh(0, NULL, NULL);
+    __atomic_store_n(&is_looking, false, __ATOMIC_SEQ_CST);
+    if (is_current)
+        collect(false, 0);
 }
 
-/* MPI_Finalize may be called by a signal handler that has interrupted the holder of the lock. */
+/* It gives up after a second, as MPI_Finalize may be called by a signal handler that has
+ * interrupted the holder of the lock. */
 void collecting_now(bool is_last)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec++;
-    if (pthread_mutex_timedlock(&recorder.definitions, &until) != 0)
-        return;
-    collect(is_last);
-    pthread_mutex_unlock(&recorder.definitions);
+    if (code_map_refresh(1, NULL, NULL))
+        collect(is_last, 1);
 }

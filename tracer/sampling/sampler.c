@@ -8,7 +8,16 @@
 
 static struct sampler *samplers;
 static bool is_on;
-static int64_t interval_ns;
+static int64_t interval_ns, tick_ns;
+
+/* What has gone unsampled, as bits. A signal handler may find that out, so the notes are written
+ * later. */
+enum { LEFT_OUT_TIMERLESS, LEFT_OUT_BLOCKING, LEFT_OUT_EARLY, LEFT_OUT_REST, LEFT_OUT_KINDS };
+static unsigned left_out;
+
+/* Less CPU time of a thread than this is not worth a note. */
+enum { NOTABLE_NS = 100000000 };
+
 static _Thread_local struct sampler *own_sampler __attribute__((tls_model("initial-exec")));
 
 struct sampler *samplers_first(void)
@@ -16,21 +25,32 @@ struct sampler *samplers_first(void)
     return __atomic_load_n(&samplers, __ATOMIC_ACQUIRE);
 }
 
-/* The intervals vary by up to half, so that they cannot keep step with a loop. Each is counted from
- * when the last was due, because the kernel looks at the timer only at its ticks, and is always
- * late. */
-static void arm(struct sampler *sampler)
+static void leave_out(unsigned what)
 {
-    int64_t now_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    sampler->random = hash_pair(sampler->random, 1);
-    sampler->due_ns = MAXIMUM(sampler->due_ns, now_ns - 4 * interval_ns) + interval_ns / 2 +
-                      (int64_t)(sampler->random % (uint64_t)interval_ns);
-    /* A time that has passed would fire at once, and not at the next tick. */
-    int64_t wait_ns = MAXIMUM(sampler->due_ns - now_ns, 100000);
+    __atomic_fetch_or(&left_out, 1U << what, __ATOMIC_RELAXED);
+}
+
+/* 0 stops it. */
+static void set_timer(struct sampler *sampler, int64_t wait_ns)
+{
     if (LOAD(sampler->has_timer))
         timer_settime(
             sampler->timer, 0,
             &(struct itimerspec){.it_value = {wait_ns / 1000000000, wait_ns % 1000000000}}, NULL);
+}
+
+/* A sample that is overdue is taken at the next tick, and not at once. */
+static void arm(struct sampler *sampler, int64_t now_ns)
+{
+    enum { LEAST_NS = 10000 };
+    if (!LOAD(sampler->is_blocked))
+        set_timer(sampler, MAXIMUM(sampler->due_ns - now_ns, LEAST_NS));
+}
+
+static int64_t part_of_interval(struct sampler *sampler)
+{
+    sampler->random = hash_pair(sampler->random, 1);
+    return (int64_t)(sampler->random % (uint64_t)interval_ns);
 }
 
 static void copy_ring(struct sampler *sampler, uint64_t *position, void *data, size_t size,
@@ -108,6 +128,9 @@ static void take_sample(struct sampler *sampler, const ucontext_t *context)
                      copy_sample(sampler, sampler->written_bytes, stack, true), __ATOMIC_RELEASE);
 }
 
+/* The intervals vary by up to half, so that they cannot keep step with a loop. Each is counted from
+ * when the last was due, because the kernel looks at the timer only at its ticks, and is always
+ * late. */
 static void on_timer(const ucontext_t *context)
 {
     struct sampler *sampler = own_sampler;
@@ -118,7 +141,29 @@ static void on_timer(const ucontext_t *context)
         take_sample(sampler, context);
         this_thread.inside = false;
     }
-    arm(sampler);
+    int64_t now_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    sampler->due_ns = MAXIMUM(sampler->due_ns, now_ns - 4 * interval_ns) + interval_ns / 2 +
+                      part_of_interval(sampler);
+    arm(sampler, now_ns);
+}
+
+static void on_block(bool is_blocked)
+{
+    struct sampler *sampler = own_sampler;
+    if (!sampler)
+        return;
+    int64_t now_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    STORE(sampler->is_blocked, is_blocked);
+    if (is_blocked) {
+        set_timer(sampler, 0);
+        sampler->blocked_since_ns = now_ns;
+        return;
+    }
+    sampler->due_ns += now_ns - sampler->blocked_since_ns;
+    sampler->blocked_ns += now_ns - sampler->blocked_since_ns;
+    if (sampler->blocked_ns > MAXIMUM(NOTABLE_NS, now_ns / 50))
+        leave_out(LEFT_OUT_BLOCKING);
+    arm(sampler, now_ns);
 }
 
 static void delete_timer(struct sampler *sampler)
@@ -161,7 +206,7 @@ static bool can_sample(struct error *why)
     if (!memory_read((uintptr_t)&interval_ns, &(int64_t){0}, sizeof interval_ns))
         return FAIL(why, "process_vm_readv, by which stacks are read safely, fails here (%s)",
                     strerror(errno));
-    return signals_take(on_timer, delete_timers, why);
+    return signals_take((struct signal_hooks){on_timer, delete_timers, on_block}, why);
 }
 
 static void start(void)
@@ -175,7 +220,8 @@ static void start(void)
     /* The resolution of this clock is the kernel's tick. */
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    interval_ns = MAXIMUM(1000000000 / (int64_t)recorder.settings.sample_rate, tick.tv_nsec);
+    tick_ns = MAXIMUM(tick.tv_nsec, 1);
+    interval_ns = MAXIMUM(1000000000 / (int64_t)recorder.settings.sample_rate, tick_ns);
     journal_append(&recorder.journal, CHUNK_SAMPLING, (uint32_t)(interval_ns / 1000), NULL, 0,
                    NULL);
     python_frames_start();
@@ -183,17 +229,24 @@ static void start(void)
     STORE(is_on, true);
 }
 
-/* Mapped and not allocated, as most of it is never touched. */
+/* Mapped and not allocated, as most of it is never touched. A guard and the signal stack come
+ * first. That is as large as a thread's own, because handlers of the application that ask for
+ * SA_ONSTACK run there too. */
 static struct sampler *create(struct recording_thread *thread)
 {
-    struct sampler *sampler =
-        mmap(NULL, sizeof *sampler, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (sampler == MAP_FAILED)
+    enum { GUARD_BYTES = 64 << 10, STACK_BYTES = 8 << 20 };
+    size_t size = GUARD_BYTES + STACK_BYTES + sizeof(struct sampler);
+    uint8_t *memory = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
         return NULL;
-    if (!unwinder_init(&sampler->unwinder)) {
-        munmap(sampler, sizeof *sampler);
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    struct sampler *sampler = (void *)(memory + GUARD_BYTES + STACK_BYTES);
+    if (mprotect(memory, GUARD_BYTES, PROT_NONE) != 0 || !unwinder_init(&sampler->unwinder)) {
+        munmap(memory, size);
         return NULL;
     }
+    sampler->signal_stack = (stack_t){.ss_sp = memory + GUARD_BYTES, .ss_size = STACK_BYTES};
     sampler->thread = thread;
     sampler->begin_ticks = thread->stream.tail->begin_ticks;
     sampler->random = hash_pair(clock_ticks(), thread->stream.thread);
@@ -204,30 +257,31 @@ static struct sampler *create(struct recording_thread *thread)
     return sampler;
 }
 
-/* The first interval is shortened by chance, so that short threads get their share. */
+/* The first sample is due after whole ticks, perhaps none. So even a thread that lives for less
+ * than a tick has its fair chance of one. */
 static void start_thread(struct recording_thread *thread)
 {
+    bool is_blocked;
     if (!LOAD(is_on) || own_sampler)
         return;
     struct sampler *sampler =
         thread->sampler ? thread->sampler : (thread->sampler = create(thread));
-    if (!sampler || !signals_start_thread(&sampler->timer,
-                                          (stack_t){.ss_sp = sampler->signal_stack,
-                                                    .ss_size = sizeof sampler->signal_stack})) {
-        static bool has_noted;
-        if (!__atomic_exchange_n(&has_noted, true, __ATOMIC_RELAXED))
-            recorder_note(JOURNAL_SAMPLING,
-                          "left out threads that could not have a timer, or had too small a signal "
-                          "stack (%s)",
-                          strerror(errno));
+    if (!sampler || !signals_start_thread(&sampler->timer, sampler->signal_stack, &is_blocked)) {
+        leave_out(LEFT_OUT_TIMERLESS);
         return;
     }
+    int64_t now_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    sampler->due_ns = now_ns + part_of_interval(sampler) / tick_ns * tick_ns;
+    sampler->blocked_since_ns = now_ns;
+    sampler->blocked_ns = 0;
+    STORE(sampler->is_blocked, is_blocked);
+    if (thread->stream.thread && now_ns > NOTABLE_NS &&
+        (double)(int64_t)(clock_ticks() - thread->leave_ticks) > NOTABLE_NS * recorder.ticks_per_ns)
+        leave_out(LEFT_OUT_EARLY);
     own_sampler = sampler;
     __atomic_store_n(&sampler->has_timer, true, __ATOMIC_SEQ_CST);
-    sampler->due_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) -
-                      (int64_t)(sampler->random / 2 % (uint64_t)interval_ns);
     if (__atomic_load_n(&is_on, __ATOMIC_SEQ_CST))
-        arm(sampler);
+        arm(sampler, now_ns);
     else
         delete_timer(sampler);
 }
@@ -242,8 +296,10 @@ static void end_thread(struct recording_thread *thread UNUSED)
     struct sampler *sampler = own_sampler;
     if (!sampler)
         return;
-    own_sampler = NULL;
     delete_timer(sampler);
+    if (LOAD(sampler->is_blocked))
+        on_block(false);
+    own_sampler = NULL;
     signals_end_thread();
 }
 
@@ -253,23 +309,39 @@ static void collect_before_unload(void)
         collecting_now(false);
 }
 
+static void write_notes(void)
+{
+    static const char *const notes[LEFT_OUT_KINDS] = {
+        "left out threads that could not have a timer, or had too small a signal stack",
+        "left out the time in which threads blocked signals",
+        "left out threads that were created before MPI_Init, until their first wait or call",
+        "stopped early, as the application has a use for its signal, or too small a signal stack"};
+    static unsigned noted;
+    if (signals_are_taken_back())
+        leave_out(LEFT_OUT_REST);
+    unsigned all = LOAD(left_out), fresh = all & ~__atomic_fetch_or(&noted, all, __ATOMIC_RELAXED);
+    for (unsigned i = 0; i < LEFT_OUT_KINDS; i++)
+        if (fresh >> i & 1)
+            recorder_note(JOURNAL_SAMPLING, "%s", notes[i]);
+}
+
 static void on_heartbeat(void)
 {
-    static bool has_noted;
     if (!interval_ns)
         return;
     collecting_on_heartbeat();
-    if (signals_are_taken_back() && !__atomic_exchange_n(&has_noted, true, __ATOMIC_RELAXED))
-        recorder_note(JOURNAL_SAMPLING, "stopped early, as the application has a use for its "
-                                        "signal, or too small a signal stack");
+    write_notes();
 }
 
 static void stop(void)
 {
     if (!interval_ns)
         return;
-    on_heartbeat();
+    for (struct sampler *sampler = samplers_first(); sampler; sampler = sampler->next)
+        if (LOAD(sampler->is_blocked))
+            leave_out(LEFT_OUT_BLOCKING);
     signals_give_back();
+    write_notes();
     collecting_now(true);
 }
 

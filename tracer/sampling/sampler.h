@@ -32,7 +32,10 @@ struct sampler {
     struct recording_thread *thread;
     timer_t timer;
     bool has_timer;
-    int64_t due_ns; /* on the thread's CPU clock */
+    int64_t due_ns;                       /* on the thread's CPU clock */
+    bool is_blocked;                      /* the thread blocks the signal, and the timer rests */
+    int64_t blocked_since_ns, blocked_ns; /* likewise; the second is in all */
+    stack_t signal_stack;
     uint64_t random;
     struct unwinder unwinder;
     struct raw_stack stack; /* the handler's room, as its own stack may be small */
@@ -45,8 +48,6 @@ struct sampler {
     byte_array unsaved;
     uint64_t unsaved_ticks;
     uint64_t begin_ticks; /* of the stream */
-
-    _Alignas(64) uint8_t signal_stack[256 << 10];
 };
 
 /* The newest. Samplers are only ever added. */

@@ -4,18 +4,17 @@
 
 #include <sched.h>
 #include <sys/auxv.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 static int borrowed; /* the signal's number */
 static enum { NOT_OURS, OURS, BEING_RETURNED } state;
 static bool is_taken_back;
-static bool was_blocked; /* by some thread, which may mean to wait for it */
 static pid_t borrower;
 static struct sigaction original;
-static void (*timer_handler)(const ucontext_t *context), (*return_handler)(void);
+static struct signal_hooks hooks;
 /* Empty on a thread without a timer. */
 static _Thread_local stack_t own_stack __attribute__((tls_model("initial-exec")));
+static _Thread_local bool is_blocking __attribute__((tls_model("initial-exec")));
 static _Thread_local bool is_in_handler __attribute__((tls_model("initial-exec")));
 
 /* Old programs use these. */
@@ -33,21 +32,23 @@ static bool is_ours(void)
 }
 
 /* A child has no timers. One from vfork shares these variables, and must leave them alone. To
- * ignore the signal for a moment discards it where it is pending. Any other thread waits until all
- * that is done. */
+ * ignore the signal for a moment discards those of the timers that are pending, unless it is the
+ * application's that is. Any other thread waits until all that is done. */
 static bool give_back(void)
 {
     if (!is_ours() || getpid() != borrower)
         return false;
     KEEPING_ERRNO;
-    sigset_t all, before;
+    sigset_t all, before, pending;
     sigfillset(&all);
     next_pthread_sigmask()(SIG_SETMASK, &all, &before);
     bool is_first = __atomic_compare_exchange_n(&state, &(__typeof__(state)){OURS}, BEING_RETURNED,
                                                 false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
     if (is_first) {
-        return_handler();
-        next_sigaction()(borrowed, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+        hooks.on_return();
+        if (!sigismember(&before, borrowed) || sigpending(&pending) != 0 ||
+            !sigismember(&pending, borrowed))
+            next_sigaction()(borrowed, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
         next_sigaction()(borrowed, &original, NULL);
         __atomic_store_n(&state, NOT_OURS, __ATOMIC_RELEASE);
     }
@@ -73,55 +74,53 @@ bool signals_are_taken_back(void)
     return LOAD(is_taken_back);
 }
 
-/* One that is not a timer's is the application's. It is sent again as it came, to take its course.
- */
-static void on_signal(int number, siginfo_t *info, void *given)
+/* One that is not a timer's is the application's, and takes its default course. */
+static void on_signal(int number, siginfo_t *info, void *context)
 {
     KEEPING_ERRNO;
-    ucontext_t *context = given;
     if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &original) {
         is_in_handler = true;
-        timer_handler(context);
+        hooks.on_timer(context);
         is_in_handler = false;
         return;
     }
     take_back(number);
     if (getpid() != borrower)
         next_sigaction()(number, &original, NULL);
-    if (LOAD(was_blocked))
-        sigaddset(&context->uc_sigmask, number);
-    if (info->si_code == SI_TKILL)
-        syscall(SYS_tgkill, getpid(), gettid(), number);
-    else if (syscall(SYS_rt_sigqueueinfo, getpid(), number, info) != 0)
-        kill(getpid(), number);
+    raise(number);
 }
 
-/* A mask that blocks signals at large has SIGWINCH too. */
-static bool picks_out_ours(const sigset_t *set)
+/* The kernel blocks the mask of a handler without a call that could be seen, so the signal is left
+ * out of it. */
+static void open_mask_of_handler(int number)
 {
-    return sigismember(set, borrowed) && !sigismember(set, SIGWINCH);
+    struct sigaction action;
+    if (number != borrowed && next_sigaction()(number, NULL, &action) == 0 &&
+        action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
+        sigismember(&action.sa_mask, borrowed)) {
+        sigdelset(&action.sa_mask, borrowed);
+        next_sigaction()(number, &action, NULL);
+    }
 }
 
-bool signals_take(void (*on_timer)(const ucontext_t *context), void (*on_return)(void),
-                  struct error *why)
+bool signals_take(struct signal_hooks given, struct error *why)
 {
     /* Debuggers and virtual machines take the very last ones. */
     enum { FIRST_BELOW_TOP = 6, TRIES = 8 };
     struct sigaction ours = {.sa_sigaction = on_signal,
                              .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    sigset_t blocked;
     sigfillset(&ours.sa_mask);
-    next_pthread_sigmask()(SIG_BLOCK, NULL, &blocked);
-    timer_handler = on_timer;
-    return_handler = on_return;
+    hooks = given;
     borrower = getpid();
     for (int i = 0; i < TRIES; i++) {
         borrowed = SIGRTMAX - FIRST_BELOW_TOP - i;
-        if (next_sigaction()(borrowed, NULL, &original) == 0 && original.sa_handler == SIG_DFL &&
-            !picks_out_ours(&blocked) && next_sigaction()(borrowed, &ours, NULL) == 0) {
-            __atomic_store_n(&state, OURS, __ATOMIC_RELEASE);
-            return true;
-        }
+        if (next_sigaction()(borrowed, NULL, &original) != 0 || original.sa_handler != SIG_DFL ||
+            next_sigaction()(borrowed, &ours, NULL) != 0)
+            continue;
+        __atomic_store_n(&state, OURS, __ATOMIC_RELEASE);
+        for (int number = 1; number <= SIGRTMAX; number++)
+            open_mask_of_handler(number);
+        return true;
     }
     return FAIL(why, "the application leaves no real-time signal free");
 }
@@ -135,7 +134,7 @@ static bool is_too_small(const stack_t *stack)
            stack->ss_size < MAXIMUM(getauxval(AT_MINSIGSTKSZ), USUAL_FRAME_BYTES) + HANDLER_BYTES;
 }
 
-bool signals_start_thread(timer_t *timer, stack_t stack)
+bool signals_start_thread(timer_t *timer, stack_t stack, bool *is_blocked)
 {
     stack_t present;
     if (next_sigaltstack()(NULL, &present) != 0 || is_too_small(&present)) {
@@ -148,13 +147,9 @@ bool signals_start_thread(timer_t *timer, stack_t stack)
     event._sigev_un._tid = gettid();
     if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer) != 0)
         return false;
-    sigset_t ours, before;
-    sigemptyset(&ours);
-    sigaddset(&ours, borrowed);
-    next_pthread_sigmask()(SIG_BLOCK, NULL, &before);
-    if (sigismember(&before, borrowed))
-        STORE(was_blocked, true);
-    next_pthread_sigmask()(SIG_UNBLOCK, &ours, NULL);
+    sigset_t blocked;
+    next_pthread_sigmask()(SIG_BLOCK, NULL, &blocked);
+    *is_blocked = is_blocking = sigismember(&blocked, borrowed);
     own_stack = stack;
     if (present.ss_flags & SS_DISABLE)
         next_sigaltstack()(&stack, NULL);
@@ -183,12 +178,25 @@ EXPORT int sigaltstack(const stack_t *restrict stack, stack_t *restrict old)
     return result;
 }
 
+/* Whether a new action changes nothing, as when a program resets all its signals. */
+static bool keeps_default(int number, sighandler_t handler)
+{
+    return handler == SIG_DFL && is_ours() && number == borrowed && getpid() == borrower;
+}
+
 /* The application sees the action that it left there, and never ours. */
 EXPORT int sigaction(int number, const struct sigaction *restrict action,
                      struct sigaction *restrict old)
 {
+    struct sigaction opened;
+    action = action && keeps_default(number, action->sa_handler) ? NULL : action;
     if (action)
         take_back(number);
+    if (action && is_ours()) {
+        opened = *action;
+        sigdelset(&opened.sa_mask, borrowed);
+        action = &opened;
+    }
     int result = next_sigaction()(number, action, old);
     if (result == 0 && old && old->sa_sigaction == on_signal)
         *old = original;
@@ -199,6 +207,8 @@ EXPORT int sigaction(int number, const struct sigaction *restrict action,
     static WRAPPED_NEXT(name);                                                                     \
     EXPORT sighandler_t name(int number, sighandler_t handler)                                     \
     {                                                                                              \
+        if (keeps_default(number, handler))                                                        \
+            return SIG_DFL;                                                                        \
         take_back(number);                                                                         \
         return next_##name()(number, handler);                                                     \
     }
@@ -209,34 +219,36 @@ WRAP_SETTER(sysv_signal)
 WRAP_SETTER(__sysv_signal)
 WRAP_SETTER(sigset)
 
-/* Were the signal blocked, it would be left pending, and the application could meet it in sigwait
- * or in a call like ppoll. So it is left out of a mask, unless that picks it out and so has a use
- * for it. */
-static const sigset_t *without_ours(int how, const sigset_t *set, sigset_t *copy)
+static void note_blocking(bool blocks)
 {
-    if (!set || how == SIG_UNBLOCK || !is_ours() || !sigismember(set, borrowed))
-        return set;
-    if (picks_out_ours(set))
-        take_back(borrowed);
-    if (!own_stack.ss_sp || !is_ours() || getpid() != borrower)
-        return set;
-    STORE(was_blocked, true);
-    *copy = *set;
-    sigdelset(copy, borrowed);
-    return copy;
+    KEEPING_ERRNO;
+    if (blocks != is_blocking && getpid() == borrower)
+        hooks.on_block(is_blocking = blocks);
+}
+
+/* `set` and `old` may be the same memory, whatever the standard says. */
+static int change_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *set, sigset_t *old)
+{
+    if (!set || !own_stack.ss_sp || !is_ours())
+        return next(how, set, old);
+    bool has_ours = sigismember(set, borrowed);
+    if (has_ours && (how == SIG_BLOCK || how == SIG_SETMASK))
+        note_blocking(true);
+    int result = next(how, set, old);
+    if (how == (has_ours ? SIG_UNBLOCK : SIG_SETMASK))
+        note_blocking(false);
+    return result;
 }
 
 EXPORT int pthread_sigmask(int how, const sigset_t *restrict set, sigset_t *restrict old)
 {
-    sigset_t copy;
-    return next_pthread_sigmask()(how, without_ours(how, set, &copy), old);
+    return change_mask(next_pthread_sigmask(), how, set, old);
 }
 
 /* libunwind blocks all signals twice for each frame. In the handler they are blocked already. */
 EXPORT int sigprocmask(int how, const sigset_t *restrict set, sigset_t *restrict old)
 {
-    sigset_t copy;
     if (is_in_handler)
         return old ? sigfillset(old) : 0;
-    return next_sigprocmask()(how, without_ours(how, set, &copy), old);
+    return change_mask(next_sigprocmask(), how, set, old);
 }

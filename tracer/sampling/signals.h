@@ -11,19 +11,26 @@
 #include <signal.h>
 #include <time.h>
 
-/* `on_timer` runs in the handler. `on_return` must stop all timers, and be safe in a handler too.
- */
-bool signals_take(void (*on_timer)(const ucontext_t *context), void (*on_return)(void),
-                  struct error *why);
+/* All three must be safe in a signal handler. */
+struct signal_hooks {
+    void (*on_timer)(const ucontext_t *context);
+    void (*on_return)(void); /* must stop all timers */
+    /* Before the calling thread blocks the signal, and after it has unblocked it. Its timer must
+     * rest in between: the application could meet a pending signal in sigwait, or in a call like
+     * ppoll. */
+    void (*on_block)(bool is_blocked);
+};
+
+bool signals_take(struct signal_hooks hooks, struct error *why);
 void signals_give_back(void);
 
 /* Whether they were given back because of the application. */
 bool signals_are_taken_back(void);
 
-/* Makes a timer on the calling thread's CPU clock. From here to signals_end_thread the signal stays
- * unblocked, and is handled on `stack` unless the application sets another. The thread's own may be
- * nearly full, or be a small one of a coroutine. */
-bool signals_start_thread(timer_t *timer, stack_t stack);
+/* Makes a timer on the calling thread's CPU clock. From here to signals_end_thread the signal is
+ * handled on `stack`, unless the application sets another. The thread's own may be nearly full, or
+ * be a small one of a coroutine. */
+bool signals_start_thread(timer_t *timer, stack_t stack, bool *is_blocked);
 void signals_end_thread(void);
 
 #endif

@@ -17,42 +17,62 @@ static bool is_evident(const struct function_times *code, struct sampled_time ti
     return code->from_samples ? time.samples >= LEAST_SAMPLES : time.time_ns > 0;
 }
 
-/* The time in no known function has no samples, and is shown wherever it falls among the others. */
-static size_t evident_functions(const struct function_times *code)
+/* The time in no known function has no samples to rest on. */
+static bool is_worth_showing(const struct function_times *code, struct sampled_time own)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < MINIMUM(code->functions.count, (size_t)SHOWN); i++) {
-        struct sampled_time own = code->functions.items[i].exclusive;
-        if (is_evident(code, own))
-            count = i + 1;
-        else if (own.samples > 0)
-            break;
-    }
-    return count;
+    return is_evident(code, own) || (own.samples == 0 && own.time_ns > 0.02 * code->all.time_ns);
 }
 
-static void add_functions(struct page *page, const struct function_times *code)
+static bool names_any(const struct function_times *code)
 {
-    page_table(page, "functions",
+    FOR_EACH (const struct function_profile, function, &code->functions)
+        if (is_evident(code, function->exclusive))
+            return true;
+    return false;
+}
+
+static void add_numbers(struct page *page, const struct function_times *code,
+                        const struct function_profile *function)
+{
+    PAGE_NUMBERS(page, function->exclusive.time_ns / code->all.time_ns,
+                 function->exclusive.time_ns / 1e9, function->inclusive.time_ns / 1e9,
+                 samples_of(code, function->exclusive), function->load_balance);
+}
+
+static void add_all_functions(struct page *page, const struct function_times *code)
+{
+    page_table(page, "functions", NULL, 0);
+    PAGE_COLUMNS(page, {"share", NULL, UNIT_SHARE}, {"exclusive_s", NULL, UNIT_SECONDS},
+                 {"inclusive_s", NULL, UNIT_SECONDS}, {"samples", NULL, UNIT_COUNT},
+                 {"load_balance", NULL, UNIT_EFFICIENCY}, {"inclusive_samples", NULL, UNIT_COUNT},
+                 {"name", NULL, UNIT_TEXT}, {"location", NULL, UNIT_TEXT},
+                 {"caller", NULL, UNIT_TEXT});
+    FOR_EACH (const struct function_profile, function, &code->functions) {
+        add_numbers(page, code, function);
+        PAGE_NUMBERS(page, samples_of(code, function->inclusive));
+        page_literal(page, function->name);
+        page_text(page, function->location);
+        page_text(page, function->caller);
+    }
+}
+
+static void add_main_functions(struct page *page, const struct function_times *code)
+{
+    if (!names_any(code))
+        return;
+    page_table(page, NULL,
                code->from_samples
                    ? page_format(page, "Useful time by function, over all ranks, from %s samples",
                                  value_text(code->all.samples, UNIT_COUNT).text)
                    : "Useful time by instrumented function or region, over all ranks",
-               evident_functions(code));
-    PAGE_COLUMNS(page, {"share", "Share", UNIT_SHARE}, {"exclusive_s", "Exclusive", UNIT_SECONDS},
-                 {"inclusive_s", "Inclusive", UNIT_SECONDS}, {"samples", "Samples", UNIT_COUNT},
-                 {"inclusive_samples", NULL, UNIT_COUNT},
-                 {"load_balance", "Balance", UNIT_EFFICIENCY}, {"name", NULL, UNIT_TEXT},
-                 {"location", NULL, UNIT_TEXT}, {"caller", NULL, UNIT_TEXT},
-                 {NULL, "Function", UNIT_TEXT});
+               SHOWN);
+    PAGE_COLUMNS(page, {NULL, "Share", UNIT_SHARE}, {NULL, "Exclusive", UNIT_SECONDS},
+                 {NULL, "Inclusive", UNIT_SECONDS}, {NULL, "Samples", UNIT_COUNT},
+                 {NULL, "Balance", UNIT_EFFICIENCY}, {NULL, "Function", UNIT_TEXT});
     FOR_EACH (const struct function_profile, function, &code->functions) {
-        PAGE_NUMBERS(page, function->exclusive.time_ns / code->all.time_ns,
-                     function->exclusive.time_ns / 1e9, function->inclusive.time_ns / 1e9,
-                     samples_of(code, function->exclusive), samples_of(code, function->inclusive),
-                     function->load_balance);
-        page_literal(page, function->name);
-        page_text(page, function->location);
-        page_text(page, function->caller);
+        if (!is_worth_showing(code, function->exclusive))
+            continue;
+        add_numbers(page, code, function);
         if (function->caller)
             page_text(page, page_format(page, "%s, under %s", function->name, function->caller));
         else if (*function->location && !strstr(function->name, function->location))
@@ -79,28 +99,35 @@ static void add_sources(struct page *page, const struct function_times *code)
         page_text(page, source->name);
     }
     if (code->lacks_symbols && evident)
-        PAGE_SAY(page, "A function without a symbol is named by its binary and its start. To get "
-                       "names, record a "
-                       "binary that is not stripped, or install its debug file before recording.");
+        PAGE_SAY(
+            page,
+            "A function without a symbol is named by its binary and its start. To get names, "
+            "record a binary that is not stripped, or install its debug file before recording.");
 }
 
 static void say_limits(struct page *page, const struct run *run)
 {
     const struct function_times *code = &run->profile->code;
+    double covered = code->all.time_ns / 1e9 / run->values[METRIC_USEFUL_TOTAL];
     if (*code->note)
         PAGE_SAY(page, "Sampling %s.", code->note);
     if (!code->functions.count && !*code->note)
         PAGE_SAY(page, "No function is named, as there are no samples or regions in the window.");
-    else if (code->functions.count && !evident_functions(code))
+    if (!code->functions.count)
+        return;
+    if (!names_any(code))
         PAGE_SAY(page, "No function is named, as none has %d of the %s samples.", LEAST_SAMPLES,
                  value_text(code->all.samples, UNIT_COUNT).text);
-    else if (code->functions.count && code->from_samples && !run->only_totals && !*code->note &&
-             code->unknown_ns > 0.05 * code->all.time_ns)
-        PAGE_SAY(
-            page,
-            "%s of useful time has no samples. They are taken only on a CPU, so threads were then "
-            "asleep, reading or writing files, or waiting for a core.",
-            value_text(code->unknown_ns / code->all.time_ns, UNIT_SHARE).text);
+    else if (code->from_samples && code->unknown_ns > 0.05 * code->all.time_ns)
+        PAGE_SAY(page,
+                 "%s of useful time has no samples. They are taken only on a CPU, so threads were "
+                 "then %sasleep, reading or writing files, or waiting for a core.",
+                 value_text(code->unknown_ns / code->all.time_ns, UNIT_SHARE).text,
+                 *code->note ? "left out, " : "");
+    if (covered < 0.95)
+        PAGE_SAY(page,
+                 "The functions are those of the first %s of useful time, where the events end.",
+                 value_text(covered, UNIT_SHARE).text);
 }
 
 static void add_whole_tree(struct page *page, const struct function_times *code)
@@ -164,7 +191,8 @@ static void add_main_branches(struct page *page, const struct function_times *co
 void functions_section(struct page *page, size_t index)
 {
     const struct run *run = &page->series->items[index];
-    add_functions(page, &run->profile->code);
+    add_all_functions(page, &run->profile->code);
+    add_main_functions(page, &run->profile->code);
     say_limits(page, run);
     add_sources(page, &run->profile->code);
     add_whole_tree(page, &run->profile->code);
@@ -175,10 +203,14 @@ void functions_across_runs(struct page *page)
 {
     const struct series *series = page->series;
     struct names names = {0};
-    for (size_t place = 0; place < SHOWN; place++)
-        for (size_t run = series->count; run-- > 0;)
-            if (place < evident_functions(&series->items[run].profile->code))
-                names_add(&names, series->items[run].profile->code.functions.items[place].name);
+    for (size_t place = 0; place < SHOWN; place++) {
+        for (size_t run = series->count; run-- > 0;) {
+            const struct function_times *code = &series->items[run].profile->code;
+            if (place < code->functions.count &&
+                is_worth_showing(code, code->functions.items[place].exclusive))
+                names_add(&names, code->functions.items[place].name);
+        }
+    }
     page_table(page, NULL, "Exclusive useful time by function, over all ranks", SHOWN);
     PAGE_COLUMNS(page, {NULL, "Function", UNIT_TEXT});
     page_run_columns(page, UNIT_SECONDS);
@@ -190,8 +222,7 @@ void functions_across_runs(struct page *page)
             FOR_EACH (const struct function_profile, function, &code->functions)
                 if (strcmp(function->name, names_text(&names, name)) == 0)
                     sampled_time_add(&sum, function->exclusive);
-            bool has_no_function = sum.samples == 0 && sum.time_ns > 0;
-            PAGE_NUMBERS(page, is_evident(code, sum) || has_no_function ? sum.time_ns / 1e9 : NAN);
+            PAGE_NUMBERS(page, is_worth_showing(code, sum) ? sum.time_ns / 1e9 : NAN);
         }
     }
     names_free(&names);

@@ -77,8 +77,7 @@ static void add_functions(struct page *page, const struct phases *phases)
                      {"samples", NULL, UNIT_COUNT});
         for (size_t i = 0; i < phase->function_count; i++) {
             page_literal(page, phase->functions[i].name);
-            PAGE_NUMBERS(page, phase->functions[i].samples / phase->samples,
-                         phase->functions[i].samples);
+            PAGE_NUMBERS(page, phase->functions[i].share, phase->functions[i].samples);
         }
     }
     page_table(page, NULL, "Main functions of each phase", SIZE_MAX);
@@ -87,9 +86,9 @@ static void add_functions(struct page *page, const struct phases *phases)
     FOR_EACH (const struct phase, phase, phases) {
         for (size_t i = 0; i < phase->function_count; i++) {
             const struct phase_function *function = &phase->functions[i];
-            if (i > 0 && function->samples < 0.05 * phase->samples)
+            if (i > 0 && function->share < 0.05)
                 break;
-            PAGE_NUMBERS(page, phase->id, function->samples / phase->samples, function->samples);
+            PAGE_NUMBERS(page, phase->id, function->share, function->samples);
             page_text(page, function->name);
         }
     }

@@ -3,7 +3,7 @@
 #include "scenario.h"
 
 #include <dlfcn.h>
-#include <signal.h>
+#include <pthread.h>
 
 /* Counted after a call, so that it is no tail call. */
 static _Thread_local volatile int calls;
@@ -148,6 +148,55 @@ APART static void switched(void)
     calls += 1;
 }
 
+static double clock_ms(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+/* Runs until a tick of the kernel, which moves the coarse clock, has found it on a core. */
+static void *brief(void *unused)
+{
+    for (double tick_ms = clock_ms(CLOCK_MONOTONIC_COARSE);;) {
+        double before_ms = clock_ms(CLOCK_MONOTONIC), last_tick_ms = tick_ms;
+        WORK(0.05);
+        tick_ms = clock_ms(CLOCK_MONOTONIC_COARSE);
+        if (tick_ms > last_tick_ms && clock_ms(CLOCK_MONOTONIC) - before_ms < 0.9)
+            return unused;
+    }
+}
+
+/* Each is created late in a tick. */
+static void short_threads(void)
+{
+    struct timespec tick;
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    pthread_t thread;
+    for (int i = 0; i < 400; i++) {
+        usleep((useconds_t)(tick.tv_nsec / 1000 * 3 / 4));
+        if (pthread_create(&thread, NULL, brief, NULL) == 0)
+            pthread_join(thread, NULL);
+    }
+}
+
+static pthread_t early_thread;
+static _Atomic int has_started;
+
+static void *work_early(void *unused)
+{
+    while (!has_started)
+        usleep(1000);
+    WORK(150);
+    return unused;
+}
+
+static void early(void)
+{
+    has_started = 1;
+    pthread_join(early_thread, NULL);
+}
+
 #ifdef _OPENMP
 APART static void in_team(void)
 {
@@ -176,13 +225,16 @@ static void namesakes(void);
 
 int main(int argc, char **argv)
 {
-    static const struct scenario list[] = {SCENARIO(wrapper),   SCENARIO(recursion),
-                                           SCENARIO(arrays),    SCENARIO(plugins),
-                                           SCENARIO(kernels),   SCENARIO(switched),
+    static const struct scenario list[] = {SCENARIO(wrapper),       SCENARIO(recursion),
+                                           SCENARIO(arrays),        SCENARIO(plugins),
+                                           SCENARIO(kernels),       SCENARIO(switched),
+                                           SCENARIO(short_threads), SCENARIO(early),
 #ifdef _OPENMP
                                            SCENARIO(team),
 #endif
-                                           SCENARIO(namesakes), {0}};
+                                           SCENARIO(namesakes),     {0}};
+    if (strcmp(argv[1], "early") == 0)
+        pthread_create(&early_thread, NULL, work_early, NULL);
     return run_scenario(argc, argv, MPI_THREAD_FUNNELED, list);
 }
 

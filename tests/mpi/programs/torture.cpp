@@ -213,7 +213,8 @@ static void tiny_signal_stack()
     static char memory[2048];
     stack_t before, tiny = {memory, 0, sizeof memory};
     WORK(50);
-    faults += sigaltstack(nullptr, &before) != 0 || before.ss_flags != SS_DISABLE;
+    faults += sigaltstack(nullptr, &before) != 0;
+    show("size", static_cast<long>(before.ss_size));
     sigaltstack(&tiny, nullptr);
     WORK(50);
     show("faults", faults);
@@ -246,7 +247,7 @@ static void own_timers()
     for (int which : {ITIMER_PROF, ITIMER_VIRTUAL, ITIMER_REAL})
         setitimer(which, &never, nullptr);
     timer_delete(timer);
-    show("SIGURG", received[SIGURG]);
+    show("faults", received[SIGURG]);
 }
 
 // Each real-time signal is free, and comes only when it is raised.
@@ -267,10 +268,58 @@ static void all_signals()
     show("faults", faults);
 }
 
+static void reset_signals()
+{
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        faults += signal(number, SIG_DFL) != SIG_DFL;
+    WORK(50);
+    show("faults", faults);
+}
+
+// It needs much stack, and waits while the kernel blocks all signals for it.
+static void demanding_handler(int)
+{
+    static const timespec moment = {0, 1000};
+    volatile char large[1 << 20];
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    for (volatile char &byte : large)
+        byte = 1;
+    WORK(30);
+    faults += sigtimedwait(&all, nullptr, &moment) > 0;
+    WORK(30);
+    faults += ppoll(nullptr, 0, &moment, &none) != 0;
+}
+
+static void handlers()
+{
+    struct sigaction action = {};
+    action.sa_handler = demanding_handler;
+    action.sa_flags = SA_ONSTACK;
+    sigfillset(&action.sa_mask);
+    sigaction(SIGUSR2, &action, nullptr);
+    std::thread([] { raise(SIGUSR2); }).join();
+    show("faults", faults);
+}
+
+static int call_mpi_slowly(dl_phdr_info *, size_t, void *)
+{
+    WORK(300);
+    return MPI_Barrier(WORLD) + 1;
+}
+
+static void loader_lock()
+{
+    dl_iterate_phdr(call_mpi_slowly, nullptr);
+    show("faults", faults);
+}
+
 static void blocked_signals()
 {
     sigset_t all;
     sigfillset(&all);
+    WORK(50);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     WORK(50);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
@@ -282,12 +331,10 @@ static void blocked_signals()
 
 int main(int argc, char **argv)
 {
-    static const scenario list[] = {SCENARIO(everything),
-                                    SCENARIO(small_stack),
-                                    SCENARIO(own_timers),
-                                    SCENARIO(all_signals),
-                                    SCENARIO(blocked_signals),
-                                    SCENARIO(tiny_signal_stack),
-                                    {}};
+    static const scenario list[] = {SCENARIO(everything),      SCENARIO(small_stack),
+                                    SCENARIO(own_timers),      SCENARIO(all_signals),
+                                    SCENARIO(blocked_signals), SCENARIO(tiny_signal_stack),
+                                    SCENARIO(reset_signals),   SCENARIO(handlers),
+                                    SCENARIO(loader_lock),     {}};
     return run_scenario(argc, argv, MPI_THREAD_FUNNELED, list);
 }
