@@ -110,6 +110,13 @@ def test_nothing_is_sampled_while_measurement_is_off(any_mpi, program, options):
     assert info("late")["samples"] == 0
 
 
+def test_the_recorder_keeps_its_own_source_files_out_of_the_trace(any_mpi, program):
+    """One of them could have the name of the user's."""
+    any_mpi.record(1, program, "cheap_calls", options=[*FASTEST, "--compact"])
+    locations = {function["location"].split(":")[0] for function in profile("trace")["functions"] if function["location"]}
+    assert locations.isdisjoint(path.name for path in (Path(__file__).parents[2] / "tracer").rglob("*.[ch]"))
+
+
 def test_sampling_can_be_off(any_mpi, program):
     any_mpi.record(1, program, "kernels", options=["--sample", "off"])
     assert (info("trace")["samples"], profile("trace")["functions"]) == (0, [])

@@ -82,8 +82,10 @@ static size_t make_path(uint32_t *base)
             break;
         if (frame.kind == CODE_PYTHON && stack.head.python_count)
             count = add_python(count, &python, python_frames_in(i, python));
-        else if (frame.kind != CODE_RECORDER || i == 0)
+        else if (frame.kind != CODE_RECORDER)
             frames[count++] = frame;
+        else if (i == 0)
+            frames[count++] = sites_name_frame(&(struct frame_source){.function = "(recorder)"});
     }
     *base = i == end && end < stack.head.native_count ? stack.head.team : 0;
     if (*base)

@@ -148,6 +148,13 @@ APART static void switched(void)
     calls += 1;
 }
 
+static void cheap_calls(void)
+{
+    for (double until_ms = cpu_ms() + 500; cpu_ms() < until_ms;)
+        for (int i = 0; i < 1000; i++)
+            MPI_Barrier(MPI_COMM_SELF);
+}
+
 static double clock_ms(clockid_t clock)
 {
     struct timespec now;
@@ -229,6 +236,7 @@ int main(int argc, char **argv)
                                            SCENARIO(arrays),        SCENARIO(plugins),
                                            SCENARIO(kernels),       SCENARIO(switched),
                                            SCENARIO(short_threads), SCENARIO(early),
+                                           SCENARIO(cheap_calls),
 #ifdef _OPENMP
                                            SCENARIO(team),
 #endif
