@@ -123,10 +123,9 @@ size_t python_frames_read(struct memory_view *view, struct python_frame *frames,
     size_t count = 0, group = 0;
     for (size_t steps = 0; frame && count < most && steps < 2 * most + 2;
          frame = word_at(view, frame, layout->previous), steps++) {
-        uint8_t owner =
-            layout->owner == NONE
-                ? 0
-                : (uint8_t)(word_at(view, frame, layout->owner & ~7) >> 8 * (layout->owner & 7));
+        uint8_t owner = 0;
+        if (layout->owner != NONE)
+            owner = (uint8_t)(word_at(view, frame, layout->owner & ~7) >> 8 * (layout->owner & 7));
         if (layout->minor >= 12 && owner >= FIRST_NATIVE_OWNER) {
             while (group < count)
                 frames[group++].native = frame;
