@@ -37,7 +37,8 @@ def bench_calls():
         recorders = [], record(), record("--compact"), record("--summary"), record("--call-depth", "1"), EZTRACE
         bare, ours, compact, summary, shallow, theirs = in_turns([mpirun + tool + program for tool in recorders], ROUNDS)
         report(f"Added per call, C, {what}", f"{added(bare, ours):.0f} ns (--summary {added(bare, summary):.0f} ns, "
-               f"--call-depth 1 {added(bare, shallow):.0f} ns), EZTrace {added(bare, theirs):.0f} ns", most and added(bare, ours) / added(bare, theirs), most=most)
+               f"--call-depth 1 {added(bare, shallow):.0f} ns), EZTrace {added(bare, theirs):.0f} ns",
+               most and added(bare, ours) / added(bare, theirs), most=most)
         report(f"Whole process, {what}", f"{best_seconds(ours):.2f} s (--compact {best_seconds(compact):.2f} s), "
                f"EZTrace {best_seconds(theirs):.2f} s, unrecorded {best_seconds(bare):.2f} s",
                most and best_seconds(ours) / best_seconds(theirs), most=1)
@@ -121,7 +122,8 @@ def bench_samples():
     pathlib.Path("in.long").write_text(MELT.read_text() + "run 20000\n")
     sizes = {}
     for rate in "off", "1000":
-        trace = recorded(f"rate-{rate}", "lmp", "-log", "none", "-in", "in.long", launcher=ONE_RANK, options=["--compact", "--sample", rate])
+        trace = recorded(f"rate-{rate}", "lmp", "-log", "none", "-in", "in.long", launcher=ONE_RANK,
+                         options=["--compact", "--sample", rate])
         Outcome([POPTRACE, "convert", trace, "-o", f"{trace}.archive/traces.otf2"])
         sizes[rate] = size_of(trace), size_of(f"{trace}.archive")
     samples = document("info", "rate-1000")["samples"]

@@ -164,7 +164,8 @@ def test_samples_survive_many_blocks_and_a_cut():
         for start in range(0, 300000, 60000)))
     assert [function["samples"] for function in profile(converted(trace, "out.poppack"))["functions"]] == [50000] * 5
     cut = converted("out.poppack", "cut.poppack", "--window", "70ms:130ms")
-    assert {name: function["samples"] for name, function in functions("--window", "all", cut).items()} == {"f60000": 40000, "f120000": 10000}
+    left = functions("--window", "all", cut)
+    assert {name: function["samples"] for name, function in left.items()} == {"f60000": 40000, "f120000": 10000}
 
 
 def test_samples_move_with_a_repaired_clock():
