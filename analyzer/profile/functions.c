@@ -43,7 +43,7 @@ static void close_rank(struct function_tally *tally, struct profile *profile, si
         sampled_time_add(&sums->exclusive, sums->rank_exclusive);
         if (sums->rank_inclusive.time_ns > sums->busiest.time_ns)
             sums->busiest = sums->rank_inclusive;
-        if (*function && *function != function_of_routine(tally->attribution.tree.trace, 0) &&
+        if (*function && *function != function_of_unkept(tally->attribution.tree.trace) &&
             sums->rank_exclusive.time_ns > most.time_ns) {
             most = sums->rank_exclusive;
             top = *function;
@@ -103,7 +103,7 @@ void function_tally_take_totals(struct function_tally *tally, struct profile *pr
             sampled_time_add(&rest, (struct sampled_time){-own.time_ns, -own.samples});
         }
         double others = fmax(rest.samples, 0);
-        add_nameless(tally, function_of_routine(trace, 0),
+        add_nameless(tally, function_of_unkept(trace),
                      (struct sampled_time){each_ns * others, others});
         add_nameless(tally, 0,
                      (struct sampled_time){fmax(round(rest.time_ns - each_ns * others), 0), 0});

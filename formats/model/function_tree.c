@@ -75,7 +75,7 @@ const char *function_tree_name(const struct function_tree *tree, uint32_t functi
         return !trace->totals && !trace_samples(trace) && has_regions(trace)
                    ? "(outside all regions)"
                    : "(no samples)";
-    if (function == function_of_routine(trace, 0))
+    if (function == function_of_unkept(trace))
         return "(other functions)";
     return function < trace->tree.functions.count
                ? function_name_of(&trace->tree, function)

@@ -35,10 +35,15 @@ struct function_tree {
 struct function_tree function_tree_new(const struct trace *trace);
 void function_tree_free(struct function_tree *tree);
 
-/* Routine 0, which has no name, stands for the functions that a summary has not kept. */
 static inline uint32_t function_of_routine(const struct trace *trace, uint32_t routine)
 {
     return (uint32_t)trace->tree.functions.count + routine;
+}
+
+/* Stands for all the functions that a summary has not kept. Routine 0 has no other use. */
+static inline uint32_t function_of_unkept(const struct trace *trace)
+{
+    return function_of_routine(trace, 0);
 }
 
 /* These two add the node if it is new. */
