@@ -37,8 +37,10 @@ libanalyzer_la_SOURCES = \
 	analyzer/phases/tracking.c \
 	analyzer/profile/call_paths.c analyzer/profile/call_paths.h \
 	analyzer/profile/call_sites.c analyzer/profile/call_sites.h \
+	analyzer/profile/collective_times.c \
 	analyzer/profile/functions.c analyzer/profile/functions.h \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
+	analyzer/profile/rank_sums.c analyzer/profile/rank_sums.h \
 	analyzer/profile/summary.c \
 	analyzer/profile/timeline.c \
 	analyzer/profile/tree_rows.c analyzer/profile/tree_rows.h \
@@ -90,6 +92,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/results/time_by_key.c analyzer/results/time_by_key.h \
 	analyzer/results/timeline.h \
 	analyzer/results/waits.h \
+	analyzer/study/analyses.c analyzer/study/analyses.h \
 	analyzer/study/simulation.c analyzer/study/simulation.h \
 	analyzer/study/study.c analyzer/study/study.h \
 	analyzer/study/titles.c \

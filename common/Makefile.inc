@@ -4,6 +4,8 @@ noinst_LTLIBRARIES += libcommon.la libprocesses.la
 libcommon_la_SOURCES = \
 	common/allocate.c common/allocate.h \
 	common/array.c common/array.h \
+	common/barrier.c common/barrier.h \
+	common/buffer.h \
 	common/binary.c common/binary.h \
 	common/demangle.c common/demangle.h \
 	common/disk.c common/disk.h \

@@ -40,6 +40,8 @@ libformats_la_SOURCES = \
 	formats/model/definitions_codec.c formats/model/definitions_codec.h \
 	formats/model/diagnostics.c formats/model/diagnostics.h \
 	formats/model/encoder.c formats/model/encoder.h \
+	formats/model/executor.c formats/model/executor.h \
+	formats/model/walk.c formats/model/walk.h \
 	formats/model/external_sort.c formats/model/external_sort.h \
 	formats/model/function_tree.c formats/model/function_tree.h \
 	formats/model/id_maps.h \

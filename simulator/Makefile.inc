@@ -3,7 +3,10 @@ noinst_LTLIBRARIES += libsimulator.la
 libsimulator_la_SOURCES = \
 	simulator/matching/clock_fit.c \
 	simulator/matching/clock_repair.c simulator/matching/clock_repair.h \
-	simulator/matching/collectives.c \
+	simulator/matching/collective_exit.c \
+	simulator/matching/collective_instances.c \
+	simulator/matching/collective_records.c \
+	simulator/matching/collectives.c simulator/matching/collectives.h \
 	simulator/matching/match.c simulator/matching/match.h \
 	simulator/matching/messages.c \
 	simulator/matching/overflow.c simulator/matching/overflow.h \
@@ -17,7 +20,10 @@ libsimulator_la_SOURCES = \
 	simulator/replay/engine.h \
 	simulator/replay/exchange.c \
 	simulator/replay/focus.h \
+	simulator/replay/lanes.h \
+	simulator/replay/parts.c \
 	simulator/replay/replay.c simulator/replay/replay.h \
 	simulator/replay/rewrite.c simulator/replay/rewrite.h \
-	simulator/replay/rules.c simulator/replay/rules.h
+	simulator/replay/rules.c simulator/replay/rules.h \
+	simulator/replay/stalls.c
 libsimulator_la_LIBADD = libformats.la

@@ -13,7 +13,7 @@ static bool cut(struct trace *trace, const struct options *options, struct error
     /* Clocks are corrected when messages are matched. If that had to be given up, the ranks would
      * be cut at different moments. */
     if (trace->flags & TRACE_UNCOUNTED_MESSAGES)
-        return FAIL(error, "a window cannot be cut out of it: " REPLAY_OVERFLOW);
+        return FAIL(error, "a window cannot be cut out of it: %s", overflow_describe(trace).text);
     if (!window_choose(trace, &options->study.analysis.window, &window, error))
         return false;
     window_free(&window);

@@ -134,13 +134,13 @@ static bool fit_network(const struct options *options, struct error *error)
 
 static bool choose_network(const struct options *options, struct error *error)
 {
-    struct whatif *network = &request.network;
+    struct whatif_network *network = &request.network;
     network->eager_limit_bytes = options->study.analysis.rules.eager_limit_bytes;
-    network->models_network = network->keeps_other_calls = calibration != NULL;
+    network->is_modelled = network->keeps_other_calls = calibration != NULL;
     request.borrowed_link = LINK_COUNT;
     if (calibration && !fit_network(options, error))
         return false;
-    static struct whatif fitted;
+    static struct whatif_network fitted;
     fitted = *network;
     request.fitted = calibration && !*calibration ? &fitted : NULL;
     for (size_t link = 0; link < LINK_COUNT; link++) {
@@ -149,7 +149,7 @@ static bool choose_network(const struct options *options, struct error *error)
                                  &network->links[link].overhead_ns,
                                  &network->links[link].ns_per_byte};
         for (size_t i = 0; i < COUNT_OF(given); i++) {
-            network->models_network |= !isnan(given[i]);
+            network->is_modelled |= !isnan(given[i]);
             *costs[i] = isnan(given[i]) ? *costs[i] : given[i];
         }
     }

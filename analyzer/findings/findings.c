@@ -1,10 +1,9 @@
 #include "analyzer/findings/findings.h"
 
 #include "analyzer/findings/candidates.h"
-#include "common/parallel.h"
-#include "common/progress.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "simulator/matching/overflow.h"
 
 enum basis { ONE_RUN, SERIES };
 
@@ -29,15 +28,9 @@ static void propose_all(struct diagnosis *diagnosis, enum basis basis)
 struct candidate *candidate_add(struct diagnosis *diagnosis, struct scenario scenario,
                                 enum saving_from from)
 {
-    const struct interval *window = &diagnosis->run->focus.window;
-    struct candidate candidate = {.finding.kind = diagnosis->kind,
-                                  .scenario = scenario,
-                                  .before_ns = window->to_ns - window->from_ns,
-                                  .most_saving_s = INFINITY};
-    if (from == FROM_BASELINE) {
-        candidate.scenario.changes |= diagnosis->evidence->baseline.changes;
-        candidate.before_ns = diagnosis->evidence->baseline_prediction.runtime_ns;
-    }
+    struct candidate candidate = {{diagnosis->kind}, scenario, from, INFINITY};
+    if (from == FROM_BASELINE)
+        candidate.scenario.changes |= diagnosis->baseline.changes;
     ARRAY_PUSH(&diagnosis->candidates, candidate);
     return ARRAY_LAST(&diagnosis->candidates);
 }
@@ -47,12 +40,6 @@ static bool is_notable(const struct run *run, const struct finding *finding)
     return finding->saving_s >= NOTABLE_SHARE * run->values[METRIC_REPLAYED];
 }
 
-void finding_offer(const struct run *run, const struct finding *finding)
-{
-    if (finding->always_shown || is_notable(run, finding))
-        ARRAY_PUSH(run->findings, *finding);
-}
-
 static void drop_those_about(struct findings *findings, const char *subject)
 {
     for (size_t i = findings->count; i-- > 0;)
@@ -60,73 +47,144 @@ static void drop_those_about(struct findings *findings, const char *subject)
             findings->items[i] = findings->items[--findings->count];
 }
 
-static bool replay_candidate(void *data, size_t index, unsigned worker UNUSED, struct error *error)
+/* The lane that has the scenario. It is added if it is new and there are fewer than `most`, and
+ * otherwise that is NO_ID. */
+static size_t lane_for(struct scenario_set *set, const struct scenario *scenario, size_t most)
 {
-    const struct diagnosis *diagnosis = data;
-    struct candidate *candidate = &diagnosis->candidates.items[index];
-    return scenario_predict(diagnosis->context, &candidate->scenario, &candidate->prediction,
-                            candidate->conclude ? &candidate->waits : NULL, error);
+    for (size_t lane = 0; lane < set->count; lane++)
+        if (scenario_equals(&set->items[lane], scenario))
+            return lane;
+    if (set->count == most)
+        return NO_ID;
+    set->items[set->count] = *scenario;
+    return set->count++;
 }
 
-/* Replays every candidate, keeps those that save enough, and frees them all. */
-static bool try_candidates(struct diagnosis *diagnosis, struct error *error)
+/* Gives each candidate its prediction. All share one replay, unless their lanes need too much
+ * memory. The first replay that fits also does the tasks of `others`, and empties it. Clears
+ * `*fits` if not even two lanes do. */
+static bool replay_candidates(struct diagnosis *diagnosis, struct replay_pass *others,
+                              struct prediction *baseline, bool *fits, struct error *error)
 {
-    /* Each replay may take up to a quarter of --memory. */
-    enum { MOST_JOBS = 2 };
-    const struct trace *trace = diagnosis->context->trace;
-    progress_stage("trying fixes", diagnosis->candidates.count * trace_steps(trace));
-    bool replayed =
-        parallel_for(diagnosis->candidates.count, MINIMUM(trace->storage.resources.jobs, MOST_JOBS),
-                     replay_candidate, diagnosis, error);
-    FOR_EACH (struct candidate, candidate, &diagnosis->candidates) {
-        struct finding *finding = &candidate->finding;
-        finding->saving_s =
-            CLAMP(seconds_of(candidate->before_ns - candidate->prediction.runtime_ns), 0,
-                  candidate->most_saving_s);
-        if (candidate->conclude)
-            candidate->conclude(diagnosis, finding, &candidate->prediction, &candidate->waits);
-        if (candidate->replaces && is_notable(diagnosis->run, finding))
-            drop_those_about(diagnosis->run->findings, finding->subject);
-        finding_offer(diagnosis->run, finding);
-        time_by_key_free(&candidate->waits);
+    struct candidate *candidates = diagnosis->candidates.items;
+    bool needs_baseline = diagnosis->evidence != NULL;
+    for (size_t first = 0, most = MOST_LANES;
+         *fits && (needs_baseline || first < diagnosis->candidates.count);) {
+        struct scenario_set set = {{diagnosis->baseline}, needs_baseline, needs_baseline, NO_ID};
+        size_t end = first;
+        for (size_t lane; end < diagnosis->candidates.count &&
+                          (lane = lane_for(&set, &candidates[end].scenario, most)) != NO_ID;
+             end++)
+            set.watched_lane = candidates[end].shows_waits ? lane : set.watched_lane;
+        struct prediction predictions[MOST_LANES];
+        struct replay_report report;
+        if (!scenarios_replay(diagnosis->context, diagnosis->evidence, &set, others, predictions,
+                              &report, error))
+            return false;
+        if (report.overflowed) {
+            *fits = set.count > 2;
+            most = 2 * pairs_for(set.count / 2);
+            continue;
+        }
+        if (needs_baseline)
+            *baseline = predictions[0];
+        for (; first < end; first++)
+            candidates[first].prediction =
+                predictions[lane_for(&set, &candidates[first].scenario, most)];
+        needs_baseline = false;
+        others->count = 0;
     }
+    return true;
+}
+
+/* Keeps it if it saves enough. */
+static void conclude(const struct diagnosis *diagnosis, struct candidate *candidate,
+                     const struct prediction *baseline)
+{
+    const struct run *run = diagnosis->run;
+    struct finding *finding = &candidate->finding;
+    int64_t before_ns = candidate->from == FROM_BASELINE
+                            ? baseline->runtime_ns
+                            : run->focus.window.to_ns - run->focus.window.from_ns;
+    finding->saving_s = CLAMP(seconds_of(before_ns - candidate->prediction.runtime_ns), 0,
+                              candidate->most_saving_s);
+    if (candidate->conclude && !candidate->conclude(diagnosis, candidate))
+        return;
+    if (candidate->replaces && is_notable(run, finding))
+        drop_those_about(run->findings, finding->subject);
+    if (finding->always_shown || is_notable(run, finding))
+        ARRAY_PUSH(run->findings, *finding);
+}
+
+/* Replays the candidates, keeps those that save enough, and frees them all. */
+static bool try_candidates(struct diagnosis *diagnosis, struct run *run, struct replay_pass *others,
+                           bool *fits, struct error *error)
+{
+    struct prediction baseline = {0};
+    *fits = true;
+    bool replayed = replay_candidates(diagnosis, others, &baseline, fits, error);
+    for (size_t i = 0; replayed && *fits && i < diagnosis->candidates.count; i++)
+        conclude(diagnosis, &diagnosis->candidates.items[i], &baseline);
+    if (replayed && !*fits)
+        lines_add(&run->warnings, "%s were not sought, as %s",
+                  diagnosis->evidence ? "findings"
+                                      : "the findings that compare it with smaller runs",
+                  overflow_describe(diagnosis->context->trace).text);
     ARRAY_FREE(&diagnosis->candidates);
     return replayed;
 }
 
-static void keep_collectives(const struct trace *trace, const struct evidence *evidence,
-                             struct run *run)
+static void keep_collectives(const struct trace *trace, struct evidence *evidence, struct run *run)
 {
+    struct time_by_key *places = &evidence->costs[COST_COLLECTIVES];
+    struct {
+        exact_sum time_ns;
+        place_id place; /* where most of that is */
+    } *routines = allocate(evidence->collectives.count, sizeof *routines);
+    time_by_key_sort(places);
+    for (size_t i = places->count; i-- > 0;) {
+        routines[place_routine(places->items[i].a)].time_ns += places->items[i].time_ns;
+        routines[place_routine(places->items[i].a)].place = places->items[i].a;
+    }
+    FOR_EACH (const struct keyed_time, late, &evidence->costs[COST_LATE_EXITS])
+        routines[place_routine(late->a)].time_ns += late->time_ns;
     for (size_t routine = 0; routine < evidence->collectives.count; routine++) {
-        const struct routine_tally *tally = &evidence->collectives.items[routine];
-        if (tally->count == 0)
+        const struct volume *volume = &evidence->collectives.items[routine];
+        if (volume->count == 0)
             continue;
-        struct collective_use use = {.share = tally->own_ns / 1e9 / run->values[METRIC_RANKS] /
+        struct collective_use use = {.share = (double)routines[routine].time_ns / 1e9 /
+                                              run->values[METRIC_RANKS] /
                                               run->values[METRIC_REPLAYED],
-                                     .average_bytes = tally->bytes / tally->count};
+                                     .average_bytes = volume->bytes / volume->count};
         TEXT_PRINT(use.name, "%s", names_text(&trace->routine_names, routine));
-        TEXT_PRINT(use.location, "%s", place_text(trace, tally->place).text);
+        TEXT_PRINT(use.location, "%s", place_text(trace, routines[routine].place).text);
         ARRAY_PUSH(&run->findings->collectives, use);
     }
+    free(routines);
 }
 
 bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes,
-                       struct error *error)
+                       struct replay_pass *others, struct error *error)
 {
     size_t threads, cores;
     run->findings = allocate(1, sizeof *run->findings);
     run->findings->oversubscribed = find_oversubscription(trace, &threads, &cores);
-    unsigned baseline = CHANGE_NOISE | (run->findings->oversubscribed ? CHANGE_OVERSUBSCRIPTION
-                                                                      : CHANGE_LATE_EXITS);
+    struct scenario baseline = {
+        CHANGE_NOISE |
+        (run->findings->oversubscribed ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};
     struct replay_context context = context_of(trace, run, eager_limit_bytes);
     struct evidence evidence;
-    progress_stage("diagnosing", trace_steps(trace));
-    bool done = evidence_gather(&context, baseline, &evidence, error);
+    bool fits = false, done = evidence_gather(&context, &evidence, error);
     if (done) {
-        struct diagnosis diagnosis = {run, &context, &evidence, .balanced = evidence.baseline};
-        keep_collectives(trace, &evidence, run);
+        struct diagnosis diagnosis = {run, &context, &evidence, baseline, .balanced = baseline};
         propose_all(&diagnosis, ONE_RUN);
-        done = try_candidates(&diagnosis, error);
+        done = try_candidates(&diagnosis, run, others, &fits, error);
+    }
+    if (done && fits) {
+        keep_collectives(trace, &evidence, run);
+    } else {
+        free(run->findings);
+        run->findings = NULL;
     }
     evidence_free(&evidence);
     return done;
@@ -150,7 +208,8 @@ bool findings_add_trends(const struct trace *trace, const struct series *series,
     /* These were proposed without the trace, and know their collective only by its name. */
     FOR_EACH (struct candidate, candidate, &diagnosis.candidates)
         candidate->scenario.routine = names_find(&trace->routine_names, candidate->finding.subject);
-    return try_candidates(&diagnosis, error);
+    bool fits;
+    return try_candidates(&diagnosis, run, &(struct replay_pass){0}, &fits, error);
 }
 
 static int by_saving(const void *left, const void *right)

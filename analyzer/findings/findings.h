@@ -5,10 +5,15 @@
 #define ANALYZER_FINDINGS_FINDINGS_H
 
 #include "analyzer/results/findings.h"
+#include "simulator/replay/replay.h"
 
-/* Makes run->findings, with those that one run shows. The run must have its phases. */
+/* Makes run->findings, with those that one run shows. The run must have its phases. If --memory is
+ * too small for that, it adds a warning instead.
+ *
+ * `others` are tasks without lanes that are to share its replay, which has an eager limit of 0. It
+ * is emptied if they have been done. */
 bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes,
-                       struct error *error);
+                       struct replay_pass *others, struct error *error);
 
 /* For a summary, which cannot be replayed: adds the findings about the measurement as notes. */
 void findings_doubt_totals(const struct trace *trace, struct run *run);

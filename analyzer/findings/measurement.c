@@ -55,7 +55,7 @@ bool find_oversubscription(const struct trace *trace, size_t *threads, size_t *c
 void propose_noise(struct diagnosis *diagnosis)
 {
     const struct evidence *evidence = diagnosis->evidence;
-    if (evidence->total_ns[COST_NOISE] < notable_ns(diagnosis) ||
+    if (evidence_total_ns(evidence, COST_NOISE) < notable_ns(diagnosis) ||
         diagnosis->run->findings->oversubscribed)
         return;
     struct finding *finding =
@@ -69,7 +69,8 @@ void propose_noise(struct diagnosis *diagnosis)
     TEXT_PRINT(finding->message,
                "%zu burst%s lost the core for %s in all, which delayed the run, above all %s. "
                "Bind the ranks, and keep other processes off their cores.",
-               bursts, plural(bursts), quantity_time(evidence->total_ns[COST_NOISE] / 1e9).text,
+               bursts, plural(bursts),
+               quantity_time(evidence_total_ns(evidence, COST_NOISE) / 1e9).text,
                finding->location);
 }
 
@@ -115,7 +116,7 @@ static void propose_doubt(struct diagnosis *diagnosis, unsigned changes,
 void propose_recorder_overhead(struct diagnosis *diagnosis)
 {
     struct finding doubt;
-    double calls = diagnosis->context->own_recording ? diagnosis->evidence->calls : 0;
+    double calls = diagnosis->context->traits.own_recording ? diagnosis->evidence->counts.calls : 0;
     if (describe_recorder_overhead(diagnosis->run, calls, events_span_s(diagnosis->run->values),
                                    &doubt))
         propose_doubt(diagnosis, CHANGE_RECORDER, &doubt);
@@ -124,7 +125,8 @@ void propose_recorder_overhead(struct diagnosis *diagnosis)
 void propose_oversubscription(struct diagnosis *diagnosis)
 {
     struct finding doubt;
-    if (describe_oversubscription(diagnosis->context->trace, diagnosis->context->hybrid, &doubt))
+    if (describe_oversubscription(diagnosis->context->trace, diagnosis->context->traits.hybrid,
+                                  &doubt))
         propose_doubt(diagnosis, CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION, &doubt);
 }
 

@@ -2,12 +2,7 @@
 #ifndef ANALYZER_FINDINGS_SCENARIO_H
 #define ANALYZER_FINDINGS_SCENARIO_H
 
-#include "analyzer/metrics/teams.h"
-#include "analyzer/phases/cells.h"
-#include "analyzer/results/findings.h"
-#include "simulator/models/whatif.h"
-
-#define SMALL_MESSAGE_BYTES 4096
+#include "analyzer/findings/evidence.h"
 
 /* What recording adds to a call, at the least; see doc/performance.md. */
 #define RECORDED_CALL_NS 50
@@ -28,45 +23,31 @@ enum scenario_change {
 struct scenario {
     unsigned changes;
     uint32_t balanced_labels; /* a bit for each phase that is evened out */
-    uint32_t shared_labels;   /* those of them that all ranks run */
     uint32_t label, routine;  /* a phase or a collective that takes `factor` of its time; or 0 */
     double factor;
     place_id region; /* a parallel region, or 0 for the serial code */
 };
 
-/* What the replays of one run have in common. */
-struct replay_context {
-    const struct trace *trace;
-    const struct run *run;
-    uint64_t eager_limit_bytes;
-    uint32_t cpu_time, preemptions, cycles; /* counters, or NO_ID */
-    bool own_recording; /* poptrace recorded it, so the cost of a call is known */
-    bool hybrid;
-    size_t labels;                     /* the phases, and label 0 for computation in none of them */
-    double *work_ns;                   /* see work_in */
-    double average_ns[MAX_PHASES + 2]; /* of that over the ranks, by label */
-};
-
-/* Leaves work_ns out. Only scenarios that even out work need it. */
-struct replay_context context_of(const struct trace *trace, const struct run *run,
-                                 uint64_t eager_limit_bytes);
-
-/* The rank's work in that phase. The label context->labels gives all its work. */
-static inline double *work_in(const struct replay_context *context, size_t rank, size_t label)
+static inline bool scenario_equals(const struct scenario *a, const struct scenario *b)
 {
-    return &context->work_ns[rank * (context->labels + 1) + label];
+    return a->changes == b->changes && a->balanced_labels == b->balanced_labels &&
+           a->label == b->label && a->routine == b->routine && a->factor == b->factor &&
+           a->region == b->region;
 }
 
-/* Takes the time off the core out of a burst that was preempted. */
-struct burst burst_without_noise(const struct replay_context *context, const struct burst *burst);
+/* The scenarios of one replay, one in each lane. */
+struct scenario_set {
+    struct scenario items[MOST_LANES];
+    size_t count;
+    bool has_baseline;   /* in lane 0; the replay then adds up the evidence's costs */
+    size_t watched_lane; /* whose waits it adds up as COST_WAITS, or NO_ID */
+};
 
-/* What the step takes in the scenario, apart from waiting for other ranks. */
-double scenario_own_ns(const struct replay_context *context, const struct scenario *scenario,
-                       const struct replayed_step *replayed);
-
-/* `waits` is NULL, or gets the waiting that is left, keyed as COST_WAITS of evidence.h is. */
-bool scenario_predict(const struct replay_context *context, const struct scenario *scenario,
-                      struct prediction *prediction, struct time_by_key *waits,
+/* Replays them, and the tasks of `others` along with them. Fills a prediction for each. `evidence`
+ * may be NULL unless they even out work or want its costs. Nothing is filled if it overflows. */
+bool scenarios_replay(const struct replay_context *context, struct evidence *evidence,
+                      const struct scenario_set *scenarios, const struct replay_pass *others,
+                      struct prediction predictions[MOST_LANES], struct replay_report *report,
                       struct error *error);
 
 #endif

@@ -6,6 +6,7 @@
 #include "analyzer/metrics/teams.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "simulator/matching/overflow.h"
 #include "simulator/models/ideal.h"
 
 #include <inttypes.h>
@@ -18,6 +19,7 @@ struct analysis {
     uint32_t *team_sizes;      /* of each rank; 0 if the trace lacks it */
     size_t present_ranks, threads;
     struct totals totals;
+    struct overflow_text overflow;
     struct run *run;
 };
 
@@ -168,10 +170,16 @@ static bool replay_on_ideal_network(struct analysis *analysis, struct error *err
         totals->replay.why_not = trace_text(trace, trace->notes[NOTE_NO_REPLAY]);
     else if (!ideal_runtime(trace, rules, &analysis->window.focus, &ideal_ns, &report, error))
         return false;
+    if (rules->checks) {
+        *analysis->settings->report = report;
+        if (replay_found_faults(&report))
+            return FAIL(error, "it has yet to be matched");
+    }
     if (report.overflowed) {
-        totals->replay.why_not = REPLAY_OVERFLOW;
-        lines_add(&run->warnings,
-                  "serialization and transfer cannot be computed: " REPLAY_OVERFLOW);
+        analysis->overflow = overflow_describe(trace);
+        totals->replay.why_not = analysis->overflow.text;
+        lines_add(&run->warnings, "serialization and transfer cannot be computed: %s",
+                  analysis->overflow.text);
     }
     if (totals->replay.why_not) {
         run_withhold(run, METRIC_IDEAL_RUNTIME, totals->replay.why_not);

@@ -4,16 +4,18 @@
 
 #include "analyzer/results/run.h"
 #include "analyzer/window/window.h"
-#include "simulator/replay/rules.h"
+#include "simulator/replay/replay.h"
 
 struct analysis_settings {
     struct window_request window;
     struct rules rules;
     bool skips_replay;
+    /* With rules.checks: gets the replay's report. If that has a fault, the analysis fails. */
+    struct replay_report *report;
 };
 
-/* The run must be fresh from run_init. If match_trace has not yet seen the trace, the result holds
- * only if that then finds nothing to repair or to warn of. */
+/* The run must be fresh from run_init. The trace must have been through match_trace, unless the
+ * settings have rules.checks. */
 bool efficiency_analyze(const struct trace *trace, const struct analysis_settings *settings,
                         struct run *run, struct error *error);
 

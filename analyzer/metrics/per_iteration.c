@@ -4,24 +4,49 @@
 #include "analyzer/metrics/teams.h"
 #include "analyzer/metrics/useful_time.h"
 #include "common/quantity.h"
+#include "formats/model/walk.h"
 
 #include <math.h>
 
 enum { MOST_ENTRIES = 2000 };
 
-static bool add_rank(const struct trace *trace, const struct thread *thread,
-                     const struct focus *focus, const int64_t *bounds_ns, struct run *run,
-                     struct error *error)
+struct entries {
+    struct focus focus;
+    bool has_teams;
+    size_t count;
+    int64_t bounds_ns[MOST_ENTRIES + 1];
+};
+
+/* The useful time of each entry: over the ranks, and at most on one. */
+struct entry_sums {
+    const struct entries *entries; /* in the state of a job */
+    exact_sum all_ns[MOST_ENTRIES];
+    int64_t most_ns[MOST_ENTRIES];
+};
+
+static void *start(const struct trace *trace UNUSED, const void *entries)
 {
+    struct entry_sums *sums = allocate(1, sizeof *sums);
+    sums->entries = entries;
+    return sums;
+}
+
+static bool add_rank(void *state, const struct trace *trace, const struct thread *thread,
+                     byte_array *of_rank UNUSED, struct error *error)
+{
+    struct entry_sums *sums = state;
+    const struct entries *entries = sums->entries;
+    const int64_t *bounds_ns = entries->bounds_ns;
     int64_t useful_ns[MOST_ENTRIES] = {0};
-    size_t entry = 0, count = run->iterations.count;
-    struct burst_walk walk = burst_walk_of(focus, thread);
+    size_t entry = 0, count = entries->count;
+    struct burst_walk walk = burst_walk_of(&entries->focus, thread);
     struct region_walk regions = {0};
     struct burst burst;
     struct cursor cursor = cursor_open(trace, thread, error);
     while (cursor_next(&cursor)) {
         /* With threads these are the factors of MPI, for which all time outside it is work. */
-        bool for_team = run->teams && walk.depth && region_walk_idles(&regions, &cursor.step);
+        bool for_team =
+            entries->has_teams && walk.depth && region_walk_idles(&regions, &cursor.step);
         region_walk_take(&regions, trace, &cursor.step);
         int64_t end_ns = for_team ? cursor.step.leave_ns : cursor.step.enter_ns;
         for (bool more = burst_take(&walk, &cursor, &burst) || for_team; more && entry < count;
@@ -33,35 +58,63 @@ static bool add_rank(const struct trace *trace, const struct thread *thread,
         }
     }
     for (size_t i = 0; i < count; i++) {
-        run->iterations.items[i].useful_avg_s += seconds_of(useful_ns[i]);
-        run->iterations.items[i].useful_max_s =
-            fmax(run->iterations.items[i].useful_max_s, seconds_of(useful_ns[i]));
+        sums->all_ns[i] += useful_ns[i];
+        sums->most_ns[i] = MAXIMUM(sums->most_ns[i], useful_ns[i]);
     }
     return cursor_close(&cursor);
+}
+
+static void finish(void *state, byte_array *sums)
+{
+    buffer_put(sums, state, sizeof(struct entry_sums));
+    free(state);
+}
+
+static void merge(void *result, const struct thread *thread UNUSED, const void *sums)
+{
+    struct entry_sums *all = result;
+    const struct entry_sums *some = sums;
+    for (size_t i = 0; i < MOST_ENTRIES; i++) {
+        all->all_ns[i] += some->all_ns[i];
+        all->most_ns[i] = MAXIMUM(all->most_ns[i], some->most_ns[i]);
+    }
+}
+
+static bool measure_entries(const struct trace *trace, const struct entries *entries,
+                            struct run *run, struct error *error)
+{
+    static const struct walk walk = {"measuring iterations", .by_rank = true, .start = start,
+                                     .visit = add_rank,      .merge = merge,  .finish = finish};
+    struct entry_sums *sums = allocate(1, sizeof *sums);
+    bool measured = walk_run(trace, &walk, entries, sizeof *entries, sums, error);
+    double present = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        present += rank_is_present(trace, rank);
+    for (size_t i = 0; i < entries->count; i++) {
+        run->iterations.items[i].useful_avg_s = (double)sums->all_ns[i] / 1e9 / present;
+        run->iterations.items[i].useful_max_s = seconds_of(sums->most_ns[i]);
+    }
+    free(sums);
+    return measured;
 }
 
 bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
                            struct error *error)
 {
     size_t count = window->last_iteration - window->first_iteration + 1,
-           stride = (count + MOST_ENTRIES - 1) / MOST_ENTRIES, present = 0;
+           stride = (count + MOST_ENTRIES - 1) / MOST_ENTRIES;
     const int64_t *all_ns = window->loop.bounds_ns.items + window->first_iteration - 1;
-    int64_t bounds_ns[MOST_ENTRIES + 1] = {all_ns[0]};
+    struct entries entries = {window->focus, run->teams != NULL, 0, {all_ns[0]}};
     for (size_t first = 0; first < count; first += stride) {
         size_t end = MINIMUM(first + stride, count);
         struct iteration entry = {window->first_iteration + first, end - first,
                                   seconds_of(all_ns[first] - trace->span.from_ns),
                                   seconds_of(all_ns[end] - all_ns[first])};
         ARRAY_PUSH(&run->iterations, entry);
-        bounds_ns[run->iterations.count] = all_ns[end];
+        entries.bounds_ns[++entries.count] = all_ns[end];
     }
-    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        present += rank_is_present(trace, rank);
-        if (!add_rank(trace, &trace->threads.items[rank], &window->focus, bounds_ns, run, error))
-            return false;
-    }
-    for (size_t i = 0; i < run->iterations.count; i++)
-        run->iterations.items[i].useful_avg_s /= (double)present;
+    if (!measure_entries(trace, &entries, run, error))
+        return false;
     run->values[METRIC_ITERATIONS] = (double)count;
     run->values[METRIC_PERIOD] = seconds_of(all_ns[count] - all_ns[0]) / (double)count;
     if (count < iterations_count(&window->loop))

@@ -1,7 +1,7 @@
 #include "analyzer/metrics/teams.h"
 
-#include "common/progress.h"
 #include "formats/model/site_text.h"
+#include "formats/model/walk.h"
 
 #include <math.h>
 
@@ -12,10 +12,16 @@ struct worker {
     int64_t segment_ns; /* in the current segment, while the main thread was outside MPI */
 };
 
+/* The sums of one rank or of all, in which the regions have no names yet. */
+struct team_sums {
+    struct teams *teams;
+    id_array bodies;  /* of each region: the routine that names it if it has no site */
+    struct map index; /* from (place, body) to region + 1 */
+};
+
 struct team {
     const struct trace *trace;
-    struct teams *teams;
-    struct map index; /* place to region + 1 */
+    struct team_sums sums;
     ARRAY(struct worker) workers;
     int64_t reached_ns;                     /* by the workers */
     int64_t outside_mpi_ns, main_useful_ns; /* in the segment */
@@ -48,7 +54,7 @@ static void advance(struct team *team, int64_t until_ns, struct interval window,
         for (; worker->more && worker->cursor.burst_from_ns < until_ns;
              worker->more = cursor_next(&worker->cursor)) {
             int64_t useful_ns =
-                useful_time_add_burst(&team->teams->workers, window, &worker->cursor);
+                useful_time_add_burst(&team->sums.teams->workers, window, &worker->cursor);
             worker->useful_ns += useful_ns;
             worker->segment_ns += outside_mpi ? useful_ns : 0;
             if (worker->cursor.step.enter_ns > until_ns)
@@ -60,20 +66,23 @@ static void advance(struct team *team, int64_t until_ns, struct interval window,
     team->reached_ns = MAXIMUM(team->reached_ns, until_ns);
 }
 
-static struct parallel_region *find_region(struct team *team, place_id place)
+static struct parallel_region *find_region(struct team_sums *sums, place_id place, uint32_t body)
 {
-    const struct trace *trace = team->trace;
-    uint64_t known = map_get(&team->index, place, team->body);
-    if (known)
-        return &team->teams->regions.items[known - 1];
-    const char *name = names_text(&trace->routine_names,
-                                  team->body ? team->body : place_routine(place)),
+    struct map_entry *known = map_place(&sums->index, place, body);
+    if (!known->value) {
+        ARRAY_PUSH(&sums->teams->regions, (struct parallel_region){place});
+        ARRAY_PUSH(&sums->bodies, body);
+        map_fill(&sums->index, known, sums->bodies.count);
+    }
+    return &sums->teams->regions.items[known->value - 1];
+}
+
+static char *name_region(const struct trace *trace, place_id place, uint32_t body)
+{
+    const char *name = names_text(&trace->routine_names, body ? body : place_routine(place)),
                *line = strchr(name, '@');
     struct site_text site = site_text(&trace->tree, place_site(place));
-    name = place_site(place) ? site.text : line ? line + 1 : name;
-    ARRAY_PUSH(&team->teams->regions, (struct parallel_region){place, allocated(strdup(name))});
-    map_put(&team->index, place, team->body, team->teams->regions.count);
-    return ARRAY_LAST(&team->teams->regions);
+    return allocated(strdup(place_site(place) ? site.text : line ? line + 1 : name));
 }
 
 static void add_time(struct team_time *sum, struct team_time part)
@@ -95,9 +104,9 @@ static void end_segment(struct team *team, place_id place)
         worker->segment_ns = 0;
     }
     time.uneven_ns = place ? threads * most_ns - time.useful_ns : 0;
-    add_time(place ? &team->teams->parallel : &team->teams->serial, time);
+    add_time(place ? &team->sums.teams->parallel : &team->sums.teams->serial, time);
     struct parallel_region *region =
-        place && team->outside_mpi_ns ? find_region(team, place) : NULL;
+        place && team->outside_mpi_ns ? find_region(&team->sums, place, team->body) : NULL;
     if (region) {
         add_time(&region->time, time);
         region->visits++;
@@ -124,8 +133,7 @@ static bool walk_main(struct team *team, const struct thread *thread, const stru
         place_id before = regions.place;
         serial_ns += burst_take(&walk, &cursor, &burst) && !before ? burst.useful_ns : 0;
         if (serial_ns && walk.place == burst.after) {
-            time_by_key_add(&team->teams->serial_work, burst.before, burst.after,
-                            (double)serial_ns);
+            time_by_key_add(&team->sums.teams->serial_work, burst.before, burst.after, serial_ns);
             serial_ns = 0;
         }
         team->main_useful_ns += burst.useful_ns;
@@ -147,24 +155,76 @@ static bool walk_main(struct team *team, const struct thread *thread, const stru
     return cursor_close(&cursor);
 }
 
-/* `next` gives for each thread the next one of its rank, or 0 after the last. */
-static bool measure_rank(struct team *team, const uint32_t *next, size_t rank,
-                         const struct focus *focus, struct error *error)
+struct measuring {
+    const struct focus *focus;
+    uint32_t *next; /* see trace_link_threads */
+};
+
+static void *start(const struct trace *trace, const void *focus)
 {
-    const struct trace *trace = team->trace;
-    team->workers.count = 0;
-    for (uint32_t i = next[rank]; i; i = next[i]) {
-        ARRAY_EXTEND(&team->workers, team->workers.count + 1);
-        ARRAY_LAST(&team->workers)->cursor = cursor_open(trace, &trace->threads.items[i], error);
-    }
-    FOR_EACH (struct worker, worker, &team->workers)
+    struct measuring *measuring = allocate(1, sizeof *measuring);
+    *measuring = (struct measuring){focus, trace_link_threads(trace)};
+    return measuring;
+}
+
+static void finish(void *state, byte_array *sums UNUSED)
+{
+    free(((struct measuring *)state)->next);
+    free(state);
+}
+
+static bool measure_rank(void *state, const struct trace *trace, const struct thread *thread,
+                         byte_array *sums, struct error *error)
+{
+    const struct measuring *measuring = state;
+    struct teams teams = {0};
+    struct team team = {trace, {&teams}};
+    if (!thread->steps)
+        return true;
+    for (uint32_t i = measuring->next[thread->rank]; i; i = measuring->next[i])
+        if (thread_computes(trace, &trace->threads.items[i]))
+            ARRAY_PUSH(&team.workers,
+                       (struct worker){cursor_open(trace, &trace->threads.items[i], error)});
+    FOR_EACH (struct worker, worker, &team.workers)
         worker->more = cursor_next(&worker->cursor);
-    bool walked = walk_main(team, &trace->threads.items[rank], focus, error);
-    FOR_EACH (struct worker, worker, &team->workers) {
-        team->teams->most_useful_ns = fmax(team->teams->most_useful_ns, (double)worker->useful_ns);
+    bool walked = walk_main(&team, thread, measuring->focus, error);
+    FOR_EACH (struct worker, worker, &team.workers) {
+        teams.most_useful_ns = fmax(teams.most_useful_ns, (double)worker->useful_ns);
         walked &= cursor_close(&worker->cursor);
     }
+    BUFFER_PUT(sums, teams);
+    BUFFER_PUT_ARRAY(sums, &team.sums.bodies);
+    BUFFER_PUT_ARRAY(sums, &teams.regions);
+    time_by_key_hand_over(&teams.serial_work, sums);
+    ARRAY_FREE(&teams.regions);
+    ARRAY_FREE(&team.workers);
+    ARRAY_FREE(&team.sums.bodies);
+    map_free(&team.sums.index);
     return walked;
+}
+
+static void merge(void *result, const struct thread *thread UNUSED, const void *at)
+{
+    struct team_sums *sums = result;
+    struct teams *teams = sums->teams;
+    const struct teams *of_rank = buffer_take(&at, sizeof *of_rank);
+    add_time(&teams->serial, of_rank->serial);
+    add_time(&teams->parallel, of_rank->parallel);
+    teams->most_useful_ns = fmax(teams->most_useful_ns, of_rank->most_useful_ns);
+    teams->workers.useful_ns += of_rank->workers.useful_ns;
+    teams->workers.counted_ns += of_rank->workers.counted_ns;
+    for (size_t i = 0; i < MAX_COUNTERS; i++)
+        teams->workers.counters[i] += of_rank->workers.counters[i];
+    size_t count;
+    const uint32_t *body = buffer_take_items(&at, &count, sizeof *body);
+    FOR_EACH_TAKEN (struct parallel_region, more, &at) {
+        struct parallel_region *region = find_region(sums, more->place, *body++);
+        add_time(&region->time, more->time);
+        region->visits += more->visits;
+        region->length_ns += more->length_ns;
+        region->tasks += more->tasks;
+    }
+    time_by_key_merge(&teams->serial_work, &at);
 }
 
 static int by_time(const void *left, const void *right)
@@ -177,21 +237,15 @@ static int by_time(const void *left, const void *right)
 bool teams_measure(const struct trace *trace, const struct focus *focus, struct teams *teams,
                    struct error *error)
 {
-    struct team team = {.trace = trace, .teams = teams};
-    uint32_t *next = allocate(trace->threads.count, sizeof *next);
-    bool measured = true;
-    for (size_t i = trace->ranks.count; i < trace->threads.count; i++) {
-        if (thread_computes(trace, &trace->threads.items[i])) {
-            next[i] = next[trace->threads.items[i].rank];
-            next[trace->threads.items[i].rank] = (uint32_t)i;
-        }
-    }
-    progress_stage("measuring threads", trace_steps(trace));
-    for (size_t rank = 0; measured && rank < trace->ranks.count; rank++)
-        measured = !rank_is_present(trace, rank) || measure_rank(&team, next, rank, focus, error);
+    static const struct walk walk = {"measuring threads",   .by_rank = true, .start = start,
+                                     .visit = measure_rank, .merge = merge,  .finish = finish};
+    struct team_sums sums = {teams};
+    bool measured = walk_run(trace, &walk, focus, sizeof *focus, &sums, error);
+    for (size_t i = 0; i < sums.bodies.count; i++)
+        teams->regions.items[i].name =
+            name_region(trace, teams->regions.items[i].place, sums.bodies.items[i]);
     ARRAY_SORT(&teams->regions, by_time);
-    ARRAY_FREE(&team.workers);
-    map_free(&team.index);
-    free(next);
+    ARRAY_FREE(&sums.bodies);
+    map_free(&sums.index);
     return measured;
 }

@@ -1,18 +1,9 @@
 #include "analyzer/metrics/useful_time.h"
 
 #include "analyzer/metrics/teams.h"
-#include "common/parallel.h"
-#include "common/progress.h"
-#include "formats/model/partition.h"
+#include "formats/model/walk.h"
 
 #include <strings.h>
-
-struct measuring {
-    const struct trace *trace;
-    struct focus focus;
-    size_t first_rank, count; /* the ranks that `times` holds */
-    struct useful_time *times;
-};
 
 uint32_t useful_time_counter(const struct trace *trace, enum used_counter counter)
 {
@@ -71,60 +62,38 @@ static void add_step(const struct trace *trace, struct useful_time *time, struct
         time->idle_ns += length_ns;
 }
 
-static bool measure_rank(void *context, size_t index, unsigned worker UNUSED, struct error *error)
+static bool measure_rank(void *state, const struct trace *trace, const struct thread *thread,
+                         byte_array *sums, struct error *error)
 {
-    const struct measuring *measuring = context;
-    const struct thread *thread = &measuring->trace->threads.items[measuring->first_rank + index];
-    struct interval window = focus_window(&measuring->focus, thread);
+    const struct focus *focus = state;
+    struct interval window = focus_window(focus, thread);
     struct useful_time time = {0};
     struct region_walk regions = {0};
-    uint32_t depth = focus_depth(&measuring->focus);
-    struct cursor cursor = cursor_open(measuring->trace, thread, error);
+    uint32_t depth = focus_depth(focus);
+    struct cursor cursor = cursor_open(trace, thread, error);
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
         if (depth) {
             time.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
             useful_time_add_burst(&time, window, &cursor);
-            add_step(measuring->trace, &time, window, &cursor.step,
-                     region_walk_idles(&regions, &cursor.step));
+            add_step(trace, &time, window, &cursor.step, region_walk_idles(&regions, &cursor.step));
         }
         if (thread->has_regions)
-            region_walk_take(&regions, measuring->trace, &cursor.step);
-        depth = focus_follow(&measuring->focus, &cursor.step, depth);
+            region_walk_take(&regions, trace, &cursor.step);
+        depth = focus_follow(focus, &cursor.step, depth);
     }
-    measuring->times[index] = time;
+    BUFFER_PUT(sums, time);
     return cursor_close(&cursor);
 }
 
-static void append_part(void *context, const void *times, size_t size)
+static void keep_rank(void *times, const struct thread *thread, const void *time)
 {
-    struct measuring *measuring = context;
-    memcpy(measuring->times + measuring->count, times, size);
-    measuring->count += size / sizeof *measuring->times;
-}
-
-static bool measure_part(const struct trace *trace, void *data, struct error *error)
-{
-    struct measuring *measuring = data;
-    measuring->trace = trace;
-    for (size_t rank = 0; rank < trace->ranks.count; rank++)
-        if (partition_owns(trace, (int32_t)rank) && measuring->count++ == 0)
-            measuring->first_rank = rank;
-    /* The part with rank 0 is measured straight into the caller's array. */
-    struct useful_time *temporary = NULL;
-    if (!partition_owns(trace, 0))
-        measuring->times = temporary = allocate(measuring->count, sizeof *temporary);
-    progress_stage("measuring", trace_steps(trace));
-    bool measured = parallel_for(measuring->count, trace->storage.resources.jobs, measure_rank,
-                                 measuring, error) &&
-                    partition_combine(measuring->times, measuring->count * sizeof *temporary,
-                                      append_part, measuring, error);
-    free(temporary);
-    return measured;
+    ((struct useful_time *)times)[thread->rank] = *(const struct useful_time *)time;
 }
 
 bool useful_time_measure(const struct trace *trace, const struct focus *focus,
                          struct useful_time *times, struct error *error)
 {
-    struct measuring measuring = {.focus = *focus, .times = times};
-    return partition_run(trace, measure_part, &measuring, sizeof measuring, error);
+    static const struct walk walk = {"measuring", .by_rank = true, .visit = measure_rank,
+                                     .merge = keep_rank};
+    return walk_run(trace, &walk, focus, sizeof *focus, times, error);
 }

@@ -1,14 +1,17 @@
 #include "analyzer/phases/cells.h"
 
-#include "common/parallel.h"
-#include "common/progress.h"
+#include "formats/model/walk.h"
 
 struct survey {
-    const struct trace *trace;
-    const struct focus *focus;
-    const struct grid *grid;
+    struct focus focus;
+    struct grid grid;
     size_t most;
-    struct cells parts[4]; /* one per worker */
+};
+
+/* The cells of one job, or of all. */
+struct surveying {
+    const struct survey *survey;
+    struct cells cells;
 };
 
 /* Takes no new cell once there are more than `most`. The caller sees that from the count, and
@@ -35,17 +38,25 @@ static void note_outside(struct cells *cells, struct cell burst)
         cells->longest_outside = burst;
 }
 
-static bool survey_thread(void *context, size_t index, unsigned worker, struct error *error)
+static void *start(const struct trace *trace UNUSED, const void *survey)
 {
-    struct survey *survey = context;
-    const struct thread *thread = &survey->trace->threads.items[index];
-    struct cells part = survey->parts[worker];
-    struct burst_walk walk = burst_walk_of(survey->focus, thread);
+    struct surveying *surveying = allocate(1, sizeof *surveying);
+    surveying->survey = survey;
+    return surveying;
+}
+
+static bool survey_thread(void *state, const struct trace *trace, const struct thread *thread,
+                          byte_array *sums UNUSED, struct error *error)
+{
+    struct surveying *surveying = state;
+    const struct survey *survey = surveying->survey;
+    struct cells part = surveying->cells;
+    struct burst_walk walk = burst_walk_of(&survey->focus, thread);
     struct burst burst;
-    struct cursor cursor = cursor_open(survey->trace, thread, error);
-    while (thread_computes(survey->trace, thread) && cursor_next(&cursor)) {
+    struct cursor cursor = cursor_open(trace, thread, error);
+    for (bool computes = thread_computes(trace, thread); computes && cursor_next(&cursor);) {
         grid_position position =
-            burst_take(&walk, &cursor, &burst) ? grid_locate(survey->grid, &burst) : 0;
+            burst_take(&walk, &cursor, &burst) ? grid_locate(&survey->grid, &burst) : 0;
         part.useful_ns += burst.useful_ns;
         part.outside_ns += burst.whole_ns - burst.useful_ns;
         if (burst.whole_ns > burst.useful_ns)
@@ -56,8 +67,30 @@ static bool survey_thread(void *context, size_t index, unsigned worker, struct e
             add(&part, (struct cell){burst.before, burst.after, position, 1, burst.useful_ns, 0},
                 survey->most);
     }
-    survey->parts[worker] = part;
+    surveying->cells = part;
     return cursor_close(&cursor);
+}
+
+static void finish(void *state, byte_array *sums)
+{
+    struct surveying *surveying = state;
+    BUFFER_PUT(sums, surveying->cells);
+    BUFFER_PUT_ARRAY(sums, &surveying->cells);
+    cells_free(&surveying->cells);
+    free(surveying);
+}
+
+static void merge(void *result, const struct thread *thread UNUSED, const void *sums)
+{
+    struct surveying *surveying = result;
+    struct cells *cells = &surveying->cells;
+    const struct cells *part = buffer_take(&sums, sizeof *part);
+    cells->useful_ns += part->useful_ns;
+    cells->placed_ns += part->placed_ns;
+    cells->outside_ns += part->outside_ns;
+    note_outside(cells, part->longest_outside);
+    FOR_EACH_TAKEN (struct cell, cell, &sums)
+        add(cells, *cell, surveying->survey->most);
 }
 
 static int by_place(const void *left, const void *right)
@@ -68,33 +101,21 @@ static int by_place(const void *left, const void *right)
                                   : COMPARE(a->position, b->position);
 }
 
-static bool survey_once(struct survey *survey, struct cells *cells, struct error *error)
-{
-    unsigned jobs = MINIMUM(survey->trace->storage.resources.jobs, COUNT_OF(survey->parts));
-    progress_stage("clustering", trace_steps(survey->trace));
-    bool surveyed = parallel_for(survey->trace->threads.count, jobs, survey_thread, survey, error);
-    for (struct cells *part = survey->parts; part < survey->parts + jobs; part++) {
-        cells->useful_ns += part->useful_ns;
-        cells->placed_ns += part->placed_ns;
-        cells->outside_ns += part->outside_ns;
-        note_outside(cells, part->longest_outside);
-        for (size_t i = 0; i < part->count; i++)
-            add(cells, part->items[i], survey->most);
-        cells_free(part);
-    }
-    return surveyed;
-}
-
 bool cells_survey(const struct trace *trace, const struct focus *focus, struct cells *cells,
                   struct error *error)
 {
-    /* A cell takes about 128 bytes with its index entry, in the result and in each of four threads'
-     * tables. */
-    enum { CELL_BYTES = 5 * 128 };
-    struct survey survey = {trace, focus, &cells->grid, 2 * trace_memory_share(trace) / CELL_BYTES};
+    /* A cell takes about 128 bytes with its index entry, in the result and in the table of each
+     * job. */
+    enum { JOBS = 4, CELL_BYTES = (1 + JOBS) * 128 };
+    static const struct walk walk = {"clustering",           .most_jobs = JOBS, .start = start,
+                                     .visit = survey_thread, .merge = merge,    .finish = finish};
     for (;;) {
+        struct survey survey = {*focus, cells->grid, 2 * trace_memory_share(trace) / CELL_BYTES};
         cells_free(cells);
-        if (!survey_once(&survey, cells, error))
+        struct surveying all = {&survey, *cells};
+        bool surveyed = walk_run(trace, &walk, &survey, sizeof survey, &all, error);
+        *cells = all.cells;
+        if (!surveyed)
             return false;
         if (cells->count <= survey.most)
             break;
@@ -109,4 +130,20 @@ bool cells_survey(const struct trace *trace, const struct focus *focus, struct c
                  cells->items[i].position)
             ->value = i + 1;
     return true;
+}
+
+void cells_put(byte_array *buffer, const struct cells *cells)
+{
+    BUFFER_PUT(buffer, *cells);
+    buffer_put(buffer, cells->items, cells->count * sizeof *cells->items);
+    buffer_put(buffer, cells->index.entries, cells->index.capacity * sizeof *cells->index.entries);
+}
+
+struct cells cells_view(const void **at)
+{
+    struct cells cells = *(const struct cells *)buffer_take(at, sizeof cells);
+    cells.items = (struct cell *)buffer_take(at, cells.count * sizeof *cells.items);
+    cells.index.entries =
+        (struct map_entry *)buffer_take(at, cells.index.capacity * sizeof *cells.index.entries);
+    return cells;
 }

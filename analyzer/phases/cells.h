@@ -3,10 +3,15 @@
 #define ANALYZER_PHASES_CELLS_H
 
 #include "analyzer/phases/features.h"
+#include "common/buffer.h"
 
 /* cells->grid must be set. It is made coarser if there would be too many cells for the memory. */
 bool cells_survey(const struct trace *trace, const struct focus *focus, struct cells *cells,
                   struct error *error);
+
+/* For the input of a walk or a replay. The view lies in the buffer, and must not be changed. */
+void cells_put(byte_array *buffer, const struct cells *cells);
+struct cells cells_view(const void **at);
 
 /* The label of the burst's phase, or 0. */
 static inline uint32_t cells_label(const struct cells *cells, const struct burst *burst)

@@ -1,16 +1,24 @@
 #include "analyzer/phases/tally.h"
 
-#include "common/parallel.h"
-#include "common/progress.h"
+#include "formats/model/walk.h"
 
-#include <string.h>
+/* The cells follow it. */
+struct request {
+    struct focus focus;
+    size_t labels;
+};
 
+/* The state of a job. Its tally has no shares. */
 struct tallying {
+    const struct request *request;
+    struct cells cells;
+    struct tally tally;
+    struct label_totals own[MAX_LABELS + 1]; /* of the thread at hand */
+};
+
+struct merging {
     const struct trace *trace;
-    const struct focus *focus;
-    const struct cells *cells;
     struct tally *tally;
-    pthread_mutex_t lock;
 };
 
 static void add_burst(struct label_totals *totals, const struct burst *burst, size_t counters)
@@ -25,23 +33,21 @@ static void add_burst(struct label_totals *totals, const struct burst *burst, si
                                                 (double)burst->useful_ns / (double)burst->whole_ns);
 }
 
-/* All sums are of integers, so the order in which threads finish does not change them. */
-static void add_thread(struct tally *tally, size_t index, const struct label_totals *own)
+static void add_totals(struct tally *tally, const struct label_totals *more)
 {
-    for (size_t label = 0; label < tally->labels; label++, own++) {
+    for (size_t label = 0; label < tally->labels; label++, more++) {
         struct label_totals *all = &tally->totals[label];
-        tally->shares[index * tally->labels + label] =
-            (struct thread_share){own->bursts, own->time_ns};
-        if (own->bursts)
-            all->first_ns = all->bursts ? MINIMUM(all->first_ns, own->first_ns) : own->first_ns;
-        all->bursts += own->bursts;
-        all->counted_bursts += own->counted_bursts;
-        all->time_ns += own->time_ns;
+        if (!more->bursts)
+            continue;
+        all->first_ns = all->bursts ? MINIMUM(all->first_ns, more->first_ns) : more->first_ns;
+        all->bursts += more->bursts;
+        all->counted_bursts += more->counted_bursts;
+        all->time_ns += more->time_ns;
         for (size_t i = 0; i < MAX_COUNTERS; i++)
-            all->counters[i] += own->counters[i];
+            all->counters[i] += more->counters[i];
         for (size_t i = 0; i < tally->labels; i++) {
-            all->follows[i] += own->follows[i];
-            all->follows_most[i] = MAXIMUM(all->follows_most[i], own->follows[i]);
+            all->follows[i] += more->follows[i];
+            all->follows_most[i] = MAXIMUM(all->follows_most[i], more->follows_most[i]);
         }
     }
 }
@@ -52,39 +58,71 @@ static void count_samples(struct map *counts, uint64_t label, uint64_t function,
     map_fill(counts, entry, entry->value + samples);
 }
 
-static bool tally_thread(void *context, size_t index, unsigned worker UNUSED, struct error *error)
+static void *start(const struct trace *trace UNUSED, const void *input)
 {
-    struct tallying *tallying = context;
-    const struct thread *thread = &tallying->trace->threads.items[index];
-    struct label_totals *own = allocate(tallying->tally->labels, sizeof *own);
-    struct burst_walk walk = burst_walk_of(tallying->focus, thread);
+    struct tallying *tallying = allocate(1, sizeof *tallying);
+    tallying->request = buffer_take(&input, sizeof *tallying->request);
+    tallying->cells = cells_view(&input);
+    tallying->tally.labels = tallying->request->labels;
+    return tallying;
+}
+
+static bool tally_thread(void *state, const struct trace *trace, const struct thread *thread,
+                         byte_array *sums, struct error *error)
+{
+    struct tallying *tallying = state;
+    struct label_totals *own = tallying->own;
+    struct burst_walk walk = burst_walk_of(&tallying->request->focus, thread);
     struct burst burst;
-    struct map counts = {0};
-    struct cursor cursor = cursor_open(tallying->trace, thread, error);
-    for (uint32_t last = 0; thread_computes(tallying->trace, thread) && cursor_next(&cursor);) {
+    if (!thread_computes(trace, thread))
+        return true;
+    memset(own, 0, tallying->tally.labels * sizeof *own);
+    struct cursor cursor = cursor_open(trace, thread, error);
+    for (uint32_t last = 0; cursor_next(&cursor);) {
         if (!burst_take(&walk, &cursor, &burst))
             continue;
-        uint32_t label = cells_label(tallying->cells, &burst);
+        uint32_t label = cells_label(&tallying->cells, &burst);
         own[label].first_ns = own[label].bursts ? own[label].first_ns : cursor.burst_from_ns;
-        add_burst(&own[label], &burst, tallying->trace->counters.count);
-        own[label].follows[last]++;
+        add_burst(&own[label], &burst, trace->counters.count);
+        own[label].follows_most[last] = ++own[label].follows[last];
         last = label ? label : last;
         if (!label || !cursor.view.header->samples)
             continue;
         struct burst_samples samples = cursor_samples(&cursor, walk.window);
         FOR_EACH (const struct stack_sample, sample, &samples)
-            count_samples(&counts, label, site_function(&tallying->trace->tree, sample->site), 1);
+            count_samples(&tallying->tally.samples, label,
+                          site_function(&trace->tree, sample->site), 1);
     }
-    pthread_mutex_lock(&tallying->lock);
-    add_thread(tallying->tally, index, own);
-    for (size_t i = 0; i < counts.capacity; i++)
-        if (counts.entries[i].value)
-            count_samples(&tallying->tally->samples, counts.entries[i].a, counts.entries[i].b,
-                          counts.entries[i].value);
-    pthread_mutex_unlock(&tallying->lock);
-    map_free(&counts);
-    free(own);
+    add_totals(&tallying->tally, own);
+    struct thread_share *shares = buffer_add(sums, tallying->tally.labels * sizeof *shares);
+    for (size_t label = 0; label < tallying->tally.labels; label++)
+        shares[label] = (struct thread_share){own[label].bursts, own[label].time_ns};
     return cursor_close(&cursor);
+}
+
+static void finish(void *state, byte_array *sums)
+{
+    struct tally *tally = &((struct tallying *)state)->tally;
+    buffer_put(sums, tally->totals, tally->labels * sizeof *tally->totals);
+    buffer_put_items(sums, tally->samples.entries, tally->samples.capacity,
+                     sizeof(struct map_entry));
+    map_free(&tally->samples);
+    free(state);
+}
+
+static void merge(void *result, const struct thread *thread, const void *sums)
+{
+    const struct merging *merging = result;
+    struct tally *tally = merging->tally;
+    if (thread) {
+        size_t index = (size_t)(thread - merging->trace->threads.items);
+        memcpy(tally->shares + index * tally->labels, sums, tally->labels * sizeof *tally->shares);
+        return;
+    }
+    add_totals(tally, buffer_take(&sums, tally->labels * sizeof *tally->totals));
+    FOR_EACH_TAKEN (struct map_entry, count, &sums)
+        if (count->value)
+            count_samples(&tally->samples, count->a, count->b, count->value);
 }
 
 void tally_clear(struct tally *tally)
@@ -97,11 +135,17 @@ void tally_clear(struct tally *tally)
 bool tally_take(const struct trace *trace, const struct focus *focus, const struct cells *cells,
                 size_t labels, struct tally *tally, struct error *error)
 {
-    struct tallying tallying = {trace, focus, cells, tally, PTHREAD_MUTEX_INITIALIZER};
+    static const struct walk walk = {"clustering", .start = start, .visit = tally_thread,
+                                     .merge = merge, .finish = finish};
     tally_clear(tally);
     tally->labels = labels;
     tally->shares = allocate(trace->threads.count * labels, sizeof *tally->shares);
-    progress_stage("clustering", trace_steps(trace));
-    return parallel_for(trace->threads.count, trace->storage.resources.jobs, tally_thread,
-                        &tallying, error);
+    struct request request = {*focus, labels};
+    byte_array input = {0};
+    BUFFER_PUT(&input, request);
+    cells_put(&input, cells);
+    bool taken =
+        walk_run(trace, &walk, input.items, input.count, &(struct merging){trace, tally}, error);
+    ARRAY_FREE(&input);
+    return taken;
 }

@@ -4,14 +4,21 @@
 
 enum { MOST_NODES = 50000, MOST_PATHS = 1000 };
 
-static void descend(struct call_paths *paths, uint32_t routine, bool counts)
+/* 0 if it is new and the tree is full. */
+static uint32_t child_of(struct call_paths *paths, uint32_t parent, uint32_t routine)
 {
-    uint32_t child = paths->beyond ? 0 : (uint32_t)map_get(&paths->index, paths->current, routine);
+    uint32_t child = (uint32_t)map_get(&paths->index, parent, routine);
     if (!child && paths->nodes.count < MOST_NODES) {
         child = (uint32_t)paths->nodes.count;
-        ARRAY_PUSH(&paths->nodes, (struct path_node){paths->current, routine});
-        map_put(&paths->index, paths->current, routine, child);
+        ARRAY_PUSH(&paths->nodes, (struct path_node){parent, routine});
+        map_put(&paths->index, parent, routine, child);
     }
+    return child;
+}
+
+static void descend(struct call_paths *paths, uint32_t routine, bool counts)
+{
+    uint32_t child = paths->beyond ? 0 : child_of(paths, paths->current, routine);
     paths->beyond += !child;
     if (child) {
         paths->current = child;
@@ -35,6 +42,39 @@ void call_paths_add(struct call_paths *paths, const struct step *step, int64_t b
         paths->beyond--;
     else if (step->kind == STEP_LEAVE)
         paths->current = node->parent;
+}
+
+void call_paths_hand_over(struct call_paths *paths, byte_array *buffer)
+{
+    BUFFER_PUT_ARRAY(buffer, &paths->nodes);
+    ARRAY_FREE(&paths->nodes);
+    map_free(&paths->index);
+}
+
+void call_paths_merge(struct call_paths *paths, const void **at)
+{
+    /* What each of its nodes has become. One that finds no room adds its time to its parent's. */
+    struct merged {
+        uint32_t node;
+        bool is_beyond;
+    };
+    ARRAY(struct merged) merged = {0};
+    ARRAY_EXTEND(&paths->nodes, 1);
+    FOR_EACH_TAKEN (struct path_node, node, at) {
+        struct merged into = {0};
+        if (merged.count) {
+            struct merged parent = merged.items[node->parent];
+            uint32_t child = parent.is_beyond ? 0 : child_of(paths, parent.node, node->routine);
+            into = (struct merged){child ? child : parent.node, !child};
+        }
+        struct region_profile *totals = &paths->nodes.items[into.node].totals;
+        totals->visits += into.is_beyond ? 0 : node->totals.visits;
+        totals->inclusive_ns += node->totals.inclusive_ns;
+        totals->exclusive_ns += node->totals.exclusive_ns;
+        totals->mpi_ns += node->totals.mpi_ns;
+        ARRAY_PUSH(&merged, into);
+    }
+    ARRAY_FREE(&merged);
 }
 
 static bool is_recursive(const struct call_paths *paths, const struct path_node *node)

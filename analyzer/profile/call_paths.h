@@ -21,6 +21,10 @@ struct call_paths {
 void call_paths_add(struct call_paths *paths, const struct step *step, int64_t burst_ns,
                     int64_t step_ns, bool counts);
 
+/* Puts the tree into a buffer and empties it; and adds the tree from a buffer. */
+void call_paths_hand_over(struct call_paths *paths, byte_array *buffer);
+void call_paths_merge(struct call_paths *paths, const void **at);
+
 /* Fills the profile's regions and paths, and frees the tree. */
 void call_paths_finish(struct call_paths *paths, const struct trace *trace,
                        struct profile *profile);

@@ -7,17 +7,39 @@ struct site_sums {
     struct site_profile sums;
 };
 
-struct site_profile *site_tally_find(struct site_tally *tally,
-                                     const struct attribution *attribution, const struct step *step)
+static struct site_profile *find(struct site_tally *tally, uint32_t routine, uint32_t site,
+                                 uint32_t region)
 {
-    uint32_t region = step->site ? 0 : attribution_region(attribution);
-    struct map_entry *entry =
-        map_place(&tally->index, (uint64_t)region << 32 | step->site, step->routine);
+    struct map_entry *entry = map_place(&tally->index, (uint64_t)region << 32 | site, routine);
     if (!entry->value) {
-        ARRAY_PUSH(&tally->sums, (struct site_sums){step->routine, step->site, region});
+        ARRAY_PUSH(&tally->sums, (struct site_sums){routine, site, region});
         map_fill(&tally->index, entry, tally->sums.count);
     }
     return &tally->sums.items[entry->value - 1].sums;
+}
+
+struct site_profile *site_tally_find(struct site_tally *tally,
+                                     const struct attribution *attribution, const struct step *step)
+{
+    return find(tally, step->routine, step->site, step->site ? 0 : attribution_region(attribution));
+}
+
+void site_tally_hand_over(struct site_tally *tally, byte_array *buffer)
+{
+    BUFFER_PUT_ARRAY(buffer, &tally->sums);
+    ARRAY_FREE(&tally->sums);
+    map_free(&tally->index);
+}
+
+void site_tally_merge(struct site_tally *tally, const void **at, const id_array *nodes)
+{
+    FOR_EACH_TAKEN (struct site_sums, more, at) {
+        struct site_profile *site =
+            find(tally, more->routine, more->site, nodes->items[more->region]);
+        site->count += more->sums.count;
+        site->time_ns += more->sums.time_ns;
+        site->bytes += more->sums.bytes;
+    }
 }
 
 static int by_time(const void *left, const void *right)

@@ -16,6 +16,11 @@ struct site_profile *site_tally_find(struct site_tally *tally,
                                      const struct attribution *attribution,
                                      const struct step *step);
 
+/* Puts the tally into a buffer and empties it; and adds the tally from a buffer, where `nodes` is
+ * what attribution_merge gave for its regions. */
+void site_tally_hand_over(struct site_tally *tally, byte_array *buffer);
+void site_tally_merge(struct site_tally *tally, const void **at, const id_array *nodes);
+
 /* Fills profile->sites, and frees the tally. */
 void site_tally_finish(struct site_tally *tally, const struct function_tree *tree,
                        struct profile *profile);

@@ -15,7 +15,7 @@ struct function_tally {
 
 struct function_tally function_tally_new(const struct trace *trace);
 
-/* Call it once all threads of the rank have been through `attribution`, and before those of the
+/* Call it once all threads of the rank have been merged into `attribution`, and before those of the
  * next. */
 void function_tally_end_rank(struct function_tally *tally, struct profile *profile, size_t rank);
 

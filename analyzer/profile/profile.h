@@ -7,13 +7,37 @@
 #include "analyzer/results/timeline.h"
 #include "analyzer/results/waits.h"
 
-/* profile.c */
-bool profile_make(const struct trace *trace, const struct focus *focus, struct profile *profile,
+/* Of one routine; see struct completed_collective. */
+struct collective_time {
+    uint64_t instances;
+    exact_sum transfer_ns, waiting_ns;
+};
+
+typedef ARRAY(struct collective_time) collective_times; /* by routine; may stop short */
+
+/* collective_times.c. The task for a replay under causal rules. `focus` must outlive it. */
+struct replay_task collective_times_task(const struct focus *focus, collective_times *times);
+
+/* profile.c. `collectives` is empty if the run could not be replayed. */
+bool profile_make(const struct trace *trace, const struct focus *focus,
+                  const collective_times *collectives, struct profile *profile,
                   struct error *error);
 
-/* waits.c. It keeps its intermediate results within the trace's memory budget. */
-bool waits_find(struct trace *trace, const struct focus *focus, struct waits *waits,
-                struct error *error);
+/* waits.c. The search for waits: waits_begin gives its task for a replay under WAIT_RULES, and
+ * waits_end does the rest if `replayed`, and frees the search in any case. It keeps its
+ * intermediate results within the trace's memory budget. */
+struct wait_search {
+    struct wait_request {
+        struct focus focus;
+        struct interval_log *log; /* for part 0 of the replay */
+    } request;
+    struct interval_log log;
+    struct waits *waits;
+};
+
+struct replay_task waits_begin(struct wait_search *search, struct trace *trace,
+                               const struct focus *focus, struct waits *waits, struct error *error);
+bool waits_end(struct wait_search *search, bool replayed, struct error *error);
 
 /* timeline.c */
 bool timelines_make(const struct trace *trace, const struct focus *focus,

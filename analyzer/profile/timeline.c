@@ -3,6 +3,7 @@
 
 #include "analyzer/phases/cells.h"
 #include "common/quantity.h"
+#include "formats/model/walk.h"
 
 struct painter {
     struct interval span;
@@ -53,23 +54,69 @@ static unsigned activity_of(const struct trace *trace, const struct step *step)
                                      : ACTIVITY_NONE;
 }
 
-static bool paint_thread(const struct trace *trace, const struct thread *thread,
-                         const struct phases *phases, struct painter *painter, struct error *error)
+/* The input of the walk. The cells of the phases follow it. */
+struct request {
+    struct interval spans[2]; /* of the whole, and of the detail if there is one */
+    size_t span_count, rows;
+    uint32_t threads[TIMELINE_ROWS];
+};
+
+static void paint_step(struct painter *painter, const struct cells *cells,
+                       const struct cursor *cursor, const struct burst *burst)
 {
-    struct focus all = {painter->span, false, NO_ID};
+    if (cursor->step.leave_ns <= painter->span.from_ns || painter->slice == TIMELINE_SLICES)
+        return;
+    if (burst->useful_ns)
+        paint(painter, cursor->burst_from_ns, cursor->step.enter_ns, cells_label(cells, burst));
+    paint(painter, cursor->step.enter_ns, cursor->step.leave_ns,
+          activity_of(cursor->trace, &cursor->step));
+}
+
+/* If the thread has a row, gives its number, and then its slices for each span. */
+static bool paint_thread(void *input, const struct trace *trace, const struct thread *thread,
+                         byte_array *sums, struct error *error)
+{
+    const void *at = input;
+    const struct request *request = buffer_take(&at, sizeof *request);
+    size_t row = 0;
+    while (row < request->rows && thread != &trace->threads.items[request->threads[row]])
+        row++;
+    if (row == request->rows)
+        return true;
+    struct cells cells = cells_view(&at);
+    struct painter painters[COUNT_OF(request->spans)], *end = painters + request->span_count;
+    BUFFER_PUT(sums, row);
+    uint8_t *slices = buffer_add(sums, request->span_count * TIMELINE_SLICES);
+    for (size_t i = 0; i < request->span_count; i++) {
+        painters[i] = (struct painter){request->spans[i], slices + i * TIMELINE_SLICES,
+                                       .end_ns = slice_end(request->spans[i], 0)};
+        paint(&painters[i], request->spans[i].from_ns, thread->begin_ns, ACTIVITY_NONE);
+    }
+    struct focus all = {request->spans[0], false, NO_ID};
     struct burst_walk walk = burst_walk_of(&all, thread);
     struct burst burst;
     struct cursor cursor = cursor_open(trace, thread, error);
-    paint(painter, painter->span.from_ns, thread->begin_ns, ACTIVITY_NONE);
     while (cursor_next(&cursor)) {
-        if (burst_take(&walk, &cursor, &burst))
-            paint(painter, cursor.burst_from_ns, cursor.step.enter_ns,
-                  cells_label(&phases->cells, &burst));
-        paint(painter, cursor.step.enter_ns, cursor.step.leave_ns,
-              activity_of(trace, &cursor.step));
+        burst_take(&walk, &cursor, &burst);
+        for (struct painter *painter = painters; painter < end; painter++)
+            paint_step(painter, &cells, &cursor, &burst);
     }
-    paint(painter, thread->end_ns, painter->span.to_ns + 1, ACTIVITY_NONE);
+    for (struct painter *painter = painters; painter < end; painter++)
+        paint(painter, thread->end_ns, painter->span.to_ns + 1, ACTIVITY_NONE);
     return cursor_close(&cursor);
+}
+
+static void keep_row(void *result, const struct thread *thread, const void *sums)
+{
+    struct timelines *timelines = result;
+    struct timeline *both[] = {&timelines->whole, &timelines->detail};
+    size_t row = *(const size_t *)buffer_take(&sums, sizeof row);
+    for (size_t i = 0; i < COUNT_OF(both) && both[i]->rows; i++) {
+        both[i]->row[row].rank = thread->rank;
+        both[i]->row[row].thread = thread->index;
+        memcpy(both[i]->row[row].slices, (const uint8_t *)sums + i * TIMELINE_SLICES,
+               TIMELINE_SLICES);
+    }
 }
 
 static int by_rank(const void *left, const void *right)
@@ -79,42 +126,47 @@ static int by_rank(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->index, b->index);
 }
 
-static bool timeline_make(const struct trace *trace, struct interval span,
-                          const struct phases *phases, struct timeline *timeline,
-                          struct error *error)
+/* Spreads the rows over the threads that compute, and gives how many those are. */
+static size_t choose_threads(const struct trace *trace, struct request *request)
 {
     ARRAY(const struct thread *) threads = {0};
-    bool made = true;
     for (size_t i = 0; i < trace->threads.count; i++)
         if (thread_computes(trace, &trace->threads.items[i]))
             ARRAY_PUSH(&threads, &trace->threads.items[i]);
     ARRAY_SORT(&threads, by_rank);
-    timeline->from_s = seconds_of(span.from_ns - trace->span.from_ns);
-    timeline->to_s = seconds_of(span.to_ns - trace->span.from_ns);
-    timeline->threads = threads.count;
-    timeline->rows = MINIMUM(threads.count, TIMELINE_ROWS);
-    for (size_t row = 0; made && row < timeline->rows; row++) {
-        const struct thread *thread = threads.items[row * threads.count / timeline->rows];
-        timeline->row[row].rank = thread->rank;
-        timeline->row[row].thread = thread->index;
-        struct painter painter = {span, timeline->row[row].slices, .end_ns = slice_end(span, 0)};
-        made = paint_thread(trace, thread, phases, &painter, error);
-    }
+    size_t count = threads.count;
+    request->rows = MINIMUM(count, TIMELINE_ROWS);
+    for (size_t row = 0; row < request->rows; row++)
+        request->threads[row] =
+            (uint32_t)(threads.items[row * count / request->rows] - trace->threads.items);
     ARRAY_FREE(&threads);
-    return made;
+    return count;
 }
 
 bool timelines_make(const struct trace *trace, const struct focus *focus,
                     const struct phases *phases, struct timelines *timelines, struct error *error)
 {
     enum { VISITS = 8 };
+    static const struct walk walk = {"drawing", .visit = paint_thread, .merge = keep_row};
     double visits = phases->count ? phases->items[0].bursts / (double)phases->threads : 0;
     int64_t length_ns = focus->window.to_ns - focus->window.from_ns,
             middle_ns = focus->window.from_ns + length_ns / 2;
-    bool made = timeline_make(trace, trace->span, phases, &timelines->whole, error);
-    if (!made || visits < 3 * VISITS)
-        return made;
-    struct interval part = {middle_ns,
-                            middle_ns + 1 + (int64_t)((double)length_ns * VISITS / visits)};
-    return timeline_make(trace, part, phases, &timelines->detail, error);
+    struct request request = {{trace->span}, 1};
+    if (visits >= 3 * VISITS)
+        request.spans[request.span_count++] = (struct interval){
+            middle_ns, middle_ns + 1 + (int64_t)((double)length_ns * VISITS / visits)};
+    size_t threads = choose_threads(trace, &request);
+    for (size_t i = 0; i < request.span_count; i++) {
+        struct timeline *timeline = i ? &timelines->detail : &timelines->whole;
+        timeline->from_s = seconds_of(request.spans[i].from_ns - trace->span.from_ns);
+        timeline->to_s = seconds_of(request.spans[i].to_ns - trace->span.from_ns);
+        timeline->threads = threads;
+        timeline->rows = request.rows;
+    }
+    byte_array input = {0};
+    BUFFER_PUT(&input, request);
+    cells_put(&input, &phases->cells);
+    bool made = walk_run(trace, &walk, input.items, input.count, timelines, error);
+    ARRAY_FREE(&input);
+    return made;
 }

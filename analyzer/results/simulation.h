@@ -18,9 +18,9 @@ struct speedup {
 enum { MOST_SPEEDUPS = 16, SWEEP_POINTS = 18 };
 
 struct simulation_request {
-    struct whatif network;       /* without callbacks */
-    const struct whatif *fitted; /* to this very run, or NULL */
-    enum link borrowed_link;     /* whose costs were calibrated on the other, or LINK_COUNT */
+    struct whatif_network network;
+    const struct whatif_network *fitted; /* to this very run, or NULL */
+    enum link borrowed_link; /* whose costs were calibrated on the other, or LINK_COUNT */
     double cpu_speed;
     struct speedup speedups[MOST_SPEEDUPS];
     size_t speedup_count;

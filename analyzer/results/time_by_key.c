@@ -1,14 +1,26 @@
 #include "analyzer/results/time_by_key.h"
 
-void time_by_key_add(struct time_by_key *sums, uint64_t a, uint64_t b, double time_ns)
+void time_by_key_hand_over(struct time_by_key *sums, byte_array *buffer)
 {
-    struct map_entry *entry = map_place(&sums->index, a, b);
-    if (!entry->value) {
-        ARRAY_PUSH(sums, (struct keyed_time){a, b});
-        map_fill(&sums->index, entry, sums->count);
+    BUFFER_PUT_ARRAY(buffer, sums);
+    time_by_key_free(sums);
+}
+
+void time_by_key_merge(struct time_by_key *sums, const void **at)
+{
+    FOR_EACH_TAKEN (struct keyed_time, more, at) {
+        struct keyed_time *sum = time_by_key_place(sums, more->a, more->b);
+        sum->count += more->count;
+        sum->time_ns += more->time_ns;
     }
-    sums->items[entry->value - 1].count++;
-    sums->items[entry->value - 1].time_ns += time_ns;
+}
+
+double time_by_key_total_ns(const struct time_by_key *sums)
+{
+    exact_sum total_ns = 0;
+    FOR_EACH (const struct keyed_time, sum, sums)
+        total_ns += sum->time_ns;
+    return (double)total_ns;
 }
 
 static int by_time(const void *left, const void *right)

@@ -3,8 +3,8 @@
 #include "analyzer/metrics/useful_time.h"
 #include "analyzer/phases/cells.h"
 #include "analyzer/window/window.h"
-#include "common/progress.h"
 #include "common/text.h"
+#include "simulator/matching/match.h"
 #include "simulator/replay/rewrite.h"
 
 #include <inttypes.h>
@@ -17,6 +17,7 @@ struct simulated_thread {
     uint32_t depths[SELECTIONS];
     double idle_factor; /* of the burst before the step under way */
     bool changed;
+    double balanced_s, balanced_instructions; /* while the balanced part is being measured */
 };
 
 struct simulation {
@@ -27,13 +28,26 @@ struct simulation {
     const struct selection *selections[SELECTIONS];
     uint32_t regions[SELECTIONS];
     size_t count;
-    struct simulated_thread *threads;
     struct simulation_result *result;
     double *instructions; /* of each rank in the balanced part, while that is being measured */
     uint32_t counter;
-    struct rewrite rewrite;
+    struct rewrite rewrite; /* has threads while the simulated run is being written */
     struct error *error;
+
+    /* Of the replay under way. */
+    struct whatif whatif;
+    bool changes_work;
+    struct prediction predictions[MOST_LANES];
 };
+
+/* The state of one part of a replay. All parts are in this process, and only read `simulation`. */
+struct simulated_part {
+    struct simulation *simulation;
+    size_t first_rank, ranks;
+    struct simulated_thread threads[];
+};
+
+_Static_assert((int)SWEEP_POINTS <= MOST_LANES, "a sweep is one replay");
 
 bool simulation_needs_phases(const struct simulation_request *request)
 {
@@ -59,79 +73,139 @@ static bool add_selection(struct simulation *simulation, const struct selection 
     return true;
 }
 
-static void measure_balanced(struct simulation *simulation, int32_t rank, const struct step *step,
-                             const struct burst *burst)
+static void measure_balanced(const struct simulation *simulation, struct simulated_thread *state,
+                             const struct step *step, const struct burst *burst)
 {
     int64_t idle_ns = step->kind == STEP_IDLE && burst->useful_ns == burst->whole_ns &&
                               !simulation->request->balanced.phase
                           ? step->leave_ns - step->enter_ns
                           : 0;
-    simulation->result->shares.items[rank].time_s += (double)(burst->useful_ns + idle_ns) / 1e9;
+    state->balanced_s += (double)(burst->useful_ns + idle_ns) / 1e9;
     if (burst->counters && simulation->counter != NO_ID && burst->useful_ns)
-        simulation->instructions[rank] += (double)burst->counters[simulation->counter] *
-                                          (double)burst->useful_ns / (double)burst->whole_ns;
+        state->balanced_instructions += (double)burst->counters[simulation->counter] *
+                                        (double)burst->useful_ns / (double)burst->whole_ns;
 }
 
-static double burst_ns(void *context, uint32_t thread, const struct step *step,
-                       const struct burst *burst)
+static double work_factor(const struct simulation *simulation, struct simulated_thread *state,
+                          const struct cursor *cursor, const struct burst *burst)
 {
-    struct simulation *simulation = context;
     const struct simulation_request *request = simulation->request;
-    struct simulated_thread *state = &simulation->threads[thread];
-    int32_t rank = simulation->trace->threads.items[thread].rank;
     double factor = 1 / request->cpu_speed;
     for (size_t i = 0; i < simulation->count; i++) {
         const struct selection *selection = simulation->selections[i];
         bool selected = selection->phase
                             ? cells_label(&simulation->phases->cells, burst) == selection->phase
                             : !*selection->region || state->depths[i];
-        state->depths[i] =
-            focus_follow(&(struct focus){.region = simulation->regions[i]}, step, state->depths[i]);
+        state->depths[i] = focus_follow(&(struct focus){.region = simulation->regions[i]},
+                                        &cursor->step, state->depths[i]);
         if (selected && i < request->speedup_count)
             factor /= request->speedups[i].factor;
         else if (selected && !simulation->instructions)
-            factor *= simulation->result->shares.items[rank].factor;
-        else if (selected && thread == (uint32_t)rank)
-            measure_balanced(simulation, rank, step, burst);
+            factor *= simulation->result->shares.items[cursor->thread->rank].factor;
+        else if (selected)
+            measure_balanced(simulation, state, &cursor->step, burst);
     }
+    return factor;
+}
+
+static void give_length(const struct simulation *simulation, double length_ns,
+                        lane_pair *lengths_ns)
+{
+    lanes_fill(lengths_ns, MINIMUM(length_ns, (double)MAX_SPAN_NS),
+               pairs_for(simulation->whatif.lanes));
+}
+
+static void burst_ns(void *context, uint32_t thread, const struct cursor *cursor,
+                     const struct burst *burst, lane_pair *lengths_ns)
+{
+    struct simulated_part *part = context;
+    struct simulated_thread *state = &part->threads[thread];
+    double factor =
+        part->simulation->changes_work ? work_factor(part->simulation, state, cursor, burst) : 1;
     state->idle_factor = factor;
     state->changed = factor != 1 && burst->useful_ns;
-    return factor * (double)burst->useful_ns;
+    give_length(part->simulation, factor * (double)burst->useful_ns, lengths_ns);
 }
 
 /* A main thread that is idle waits for its team to compute, so its idle time scales with its last
  * burst. */
-static double own_ns(void *context, const struct replayed_step *replayed)
+static void own_ns(void *context, const struct replayed_step *replayed, lane_pair *lengths_ns)
 {
-    return (double)replayed->own_ns *
-           (replayed->step->kind == STEP_IDLE
-                ? ((struct simulation *)context)->threads[replayed->thread].idle_factor
-                : 1);
+    const struct simulated_part *part = context;
+    bool idles = replayed->cursor->step.kind == STEP_IDLE;
+    give_length(part->simulation,
+                (double)replayed->own_ns *
+                    (idles ? part->threads[replayed->thread].idle_factor : 1),
+                lengths_ns);
 }
 
-static bool write_step(void *context, const struct replayed_step *replayed, struct interval time,
-                       int64_t waited_ns UNUSED)
+static bool write_step(void *context, uint32_t thread, const struct step *recorded,
+                       struct interval time)
 {
-    struct simulation *simulation = context;
-    struct step step = *replayed->step;
+    struct simulated_part *part = context;
+    struct step step = *recorded;
     step.enter_ns = time.from_ns;
     step.leave_ns = time.to_ns;
-    step.counters = simulation->threads[replayed->thread].changed ? NULL : step.counters;
-    return encoder_append(&simulation->rewrite.threads[replayed->thread].encoder, &step,
-                          simulation->error);
+    step.counters = part->threads[thread].changed ? NULL : step.counters;
+    return encoder_append(&part->simulation->rewrite.threads[thread].encoder, &step,
+                          part->simulation->error);
 }
 
-static bool predict(struct simulation *simulation, struct whatif whatif, double *runtime_s)
+static struct replay_model start(const struct part *part, const id_array *threads,
+                                 const void *input)
 {
-    struct prediction prediction;
-    whatif.context = simulation;
-    whatif.burst_ns = burst_ns;
-    whatif.own_ns = own_ns;
-    memset(simulation->threads, 0, simulation->trace->threads.count * sizeof *simulation->threads);
-    progress_stage("simulating", trace_steps(simulation->trace));
-    bool predicted =
-        whatif_run(simulation->trace, simulation->focus, &whatif, &prediction, simulation->error);
-    *runtime_s = (double)prediction.runtime_ns / 1e9;
+    struct simulation *simulation = *(struct simulation *const *)input;
+    struct simulated_part *state =
+        allocate(1, sizeof *state + threads->count * sizeof *state->threads);
+    *state =
+        (struct simulated_part){simulation, part->first_rank, part->end_rank - part->first_rank};
+    return whatif_start(
+        part, threads, &simulation->whatif,
+        (struct whatif_changes){state, burst_ns, own_ns,
+                                .observe = simulation->rewrite.threads ? write_step : NULL});
+}
+
+static void finish(void *context, byte_array *sums)
+{
+    struct simulated_part *part = whatif_finish(context, sums);
+    BUFFER_PUT(sums, part->first_rank);
+    buffer_put_items(sums, part->threads, part->simulation->instructions ? part->ranks : 0,
+                     sizeof *part->threads);
+    free(part);
+}
+
+static void merge(void *result, const void *sums)
+{
+    struct simulation *simulation = result;
+    whatif_merge(simulation->predictions, &sums);
+    size_t rank = *(const size_t *)buffer_take(&sums, sizeof rank);
+    FOR_EACH_TAKEN (struct simulated_thread, thread, &sums) {
+        simulation->result->shares.items[rank].time_s = thread->balanced_s;
+        simulation->instructions[rank++] = thread->balanced_instructions;
+    }
+}
+
+/* Replays with a lane for each of the added latencies, and gives the runtime in the first. */
+static bool predict(struct simulation *simulation, const struct whatif_network *network,
+                    const double *latencies_ns, size_t lanes, double *runtime_s)
+{
+    static const struct replay_analysis analysis = {start, finish, merge};
+    const struct trace *trace = simulation->trace;
+    simulation->whatif = (struct whatif){*simulation->focus, *network, lanes};
+    for (size_t lane = 0; latencies_ns && lane < lanes; lane++)
+        LANE(simulation->whatif.added_latency_ns, lane) = latencies_ns[lane];
+    memset(simulation->predictions, 0, sizeof simulation->predictions);
+    struct replay_pass pass = {"simulating",
+                               {{&analysis, &simulation, sizeof(void *), simulation}},
+                               1,
+                               .in_one_part =
+                                   simulation->rewrite.threads || partition_is_divided(trace)};
+    struct rules rules = whatif_rules(network);
+    struct replay_report report;
+    bool predicted = match_allows_replay(trace, simulation->error) &&
+                     replay_in_parts(trace, &rules, &pass, &report, simulation->error) &&
+                     match_fits(trace, &report, simulation->error);
+    *runtime_s = (double)simulation->predictions[0].runtime_ns / 1e9;
     return predicted;
 }
 
@@ -171,7 +245,7 @@ static bool balance(struct simulation *simulation)
         allocate(simulation->trace->ranks.count, sizeof *simulation->instructions);
     ARRAY_EXTEND(&simulation->result->shares, simulation->trace->ranks.count);
     bool measured = add_selection(simulation, &simulation->request->balanced) &&
-                    predict(simulation, simulation->request->network, &unused);
+                    predict(simulation, &simulation->request->network, NULL, 1, &unused);
     if (measured)
         choose_shares(simulation->instructions, simulation->result);
     free(simulation->instructions);
@@ -192,20 +266,22 @@ static double tolerance_s(const struct simulation_result *result, double growth)
     return NAN;
 }
 
-/* Adds latencies of 0, 10, 30, 100 ns and so on, until the runtime has doubled. */
+/* Adds latencies of 0, 10, 30, 100 ns and so on, and keeps those until the runtime has doubled. */
 static bool sweep(struct simulation *simulation)
 {
     struct simulation_result *result = simulation->result;
-    struct whatif whatif = simulation->request->network;
-    for (size_t i = 0; i < SWEEP_POINTS &&
-                       (i == 0 || result->sweep[i - 1].runtime_s < 2 * result->sweep[0].runtime_s);
+    double latencies_ns[SWEEP_POINTS] = {0, 10};
+    for (size_t i = 2; i < SWEEP_POINTS; i++)
+        latencies_ns[i] = i % 2 ? latencies_ns[i - 1] / 3 * 10 : latencies_ns[i - 1] * 3;
+    if (!predict(simulation, &simulation->request->network, latencies_ns, SWEEP_POINTS,
+                 &result->predicted_s))
+        return false;
+    for (size_t i = 0;
+         i < SWEEP_POINTS && (i == 0 || result->sweep[i - 1].runtime_s < 2 * result->predicted_s);
          i++) {
-        whatif.added_latency_ns = i < 2   ? 10.0 * (double)i
-                                  : i % 2 ? whatif.added_latency_ns / 3 * 10
-                                          : whatif.added_latency_ns * 3;
-        result->sweep[result->sweep_count++].added_latency_s = whatif.added_latency_ns / 1e9;
-        if (!predict(simulation, whatif, &result->sweep[i].runtime_s))
-            return false;
+        result->sweep[i].added_latency_s = latencies_ns[i] / 1e9;
+        result->sweep[i].runtime_s = (double)simulation->predictions[i].runtime_ns / 1e9;
+        result->sweep_count++;
     }
     static const double growths[] = {0.01, 0.05, 0.1};
     for (size_t i = 0; i < COUNT_OF(growths); i++)
@@ -215,16 +291,15 @@ static bool sweep(struct simulation *simulation)
 
 static bool predict_into(struct simulation *simulation, struct trace *trace)
 {
-    struct whatif whatif = simulation->request->network;
     if (trace->threads.count > trace->ranks.count)
         return FAIL(simulation->error,
                     "-o cannot write a run with threads, which the simulation does not follow");
     rewrite_begin(&simulation->rewrite, trace);
     for (uint32_t i = 0; i < trace->threads.count; i++)
         rewrite_begin_thread(&simulation->rewrite, i, trace->threads.items[i].begin_ns);
-    whatif.observe = write_step;
     bool written = rewrite_end(&simulation->rewrite,
-                               predict(simulation, whatif, &simulation->result->predicted_s),
+                               predict(simulation, &simulation->request->network, NULL, 1,
+                                       &simulation->result->predicted_s),
                                simulation->error);
     /* The recorder's totals and samples are those of the real run. */
     trace_drop_tracks(trace, ~0U);
@@ -246,18 +321,16 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
                                     .result = result,
                                     .counter = useful_time_counter(trace, USED_INSTRUCTIONS),
                                     .error = error};
-    simulation.threads = allocate(trace->threads.count, sizeof *simulation.threads);
     *result = (struct simulation_result){.calibrated_s = NAN};
-    struct prediction unchanged;
-    bool done = !request->fitted || whatif_run(trace, focus, request->fitted, &unchanged, error);
-    if (done && request->fitted)
-        result->calibrated_s = (double)unchanged.runtime_ns / 1e9;
+    bool done =
+        !request->fitted || predict(&simulation, request->fitted, NULL, 1, &result->calibrated_s);
+    simulation.changes_work = true;
     for (size_t i = 0; done && i < request->speedup_count; i++)
         done = add_selection(&simulation, &request->speedups[i].what);
     done = done && (!request->balances || balance(&simulation)) &&
-           (!request->sweeps || sweep(&simulation)) &&
-           (request->rewrites ? predict_into(&simulation, trace)
-                              : predict(&simulation, request->network, &result->predicted_s));
-    free(simulation.threads);
-    return done;
+           (!request->sweeps || sweep(&simulation));
+    if (!done || request->rewrites)
+        return done && predict_into(&simulation, trace);
+    return request->sweeps ||
+           predict(&simulation, &request->network, NULL, 1, &result->predicted_s);
 }

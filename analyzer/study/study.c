@@ -5,20 +5,15 @@
 #include "analyzer/metrics/node.h"
 #include "analyzer/metrics/scaling.h"
 #include "analyzer/phases/phases.h"
-#include "analyzer/profile/profile.h"
-#include "common/parallel.h"
-#include "common/progress.h"
+#include "analyzer/study/analyses.h"
 #include "common/quantity.h"
 #include "common/text.h"
-#include "formats/model/partition.h"
 #include "formats/open.h"
 #include "simulator/matching/match.h"
 #include "simulator/matching/overflow.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-#define ALLOCATE(pointer) ((pointer) = allocate(1, sizeof *(pointer)))
 
 static struct trace *read_trace(const char *path, const struct study_request *request,
                                 struct error *error)
@@ -100,124 +95,29 @@ static bool align_iterations(struct study *study, char *const *paths, size_t cou
     return true;
 }
 
-static bool add_findings(const struct trace *trace, const struct study_request *request,
-                         struct run *run, struct error *error)
-{
-    if (run->focus.region == NO_ID && !isnan(run->values[METRIC_TRANSFER]))
-        return findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes, error);
-    lines_add(&run->notes, "no findings were sought, as %s",
-              run->focus.region == NO_ID ? "the run cannot be replayed"
-                                         : "they need a window and not a region");
-    return true;
-}
-
-struct advising {
-    const struct trace *trace;
-    const struct study_request *request;
-    struct run *run;
-    struct names advice; /* apart from the notes, to which the findings add meanwhile */
-};
-
-static bool diagnose_or_advise(void *context, size_t index, unsigned worker UNUSED,
-                               struct error *error)
-{
-    struct advising *advising = context;
-    if (index == 0)
-        return !(advising->request->parts & PART_FINDINGS) ||
-               add_findings(advising->trace, advising->request, advising->run, error);
-    progress_mute(true);
-    bool advised = per_iteration_advise(advising->trace, advising->run, &advising->advice, error);
-    progress_mute(false);
-    return advised;
-}
-
-/* The first replay of the findings uses one core, so the main loop is sought beside it. */
-static bool add_findings_and_advice(const struct trace *trace, const struct study_request *request,
-                                    struct run *run, struct error *error)
-{
-    struct advising advising = {trace, request, run};
-    bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
-                   run->focus.region == NO_ID && run->complete;
-    bool done = parallel_for(1U + advises, partition_concurrent_jobs(trace), diagnose_or_advise,
-                             &advising, error);
-    if (advising.advice.count)
-        lines_add(&run->notes, "%s", names_text(&advising.advice, 0));
-    names_free(&advising.advice);
-    return done;
-}
-
-/* Of the parts, totals give only the profile's calls, functions and ranks. */
-static bool add_parts_of_totals(const struct trace *trace, const struct study_request *request,
-                                struct run *run, struct error *error)
-{
-    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS))
-        ALLOCATE(run->phases);
-    if (request->parts & PART_FINDINGS) {
-        findings_doubt_totals(trace, run);
-        lines_add(&run->notes,
-                  "no findings were sought, as " ONLY_TOTALS "; --compact keeps the events");
-    }
-    return !(request->parts & PART_PROFILE) ||
-           profile_make(trace, &run->focus, ALLOCATE(run->profile), error);
-}
-
-static bool add_parts(struct trace *trace, const struct study_request *request, struct run *run,
-                      struct error *error)
-{
-    if (run->only_totals)
-        return add_parts_of_totals(trace, request, run, error);
-    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) &&
-        !phases_find(trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
-        return false;
-    if (request->parts & PART_TIMELINES &&
-        !timelines_make(trace, &run->focus, run->phases, ALLOCATE(run->timelines), error))
-        return false;
-    if (!add_findings_and_advice(trace, request, run, error))
-        return false;
-    if (request->parts & PART_PROFILE &&
-        !profile_make(trace, &run->focus, ALLOCATE(run->profile), error))
-        return false;
-    bool has_waits = request->parts & PART_WAITS ||
-                     (request->parts & PART_WAITS_IF_POSSIBLE && run->focus.region == NO_ID &&
-                      !isnan(run->values[METRIC_TRANSFER]));
-    if (has_waits && !waits_find(trace, &run->focus, ALLOCATE(run->waits), error))
-        return false;
-    return !request->histogram ||
-           histogram_make(trace, &run->focus, request->histogram, ALLOCATE(run->histogram), error);
-}
-
-struct speculation {
-    const struct trace *trace;
-    const struct analysis_settings *settings;
-    struct run *run;
-};
-
-static bool try_analysis(void *context)
-{
-    const struct speculation *guess = context;
-    struct error ignored;
-    return efficiency_analyze(guess->trace, guess->settings, guess->run, &ignored);
-}
-
-/* Matching changes nothing in a sound trace, so the analysis runs beside it, and is repeated only
- * if matching had something to repair. */
+/* Matching changes nothing in a sound trace, so the ideal replay checks the trace as it goes. Only
+ * if it finds a fault is the trace matched by itself, and analyzed again. */
 static bool match_and_analyze(struct trace *trace, const char *path,
                               const struct analysis_settings *settings, struct run *run,
                               struct error *error)
 {
-    bool is_valid;
-    if (trace->totals)
+    if (trace->totals || trace->flags & TRACE_MATCHED)
         return efficiency_analyze(trace, settings, run, error);
-    if (!match_beside(trace, try_analysis, &(struct speculation){trace, settings, run}, &is_valid,
-                      error))
-        return false;
-    if (is_valid) {
-        run->values[METRIC_MESSAGES] = (double)trace->messages;
-        return true;
+    if (!settings->skips_replay && settings->rules.set == RULES_CAUSAL &&
+        !trace->notes[NOTE_NO_REPLAY]) {
+        struct replay_report report;
+        struct analysis_settings checking = *settings;
+        checking.rules.checks = true;
+        checking.report = &report;
+        if (efficiency_analyze(trace, &checking, run, error)) {
+            match_accept(trace, &report);
+            run->values[METRIC_MESSAGES] = (double)trace->messages;
+            return true;
+        }
+        run_free(run);
+        run_init(run, path);
     }
-    run_free(run);
-    run_init(run, path);
-    return efficiency_analyze(trace, settings, run, error);
+    return match_trace(trace, error) && efficiency_analyze(trace, settings, run, error);
 }
 
 static bool add_run(struct study *study, const char *path, const struct analysis_settings *settings,
@@ -235,7 +135,7 @@ static bool add_run(struct study *study, const char *path, const struct analysis
            twin->values[METRIC_THREADS] != run->values[METRIC_THREADS])
         twin++;
     if (!study->request->merges || twin == run)
-        return add_parts(trace, study->request, run, error) || FAIL_IN(error, "%s", path);
+        return study_add_analyses(trace, study->request, run, error) || FAIL_IN(error, "%s", path);
     formulas_merge_counters(twin, run);
     for (size_t i = 0; i < run->warnings.count; i++)
         lines_add(&twin->warnings, "%s: %s", path, names_text(&run->warnings, i));

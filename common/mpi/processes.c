@@ -113,15 +113,14 @@ static const byte_array *exchange(enum recipients to, enum message_kind kind,
                                   const byte_array *buffers, struct error *error)
 {
     for (unsigned i = 0; i < self.count; i++)
-        self.sent_headers[i] =
-            header_of(kind, to == TO_ROOT && i ? 0 : buffers[to == TO_EACH ? i : 0].count);
+        self.sent_headers[i] = header_of(kind, buffers[to == TO_EACH ? i : 0].count);
     self.transport->alltoall(self.sent_headers, self.received_headers);
     self.transport->wait();
     self.traffic.bytes += (self.count - 1) * sizeof *self.sent_headers;
     self.traffic.exchanges++;
     for (unsigned i = 0; i < self.count; i++)
         begin_receive(i, self.received_headers[i], &self.received[i]);
-    for (unsigned i = 0; i < (to == TO_ROOT ? 1 : self.count); i++)
+    for (unsigned i = 0; i < self.count; i++)
         begin_send(i, buffers[to == TO_EACH ? i : 0].items, buffers[to == TO_EACH ? i : 0].count);
     self.transport->wait();
     for (unsigned i = 0; i < self.count && !self.task_failed; i++)

@@ -39,7 +39,6 @@ bool processes_end_task(bool succeeded, struct error *error);
 enum recipients {
     TO_EACH, /* buffers[i] goes to process i */
     TO_ALL,  /* buffers[0] goes to every process */
-    TO_ROOT, /* buffers[0] goes to the root, and the workers receive nothing */
 };
 
 /* A collective operation, which every process must call in the same order. Returns one buffer for

@@ -43,16 +43,23 @@ static void add_to_group(struct attribution *attribution, const struct cursor *c
         ARRAY_PUSH(&attribution->samples, (struct grouped_sample){(uint32_t)group, sample->site});
 }
 
+/* Once the tree is full, the time of a new path of regions goes to its parent. */
+static uint32_t child_of(struct function_tree *tree, uint32_t node, uint32_t function)
+{
+    bool is_region = function >= function_of_routine(tree->trace, 0);
+    return !is_region || tree->nodes.count < MOST_REGION_NODES ||
+                   map_get(&tree->index, node, function)
+               ? function_tree_child(tree, node, function)
+               : node;
+}
+
 static void follow_regions(struct attribution *attribution, const struct step *step)
 {
     struct function_tree *tree = &attribution->tree;
     uint32_t node = attribution_region(attribution);
-    if (step->kind == STEP_ENTER) {
-        uint32_t function = function_of_routine(tree->trace, step->routine);
-        if (tree->nodes.count < MOST_REGION_NODES || map_get(&tree->index, node, function))
-            node = function_tree_child(tree, node, function);
-        ARRAY_PUSH(&attribution->regions, node);
-    }
+    if (step->kind == STEP_ENTER)
+        ARRAY_PUSH(&attribution->regions,
+                   child_of(tree, node, function_of_routine(tree->trace, step->routine)));
     attribution->regions.count -= step->kind == STEP_LEAVE && attribution->regions.count;
 }
 
@@ -132,4 +139,23 @@ void attribution_end_thread(struct attribution *attribution, const struct thread
     attribution->regions.count = attribution->groups.count = attribution->samples.count = 0;
     attribution->place = 0;
     map_clear(&attribution->group_index);
+}
+
+void attribution_hand_over(struct attribution *attribution, byte_array *buffer)
+{
+    BUFFER_PUT_ARRAY(buffer, &attribution->tree.nodes);
+    function_tree_clear(&attribution->tree);
+}
+
+id_array attribution_merge(struct attribution *attribution, const void **at)
+{
+    id_array nodes = {0};
+    FOR_EACH_TAKEN (struct function_node, node, at) {
+        uint32_t own = nodes.count
+                           ? child_of(&attribution->tree, nodes.items[node->parent], node->function)
+                           : 0;
+        function_tree_add_time(&attribution->tree, own, node->own);
+        ARRAY_PUSH(&nodes, own);
+    }
+    return nodes;
 }

@@ -6,6 +6,7 @@
 #ifndef FORMATS_MODEL_ATTRIBUTION_H
 #define FORMATS_MODEL_ATTRIBUTION_H
 
+#include "common/buffer.h"
 #include "formats/model/cursor.h"
 #include "formats/model/function_tree.h"
 
@@ -34,6 +35,13 @@ void attribution_add(struct attribution *attribution, const struct cursor *curso
 
 /* Puts the thread's time into the tree. */
 void attribution_end_thread(struct attribution *attribution, const struct thread *thread);
+
+/* Puts the tree into a buffer, and empties it. */
+void attribution_hand_over(struct attribution *attribution, byte_array *buffer);
+
+/* Adds such a tree. Gives for each of its nodes the one that it has become; the caller frees that.
+ */
+id_array attribution_merge(struct attribution *attribution, const void **at);
 
 /* The node of the innermost open region, or 0. */
 static inline uint32_t attribution_region(const struct attribution *attribution)

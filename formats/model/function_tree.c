@@ -12,7 +12,18 @@ void function_tree_free(struct function_tree *tree)
     ARRAY_FREE(&tree->nodes);
     ARRAY_FREE(&tree->recent);
     ARRAY_FREE(&tree->node_of_site);
+    ARRAY_FREE(&tree->known_sites);
     map_free(&tree->index);
+}
+
+void function_tree_clear(struct function_tree *tree)
+{
+    FOR_EACH (const uint32_t, site, &tree->known_sites)
+        tree->node_of_site.items[*site] = 0;
+    tree->nodes.items[0] = (struct function_node){0};
+    tree->nodes.count = 1;
+    tree->recent.count = tree->known_sites.count = 0;
+    map_clear(&tree->index);
 }
 
 uint32_t function_tree_child(struct function_tree *tree, uint32_t parent, uint32_t function)
@@ -36,9 +47,12 @@ uint32_t function_tree_node_of(struct function_tree *tree, uint32_t site)
     for (; site && !tree->node_of_site.items[site]; site = sites->sites.items[site].parent)
         unknown[count++] = site;
     uint32_t node = tree->node_of_site.items[site];
-    while (count-- > 0)
+    while (count-- > 0) {
         tree->node_of_site.items[unknown[count]] = node =
             function_tree_child(tree, node, site_function(sites, unknown[count]));
+        if (node)
+            ARRAY_PUSH(&tree->known_sites, unknown[count]);
+    }
     return node;
 }
 

@@ -29,10 +29,11 @@ struct function_tree {
     ARRAY(struct function_node) nodes; /* children after their parents */
     id_array recent;                   /* the nodes that have recent time */
     struct map index;
-    id_array node_of_site;
+    id_array node_of_site, known_sites; /* the second lists where the first is not 0 */
 };
 
 struct function_tree function_tree_new(const struct trace *trace);
+void function_tree_clear(struct function_tree *tree);
 void function_tree_free(struct function_tree *tree);
 
 static inline uint32_t function_of_routine(const struct trace *trace, uint32_t routine)

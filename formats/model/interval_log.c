@@ -24,15 +24,22 @@ bool interval_log_close(struct interval_log *log)
     return !log->failed;
 }
 
-static bool store_chunk(const struct interval_log *log, struct thread_intervals *list)
+static void note_failure(struct interval_log *log, const struct error *error)
 {
+    if (!atomic_exchange(&log->failed, true))
+        *log->error = *error;
+}
+
+static void store_chunk(struct interval_log *log, struct thread_intervals *list)
+{
+    struct error error;
     size_t size = list->open.count * sizeof *list->open.items;
     uint8_t *data = allocated(malloc(size));
     ARRAY_EXTEND(&list->chunks, list->chunks.count + 1);
     memcpy(data, list->open.items, size);
     list->open.count = 0;
-    return store_adopt(&log->trace->storage.store, data, size, ARRAY_LAST(&list->chunks),
-                       log->error);
+    if (!store_adopt(&log->trace->storage.store, data, size, ARRAY_LAST(&list->chunks), &error))
+        note_failure(log, &error);
 }
 
 void interval_log_append(struct interval_log *log, size_t thread, struct logged_interval entry)
@@ -40,13 +47,14 @@ void interval_log_append(struct interval_log *log, size_t thread, struct logged_
     struct thread_intervals *list = &log->threads[thread];
     if (!log->failed) {
         ARRAY_PUSH(&list->open, entry);
-        log->failed = list->open.count == log->chunk_entries && !store_chunk(log, list);
+        if (list->open.count == log->chunk_entries)
+            store_chunk(log, list);
     }
     list->count++;
 }
 
-const struct logged_interval *interval_log_at(struct interval_log *log, size_t thread,
-                                              size_t number)
+const struct logged_interval *interval_log_find(struct interval_log *log, size_t thread,
+                                                size_t number)
 {
     struct thread_intervals *list = &log->threads[thread];
     if (number >= list->count || log->failed)
@@ -54,11 +62,13 @@ const struct logged_interval *interval_log_at(struct interval_log *log, size_t t
     size_t chunk = number / log->chunk_entries;
     if (chunk == list->chunks.count)
         return &list->open.items[number % log->chunk_entries];
-    if (list->viewed != chunk + 1) {
-        list->view = (const void *)store_view(
-            &log->trace->storage.store, &list->chunks.items[chunk], &list->buffer, log->error);
-        list->viewed = chunk + 1;
-        log->failed = !list->view;
+    struct error error;
+    list->view = (const void *)store_view(&log->trace->storage.store, &list->chunks.items[chunk],
+                                          &list->buffer, &error);
+    if (!list->view) {
+        note_failure(log, &error);
+        return NULL;
     }
-    return list->view ? &list->view[number % log->chunk_entries] : NULL;
+    list->first_viewed = chunk * log->chunk_entries;
+    return &list->view[number - list->first_viewed];
 }

@@ -6,6 +6,8 @@
 
 #include "formats/model/trace.h"
 
+#include <stdatomic.h>
+
 struct logged_interval {
     struct interval time;
     uint64_t value; /* its meaning is the caller's */
@@ -16,16 +18,17 @@ struct thread_intervals {
     ARRAY(struct chunk) chunks;
     size_t count;
     const struct logged_interval *view; /* the entries of the chunk that was read last */
-    size_t viewed;                      /* the number of that chunk + 1, or 0 */
+    size_t first_viewed;                /* the number of its first entry */
     byte_array buffer;
 };
 
-/* If the temporary file fails, `failed` and the error are set, and later calls do nothing. */
+/* If the temporary file fails, `failed` and the error are set, and later calls do nothing. The
+ * lists of different threads may be used at the same time. */
 struct interval_log {
     struct trace *trace;
     struct thread_intervals *threads;
     size_t chunk_entries;
-    bool failed;
+    atomic_bool failed;
     struct error *error;
 };
 
@@ -35,8 +38,18 @@ bool interval_log_close(struct interval_log *log);
 
 void interval_log_append(struct interval_log *log, size_t thread, struct logged_interval entry);
 
+/* For interval_log_at alone. */
+const struct logged_interval *interval_log_find(struct interval_log *log, size_t thread,
+                                                size_t number);
+
 /* NULL if there is no such entry. Valid until that thread's list is next used. */
-const struct logged_interval *interval_log_at(struct interval_log *log, size_t thread,
-                                              size_t number);
+static inline const struct logged_interval *interval_log_at(struct interval_log *log, size_t thread,
+                                                            size_t number)
+{
+    const struct thread_intervals *list = &log->threads[thread];
+    return list->view && number - list->first_viewed < log->chunk_entries
+               ? &list->view[number - list->first_viewed]
+               : interval_log_find(log, thread, number);
+}
 
 #endif

@@ -77,8 +77,7 @@ static bool combine_outcomes(struct loading *loading, struct error *error)
             bytes_append(&bytes, damage, strlen(damage) + 1);
         }
     }
-    bool combined =
-        partition_combine_everywhere(bytes.items, bytes.count, merge_outcomes, loading, error);
+    bool combined = partition_combine(bytes.items, bytes.count, merge_outcomes, loading, error);
     ARRAY_FREE(&bytes);
     return combined;
 }

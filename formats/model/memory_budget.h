@@ -1,6 +1,7 @@
 /* Divides --memory among the things that grow with a trace. After a fixed amount for the program
- * itself, half of it holds the trace's blocks, and those that do not fit go to a temporary file.
- * The other half is for large temporary structures, which are measured in shares. */
+ * itself and for each thread, half of it holds the trace's blocks, and those that do not fit go to
+ * a temporary file. The other half is for large temporary structures, which are measured in shares.
+ */
 #ifndef FORMATS_MODEL_MEMORY_BUDGET_H
 #define FORMATS_MODEL_MEMORY_BUDGET_H
 
@@ -25,9 +26,16 @@ struct trace;
 
 void storage_init(struct storage *storage, struct resources resources);
 
-/* One share, in bytes: an eighth of the budget. A large structure, such as the messages that are in
- * flight in a replay, must stay within about that. */
+/* Call it when the trace has got more threads, which trace_admits_threads must have allowed. */
+void storage_note_threads(struct storage *storage, size_t count);
+
+/* One share, in bytes: an eighth of the budget. A large structure must stay within about that. */
 size_t trace_memory_share(const struct trace *trace);
+
+/* What the messages and collectives that are in flight in a replay may take, in all of its parts
+ * that are in this process; and the --memory at which that would be `bytes`. */
+size_t trace_in_flight_budget(const struct trace *trace);
+uint64_t trace_memory_for_in_flight(const struct trace *trace, uint64_t bytes);
 
 /* Fails if the trace may not have that many threads, because of MAX_THREADS or of --memory. */
 bool trace_admits_threads(const struct trace *trace, size_t count, struct error *error);

@@ -9,13 +9,6 @@
 static struct trace *worker_trace;
 static _Thread_local bool in_shared_task;
 
-/* The end of the executable's code, from the linker. Each process loads the executable at another
- * address, so a function is sent as its distance from here. */
-extern const char etext[];
-
-#define FUNCTION_OFFSET(function) ((uintptr_t)etext - (uintptr_t)(function))
-#define FUNCTION_AT(type, offset) ((type *)((uintptr_t)etext - (offset)))
-
 /* What the root sends to start a task or a reader. The task's data or the path follows it. */
 struct request {
     uintptr_t function;
@@ -33,7 +26,7 @@ static void set_shared(bool shared)
 static void begin_task(struct request request, const void *data, size_t size)
 {
     byte_array bytes = {0};
-    request.known_function = FUNCTION_OFFSET(partition_run);
+    request.known_function = PARTITION_OFFSET(partition_run);
     bytes_append(&bytes, &request, sizeof request);
     bytes_append(&bytes, data, size);
     processes_begin_task(&bytes);
@@ -53,7 +46,7 @@ bool partition_read(struct trace *trace, partition_reader *read, const char *pat
     if (process_count() == 1)
         return read(path, trace, error);
     trace->storage.partitioned = true;
-    begin_task((struct request){.function = FUNCTION_OFFSET(read),
+    begin_task((struct request){.function = PARTITION_OFFSET(read),
                                 .is_reader = true,
                                 .resources = trace->storage.resources},
                path, strlen(path) + 1);
@@ -65,7 +58,7 @@ bool partition_run(const struct trace *trace, partition_task *task, void *data, 
 {
     if (!partition_is_divided(trace))
         return task(trace, data, error);
-    begin_task((struct request){.function = FUNCTION_OFFSET(task)}, data, size);
+    begin_task((struct request){.function = PARTITION_OFFSET(task)}, data, size);
     return end_task(task(trace, data, error), error);
 }
 
@@ -73,44 +66,26 @@ static bool run_request(byte_array *bytes, struct error *error)
 {
     const struct request *request = (const void *)bytes->items;
     void *data = bytes->items + sizeof *request;
-    if (request->known_function != FUNCTION_OFFSET(partition_run))
+    if (request->known_function != PARTITION_OFFSET(partition_run))
         return FAIL(error, "it runs another build of poptrace than process 0");
     if (!request->is_reader)
-        return FUNCTION_AT(partition_task, request->function)(worker_trace, data, error);
+        return PARTITION_AT(partition_task, request->function)(worker_trace, data, error);
     trace_free(worker_trace);
     worker_trace = trace_create(request->resources);
     worker_trace->storage.partitioned = true;
-    return FUNCTION_AT(partition_reader, request->function)(data, worker_trace, error);
-}
-
-static bool combine(enum recipients to, const void *result, size_t size, partition_merger *merge,
-                    void *context, struct error *error)
-{
-    if (!in_shared_task)
-        return true;
-    const byte_array *all =
-        processes_exchange(to, &(byte_array){(uint8_t *)result, size, size}, error);
-    for (unsigned i = 0; all && i < process_count(); i++)
-        if (i != process_index() && all[i].count)
-            merge(context, all[i].items, all[i].count);
-    return all != NULL;
+    return PARTITION_AT(partition_reader, request->function)(data, worker_trace, error);
 }
 
 bool partition_combine(const void *result, size_t size, partition_merger *merge, void *context,
                        struct error *error)
 {
-    return combine(TO_ROOT, result, size, merge, context, error);
-}
-
-bool partition_combine_everywhere(const void *result, size_t size, partition_merger *merge,
-                                  void *context, struct error *error)
-{
-    return combine(TO_ALL, result, size, merge, context, error);
-}
-
-bool partition_in_shared_task(void)
-{
-    return in_shared_task;
+    if (!in_shared_task)
+        return true;
+    const byte_array *all = processes_allgather(result, size, error);
+    for (unsigned i = 0; all && i < process_count(); i++)
+        if (i != process_index() && all[i].count)
+            merge(context, all[i].items, all[i].count);
+    return all != NULL;
 }
 
 unsigned partition_owner(const struct trace *trace, int32_t rank)
@@ -162,7 +137,7 @@ bool partition_share_threads(struct trace *trace, struct error *error)
             bytes_append(&mine, thread->off.items, thread->off.count * sizeof(struct interval));
         }
     }
-    bool shared = combine(TO_ALL, mine.items, mine.count, receive_threads, trace, error);
+    bool shared = partition_combine(mine.items, mine.count, receive_threads, trace, error);
     ARRAY_FREE(&mine);
     return shared;
 }

@@ -3,7 +3,7 @@
  * All know the definitions and every `struct thread`.
  *
  * Code outside needs none of this to be right: a cursor on the root reads any thread, by fetching
- * its blocks from their owner. To be fast, it hands its work to partition_run. */
+ * its blocks from their owner. To be fast, it runs on the executor (executor.h). */
 #ifndef FORMATS_MODEL_PARTITION_H
 #define FORMATS_MODEL_PARTITION_H
 
@@ -26,19 +26,18 @@ typedef bool partition_task(const struct trace *trace, void *data, struct error 
 bool partition_run(const struct trace *trace, partition_task *task, void *data, size_t size,
                    struct error *error);
 
-/* Called by a task or a reader, on its own thread, with the result for its part. On the process
- * that called partition_run, `merge` then gets the result of each other part, in the order of their
- * ranks. With a single part it does nothing. */
+/* Called by a reader, on its own thread, with the result for its part. On every process, `merge`
+ * then gets the result of each other part, in the order of their ranks. */
 typedef void partition_merger(void *context, const void *result, size_t size);
 bool partition_combine(const void *result, size_t size, partition_merger *merge, void *context,
                        struct error *error);
 
-/* The same, but `merge` is called on every process. */
-bool partition_combine_everywhere(const void *result, size_t size, partition_merger *merge,
-                                  void *context, struct error *error);
+/* Each process loads the executable at another address. So a function or a static constant is sent
+ * as its distance from `etext`, which the linker puts at the end of the code. */
+extern const char etext[];
 
-/* Whether the calling thread runs a task or a reader together with other processes. */
-bool partition_in_shared_task(void);
+#define PARTITION_OFFSET(pointer) ((uintptr_t)etext - (uintptr_t)(pointer))
+#define PARTITION_AT(type, offset) ((type *)((uintptr_t)etext - (offset)))
 
 /* The process that holds the rank's steps. Rank 0 is always the root's. */
 unsigned partition_owner(const struct trace *trace, int32_t rank);
@@ -49,13 +48,6 @@ bool partition_owns(const struct trace *trace, int32_t rank);
 static inline bool partition_is_divided(const struct trace *trace)
 {
     return trace->storage.partitioned;
-}
-
-/* How many analyses of the trace are worth running at once on threads: --jobs, or 1 if it is
- * divided, as they would only take turns in talking to the workers. */
-static inline unsigned partition_concurrent_jobs(const struct trace *trace)
-{
-    return partition_is_divided(trace) ? 1 : trace->storage.resources.jobs;
 }
 
 /* Call it when giving the trace new steps, which the workers will not have. Tasks then run on this

@@ -49,6 +49,7 @@ bool trace_add_thread(struct trace *trace, int32_t rank, uint32_t index, struct 
     if (!trace_admits_threads(trace, trace->threads.count + 1, error))
         return false;
     ARRAY_PUSH(&trace->threads, thread_emptied(&(struct thread){.rank = rank, .index = index}));
+    storage_note_threads(&trace->storage, trace->threads.count);
     return true;
 }
 

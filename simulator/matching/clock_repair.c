@@ -4,14 +4,15 @@
 #include "simulator/matching/clock_repair.h"
 
 #include "common/progress.h"
-#include "simulator/replay/replay.h"
+#include "simulator/matching/match.h"
 #include "simulator/replay/rewrite.h"
 
 #include <math.h>
 
 struct lag {
-    int64_t lag_ns;   /* lengthening that the thread has yet to make up */
-    int64_t enter_ns; /* the new entry of its current step */
+    int64_t lag_ns;     /* lengthening that the thread has yet to make up */
+    int64_t enter_ns;   /* the new entry of its current step */
+    int64_t awaited_ns; /* and that of the last call that this needs */
 };
 
 struct repairing {
@@ -21,6 +22,7 @@ struct repairing {
     struct clock_repair *repair;
     struct error *error;
     struct rewrite rewrite;
+    int64_t origin_ns; /* of the lane */
 };
 
 static int64_t corrected(const struct repairing *repairing, uint32_t thread, int64_t time_ns)
@@ -32,16 +34,27 @@ static int64_t corrected(const struct repairing *repairing, uint32_t thread, int
     return CLAMP(time_ns, -MAX_TIME_NS, MAX_TIME_NS);
 }
 
-static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor)
+static void enter(void *context, uint32_t thread, const struct cursor *cursor, lane_pair *now)
 {
     struct repairing *repairing = context;
     struct lag *lag = &repairing->lags[thread];
     int64_t enter_ns = corrected(repairing, thread, cursor->step.enter_ns) + lag->lag_ns;
-    return lag->enter_ns = MAXIMUM(enter_ns, repairing->rewrite.threads[thread].thread.end_ns);
+    lag->enter_ns = MAXIMUM(enter_ns, repairing->rewrite.threads[thread].thread.end_ns);
+    lag->awaited_ns = NO_TIME;
+    *now = pair_of((double)(lag->enter_ns - repairing->origin_ns));
+}
+
+static void on_dependency(void *context, uint32_t thread, const struct cursor *cursor UNUSED,
+                          const struct dependency *dependency)
+{
+    struct repairing *repairing = context;
+    struct lag *lag = &repairing->lags[thread];
+    int64_t entry_ns = repairing->origin_ns + lane_ns(LANE(dependency->entry->lanes, 0));
+    lag->awaited_ns = MAXIMUM(lag->awaited_ns, entry_ns);
 }
 
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  struct time_pair awaited)
+                  lane_pair *now UNUSED)
 {
     struct repairing *repairing = context;
     struct lag *lag = &repairing->lags[thread];
@@ -50,11 +63,11 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
     bool may_shorten = step.kind == STEP_CALL && !step_is_file_io(repairing->trace, &step);
     step.enter_ns = lag->enter_ns;
     step.leave_ns = MAXIMUM(due_ns + (may_shorten ? 0 : lag->lag_ns), step.enter_ns);
-    if (awaited.model_ns > step.leave_ns) {
+    if (lag->awaited_ns > step.leave_ns) {
         repairing->repair->lengthened_calls++;
         repairing->repair->most_lengthening_ns =
-            MAXIMUM(repairing->repair->most_lengthening_ns, awaited.model_ns - step.leave_ns);
-        step.leave_ns = awaited.model_ns;
+            MAXIMUM(repairing->repair->most_lengthening_ns, lag->awaited_ns - step.leave_ns);
+        step.leave_ns = lag->awaited_ns;
     }
     lag->lag_ns = step.leave_ns - due_ns;
     struct encoder *encoder = &repairing->rewrite.threads[thread].encoder;
@@ -73,13 +86,21 @@ static bool rewrite_threads(struct repairing *repairing)
     FOR_EACH (const struct track, track, &trace->tracks)
         FOR_EACH (struct sample, sample, &track->samples)
             sample->time_ns = corrected(repairing, (uint32_t)track->rank, sample->time_ns);
-    struct replay_model model = {
-        .context = repairing, .enter = enter, .leave = leave, .all_threads = true};
+    struct replay_model model = {.context = repairing,
+                                 .lanes = 1,
+                                 .enter = enter,
+                                 .leave = leave,
+                                 .on_dependency = on_dependency,
+                                 .all_threads = true};
     struct replay_report report;
+    size_t first = 0;
+    while (first + 1 < trace->threads.count && !trace->threads.items[first].steps)
+        first++;
+    repairing->origin_ns = repairing->rewrite.threads[first].thread.begin_ns;
     bool rewritten = replay_run(trace, &(struct rules){.set = RULES_PHYSICAL}, &model, &report,
                                 repairing->error) &&
-                     (!report.overflowed ||
-                      FAIL(repairing->error, "its clocks cannot be repaired within --memory"));
+                     (match_fits(trace, &report, repairing->error) ||
+                      FAIL_IN(repairing->error, "its clocks cannot be repaired"));
     return rewrite_end(&repairing->rewrite, rewritten, repairing->error);
 }
 

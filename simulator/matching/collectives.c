@@ -1,121 +1,8 @@
-/* Matches collectives. The n-th collective calls of all members of a communicator form one
- * instance, in which each member is a participant. An instance of P members takes time in
- * proportion to P, or to P log P if some left their call before others entered theirs. */
-#include "simulator/replay/engine.h"
+/* Lets the members of this part join collectives, and wakes them when those that they wait for have
+ * joined too. An instance of P members takes time in proportion to P. */
+#include "simulator/matching/collectives.h"
+
 #include "simulator/replay/focus.h"
-
-struct participant {
-    struct time_pair entry;
-    struct time_pair lower; /* in a scan: the latest entry of the participants before it */
-    int64_t leave_ns; /* of the call that completed it, or until then of the call that posted it */
-    uint32_t thread;
-    int32_t peer;    /* as in struct op */
-    uint32_t waiter; /* the thread that is blocked on it + 1, or 0 */
-    /* A list of the participants that wait for this one in particular, as position + 1. */
-    uint32_t first_watcher, next_watcher;
-    uint32_t seen_sources; /* how many of those that it needs in particular have joined */
-    uint8_t need, whom;
-    bool joined, left;
-};
-
-struct collective_instance {
-    struct participant *participants; /* by position in the communicator */
-    uint32_t size, capacity;
-    uint32_t comm, routine, thread; /* the last two are those of the first participant to join */
-    uint64_t sequence;              /* the n of "n-th collective" */
-    uint32_t joined;
-    uint32_t holders;      /* handles that still refer to it */
-    uint32_t prefix;       /* in a scan: all participants before this position have joined */
-    uint32_t accounted;    /* all before this position have joined or never will */
-    uint32_t older, newer; /* a list of the communicator's open instances, or the free list */
-    uint32_t cause; /* the position that was last found to delay others, where a search starts */
-    struct time_pair latest, prefix_latest; /* entries: of all that joined, and of the prefix */
-    uint8_t collective;
-    bool closed; /* no more participants can join */
-    bool broken; /* a wait for it had to be broken */
-    bool blocking;
-    int64_t first_ns;
-    /* For latest_until, which sorts the entries only as far as it needs to: those not yet sorted,
-     * and the running maximum of the sorted ones. */
-    heap unsorted;
-    ARRAY(struct time_pair) sorted;
-    bool sorting;
-};
-
-struct comm_state {
-    uint64_t *sequences;     /* how many collectives each member has entered; NULL if all equal */
-    uint32_t oldest, newest; /* its open instances */
-    bool uneven; /* some member has missed or skipped one, so the sequences may differ for good */
-};
-
-static const struct time_pair no_time = {NO_TIME, NO_TIME};
-
-static struct time_pair later(struct time_pair a, struct time_pair b)
-{
-    return (struct time_pair){MAXIMUM(a.real_ns, b.real_ns), MAXIMUM(a.model_ns, b.model_ns)};
-}
-
-void collectives_init(struct engine *engine)
-{
-    engine->comms = allocate(engine->trace->comms.count, sizeof *engine->comms);
-    ARRAY_EXTEND(&engine->instances, 1);
-}
-
-void collectives_free(struct engine *engine)
-{
-    FOR_EACH (struct collective_instance, instance, &engine->instances) {
-        free(instance->participants);
-        ARRAY_FREE(&instance->unsorted);
-        ARRAY_FREE(&instance->sorted);
-    }
-    for (size_t i = 0; i < engine->trace->comms.count; i++)
-        free(engine->comms[i].sequences);
-    free(engine->comms);
-    ARRAY_FREE(&engine->instances);
-    map_free(&engine->open_instances);
-}
-
-static int32_t rank_at(const struct engine *engine, const struct collective_instance *instance,
-                       uint32_t position)
-{
-    return comm_member(&engine->trace->comms, instance->comm, position);
-}
-
-static bool report_order(const struct engine *engine, const struct collective_instance *instance,
-                         uint32_t before, uint32_t after)
-{
-    const struct participant *first = &instance->participants[before],
-                             *second = &instance->participants[after];
-    if (before == after || !first->joined || !second->left || second->need != NEED_ALWAYS)
-        return true;
-    return engine->model->on_order(engine->model->context, rank_at(engine, instance, before),
-                                   first->entry.real_ns, rank_at(engine, instance, after),
-                                   second->leave_ns);
-}
-
-/* For clock repair: which participants entered before which others left. All pairs would be P
- * squared, so it gives only the pairs with the root, or else with the first member. */
-static bool report_orders(const struct engine *engine, const struct collective_instance *instance)
-{
-    uint32_t hub = 0;
-    if (collective_is_one_to_all(instance->collective) ||
-        collective_is_all_to_one(instance->collective))
-        hub = comm_position(&engine->trace->comms, instance->comm, instance->participants[0].peer);
-    for (uint32_t i = 0; hub != NO_ID && i < instance->size; i++)
-        if (!report_order(engine, instance, hub, i) || !report_order(engine, instance, i, hub))
-            return false;
-    return true;
-}
-
-static bool retire_if_unused(struct engine *engine, uint32_t id)
-{
-    struct collective_instance *instance = &engine->instances.items[id];
-    if (!instance->closed || instance->holders)
-        return true;
-    instance->newer = engine->free_instance;
-    engine->free_instance = id;
-    return !engine->model->on_order || report_orders(engine, instance);
-}
 
 static void wake(struct engine *engine, struct participant *participant)
 {
@@ -124,399 +11,320 @@ static void wake(struct engine *engine, struct participant *participant)
     participant->waiter = 0;
 }
 
-/* What an open instance adds to the `in_flight` of the thread that opened it. */
-static int64_t weight(const struct collective_instance *instance)
+static bool has_all_members(const struct collective_instance *instance)
 {
-    return 1 + instance->size / 2;
+    return instance->joined + instance->joined_elsewhere == instance->members->size;
 }
 
-static struct fault fault_of(const struct engine *engine,
-                             const struct collective_instance *instance, int32_t peer)
+static struct fault fault_of(const struct collective_instance *instance, int32_t peer)
 {
-    return (struct fault){1,    instance->first_ns, engine->threads[instance->thread].rank,
-                          peer, instance->routine,  0};
+    struct fault fault = instance->first;
+    fault.peer = peer;
+    return fault;
 }
 
-static void report_completed(const struct engine *engine,
+static void report_completed(const struct engine *engine, const struct replay_model *model,
                              const struct collective_instance *instance)
 {
-    const struct participant *members = instance->participants;
-    struct interval last = {NO_TIME, NO_TIME};
-    for (uint32_t i = 0; i < instance->size; i++)
-        if (members[i].entry.real_ns > last.from_ns)
-            last = (struct interval){members[i].entry.real_ns, members[i].leave_ns};
-    struct completed_collective completed = {instance->routine, instance->size, last, 0};
-    for (uint32_t i = 0; i < instance->size; i++) {
-        int64_t call_ns =
-            overlap_ns(engine->model->window, members[i].entry.real_ns, members[i].leave_ns);
-        completed.waiting_ns += MAXIMUM(call_ns - (last.to_ns - last.from_ns), 0);
+    const struct last_member *last = &instance->last;
+    struct completed_collective completed = {last->routine, last->call,
+                                             instance->members->slots[0] != NO_ID, 0};
+    for (size_t slot = 0; slot < instance->members->positions.count; slot++) {
+        int64_t call_ns = overlap_ns(model->window, slot_entry(engine, instance, slot)->real_ns,
+                                     instance->participants.items[slot].leave_ns);
+        completed.waiting_ns += MAXIMUM(call_ns - (last->call.to_ns - last->call.from_ns), 0);
     }
-    engine->model->on_collective(engine->model->context, &completed);
+    model->on_collective(model->context, &completed);
 }
 
-static bool close_instance(struct engine *engine, uint32_t id)
+static void resume_leaders(struct engine *engine, struct comm_state *comm)
+{
+    while (comm->paused.count && comm->open_count <= (uint64_t)engine->allowance / 2) {
+        struct thread_state *thread = &engine->threads[comm->paused.items[--comm->paused.count]];
+        if (thread->status == THREAD_PAUSED)
+            engine_make_ready(engine, thread);
+    }
+}
+
+bool instance_try_close(struct engine *engine, struct collective_instance *instance)
+{
+    if (!instance->complete || instance->missing_summaries)
+        return true;
+    struct comm_state *comm = &engine->comms[instance->comm];
+    bool is_whole = has_all_members(instance);
+    instance->closed = true;
+    entry_raise(engine, entry_at(engine, &instance->entries, LATEST),
+                entry_at(engine, &instance->entries, LATEST_OWN));
+    FOR_EACH_MODEL (model, engine)
+        if (model->on_collective && is_whole && instance->last.blocking)
+            report_completed(engine, model, instance);
+    /* A member that has asked for its neighbours' entries is woken by the answers. */
+    for (size_t slot = 0; slot < instance->members->positions.count; slot++)
+        if (instance->participants.items[slot].whom != WHOM_SOURCES || !is_whole)
+            wake(engine, &instance->participants.items[slot]);
+    if (instance->broken && is_whole)
+        fault_note(&engine->outcome.report.cycles, fault_of(instance, PEER_NONE));
+    comm->closed_count++;
+    comm->open_count--;
+    resume_leaders(engine, comm);
+    return instance_retire(engine, instance);
+}
+
+/* No more members of this part will join it. */
+static bool complete_instance(struct engine *engine, struct collective_instance *instance)
 {
     enum { KEPT_SEQUENCE_BYTES = 4 << 20 };
-    struct collective_instance *instance = &engine->instances.items[id];
     struct comm_state *comm = &engine->comms[instance->comm];
-    instance->closed = true;
-    if (engine->model->on_collective && instance->blocking && instance->joined == instance->size)
-        report_completed(engine, instance);
-    for (uint32_t i = 0; i < instance->size; i++)
-        wake(engine, &instance->participants[i]);
-    if (instance->broken && instance->joined == instance->size)
-        fault_note(&engine->report->cycles, fault_of(engine, instance, PEER_NONE));
-    engine->threads[instance->thread].in_flight -= weight(instance);
-    map_remove(&engine->open_instances,
-               map_find(&engine->open_instances, instance->comm, instance->sequence));
+    size_t count = instance->members->positions.count;
+    instance->complete = true;
     *(instance->older ? &engine->instances.items[instance->older].newer : &comm->oldest) =
         instance->newer;
     *(instance->newer ? &engine->instances.items[instance->newer].older : &comm->newest) =
         instance->older;
-    comm->uneven |= instance->joined < instance->size;
-    /* Equal counters can restart from 0, so they are freed. A program that keeps creating
-     * communicators would otherwise fill the memory with them. */
+    comm->uneven |= instance->joined < count;
+    /* A program that keeps creating communicators would fill the memory with their counters. */
     if (!comm->oldest && !comm->uneven && engine->sequence_bytes > KEPT_SEQUENCE_BYTES) {
-        engine->sequence_bytes -= instance->size * sizeof *comm->sequences;
+        engine->sequence_bytes -= count * sizeof *comm->sequences;
+        comm->common = comm->sequences[0];
         free(comm->sequences);
         comm->sequences = NULL;
     }
-    return retire_if_unused(engine, id);
+    if (instance->members->parts.count)
+        records_send_summary(engine, instance);
+    return instance_try_close(engine, instance);
+}
+
+static int32_t rank_in_slot(const struct engine *engine, const struct collective_instance *instance,
+                            size_t slot)
+{
+    return comm_member(&engine->trace->comms, instance->comm,
+                       instance->members->positions.items[slot]);
 }
 
 static void note_lacking(struct engine *engine, const struct collective_instance *instance)
 {
-    for (uint32_t i = 0; i < instance->size; i++) {
-        int32_t rank = rank_at(engine, instance, i);
+    for (size_t slot = 0; slot < instance->members->positions.count; slot++) {
+        int32_t rank = rank_in_slot(engine, instance, slot);
         const struct thread *thread = &engine->trace->threads.items[rank];
         bool explained =
             thread->stopped || !thread->steps || engine->trace->ranks.items[rank].facts[FACT_CUT];
-        if (!instance->participants[i].joined &&
-            engine->comms[instance->comm].sequences[i] <= instance->sequence && !explained) {
-            fault_note(&engine->report->lacking, fault_of(engine, instance, rank));
+        if (!instance->participants.items[slot].joined &&
+            engine->comms[instance->comm].sequences[slot] <= instance->sequence && !explained) {
+            fault_note(&engine->outcome.report.lacking, fault_of(instance, rank));
             return;
         }
     }
 }
 
-/* Closes the communicator's oldest instances, as long as every member that is missing from them has
- * either ended or skipped past them. */
-static bool close_abandoned(struct engine *engine, struct comm_state *comm)
+bool comm_complete_abandoned(struct engine *engine, struct comm_state *comm)
 {
     while (comm->oldest) {
         struct collective_instance *instance = &engine->instances.items[comm->oldest];
-        while (instance->accounted < instance->size &&
+        size_t count = instance->members->positions.count;
+        while (instance->accounted < count &&
                (comm->sequences[instance->accounted] > instance->sequence ||
-                !engine->live_threads[rank_at(engine, instance, instance->accounted)]))
+                rank_has_ended(engine, rank_in_slot(engine, instance, instance->accounted))))
             instance->accounted++;
-        if (instance->accounted < instance->size)
+        if (instance->accounted < count)
             return true;
         note_lacking(engine, instance);
-        if (!close_instance(engine, comm->oldest))
+        if (!complete_instance(engine, instance))
             return false;
     }
     return true;
 }
 
-static uint32_t open_instance(struct engine *engine, struct thread_state *thread,
-                              const struct op *op, uint32_t size, uint64_t sequence)
+bool collectives_note_absences(struct engine *engine)
 {
-    uint32_t id = engine->free_instance;
-    if (id) {
-        engine->free_instance = engine->instances.items[id].newer;
-    } else {
-        id = (uint32_t)engine->instances.count;
-        ARRAY_EXTEND(&engine->instances, (size_t)id + 1);
-    }
-    map_put(&engine->open_instances, op->comm, sequence, id);
-    struct collective_instance *instance = &engine->instances.items[id];
-    if (instance->capacity < size) {
-        engine->participant_bytes +=
-            (size - instance->capacity) * sizeof(struct participant) + sizeof *instance;
-        free(instance->participants);
-        instance->participants = allocated(malloc(size * sizeof(struct participant)));
-        instance->capacity = size;
-    }
-    memset(instance->participants, 0, size * sizeof(struct participant));
-    struct comm_state *comm = &engine->comms[op->comm];
-    instance->size = size;
-    instance->comm = op->comm;
-    instance->routine = thread->cursor.step.routine;
-    instance->thread = thread_id(engine, thread);
-    instance->sequence = sequence;
-    instance->joined = instance->holders = instance->prefix = instance->accounted =
-        instance->newer = instance->cause = 0;
-    instance->blocking = !op->request;
-    instance->older = comm->newest;
-    instance->latest = instance->prefix_latest = instance->participants[0].lower = no_time;
-    instance->collective = op->collective;
-    instance->closed = instance->broken = instance->sorting = false;
-    instance->first_ns = thread->entry.real_ns;
-    instance->unsorted.count = instance->sorted.count = 0;
-    *(comm->newest ? &engine->instances.items[comm->newest].newer : &comm->oldest) = id;
-    comm->newest = id;
-    thread->in_flight += weight(instance);
-    return id;
-}
-
-/* For a participant that needs the root or its neighbours: the position of the next of those that
- * has not joined, or NO_ID. */
-static uint32_t next_missing(const struct engine *engine,
-                             const struct collective_instance *instance,
-                             struct participant *participant)
-{
-    const struct comms *comms = &engine->trace->comms;
-    struct group needed = participant->whom == WHOM_ROOT ? (struct group){&participant->peer, 1}
-                                                         : comms->groups.items[participant->peer];
-    for (; participant->seen_sources < needed.size; participant->seen_sources++) {
-        uint32_t position =
-            comm_position(comms, instance->comm, needed.ranks[participant->seen_sources]);
-        if (position != NO_ID && !instance->participants[position].joined)
-            return position;
-    }
-    return NO_ID;
-}
-
-/* Whether the participant must wait for one that has not joined. If so, it will be woken. */
-static bool keep_waiting(const struct engine *engine, struct collective_instance *instance,
-                         uint32_t position)
-{
-    struct participant *participant = &instance->participants[position];
-    if (instance->closed || participant->whom == WHOM_ALL)
-        return !instance->closed;
-    if (participant->whom == WHOM_LOWER)
-        return instance->prefix < position;
-    uint32_t missing = next_missing(engine, instance, participant);
-    if (missing == NO_ID)
-        return false;
-    participant->next_watcher = instance->participants[missing].first_watcher;
-    instance->participants[missing].first_watcher = position + 1;
+    engine->newly_absent = false;
+    FOR_EACH (const struct collective_instance, instance, &engine->instances)
+        if (instance->in_use && !instance->complete &&
+            !comm_complete_abandoned(engine, &engine->comms[instance->comm]))
+            return false;
     return true;
 }
 
-/* Wakes those that needed no more than the participant that has just joined at `position`. */
-static void wake_dependents(struct engine *engine, struct collective_instance *instance,
-                            uint32_t position)
+/* For a participant that needs the root or its neighbours: the slot of the next of those that has
+ * not joined, or NO_ID. */
+static uint32_t next_missing(struct engine *engine, struct collective_instance *instance,
+                             uint32_t slot)
 {
-    for (uint32_t watcher = instance->participants[position].first_watcher, next; watcher;
-         watcher = next) {
-        struct participant *participant = &instance->participants[watcher - 1];
-        next = participant->next_watcher;
-        if (participant->waiter && !keep_waiting(engine, instance, watcher - 1))
-            wake(engine, participant);
-    }
-    if (instance->collective != COLLECTIVE_SCAN && instance->collective != COLLECTIVE_EXSCAN)
-        return;
-    while (instance->prefix + 1 < instance->size &&
-           instance->participants[instance->prefix].joined) {
-        instance->prefix_latest =
-            later(instance->prefix_latest, instance->participants[instance->prefix].entry);
-        struct participant *participant = &instance->participants[++instance->prefix];
-        participant->lower = instance->prefix_latest;
-        if (participant->whom == WHOM_LOWER)
-            wake(engine, participant);
+    for (;; instance->participants.items[slot].seen_sources++) {
+        const struct participant *participant = &instance->participants.items[slot];
+        struct group needed = needed_ranks(engine, participant);
+        if (participant->seen_sources == needed.size)
+            return NO_ID;
+        uint32_t position = comm_position(&engine->trace->comms, instance->comm,
+                                          needed.ranks[participant->seen_sources]);
+        uint32_t source = position == NO_ID ? NO_ID : instance_add_slot(engine, instance, position);
+        if (source != NO_ID && !instance->participants.items[source].joined)
+            return source;
     }
 }
 
-/* The counter of the collectives that the thread's rank has entered on communicator `id`. NULL if
- * there is nothing to match, because the rank is its only member or is not a member. */
-static uint64_t *find_sequence(struct engine *engine, const struct thread_state *thread,
-                               uint32_t id, uint32_t *position)
+/* Whether the participant must wait for one that has not joined. If so, it will be woken. */
+static bool keep_waiting(struct engine *engine, struct collective_instance *instance, uint32_t slot)
 {
-    struct comm_state *comm = &engine->comms[id];
-    uint32_t size = comm_size(&engine->trace->comms, id);
-    *position = comm_position(&engine->trace->comms, id, thread->rank);
-    if (*position == NO_ID)
-        fault_note(&engine->report->mismatched,
-                   (struct fault){1, thread->entry.real_ns, thread->rank, PEER_NONE,
-                                  thread->cursor.step.routine, 0});
-    if (size < 2 || *position == NO_ID)
-        return NULL;
-    if (!comm->sequences) {
-        comm->sequences = allocate(size, sizeof *comm->sequences);
-        engine->sequence_bytes += size * sizeof *comm->sequences;
+    unsigned whom = instance->participants.items[slot].whom;
+    if (whom == WHOM_ALL ||
+        (instance->closed && (whom != WHOM_SOURCES || !has_all_members(instance))))
+        return !instance->closed;
+    if (whom == WHOM_LOWER)
+        return instance->participants.items[slot].position &&
+               (instance->missing_lower_summaries || instance->prefix < slot);
+    uint32_t missing = next_missing(engine, instance, slot);
+    if (missing == NO_ID)
+        return false;
+    instance->participants.items[slot].next_watcher =
+        instance->participants.items[missing].first_watcher;
+    instance->participants.items[missing].first_watcher = slot + 1;
+    return true;
+}
+
+void instance_advance_scan(struct engine *engine, struct collective_instance *instance)
+{
+    struct participant *participants = instance->participants.items;
+    while (!instance->missing_lower_summaries) {
+        uint32_t slot = instance->prefix;
+        if (participants[slot].whom == WHOM_LOWER)
+            wake(engine, &participants[slot]);
+        if (slot + 1 == instance->members->positions.count || !participants[slot].joined)
+            return;
+        struct call_entry *lower = entry_at(engine, &instance->lower, ++instance->prefix);
+        entry_copy(engine, lower, entry_at(engine, &instance->lower, slot));
+        entry_raise(engine, lower, slot_entry(engine, instance, slot));
     }
-    return &comm->sequences[*position];
+}
+
+void instance_take_entry(struct engine *engine, struct collective_instance *instance, uint32_t slot,
+                         const struct call_entry *entry)
+{
+    instance->participants.items[slot].joined = true;
+    entry_copy(engine, slot_entry(engine, instance, slot), entry);
+    if (instance->sorting) {
+        const struct call_entry *last =
+            (void *)(ARRAY_END(&instance->sorted) - engine->entry_bytes);
+        instance->sorting = entry->real_ns >= last->real_ns;
+        heap_push(&instance->unsorted, entry->real_ns, slot);
+    }
+    for (uint32_t watcher = instance->participants.items[slot].first_watcher, next; watcher;
+         watcher = next) {
+        next = instance->participants.items[watcher - 1].next_watcher;
+        if (instance->participants.items[watcher - 1].waiter &&
+            !keep_waiting(engine, instance, watcher - 1))
+            wake(engine, &instance->participants.items[watcher - 1]);
+    }
+}
+
+/* The slot of the thread's rank in the communicator. NO_ID if there is nothing to match, because
+ * the rank is its only member or is not a member. */
+static uint32_t find_slot(struct engine *engine, const struct thread_state *thread, uint32_t comm)
+{
+    uint32_t position = comm_position(&engine->trace->comms, comm, thread->rank);
+    if (position == NO_ID)
+        fault_note(&engine->outcome.report.mismatched,
+                   (struct fault){1, thread->entry->real_ns, thread->rank, PEER_NONE,
+                                  thread->cursor.step.routine, 0});
+    if (position == NO_ID || comm_size(&engine->trace->comms, comm) < 2)
+        return NO_ID;
+    return comm_state_of(engine, comm)->members->slots[position];
+}
+
+void collectives_update_lead(const struct engine *engine, struct thread_state *thread)
+{
+    const struct comm_state *comm = &engine->comms[thread->last_comm];
+    thread->lead =
+        thread->last_sequence > comm->closed_count
+            ? (int64_t)MINIMUM(thread->last_sequence - comm->closed_count, comm->open_count)
+            : 0;
+}
+
+void collectives_note_pause(struct engine *engine, const struct thread_state *thread)
+{
+    struct comm_state *comm = &engine->comms[thread->last_comm];
+    if (thread->lead && comm->paused.count < engine->thread_count)
+        ARRAY_PUSH(&comm->paused, thread->index);
+}
+
+static void describe_participant(struct collective_instance *instance, uint32_t slot,
+                                 const struct thread_state *thread, const struct op *op,
+                                 struct collective_rule rule)
+{
+    const struct step *step = &thread->cursor.step;
+    struct participant *participant = &instance->participants.items[slot];
+    participant->leave_ns = step->leave_ns;
+    participant->position = instance->members->positions.items[slot];
+    participant->peer = op->peer;
+    participant->need = (uint8_t)rule.need;
+    participant->whom = (uint8_t)rule.whom;
+    last_member_update(&instance->last, &(struct last_member){{step->enter_ns, step->leave_ns},
+                                                              participant->position,
+                                                              step->routine,
+                                                              !op->request});
 }
 
 bool collective_join(struct engine *engine, struct thread_state *thread, const struct op *op,
                      struct collective_handle *handle)
 {
-    const struct comms *comms = &engine->trace->comms;
-    *handle = (struct collective_handle){0};
-    uint64_t *sequence = find_sequence(engine, thread, op->comm, &handle->position);
-    if (!sequence)
+    uint32_t slot = find_slot(engine, thread, op->comm);
+    *handle = (struct collective_handle){0, slot};
+    if (slot == NO_ID)
         return true;
-    uint32_t id = (uint32_t)map_get(&engine->open_instances, op->comm, *sequence);
-    if (!id)
-        id = open_instance(engine, thread, op, comm_size(comms, op->comm), *sequence);
-    ++*sequence;
-
-    struct collective_instance *instance = &engine->instances.items[id];
-    struct collective_rule rule = rule_for_collective(engine->rules, op, thread->rank,
-                                                      comms->items[op->comm].second != NO_ID);
-    if (op->collective != instance->collective || instance->participants[handle->position].joined) {
-        fault_note(&engine->report->mismatched, fault_of(engine, instance, thread->rank));
-        rule.need = NEED_NOTHING;
+    struct comm_state *comm = &engine->comms[op->comm];
+    thread->last_comm = op->comm;
+    thread->last_sequence = comm->sequences[slot]++;
+    collectives_update_lead(engine, thread);
+    struct collective_instance *instance =
+        instance_find(engine, op->comm, thread->last_sequence, op->collective);
+    if (!instance->joined)
+        instance->first = (struct fault){1,         thread->entry->real_ns,      thread->rank,
+                                         PEER_NONE, thread->cursor.step.routine, 0};
+    struct collective_rule rule = rule_for_collective(
+        engine->rules, op, thread->rank, engine->trace->comms.items[op->comm].second != NO_ID);
+    if (op->collective != instance->collective) {
+        fault_note(&engine->outcome.report.mismatched, fault_of(instance, thread->rank));
+        rule = (struct collective_rule){NEED_NOTHING, WHOM_ALL};
     }
-    struct participant *participant = &instance->participants[handle->position];
-    participant->entry = thread->entry;
-    participant->leave_ns = thread->cursor.step.leave_ns;
-    participant->thread = thread_id(engine, thread);
-    participant->peer = op->peer;
-    participant->need = (uint8_t)rule.need;
-    participant->whom = (uint8_t)rule.whom;
-    participant->joined = true;
-    instance->latest = later(instance->latest, participant->entry);
-    if (instance->sorting)
-        heap_push(&instance->unsorted, participant->entry.real_ns, participant->entry.model_ns);
+    describe_participant(instance, slot, thread, op, rule);
     if (rule.need != NEED_NOTHING) {
-        handle->instance = id;
+        handle->instance = instance_id(engine, instance);
         instance->holders++;
     }
-    wake_dependents(engine, instance, handle->position);
-    if (++instance->joined == instance->size)
-        return close_instance(engine, id);
-    return !engine->some_absent || close_abandoned(engine, &engine->comms[op->comm]);
+    entry_raise(engine, entry_at(engine, &instance->entries, LATEST_OWN), thread->entry);
+    instance_take_entry(engine, instance, slot, thread->entry);
+    if (collective_is_scan(instance->collective))
+        instance_advance_scan(engine, instance);
+    if (instance->members->parts.count)
+        records_after_join(engine, instance, slot, op->peer == thread->rank);
+    if (++instance->joined == instance->members->positions.count)
+        return complete_instance(engine, instance);
+    return !engine->some_absent || comm_complete_abandoned(engine, comm);
 }
 
 bool collectives_skip(struct engine *engine, const struct thread_state *thread, const struct op *op)
 {
-    uint32_t position;
-    uint64_t *sequence = find_sequence(engine, thread, op->comm, &position);
-    if (!sequence)
+    uint32_t slot = find_slot(engine, thread, op->comm);
+    if (slot == NO_ID)
         return true;
-    *sequence += MINIMUM(op->count, UINT64_C(1) << 40);
-    engine->some_absent = engine->comms[op->comm].uneven = true;
-    return close_abandoned(engine, &engine->comms[op->comm]);
+    struct comm_state *comm = &engine->comms[op->comm];
+    comm->sequences[slot] += MINIMUM(op->count, UINT64_C(1) << 40);
+    engine->some_absent = comm->uneven = true;
+    return comm_complete_abandoned(engine, comm);
 }
 
 void collective_await(struct engine *engine, struct thread_state *thread,
                       struct collective_handle handle)
 {
     struct collective_instance *instance = &engine->instances.items[handle.instance];
-    if (keep_waiting(engine, instance, handle.position)) {
-        instance->participants[handle.position].waiter = thread_id(engine, thread) + 1;
-        thread_await(thread, instance->participants[handle.position].need);
+    if (keep_waiting(engine, instance, handle.slot)) {
+        instance->participants.items[handle.slot].waiter = thread->index + 1;
+        thread_await(thread, instance->participants.items[handle.slot].need);
     }
     ARRAY_PUSH(&thread->awaited_collectives, handle);
 }
 
 bool collective_abandon(struct engine *engine, struct collective_handle handle)
 {
-    engine->instances.items[handle.instance].holders--;
-    return retire_if_unused(engine, handle.instance);
-}
-
-/* The latest entries among the members that had entered by `time_ns`. */
-static struct time_pair latest_until(struct collective_instance *instance, int64_t time_ns)
-{
-    for (uint32_t i = 0; !instance->sorting && i < instance->size; i++)
-        if (instance->participants[i].joined)
-            heap_push(&instance->unsorted, instance->participants[i].entry.real_ns,
-                      instance->participants[i].entry.model_ns);
-    instance->sorting = true;
-    while (instance->unsorted.count && instance->unsorted.items[0].key <= time_ns) {
-        struct heap_item item = heap_pop(&instance->unsorted);
-        struct time_pair running =
-            later(instance->sorted.count ? *ARRAY_LAST(&instance->sorted) : no_time,
-                  (struct time_pair){item.key, item.value});
-        ARRAY_PUSH(&instance->sorted, running);
-    }
-    size_t low = 0, high = instance->sorted.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (instance->sorted.items[middle].real_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? instance->sorted.items[low - 1] : no_time;
-}
-
-/* Makes the thread's step depend on `entry`, which is that of another participant or the latest of
- * several. For the model's on_dependency it also finds out whose entry that is. */
-static void depend_on(const struct engine *engine, struct thread_state *thread,
-                      struct collective_instance *instance, const struct participant *participant,
-                      struct time_pair entry)
-{
-    if (!thread_depend(thread, participant->need, entry) || !engine->model->on_dependency ||
-        entry.real_ns == NO_TIME)
-        return;
-    /* The search may find nothing in a damaged trace, where a member can join twice. */
-    for (uint32_t tries = 0;
-         tries < instance->size &&
-         (!instance->participants[instance->cause].joined ||
-          instance->participants[instance->cause].entry.real_ns != entry.real_ns);
-         tries++)
-        instance->cause = (instance->cause + 1) % instance->size;
-    engine->model->on_dependency(
-        engine->model->context, thread_id(engine, thread), &thread->cursor.step,
-        &(struct dependency){entry, participant->entry, 0,
-                             instance->participants[instance->cause].thread, OP_COLLECTIVE, 0,
-                             instance->collective});
-}
-
-static void depend_on_participant(const struct engine *engine, struct thread_state *thread,
-                                  struct collective_instance *instance,
-                                  const struct participant *participant, uint32_t position)
-{
-    if (position != NO_ID && instance->participants[position].joined) {
-        instance->cause = position;
-        depend_on(engine, thread, instance, participant, instance->participants[position].entry);
-    }
-}
-
-/* Makes the thread's step depend on all the participants that its rule names. */
-static void depend(const struct engine *engine, struct thread_state *thread,
-                   struct collective_instance *instance, uint32_t position)
-{
-    const struct comms *comms = &engine->trace->comms;
-    const struct participant *participant = &instance->participants[position];
-    int64_t leave_ns = thread->cursor.step.leave_ns;
-    if (participant->whom == WHOM_ALL) {
-        struct time_pair latest = instance->latest;
-        if (participant->need == NEED_IF_ENTERED && latest.real_ns > leave_ns)
-            latest = latest_until(instance, leave_ns);
-        depend_on(engine, thread, instance, participant, latest);
-    } else if (participant->whom == WHOM_ROOT) {
-        depend_on_participant(engine, thread, instance, participant,
-                              comm_position(comms, instance->comm, participant->peer));
-    } else if (participant->whom == WHOM_SOURCES) {
-        const struct group *sources = &comms->groups.items[participant->peer];
-        for (uint32_t i = 0; i < sources->size; i++)
-            depend_on_participant(engine, thread, instance, participant,
-                                  comm_position(comms, instance->comm, sources->ranks[i]));
-    } else if (instance->prefix >= position && participant->lower.real_ns <= leave_ns) {
-        depend_on(engine, thread, instance, participant, participant->lower);
-    } else {
-        for (uint32_t i = 0; i < position; i++)
-            depend_on_participant(engine, thread, instance, participant, i);
-    }
-}
-
-bool collectives_leave(struct engine *engine, struct thread_state *thread)
-{
-    while (thread->awaited_collectives.count) {
-        struct collective_handle handle =
-            thread->awaited_collectives.items[--thread->awaited_collectives.count];
-        struct collective_instance *instance = &engine->instances.items[handle.instance];
-        struct participant *participant = &instance->participants[handle.position];
-        instance->broken |= participant->waiter && participant->need == NEED_ALWAYS;
-        participant->waiter = 0;
-        participant->left = true;
-        participant->leave_ns = thread->cursor.step.leave_ns;
-        depend(engine, thread, instance, handle.position);
-        if (!collective_abandon(engine, handle))
-            return false;
-    }
-    return true;
-}
-
-bool collectives_report(struct engine *engine)
-{
-    for (size_t i = 0; i < engine->trace->comms.count; i++)
-        if (!close_abandoned(engine, &engine->comms[i]))
-            return false;
-    return true;
+    struct collective_instance *instance = &engine->instances.items[handle.instance];
+    return --instance->holders || instance_retire(engine, instance);
 }

@@ -1,7 +1,5 @@
 #include "simulator/matching/match.h"
 
-#include "common/parallel.h"
-#include "common/progress.h"
 #include "common/quantity.h"
 #include "common/text.h"
 #include "simulator/matching/clock_repair.h"
@@ -104,12 +102,6 @@ static bool repair_clocks(struct trace *trace, const struct replay_report *repor
 
 static const struct rules physical = {.set = RULES_PHYSICAL};
 
-static bool match(const struct trace *trace, void *report, struct error *error)
-{
-    progress_stage("matching", trace_steps(trace));
-    return replay_run(trace, &physical, &(struct replay_model){0}, report, error);
-}
-
 static bool apply_report(struct trace *trace, const struct replay_report *report,
                          struct error *error)
 {
@@ -136,47 +128,27 @@ static bool apply_report(struct trace *trace, const struct replay_report *report
 
 bool match_trace(struct trace *trace, struct error *error)
 {
-    struct replay_report report = {0};
+    struct replay_report report;
     return trace->flags & TRACE_MATCHED ||
-           (replay_in_parts(trace, match, &report, sizeof report, &report, error) &&
+           (replay_in_parts(trace, &physical, &(struct replay_pass){"matching"}, &report, error) &&
             apply_report(trace, &report, error));
 }
 
-struct speculative_run {
-    const struct trace *trace;
-    speculative_work *work;
-    void *context;
-    bool work_succeeded;
-    struct replay_report report;
-};
-
-static bool work_or_match(void *context, size_t index, unsigned worker UNUSED, struct error *error)
+void match_accept(struct trace *trace, const struct replay_report *report)
 {
-    struct speculative_run *run = context;
-    if (index == 0) {
-        run->work_succeeded = run->work(run->context);
-        return true;
-    }
-    progress_mute(true);
-    bool matched =
-        replay_run(run->trace, &physical, &(struct replay_model){0}, &run->report, error);
-    progress_mute(false);
-    return matched;
+    trace->flags |= TRACE_MATCHED;
+    report_faults(trace, report);
 }
 
-bool match_beside(struct trace *trace, speculative_work *work, void *context, bool *is_valid,
-                  struct error *error)
+bool match_fits(const struct trace *trace, const struct replay_report *report, struct error *error)
 {
-    *is_valid = false;
-    if (trace->flags & TRACE_MATCHED || partition_concurrent_jobs(trace) < 2)
-        return match_trace(trace, error);
-    struct speculative_run run = {trace, work, context};
-    const struct replay_report *report = &run.report;
-    if (!parallel_for(2, 2, work_or_match, &run, error))
-        return false;
-    *is_valid = run.work_succeeded && !replay_depends_on_order(report) && !report->early.count &&
-                !report->unmatched_sends.count && !report->unmatched_receives.count;
-    return apply_report(trace, report, error);
+    return !report->overflowed || FAIL(error, "%s", overflow_describe(trace).text);
+}
+
+bool match_allows_replay(const struct trace *trace, struct error *error)
+{
+    uint32_t why_not = trace->notes[NOTE_NO_REPLAY];
+    return !why_not || FAIL(error, "it cannot be replayed: %s", trace_text(trace, why_not));
 }
 
 bool match_list_messages(const struct trace *trace, message_visitor *visit, void *context,
@@ -185,5 +157,5 @@ bool match_list_messages(const struct trace *trace, message_visitor *visit, void
     struct replay_report report;
     struct replay_model model = {.context = context, .on_message = visit};
     return replay_run(trace, &physical, &model, &report, error) &&
-           (!report.overflowed || FAIL(error, REPLAY_OVERFLOW));
+           match_fits(trace, &report, error);
 }

@@ -8,15 +8,13 @@
 /* Does nothing if the trace has TRACE_MATCHED, as most packs do. */
 bool match_trace(struct trace *trace, struct error *error);
 
-/* An analysis that is started before the trace has been checked. It must only read the trace, and
- * must survive any inconsistency in it. */
-typedef bool speculative_work(void *context);
+/* In place of that, after a replay with rules.checks that found no fault. */
+void match_accept(struct trace *trace, const struct replay_report *report);
 
-/* match_trace, which saves time by running `work` on a second thread meanwhile, if --jobs allows.
- * `*is_valid` is true if `work` ran and succeeded, and matching found no fault that could change
- * its result. Otherwise the caller must do that work again. */
-bool match_beside(struct trace *trace, speculative_work *work, void *context, bool *is_valid,
-                  struct error *error);
+/* These fail with the reason: if the replay overflowed, and if reading or matching found that the
+ * trace cannot be replayed. */
+bool match_fits(const struct trace *trace, const struct replay_report *report, struct error *error);
+bool match_allows_replay(const struct trace *trace, struct error *error);
 
 /* Replays the trace to list its messages. */
 message_lister match_list_messages;

@@ -1,10 +1,17 @@
 /* Matches sends with receives. Each envelope (communicator, source, destination and tag) has a
- * queue of the operations that have no partner yet: either sends, or receives and probes. An empty
- * queue is removed, so tags that never repeat take no memory. */
+ * queue of the operations that have no partner yet: either sends, or receives and probes. The heads
+ * of the queues are the entries of a hash table, so tags that never repeat take no memory.
+ *
+ * An op whose peer is in another part is sent there too, and performed on behalf of its thread,
+ * which never waits there. So both ends see the same queue, and match as one part would. */
 #include "simulator/replay/engine.h"
 
-/* In a queue's key, keeps ops with MODE_SIGNAL apart from messages. */
-#define SIGNAL_BIT (UINT64_C(1) << 63)
+/* An op as it is posted, and as it is sent to another part. There its call's entry follows it. */
+struct posting {
+    uint8_t type, kind, mode, need;
+    struct envelope envelope;
+    uint64_t bytes;
+};
 
 static bool sends(unsigned kind)
 {
@@ -16,112 +23,278 @@ static bool is_skipped(unsigned kind)
     return kind == OP_SKIPPED_SENDS || kind == OP_SKIPPED_RECVS;
 }
 
-/* Makes the thread's step depend on the op's partner, if it has one, and tells the model. */
-static bool apply(struct engine *engine, struct thread_state *thread,
-                  const struct pending_op *pending)
+static int32_t own_rank(const struct pending_op *pending)
 {
-    if (pending->other.real_ns == NO_TIME)
+    return sends(pending->kind) ? pending->envelope.source : pending->envelope.destination;
+}
+
+static int32_t peer_rank(const struct pending_op *pending)
+{
+    return sends(pending->kind) ? pending->envelope.destination : pending->envelope.source;
+}
+
+static lane_pair *posted_lanes(const struct engine *engine, struct pending_op *pending)
+{
+    return pending_entry(pending)->lanes + engine->pairs;
+}
+
+void messages_init(struct engine *engine)
+{
+    engine->pending_op_bytes =
+        sizeof(struct pending_op) + engine->entry_bytes +
+        (engine->models->keeps_posted ? engine->pairs * sizeof(lane_pair) : 0);
+    *pending_op_at(engine, pending_op_create(engine)) = (struct pending_op){0};
+    engine->bucket_count = 256;
+    engine->buckets = allocate(engine->bucket_count, sizeof *engine->buckets);
+}
+
+/* The queues of one receiver from consecutive ranks get consecutive buckets, for the cache's sake.
+ */
+static inline uint32_t *bucket_of(const struct engine *engine, const struct envelope *envelope)
+{
+    uint64_t hash =
+        (((uint64_t)envelope->comm << 32 | (uint32_t)envelope->tag) * 0x9E3779B97F4A7C15U +
+         (uint32_t)envelope->destination * 0xC2B2AE3D27D4EB4FU) >>
+        32;
+    return &engine->buckets[(hash + (uint32_t)envelope->source) & (engine->bucket_count - 1)];
+}
+
+static void grow_buckets(struct engine *engine)
+{
+    uint32_t *old = engine->buckets;
+    size_t old_count = engine->bucket_count;
+    engine->bucket_count *= 2;
+    engine->buckets = allocate(engine->bucket_count, sizeof *engine->buckets);
+    for (size_t i = 0; i < old_count; i++) {
+        for (uint32_t id = old[i], next; id; id = next) {
+            struct pending_op *head = pending_op_at(engine, id);
+            uint32_t *bucket = bucket_of(engine, &head->envelope);
+            next = head->next_queue;
+            head->next_queue = *bucket;
+            *bucket = id;
+        }
+    }
+    free(old);
+}
+
+/* The place that holds the id of the queue's head, or that holds 0 if the queue is empty. Ops with
+ * MODE_SIGNAL have queues apart from messages. */
+static inline uint32_t *find_queue(const struct engine *engine, const struct posting *posting)
+{
+    const struct envelope *wanted = &posting->envelope;
+    uint32_t *link = bucket_of(engine, wanted);
+    for (struct pending_op *head; *link; link = &head->next_queue) {
+        head = pending_op_at(engine, *link);
+        if (head->envelope.source == wanted->source &&
+            head->envelope.destination == wanted->destination &&
+            (uint32_t)head->envelope.tag == (uint32_t)wanted->tag &&
+            head->envelope.comm == wanted->comm && !((head->mode ^ posting->mode) & MODE_SIGNAL))
+            break;
+    }
+    return link;
+}
+
+static inline void take_head(struct engine *engine, uint32_t *queue, const struct pending_op *head)
+{
+    if (!head->next) {
+        *queue = head->next_queue;
+        engine->queue_count--;
+        return;
+    }
+    struct pending_op *second = pending_op_at(engine, head->next);
+    second->next_queue = head->next_queue;
+    second->last = head->last;
+    *queue = head->next;
+}
+
+/* Makes the thread's step depend on the op's partner, and tells the model. */
+static inline bool apply(struct engine *engine, struct thread_state *thread,
+                         struct pending_op *pending, const struct call_entry *partner)
+{
+    const struct replay_model *model = engine->models;
+    if (partner->real_ns == NO_TIME)
         return true;
-    if (thread_depend(thread, pending->need, pending->other) && engine->model->on_dependency)
-        engine->model->on_dependency(
-            engine->model->context, thread_id(engine, thread), &thread->cursor.step,
-            &(struct dependency){pending->other, pending->own, pending->bytes,
-                                 pending->other_thread, pending->kind, pending->mode});
-    if (engine->model->on_eager_send && pending->kind == OP_SEND &&
-        pending->other.real_ns > thread->cursor.step.leave_ns)
-        engine->model->on_eager_send(engine->model->context, pending->bytes);
-    if (!engine->model->on_message || pending->kind != OP_RECV || pending->signal)
+    engine_depend(engine, thread, pending->need,
+                  &(struct dependency){partner, pending->bytes, pending->kind, pending->mode, 0,
+                                       pending->posted_ns, posted_lanes(engine, pending)});
+    if (model->on_eager_send && pending->kind == OP_SEND &&
+        partner->real_ns > thread->cursor.step.leave_ns)
+        model->on_eager_send(model->context, pending->bytes);
+    if (!model->on_message || pending->kind != OP_RECV || pending->mode & MODE_SIGNAL)
         return true;
     struct message message = {
-        pending->other_thread, thread_id(engine, thread),    pending->other.real_ns,
-        pending->own.real_ns,  thread->cursor.step.leave_ns, pending->tag,
+        partner->thread,    thread->entry->thread,        partner->real_ns,
+        pending->posted_ns, thread->cursor.step.leave_ns, pending->envelope.tag,
         pending->bytes};
-    return engine->model->on_message(engine->model->context, &message);
+    return model->on_message(model->context, &message);
 }
 
-static struct fault fault_of(const struct engine *engine, const struct pending_op *pending,
-                             int32_t peer)
+static struct fault fault_of(const struct pending_op *pending, int64_t posted_ns)
 {
-    return (struct fault){1,    pending->own.real_ns, engine->threads[pending->thread].rank,
-                          peer, pending->routine,     pending->tag};
+    return (struct fault){1,
+                          posted_ns,
+                          own_rank(pending),
+                          peer_rank(pending),
+                          pending->routine,
+                          pending->envelope.tag};
 }
 
-static void set_partner(struct pending_op *pending, const struct pending_op *partner)
+/* What a skipped op is to its partner. */
+static const struct call_entry unrecorded = {NO_TIME};
+
+static inline void keep_partner(const struct engine *engine, struct pending_op *pending,
+                                const struct call_entry *partner)
 {
-    pending->other =
-        is_skipped(partner->kind) ? (struct time_pair){NO_TIME, NO_TIME} : partner->own;
-    pending->other_thread = partner->thread;
+    if (partner == &unrecorded)
+        pending_entry(pending)->real_ns = NO_TIME;
+    else if (pending->held)
+        entry_copy(engine, pending_entry(pending), partner);
 }
 
-/* Gives the op at the head of a queue its partner, takes it out, and wakes the thread that waits
- * for it. If that wait has been broken meanwhile, the calls waited for each other in a cycle. */
-static bool resolve(struct engine *engine, uint32_t id, const struct pending_op *partner)
+/* Gives an op that has been taken out of its queue its partner, and wakes the thread that waits for
+ * it. If that wait has been broken meanwhile, the calls waited for each other in a cycle. */
+static inline bool resolve(struct engine *engine, struct pending_op *pending, uint32_t id,
+                           const struct call_entry *partner)
 {
-    struct pending_op *pending = &engine->pending_ops.items[id];
     bool applied = true;
-    set_partner(pending, partner);
     pending->queued = false;
-    engine->threads[pending->thread].in_flight--;
+    pending->posted_ns = pending_entry(pending)->real_ns;
+    keep_partner(engine, pending, partner);
+    if (pending->owner) {
+        struct thread_state *owner = &engine->threads[pending->owner - 1];
+        if (--owner->in_flight == owner->in_flight_limit - engine->allowance / 2 &&
+            owner->status == THREAD_PAUSED)
+            engine_make_ready(engine, owner);
+    }
     if (pending->waiter) {
         struct thread_state *waiter = &engine->threads[pending->waiter - 1];
         if (waiter->epoch == pending->waiter_epoch) {
-            applied = apply(engine, waiter, pending);
+            applied = apply(engine, waiter, pending, partner);
             engine_satisfy(engine, waiter, pending->need);
-        } else if (pending->need == NEED_ALWAYS && !is_skipped(partner->kind)) {
-            fault_note(&engine->report->cycles,
-                       fault_of(engine, pending, engine->threads[partner->thread].rank));
+        } else if (pending->need == NEED_ALWAYS && partner != &unrecorded) {
+            fault_note(&engine->outcome.report.cycles, fault_of(pending, pending->posted_ns));
         }
     }
-    pending_op_release(engine, id);
+    pending_op_release(engine, pending, id);
     return applied;
 }
 
-static void note_unmatched(struct engine *engine, const struct pending_op *pending, int32_t peer)
+static void note_unmatched(struct engine *engine, const struct pending_op *pending,
+                           int64_t posted_ns)
 {
+    struct replay_report *report = &engine->outcome.report;
     /* A peer that stopped recording on purpose may well have matched it. */
-    if (pending->signal || engine->trace->threads.items[peer].stopped || pending->is_remote)
+    if (pending->mode & MODE_SIGNAL || engine->trace->threads.items[peer_rank(pending)].stopped ||
+        !pending->owner)
         return;
     if (pending->kind == OP_SEND || pending->kind == OP_RECV)
-        fault_note(pending->kind == OP_SEND ? &engine->report->unmatched_sends
-                                            : &engine->report->unmatched_receives,
-                   fault_of(engine, pending, peer));
+        fault_note(pending->kind == OP_SEND ? &report->unmatched_sends
+                                            : &report->unmatched_receives,
+                   fault_of(pending, posted_ns));
 }
 
-/* Matches a new op against the queue, which is (first id << 32 | last id). Clears its `queued` if
- * it found a partner. An OP_SKIPPED_* stands for many messages, and may match several others. */
-static bool match(struct engine *engine, struct pending_op *pending, uint64_t *queue)
+/* Pairs as many as both stand for, as an OP_SKIPPED_* may stand for many. Clears pending->queued if
+ * it is used up, and says whether the head is. */
+static inline bool pair_off(struct engine *engine, struct pending_op *pending,
+                            struct pending_op *head)
 {
-    uint32_t first = (uint32_t)(*queue >> 32);
-    while (pending->queued && first &&
-           sends(engine->pending_ops.items[first].kind) != sends(pending->kind)) {
-        struct pending_op *head = &engine->pending_ops.items[first];
-        if (head->kind != OP_PROBE)
-            set_partner(pending, head);
-        if (pending->kind == OP_PROBE) {
-            pending->queued = false;
-            break;
-        }
-        bool head_stays = false;
-        if (head->kind != OP_PROBE) {
-            uint64_t mine = is_skipped(pending->kind) ? pending->bytes : 1,
-                     theirs = is_skipped(head->kind) ? head->bytes : 1;
-            uint64_t pairs = MINIMUM(mine, theirs);
-            pending->queued = mine > pairs;
-            head_stays = theirs > pairs;
-            pending->bytes -= pending->queued ? pairs : 0;
-            head->bytes -= head_stays ? pairs : 0;
-            engine->report->messages += !is_skipped(pending->kind) && !is_skipped(head->kind) &&
-                                        !pending->signal &&
-                                        !(sends(pending->kind) ? head : pending)->is_remote;
-        }
-        if (head_stays)
-            break;
-        uint32_t next = head->next;
-        if (!resolve(engine, first, pending))
-            return false;
-        first = next;
+    if (!is_skipped(pending->kind) && !is_skipped(head->kind)) {
+        pending->queued = false;
+        engine->outcome.report.messages +=
+            !(pending->mode & MODE_SIGNAL) && (sends(pending->kind) ? head : pending)->owner;
+        return true;
     }
-    *queue = first ? (uint64_t)first << 32 | (uint32_t)*queue : 0;
+    uint64_t mine = is_skipped(pending->kind) ? pending->bytes : 1,
+             theirs = is_skipped(head->kind) ? head->bytes : 1, pairs = MINIMUM(mine, theirs);
+    pending->queued = mine > pairs;
+    pending->bytes -= pending->queued ? pairs : 0;
+    head->bytes -= theirs > pairs ? pairs : 0;
+    return theirs == pairs;
+}
+
+/* Matches a new op against its queue. Clears its `queued` if it found a partner, and sets
+ * `*is_empty` if the queue is empty afterwards. */
+static inline bool match(struct engine *engine, struct pending_op *pending,
+                         const struct call_entry *entry, uint32_t *queue, bool *is_empty)
+{
+    while (pending->queued && !*is_empty) {
+        uint32_t id = *queue;
+        struct pending_op *head = pending_op_at(engine, id);
+        if (sends(head->kind) == sends(pending->kind))
+            break;
+        if (head->kind != OP_PROBE) {
+            keep_partner(engine, pending,
+                         is_skipped(head->kind) ? &unrecorded : pending_entry(head));
+            if (pending->kind == OP_PROBE) {
+                pending->queued = false;
+                break;
+            }
+            if (!pair_off(engine, pending, head))
+                break;
+        }
+        *is_empty = !head->next;
+        take_head(engine, queue, head);
+        if (!resolve(engine, head, id, is_skipped(pending->kind) ? &unrecorded : entry))
+            return false;
+    }
+    return true;
+}
+
+static inline void enqueue(struct engine *engine, struct pending_op *pending, uint32_t id,
+                           uint32_t *queue, bool is_empty)
+{
+    if (is_empty) {
+        pending->next_queue = *queue;
+        *queue = pending->last = id;
+        if (++engine->queue_count > engine->bucket_count / 4)
+            grow_buckets(engine);
+    } else {
+        struct pending_op *head = pending_op_at(engine, *queue);
+        pending_op_at(engine, head->last)->next = id;
+        head->last = id;
+    }
+}
+
+/* `thread` is NULL for the op of another part. */
+__attribute__((always_inline)) static inline bool
+post(struct engine *engine, struct thread_state *thread, const struct posting *posting,
+     const struct call_entry *entry, uint32_t *held)
+{
+    uint32_t id = pending_op_create(engine), *queue = find_queue(engine, posting);
+    struct pending_op *pending = pending_op_at(engine, id);
+    pending->bytes = posting->bytes;
+    pending->posted_ns = entry->real_ns;
+    pending->envelope.tag = posting->envelope.tag;
+    pending->envelope.comm = posting->envelope.comm;
+    pending->envelope.source = posting->envelope.source;
+    pending->envelope.destination = posting->envelope.destination;
+    pending->next = pending->waiter = 0;
+    pending->routine = thread ? thread->cursor.step.routine : 0;
+    pending->owner = thread ? thread->index + 1 : 0;
+    pending->kind = posting->kind;
+    pending->need = posting->need;
+    pending->mode = posting->mode;
+    pending->queued = !is_skipped(posting->kind) || posting->bytes > 0;
+    pending->held = thread && posting->need != NEED_NOTHING;
+    pending_entry(pending)->real_ns = NO_TIME;
+    if (engine->models->keeps_posted)
+        lanes_copy(posted_lanes(engine, pending), entry->lanes, engine->pairs);
+
+    bool is_empty = !*queue;
+    if (!match(engine, pending, entry, queue, &is_empty))
+        return false;
+    if (pending->queued && rank_has_ended(engine, peer_rank(pending))) {
+        pending->queued = false;
+        note_unmatched(engine, pending, entry->real_ns);
+    }
+    if (pending->queued) {
+        entry_copy(engine, pending_entry(pending), entry);
+        enqueue(engine, pending, id, queue, is_empty);
+        if (thread)
+            thread->in_flight++;
+    }
+    *held = pending->held ? id : 0;
+    pending_op_release(engine, pending, id);
     return true;
 }
 
@@ -132,76 +305,80 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
     *held = 0;
     if (op->kind == OP_PROBE && need == NEED_NOTHING)
         return true;
-    bool signal = op->mode & MODE_SIGNAL;
-    uint32_t source = (uint32_t)(sends(op->kind) ? thread->rank : op->peer);
-    uint32_t destination = (uint32_t)(sends(op->kind) ? op->peer : thread->rank);
-    uint32_t id = pending_op_create(engine);
-    struct map_entry *slot =
-        map_place(&engine->message_queues, (uint64_t)op->comm << 32 | (uint32_t)op->tag,
-                  (signal ? SIGNAL_BIT : 0) | (uint64_t)source << 32 | destination);
-    struct pending_op *pending = &engine->pending_ops.items[id];
-    pending->own = thread->entry;
-    pending->other.real_ns = NO_TIME;
-    pending->bytes = op->bytes;
-    pending->tag = op->tag;
-    pending->next = pending->waiter = 0;
-    pending->thread = thread_id(engine, thread);
-    pending->routine = thread->cursor.step.routine;
-    pending->kind = op->kind;
-    pending->need = (uint8_t)need;
-    pending->mode = op->mode;
-    pending->queued = !is_skipped(op->kind) || op->count > 0;
-    pending->held = need != NEED_NOTHING;
-    pending->signal = signal;
-    pending->is_remote = thread->is_remote;
+    struct posting posting = {RECORD_MESSAGE,
+                              op->kind,
+                              op->mode,
+                              (uint8_t)need,
+                              {op->tag, op->comm, sends(op->kind) ? thread->rank : op->peer,
+                               sends(op->kind) ? op->peer : thread->rank},
+                              op->bytes};
+    if (!part_owns(engine->part, op->peer) && op->kind != OP_PROBE) {
+        struct posting *record = exchange_add(engine, part_owner(engine->part, op->peer),
+                                              sizeof *record + engine->entry_bytes);
+        *record = posting;
+        entry_copy(engine, (void *)(record + 1), thread->entry);
+    }
+    return post(engine, thread, &posting, thread->entry, held);
+}
 
-    uint64_t queue = slot->value;
-    if (!match(engine, pending, &queue))
-        return false;
-    if (pending->queued && !engine->live_threads[op->peer]) {
-        pending->queued = false;
-        note_unmatched(engine, pending, op->peer);
-    }
-    if (pending->queued) {
-        if (queue)
-            engine->pending_ops.items[(uint32_t)queue].next = id;
-        queue = (queue ? queue >> 32 : id) << 32 | id;
-        thread->in_flight++;
-    }
-    if (queue)
-        map_fill(&engine->message_queues, slot, queue);
-    else if (slot->value)
-        map_remove(&engine->message_queues, slot);
-    *held = pending->held ? id : 0;
-    pending_op_release(engine, id);
-    return true;
+bool message_receive(struct engine *engine, const void **at)
+{
+    const struct posting *posting = buffer_take(at, sizeof *posting);
+    uint32_t held;
+    return post(engine, NULL, posting, buffer_take(at, engine->entry_bytes), &held);
 }
 
 bool message_complete(struct engine *engine, struct thread_state *thread, uint32_t id)
 {
-    struct pending_op *pending = &engine->pending_ops.items[id];
+    struct pending_op *pending = pending_op_at(engine, id);
     pending->held = false;
     if (pending->queued) {
-        pending->waiter = thread_id(engine, thread) + 1;
+        pending->waiter = thread->index + 1;
         pending->waiter_epoch = thread->epoch;
         thread_await(thread, pending->need);
         return true;
     }
-    bool applied = apply(engine, thread, pending);
-    pending_op_release(engine, id);
+    bool applied = apply(engine, thread, pending, pending_entry(pending));
+    pending_op_release(engine, pending, id);
     return applied;
+}
+
+static void tell_bound(struct engine *engine, unsigned part, int32_t rank, int64_t bound_ns)
+{
+    struct map_entry *sent = map_place(&engine->sent_bounds, (uint64_t)rank, part);
+    uint64_t value = (uint64_t)bound_ns ^ (uint64_t)NO_TIME; /* never 0 */
+    if (sent->value != value)
+        exchange_add_bound(engine, part, rank, bound_ns);
+    map_fill(&engine->sent_bounds, sent, value);
+}
+
+void messages_sweep(struct engine *engine)
+{
+    for (uint32_t id = 1; id < engine->pending_op_count; id++) {
+        struct pending_op *pending = pending_op_at(engine, id);
+        if (!pending->queued || pending->need != NEED_IF_ENTERED)
+            continue;
+        int64_t bound_ns = rank_entry_bound(engine, peer_rank(pending));
+        struct thread_state *waiter =
+            pending->waiter ? &engine->threads[pending->waiter - 1] : NULL;
+        if (!pending->owner && bound_ns > pending_entry(pending)->real_ns) {
+            tell_bound(engine, part_owner(engine->part, own_rank(pending)), peer_rank(pending),
+                       bound_ns);
+        } else if (waiter && waiter->epoch == pending->waiter_epoch &&
+                   bound_ns > waiter->cursor.step.leave_ns) {
+            pending->waiter = 0;
+            engine_satisfy(engine, waiter, NEED_IF_ENTERED);
+            engine->sweep_credit += EXCHANGE_CREDIT;
+            engine->outcome.has_swept = true;
+        }
+    }
 }
 
 void messages_report(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->message_queues.capacity; i++) {
-        const struct map_entry *slot = &engine->message_queues.entries[i];
-        for (uint32_t id = (uint32_t)(slot->value >> 32); id;
-             id = engine->pending_ops.items[id].next) {
-            const struct pending_op *pending = &engine->pending_ops.items[id];
-            note_unmatched(engine, pending,
-                           (int32_t)(sends(pending->kind) ? (uint32_t)slot->b
-                                                          : (slot->b & ~SIGNAL_BIT) >> 32));
-        }
+    for (uint32_t id = 1; id < engine->pending_op_count; id++) {
+        struct pending_op *pending = pending_op_at(engine, id);
+        if (pending->queued)
+            note_unmatched(engine, pending, pending_entry(pending)->real_ns);
     }
 }

@@ -5,6 +5,13 @@
 
 #include "formats/model/trace.h"
 
+struct overflow_text {
+    char text[128];
+};
+
+/* Says so, and names a --memory that will do. It walks the trace to find that. */
+struct overflow_text overflow_describe(const struct trace *trace);
+
 /* Marks the trace as one that cannot be replayed, with a warning. */
 void overflow_mark(struct trace *trace);
 

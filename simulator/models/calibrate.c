@@ -1,6 +1,6 @@
 #include "simulator/models/calibrate.h"
 
-#include "simulator/models/whatif.h"
+#include "simulator/matching/match.h"
 
 #include <math.h>
 
@@ -33,29 +33,41 @@ struct calibration {
     struct moments moments[LINK_COUNT];
 };
 
-static void on_dependency(void *context, uint32_t thread, const struct step *step,
+static bool replay(const struct trace *trace, uint64_t eager_limit_bytes,
+                   const struct replay_model *model, struct error *error)
+{
+    struct replay_report report;
+    return match_allows_replay(trace, error) &&
+           replay_run(trace, &(struct rules){RULES_CAUSAL, eager_limit_bytes}, model, &report,
+                      error) &&
+           match_fits(trace, &report, error);
+}
+
+static void on_dependency(void *context, uint32_t thread, const struct cursor *cursor,
                           const struct dependency *dependency)
 {
+    const struct step *step = &cursor->step;
     struct calibration *calibration = context;
     struct pending *pending = &calibration->pending[thread];
     const struct thread *threads = calibration->trace->threads.items;
-    int64_t start_ns = dependency->entry.real_ns;
+    int64_t start_ns = dependency->entry->real_ns;
     /* A large message waits until both sides have posted it. MPI makes little progress on it
      * between calls, so its transfer starts in this call at the earliest. */
     if (dependency->kind != OP_PROBE && dependency->bytes >= calibration->eager_limit_bytes)
-        start_ns = MAXIMUM(MAXIMUM(start_ns, dependency->posted.real_ns), step->enter_ns);
+        start_ns = MAXIMUM(MAXIMUM(start_ns, dependency->posted_ns), step->enter_ns);
     if (start_ns < MAXIMUM(step->enter_ns, pending->start_ns))
         return;
     double bytes = dependency->kind == OP_PROBE ? 0 : (double)dependency->bytes;
-    pending->traffic = (struct traffic){
-        dependency->kind != OP_COLLECTIVE, fmax(bytes, pending->traffic.bytes),
-        network_link(calibration->trace, threads[thread].rank, threads[dependency->thread].rank)};
+    pending->traffic =
+        (struct traffic){dependency->kind != OP_COLLECTIVE, fmax(bytes, pending->traffic.bytes),
+                         network_link(calibration->trace, threads[thread].rank,
+                                      threads[dependency->entry->thread].rank)};
     pending->handled = dependency->kind != OP_SEND && dependency->kind != OP_COLLECTIVE;
     pending->start_ns = start_ns;
 }
 
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  struct time_pair awaited UNUSED)
+                  lane_pair *now UNUSED)
 {
     struct calibration *calibration = context;
     const struct step *step = &cursor->step;
@@ -126,7 +138,7 @@ bool calibrate(const struct trace *trace, const struct focus *focus, uint64_t ea
         .context = &calibration, .leave = leave, .on_dependency = on_dependency};
     for (size_t i = 0; i < trace->threads.count; i++)
         calibration.pending[i].start_ns = NO_TIME;
-    bool replayed = replay_causally(trace, eager_limit_bytes, &model, error);
+    bool replayed = replay(trace, eager_limit_bytes, &model, error);
     free(calibration.comm_links);
     free(calibration.pending);
     const struct moments *moments = calibration.moments;
@@ -150,12 +162,13 @@ static void note_eager(void *context, uint64_t bytes)
 }
 
 /* Notes a send that waited for its receive. Small sends and brief waits may be coincidence. */
-static void note_waiting(void *context, uint32_t thread UNUSED, const struct step *step,
+static void note_waiting(void *context, uint32_t thread UNUSED, const struct cursor *cursor,
                          const struct dependency *dependency)
 {
     enum { LEAST_BYTES = 1024, LEAST_NS = 2000 };
     if (dependency->kind != OP_SEND || dependency->mode & MODE_SYNCHRONOUS ||
-        dependency->bytes < LEAST_BYTES || dependency->entry.real_ns < step->enter_ns + LEAST_NS)
+        dependency->bytes < LEAST_BYTES ||
+        dependency->entry->real_ns < cursor->step.enter_ns + LEAST_NS)
         return;
     uint64_t *least =
         &((struct protocol *)context)->least_waiting_bytes[63 - __builtin_clzll(dependency->bytes)];
@@ -167,7 +180,7 @@ bool calibrate_eager_limit(const struct trace *trace, uint64_t *limit_bytes, str
     struct protocol protocol = {0};
     struct replay_model model = {
         .context = &protocol, .on_dependency = note_waiting, .on_eager_send = note_eager};
-    if (!replay_causally(trace, 0, &model, error))
+    if (!replay(trace, 0, &model, error))
         return false;
     for (size_t i = 0; i < COUNT_OF(protocol.least_waiting_bytes); i++)
         if (protocol.least_waiting_bytes[i] > protocol.largest_eager_bytes)

@@ -5,7 +5,7 @@
 #include "formats/model/interval_log.h"
 #include "simulator/replay/focus.h"
 
-/* `waits` is from wait_states_find. Appends to `path`, for each thread, the intervals in which the
+/* `waits` is from wait_states_start. Appends to `path`, for each thread, the intervals in which the
  * critical path runs through it. They come latest first, and have the value 1. */
 bool causes_critical_path(const struct focus *focus, struct interval_log *waits,
                           struct interval_log *path, struct error *error);

@@ -1,8 +1,5 @@
 #include "simulator/models/wait_states.h"
 
-#include "common/progress.h"
-#include "simulator/models/whatif.h"
-
 struct waiting {
     int64_t for_ns[WAIT_STATES]; /* from the call's entry */
     int64_t longest_ns;
@@ -14,7 +11,13 @@ struct search {
     struct waiting *waiting;
     wait_visitor *visit;
     void *context;
-    struct interval_log *waits;
+    struct interval_log *waits; /* in part 0; the others fill `log` */
+    byte_array log;
+};
+
+struct logged_wait {
+    struct interval time;
+    uint32_t thread, cause;
 };
 
 static enum wait_state state_of(const struct dependency *dependency)
@@ -33,56 +36,83 @@ static enum wait_state state_of(const struct dependency *dependency)
                                              : WAIT_OTHER;
 }
 
-static void on_dependency(void *context, uint32_t thread, const struct step *step,
+static void on_dependency(void *context, uint32_t thread, const struct cursor *cursor,
                           const struct dependency *dependency)
 {
+    const struct step *step = &cursor->step;
     struct waiting *waiting = &((struct search *)context)->waiting[thread];
-    int64_t length_ns = MINIMUM(dependency->entry.real_ns, step->leave_ns) - step->enter_ns,
+    int64_t length_ns = MINIMUM(dependency->entry->real_ns, step->leave_ns) - step->enter_ns,
             *for_ns = &waiting->for_ns[state_of(dependency)];
     *for_ns = MAXIMUM(*for_ns, length_ns);
     if (length_ns > waiting->longest_ns ||
-        (length_ns == waiting->longest_ns && dependency->thread < waiting->cause)) {
+        (length_ns == waiting->longest_ns && dependency->entry->thread < waiting->cause)) {
         waiting->longest_ns = length_ns;
-        waiting->cause = dependency->thread;
+        waiting->cause = dependency->entry->thread;
     }
+}
+
+static bool collect(void *context, const void *log, size_t size)
+{
+    struct interval_log *waits = ((struct search *)context)->waits;
+    for (const struct logged_wait *wait = log; size; wait++, size -= sizeof *wait)
+        interval_log_append(waits, wait->thread, (struct logged_interval){wait->time, wait->cause});
+    return !waits->failed;
 }
 
 /* A call may wait in several states at once, all starting at its entry. So that no time counts
  * twice, each state gets only the time by which it outlasts those before it in the enum. */
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  struct time_pair awaited UNUSED)
+                  lane_pair *now UNUSED)
 {
-    const struct search *search = context;
+    struct search *search = context;
     struct waiting *waiting = &search->waiting[thread];
     if (!waiting->longest_ns)
         return true;
     struct interval window = focus_window(search->focus, cursor->thread);
     int64_t enter_ns = cursor->step.enter_ns, until_ns = enter_ns;
     for (unsigned state = 0; state < WAIT_STATES; state++) {
+        if (enter_ns + waiting->for_ns[state] <= until_ns)
+            continue;
         int64_t length_ns = overlap_ns(window, until_ns, enter_ns + waiting->for_ns[state]);
-        until_ns = MAXIMUM(until_ns, enter_ns + waiting->for_ns[state]);
-        if (length_ns && !search->visit(search->context, cursor->thread,
-                                        place_of_step(&cursor->step), state, length_ns))
-            return false;
+        until_ns = enter_ns + waiting->for_ns[state];
+        if (length_ns)
+            search->visit(search->context, cursor->thread, place_of_step(&cursor->step), state,
+                          length_ns);
     }
-    if (overlap_ns(window, enter_ns, until_ns))
-        interval_log_append(search->waits, thread,
-                            (struct logged_interval){{MAXIMUM(enter_ns, window.from_ns),
-                                                      MINIMUM(until_ns, window.to_ns)},
-                                                     waiting->cause});
+    struct logged_wait wait = {{MAXIMUM(enter_ns, window.from_ns), MINIMUM(until_ns, window.to_ns)},
+                               (uint32_t)(cursor->thread - cursor->trace->threads.items),
+                               waiting->cause};
     *waiting = (struct waiting){0};
-    return !search->waits->failed;
+    if (wait.time.from_ns >= wait.time.to_ns)
+        return true;
+    if (search->waits)
+        return collect(search, &wait, sizeof wait);
+    BUFFER_PUT(&search->log, wait);
+    return true;
 }
 
-bool wait_states_find(const struct trace *trace, const struct focus *focus, wait_visitor *visit,
-                      void *context, struct interval_log *waits, struct error *error)
+struct replay_model wait_states_start(const struct part *part, const id_array *threads,
+                                      const struct focus *focus, wait_visitor *visit, void *context,
+                                      struct interval_log *waits)
 {
-    struct search search = {focus, allocate(trace->threads.count, sizeof *search.waiting), visit,
-                            context, waits};
-    progress_stage("finding waits", trace_steps(trace));
-    struct replay_model model = {
-        .context = &search, .leave = leave, .on_dependency = on_dependency};
-    bool found = replay_causally(trace, 0, &model, error);
-    free(search.waiting);
-    return found;
+    struct search *search = allocate(1, sizeof *search);
+    *search =
+        (struct search){focus, allocate(threads->count, sizeof *search->waiting), visit, context};
+    if (part->index == 0) {
+        interval_log_close(waits);
+        interval_log_open(waits, waits->trace, waits->error);
+        search->waits = waits;
+    }
+    return (struct replay_model){search, .leave = leave, .on_dependency = on_dependency,
+                                 .log = &search->log, .collect = collect};
+}
+
+void *wait_states_finish(void *context)
+{
+    struct search *search = context;
+    void *visited = search->context;
+    ARRAY_FREE(&search->log);
+    free(search->waiting);
+    free(search);
+    return visited;
 }

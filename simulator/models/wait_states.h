@@ -4,6 +4,7 @@
 
 #include "formats/model/interval_log.h"
 #include "simulator/replay/burst.h"
+#include "simulator/replay/replay.h"
 
 enum wait_state {
     WAIT_LATE_SENDER,
@@ -16,13 +17,20 @@ enum wait_state {
     WAIT_STATES
 };
 
-/* One that returns false has set the error. */
-typedef bool wait_visitor(void *context, const struct thread *thread, place_id place,
+typedef void wait_visitor(void *context, const struct thread *thread, place_id place,
                           enum wait_state state, int64_t length_ns);
 
-/* Calls `visit` for each call and state in which it waited. Also appends each call's wait to its
- * thread's list in `waits`, with the thread that it waited for longest as the value. */
-bool wait_states_find(const struct trace *trace, const struct focus *focus, wait_visitor *visit,
-                      void *context, struct interval_log *waits, struct error *error);
+/* The rules of the replay, under which every send depends on its receive. */
+#define WAIT_RULES ((struct rules){RULES_CAUSAL, 0})
+
+/* A model without lanes, for a replay_analysis. It calls `visit` for each call and state in which
+ * it waited. Part 0 also empties `waits`, and appends the wait of each call of all parts to its
+ * thread's list, with the thread that it waited for longest as the value. */
+struct replay_model wait_states_start(const struct part *part, const id_array *threads,
+                                      const struct focus *focus, wait_visitor *visit, void *context,
+                                      struct interval_log *waits);
+
+/* Frees the model's context, and gives that of `visit`. */
+void *wait_states_finish(void *context);
 
 #endif

@@ -1,95 +1,130 @@
 #include "simulator/models/whatif.h"
 
-#include "formats/model/polls.h"
-
-/* A thread's model time is its recorded time plus a shift that changes only within the window. */
+/* A thread's lanes count from the window's start. They differ from its recorded time by shifts that
+ * change only within the window. */
 struct clock {
     struct burst_walk walk;
-    int64_t shift_ns, waited_ns;
+    int64_t real_ns;    /* the recorded time that the lanes stand for */
     int64_t polling_ns; /* of failed polls just before the current step, which count as its wait */
     /* About the current step: */
-    int64_t needed_real_ns;      /* the recorded entry of the latest call that it needs */
-    int64_t arrival_ns;          /* when its last message arrives, in the model */
-    int64_t collective_ready_ns; /* when the last member that it needs enters, in the model */
+    int64_t needed_real_ns; /* the recorded entry of the latest call that it needs */
     uint64_t largest_bytes;
-    place_id place;
+    bool awaits_message, awaits_collective;
+    lane_pair lanes[]; /* the vectors of enum clock_vector */
+};
+
+enum clock_vector {
+    ARRIVAL,          /* of the step's last message, if it awaits one */
+    COLLECTIVE_READY, /* when the last member that it needs enters, if it awaits a collective */
+    WAITED,           /* in all steps so far */
+    CLOCK_VECTORS
 };
 
 struct simulation {
-    const struct trace *trace;
+    const struct part *part;
     const struct whatif *whatif;
-    struct clock *clocks;
+    struct whatif_changes changes;
+    size_t pairs, clock_bytes;
+    uint8_t *clocks;
     uint8_t *comm_links;
+    lane_pair *last_times; /* of each rank's main thread, once it has ended */
 };
 
-static int64_t rounded(double time_ns)
+static struct clock *clock_of(const struct simulation *simulation, size_t thread)
 {
-    return (int64_t)(CLAMP(time_ns, 0, (double)MAX_SPAN_NS) + 0.5);
+    return (struct clock *)(void *)(simulation->clocks + thread * simulation->clock_bytes);
 }
 
-static int64_t enter(void *context, uint32_t thread, const struct cursor *cursor)
+static lane_pair *vector_of(const struct simulation *simulation, struct clock *clock,
+                            enum clock_vector which)
+{
+    return clock->lanes + which * simulation->pairs;
+}
+
+static void enter(void *context, uint32_t thread, const struct cursor *cursor, lane_pair *now)
 {
     const struct simulation *simulation = context;
-    const struct whatif *whatif = simulation->whatif;
-    struct clock *clock = &simulation->clocks[thread];
+    struct clock *clock = clock_of(simulation, thread);
     struct burst burst;
+    lane_pair lengths_ns[MOST_PAIRS];
     burst_take(&clock->walk, cursor, &burst);
-    double length_ns = whatif->burst_ns
-                           ? whatif->burst_ns(whatif->context, thread, &cursor->step, &burst)
-                           : (double)burst.useful_ns;
-    clock->shift_ns = MINIMUM(clock->shift_ns + rounded(length_ns) - burst.useful_ns, MAX_TIME_NS);
-    clock->place = burst.after;
-    clock->needed_real_ns = clock->arrival_ns = clock->collective_ready_ns = -2 * MAX_TIME_NS;
+    simulation->changes.burst_ns(simulation->changes.context, thread, cursor, &burst, lengths_ns);
+    double outside_ns = (double)(cursor->step.enter_ns - clock->real_ns - burst.useful_ns);
+    for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++)
+        now[i] += outside_ns + pair_rounded(lengths_ns[i]);
+    clock->real_ns = cursor->step.leave_ns;
+    clock->needed_real_ns = -2 * MAX_TIME_NS;
     clock->largest_bytes = 0;
-    return cursor->step.enter_ns + clock->shift_ns;
+    clock->awaits_message = clock->awaits_collective = false;
 }
 
-static void on_dependency(void *context, uint32_t thread, const struct step *step,
+/* All dependencies are honoured but those of small sends whose receive was already posted. */
+static bool binds(const struct dependency *dependency, const struct step *step,
+                  uint64_t eager_limit_bytes)
+{
+    return dependency->kind != OP_SEND || dependency->bytes >= eager_limit_bytes ||
+           dependency->mode & MODE_SYNCHRONOUS || dependency->entry->real_ns > step->enter_ns;
+}
+
+static double message_cost_ns(const struct simulation *simulation, const struct cursor *cursor,
+                              const struct dependency *dependency)
+{
+    const struct trace *trace = cursor->trace;
+    const struct link_costs *costs = &simulation->whatif->network.links[network_link(
+        trace, cursor->thread->rank, trace->threads.items[dependency->entry->thread].rank)];
+    return costs->latency_ns + (dependency->kind == OP_SEND ? 0 : costs->overhead_ns) +
+           (dependency->kind == OP_PROBE ? 0 : costs->ns_per_byte * (double)dependency->bytes);
+}
+
+static void on_dependency(void *context, uint32_t thread, const struct cursor *cursor,
                           const struct dependency *dependency)
 {
     const struct simulation *simulation = context;
     const struct whatif *whatif = simulation->whatif;
-    struct clock *clock = &simulation->clocks[thread];
+    const struct whatif_network *network = &whatif->network;
+    const struct call_entry *entry = dependency->entry;
+    struct clock *clock = clock_of(simulation, thread);
     clock->largest_bytes = MAXIMUM(clock->largest_bytes, dependency->bytes);
-    if (!dependency_binds(dependency, step, whatif->eager_limit_bytes))
+    if (!binds(dependency, &cursor->step, network->eager_limit_bytes))
         return;
-    int64_t beyond_ns = MAXIMUM(dependency->entry.real_ns - clock->walk.window.to_ns, 0),
-            ready_ns = dependency->entry.model_ns - beyond_ns;
-    clock->needed_real_ns = MAXIMUM(clock->needed_real_ns, dependency->entry.real_ns - beyond_ns);
-    if (dependency->kind == OP_COLLECTIVE) {
-        clock->collective_ready_ns = MAXIMUM(clock->collective_ready_ns, ready_ns);
-        return;
+    int64_t beyond_ns = MAXIMUM(entry->real_ns - clock->walk.window.to_ns, 0);
+    clock->needed_real_ns = MAXIMUM(clock->needed_real_ns, entry->real_ns - beyond_ns);
+
+    bool is_message = dependency->kind != OP_COLLECTIVE;
+    bool *awaits = is_message ? &clock->awaits_message : &clock->awaits_collective;
+    lane_pair *latest = vector_of(simulation, clock, is_message ? ARRIVAL : COLLECTIVE_READY);
+    bool is_first = !*awaits, is_modelled = is_message && network->is_modelled;
+    /* A large message is transferred only when both sides have posted it. */
+    bool needs_both = is_modelled && dependency->kind != OP_PROBE &&
+                      dependency->bytes >= network->eager_limit_bytes;
+    double cost_ns = is_modelled ? message_cost_ns(simulation, cursor, dependency) : 0;
+    *awaits = true;
+    for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++) {
+        lane_pair ready = entry->lanes[i] - (double)beyond_ns;
+        if (needs_both)
+            ready = pair_max(ready, dependency->posted[i]);
+        if (is_message)
+            ready += pair_rounded(whatif->added_latency_ns[i] + cost_ns);
+        latest[i] = is_first ? ready : pair_max(latest[i], ready);
     }
-    double cost_ns = whatif->added_latency_ns;
-    if (whatif->models_network) {
-        const struct thread *threads = simulation->trace->threads.items;
-        const struct link_costs *costs = &whatif->links[network_link(
-            simulation->trace, threads[thread].rank, threads[dependency->thread].rank)];
-        /* A large message is transferred only when both sides have posted it. */
-        if (dependency->kind != OP_PROBE && dependency->bytes >= whatif->eager_limit_bytes)
-            ready_ns = MAXIMUM(ready_ns, dependency->posted.model_ns);
-        cost_ns +=
-            costs->latency_ns + (dependency->kind == OP_SEND ? 0 : costs->overhead_ns) +
-            (dependency->kind == OP_PROBE ? 0 : costs->ns_per_byte * (double)dependency->bytes);
-    }
-    clock->arrival_ns = MAXIMUM(clock->arrival_ns, ready_ns + rounded(cost_ns));
 }
 
 /* Fills in the step's messages and collective from its ops. Returns the messages' overhead. */
 static double inspect_ops(const struct simulation *simulation, struct replayed_step *replayed)
 {
-    const struct trace *trace = simulation->trace;
-    const struct whatif *whatif = simulation->whatif;
-    const struct step *step = replayed->step;
-    int32_t rank = trace->threads.items[replayed->thread].rank;
+    const struct cursor *cursor = replayed->cursor;
+    const struct trace *trace = cursor->trace;
+    const struct whatif_network *network = &simulation->whatif->network;
+    const struct step *step = &cursor->step;
     double overhead_ns = 0;
+    replayed->is_file_io = step_is_file_io(trace, step);
     for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
-        if (op->kind == OP_SEND || op->kind == OP_RECV || op->kind == OP_SEND_DONE ||
-            op->kind == OP_RECV_DONE) {
+        if (op_is_of_message(op)) {
             replayed->has_messages = true;
             replayed->largest_bytes = MAXIMUM(replayed->largest_bytes, op->bytes);
-            if (whatif->models_network && op_handles_message(op) && op_has_comm(op))
-                overhead_ns += whatif->links[network_link(trace, rank, op->peer)].overhead_ns;
+            if (network->is_modelled && op_handles_message(op) && op_has_comm(op))
+                overhead_ns +=
+                    network->links[network_link(trace, cursor->thread->rank, op->peer)].overhead_ns;
         } else if (op_ends_collective(op) && op_has_comm(op)) {
             replayed->collective = network_collective(trace, simulation->comm_links, op);
         }
@@ -97,109 +132,162 @@ static double inspect_ops(const struct simulation *simulation, struct replayed_s
     return overhead_ns;
 }
 
-/* Whether the step is a failed poll that is directly followed by a successful one. Its time is then
- * treated as waiting in the successful one, so that it shrinks if the message comes sooner. */
-static bool is_poll_before_success(const struct trace *trace, const struct cursor *cursor)
+/* Moves the lanes from the step's start to when it has all that it waits for. `collective_ns` is
+ * what its collective then takes, apart from added latency. */
+static void wait_for_others(const struct simulation *simulation, struct clock *clock,
+                            const struct replayed_step *replayed, double collective_ns,
+                            lane_pair *now)
 {
-    int64_t gap_ns;
-    const struct step *step = &cursor->step;
-    if (trace->routines.items[step->routine].role != ROLE_POLL ||
-        (step->op_count && step->ops->kind != OP_POLLS))
-        return false;
-    const struct shape *next = cursor_peek(cursor, &gap_ns);
-    return next && gap_ns < POLL_GAP_NS && trace->routines.items[next->routine].role == ROLE_POLL &&
-           next->op_count && cursor->view.ops[next->first_op].kind != OP_POLLS;
+    const lane_pair *arrival = vector_of(simulation, clock, ARRIVAL),
+                    *members = vector_of(simulation, clock, COLLECTIVE_READY);
+    lane_pair *all_waited = vector_of(simulation, clock, WAITED), waited_ns[MOST_PAIRS];
+    double hops = replayed->collective.hops;
+    for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++) {
+        lane_pair joined = clock->awaits_collective ? pair_max(now[i], members[i]) : now[i],
+                  arrived = clock->awaits_message ? pair_max(now[i], arrival[i]) : now[i];
+        all_waited[i] += waited_ns[i] = pair_max(joined, arrived) - now[i];
+        if (hops > 0)
+            joined += pair_rounded(hops * simulation->whatif->added_latency_ns[i] + collective_ns);
+        now[i] = pair_max(joined, arrived);
+    }
+    if (simulation->changes.on_wait)
+        simulation->changes.on_wait(simulation->changes.context, replayed, waited_ns);
 }
 
-/* Gives the model time at which the step ends, if it begins at `now_ns`. `real` is the part of the
- * recorded step that lies within the window. */
-static int64_t simulate_step(const struct simulation *simulation, struct clock *clock,
-                             struct replayed_step *replayed, struct interval real, int64_t now_ns,
-                             int64_t *waited_ns)
+/* Moves the lanes from the start to the end of `real`, the part of the step within the window. */
+static void simulate_step(const struct simulation *simulation, struct clock *clock,
+                          struct replayed_step *replayed, struct interval real, lane_pair *now)
 {
-    const struct whatif *whatif = simulation->whatif;
-    double overhead_ns = inspect_ops(simulation, replayed),
-           collective_ns = replayed->collective.hops * whatif->added_latency_ns;
+    const struct whatif_network *network = &simulation->whatif->network;
+    const struct step *step = &replayed->cursor->step;
+    double overhead_ns = inspect_ops(simulation, replayed), collective_ns = 0;
     struct interval own = {
         MINIMUM(MAXIMUM(real.from_ns - clock->polling_ns, clock->needed_real_ns), real.to_ns),
         real.to_ns};
+    lane_pair own_ns[MOST_PAIRS];
     replayed->own_ns = own.to_ns - own.from_ns;
-    double own_ns =
-        whatif->own_ns ? whatif->own_ns(whatif->context, replayed) : (double)replayed->own_ns;
-    if (whatif->models_network && replayed->step->kind == STEP_CALL &&
-        (replayed->has_messages || replayed->collective.hops > 0 || !whatif->keeps_other_calls)) {
-        const struct link_costs *costs = &whatif->links[replayed->collective.link];
-        collective_ns += replayed->collective.hops * (costs->latency_ns + 2 * costs->overhead_ns) +
-                         replayed->collective.bytes * costs->ns_per_byte;
-        own_ns = overhead_ns + (double)kept_ns(simulation->trace, replayed->step, own);
+    simulation->changes.own_ns(simulation->changes.context, replayed, own_ns);
+    if (network->is_modelled && step->kind == STEP_CALL &&
+        (replayed->has_messages || replayed->collective.hops > 0 || !network->keeps_other_calls)) {
+        const struct link_costs *costs = &network->links[replayed->collective.link];
+        collective_ns = replayed->collective.hops * (costs->latency_ns + 2 * costs->overhead_ns) +
+                        replayed->collective.bytes * costs->ns_per_byte;
+        lanes_fill(own_ns, overhead_ns + (double)kept_ns(replayed->cursor->trace, step, own),
+                   simulation->pairs);
     }
-    *waited_ns = MAXIMUM(MAXIMUM(clock->arrival_ns, clock->collective_ready_ns) - now_ns, 0);
-    return MAXIMUM(MAXIMUM(now_ns, clock->collective_ready_ns) + rounded(collective_ns),
-                   clock->arrival_ns) +
-           rounded(own_ns);
+    if (clock->awaits_message || clock->awaits_collective || replayed->collective.hops > 0)
+        wait_for_others(simulation, clock, replayed, collective_ns, now);
+    for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++)
+        now[i] += pair_rounded(own_ns[i]);
 }
 
-static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  struct time_pair awaited UNUSED)
+static void pass_time(const struct simulation *simulation, lane_pair *now, int64_t length_ns)
+{
+    for (size_t i = 0; length_ns && i < simulation->pairs; i++)
+        now[i] += (double)length_ns;
+}
+
+static bool leave(void *context, uint32_t thread, const struct cursor *cursor, lane_pair *now)
 {
     const struct simulation *simulation = context;
-    struct clock *clock = &simulation->clocks[thread];
+    struct clock *clock = clock_of(simulation, thread);
     const struct step *step = &cursor->step;
-    struct interval window = clock->walk.window, real = {MAXIMUM(step->enter_ns, window.from_ns),
-                                                         MINIMUM(step->leave_ns, window.to_ns)};
-    struct replayed_step replayed = {.thread = thread,
-                                     .step = step,
-                                     .place = clock->place,
-                                     .largest_bytes = clock->largest_bytes};
-    int64_t enter_ns = step->enter_ns + clock->shift_ns, waited_ns = 0, polling_ns = 0;
-    if (step->enter_ns < window.to_ns &&
-        (step->leave_ns > window.from_ns || step->enter_ns >= window.from_ns)) {
-        polling_ns =
-            is_poll_before_success(simulation->trace, cursor) ? real.to_ns - real.from_ns : 0;
-        int64_t end_ns = polling_ns ? real.from_ns + clock->shift_ns
-                                    : simulate_step(simulation, clock, &replayed, real,
-                                                    real.from_ns + clock->shift_ns, &waited_ns);
-        clock->shift_ns = MINIMUM(end_ns - real.to_ns, MAX_TIME_NS);
-        clock->waited_ns += waited_ns;
-    }
-    clock->polling_ns = polling_ns;
-    return !simulation->whatif->observe ||
-           simulation->whatif->observe(
-               simulation->whatif->context, &replayed,
-               (struct interval){enter_ns, step->leave_ns + clock->shift_ns}, waited_ns);
+    struct interval window = clock->walk.window, real = {step->leave_ns, step->leave_ns};
+    double enter_ns = LANE(now, 0);
+    bool is_within = step_is_within(step, window),
+         polls = is_within && is_poll_before_success(cursor);
+    if (is_within)
+        real = (struct interval){MAXIMUM(step->enter_ns, window.from_ns),
+                                 MINIMUM(step->leave_ns, window.to_ns)};
+    pass_time(simulation, now, real.from_ns - step->enter_ns);
+    if (is_within && !polls)
+        simulate_step(simulation, clock,
+                      &(struct replayed_step){thread, cursor, place_of_step(step),
+                                              .largest_bytes = clock->largest_bytes},
+                      real, now);
+    pass_time(simulation, now, step->leave_ns - real.to_ns);
+    clock->polling_ns = polls ? real.to_ns - real.from_ns : 0;
+    if (!cursor->remaining && !cursor->thread->index)
+        lanes_copy(simulation->last_times + thread * simulation->pairs, now, simulation->pairs);
+    return !simulation->changes.observe ||
+           simulation->changes.observe(simulation->changes.context, thread, step,
+                                       (struct interval){window.from_ns + lane_ns(enter_ns),
+                                                         window.from_ns + lane_ns(LANE(now, 0))});
 }
 
-bool whatif_run(const struct trace *trace, const struct focus *focus, const struct whatif *whatif,
-                struct prediction *prediction, struct error *error)
+struct replay_model whatif_start(const struct part *part, const id_array *threads,
+                                 const struct whatif *whatif, struct whatif_changes changes)
 {
-    struct simulation simulation = {trace, whatif,
-                                    allocate(trace->threads.count, sizeof *simulation.clocks),
-                                    network_comm_links(trace)};
-    for (size_t i = 0; i < trace->threads.count; i++)
-        simulation.clocks[i].walk = burst_walk_of(focus, &trace->threads.items[i]);
-    struct replay_model model = {
-        .context = &simulation, .enter = enter, .leave = leave, .on_dependency = on_dependency};
-    bool replayed = replay_causally(trace, whatif->models_network ? whatif->eager_limit_bytes : 0,
-                                    &model, error);
-    *prediction = (struct prediction){0};
-    int64_t tail_ns = focus->window.to_ns - focus->window.from_ns;
-    for (size_t rank = 0; replayed && rank < trace->ranks.count; rank++) {
-        const struct clock *clock = &simulation.clocks[rank];
-        int64_t end_ns = rank_is_present(trace, rank)
-                             ? CLAMP(trace->threads.items[rank].end_ns, focus->window.from_ns,
-                                     clock->walk.window.to_ns)
-                             : focus->window.from_ns;
-        tail_ns = MINIMUM(tail_ns, focus->window.to_ns - end_ns);
-        prediction->runtime_ns =
-            MAXIMUM(prediction->runtime_ns, end_ns - focus->window.from_ns + clock->shift_ns);
-        prediction->without_waits_ns =
-            MAXIMUM(prediction->without_waits_ns,
-                    end_ns - focus->window.from_ns + clock->shift_ns - clock->waited_ns);
+    struct simulation *simulation = allocate(1, sizeof *simulation);
+    size_t pairs = pairs_for(whatif->lanes),
+           clock_bytes = sizeof(struct clock) + CLOCK_VECTORS * pairs * sizeof(lane_pair);
+    *simulation = (struct simulation){
+        part,
+        whatif,
+        changes,
+        pairs,
+        clock_bytes,
+        allocate(threads->count, clock_bytes),
+        network_comm_links(part->trace),
+        allocate((part->end_rank - part->first_rank) * pairs, sizeof(lane_pair))};
+    for (size_t i = 0; i < threads->count; i++) {
+        struct clock *clock = clock_of(simulation, i);
+        clock->walk = burst_walk_of(&whatif->focus, &part->trace->threads.items[threads->items[i]]);
+        clock->real_ns = whatif->focus.window.from_ns;
     }
+    return (struct replay_model){simulation, whatif->lanes, whatif->network.is_modelled,
+                                 enter,      leave,         on_dependency};
+}
+
+/* How long after the window's start the rank ends, as recorded. */
+static int64_t recorded_end_ns(const struct trace *trace, const struct focus *focus, size_t rank)
+{
+    const struct thread *thread = &trace->threads.items[rank];
+    struct interval window = focus_window(focus, thread);
+    return thread->steps ? CLAMP(thread->end_ns, window.from_ns, window.to_ns) - window.from_ns : 0;
+}
+
+static void keep_longer(struct prediction *longest, struct prediction other)
+{
+    longest->runtime_ns = MAXIMUM(longest->runtime_ns, other.runtime_ns);
+    longest->without_waits_ns = MAXIMUM(longest->without_waits_ns, other.without_waits_ns);
+}
+
+void *whatif_finish(void *context, byte_array *sums)
+{
+    struct simulation *simulation = context;
+    const struct part *part = simulation->part;
+    const struct focus *focus = &simulation->whatif->focus;
     /* The window may outlast all ranks' main threads. */
-    prediction->runtime_ns += tail_ns;
-    prediction->without_waits_ns += tail_ns;
-    free(simulation.clocks);
-    free(simulation.comm_links);
-    return replayed;
+    int64_t length_ns = focus->window.to_ns - focus->window.from_ns, tail_ns = length_ns;
+    for (size_t rank = 0; rank < part->trace->ranks.count; rank++)
+        tail_ns = MINIMUM(tail_ns, length_ns - recorded_end_ns(part->trace, focus, rank));
+    struct prediction predictions[MOST_LANES] = {{0}};
+    for (size_t i = 0; i < part->end_rank - part->first_rank; i++) {
+        struct clock *clock = clock_of(simulation, i);
+        double unshifted_ns = (double)(recorded_end_ns(part->trace, focus, part->first_rank + i) -
+                                       (clock->real_ns - focus->window.from_ns));
+        for (size_t lane = 0; lane < simulation->whatif->lanes; lane++) {
+            double end_ns =
+                       unshifted_ns + LANE(simulation->last_times + i * simulation->pairs, lane),
+                   working_ns = end_ns - LANE(vector_of(simulation, clock, WAITED), lane);
+            keep_longer(&predictions[lane],
+                        (struct prediction){tail_ns + lane_ns(MAXIMUM(end_ns, 0)),
+                                            tail_ns + lane_ns(MAXIMUM(working_ns, 0))});
+        }
+    }
+    BUFFER_PUT(sums, predictions);
+    void *changes = simulation->changes.context;
+    free(simulation->clocks);
+    free(simulation->comm_links);
+    free(simulation->last_times);
+    free(simulation);
+    return changes;
+}
+
+void whatif_merge(struct prediction *predictions, const void **sums)
+{
+    const struct prediction *of_part = buffer_take(sums, MOST_LANES * sizeof *of_part);
+    for (size_t lane = 0; lane < MOST_LANES; lane++)
+        keep_longer(&predictions[lane], of_part[lane]);
 }

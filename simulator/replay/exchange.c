@@ -1,137 +1,66 @@
-/* The replay on several analysis processes (formats/model/partition.h). It goes in rounds. Each
- * process runs its own threads until they all wait, and queues each send, receive and collective
- * for the processes that own the other ranks involved. Then all exchange those ops. A process
- * performs the ops that it receives on behalf of their threads, but never lets those wait. So both
- * ends of a message see the same queue, and match as one process would. */
-#include "common/mpi/processes.h"
+/* A replay in several parts goes in rounds. Each part runs its own threads until they all wait, and
+ * writes a record for whatever they did that concerns another part. Then all exchange those. */
 #include "simulator/replay/engine.h"
 
-/* An op as it is sent to another process, with the entry of its call. */
-struct remote_op {
-    struct time_pair entry;
-    uint64_t count;
-    uint32_t thread, comm;
-    int32_t peer, tag;
-    uint8_t kind; /* of the op; OP_NONE says that the thread has ended */
-    uint8_t mode, collective;
+#include <time.h>
+
+struct bound_record {
+    uint8_t type;
+    int32_t rank;
+    int64_t bound_ns; /* see engine.bounds_ns */
 };
 
-/* Follows the ops in every buffer. */
-struct process_status {
-    struct stall stall; /* counts only if no process has ops */
-    bool has_ops;       /* for any process, not just this one */
-    bool overflowed;
+/* What a model has logged follows it. */
+struct log_record {
+    uint8_t type, model;
+    size_t size;
 };
 
-struct exchange {
-    byte_array *buffers; /* the ops that are queued for each process */
-    id_array *owners; /* for each group, the processes that own its members; filled when needed */
-    uint64_t serial;  /* the number of the op that is being queued */
-    uint64_t *last_serials; /* of each process's last op, so that none gets an op twice */
-    bool has_ops;
+/* Follows the records in every outbox. */
+struct part_status {
+    struct stall stall; /* counts only if no part is busy */
+    uint64_t steps;
+    int64_t elapsed_ns, busy_ns; /* since the first exchange: in all, and outside exchanges */
+    bool is_busy;                /* it has sent records to some part, or has threads to run */
+    bool must_stop;
 };
 
-void exchange_init(struct engine *engine)
+void exchange_add_bound(struct engine *engine, unsigned part, int32_t rank, int64_t bound_ns)
 {
-    struct exchange *exchange = engine->exchange = allocate(1, sizeof *exchange);
-    exchange->buffers = allocate(process_count(), sizeof *exchange->buffers);
-    exchange->last_serials = allocate(process_count(), sizeof *exchange->last_serials);
-    exchange->owners = allocate(engine->trace->comms.groups.count, sizeof *exchange->owners);
+    *(struct bound_record *)exchange_add(engine, part, sizeof(struct bound_record)) =
+        (struct bound_record){RECORD_BOUND, rank, bound_ns};
 }
 
-void exchange_free(struct engine *engine)
+static void add_logs(struct engine *engine)
 {
-    struct exchange *exchange = engine->exchange;
-    if (!exchange)
-        return;
-    for (unsigned i = 0; i < process_count(); i++)
-        ARRAY_FREE(&exchange->buffers[i]);
-    for (size_t i = 0; i < engine->trace->comms.groups.count; i++)
-        ARRAY_FREE(&exchange->owners[i]);
-    free(exchange->buffers);
-    free(exchange->owners);
-    free(exchange->last_serials);
-    free(exchange);
-}
-
-static void deliver(struct exchange *exchange, unsigned process, const struct remote_op *remote)
-{
-    if (process == process_index() || exchange->last_serials[process] == exchange->serial)
-        return;
-    exchange->last_serials[process] = exchange->serial;
-    exchange->has_ops = true;
-    bytes_append(&exchange->buffers[process], remote, sizeof *remote);
-}
-
-static void find_owners(const struct trace *trace, const struct group *group, id_array *owners)
-{
-    bool *listed = allocate(process_count(), sizeof *listed);
-    for (uint32_t i = 0; i < group->size; i++) {
-        uint32_t owner = partition_owner(trace, group->ranks[i]);
-        if (!listed[owner])
-            ARRAY_PUSH(owners, owner);
-        listed[owner] = true;
-    }
-    free(listed);
-}
-
-static void deliver_to_group(const struct engine *engine, uint32_t group,
-                             const struct remote_op *remote)
-{
-    if (group == NO_ID)
-        return;
-    id_array *owners = &engine->exchange->owners[group];
-    if (!owners->count)
-        find_owners(engine->trace, &engine->trace->comms.groups.items[group], owners);
-    for (size_t i = 0; i < owners->count; i++)
-        deliver(engine->exchange, owners->items[i], remote);
-}
-
-void exchange_add_op(struct engine *engine, const struct thread_state *thread, const struct op *op)
-{
-    bool collective = op->kind == OP_COLLECTIVE || op->kind == OP_SKIPPED_COLLECTIVES;
-    bool message = op_needs_peer(op) && op->kind != OP_PROBE && op->kind != OP_RECV_DONE;
-    if (!collective && !message && op->kind != OP_NONE)
-        return;
-    struct remote_op remote = {thread->entry, op->count, thread_id(engine, thread),
-                               op->comm,      op->peer,  (int32_t)op->tag,
-                               op->kind,      op->mode,  op->collective};
-    engine->exchange->serial++;
-    if (message) {
-        deliver(engine->exchange, partition_owner(engine->trace, op->peer), &remote);
-    } else if (collective) {
-        deliver_to_group(engine, engine->trace->comms.items[op->comm].group, &remote);
-        deliver_to_group(engine, engine->trace->comms.items[op->comm].second, &remote);
-    } else {
-        for (unsigned i = 0; i < process_count(); i++)
-            deliver(engine->exchange, i, &remote);
+    FOR_EACH_MODEL (model, engine) {
+        if (!model->log || !model->log->count)
+            continue;
+        struct log_record *record = exchange_add(engine, 0, sizeof *record + model->log->count);
+        *record =
+            (struct log_record){RECORD_LOG, (uint8_t)(model - engine->models), model->log->count};
+        memcpy(record + 1, model->log->items, record->size);
+        model->log->count = 0;
     }
 }
 
-static bool perform_remote_op(struct engine *engine, const struct remote_op *remote)
+static bool perform_record(struct engine *engine, const void **at)
 {
-    struct thread_state *thread = &engine->threads[remote->thread];
-    struct op op = {.kind = remote->kind,
-                    .mode = remote->mode | MODE_DETACHED,
-                    .collective = remote->collective,
-                    .comm = remote->comm,
-                    .peer = remote->peer,
-                    .count = remote->count,
-                    .tag = remote->tag};
-    struct collective_handle handle;
-    uint32_t pending;
-    thread->entry = remote->entry;
-    switch (remote->kind) {
-    case OP_NONE:
-        engine_note_end(engine, thread);
-        return true;
-    case OP_COLLECTIVE:
-        return collective_join(engine, thread, &op, &handle);
-    case OP_SKIPPED_COLLECTIVES:
-        return collectives_skip(engine, thread, &op);
-    default:
-        return message_post(engine, thread, &op, &pending);
+    uint8_t type = *(const uint8_t *)*at;
+    if (type == RECORD_MESSAGE)
+        return message_receive(engine, at);
+    if (type == RECORD_COLLECTIVE)
+        return collective_receive(engine, at);
+    if (type == RECORD_LOG) {
+        const struct log_record *record = buffer_take(at, sizeof *record);
+        const struct replay_model *model = &engine->models[record->model];
+        return model->collect(model->context, buffer_take(at, record->size), record->size);
     }
+    const struct bound_record *record = buffer_take(at, sizeof *record);
+    engine->bounds_ns[record->rank] = record->bound_ns;
+    engine->some_absent |= record->bound_ns == INT64_MAX;
+    engine->sweep_credit += EXCHANGE_CREDIT;
+    return true;
 }
 
 static struct heap_item earlier(struct heap_item a, struct heap_item b)
@@ -139,63 +68,80 @@ static struct heap_item earlier(struct heap_item a, struct heap_item b)
     return a.key < b.key || (a.key == b.key && a.value < b.value) ? a : b;
 }
 
-bool exchange_ops(struct engine *engine, struct stall *stall, bool *had_ops)
+static void add_status(struct part_status *all, const struct part_status *one)
 {
-    struct exchange *exchange = engine->exchange;
-    struct process_status mine = {*stall, exchange->has_ops, engine->report->overflowed};
-    for (unsigned i = 0; i < process_count(); i++)
-        bytes_append(&exchange->buffers[i], &mine, sizeof mine);
-    const byte_array *buffers = processes_exchange(TO_EACH, exchange->buffers, engine->error);
-    *had_ops = exchange->has_ops = false;
-    for (unsigned i = 0; buffers && i < process_count(); i++) {
-        const struct remote_op *remote = (const void *)buffers[i].items;
-        const struct process_status *theirs =
-            (const void *)(ARRAY_END(&buffers[i]) - sizeof *theirs);
-        for (; (const void *)remote < (const void *)theirs; remote++)
-            if (!perform_remote_op(engine, remote))
+    all->stall.paused = earlier(all->stall.paused, one->stall.paused);
+    all->stall.blocked = earlier(all->stall.blocked, one->stall.blocked);
+    all->stall.wants_sweep |= one->stall.wants_sweep;
+    all->steps += one->steps;
+    all->busy_ns += one->busy_ns;
+    all->is_busy |= one->is_busy;
+    all->must_stop |= one->must_stop;
+}
+
+static int64_t clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static struct part_status status_of(struct engine *engine)
+{
+    int64_t now_ns = clock_ns();
+    if (!engine->exchanges)
+        engine->start_ns = engine->resumed_ns = now_ns;
+    engine->busy_ns += now_ns - engine->resumed_ns;
+    struct part_status status = {.steps = engine->steps,
+                                 .elapsed_ns = now_ns - engine->start_ns,
+                                 .busy_ns = engine->busy_ns,
+                                 .is_busy = engine->outgoing_bytes || engine->first_ready ||
+                                            engine->asking.count,
+                                 .must_stop = engine_must_stop(engine)};
+    if (!status.is_busy)
+        status.stall = stall_find(engine);
+    return status;
+}
+
+/* Threads can lose more time in meeting than they gain: where few ranks can run at a time, or the
+ * machine is busy. This says whether starting again on one would end sooner than going on. The
+ * result is the same either way. */
+static bool is_too_slow(const struct engine *engine, const struct part_status *all)
+{
+    enum { TRIAL_NS = 20000000, EXCHANGES_APART = 256 };
+    if (!engine->part->shared || all->elapsed_ns < TRIAL_NS || engine->exchanges % EXCHANGES_APART)
+        return false;
+    double share_left = 1 - (double)all->steps / (double)engine->all_steps;
+    return share_left * (double)all->elapsed_ns > (double)all->busy_ns;
+}
+
+bool exchange_round(struct engine *engine, bool *goes_on)
+{
+    struct part *part = engine->part;
+    add_logs(engine);
+    struct part_status all = status_of(engine);
+    for (unsigned i = 0; i < part->count; i++)
+        BUFFER_PUT(&part->outboxes[i], all);
+    const byte_array *inboxes = part_exchange(part, engine->error);
+    if (!inboxes)
+        return false;
+    engine->exchanges++;
+    engine->outgoing_bytes = 0;
+    engine->resumed_ns = clock_ns();
+    for (unsigned i = 0; i < part->count; i++) {
+        const struct part_status *status = (const void *)(ARRAY_END(&inboxes[i]) - sizeof *status);
+        for (const void *at = inboxes[i].items; at < (const void *)status;)
+            if (!perform_record(engine, &at))
                 return false;
-        *had_ops |= theirs->has_ops;
-        engine->report->overflowed |= theirs->overflowed;
-        stall->paused = earlier(stall->paused, theirs->stall.paused);
-        stall->blocked = earlier(stall->blocked, theirs->stall.blocked);
-        exchange->buffers[i].count = 0;
+        if (i == 0)
+            all = *status;
+        else
+            add_status(&all, status);
     }
-    return buffers != NULL;
-}
-
-static void merge_faults(struct fault *all, struct fault more)
-{
-    uint64_t count = all->count + more.count;
-    if (more.count)
-        fault_note(all, more);
-    all->count = count;
-}
-
-bool exchange_merge_reports(struct engine *engine)
-{
-    struct replay_report *all = engine->report;
-    const byte_array *buffers = processes_allgather(all, sizeof *all, engine->error);
-    *all = (struct replay_report){.overflowed = all->overflowed};
-    for (unsigned i = 0; buffers && i < process_count(); i++) {
-        const struct replay_report *report = (const void *)buffers[i].items;
-        all->messages += report->messages;
-        all->most_early_ns = MAXIMUM(all->most_early_ns, report->most_early_ns);
-        merge_faults(&all->unmatched_sends, report->unmatched_sends);
-        merge_faults(&all->unmatched_receives, report->unmatched_receives);
-        merge_faults(&all->lacking, report->lacking);
-        merge_faults(&all->mismatched, report->mismatched);
-        merge_faults(&all->cycles, report->cycles);
-        merge_faults(&all->early, report->early);
-    }
-    return buffers != NULL;
-}
-
-/* Threads run in another order on several processes than on one. Where that would show in the
- * result, the root replays again alone, so that the number of processes never changes it. */
-bool replay_in_parts(const struct trace *trace, partition_task *task, void *data, size_t size,
-                     const struct replay_report *report, struct error *error)
-{
-    return partition_run(trace, task, data, size, error) &&
-           (!partition_is_divided(trace) || !replay_depends_on_order(report) ||
-            task(trace, data, error));
+    while (engine->asking.count)
+        engine_make_ready(engine, &engine->threads[engine->asking.items[--engine->asking.count]]);
+    engine->outcome.too_slow = !all.must_stop && is_too_slow(engine, &all);
+    *goes_on = !all.must_stop && !engine->outcome.too_slow &&
+               (all.is_busy || stall_end(engine, all.stall));
+    return true;
 }

@@ -1,9 +1,5 @@
-/* The scheduler of the replay. It runs each thread until that must wait. When none can run, it
- * breaks the wait of the one earliest in recorded time: the call that this waits for was entered
- * after its own had ended, or never. So a replay always ends, even on a damaged trace. */
+/* The scheduler of the replay. It runs each thread until that must wait, and performs its ops. */
 #include "simulator/replay/engine.h"
-
-static const struct heap_item nobody = {INT64_MAX, INT64_MAX};
 
 void fault_note(struct fault *fault, struct fault occurrence)
 {
@@ -14,27 +10,6 @@ void fault_note(struct fault *fault, struct fault occurrence)
     if (!count || order < 0)
         *fault = occurrence;
     fault->count = count + 1;
-}
-
-void engine_make_ready(struct engine *engine, struct thread_state *thread)
-{
-    uint32_t entry = thread_id(engine, thread) + 1;
-    thread->status = THREAD_READY;
-    thread->next_ready = 0;
-    *(engine->first_ready ? &engine->threads[engine->last_ready - 1].next_ready
-                          : &engine->first_ready) = entry;
-    engine->last_ready = entry;
-}
-
-/* No call that the thread has yet to enter begins before this recorded time. */
-static int64_t next_entry_bound(const struct thread_state *thread)
-{
-    if (thread->status == THREAD_DONE)
-        return INT64_MAX;
-    if (thread->loaded && !thread->entered)
-        return thread->cursor.step.enter_ns;
-    return thread->cursor.next_block ? thread->cursor.step.leave_ns
-                                     : thread->cursor.thread->begin_ns;
 }
 
 /* Whether another thread of the rank may still enter a call before this one's. They share the
@@ -59,11 +34,11 @@ static void wake_siblings(struct engine *engine, const struct thread_state *thre
 /* Ends a pending op's request. The thread's step waits for the other side only if `waits`. */
 static bool complete(struct engine *engine, struct thread_state *thread, uint32_t id, bool waits)
 {
-    struct pending_op *pending = &engine->pending_ops.items[id];
+    struct pending_op *pending = pending_op_at(engine, id);
     if (pending->kind != OP_COLLECTIVE && waits)
         return message_complete(engine, thread, id);
     pending->held = false;
-    pending_op_release(engine, id);
+    pending_op_release(engine, pending, id);
     if (pending->kind != OP_COLLECTIVE)
         return true;
     if (!waits)
@@ -98,6 +73,8 @@ static bool replace_request(struct engine *engine, struct thread_state *thread, 
 static bool perform_message(struct engine *engine, struct thread_state *thread, const struct op *op)
 {
     uint32_t pending;
+    if (!(op->mode & MODE_SHARED))
+        thread->most_requests = MAXIMUM(thread->most_requests, op->request);
     if (!message_post(engine, thread, op, &pending))
         return false;
     if (!pending)
@@ -119,7 +96,7 @@ static bool perform_collective(struct engine *engine, struct thread_state *threa
         return true;
     }
     uint32_t pending = pending_op_create(engine);
-    engine->pending_ops.items[pending] =
+    *pending_op_at(engine, pending) =
         (struct pending_op){.kind = OP_COLLECTIVE, .handle = handle, .held = true};
     return replace_request(engine, thread, op, pending);
 }
@@ -156,68 +133,86 @@ static bool perform(struct engine *engine, struct thread_state *thread, const st
 
 static bool enter_step(struct engine *engine, struct thread_state *thread)
 {
-    const struct replay_model *model = engine->model;
     const struct step *step = &thread->cursor.step;
+    engine->steps++;
     thread->entered = true;
-    thread->entry.real_ns = step->enter_ns;
-    thread->entry.model_ns =
-        model->enter ? model->enter(model->context, thread_id(engine, thread), &thread->cursor)
-                     : step->enter_ns;
-    thread->awaited = (struct time_pair){NO_TIME, NO_TIME};
-    for (uint32_t i = 0; i < step->op_count; i++) {
+    thread->awaited_ns = NO_TIME;
+    thread->entry->real_ns = step->enter_ns;
+    thread->entry->is_immediate = step->enter_ns == thread->cursor.burst_from_ns;
+    FOR_EACH_MODEL (model, engine)
+        if (model->enter)
+            model->enter(model->context, thread->index, &thread->cursor, thread->entry->lanes);
+    for (uint32_t i = 0; i < step->op_count; i++)
         if (!perform(engine, thread, &step->ops[i]))
             return false;
-        if (engine->exchange && step->ops[i].kind != OP_NONE)
-            exchange_add_op(engine, thread, &step->ops[i]);
-    }
     return true;
 }
 
 static bool leave_step(struct engine *engine, struct thread_state *thread)
 {
-    const struct replay_model *model = engine->model;
     const struct step *step = &thread->cursor.step;
+    struct replay_report *report = &engine->outcome.report;
     thread->loaded = thread->entered = false;
     if (thread->awaited_collectives.count && !collectives_leave(engine, thread))
         return false;
-    if (thread->awaited.real_ns > step->leave_ns) {
-        fault_note(&engine->report->early,
+    if (thread->awaited_ns > step->leave_ns) {
+        fault_note(&report->early,
                    (struct fault){1, step->leave_ns, thread->rank, PEER_NONE, step->routine, 0});
-        engine->report->most_early_ns =
-            MAXIMUM(engine->report->most_early_ns, thread->awaited.real_ns - step->leave_ns);
+        report->most_early_ns = MAXIMUM(report->most_early_ns, thread->awaited_ns - step->leave_ns);
     }
-    return !model->leave || model->leave(model->context, thread_id(engine, thread), &thread->cursor,
-                                         thread->awaited);
-}
-
-void engine_note_end(struct engine *engine, const struct thread_state *thread)
-{
-    engine->some_absent |= --engine->live_threads[thread->rank] == 0;
+    FOR_EACH_MODEL (model, engine)
+        if (model->leave &&
+            !model->leave(model->context, thread->index, &thread->cursor, thread->entry->lanes))
+            return false;
+    return true;
 }
 
 static bool finish_thread(struct engine *engine, struct thread_state *thread)
 {
+    const struct part *part = engine->part;
     thread->status = THREAD_DONE;
-    engine_note_end(engine, thread);
-    if (engine->exchange)
-        exchange_add_op(engine, thread, &(struct op){OP_NONE});
+    if (--engine->live_threads[(size_t)thread->rank - part->first_rank] == 0) {
+        engine->bounds_ns[thread->rank] = INT64_MAX;
+        engine->some_absent = engine->newly_absent = true;
+        for (unsigned i = 0; i < part->count; i++)
+            if (i != part->index)
+                exchange_add_bound(engine, i, thread->rank, INT64_MAX);
+    }
     return cursor_close(&thread->cursor);
+}
+
+static inline bool is_far_ahead(const struct thread_state *thread)
+{
+    return thread->in_flight + thread->lead > thread->in_flight_limit + thread->most_requests;
+}
+
+static bool pauses(struct engine *engine, struct thread_state *thread)
+{
+    collectives_update_lead(engine, thread);
+    if (!is_far_ahead(thread))
+        return false;
+    thread->status = THREAD_PAUSED;
+    collectives_note_pause(engine, thread);
+    return true;
 }
 
 /* Runs the thread until its status is no longer THREAD_READY. */
 static bool run_thread(struct engine *engine, struct thread_state *thread)
 {
-    bool has_siblings = thread->next_sibling != thread_id(engine, thread);
+    bool has_siblings = thread->next_sibling != thread->index;
     for (;;) {
+        if (thread->awaited_collectives.count && !collectives_can_leave(engine, thread)) {
+            thread->status = THREAD_ASKING;
+            ARRAY_PUSH(&engine->asking, thread->index);
+            return true;
+        }
         if (thread->entered && !leave_step(engine, thread))
             return false;
         if (!thread->loaded && !cursor_next(&thread->cursor))
             return finish_thread(engine, thread);
         thread->loaded = true;
-        if (thread->in_flight > thread->in_flight_limit) {
-            thread->status = THREAD_PAUSED;
+        if (UNLIKELY(is_far_ahead(thread)) && pauses(engine, thread))
             return true;
-        }
         if (has_siblings && thread->cursor.step.op_count && is_behind(engine, thread)) {
             thread->status = THREAD_BEHIND;
             return true;
@@ -231,98 +226,19 @@ static bool run_thread(struct engine *engine, struct thread_state *thread)
     }
 }
 
-void engine_note_stall(struct engine *engine, struct thread_state *thread)
-{
-    if (!thread->is_in_stalled)
-        engine->stalled.items[engine->stalled.count++] = thread_id(engine, thread);
-    thread->is_in_stalled = true;
-}
-
-/* Orders the threads that cannot run by recorded time, lowest first. At equal times, one whose wait
- * is optional goes before one whose wait is NEED_ALWAYS, because it may go on to enter the very
- * call that the other needs. */
-static int64_t resume_priority(const struct thread_state *thread)
-{
-    return 2 * next_entry_bound(thread) + (thread->required > 0);
-}
-
-/* The heaps are brought up to date only when they are needed, which in most traces is seldom. */
-static void update_heaps(struct engine *engine)
-{
-    size_t threads = engine->trace->threads.count;
-    if (engine->blocked.count > 4 * threads) {
-        engine->blocked.count = engine->paused.count = 0;
-        for (size_t i = 0; i < threads; i++)
-            engine_note_stall(engine, &engine->threads[i]);
-    }
-    while (engine->stalled.count) {
-        uint32_t id = engine->stalled.items[--engine->stalled.count];
-        struct thread_state *thread = &engine->threads[id];
-        thread->is_in_stalled = false;
-        if (thread->status == THREAD_PAUSED)
-            heap_push(&engine->paused, resume_priority(thread), id);
-        else if (thread->status == THREAD_BLOCKED)
-            heap_push(&engine->blocked, resume_priority(thread), id);
-    }
-}
-
-/* The first entry of the heap that is not out of date. */
-static struct heap_item furthest_back(struct engine *engine, heap *queue, enum thread_status status)
-{
-    for (; queue->count; heap_pop(queue)) {
-        struct thread_state *thread = &engine->threads[queue->items[0].value];
-        if (thread->status == status && resume_priority(thread) == queue->items[0].key)
-            return queue->items[0];
-    }
-    return nobody;
-}
-
-/* How many unmatched operations a thread may add before it is paused. This bounds the memory that a
- * sender takes by running ahead of its receiver. */
-static int64_t in_flight_allowance(const struct engine *engine)
-{
-    size_t affordable = trace_memory_share(engine->trace) / 8 / sizeof(struct pending_op) /
-                        engine->trace->threads.count;
-    return (int64_t)CLAMP(affordable, 4, 512);
-}
-
-/* When no thread can run, resumes a paused one or else breaks the wait of a blocked one. False if
- * there is neither, because all threads are done. */
-static bool end_stall(struct engine *engine, struct stall stall)
-{
-    /* Except under RULES_CAUSAL, a call may need one that began after its recorded end. Then no
-     * wait may be broken while any thread is merely paused. */
-    bool resumes = stall.paused.value != nobody.value &&
-                   (engine->rules->set != RULES_CAUSAL || stall.paused.key <= stall.blocked.key);
-    int64_t chosen = resumes ? stall.paused.value : stall.blocked.value;
-    if (chosen == nobody.value)
-        return false;
-    struct thread_state *thread = &engine->threads[chosen];
-    if (thread->is_remote)
-        return true;
-    if (resumes) {
-        thread->in_flight_limit = thread->in_flight + in_flight_allowance(engine);
-    } else {
-        thread->epoch++;
-        thread->missing = thread->required = 0;
-    }
-    engine_make_ready(engine, thread);
-    return true;
-}
-
 /* Prefetches the data of the next two ready threads: with thousands of threads, none of it is still
  * in the cache. It must be inlined, as GCC drops calls of a function that only prefetches. */
 __attribute__((always_inline)) static inline void prefetch_next_turns(const struct engine *engine)
 {
     enum { MANY_THREADS = 256, LINE_BYTES = 64 };
-    if (engine->trace->threads.count < MANY_THREADS || !engine->first_ready)
+    if (engine->thread_count < MANY_THREADS || !engine->first_ready)
         return;
     const struct thread_state *next = &engine->threads[engine->first_ready - 1];
     const struct block_view *view = &next->cursor.view;
     const void *const places[] = {view->indices,        view->times,
                                   view->shapes,         next->cursor.step.ops,
                                   next->requests.items, next->awaited_collectives.items,
-                                  next->cursor.thread};
+                                  next->cursor.thread,  next->entry};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         __builtin_prefetch(places[i]);
     for (size_t at = 0; view->header && at < 4 * (size_t)LINE_BYTES; at += LINE_BYTES)
@@ -331,11 +247,15 @@ __attribute__((always_inline)) static inline void prefetch_next_turns(const stru
         __builtin_prefetch((const char *)&engine->threads[next->next_ready - 1] + at);
 }
 
+/* Runs threads until none is ready, or for long enough that other parts may be waiting. */
 static bool run_ready(struct engine *engine)
 {
-    /* Only one share: two replays may run at once, and a growing table briefly exists twice. */
-    size_t budget_bytes = trace_memory_share(engine->trace);
-    while (engine->first_ready) {
+    enum { ROUND_STEPS = 1 << 13, ROUND_BYTES = 1 << 18 };
+    const struct part *part = engine->part;
+    size_t budget_bytes = trace_in_flight_budget(engine->trace) / (part->shared ? part->count : 1);
+    for (uint64_t last_step = engine->steps + ROUND_STEPS; engine->first_ready &&
+                                                           engine->steps < last_step &&
+                                                           engine->outgoing_bytes < ROUND_BYTES;) {
         struct thread_state *thread = &engine->threads[engine->first_ready - 1];
         engine->first_ready = thread->next_ready;
         prefetch_next_turns(engine);
@@ -343,106 +263,130 @@ static bool run_ready(struct engine *engine)
             return false;
         engine_note_stall(engine, thread);
         wake_siblings(engine, thread);
-        if (engine->pending_ops.count * sizeof(struct pending_op) +
-                engine->message_queues.capacity * sizeof(struct map_entry) +
-                engine->participant_bytes >
-            budget_bytes) {
-            engine->report->overflowed = true;
-            return true;
-        }
     }
-    return true;
+    engine->outcome.report.overflowed |= engine->pending_ops.count +
+                                             engine->bucket_count * sizeof *engine->buckets +
+                                             engine->participant_bytes >
+                                         budget_bytes;
+    return !engine->newly_absent || engine->first_ready || collectives_note_absences(engine);
 }
 
 static bool run_all(struct engine *engine)
 {
-    for (bool more = true; more;) {
+    for (bool goes_on = true; goes_on;) {
         if (!run_ready(engine))
             return false;
-        update_heaps(engine);
-        struct stall stall = {furthest_back(engine, &engine->paused, THREAD_PAUSED),
-                              furthest_back(engine, &engine->blocked, THREAD_BLOCKED)};
-        bool had_ops = false;
-        if (engine->exchange && !exchange_ops(engine, &stall, &had_ops))
+        if (engine->part->count == 1)
+            goes_on = !engine_must_stop(engine) &&
+                      (engine->first_ready || stall_end(engine, stall_find(engine)));
+        else if (!exchange_round(engine, &goes_on))
             return false;
-        if (engine->report->overflowed)
-            return true;
-        more = had_ops || end_stall(engine, stall);
     }
     messages_report(engine);
-    return collectives_report(engine);
+    return true;
 }
 
-static void start_threads(struct engine *engine)
+static bool is_replayed(const struct engine *engine, const struct thread *thread)
+{
+    return replay_follows(thread) || (thread->steps && engine->models->all_threads);
+}
+
+static void start_thread(struct engine *engine, struct thread_state *thread, uint32_t id)
+{
+    const struct thread *recorded = &engine->trace->threads.items[id];
+    size_t main_index = (size_t)recorded->rank - engine->part->first_rank;
+    thread->entry->thread = id;
+    thread->rank = recorded->rank;
+    thread->status = THREAD_DONE;
+    thread->next_sibling = thread->index;
+    thread->in_flight_limit = engine->allowance;
+    if (!is_replayed(engine, recorded))
+        return;
+    engine->live_threads[main_index]++;
+    if (recorded->index && recorded->communicates) {
+        thread->next_sibling = engine->threads[main_index].next_sibling;
+        engine->threads[main_index].next_sibling = thread->index;
+    }
+    thread->cursor = cursor_open(engine->trace, recorded, engine->error);
+    engine_make_ready(engine, thread);
+}
+
+/* A rank that has no thread to replay has ended from the start. */
+static void survey_ranks(struct engine *engine)
 {
     const struct trace *trace = engine->trace;
-    for (uint32_t i = 0; i < trace->threads.count; i++) {
-        const struct thread *recorded = &trace->threads.items[i];
-        struct thread_state *thread = &engine->threads[i];
-        *thread = (struct thread_state){.rank = recorded->rank,
-                                        .status = THREAD_DONE,
-                                        .is_remote = engine->exchange &&
-                                                     !partition_owns(trace, recorded->rank),
-                                        .next_sibling = i,
-                                        .in_flight_limit = in_flight_allowance(engine)};
-        if (!recorded->steps ||
-            (recorded->index && !recorded->communicates && !engine->model->all_threads))
-            continue;
-        engine->live_threads[recorded->rank]++;
-        if (thread->is_remote)
-            continue;
-        if (recorded->index && recorded->communicates) {
-            thread->next_sibling = engine->threads[recorded->rank].next_sibling;
-            engine->threads[recorded->rank].next_sibling = i;
+    engine->bounds_ns = allocate(trace->ranks.count, sizeof *engine->bounds_ns);
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        engine->bounds_ns[rank] = INT64_MAX;
+    FOR_EACH (const struct thread, thread, &trace->threads) {
+        if (is_replayed(engine, thread)) {
+            engine->bounds_ns[thread->rank] = NO_TIME;
+            engine->all_steps += thread->steps;
         }
-        thread->cursor = cursor_open(trace, recorded, engine->error);
-        engine_make_ready(engine, thread);
     }
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
-        engine->some_absent |= !engine->live_threads[rank];
+        engine->some_absent |= engine->bounds_ns[rank] == INT64_MAX;
+}
+
+static void engine_free(struct engine *engine)
+{
+    for (size_t i = 0; i < engine->thread_count; i++) {
+        cursor_close(&engine->threads[i].cursor);
+        ARRAY_FREE(&engine->threads[i].requests);
+        ARRAY_FREE(&engine->threads[i].awaited_collectives);
+    }
+    collectives_free(engine);
+    map_free(&engine->shared_requests);
+    map_free(&engine->sent_bounds);
+    ARRAY_FREE(&engine->pending_ops);
+    ARRAY_FREE(&engine->asking);
+    ARRAY_FREE(&engine->stalled);
+    ARRAY_FREE(&engine->paused);
+    ARRAY_FREE(&engine->blocked);
+    free(engine->buckets);
+    free(engine->bounds_ns);
+    free(engine->live_threads);
+    free(engine->threads);
+}
+
+bool engine_run(struct engine *engine, const id_array *threads)
+{
+    const struct part *part = engine->part;
+    engine->trace = part->trace;
+    engine->pairs = pairs_for(engine->models->lanes);
+    engine->entry_bytes = sizeof(struct call_entry) + engine->pairs * sizeof(lane_pair);
+    messages_init(engine);
+    collectives_init(engine);
+    survey_ranks(engine);
+    /* So that all threads together, by running ahead, fill at most an eighth of the budget. */
+    size_t affordable = trace_in_flight_budget(engine->trace) / 8 / engine->pending_op_bytes /
+                        engine->trace->threads.count;
+    engine->allowance = (int64_t)CLAMP(affordable, LEAST_ALLOWANCE, MOST_ALLOWANCE);
+    engine->thread_count = threads->count;
+    engine->threads = allocate(threads->count, sizeof *engine->threads);
+    engine->live_threads = allocate(part->end_rank - part->first_rank, sizeof(uint32_t));
+    ARRAY_RESERVE(&engine->stalled, threads->count);
+    uint8_t *entries = allocate(threads->count, engine->entry_bytes);
+    for (uint32_t i = 0; i < threads->count; i++) {
+        engine->threads[i].index = i;
+        engine->threads[i].entry = (void *)(entries + i * engine->entry_bytes);
+        start_thread(engine, &engine->threads[i], threads->items[i]);
+    }
+    bool done = run_all(engine);
+    engine_free(engine);
+    free(entries);
+    return done;
 }
 
 bool replay_run(const struct trace *trace, const struct rules *rules,
                 const struct replay_model *model, struct replay_report *report, struct error *error)
 {
-    *report = (struct replay_report){0};
+    struct part whole = {trace, .count = 1, .end_rank = trace->ranks.count};
     struct engine engine = {
-        .trace = trace, .rules = rules, .model = model, .report = report, .error = error};
-    engine.threads = allocate(trace->threads.count, sizeof *engine.threads);
-    engine.live_threads = allocate(trace->ranks.count, sizeof *engine.live_threads);
-    ARRAY_RESERVE(&engine.stalled, trace->threads.count);
-    ARRAY_EXTEND(&engine.pending_ops, 1);
-    collectives_init(&engine);
-    if (partition_in_shared_task())
-        exchange_init(&engine);
-    start_threads(&engine);
-    bool done = run_all(&engine) && (!engine.exchange || exchange_merge_reports(&engine));
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        cursor_close(&engine.threads[i].cursor);
-        ARRAY_FREE(&engine.threads[i].requests);
-        ARRAY_FREE(&engine.threads[i].awaited_collectives);
-    }
-    collectives_free(&engine);
-    exchange_free(&engine);
-    map_free(&engine.message_queues);
-    map_free(&engine.shared_requests);
-    ARRAY_FREE(&engine.pending_ops);
-    ARRAY_FREE(&engine.stalled);
-    ARRAY_FREE(&engine.paused);
-    ARRAY_FREE(&engine.blocked);
-    free(engine.live_threads);
-    free(engine.threads);
+        .part = &whole, .rules = rules, .models = model, .models_end = model + 1, .error = error};
+    id_array threads = part_threads(&whole);
+    bool done = engine_run(&engine, &threads);
+    *report = engine.outcome.report;
+    ARRAY_FREE(&threads);
     return done;
-}
-
-bool replay_causally(const struct trace *trace, uint64_t eager_limit_bytes,
-                     const struct replay_model *model, struct error *error)
-{
-    uint32_t why_not = trace->notes[NOTE_NO_REPLAY];
-    if (why_not)
-        return FAIL(error, "it cannot be replayed: %s", trace_text(trace, why_not));
-    struct rules rules = {RULES_CAUSAL, eager_limit_bytes};
-    struct replay_report report;
-    return replay_run(trace, &rules, model, &report, error) &&
-           (!report.overflowed || FAIL(error, REPLAY_OVERFLOW));
 }

@@ -84,8 +84,11 @@ struct collective_rule rule_for_collective(const struct rules *rules, const stru
     bool is_root = op->peer == rank;
     if (op->mode & MODE_DETACHED)
         return nothing;
-    if (rules->set == RULES_CAUSAL)
-        return causal(op, is_root);
+    if (rules->set == RULES_CAUSAL) {
+        struct collective_rule required =
+            rules->checks && !intercomm ? physical(op, is_root) : nothing;
+        return required.need == NEED_ALWAYS ? required : causal(op, is_root);
+    }
     if (rules->set == RULES_DIMEMAS)
         return dimemas(op, is_root);
     return intercomm ? nothing : physical(op, is_root);

@@ -15,6 +15,9 @@ enum rule_set {
 struct rules {
     enum rule_set set;
     uint64_t eager_limit_bytes;
+    /* With RULES_CAUSAL: the replay also finds all faults that one under RULES_PHYSICAL would, and
+     * stops at the first. If there is none, its result is the same as without this. */
+    bool checks;
 };
 
 /* How strictly a call waits for another call to be entered. */

@@ -3,7 +3,7 @@
 #include "analyzer/report/chart.h"
 #include "analyzer/report/sections/sections.h"
 
-static void add_network(struct page *page, const struct whatif *network)
+static void add_network(struct page *page, const struct whatif_network *network)
 {
     page_table(page, "network", "The network", SIZE_MAX);
     PAGE_COLUMNS(page, {"link", "Link", UNIT_TEXT}, {"latency_s", "Latency", UNIT_SECONDS},
@@ -67,8 +67,8 @@ void simulation_section(struct page *page, const struct simulation_request *requ
     double runtime_s = (double)(window->to_ns - window->from_ns) / 1e9;
     page->run = 0;
     page_add(page, BLOCK_RECORD, "",
-             request->network.models_network ? "On the network below"
-                                             : "On the network that the run had");
+             request->network.is_modelled ? "On the network below"
+                                          : "On the network that the run had");
     page_field(page, "runtime_s", "Measured runtime", UNIT_SECONDS, runtime_s);
     /* A fitted network misses the measured runtime a little, which must not pass for a saving. */
     double before_s = request->fitted ? result->calibrated_s : runtime_s;
@@ -78,7 +78,7 @@ void simulation_section(struct page *page, const struct simulation_request *requ
     page_field(page, "predicted_runtime_s", "Predicted runtime", UNIT_SECONDS, result->predicted_s);
     page_field(page, "saving_s", "Saving", UNIT_SECONDS, before_s - result->predicted_s);
     page_field(page, "speedup", "Speedup", UNIT_RATIO, before_s / result->predicted_s);
-    if (request->network.models_network)
+    if (request->network.is_modelled)
         add_network(page, &request->network);
     if (request->borrowed_link == LINK_WITHIN_NODE ||
         (request->borrowed_link == LINK_BETWEEN_NODES &&

@@ -29,8 +29,8 @@ static void add_sites(struct page *page, const struct waits *waits)
                  {"count", "Calls", UNIT_COUNT}, {"state", NULL, UNIT_TEXT},
                  {NULL, "State", UNIT_TEXT}, {"location", "Call", UNIT_TEXT});
     FOR_EACH (const struct keyed_time, site, &waits->sites) {
-        PAGE_NUMBERS(page, site->time_ns / 1e9, site->time_ns / sum_of(waits->total_ns),
-                     (double)site->count);
+        PAGE_NUMBERS(page, (double)site->time_ns / 1e9,
+                     (double)site->time_ns / sum_of(waits->total_ns), (double)site->count);
         page_text(page, page_format(page, "%.*s", (int)strlen(states[site->b].key) - 2,
                                     states[site->b].key));
         page_text(page, states[site->b].label);
@@ -46,7 +46,8 @@ static void add_activities(struct page *page, const char *key, const char *title
                  {"count", "Visits", UNIT_COUNT}, {"activity", "What", UNIT_TEXT},
                  {"location", "Where", UNIT_TEXT});
     FOR_EACH (const struct keyed_time, sum, sums) {
-        PAGE_NUMBERS(page, sum->time_ns / 1e9, sum->time_ns / whole_ns, (double)sum->count);
+        PAGE_NUMBERS(page, (double)sum->time_ns / 1e9, (double)sum->time_ns / whole_ns,
+                     (double)sum->count);
         page_text(page, sum->b == IN_STEP ? "call" : "burst");
         page_text(page, sum->name);
     }

@@ -1,0 +1,129 @@
+#include "analyzer/study/analyses.h"
+
+#include "analyzer/findings/findings.h"
+#include "analyzer/profile/profile.h"
+#include "common/parallel.h"
+#include "common/progress.h"
+#include "formats/model/totals.h"
+#include "simulator/matching/match.h"
+
+#define ALLOCATE(pointer) ((pointer) = allocate(1, sizeof *(pointer)))
+
+struct replaying {
+    const struct trace *trace;
+    const struct study_request *request;
+    struct run *run;
+    struct replay_pass pass; /* the tasks that have yet to be replayed */
+    struct names advice;     /* apart from the notes, to which the findings add meanwhile */
+};
+
+static bool can_replay(const struct run *run)
+{
+    return run->focus.region == NO_ID && !isnan(run->values[METRIC_TRANSFER]);
+}
+
+/* Findings, waits and the profile share one replay. */
+static bool replay(struct replaying *replaying, struct error *error)
+{
+    const struct trace *trace = replaying->trace;
+    const struct study_request *request = replaying->request;
+    struct run *run = replaying->run;
+    if (request->parts & PART_FINDINGS && !can_replay(run))
+        lines_add(&run->notes, "no findings were sought, as %s",
+                  run->focus.region == NO_ID ? "the run cannot be replayed"
+                                             : "they need a window and not a region");
+    else if (request->parts & PART_FINDINGS &&
+             !findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes,
+                                &replaying->pass, error))
+        return false;
+    struct rules rules =
+        run->waits ? WAIT_RULES : (struct rules){RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES};
+    struct replay_report report;
+    return !replaying->pass.count ||
+           (match_allows_replay(trace, error) &&
+            replay_in_parts(trace, &rules, &replaying->pass, &report, error) &&
+            match_fits(trace, &report, error));
+}
+
+static bool replay_or_advise(void *context, size_t index, unsigned worker UNUSED,
+                             struct error *error)
+{
+    struct replaying *replaying = context;
+    if (index == 0)
+        return replay(replaying, error);
+    progress_mute(true);
+    bool advised =
+        per_iteration_advise(replaying->trace, replaying->run, &replaying->advice, error);
+    progress_mute(false);
+    return advised;
+}
+
+/* If the replay leaves a core free, the main loop is sought beside it. */
+static bool replay_and_advise(struct replaying *replaying, struct error *error)
+{
+    const struct trace *trace = replaying->trace;
+    const struct study_request *request = replaying->request;
+    struct run *run = replaying->run;
+    bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
+                   run->focus.region == NO_ID && run->complete;
+    bool has_core =
+        !partition_is_divided(trace) && replay_thread_count(trace) < trace->storage.resources.jobs;
+    bool done = parallel_for(1U + advises, 1U + has_core, replay_or_advise, replaying, error);
+    if (replaying->advice.count)
+        lines_add(&run->notes, "%s", names_text(&replaying->advice, 0));
+    names_free(&replaying->advice);
+    return done;
+}
+
+static bool add_replayed_parts(struct trace *trace, const struct study_request *request,
+                               struct run *run, struct error *error)
+{
+    struct replaying replaying = {trace, request, run, {"replaying"}};
+    struct replay_pass *pass = &replaying.pass;
+    struct wait_search search;
+    collective_times collectives = {0};
+    if (request->parts & PART_PROFILE && !trace->notes[NOTE_NO_REPLAY] &&
+        run->focus.region == NO_ID)
+        pass->tasks[pass->count++] = collective_times_task(&run->focus, &collectives);
+    if (request->parts & PART_WAITS || (request->parts & PART_WAITS_IF_POSSIBLE && can_replay(run)))
+        pass->tasks[pass->count++] =
+            waits_begin(&search, trace, &run->focus, ALLOCATE(run->waits), error);
+    bool done = replay_and_advise(&replaying, error);
+    if (run->waits)
+        done = waits_end(&search, done, error);
+    if (done && request->parts & PART_PROFILE)
+        done = profile_make(trace, &run->focus, &collectives, ALLOCATE(run->profile), error);
+    ARRAY_FREE(&collectives);
+    return done;
+}
+
+/* Of the parts, totals give only the profile's calls, functions and ranks. */
+static bool add_parts_of_totals(const struct trace *trace, const struct study_request *request,
+                                struct run *run, struct error *error)
+{
+    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS))
+        ALLOCATE(run->phases);
+    if (request->parts & PART_FINDINGS) {
+        findings_doubt_totals(trace, run);
+        lines_add(&run->notes,
+                  "no findings were sought, as " ONLY_TOTALS "; --compact keeps the events");
+    }
+    return !(request->parts & PART_PROFILE) ||
+           profile_make(trace, &run->focus, &(collective_times){0}, ALLOCATE(run->profile), error);
+}
+
+bool study_add_analyses(struct trace *trace, const struct study_request *request, struct run *run,
+                        struct error *error)
+{
+    if (run->only_totals)
+        return add_parts_of_totals(trace, request, run, error);
+    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) &&
+        !phases_find(trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
+        return false;
+    if (request->parts & PART_TIMELINES &&
+        !timelines_make(trace, &run->focus, run->phases, ALLOCATE(run->timelines), error))
+        return false;
+    return add_replayed_parts(trace, request, run, error) &&
+           (!request->histogram || histogram_make(trace, &run->focus, request->histogram,
+                                                  ALLOCATE(run->histogram), error));
+}
