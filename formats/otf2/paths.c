@@ -4,6 +4,7 @@
 #include "common/text.h"
 
 #include <dirent.h>
+#include <otf2/otf2.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -51,6 +52,7 @@ bool archive_paths_find(struct archive_paths *paths, const char *anchor, struct 
 {
     const char *dot = strrchr(path_name(anchor), '.');
     paths->linked = false;
+    *paths->small_anchor = '\0';
     TEXT_PRINT(paths->anchor, "%s", anchor);
     TEXT_PRINT(paths->events, "%.*s", (int)(dot ? (size_t)(dot - anchor) : strlen(anchor)), anchor);
     TEXT_PRINT(paths->definitions, "%s.def", paths->events);
@@ -65,6 +67,41 @@ bool archive_paths_find(struct archive_paths *paths, const char *anchor, struct 
                               add_link(paths, paths->events, "archive") &&
                               path_join(paths->anchor, paths->links.folder, "archive.otf2")) ||
                              FAIL_ERRNO(error, "cannot write in %s", paths->links.folder));
+}
+
+/* Copies the anchor with another size for the chunks of definitions. False unless it has the known
+ * one where libotf2's format puts it, in either byte order. */
+static bool copy_anchor(const struct archive_paths *paths, uint64_t known_bytes, uint64_t new_bytes)
+{
+    enum { SIZE_OFFSET = 20, MOST_BYTES = 1 << 18 };
+    struct error ignored;
+    FILE *from = fopen(paths->anchor, "rbe");
+    if (!from)
+        return false;
+    uint8_t *data = allocate(MOST_BYTES, 1);
+    size_t size = fread(data, 1, MOST_BYTES, from);
+    fclose(from);
+    uint64_t found;
+    memcpy(&found, data + SIZE_OFFSET, sizeof found);
+    new_bytes = found == known_bytes ? new_bytes : __builtin_bswap64(new_bytes);
+    memcpy(data + SIZE_OFFSET, &new_bytes, sizeof new_bytes);
+    bool is_known =
+        size < MOST_BYTES && (found == known_bytes || __builtin_bswap64(found) == known_bytes);
+    FILE *to = is_known ? staging_open(&paths->links, "small.otf2", &ignored) : NULL;
+    if (to)
+        fwrite(data, 1, size, to);
+    free(data);
+    return to && staging_close(to, "small.otf2", &ignored);
+}
+
+void archive_paths_add_small_anchor(struct archive_paths *paths, uint64_t definition_chunk_bytes)
+{
+    paths->linked =
+        paths->linked || staging_begin(&paths->links, folder_for_scratch(), &(struct error){""});
+    if (!paths->linked || !copy_anchor(paths, definition_chunk_bytes, OTF2_CHUNK_SIZE_MIN) ||
+        !add_link(paths, paths->events, "small") ||
+        !path_join(paths->small_anchor, paths->links.folder, "small.otf2"))
+        *paths->small_anchor = '\0';
 }
 
 void archive_paths_release(struct archive_paths *paths)

@@ -15,6 +15,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* A file without records: the header of a chunk, and the end mark. */
+enum { EMPTY_FILE_BYTES = 20 };
+
+/* From so many threads on, a second anchor pays (see paths.h). */
+enum { MANY_THREADS = 256 };
+
 struct archive {
     struct archive_paths paths;
     uint64_t event_chunk_bytes, definition_chunk_bytes;
@@ -78,25 +84,26 @@ static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location, bool map
     return true;
 }
 
-/* Sets `present` if the thread's own .def file is whole. False if it is not, and the thread's
- * events cannot be understood without it. */
+/* Sets `*size_bytes` to that of the thread's own .def file, or to 0 unless it is whole. False if it
+ * is not, and the thread's events cannot be understood without it. */
 static bool check_local_definitions(const struct archive *archive, struct thread_load *load,
-                                    bool *present)
+                                    uint64_t *size_bytes)
 {
     char path[PATH_MAX];
     struct truncation_check check;
     location_file(path, archive, archive->definitions.locations.items[load->index]->id, "def");
     bool readable = truncation_check_file(path, archive->definition_chunk_bytes, false, &check);
     const char *cause = readable ? "the file is cut short" : strerror(errno);
-    *present = readable && check.complete;
-    if (!*present && archive->maps_ids)
+    bool present = readable && check.complete;
+    *size_bytes = present ? check.size_bytes : 0;
+    if (!present && archive->maps_ids)
         THREAD_DAMAGE(
             load, "%s: %s; without it the events of rank %d cannot be understood and are left out",
             path, cause, load->thread->rank);
-    else if (!*present)
+    else if (!present)
         THREAD_DAMAGE(load, "%s: %s; the ids and the clock of rank %d are taken as they are", path,
                       cause, load->thread->rank);
-    return *present || !archive->maps_ids;
+    return present || !archive->maps_ids;
 }
 
 /* Reads one thread. Each gets an OTF2_Reader of its own, because a shared one searches its
@@ -118,17 +125,18 @@ static bool read_location(void *context, struct thread_load *load)
         THREAD_DAMAGE(load, "%s is %s; rank %d lacks %s", path,
                       check.size_bytes ? "cut short" : "empty", load->thread->rank,
                       check.whole_events ? "its last events" : "its events");
-    bool has_definitions;
-    if (check.whole_events == 0 || !check_local_definitions(archive, load, &has_definitions))
+    uint64_t definition_bytes;
+    if (check.whole_events == 0 || !check_local_definitions(archive, load, &definition_bytes))
         return true;
 
     struct decoder *decoder = &archive->decoders[load->worker];
     decoder_init(decoder, &archive->definitions, load, path, archive->has_extensions);
-    OTF2_Reader *reader = open_reader(archive->paths.anchor);
+    bool fits = *archive->paths.small_anchor && definition_bytes < OTF2_CHUNK_SIZE_MIN;
+    OTF2_Reader *reader = open_reader(fits ? archive->paths.small_anchor : archive->paths.anchor);
     if (!reader)
         return FAIL(load->error, "%s", otf2_take_error());
-    bool read = read_events(reader, location->id, has_definitions, archive->callbacks, decoder,
-                            check.whole_events);
+    bool read = read_events(reader, location->id, definition_bytes > EMPTY_FILE_BYTES,
+                            archive->callbacks, decoder, check.whole_events);
     if (!read)
         THREAD_DAMAGE(load, "%s is damaged (%s); rank %d lacks its last events", path,
                       otf2_take_error(), load->thread->rank);
@@ -221,6 +229,9 @@ static bool read_threads(struct archive *archive, struct trace *trace, struct er
     size_t affordable =
         2 * trace_memory_share(trace) / (2 * archive->event_chunk_bytes + (1U << 20));
     unsigned jobs = (unsigned)CLAMP(affordable, 1, trace->storage.resources.jobs);
+    if (trace->threads.count >= MANY_THREADS &&
+        archive->definition_chunk_bytes > OTF2_CHUNK_SIZE_MIN)
+        archive_paths_add_small_anchor(&archive->paths, archive->definition_chunk_bytes);
     archive->callbacks = decoder_callbacks();
     archive->decoders = allocate(jobs, sizeof *archive->decoders);
     bool read = load_threads(trace, jobs, read_location, archive, error);

@@ -298,6 +298,27 @@ post(struct engine *engine, struct thread_state *thread, const struct posting *p
     return true;
 }
 
+static inline struct envelope envelope_of(const struct op *op, int32_t rank)
+{
+    return (struct envelope){op->tag, op->comm, sends(op->kind) ? rank : op->peer,
+                             sends(op->kind) ? op->peer : rank};
+}
+
+/* With very many queues, each search would wait for the memory twice. So the bucket of a later op
+ * is fetched ahead, and the first head in the bucket of a sooner one. */
+enum { MANY_QUEUES = 1 << 12, BUCKETS_AHEAD = 8, HEADS_AHEAD = 4 };
+
+__attribute__((always_inline)) static inline void prefetch_queues(const struct engine *engine,
+                                                                  const struct envelope *sooner,
+                                                                  const struct envelope *later)
+{
+    const char *head = (const char *)pending_op_at(engine, *bucket_of(engine, sooner));
+    __builtin_prefetch(bucket_of(engine, later));
+    __builtin_prefetch(head);
+    __builtin_prefetch(head + sizeof(struct pending_op));
+    __builtin_prefetch(head + engine->pending_op_bytes - 1);
+}
+
 bool message_post(struct engine *engine, struct thread_state *thread, const struct op *op,
                   uint32_t *held)
 {
@@ -305,13 +326,17 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
     *held = 0;
     if (op->kind == OP_PROBE && need == NEED_NOTHING)
         return true;
-    struct posting posting = {RECORD_MESSAGE,
-                              op->kind,
-                              op->mode,
-                              (uint8_t)need,
-                              {op->tag, op->comm, sends(op->kind) ? thread->rank : op->peer,
-                               sends(op->kind) ? op->peer : thread->rank},
-                              op->bytes};
+    struct posting posting = {
+        RECORD_MESSAGE, op->kind, op->mode, (uint8_t)need, envelope_of(op, thread->rank),
+        op->bytes};
+    /* The ops that follow in the block are often those of the next steps. */
+    const struct op *next = thread->cursor.step.ops;
+    if (engine->queue_count > MANY_QUEUES &&
+        (const struct op *)(const void *)thread->cursor.view.samples - next > BUCKETS_AHEAD) {
+        struct envelope sooner = envelope_of(next + HEADS_AHEAD, thread->rank),
+                        later = envelope_of(next + BUCKETS_AHEAD, thread->rank);
+        prefetch_queues(engine, &sooner, &later);
+    }
     if (!part_owns(engine->part, op->peer) && op->kind != OP_PROBE) {
         struct posting *record = exchange_add(engine, part_owner(engine->part, op->peer),
                                               sizeof *record + engine->entry_bytes);
@@ -321,8 +346,16 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
     return post(engine, thread, &posting, thread->entry, held);
 }
 
-bool message_receive(struct engine *engine, const void **at)
+bool message_receive(struct engine *engine, const void **at, const void *end)
 {
+    /* The records that follow are mostly messages too. Others only give a useless hint. */
+    size_t size = sizeof(struct posting) + engine->entry_bytes;
+    const uint8_t *next = *at;
+    if (engine->queue_count > MANY_QUEUES &&
+        (size_t)((const uint8_t *)end - next) >= (BUCKETS_AHEAD + 1) * size)
+        prefetch_queues(
+            engine, &((const struct posting *)(const void *)(next + HEADS_AHEAD * size))->envelope,
+            &((const struct posting *)(const void *)(next + BUCKETS_AHEAD * size))->envelope);
     const struct posting *posting = buffer_take(at, sizeof *posting);
     uint32_t held;
     return post(engine, NULL, posting, buffer_take(at, engine->entry_bytes), &held);

@@ -329,8 +329,8 @@ void messages_init(struct engine *engine);
 bool message_post(struct engine *engine, struct thread_state *thread, const struct op *op,
                   uint32_t *held);
 
-/* Performs a RECORD_MESSAGE, and moves `*at` past it. */
-bool message_receive(struct engine *engine, const void **at);
+/* Performs a RECORD_MESSAGE, and moves `*at` past it. The records go on until `end`. */
+bool message_receive(struct engine *engine, const void **at, const void *end);
 
 /* Makes the thread's step depend on the partner of that pending op, or wait for one. */
 bool message_complete(struct engine *engine, struct thread_state *thread, uint32_t id);

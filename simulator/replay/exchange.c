@@ -44,11 +44,11 @@ static void add_logs(struct engine *engine)
     }
 }
 
-static bool perform_record(struct engine *engine, const void **at)
+static bool perform_record(struct engine *engine, const void **at, const void *end)
 {
     uint8_t type = *(const uint8_t *)*at;
     if (type == RECORD_MESSAGE)
-        return message_receive(engine, at);
+        return message_receive(engine, at, end);
     if (type == RECORD_COLLECTIVE)
         return collective_receive(engine, at);
     if (type == RECORD_LOG) {
@@ -131,7 +131,7 @@ bool exchange_round(struct engine *engine, bool *goes_on)
     for (unsigned i = 0; i < part->count; i++) {
         const struct part_status *status = (const void *)(ARRAY_END(&inboxes[i]) - sizeof *status);
         for (const void *at = inboxes[i].items; at < (const void *)status;)
-            if (!perform_record(engine, &at))
+            if (!perform_record(engine, &at, status))
                 return false;
         if (i == 0)
             all = *status;
