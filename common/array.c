@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-__attribute__((noinline, cold)) bool array_grow(void *items, size_t *capacity, size_t wanted,
-                                                size_t item_size)
+__attribute__((noinline)) bool array_grow(void *items, size_t *capacity, size_t wanted,
+                                          size_t item_size)
 {
     size_t grown = MAXIMUM(wanted, *capacity + *capacity / 2 + 4);
     void *block;

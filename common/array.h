@@ -33,7 +33,7 @@ static inline bool array_has_room(bool has_room)
  * array is then unchanged. ARRAY_RESERVE makes room for `wanted` items in all. */
 #define ARRAY_RESERVE(array, wanted)                                                               \
     array_has_room(                                                                                \
-        (wanted) <= (array)->capacity ||                                                           \
+        !UNLIKELY((wanted) > (array)->capacity) ||                                                 \
         array_grow(&(array)->items, &(array)->capacity, wanted, sizeof *(array)->items))
 #define ARRAY_PUSH(array, ...)                                                                     \
     array_has_room(ARRAY_RESERVE(array, (array)->count + 1) &&                                     \

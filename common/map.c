@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-__attribute__((noinline, cold)) bool map_grow(struct map *map)
+__attribute__((noinline)) bool map_grow(struct map *map)
 {
     struct map grown = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 64};
     grown.entries = allocate(grown.capacity, sizeof *grown.entries);

@@ -64,7 +64,7 @@ static inline uint64_t map_get(const struct map *map, uint64_t a, uint64_t b)
 /* The key's entry, or a vacant one to pass to map_fill. For when it is NULL, see allocate.h. */
 static inline struct map_entry *map_place(struct map *map, uint64_t a, uint64_t b)
 {
-    if (2 * map->count >= map->capacity && !map_grow(map))
+    if (__builtin_expect(2 * map->count >= map->capacity, 0) && !map_grow(map))
         return NULL;
     struct map_entry *entry = map_probe(map, a, b);
     entry->a = a;

@@ -110,6 +110,7 @@ bool cells_survey(const struct trace *trace, const struct focus *focus, struct c
     static const struct walk walk = {"clustering",           .most_jobs = JOBS, .start = start,
                                      .visit = survey_thread, .merge = merge,    .finish = finish};
     for (;;) {
+        grid_prepare(&cells->grid);
         struct survey survey = {*focus, cells->grid, 2 * trace_memory_share(trace) / CELL_BYTES};
         cells_free(cells);
         struct surveying all = {&survey, *cells};

@@ -14,7 +14,8 @@ void cells_put(byte_array *buffer, const struct cells *cells);
 struct cells cells_view(const void **at);
 
 /* The label of the burst's phase, or 0. */
-static inline uint32_t cells_label(const struct cells *cells, const struct burst *burst)
+__attribute__((always_inline)) static inline uint32_t cells_label(const struct cells *cells,
+                                                                  const struct burst *burst)
 {
     uint64_t found = map_get(&cells->index, hash_pair(burst->before, burst->after),
                              grid_locate(&cells->grid, burst));

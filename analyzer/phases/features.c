@@ -30,3 +30,26 @@ bool feature_parse(const struct trace *trace, const char *text, size_t length,
     return find_counter(trace, top, &feature->top, error) &&
            (!slash || find_counter(trace, slash + 1, &feature->bottom, error));
 }
+
+grid_position grid_compute(const struct grid *grid, const struct burst *burst)
+{
+    grid_position position = 0;
+    for (size_t i = 0; i < grid->count && burst->whole_ns >= grid->least_ns; i++) {
+        float value = (float)feature_value(&grid->features[i], burst);
+        if (isnan(value))
+            return 0;
+        double cell = GRID_ORIGIN + grid->cells_per_e[i] * (double)logf(MAXIMUM(value, 1e-9F));
+        position |= (uint64_t)(int32_t)CLAMP(cell, 64, 2 * GRID_ORIGIN - 64) << 16 * i;
+    }
+    return position;
+}
+
+/* Most bursts are short, and a table is quicker than their logarithm. A feature that needs counters
+ * gives these bursts, which have none, no position. */
+void grid_prepare(struct grid *grid)
+{
+    for (int64_t length_ns = 0; length_ns < SHORT_BURST_NS; length_ns++)
+        grid->short_positions[length_ns] =
+            grid->count == 1 ? (uint16_t)grid_compute(grid, &(struct burst){.whole_ns = length_ns})
+                             : 0;
+}

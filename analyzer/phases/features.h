@@ -23,17 +23,17 @@ static inline double feature_value(const struct feature *feature, const struct b
     return bottom > 0 ? top / bottom : NAN;
 }
 
+/* Call it whenever the grid has been made or changed. */
+void grid_prepare(struct grid *grid);
+
+/* For grid_locate alone. */
+grid_position grid_compute(const struct grid *grid, const struct burst *burst);
+
 static inline grid_position grid_locate(const struct grid *grid, const struct burst *burst)
 {
-    grid_position position = 0;
-    for (size_t i = 0; i < grid->count && burst->whole_ns >= grid->least_ns; i++) {
-        float value = (float)feature_value(&grid->features[i], burst);
-        if (isnan(value))
-            return 0;
-        double cell = GRID_ORIGIN + grid->cells_per_e[i] * (double)logf(MAXIMUM(value, 1e-9F));
-        position |= (uint64_t)CLAMP(cell, 64, 2 * GRID_ORIGIN - 64) << 16 * i;
-    }
-    return position;
+    return (uint64_t)burst->whole_ns < SHORT_BURST_NS && grid->short_positions[burst->whole_ns]
+               ? grid->short_positions[burst->whole_ns]
+               : grid_compute(grid, burst);
 }
 
 #endif

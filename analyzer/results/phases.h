@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MAX_FEATURES = 3, MAX_PHASES = 20 };
+enum { MAX_FEATURES = 3, MAX_PHASES = 20, SHORT_BURST_NS = 1024 };
 
 /* A number by which bursts are compared: `top`, or `top` divided by `bottom`. Each is one of the
  * trace's counters, or NO_ID for the burst's duration in nanoseconds. */
@@ -25,6 +25,7 @@ struct grid {
     double cells_per_e[MAX_FEATURES]; /* how many cells a factor of e spans */
     int64_t least_ns;                 /* shorter bursts get no position */
     bool by_site;                     /* bursts between different places are never in one cluster */
+    uint16_t short_positions[SHORT_BURST_NS]; /* by duration, if that is the one feature; else 0 */
 };
 
 /* A cell's coordinates, with 16 bits for each axis. 0 for a burst that has no position. */

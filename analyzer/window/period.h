@@ -32,7 +32,7 @@ static inline struct calls calls_open(const struct trace *trace, const struct th
     return (struct calls){.cursor = cursor_open(trace, thread, error), .within = within};
 }
 
-static inline bool calls_next(struct calls *calls)
+__attribute__((always_inline)) static inline bool calls_next(struct calls *calls)
 {
     const struct step *step = &calls->cursor.step;
     calls->start_ns = MAXIMUM(calls->number ? step->leave_ns : calls->cursor.thread->begin_ns,

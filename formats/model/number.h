@@ -41,11 +41,14 @@ __attribute__((always_inline)) static inline uint8_t *number_put_steady(uint8_t 
 
 static inline uint64_t number_get(const uint8_t **at)
 {
+    static const uint64_t masks[NUMBER_BYTES] = {
+        UINT64_MAX >> 56, UINT64_MAX >> 48, UINT64_MAX >> 40, UINT64_MAX >> 32,
+        UINT64_MAX >> 24, UINT64_MAX >> 16, UINT64_MAX >> 8,  UINT64_MAX};
     uint64_t coded;
     memcpy(&coded, *at, sizeof coded);
-    unsigned length = (unsigned)__builtin_ctzll(coded | 0x80) + 1;
-    *at += length;
-    return coded << (64 - 8 * length) >> (64 - 7 * length);
+    size_t more = (size_t)__builtin_ctzll(coded | 0x80);
+    *at += more + 1;
+    return (coded & masks[more]) >> 1 >> more;
 }
 
 /* Writes three numbers below this limit in two bytes each, which is quicker than the shortest form.

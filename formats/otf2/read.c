@@ -48,15 +48,42 @@ static void location_file(char path[PATH_MAX], const struct archive *archive,
     text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->paths.events, location, extension);
 }
 
-static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location)
+/* What a location's .def file has for libotf2 to apply to its events. */
+struct corrections {
+    bool maps_ids, shifts_clock;
+};
+
+static OTF2_CallbackCode on_mapping(void *corrections, OTF2_MappingType type UNUSED,
+                                    const OTF2_IdMap *map UNUSED)
 {
-    if (OTF2_Reader_OpenDefFiles(reader) != OTF2_SUCCESS)
-        return false;
-    OTF2_DefReader *definitions = OTF2_Reader_GetDefReader(reader, location);
+    ((struct corrections *)corrections)->maps_ids = true;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_clock_offset(void *corrections, OTF2_TimeStamp time UNUSED,
+                                         int64_t offset, double deviation UNUSED)
+{
+    ((struct corrections *)corrections)->shifts_clock |= offset != 0;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location,
+                                   struct corrections *corrections)
+{
+    OTF2_DefReader *definitions = OTF2_Reader_OpenDefFiles(reader) == OTF2_SUCCESS
+                                      ? OTF2_Reader_GetDefReader(reader, location)
+                                      : NULL;
+    OTF2_DefReaderCallbacks *callbacks = allocated(OTF2_DefReaderCallbacks_New());
+    OTF2_DefReaderCallbacks_SetMappingTableCallback(callbacks, on_mapping);
+    OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks, on_clock_offset);
     uint64_t count;
-    return definitions &&
-           OTF2_Reader_ReadAllLocalDefinitions(reader, definitions, &count) == OTF2_SUCCESS &&
-           OTF2_Reader_CloseDefReader(reader, definitions) == OTF2_SUCCESS;
+    bool read = definitions &&
+                OTF2_Reader_RegisterDefCallbacks(reader, definitions, callbacks, corrections) ==
+                    OTF2_SUCCESS &&
+                OTF2_Reader_ReadAllLocalDefinitions(reader, definitions, &count) == OTF2_SUCCESS &&
+                OTF2_Reader_CloseDefReader(reader, definitions) == OTF2_SUCCESS;
+    OTF2_DefReaderCallbacks_Delete(callbacks);
+    return read;
 }
 
 /* Feeds exactly `count` events to the callbacks. With `mapped`, it reads the .def file first. */
@@ -64,8 +91,9 @@ static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location, bool map
                         OTF2_EvtReaderCallbacks *callbacks, void *context, uint64_t count)
 {
     enum { BATCH = 1 << 18 };
+    struct corrections corrections = {0};
     if (OTF2_Reader_SelectLocation(reader, location) != OTF2_SUCCESS ||
-        (mapped && !read_local_definitions(reader, location)))
+        (mapped && !read_local_definitions(reader, location, &corrections)))
         return false;
     OTF2_EvtReader *events = OTF2_Reader_OpenEvtFiles(reader) == OTF2_SUCCESS
                                  ? OTF2_Reader_GetEvtReader(reader, location)
@@ -73,6 +101,9 @@ static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location, bool map
     if (!events ||
         OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks, context) != OTF2_SUCCESS)
         return false;
+    /* Otherwise libotf2 looks for them at every event. */
+    OTF2_EvtReader_ApplyMappingTables(events, corrections.maps_ids);
+    OTF2_EvtReader_ApplyClockOffsets(events, corrections.shifts_clock);
     while (count > 0) {
         uint64_t wanted = MINIMUM(count, BATCH), got = 0;
         if (OTF2_Reader_ReadLocalEvents(reader, events, wanted, &got) != OTF2_SUCCESS ||
