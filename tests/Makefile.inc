@@ -1,7 +1,8 @@
 check_LTLIBRARIES += libtestsupport.la
 libtestsupport_la_SOURCES = \
 	tests/support/random_program.c tests/support/random_program.h \
-	tests/support/script.c tests/support/script.h
+	tests/support/script.c tests/support/script.h \
+	tests/support/shapes.c tests/support/shapes.h
 libtestsupport_la_LIBADD = libanalyzer.la
 
 check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals tests/contexts
@@ -28,7 +29,7 @@ CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_fi
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
 	tests/cli/test_node.py tests/cli/test_report.py tests/cli/test_compare.py \
 	tests/cli/test_paraver.py tests/cli/test_journals.py tests/cli/test_options.py tests/cli/test_spack.py \
-	tests/cli/test_functions.py
+	tests/cli/test_functions.py tests/cli/test_scale.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_common tests/unit/test_phases
 

@@ -252,8 +252,12 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
         return true;
     add_tracks(trace, journal);
     for (uint32_t thread = 1; thread < journal->threads.count; thread++)
-        if (!trace_add_thread(trace, (int32_t)index, thread, error))
+        if (!trace_add_thread(trace, (int32_t)index, thread, error)) {
+            /* The message is to name enough for all ranks, if they have as many as this one. */
+            trace_admits_threads(
+                trace, MINIMUM(trace->ranks.count * journal->threads.count, MAX_THREADS), error);
             return false;
+        }
     rank->facts[FACT_CHARGED_BYTES] = charged_bytes(journal);
     rank->facts[FACT_CUT] = journal->damaged || !journal->header.sealed_bytes;
     take_totals(journal, rank);

@@ -295,7 +295,10 @@ static bool get_ranks(struct codec_in *in, struct trace *trace, struct error *er
         }
         get_text_ids(in, trace, texts, rank->texts, TEXT_COUNT);
     }
-    for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
+    size_t others = codec_get_count(in);
+    if (!trace_admits_threads(trace, ranks + others, error))
+        return false;
+    for (size_t left = others; left > 0 && !in->failed; left--) {
         int32_t rank = (int32_t)codec_get(in, ranks);
         uint32_t index = (uint32_t)codec_get(in, MAX_THREADS);
         in->failed |= index == 0;

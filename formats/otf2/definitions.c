@@ -56,6 +56,16 @@ static bool find_ranks(struct definitions *definitions, struct id_table *rank_of
     return true;
 }
 
+static size_t count_threads(const struct definitions *definitions,
+                            const struct id_table *rank_of_process)
+{
+    size_t count = 0;
+    FOR_EACH (const struct raw_definition, location, &definitions->raw.of[DEFINES_LOCATION])
+        count += location->type == OTF2_LOCATION_TYPE_CPU_THREAD &&
+                 id_table_get(rank_of_process, (uint32_t)location->value) != NO_ID;
+    return count;
+}
+
 static bool add_other_threads(struct definitions *definitions, struct trace *trace,
                               const struct id_table *rank_of_process, struct error *error)
 {
@@ -295,6 +305,7 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
         ((UINT64_C(1000000000) << TICK_SCALE_BITS) + resolution / 2) / resolution;
     struct id_table rank_of_process = {0};
     bool made = find_ranks(definitions, &rank_of_process, error) &&
+                trace_admits_threads(trace, count_threads(definitions, &rank_of_process), error) &&
                 trace_set_ranks(trace, definitions->locations.count, error) &&
                 add_other_threads(definitions, trace, &rank_of_process, error);
     if (made) {

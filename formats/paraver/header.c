@@ -28,8 +28,7 @@ static bool parse_duration(const char **at, struct paraver_header *header, struc
 }
 
 /* TASKS(THREADS:NODE,THREADS:NODE,...), with a pair for each task. */
-static bool parse_application(const char **at, const struct trace *trace,
-                              struct paraver_header *header, struct error *error)
+static bool parse_application(const char **at, struct paraver_header *header, struct error *error)
 {
     uint64_t tasks, threads, node;
     if (!take_number(at, &tasks) || !take_char(at, '(') || tasks == 0)
@@ -43,8 +42,8 @@ static bool parse_application(const char **at, const struct trace *trace,
         if (!take_number(at, &threads) || !take_char(at, ':') || !take_number(at, &node) ||
             threads == 0 || node > UINT32_MAX || !take_char(at, task + 1 < tasks ? ',' : ')'))
             return MALFORMED(error, "a task's threads and node");
-        if (!trace_admits_threads(trace, header->streams + MINIMUM(threads, UINT32_MAX), error))
-            return false;
+        if (header->streams + MINIMUM(threads, UINT32_MAX) > MAX_THREADS)
+            return FAIL(error, "it has more than the limit of %u threads", MAX_THREADS);
         ARRAY_PUSH(&header->tasks, (struct paraver_task){(uint32_t)header->streams,
                                                          (uint32_t)threads, (uint32_t)node});
         header->streams += threads;
@@ -77,8 +76,8 @@ bool header_parse(const char *text, const struct trace *trace, struct paraver_he
     for (uint64_t i = 0; i < applications; i++) {
         if (!take_char(&at, ':') && !take_char(&at, ','))
             return MALFORMED(error, "an application");
-        if (!parse_application(&at, trace, header, error))
+        if (!parse_application(&at, header, error))
             return false;
     }
-    return true;
+    return trace_admits_threads(trace, header->streams, error);
 }

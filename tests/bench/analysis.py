@@ -6,7 +6,7 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
+import tempfile
 
 from support import mpi, tools
 from support.tools import POPTRACE, SYNTHESIZE
@@ -16,25 +16,41 @@ DECODE = str(tools.BUILD / "tests/decode")
 TABLE = [POPTRACE, "analyze", "--no-findings"]
 
 
-def against_decoding(what, folder, most, *command):
-    bare, ours = in_turns([[DECODE, f"{folder}/traces.otf2"], [POPTRACE, *command, "--jobs", "2", folder]], 7)
-    report(f"{' '.join(command)}, {what}", f"{int(bare[0].output) / 1e6:.1f} million events in {seconds(ours):.2f} s and "
-           f"{max(outcome.peak_mib for outcome in ours):.0f} MiB, bare decode {seconds(bare):.2f} s",
-           seconds(ours) / seconds(bare), most=most)
+def against_decoding(what, folder, *targets):
+    """A target is the highest ratio, and then the arguments of a command. Without a trace among them, it gets the folder."""
+    commands = [[POPTRACE, *command, "--jobs", "2", *([] if os.path.exists(command[-1]) else [folder])] for _, *command in targets]
+    bare, *outcomes = in_turns([[DECODE, f"{folder}/traces.otf2"], *commands], 7)
+    for (most, *command), ours in zip(targets, outcomes):
+        report(f"{' '.join(command)}, {what}", f"{int(bare[0].output) / 1e6:.1f} million events in {seconds(ours):.2f} s and "
+               f"{max(outcome.peak_mib for outcome in ours):.0f} MiB, bare decode {seconds(bare):.2f} s",
+               seconds(ours) / seconds(bare), most=most)
 
 
 def bench_analyze():
-    Outcome(MPIRUN + [POPTRACE, "record", "-o", "loop", "--", mpi.OPEN_MPI.build(HERE / "loop.c", "-O2"), "500000"])
-    Outcome([SYNTHESIZE, "halo", "16", "62500", "halo/traces.otf2"])
-    for what, folder in ("the recorded loop", "loop"), ("16 synthetic ranks", "halo"):
-        against_decoding(what, folder, 1.5, "analyze", "--no-findings")
-        against_decoding(what, folder, 3, "analyze")
-        against_decoding(what, folder, 8, "report", "-o", "report.html")
+    loop = mpi.OPEN_MPI.build(HERE / "loop.c", "-O2")
+    for ranks in 2, 8, 16:
+        launcher = MPIRUN if ranks == 2 else mpi.OPEN_MPI.launcher(ranks)
+        recorded("loop", loop, 1000000 // ranks, launcher=launcher)
+        recorded("compact", loop, 1000000 // ranks, launcher=launcher, options=["--compact"])
+        Outcome([POPTRACE, "convert", "loop", "--force", "-o", "loop.poppack"])
+        against_decoding(f"the loop on {ranks} ranks", "loop", (1.5, "analyze", "--no-findings"), (2.5, "analyze"),
+                         (1.5, "analyze", "loop.poppack"), (1.5, "analyze", "compact"), (4, "report", "--output=report.html"))
+
+
+def bench_shapes():
+    for shape, ranks, steps in ("cube", 512, 128), ("all-to-all", 700, 3), ("wavefront", 1024, 1000), ("master", 2000, 500), (
+            "halo", 10000, 100):
+        Outcome([SYNTHESIZE, shape, str(ranks), str(steps), f"{shape}/traces.otf2"])
+        against_decoding(f"{shape} of {ranks} ranks", shape, (4, "analyze"))
+        shutil.rmtree(shape)
+    Outcome([SYNTHESIZE, "all-to-all", "1600", "1", "wide/traces.otf2"])
+    wide = Outcome([POPTRACE, "analyze", "--strict", "wide"])
+    report("analyze, all-to-all of 1600 ranks", f"{wide.seconds:.2f} s, {wide.peak_mib:.0f} MiB of 1024", wide.peak_mib / 1024, most=1)
 
 
 def bench_clusters():
     Outcome([SYNTHESIZE, "halo", "16", "156250", "halo/traces.otf2"])
-    against_decoding("10 million bursts", "halo", 3, "clusters", "--memory", "256MiB")
+    against_decoding("10 million bursts", "halo", (3, "clusters", "--memory", "256MiB"))
 
 
 def bench_pack():
@@ -90,7 +106,7 @@ def tenfold(what, small, large, rounds):
     for name, (ranks, steps) in ("small", small), ("large", large):
         Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), f"{name}/traces.otf2"])
     os.sync()
-    limited = ["sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", *TABLE]
+    limited = ["sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh", POPTRACE, "analyze"]
     few, many = in_turns([limited + ["small"], limited + ["large"]], rounds)
     report(f"Ten times the {what}", f"{seconds(many):.2f} s, against {seconds(few):.2f} s", seconds(many) / seconds(few), most=12)
     peak_mib = max(outcome.peak_mib for outcome in many)
@@ -104,19 +120,34 @@ def tenfold(what, small, large, rounds):
 def bench_scale():
     tenfold("ranks", (1000, 250), (10000, 250), 5)
     tenfold("calls", (16, 156250), (16, 1562500), 3)
+    # In memory, as the time that a disk takes for so many files varies more than tenfold.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
+        os.chdir(scratch)
+        tenfold("ranks", (10000, 50), (100000, 50), 5)
+        os.chdir(tools.BUILD)
+
+
+def traffic(processes, command):
+    """What the command prints, the peak memory of the largest process in MiB, the bytes that all sent, and the exchanges."""
+    done = tools.run(*mpi.OPEN_MPI.launcher(processes), *command, env={"POPTRACE_TRAFFIC": "1"})
+    kib, sent, exchanges = zip(*(map(int, row) for row in re.findall(r"(\d+) KiB.* (\d+) bytes.* (\d+) exch", done.stderr)))
+    return done.stdout, max(kib) / 1024, sum(sent), exchanges[0]
 
 
 def bench_distributed():
-    for ranks, steps in (1000, 1000), (10000, 100), (10000, 400):
+    command, sent = [POPTRACE, "analyze", "--jobs", "1", "halo"], {}
+    for ranks, steps in (1000, 100), (1000, 400), (10000, 100), (10000, 400):
         shutil.rmtree("halo", ignore_errors=True)
         Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), "halo/traces.otf2"])
-        alone = Outcome([*TABLE, "--jobs", "1", "halo"])
-        report(f"{ranks} ranks, {steps} steps, 1 process", f"{alone.seconds:.2f} s, {alone.peak_mib:.0f} MiB")
+        alone = Outcome(command)
+        report(f"{ranks} ranks, {steps} steps, 1 process", f"{alone.peak_mib:.0f} MiB")
         for processes in 2, 3, 7:
-            start = time.perf_counter()
-            done = tools.run(*mpi.OPEN_MPI.launcher(processes), *TABLE, "--jobs", "1", "halo", env={"POPTRACE_TRAFFIC": "1"})
-            if done.stdout != alone.output:
-                sys.exit(f"{processes} processes differ from one: {done.stderr}")
-            kib, sent, exchanges = zip(*(map(int, row) for row in re.findall(r"(\d+) KiB.* (\d+) bytes.* (\d+) exch", done.stderr)))
-            report(f"{ranks} ranks, {steps} steps, {processes} processes", f"{time.perf_counter() - start:.2f} s, at most "
-                   f"{max(kib) / 1024:.0f} MiB each, {sum(sent) / 1e6:.0f} MB sent in all, {exchanges[0]} exchanges")
+            output, peak_mib, sent[ranks, steps, processes], exchanges = traffic(processes, command)
+            if output != alone.output:
+                sys.exit(f"{processes} processes differ from one")
+            report(f"{ranks} ranks, {steps} steps, {processes} processes", f"at most {peak_mib:.0f} MiB each, "
+                   f"{sent[ranks, steps, processes] / 1e6:.1f} MB sent in all, {exchanges} exchanges")
+    for processes in 2, 3, 7:
+        few, many = ((sent[ranks, 400, processes] - sent[ranks, 100, processes]) / 300 for ranks in (1000, 10000))
+        report(f"Bytes a step between {processes} processes, 10,000 ranks over 1,000",
+               f"{many:.0f}, against {few:.0f}", many / few, most=1.1)

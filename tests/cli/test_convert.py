@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from support import model, require, tools
-from support.checks import assert_refused, assert_same_factors, assert_scalasca_opens, assert_valid_archive, pick, without_path
+from support.checks import (assert_refused, assert_same_factors, assert_scalasca_opens, assert_valid_archive, memory_named_in, pick,
+                            without_path)
 from support.tools import POPTRACE, analyze, converted, document, halo_trace, poptrace, random_trace, run, scripted_trace, succeed
 
 EVERYTHING = """ranks 3; comm 0 / 1 2; node 0 a; node 1 a; node 2 b
@@ -177,11 +178,13 @@ def test_bounded_memory_needs_a_temporary_folder(large):
 @pytest.fixture(scope="module")
 def backlog(module_folder):
     """A trace with more messages in flight than 64 MiB can match."""
-    return scripted_trace(module_folder / "backlog", model.backlog(100000))
+    return scripted_trace(module_folder / "backlog", model.backlog(150000))
 
 
-def test_too_little_memory_for_matching_withholds_the_replay(backlog):
-    assert analyze("--no-findings", *LITTLE_MEMORY, backlog)["transfer_efficiency"] is None
+def test_too_little_memory_for_matching_withholds_the_replay_and_names_enough(backlog):
+    metrics = analyze(*LITTLE_MEMORY, backlog)
+    assert metrics["transfer_efficiency"] is None
+    assert analyze(*memory_named_in(metrics), backlog) == analyze(backlog)
 
 
 @pytest.mark.parametrize("name", ["copy.poppack", "copy.otf2"])

@@ -8,13 +8,13 @@ import pytest
 
 from support import model, require, tools
 from support.checks import assert_one_warning
-from support.tools import POPTRACE, converted, halo_trace, poptrace, random_trace, run, scripted_trace, succeed, warnings_in
+from support.tools import POPTRACE, converted, halo_trace, poptrace, random_trace, run, scripted_trace, shaped_trace, succeed, warnings_in
 
 # The rank of an analysis process, for a shell.
 RANK = "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
 
-# What one process sends another for a message, or for a participant of a collective.
-EXCHANGED_BYTES = 48
+# The least that one process sends another for one end of a message.
+EXCHANGED_BYTES = 64
 
 
 @functools.lru_cache(maxsize=None)
@@ -119,14 +119,52 @@ def test_packs_are_the_same_bytes(mpi, module_folder, traces_to_pack, name, wind
     assert_as_alone(mpi, 3, pack)
 
 
+def traffic(mpi, *arguments):
+    """The bytes that the second of two processes sends, and its exchanges."""
+    done = together(mpi, 2, *arguments, "--jobs", 1, env={"POPTRACE_TRAFFIC": "1"})
+    return tuple(map(int, re.search(r"process 1: .* (\d+) bytes sent, (\d+) exchanges", done.stderr).groups()))
+
+
 def test_steps_stay_where_they_were_read_and_travel_in_batches(mpi):
-    ranks, steps = 400, 100
-    done = together(mpi, 2, "analyze", "--no-findings", halo_trace("halo", ranks, steps), env={"POPTRACE_TRAFFIC": "1"})
-    sent_bytes, exchanges = map(int, re.search(r"process 1: .* (\d+) bytes sent, (\d+) exchanges", done.stderr).groups())
-    # In each of two replays, a process sends its ranks' parts in the Allreduce, and the messages at its two ends of the ring.
-    crossing = 2 * steps * (ranks // 2 + 2)
-    assert sent_bytes == pytest.approx(EXCHANGED_BYTES * crossing, rel=0.15)
-    assert exchanges < 10 * steps
+    """Phases and findings too: a further step costs less than the 12 bytes that it takes to store on each rank."""
+    ranks, steps = 1000, 100
+    (few_bytes, few_exchanges), (more_bytes, more_exchanges) = (
+        traffic(mpi, "analyze", halo_trace(f"halo{count}", ranks, count)) for count in (steps, 2 * steps))
+    assert EXCHANGED_BYTES < (more_bytes - few_bytes) / steps < 12 * ranks / 2 / 2
+    assert more_exchanges - few_exchanges < 10 * steps
+
+
+def all_collectives(ranks, steps):
+    script = model.Run(ranks)
+    for _ in range(steps):
+        for name, details in [("MPI_Allreduce", ""), ("MPI_Alltoallv", ""), ("MPI_Bcast", f"root={ranks - 1}"), ("MPI_Reduce", "root=0"),
+                              ("MPI_Scan", ""), ("MPI_Neighbor_alltoall", "sources={next}")]:
+            script.compute(lambda rank: 5 + rank % 3)
+            last = max(script.now)
+            for rank in script.ranks:
+                script.call(rank, last + 1, f"{name} coll bytes=8 {details.format(next=(rank + 1) % ranks)}")
+    return scripted_trace(f"collectives-{ranks}-{steps}", script)
+
+
+def test_what_a_collective_costs_between_processes_does_not_grow_with_its_members(mpi):
+    def bytes_of_ten_steps(ranks):
+        return traffic(mpi, "analyze", all_collectives(ranks, 20))[0] - traffic(mpi, "analyze", all_collectives(ranks, 10))[0]
+
+    assert bytes_of_ten_steps(200) == pytest.approx(bytes_of_ten_steps(20), rel=0.1)
+
+
+def test_sends_that_need_not_wait_are_not_let_go_one_by_one(mpi):
+    trace = shaped_trace("eager", "eager", 400, 20)
+    assert traffic(mpi, "analyze", trace)[1] < 400 * 20 / 10
+    assert_as_alone(mpi, 3, Path(trace).resolve())
+
+
+@pytest.mark.parametrize("processes", [2, 5])
+def test_a_report_is_the_same_bytes(mpi, processes):
+    traces = [random_trace("few", 2, 300, 12), random_trace("many", 3, 300, 48, tick_us=5)]
+    poptrace("report", "-o", "alone.html", *traces)
+    together(mpi, processes, "report", "-o", "together.html", *traces)
+    assert Path("together.html").read_text() == Path("alone.html").read_text()
 
 
 @pytest.mark.parametrize("arguments, status, phrase", [
@@ -171,4 +209,4 @@ def test_two_network_namespaces_over_tcp(openmpi):
     done = succeed("unshare", "-rn", tools.SOURCE / "tests/support/two-nodes", *openmpi.launcher(4), POPTRACE, *arguments)
     assert done.stdout == poptrace(*arguments).stdout
     bytes_on_the_link = int(done.stderr.split()[-1])
-    assert bytes_on_the_link > EXCHANGED_BYTES * 40 * 500
+    assert bytes_on_the_link > EXCHANGED_BYTES * 4 * 500

@@ -34,6 +34,12 @@ def assert_warns(result, *phrases):
     assert any(all(phrase in line for phrase in phrases) for line in result["warnings"]), result["warnings"]
 
 
+def memory_named_in(result):
+    """The option that the one warning asks for."""
+    (warning,) = result["warnings"]
+    return re.search(r"needs more memory \(use (--memory) (\d+MiB)\)", warning).groups()
+
+
 def assert_one_warning(done, *phrases):
     """poptrace wrote one line on standard error, and the phrases are there."""
     assert len(warnings_in(done)) == 1, done.stderr

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_RANKS = 9, MOST_PENDING = 12, EAGER_LIMIT = 32768 };
+enum { FEW_RANKS = 9, MOST_RANKS = 64, MOST_PENDING = 12, EAGER_LIMIT = 32768 };
 
 struct call {
     int rank;
@@ -24,7 +24,7 @@ struct pending {
 
 struct maker {
     uint64_t random;
-    int ranks, requests;
+    int ranks, requests, tick_us;
     FILE *out;
     ARRAY(struct call) calls;
     size_t last[MOST_RANKS];
@@ -65,13 +65,14 @@ static void depend(struct maker *maker, size_t index, const struct pending *pend
 static void print(const struct maker *maker, size_t index, const char *name, const char *ops)
 {
     const struct call *call = &maker->calls.items[index];
-    fprintf(maker->out, "%d %ld %ld %s %s\n", call->rank, (long)call->enter_us,
-            (long)call->leave_us, name, ops);
+    fprintf(maker->out, "%d %ld %ld %s %s\n", call->rank,
+            (long)(call->enter_us - call->enter_us % maker->tick_us),
+            (long)(call->leave_us - call->leave_us % maker->tick_us), name, ops);
 }
 
 static void wait_for_some(struct maker *maker, int rank, bool all)
 {
-    char ops[MOST_PENDING * sizeof(struct pending)] = "";
+    char ops[MOST_PENDING * sizeof maker->pending[0][0].text] = "";
     size_t call = enter(maker, rank), *count = &maker->pending_count[rank];
     for (size_t i = *count; i-- > 0;) {
         if (!all && below(maker, 2))
@@ -148,10 +149,14 @@ static bool needs(enum pattern pattern, int member, int other, int root, int siz
     }
 }
 
-/* Communicator 1 is the world reversed, and 2 its even ranks. */
+/* Communicator 1 is the world reversed, 2 its even ranks, and 3 those followed by the odd ones. */
 static int rank_of(const struct maker *maker, int comm, int member)
 {
-    return comm == 0 ? member : comm == 1 ? maker->ranks - 1 - member : 2 * member;
+    int even = (maker->ranks + 1) / 2;
+    return comm == 0       ? member
+           : comm == 1     ? maker->ranks - 1 - member
+           : member < even ? 2 * member
+                           : 2 * (member - even) + 1;
 }
 
 static void add_collective(struct maker *maker)
@@ -159,7 +164,7 @@ static void add_collective(struct maker *maker)
     static const char *const names[] = {"MPI_Allreduce", "MPI_Bcast",     "MPI_Reduce",
                                         "MPI_Scan",      "MPI_Alltoallv", "MPI_Neighbor_alltoall"};
     enum pattern pattern = (enum pattern)below(maker, COUNT_OF(names));
-    int comm = below(maker, 3), size = comm == 2 ? (maker->ranks + 1) / 2 : maker->ranks,
+    int comm = below(maker, 4), size = comm == 2 ? (maker->ranks + 1) / 2 : maker->ranks,
         root = below(maker, size), immediate = below(maker, 3) == 0;
     size_t calls[MOST_RANKS];
     for (int member = 0; member < size; member++)
@@ -206,16 +211,17 @@ static int64_t work_out_ideal(struct maker *maker)
     return latest_us;
 }
 
-struct random_program random_program(uint64_t seed, int actions)
+struct random_program random_program(uint64_t seed, int actions, int ranks, int tick_us)
 {
     struct random_program program = {0};
     size_t size;
-    struct maker maker = {.random = seed, .out = open_memstream(&program.script, &size)};
-    maker.ranks = 2 + below(&maker, MOST_RANKS - 1);
+    struct maker maker = {
+        .random = seed, .tick_us = tick_us, .out = open_memstream(&program.script, &size)};
+    maker.ranks = ranks ? ranks : 2 + below(&maker, FEW_RANKS - 1);
     memset(maker.last, 0xFF, sizeof maker.last);
     fprintf(maker.out, "ranks %d", maker.ranks);
-    for (int comm = 1; comm <= 2; comm++)
-        for (int member = 0; member < (comm == 1 ? maker.ranks : (maker.ranks + 1) / 2); member++)
+    for (int comm = 1; comm <= 3; comm++)
+        for (int member = 0; member < (comm != 2 ? maker.ranks : (maker.ranks + 1) / 2); member++)
             fprintf(maker.out, "%s %d", member ? "" : "\ncomm", rank_of(&maker, comm, member));
     fputc('\n', maker.out);
     for (int action = 0; action < actions; action++) {

@@ -11,7 +11,9 @@ struct random_program {
     int64_t ideal_us, messages;
 };
 
-struct random_program random_program(uint64_t seed, int actions);
+/* It has that many ranks, up to 64, or with 0 a few. Its times are rounded down to `tick_us`; above
+ * 1 that makes many of them equal, and the ideal runtime is then not known. */
+struct random_program random_program(uint64_t seed, int actions, int ranks, int tick_us);
 
 /* A small generator that gives the same numbers everywhere. */
 static inline int random_below(uint64_t *state, int limit)

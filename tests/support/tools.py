@@ -127,15 +127,21 @@ def scripted_trace(folder, script):
     return folder
 
 
-def random_trace(folder, seed, actions):
-    succeed(SYNTHESIZE, "random", seed, actions, f"{folder}/traces.otf2")
+def random_trace(folder, seed, actions, ranks=0, tick_us=1):
+    """See random_program.h."""
+    succeed(SYNTHESIZE, "random", seed, actions, ranks, tick_us, f"{folder}/traces.otf2")
+    return folder
+
+
+def shaped_trace(folder, shape, ranks, steps):
+    """See shapes.h."""
+    succeed(SYNTHESIZE, shape, ranks, steps, f"{folder}/traces.otf2")
     return folder
 
 
 def halo_trace(folder, ranks, steps):
     """In each step every rank sends one message round a ring, and all take part in an MPI_Allreduce."""
-    succeed(SYNTHESIZE, "halo", ranks, steps, f"{folder}/traces.otf2")
-    return folder
+    return shaped_trace(folder, "halo", ranks, steps)
 
 
 def fabricated_journals(folder, ranks, steps, *purpose):

@@ -209,10 +209,12 @@ TEST(faults_are_named_and_hang_nothing)
                 "cycle");
 }
 
+/* From 18 ranks on, each of three jobs replays a part. */
 TEST(random_programs_agree_with_a_plain_replay_whatever_the_jobs)
 {
     for (uint64_t seed = 1; seed <= 300; seed++) {
-        struct random_program program = random_program(seed, seed % 50 ? 60 : 4000);
+        struct random_program program =
+            random_program(seed, seed % 50 ? 60 : 4000, seed % 3 ? 0 : 18 + (int)seed % 23, 1);
         struct series series = {0};
         for (int jobs = 1; jobs <= 3; jobs++)
             analyse(&series, program.script, CAUSAL);
