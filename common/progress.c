@@ -9,6 +9,8 @@ static _Thread_local unsigned divisor = 1;
 
 void progress_stage(const char *label, uint64_t total)
 {
+    if (muted)
+        return;
     stage_done = 0;
     stage_total = total / divisor;
     stage_label = label;

@@ -15,8 +15,8 @@ void progress_add(uint64_t amount);
  * does only one of that many equal parts of the work. */
 void progress_divide(unsigned parts);
 
-/* While muted, progress_add does nothing on the calling thread. For work that runs at the same time
- * as the stage but is not part of its total. */
+/* While muted, progress_stage and progress_add do nothing on the calling thread. For work that runs
+ * at the same time as the stage but is not part of its total. */
 void progress_mute(bool mute);
 
 /* The label, or NULL between stages. */

@@ -71,6 +71,7 @@ libformats_la_SOURCES = \
 	formats/otf2/errors.c formats/otf2/errors.h \
 	formats/otf2/event_writer.c formats/otf2/event_writer.h \
 	formats/otf2/extensions.c formats/otf2/extensions.h \
+	formats/otf2/local_definitions.c formats/otf2/local_definitions.h \
 	formats/otf2/mapping_writer.c formats/otf2/mapping_writer.h \
 	formats/otf2/parts.c formats/otf2/parts.h \
 	formats/otf2/paths.c formats/otf2/paths.h \

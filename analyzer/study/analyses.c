@@ -22,6 +22,55 @@ static bool can_replay(const struct run *run)
     return run->focus.region == NO_ID && !isnan(run->values[METRIC_TRANSFER]);
 }
 
+static bool replay_leaves_a_core(const struct trace *trace)
+{
+    return !partition_is_divided(trace) &&
+           replay_thread_count(trace) < trace->storage.resources.jobs;
+}
+
+static bool needs_phases(const struct study_request *request)
+{
+    return request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS);
+}
+
+struct tabulating {
+    const struct trace *trace;
+    const struct study_request *request;
+    const struct analysis_settings *settings;
+    struct run *run;
+    struct phases *phases;
+};
+
+static bool tabulate_or_cluster(void *context, size_t index, unsigned worker UNUSED,
+                                struct error *error)
+{
+    struct tabulating *work = context;
+    if (index == 0)
+        return efficiency_analyze(work->trace, work->settings, work->run, error);
+    struct window window;
+    if (!window_choose(work->trace, &work->settings->window, &window, error))
+        return false;
+    window_free(&window);
+    progress_mute(true);
+    bool found = phases_find(work->trace, &window.focus, &work->request->phases,
+                             ALLOCATE(work->phases), error);
+    progress_mute(false);
+    return found;
+}
+
+bool study_make_table(const struct trace *trace, const struct study_request *request,
+                      const struct analysis_settings *settings, struct run *run,
+                      struct error *error)
+{
+    struct tabulating work = {trace, request, settings, run};
+    bool clusters = needs_phases(request) && replay_leaves_a_core(trace) &&
+                    !settings->skips_replay && !trace->totals && !request->merges &&
+                    settings->window.kind != WINDOW_AUTO;
+    bool made = parallel_for(1U + clusters, 2, tabulate_or_cluster, &work, error);
+    run->phases = work.phases;
+    return made;
+}
+
 /* Findings, waits and the profile share one replay. */
 static bool replay(struct replaying *replaying, struct error *error)
 {
@@ -66,9 +115,8 @@ static bool replay_and_advise(struct replaying *replaying, struct error *error)
     struct run *run = replaying->run;
     bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
                    run->focus.region == NO_ID && run->complete;
-    bool has_core =
-        !partition_is_divided(trace) && replay_thread_count(trace) < trace->storage.resources.jobs;
-    bool done = parallel_for(1U + advises, 1U + has_core, replay_or_advise, replaying, error);
+    bool done = parallel_for(1U + advises, 1U + replay_leaves_a_core(trace), replay_or_advise,
+                             replaying, error);
     if (replaying->advice.count)
         lines_add(&run->notes, "%s", names_text(&replaying->advice, 0));
     names_free(&replaying->advice);
@@ -101,7 +149,7 @@ static bool add_replayed_parts(struct trace *trace, const struct study_request *
 static bool add_parts_of_totals(const struct trace *trace, const struct study_request *request,
                                 struct run *run, struct error *error)
 {
-    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS))
+    if (needs_phases(request))
         ALLOCATE(run->phases);
     if (request->parts & PART_FINDINGS) {
         findings_doubt_totals(trace, run);
@@ -117,7 +165,7 @@ bool study_add_analyses(struct trace *trace, const struct study_request *request
 {
     if (run->only_totals)
         return add_parts_of_totals(trace, request, run, error);
-    if (request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) &&
+    if (needs_phases(request) && !run->phases &&
         !phases_find(trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
         return false;
     if (request->parts & PART_TIMELINES &&

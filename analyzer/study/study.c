@@ -98,18 +98,19 @@ static bool align_iterations(struct study *study, char *const *paths, size_t cou
 /* Matching changes nothing in a sound trace, so the ideal replay checks the trace as it goes. Only
  * if it finds a fault is the trace matched by itself, and analyzed again. */
 static bool match_and_analyze(struct trace *trace, const char *path,
+                              const struct study_request *request,
                               const struct analysis_settings *settings, struct run *run,
                               struct error *error)
 {
     if (trace->totals || trace->flags & TRACE_MATCHED)
-        return efficiency_analyze(trace, settings, run, error);
+        return study_make_table(trace, request, settings, run, error);
     if (!settings->skips_replay && settings->rules.set == RULES_CAUSAL &&
         !trace->notes[NOTE_NO_REPLAY]) {
         struct replay_report report;
         struct analysis_settings checking = *settings;
         checking.rules.checks = true;
         checking.report = &report;
-        if (efficiency_analyze(trace, &checking, run, error)) {
+        if (study_make_table(trace, request, &checking, run, error)) {
             match_accept(trace, &report);
             run->values[METRIC_MESSAGES] = (double)trace->messages;
             return true;
@@ -117,7 +118,7 @@ static bool match_and_analyze(struct trace *trace, const char *path,
         run_free(run);
         run_init(run, path);
     }
-    return match_trace(trace, error) && efficiency_analyze(trace, settings, run, error);
+    return match_trace(trace, error) && study_make_table(trace, request, settings, run, error);
 }
 
 static bool add_run(struct study *study, const char *path, const struct analysis_settings *settings,
@@ -128,8 +129,8 @@ static bool add_run(struct study *study, const char *path, const struct analysis
     run_init(ARRAY_LAST(series), path);
     struct trace *trace = hold_trace(study, path, error);
     struct run *run = ARRAY_LAST(series), *twin = series->items;
-    if (!trace ||
-        !(match_and_analyze(trace, path, settings, run, error) || FAIL_IN(error, "%s", path)))
+    if (!trace || !(match_and_analyze(trace, path, study->request, settings, run, error) ||
+                    FAIL_IN(error, "%s", path)))
         return false;
     while (twin->values[METRIC_RANKS] != run->values[METRIC_RANKS] ||
            twin->values[METRIC_THREADS] != run->values[METRIC_THREADS])

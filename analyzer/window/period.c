@@ -172,9 +172,11 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
         return false;
     calls = calls_open(trace, thread, within, error);
     for (uint64_t sum = 0; calls_next(&calls); sum += calls.place * 0x9E3779B97F4A7C15U)
-        for (size_t i = 0; i < count; i++)
-            if (calls_at(&calls, &contenders[i].marker))
-                note_hit(&contenders[i], calls.cursor.step.enter_ns, sum);
+        for (size_t first = 0; first < count; first += THRESHOLDS) /* those of one place */
+            for (size_t i = first;
+                 calls.place == contenders[first].marker.place && i < first + THRESHOLDS; i++)
+                if (calls_at(&calls, &contenders[i].marker))
+                    note_hit(&contenders[i], calls.cursor.step.enter_ns, sum);
     /* A higher threshold may miss a quick iteration, so it has to be clearly better. */
     *marker = (struct iteration_marker){0};
     for (size_t i = 0; i < count; i++) {

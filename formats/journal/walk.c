@@ -81,7 +81,7 @@ static bool catch_up(struct walk *walk)
     enum { MOST_EARLY_NS = 2000 };
     if (walk->early_ns <= MOST_EARLY_NS)
         return true;
-    struct step own = {walk->now_ns, walk->now_ns + walk->early_ns, STEP_FLUSH};
+    struct step own = {walk->now_ns, walk->now_ns + walk->early_ns, .kind = STEP_FLUSH};
     walk->early_ns = 0;
     return emit(walk, &own);
 }
@@ -90,12 +90,12 @@ static bool emit_record(struct walk *walk, const struct recorded_step *record)
 {
     struct step step = {journal_time_ns(&walk->clock, record->step.enter_ticks),
                         journal_time_ns(&walk->clock, record->step.leave_ticks),
-                        record->step.head & JOURNAL_KIND_MASK,
-                        record->step.head >> 8,
-                        record->step.site,
-                        record->op_count,
-                        record->ops,
-                        record->counters};
+                        .kind = record->step.head & JOURNAL_KIND_MASK,
+                        .routine = record->step.head >> 8,
+                        .site = record->step.site,
+                        .op_count = record->op_count,
+                        .ops = record->ops,
+                        .counters = record->counters};
     if (step.kind == STEP_CALL &&
         walk->journal->routines.items[step.routine].construct == CONSTRUCT_WAIT)
         step.kind = STEP_IDLE;

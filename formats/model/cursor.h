@@ -4,6 +4,10 @@
 
 #include "formats/model/block.h"
 
+_Static_assert(offsetof(struct shape, site) == sizeof(uint32_t) &&
+                   offsetof(struct step, site) == offsetof(struct step, routine) + sizeof(uint32_t),
+               "cursor_next copies the routine and the site together");
+
 struct cursor {
     struct step step;      /* its pointers are valid until the next cursor_next */
     int64_t burst_from_ns; /* the burst before the step runs from here to step.enter_ns */
@@ -42,8 +46,9 @@ __attribute__((always_inline)) static inline bool cursor_next(struct cursor *cur
     step->leave_ns = step->enter_ns + (int64_t)number_get(&times);
     cursor->view.times = times;
     step->kind = shape->kind;
-    step->routine = shape->routine;
-    step->site = shape->site;
+    /* The routine and the site, as one word. They are often read so, and the processor stalls on a
+     * load that spans two recent stores. */
+    memcpy((char *)step + offsetof(struct step, routine), shape, 2 * sizeof(uint32_t));
     step->op_count = shape->op_count;
     step->ops = cursor->view.ops + shape->first_op;
     step->counters = shape->counted ? cursor->counters : NULL;

@@ -130,9 +130,9 @@ __attribute__((always_inline)) static inline void op_copy(void *to, const volati
 
 struct step {
     int64_t enter_ns, leave_ns;
-    uint32_t kind;
     uint32_t routine; /* the call, region or wait; 0 if it has no name */
     uint32_t site;    /* 0 when unknown */
+    uint32_t kind;
     uint32_t op_count;
     const struct op *ops;     /* may be NULL if there are none, except from a cursor */
     const uint64_t *counters; /* of the burst that this step ends; NULL if it was not counted */

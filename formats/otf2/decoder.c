@@ -78,7 +78,7 @@ static inline uint32_t site_of(const struct decoder *decoder, OTF2_AttributeList
     read_extensions(decoder, attributes, &extensions);
     uint32_t site = has(&extensions, ATTRIBUTE_SITE)
                         ? id_table_get(&decoder->definitions->sites,
-                                       extensions.values[ATTRIBUTE_SITE].stringRef)
+                                       GLOBAL(STRING, extensions.values[ATTRIBUTE_SITE].stringRef))
                         : 0;
     return site == NO_ID ? 0 : site;
 }
@@ -196,12 +196,13 @@ static inline OTF2_CallbackCode enter(struct decoder *decoder, OTF2_TimeStamp ti
 
 static OTF2_CallbackCode on_enter(EVENT, OTF2_RegionRef region)
 {
-    return enter(context, ticks, region, site_of(context, attributes));
+    struct decoder *decoder = context;
+    return enter(decoder, ticks, GLOBAL(REGION, region), site_of(decoder, attributes));
 }
 
-static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
+static inline OTF2_CallbackCode leave(struct decoder *decoder, OTF2_TimeStamp ticks,
+                                      OTF2_RegionRef region, OTF2_AttributeList *attributes)
 {
-    struct decoder *decoder = context;
     int64_t now_ns = advance(decoder, ticks);
     const struct mapped_region *mapped = find_region(decoder, region);
     if (mapped && is_region(mapped))
@@ -216,10 +217,16 @@ static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
     return outcome(decoder, true);
 }
 
+static OTF2_CallbackCode on_leave(EVENT, OTF2_RegionRef region)
+{
+    struct decoder *decoder = context;
+    return leave(decoder, ticks, GLOBAL(REGION, region), attributes);
+}
+
 static OTF2_RegionRef region_of_context(const struct decoder *decoder, OTF2_CallingContextRef id)
 {
-    const struct raw_definition *found =
-        raw_definitions_find(&decoder->definitions->raw, DEFINES_CONTEXT, id);
+    const struct raw_definition *found = raw_definitions_find(
+        &decoder->definitions->raw, DEFINES_CONTEXT, GLOBAL(CALLING_CONTEXT, id));
     return found ? found->name : OTF2_UNDEFINED_REGION;
 }
 
@@ -228,14 +235,14 @@ static OTF2_CallbackCode on_context_enter(EVENT, OTF2_CallingContextRef id,
                                           uint32_t distance UNUSED)
 {
     struct decoder *decoder = context;
-    uint32_t site = id_table_get(&decoder->definitions->contexts, id);
+    uint32_t site = id_table_get(&decoder->definitions->contexts, GLOBAL(CALLING_CONTEXT, id));
     bool is_call = site != NO_ID && decoder->load->trace->tree.sites.items[site].makes_call;
     return enter(decoder, ticks, region_of_context(decoder, id), is_call ? site : 0);
 }
 
 static OTF2_CallbackCode on_context_leave(EVENT, OTF2_CallingContextRef id)
 {
-    return on_leave(location, ticks, position, context, attributes, region_of_context(context, id));
+    return leave(context, ticks, region_of_context(context, id), attributes);
 }
 
 static OTF2_CallbackCode add_sample(struct decoder *decoder, OTF2_TimeStamp ticks, uint32_t site)
@@ -251,7 +258,8 @@ static OTF2_CallbackCode on_context_sample(EVENT, OTF2_CallingContextRef id,
                                            OTF2_InterruptGeneratorRef generator UNUSED)
 {
     struct decoder *decoder = context;
-    return add_sample(decoder, ticks, id_table_get(&decoder->definitions->contexts, id));
+    return add_sample(decoder, ticks,
+                      id_table_get(&decoder->definitions->contexts, GLOBAL(CALLING_CONTEXT, id)));
 }
 
 /* Only poptrace's archives have strings that stand for sites, and there this event is a sample. */
@@ -260,7 +268,8 @@ static OTF2_CallbackCode on_string_parameter(EVENT, OTF2_ParameterRef parameter 
 {
     struct decoder *decoder = context;
     return decoder->has_extensions
-               ? add_sample(decoder, ticks, id_table_get(&decoder->definitions->sites, value))
+               ? add_sample(decoder, ticks,
+                            id_table_get(&decoder->definitions->sites, GLOBAL(STRING, value)))
                : OTF2_CALLBACK_SUCCESS;
 }
 
@@ -315,7 +324,7 @@ static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef metric, uint8_t count,
 {
     struct decoder *decoder = context;
     advance(decoder, ticks);
-    uint32_t index = id_table_get(&decoder->definitions->counter_sets, metric);
+    uint32_t index = id_table_get(&decoder->definitions->counter_sets, GLOBAL(METRIC, metric));
     if (index == NO_ID)
         return outcome(decoder, true);
     const struct counter_set *set = &decoder->definitions->sets.items[index];
@@ -401,6 +410,7 @@ bool decoder_finish(struct decoder *decoder)
 {
     struct thread_load *load = decoder->load;
     ARRAY_FREE(&decoder->open);
+    local_definitions_free(&decoder->local);
     if (decoder->failed || !load->begun)
         return !decoder->failed;
     if (decoder->off_since_ns != NO_TIME)

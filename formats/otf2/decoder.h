@@ -3,10 +3,11 @@
 #define FORMATS_OTF2_DECODER_H
 
 #include "formats/model/loading.h"
-#include "formats/otf2/definitions.h"
+#include "formats/otf2/local_definitions.h"
 
 struct decoder {
     const struct definitions *definitions;
+    struct local_definitions local; /* for the caller to fill; libotf2 must not map ids too */
     struct thread_load *load;
     const char *path;    /* of the event file, for messages */
     bool has_extensions; /* poptrace wrote the archive: see extensions.h */

@@ -15,6 +15,9 @@
     OTF2_LocationRef location UNUSED, OTF2_TimeStamp ticks, uint64_t position UNUSED,              \
         void *context, OTF2_AttributeList *attributes UNUSED
 
+/* The global id for one that an event of `decoder` has. Every id must pass through here, once. */
+#define GLOBAL(type, id) global_id(&decoder->local, OTF2_MAPPING_##type, id)
+
 /* What a callback returns. Reading stops after a failure, or once the events are found damaged. */
 static inline OTF2_CallbackCode outcome(struct decoder *decoder, bool succeeded)
 {
@@ -71,8 +74,9 @@ struct extension_values {
     OTF2_AttributeValue values[ATTRIBUTE_COUNT];
 };
 
-static inline void read_extensions(const struct decoder *decoder, OTF2_AttributeList *attributes,
-                                   struct extension_values *extensions)
+__attribute__((always_inline)) static inline void
+read_extensions(const struct decoder *decoder, OTF2_AttributeList *attributes,
+                struct extension_values *extensions)
 {
     extensions->present = 0;
     for (uint32_t left =
@@ -82,7 +86,7 @@ static inline void read_extensions(const struct decoder *decoder, OTF2_Attribute
         OTF2_Type type;
         OTF2_AttributeValue value;
         OTF2_AttributeList_PopAttribute(attributes, &id, &type, &value);
-        uint32_t which = id_table_get(&decoder->definitions->attributes, id);
+        uint32_t which = id_table_get(&decoder->definitions->attributes, GLOBAL(ATTRIBUTE, id));
         if (which != NO_ID && type == extension_attributes[which].type) {
             extensions->present |= 1U << which;
             extensions->values[which] = value;

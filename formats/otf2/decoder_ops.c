@@ -6,7 +6,7 @@ static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t reque
 {
     const struct trace *trace = decoder->load->trace;
     int32_t self = decoder->load->thread->rank, peer = op->peer;
-    uint32_t comm = op->comm;
+    uint32_t comm = GLOBAL(COMM, op->comm);
     /* Leave out messages to MPI_PROC_NULL (-1 or -2, by library), which EZTrace records. */
     if (op_needs_peer(op) && (peer == -1 || peer == -2))
         return true;
@@ -40,7 +40,7 @@ static bool add_extension_op(struct decoder *decoder, const struct extension_val
         has(extensions, ATTRIBUTE_PEER) ? extensions->values[ATTRIBUTE_PEER].int32 : PEER_NONE;
     if (op_has_sources(&op)) {
         uint32_t group = has(extensions, ATTRIBUTE_SOURCES)
-                             ? extensions->values[ATTRIBUTE_SOURCES].groupRef
+                             ? GLOBAL(GROUP, extensions->values[ATTRIBUTE_SOURCES].groupRef)
                              : OTF2_UNDEFINED_GROUP;
         op.peer = (int32_t)id_table_get(&decoder->definitions->groups, group);
         if (op.peer < 0)
@@ -189,7 +189,8 @@ static OTF2_CallbackCode on_window_collective(EVENT, OTF2_CollectiveOp which UNU
                                               uint64_t received UNUSED)
 {
     struct decoder *decoder = context;
-    return on_access(decoder, ticks, id_table_get(&decoder->definitions->windows, window), 0);
+    return on_access(decoder, ticks,
+                     id_table_get(&decoder->definitions->windows, GLOBAL(RMA_WIN, window)), 0);
 }
 
 static OTF2_CallbackCode on_put_or_get(EVENT, OTF2_RmaWinRef window UNUSED, uint32_t target UNUSED,
@@ -205,9 +206,10 @@ static OTF2_CallbackCode on_file_access(EVENT, OTF2_IoHandleRef file,
 {
     struct decoder *decoder = context;
     bool is_collective = flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE;
-    return on_access(decoder, ticks,
-                     is_collective ? id_table_get(&decoder->definitions->files, file) : NO_ID,
-                     bytes);
+    return on_access(
+        decoder, ticks,
+        is_collective ? id_table_get(&decoder->definitions->files, GLOBAL(IO_HANDLE, file)) : NO_ID,
+        bytes);
 }
 
 static OTF2_CallbackCode on_carrier(EVENT, OTF2_ParameterRef parameter UNUSED,

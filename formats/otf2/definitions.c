@@ -17,7 +17,7 @@ void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id)
     }
 }
 
-static void id_table_free(struct id_table *table)
+void id_table_free(struct id_table *table)
 {
     ARRAY_FREE(&table->dense);
     map_free(&table->sparse);

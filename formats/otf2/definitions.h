@@ -52,6 +52,7 @@ bool definitions_map_sites(struct definitions *definitions, struct trace *trace,
                            struct error *error);
 
 void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id);
+void id_table_free(struct id_table *table);
 
 /* NO_ID if the id is not defined. */
 static inline uint32_t id_table_get(const struct id_table *table, uint32_t id)

@@ -48,62 +48,20 @@ static void location_file(char path[PATH_MAX], const struct archive *archive,
     text_print(path, PATH_MAX, "%s/%" PRIu64 ".%s", archive->paths.events, location, extension);
 }
 
-/* What a location's .def file has for libotf2 to apply to its events. */
-struct corrections {
-    bool maps_ids, shifts_clock;
-};
-
-static OTF2_CallbackCode on_mapping(void *corrections, OTF2_MappingType type UNUSED,
-                                    const OTF2_IdMap *map UNUSED)
-{
-    ((struct corrections *)corrections)->maps_ids = true;
-    return OTF2_CALLBACK_SUCCESS;
-}
-
-static OTF2_CallbackCode on_clock_offset(void *corrections, OTF2_TimeStamp time UNUSED,
-                                         int64_t offset, double deviation UNUSED)
-{
-    ((struct corrections *)corrections)->shifts_clock |= offset != 0;
-    return OTF2_CALLBACK_SUCCESS;
-}
-
-static bool read_local_definitions(OTF2_Reader *reader, OTF2_LocationRef location,
-                                   struct corrections *corrections)
-{
-    OTF2_DefReader *definitions = OTF2_Reader_OpenDefFiles(reader) == OTF2_SUCCESS
-                                      ? OTF2_Reader_GetDefReader(reader, location)
-                                      : NULL;
-    OTF2_DefReaderCallbacks *callbacks = allocated(OTF2_DefReaderCallbacks_New());
-    OTF2_DefReaderCallbacks_SetMappingTableCallback(callbacks, on_mapping);
-    OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks, on_clock_offset);
-    uint64_t count;
-    bool read = definitions &&
-                OTF2_Reader_RegisterDefCallbacks(reader, definitions, callbacks, corrections) ==
-                    OTF2_SUCCESS &&
-                OTF2_Reader_ReadAllLocalDefinitions(reader, definitions, &count) == OTF2_SUCCESS &&
-                OTF2_Reader_CloseDefReader(reader, definitions) == OTF2_SUCCESS;
-    OTF2_DefReaderCallbacks_Delete(callbacks);
-    return read;
-}
-
-/* Feeds exactly `count` events to the callbacks. With `mapped`, it reads the .def file first. */
-static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location, bool mapped,
+/* Feeds exactly `count` events to the callbacks, once the .def file has been read into `local`. */
+static bool read_events(OTF2_Reader *reader, OTF2_LocationRef location,
+                        const struct local_definitions *local, bool maps_ids,
                         OTF2_EvtReaderCallbacks *callbacks, void *context, uint64_t count)
 {
     enum { BATCH = 1 << 18 };
-    struct corrections corrections = {0};
-    if (OTF2_Reader_SelectLocation(reader, location) != OTF2_SUCCESS ||
-        (mapped && !read_local_definitions(reader, location, &corrections)))
-        return false;
     OTF2_EvtReader *events = OTF2_Reader_OpenEvtFiles(reader) == OTF2_SUCCESS
                                  ? OTF2_Reader_GetEvtReader(reader, location)
                                  : NULL;
     if (!events ||
         OTF2_Reader_RegisterEvtCallbacks(reader, events, callbacks, context) != OTF2_SUCCESS)
         return false;
-    /* Otherwise libotf2 looks for them at every event. */
-    OTF2_EvtReader_ApplyMappingTables(events, corrections.maps_ids);
-    OTF2_EvtReader_ApplyClockOffsets(events, corrections.shifts_clock);
+    OTF2_EvtReader_ApplyMappingTables(events, maps_ids);
+    OTF2_EvtReader_ApplyClockOffsets(events, local->shifts_clock);
     while (count > 0) {
         uint64_t wanted = MINIMUM(count, BATCH), got = 0;
         if (OTF2_Reader_ReadLocalEvents(reader, events, wanted, &got) != OTF2_SUCCESS ||
@@ -166,8 +124,11 @@ static bool read_location(void *context, struct thread_load *load)
     OTF2_Reader *reader = open_reader(fits ? archive->paths.small_anchor : archive->paths.anchor);
     if (!reader)
         return FAIL(load->error, "%s", otf2_take_error());
-    bool read = read_events(reader, location->id, definition_bytes > EMPTY_FILE_BYTES,
-                            archive->callbacks, decoder, check.whole_events);
+    bool read = OTF2_Reader_SelectLocation(reader, location->id) == OTF2_SUCCESS &&
+                (definition_bytes <= EMPTY_FILE_BYTES ||
+                 local_definitions_read(&decoder->local, reader, location->id)) &&
+                read_events(reader, location->id, &decoder->local, false, archive->callbacks,
+                            decoder, check.whole_events);
     if (!read)
         THREAD_DAMAGE(load, "%s is damaged (%s); rank %d lacks its last events", path,
                       otf2_take_error(), load->thread->rank);
@@ -192,7 +153,11 @@ static bool read_stream(const void *given, OTF2_LocationRef location,
         whole && (mapped || !archive->maps_ids) ? open_reader(archive->paths.anchor) : NULL;
     if (!reader)
         return false;
-    bool read = read_events(reader, location, mapped, callbacks, context, check.whole_events);
+    struct local_definitions local = {0};
+    bool read = OTF2_Reader_SelectLocation(reader, location) == OTF2_SUCCESS &&
+                (!mapped || local_definitions_read(&local, reader, location)) &&
+                read_events(reader, location, &local, true, callbacks, context, check.whole_events);
+    local_definitions_free(&local);
     OTF2_Reader_Close(reader);
     return read;
 }

@@ -10,6 +10,7 @@
 struct posting {
     uint8_t type, kind, mode, need;
     struct envelope envelope;
+    uint32_t tag_high;
     uint64_t bytes;
 };
 
@@ -33,6 +34,11 @@ static int32_t peer_rank(const struct pending_op *pending)
     return sends(pending->kind) ? pending->envelope.destination : pending->envelope.source;
 }
 
+static int64_t tag_of(const struct pending_op *pending)
+{
+    return (int64_t)((uint64_t)pending->tag_high << 32 | pending->envelope.tag);
+}
+
 static lane_pair *posted_lanes(const struct engine *engine, struct pending_op *pending)
 {
     return pending_entry(pending)->lanes + engine->pairs;
@@ -52,10 +58,9 @@ void messages_init(struct engine *engine)
  */
 static inline uint32_t *bucket_of(const struct engine *engine, const struct envelope *envelope)
 {
-    uint64_t hash =
-        (((uint64_t)envelope->comm << 32 | (uint32_t)envelope->tag) * 0x9E3779B97F4A7C15U +
-         (uint32_t)envelope->destination * 0xC2B2AE3D27D4EB4FU) >>
-        32;
+    uint64_t hash = (((uint64_t)envelope->comm << 32 | envelope->tag) * 0x9E3779B97F4A7C15U +
+                     (uint32_t)envelope->destination * 0xC2B2AE3D27D4EB4FU) >>
+                    32;
     return &engine->buckets[(hash + (uint32_t)envelope->source) & (engine->bucket_count - 1)];
 }
 
@@ -87,8 +92,8 @@ static inline uint32_t *find_queue(const struct engine *engine, const struct pos
         head = pending_op_at(engine, *link);
         if (head->envelope.source == wanted->source &&
             head->envelope.destination == wanted->destination &&
-            (uint32_t)head->envelope.tag == (uint32_t)wanted->tag &&
-            head->envelope.comm == wanted->comm && !((head->mode ^ posting->mode) & MODE_SIGNAL))
+            head->envelope.tag == wanted->tag && head->envelope.comm == wanted->comm &&
+            !((head->mode ^ posting->mode) & MODE_SIGNAL))
             break;
     }
     return link;
@@ -122,21 +127,16 @@ static inline bool apply(struct engine *engine, struct thread_state *thread,
         model->on_eager_send(model->context, pending->bytes);
     if (!model->on_message || pending->kind != OP_RECV || pending->mode & MODE_SIGNAL)
         return true;
-    struct message message = {
-        partner->thread,    thread->entry->thread,        partner->real_ns,
-        pending->posted_ns, thread->cursor.step.leave_ns, pending->envelope.tag,
-        pending->bytes};
+    struct message message = {partner->thread,    thread->entry->thread,        partner->real_ns,
+                              pending->posted_ns, thread->cursor.step.leave_ns, tag_of(pending),
+                              pending->bytes};
     return model->on_message(model->context, &message);
 }
 
 static struct fault fault_of(const struct pending_op *pending, int64_t posted_ns)
 {
-    return (struct fault){1,
-                          posted_ns,
-                          own_rank(pending),
-                          peer_rank(pending),
-                          pending->routine,
-                          pending->envelope.tag};
+    return (struct fault){
+        1, posted_ns, own_rank(pending), peer_rank(pending), pending->routine, tag_of(pending)};
 }
 
 /* What a skipped op is to its partner. */
@@ -264,6 +264,7 @@ post(struct engine *engine, struct thread_state *thread, const struct posting *p
     struct pending_op *pending = pending_op_at(engine, id);
     pending->bytes = posting->bytes;
     pending->posted_ns = entry->real_ns;
+    pending->tag_high = posting->tag_high;
     pending->envelope.tag = posting->envelope.tag;
     pending->envelope.comm = posting->envelope.comm;
     pending->envelope.source = posting->envelope.source;
@@ -300,8 +301,19 @@ post(struct engine *engine, struct thread_state *thread, const struct posting *p
 
 static inline struct envelope envelope_of(const struct op *op, int32_t rank)
 {
-    return (struct envelope){op->tag, op->comm, sends(op->kind) ? rank : op->peer,
+    return (struct envelope){op->comm, (uint32_t)op->tag, sends(op->kind) ? rank : op->peer,
                              sends(op->kind) ? op->peer : rank};
+}
+
+static inline struct posting posting_of(const struct op *op, enum need need, int32_t rank)
+{
+    return (struct posting){RECORD_MESSAGE,
+                            op->kind,
+                            op->mode,
+                            (uint8_t)need,
+                            envelope_of(op, rank),
+                            (uint32_t)((uint64_t)op->tag >> 32),
+                            op->bytes};
 }
 
 /* With very many queues, each search would wait for the memory twice. So the bucket of a later op
@@ -326,9 +338,6 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
     *held = 0;
     if (op->kind == OP_PROBE && need == NEED_NOTHING)
         return true;
-    struct posting posting = {
-        RECORD_MESSAGE, op->kind, op->mode, (uint8_t)need, envelope_of(op, thread->rank),
-        op->bytes};
     /* The ops that follow in the block are often those of the next steps. */
     const struct op *next = thread->cursor.step.ops;
     if (engine->queue_count > MANY_QUEUES &&
@@ -340,9 +349,10 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
     if (!part_owns(engine->part, op->peer) && op->kind != OP_PROBE) {
         struct posting *record = exchange_add(engine, part_owner(engine->part, op->peer),
                                               sizeof *record + engine->entry_bytes);
-        *record = posting;
+        *record = posting_of(op, need, thread->rank);
         entry_copy(engine, (void *)(record + 1), thread->entry);
     }
+    struct posting posting = posting_of(op, need, thread->rank);
     return post(engine, thread, &posting, thread->entry, held);
 }
 

@@ -61,10 +61,9 @@ struct thread_state {
 };
 
 struct envelope {
-    int64_t tag;
-    uint32_t comm;
+    uint32_t comm, tag; /* the low half of the tag, which is all of it in MPI */
     int32_t source, destination;
-} __attribute__((packed, aligned(4)));
+};
 
 /* A send, a receive, a probe or a non-blocking collective that has been posted. It is freed once it
  * is neither `queued` nor `held`. A call entry follows it (pending_entry). */
@@ -79,6 +78,7 @@ struct pending_op {
         struct collective_handle handle;
     };
     struct envelope envelope;
+    uint32_t tag_high;
     uint32_t next; /* in its message queue, or in the free list */
     uint32_t routine;
     uint32_t owner;                /* the thread that posted it + 1, or 0 if it is another part's */
