@@ -5,7 +5,7 @@
  *   stalls.c                        decides what happens when none can run
  *   exchange.c, parts.c             pass records between the parts; start the parts
  *   matching/messages.c             matches sends with receives
- *   matching/collectives.c          matches collectives; collective_*.c are its other halves
+ *   matching/collectives.c          matches collectives, with collective_*.c beside it
  *
  * A function here that returns false has set engine.error, because a model's callback failed, a
  * block could not be read or another part failed. */

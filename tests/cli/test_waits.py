@@ -130,6 +130,13 @@ def test_the_profile_groups_messages_by_size(profile):
     assert column(sizes, "from_bytes", "send_time_s") == {64: 8, 4096: 10}
 
 
+def test_a_send_keeps_its_size_if_it_was_posted_before_the_window():
+    trace = scripted_trace("run", "ranks 2; 0 1 2 MPI_Isend send:1 bytes=5000 req=1; 0 20 30 MPI_Wait sent req=1; "
+                           "1 20 30 MPI_Recv recv:0 bytes=5000; 1 31 32 MPI_Send send:0 bytes=4096; 0 32 33 MPI_Recv recv:1 bytes=4096")
+    sizes = document("profile", "--window", "10us:", trace)["runs"][0]["message_sizes"]
+    assert column(sizes, "from_bytes", "send_time_s") == {4096: 11}
+
+
 def test_the_profile_has_the_communication_matrix(profile):
     assert profile["matrix"] == [{"sender": 0, "receiver": 1, "ranks": 1, "messages": 2, "bytes": 5100}]
 
