@@ -3,8 +3,6 @@
 #include "common/barrier.h"
 #include "common/mpi/processes.h"
 
-enum { CACHE_LINE_BYTES = 128 };
-
 /* A part that runs on a thread. */
 struct member {
     struct thread_parts *all;
@@ -23,7 +21,7 @@ struct thread_parts {
     unsigned count;
     struct member *members;
     pthread_mutex_t gate; /* held until `count` says how many threads could be started */
-    _Alignas(CACHE_LINE_BYTES) struct barrier barrier;
+    struct barrier barrier;
 };
 
 static size_t first_rank_of(const struct trace *trace, unsigned index, unsigned count)

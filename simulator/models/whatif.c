@@ -235,8 +235,8 @@ struct replay_model whatif_start(const struct part *part, const id_array *thread
         clock->walk = burst_walk_of(&whatif->focus, &part->trace->threads.items[threads->items[i]]);
         clock->real_ns = whatif->focus.window.from_ns;
     }
-    return (struct replay_model){simulation, whatif->lanes, whatif->network.is_modelled,
-                                 enter,      leave,         on_dependency};
+    return (struct replay_model){simulation,     whatif->lanes,  whatif->network.is_modelled,
+                                 .enter = enter, .leave = leave, .on_dependency = on_dependency};
 }
 
 /* How long after the window's start the rank ends, as recorded. */

@@ -85,19 +85,20 @@ static void conclude(struct attempt *attempt, const struct rules *rules, const b
 static bool replay_part(struct part *part, const void *input, void *attempt, struct error *error)
 {
     const struct request *request = buffer_take(&input, sizeof *request);
+    size_t count = request->count;
     const struct replay_analysis *analyses[MOST_TASKS];
     struct replay_model models[MOST_TASKS] = {{0}};
     id_array threads = part_threads(part);
     if (part->index == 0)
         progress_stage(PARTITION_AT(const char, request->stage), trace_steps(part->trace));
-    for (size_t i = 0; i < request->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         analyses[i] = PARTITION_AT(const struct replay_analysis, request->tasks[i].analysis);
         models[i] = analyses[i]->start(part, &threads, buffer_take(&input, request->tasks[i].size));
     }
     struct engine engine = {.part = part,
                             .rules = &request->rules,
                             .models = models,
-                            .models_end = models + MAXIMUM(request->count, 1),
+                            .models_end = models + MAXIMUM(count, 1),
                             .error = error};
     bool replayed = engine_run(&engine, &threads);
     /* A replay that stopped may have left records. */
@@ -105,7 +106,7 @@ static bool replay_part(struct part *part, const void *input, void *attempt, str
         part->outboxes[i].count = 0;
     byte_array all = {0};
     BUFFER_PUT(&all, engine.outcome);
-    for (size_t i = 0; i < request->count; i++) {
+    for (size_t i = 0; i < count; i++) {
         byte_array sums = {0};
         analyses[i]->finish(models[i].context, &sums);
         BUFFER_PUT_ARRAY(&all, &sums);

@@ -49,7 +49,8 @@ struct completed_collective {
 struct replay_model {
     void *context;
     size_t lanes;
-    bool keeps_posted;
+    bool keeps_posted; /* see struct dependency */
+    bool all_threads;  /* also replay the threads that never communicate */
 
     /* `now` is the thread's clock, which starts at 0 in all lanes. The first moves it to the entry
      * of the cursor's step, and the second to its end. */
@@ -73,7 +74,6 @@ struct replay_model {
                      int64_t leave_ns);
     /* A send of that size ended before its receive was posted. */
     void (*on_eager_send)(void *context, uint64_t bytes);
-    bool all_threads; /* also replay the threads that never communicate */
 };
 
 /* How often one kind of inconsistency was found, and its earliest occurrence. */

@@ -1,6 +1,7 @@
 """Many ranks and many messages: the same results on any number of threads, within --memory."""
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -60,9 +61,18 @@ def test_each_lane_of_a_sweep_is_its_own_simulation():
 def test_a_report_that_shares_its_replay_has_the_same_waits(varied):
     trace = varied[-1]
     poptrace("report", "-o", "report.html", trace)
-    page = open("report.html").read()
     shown = re.findall(r"\d[\d.]* [mun]?s\b", poptrace("waits", trace).stdout.split("Where ranks wait")[1])[:5]
-    assert len(shown) == 5 and all(time in page for time in shown)
+    assert len(shown) == 5 and all(time in Path("report.html").read_text() for time in shown)
+
+
+@pytest.mark.tsan
+@pytest.mark.parametrize("ranks", [4, 40])
+def test_jobs_change_no_report(ranks):
+    """With few ranks, the jobs run different analyses side by side."""
+    trace = random_trace("run", 1, 300, ranks)
+    for jobs in 1, 4:
+        poptrace("report", "--jobs", jobs, "-o", f"{jobs}.html", trace)
+    assert Path("1.html").read_text() == Path("4.html").read_text()
 
 
 def test_members_that_need_not_wait_do_not_run_ahead_of_the_memory():

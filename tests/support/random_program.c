@@ -217,7 +217,7 @@ struct random_program random_program(uint64_t seed, int actions, int ranks, int 
     size_t size;
     struct maker maker = {
         .random = seed, .tick_us = tick_us, .out = open_memstream(&program.script, &size)};
-    maker.ranks = ranks ? ranks : 2 + below(&maker, FEW_RANKS - 1);
+    maker.ranks = ranks > 1 ? ranks : 2 + below(&maker, FEW_RANKS - 1);
     memset(maker.last, 0xFF, sizeof maker.last);
     fprintf(maker.out, "ranks %d", maker.ranks);
     for (int comm = 1; comm <= 3; comm++)
