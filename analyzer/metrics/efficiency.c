@@ -84,8 +84,10 @@ static void describe_coverage(const struct analysis *analysis)
     run->partial = window->shortened || analysis->present_ranks < analysis->trace->ranks.count;
     for (size_t rank = 0; run->only_totals && rank < analysis->trace->ranks.count; rank++)
         run->partial |= analysis->trace->ranks.items[rank].facts[FACT_CUT] != 0;
-    run->complete =
-        !(analysis->trace->flags & TRACE_INCOMPLETE) && !run->partial && !window->has_gaps;
+    bool covers_all = !run->partial && !window->has_gaps;
+    run->complete = covers_all && !(analysis->trace->flags & TRACE_INCOMPLETE);
+    run->is_unmatched = covers_all && analysis->trace->flags & TRACE_UNCOUNTED_MESSAGES &&
+                        analysis->trace->diagnostics.was_complete;
 }
 
 /* See struct totals. */
@@ -259,7 +261,7 @@ static void take_recorders_sums(struct analysis *analysis)
         totals->why_no_threads =
             "the events of the threads cover only a part of the run (--window all takes that part)";
     run->values[METRIC_REPLAYED] = totals->replay.runtime_ns / 1e9;
-    run->complete = false;
+    run->complete = run->is_unmatched = false;
     lines_add(&run->warnings,
               "the events stop early. Load balance and communication efficiency cover the whole "
               "run, from the recorder's totals; serialization, transfer, IPC and frequency cover "

@@ -21,9 +21,11 @@ struct run {
     char origin[2048]; /* what recorded it, and how */
     struct focus focus;
     bool complete;
-    bool partial;     /* the trace lacks ranks or the run's end, so totals cannot be compared */
-    bool only_totals; /* it was recorded with --summary, and so has no phases and no timelines */
-    bool projected;   /* not measured */
+    bool is_unmatched; /* it is incomplete only because --memory was too small to match its messages
+                        */
+    bool partial;      /* the trace lacks ranks or the run's end, so totals cannot be compared */
+    bool only_totals;  /* it was recorded with --summary, and so has no phases and no timelines */
+    bool projected;    /* not measured */
     struct names warnings;
     struct names notes; /* what a reader should know, although nothing is wrong */
 

@@ -6,6 +6,7 @@
 #include "common/progress.h"
 #include "formats/model/totals.h"
 #include "simulator/matching/match.h"
+#include "simulator/matching/overflow.h"
 
 #define ALLOCATE(pointer) ((pointer) = allocate(1, sizeof *(pointer)))
 
@@ -20,6 +21,15 @@ struct replaying {
 static bool can_replay(const struct run *run)
 {
     return run->focus.region == NO_ID && !isnan(run->values[METRIC_TRANSFER]);
+}
+
+static const char *why_no_findings(const struct run *run)
+{
+    const char *why_no_replay = run->reasons[METRIC_IDEAL_RUNTIME];
+    if (run->focus.region != NO_ID)
+        return "they need a window and not a region";
+    return why_no_replay && overflow_is_reason(why_no_replay) ? why_no_replay
+                                                              : "the run cannot be replayed";
 }
 
 static bool replay_leaves_a_core(const struct trace *trace)
@@ -78,9 +88,7 @@ static bool replay(struct replaying *replaying, struct error *error)
     const struct study_request *request = replaying->request;
     struct run *run = replaying->run;
     if (request->parts & PART_FINDINGS && !can_replay(run))
-        lines_add(&run->notes, "no findings were sought, as %s",
-                  run->focus.region == NO_ID ? "the run cannot be replayed"
-                                             : "they need a window and not a region");
+        lines_add(&run->notes, "no findings were sought, as %s", why_no_findings(run));
     else if (request->parts & PART_FINDINGS &&
              !findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes,
                                 &replaying->pass, error))

@@ -90,6 +90,11 @@ struct overflow_text overflow_describe(const struct trace *trace)
     return reason;
 }
 
+bool overflow_is_reason(const char *text)
+{
+    return text_starts(text, OVERFLOW);
+}
+
 void overflow_mark(struct trace *trace)
 {
     struct overflow_text reason = overflow_describe(trace);

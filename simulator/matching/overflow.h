@@ -12,6 +12,9 @@ struct overflow_text {
 /* Says so, and names a --memory that will do. It walks the trace to find that. */
 struct overflow_text overflow_describe(const struct trace *trace);
 
+/* Whether the text is one of those. */
+bool overflow_is_reason(const char *text);
+
 /* Marks the trace as one that cannot be replayed, with a warning. */
 void overflow_mark(struct trace *trace);
 

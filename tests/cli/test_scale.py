@@ -89,6 +89,8 @@ def all_to_all(module_folder):
 def test_an_all_to_all_names_the_memory_that_it_needs(all_to_all):
     metrics = analyze("--memory", "64MiB", all_to_all)
     assert metrics["transfer_efficiency"] is None
+    printed = poptrace("analyze", "--memory", "64MiB", all_to_all).stdout
+    assert "no findings were sought, as matching its messages needs more memory" in printed and "trace lacks" not in printed
     assert analyze(*memory_named_in(metrics), all_to_all) == analyze(all_to_all)
 
 

@@ -79,7 +79,10 @@ static void list_notes(const struct series *series, const struct page_block *tab
                   title_of(series, 0),
                   series->scaling == SCALING_WEAK ? "; speedup counts the larger problem" : "");
     FOR_EACH (const struct run, run, series) {
-        if (!run->complete)
+        if (run->is_unmatched)
+            lines_add(notes,
+                      "* Incomplete: --memory was too small to check the messages and clocks.");
+        else if (!run->complete)
             lines_add(notes, "* Incomplete: the trace lacks something that these metrics need.");
         for (size_t row = 0; row < table->metric_rows.count; row++)
             if (run->reasons[table->metric_rows.items[row].metric])
