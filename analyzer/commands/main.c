@@ -7,6 +7,7 @@
 #include "formats/finishing/finish.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -84,11 +85,20 @@ static enum exit_status dispatch(int count, char **arguments, struct error *erro
     return STATUS_USAGE;
 }
 
+/* glibc would raise these limits whenever a large block is freed. Each thread's heap then keeps
+ * tens of megabytes that no other can use, beyond --memory. libotf2's usual chunks stay below. */
+static void return_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 5 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
 int main(int count, char **arguments)
 {
     /* A launcher mixes up the parts of lines that come in several writes. */
     static char line[BUFSIZ];
     setvbuf(stderr, line, _IOLBF, sizeof line);
+    return_freed_memory();
     if (count < 2) {
         print_overview(stderr);
         return STATUS_USAGE;

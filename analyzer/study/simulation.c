@@ -185,14 +185,14 @@ static void merge(void *result, const void *sums)
     }
 }
 
-/* Replays with a lane for each of the added latencies, and gives the runtime in the first. */
-static bool predict(struct simulation *simulation, const struct whatif_network *network,
-                    const double *latencies_ns, size_t lanes, double *runtime_s)
+/* Replays with a lane for each of the added latencies. */
+static bool replay(struct simulation *simulation, const struct whatif_network *network,
+                   const double *latencies_ns, size_t lanes, struct replay_report *report)
 {
     static const struct replay_analysis analysis = {start, finish, merge};
     const struct trace *trace = simulation->trace;
     simulation->whatif = (struct whatif){*simulation->focus, *network, lanes};
-    for (size_t lane = 0; latencies_ns && lane < lanes; lane++)
+    for (size_t lane = 0; lane < lanes; lane++)
         LANE(simulation->whatif.added_latency_ns, lane) = latencies_ns[lane];
     memset(simulation->predictions, 0, sizeof simulation->predictions);
     struct replay_pass pass = {"simulating",
@@ -201,10 +201,16 @@ static bool predict(struct simulation *simulation, const struct whatif_network *
                                .in_one_part =
                                    simulation->rewrite.threads || partition_is_divided(trace)};
     struct rules rules = whatif_rules(network);
+    return match_allows_replay(trace, simulation->error) &&
+           replay_in_parts(trace, &rules, &pass, report, simulation->error);
+}
+
+static bool predict(struct simulation *simulation, const struct whatif_network *network,
+                    double *runtime_s)
+{
     struct replay_report report;
-    bool predicted = match_allows_replay(trace, simulation->error) &&
-                     replay_in_parts(trace, &rules, &pass, &report, simulation->error) &&
-                     match_fits(trace, &report, simulation->error);
+    bool predicted = replay(simulation, network, &(double){0}, 1, &report) &&
+                     match_fits(simulation->trace, &report, simulation->error);
     *runtime_s = (double)simulation->predictions[0].runtime_ns / 1e9;
     return predicted;
 }
@@ -245,7 +251,7 @@ static bool balance(struct simulation *simulation)
         allocate(simulation->trace->ranks.count, sizeof *simulation->instructions);
     ARRAY_EXTEND(&simulation->result->shares, simulation->trace->ranks.count);
     bool measured = add_selection(simulation, &simulation->request->balanced) &&
-                    predict(simulation, &simulation->request->network, NULL, 1, &unused);
+                    predict(simulation, &simulation->request->network, &unused);
     if (measured)
         choose_shares(simulation->instructions, simulation->result);
     free(simulation->instructions);
@@ -266,23 +272,37 @@ static double tolerance_s(const struct simulation_result *result, double growth)
     return NAN;
 }
 
-/* Adds latencies of 0, 10, 30, 100 ns and so on, and keeps those until the runtime has doubled. */
+static bool sweep_is_done(const struct simulation_result *result)
+{
+    return result->sweep_count == SWEEP_POINTS ||
+           (result->sweep_count &&
+            result->sweep[result->sweep_count - 1].runtime_s >= 2 * result->sweep[0].runtime_s);
+}
+
+/* Adds latencies of 0, 10, 30, 100 ns and so on, until the runtime has doubled. That is one replay,
+ * unless its lanes need too much memory. */
 static bool sweep(struct simulation *simulation)
 {
     struct simulation_result *result = simulation->result;
     double latencies_ns[SWEEP_POINTS] = {0, 10};
     for (size_t i = 2; i < SWEEP_POINTS; i++)
         latencies_ns[i] = i % 2 ? latencies_ns[i - 1] / 3 * 10 : latencies_ns[i - 1] * 3;
-    if (!predict(simulation, &simulation->request->network, latencies_ns, SWEEP_POINTS,
-                 &result->predicted_s))
-        return false;
-    for (size_t i = 0;
-         i < SWEEP_POINTS && (i == 0 || result->sweep[i - 1].runtime_s < 2 * result->predicted_s);
-         i++) {
-        result->sweep[i].added_latency_s = latencies_ns[i] / 1e9;
-        result->sweep[i].runtime_s = (double)simulation->predictions[i].runtime_ns / 1e9;
-        result->sweep_count++;
+    for (size_t lanes = SWEEP_POINTS; !sweep_is_done(result);) {
+        struct replay_report report;
+        const double *next_ns = latencies_ns + result->sweep_count;
+        lanes = MINIMUM(lanes, SWEEP_POINTS - result->sweep_count);
+        if (!replay(simulation, &simulation->request->network, next_ns, lanes, &report) ||
+            (lanes <= 2 && !match_fits(simulation->trace, &report, simulation->error)))
+            return false;
+        for (size_t lane = 0; !report.overflowed && lane < lanes && !sweep_is_done(result);
+             lane++) {
+            result->sweep[result->sweep_count].added_latency_s = next_ns[lane] / 1e9;
+            result->sweep[result->sweep_count++].runtime_s =
+                (double)simulation->predictions[lane].runtime_ns / 1e9;
+        }
+        lanes = report.overflowed ? 2 * pairs_for(lanes / 2) : lanes;
     }
+    result->predicted_s = result->sweep[0].runtime_s;
     static const double growths[] = {0.01, 0.05, 0.1};
     for (size_t i = 0; i < COUNT_OF(growths); i++)
         result->tolerances_s[i] = tolerance_s(result, growths[i]);
@@ -297,10 +317,10 @@ static bool predict_into(struct simulation *simulation, struct trace *trace)
     rewrite_begin(&simulation->rewrite, trace);
     for (uint32_t i = 0; i < trace->threads.count; i++)
         rewrite_begin_thread(&simulation->rewrite, i, trace->threads.items[i].begin_ns);
-    bool written = rewrite_end(&simulation->rewrite,
-                               predict(simulation, &simulation->request->network, NULL, 1,
-                                       &simulation->result->predicted_s),
-                               simulation->error);
+    bool written = rewrite_end(
+        &simulation->rewrite,
+        predict(simulation, &simulation->request->network, &simulation->result->predicted_s),
+        simulation->error);
     /* The recorder's totals and samples are those of the real run. */
     trace_drop_tracks(trace, ~0U);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
@@ -322,8 +342,7 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
                                     .counter = useful_time_counter(trace, USED_INSTRUCTIONS),
                                     .error = error};
     *result = (struct simulation_result){.calibrated_s = NAN};
-    bool done =
-        !request->fitted || predict(&simulation, request->fitted, NULL, 1, &result->calibrated_s);
+    bool done = !request->fitted || predict(&simulation, request->fitted, &result->calibrated_s);
     simulation.changes_work = true;
     for (size_t i = 0; done && i < request->speedup_count; i++)
         done = add_selection(&simulation, &request->speedups[i].what);
@@ -331,6 +350,5 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
            (!request->sweeps || sweep(&simulation));
     if (!done || request->rewrites)
         return done && predict_into(&simulation, trace);
-    return request->sweeps ||
-           predict(&simulation, &request->network, NULL, 1, &result->predicted_s);
+    return request->sweeps || predict(&simulation, &request->network, &result->predicted_s);
 }

@@ -183,6 +183,7 @@ static void note_unmatched(struct engine *engine, const struct pending_op *pendi
                            int64_t posted_ns)
 {
     struct replay_report *report = &engine->outcome.report;
+    engine->outcome.has_orphan |= pending->need == NEED_ALWAYS;
     /* A peer that stopped recording on purpose may well have matched it. */
     if (pending->mode & MODE_SIGNAL || engine->trace->threads.items[peer_rank(pending)].stopped ||
         !pending->owner)
@@ -395,7 +396,7 @@ static void tell_bound(struct engine *engine, unsigned part, int32_t rank, int64
     map_fill(&engine->sent_bounds, sent, value);
 }
 
-void messages_sweep(struct engine *engine)
+void messages_review(struct engine *engine)
 {
     for (uint32_t id = 1; id < engine->pending_op_count; id++) {
         struct pending_op *pending = pending_op_at(engine, id);
@@ -411,8 +412,8 @@ void messages_sweep(struct engine *engine)
                    bound_ns > waiter->cursor.step.leave_ns) {
             pending->waiter = 0;
             engine_satisfy(engine, waiter, NEED_IF_ENTERED);
-            engine->sweep_credit += EXCHANGE_CREDIT;
-            engine->outcome.has_swept = true;
+            engine->review_credit += EXCHANGE_CREDIT;
+            engine->outcome.has_reviewed = true;
         }
     }
 }

@@ -14,6 +14,9 @@
 
 enum { SLICES = 1024 };
 
+/* A member of a collective takes as much memory as so many messages. */
+enum { COLLECTIVE_WEIGHT = 3 };
+
 /* What bounds the number of operations that a replay holds at once. */
 struct in_flight {
     int64_t requests; /* the most that each thread has open at once, summed */
@@ -38,7 +41,8 @@ static bool count_thread(void *state, const struct trace *trace, const struct th
         const struct step *step = &cursor.step;
         int64_t net = 0;
         for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
-            open += op->request ? op_posts(op) - op_completes(op) : 0;
+            int weight = op_is_collective(op) ? COLLECTIVE_WEIGHT : 1;
+            open += op->request ? weight * (op_posts(op) - op_completes(op)) : 0;
             most_open = MAXIMUM(most_open, open);
             net += op->kind == OP_SEND_DONE || (op->kind == OP_SEND && !op->request);
             net -= op->kind == OP_RECV_DONE || (op->kind == OP_RECV && !op->request);

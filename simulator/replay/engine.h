@@ -92,15 +92,18 @@ struct pending_op {
  * The key is the resume_priority (see stalls.c) and the value the thread's index in the trace. */
 struct stall {
     struct heap_item paused, blocked;
-    bool wants_sweep; /* see messages_sweep */
+    bool wants_review; /* see messages_review */
 };
 
 /* What a part reports at the end, and then all of them together. */
 struct part_report {
     struct replay_report report;
-    bool has_swept; /* a wait was ended by messages_sweep */
-    bool has_tie;   /* a step ended at the very time at which a call that it needs was entered */
-    bool too_slow;  /* the parts gave up, because fewer would be faster */
+    bool has_reviewed; /* a wait was ended by messages_review */
+    bool has_orphan;   /* an op of NEED_ALWAYS has no partner */
+    /* A step ended at the very time at which a call that it needs was entered, and that call came
+     * straight after its thread's last step. Which of the two goes first is then open. */
+    bool has_tie;
+    bool too_slow; /* the parts gave up, because fewer would be faster */
 };
 
 /* The range of engine.allowance. */
@@ -124,10 +127,12 @@ struct engine {
     id_array asking;                  /* the threads in THREAD_ASKING */
     int64_t allowance;                /* see thread_state.in_flight_limit */
     uint64_t steps, all_steps;        /* entered so far, and those that all parts have to replay */
+    uint64_t round_end;               /* the count of steps at which the round ends */
 
     id_array stalled;     /* threads that stopped running since the two heaps were updated */
     heap paused, blocked; /* threads by resume_priority; an entry may be out of date */
-    uint64_t sweep_credit, steps_at_sweep;
+    /* A review is made when the work since the last, counted in pending ops, exceeds its cost. */
+    uint64_t review_credit, steps_at_review;
     struct map sent_bounds; /* by (rank, part) */
 
     uint32_t *live_threads; /* for each rank of this part, how many of its threads have not ended */
@@ -237,11 +242,10 @@ static inline void engine_depend(struct engine *engine, struct thread_state *thr
                                  const struct dependency *dependency)
 {
     int64_t entry_ns = dependency->entry->real_ns;
-    if (entry_ns >= thread->cursor.step.leave_ns && need == NEED_IF_ENTERED) {
-        if (entry_ns > thread->cursor.step.leave_ns)
-            return;
+    if (entry_ns > thread->cursor.step.leave_ns && need == NEED_IF_ENTERED)
+        return;
+    if (UNLIKELY(entry_ns == thread->cursor.step.leave_ns))
         engine->outcome.has_tie |= dependency->entry->is_immediate;
-    }
     thread->awaited_ns = MAXIMUM(thread->awaited_ns, entry_ns);
     FOR_EACH_MODEL (model, engine)
         if (model->on_dependency)
@@ -292,7 +296,7 @@ bool stall_end(struct engine *engine, struct stall stall);
 /* No call that the rank has yet to enter, as far as this part knows, begins before this time. */
 int64_t rank_entry_bound(const struct engine *engine, int32_t rank);
 
-/* What a sweep is worth that saves one exchange, counted in the pending ops that it looks at. */
+/* An exchange takes about as long as a review of so many pending ops. */
 enum { EXCHANGE_CREDIT = 256 };
 
 /* exchange.c */
@@ -338,7 +342,7 @@ bool message_complete(struct engine *engine, struct thread_state *thread, uint32
 /* Ends every wait of NEED_IF_ENTERED whose peer is known to come too late, and tells other parts
  * how far the ranks are for which they wait. Breaking such waits one by one, in the order of time,
  * would take an exchange for each. */
-void messages_sweep(struct engine *engine);
+void messages_review(struct engine *engine);
 
 /* At the end of the replay: reports the sends and receives that found no partner. */
 void messages_report(struct engine *engine);

@@ -59,7 +59,7 @@ static bool perform_record(struct engine *engine, const void **at, const void *e
     const struct bound_record *record = buffer_take(at, sizeof *record);
     engine->bounds_ns[record->rank] = record->bound_ns;
     engine->some_absent |= record->bound_ns == INT64_MAX;
-    engine->sweep_credit += EXCHANGE_CREDIT;
+    engine->review_credit += EXCHANGE_CREDIT;
     return true;
 }
 
@@ -72,7 +72,7 @@ static void add_status(struct part_status *all, const struct part_status *one)
 {
     all->stall.paused = earlier(all->stall.paused, one->stall.paused);
     all->stall.blocked = earlier(all->stall.blocked, one->stall.blocked);
-    all->stall.wants_sweep |= one->stall.wants_sweep;
+    all->stall.wants_review |= one->stall.wants_review;
     all->steps += one->steps;
     all->busy_ns += one->busy_ns;
     all->is_busy |= one->is_busy;

@@ -2,6 +2,7 @@
 #include "common/progress.h"
 #include "simulator/replay/engine.h"
 
+#include <malloc.h>
 #include <math.h>
 
 /* What every part gets. The input of each task follows it. */
@@ -18,7 +19,7 @@ struct request {
 struct attempt {
     const struct replay_pass *pass;
     struct part_report outcome;
-    bool counts; /* and its sums have been merged, unless it had to stop */
+    bool is_final; /* it need not be repeated. Its sums have been merged, unless it had to stop */
 };
 
 static void merge_faults(struct fault *all, struct fault more)
@@ -42,18 +43,21 @@ static void merge_reports(struct part_report *outcome, const struct part_report 
     merge_faults(&all->mismatched, report->mismatched);
     merge_faults(&all->cycles, report->cycles);
     merge_faults(&all->early, report->early);
-    outcome->has_swept |= part->has_swept;
+    outcome->has_reviewed |= part->has_reviewed;
+    outcome->has_orphan |= part->has_orphan;
     outcome->has_tie |= part->has_tie;
     outcome->too_slow |= part->too_slow;
 }
 
 /* Threads run in another order in several parts than in one. These are the cases in which that
- * could show in the result. */
+ * could show in the result. An orphan holds up its thread only if its peer has not ended yet, and
+ * with clocks that disagree that decides which wait is broken first. */
 static bool depends_on_order(const struct part_report *outcome)
 {
     const struct replay_report *report = &outcome->report;
     return report->overflowed || report->lacking.count || report->mismatched.count ||
-           report->cycles.count || (outcome->has_swept && outcome->has_tie);
+           report->cycles.count || (outcome->has_reviewed && outcome->has_tie) ||
+           (outcome->has_orphan && (report->early.count || outcome->has_tie));
 }
 
 /* Each inbox holds a part's report, and then the sums of each task after their size. */
@@ -65,9 +69,9 @@ static void conclude(struct attempt *attempt, const struct rules *rules, const b
         merge_reports(outcome, (const void *)inboxes[i].items);
     bool found_fault = rules->checks && !outcome->too_slow && !outcome->report.overflowed &&
                        replay_found_faults(&outcome->report);
-    attempt->counts =
+    attempt->is_final =
         parts == 1 || found_fault || (!outcome->too_slow && !depends_on_order(outcome));
-    if (!attempt->counts || found_fault || outcome->report.overflowed)
+    if (!attempt->is_final || found_fault || outcome->report.overflowed)
         return;
     for (unsigned i = 0; i < parts; i++) {
         const void *at = inboxes[i].items;
@@ -148,9 +152,12 @@ bool replay_in_parts(const struct trace *trace, const struct rules *rules,
                                                      : replay_thread_count(trace);
     struct attempt attempt = {pass};
     bool replayed = true;
-    while (replayed && !attempt.counts) {
+    while (replayed && !attempt.is_final) {
         attempt = (struct attempt){pass};
         replayed = executor_run(trace, threads, replay_part, &input, &attempt, error);
+        /* The memory of the threads that have ended would otherwise add to the next attempt's. */
+        if (!attempt.is_final || attempt.outcome.report.overflowed)
+            malloc_trim(0);
         threads = attempt.outcome.too_slow ? MAXIMUM(threads / 2, 1) : 1;
     }
     ARRAY_FREE(&input);

@@ -196,7 +196,15 @@ static bool pauses(struct engine *engine, struct thread_state *thread)
     return true;
 }
 
-/* Runs the thread until its status is no longer THREAD_READY. */
+/* The thread goes on first in the next round. */
+static void interrupt(struct engine *engine, struct thread_state *thread)
+{
+    thread->next_ready = engine->first_ready;
+    engine->last_ready = engine->first_ready ? engine->last_ready : thread->index + 1;
+    engine->first_ready = thread->index + 1;
+}
+
+/* Runs the thread until it must wait, or the round ends. */
 static bool run_thread(struct engine *engine, struct thread_state *thread)
 {
     bool has_siblings = thread->next_sibling != thread->index;
@@ -211,6 +219,10 @@ static bool run_thread(struct engine *engine, struct thread_state *thread)
         if (!thread->loaded && !cursor_next(&thread->cursor))
             return finish_thread(engine, thread);
         thread->loaded = true;
+        if (UNLIKELY(engine->steps >= engine->round_end)) {
+            interrupt(engine, thread);
+            return true;
+        }
         if (UNLIKELY(is_far_ahead(thread)) && pauses(engine, thread))
             return true;
         if (has_siblings && thread->cursor.step.op_count && is_behind(engine, thread)) {
@@ -253,9 +265,9 @@ static bool run_ready(struct engine *engine)
     enum { ROUND_STEPS = 1 << 13, ROUND_BYTES = 1 << 18 };
     const struct part *part = engine->part;
     size_t budget_bytes = trace_in_flight_budget(engine->trace) / (part->shared ? part->count : 1);
-    for (uint64_t last_step = engine->steps + ROUND_STEPS; engine->first_ready &&
-                                                           engine->steps < last_step &&
-                                                           engine->outgoing_bytes < ROUND_BYTES;) {
+    engine->round_end = engine->steps + ROUND_STEPS;
+    while (engine->first_ready && engine->steps < engine->round_end &&
+           engine->outgoing_bytes < ROUND_BYTES) {
         struct thread_state *thread = &engine->threads[engine->first_ready - 1];
         engine->first_ready = thread->next_ready;
         prefetch_next_turns(engine);

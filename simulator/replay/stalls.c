@@ -45,9 +45,10 @@ static struct heap_item furthest_back(struct engine *engine, heap *queue, enum t
 
 struct stall stall_find(struct engine *engine)
 {
-    /* A sweep looks at every pending op, so it waits until enough else has been done. */
+    /* A review looks at every pending op, so it waits until enough else has been done. */
     enum { STEP_CREDIT = 8 };
-    uint64_t credit = engine->sweep_credit + STEP_CREDIT * (engine->steps - engine->steps_at_sweep);
+    uint64_t credit =
+        engine->review_credit + STEP_CREDIT * (engine->steps - engine->steps_at_review);
     update_heaps(engine);
     return (struct stall){furthest_back(engine, &engine->paused, THREAD_PAUSED),
                           furthest_back(engine, &engine->blocked, THREAD_BLOCKED),
@@ -64,13 +65,13 @@ bool stall_end(struct engine *engine, struct stall stall)
     int64_t chosen = resumes ? stall.paused.value : stall.blocked.value;
     if (chosen == nobody.value)
         return false;
-    if (!resumes && stall.wants_sweep) {
-        engine->sweep_credit = 0;
-        engine->steps_at_sweep = engine->steps;
-        messages_sweep(engine);
+    if (!resumes && stall.wants_review) {
+        engine->review_credit = 0;
+        engine->steps_at_review = engine->steps;
+        messages_review(engine);
         return true;
     }
-    engine->sweep_credit += EXCHANGE_CREDIT;
+    engine->review_credit += EXCHANGE_CREDIT;
     if (!part_owns(engine->part, engine->trace->threads.items[chosen].rank))
         return true;
     struct thread_state *thread =

@@ -48,6 +48,23 @@ def test_jobs_change_no_result_of_a_cut_run(shape, rank):
         assert_same_for_any_jobs(*command.split(), "run")
 
 
+def test_jobs_change_nothing_where_clocks_disagree_and_a_send_is_missing():
+    """Whether rank 1 waits for the send that rank 5 never makes depends on which is replayed first."""
+    trace = scripted_trace("run", """ranks 8; 0 10 30 MPI_Recv recv:1; 1 5 8 MPI_Recv recv:4; 1 35 40 MPI_Recv recv:5
+        1 41 42 MPI_Send send:0; 4 1 2 MPI_Send send:1; 5 1 4 MPI_Recv recv:6; 6 1 2 MPI_Send send:5
+        2 1 2 MPI_Wtime; 3 1 2 MPI_Wtime; 7 1 2 MPI_Wtime""")
+    assert_same_for_any_jobs("analyze", trace)
+
+
+def test_of_members_that_come_last_together_the_lowest_is_to_blame():
+    steps = model.Run(20)
+    steps.compute(lambda rank: 50 if rank in (7, 18) else 10)
+    steps.collective()
+    for jobs in 1, 3:
+        ranks = document("waits", "--jobs", jobs, scripted_trace(f"run{jobs}", steps))["per_rank"]
+        assert [rank["rank"] for rank in ranks if rank["caused_s"] > 0] == [7]
+
+
 def test_each_lane_of_a_sweep_is_its_own_simulation():
     """On a network that costs nothing but its latency, adding some is the same as having that much."""
     trace = random_trace("run", 3, 300, 20)
@@ -98,6 +115,27 @@ def test_scenarios_take_several_replays_where_one_would_not_fit(all_to_all):
     """Its 125,000 operations in flight fit into 88 MiB with two lanes, and not with four."""
     metrics = analyze("--memory", "88MiB", all_to_all)
     assert len(metrics["findings"]) >= 2 and metrics == analyze(all_to_all)
+
+
+def test_parts_that_overflow_stay_within_the_memory(all_to_all):
+    require.no_sanitizer("the sanitizers take memory of their own")
+    assert tools.output_and_peak_mib("simulate", "--sweep", "--jobs", 4, "--memory", "88MiB", all_to_all)[1] < 88
+
+
+def test_a_sweep_takes_several_replays_where_one_would_not_fit(all_to_all):
+    assert document("simulate", "--sweep", "--memory", "88MiB", all_to_all) == document("simulate", "--sweep", all_to_all)
+
+
+def test_open_collectives_name_the_memory_that_they_need():
+    ranks, count = 4, 20000
+    script = [f"ranks {ranks}"]
+    for rank in range(ranks):
+        script += [f"{rank} {i} {i} MPI_Ibarrier icoll req={i}" for i in range(1, count)]
+        script += [f"{rank} {count + i} {count + i} MPI_Wait coll_done:MPI_Barrier req={i}" for i in range(1, count)]
+    command = ["simulate", "--sweep", "--latency", "1us", scripted_trace("run", "\n".join(script))]
+    refused = run(POPTRACE, *command, "--memory", "64MiB")
+    assert refused.returncode == 1
+    poptrace(*command, *re.search(r"use (--memory) (\d+MiB)", refused.stderr).groups())
 
 
 def test_too_many_threads_name_the_memory_that_they_need():
