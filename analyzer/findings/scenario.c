@@ -69,6 +69,14 @@ static void scale(const struct scenario_replay *replay, lane_pair *lengths_ns,
         lengths_ns[i] *= factors[i];
 }
 
+/* That length, less `removed_ns` in the lanes of the mask. */
+static void set_lengths(const struct scenario_replay *replay, lane_pair *lengths_ns,
+                        double length_ns, const lane_pair *mask, double removed_ns)
+{
+    for (size_t i = 0, pairs = replay->pairs; i < pairs; i++)
+        lengths_ns[i] = length_ns - mask[i] * removed_ns;
+}
+
 static void subtract(const struct scenario_replay *replay, lane_pair *lengths_ns,
                      const lane_pair *mask, double removed_ns)
 {
@@ -102,35 +110,43 @@ static void shorten_region(const struct scenario_replay *replay, lane_pair *leng
 
 /* Work is evened out in the baseline, where a burst that has lost its noise may belong to another
  * phase. A phase is scaled in the run as it was recorded. */
-static void burst_ns(void *context, uint32_t thread, const struct cursor *cursor,
-                     const struct burst *recorded, lane_pair *lengths_ns)
+static bool change_burst(struct scenario_replay *replay, uint32_t thread,
+                         const struct cursor *cursor, const struct burst *recorded,
+                         lane_pair *lengths_ns)
 {
-    struct scenario_replay *replay = context;
     const struct run_traits *traits = &replay->request->traits;
-    lanes_fill(lengths_ns, (double)recorded->useful_ns, replay->pairs);
-    if (replay->regions && !recorded->useful_ns)
-        region_walk_take(&replay->regions[thread], replay->trace, &cursor->step);
-    if (!recorded->useful_ns)
-        return;
     struct burst clean;
     const struct burst *burst = recorded;
     if (recorded->counters && replay->any.changes & CHANGE_NOISE) {
         clean = burst_without_noise(traits, recorded);
         burst = &clean;
-        subtract(replay, lengths_ns, replay->noise_mask,
-                 (double)(recorded->useful_ns - clean.useful_ns));
     }
+    uint32_t label = replay->any.balanced_labels ? cells_label(&replay->cells, burst) : 0;
+    bool is_balanced = replay->any.balanced_labels >> label & 1;
+    if (!is_balanced && burst->useful_ns == recorded->useful_ns && !replay->scales_phases &&
+        !(replay->any.changes & (CHANGE_IMBALANCE | CHANGE_TEAM)))
+        return false;
+    set_lengths(replay, lengths_ns, (double)recorded->useful_ns, replay->noise_mask,
+                (double)(recorded->useful_ns - burst->useful_ns));
     if (replay->any.changes & CHANGE_IMBALANCE)
         balance(replay, lengths_ns, replay->imbalance_mask, cursor->thread, traits->labels);
-    if (replay->regions) {
+    if (replay->regions)
         shorten_region(replay, lengths_ns, thread);
-        region_walk_take(&replay->regions[thread], replay->trace, &cursor->step);
-    }
     if (replay->scales_phases)
         scale(replay, lengths_ns, replay->phase_factors[cells_label(&replay->cells, recorded)]);
-    uint32_t label = replay->any.balanced_labels ? cells_label(&replay->cells, burst) : 0;
-    if (replay->any.balanced_labels >> label & 1)
+    if (is_balanced)
         balance(replay, lengths_ns, replay->balanced_masks[label], cursor->thread, label);
+    return true;
+}
+
+static bool burst_ns(void *context, uint32_t thread, const struct cursor *cursor,
+                     const struct burst *burst, lane_pair *lengths_ns)
+{
+    struct scenario_replay *replay = context;
+    bool changes = burst->useful_ns && change_burst(replay, thread, cursor, burst, lengths_ns);
+    if (replay->regions)
+        region_walk_take(&replay->regions[thread], replay->trace, &cursor->step);
+    return changes;
 }
 
 /* The part of a call's time that even a slow network does not explain, if it took five times as
@@ -157,15 +173,18 @@ static void scale_routine(const struct scenario_replay *replay, lane_pair *lengt
             LANE(lengths_ns, lane) *= scenarios->items[lane].factor;
 }
 
-static void remove_recorder(const struct scenario_replay *replay,
-                            const struct replayed_step *replayed, lane_pair *lengths_ns)
+/* What the step would not take without recording. */
+static int64_t recorder_ns(const struct scenario_replay *replay,
+                           const struct replayed_step *replayed)
 {
     const struct step *step = &replayed->cursor->step;
-    if (step->kind == STEP_FLUSH || (step->kind == STEP_CALL && !replayed->is_file_io))
-        subtract(replay, lengths_ns, replay->recorder_mask,
-                 (double)kept_ns(replay->trace, step,
-                                 (struct interval){step->enter_ns, step->leave_ns}) +
-                     (replay->request->traits.own_recording ? RECORDED_CALL_NS : 0));
+    if (step->kind != STEP_FLUSH && (step->kind != STEP_CALL || replayed->is_file_io))
+        return 0;
+    int64_t flush_ns =
+        step->kind == STEP_FLUSH || replayed->has_flush
+            ? kept_ns(replay->trace, step, (struct interval){step->enter_ns, step->leave_ns})
+            : 0;
+    return flush_ns + (replay->request->traits.own_recording ? RECORDED_CALL_NS : 0);
 }
 
 static void note_cost(struct scenario_replay *replay, enum cost_category category, place_id place,
@@ -186,7 +205,8 @@ static void own_ns(void *context, const struct replayed_step *replayed, lane_pai
             ? (replayed->largest_bytes < SMALL_MESSAGE_BYTES ? COST_SMALL : COST_LARGE)
         : replayed->is_file_io ? COST_IO
                                : COST_CATEGORIES;
-    lanes_fill(lengths_ns, (double)replayed->own_ns, replay->pairs);
+    set_lengths(replay, lengths_ns, (double)replayed->own_ns, replay->recorder_mask,
+                (double)recorder_ns(replay, replayed));
     if (step->kind == STEP_IDLE) {
         if (replay->any.changes & CHANGE_IMBALANCE && request->traits.hybrid)
             balance(replay, lengths_ns, replay->imbalance_mask, replayed->cursor->thread,
@@ -195,8 +215,6 @@ static void own_ns(void *context, const struct replayed_step *replayed, lane_pai
             shorten_region(replay, lengths_ns, replayed->thread);
         return;
     }
-    if (replay->any.changes & CHANGE_RECORDER)
-        remove_recorder(replay, replayed, lengths_ns);
     if (category == COST_CATEGORIES)
         return;
     double unexplained = unexplained_ns(replayed);

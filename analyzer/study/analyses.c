@@ -10,12 +10,12 @@
 
 #define ALLOCATE(pointer) ((pointer) = allocate(1, sizeof *(pointer)))
 
-struct replaying {
-    const struct trace *trace;
+/* The analyses of one run, while they are under way. */
+struct analyses {
+    struct trace *trace;
     const struct study_request *request;
     struct run *run;
     struct replay_pass pass; /* the tasks that have yet to be replayed */
-    struct names advice;     /* apart from the notes, to which the findings add meanwhile */
 };
 
 static bool can_replay(const struct run *run)
@@ -82,75 +82,89 @@ bool study_make_table(const struct trace *trace, const struct study_request *req
 }
 
 /* Findings, waits and the profile share one replay. */
-static bool replay(struct replaying *replaying, struct error *error)
+static bool replay(struct analyses *analyses, struct error *error)
 {
-    const struct trace *trace = replaying->trace;
-    const struct study_request *request = replaying->request;
-    struct run *run = replaying->run;
+    const struct trace *trace = analyses->trace;
+    const struct study_request *request = analyses->request;
+    struct run *run = analyses->run;
     if (request->parts & PART_FINDINGS && !can_replay(run))
         lines_add(&run->notes, "no findings were sought, as %s", why_no_findings(run));
     else if (request->parts & PART_FINDINGS &&
              !findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes,
-                                &replaying->pass, error))
+                                &analyses->pass, error))
         return false;
     struct rules rules =
         run->waits ? WAIT_RULES : (struct rules){RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES};
     struct replay_report report;
-    return !replaying->pass.count ||
+    return !analyses->pass.count ||
            (match_allows_replay(trace, error) &&
-            replay_in_parts(trace, &rules, &replaying->pass, &report, error) &&
+            replay_in_parts(trace, &rules, &analyses->pass, &report, error) &&
             match_fits(trace, &report, error));
 }
 
-static bool replay_or_advise(void *context, size_t index, unsigned worker UNUSED,
-                             struct error *error)
+static bool add_replayed(struct analyses *analyses, struct error *error)
 {
-    struct replaying *replaying = context;
+    struct trace *trace = analyses->trace;
+    unsigned parts = analyses->request->parts;
+    struct run *run = analyses->run;
+    struct replay_pass *pass = &analyses->pass;
+    struct wait_search search;
+    collective_times collectives = {0};
+    if (parts & PART_PROFILE && !trace->notes[NOTE_NO_REPLAY] && run->focus.region == NO_ID)
+        pass->tasks[pass->count++] = collective_times_task(&run->focus, &collectives);
+    bool has_waits = parts & PART_WAITS || (parts & PART_WAITS_IF_POSSIBLE && can_replay(run));
+    if (has_waits)
+        pass->tasks[pass->count++] =
+            waits_begin(&search, trace, &run->focus, ALLOCATE(run->waits), error);
+    bool done = replay(analyses, error);
+    if (has_waits)
+        done = waits_end(&search, done, error);
+    if (done && parts & PART_PROFILE)
+        done = profile_make(trace, &run->focus, &collectives, ALLOCATE(run->profile), error);
+    ARRAY_FREE(&collectives);
+    return done;
+}
+
+static bool add_phases(struct analyses *analyses, struct error *error)
+{
+    const struct study_request *request = analyses->request;
+    struct run *run = analyses->run;
+    if (needs_phases(request) && !run->phases &&
+        !phases_find(analyses->trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
+        return false;
+    return !(request->parts & PART_TIMELINES) ||
+           timelines_make(analyses->trace, &run->focus, run->phases, ALLOCATE(run->timelines),
+                          error);
+}
+
+typedef bool analysis_step(struct analyses *analyses, struct error *error);
+
+struct advising {
+    struct analyses *analyses;
+    analysis_step *step;
+    struct names *advice; /* apart from the run's notes, to which the step may add meanwhile */
+};
+
+static bool step_or_advise(void *context, size_t index, unsigned worker UNUSED, struct error *error)
+{
+    const struct advising *advising = context;
+    const struct analyses *analyses = advising->analyses;
     if (index == 0)
-        return replay(replaying, error);
+        return advising->step(advising->analyses, error);
     progress_mute(true);
-    bool advised =
-        per_iteration_advise(replaying->trace, replaying->run, &replaying->advice, error);
+    bool advised = per_iteration_advise(analyses->trace, analyses->run, advising->advice, error);
     progress_mute(false);
     return advised;
 }
 
-/* If the replay leaves a core free, the main loop is sought beside it. */
-static bool replay_and_advise(struct replaying *replaying, struct error *error)
+/* Unless `advice` is NULL, the main loop is sought beside the step, as that takes only one core. */
+static bool take_step(struct analyses *analyses, analysis_step *step, struct names *advice,
+                      struct error *error)
 {
-    const struct trace *trace = replaying->trace;
-    const struct study_request *request = replaying->request;
-    struct run *run = replaying->run;
-    bool advises = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
-                   run->focus.region == NO_ID && run->complete;
-    bool done = parallel_for(1U + advises, 1U + replay_leaves_a_core(trace), replay_or_advise,
-                             replaying, error);
-    if (replaying->advice.count)
-        lines_add(&run->notes, "%s", names_text(&replaying->advice, 0));
-    names_free(&replaying->advice);
-    return done;
-}
-
-static bool add_replayed_parts(struct trace *trace, const struct study_request *request,
-                               struct run *run, struct error *error)
-{
-    struct replaying replaying = {trace, request, run, {"replaying"}};
-    struct replay_pass *pass = &replaying.pass;
-    struct wait_search search;
-    collective_times collectives = {0};
-    if (request->parts & PART_PROFILE && !trace->notes[NOTE_NO_REPLAY] &&
-        run->focus.region == NO_ID)
-        pass->tasks[pass->count++] = collective_times_task(&run->focus, &collectives);
-    if (request->parts & PART_WAITS || (request->parts & PART_WAITS_IF_POSSIBLE && can_replay(run)))
-        pass->tasks[pass->count++] =
-            waits_begin(&search, trace, &run->focus, ALLOCATE(run->waits), error);
-    bool done = replay_and_advise(&replaying, error);
-    if (run->waits)
-        done = waits_end(&search, done, error);
-    if (done && request->parts & PART_PROFILE)
-        done = profile_make(trace, &run->focus, &collectives, ALLOCATE(run->profile), error);
-    ARRAY_FREE(&collectives);
-    return done;
+    const struct trace *trace = analyses->trace;
+    return parallel_for(advice ? 2 : 1,
+                        partition_is_divided(trace) ? 1 : trace->storage.resources.jobs,
+                        step_or_advise, &(struct advising){analyses, step, advice}, error);
 }
 
 /* Of the parts, totals give only the profile's calls, functions and ranks. */
@@ -173,13 +187,19 @@ bool study_add_analyses(struct trace *trace, const struct study_request *request
 {
     if (run->only_totals)
         return add_parts_of_totals(trace, request, run, error);
-    if (needs_phases(request) && !run->phases &&
-        !phases_find(trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
-        return false;
-    if (request->parts & PART_TIMELINES &&
-        !timelines_make(trace, &run->focus, run->phases, ALLOCATE(run->timelines), error))
-        return false;
-    return add_replayed_parts(trace, request, run, error) &&
-           (!request->histogram || histogram_make(trace, &run->focus, request->histogram,
-                                                  ALLOCATE(run->histogram), error));
+    struct analyses analyses = {trace, request, run, {"replaying"}};
+    struct names lines = {0};
+    struct names *advice = request->advises && request->analysis.window.kind == WINDOW_DEFAULT &&
+                                   run->focus.region == NO_ID && run->complete
+                               ? &lines
+                               : NULL;
+    /* The parts of a replay wait for each other, and must not share their cores. */
+    bool beside_replay = replay_leaves_a_core(trace);
+    bool done = take_step(&analyses, add_phases, beside_replay ? NULL : advice, error) &&
+                take_step(&analyses, add_replayed, beside_replay ? advice : NULL, error);
+    if (lines.count)
+        lines_add(&run->notes, "%s", names_text(&lines, 0));
+    names_free(&lines);
+    return done && (!request->histogram || histogram_make(trace, &run->focus, request->histogram,
+                                                          ALLOCATE(run->histogram), error));
 }

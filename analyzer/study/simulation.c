@@ -115,7 +115,7 @@ static void give_length(const struct simulation *simulation, double length_ns,
                pairs_for(simulation->whatif.lanes));
 }
 
-static void burst_ns(void *context, uint32_t thread, const struct cursor *cursor,
+static bool burst_ns(void *context, uint32_t thread, const struct cursor *cursor,
                      const struct burst *burst, lane_pair *lengths_ns)
 {
     struct simulated_part *part = context;
@@ -125,6 +125,7 @@ static void burst_ns(void *context, uint32_t thread, const struct cursor *cursor
     state->idle_factor = factor;
     state->changed = factor != 1 && burst->useful_ns;
     give_length(part->simulation, factor * (double)burst->useful_ns, lengths_ns);
+    return true;
 }
 
 /* A main thread that is idle waits for its team to compute, so its idle time scales with its last

@@ -182,9 +182,15 @@ static inline struct thread thread_emptied(const struct thread *thread)
 /* Frees its steps, and resets it to thread_emptied. */
 void thread_clear(struct trace *trace, struct thread *thread);
 
+static inline bool step_is_of_file_routine(const struct trace *trace, const struct step *step)
+{
+    return step->kind == STEP_IO || trace->routines.items[step->routine].role == ROLE_FILE;
+}
+
+/* Also a call that completes a file access. */
 static inline bool step_is_file_io(const struct trace *trace, const struct step *step)
 {
-    bool io = step->kind == STEP_IO || trace->routines.items[step->routine].role == ROLE_FILE;
+    bool io = step_is_of_file_routine(trace, step);
     for (uint32_t i = 0; i < step->op_count; i++)
         io |= (step->ops[i].mode & MODE_FILE) != 0;
     return io;

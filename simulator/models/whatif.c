@@ -41,6 +41,12 @@ static lane_pair *vector_of(const struct simulation *simulation, struct clock *c
     return clock->lanes + which * simulation->pairs;
 }
 
+static void pass_time(const struct simulation *simulation, lane_pair *now, int64_t length_ns)
+{
+    for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++)
+        now[i] += (double)length_ns;
+}
+
 static void enter(void *context, uint32_t thread, const struct cursor *cursor, lane_pair *now)
 {
     const struct simulation *simulation = context;
@@ -48,10 +54,13 @@ static void enter(void *context, uint32_t thread, const struct cursor *cursor, l
     struct burst burst;
     lane_pair lengths_ns[MOST_PAIRS];
     burst_take(&clock->walk, cursor, &burst);
-    simulation->changes.burst_ns(simulation->changes.context, thread, cursor, &burst, lengths_ns);
-    double outside_ns = (double)(cursor->step.enter_ns - clock->real_ns - burst.useful_ns);
-    for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++)
-        now[i] += outside_ns + pair_rounded(lengths_ns[i]);
+    int64_t passed_ns = cursor->step.enter_ns - clock->real_ns;
+    if (simulation->changes.burst_ns(simulation->changes.context, thread, cursor, &burst,
+                                     lengths_ns))
+        for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++)
+            now[i] += (double)(passed_ns - burst.useful_ns) + pair_rounded(lengths_ns[i]);
+    else
+        pass_time(simulation, now, passed_ns);
     clock->real_ns = cursor->step.leave_ns;
     clock->needed_real_ns = -2 * MAX_TIME_NS;
     clock->largest_bytes = 0;
@@ -117,8 +126,10 @@ static double inspect_ops(const struct simulation *simulation, struct replayed_s
     const struct whatif_network *network = &simulation->whatif->network;
     const struct step *step = &cursor->step;
     double overhead_ns = 0;
-    replayed->is_file_io = step_is_file_io(trace, step);
+    unsigned modes = 0;
     for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
+        modes |= op->mode;
+        replayed->has_flush |= op->kind == OP_FLUSH;
         if (op_is_of_message(op)) {
             replayed->has_messages = true;
             replayed->largest_bytes = MAXIMUM(replayed->largest_bytes, op->bytes);
@@ -129,6 +140,7 @@ static double inspect_ops(const struct simulation *simulation, struct replayed_s
             replayed->collective = network_collective(trace, simulation->comm_links, op);
         }
     }
+    replayed->is_file_io = modes & MODE_FILE || step_is_of_file_routine(trace, step);
     return overhead_ns;
 }
 
@@ -181,12 +193,6 @@ static void simulate_step(const struct simulation *simulation, struct clock *clo
         now[i] += pair_rounded(own_ns[i]);
 }
 
-static void pass_time(const struct simulation *simulation, lane_pair *now, int64_t length_ns)
-{
-    for (size_t i = 0; length_ns && i < simulation->pairs; i++)
-        now[i] += (double)length_ns;
-}
-
 static bool leave(void *context, uint32_t thread, const struct cursor *cursor, lane_pair *now)
 {
     const struct simulation *simulation = context;
@@ -199,13 +205,15 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor, l
     if (is_within)
         real = (struct interval){MAXIMUM(step->enter_ns, window.from_ns),
                                  MINIMUM(step->leave_ns, window.to_ns)};
-    pass_time(simulation, now, real.from_ns - step->enter_ns);
+    if (UNLIKELY(real.from_ns != step->enter_ns))
+        pass_time(simulation, now, real.from_ns - step->enter_ns);
     if (is_within && !polls)
         simulate_step(simulation, clock,
                       &(struct replayed_step){thread, cursor, place_of_step(step),
                                               .largest_bytes = clock->largest_bytes},
                       real, now);
-    pass_time(simulation, now, step->leave_ns - real.to_ns);
+    if (UNLIKELY(real.to_ns != step->leave_ns))
+        pass_time(simulation, now, step->leave_ns - real.to_ns);
     clock->polling_ns = polls ? real.to_ns - real.from_ns : 0;
     if (!cursor->remaining && !cursor->thread->index)
         lanes_copy(simulation->last_times + thread * simulation->pairs, now, simulation->pairs);

@@ -31,15 +31,16 @@ struct replayed_step {
     place_id place;
     int64_t own_ns;         /* its recorded length after the last call that it needs was entered */
     uint64_t largest_bytes; /* of the messages that it posts or completes */
-    bool has_messages, is_file_io;
+    bool has_messages, has_flush, is_file_io;
     struct traffic collective; /* 0 hops if it completes no collective */
 };
 
 /* What the scenarios change, in one part. The first two callbacks give a length for every lane. */
 struct whatif_changes {
     void *context;
-    /* Of the useful part of the burst before the cursor's step. Called even if that is 0. */
-    void (*burst_ns)(void *context, uint32_t thread, const struct cursor *cursor,
+    /* Of the useful part of the burst before the cursor's step. Called even if that is 0. It may
+     * return false instead, to leave the burst as it was in all lanes. */
+    bool (*burst_ns)(void *context, uint32_t thread, const struct cursor *cursor,
                      const struct burst *burst, lane_pair *lengths_ns);
     /* In place of the step's own_ns. */
     void (*own_ns)(void *context, const struct replayed_step *replayed, lane_pair *lengths_ns);

@@ -158,9 +158,9 @@ struct engine {
     size_t participant_bytes, sequence_bytes; /* memory that the collectives take */
     struct call_entry *scratch;
 
-    size_t outgoing_bytes; /* of the records for the next exchange */
-    uint64_t exchanges;
-    int64_t start_ns, busy_ns, resumed_ns; /* on the clock, for part_report.too_slow */
+    size_t outgoing_bytes;                     /* of the records for the next exchange */
+    uint64_t exchanges, stalls_expected_until; /* the second is a count of the first */
+    int64_t start_ns, busy_ns, resumed_ns;     /* on the clock, for part_report.too_slow */
 };
 
 #define FOR_EACH_MODEL(model, engine)                                                              \

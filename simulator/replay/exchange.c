@@ -86,6 +86,13 @@ static int64_t clock_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* A part that waits for another is not stalled, and need not sort its threads. So they do that only
+ * for some rounds after all have been idle. */
+static bool expects_stall(const struct engine *engine)
+{
+    return engine->exchanges < engine->stalls_expected_until;
+}
+
 static struct part_status status_of(struct engine *engine)
 {
     int64_t now_ns = clock_ns();
@@ -98,7 +105,7 @@ static struct part_status status_of(struct engine *engine)
                                  .is_busy = engine->outgoing_bytes || engine->first_ready ||
                                             engine->asking.count,
                                  .must_stop = engine_must_stop(engine)};
-    if (!status.is_busy)
+    if (!status.is_busy && expects_stall(engine))
         status.stall = stall_find(engine);
     return status;
 }
@@ -117,8 +124,10 @@ static bool is_too_slow(const struct engine *engine, const struct part_status *a
 
 bool exchange_round(struct engine *engine, bool *goes_on)
 {
+    enum { WATCHFUL_ROUNDS = 32 };
     struct part *part = engine->part;
     add_logs(engine);
+    bool knows_stall = expects_stall(engine);
     struct part_status all = status_of(engine);
     for (unsigned i = 0; i < part->count; i++)
         BUFFER_PUT(&part->outboxes[i], all);
@@ -140,8 +149,10 @@ bool exchange_round(struct engine *engine, bool *goes_on)
     }
     while (engine->asking.count)
         engine_make_ready(engine, &engine->threads[engine->asking.items[--engine->asking.count]]);
+    if (!all.is_busy)
+        engine->stalls_expected_until = engine->exchanges + WATCHFUL_ROUNDS;
     engine->outcome.too_slow = !all.must_stop && is_too_slow(engine, &all);
     *goes_on = !all.must_stop && !engine->outcome.too_slow &&
-               (all.is_busy || stall_end(engine, all.stall));
+               (all.is_busy || !knows_stall || stall_end(engine, all.stall));
     return true;
 }
