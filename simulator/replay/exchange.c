@@ -115,11 +115,13 @@ static struct part_status status_of(struct engine *engine)
  * result is the same either way. */
 static bool is_too_slow(const struct engine *engine, const struct part_status *all)
 {
+    /* The rest of the busy time goes into records and into the other threads' caches. */
+    const double share_without_parts = 0.8;
     enum { TRIAL_NS = 20000000, EXCHANGES_APART = 256 };
     if (!engine->part->shared || all->elapsed_ns < TRIAL_NS || engine->exchanges % EXCHANGES_APART)
         return false;
     double share_left = 1 - (double)all->steps / (double)engine->all_steps;
-    return share_left * (double)all->elapsed_ns > (double)all->busy_ns;
+    return share_left * (double)all->elapsed_ns > share_without_parts * (double)all->busy_ns;
 }
 
 bool exchange_round(struct engine *engine, bool *goes_on)
