@@ -14,7 +14,8 @@ struct journals {
 struct feed {
     struct thread_load *load;
     const struct id_maps *maps;
-    bool undefined; /* a step uses an id that the merged definitions lack */
+    bool undefined;       /* a step uses an id that the merged definitions lack */
+    ARRAY(struct op) ops; /* of the step at hand, translated */
 };
 
 static void on_begin(void *context, int64_t begin_ns)
@@ -36,11 +37,13 @@ static bool translate(const struct feed *feed, struct op *op)
     return comm_peer_to_world(&feed->load->trace->comms, feed->load->thread->rank, op);
 }
 
-static bool is_defined(const struct feed *feed, const struct step *step)
+/* Fills feed->ops. False if the step uses an id that is not defined. */
+static bool translate_step(struct feed *feed, const struct step *step)
 {
+    ARRAY_RESERVE(&feed->ops, step->op_count);
     for (uint32_t i = 0; i < step->op_count; i++) {
-        struct op op = step->ops[i];
-        if (!translate(feed, &op))
+        feed->ops.items[i] = step->ops[i];
+        if (!translate(feed, &feed->ops.items[i]))
             return false;
     }
     return step->routine < feed->maps->routines.count && step->site < feed->maps->sites.count;
@@ -50,16 +53,15 @@ static bool on_step(void *context, const struct step *given)
 {
     struct feed *feed = context;
     struct thread_load *load = feed->load;
-    feed->undefined = !is_defined(feed, given);
+    feed->undefined = !translate_step(feed, given);
     if (feed->undefined)
         return false;
     load->end_ns = given->leave_ns;
     if (given->kind == STEP_END)
         return true;
     for (uint32_t i = 0; i < given->op_count; i++) {
-        struct op op = given->ops[i];
-        translate(feed, &op);
-        if (!builder_op(&load->builder, &op, op.request ? op.request : NO_REQUEST, given->leave_ns,
+        const struct op *op = &feed->ops.items[i];
+        if (!builder_op(&load->builder, op, op->request ? op->request : NO_REQUEST, given->leave_ns,
                         load->error))
             return false;
     }
@@ -107,6 +109,7 @@ static bool read_thread(void *context, struct thread_load *load)
                       &(struct journal_visitor){&feed, on_begin, on_step, on_sample}, &damaged) ||
          feed.undefined);
     journal_close(&journal);
+    ARRAY_FREE(&feed.ops);
     load->cut = damaged || feed.undefined;
     if (load->cut && !journals->scan->live)
         THREAD_DAMAGE(load, JOURNAL_DAMAGE_FORMAT, rank, rank);
