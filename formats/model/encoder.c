@@ -8,7 +8,7 @@ void encoder_init(struct encoder *encoder, struct trace *trace, struct thread *t
 {
     *encoder = (struct encoder){.trace = trace,
                                 .thread = thread,
-                                .block_steps = trace_block_steps(trace),
+                                .block_steps = trace_block_steps(trace, SIZE_MAX),
                                 .block_start_ns = begin_ns};
     thread->begin_ns = thread->end_ns = begin_ns;
 }
@@ -210,6 +210,7 @@ bool encoder_seal(struct encoder *encoder, struct error *error)
     encoder->samples.count -= sealed;
     for (size_t i = 0; i < encoder->samples.count; i++)
         encoder->samples.items[i] = encoder->samples.items[sealed + i];
+    encoder->block_steps = trace_block_steps(encoder->trace, size / steps);
     encoder->steps.count = encoder->ops.count = encoder->counters.count = 0;
     ARRAY_PUSH(&encoder->thread->blocks, (struct block){.steps = (uint32_t)steps});
     struct block *block = ARRAY_LAST(&encoder->thread->blocks);

@@ -72,9 +72,11 @@ uint64_t trace_memory_for_in_flight(const struct trace *trace, uint64_t bytes)
     return fixed_bytes(trace->threads.count) + bytes * SHARES / IN_FLIGHT_SHARES;
 }
 
-uint32_t trace_block_steps(const struct trace *trace)
+uint32_t trace_block_steps(const struct trace *trace, size_t last_step_bytes)
 {
+    enum { LEAST = 16, MOST = 4096, COMPACT_FACTOR = 4 };
     size_t step_bytes = 128 + 8 * trace->counters.count;
     size_t steps = trace_memory_share(trace) / MAXIMUM(trace->threads.count, 1) / step_bytes;
-    return (uint32_t)CLAMP(steps, 16, 4096);
+    size_t factor = last_step_bytes <= step_bytes / COMPACT_FACTOR ? COMPACT_FACTOR : 1;
+    return (uint32_t)MINIMUM(factor * MAXIMUM(steps, LEAST), MOST);
 }

@@ -41,7 +41,8 @@ uint64_t trace_memory_for_in_flight(const struct trace *trace, uint64_t bytes);
 bool trace_admits_threads(const struct trace *trace, size_t count, struct error *error);
 
 /* How many steps a block may have. A replay holds one block of every thread, and all of those must
- * fit in one share. */
-uint32_t trace_block_steps(const struct trace *trace);
+ * fit in one share. It may have more if a step took few bytes in the thread's last block, or else
+ * very many threads would get blocks too short to be compact. */
+uint32_t trace_block_steps(const struct trace *trace, size_t last_step_bytes);
 
 #endif

@@ -102,7 +102,7 @@ def bench_predictions():
            f"{max(errors):+.1%}; TCP is {statistics.median(slowdowns):.1%} slower")
 
 
-def tenfold(what, small, large, rounds):
+def tenfold(what, small, large, rounds, little_memory="128MiB"):
     for name, (ranks, steps) in ("small", small), ("large", large):
         Outcome([SYNTHESIZE, "halo", str(ranks), str(steps), f"{name}/traces.otf2"])
     os.sync()
@@ -112,7 +112,7 @@ def tenfold(what, small, large, rounds):
     peak_mib = max(outcome.peak_mib for outcome in many)
     report(f"Peak memory, {large[0]} ranks and {4 * large[0] * large[1] / 1e6:.0f} million calls under ulimit -n 1024",
            f"{peak_mib:.0f} MiB of 1024", peak_mib / 1024, most=1)
-    report("The same with --memory 128MiB", f"{Outcome(limited + ['--memory', '128MiB', 'large']).peak_mib:.0f} MiB")
+    report(f"The same with --memory {little_memory}", f"{Outcome(limited + ['--memory', little_memory, 'large']).peak_mib:.0f} MiB")
     shutil.rmtree("small")
     shutil.rmtree("large")
 
@@ -120,10 +120,13 @@ def tenfold(what, small, large, rounds):
 def bench_scale():
     tenfold("ranks", (1000, 250), (10000, 250), 5)
     tenfold("calls", (16, 156250), (16, 1562500), 3)
-    # In memory, as the time that a disk takes for so many files varies more than tenfold.
+
+
+def bench_ranks():
+    """In memory, as the time that a disk takes for so many files varies more than tenfold."""
     with tempfile.TemporaryDirectory(dir="/dev/shm") as scratch:
         os.chdir(scratch)
-        tenfold("ranks", (10000, 50), (100000, 50), 5)
+        tenfold("ranks", (10000, 50), (100000, 50), 5, "384MiB")
         os.chdir(tools.BUILD)
 
 
