@@ -262,10 +262,11 @@ __attribute__((always_inline)) static inline void prefetch_next_turns(const stru
 /* Runs threads until none is ready, or for long enough that other parts may be waiting. */
 static bool run_ready(struct engine *engine)
 {
-    enum { ROUND_STEPS = 1 << 13, ROUND_BYTES = 1 << 18 };
+    enum { ROUND_STEPS = 1 << 13, ROUND_STEPS_EACH = 16, ROUND_BYTES = 1 << 18 };
     const struct part *part = engine->part;
     size_t budget_bytes = trace_in_flight_budget(engine->trace) / (part->shared ? part->count : 1);
-    engine->round_end = engine->steps + ROUND_STEPS;
+    engine->round_end =
+        engine->steps + MAXIMUM(ROUND_STEPS, ROUND_STEPS_EACH * engine->thread_count);
     while (engine->first_ready && engine->steps < engine->round_end &&
            engine->outgoing_bytes < ROUND_BYTES) {
         struct thread_state *thread = &engine->threads[engine->first_ready - 1];
