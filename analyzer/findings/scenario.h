@@ -9,7 +9,7 @@
 
 enum scenario_change {
     CHANGE_NOISE = 1,            /* a preempted burst takes only its CPU time */
-    CHANGE_LATE_EXITS = 2,       /* a collective takes no longer than a slow network explains */
+    CHANGE_LATE_EXITS = 2,       /* a collective takes at most what a slow network explains */
     CHANGE_OVERSUBSCRIPTION = 4, /* the same for every call that communicates */
     CHANGE_SMALL = 8,            /* small messages take a tenth of the time */
     CHANGE_LARGE = 16,           /* large messages take half the time */

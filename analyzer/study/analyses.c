@@ -137,34 +137,34 @@ static bool add_phases(struct analyses *analyses, struct error *error)
                           error);
 }
 
-typedef bool analysis_step(struct analyses *analyses, struct error *error);
+typedef bool analysis_adder(struct analyses *analyses, struct error *error);
 
 struct advising {
     struct analyses *analyses;
-    analysis_step *step;
-    struct names *advice; /* apart from the run's notes, to which the step may add meanwhile */
+    analysis_adder *add;
+    struct names *advice; /* apart from the run's notes, which `add` may change meanwhile */
 };
 
-static bool step_or_advise(void *context, size_t index, unsigned worker UNUSED, struct error *error)
+static bool add_or_advise(void *context, size_t index, unsigned worker UNUSED, struct error *error)
 {
     const struct advising *advising = context;
     const struct analyses *analyses = advising->analyses;
     if (index == 0)
-        return advising->step(advising->analyses, error);
+        return advising->add(advising->analyses, error);
     progress_mute(true);
     bool advised = per_iteration_advise(analyses->trace, analyses->run, advising->advice, error);
     progress_mute(false);
     return advised;
 }
 
-/* Unless `advice` is NULL, the main loop is sought beside the step, as that takes only one core. */
-static bool take_step(struct analyses *analyses, analysis_step *step, struct names *advice,
-                      struct error *error)
+/* Unless `advice` is NULL, the main loop is sought meanwhile, which takes only one core. */
+static bool add_beside_advice(struct analyses *analyses, analysis_adder *add, struct names *advice,
+                              struct error *error)
 {
     const struct trace *trace = analyses->trace;
     return parallel_for(advice ? 2 : 1,
                         partition_is_divided(trace) ? 1 : trace->storage.resources.jobs,
-                        step_or_advise, &(struct advising){analyses, step, advice}, error);
+                        add_or_advise, &(struct advising){analyses, add, advice}, error);
 }
 
 /* Of the parts, totals give only the profile's calls, functions and ranks. */
@@ -195,8 +195,8 @@ bool study_add_analyses(struct trace *trace, const struct study_request *request
                                : NULL;
     /* The parts of a replay wait for each other, and must not share their cores. */
     bool beside_replay = replay_leaves_a_core(trace);
-    bool done = take_step(&analyses, add_phases, beside_replay ? NULL : advice, error) &&
-                take_step(&analyses, add_replayed, beside_replay ? advice : NULL, error);
+    bool done = add_beside_advice(&analyses, add_phases, beside_replay ? NULL : advice, error) &&
+                add_beside_advice(&analyses, add_replayed, beside_replay ? advice : NULL, error);
     if (lines.count)
         lines_add(&run->notes, "%s", names_text(&lines, 0));
     names_free(&lines);

@@ -1,6 +1,6 @@
 /* Finds the entries on which a member depends when it leaves a collective. An instance of P members
  * takes time in proportion to P log P if some left their call before others entered theirs. In a
- * scan, where only clocks that disagree cause that, each such member looks at all others. */
+ * scan each such member looks at all others, which is up to P squared. */
 #include "simulator/matching/collectives.h"
 
 /* The entry of the member with that rank, or NULL if this part does not have it. */

@@ -156,7 +156,7 @@ bool collective_receive(struct engine *engine, const void **at)
     const struct call_entry *entry = record->subject == ENTRY || record->subject == ROOT_ENTRY
                                          ? buffer_take(at, engine->entry_bytes)
                                          : NULL;
-    /* An answer may come when it is no longer needed, or to a part that never asked. */
+    /* An answer may come after the instance is freed, or to a part that never asked. */
     if (record->subject == ENTRY &&
         !map_get(&engine->open_instances, record->comm, record->sequence))
         return true;

@@ -111,7 +111,7 @@ static struct part_status status_of(struct engine *engine)
 }
 
 /* Threads can lose more time in meeting than they gain: where few ranks can run at a time, or the
- * machine is busy. This says whether starting again on one would end sooner than going on. The
+ * machine is busy. This says whether starting again in one part would end sooner than going on. The
  * result is the same either way. */
 static bool is_too_slow(const struct engine *engine, const struct part_status *all)
 {
