@@ -6,6 +6,9 @@ libanalyzer_la_SOURCES = \
 	analyzer/compare/result_set.c analyzer/compare/result_set.h \
 	analyzer/compare/thresholds.c \
 	analyzer/findings/candidates.h \
+	analyzer/findings/code_profile.c analyzer/findings/code_profile.h \
+	analyzer/findings/culprits.c analyzer/findings/culprits.h \
+	analyzer/findings/serialization.c analyzer/phases/balancing.h \
 	analyzer/findings/communication.c \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
 	analyzer/findings/findings.c analyzer/findings/findings.h \
@@ -26,6 +29,9 @@ libanalyzer_la_SOURCES = \
 	analyzer/metrics/sensors.c \
 	analyzer/metrics/teams.c analyzer/metrics/teams.h \
 	analyzer/metrics/useful_time.c analyzer/metrics/useful_time.h \
+	analyzer/phases/blame.c analyzer/phases/blame.h \
+	analyzer/phases/code.c analyzer/phases/code.h analyzer/results/code_tree.h \
+	analyzer/phases/joining.c analyzer/phases/open_regions.h \
 	analyzer/phases/cells.c analyzer/phases/cells.h \
 	analyzer/phases/density.c analyzer/phases/density.h \
 	analyzer/phases/features.c analyzer/phases/features.h \

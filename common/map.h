@@ -86,6 +86,13 @@ static inline bool map_put(struct map *map, uint64_t a, uint64_t b, uint64_t val
     return entry != NULL;
 }
 
+/* For a map of sums. `more` must not be 0. Not for the preloaded library. */
+static inline void map_add(struct map *map, uint64_t a, uint64_t b, uint64_t more)
+{
+    struct map_entry *entry = map_place(map, a, b);
+    map_fill(map, entry, entry->value + more);
+}
+
 /* Later entries are moved back into the hole, so that no search stops short at it. */
 static inline void map_remove(struct map *map, struct map_entry *entry)
 {

@@ -24,11 +24,22 @@ struct candidate {
     struct prediction prediction;
 };
 
+/* How the run shared its cores. */
+struct disturbance {
+    size_t threads, cores; /* of the fullest node that had too few cores; or zeros */
+    size_t worst_rank;     /* that was preempted longest, */
+    double preempted_ns;   /* for this long in the window, */
+    double in_calls_ns;    /* and this much of it in MPI; NAN if the trace does not tell */
+    bool is_busy;          /* so long that other processes must have been running */
+    bool are_bound;        /* each rank is known to have had cores of its own */
+};
+
 struct diagnosis {
     const struct run *run;
-    const struct replay_context *context; /* these three are for kinds of ONE_RUN */
+    const struct replay_context *context; /* these four are for kinds of ONE_RUN */
     struct evidence *evidence;
     struct scenario baseline;
+    struct disturbance disturbance;
     const struct series *series;     /* for those of SERIES */
     const struct finding_kind *kind; /* whose function is being called */
     ARRAY(struct candidate) candidates;
@@ -44,11 +55,12 @@ static inline double notable_ns(const struct diagnosis *diagnosis)
     return NOTABLE_SHARE * 1e9 * diagnosis->run->values[METRIC_REPLAYED];
 }
 
-#define FINDING(key, title, section, basis, function) void function(struct diagnosis *diagnosis);
+#define FINDING(key, title, section, ground, basis, function)                                      \
+    void function(struct diagnosis *diagnosis);
 #include "analyzer/findings/kinds.def"
 
-/* Whether a node ran more threads than it had cores. If so, gives both for the node with most
- * threads. */
-bool find_oversubscription(const struct trace *trace, size_t *threads, size_t *cores);
+/* measurement.c */
+struct disturbance disturbance_of(const struct replay_context *context,
+                                  const struct evidence *evidence);
 
 #endif

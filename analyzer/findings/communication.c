@@ -1,5 +1,5 @@
 /* The findings about the time that calls take once nothing holds them up. */
-#include "analyzer/findings/candidates.h"
+#include "analyzer/findings/culprits.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -28,17 +28,25 @@ static void propose(struct diagnosis *diagnosis, const struct fix *fix,
         candidate_add(diagnosis, (struct scenario){fix->change}, from)->conclude = conclude;
 }
 
-/* Names the call with most of the category's time. False if what the fix removes, summed over all
- * ranks, is less than NOTABLE_SHARE of the runtime. */
+/* Names the function and the call with most of the category's time. False if what the fix removes,
+ * summed over all ranks, is less than NOTABLE_SHARE of the runtime. */
 static bool locate(const struct diagnosis *diagnosis, const struct fix *fix,
-                   struct finding *finding)
+                   struct finding *finding, struct place_text *call)
 {
     const struct trace *trace = diagnosis->context->trace;
-    place_id place = time_by_key_largest(&diagnosis->evidence->costs[fix->category]).a;
-    TEXT_PRINT(finding->location, "%s", place_text(trace, place).text);
-    TEXT_PRINT(finding->subject, "%s", names_text(&trace->routine_names, place_routine(place)));
-    return fix->removed * evidence_total_ns(diagnosis->evidence, fix->category) >=
-           notable_ns(diagnosis);
+    if (fix->removed * evidence_total_ns(diagnosis->evidence, fix->category) <
+        notable_ns(diagnosis))
+        return false;
+    *call = call_text(
+        trace, blame_calls(trace, &diagnosis->evidence->costs[fix->category], finding), finding);
+    return true;
+}
+
+static void blame_by_amount(const struct diagnosis *diagnosis, struct finding *finding,
+                            enum rank_amount amount)
+{
+    blame_ranks_with_most(diagnosis, finding, &diagnosis->evidence->amounts[0][amount],
+                          RANK_AMOUNTS);
 }
 
 static double percent_of_run(const struct diagnosis *diagnosis, enum cost_category category)
@@ -50,21 +58,18 @@ static double percent_of_run(const struct diagnosis *diagnosis, enum cost_catego
 
 static bool describe_small_messages(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
-    const struct volume *sends = diagnosis->evidence->counts.sends;
+    const struct volume *small = &diagnosis->evidence->counts.sends[SMALL];
     struct finding *finding = &candidate->finding;
-    double count = sends[LARGE].count + sends[SMALL].count,
-           bytes = sends[LARGE].bytes + sends[SMALL].bytes,
-           small_ns = evidence_total_ns(diagnosis->evidence, COST_SMALL);
-    if (!locate(diagnosis, &small_messages, finding))
+    struct place_text call;
+    if (!locate(diagnosis, &small_messages, finding, &call))
         return false;
-    TEXT_PRINT(finding->message,
-               "Messages under %d KiB are %.0f%% of the sends and carry %.0f%% of the bytes, "
-               "but take %.0f%% of the time that messages take, above all at %s. Pack them "
-               "into larger ones. The saving assumes one message in place of ten.",
-               SMALL_MESSAGE_BYTES / 1024, 100 * sends[SMALL].count / count,
-               bytes > 0 ? 100 * sends[SMALL].bytes / bytes : 0,
-               100 * small_ns / (evidence_total_ns(diagnosis->evidence, COST_LARGE) + small_ns),
-               finding->location);
+    blame_by_amount(diagnosis, finding, SMALL_SENDS);
+    finding_say(finding,
+                "The ranks send %.0f messages of only %s on average, which take %.0f%% of their "
+                "time, above all at %s. Pack them into larger ones. The saving assumes one message "
+                "in place of ten.",
+                small->count, quantity_size(small->bytes / small->count).text,
+                percent_of_run(diagnosis, COST_SMALL), call.text);
     return true;
 }
 
@@ -78,14 +83,16 @@ static bool describe_transfer(const struct diagnosis *diagnosis, struct candidat
 {
     const struct volume *large = &diagnosis->evidence->counts.sends[LARGE];
     struct finding *finding = &candidate->finding;
-    if (!locate(diagnosis, &transfer, finding))
+    struct place_text call;
+    if (!locate(diagnosis, &transfer, finding, &call))
         return false;
+    blame_by_amount(diagnosis, finding, LARGE_BYTES);
     TEXT_PRINT(finding->message,
                "Moving %.0f messages of %s on average takes %.1f%% of the ranks' time, above "
                "all at %s. Send less, or compute meanwhile. The saving assumes that half of "
                "this time goes away.",
                large->count, quantity_size(large->bytes / large->count).text,
-               percent_of_run(diagnosis, COST_LARGE), finding->location);
+               percent_of_run(diagnosis, COST_LARGE), call.text);
     return true;
 }
 
@@ -98,13 +105,15 @@ void propose_transfer(struct diagnosis *diagnosis)
 static bool describe_collective_cost(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     struct finding *finding = &candidate->finding;
-    if (!locate(diagnosis, &collective_cost, finding))
+    struct place_text call;
+    if (!locate(diagnosis, &collective_cost, finding, &call))
         return false;
+    blame_all_ranks(diagnosis, finding);
     TEXT_PRINT(
         finding->message,
         "Collectives take %.1f%% of the ranks' time after all members have arrived, above all "
         "at %s. Merge them or call them less often. The saving assumes half as many calls.",
-        percent_of_run(diagnosis, COST_COLLECTIVES), finding->location);
+        percent_of_run(diagnosis, COST_COLLECTIVES), call.text);
     return true;
 }
 
@@ -116,34 +125,49 @@ void propose_collective_cost(struct diagnosis *diagnosis)
 static bool describe_late_exit(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     struct finding *finding = &candidate->finding;
-    struct keyed_time worst = time_by_key_largest(&diagnosis->evidence->costs[COST_LATE_EXITS]);
-    if (!locate(diagnosis, &late_exit, finding))
+    const struct trace *trace = diagnosis->context->trace;
+    struct place_text call;
+    if (!locate(diagnosis, &late_exit, finding, &call))
         return false;
-    TEXT_PRINT(finding->message,
-               "Ranks leave %s long after all have arrived: %" PRIu64
-               " time%s, by %s on average, which its size does not explain. That points at the MPI "
-               "library or the system: try another algorithm or library, and bind the ranks.",
-               finding->location, worst.count, plural(worst.count),
-               quantity_time((double)worst.time_ns / 1e9 / (double)worst.count).text);
+    double *late_ns = allocate(trace->ranks.count, sizeof *late_ns);
+    uint64_t count = 0;
+    FOR_EACH (const struct keyed_time, late, &diagnosis->evidence->costs[COST_LATE_EXITS]) {
+        late_ns[late->b] += (double)late->time_ns;
+        count += late->count;
+    }
+    blame_ranks_with_most(diagnosis, finding, late_ns, 1);
+    free(late_ns);
+    finding_say(
+        finding,
+        "Collectives end long after all ranks have arrived, which their size does not explain: "
+        "%" PRIu64 " time%s, by %s on average, above all on %s at %s. That points at the MPI "
+        "library or the system: try another algorithm or library%s.",
+        count, plural(count),
+        quantity_time(evidence_total_ns(diagnosis->evidence, COST_LATE_EXITS) / 1e9 / (double)count)
+            .text,
+        ranks_text(diagnosis, finding).text, call.text,
+        diagnosis->disturbance.are_bound ? "" : ", and see that each rank is bound to a core");
     return true;
 }
 
 /* Where ranks share cores, late exits only show that they took turns. */
 void propose_late_exit(struct diagnosis *diagnosis)
 {
-    if (!diagnosis->run->findings->oversubscribed)
+    if (!diagnosis->run->findings->is_disturbed)
         propose(diagnosis, &late_exit, describe_late_exit);
 }
 
 static bool describe_io(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     struct finding *finding = &candidate->finding;
-    if (!locate(diagnosis, &io, finding))
+    struct place_text call;
+    if (!locate(diagnosis, &io, finding, &call))
         return false;
+    blame_by_amount(diagnosis, finding, FILE_TIME);
     TEXT_PRINT(finding->message,
                "File calls take %.1f%% of the ranks' time, above all at %s. Write less, or in "
                "the background. The saving assumes that all of this time goes away.",
-               percent_of_run(diagnosis, COST_IO), finding->location);
+               percent_of_run(diagnosis, COST_IO), call.text);
     return true;
 }
 

@@ -1,11 +1,14 @@
 #include "analyzer/findings/evidence.h"
 
+#include "analyzer/phases/balancing.h"
+#include "analyzer/phases/code.h"
+#include "analyzer/phases/open_regions.h"
 #include "formats/model/walk.h"
 
 struct replay_context context_of(const struct trace *trace, const struct run *run,
                                  uint64_t eager_limit_bytes)
 {
-    return (struct replay_context){
+    struct replay_context context = {
         trace,
         run,
         eager_limit_bytes,
@@ -15,7 +18,11 @@ struct replay_context context_of(const struct trace *trace, const struct run *ru
          .frequency = run->values[METRIC_FREQUENCY],
          .own_recording = trace->ranks.items[0].facts[FACT_CHARGED_BYTES] > 0,
          .hybrid = run->teams != NULL,
+         .has_samples = trace_samples(trace) > 0,
          .labels = run->phases->count + 1}};
+    for (uint8_t label = 1; label < context.traits.labels; label++)
+        context.traits.pools[label] = phase_is_common(trace, run->phases, label) ? label : 0;
+    return context;
 }
 
 struct burst burst_without_noise(const struct run_traits *traits, const struct burst *burst)
@@ -51,33 +58,64 @@ struct request {
     struct run_traits traits;
 };
 
-/* What the walk finds in one thread. Its collectives and its noise follow. */
+/* What the walk finds in one thread. Its collectives, sightings, noise and region work follow. */
 struct thread_evidence {
     struct call_counts counts;
-    int64_t more_work_ns[MAX_PHASES + 2]; /* than clustering found, by label; and in all */
+    int64_t noise_ns[MAX_PHASES + 1], idle_ns[MAX_PHASES + 1]; /* by label */
 };
 
 struct gathering {
     const struct request *request;
     struct cells cells;
     struct thread_evidence own;
-    struct time_by_key noise;
+    struct time_by_key noise, region_work;
     ARRAY(struct volume) collectives; /* by routine */
+    ARRAY(struct sighting) sightings;
+    struct map sighting_index;
+    id_array regions; /* see open_regions_take */
+    struct region_walk team;
+    uint32_t last_label; /* other than 0 */
 };
 
-/* A burst that loses its noise may belong to another phase at its new length. */
-static void add_burst(struct gathering *gathering, const struct burst *recorded)
+static void add_sighting(struct gathering *gathering, uint32_t label, uint32_t place, double count,
+                         double length_ns)
 {
-    struct burst burst = burst_without_noise(&gathering->request->traits, recorded);
-    int64_t *more_ns = gathering->own.more_work_ns;
-    if (burst.useful_ns < recorded->useful_ns)
-        time_by_key_add(&gathering->noise, burst.before, burst.after,
-                        recorded->useful_ns - burst.useful_ns);
-    if (burst.whole_ns != recorded->whole_ns) {
-        more_ns[cells_label(&gathering->cells, recorded)] -= recorded->useful_ns;
-        more_ns[cells_label(&gathering->cells, &burst)] += burst.useful_ns;
-        more_ns[gathering->request->traits.labels] += burst.useful_ns - recorded->useful_ns;
+    struct map_entry *entry = map_place(&gathering->sighting_index, label, place);
+    if (!entry->value) {
+        ARRAY_PUSH(&gathering->sightings, (struct sighting){label, place});
+        map_fill(&gathering->sighting_index, entry, gathering->sightings.count);
     }
+    struct sighting *seen = &gathering->sightings.items[entry->value - 1];
+    seen->count += count;
+    seen->lengths_ns += count * length_ns;
+    seen->squares += count * length_ns * length_ns;
+}
+
+/* Most bursts have nothing to add, and their label is not looked up. */
+static inline void add_burst(struct gathering *gathering, const struct cursor *cursor,
+                             struct interval window, const struct burst *burst)
+{
+    const struct run_traits *traits = &gathering->request->traits;
+    int64_t clean_ns =
+        burst->counters ? burst_without_noise(traits, burst).useful_ns : burst->useful_ns;
+    struct burst_samples samples = cursor_samples(cursor, window);
+    bool sights_region = !traits->has_samples && gathering->regions.capacity;
+    if (clean_ns == burst->useful_ns && !samples.count && !sights_region && !traits->hybrid)
+        return;
+    uint32_t label = cells_label(&gathering->cells, burst);
+    gathering->last_label = label ? label : gathering->last_label;
+    gathering->own.noise_ns[label] += burst->useful_ns - clean_ns;
+    if (clean_ns < burst->useful_ns && replay_follows(cursor->thread))
+        time_by_key_add(&gathering->noise, burst->before, burst->after,
+                        burst->useful_ns - clean_ns);
+    if (traits->hybrid && !cursor->thread->index)
+        time_by_key_add(&gathering->region_work, gathering->team.place, label, clean_ns);
+    FOR_EACH (const struct stack_sample, sample, &samples)
+        add_sighting(gathering, label, sample->site, 1, (double)clean_ns);
+    if (sights_region && clean_ns)
+        add_sighting(gathering, label,
+                     gathering->regions.count ? *ARRAY_LAST(&gathering->regions) : 0,
+                     (double)clean_ns, (double)clean_ns);
 }
 
 /* False if it has one member, and so takes no time. */
@@ -118,14 +156,15 @@ static void add_step(struct gathering *gathering, const struct trace *trace,
     } else if (step_is_file_io(trace, step)) {
         counts->most_ns[COST_IO] += (double)length_ns;
     } else if (step->kind == STEP_IDLE && gathering->request->traits.hybrid) {
-        gathering->own.more_work_ns[gathering->request->traits.labels] += length_ns;
+        gathering->own.idle_ns[gathering->last_label] += length_ns;
     }
 }
 
 static bool gather_thread(void *input, const struct trace *trace, const struct thread *thread,
                           byte_array *sums, struct error *error)
 {
-    if (!replay_follows(thread))
+    bool is_followed = replay_follows(thread);
+    if (!is_followed && !thread_computes(trace, thread))
         return true;
     const void *at = input;
     struct gathering gathering = {buffer_take(&at, sizeof *gathering.request)};
@@ -135,9 +174,13 @@ static bool gather_thread(void *input, const struct trace *trace, const struct t
     struct cursor cursor = cursor_open(trace, thread, error);
     for (int64_t polling_ns = 0; cursor_next(&cursor);) {
         const struct step *step = &cursor.step;
-        if (burst_take(&walk, &cursor, &burst) && burst.counters)
-            add_burst(&gathering, &burst);
-        if (!step_is_within(step, walk.window))
+        if (burst_take(&walk, &cursor, &burst))
+            add_burst(&gathering, &cursor, walk.window, &burst);
+        if (step->kind != STEP_CALL) {
+            open_regions_take(&gathering.regions, trace, step);
+            region_walk_take(&gathering.team, trace, step);
+        }
+        if (!is_followed || !walk.depth || !step_is_within(step, walk.window))
             continue;
         int64_t length_ns = overlap_ns(walk.window, step->enter_ns, step->leave_ns);
         bool polls = is_poll_before_success(&cursor);
@@ -147,8 +190,13 @@ static bool gather_thread(void *input, const struct trace *trace, const struct t
     }
     BUFFER_PUT(sums, gathering.own);
     BUFFER_PUT_ARRAY(sums, &gathering.collectives);
+    BUFFER_PUT_ARRAY(sums, &gathering.sightings);
     time_by_key_hand_over(&gathering.noise, sums);
+    time_by_key_hand_over(&gathering.region_work, sums);
     ARRAY_FREE(&gathering.collectives);
+    ARRAY_FREE(&gathering.sightings);
+    ARRAY_FREE(&gathering.regions);
+    map_free(&gathering.sighting_index);
     return cursor_close(&cursor);
 }
 
@@ -158,60 +206,139 @@ static void add_volume(struct volume *sum, const struct volume *more)
     sum->bytes += more->bytes;
 }
 
+struct merging {
+    const struct replay_context *context;
+    struct evidence *evidence;
+    struct code_profile *code;
+    uint32_t *next_thread;               /* see trace_link_threads */
+    double recorded_ns[MAX_PHASES + 1];  /* the average of each pool, with its noise */
+    double team_mean_ns[MAX_PHASES + 1]; /* of the rank at hand, by label */
+};
+
+static double recorded_pool_ns(const struct replay_context *context, size_t rank, size_t pool)
+{
+    if (pool)
+        return (double)phases_share(context->run->phases, rank, pool)->time_ns;
+    double time_ns = 0;
+    for (size_t label = 0; label < context->traits.labels; label++)
+        if (!context->traits.pools[label])
+            time_ns += (double)phases_share(context->run->phases, rank, label)->time_ns;
+    return time_ns;
+}
+
+static void average_team(struct merging *merging, uint32_t rank)
+{
+    const struct replay_context *context = merging->context;
+    for (size_t label = 0; label < context->traits.labels; label++) {
+        double sum_ns = (double)phases_share(context->run->phases, rank, label)->time_ns, count = 1;
+        for (uint32_t i = merging->next_thread[rank]; i; i = merging->next_thread[i]) {
+            sum_ns += (double)phases_share(context->run->phases, i, label)->time_ns;
+            count += thread_computes(context->trace, &context->trace->threads.items[i]);
+        }
+        merging->team_mean_ns[label] = sum_ns / count;
+    }
+}
+
+static void add_to_code(struct merging *merging, const struct thread *thread,
+                        const struct thread_evidence *own, const void **sums)
+{
+    const struct replay_context *context = merging->context;
+    size_t rank = (size_t)thread->rank, count;
+    struct thread_work work[MAX_PHASES + 1];
+    if (!thread->index)
+        average_team(merging, (uint32_t)rank);
+    for (size_t label = 0; label < context->traits.labels; label++) {
+        const struct thread_share *share = phases_share(
+            context->run->phases, (size_t)(thread - context->trace->threads.items), label);
+        size_t pool = context->traits.pools[label];
+        work[label] = (struct thread_work){
+            (double)(share->time_ns - own->noise_ns[label]), (double)share->bursts,
+            thread->index ? 0 : recorded_pool_ns(context, rank, pool) - merging->recorded_ns[pool],
+            (double)share->time_ns - merging->team_mean_ns[label]};
+    }
+    const struct sighting *sightings = buffer_take_items(sums, &count, sizeof *sightings);
+    if (thread_computes(context->trace, thread))
+        code_profile_add(merging->code, context->trace, context->run->phases,
+                         context->traits.has_samples, work, sightings, count);
+}
+
+static void add_to_rank(const struct merging *merging, const struct thread *thread,
+                        const struct thread_evidence *own)
+{
+    const struct replay_context *context = merging->context;
+    struct evidence *evidence = merging->evidence;
+    size_t rank = (size_t)thread->rank;
+    evidence->amounts[rank][SMALL_SENDS] += own->counts.sends[SMALL].count;
+    evidence->amounts[rank][LARGE_BYTES] += own->counts.sends[LARGE].bytes;
+    evidence->amounts[rank][FILE_TIME] += own->counts.most_ns[COST_IO];
+    for (size_t label = 0; !thread->index && label < evidence->labels; label++) {
+        double bursts_ns = (double)(phases_share(context->run->phases, rank, label)->time_ns -
+                                    own->noise_ns[label]);
+        struct rank_work *work = work_in(evidence, rank, context->traits.pools[label]);
+        work->bursts_ns += bursts_ns;
+        work->work_ns += bursts_ns + (double)own->idle_ns[label];
+        work_in(evidence, rank, evidence->labels)->work_ns +=
+            bursts_ns + (double)own->idle_ns[label];
+        evidence->amounts[rank][PREEMPTED_TIME] += (double)own->noise_ns[label];
+    }
+}
+
 static void merge(void *result, const struct thread *thread, const void *sums)
 {
-    struct evidence *evidence = result;
+    struct merging *merging = result;
+    struct evidence *evidence = merging->evidence;
     const struct thread_evidence *own = buffer_take(&sums, sizeof *own);
     evidence->counts.calls += own->counts.calls;
     for (size_t i = 0; i < COUNT_OF(own->counts.sends); i++)
         add_volume(&evidence->counts.sends[i], &own->counts.sends[i]);
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         evidence->counts.most_ns[i] += own->counts.most_ns[i];
-    for (size_t label = 0; !thread->index && label <= evidence->labels; label++)
-        *work_in(evidence, (size_t)thread->rank, label) += (double)own->more_work_ns[label];
     struct volume *routine = evidence->collectives.items;
     FOR_EACH_TAKEN (struct volume, volume, &sums)
         add_volume(routine++, volume);
+    add_to_rank(merging, thread, own);
+    add_to_code(merging, thread, own, &sums);
     time_by_key_merge(&evidence->costs[COST_NOISE], &sums);
+    time_by_key_merge(&evidence->region_work, &sums);
 }
 
-static void compare_ranks(const struct trace *trace, struct evidence *evidence)
+/* Over the ranks that run the pool: of their work if there is evidence, and else of their recorded
+ * time. */
+static double average_ns(const struct replay_context *context, const struct evidence *evidence,
+                         size_t pool)
 {
-    double present = 0;
-    for (size_t rank = 0; rank < trace->ranks.count; rank++)
-        present += rank_is_present(trace, rank);
-    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        for (size_t label = 0; label <= evidence->labels; label++) {
-            double work_ns = *work_in(evidence, rank, label);
-            evidence->average_ns[label] += work_ns / present;
-            if (rank_is_present(trace, rank) &&
-                work_ns < *work_in(evidence, evidence->idlest[label], label))
-                evidence->idlest[label] = rank;
-        }
+    double sum_ns = 0, count = 0;
+    for (size_t rank = 0; rank < context->trace->ranks.count; rank++) {
+        sum_ns += evidence ? work_in(evidence, rank, pool)->work_ns
+                           : recorded_pool_ns(context, rank, pool);
+        count += runs_in(context, rank, pool);
     }
+    return sum_ns / fmax(count, 1);
 }
 
 bool evidence_gather(const struct replay_context *context, struct evidence *evidence,
-                     struct error *error)
+                     struct code_profile *code, struct error *error)
 {
     static const struct walk walk = {"diagnosing", .visit = gather_thread, .merge = merge};
     const struct trace *trace = context->trace;
-    const struct phases *phases = context->run->phases;
     size_t labels = context->traits.labels;
-    *evidence =
-        (struct evidence){labels, allocate(trace->ranks.count * (labels + 1), sizeof(double))};
+    *evidence = (struct evidence){
+        labels, allocate(trace->ranks.count * (labels + 1), sizeof *evidence->work),
+        .amounts = allocate(trace->ranks.count, sizeof *evidence->amounts)};
+    *code = (struct code_profile){code_tree_new(), .is_guessed = !context->traits.has_samples};
     ARRAY_EXTEND(&evidence->collectives, trace->routines.count);
-    for (size_t i = 0; i < trace->ranks.count * labels; i++) {
-        *work_in(evidence, i / labels, i % labels) = (double)phases->thread_ns.items[i];
-        *work_in(evidence, i / labels, labels) += (double)phases->thread_ns.items[i];
-    }
+    struct merging merging = {context, evidence, code, trace_link_threads(trace)};
+    for (size_t pool = 0; pool < labels; pool++)
+        merging.recorded_ns[pool] = average_ns(context, NULL, pool);
     struct request request = {context->run->focus, context->traits};
     byte_array input = {0};
     BUFFER_PUT(&input, request);
-    cells_put(&input, &phases->cells);
-    bool gathered = walk_run(trace, &walk, input.items, input.count, evidence, error);
+    cells_put(&input, &context->run->phases->cells);
+    bool gathered = walk_run(trace, &walk, input.items, input.count, &merging, error);
     ARRAY_FREE(&input);
-    compare_ranks(trace, evidence);
+    free(merging.next_thread);
+    for (size_t pool = 0; pool <= labels; pool++)
+        evidence->average_ns[pool] = average_ns(context, evidence, pool);
     return gathered;
 }
 
@@ -219,6 +346,8 @@ void evidence_free(struct evidence *evidence)
 {
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         time_by_key_free(&evidence->costs[i]);
+    time_by_key_free(&evidence->region_work);
     ARRAY_FREE(&evidence->collectives);
-    free(evidence->work_ns);
+    free(evidence->work);
+    free(evidence->amounts);
 }

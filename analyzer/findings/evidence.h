@@ -3,9 +3,9 @@
 #ifndef ANALYZER_FINDINGS_EVIDENCE_H
 #define ANALYZER_FINDINGS_EVIDENCE_H
 
+#include "analyzer/findings/code_profile.h"
 #include "analyzer/metrics/teams.h"
 #include "analyzer/phases/cells.h"
-#include "analyzer/results/findings.h"
 #include "simulator/models/whatif.h"
 
 #define SMALL_MESSAGE_BYTES 4096
@@ -22,8 +22,10 @@ struct run_traits {
     uint32_t cpu_time, preemptions, cycles; /* counters, or NO_ID */
     double frequency;                       /* in GHz, or NAN */
     bool own_recording; /* poptrace recorded it, so the cost of a call is known */
-    bool hybrid;
+    bool hybrid, has_samples;
     size_t labels; /* the phases, and label 0 for computation in none of them */
+    /* Under which label each is evened out: its own if it is common (balancing.h), and else 0. */
+    uint8_t pools[MAX_PHASES + 1];
 };
 
 /* What the replays of one run have in common. */
@@ -43,10 +45,10 @@ struct burst burst_without_noise(const struct run_traits *traits, const struct b
 /* Where time is lost. Unless noted, it is summed by the place of the call, in the baseline: the run
  * without the machine's disturbances. */
 enum cost_category {
-    COST_NOISE, /* time off the core, by the places around the burst */
-    COST_WAITS, /* with the work evened out: by place, and whether the call is a collective */
-    COST_LATE_EXITS,
-    COST_SMALL, /* messages */
+    COST_NOISE,      /* time off the core, by the places around the burst */
+    COST_WAITS,      /* with the work evened out: by place, and whether the call is a collective */
+    COST_LATE_EXITS, /* by place and rank */
+    COST_SMALL,      /* messages */
     COST_LARGE,
     COST_COLLECTIVES,
     COST_IO,
@@ -67,26 +69,39 @@ struct call_counts {
         most_ns[COST_CATEGORIES]; /* the calls' lengths, which bound the costs that need a replay */
 };
 
+/* What a rank can be blamed for. */
+enum rank_amount { SMALL_SENDS, LARGE_BYTES, FILE_TIME, PREEMPTED_TIME, RANK_AMOUNTS };
+
+/* Of a rank's main thread in one pool of labels, without noise. */
+struct rank_work {
+    double work_ns; /* its bursts, and the time after them in which it waits for its team */
+    double bursts_ns;
+};
+
 struct evidence {
     size_t labels;
-    double *work_ns;                   /* see work_in */
-    double average_ns[MAX_PHASES + 2]; /* of that over the ranks, by label */
-    size_t idlest[MAX_PHASES + 2];     /* the rank with least of it */
+    struct rank_work *work;            /* see work_in */
+    double average_ns[MAX_PHASES + 2]; /* of that over the ranks that run it, by label */
+    double (*amounts)[RANK_AMOUNTS];   /* by rank */
     struct call_counts counts;
     ARRAY(struct volume) collectives;          /* by routine */
     struct time_by_key costs[COST_CATEGORIES]; /* all but COST_NOISE are filled by the replay */
+    /* The main threads' bursts by (parallel region or 0, label), in a run with threads. */
+    struct time_by_key region_work;
 };
 
-/* The rank's work in that phase, without noise. The label evidence->labels gives all its work. */
-static inline double *work_in(const struct evidence *evidence, size_t rank, size_t label)
+/* The label evidence->labels gives all of the rank's work. */
+static inline struct rank_work *work_in(const struct evidence *evidence, size_t rank, size_t label)
 {
-    return &evidence->work_ns[rank * (evidence->labels + 1) + label];
+    return &evidence->work[rank * (evidence->labels + 1) + label];
 }
 
-/* Whether all ranks run the phase. */
-static inline bool evidence_is_everywhere(const struct evidence *evidence, size_t label)
+/* Whether the rank counts when that pool is evened out. */
+static inline bool runs_in(const struct replay_context *context, size_t rank, size_t label)
 {
-    return *work_in(evidence, evidence->idlest[label], label) > evidence->average_ns[label] / 20;
+    return label && label < context->traits.labels
+               ? phases_share(context->run->phases, rank, label)->bursts > 0
+               : rank_is_present(context->trace, rank);
 }
 
 static inline double evidence_total_ns(const struct evidence *evidence, enum cost_category category)
@@ -94,9 +109,9 @@ static inline double evidence_total_ns(const struct evidence *evidence, enum cos
     return time_by_key_total_ns(&evidence->costs[category]);
 }
 
-/* The walk. Call evidence_free even if it fails. */
+/* The walk. It fills the code profile too. Call evidence_free even if it fails. */
 bool evidence_gather(const struct replay_context *context, struct evidence *evidence,
-                     struct error *error);
+                     struct code_profile *code, struct error *error);
 void evidence_free(struct evidence *evidence);
 
 #endif

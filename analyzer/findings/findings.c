@@ -1,6 +1,6 @@
 #include "analyzer/findings/findings.h"
 
-#include "analyzer/findings/candidates.h"
+#include "analyzer/findings/culprits.h"
 #include "common/quantity.h"
 #include "common/text.h"
 #include "simulator/matching/overflow.h"
@@ -12,7 +12,8 @@ static const struct {
     enum basis basis;
     void (*propose)(struct diagnosis *diagnosis);
 } kinds[] = {
-#define FINDING(key, title, section, basis, function) {{key, title, section}, basis, function},
+#define FINDING(key, title, section, ground, basis, function)                                      \
+    {{key, title, section, ground}, basis, function},
 #include "analyzer/findings/kinds.def"
 };
 
@@ -110,10 +111,57 @@ static void conclude(const struct diagnosis *diagnosis, struct candidate *candid
                               candidate->most_saving_s);
     if (candidate->conclude && !candidate->conclude(diagnosis, candidate))
         return;
+    finding->saving_s = fmin(finding->saving_s, run->values[METRIC_REPLAYED]);
+    if (finding->label)
+        TEXT_PRINT(finding->location, "%s", run->phases->items[finding->label - 1].location);
     if (candidate->replaces && is_notable(run, finding))
         drop_those_about(run->findings, finding->subject);
     if (finding->always_shown || is_notable(run, finding))
         ARRAY_PUSH(run->findings, *finding);
+}
+
+/* Where cores were shared, leaves out the advice that may rest on the disturbed time. */
+static void drop_disturbed(const struct diagnosis *diagnosis, const struct prediction *baseline)
+{
+    /* Preemption is taken out of bursts only roughly, so a fault of the work has to be plain. */
+    const double plain_share = 0.1;
+    struct findings *findings = diagnosis->run->findings;
+    const struct disturbance *disturbance = &diagnosis->disturbance;
+    double disturbed_s = disturbance->preempted_ns / 1e9;
+    struct finding *doubt = NULL;
+    FOR_EACH (struct finding, finding, findings)
+        doubt = finding->comes_first ? finding : doubt;
+    if (!doubt)
+        return;
+    disturbed_s = disturbance->threads ? INFINITY : 2 * fmax(disturbed_s, doubt->saving_s);
+    const double least_s[] = {[ON_MACHINE] = 0,
+                              [ON_WORK] = plain_share * seconds_of(baseline->runtime_ns),
+                              [ON_WAITING] = disturbed_s};
+    size_t kept = 0;
+    bool drops = false;
+    FOR_EACH (const struct finding, finding, findings)
+        drops |= finding->saving_s < least_s[finding->kind->ground];
+    if (drops)
+        finding_say(doubt, " Advice that would rest on the disturbed time is left out.");
+    FOR_EACH (const struct finding, finding, findings)
+        if (finding->saving_s >= least_s[finding->kind->ground])
+            memmove(&findings->items[kept++], finding, sizeof *finding);
+    findings->count = kept;
+}
+
+/* An imbalance that moves never cancels exactly, and its remainder is no fault of its own. */
+static void drop_remainders(struct findings *findings)
+{
+    for (size_t i = findings->count; i-- > 0;) {
+        const struct finding *small = &findings->items[i];
+        bool is_remainder = false;
+        FOR_EACH (const struct finding, large, findings)
+            is_remainder |= small->label && large->label == small->label &&
+                            large->kind != small->kind && 2 * small->saving_s < large->saving_s &&
+                            strcmp(large->function, small->function) == 0;
+        if (is_remainder)
+            findings->items[i] = findings->items[--findings->count];
+    }
 }
 
 /* Replays the candidates, keeps those that save enough, and frees them all. */
@@ -125,6 +173,10 @@ static bool try_candidates(struct diagnosis *diagnosis, struct run *run, struct 
     bool replayed = replay_candidates(diagnosis, others, &baseline, fits, error);
     for (size_t i = 0; replayed && *fits && i < diagnosis->candidates.count; i++)
         conclude(diagnosis, &diagnosis->candidates.items[i], &baseline);
+    if (diagnosis->evidence) {
+        drop_remainders(run->findings);
+        drop_disturbed(diagnosis, &baseline);
+    }
     if (replayed && !*fits)
         lines_add(&run->warnings, "%s were not sought, as %s",
                   diagnosis->evidence ? "findings"
@@ -157,7 +209,13 @@ static void keep_collectives(const struct trace *trace, struct evidence *evidenc
                                               run->values[METRIC_REPLAYED],
                                      .average_bytes = volume->bytes / volume->count};
         TEXT_PRINT(use.name, "%s", names_text(&trace->routine_names, routine));
-        TEXT_PRINT(use.location, "%s", place_text(trace, routines[routine].place).text);
+        struct keyed_time worst = {routines[routine].place, .time_ns = 1};
+        struct finding named = {0};
+        if (use.share >= NOTABLE_SHARE / 2)
+            blame_calls(trace, &(struct time_by_key){&worst, 1}, &named);
+        TEXT_PRINT(use.location, "%s", named.location);
+        TEXT_PRINT(use.function, "%s", named.function);
+        TEXT_PRINT(use.brief_location, "%s", call_text(trace, worst.a, &named).text);
         ARRAY_PUSH(&run->findings->collectives, use);
     }
     free(routines);
@@ -166,23 +224,25 @@ static void keep_collectives(const struct trace *trace, struct evidence *evidenc
 bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes,
                        struct replay_pass *others, struct error *error)
 {
-    size_t threads, cores;
     run->findings = allocate(1, sizeof *run->findings);
-    run->findings->oversubscribed = find_oversubscription(trace, &threads, &cores);
-    struct scenario baseline = {
-        CHANGE_NOISE |
-        (run->findings->oversubscribed ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};
     struct replay_context context = context_of(trace, run, eager_limit_bytes);
     struct evidence evidence;
-    bool fits = false, done = evidence_gather(&context, &evidence, error);
+    bool fits = false, done = evidence_gather(&context, &evidence, &run->findings->code, error);
     if (done) {
-        struct diagnosis diagnosis = {run, &context, &evidence, baseline, .balanced = baseline};
+        struct disturbance disturbance = disturbance_of(&context, &evidence);
+        bool is_disturbed = run->findings->is_disturbed =
+            disturbance.threads || disturbance.is_busy;
+        struct scenario baseline = {CHANGE_NOISE |
+                                    (is_disturbed ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};
+        struct diagnosis diagnosis = {run,      &context,    &evidence,
+                                      baseline, disturbance, .balanced = baseline};
         propose_all(&diagnosis, ONE_RUN);
         done = try_candidates(&diagnosis, run, others, &fits, error);
     }
     if (done && fits) {
         keep_collectives(trace, &evidence, run);
     } else {
+        findings_clear(run->findings);
         free(run->findings);
         run->findings = NULL;
     }
@@ -206,8 +266,10 @@ bool findings_add_trends(const struct trace *trace, const struct series *series,
     struct diagnosis diagnosis = {run, &context, .series = series};
     propose_all(&diagnosis, SERIES);
     /* These were proposed without the trace, and know their collective only by its name. */
-    FOR_EACH (struct candidate, candidate, &diagnosis.candidates)
+    FOR_EACH (struct candidate, candidate, &diagnosis.candidates) {
         candidate->scenario.routine = names_find(&trace->routine_names, candidate->finding.subject);
+        blame_all_ranks(&diagnosis, &candidate->finding);
+    }
     bool fits;
     return try_candidates(&diagnosis, run, &(struct replay_pass){0}, &fits, error);
 }
@@ -215,6 +277,8 @@ bool findings_add_trends(const struct trace *trace, const struct series *series,
 static int by_saving(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
+    if (a->comes_first != b->comes_first)
+        return b->comes_first - a->comes_first;
     return a->saving_s != b->saving_s ? COMPARE(b->saving_s, a->saving_s)
                                       : strcmp(a->message, b->message);
 }
@@ -222,8 +286,13 @@ static int by_saving(const void *left, const void *right)
 void findings_rank(struct findings *findings, size_t most)
 {
     ARRAY_SORT(findings, by_saving);
-    for (size_t i = most; most && i < findings->count; i++)
-        if (findings->items[i].always_shown)
-            findings->items[most - 1] = findings->items[i];
-    findings->count = MINIMUM(findings->count, most);
+    size_t reserved = 0, kept = 0;
+    FOR_EACH (const struct finding, finding, findings)
+        reserved += finding->always_shown;
+    FOR_EACH (const struct finding, finding, findings) {
+        reserved -= finding->always_shown;
+        if (finding->always_shown || kept + reserved < most)
+            memmove(&findings->items[kept++], finding, sizeof *finding);
+    }
+    findings->count = kept;
 }

@@ -24,7 +24,7 @@ bool findings_have_trends(const struct series *series, struct run *run);
 bool findings_add_trends(const struct trace *trace, const struct series *series, struct run *run,
                          uint64_t eager_limit_bytes, struct error *error);
 
-/* Sorts them by saving and keeps the first `most`, among them one that is always shown. */
+/* Sorts them, and keeps those that are always shown and as many others as make `most`. */
 void findings_rank(struct findings *findings, size_t most);
 
 #endif

@@ -1,163 +1,323 @@
-/* The findings about uneven work, and about the waiting that would remain if it were even. */
-#include "analyzer/findings/candidates.h"
+/* The findings about work that is uneven over the ranks. Phases that are heavy on the same ranks
+ * form a pattern, and the functions in which a pattern's excess lies each get a finding. */
+#include "analyzer/findings/culprits.h"
+#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
-#include <math.h>
+/* A phase whose busiest rank exceeds the average by less is as even as a machine lets it be. */
+#define LEAST_RELATIVE_EXCESS 0.05
 
-/* Of the work in one phase, or in all. */
+/* Of the work in some pools (struct run_traits). */
 struct imbalance {
-    size_t label, busiest, idlest;
-    double excess_ns; /* of the busiest rank over the average */
+    double *work_ns; /* by rank; NAN for one that runs none of them */
+    size_t busiest, idlest;
+    double average_ns, excess_ns; /* the second is of the busiest rank over that */
 };
 
-static struct imbalance imbalance_of(const struct diagnosis *diagnosis, size_t label)
+/* `pools` has a bit for each. The caller frees work_ns. */
+static struct imbalance imbalance_of(const struct diagnosis *diagnosis, uint32_t pools)
 {
     const struct evidence *evidence = diagnosis->evidence;
-    struct imbalance imbalance = {label, .idlest = evidence->idlest[label]};
-    for (size_t rank = 0; rank < diagnosis->context->trace->ranks.count; rank++)
-        if (*work_in(evidence, rank, label) > *work_in(evidence, imbalance.busiest, label))
+    size_t ranks = diagnosis->context->trace->ranks.count, count = 0;
+    struct imbalance imbalance = {allocate(ranks, sizeof *imbalance.work_ns)};
+    double *work_ns = imbalance.work_ns;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        bool runs = false;
+        for (uint32_t left = pools; left; left &= left - 1) {
+            size_t pool = (size_t)__builtin_ctz(left);
+            work_ns[rank] += work_in(evidence, rank, pool)->work_ns;
+            runs |= runs_in(diagnosis->context, rank, pool);
+        }
+        if (!runs) {
+            work_ns[rank] = NAN;
+            continue;
+        }
+        if (!count || work_ns[rank] > work_ns[imbalance.busiest])
             imbalance.busiest = rank;
-    imbalance.excess_ns =
-        *work_in(evidence, imbalance.busiest, label) - evidence->average_ns[label];
+        if (!count || work_ns[rank] < work_ns[imbalance.idlest])
+            imbalance.idlest = rank;
+        imbalance.average_ns += work_ns[rank];
+        count++;
+    }
+    imbalance.average_ns /= (double)MAXIMUM(count, 1);
+    imbalance.excess_ns = count ? work_ns[imbalance.busiest] - imbalance.average_ns : 0;
     return imbalance;
 }
 
-/* "rank 3" or "ranks 0-3, 8": those that exceed the average by more than half as much as the
- * busiest. */
-static void name_heavy_ranks(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
-                             char *text, size_t size)
+static double excess_of(const struct diagnosis *diagnosis, uint32_t pools)
 {
-    enum { MOST_RANGES = 5 };
+    struct imbalance imbalance = imbalance_of(diagnosis, pools);
+    free(imbalance.work_ns);
+    return imbalance.excess_ns;
+}
+
+/* The cosine between the ranks' excesses in two pools: 1 if the same ranks are heavy in both. */
+static double likeness(const struct diagnosis *diagnosis, size_t a, size_t b)
+{
     const struct evidence *evidence = diagnosis->evidence;
-    size_t ranks = diagnosis->context->trace->ranks.count;
-    char list[256] = "";
-    double bar_ns = evidence->average_ns[imbalance->label] + imbalance->excess_ns / 2;
-    size_t ranges = 0, count = 0, unlisted = 0;
-    for (size_t first = 0, last; first < ranks; first = last + 1) {
-        for (last = first; *work_in(evidence, first, imbalance->label) > bar_ns &&
-                           last + 1 < ranks &&
-                           *work_in(evidence, last + 1, imbalance->label) > bar_ns;)
-            last++;
-        if (*work_in(evidence, first, imbalance->label) <= bar_ns)
+    double both = 0, of_a = 0, of_b = 0;
+    for (size_t rank = 0; rank < diagnosis->context->trace->ranks.count; rank++) {
+        if (!runs_in(diagnosis->context, rank, a) || !runs_in(diagnosis->context, rank, b))
             continue;
-        count += last - first + 1;
-        if (++ranges > MOST_RANGES)
-            unlisted += last - first + 1;
-        else
-            text_print(list + strlen(list), sizeof list - strlen(list),
-                       last > first ? "%s%zu-%zu" : "%s%zu", ranges > 1 ? ", " : "", first, last);
+        double x = work_in(evidence, rank, a)->work_ns - evidence->average_ns[a],
+               y = work_in(evidence, rank, b)->work_ns - evidence->average_ns[b];
+        both += x * y;
+        of_a += x * x;
+        of_b += y * y;
     }
-    text_print(text, size, unlisted ? "rank%s %s and %zu more" : "rank%s %s", plural(count), list,
-               unlisted);
+    return both > 0 ? both / sqrt(of_a * of_b) : 0;
 }
 
-static void describe(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
-                     size_t phase, struct finding *finding)
+/* The part of the pool's imbalance that lies within the node. */
+static double pool_sum(const struct diagnosis *diagnosis, size_t pool, uint32_t node)
 {
-    const struct evidence *evidence = diagnosis->evidence;
-    char heavy[320], where[1100] = "";
-    bool whole = imbalance->label == evidence->labels;
-    name_heavy_ranks(diagnosis, imbalance, heavy, sizeof heavy);
-    if (phase) {
-        TEXT_PRINT(finding->location, "%s", diagnosis->run->phases->items[phase - 1].location);
-        TEXT_PRINT(where, " %s runs %s.", whole ? "The most uneven part" : "It", finding->location);
-    }
-    finding->label = whole ? 0 : (uint32_t)phase;
-    TEXT_PRINT(finding->message,
-               "%sis uneven, and heaviest on %s: up to %s, against %s on average and %s on rank "
-               "%zu.%s Spread it evenly%s.",
-               whole ? "The work " : "", heavy,
-               quantity_time(*work_in(evidence, imbalance->busiest, imbalance->label) / 1e9).text,
-               quantity_time(evidence->average_ns[imbalance->label] / 1e9).text,
-               quantity_time(*work_in(evidence, imbalance->idlest, imbalance->label) / 1e9).text,
-               imbalance->idlest, where,
-               whole ? ". The saving assumes that the other ranks take it over in the time that "
-                       "they now wait"
-                     : "");
+    const struct run_traits *traits = &diagnosis->context->traits;
+    double sum = 0;
+    for (uint32_t label = 0; label < traits->labels; label++)
+        if (traits->pools[label] == pool)
+            sum += code_profile_sum(&diagnosis->run->findings->code, ACROSS_RANKS, label, node);
+    return sum;
 }
 
-static int by_excess(const void *left, const void *right)
+/* How the excess of the pools is spread over the functions. The caller frees it. */
+static struct node_excess *spread_excess(const struct diagnosis *diagnosis, uint32_t pools,
+                                         const double *excesses_ns)
 {
-    const struct imbalance *a = left, *b = right;
-    return a->excess_ns != b->excess_ns ? COMPARE(b->excess_ns, a->excess_ns)
-                                        : COMPARE(a->label, b->label);
+    const struct run_traits *traits = &diagnosis->context->traits;
+    double weights[MAX_PHASES + 1] = {0};
+    for (size_t label = 0; label < traits->labels; label++) {
+        size_t pool = traits->pools[label];
+        double all = pool_sum(diagnosis, pool, 0);
+        weights[label] = pools >> pool & 1 && all != 0 ? excesses_ns[pool] / all : 0;
+    }
+    return code_profile_excess(&diagnosis->run->findings->code, ACROSS_RANKS, weights);
 }
 
-/* Proposes to even out up to three phases. If they explain less than 70% of the busiest rank's
- * excess, it proposes to even out all work instead. */
-void propose_load_imbalance(struct diagnosis *diagnosis)
+/* The phase among the pools in which the rank exceeds the average most; 0 if there is none. */
+static uint32_t main_phase(const struct diagnosis *diagnosis, uint32_t pools, size_t rank)
 {
-    enum { MOST_PHASES = 3 };
-    const struct evidence *evidence = diagnosis->evidence;
-    struct imbalance whole = imbalance_of(diagnosis, evidence->labels), imbalances[MAX_PHASES],
-                     chosen[MOST_PHASES];
-    size_t count = 0, worst = 0;
-    double explained_ns = 0, worst_ns = whole.excess_ns / 4;
-    for (size_t label = 1; label < evidence->labels; label++) {
-        double excess_ns = *work_in(evidence, whole.busiest, label) - evidence->average_ns[label];
-        imbalances[label - 1] = imbalance_of(diagnosis, label);
-        worst = excess_ns > worst_ns ? label : worst;
-        worst_ns = fmax(worst_ns, excess_ns);
-    }
-    array_sort(imbalances, evidence->labels - 1, sizeof *imbalances, by_excess);
-    for (size_t i = 0; !diagnosis->context->traits.hybrid && i + 1 < evidence->labels &&
-                       count < MOST_PHASES && imbalances[i].excess_ns >= notable_ns(diagnosis);
-         i++) {
-        if (evidence_is_everywhere(evidence, imbalances[i].label) ||
-            (whole.excess_ns >= notable_ns(diagnosis) &&
-             *work_in(evidence, whole.busiest, imbalances[i].label) >
-                 evidence->average_ns[imbalances[i].label])) {
-            chosen[count++] = imbalances[i];
-            explained_ns += *work_in(evidence, whole.busiest, imbalances[i].label) -
-                            evidence->average_ns[imbalances[i].label];
+    const struct phases *phases = diagnosis->run->phases;
+    uint32_t main = 0;
+    double most_ns = 0;
+    for (uint32_t label = 1; label <= phases->count; label++) {
+        size_t pool = diagnosis->context->traits.pools[label];
+        double excess_ns =
+            pool ? work_in(diagnosis->evidence, rank, pool)->work_ns -
+                       diagnosis->evidence->average_ns[pool]
+                 : (double)phases_share(phases, rank, label)->time_ns -
+                       1e9 * phases->items[label - 1].time_s / (double)phases->threads;
+        if (pools >> pool & 1 && excess_ns > most_ns) {
+            most_ns = excess_ns;
+            main = label;
         }
     }
-    if (whole.excess_ns >= notable_ns(diagnosis) && explained_ns < 0.7 * whole.excess_ns) {
-        struct scenario scenario = {CHANGE_IMBALANCE};
-        describe(diagnosis, &whole, worst,
-                 &candidate_add(diagnosis, scenario, FROM_BASELINE)->finding);
-        diagnosis->balanced.changes |= CHANGE_IMBALANCE;
-        return;
-    }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t bit = 1U << chosen[i].label;
-        struct candidate *candidate =
-            candidate_add(diagnosis, (struct scenario){.balanced_labels = bit}, FROM_BASELINE);
-        /* Ranks that lack the phase may be busy with another meanwhile. Evening it out then saves
-         * no more than evening out all work. */
-        candidate->most_saving_s =
-            evidence_is_everywhere(evidence, chosen[i].label) ? INFINITY : whole.excess_ns / 1e9;
-        describe(diagnosis, &chosen[i], chosen[i].label, &candidate->finding);
-        diagnosis->balanced.balanced_labels |= bit;
-    }
+    return main;
 }
 
-static bool describe_waiting(const struct diagnosis *diagnosis, struct candidate *candidate)
+/* Counters tell more work from slower work. False if it is the second. */
+static bool say_counters(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
+                         struct finding *finding)
 {
-    const struct prediction *prediction = &candidate->prediction;
-    struct finding *finding = &candidate->finding;
-    struct keyed_time worst = time_by_key_largest(&diagnosis->evidence->costs[COST_WAITS]);
-    bool is_in_collective = worst.b,
-         on_top = !scenario_equals(&candidate->scenario, &diagnosis->baseline);
-    finding->saving_s = seconds_of(prediction->runtime_ns - prediction->without_waits_ns);
-    TEXT_PRINT(finding->location, "%s", place_text(diagnosis->context->trace, worst.a).text);
-    TEXT_PRINT(
-        finding->message,
-        "Ranks wait for each other in turn, even with equal work: %s, over all ranks, at %s alone. "
-        "%s The saving assumes that all of this waiting goes away%s.",
-        quantity_time((double)worst.time_ns / 1e9).text, finding->location,
-        is_in_collective
-            ? "The slowest rank changes between iterations: even out each, or synchronise less."
-            : "That is a chain of dependencies, or an imbalance that moves: post messages earlier, "
-              "or pass on smaller pieces.",
-        on_top ? ", and comes on top of evening out the work" : "");
+    const struct phases *phases = diagnosis->run->phases;
+    const struct thread_share *busiest = phases_share(phases, imbalance->busiest, finding->label),
+                              *idlest = phases_share(phases, imbalance->idlest, finding->label);
+    double times = (double)busiest->time_ns / (double)idlest->time_ns,
+           instructions = busiest->instructions / idlest->instructions;
+    if (!finding->label || !(idlest->instructions > 0) || instructions - 1 > (times - 1) / 3)
+        return true;
+    finding_say(finding,
+                " Rank %zu has hardly more instructions there than rank %zu, but runs them more "
+                "slowly. Look at how it uses memory, and at what shares its core or its cache.",
+                imbalance->busiest, imbalance->idlest);
+    return false;
+}
+
+/* The outermost function beside the blamed one that has most of the remaining excess. */
+static uint32_t runner_up(const struct code_tree *tree, const struct node_excess *nodes,
+                          struct blame blame)
+{
+    struct node_excess *rest = allocate(tree->count, sizeof *rest);
+    memcpy(rest, nodes, tree->count * sizeof *rest);
+    blame_remove(tree, rest, blame.named);
+    struct blame next = blame_find(tree, rest);
+    bool counts = next.named && !code_is_within(tree, blame.named, next.named) &&
+                  code_is_within(tree, next.named, blame.covered) &&
+                  rest[next.named].excess_ns > 0.1 * nodes[blame.covered].excess_ns &&
+                  rest[next.named].excess_ns > 2 * sqrt(rest[next.named].variance);
+    free(rest);
+    return counts ? next.named : 0;
+}
+
+static void say_share(const struct diagnosis *diagnosis, const struct node_excess *nodes,
+                      struct blame blame, struct finding *finding)
+{
+    const struct code_tree *tree = &diagnosis->run->findings->code.tree;
+    const struct node_excess *named = &nodes[blame.named];
+    uint32_t other = blame.named ? runner_up(tree, nodes, blame) : 0;
+    double share = named->excess_ns / nodes[0].excess_ns;
+    if (!blame.named || share > 0.9 || (!other && blame.covered == 0))
+        return;
+    finding_say(finding, " About %.0f%% of that difference lies in %s", 5 * round(20 * share),
+                finding->function);
+    if (other)
+        finding_say(finding,
+                    ". %s is uneven in the same way, so the data may be divided unevenly, and the "
+                    "saving counts it too",
+                    code_name(tree, other));
+    finding_say(finding, ".");
+}
+
+static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t changed_pools,
+                     const struct node_excess *nodes, struct blame blame, struct finding *finding)
+{
+    struct imbalance imbalance = imbalance_of(diagnosis, pools);
+    blame_ranks_above(diagnosis, finding, imbalance.work_ns, 1,
+                      imbalance.average_ns + imbalance.excess_ns / 2);
+    finding->label = main_phase(diagnosis, changed_pools, imbalance.busiest);
+    struct place_text function = blame.named ? blame_function(diagnosis, finding, blame)
+                                             : blame_phase(diagnosis, finding, finding->label);
+    bool is_one = finding->rank_count == 1;
+    finding_say(finding, "The others wait for %s, which %s more work%s%s. ",
+                ranks_text(diagnosis, finding).text, is_one ? "has" : "have",
+                *function.text ? " in " : "", function.text);
+    finding_say(finding, "%s %s on rank %zu, against %s on average and %s on rank %zu.",
+                pools >> diagnosis->evidence->labels ? "All computation takes"
+                                                     : "That stretch of the code takes",
+                quantity_time(imbalance.work_ns[imbalance.busiest] / 1e9).text, imbalance.busiest,
+                quantity_time(imbalance.average_ns / 1e9).text,
+                quantity_time(imbalance.work_ns[imbalance.idlest] / 1e9).text, imbalance.idlest);
+    say_share(diagnosis, nodes, blame, finding);
+    if (say_counters(diagnosis, &imbalance, finding))
+        finding_say(finding, " Divide that work evenly among the ranks.");
+    free(imbalance.work_ns);
+}
+
+/* Imbalances that cancel over the whole run are not in the table's load balance. */
+static bool explain_table(const struct diagnosis *diagnosis, struct candidate *candidate)
+{
+    const double *values = diagnosis->run->values;
+    double table_s =
+        values[METRIC_REPLAYED] * values[METRIC_COMMUNICATION] * (1 - values[METRIC_LOAD_BALANCE]);
+    if (candidate->finding.saving_s > 1.5 * table_s)
+        finding_say(&candidate->finding, " Elsewhere other ranks have more, so the table counts "
+                                         "this waiting as serialization.");
     return true;
 }
 
-void propose_serialization(struct diagnosis *diagnosis)
+/* Ranks that lack a phase may be busy with another meanwhile, or do the same work at another place.
+ * Evening out then saves no more than it does for those together. */
+static double most_saving_ns(const struct diagnosis *diagnosis, uint32_t pools)
 {
-    struct candidate *candidate = candidate_add(diagnosis, diagnosis->balanced, FROM_BASELINE);
-    candidate->shows_waits = true;
-    candidate->conclude = describe_waiting;
+    const struct run_traits *traits = &diagnosis->context->traits;
+    bool has_uncommon = false;
+    for (size_t label = 1; label < traits->labels; label++)
+        has_uncommon |= !traits->pools[label];
+    if (pools == 1)
+        return excess_of(diagnosis, 1U << traits->labels);
+    double own_ns = excess_of(diagnosis, pools), pooled_ns = excess_of(diagnosis, pools | 1);
+    return has_uncommon && pooled_ns < own_ns / 2 ? pooled_ns : INFINITY;
+}
+
+/* Proposes to even out what lies within blame.covered and has not been proposed yet. Gives how much
+ * of the excess that is, or 0 if it is too little. */
+static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
+                              const double *excesses_ns, const struct node_excess *nodes,
+                              struct blame blame)
+{
+    struct scenario scenario = {0};
+    uint32_t changed = 0;
+    double excess_ns = 0;
+    for (size_t pool = 0; pool < diagnosis->evidence->labels; pool++) {
+        double all = pool_sum(diagnosis, pool, 0),
+               share =
+                   blame.covered && all != 0 ? pool_sum(diagnosis, pool, blame.covered) / all : 1;
+        share = fmin(share > 0.9 ? 1 : share, 1 - diagnosis->balanced.evened[pool]);
+        if (!(pools >> pool & 1) || share < 0.1)
+            continue;
+        scenario.evened[pool] = share;
+        changed |= 1U << pool;
+        excess_ns += share * excesses_ns[pool];
+    }
+    double most_ns = changed ? most_saving_ns(diagnosis, changed) : 0;
+    if (fmin(excess_ns, most_ns) < notable_ns(diagnosis))
+        return 0;
+    struct candidate *candidate = candidate_add(diagnosis, scenario, FROM_BASELINE);
+    candidate->most_saving_s = most_ns / 1e9;
+    candidate->conclude = explain_table;
+    struct node_excess *own = spread_excess(diagnosis, changed, excesses_ns);
+    describe(diagnosis, changed, changed, nodes[blame.covered].excess_ns > 0 ? own : nodes, blame,
+             &candidate->finding);
+    free(own);
+    for (size_t pool = 0; pool <= MAX_PHASES; pool++)
+        diagnosis->balanced.evened[pool] += scenario.evened[pool];
+    return excess_ns;
+}
+
+static double propose_pattern(struct diagnosis *diagnosis, uint32_t pools,
+                              const double *excesses_ns)
+{
+    enum { MOST_CULPRITS = 3 };
+    const struct code_tree *tree = &diagnosis->run->findings->code.tree;
+    struct node_excess *nodes = spread_excess(diagnosis, pools, excesses_ns);
+    double proposed_ns = 0;
+    for (size_t i = 0; i < MOST_CULPRITS; i++) {
+        struct blame blame = blame_find(tree, nodes);
+        proposed_ns += propose_culprit(diagnosis, pools, excesses_ns, nodes, blame);
+        if (!blame.covered)
+            break;
+        blame_remove(tree, nodes, blame.covered);
+    }
+    free(nodes);
+    return proposed_ns;
+}
+
+/* For an imbalance that is spread thinly over many phases, or over ranks that run different ones.
+ */
+static void propose_whole(struct diagnosis *diagnosis, const double *excesses_ns)
+{
+    size_t labels = diagnosis->evidence->labels;
+    uint32_t pools = 0;
+    for (size_t pool = 0; pool < labels; pool++)
+        pools |= (uint32_t)(likeness(diagnosis, pool, labels) > 0.5) << pool;
+    struct node_excess *nodes = spread_excess(diagnosis, pools, excesses_ns);
+    struct blame blame = blame_find(&diagnosis->run->findings->code.tree, nodes);
+    struct finding *finding =
+        &candidate_add(diagnosis, (struct scenario){CHANGE_IMBALANCE}, FROM_BASELINE)->finding;
+    describe(diagnosis, 1U << labels, pools ? pools : ~0U, nodes, blame, finding);
+    finding_say(finding,
+                " The saving assumes that the others take it over in the time that they now wait.");
+    diagnosis->balanced.changes |= CHANGE_IMBALANCE;
+    free(nodes);
+}
+
+void propose_load_imbalance(struct diagnosis *diagnosis)
+{
+    enum { MOST_PATTERNS = 3 };
+    const struct evidence *evidence = diagnosis->evidence;
+    double excesses_ns[MAX_PHASES + 1] = {0}, explained_ns = 0;
+    uint32_t uneven = 0;
+    for (size_t pool = 0; pool < evidence->labels; pool++) {
+        excesses_ns[pool] = excess_of(diagnosis, 1U << pool);
+        uneven |= (uint32_t)(excesses_ns[pool] > LEAST_RELATIVE_EXCESS * evidence->average_ns[pool])
+                  << pool;
+    }
+    size_t first_candidate = diagnosis->candidates.count;
+    for (size_t i = 0; i < MOST_PATTERNS && uneven; i++) {
+        size_t worst = (size_t)__builtin_ctz(uneven);
+        for (size_t pool = 0; pool < evidence->labels; pool++)
+            worst = uneven >> pool & 1 && excesses_ns[pool] > excesses_ns[worst] ? pool : worst;
+        uint32_t pattern = 1U << worst;
+        for (size_t pool = 0; pool < evidence->labels; pool++)
+            pattern |= (uint32_t)(uneven >> pool & 1 && likeness(diagnosis, pool, worst) > 0.7)
+                       << pool;
+        uneven &= ~pattern;
+        explained_ns += propose_pattern(diagnosis, pattern, excesses_ns);
+    }
+    double whole_ns = excess_of(diagnosis, 1U << evidence->labels);
+    if (whole_ns < notable_ns(diagnosis) || explained_ns > whole_ns / 2)
+        return;
+    diagnosis->candidates.count = first_candidate;
+    diagnosis->balanced = diagnosis->baseline;
+    propose_whole(diagnosis, excesses_ns);
 }

@@ -1,6 +1,7 @@
 /* The findings about the machine and the measurement, and not about the program. */
-#include "analyzer/findings/candidates.h"
+#include "analyzer/findings/culprits.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/model/totals.h"
@@ -8,10 +9,12 @@
 #include <sched.h>
 
 #define DOUBTFUL_RECORDER_SHARE 0.02
+#define BUSY_SHARE 0.05 /* of the window, for which one rank is preempted */
 
 struct node {
     cpu_set_t cpus;
-    size_t threads;
+    size_t threads, ranks;
+    size_t allowed; /* the number of CPUs of each rank, summed */
     bool unknown;
 };
 
@@ -25,53 +28,127 @@ static void add_cpus(cpu_set_t *cpus, const char *list)
     }
 }
 
-bool find_oversubscription(const struct trace *trace, size_t *threads, size_t *cores)
+static void survey_cores(const struct trace *trace, struct disturbance *disturbance)
 {
     struct node *nodes = allocate(trace->texts.count, sizeof *nodes);
     FOR_EACH (const struct thread, thread, &trace->threads) {
         const uint32_t *texts = trace->ranks.items[thread->rank].texts;
+        struct node *node = &nodes[texts[TEXT_NODE]];
+        if (!rank_is_present(trace, (size_t)thread->rank))
+            continue;
         /* Main threads and OpenMP threads need a core. Any other may have slept throughout. */
-        nodes[texts[TEXT_NODE]].threads +=
-            trace->totals
-                ? !thread->index && rank_is_present(trace, (size_t)thread->rank)
-                : thread_computes(trace, thread) && (!thread->index || thread->has_regions);
-        nodes[texts[TEXT_NODE]].unknown |= !texts[TEXT_BINDING] || !texts[TEXT_NODE];
-        if (!thread->index)
-            add_cpus(&nodes[texts[TEXT_NODE]].cpus, trace_text(trace, texts[TEXT_BINDING]));
+        node->threads += !thread->index || (thread_computes(trace, thread) && thread->has_regions);
+        node->unknown |= !texts[TEXT_BINDING] || !texts[TEXT_NODE];
+        if (thread->index)
+            continue;
+        cpu_set_t own = {{0}};
+        add_cpus(&own, trace_text(trace, texts[TEXT_BINDING]));
+        CPU_OR(&node->cpus, &node->cpus, &own);
+        node->allowed += (size_t)CPU_COUNT(&own);
+        node->ranks++;
     }
-    *threads = *cores = 0;
-    for (size_t i = 0; i < trace->texts.count; i++) {
-        size_t count = (size_t)CPU_COUNT(&nodes[i].cpus);
-        if (!nodes[i].unknown && nodes[i].threads > MAXIMUM(count, *threads)) {
-            *threads = nodes[i].threads;
-            *cores = count;
+    disturbance->are_bound = true;
+    for (const struct node *node = nodes; node < nodes + trace->texts.count; node++) {
+        size_t cores = (size_t)CPU_COUNT(&node->cpus);
+        /* A core may have two hardware threads. */
+        disturbance->are_bound &= !node->unknown && node->allowed == cores &&
+                                  (node->ranks > 1 || cores <= 2 * node->threads);
+        if (!node->unknown && node->threads > MAXIMUM(cores, disturbance->threads)) {
+            disturbance->threads = node->threads;
+            disturbance->cores = cores;
         }
     }
     free(nodes);
-    return *threads > 0;
 }
 
-/* Where ranks share cores, oversubscription is the better account of the same time. */
+/* By rank, in the window. The recorder's tracks have all of it, and without them only that in
+ * bursts is known. The caller frees it. */
+static double *preempted_times_ns(const struct trace *trace, struct interval window,
+                                  const struct evidence *evidence, bool *has_calls)
+{
+    double *times_ns = allocate(trace->ranks.count, sizeof *times_ns);
+    *has_calls = false;
+    for (size_t rank = 0; evidence && rank < trace->ranks.count; rank++)
+        times_ns[rank] = evidence->amounts[rank][PREEMPTED_TIME];
+    FOR_EACH (const struct track, track, &trace->tracks) {
+        if (track->kind != TRACK_PREEMPTED || !track->samples.count)
+            continue;
+        times_ns[track->rank] =
+            fmax(times_ns[track->rank], track_growth(track, window.from_ns, window.to_ns));
+        *has_calls = true;
+    }
+    return times_ns;
+}
+
+static size_t preempted_bursts(const struct evidence *evidence)
+{
+    size_t bursts = 0;
+    FOR_EACH (const struct keyed_time, noise, &evidence->costs[COST_NOISE])
+        bursts += noise->count;
+    return bursts;
+}
+
+/* `evidence` is NULL for a summary. */
+static struct disturbance measure_disturbance(const struct trace *trace, struct interval window,
+                                              const struct evidence *evidence)
+{
+    /* A few long preemptions are noise. A process that shares the core causes many. */
+    enum { MANY_BURSTS = 25 };
+    struct disturbance found = {.in_calls_ns = NAN};
+    bool has_calls;
+    double *times_ns = preempted_times_ns(trace, window, evidence, &has_calls);
+    survey_cores(trace, &found);
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        found.worst_rank = times_ns[rank] > times_ns[found.worst_rank] ? rank : found.worst_rank;
+    found.preempted_ns = times_ns[found.worst_rank];
+    free(times_ns);
+    if (has_calls && evidence)
+        found.in_calls_ns =
+            found.preempted_ns - evidence->amounts[found.worst_rank][PREEMPTED_TIME];
+    if (has_calls)
+        found.is_busy = found.preempted_ns >= BUSY_SHARE * (double)(window.to_ns - window.from_ns);
+    else if (evidence)
+        found.is_busy =
+            preempted_bursts(evidence) >= MANY_BURSTS &&
+            found.preempted_ns >=
+                2 * BUSY_SHARE * work_in(evidence, found.worst_rank, evidence->labels)->work_ns;
+    return found;
+}
+
+struct disturbance disturbance_of(const struct replay_context *context,
+                                  const struct evidence *evidence)
+{
+    return measure_disturbance(context->trace, context->run->focus.window, evidence);
+}
+
+static const char *advice_on_cores(const struct disturbance *disturbance)
+{
+    return disturbance->are_bound
+               ? "The ranks were bound, so other processes ran on their cores: keep those away"
+               : "See that each rank is bound to a core of its own, and keep other processes away";
+}
+
+/* Where cores were shared, that is the better account of the same time. */
 void propose_noise(struct diagnosis *diagnosis)
 {
     const struct evidence *evidence = diagnosis->evidence;
+    const struct trace *trace = diagnosis->context->trace;
     if (evidence_total_ns(evidence, COST_NOISE) < notable_ns(diagnosis) ||
-        diagnosis->run->findings->oversubscribed)
+        diagnosis->run->findings->is_disturbed)
         return;
     struct finding *finding =
         &candidate_add(diagnosis, (struct scenario){CHANGE_NOISE}, FROM_RECORDED)->finding;
     struct keyed_time worst = time_by_key_largest(&evidence->costs[COST_NOISE]);
-    size_t bursts = 0;
-    for (size_t i = 0; i < evidence->costs[COST_NOISE].count; i++)
-        bursts += evidence->costs[COST_NOISE].items[i].count;
-    TEXT_PRINT(finding->location, "%s",
-               stretch_text(diagnosis->context->trace, worst.a, worst.b).text);
-    TEXT_PRINT(finding->message,
-               "%zu burst%s lost the core for %s in all, which delayed the run, above all %s. "
-               "Bind the ranks, and keep other processes off their cores.",
-               bursts, plural(bursts),
-               quantity_time(evidence_total_ns(evidence, COST_NOISE) / 1e9).text,
-               finding->location);
+    size_t bursts = preempted_bursts(evidence);
+    TEXT_PRINT(finding->location, "%s", stretch_text(trace, worst.a, worst.b).text);
+    blame_ranks_with_most(diagnosis, finding, &evidence->amounts[0][PREEMPTED_TIME], RANK_AMOUNTS);
+    finding_say(finding,
+                "%zu burst%s lost the core for %s in all, which delayed the run, above all on %s "
+                "and %s. %s.",
+                bursts, plural(bursts),
+                quantity_time(evidence_total_ns(evidence, COST_NOISE) / 1e9).text,
+                ranks_text(diagnosis, finding).text, stretch_brief(trace, worst.a, worst.b).text,
+                advice_on_cores(&diagnosis->disturbance));
 }
 
 /* False if the recorder took too little time to matter. */
@@ -82,64 +159,93 @@ static bool describe_recorder_overhead(const struct run *run, double calls, doub
     double calls_s = calls * RECORDED_CALL_NS / 1e9,
            share = (calls_s / span_s + values[METRIC_FLUSH] / values[METRIC_RUNTIME]) /
                    values[METRIC_RANKS];
-    TEXT_PRINT(
-        finding->message,
-        "The metrics are in doubt: recording took at least %.1f%% of the ranks' time (%s for "
-        "calls and %s for flushes, over all ranks). An unrecorded run spends less in MPI "
-        "than this one shows.",
-        100 * share, quantity_time(calls_s).text, quantity_time(values[METRIC_FLUSH]).text);
+    finding_say(finding,
+                "The metrics are in doubt: recording took at least %.1f%% of the ranks' time, "
+                "mostly %s. An unrecorded run spends less in MPI than this one shows.",
+                100 * share,
+                calls_s > values[METRIC_FLUSH] ? "as the program makes very many short calls"
+                                               : "to write the trace");
     return share > DOUBTFUL_RECORDER_SHARE;
 }
 
-/* False if every thread had a core. */
-static bool describe_oversubscription(const struct trace *trace, bool hybrid,
-                                      struct finding *finding)
+/* False if every thread had a core to itself. */
+static bool describe_shared_cores(const struct disturbance *found, const struct run *run,
+                                  struct finding *finding)
 {
-    size_t threads, cores;
-    bool found = find_oversubscription(trace, &threads, &cores);
-    TEXT_PRINT(finding->message,
-               "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took turns. "
-               "Record again with a core for each.",
-               threads, hybrid ? "threads" : "ranks", cores, plural(cores));
-    return found;
-}
-
-static void propose_doubt(struct diagnosis *diagnosis, unsigned changes,
-                          const struct finding *described)
-{
-    struct finding *finding =
-        &candidate_add(diagnosis, (struct scenario){changes}, FROM_RECORDED)->finding;
-    finding->always_shown = true;
-    TEXT_PRINT(finding->message, "%s", described->message);
+    double window_ns = (double)(run->focus.window.to_ns - run->focus.window.from_ns);
+    if (found->threads) {
+        finding_say(finding,
+                    "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took "
+                    "turns. Record again with a core for each.",
+                    found->threads, run->teams ? "threads" : "ranks", found->cores,
+                    plural(found->cores));
+        return true;
+    }
+    finding_say(finding,
+                "The metrics are in doubt, as the machine was busy: rank %zu was kept off its core "
+                "for %s%s, or %.0f%% of the run",
+                found->worst_rank, isnan(found->in_calls_ns) ? "at least " : "",
+                quantity_time(found->preempted_ns / 1e9).text,
+                fmin(100 * found->preempted_ns / window_ns, 100));
+    if (found->in_calls_ns > found->preempted_ns / 10)
+        finding_say(finding, ", %s of it within MPI calls",
+                    quantity_time(found->in_calls_ns / 1e9).text);
+    finding_say(finding, ". That is not the program's fault. %s, and record again.",
+                advice_on_cores(found));
+    return found->is_busy;
 }
 
 void propose_recorder_overhead(struct diagnosis *diagnosis)
 {
-    struct finding doubt;
+    struct finding doubt = {diagnosis->kind, .always_shown = true};
     double calls = diagnosis->context->traits.own_recording ? diagnosis->evidence->counts.calls : 0;
     if (describe_recorder_overhead(diagnosis->run, calls, events_span_s(diagnosis->run->values),
                                    &doubt))
-        propose_doubt(diagnosis, CHANGE_RECORDER, &doubt);
+        candidate_add(diagnosis, (struct scenario){CHANGE_RECORDER}, FROM_RECORDED)->finding =
+            doubt;
 }
 
-void propose_oversubscription(struct diagnosis *diagnosis)
+/* It comes first if it explains a third of all the time in which the ranks did not compute. */
+static bool rank_shared_cores(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
-    struct finding doubt;
-    if (describe_oversubscription(diagnosis->context->trace, diagnosis->context->traits.hybrid,
-                                  &doubt))
-        propose_doubt(diagnosis, CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION, &doubt);
+    const struct evidence *evidence = diagnosis->evidence;
+    double lost_s =
+        diagnosis->run->values[METRIC_REPLAYED] - evidence->average_ns[evidence->labels] / 1e9;
+    struct finding *finding = &candidate->finding;
+    finding->always_shown =
+        diagnosis->disturbance.threads || 1e9 * finding->saving_s >= notable_ns(diagnosis);
+    finding->comes_first =
+        fmax(finding->saving_s, diagnosis->disturbance.preempted_ns / 1e9) >= lost_s / 3;
+    return true;
+}
+
+void propose_shared_cores(struct diagnosis *diagnosis)
+{
+    struct finding doubt = {diagnosis->kind};
+    if (!describe_shared_cores(&diagnosis->disturbance, diagnosis->run, &doubt))
+        return;
+    bool has_calls;
+    double *times_ns = preempted_times_ns(diagnosis->context->trace, diagnosis->run->focus.window,
+                                          diagnosis->evidence, &has_calls);
+    blame_ranks_with_most(diagnosis, &doubt, times_ns, 1);
+    free(times_ns);
+    struct candidate *candidate = candidate_add(
+        diagnosis, (struct scenario){CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION}, FROM_RECORDED);
+    candidate->finding = doubt;
+    candidate->conclude = rank_shared_cores;
 }
 
 /* Polls are left out of the calls, as most of them fail and only fill a wait. */
 void findings_doubt_totals(const struct trace *trace, struct run *run)
 {
-    struct finding doubt;
+    struct finding recorder = {0}, cores = {0};
+    struct disturbance found = measure_disturbance(trace, run->focus.window, NULL);
     double calls = 0;
     for (size_t i = 0; i < trace->totals->calls.count; i++)
         if (totals_call_is_in_window(trace, i) && trace->routines.items[i].role != ROLE_POLL)
             calls += trace->totals->calls.items[i].count;
-    if (describe_recorder_overhead(run, calls, run->values[METRIC_RUNTIME], &doubt))
-        lines_add(&run->notes, "%s", doubt.message);
-    if (describe_oversubscription(trace, false, &doubt))
-        lines_add(&run->notes, "%s", doubt.message);
+    if (describe_recorder_overhead(run, calls, run->values[METRIC_RUNTIME], &recorder))
+        lines_add(&run->notes, "%s", recorder.message);
+    if (describe_shared_cores(&found, run, &cores))
+        lines_add(&run->notes, "%s", cores.message);
 }

@@ -1,13 +1,21 @@
 #include "analyzer/findings/scenario.h"
 
-/* The input of the replay. The cells of the phases follow it, and then for each rank its balancing
- * factors. */
+#include "analyzer/phases/balancing.h"
+
+/* What evening out or steadying one pool does to one rank. */
+struct rank_change {
+    struct balancing balancing;
+    double mean_ns; /* of its bursts */
+};
+
+/* The input of the replay. The cells of the phases follow it, and then for each rank its
+ * rank_changes. */
 struct request {
     struct whatif whatif;
     struct run_traits traits;
     struct scenario_set scenarios;
-    size_t factors_per_rank;
-    uint8_t factor_of_label[MAX_PHASES + 2]; /* an index among those, if the label has one */
+    size_t changes_per_rank;
+    uint8_t change_of_pool[MAX_PHASES + 2]; /* an index among those, if the pool has one */
 };
 
 /* A value for each lane. In a mask it is 1 where a change applies, and 0 elsewhere. */
@@ -18,17 +26,20 @@ struct scenario_replay {
     const struct trace *trace;
     const struct request *request;
     struct cells cells;
-    const double *balancing_factors;
+    const struct rank_change *rank_changes;
     size_t pairs;
 
     /* The scenarios, turned into what each kind of burst or call needs for all lanes at once. */
-    struct scenario any; /* the changes and the balanced labels of all together */
-    bool scales_phases, scales_routines;
-    lane_values noise_mask, imbalance_mask, recorder_mask, balanced_masks[MAX_PHASES + 1];
+    unsigned changes;                     /* of all together */
+    uint32_t evened, steadied, shortened; /* the labels that any lane treats so, as bits */
+    bool scales_routines;
+    lane_values noise_mask, imbalance_mask, recorder_mask;
+    lane_values evened_shares[MAX_PHASES + 1], steadied_masks[MAX_PHASES + 1];
     lane_values phase_factors[MAX_PHASES + 1];
     lane_values unexplained_masks[COST_CATEGORIES], cost_factors[COST_CATEGORIES];
 
     struct region_walk *regions; /* per thread, with CHANGE_TEAM */
+    uint8_t *last_labels;        /* other than 0; per thread, in a run with threads */
     struct time_by_key costs[COST_CATEGORIES];
 };
 
@@ -40,17 +51,19 @@ struct result {
 static void set_lane(struct scenario_replay *replay, size_t lane, const struct scenario *scenario)
 {
     unsigned changes = scenario->changes;
-    replay->any.changes |= changes;
-    replay->any.balanced_labels |= scenario->balanced_labels;
-    replay->scales_phases |= scenario->label != 0;
+    replay->changes |= changes;
+    replay->steadied |= scenario->steadied;
     replay->scales_routines |= scenario->routine != 0;
     LANE(replay->noise_mask, lane) = !!(changes & CHANGE_NOISE);
     LANE(replay->imbalance_mask, lane) = !!(changes & CHANGE_IMBALANCE);
     LANE(replay->recorder_mask, lane) = !!(changes & CHANGE_RECORDER);
     for (uint32_t label = 0; label <= MAX_PHASES; label++) {
-        LANE(replay->balanced_masks[label], lane) = scenario->balanced_labels >> label & 1;
-        LANE(replay->phase_factors[label], lane) =
-            label && label == scenario->label ? scenario->factor : 1;
+        double evened = scenario->evened[replay->request->traits.pools[label]];
+        LANE(replay->evened_shares[label], lane) = evened;
+        LANE(replay->steadied_masks[label], lane) = scenario->steadied >> label & 1;
+        LANE(replay->phase_factors[label], lane) = 1 - scenario->removed[label];
+        replay->evened |= (uint32_t)(evened > 0) << label;
+        replay->shortened |= (uint32_t)(scenario->removed[label] > 0) << label;
     }
     LANE(replay->unexplained_masks[COST_COLLECTIVES], lane) =
         !!(changes & (CHANGE_LATE_EXITS | CHANGE_OVERSUBSCRIPTION));
@@ -84,18 +97,20 @@ static void subtract(const struct scenario_replay *replay, lane_pair *lengths_ns
         lengths_ns[i] -= mask[i] * removed_ns;
 }
 
-/* In the lanes of the mask, multiplies by what makes the thread's work of that label the average.
- */
-static void balance(const struct scenario_replay *replay, lane_pair *lengths_ns,
-                    const lane_pair *mask, const struct thread *thread, size_t label)
+static const struct rank_change *change_of(const struct scenario_replay *replay,
+                                           const struct thread *thread, size_t pool)
 {
     const struct request *request = replay->request;
-    if (thread->index)
-        return;
-    double factor = replay->balancing_factors[(size_t)thread->rank * request->factors_per_rank +
-                                              request->factor_of_label[label]];
+    return &replay->rank_changes[(size_t)thread->rank * request->changes_per_rank +
+                                 request->change_of_pool[pool]];
+}
+
+/* Makes that share of the change in each lane. */
+static void balance(const struct scenario_replay *replay, lane_pair *lengths_ns,
+                    const lane_pair *shares, struct balancing change)
+{
     for (size_t i = 0, pairs = replay->pairs; i < pairs; i++)
-        lengths_ns[i] *= 1 - mask[i] + mask[i] * factor;
+        lengths_ns[i] += shares[i] * (lengths_ns[i] * (change.factor - 1) + change.added_ns);
 }
 
 static void shorten_region(const struct scenario_replay *replay, lane_pair *lengths_ns,
@@ -108,34 +123,48 @@ static void shorten_region(const struct scenario_replay *replay, lane_pair *leng
             LANE(lengths_ns, lane) *= scenarios->items[lane].factor;
 }
 
-/* Work is evened out in the baseline, where a burst that has lost its noise may belong to another
- * phase. A phase is scaled in the run as it was recorded. */
-static bool change_burst(struct scenario_replay *replay, uint32_t thread,
-                         const struct cursor *cursor, const struct burst *recorded,
-                         lane_pair *lengths_ns)
+/* For a burst, or for the time after one in which a main thread waits for its team to compute. */
+static void change_work(const struct scenario_replay *replay, uint32_t index,
+                        const struct thread *thread, uint32_t label, bool is_burst,
+                        lane_pair *lengths_ns)
 {
     const struct run_traits *traits = &replay->request->traits;
-    struct burst clean;
-    const struct burst *burst = recorded;
-    if (recorded->counters && replay->any.changes & CHANGE_NOISE) {
-        clean = burst_without_noise(traits, recorded);
-        burst = &clean;
-    }
-    uint32_t label = replay->any.balanced_labels ? cells_label(&replay->cells, burst) : 0;
-    bool is_balanced = replay->any.balanced_labels >> label & 1;
-    if (!is_balanced && burst->useful_ns == recorded->useful_ns && !replay->scales_phases &&
-        !(replay->any.changes & (CHANGE_IMBALANCE | CHANGE_TEAM)))
-        return false;
-    set_lengths(replay, lengths_ns, (double)recorded->useful_ns, replay->noise_mask,
-                (double)(recorded->useful_ns - burst->useful_ns));
-    if (replay->any.changes & CHANGE_IMBALANCE)
-        balance(replay, lengths_ns, replay->imbalance_mask, cursor->thread, traits->labels);
     if (replay->regions)
-        shorten_region(replay, lengths_ns, thread);
-    if (replay->scales_phases)
-        scale(replay, lengths_ns, replay->phase_factors[cells_label(&replay->cells, recorded)]);
-    if (is_balanced)
-        balance(replay, lengths_ns, replay->balanced_masks[label], cursor->thread, label);
+        shorten_region(replay, lengths_ns, index);
+    if (replay->shortened >> label & 1)
+        scale(replay, lengths_ns, replay->phase_factors[label]);
+    if (thread->index)
+        return;
+    if (is_burst && replay->steadied >> label & 1)
+        balance(replay, lengths_ns, replay->steadied_masks[label],
+                (struct balancing){0, change_of(replay, thread, label)->mean_ns});
+    if (replay->changes & CHANGE_IMBALANCE)
+        balance(replay, lengths_ns, replay->imbalance_mask,
+                change_of(replay, thread, traits->labels)->balancing);
+    if (replay->evened >> label & 1) {
+        struct balancing change = change_of(replay, thread, traits->pools[label])->balancing;
+        change.added_ns *= is_burst;
+        balance(replay, lengths_ns, replay->evened_shares[label], change);
+    }
+}
+
+static bool change_burst(struct scenario_replay *replay, uint32_t thread,
+                         const struct cursor *cursor, const struct burst *burst,
+                         lane_pair *lengths_ns)
+{
+    int64_t noise_ns =
+        burst->counters && replay->changes & CHANGE_NOISE
+            ? burst->useful_ns - burst_without_noise(&replay->request->traits, burst).useful_ns
+            : 0;
+    uint32_t changed = replay->evened | replay->steadied | replay->shortened,
+             label = changed ? cells_label(&replay->cells, burst) : 0;
+    if (replay->last_labels && label)
+        replay->last_labels[thread] = (uint8_t)label;
+    if (!(changed >> label & 1) && !noise_ns &&
+        !(replay->changes & (CHANGE_IMBALANCE | CHANGE_TEAM)))
+        return false;
+    set_lengths(replay, lengths_ns, (double)burst->useful_ns, replay->noise_mask, (double)noise_ns);
+    change_work(replay, thread, cursor->thread, label, true, lengths_ns);
     return true;
 }
 
@@ -188,10 +217,10 @@ static int64_t recorder_ns(const struct scenario_replay *replay,
 }
 
 static void note_cost(struct scenario_replay *replay, enum cost_category category, place_id place,
-                      int64_t time_ns)
+                      uint64_t detail, int64_t time_ns)
 {
     if (time_ns > 0)
-        time_by_key_add(&replay->costs[category], place, 0, time_ns);
+        time_by_key_add(&replay->costs[category], place, detail, time_ns);
 }
 
 static void own_ns(void *context, const struct replayed_step *replayed, lane_pair *lengths_ns)
@@ -208,11 +237,9 @@ static void own_ns(void *context, const struct replayed_step *replayed, lane_pai
     set_lengths(replay, lengths_ns, (double)replayed->own_ns, replay->recorder_mask,
                 (double)recorder_ns(replay, replayed));
     if (step->kind == STEP_IDLE) {
-        if (replay->any.changes & CHANGE_IMBALANCE && request->traits.hybrid)
-            balance(replay, lengths_ns, replay->imbalance_mask, replayed->cursor->thread,
-                    request->traits.labels);
-        if (replay->regions)
-            shorten_region(replay, lengths_ns, replayed->thread);
+        if (replay->last_labels)
+            change_work(replay, replayed->thread, replayed->cursor->thread,
+                        replay->last_labels[replayed->thread], false, lengths_ns);
         return;
     }
     if (category == COST_CATEGORIES)
@@ -222,9 +249,10 @@ static void own_ns(void *context, const struct replayed_step *replayed, lane_pai
         subtract(replay, lengths_ns, replay->unexplained_masks[category], unexplained);
     if (request->scenarios.has_baseline) {
         int64_t baseline_ns = unexplained > 0 ? llround(LANE(lengths_ns, 0)) : replayed->own_ns;
-        note_cost(replay, category, replayed->place, baseline_ns);
+        note_cost(replay, category, replayed->place, 0, baseline_ns);
         if (category == COST_COLLECTIVES)
-            note_cost(replay, COST_LATE_EXITS, replayed->place, replayed->own_ns - baseline_ns);
+            note_cost(replay, COST_LATE_EXITS, replayed->place,
+                      (uint64_t)replayed->cursor->thread->rank, replayed->own_ns - baseline_ns);
     }
     scale(replay, lengths_ns, replay->cost_factors[category]);
     if (replayed->is_file_io)
@@ -251,12 +279,14 @@ static struct replay_model start(const struct part *part, const id_array *thread
     replay->trace = part->trace;
     replay->request = request;
     replay->cells = cells_view(&input);
-    replay->balancing_factors = input;
+    replay->rank_changes = input;
     replay->pairs = pairs_for(request->scenarios.count);
     for (size_t lane = 0; lane < request->scenarios.count; lane++)
         set_lane(replay, lane, &request->scenarios.items[lane]);
-    if (replay->any.changes & CHANGE_TEAM)
+    if (replay->changes & CHANGE_TEAM)
         replay->regions = allocate(threads->count, sizeof *replay->regions);
+    if (request->traits.hybrid)
+        replay->last_labels = allocate(threads->count, sizeof *replay->last_labels);
     bool watches = request->scenarios.watched_lane != NO_ID;
     return whatif_start(
         part, threads, &request->whatif,
@@ -269,6 +299,7 @@ static void finish(void *context, byte_array *sums)
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         time_by_key_hand_over(&replay->costs[i], sums);
     free(replay->regions);
+    free(replay->last_labels);
     free(replay);
 }
 
@@ -280,15 +311,19 @@ static void merge(void *context, const void *sums)
         time_by_key_merge(&result->evidence->costs[i], &sums);
 }
 
-/* By what a rank's work is multiplied to make it the average. A rank with less work gets more only
- * in a phase that all ranks run. Otherwise it is not known where the extra work would go, and it is
- * taken to fit into the time that the rank now waits. */
-static double balancing_factor(const struct evidence *evidence, size_t rank, size_t label)
+/* A rank with less work gets more only in a common phase. Otherwise it is not known where the extra
+ * work would go, and it is taken to fit into the time that the rank now waits. */
+static struct rank_change change_for(const struct replay_context *context,
+                                     const struct evidence *evidence, size_t rank, size_t pool)
 {
-    const double most_growth = 4;
-    double work_ns = *work_in(evidence, rank, label);
-    bool grows = label < evidence->labels && evidence_is_everywhere(evidence, label);
-    return work_ns > 0 ? fmin(evidence->average_ns[label] / work_ns, grows ? most_growth : 1) : 1;
+    const struct rank_work *work = work_in(evidence, rank, pool);
+    double average_ns = evidence->average_ns[pool];
+    if (!pool || pool == evidence->labels)
+        return (struct rank_change){
+            balancing_to(fmin(average_ns, work->work_ns), work->work_ns, 1)};
+    uint64_t bursts = phases_share(context->run->phases, rank, pool)->bursts;
+    return (struct rank_change){balancing_to(average_ns, work->work_ns, bursts),
+                                work->bursts_ns / fmax((double)bursts, 1)};
 }
 
 static byte_array make_input(const struct replay_context *context, const struct evidence *evidence,
@@ -297,23 +332,24 @@ static byte_array make_input(const struct replay_context *context, const struct 
     struct request request = {{context->run->focus, {context->eager_limit_bytes}, scenarios->count},
                               context->traits,
                               *scenarios};
-    size_t labels[MAX_PHASES + 2];
-    uint32_t balanced = 0;
-    FOR_EACH (const struct scenario, scenario, scenarios)
-        balanced |= scenario->balanced_labels |
-                    (scenario->changes & CHANGE_IMBALANCE ? 1U << context->traits.labels : 0);
-    for (size_t label = 0; label <= context->traits.labels; label++) {
-        request.factor_of_label[label] = (uint8_t)request.factors_per_rank;
-        if (balanced >> label & 1)
-            labels[request.factors_per_rank++] = label;
+    size_t pools[MAX_PHASES + 2];
+    for (size_t pool = 0; pool <= context->traits.labels; pool++) {
+        bool changes = false;
+        FOR_EACH (const struct scenario, scenario, scenarios)
+            changes |= pool == context->traits.labels
+                           ? (scenario->changes & CHANGE_IMBALANCE) != 0
+                           : scenario->evened[pool] > 0 || scenario->steadied >> pool & 1;
+        request.change_of_pool[pool] = (uint8_t)request.changes_per_rank;
+        if (changes)
+            pools[request.changes_per_rank++] = pool;
     }
     byte_array input = {0};
     BUFFER_PUT(&input, request);
     cells_put(&input, &context->run->phases->cells);
     for (size_t rank = 0; rank < context->trace->ranks.count; rank++)
-        for (size_t i = 0; i < request.factors_per_rank; i++)
-            *(double *)buffer_add(&input, sizeof(double)) =
-                balancing_factor(evidence, rank, labels[i]);
+        for (size_t i = 0; i < request.changes_per_rank; i++)
+            *(struct rank_change *)buffer_add(&input, sizeof(struct rank_change)) =
+                change_for(context, evidence, rank, pools[i]);
     return input;
 }
 

@@ -22,17 +22,21 @@ enum scenario_change {
 
 struct scenario {
     unsigned changes;
-    uint32_t balanced_labels; /* a bit for each phase that is evened out */
-    uint32_t label, routine;  /* a phase or a collective that takes `factor` of its time; or 0 */
+    uint32_t routine; /* a collective that takes `factor` of its time, or 0 */
     double factor;
-    place_id region; /* a parallel region, or 0 for the serial code */
+    place_id region;                /* a parallel region, or 0 for the serial code */
+    double evened[MAX_PHASES + 1];  /* how much of each pool's imbalance goes, from 0 to 1 */
+    double removed[MAX_PHASES + 1]; /* how much of each phase's time goes */
+    uint32_t steadied; /* a bit for each phase whose bursts all take their rank's average */
 };
 
 static inline bool scenario_equals(const struct scenario *a, const struct scenario *b)
 {
-    return a->changes == b->changes && a->balanced_labels == b->balanced_labels &&
-           a->label == b->label && a->routine == b->routine && a->factor == b->factor &&
-           a->region == b->region;
+    bool equals = a->changes == b->changes && a->routine == b->routine && a->factor == b->factor &&
+                  a->region == b->region && a->steadied == b->steadied;
+    for (size_t label = 0; label <= MAX_PHASES; label++)
+        equals &= a->evened[label] == b->evened[label] && a->removed[label] == b->removed[label];
+    return equals;
 }
 
 /* The scenarios of one replay, one in each lane. */

@@ -1,6 +1,7 @@
 /* The findings about OpenMP. The replay follows only the main threads, so each fix shortens their
  * time in a region by the share that the team loses there. */
-#include "analyzer/findings/candidates.h"
+#include "analyzer/findings/culprits.h"
+#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -18,7 +19,31 @@ static struct finding *propose(struct diagnosis *diagnosis, const struct paralle
                                 .factor = 1 - lost_ns / time->available_ns};
     struct finding *finding = &candidate_add(diagnosis, scenario, FROM_BASELINE)->finding;
     TEXT_PRINT(finding->location, "%s", region ? region->name : "");
+    const struct call_tree *tree = &diagnosis->context->trace->tree;
+    uint32_t site = site_beyond_wrappers(tree, region ? place_site(region->place) : 0);
+    TEXT_PRINT(finding->function, "%s", function_name_of(tree, site_function(tree, site)));
+    blame_all_ranks(diagnosis, finding);
     return finding;
+}
+
+/* Finds the function by a contrast in the phases that run in the region, or with 0 in the serial
+ * code. A phase counts by the share of it that does. */
+static struct blame blame_within(const struct diagnosis *diagnosis, place_id region,
+                                 enum contrast contrast)
+{
+    const struct code_profile *code = &diagnosis->run->findings->code;
+    double weights[MAX_PHASES + 1] = {0}, all_ns[MAX_PHASES + 1] = {0};
+    FOR_EACH (const struct keyed_time, work, &diagnosis->evidence->region_work) {
+        all_ns[work->b] += (double)work->time_ns;
+        weights[work->b] += work->a == region ? (double)work->time_ns : 0;
+    }
+    for (size_t label = 0; label <= MAX_PHASES; label++)
+        weights[label] /= fmax(all_ns[label], 1);
+    struct node_excess *nodes = code_profile_excess(code, contrast, weights);
+    struct blame blame =
+        nodes[0].excess_ns > 0 ? blame_find(&code->tree, nodes) : (struct blame){0};
+    free(nodes);
+    return blame;
 }
 
 static double idle_ns(const struct team_time *time)
@@ -37,11 +62,14 @@ void propose_serial_section(struct diagnosis *diagnosis)
     struct keyed_time worst = time_by_key_largest(&teams->serial_work);
     TEXT_PRINT(finding->location, "%s",
                stretch_text(diagnosis->context->trace, worst.a, worst.b).text);
-    TEXT_PRINT(finding->message,
-               "One thread works outside parallel regions while the others idle, for %s per rank, "
-               "above all %s. Spread it over the threads.",
-               quantity_time(teams->serial.available_ns / 1e9 / values[METRIC_THREADS]).text,
-               finding->location);
+    struct place_text function =
+        blame_function(diagnosis, finding, blame_within(diagnosis, 0, PLAIN_TIME));
+    finding_say(finding,
+                "One thread works outside parallel regions while the others idle, for %s per rank, "
+                "above all %s%s%s%s. Spread that work over the threads.",
+                quantity_time(teams->serial.available_ns / 1e9 / values[METRIC_THREADS]).text,
+                *function.text ? "in " : "", function.text, *function.text ? ", " : "",
+                stretch_brief(diagnosis->context->trace, worst.a, worst.b).text);
 }
 
 /* Calls `visit` for the two regions in which threads idle longest. */
@@ -109,12 +137,19 @@ static void check_balance(struct diagnosis *diagnosis, const struct parallel_reg
     const struct team_time *time = &region->time;
     struct finding *finding =
         has_fine_tasks(region) ? NULL : propose(diagnosis, region, time->uneven_ns);
-    if (finding)
-        TEXT_PRINT(
-            finding->message,
-            "In the region at %s the average thread has only %.0f%% of the work of the busiest. "
-            "Try another schedule, such as dynamic.",
-            region->name, 100 * time->useful_ns / (time->useful_ns + time->uneven_ns));
+    if (!finding)
+        return;
+    finding_say(
+        finding,
+        "In the region at %s the average thread has only %.0f%% of the work of the busiest.",
+        region->name, 100 * time->useful_ns / (time->useful_ns + time->uneven_ns));
+    const struct code_profile *code = &diagnosis->run->findings->code;
+    struct blame blame = blame_within(diagnosis, region->place, WITHIN_TEAM);
+    if (blame.named && !code->is_guessed &&
+        strcmp(code_name(&code->tree, blame.named), finding->function) != 0)
+        finding_say(finding, " The difference lies in %s.",
+                    blame_function(diagnosis, finding, blame).text);
+    finding_say(finding, " Try another schedule, such as dynamic.");
 }
 
 void propose_uneven_loop(struct diagnosis *diagnosis)

@@ -1,5 +1,6 @@
-/* The findings that come from comparing a run with the smaller ones of its series. */
-#include "analyzer/findings/candidates.h"
+/* The findings that come from comparing a run with the reference of its series. */
+#include "analyzer/findings/culprits.h"
+#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -7,65 +8,181 @@
 
 #define POOR_SCALABILITY 0.85
 
-/* Proposes to cut a part that takes `share` of the ranks' time to scenario.factor of its length.
- * NULL if that would come nowhere near a notable saving. */
-static struct candidate *propose(struct diagnosis *diagnosis, double share,
-                                 struct scenario scenario, const char *location)
+static const struct run *reference_of(const struct diagnosis *diagnosis)
 {
-    if (!(share * (1 - scenario.factor) >= NOTABLE_SHARE / 2))
-        return NULL;
-    struct candidate *candidate = candidate_add(diagnosis, scenario, FROM_RECORDED);
-    candidate->finding.label = scenario.label;
-    TEXT_PRINT(candidate->finding.location, "%s", location);
-    return candidate;
+    return series_reference(diagnosis->series);
 }
 
-/* The replay does not follow OpenMP workers, and so cannot shorten their phases. */
-static struct finding *propose_for_phase(struct diagnosis *diagnosis, const struct phase *phase,
-                                         double factor)
+static double thread_ratio(const struct diagnosis *diagnosis)
 {
-    const struct run *run = diagnosis->run;
-    struct scenario scenario = {.label = (uint32_t)(phase - run->phases->items) + 1,
-                                .factor = factor};
-    double share = phase->time_s / (double)run->phases->threads / run->values[METRIC_REPLAYED];
-    struct candidate *candidate =
-        run->teams ? NULL : propose(diagnosis, share, scenario, phase->location);
-    return candidate ? &candidate->finding : NULL;
+    return diagnosis->run->values[METRIC_THREADS] / reference_of(diagnosis)->values[METRIC_THREADS];
+}
+
+/* The share of the ranks' time that the scenario takes out of the phases. */
+static double removed_share(const struct run *run, const struct scenario *scenario)
+{
+    double removed_s = 0;
+    for (size_t label = 1; label <= run->phases->count; label++)
+        removed_s += scenario->removed[label] * run->phases->items[label - 1].time_s;
+    return removed_s / (double)run->phases->threads / run->values[METRIC_REPLAYED];
+}
+
+/* NULL if the scenario would come nowhere near a notable saving. */
+static struct finding *propose_for_phases(struct diagnosis *diagnosis, struct scenario scenario)
+{
+    const struct phases *phases = diagnosis->run->phases;
+    if (!(removed_share(diagnosis->run, &scenario) >= NOTABLE_SHARE / 2))
+        return NULL;
+    struct finding *finding = &candidate_add(diagnosis, scenario, FROM_RECORDED)->finding;
+    double most_s = 0;
+    for (uint32_t label = 1; label <= phases->count; label++) {
+        double removed_s = scenario.removed[label] * phases->items[label - 1].time_s;
+        finding->label = removed_s > most_s ? label : finding->label;
+        most_s = fmax(most_s, removed_s);
+    }
+    return finding;
+}
+
+static bool has_functions(const struct run *run)
+{
+    return run->findings && !run->findings->code.is_guessed;
+}
+
+/* For each function, by how much its time exceeds what the reference's would be with perfect
+ * scaling. That is within the one phase, or with NULL in all. The caller frees it. */
+static struct node_excess *growth_of_functions(const struct diagnosis *diagnosis,
+                                               const struct phase *phase)
+{
+    const struct run *runs[] = {diagnosis->run, reference_of(diagnosis)};
+    struct node_excess *times[2];
+    for (size_t i = 0; i < 2; i++) {
+        double weights[MAX_PHASES + 1] = {0};
+        for (size_t label = 0; label <= runs[i]->phases->count; label++)
+            if (!phase || (label && runs[i]->phases->items[label - 1].id == phase->id))
+                weights[label] = i ? diagnosis->run->workload : 1;
+        times[i] = code_profile_excess(&runs[i]->findings->code, PLAIN_TIME, weights);
+    }
+    const struct code_tree *tree = &diagnosis->run->findings->code.tree;
+    uint32_t *matches = code_tree_match(tree, &runs[1]->findings->code.tree);
+    for (size_t node = 0; node < tree->count; node++) {
+        if (matches[node] == NO_ID)
+            continue;
+        times[0][node].excess_ns -= times[1][matches[node]].excess_ns;
+        times[0][node].variance += times[1][matches[node]].variance;
+    }
+    free(matches);
+    free(times[1]);
+    return times[0];
+}
+
+/* Names the function of the phase that has grown most. */
+static struct place_text blame_growth(const struct diagnosis *diagnosis, struct finding *finding)
+{
+    struct blame blame = {0};
+    if (has_functions(diagnosis->run) && has_functions(reference_of(diagnosis))) {
+        struct node_excess *nodes =
+            growth_of_functions(diagnosis, &diagnosis->run->phases->items[finding->label - 1]);
+        blame = blame_find(&diagnosis->run->findings->code.tree, nodes);
+        free(nodes);
+    }
+    return blame.named ? blame_function(diagnosis, finding, blame)
+                       : blame_phase(diagnosis, finding, finding->label);
 }
 
 /* Without instruction counts, time has to stand for work. Time also grows for other reasons, so
- * only a phase that hardly shrinks at all is then blamed. */
-static void check_replication(struct diagnosis *diagnosis, const struct phase *phase)
+ * only code that hardly shrinks at all is then blamed. `growth` is that of its time over all ranks,
+ * beyond the problem's. */
+static bool hardly_shrinks(const struct diagnosis *diagnosis, double growth)
+{
+    return growth - 1 >= 0.7 * (thread_ratio(diagnosis) - 1) && 1 / growth < POOR_SCALABILITY &&
+           !diagnosis->run->findings->is_disturbed;
+}
+
+static void describe_replication(const struct diagnosis *diagnosis, struct finding *finding,
+                                 const char *function, double growth, bool counted)
 {
     const struct series *series = diagnosis->series;
-    bool counted = isfinite(phase->instruction_scalability), weak = series->scaling == SCALING_WEAK;
+    double ideal = diagnosis->run->workload / thread_ratio(diagnosis);
+    finding_say(
+        finding,
+        "The work%s%s is not divided among the ranks: each %s %.0f%% of the %s that a rank "
+        "of %s does, where %.0f%% would be ideal. Divide it, or do it once and share the "
+        "result.%s",
+        *function ? " in " : "", function, counted ? "executes" : "takes", 100 * growth * ideal,
+        counted ? "instructions" : "time", title_of(series, series->reference), 100 * ideal,
+        counted ? "" : " If it is divided already, the ranks compete for memory bandwidth.");
+}
+
+static void check_phase(struct diagnosis *diagnosis, const struct phase *phase, bool counted)
+{
     double scalability = counted ? phase->instruction_scalability : phase->computation_scalability;
-    double growth =
-        diagnosis->run->values[METRIC_THREADS] / series->items[0].values[METRIC_THREADS];
-    if (!(scalability < POOR_SCALABILITY) || growth <= 1 ||
-        (!counted &&
-         (diagnosis->run->findings->oversubscribed || 1 / scalability - 1 < 0.7 * (growth - 1))))
+    if (counted ? !(scalability < POOR_SCALABILITY) : !hardly_shrinks(diagnosis, 1 / scalability))
         return;
-    struct finding *finding = propose_for_phase(diagnosis, phase, scalability);
+    struct scenario scenario = {0};
+    scenario.removed[phase - diagnosis->run->phases->items + 1] = 1 - scalability;
+    struct finding *finding = propose_for_phases(diagnosis, scenario);
     if (finding)
-        TEXT_PRINT(finding->message,
-                   "repeats work: its %s per rank %s %.0f%% of what %s has, where %.0f%% would be "
-                   "ideal. It runs %s. Divide that work among the ranks.",
-                   counted ? "instructions" : "time", counted ? "are" : "is",
-                   100 / scalability / (weak ? 1 : growth), title_of(series, 0),
-                   100 / (weak ? 1 : growth), phase->location);
+        describe_replication(diagnosis, finding, blame_growth(diagnosis, finding).text,
+                             1 / scalability, counted);
+}
+
+/* The excess is taken out of the phases in proportion to the function's time in them. Phases whose
+ * instructions were counted and scale well have not repeated any work. */
+static void check_function(struct diagnosis *diagnosis, const struct node_excess *nodes,
+                           struct blame blame)
+{
+    const struct code_profile *code = &diagnosis->run->findings->code;
+    const struct node_excess *own = &nodes[blame.inner];
+    /* Where the rest of the excess is only chance, the caller's is the better measure. */
+    double excess_ns = nodes[blame.covered].excess_ns, error_ns = sqrt(own->variance);
+    excess_ns = fabs(excess_ns - own->excess_ns) < 2.5 * error_ns ? excess_ns : own->excess_ns;
+    double ideal_ns = own->time_ns - own->excess_ns,
+           most_growth = (own->time_ns + error_ns) / fmax(ideal_ns - error_ns / 2, 1);
+    if (!blame.named || ideal_ns <= 0 || excess_ns < 3 * error_ns ||
+        !hardly_shrinks(diagnosis, most_growth))
+        return;
+    struct scenario scenario = {0};
+    for (uint32_t label = 1; label <= diagnosis->run->phases->count; label++) {
+        const struct phase *phase = &diagnosis->run->phases->items[label - 1];
+        double time_ns = code_profile_sum(code, PLAIN_TIME, label, blame.inner);
+        if (time_ns > 0 && !(phase->instruction_scalability > 0.97) &&
+            !(phase->instruction_scalability < POOR_SCALABILITY))
+            scenario.removed[label] = fmin(excess_ns * time_ns / own->time_ns /
+                                               code_profile_sum(code, PLAIN_TIME, label, 0),
+                                           1);
+    }
+    struct finding *finding = propose_for_phases(diagnosis, scenario);
+    if (finding)
+        describe_replication(diagnosis, finding, blame_function(diagnosis, finding, blame).text,
+                             own->time_ns / ideal_ns, false);
 }
 
 void propose_replicated_work(struct diagnosis *diagnosis)
 {
-    FOR_EACH (const struct phase, phase, diagnosis->run->phases)
-        check_replication(diagnosis, phase);
+    enum { MOST_FUNCTIONS = 4 };
+    const struct run *run = diagnosis->run;
+    bool by_function = has_functions(run) && has_functions(reference_of(diagnosis));
+    if (!(thread_ratio(diagnosis) > 1) || !run->phases->count ||
+        isnan(run->phases->items[0].loss_s))
+        return;
+    FOR_EACH (const struct phase, phase, run->phases)
+        if (!by_function || isfinite(phase->instruction_scalability))
+            check_phase(diagnosis, phase, isfinite(phase->instruction_scalability));
+    if (!by_function)
+        return;
+    struct node_excess *nodes = growth_of_functions(diagnosis, NULL);
+    for (size_t i = 0; i < MOST_FUNCTIONS; i++) {
+        struct blame blame = blame_find(&run->findings->code.tree, nodes);
+        check_function(diagnosis, nodes, blame);
+        blame_remove(&run->findings->code.tree, nodes, blame.inner);
+    }
+    free(nodes);
 }
 
 static void list_moved_counters(const struct diagnosis *diagnosis, const struct phase *now,
                                 char *text, size_t size)
 {
-    const struct phases *reference = diagnosis->series->items[0].phases,
+    const struct phases *reference = reference_of(diagnosis)->phases,
                         *phases = diagnosis->run->phases;
     const struct phase *then = phases_with_id(reference, now->id);
     *text = '\0';
@@ -84,10 +201,11 @@ static void list_moved_counters(const struct diagnosis *diagnosis, const struct 
 
 static void check_ipc(struct diagnosis *diagnosis, const struct phase *phase)
 {
-    const double *then = diagnosis->series->items[0].values, *now = diagnosis->run->values;
-    struct finding *finding = phase->ipc_scalability < POOR_SCALABILITY
-                                  ? propose_for_phase(diagnosis, phase, phase->ipc_scalability)
-                                  : NULL;
+    const double *then = reference_of(diagnosis)->values, *now = diagnosis->run->values;
+    struct scenario scenario = {0};
+    scenario.removed[phase - diagnosis->run->phases->items + 1] = 1 - phase->ipc_scalability;
+    struct finding *finding =
+        phase->ipc_scalability < POOR_SCALABILITY ? propose_for_phases(diagnosis, scenario) : NULL;
     if (!finding)
         return;
     char moved[600], filling[96] = "";
@@ -97,11 +215,13 @@ static void check_ipc(struct diagnosis *diagnosis, const struct phase *phase)
         TEXT_PRINT(filling, " as a node fills from %.0f to %.0f cores",
                    then[METRIC_THREADS] / then[METRIC_NODES],
                    now[METRIC_THREADS] / now[METRIC_NODES]);
-    TEXT_PRINT(finding->message,
-               "loses IPC, from %.2f to %.2f%s.%s%s It runs %s. Cores compete for memory or cache: "
-               "reuse data more, or use fewer cores of each node.",
-               ipc / phase->ipc_scalability, ipc, filling, moved, *moved ? "." : "",
-               phase->location);
+    struct place_text function = blame_growth(diagnosis, finding);
+    finding_say(
+        finding,
+        "The cores get less done in each cycle%s%s: IPC falls from %.2f to %.2f%s.%s%s They "
+        "compete for memory or cache: reuse data more, or use fewer cores of each node.",
+        *function.text ? " in " : "", function.text, ipc / phase->ipc_scalability, ipc, filling,
+        moved, *moved ? "." : "");
 }
 
 void propose_ipc_drop(struct diagnosis *diagnosis)
@@ -122,12 +242,13 @@ static void check_collective(struct diagnosis *diagnosis, const struct collectiv
                 continue;
             bool worsens = now->average_bytes < 0.8 * then->average_bytes &&
                            now->share > 1.5 * then->share &&
-                           !diagnosis->run->findings->oversubscribed;
+                           !diagnosis->run->findings->is_disturbed;
             struct scenario scenario = {.factor = then->share / now->share};
-            struct candidate *candidate =
-                worsens ? propose(diagnosis, now->share, scenario, now->location) : NULL;
-            if (!candidate)
+            if (!worsens || !(now->share - then->share >= NOTABLE_SHARE / 2))
                 return;
+            struct candidate *candidate = candidate_add(diagnosis, scenario, FROM_RECORDED);
+            TEXT_PRINT(candidate->finding.location, "%s", now->location);
+            TEXT_PRINT(candidate->finding.function, "%s", now->function);
             candidate->replaces = true;
             TEXT_PRINT(candidate->finding.subject, "%s", now->name);
             TEXT_PRINT(candidate->finding.message,
@@ -137,7 +258,7 @@ static void check_collective(struct diagnosis *diagnosis, const struct collectiv
                        "that its share returns to the earlier one.",
                        now->name, quantity_size(then->average_bytes).text,
                        quantity_size(now->average_bytes).text, 100 * then->share,
-                       run->values[METRIC_RANKS], 100 * now->share, now->location);
+                       run->values[METRIC_RANKS], 100 * now->share, now->brief_location);
             return;
         }
     }

@@ -13,7 +13,7 @@
 
 static double growth_in(const struct track *track, struct interval time)
 {
-    return track_value_at(track, time.to_ns) - track_value_at(track, time.from_ns);
+    return track_growth(track, time.from_ns, time.to_ns);
 }
 
 static void sum_devices(const struct trace *trace, struct totals *totals, struct run *run)

@@ -55,15 +55,15 @@ static bool survey_thread(void *state, const struct trace *trace, const struct t
     struct burst burst;
     struct cursor cursor = cursor_open(trace, thread, error);
     for (bool computes = thread_computes(trace, thread); computes && cursor_next(&cursor);) {
-        grid_position position =
-            burst_take(&walk, &cursor, &burst) ? grid_locate(&survey->grid, &burst) : 0;
+        bool counts = burst_take(&walk, &cursor, &burst) && burst.whole_ns >= survey->grid.least_ns;
+        grid_position position = counts ? grid_locate(&survey->grid, &burst) : 0;
         part.useful_ns += burst.useful_ns;
         part.outside_ns += burst.whole_ns - burst.useful_ns;
         if (burst.whole_ns > burst.useful_ns)
             note_outside(&part, (struct cell){burst.before, burst.after,
                                               .time_ns = burst.whole_ns - burst.useful_ns});
         part.placed_ns += position ? burst.useful_ns : 0;
-        if (position)
+        if (counts)
             add(&part, (struct cell){burst.before, burst.after, position, 1, burst.useful_ns, 0},
                 survey->most);
     }

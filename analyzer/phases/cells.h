@@ -19,7 +19,7 @@ __attribute__((always_inline)) static inline uint32_t cells_label(const struct c
 {
     uint64_t found = map_get(&cells->index, hash_pair(burst->before, burst->after),
                              grid_locate(&cells->grid, burst));
-    return found ? cells->items[found - 1].label : 0;
+    return found && burst->whole_ns >= cells->grid.least_ns ? cells->items[found - 1].label : 0;
 }
 
 #endif

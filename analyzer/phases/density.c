@@ -47,7 +47,8 @@ static int64_t choose_filter(const struct cells *cells)
 {
     double below_ns[64] = {0}, sum_ns = 0;
     FOR_EACH (const struct cell, cell, cells)
-        below_ns[63 - __builtin_clzll((uint64_t)mean_ns(cell) | 1)] += (double)cell->time_ns;
+        if (cell->position)
+            below_ns[63 - __builtin_clzll((uint64_t)mean_ns(cell) | 1)] += (double)cell->time_ns;
     int octave = 0;
     while (octave < 62 && (sum_ns += below_ns[octave]) <= FILTERED_SHARE * (double)cells->placed_ns)
         octave++;
@@ -64,7 +65,7 @@ static void add_points(struct space *space)
 {
     FOR_EACH (const struct cell, cell, space->cells) {
         uint64_t group = group_of(space->cells, cell);
-        if (mean_ns(cell) < space->density->least_burst_ns)
+        if (!cell->position || mean_ns(cell) < space->density->least_burst_ns)
             continue;
         if (!find(space, group, cell->position)) {
             ARRAY_PUSH(&space->points, (struct point){.group = group, .position = cell->position});

@@ -1,74 +1,94 @@
 #include "analyzer/phases/naming.h"
 
+#include "analyzer/phases/blame.h"
+#include "analyzer/phases/code.h"
 #include "common/text.h"
 #include "formats/model/attribution.h"
 
-static int by_samples(const void *left, const void *right)
+typedef ARRAY(struct map_entry) count_list;
+
+static int by_count(const void *left, const void *right)
 {
     const struct map_entry *a = left, *b = right;
-    return a->value != b->value ? COMPARE(b->value, a->value) : COMPARE(a->b, b->b);
+    return a->value != b->value ? COMPARE(b->value, a->value)
+           : a->a != b->a       ? COMPARE(a->a, b->a)
+                                : COMPARE(a->b, b->b);
 }
 
-static void list_functions(const struct call_tree *tree, const struct map *samples, uint32_t label,
+/* The order of a map's entries depends on how the work was divided, and that of this list does not.
+ */
+static count_list sorted_counts(const struct map *counts)
+{
+    count_list list = {0};
+    for (size_t i = 0; i < counts->capacity; i++)
+        if (counts->entries[i].value)
+            ARRAY_PUSH(&list, counts->entries[i]);
+    ARRAY_SORT(&list, by_count);
+    return list;
+}
+
+static void list_functions(const struct trace *trace, const count_list *samples, uint32_t label,
                            struct phase *phase)
 {
-    ARRAY(struct map_entry) evident = {0};
-    for (size_t i = 0; i < samples->capacity; i++) {
-        const struct map_entry *count = &samples->entries[i];
-        phase->samples += count->a == label ? (double)count->value : 0;
-        if (count->a == label && count->value >= LEAST_SAMPLES)
-            ARRAY_PUSH(&evident, *count);
+    struct map by_function = {0};
+    FOR_EACH (const struct map_entry, count, samples) {
+        if (count->a != label)
+            continue;
+        phase->samples += (double)count->value;
+        map_add(&by_function, site_function(&trace->tree, (uint32_t)count->b), 0, count->value);
     }
-    ARRAY_SORT(&evident, by_samples);
-    phase->function_count = MINIMUM(evident.count, (size_t)PHASE_FUNCTIONS);
-    for (size_t i = 0; i < phase->function_count; i++) {
-        TEXT_PRINT(phase->functions[i].name, "%s",
-                   function_name_of(tree, (uint32_t)evident.items[i].b));
-        phase->functions[i].samples = (double)evident.items[i].value;
-    }
-    ARRAY_FREE(&evident);
-}
-
-static bool is_on_path(const struct call_tree *tree, uint32_t site, uint32_t function)
-{
-    while (site && site_function(tree, site) != function)
-        site = tree->sites.items[site].parent;
-    return site != 0;
-}
-
-/* Without samples, the two calls around a burst tell where it may run. The guess is the function
- * that the thread entered between them: the outermost of the second call's path, within all that
- * the paths share, or the last function that they share if there is none. */
-static uint32_t function_between(const struct call_tree *tree, uint32_t before, uint32_t after)
-{
-    uint32_t entered = 0, shared = 0;
-    for (; after; after = tree->sites.items[after].parent) {
-        uint32_t function = site_function(tree, after);
-        if (!is_on_path(tree, before, function))
-            entered = function;
-        else if (entered)
-            break;
-        else if (!shared)
-            shared = function;
-    }
-    return entered ? entered : shared;
-}
-
-void naming_describe(const struct trace *trace, const struct tally *tally,
-                     const struct stretch *largest, struct phase *phase)
-{
-    const double least_share = 0.2;
-    const struct call_tree *tree = &trace->tree;
-    list_functions(tree, &tally->samples, largest->label, phase);
     double sample_ns =
         attribution_sample_ns((struct sampled_time){1e9 * phase->time_s, phase->samples},
                               (double)trace->ranks.items[0].facts[FACT_SAMPLE_INTERVAL_NS]);
-    for (size_t i = 0; i < phase->function_count; i++)
-        phase->functions[i].share = phase->functions[i].samples * sample_ns / 1e9 / phase->time_s;
-    if (phase->function_count && phase->functions[0].share >= least_share)
-        TEXT_PRINT(phase->name, "%s", phase->functions[0].name);
-    else
-        TEXT_PRINT(phase->name, "%s",
-                   function_name_of(tree, function_between(tree, place_site(largest->before),
-                                                           place_site(largest->after))));
+    count_list functions = sorted_counts(&by_function);
+    FOR_EACH (const struct map_entry, count, &functions) {
+        if (count->value < LEAST_SAMPLES || phase->function_count == PHASE_FUNCTIONS)
+            break;
+        struct phase_function *function = &phase->functions[phase->function_count++];
+        TEXT_PRINT(function->name, "%s", function_name_of(&trace->tree, (uint32_t)count->a));
+        function->samples = (double)count->value;
+        function->share = function->samples * sample_ns / 1e9 / phase->time_s;
+    }
+    ARRAY_FREE(&functions);
+    map_free(&by_function);
+}
+
+/* `counts` are samples or times, by (label, node of the tree). */
+static uint32_t main_function(const struct code_tree *code, const count_list *counts,
+                              uint32_t label, double least)
+{
+    struct node_excess *nodes = allocate(code->count, sizeof *nodes);
+    FOR_EACH (const struct map_entry, count, counts) {
+        nodes[count->b].time_ns += (double)count->value;
+        nodes[count->b].excess_ns += count->a == label ? (double)count->value : 0;
+    }
+    for (size_t node = code->count; node-- > 1;) {
+        nodes[code->items[node].parent].time_ns += nodes[node].time_ns;
+        nodes[code->items[node].parent].excess_ns += nodes[node].excess_ns;
+    }
+    uint32_t node = nodes[0].excess_ns >= least ? blame_largest(code, nodes) : 0;
+    free(nodes);
+    return node;
+}
+
+void naming_describe(const struct trace *trace, const struct tally *tally, struct phases *phases)
+{
+    bool has_samples = tally->samples.count > 0;
+    struct code_tree code = code_tree_new();
+    count_list counts = sorted_counts(has_samples ? &tally->samples : &tally->regions);
+    for (uint32_t label = 1; has_samples && label <= phases->count; label++)
+        list_functions(trace, &counts, label, &phases->items[label - 1]);
+    FOR_EACH (struct map_entry, count, &counts)
+        count->b = (has_samples ? code_node_of_site : code_node_of_region)(&code, trace,
+                                                                           (uint32_t)count->b);
+    for (uint32_t label = 1; label <= phases->count; label++) {
+        struct phase *phase = &phases->items[label - 1];
+        uint32_t node =
+            main_function(&code, &counts, label, has_samples ? 3 : 1e9 * phase->time_s / 2);
+        phase->is_named_by_places = !node;
+        node = node ? node : code_node_between(&code, trace, phase->before, phase->after);
+        TEXT_PRINT(phase->name, "%s", code_name(&code, node));
+    }
+    ARRAY_FREE(&counts);
+    code_tree_free(&code);
 }

@@ -1,6 +1,7 @@
 #include "analyzer/phases/phases.h"
 
 #include "analyzer/metrics/useful_time.h"
+#include "analyzer/phases/code.h"
 #include "analyzer/phases/naming.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -54,14 +55,20 @@ static bool survey(const struct trace *trace, const struct focus *focus,
            cells_survey(trace, focus, cells, error);
 }
 
-static bool settle_labels(const struct trace *trace, const struct focus *focus, struct cells *cells,
-                          struct tally *tally, struct error *error)
+static bool settle_labels(const struct trace *trace, const struct focus *focus,
+                          struct phases *phases, struct tally *tally, struct error *error)
 {
-    uint32_t count = refine_split_by_site(cells);
+    struct cells *cells = &phases->cells;
+    uint32_t count = phases->is_by_values ? labels_rank(cells, MAX_LABELS + 1, MAX_LABELS)
+                                          : refine_by_place(trace, cells);
+    if (!phases->is_by_values)
+        refine_adopt_outliers(cells);
     if (!tally_take(trace, focus, cells, (size_t)count + 1, tally, error))
         return false;
     if (!refine_join(trace, cells, tally) && count <= MAX_PHASES)
         return true;
+    if (!phases->is_by_values)
+        refine_adopt_outliers(cells);
     count = labels_rank(cells, tally->labels, MAX_PHASES);
     return tally_take(trace, focus, cells, (size_t)count + 1, tally, error);
 }
@@ -92,8 +99,35 @@ static void describe_sequence(const struct tally *tally, uint32_t label, struct 
     phase->spmd_score = phase->bursts / (double)phases->threads / most;
 }
 
-static void describe_places(const struct trace *trace, const struct tally *tally,
-                            struct phases *phases)
+static int by_coordinate(const void *left, const void *right)
+{
+    return COMPARE(((const struct cell *)left)->position, ((const struct cell *)right)->position);
+}
+
+static void describe_range(const struct cells *cells, uint32_t label, size_t axis,
+                           struct phase *phase)
+{
+    ARRAY(struct cell) own = {0};
+    double bursts = 0, below = 0;
+    FOR_EACH (const struct cell, cell, cells) {
+        if (cell->label != label || !cell->position)
+            continue;
+        ARRAY_PUSH(&own, (struct cell){.position = cell->position >> 16 * axis & 0xFFFF,
+                                       .bursts = cell->bursts});
+        bursts += (double)cell->bursts;
+    }
+    ARRAY_SORT(&own, by_coordinate);
+    phase->ranges[axis].low = phase->ranges[axis].high = NAN;
+    FOR_EACH (const struct cell, cell, &own) {
+        double value = grid_value(&cells->grid, cell->position << 16 * axis, axis);
+        phase->ranges[axis].low = below <= bursts / 20 ? value : phase->ranges[axis].low;
+        phase->ranges[axis].high = below < bursts - bursts / 20 ? value : phase->ranges[axis].high;
+        below += (double)cell->bursts;
+    }
+    ARRAY_FREE(&own);
+}
+
+static void describe_places(const struct trace *trace, struct phases *phases)
 {
     stretch_list list = stretches_list(&phases->cells);
     size_t counts[MAX_PHASES] = {0};
@@ -108,12 +142,14 @@ static void describe_places(const struct trace *trace, const struct tally *tally
         phase->has_sites |= place_site(stretch->before) || place_site(stretch->after);
         if (index > 0)
             continue;
-        naming_describe(trace, tally, stretch, phase);
-        TEXT_PRINT(phase->location, "%s%s",
-                   phase->stretches[0].share > 0.8   ? ""
-                   : phase->stretches[0].share > 0.5 ? "mostly "
-                                                     : "partly ",
+        double share = phase->stretches[0].share;
+        const char *extent = share > 0.8 ? "" : share > 0.5 ? "mostly " : "partly ";
+        phase->before = stretch->before;
+        phase->after = stretch->after;
+        TEXT_PRINT(phase->location, "%s%s", extent,
                    stretch_text(trace, stretch->before, stretch->after).text);
+        TEXT_PRINT(phase->brief_location, "%s%s", extent,
+                   stretch_brief(trace, stretch->before, stretch->after).text);
     }
     ARRAY_FREE(&list);
     const struct cell *outside = &phases->cells.longest_outside;
@@ -121,7 +157,7 @@ static void describe_places(const struct trace *trace, const struct tally *tally
                stretch_text(trace, outside->before, outside->after).text);
 }
 
-static void describe(const struct trace *trace, const struct tally *tally, struct phases *phases)
+static void describe(const struct trace *trace, struct tally *tally, struct phases *phases)
 {
     phases->count = tally->labels - 1;
     phases->useful_s = seconds_of(phases->cells.useful_ns);
@@ -148,10 +184,13 @@ static void describe(const struct trace *trace, const struct tally *tally, struc
             busiest_ns = MAXIMUM(busiest_ns, tally->shares[i * tally->labels + label].time_ns);
         phase->load_balance = phase->time_s / (double)phases->threads / seconds_of(busiest_ns);
         describe_sequence(tally, label, phases);
+        for (size_t axis = 0; axis < phases->cells.grid.count; axis++)
+            describe_range(&phases->cells, label, axis, phase);
     }
-    for (size_t i = 0; i < trace->threads.count * tally->labels; i++)
-        ARRAY_PUSH(&phases->thread_ns, tally->shares[i].time_ns);
-    describe_places(trace, tally, phases);
+    describe_places(trace, phases);
+    naming_describe(trace, tally, phases);
+    phases->shares = tally->shares;
+    tally->shares = NULL;
 }
 
 bool phases_find(const struct trace *trace, const struct focus *focus,
@@ -160,10 +199,11 @@ bool phases_find(const struct trace *trace, const struct focus *focus,
     struct density density = {settings->radius > 0 ? GIVEN_RADIUS_CELLS : 0, settings->least_bursts,
                               settings->least_burst_ns};
     struct tally *tally = allocate(1, sizeof *tally);
+    phases->is_by_values = settings->features || settings->radius > 0 || settings->least_bursts;
     bool found = survey(trace, focus, settings, &phases->cells, error);
     if (found)
         density_cluster(&phases->cells, &density);
-    found = found && settle_labels(trace, focus, &phases->cells, tally, error);
+    found = found && settle_labels(trace, focus, phases, tally, error);
     if (found)
         describe(trace, tally, phases);
     phases->radius = density.radius / phases->cells.grid.cells_per_e[0];

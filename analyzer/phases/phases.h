@@ -1,4 +1,5 @@
-/* Finds the compute phases of a run by clustering its bursts. doc/structure.md gives the method. */
+/* Finds the compute phases of a run from the places and the clusters of its bursts.
+ * doc/structure.md gives the method. */
 #ifndef ANALYZER_PHASES_PHASES_H
 #define ANALYZER_PHASES_PHASES_H
 

@@ -1,9 +1,5 @@
 #include "analyzer/phases/refine.h"
 
-#include "analyzer/metrics/useful_time.h"
-
-#define OWN_CLUSTER_SHARE 0.03
-
 static int by_time(const void *left, const void *right)
 {
     const struct stretch *a = left, *b = right;
@@ -32,94 +28,64 @@ stretch_list stretches_list(const struct cells *cells)
     return list;
 }
 
-static bool has_site(const struct stretch *stretch)
+/* Just past the cells that lie between the same places as `first`. */
+static struct cell *end_of_stretch(const struct cells *cells, struct cell *first)
 {
-    return place_site(stretch->before) || place_site(stretch->after);
+    struct cell *end = first;
+    while (end < ARRAY_END(cells) && end->before == first->before && end->after == first->after)
+        end++;
+    return end;
 }
 
-uint32_t refine_split_by_site(struct cells *cells)
+/* The label with most time among those cells, or 0. Gives its share of their labelled time too. */
+static uint32_t main_label(const struct cell *first, const struct cell *end, double *share)
 {
-    stretch_list list = stretches_list(cells);
-    const struct stretch *largest[MAX_LABELS + 1] = {0};
-    uint32_t labels = MAX_LABELS + 1;
-    FOR_EACH (const struct stretch, stretch, &list) {
-        if ((double)stretch->time_ns < OWN_CLUSTER_SHARE * (double)cells->placed_ns)
-            break;
-        const struct stretch *first = largest[stretch->label] ? largest[stretch->label] : stretch;
-        /* A stretch that shares an end with the cluster's largest is more likely another way into
-         * or out of the same code. */
-        bool leaves = stretch->label && has_site(stretch) && stretch->before != first->before &&
-                      stretch->after != first->after;
-        for (struct cell *cell = cells->items; leaves && cell < ARRAY_END(cells); cell++)
-            if (cell->label == stretch->label && cell->before == stretch->before &&
-                cell->after == stretch->after)
-                cell->label = labels;
-        labels += leaves;
-        largest[stretch->label] = first;
+    double times_ns[MAX_LABELS + 1] = {0}, all_ns = 0;
+    uint32_t label = 0;
+    for (const struct cell *cell = first; cell < end; cell++) {
+        double time_ns = cell->label ? (double)cell->time_ns : 0;
+        times_ns[cell->label] += time_ns;
+        all_ns += time_ns;
+        label = times_ns[cell->label] > times_ns[label] ? cell->label : label;
     }
-    ARRAY_FREE(&list);
+    *share = label ? times_ns[label] / all_ns : 0;
+    return label;
+}
+
+/* A call site without callers may lie in a wrapper, between two calls of which any code can run. */
+static bool may_be_in_wrapper(const struct trace *trace, place_id place)
+{
+    return !place || (place_kind(place) == STEP_CALL &&
+                      trace->tree.sites.items[place_site(place)].depth <= 1);
+}
+
+uint32_t refine_by_place(const struct trace *trace, struct cells *cells)
+{
+    uint32_t labels = MAX_LABELS + 1;
+    for (struct cell *first = cells->items, *end; first < ARRAY_END(cells); first = end) {
+        end = end_of_stretch(cells, first);
+        if (!stretch_is_known(first->before, first->after))
+            continue;
+        /* Between wrappers, clusters of counters stay apart until refine_join has compared them. */
+        bool keeps_clusters = !cells->grid.by_site && may_be_in_wrapper(trace, first->before) &&
+                              may_be_in_wrapper(trace, first->after);
+        double share;
+        uint32_t largest = main_label(first, end, &share), fresh[MAX_LABELS + 1] = {0};
+        for (struct cell *cell = first; cell < end; cell++) {
+            uint32_t *label = &fresh[keeps_clusters && cell->label ? cell->label : largest];
+            cell->label = *label = *label ? *label : labels++;
+        }
+    }
     return labels_rank(cells, labels, MAX_LABELS);
 }
 
-static bool on_different_threads(const struct trace *trace, const struct tally *tally, uint32_t a,
-                                 uint32_t b)
+void refine_adopt_outliers(struct cells *cells)
 {
-    uint64_t common = 0;
-    for (const struct thread_share *shares = tally->shares;
-         shares < tally->shares + trace->threads.count * tally->labels; shares += tally->labels)
-        common += MINIMUM(shares[a].bursts, shares[b].bursts);
-    return 4 * common <= MINIMUM(tally->totals[a].bursts, tally->totals[b].bursts);
-}
-
-static bool have_one_ipc(const struct trace *trace, const struct label_totals *a,
-                         const struct label_totals *b)
-{
-    uint32_t instructions = useful_time_counter(trace, USED_INSTRUCTIONS),
-             cycles = useful_time_counter(trace, USED_CYCLES);
-    return instructions != NO_ID && cycles != NO_ID &&
-           fabs(log((double)a->counters[instructions] / (double)a->counters[cycles] *
-                    (double)b->counters[cycles] / (double)b->counters[instructions])) < 0.15;
-}
-
-/* Whether `rare` looks like the first bursts of a loop whose other bursts are `usual`: far fewer,
- * and as long. */
-static bool leads_into(const struct label_totals *rare, const struct label_totals *usual)
-{
-    double ratio = (double)rare->time_ns / (double)rare->bursts * (double)usual->bursts /
-                   (double)usual->time_ns;
-    return 2 * rare->bursts <= usual->bursts && fabs(log(ratio)) < 0.2;
-}
-
-static bool are_one_phase(const struct trace *trace, const struct cells *cells,
-                          const struct tally *tally, const struct stretch *a,
-                          const struct stretch *b)
-{
-    if (!a || !b || a->after != b->after)
-        return false;
-    const struct label_totals *of_a = &tally->totals[a->label], *of_b = &tally->totals[b->label];
-    if (a->before != b->before)
-        return cells->grid.by_site && leads_into(of_a, of_b);
-    return (cells->grid.by_site || (has_site(a) && have_one_ipc(trace, of_a, of_b))) &&
-           on_different_threads(trace, tally, a->label, b->label);
-}
-
-bool refine_join(const struct trace *trace, struct cells *cells, const struct tally *tally)
-{
-    stretch_list list = stretches_list(cells);
-    const struct stretch *largest[MAX_LABELS + 1] = {0};
-    uint32_t into[MAX_LABELS + 1] = {0};
-    for (size_t i = list.count; i-- > 0;)
-        largest[list.items[i].label] = &list.items[i];
-    bool joined = false;
-    for (uint32_t a = 1; a < tally->labels; a++) {
-        into[a] = a;
-        for (uint32_t b = 1; b < a && into[a] == a; b++)
-            if (are_one_phase(trace, cells, tally, largest[a], largest[b]))
-                into[a] = into[b];
-        joined |= into[a] != a;
+    for (struct cell *first = cells->items, *end; first < ARRAY_END(cells); first = end) {
+        end = end_of_stretch(cells, first);
+        double share;
+        uint32_t label = main_label(first, end, &share);
+        for (struct cell *cell = first; share > 0.9 && cell < end; cell++)
+            cell->label = cell->label ? cell->label : label;
     }
-    for (size_t i = 0; i < cells->count; i++)
-        cells->items[i].label = into[cells->items[i].label];
-    ARRAY_FREE(&list);
-    return joined;
 }

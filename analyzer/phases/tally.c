@@ -1,11 +1,13 @@
 #include "analyzer/phases/tally.h"
 
+#include "analyzer/metrics/useful_time.h"
 #include "formats/model/walk.h"
 
 /* The cells follow it. */
 struct request {
     struct focus focus;
     size_t labels;
+    bool has_samples;
 };
 
 /* The state of a job. Its tally has no shares. */
@@ -52,12 +54,6 @@ static void add_totals(struct tally *tally, const struct label_totals *more)
     }
 }
 
-static void count_samples(struct map *counts, uint64_t label, uint64_t function, uint64_t samples)
-{
-    struct map_entry *entry = map_place(counts, label, function);
-    map_fill(counts, entry, entry->value + samples);
-}
-
 static void *start(const struct trace *trace UNUSED, const void *input)
 {
     struct tallying *tallying = allocate(1, sizeof *tallying);
@@ -77,36 +73,58 @@ static bool tally_thread(void *state, const struct trace *trace, const struct th
     if (!thread_computes(trace, thread))
         return true;
     memset(own, 0, tallying->tally.labels * sizeof *own);
+    struct thread_share *shares = buffer_add(sums, tallying->tally.labels * sizeof *shares);
+    memset(shares, 0, tallying->tally.labels * sizeof *shares);
+    uint32_t instructions = useful_time_counter(trace, USED_INSTRUCTIONS);
+    id_array regions = {0};
     struct cursor cursor = cursor_open(trace, thread, error);
-    for (uint32_t last = 0; cursor_next(&cursor);) {
+    for (uint32_t last = 0; cursor_next(&cursor);
+         open_regions_take(&regions, trace, &cursor.step)) {
         if (!burst_take(&walk, &cursor, &burst))
             continue;
         uint32_t label = cells_label(&tallying->cells, &burst);
         own[label].first_ns = own[label].bursts ? own[label].first_ns : cursor.burst_from_ns;
         add_burst(&own[label], &burst, trace->counters.count);
+        shares[label].squares += (double)burst.useful_ns * (double)burst.useful_ns;
         own[label].follows_most[last] = ++own[label].follows[last];
         last = label ? label : last;
-        if (!label || !cursor.view.header->samples)
-            continue;
+        if (regions.count && !tallying->request->has_samples)
+            map_add(&tallying->tally.regions, label, *ARRAY_LAST(&regions),
+                    (uint64_t)burst.useful_ns);
         struct burst_samples samples = cursor_samples(&cursor, walk.window);
         FOR_EACH (const struct stack_sample, sample, &samples)
-            count_samples(&tallying->tally.samples, label,
-                          site_function(&trace->tree, sample->site), 1);
+            map_add(&tallying->tally.samples, label, sample->site, 1);
     }
     add_totals(&tallying->tally, own);
-    struct thread_share *shares = buffer_add(sums, tallying->tally.labels * sizeof *shares);
-    for (size_t label = 0; label < tallying->tally.labels; label++)
-        shares[label] = (struct thread_share){own[label].bursts, own[label].time_ns};
+    for (size_t label = 0; label < tallying->tally.labels; label++) {
+        shares[label].bursts = own[label].bursts;
+        shares[label].time_ns = own[label].time_ns;
+        shares[label].instructions =
+            instructions == NO_ID ? 0 : (double)own[label].counters[instructions];
+    }
+    ARRAY_FREE(&regions);
     return cursor_close(&cursor);
+}
+
+static void hand_over(struct map *counts, byte_array *sums)
+{
+    buffer_put_items(sums, counts->entries, counts->capacity, sizeof(struct map_entry));
+    map_free(counts);
+}
+
+static void add_counts(struct map *counts, const void **sums)
+{
+    FOR_EACH_TAKEN (struct map_entry, count, sums)
+        if (count->value)
+            map_add(counts, count->a, count->b, count->value);
 }
 
 static void finish(void *state, byte_array *sums)
 {
     struct tally *tally = &((struct tallying *)state)->tally;
     buffer_put(sums, tally->totals, tally->labels * sizeof *tally->totals);
-    buffer_put_items(sums, tally->samples.entries, tally->samples.capacity,
-                     sizeof(struct map_entry));
-    map_free(&tally->samples);
+    hand_over(&tally->samples, sums);
+    hand_over(&tally->regions, sums);
     free(state);
 }
 
@@ -120,15 +138,15 @@ static void merge(void *result, const struct thread *thread, const void *sums)
         return;
     }
     add_totals(tally, buffer_take(&sums, tally->labels * sizeof *tally->totals));
-    FOR_EACH_TAKEN (struct map_entry, count, &sums)
-        if (count->value)
-            count_samples(&tally->samples, count->a, count->b, count->value);
+    add_counts(&tally->samples, &sums);
+    add_counts(&tally->regions, &sums);
 }
 
 void tally_clear(struct tally *tally)
 {
     free(tally->shares);
     map_free(&tally->samples);
+    map_free(&tally->regions);
     memset(tally, 0, sizeof *tally);
 }
 
@@ -140,7 +158,7 @@ bool tally_take(const struct trace *trace, const struct focus *focus, const stru
     tally_clear(tally);
     tally->labels = labels;
     tally->shares = allocate(trace->threads.count * labels, sizeof *tally->shares);
-    struct request request = {*focus, labels};
+    struct request request = {*focus, labels, trace_samples(trace) > 0};
     byte_array input = {0};
     BUFFER_PUT(&input, request);
     cells_put(&input, cells);

@@ -3,6 +3,7 @@
 #define ANALYZER_PHASES_TALLY_H
 
 #include "analyzer/phases/density.h"
+#include "analyzer/phases/open_regions.h"
 
 struct label_totals {
     uint64_t bursts, counted_bursts;
@@ -13,16 +14,12 @@ struct label_totals {
     uint64_t follows[MAX_LABELS + 1], follows_most[MAX_LABELS + 1];
 };
 
-struct thread_share {
-    uint64_t bursts;
-    int64_t time_ns;
-};
-
 struct tally {
     size_t labels; /* with label 0, for bursts in no cluster */
     struct label_totals totals[MAX_LABELS + 1];
     struct thread_share *shares; /* of label L on thread T at T * labels + L */
-    struct map samples;          /* their count by (label, function) */
+    struct map samples;          /* their count by (label, site) */
+    struct map regions;          /* without samples: time by (label, innermost named region) */
 };
 
 /* The tally is zeroed before its first use. */

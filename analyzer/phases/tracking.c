@@ -28,7 +28,10 @@ static double common_places(const struct phase *a, const struct phase *b)
         common += best * a->stretches[i].share;
         all += a->stretches[i].share;
     }
-    return all > 0 ? common / all : 0;
+    /* Where the calls around it are all different, its samples still know the code. */
+    bool has_same_name =
+        !a->is_named_by_places && !b->is_named_by_places && strcmp(a->name, b->name) == 0;
+    return fmax(all > 0 ? common / all : 0, has_same_name ? 0.7 : 0);
 }
 
 static double size_of(const struct phase *phase, bool by_instructions)
@@ -185,9 +188,8 @@ static void compare(const tracked_list *tracked, const struct phases *reference,
         if (then.time_s == 0)
             then.time_s = now.time_s * unmatched_time_s(tracked, reference, run) /
                           unmatched_time_s(tracked, run, reference);
-        phase->loss_share = loss_s > 0.03 * run->useful_s ? (now.time_s - factor * then.time_s) /
-                                                                loss_s * phase->time_s / now.time_s
-                                                          : NAN;
+        phase->loss_s = (now.time_s - factor * then.time_s) * phase->time_s / now.time_s;
+        phase->loss_share = loss_s > 0.03 * run->useful_s ? phase->loss_s / loss_s : NAN;
     }
 }
 

@@ -1,5 +1,5 @@
-/* The compute phases of one run, which are clusters of its bursts. doc/structure.md gives the
- * method. */
+/* The compute phases of one run. Each is a piece of code, and has the bursts that run it.
+ * doc/structure.md gives the method. */
 #ifndef ANALYZER_RESULTS_PHASES_H
 #define ANALYZER_RESULTS_PHASES_H
 
@@ -23,12 +23,12 @@ struct grid {
     struct feature features[MAX_FEATURES];
     size_t count;
     double cells_per_e[MAX_FEATURES]; /* how many cells a factor of e spans */
-    int64_t least_ns;                 /* shorter bursts get no position */
+    int64_t least_ns;                 /* shorter bursts are in no cell */
     bool by_site;                     /* bursts between different places are never in one cluster */
     uint16_t short_positions[SHORT_BURST_NS]; /* by duration, if that is the one feature; else 0 */
 };
 
-/* A cell's coordinates, with 16 bits for each axis. 0 for a burst that has no position. */
+/* A cell's coordinates, with 16 bits for each axis. 0 for a burst that was not counted. */
 typedef uint64_t grid_position;
 enum { GRID_ORIGIN = 1 << 15 }; /* the coordinate of the value 1 */
 
@@ -54,7 +54,7 @@ struct cells {
     struct cell *items; /* sorted by places, then position */
     size_t count, capacity;
     struct map index;
-    int64_t useful_ns, placed_ns; /* of all bursts, and of those in a cell */
+    int64_t useful_ns, placed_ns; /* of all bursts, and of those that have a position */
     int64_t outside_ns;           /* of bursts outside the focus */
     struct cell longest_outside;
 };
@@ -79,9 +79,14 @@ struct phase {
     uint32_t id; /* its label, until tracking gives it the number that it has in all runs */
     double bursts, time_s, share, instructions, cycles, counters[MAX_COUNTERS];
     double load_balance;
-    double spmd_score; /* 1 if all threads run it equally often, and after the same phases */
-    char location[1024];
-    char name[256]; /* of a function; empty if the trace tells of none */
+    double spmd_score;      /* 1 if all threads run it equally often, and after the same phases */
+    place_id before, after; /* between which most of it lies */
+    char location[1024], brief_location[1024];
+    char name[256];          /* of a function; empty if the trace tells of none */
+    bool is_named_by_places; /* and not by samples or regions, so the name is a guess */
+    struct {
+        double low, high;
+    } ranges[MAX_FEATURES]; /* of each feature, without the twentieth of its bursts at either end */
     double samples;
     struct phase_function
         functions[PHASE_FUNCTIONS]; /* those with most samples, if they have enough */
@@ -98,7 +103,17 @@ struct phase {
 
     /* What tracking finds. */
     uint32_t split_from, merges_into; /* ids in the previous and in the next run, or 0 */
-    double computation_scalability, instruction_scalability, ipc_scalability, loss_share;
+    double computation_scalability, instruction_scalability, ipc_scalability;
+    double loss_s,
+        loss_share; /* its time in excess of perfect scaling, and as a share of all such */
+};
+
+/* What one thread has of one label. */
+struct thread_share {
+    uint64_t bursts;
+    int64_t time_ns;
+    double squares; /* the sum of those of the bursts' lengths */
+    double instructions;
 };
 
 /* Its cells can label the bursts again after the trace has been read anew. */
@@ -111,8 +126,16 @@ struct phases {
     double counters[MAX_COUNTERS]; /* of all bursts */
     struct cells cells;
     char outside_location[1024]; /* of the longest burst outside the focus */
-    ARRAY(int64_t) thread_ns;    /* of label L on thread T at T * (count + 1) + L */
+    struct thread_share *shares; /* see phases_share */
+    bool is_by_values; /* the phases are plain clusters, as the user chose how to find them */
 };
+
+/* `thread` is an index in the trace. Label 0 has the bursts that are in no phase. */
+static inline const struct thread_share *phases_share(const struct phases *phases, size_t thread,
+                                                      size_t label)
+{
+    return &phases->shares[thread * (phases->count + 1) + label];
+}
 
 static inline const struct phase *phases_with_id(const struct phases *phases, uint32_t id)
 {

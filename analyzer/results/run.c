@@ -12,7 +12,7 @@
 
 void run_init(struct run *run, const char *trace)
 {
-    *run = (struct run){.trace = allocated(strdup(trace)), .complete = true};
+    *run = (struct run){.trace = allocated(strdup(trace)), .workload = 1, .complete = true};
     FOR_EACH_METRIC (metric)
         run->values[metric] = NAN;
 }
@@ -30,7 +30,7 @@ void run_free(struct run *run)
     if (run->phases) {
         cells_free(&run->phases->cells);
         names_free(&run->phases->counter_names);
-        ARRAY_FREE(&run->phases->thread_ns);
+        free(run->phases->shares);
     }
     if (run->profile) {
         names_free(&run->profile->names);
@@ -50,10 +50,8 @@ void run_free(struct run *run)
         time_by_key_free(&run->waits->causes);
         ARRAY_FREE(&run->waits->ranks);
     }
-    if (run->findings) {
-        ARRAY_FREE(&run->findings->collectives);
-        ARRAY_FREE(run->findings);
-    }
+    if (run->findings)
+        findings_clear(run->findings);
     void *const owned[] = {run->trace,     run->teams,   run->sensors, run->phases,  run->timelines,
                            run->histogram, run->profile, run->waits,   run->findings};
     for (size_t i = 0; i < COUNT_OF(owned); i++)

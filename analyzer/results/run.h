@@ -19,6 +19,8 @@ struct iteration {
 struct run {
     char *trace;       /* the path */
     char origin[2048]; /* what recorded it, and how */
+    char label[128];   /* from `record --label`, or empty */
+    double workload;   /* the size of its problem, over that of the reference */
     struct focus focus;
     bool complete;
     bool is_unmatched; /* it is incomplete only because --memory was too small to match its messages
@@ -84,12 +86,14 @@ struct roof {
     double flop_per_s, bytes_per_s;
 };
 
-/* The runs of one command, by rising threads. The first is the reference for scalability. */
+/* The runs of one command, by rising threads. */
 struct series {
     struct run *items;
     size_t count, capacity;
+    size_t reference; /* the run that scalability is relative to */
     enum scaling scaling;
     bool scaling_was_guessed;
+    bool has_workloads; /* the user gave them */
     enum model model;
     char options[512]; /* those that decide what the metrics mean, as they are typed */
     struct roof roof;
@@ -98,6 +102,11 @@ struct series {
 };
 
 void series_free(struct series *series);
+
+static inline const struct run *series_reference(const struct series *series)
+{
+    return &series->items[series->reference];
+}
 
 static inline const char *title_of(const struct series *series, size_t run)
 {

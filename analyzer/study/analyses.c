@@ -20,14 +20,12 @@ struct analyses {
 
 static bool can_replay(const struct run *run)
 {
-    return run->focus.region == NO_ID && !isnan(run->values[METRIC_TRANSFER]);
+    return !isnan(run->values[METRIC_TRANSFER]);
 }
 
 static const char *why_no_findings(const struct run *run)
 {
     const char *why_no_replay = run->reasons[METRIC_IDEAL_RUNTIME];
-    if (run->focus.region != NO_ID)
-        return "they need a window and not a region";
     return why_no_replay && overflow_is_reason(why_no_replay) ? why_no_replay
                                                               : "the run cannot be replayed";
 }
@@ -112,7 +110,8 @@ static bool add_replayed(struct analyses *analyses, struct error *error)
     collective_times collectives = {0};
     if (parts & PART_PROFILE && !trace->notes[NOTE_NO_REPLAY] && run->focus.region == NO_ID)
         pass->tasks[pass->count++] = collective_times_task(&run->focus, &collectives);
-    bool has_waits = parts & PART_WAITS || (parts & PART_WAITS_IF_POSSIBLE && can_replay(run));
+    bool has_waits = parts & PART_WAITS || (parts & PART_WAITS_IF_POSSIBLE && can_replay(run) &&
+                                            run->focus.region == NO_ID);
     if (has_waits)
         pass->tasks[pass->count++] =
             waits_begin(&search, trace, &run->focus, ALLOCATE(run->waits), error);

@@ -36,25 +36,18 @@ bool cursor_load_block(struct cursor *cursor)
     return true;
 }
 
-/* The index of the block's first sample from that time on. */
-static size_t first_sample_from(const struct block_view *view, int64_t time_ns)
-{
-    size_t low = 0, high = view->header->samples;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (view->samples[middle].time_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-struct burst_samples cursor_samples(const struct cursor *cursor, struct interval window)
+struct burst_samples cursor_find_samples(const struct cursor *cursor, struct interval window)
 {
     const struct block_view *view = &cursor->view;
-    size_t first = first_sample_from(view, MAXIMUM(cursor->burst_from_ns, window.from_ns)),
-           end = first;
+    int64_t from_ns = MAXIMUM(cursor->burst_from_ns, window.from_ns);
+    size_t first = 0, end = view->header->samples;
+    while (first < end) {
+        size_t middle = (first + end) / 2;
+        if (view->samples[middle].time_ns < from_ns)
+            first = middle + 1;
+        else
+            end = middle;
+    }
     while (end < view->header->samples &&
            view->samples[end].time_ns < MINIMUM(cursor->step.enter_ns, window.to_ns))
         end++;

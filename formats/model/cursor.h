@@ -63,9 +63,17 @@ struct burst_samples {
     size_t count;
 };
 
+/* For cursor_samples alone. */
+struct burst_samples cursor_find_samples(const struct cursor *cursor, struct interval window);
+
 /* The samples of the burst before the step that lie within `window`. They are valid until the next
  * cursor_next. */
-struct burst_samples cursor_samples(const struct cursor *cursor, struct interval window);
+static inline struct burst_samples cursor_samples(const struct cursor *cursor,
+                                                  struct interval window)
+{
+    return cursor->view.header->samples ? cursor_find_samples(cursor, window)
+                                        : (struct burst_samples){0};
+}
 
 /* Looks ahead without moving: gives the shape of the next step, and the length of the burst before
  * it. NULL at the end of a block, even if another block follows. */

@@ -1,4 +1,5 @@
-/* A quantity over time that belongs to no thread: energy, memory, or a device's activity. */
+/* A quantity over time that is sampled apart from the steps: energy, memory, preemption, or a
+ * device's activity. */
 #ifndef FORMATS_MODEL_TRACK_H
 #define FORMATS_MODEL_TRACK_H
 
@@ -10,10 +11,11 @@ enum track_kind {
     TRACK_DRAM_ENERGY,
     TRACK_DEVICE_KERNELS,   /* nanoseconds so far in which the device ran a kernel */
     TRACK_DEVICE_BUSY,      /* likewise, but ran a kernel or moved data */
-    TRACK_RESIDENT,         /* resident memory of the rank; this and the rest are bytes */
+    TRACK_RESIDENT,         /* resident memory of the rank; this and the next three are bytes */
     TRACK_WORKING_SET,      /* memory touched since the previous sample */
     TRACK_MAPPING_RESIDENT, /* the same two for one memory mapping */
     TRACK_MAPPING_TOUCHED,
+    TRACK_PREEMPTED, /* nanoseconds so far in which the main thread waited for a core */
     TRACK_KINDS
 };
 
@@ -38,5 +40,10 @@ void track_thin(struct track *track, size_t most);
 /* Interpolates linearly. Before the first sample and after the last, gives that sample's value. The
  * track must have a sample. */
 double track_value_at(const struct track *track, int64_t time_ns);
+
+static inline double track_growth(const struct track *track, int64_t from_ns, int64_t to_ns)
+{
+    return track_value_at(track, to_ns) - track_value_at(track, from_ns);
+}
 
 #endif

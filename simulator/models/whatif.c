@@ -16,7 +16,7 @@ struct clock {
 enum clock_vector {
     ARRIVAL,          /* of the step's last message, if it awaits one */
     COLLECTIVE_READY, /* when the last member that it needs enters, if it awaits a collective */
-    WAITED,           /* in all steps so far */
+    WAITED,           /* in all steps so far that lie in the focus */
     CLOCK_VECTORS
 };
 
@@ -157,12 +157,13 @@ static void wait_for_others(const struct simulation *simulation, struct clock *c
     for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++) {
         lane_pair joined = clock->awaits_collective ? pair_max(now[i], members[i]) : now[i],
                   arrived = clock->awaits_message ? pair_max(now[i], arrival[i]) : now[i];
-        all_waited[i] += waited_ns[i] = pair_max(joined, arrived) - now[i];
+        waited_ns[i] = pair_max(joined, arrived) - now[i];
+        all_waited[i] += clock->walk.depth ? waited_ns[i] : pair_of(0);
         if (hops > 0)
             joined += pair_rounded(hops * simulation->whatif->added_latency_ns[i] + collective_ns);
         now[i] = pair_max(joined, arrived);
     }
-    if (simulation->changes.on_wait)
+    if (simulation->changes.on_wait && clock->walk.depth)
         simulation->changes.on_wait(simulation->changes.context, replayed, waited_ns);
 }
 
@@ -178,7 +179,10 @@ static void simulate_step(const struct simulation *simulation, struct clock *clo
         real.to_ns};
     lane_pair own_ns[MOST_PAIRS];
     replayed->own_ns = own.to_ns - own.from_ns;
-    simulation->changes.own_ns(simulation->changes.context, replayed, own_ns);
+    if (clock->walk.depth)
+        simulation->changes.own_ns(simulation->changes.context, replayed, own_ns);
+    else
+        lanes_fill(own_ns, (double)replayed->own_ns, simulation->pairs);
     if (network->is_modelled && step->kind == STEP_CALL &&
         (replayed->has_messages || replayed->collective.hops > 0 || !network->keeps_other_calls)) {
         const struct link_costs *costs = &network->links[replayed->collective.link];

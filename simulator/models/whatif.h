@@ -18,7 +18,7 @@ struct whatif_network {
 };
 
 struct whatif {
-    struct focus focus; /* without a region */
+    struct focus focus; /* outside its region nothing changes, but the whole window is replayed */
     struct whatif_network network;
     size_t lanes;
     lane_pair added_latency_ns[MOST_PAIRS];

@@ -16,6 +16,12 @@ static inline place_id place_of_step(const struct step *step)
            step->site;
 }
 
+/* STEP_KIND_COUNT for the start of a thread. */
+static inline uint32_t place_kind(place_id place)
+{
+    return place ? (uint32_t)(place >> 60) - 1 : STEP_KIND_COUNT;
+}
+
 static inline uint32_t place_routine(place_id place)
 {
     return place >> 32 & 0xFFFFFFF;

@@ -9,9 +9,11 @@
 static const char *finding_message(struct page *page, const struct run *run,
                                    const struct finding *finding)
 {
-    return finding->label ? page_format(page, "Phase %u %s",
-                                        run->phases->items[finding->label - 1].id, finding->message)
-                          : finding->message;
+    if (!finding->label)
+        return finding->message;
+    const struct phase *phase = &run->phases->items[finding->label - 1];
+    return page_format(page, "%s Phase %u has most of it, and runs %s.", finding->message,
+                       phase->id, phase->brief_location);
 }
 
 static void say_finding(struct page *page, const struct run *run, size_t index)
@@ -42,13 +44,21 @@ static void add_table(struct page *page, const struct run *run)
     page_table(page, "findings", NULL, 0);
     PAGE_COLUMNS(page, {"kind", NULL, UNIT_TEXT}, {"saving_s", NULL, UNIT_SECONDS},
                  {"phase", NULL, UNIT_COUNT}, {"location", NULL, UNIT_TEXT},
-                 {"message", NULL, UNIT_TEXT});
+                 {"message", NULL, UNIT_TEXT}, {"function", NULL, UNIT_TEXT});
     FOR_EACH (const struct finding, finding, run->findings) {
         page_text(page, finding->kind->key);
         PAGE_NUMBERS(page, finding->saving_s,
                      finding->label ? (double)run->phases->items[finding->label - 1].id : NAN);
         page_text(page, finding->location);
         page_text(page, finding_message(page, run, finding));
+        page_text(page, finding->function);
+    }
+    FOR_EACH (const struct finding, finding, run->findings) {
+        page_table(page, "ranks", NULL, 0);
+        page_nest(page, "findings", (size_t)(finding - run->findings->items));
+        PAGE_COLUMNS(page, {"", NULL, UNIT_COUNT});
+        for (size_t i = 0; i < finding->rank_count; i++)
+            PAGE_NUMBERS(page, run->findings->ranks.items[finding->first_rank + i]);
     }
 }
 

@@ -39,7 +39,7 @@ void phase_pictures(struct page *page, size_t run)
         least_ns *= 2;
         dots = 0;
         for (size_t i = 0; i < cells->count; i++) {
-            dots += (double)cells->items[i].time_ns > least_ns;
+            dots += cells->items[i].position && (double)cells->items[i].time_ns > least_ns;
             most_ns = fmax(most_ns, (double)cells->items[i].time_ns);
         }
     }
@@ -53,7 +53,7 @@ void phase_pictures(struct page *page, size_t run)
                      id ? chart_colour(id) : CHART_GREY, MARK_DOTS);
         for (const struct cell *cell = cells->items; (phase || !id) && cell < ARRAY_END(cells);
              cell++)
-            if (cell->label == label && (double)cell->time_ns > least_ns)
+            if (cell->label == label && cell->position && (double)cell->time_ns > least_ns)
                 CHART_ADD(&chart, flat ? id + 0.0 : position_on(&cells->grid, cell, 1),
                           position_on(&cells->grid, cell, 0),
                           0.3 + 1.2 * sqrt(sqrt((double)cell->time_ns / most_ns)));

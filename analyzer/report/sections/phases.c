@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stddef.h>
 
+#define SLIGHT_PHASE_SHARE 0.01
+
 uint32_t last_phase_id(const struct series *series)
 {
     uint32_t last = 0;
@@ -27,13 +29,15 @@ static void add_method(struct page *page, const struct phases *phases)
     page_text_field(page, "features", features);
     page_field(page, "radius", NULL, UNIT_SHARE, phases->radius);
     page_field(page, "min_duration_s", NULL, UNIT_SECONDS, phases->least_burst_s);
-    PAGE_SAY(page,
-             "%zu phase%s cover%s %s of useful time. Bursts of %s or more are grouped by %s%s, "
-             "within %.0f%%.",
-             phases->count, plural(phases->count), phases->count == 1 ? "s" : "",
+    const char *method =
+        page_format(page, "Bursts of %s or more are grouped by %s%s, within %.0f%%.",
+                    quantity_time(phases->least_burst_s).text, features,
+                    grid->by_site ? " and call sites" : "", 100 * phases->radius);
+    bool is_by_code = !phases->is_by_values && phases->count && phases->items[0].has_sites;
+    PAGE_SAY(page, "%zu phase%s cover%s %s of useful time. %s", phases->count,
+             plural(phases->count), phases->count == 1 ? "s" : "",
              value_text(phases->coverage, UNIT_SHARE).text,
-             quantity_time(phases->least_burst_s).text, features,
-             grid->by_site ? " and call sites" : "", 100 * phases->radius);
+             is_by_code ? "A phase has the bursts that run the same code." : method);
 }
 
 static double id_or_none(uint32_t id)
@@ -43,18 +47,17 @@ static double id_or_none(uint32_t id)
 
 static void add_clusters(struct page *page, const struct phases *phases)
 {
-    page_table(page, "clusters", "Phases, with the averages of their bursts", SIZE_MAX);
+    page_table(page, "clusters", NULL, 0);
     PAGE_COLUMNS(
-        page, {"id", "Phase", UNIT_COUNT}, {"share", "Share", UNIT_SHARE},
-        {"bursts", "Bursts", UNIT_COUNT}, {"time_s", NULL, UNIT_SECONDS},
-        {"duration_s", "Length", UNIT_SECONDS}, {"instructions", NULL, UNIT_COUNT},
-        {"instructions_per_burst", "Instructions", UNIT_AMOUNT}, {"ipc", "IPC", UNIT_RATIO},
-        {"load_balance", "Balance", UNIT_EFFICIENCY}, {"alikeness", "Regularity", UNIT_SHARE},
-        {"computation_scalability", NULL, UNIT_EFFICIENCY},
+        page, {"id", NULL, UNIT_COUNT}, {"share", NULL, UNIT_SHARE}, {"bursts", NULL, UNIT_COUNT},
+        {"time_s", NULL, UNIT_SECONDS}, {"duration_s", NULL, UNIT_SECONDS},
+        {"instructions", NULL, UNIT_COUNT}, {"instructions_per_burst", NULL, UNIT_AMOUNT},
+        {"ipc", NULL, UNIT_RATIO}, {"load_balance", NULL, UNIT_EFFICIENCY},
+        {"alikeness", NULL, UNIT_SHARE}, {"computation_scalability", NULL, UNIT_EFFICIENCY},
         {"instruction_scalability", NULL, UNIT_EFFICIENCY},
         {"ipc_scalability", NULL, UNIT_EFFICIENCY}, {"loss_share", NULL, UNIT_SHARE},
         {"split_from", NULL, UNIT_COUNT}, {"merges_into", NULL, UNIT_COUNT},
-        {"location", "Where", UNIT_TEXT}, {"name", NULL, UNIT_TEXT}, {"samples", NULL, UNIT_COUNT});
+        {"location", NULL, UNIT_TEXT}, {"name", NULL, UNIT_TEXT}, {"samples", NULL, UNIT_COUNT});
     FOR_EACH (const struct phase, phase, phases) {
         PAGE_NUMBERS(page, phase->id, phase->share, phase->bursts, phase->time_s,
                      phase->time_s / phase->bursts, phase->instructions,
@@ -65,6 +68,84 @@ static void add_clusters(struct page *page, const struct phases *phases)
         page_text(page, phase->location);
         page_text(page, phase->name);
         PAGE_NUMBERS(page, phase->samples);
+    }
+}
+
+/* For people, who get the slight phases in one row. */
+static void add_overview(struct page *page, const struct phases *phases)
+{
+    struct phase slight = {0};
+    size_t slight_count = 0;
+    page_table(page, NULL, "Phases, with the averages of their bursts", SIZE_MAX);
+    PAGE_COLUMNS(page, {NULL, "Phase", UNIT_COUNT}, {NULL, "Share", UNIT_SHARE},
+                 {NULL, "Bursts", UNIT_COUNT}, {NULL, "Length", UNIT_SECONDS},
+                 {NULL, "Instructions", UNIT_AMOUNT}, {NULL, "IPC", UNIT_RATIO},
+                 {NULL, "Balance", UNIT_EFFICIENCY}, {NULL, "Regularity", UNIT_SHARE},
+                 {NULL, "Function and place", UNIT_TEXT});
+    FOR_EACH (const struct phase, phase, phases) {
+        if (phase->share < SLIGHT_PHASE_SHARE) {
+            slight.share += phase->share;
+            slight.bursts += phase->bursts;
+            slight.time_s += phase->time_s;
+            slight.instructions += phase->instructions;
+            slight.cycles += phase->cycles;
+            slight_count++;
+            continue;
+        }
+        PAGE_NUMBERS(page, phase->id, phase->share, phase->bursts, phase->time_s / phase->bursts,
+                     phase->instructions / phase->bursts, phase->instructions / phase->cycles,
+                     phase->load_balance, phase->spmd_score);
+        page_text(page, page_format(page, "%s%s%s", phase->name, *phase->name ? ": " : "",
+                                    phase->brief_location));
+    }
+    if (!slight_count)
+        return;
+    page_literal(page, "rest");
+    PAGE_NUMBERS(page, slight.share, slight.bursts, slight.time_s / slight.bursts,
+                 slight.instructions / slight.bursts, slight.instructions / slight.cycles, NAN,
+                 NAN);
+    page_text(page, page_format(page, "%zu phase%s under %.0f%%", slight_count,
+                                plural(slight_count), 100 * SLIGHT_PHASE_SHARE));
+}
+
+static const char *feature_text(struct page *page, const struct feature *feature, double value)
+{
+    return page_format(page, "%s",
+                       feature->is_ratio       ? value_text(value, UNIT_RATIO).text
+                       : feature->top == NO_ID ? value_text(value / 1e9, UNIT_SECONDS).text
+                                               : value_text(value, UNIT_AMOUNT).text);
+}
+
+/* People see only what varies by more than a quarter. */
+static void add_ranges(struct page *page, const struct phases *phases)
+{
+    const struct grid *grid = &phases->cells.grid;
+    FOR_EACH (const struct phase, phase, phases) {
+        page_table(page, "ranges", NULL, 0);
+        page_nest(page, "clusters", (size_t)(phase - phases->items));
+        PAGE_COLUMNS(page, {"feature", NULL, UNIT_TEXT}, {"low", NULL, UNIT_AMOUNT},
+                     {"high", NULL, UNIT_AMOUNT});
+        for (size_t axis = 0; axis < grid->count; axis++) {
+            const struct feature *feature = &grid->features[axis];
+            double unit = !feature->is_ratio && feature->top == NO_ID ? 1e9 : 1;
+            page_text(page, feature->name);
+            PAGE_NUMBERS(page, phase->ranges[axis].low / unit, phase->ranges[axis].high / unit);
+        }
+    }
+    page_table(page, NULL, "What varies within a phase, over nine tenths of its bursts", SIZE_MAX);
+    PAGE_COLUMNS(page, {NULL, "Phase", UNIT_COUNT}, {NULL, "Feature", UNIT_TEXT},
+                 {NULL, "Range", UNIT_TEXT});
+    FOR_EACH (const struct phase, phase, phases) {
+        for (size_t axis = 0; phase->share >= 0.05 && axis < grid->count; axis++) {
+            const struct feature *feature = &grid->features[axis];
+            if (!(phase->ranges[axis].high > 1.25 * phase->ranges[axis].low))
+                continue;
+            PAGE_NUMBERS(page, phase->id);
+            page_text(page, feature->name);
+            page_text(page, page_format(page, "%s to %s",
+                                        feature_text(page, feature, phase->ranges[axis].low),
+                                        feature_text(page, feature, phase->ranges[axis].high)));
+        }
     }
 }
 
@@ -108,7 +189,7 @@ static void add_across_runs(struct page *page, const char *title, size_t field, 
         for (size_t run = 0; run < series->count; run++) {
             const struct phase *phase = phases_with_id(series->items[run].phases, id);
             double value = phase ? *(const double *)((const char *)phase + field) : NAN;
-            shown |= run && phase && phase->share >= 0.01 && isfinite(value);
+            shown |= run && phase && phase->share >= SLIGHT_PHASE_SHARE && isfinite(value);
             PAGE_NUMBERS(page, value);
         }
         if (!shown)
@@ -141,8 +222,12 @@ static void say_loss(struct page *page, const struct phase *phase, int number)
         cause = page_format(page, "%s (instructions %s, IPC %s)", cause,
                             value_text(phase->instruction_scalability, UNIT_SHARE).text,
                             value_text(phase->ipc_scalability, UNIT_SHARE).text);
-    PAGE_SAY(page, "%d. Phase %u has %.0f%% of the loss: %s. It runs %s.", number, phase->id,
-             100 * phase->loss_share, cause, phase->location);
+    /* It loses more than the whole does where other phases gain. */
+    const char *part =
+        phase->loss_share > 0.995 ? "all" : page_format(page, "%.0f%%", 100 * phase->loss_share);
+    PAGE_SAY(page, "%d. Phase %u%s has %s of the loss: %s. It runs %s.", number, phase->id,
+             *phase->name ? page_format(page, " (%s)", phase->name) : "", part, cause,
+             phase->brief_location);
 }
 
 static void say_losses(struct page *page)
@@ -151,8 +236,8 @@ static void say_losses(struct page *page)
     double scalability = last->values[METRIC_COMPUTATION];
     if (!(scalability < 0.97))
         return;
-    add_across_runs(page, "Part in the loss of computation scalability",
-                    offsetof(struct phase, loss_share), UNIT_SHARE);
+    add_across_runs(page, "Useful time in excess of perfect scaling, over all ranks",
+                    offsetof(struct phase, loss_s), UNIT_SECONDS);
     PAGE_SAY(page, "Computation scalability falls to %s in %s.",
              value_text(scalability, UNIT_SHARE).text,
              title_of(page->series, page->series->count - 1));
@@ -197,6 +282,8 @@ void phases_section(struct page *page)
         page_turn_to(page, run);
         add_method(page, page->series->items[run].phases);
         add_clusters(page, page->series->items[run].phases);
+        add_overview(page, page->series->items[run].phases);
+        add_ranges(page, page->series->items[run].phases);
         add_functions(page, page->series->items[run].phases);
         phase_pictures(page, run);
         histogram_section(page, run);

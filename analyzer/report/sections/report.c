@@ -104,7 +104,7 @@ void report_sections(struct page *page)
     } sections[] = {
         {"efficiency", "Efficiency", efficiency_section, ""},
         {"findings", "Findings", findings_section,
-         "they need a trace that can be replayed, and neither --region nor --no-findings", true},
+         "they need a trace that can be replayed, and no --no-findings", true},
         {"scaling", "Speedup", scaling_section,
          "give runs of several sizes; with three or more, --project extends them"},
         {"iterations", "Iterations", iterations_section, "add --window auto", true},

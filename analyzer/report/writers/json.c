@@ -49,8 +49,9 @@ static void add_block(json_t *parent, const struct page_block *block)
         for (size_t row = 0; row < block_rows(block); row++) {
             const char *first_key = block->columns.items[0].key;
             bool is_list = first_key && !*first_key;
-            json_array_append_new(array, is_list ? value_of(block_cell(block, row, 0), UNIT_TEXT)
-                                                 : with_row(json_object(), block, row));
+            json_array_append_new(
+                array, is_list ? value_of(block_cell(block, row, 0), block->columns.items[0].unit)
+                               : with_row(json_object(), block, row));
         }
         json_object_set_new(parent, block->key, array);
     }

@@ -1,0 +1,189 @@
+/* The findings about the waiting that would remain if each rank had the same work in all: an
+ * imbalance that moves between ranks, or a chain of dependencies. */
+#include "analyzer/findings/culprits.h"
+#include "analyzer/phases/code.h"
+#include "common/quantity.h"
+#include "common/text.h"
+
+/* What the table's serialization efficiency loses: the ideal runtime less the most work of a rank.
+ */
+static double table_loss_s(const struct run *run)
+{
+    return run->values[METRIC_REPLAYED] * run->values[METRIC_TRANSFER] *
+           (1 - run->values[METRIC_SERIALIZATION]);
+}
+
+/* About how much time the average rank would gain and lose if all its bursts of the phase had one
+ * length. */
+static double scatter_ns(const struct diagnosis *diagnosis, size_t label)
+{
+    double sum_ns = 0, ranks = 0;
+    for (size_t rank = 0; rank < diagnosis->context->trace->ranks.count; rank++) {
+        const struct thread_share *share = phases_share(diagnosis->run->phases, rank, label);
+        double time_ns = (double)share->time_ns;
+        sum_ns += sqrt(fmax((double)share->bursts * share->squares - time_ns * time_ns, 0));
+        ranks += share->bursts > 0;
+    }
+    return sum_ns / ranks;
+}
+
+/* The function in which the long bursts of those phases differ from their short ones. */
+static struct blame blame_scatter(const struct diagnosis *diagnosis, uint32_t labels)
+{
+    const struct code_profile *code = &diagnosis->run->findings->code;
+    double weights[MAX_PHASES + 1] = {0};
+    for (uint32_t label = 1; label <= MAX_PHASES; label++) {
+        double all = code_profile_sum(code, OVER_TIME, label, 0);
+        weights[label] = labels >> label & 1 && all > 0 ? scatter_ns(diagnosis, label) / all : 0;
+    }
+    struct node_excess *nodes = code_profile_excess(code, OVER_TIME, weights);
+    struct blame blame = blame_find(&code->tree, nodes);
+    free(nodes);
+    return blame;
+}
+
+static const struct candidate *waiting_candidate(const struct diagnosis *diagnosis)
+{
+    const struct candidate *candidate = diagnosis->candidates.items;
+    while (!candidate->shows_waits)
+        candidate++;
+    return candidate;
+}
+
+/* What steadying its phases saves, once the work is even. */
+static double steadying_saves_s(const struct diagnosis *diagnosis, const struct candidate *moving)
+{
+    return seconds_of(waiting_candidate(diagnosis)->prediction.runtime_ns -
+                      moving->prediction.runtime_ns);
+}
+
+static const char *on_top_text(const struct diagnosis *diagnosis)
+{
+    FOR_EACH (const struct finding, finding, diagnosis->run->findings)
+        if (finding->kind->ground == ON_WORK)
+            return " The saving comes on top of evening out the work.";
+    return "";
+}
+
+static bool describe_moving(const struct diagnosis *diagnosis, struct candidate *candidate)
+{
+    struct finding *finding = &candidate->finding;
+    const struct phase *phase = &diagnosis->run->phases->items[finding->label - 1];
+    struct blame blame = blame_scatter(diagnosis, candidate->scenario.steadied);
+    struct place_text function = blame.named ? blame_function(diagnosis, finding, blame)
+                                             : blame_phase(diagnosis, finding, finding->label);
+    finding->saving_s = fmin(steadying_saves_s(diagnosis, candidate), candidate->most_saving_s);
+    blame_all_ranks(diagnosis, finding);
+    finding_say(finding,
+                "The slowest rank changes between iterations, and the others wait for it: the "
+                "time%s%s varies, by about %s on a rank where the bursts take %s on average. Even "
+                "out each iteration, or synchronise less often.%s",
+                *function.text ? " in " : " of a burst", function.text,
+                quantity_time(scatter_ns(diagnosis, finding->label) / 1e9 /
+                              (phase->bursts / (double)diagnosis->run->phases->threads))
+                    .text,
+                quantity_time(phase->time_s / phase->bursts).text, on_top_text(diagnosis));
+    return true;
+}
+
+/* A chain shows in its messages, although the ranks may wait as long in a collective at its end. */
+static struct keyed_time worst_wait(const struct time_by_key *waits)
+{
+    struct keyed_time worst = time_by_key_largest(waits), in_message = {0};
+    FOR_EACH (const struct keyed_time, wait, waits)
+        if (!wait->b && (wait->time_ns > in_message.time_ns ||
+                         (wait->time_ns == in_message.time_ns && wait->a < in_message.a)))
+            in_message = *wait;
+    return 4 * in_message.time_ns >= worst.time_ns ? in_message : worst;
+}
+
+/* The phase that runs right after the place, if it takes at least that long there; or 0. */
+static uint32_t phase_after(const struct phases *phases, place_id place, double least_ns)
+{
+    double times_ns[MAX_PHASES + 1] = {0};
+    uint32_t label = 0;
+    FOR_EACH (const struct cell, cell, &phases->cells)
+        times_ns[cell->label] += cell->before == place ? (double)cell->time_ns : 0;
+    for (uint32_t other = 1; other <= phases->count; other++)
+        label = times_ns[other] > (label ? times_ns[label] : least_ns) ? other : label;
+    return label;
+}
+
+static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *candidate)
+{
+    const struct trace *trace = diagnosis->context->trace;
+    struct finding *finding = &candidate->finding;
+    double waiting_s =
+        fmin(seconds_of(candidate->prediction.runtime_ns - candidate->prediction.without_waits_ns),
+             candidate->most_saving_s);
+    finding->saving_s = waiting_s;
+    FOR_EACH (const struct candidate, other, &diagnosis->candidates)
+        if (other->conclude == describe_moving)
+            finding->saving_s -= fmax(steadying_saves_s(diagnosis, other), 0);
+    if (finding->saving_s <= waiting_s / 2)
+        return false;
+    struct keyed_time worst = worst_wait(&diagnosis->evidence->costs[COST_WAITS]);
+    blame_calls(trace, &(struct time_by_key){&worst, 1}, finding);
+    struct place_text call = call_text(trace, worst.a, finding), function = {""};
+    uint32_t label =
+        worst.b ? 0 : phase_after(diagnosis->run->phases, worst.a, 1e9 * finding->saving_s / 2);
+    if (label && *diagnosis->run->phases->items[label - 1].name)
+        function = blame_phase(diagnosis, finding, label);
+    *finding->subject = '\0';
+    blame_all_ranks(diagnosis, finding);
+    if (*function.text)
+        finding_say(finding, "The ranks run %s one after another. They wait", function.text);
+    else
+        finding_say(finding, "The ranks work in turn. They wait");
+    finding_say(
+        finding, " for %s in all at %s. %s The saving assumes that the waiting goes away.%s",
+        quantity_time((double)worst.time_ns / 1e9).text, call.text,
+        worst.b ? "Let them work at the same time, or synchronise less often."
+                : "That is a chain of dependencies: pass on smaller pieces, or send earlier.",
+        on_top_text(diagnosis));
+    return true;
+}
+
+/* The phases whose bursts scatter most, as bits, with those of one function together. */
+static void propose_moving(struct diagnosis *diagnosis)
+{
+    enum { MOST_GROUPS = 3 };
+    const struct run_traits *traits = &diagnosis->context->traits;
+    double scatters_ns[MAX_PHASES + 1] = {0};
+    uint32_t functions[MAX_PHASES + 1] = {0};
+    const struct code_tree *tree = &diagnosis->run->findings->code.tree;
+    for (uint32_t label = 1; label < traits->labels; label++) {
+        scatters_ns[label] = traits->pools[label] ? scatter_ns(diagnosis, label) : 0;
+        if (scatters_ns[label] >= notable_ns(diagnosis) / 4)
+            functions[label] = tree->items[blame_scatter(diagnosis, 1U << label).named].name;
+    }
+    for (size_t group = 0; group < MOST_GROUPS; group++) {
+        uint32_t worst = 0;
+        for (uint32_t label = 1; label < traits->labels; label++)
+            worst = scatters_ns[label] > scatters_ns[worst] ? label : worst;
+        if (scatters_ns[worst] < notable_ns(diagnosis) / 4)
+            return;
+        struct scenario scenario = diagnosis->balanced;
+        for (uint32_t label = 1; label < traits->labels; label++) {
+            if (label == worst || (functions[worst] && functions[label] == functions[worst])) {
+                scenario.steadied |= 1U << label;
+                scatters_ns[label] = 0;
+            }
+        }
+        struct candidate *candidate = candidate_add(diagnosis, scenario, FROM_BASELINE);
+        candidate->finding.label = worst;
+        candidate->most_saving_s = table_loss_s(diagnosis->run);
+        candidate->conclude = describe_moving;
+    }
+}
+
+void propose_serialization(struct diagnosis *diagnosis)
+{
+    if (!(1e9 * table_loss_s(diagnosis->run) >= notable_ns(diagnosis)))
+        return;
+    struct candidate *candidate = candidate_add(diagnosis, diagnosis->balanced, FROM_BASELINE);
+    candidate->most_saving_s = table_loss_s(diagnosis->run);
+    candidate->shows_waits = true;
+    candidate->conclude = describe_chain;
+    propose_moving(diagnosis);
+}
