@@ -31,6 +31,9 @@ libanalyzer_la_SOURCES = \
 	analyzer/metrics/useful_time.c analyzer/metrics/useful_time.h \
 	analyzer/phases/blame.c analyzer/phases/blame.h \
 	analyzer/phases/code.c analyzer/phases/code.h analyzer/results/code_tree.h \
+	analyzer/phases/marks.c analyzer/phases/marks.h analyzer/study/scopes.c \
+	analyzer/study/shares.c analyzer/study/shares.h \
+	analyzer/report/sections/scopes.c analyzer/window/nest.c analyzer/window/nest.h \
 	analyzer/phases/joining.c analyzer/phases/open_regions.h \
 	analyzer/phases/cells.c analyzer/phases/cells.h \
 	analyzer/phases/density.c analyzer/phases/density.h \

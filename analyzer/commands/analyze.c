@@ -6,6 +6,7 @@ static void fill(struct page *page)
     runs_section(page, RUNS_ALL_METRICS);
     pop_table_section(page);
     warnings_section(page);
+    scopes_section(page);
     iterations_section(page);
     regions_section(page);
     roofline_section(page);
@@ -34,7 +35,8 @@ const struct command analyze_command = {
         "Examples:\n"
         "  poptrace analyze run4 run8 run16\n"
         "  poptrace analyze --window auto --format json run16\n",
-    .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_ANALYSIS | TAKES_FINDINGS,
+    .option_sets =
+        TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_ANALYSIS | TAKES_FINDINGS | TAKES_SERIES,
     .is_distributed = true,
     .run = run,
 };

@@ -51,8 +51,8 @@ const struct command clusters_command = {
         "Examples:\n"
         "  poptrace clusters run4 run8 run16 --plot plots\n"
         "  poptrace clusters --features instructions,PAPI_L2_DCM/instructions run16\n",
-    .option_sets =
-        TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_WINDOW | TAKES_REGION | TAKES_SCALING,
+    .option_sets = TAKES_FORMAT | TAKES_TABLE | TAKES_PLOT | TAKES_WINDOW | TAKES_REGION |
+                   TAKES_SCALING | TAKES_SERIES,
     .own_options = own_options,
     .run = run,
 };

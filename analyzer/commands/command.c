@@ -1,7 +1,9 @@
 #include "analyzer/commands/command.h"
 
+#include "analyzer/commands/console.h"
 #include "common/parallel.h"
 #include "common/quantity.h"
+#include "common/text.h"
 #include "formats/table.h"
 
 #include <stdio.h>
@@ -13,6 +15,11 @@ static struct options options = {
               .phases.least_burst_ns = NO_TIME,
               .most_findings = 5}};
 
+/* Lists that options.study points to. The operands have the reference added. */
+static ARRAY(struct window_request) windows;
+static ARRAY(double) workloads;
+static ARRAY(char *) operands;
+
 /* In 1:2min the 1 may be meant as seconds or as minutes. In 0:2min and 1:2s there is no doubt. */
 static bool unit_is_in_doubt(const char *time, const char *other)
 {
@@ -20,12 +27,10 @@ static bool unit_is_in_doubt(const char *time, const char *other)
     return quantity_is_bare(time) && strtod(time, NULL) != 0 && *unit && strcasecmp(unit, "s") != 0;
 }
 
-static bool parse_window(const char *text, void *target)
+static bool parse_span(const char *text, struct window_request *window)
 {
     static const char *const kinds[] = {"default", "all", "auto"};
-    struct window_request *window = target;
     char from[64];
-    options.window_given = true;
     for (window->kind = 0; window->kind < COUNT_OF(kinds); window->kind++)
         if (strcmp(text, kinds[window->kind]) == 0)
             return true;
@@ -35,6 +40,34 @@ static bool parse_window(const char *text, void *target)
            (!*from || quantity_parse_time(from, &window->range.from_ns)) &&
            (!*to || quantity_parse_time(to, &window->range.to_ns)) &&
            window->range.from_ns < window->range.to_ns;
+}
+
+static bool parse_window(const char *text, void *target)
+{
+    options.window_given = true;
+    bool valid = parse_span(text, target);
+    ARRAY_PUSH(&windows, *(struct window_request *)target);
+    return valid;
+}
+
+static bool parse_workloads(const char *text, void *target UNUSED)
+{
+    workloads.count = 0;
+    for (char *end;; text = end + 1) {
+        ARRAY_PUSH(&workloads, strtod(text, &end));
+        end += strspn(end, " ");
+        if (!(*ARRAY_LAST(&workloads) >= 1e-30 && *ARRAY_LAST(&workloads) <= 1e30))
+            return false;
+        if (*end != ',')
+            return !*end;
+    }
+}
+
+static bool parse_scopes(const char *text, void *target)
+{
+    options.study.has_scopes = true;
+    *(enum scope_kind *)target = strcmp(text, "phase") == 0 ? PER_PHASE : PER_REGION;
+    return strcmp(text, "phase") == 0 || strcmp(text, "region") == 0;
 }
 
 static bool parse_iterations(const char *text, void *target)
@@ -98,6 +131,9 @@ static const struct option_kind window_option = {
     parse_window};
 static const struct option_kind iterations_option = {"FIRST:LAST, counted from 1, as in 10:20",
                                                      parse_iterations};
+static const struct option_kind workloads_option = {
+    "a size above 0 for each trace, with commas between, as in 1,2,8", parse_workloads};
+static const struct option_kind scopes_option = {"phase or region", parse_scopes};
 static const struct option_kind eager_limit_option = {"a size such as 32KiB", parse_eager_limit};
 static const struct option_kind jobs_option = {"a number from 1 to 1024", parse_jobs};
 static const struct option_kind memory_option = {"a size of at least 64MiB", parse_memory};
@@ -122,11 +158,21 @@ static const struct {
      {"plot-format", plot_format_names, "the format of those plots (svg)", &plot_format_option,
       &options.plot_format}},
     {TAKES_WINDOW,
-     {"window", "SPAN", "default (MPI_Init to MPI_Finalize), all, auto (the main loop), or 2s:3.5s",
-      &window_option, &options.study.analysis.window}},
+     {"window", "SPAN",
+      "default, all, auto (the main loop) or 2s:3.5s; once, or once for each trace", &window_option,
+      &options.study.analysis.window}},
     {TAKES_WINDOW,
      {"iterations", "FIRST:LAST", "only these iterations of the main loop, counted from 1",
       &iterations_option, &options.study.analysis.window}},
+    {TAKES_WINDOW,
+     {"iteration-marker", "PATTERN", "count iterations by this function, line, call or region",
+      &text_option, &options.study.analysis.window.iteration_marker}},
+    {TAKES_FINDINGS,
+     {"phase", "N", "only this phase, as `clusters` numbers them", &count_option,
+      &options.study.phase}},
+    {TAKES_FINDINGS,
+     {"per", "phase|region", "add a table for each main phase, or named region", &scopes_option,
+      &options.study.per}},
     {TAKES_REGION,
      {"region", "NAME", "only the time inside this named region", &text_option,
       &options.study.analysis.window.region}},
@@ -140,6 +186,12 @@ static const struct {
     {TAKES_SCALING,
      {"scaling", "auto|strong|weak", "whether the problem grows with the ranks (auto)", NULL,
       &options.study.scaling}},
+    {TAKES_SERIES,
+     {"workload", "LIST", "the sizes of the problems, in the order of the traces, as in 1,2,8",
+      &workloads_option}},
+    {TAKES_SERIES,
+     {"reference", "TRACE", "the run that scalability is relative to (the smallest)", &text_option,
+      &options.study.reference}},
     {TAKES_REPLAY,
      {"model", "multiplicative|additive", "whether factors multiply up, or their losses add up",
       NULL, &options.study.model}},
@@ -190,13 +242,73 @@ void command_print_help(const struct command *command)
     printf("\n%s", command->details);
 }
 
-static bool check(const struct command *command, struct error *error)
+/* Of several that are not one for each trace, the last counts. */
+static bool check_windows(const struct command *command, struct error *error)
 {
     struct window_request *window = &options.study.analysis.window;
-    if (window->first_iteration && options.window_given && window->kind != WINDOW_AUTO)
-        return FAIL(error, "--iterations goes with --window auto, and with no other");
-    window->kind = window->first_iteration ? WINDOW_AUTO : window->kind;
-    options.window_given |= window->kind == WINDOW_AUTO;
+    bool counts = window->first_iteration || window->iteration_marker, has_loop = false;
+    if (windows.count > 1 && windows.count == options.operand_count &&
+        !(command->option_sets & TAKES_SIDES)) {
+        options.study.windows = windows.items;
+        FOR_EACH (struct window_request, own, &windows) {
+            struct window_request span = *own;
+            has_loop |= span.kind == WINDOW_AUTO;
+            *own = span.kind == WINDOW_AUTO ? *window
+                                            : (struct window_request){.region = window->region};
+            own->kind = span.kind;
+            own->range = span.range;
+        }
+    } else if (windows.count > 1 && options.operand_count > 1 &&
+               !(command->option_sets & TAKES_SIDES)) {
+        struct names warning = {0};
+        lines_add(&warning, "there are %zu of --window for %zu traces, so the last is used for all",
+                  windows.count, options.operand_count);
+        console_warn_all(command->name, &warning);
+        names_free(&warning);
+    }
+    if (counts && options.window_given && window->kind != WINDOW_AUTO && !has_loop)
+        return FAIL(error, "--%s goes with --window auto, and with no other",
+                    window->first_iteration ? "iterations" : "iteration-marker");
+    window->kind = counts ? WINDOW_AUTO : window->kind;
+    options.window_given |= counts;
+    return true;
+}
+
+/* A reference that is not among the traces is added before them. */
+static void add_reference(void)
+{
+    const char *reference = options.study.reference;
+    bool is_missing = reference && access(reference, F_OK) == 0;
+    for (size_t i = 0; is_missing && i < options.operand_count; i++)
+        is_missing = !study_same_trace(reference, options.operands[i]);
+    if (!is_missing)
+        return;
+    ARRAY_PUSH(&operands, (char *)reference);
+    for (size_t i = 0; i < options.operand_count; i++)
+        ARRAY_PUSH(&operands, options.operands[i]);
+    options.operands = operands.items;
+    options.operand_count = operands.count;
+}
+
+static bool check_series(struct error *error)
+{
+    struct study_request *study = &options.study;
+    study->workloads = workloads.items;
+    if (workloads.count && workloads.count != options.operand_count)
+        return FAIL(error, "--workload has %zu size%s for %zu trace%s", workloads.count,
+                    plural(workloads.count), options.operand_count, plural(options.operand_count));
+    if (workloads.count && study->scaling != SCALING_AUTO)
+        return FAIL(error, "--workload says how the problem grows, and so goes without --scaling");
+    if ((study->phase != 0) + study->has_scopes + (study->analysis.window.region != NULL) > 1)
+        return FAIL(error, "give only one of --phase, --region and --per");
+    return !study->phase || !study->merges || FAIL(error, "--phase goes without --merge");
+}
+
+static bool check(const struct command *command, struct error *error)
+{
+    add_reference();
+    if (!check_windows(command, error) || !check_series(error))
+        return false;
     if (options.operand_count == 0)
         return FAIL(error, "%s needs %s", command->name, command->operands);
     if (options.operand_count > 1 && command->single_operand)

@@ -22,6 +22,8 @@ enum option_set {
     TAKES_PLOT = 256,
     TAKES_EAGER_LIMIT = 512,
     TAKES_FINDINGS = 1024,
+    TAKES_SERIES = 2048,
+    TAKES_SIDES = 4096, /* no options: its operands are lists of traces, which share one window */
     TAKES_ANALYSIS = TAKES_WINDOW | TAKES_REGION | TAKES_REPLAY | TAKES_EAGER_LIMIT | TAKES_SCALING,
 };
 

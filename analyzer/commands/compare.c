@@ -110,7 +110,7 @@ const struct command compare_command = {
                "Examples:\n"
                "  poptrace compare before after\n"
                "  poptrace compare --format markdown --fail-drop 5% main.json try1,try2,try3\n",
-    .option_sets = TAKES_FORMAT | TAKES_ANALYSIS,
+    .option_sets = TAKES_FORMAT | TAKES_ANALYSIS | TAKES_SIDES,
     .own_options = own_options,
     .run = run,
 };

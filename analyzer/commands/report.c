@@ -71,6 +71,9 @@ static enum exit_status run(struct options *options, struct error *error)
         options->study.advises = true;
         options->study.parts = PART_TIMELINES | PART_PROFILE | PART_WAITS_IF_POSSIBLE |
                                (options->no_findings ? 0 : PART_FINDINGS);
+    } else if (options->study.has_scopes) {
+        error_set(error, "a heat map has one table, so --per needs .html; --phase picks one phase");
+        return STATUS_USAGE;
     }
     options->study.takes_totals = true;
     struct study study = {0};
@@ -90,7 +93,7 @@ const struct command report_command = {
                "Examples:\n"
                "  poptrace report run4 run8 run16 --project 256 -o report.html\n"
                "  poptrace report run4 run8 run16 -o heatmap.pdf\n",
-    .option_sets = TAKES_ANALYSIS | TAKES_FINDINGS | TAKES_OUTPUT,
+    .option_sets = TAKES_ANALYSIS | TAKES_FINDINGS | TAKES_SERIES | TAKES_OUTPUT,
     .own_options = own_options,
     .is_distributed = true,
     .run = run,

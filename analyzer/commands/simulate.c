@@ -105,7 +105,7 @@ static const struct option_spec own_options[] = {
      &request.cpu_speed},
     {"speedup", "PART=FACTOR", "so does cluster:N or region:NAME; may be repeated",
      &speedup_option},
-    {"balance", "[=PART]", "even out all work, or that part, and print each rank's share",
+    {"balance", "[=PART]", "even out every phase, or that part, and print each rank's share",
      &balance_option},
     {0},
 };
@@ -190,6 +190,7 @@ static bool simulate(const struct options *options, struct study *study, struct 
     done = done && present_page(options, &page, error);
     page_free(&page);
     ARRAY_FREE(&result.shares);
+    ARRAY_FREE(&result.phases);
     return done;
 }
 

@@ -48,7 +48,8 @@ static void relate(struct result_set *set, const struct outcome *reference, enum
         memcpy(runs[1].values, outcome->values, sizeof outcome->values);
         runs[1].partial = outcome != base &&
                           (outcome->partial || base->partial || iterations_differ(base, outcome));
-        scaling_relate(&runs[1], &runs[0], scaling);
+        runs[1].workload = scaling_workload(scaling, base->values, outcome->values);
+        scaling_relate(&runs[1], &runs[0]);
         memcpy(outcome->values, runs[1].values, sizeof outcome->values);
         run_free(&runs[0]);
         run_free(&runs[1]);
@@ -58,18 +59,17 @@ static void relate(struct result_set *set, const struct outcome *reference, enum
 bool result_sets_normalize(struct result_set *old, struct result_set *fresh, enum scaling scaling,
                            struct error *error)
 {
-    const struct outcome *smallest = NULL, *largest = NULL;
+    const struct outcome *smallest = NULL;
     FOR_EACH (const struct outcome, run, old) {
         double threads = run->values[METRIC_THREADS];
         if (result_set_first_of_size(fresh, run) &&
             (!smallest || threads < smallest->values[METRIC_THREADS]))
             smallest = run;
-        if (!run->partial && (!largest || threads > largest->values[METRIC_THREADS]))
-            largest = run;
     }
-    if (scaling == SCALING_AUTO)
-        scaling =
-            smallest && largest ? scaling_guess(smallest->values, largest->values) : SCALING_STRONG;
+    bool guesses = scaling == SCALING_AUTO && smallest;
+    FOR_EACH (const struct outcome, run, old)
+        if (guesses && !run->partial)
+            scaling = scaling_weigh(scaling, smallest->values, run->values);
     /* With only one size there is no reference, or the scatter of repeated runs would show as
      * scalability. */
     bool lone = !smallest || (result_set_has_one_size(old) && result_set_has_one_size(fresh));

@@ -65,6 +65,9 @@ struct place_text blame_function(const struct diagnosis *diagnosis, struct findi
     TEXT_PRINT(finding->function, "%s", code_name(&code->tree, blame.named));
     if (blame.named && code->is_guessed)
         text_print(text.text + length, sizeof text.text - length, GUESSED);
+    else if (blame.named && !code->tree.items[blame.named].has_symbol)
+        text_print(text.text + length, sizeof text.text - length,
+                   " (a function without a symbol; build with -g to see its name)");
     else if (blame.inner != blame.named && code->tree.items[blame.inner].has_symbol)
         text_print(text.text + length, sizeof text.text - length, " and its calls of %s",
                    code_name(&code->tree, blame.inner));

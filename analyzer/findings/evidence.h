@@ -26,6 +26,7 @@ struct run_traits {
     size_t labels; /* the phases, and label 0 for computation in none of them */
     /* Under which label each is evened out: its own if it is common (balancing.h), and else 0. */
     uint8_t pools[MAX_PHASES + 1];
+    uint32_t by_visits; /* a bit for each common phase that is phase_differs_in_visits */
 };
 
 /* What the replays of one run have in common. */

@@ -1,9 +1,10 @@
 /* The findings about work that is uneven over the ranks. Phases that are heavy on the same ranks
  * form a pattern, and the functions in which a pattern's excess lies each get a finding. */
 #include "analyzer/findings/culprits.h"
-#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
+
+#include <inttypes.h>
 
 /* A phase whose busiest rank exceeds the average by less is as even as a machine lets it be. */
 #define LEAST_RELATIVE_EXCESS 0.05
@@ -187,6 +188,12 @@ static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t
                 quantity_time(imbalance.work_ns[imbalance.busiest] / 1e9).text, imbalance.busiest,
                 quantity_time(imbalance.average_ns / 1e9).text,
                 quantity_time(imbalance.work_ns[imbalance.idlest] / 1e9).text, imbalance.idlest);
+    const struct phases *phases = diagnosis->run->phases;
+    if (diagnosis->context->traits.by_visits >> finding->label & 1)
+        finding_say(finding, " Rank %zu runs it more often: %" PRIu64 " times against %" PRIu64 ".",
+                    imbalance.busiest,
+                    phases_share(phases, imbalance.busiest, finding->label)->bursts,
+                    phases_share(phases, imbalance.idlest, finding->label)->bursts);
     say_share(diagnosis, nodes, blame, finding);
     if (say_counters(diagnosis, &imbalance, finding))
         finding_say(finding, " Divide that work evenly among the ranks.");
@@ -222,8 +229,7 @@ static double most_saving_ns(const struct diagnosis *diagnosis, uint32_t pools)
 /* Proposes to even out what lies within blame.covered and has not been proposed yet. Gives how much
  * of the excess that is, or 0 if it is too little. */
 static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
-                              const double *excesses_ns, const struct node_excess *nodes,
-                              struct blame blame)
+                              const double *excesses_ns, struct blame blame)
 {
     struct scenario scenario = {0};
     uint32_t changed = 0;
@@ -240,14 +246,14 @@ static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
         excess_ns += share * excesses_ns[pool];
     }
     double most_ns = changed ? most_saving_ns(diagnosis, changed) : 0;
+    most_ns = changed & diagnosis->context->traits.by_visits ? fmin(most_ns, excess_ns) : most_ns;
     if (fmin(excess_ns, most_ns) < notable_ns(diagnosis))
         return 0;
     struct candidate *candidate = candidate_add(diagnosis, scenario, FROM_BASELINE);
     candidate->most_saving_s = most_ns / 1e9;
     candidate->conclude = explain_table;
     struct node_excess *own = spread_excess(diagnosis, changed, excesses_ns);
-    describe(diagnosis, changed, changed, nodes[blame.covered].excess_ns > 0 ? own : nodes, blame,
-             &candidate->finding);
+    describe(diagnosis, changed, changed, own, blame, &candidate->finding);
     free(own);
     for (size_t pool = 0; pool <= MAX_PHASES; pool++)
         diagnosis->balanced.evened[pool] += scenario.evened[pool];
@@ -263,7 +269,7 @@ static double propose_pattern(struct diagnosis *diagnosis, uint32_t pools,
     double proposed_ns = 0;
     for (size_t i = 0; i < MOST_CULPRITS; i++) {
         struct blame blame = blame_find(tree, nodes);
-        proposed_ns += propose_culprit(diagnosis, pools, excesses_ns, nodes, blame);
+        proposed_ns += propose_culprit(diagnosis, pools, excesses_ns, blame);
         if (!blame.covered)
             break;
         blame_remove(tree, nodes, blame.covered);

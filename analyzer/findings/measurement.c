@@ -1,7 +1,6 @@
 /* The findings about the machine and the measurement, and not about the program. */
 #include "analyzer/findings/culprits.h"
 #include "analyzer/findings/findings.h"
-#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/model/totals.h"

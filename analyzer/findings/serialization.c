@@ -1,7 +1,6 @@
 /* The findings about the waiting that would remain if each rank had the same work in all: an
  * imbalance that moves between ranks, or a chain of dependencies. */
 #include "analyzer/findings/culprits.h"
-#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
 

@@ -1,9 +1,9 @@
 /* The findings about OpenMP. The replay follows only the main threads, so each fix shortens their
  * time in a region by the share that the team loses there. */
 #include "analyzer/findings/culprits.h"
-#include "analyzer/phases/code.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "formats/model/own_code.h"
 
 /* Tasks that are shorter on average are to blame for a region's overhead. */
 #define FINE_TASK_NS 50e3

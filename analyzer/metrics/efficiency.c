@@ -328,8 +328,10 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
                producer, *command ? ", running " : "", command);
     for (size_t i = 0; i < trace->diagnostics.warnings.count; i++)
         lines_add(&run->warnings, "%s", names_text(&trace->diagnostics.warnings, i));
+    TEXT_PRINT(run->label, "%s", trace_text(trace, trace->notes[NOTE_LABEL]));
     run->only_totals = trace->totals != NULL;
     run->focus = analysis.window.focus;
+    run->whole_s = seconds_of(analysis.window.run.to_ns - analysis.window.run.from_ns);
     run->values[METRIC_WINDOW_START] = seconds_of(run->focus.window.from_ns - trace->span.from_ns);
     if (!(trace->flags & TRACE_UNCOUNTED_MESSAGES)) {
         run->values[METRIC_MESSAGES] = (double)trace->messages;

@@ -4,6 +4,7 @@
 #include "analyzer/metrics/teams.h"
 #include "analyzer/metrics/useful_time.h"
 #include "common/quantity.h"
+#include "common/text.h"
 #include "formats/model/walk.h"
 
 #include <math.h>
@@ -17,49 +18,63 @@ struct entries {
     int64_t bounds_ns[MOST_ENTRIES + 1];
 };
 
-/* The useful time of each entry: over the ranks, and at most on one. */
+/* Of each entry. A rank's work is its main thread's time outside MPI. */
 struct entry_sums {
-    const struct entries *entries; /* in the state of a job */
-    exact_sum all_ns[MOST_ENTRIES];
-    int64_t most_ns[MOST_ENTRIES];
+    const struct entries *entries;     /* these two are in the state of a job */
+    uint32_t *team_sizes;              /* by rank */
+    exact_sum useful_ns[MOST_ENTRIES]; /* of all threads */
+    exact_sum work_ns[MOST_ENTRIES];   /* of all ranks, once for each of their threads */
+    int64_t most_work_ns[MOST_ENTRIES];
 };
 
-static void *start(const struct trace *trace UNUSED, const void *entries)
+static void *start(const struct trace *trace, const void *entries)
 {
     struct entry_sums *sums = allocate(1, sizeof *sums);
     sums->entries = entries;
+    sums->team_sizes = allocate(trace->ranks.count, sizeof *sums->team_sizes);
+    FOR_EACH (const struct thread, thread, &trace->threads)
+        sums->team_sizes[thread->rank] += thread_computes(trace, thread);
     return sums;
 }
 
-static bool add_rank(void *state, const struct trace *trace, const struct thread *thread,
-                     byte_array *of_rank UNUSED, struct error *error)
+/* Shares the interval among the entries from `*entry` on, and moves that to the last of them. */
+static void add_interval(const struct entries *entries, size_t *entry, struct interval time,
+                         int64_t *times_ns)
+{
+    for (const int64_t *bounds_ns = entries->bounds_ns; *entry < entries->count; ++*entry) {
+        times_ns[*entry] += overlap_ns(time, bounds_ns[*entry], bounds_ns[*entry + 1]);
+        if (time.to_ns <= bounds_ns[*entry + 1])
+            return;
+    }
+}
+
+static bool add_thread(void *state, const struct trace *trace, const struct thread *thread,
+                       byte_array *of_thread UNUSED, struct error *error)
 {
     struct entry_sums *sums = state;
     const struct entries *entries = sums->entries;
-    const int64_t *bounds_ns = entries->bounds_ns;
-    int64_t useful_ns[MOST_ENTRIES] = {0};
-    size_t entry = 0, count = entries->count;
+    int64_t useful_ns[MOST_ENTRIES] = {0}, idle_ns[MOST_ENTRIES] = {0};
+    size_t entry = 0;
     struct burst_walk walk = burst_walk_of(&entries->focus, thread);
     struct region_walk regions = {0};
     struct burst burst;
     struct cursor cursor = cursor_open(trace, thread, error);
-    while (cursor_next(&cursor)) {
-        /* With threads these are the factors of MPI, for which all time outside it is work. */
-        bool for_team =
-            entries->has_teams && walk.depth && region_walk_idles(&regions, &cursor.step);
-        region_walk_take(&regions, trace, &cursor.step);
-        int64_t end_ns = for_team ? cursor.step.leave_ns : cursor.step.enter_ns;
-        for (bool more = burst_take(&walk, &cursor, &burst) || for_team; more && entry < count;
-             entry += more) {
-            useful_ns[entry] +=
-                overlap_ns((struct interval){bounds_ns[entry], bounds_ns[entry + 1]},
-                           cursor.burst_from_ns, end_ns);
-            more = end_ns > bounds_ns[entry + 1];
-        }
+    const struct step *step = &cursor.step;
+    while (thread_computes(trace, thread) && cursor_next(&cursor)) {
+        bool idles = entries->has_teams && walk.depth && region_walk_idles(&regions, step);
+        region_walk_take(&regions, trace, step);
+        if (burst_take(&walk, &cursor, &burst))
+            add_interval(entries, &entry, (struct interval){cursor.burst_from_ns, step->enter_ns},
+                         useful_ns);
+        if (idles)
+            add_interval(entries, &entry, (struct interval){step->enter_ns, step->leave_ns},
+                         idle_ns);
     }
-    for (size_t i = 0; i < count; i++) {
-        sums->all_ns[i] += useful_ns[i];
-        sums->most_ns[i] = MAXIMUM(sums->most_ns[i], useful_ns[i]);
+    for (size_t i = 0; i < entries->count; i++) {
+        int64_t work_ns = thread->index ? 0 : useful_ns[i] + idle_ns[i];
+        sums->useful_ns[i] += useful_ns[i];
+        sums->work_ns[i] += (exact_sum)work_ns * sums->team_sizes[thread->rank];
+        sums->most_work_ns[i] = MAXIMUM(sums->most_work_ns[i], work_ns);
     }
     return cursor_close(&cursor);
 }
@@ -67,6 +82,7 @@ static bool add_rank(void *state, const struct trace *trace, const struct thread
 static void finish(void *state, byte_array *sums)
 {
     buffer_put(sums, state, sizeof(struct entry_sums));
+    free(((struct entry_sums *)state)->team_sizes);
     free(state);
 }
 
@@ -75,24 +91,27 @@ static void merge(void *result, const struct thread *thread UNUSED, const void *
     struct entry_sums *all = result;
     const struct entry_sums *some = sums;
     for (size_t i = 0; i < MOST_ENTRIES; i++) {
-        all->all_ns[i] += some->all_ns[i];
-        all->most_ns[i] = MAXIMUM(all->most_ns[i], some->most_ns[i]);
+        all->useful_ns[i] += some->useful_ns[i];
+        all->work_ns[i] += some->work_ns[i];
+        all->most_work_ns[i] = MAXIMUM(all->most_work_ns[i], some->most_work_ns[i]);
     }
 }
 
 static bool measure_entries(const struct trace *trace, const struct entries *entries,
                             struct run *run, struct error *error)
 {
-    static const struct walk walk = {"measuring iterations", .by_rank = true, .start = start,
-                                     .visit = add_rank,      .merge = merge,  .finish = finish};
+    static const struct walk walk = {"measuring iterations", .start = start, .visit = add_thread,
+                                     .merge = merge, .finish = finish};
     struct entry_sums *sums = allocate(1, sizeof *sums);
     bool measured = walk_run(trace, &walk, entries, sizeof *entries, sums, error);
-    double present = 0;
-    for (size_t rank = 0; rank < trace->ranks.count; rank++)
-        present += rank_is_present(trace, rank);
+    double threads = 0;
+    FOR_EACH (const struct thread, thread, &trace->threads)
+        threads += thread_computes(trace, thread);
     for (size_t i = 0; i < entries->count; i++) {
-        run->iterations.items[i].useful_avg_s = (double)sums->all_ns[i] / 1e9 / present;
-        run->iterations.items[i].useful_max_s = seconds_of(sums->most_ns[i]);
+        struct iteration *entry = &run->iterations.items[i];
+        entry->useful_avg_s = (double)sums->useful_ns[i] / 1e9 / threads;
+        entry->work_avg_s = (double)sums->work_ns[i] / 1e9 / threads;
+        entry->work_max_s = seconds_of(sums->most_work_ns[i]);
     }
     free(sums);
     return measured;
@@ -117,6 +136,14 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
         return false;
     run->values[METRIC_ITERATIONS] = (double)count;
     run->values[METRIC_PERIOD] = seconds_of(all_ns[count] - all_ns[0]) / (double)count;
+    TEXT_PRINT(run->iteration_marker, "%s", place_text(trace, window->loop.place).text);
+    lines_add(&run->notes, "iterations are counted at %s",
+              place_brief(trace, window->loop.place).text);
+    if (window->loop.inner_rounds)
+        lines_add(&run->notes,
+                  "they hold an inner loop of %zu rounds in all, at %s; --iteration-marker names "
+                  "another loop",
+                  window->loop.inner_rounds, place_brief(trace, window->loop.inner_place).text);
     if (count < iterations_count(&window->loop))
         lines_add(&run->notes, "the window is iterations %zu to %zu of %zu",
                   window->first_iteration, window->last_iteration, iterations_count(&window->loop));
@@ -141,7 +168,7 @@ bool per_iteration_advise(const struct trace *trace, const struct run *run, stru
 {
     struct iterations loop;
     struct focus focus = run->focus;
-    bool found = iterations_find(trace, focus.window, &loop, error);
+    bool found = iterations_find(trace, focus.window, NULL, &loop, error);
     size_t count = iterations_count(&loop);
     if (count)
         focus.window = (struct interval){loop.bounds_ns.items[0], loop.bounds_ns.items[count]};

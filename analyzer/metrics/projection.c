@@ -99,7 +99,7 @@ static void project_factor(const struct series *series, enum metric factor)
 
 bool projection_make(struct series *series, uint64_t ranks, struct error *error)
 {
-    const double *reference = series->items[0].values, *last = ARRAY_LAST(series)->values;
+    const double *reference = series_reference(series)->values, *last = ARRAY_LAST(series)->values;
     size_t sizes = 1;
     for (size_t i = 1; i < series->count; i++)
         sizes +=
@@ -126,10 +126,13 @@ bool projection_make(struct series *series, uint64_t ranks, struct error *error)
         project_factor(series, factors[--count]);
     ARRAY_SORT(&projection->factors, by_value);
 
-    double size_ratio = values[METRIC_THREADS] / reference[METRIC_THREADS];
+    /* The problem is taken to grow by the same power of the threads as it has over the runs. */
+    double power = log(ARRAY_LAST(series)->workload / series->items[0].workload) /
+                   log(last[METRIC_THREADS] / series->items[0].values[METRIC_THREADS]);
+    double workload =
+        ARRAY_LAST(series)->workload * pow(values[METRIC_THREADS] / last[METRIC_THREADS], power);
     values[METRIC_SPEEDUP] = values[METRIC_GLOBAL] / reference[METRIC_GLOBAL] *
                              values[METRIC_THREADS] / reference[METRIC_THREADS];
-    values[METRIC_RUNTIME] = reference[METRIC_RUNTIME] / values[METRIC_SPEEDUP] *
-                             (series->scaling == SCALING_WEAK ? size_ratio : 1);
+    values[METRIC_RUNTIME] = reference[METRIC_RUNTIME] / values[METRIC_SPEEDUP] * workload;
     return true;
 }

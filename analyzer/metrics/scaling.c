@@ -1,7 +1,9 @@
 #include "analyzer/metrics/scaling.h"
 
-/* An insertion sort, so that runs of one size keep the order in which they were named. */
-static void sort_by_threads(struct series *series)
+#include "common/text.h"
+
+/* An insertion sort, which is stable. */
+void scaling_sort(struct series *series)
 {
     for (size_t i = 1; i < series->count; i++) {
         struct run run = series->items[i];
@@ -13,24 +15,34 @@ static void sort_by_threads(struct series *series)
     }
 }
 
-enum scaling scaling_guess(const double *small, const double *large)
+static double work_growth(const double *small, const double *large)
 {
     double growth = large[METRIC_INSTRUCTIONS] / small[METRIC_INSTRUCTIONS];
-    if (isnan(growth))
-        growth = large[METRIC_USEFUL_TOTAL] / small[METRIC_USEFUL_TOTAL];
-    double threads = large[METRIC_THREADS] / small[METRIC_THREADS];
-    return threads > 1 && growth > sqrt(threads) ? SCALING_WEAK : SCALING_STRONG;
+    return isnan(growth) ? large[METRIC_USEFUL_TOTAL] / small[METRIC_USEFUL_TOTAL] : growth;
 }
 
-/* A total, such as time, should stay that of the reference, or in weak scaling grow with the
- * threads. A rate, such as IPC, should stay the same in both cases. */
-static void set_scalability(struct run *run, const struct run *reference, enum metric metric,
-                            double growth)
+enum scaling scaling_weigh(enum scaling so_far, const double *smallest, const double *other)
+{
+    double threads = other[METRIC_THREADS] / smallest[METRIC_THREADS];
+    if (threads <= 1 || so_far == SCALING_STRONG)
+        return so_far;
+    return work_growth(smallest, other) >= 0.9 * threads ? SCALING_WEAK : SCALING_STRONG;
+}
+
+double scaling_workload(enum scaling scaling, const double *reference, const double *values)
+{
+    return scaling == SCALING_WEAK ? values[METRIC_THREADS] / reference[METRIC_THREADS] : 1;
+}
+
+/* A total, such as time, should stay that of the reference, or grow with the problem. A rate,
+ * such as IPC, should stay the same in both cases. */
+static void set_scalability(struct run *run, const struct run *reference, enum metric metric)
 {
     enum metric measured = metric_table[metric].ratio_of;
     bool is_total = metric_table[measured].is_total;
-    run->values[metric] = is_total ? growth * reference->values[measured] / run->values[measured]
-                                   : run->values[measured] / reference->values[measured];
+    run->values[metric] = is_total
+                              ? run->workload * reference->values[measured] / run->values[measured]
+                              : run->values[measured] / reference->values[measured];
     const char *reason =
         run->reasons[measured] ? run->reasons[measured] : reference->reasons[measured];
     if (!isfinite(run->values[metric]))
@@ -40,14 +52,11 @@ static void set_scalability(struct run *run, const struct run *reference, enum m
                      "the trace of this run or of the reference lacks a part of the run");
 }
 
-void scaling_relate(struct run *run, const struct run *reference, enum scaling scaling)
+void scaling_relate(struct run *run, const struct run *reference)
 {
-    double growth = scaling == SCALING_WEAK
-                        ? run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]
-                        : 1;
     FOR_EACH_METRIC (metric)
         if (metric_table[metric].ratio_of)
-            set_scalability(run, reference, metric, growth);
+            set_scalability(run, reference, metric);
     run->values[METRIC_GLOBAL] = 1;
     FOR_EACH_CHILD (child, METRIC_GLOBAL) {
         run->values[METRIC_GLOBAL] *= run->values[child];
@@ -68,17 +77,48 @@ static void complete_thread_factors(struct series *series)
                 series->items[i].values[factor] = 1;
 }
 
+/* Times alone cannot tell a growing problem from repeated work. */
+static void warn_of_doubt(const struct series *series, struct run *run)
+{
+    const struct run *reference = series_reference(series);
+    const double *then = reference->values, *now = run->values;
+    double threads = now[METRIC_THREADS] / then[METRIC_THREADS], growth = work_growth(then, now),
+           strong = now[METRIC_SPEEDUP] / run->workload;
+    if (threads == 1 || !isfinite(strong) || !(log(growth) / log(threads) > 0.5))
+        return;
+    lines_add(&run->warnings,
+              "it has %.2f times the work of %s on %.3g times the cores, which is taken as %s "
+              "scaling. The speedup is %.2f if the problem is the same, and %.2f if it grows with "
+              "the cores; --scaling or --workload says which",
+              growth, title_of(series, series->reference), threads,
+              series->scaling == SCALING_WEAK ? "weak" : "strong", strong, strong * threads);
+}
+
+static enum scaling guess(const struct series *series)
+{
+    enum scaling scaling = SCALING_AUTO;
+    FOR_EACH (const struct run, run, series) {
+        if (series->has_workloads && run->workload != series->items[0].workload)
+            return SCALING_WEAK;
+        if (!series->has_workloads && !run->partial)
+            scaling = scaling_weigh(scaling, series->items[0].values, run->values);
+    }
+    return scaling == SCALING_WEAK ? SCALING_WEAK : SCALING_STRONG;
+}
+
 void scaling_analyze(struct series *series, enum scaling scaling)
 {
-    sort_by_threads(series);
+    const struct run *reference = series_reference(series);
+    double reference_workload = reference->workload;
     complete_thread_factors(series);
-    series->scaling_was_guessed = scaling == SCALING_AUTO;
-    size_t last = series->count - 1;
-    while (last > 0 && series->items[last].partial)
-        last--;
-    series->scaling = scaling == SCALING_AUTO
-                          ? scaling_guess(series->items[0].values, series->items[last].values)
-                          : scaling;
-    for (size_t i = 0; i < series->count; i++)
-        scaling_relate(&series->items[i], &series->items[0], series->scaling);
+    series->scaling_was_guessed = scaling == SCALING_AUTO && !series->has_workloads;
+    series->scaling = scaling == SCALING_AUTO ? guess(series) : scaling;
+    FOR_EACH (struct run, run, series) {
+        run->workload = series->has_workloads
+                            ? run->workload / reference_workload
+                            : scaling_workload(series->scaling, reference->values, run->values);
+        scaling_relate(run, reference);
+        if (series->scaling_was_guessed)
+            warn_of_doubt(series, run);
+    }
 }

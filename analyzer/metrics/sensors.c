@@ -1,4 +1,4 @@
-/* The metrics of a run that come from its tracks: devices, energy and memory. */
+/* The metrics of a run that come from its tracks: devices, energy, memory and preemption. */
 #include "analyzer/metrics/node.h"
 
 #include "analyzer/results/node.h"
@@ -143,6 +143,14 @@ static void set_memory(const struct trace *trace, struct run *run, struct sensor
     sensors->mappings.count = MINIMUM(sensors->mappings.count, (size_t)MOST_MAPPINGS);
 }
 
+static void sum_preemption(const struct trace *trace, struct run *run)
+{
+    double *sum_s = &run->values[METRIC_PREEMPTED];
+    FOR_EACH (const struct track, track, &trace->tracks)
+        if (track->kind == TRACK_PREEMPTED && track->samples.count)
+            *sum_s = (isnan(*sum_s) ? 0 : *sum_s) + growth_in(track, run->focus.window) / 1e9;
+}
+
 void sensors_summarise(const struct trace *trace, struct totals *totals, struct run *run)
 {
     struct sensors *sensors = run->sensors = allocate(1, sizeof *sensors);
@@ -163,4 +171,5 @@ void sensors_summarise(const struct trace *trace, struct totals *totals, struct 
     if (isnan(values[METRIC_DRAM_ENERGY]) && !isnan(values[METRIC_ENERGY]))
         lines_add(&run->notes, "energy is that of the processors alone, without memory");
     set_memory(trace, run, sensors);
+    sum_preemption(trace, run);
 }

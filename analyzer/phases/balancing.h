@@ -17,6 +17,25 @@ static inline bool phase_is_common(const struct trace *trace, const struct phase
     return label && 4 * running >= 3 * present;
 }
 
+/* Whether the busiest rank has more bursts in the phase than the idlest, more than longer ones. The
+ * ranks may meet between their first bursts, so stretching those of a light rank would delay all.
+ */
+static inline bool phase_differs_in_visits(const struct trace *trace, const struct phases *phases,
+                                           size_t label)
+{
+    const struct thread_share *most = NULL, *least = NULL;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        const struct thread_share *share = phases_share(phases, rank, label);
+        if (share->bursts && (!most || share->time_ns > most->time_ns))
+            most = share;
+        if (share->bursts && (!least || share->time_ns < least->time_ns))
+            least = share;
+    }
+    return most && least && most->bursts > least->bursts + 1 &&
+           (double)most->bursts / (double)least->bursts >
+               fmax(1.1, sqrt((double)most->time_ns / (double)least->time_ns));
+}
+
 /* Each of a rank's bursts in the phase is multiplied by `factor`, and then gets `added_ns`. */
 struct balancing {
     double factor, added_ns;

@@ -1,20 +1,10 @@
-/* Tells the application's own functions from the rest, and builds a tree of them. */
+/* Builds the tree of the application's own functions. */
 #ifndef ANALYZER_PHASES_CODE_H
 #define ANALYZER_PHASES_CODE_H
 
 #include "analyzer/results/code_tree.h"
+#include "formats/model/own_code.h"
 #include "simulator/replay/burst.h"
-
-/* Whether it belongs to the system, a language's runtime or a numerical library. */
-bool function_is_foreign(const struct call_tree *tree, uint32_t function);
-
-/* The innermost site of a call's path that has a symbol, and is neither foreign nor a wrapper by
- * its name, such as "mp_bcast". It is the site itself if there is no such. */
-uint32_t site_beyond_wrappers(const struct call_tree *tree, uint32_t site);
-
-/* As place_text, but with that one frame, and with no address where the function has a name. */
-struct place_text place_brief(const struct trace *trace, place_id place);
-struct place_text stretch_brief(const struct trace *trace, place_id before, place_id after);
 
 struct code_tree code_tree_new(void);
 

@@ -87,18 +87,25 @@ static bool are_neighbours(struct joining *joining, place_id a, place_id b)
                              site_beyond_wrappers(&trace->tree, place_site(b)));
 }
 
+static bool is_between_calls(const struct stretch *stretch)
+{
+    return place_kind(stretch->before) == STEP_CALL && place_kind(stretch->after) == STEP_CALL;
+}
+
 static bool are_same_code(struct joining *joining, uint32_t a, uint32_t b)
 {
     const struct stretch *x = &joining->largest[a], *y = &joining->largest[b];
     bool known = stretch_is_known(x->before, x->after) && stretch_is_known(y->before, y->after),
-         shares_an_end = x->before == y->before || x->after == y->after,
-         apart = on_different_threads(joining, a, b);
+         shares_start = x->before == y->before && place_is_known(x->before) == known,
+         shares_end = x->after == y->after && place_is_known(x->after) == known,
+         shares_an_end = shares_start || shares_end, apart = on_different_threads(joining, a, b);
     enum verdict ipc = compare_ipc(joining, a, b);
     if (x->before == y->before && x->after == y->after)
         return known ? apart || ipc == SAME : apart && ipc != DIFFERENT;
     enum verdict samples = compare_samples(joining, a, b, apart && shares_an_end);
     if (samples != UNKNOWN)
-        return samples == SAME && (shares_an_end || apart);
+        return samples == SAME &&
+               (shares_an_end || (apart && is_between_calls(x) && is_between_calls(y)));
     if (ipc == DIFFERENT)
         return false;
     double lengths = length_distance(joining, a, b);
@@ -109,7 +116,7 @@ static bool are_same_code(struct joining *joining, uint32_t a, uint32_t b)
                 lengths < log(known && shares_an_end ? 10 : 2));
     /* The first bursts of a loop come from another call than the rest. They are far fewer, and as
      * long. `a` has less time than `b`. */
-    return x->after == y->after && lengths < 0.2 &&
+    return shares_end && lengths < 0.2 &&
            2 * joining->tally->totals[a].bursts <= joining->tally->totals[b].bursts;
 }
 

@@ -1,7 +1,6 @@
 #include "analyzer/phases/phases.h"
 
 #include "analyzer/metrics/useful_time.h"
-#include "analyzer/phases/code.h"
 #include "analyzer/phases/naming.h"
 #include "common/quantity.h"
 #include "common/text.h"

@@ -200,13 +200,11 @@ void tracking_follow(struct series *series)
     for (size_t i = 0; i < series->count; i++)
         follow_run(&tracked, i ? series->items[i - 1].phases : NULL, series->items[i].phases);
     for (size_t i = 0; i < series->count; i++) {
-        const struct run *run = &series->items[i], *reference = series->items;
-        double factor = series->scaling == SCALING_WEAK
-                            ? run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]
-                            : 1;
+        const struct run *run = &series->items[i], *reference = series_reference(series);
         bool whole = !reference->only_totals && !run->partial && !reference->partial &&
                      !events_stop_early(run->values) && !events_stop_early(reference->values);
-        compare(&tracked, reference->phases, run->phases, i && !whole ? NAN : factor);
+        compare(&tracked, reference->phases, run->phases,
+                run != reference && !whole ? NAN : run->workload);
     }
     ARRAY_FREE(&tracked);
 }

@@ -65,7 +65,7 @@ void run_free(struct run *run)
     ARRAY_FREE(&run->iterations);
 }
 
-void series_free(struct series *series)
+static void free_runs(struct series *series)
 {
     for (size_t i = 0; i < series->count; i++)
         run_free(&series->items[i]);
@@ -76,6 +76,14 @@ void series_free(struct series *series)
     free(series->projection);
     names_free(&series->titles);
     ARRAY_FREE(series);
+}
+
+void series_free(struct series *series)
+{
+    for (size_t i = 0; i < series->scope_count; i++)
+        free_runs(&series->scopes[i]);
+    free(series->scopes);
+    free_runs(series);
 }
 
 void run_withhold(struct run *run, enum metric metric, const char *reason)

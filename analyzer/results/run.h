@@ -12,7 +12,9 @@
 /* `count` iterations of the main loop, from number `first` on. */
 struct iteration {
     size_t first, count;
-    double start_s, runtime_s, useful_avg_s, useful_max_s;
+    double start_s, runtime_s;
+    double work_avg_s, work_max_s; /* a rank's time outside MPI; the average is over threads */
+    double useful_avg_s;           /* of all threads */
 };
 
 /* One column of the POP table. It owns all that it points to, and does not refer to the trace. */
@@ -34,6 +36,8 @@ struct run {
     double values[METRIC_COUNT]; /* NAN where there is none; factors are multiplicative */
     char *reasons[METRIC_COUNT]; /* why a value is NAN; NULL if the metric does not apply */
     ARRAY(struct iteration) iterations;
+    char iteration_marker[1024]; /* the call by which they are counted */
+    double whole_s;              /* from MPI_Init to MPI_Finalize, whatever the window */
     struct names counter_names;
     ARRAY(double) counter_totals; /* over all useful time; NAN if too little was counted */
 
@@ -99,6 +103,12 @@ struct series {
     struct roof roof;
     struct names titles;           /* one per run, all different */
     struct projection *projection; /* or NULL */
+
+    char scope[320]; /* the one phase or region that it covers, as "phase 2 (solve)"; or empty */
+    uint32_t phase;  /* the id of that phase, or 0 */
+    char name[256];  /* of that phase or region */
+    struct series *scopes; /* with --per: the tables of the main phases or regions */
+    size_t scope_count;
 };
 
 void series_free(struct series *series);

@@ -30,15 +30,25 @@ struct simulation_request {
 };
 
 struct rank_share {
-    double time_s; /* in the balanced part, as recorded */
-    double factor; /* on its work, to finish with the others */
-    double share;  /* of all the work */
+    double time_s; /* in the balanced part, as recorded; NAN if the trace lacks the rank */
+    double instructions;
+    double balanced_s; /* to finish with the others */
+    double share;      /* of all the work */
+};
+
+/* An uneven phase, and its busiest rank. */
+struct phase_share {
+    uint32_t id;
+    size_t rank;
+    double time_s, target_s;
+    char name[256];
 };
 
 struct simulation_result {
     double predicted_s;
     double calibrated_s; /* with nothing changed, on a network fitted to this run; or NAN */
     ARRAY(struct rank_share) shares;
+    ARRAY(struct phase_share) phases;
     bool shares_by_instructions, some_idle;
     struct {
         double added_latency_s, runtime_s;

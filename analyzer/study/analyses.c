@@ -38,7 +38,8 @@ static bool replay_leaves_a_core(const struct trace *trace)
 
 static bool needs_phases(const struct study_request *request)
 {
-    return request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS);
+    return request->parts & (PART_PHASES | PART_TIMELINES | PART_FINDINGS) ||
+           (request->has_scopes && request->per == PER_PHASE);
 }
 
 struct tabulating {
@@ -103,7 +104,9 @@ static bool replay(struct analyses *analyses, struct error *error)
 static bool add_replayed(struct analyses *analyses, struct error *error)
 {
     struct trace *trace = analyses->trace;
-    unsigned parts = analyses->request->parts;
+    const struct study_request *request = analyses->request;
+    unsigned parts =
+        request->parts | (request->has_scopes && request->per == PER_REGION ? PART_PROFILE : 0);
     struct run *run = analyses->run;
     struct replay_pass *pass = &analyses->pass;
     struct wait_search search;

@@ -2,6 +2,7 @@
 
 #include "analyzer/metrics/useful_time.h"
 #include "analyzer/phases/cells.h"
+#include "analyzer/study/shares.h"
 #include "analyzer/window/window.h"
 #include "common/text.h"
 #include "simulator/matching/match.h"
@@ -17,7 +18,6 @@ struct simulated_thread {
     uint32_t depths[SELECTIONS];
     double idle_factor; /* of the burst before the step under way */
     bool changed;
-    double balanced_s, balanced_instructions; /* while the balanced part is being measured */
 };
 
 struct simulation {
@@ -29,7 +29,8 @@ struct simulation {
     uint32_t regions[SELECTIONS];
     size_t count;
     struct simulation_result *result;
-    double *instructions; /* of each rank in the balanced part, while that is being measured */
+    struct balance balance;
+    bool measures; /* the work that is to be balanced */
     uint32_t counter;
     struct rewrite rewrite; /* has threads while the simulated run is being written */
     struct error *error;
@@ -40,10 +41,10 @@ struct simulation {
     struct prediction predictions[MOST_LANES];
 };
 
-/* The state of one part of a replay. All parts are in this process, and only read `simulation`. */
+/* The state of one part of a replay. All parts are in this process. Of `simulation` they change
+ * only the balance of their own ranks. */
 struct simulated_part {
     struct simulation *simulation;
-    size_t first_rank, ranks;
     struct simulated_thread threads[];
 };
 
@@ -51,7 +52,7 @@ _Static_assert((int)SWEEP_POINTS <= MOST_LANES, "a sweep is one replay");
 
 bool simulation_needs_phases(const struct simulation_request *request)
 {
-    bool needs = request->balances && request->balanced.phase;
+    bool needs = request->balances && !*request->balanced.region;
     for (size_t i = 0; i < request->speedup_count; i++)
         needs |= request->speedups[i].what.phase > 0;
     return needs;
@@ -73,39 +74,47 @@ static bool add_selection(struct simulation *simulation, const struct selection 
     return true;
 }
 
-static void measure_balanced(const struct simulation *simulation, struct simulated_thread *state,
-                             const struct step *step, const struct burst *burst)
+static void measure(const struct simulation *simulation, struct pool_work *work,
+                    const struct step *step, const struct burst *burst)
 {
     int64_t idle_ns = step->kind == STEP_IDLE && burst->useful_ns == burst->whole_ns &&
                               !simulation->request->balanced.phase
                           ? step->leave_ns - step->enter_ns
                           : 0;
-    state->balanced_s += (double)(burst->useful_ns + idle_ns) / 1e9;
+    work->time_ns += (double)(burst->useful_ns + idle_ns);
+    work->bursts += burst->useful_ns > 0;
     if (burst->counters && simulation->counter != NO_ID && burst->useful_ns)
-        state->balanced_instructions += (double)burst->counters[simulation->counter] *
-                                        (double)burst->useful_ns / (double)burst->whole_ns;
+        work->instructions += (double)burst->counters[simulation->counter] *
+                              (double)burst->useful_ns / (double)burst->whole_ns;
 }
 
-static double work_factor(const struct simulation *simulation, struct simulated_thread *state,
-                          const struct cursor *cursor, const struct burst *burst)
+static struct balancing change_of(const struct simulation *simulation,
+                                  struct simulated_thread *state, const struct cursor *cursor,
+                                  const struct burst *burst)
 {
     const struct simulation_request *request = simulation->request;
+    uint32_t label = simulation->phases ? cells_label(&simulation->phases->cells, burst) : 0;
+    struct balancing change = {1, 0};
     double factor = 1 / request->cpu_speed;
     for (size_t i = 0; i < simulation->count; i++) {
         const struct selection *selection = simulation->selections[i];
-        bool selected = selection->phase
-                            ? cells_label(&simulation->phases->cells, burst) == selection->phase
-                            : !*selection->region || state->depths[i];
+        bool selected =
+            selection->phase ? label == selection->phase : !*selection->region || state->depths[i];
         state->depths[i] = focus_follow(&(struct focus){.region = simulation->regions[i]},
                                         &cursor->step, state->depths[i]);
-        if (selected && i < request->speedup_count)
+        if (selected && i < request->speedup_count) {
             factor /= request->speedups[i].factor;
-        else if (selected && !simulation->instructions)
-            factor *= simulation->result->shares.items[cursor->thread->rank].factor;
-        else if (selected)
-            measure_balanced(simulation, state, &cursor->step, burst);
+        } else if (selected) {
+            struct pool_work *work =
+                balance_work(&simulation->balance, (size_t)cursor->thread->rank, label);
+            if (!simulation->measures)
+                change = work->change;
+            else if (!cursor->thread->index)
+                measure(simulation, work, &cursor->step, burst);
+        }
     }
-    return factor;
+    return (struct balancing){factor * change.factor,
+                              burst->useful_ns ? factor * change.added_ns : 0};
 }
 
 static void give_length(const struct simulation *simulation, double length_ns,
@@ -120,11 +129,13 @@ static bool burst_ns(void *context, uint32_t thread, const struct cursor *cursor
 {
     struct simulated_part *part = context;
     struct simulated_thread *state = &part->threads[thread];
-    double factor =
-        part->simulation->changes_work ? work_factor(part->simulation, state, cursor, burst) : 1;
-    state->idle_factor = factor;
-    state->changed = factor != 1 && burst->useful_ns;
-    give_length(part->simulation, factor * (double)burst->useful_ns, lengths_ns);
+    struct balancing change = part->simulation->changes_work
+                                  ? change_of(part->simulation, state, cursor, burst)
+                                  : (struct balancing){1, 0};
+    state->idle_factor = change.factor;
+    state->changed = (change.factor != 1 || change.added_ns != 0) && burst->useful_ns;
+    give_length(part->simulation, change.factor * (double)burst->useful_ns + change.added_ns,
+                lengths_ns);
     return true;
 }
 
@@ -158,8 +169,9 @@ static struct replay_model start(const struct part *part, const id_array *thread
     struct simulation *simulation = *(struct simulation *const *)input;
     struct simulated_part *state =
         allocate(1, sizeof *state + threads->count * sizeof *state->threads);
-    *state =
-        (struct simulated_part){simulation, part->first_rank, part->end_rank - part->first_rank};
+    state->simulation = simulation;
+    if (simulation->measures)
+        balance_forget(&simulation->balance, part->first_rank, part->end_rank);
     return whatif_start(
         part, threads, &simulation->whatif,
         (struct whatif_changes){state, burst_ns, own_ns,
@@ -168,22 +180,12 @@ static struct replay_model start(const struct part *part, const id_array *thread
 
 static void finish(void *context, byte_array *sums)
 {
-    struct simulated_part *part = whatif_finish(context, sums);
-    BUFFER_PUT(sums, part->first_rank);
-    buffer_put_items(sums, part->threads, part->simulation->instructions ? part->ranks : 0,
-                     sizeof *part->threads);
-    free(part);
+    free(whatif_finish(context, sums));
 }
 
 static void merge(void *result, const void *sums)
 {
-    struct simulation *simulation = result;
-    whatif_merge(simulation->predictions, &sums);
-    size_t rank = *(const size_t *)buffer_take(&sums, sizeof rank);
-    FOR_EACH_TAKEN (struct simulated_thread, thread, &sums) {
-        simulation->result->shares.items[rank].time_s = thread->balanced_s;
-        simulation->instructions[rank++] = thread->balanced_instructions;
-    }
+    whatif_merge(((struct simulation *)result)->predictions, &sums);
 }
 
 /* Replays with a lane for each of the added latencies. */
@@ -216,47 +218,18 @@ static bool predict(struct simulation *simulation, const struct whatif_network *
     return predicted;
 }
 
-/* Chooses each rank's share of the work so that all finish together. With instruction counts each
- * rank's speed is known. Without them all ranks are taken to have equal work now, so that their
- * times show their speeds. If some rank has no work at all, all are taken to be equally fast. */
-static void choose_shares(const double *instructions, struct simulation_result *result)
-{
-    double time_s = 0, work = 0, speed = 0, ranks = (double)result->shares.count;
-    result->shares_by_instructions = true;
-    for (size_t rank = 0; rank < result->shares.count; rank++) {
-        result->shares_by_instructions &= instructions[rank] > 0;
-        result->some_idle |= result->shares.items[rank].time_s == 0;
-    }
-    for (size_t rank = 0; rank < result->shares.count; rank++) {
-        struct rank_share *share = &result->shares.items[rank];
-        time_s += share->time_s;
-        work += instructions[rank];
-        speed += share->share =
-            share->time_s > 0
-                ? (result->shares_by_instructions ? instructions[rank] : 1) / share->time_s
-                : 0;
-    }
-    FOR_EACH (struct rank_share, share, &result->shares) {
-        share->factor =
-            share->time_s > 0
-                ? (result->shares_by_instructions ? work / speed : time_s / ranks) / share->time_s
-                : 1;
-        share->share = result->some_idle ? 1 / ranks : share->share / speed;
-    }
-}
-
 static bool balance(struct simulation *simulation)
 {
+    const struct selection *balanced = &simulation->request->balanced;
     double unused;
-    simulation->instructions =
-        allocate(simulation->trace->ranks.count, sizeof *simulation->instructions);
-    ARRAY_EXTEND(&simulation->result->shares, simulation->trace->ranks.count);
-    bool measured = add_selection(simulation, &simulation->request->balanced) &&
+    simulation->balance = balance_new(
+        simulation->trace, balanced->phase || *balanced->region ? NULL : simulation->phases);
+    simulation->measures = true;
+    bool measured = add_selection(simulation, balanced) &&
                     predict(simulation, &simulation->request->network, &unused);
+    simulation->measures = false;
     if (measured)
-        choose_shares(simulation->instructions, simulation->result);
-    free(simulation->instructions);
-    simulation->instructions = NULL;
+        balance_choose(&simulation->balance, simulation->result);
     return measured;
 }
 
@@ -349,7 +322,10 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
         done = add_selection(&simulation, &request->speedups[i].what);
     done = done && (!request->balances || balance(&simulation)) &&
            (!request->sweeps || sweep(&simulation));
-    if (!done || request->rewrites)
-        return done && predict_into(&simulation, trace);
-    return request->sweeps || predict(&simulation, &request->network, &result->predicted_s);
+    if (done && request->rewrites)
+        done = predict_into(&simulation, trace);
+    else if (done && !request->sweeps)
+        done = predict(&simulation, &request->network, &result->predicted_s);
+    free(simulation.balance.work);
+    return done;
 }

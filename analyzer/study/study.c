@@ -4,6 +4,7 @@
 #include "analyzer/metrics/efficiency.h"
 #include "analyzer/metrics/node.h"
 #include "analyzer/metrics/scaling.h"
+#include "analyzer/phases/marks.h"
 #include "analyzer/phases/phases.h"
 #include "analyzer/study/analyses.h"
 #include "common/quantity.h"
@@ -14,6 +15,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/stat.h>
 
 static struct trace *read_trace(const char *path, const struct study_request *request,
                                 struct error *error)
@@ -40,6 +42,23 @@ struct trace *study_open(const char *path, const struct study_request *request, 
     return NULL;
 }
 
+static const struct run *run_of(const struct series *series, const char *path)
+{
+    const struct run *run = series->items;
+    while (strcmp(run->trace, path) != 0)
+        run++;
+    return run;
+}
+
+static bool mark_phase(const struct study *study, struct error *error)
+{
+    const struct run *whole = run_of(study->whole, study->path);
+    const struct phase *phase = phases_with_id(whole->phases, study->series.phase);
+    return match_trace(study->trace, error) &&
+           marks_insert(study->trace, &whole->focus, whole->phases,
+                        2U << (phase - whole->phases->items), error);
+}
+
 /* Makes it the one trace in memory. Its messages need not be matched yet. */
 static struct trace *hold_trace(struct study *study, const char *path, struct error *error)
 {
@@ -48,12 +67,13 @@ static struct trace *hold_trace(struct study *study, const char *path, struct er
     trace_free(study->trace);
     text_replace(&study->path, path);
     study->trace = read_trace(path, study->request, error);
-    if (!study->trace)
-        error_prefix(error, "%s", path);
-    return study->trace;
+    if (study->trace && (!study->whole || mark_phase(study, error)))
+        return study->trace;
+    error_prefix(error, "%s", path);
+    return NULL;
 }
 
-static struct trace *study_trace(struct study *study, const char *path, struct error *error)
+struct trace *study_trace(struct study *study, const char *path, struct error *error)
 {
     struct trace *trace = hold_trace(study, path, error);
     return trace && (match_trace(trace, error) || FAIL_IN(error, "%s", path)) ? trace : NULL;
@@ -152,7 +172,7 @@ static bool finish_findings(struct study *study, struct error *error)
     struct series *series = &study->series;
     for (size_t i = series->count; i-- > 0;) {
         struct run *run = &series->items[i];
-        if (i > 0 && run->findings && findings_have_trends(series, run)) {
+        if (i > series->reference && run->findings && findings_have_trends(series, run)) {
             const struct trace *trace = study_trace(study, run->trace, error);
             uint64_t eager_limit_bytes = study->request->analysis.rules.eager_limit_bytes;
             if (!trace || !findings_add_trends(trace, series, run, eager_limit_bytes, error))
@@ -164,12 +184,10 @@ static bool finish_findings(struct study *study, struct error *error)
     return true;
 }
 
-void study_describe(const struct study_request *request, char *text, size_t size)
+static void describe_window(const struct window_request *window, char *text, size_t size)
 {
     static const char *const windows[] = {"", " --window all", " --window auto", ""};
-    const struct analysis_settings *analysis = &request->analysis;
-    const struct window_request *window = &analysis->window;
-    char words[512], limit[48] = "", span[96] = "", end[32] = "";
+    char span[96] = "", end[32] = "";
     if (window->kind == WINDOW_RANGE && window->range.to_ns != INT64_MAX)
         TEXT_PRINT(end, "%.12gs", seconds_of(window->range.to_ns));
     else if (window->last_iteration)
@@ -178,9 +196,22 @@ void study_describe(const struct study_request *request, char *text, size_t size
         TEXT_PRINT(span, " --window %.12gs:%s", seconds_of(window->range.from_ns), end);
     else if (window->first_iteration)
         TEXT_PRINT(span, " --iterations %" PRIu64 ":%s", window->first_iteration, end);
+    text_print(text, size, "%s%s%s%s", windows[window->kind], span,
+               window->iteration_marker ? " --iteration-marker " : "",
+               window->iteration_marker ? window->iteration_marker : "");
+}
+
+void study_describe(const struct study_request *request, char *text, size_t size)
+{
+    const struct analysis_settings *analysis = &request->analysis;
+    char words[512], limit[48] = "", phase[48] = "", window[300] = " a --window for each trace";
+    if (!request->windows)
+        describe_window(&analysis->window, window, sizeof window);
+    if (request->phase)
+        TEXT_PRINT(phase, " --phase %" PRIu64, request->phase);
     if (analysis->rules.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES)
         TEXT_PRINT(limit, " --eager-limit %" PRIu64, analysis->rules.eager_limit_bytes);
-    TEXT_PRINT(words, "%s%s%s%s%s%s%s", windows[window->kind], span,
+    TEXT_PRINT(words, "%s%s%s%s%s%s%s", window, phase,
                analysis->rules.set == RULES_DIMEMAS ? " --ideal dimemas" : "", limit,
                request->model == MODEL_ADDITIVE ? " --model additive" : "",
                analysis->window.region ? " --region " : "",
@@ -188,27 +219,82 @@ void study_describe(const struct study_request *request, char *text, size_t size
     text_print(text, size, "%s", words + (*words == ' '));
 }
 
-bool study_run(struct study *study, const struct study_request *request, char *const *paths,
-               size_t count, struct error *error)
+bool study_same_trace(const char *a, const char *b)
 {
-    study->request = request;
+    struct stat of_a, of_b;
+    return stat(a, &of_a) == 0 && stat(b, &of_b) == 0 && of_a.st_dev == of_b.st_dev &&
+           of_a.st_ino == of_b.st_ino;
+}
+
+static bool find_reference(struct series *series, const char *name, struct error *error)
+{
+    for (size_t i = 0; name && i < series->count; i++) {
+        series->reference = i;
+        if (study_same_trace(name, series->items[i].trace) ||
+            strcmp(name, title_of(series, i)) == 0)
+            return true;
+    }
+    return !name || FAIL(error, "--reference %s is no trace, nor the label of one", name);
+}
+
+/* The same seconds of a faster run hold more of its work. */
+static void warn_of_one_span(struct series *series)
+{
+    const struct run *reference = series_reference(series);
+    FOR_EACH (struct run, run, series)
+        if (fabs(log(run->whole_s / reference->whole_s)) > 0.1)
+            lines_add(&run->warnings,
+                      "it lasts %s and %s lasts %s, so the same span holds different work, and "
+                      "speedup and scalability mean little; give a --window for each trace, or "
+                      "--window auto",
+                      quantity_time(run->whole_s).text, title_of(series, series->reference),
+                      quantity_time(reference->whole_s).text);
+}
+
+static bool add_runs(struct study *study, char *const *paths, size_t count, struct error *error)
+{
+    const struct study_request *request = study->request;
     struct series *series = &study->series;
     struct analysis_settings settings = request->analysis;
+    struct mark_name mark = mark_name(series->phase);
     struct error caveat = {""};
-    if (settings.window.kind == WINDOW_AUTO && count > 1 &&
+    if (settings.window.kind == WINDOW_AUTO && count > 1 && !request->windows && !study->whole &&
         !align_iterations(study, paths, count, &settings.window, &caveat, error))
         return false;
     for (size_t i = 0; i < count; i++) {
+        size_t before = series->count;
+        if (study->whole)
+            settings.window = (struct window_request){
+                .region = mark.text, .chosen = &run_of(study->whole, paths[i])->focus};
+        else if (request->windows)
+            settings.window = request->windows[i];
         if (!add_run(study, paths[i], &settings, error))
             return false;
+        if (request->workloads && series->count > before)
+            ARRAY_LAST(series)->workload = request->workloads[i];
         if (*caveat.text)
             lines_add(&ARRAY_LAST(series)->warnings, "%s", caveat.text);
     }
-    for (size_t i = 0; i < series->count; i++)
-        if (!formulas_apply(&series->items[i], error))
+    FOR_EACH (struct run, run, series)
+        if (!formulas_apply(run, error))
             return false;
-    scaling_analyze(series, request->scaling);
+    return true;
+}
+
+static bool make_series(struct study *study, char *const *paths, size_t count, struct error *error)
+{
+    const struct study_request *request = study->request;
+    struct series *series = &study->series;
+    if (!add_runs(study, paths, count, error))
+        return false;
+    scaling_sort(series);
     titles_choose(series);
+    if (!find_reference(series, request->reference, error))
+        return false;
+    series->has_workloads = request->workloads != NULL;
+    scaling_analyze(series, study->whole ? study->whole->scaling : request->scaling);
+    if (request->analysis.window.kind == WINDOW_RANGE && !request->windows && !study->whole)
+        warn_of_one_span(series);
     if (series->items[0].phases)
         tracking_follow(series);
     series->model = request->model;
@@ -216,6 +302,40 @@ bool study_run(struct study *study, const struct study_request *request, char *c
     series->roof = request->roof;
     return finish_findings(study, error) &&
            (!request->projected_ranks || projection_make(series, request->projected_ranks, error));
+}
+
+/* A phase has its id only once the phases of all runs are known, so each trace is read twice. */
+static bool make_series_of_phase(struct study *study, char *const *paths, size_t count,
+                                 struct error *error)
+{
+    struct study_request request = *study->request;
+    request.parts = PART_PHASES;
+    request.analysis.skips_replay = true;
+    request.takes_totals = request.advises = false;
+    request.projected_ranks = 0;
+    struct study whole = {.request = &request};
+    bool done = make_series(&whole, paths, count, error) &&
+                scope_name_phase(&study->series, &whole.series,
+                                 (uint32_t)MINIMUM(request.phase, UINT32_MAX), error);
+    trace_free(whole.trace);
+    whole.trace = NULL;
+    study->whole = &whole.series;
+    done = done && make_series(study, paths, count, error);
+    for (size_t i = 0; done && i < whole.series.count; i++)
+        for (size_t line = 0; line < whole.series.items[i].warnings.count; line++)
+            lines_add(&study->series.items[i].warnings, "%s",
+                      names_text(&whole.series.items[i].warnings, line));
+    study->whole = NULL;
+    study_free(&whole);
+    return done;
+}
+
+bool study_run(struct study *study, const struct study_request *request, char *const *paths,
+               size_t count, struct error *error)
+{
+    study->request = request;
+    return (request->phase ? make_series_of_phase : make_series)(study, paths, count, error) &&
+           (!request->has_scopes || scopes_add(study, error));
 }
 
 void study_free(struct study *study)

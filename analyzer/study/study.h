@@ -16,11 +16,19 @@ enum study_part {
     PART_WAITS_IF_POSSIBLE = 32,
 };
 
+enum scope_kind { PER_PHASE, PER_REGION };
+
 struct study_request {
     unsigned parts;
     struct resources resources;
     struct analysis_settings analysis;
+    const struct window_request *windows; /* NULL, or one for each trace in place of that there */
+    const double *workloads;              /* NULL, or one for each trace */
+    const char *reference;                /* a path or a title; NULL for the smallest run */
     enum scaling scaling;
+    uint64_t phase;  /* the id of the only phase to analyze, or 0 */
+    bool has_scopes; /* each main phase or region gets a table too */
+    enum scope_kind per;
     struct phase_settings phases;
     const char *histogram; /* a feature, or NULL */
     uint64_t most_findings, projected_ranks;
@@ -36,6 +44,8 @@ struct study {
     const struct study_request *request;
     struct trace *trace; /* the one read last */
     char *path;
+    /* With --phase: the same runs as a whole. Each trace gets that phase marked as it is read. */
+    const struct series *whole;
 };
 
 /* Reads a trace and matches its messages. An error begins with the path. */
@@ -50,6 +60,19 @@ void study_free(struct study *study);
 
 /* The options that decide what the metrics mean, as they are typed; empty for the defaults. */
 void study_describe(const struct study_request *request, char *text, size_t size);
+
+/* Makes it the one trace in memory, with its messages matched. An error begins with the path. */
+struct trace *study_trace(struct study *study, const char *path, struct error *error);
+
+/* Whether both paths name the same trace. */
+bool study_same_trace(const char *a, const char *b);
+
+/* scopes.c. Fills series->scopes, once the series is complete. */
+bool scopes_add(struct study *study, struct error *error);
+
+/* Names the series after the phase of `whole` with that id. False if a run lacks the phase. */
+bool scope_name_phase(struct series *series, const struct series *whole, uint32_t id,
+                      struct error *error);
 
 /* titles.c. Fills series->titles, once the series is in its final order. */
 void titles_choose(struct series *series);

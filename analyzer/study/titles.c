@@ -16,16 +16,21 @@ static void short_name(char name[PATH_MAX], const char *path)
                path_name(trace_format_by_ending(trimmed, stem) ? stem : trimmed));
 }
 
-/* Tries short names, then whole paths, then numbered paths, until no two are the same. */
+/* Tries labels or short names, then labels with short names, then whole paths, then numbered paths,
+ * until no two are the same. */
 void titles_choose(struct series *series)
 {
-    for (int attempt = 0; attempt < 3 && series->titles.count < series->count; attempt++) {
+    for (int attempt = 0; attempt < 4 && series->titles.count < series->count; attempt++) {
         names_free(&series->titles);
         for (size_t i = 0; i < series->count; i++) {
-            char title[PATH_MAX];
-            if (attempt == 0)
-                short_name(title, series->items[i].trace);
+            char title[PATH_MAX], name[PATH_MAX];
+            const char *label = series->items[i].label;
+            short_name(name, series->items[i].trace);
+            if (attempt == 0 || (attempt == 1 && !*label))
+                TEXT_PRINT(title, "%s", *label ? label : name);
             else if (attempt == 1)
+                TEXT_PRINT(title, "%s (%s)", label, name);
+            else if (attempt == 2)
                 TEXT_PRINT(title, "%s", series->items[i].trace);
             else
                 TEXT_PRINT(title, "%zu: %s", i + 1, series->items[i].trace);

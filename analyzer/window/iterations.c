@@ -1,8 +1,11 @@
 #include "analyzer/window/iterations.h"
 
-#include "analyzer/window/period.h"
+#include "analyzer/window/nest.h"
+#include "common/files.h"
 #include "common/map.h"
 #include "common/text.h"
+
+#include <fnmatch.h>
 
 /* From one call of the iteration marker to the next. An iteration is one period, or a few. */
 struct period {
@@ -20,7 +23,9 @@ struct search {
     const struct trace *trace;
     const struct thread *thread;
     struct interval within;
+    const bool *allowed; /* by site, with a pattern; else NULL */
     struct iteration_marker marker;
+    struct nest nest;
     ARRAY(struct period) periods;
     struct map index; /* place to occurrence + 1 */
     ARRAY(struct occurrence) occurrences;
@@ -28,14 +33,22 @@ struct search {
     struct error *error;
 };
 
-static void note_occurrence(struct search *search, place_id place)
+static struct calls open_calls(const struct search *search)
+{
+    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
+    calls.region = search->marker.at_any_site ? place_routine(search->marker.place) : 0;
+    return calls;
+}
+
+/* Gives the index of the place's occurrence. */
+static size_t note_occurrence(struct search *search, place_id place)
 {
     uint32_t period = (uint32_t)search->periods.count;
     uint64_t known = map_get(&search->index, place, 0);
     if (!known) {
         ARRAY_PUSH(&search->occurrences, (struct occurrence){period, period, 1, 0});
         map_put(&search->index, place, 0, search->occurrences.count);
-        return;
+        return search->occurrences.count - 1;
     }
     struct occurrence *occurrence = &search->occurrences.items[known - 1];
     if (occurrence->last != period) {
@@ -46,28 +59,33 @@ static void note_occurrence(struct search *search, place_id place)
         occurrence->last = period;
         occurrence->periods++;
     }
+    return known - 1;
 }
 
 static bool collect_periods(struct search *search)
 {
-    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
+    struct calls calls = open_calls(search);
     while (!search->too_many && calls_next(&calls)) {
         search->too_many =
             search->periods.count >= trace_memory_share(search->trace) / sizeof(struct period);
         if (calls_at(&calls, &search->marker))
             ARRAY_PUSH(&search->periods,
                        (struct period){calls.number, calls.start_ns, calls.burst_ns});
-        note_occurrence(search, calls.place);
+        nest_add(&search->nest, note_occurrence(search, calls.place), &calls);
     }
     return cursor_close(&calls.cursor);
 }
 
 /* Set-up often runs the loop's code once or twice. Those first periods are known by calls that
- * never come again. */
+ * never come again. Where call paths show a loop of a few long iterations, the first is one of them
+ * whatever it does. */
 static size_t periods_of_setup(const struct search *search)
 {
-    enum { MOST = 3 };
+    enum { MOST = 3, FEW = 20 };
     size_t setup = 0;
+    if (search->trace->tree.sites.items[place_site(search->marker.place)].depth > 1 &&
+        search->periods.count < FEW)
+        return 0;
     for (size_t i = 0; i < search->occurrences.count; i++)
         if (search->occurrences.items[i].last <= MINIMUM(MOST, search->periods.count / 4))
             setup = MAXIMUM(setup, search->occurrences.items[i].last);
@@ -94,7 +112,7 @@ static bool find_end(const struct search *search, const struct period *last, int
                      uint64_t *end_call)
 {
     *end_call = ARRAY_LAST(&search->periods)->first_call + 1;
-    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
+    struct calls calls = open_calls(search);
     while (calls_next(&calls)) {
         if (calls.number < *end_call)
             continue;
@@ -115,7 +133,7 @@ static bool find_shift(const struct search *search, uint64_t first_call, uint64_
                        uint64_t *shift)
 {
     *shift = 0;
-    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
+    struct calls calls = open_calls(search);
     while (calls_next(&calls) && calls.number < first_call)
         *shift = search->occurrences.items[map_get(&search->index, calls.place, 0) - 1].periods >=
                          LEAST_ITERATIONS
@@ -144,7 +162,7 @@ static bool set_bounds(const struct search *search, size_t setup, size_t sweeps,
         return false;
     ARRAY_EXTEND(&found->bounds_ns, count + 1);
     int64_t *bounds_ns = found->bounds_ns.items, first_burst_ns = 0, other_bursts_ns = 0;
-    struct calls calls = calls_open(search->trace, search->thread, search->within, search->error);
+    struct calls calls = open_calls(search);
     for (size_t next = 0; calls_next(&calls) && calls.number < end_call;
          bounds_ns[count] = calls.cursor.step.leave_ns) {
         if (next < count && calls.number + shift == first[next * sweeps].first_call) {
@@ -160,24 +178,85 @@ static bool set_bounds(const struct search *search, size_t setup, size_t sweeps,
     return cursor_close(&calls.cursor);
 }
 
+/* A marker that the user has named counts each time, even if it comes unsteadily. */
+static bool choose_marker(struct search *search)
+{
+    place_id busiest = 0;
+    if (!search->marker.at_any_site &&
+        !period_find_marker(search->trace, search->thread, search->within, search->allowed,
+                            &search->marker, &busiest, search->error))
+        return false;
+    search->nest.inner =
+        search->marker.place && !search->marker.at_any_site ? search->marker.place : busiest;
+    if (search->allowed && !search->marker.place)
+        search->marker.place = busiest;
+    return true;
+}
+
 static bool search_thread(struct search *search, struct iterations *found)
 {
-    if (!period_find_marker(search->trace, search->thread, search->within, &search->marker,
-                            search->error))
+    search->nest = (struct nest){search->trace, search->allowed,
+                                 .room = trace_memory_share(search->trace) / 2 / sizeof(uint32_t)};
+    if (!choose_marker(search))
         return false;
-    if (!search->marker.place)
-        return true;
-    bool searched = collect_periods(search);
-    size_t setup = periods_of_setup(search);
-    found->marker = place_hash(search->trace, search->marker.place);
+    bool searched = collect_periods(search) &&
+                    (search->too_many || nest_find(&search->nest, search->thread, search->within,
+                                                   found, search->error));
+    bool is_named = search->allowed || search->marker.at_any_site;
+    size_t setup = is_named ? 0 : periods_of_setup(search), periods = search->periods.count - setup;
     found->too_many = search->too_many;
-    if (searched && !found->too_many && search->periods.count >= setup + LEAST_ITERATIONS)
-        searched = set_bounds(search, setup,
-                              periods_per_iteration(search, search->periods.count - setup), found);
+    if (searched && !found->too_many && !found->bounds_ns.count && periods >= LEAST_ITERATIONS) {
+        found->place = search->marker.place;
+        searched =
+            set_bounds(search, setup, is_named ? 1 : periods_per_iteration(search, periods), found);
+    }
+    found->marker = place_hash(search->trace, found->place);
     ARRAY_FREE(&search->periods);
     ARRAY_FREE(&search->occurrences);
     map_free(&search->index);
+    nest_free(&search->nest);
     return searched;
+}
+
+/* A pattern matches a function by its name, with or without its scope, or by "file:line". */
+static bool frame_matches(const struct call_tree *tree, uint32_t id, const char *pattern)
+{
+    const struct tree_frame *frame = &tree->frames.items[id];
+    char line[1024];
+    TEXT_PRINT(line, "%s:%u", path_name(names_text(&tree->files, frame->file)), frame->line);
+    bool matches = frame->line && fnmatch(pattern, line, 0) == 0;
+    for (const char *name = function_name_of(tree, frame->function); name && !matches;
+         name = strstr(name, "::") ? strstr(name, "::") + 2 : NULL)
+        matches = strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+    return matches;
+}
+
+/* Gives either a marker at any site of a call or a region, or the sites whose paths match. The
+ * caller frees those. */
+static bool match_pattern(const struct trace *trace, const char *pattern,
+                          struct iteration_marker *marker, bool **allowed, struct error *error)
+{
+    for (uint32_t routine = 1; routine < trace->routines.count; routine++) {
+        const char *name = names_text(&trace->routine_names, routine);
+        struct step step = {.routine = routine,
+                            .kind = trace->routines.items[routine].role == ROLE_REGION ? STEP_ENTER
+                                                                                       : STEP_CALL};
+        if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0) {
+            *marker = (struct iteration_marker){place_of_step(&step), .at_any_site = true};
+            return true;
+        }
+    }
+    const struct call_tree *tree = &trace->tree;
+    bool *matches = *allowed = allocate(tree->sites.count, sizeof **allowed), any = false;
+    for (size_t site = 1; site < tree->sites.count; site++) {
+        matches[site] = matches[tree->sites.items[site].parent] ||
+                        frame_matches(tree, tree->sites.items[site].frame, pattern);
+        any |= matches[site] && tree->sites.items[site].makes_call;
+    }
+    return any || FAIL(error,
+                       "'%s' is no region, no MPI call, and no function or line on the path of one "
+                       "(`poptrace profile` lists the call sites)",
+                       pattern);
 }
 
 /* The default window opens when the last rank leaves MPI_Init, and others may be in the loop by
@@ -193,21 +272,26 @@ static struct interval with_head_start(const struct trace *trace, const struct t
     return within;
 }
 
-bool iterations_find(const struct trace *trace, struct interval within, struct iterations *found,
-                     struct error *error)
+bool iterations_find(const struct trace *trace, struct interval within, const char *pattern,
+                     struct iterations *found, struct error *error)
 {
     /* Rank 0 may be a master that has no period of its own. */
     const size_t ranks[] = {0, trace->ranks.count / 2};
     *found = (struct iterations){0};
-    for (size_t i = 0; i < MINIMUM(trace->ranks.count, COUNT_OF(ranks)) &&
+    struct iteration_marker marker = {0};
+    bool *allowed = NULL,
+         done = !pattern || match_pattern(trace, pattern, &marker, &allowed, error);
+    for (size_t i = 0; done && i < MINIMUM(trace->ranks.count, COUNT_OF(ranks)) &&
                        !found->bounds_ns.count && !found->too_many;
          i++) {
         const struct thread *thread = &trace->threads.items[ranks[i]];
-        struct search search = {trace, thread, with_head_start(trace, thread, within),
-                                .error = error};
-        if (!search_thread(&search, found))
-            return false;
+        struct search search = {trace,   thread, with_head_start(trace, thread, within),
+                                allowed, marker, .error = error};
+        done = search_thread(&search, found);
     }
+    free(allowed);
+    if (!done)
+        return false;
     /* Time before the window's start is set-up, unless a whole iteration lies in it. */
     int64_t *bounds_ns = found->bounds_ns.items;
     if (found->bounds_ns.count && bounds_ns[1] > within.from_ns)

@@ -7,11 +7,15 @@
 struct iterations {
     ARRAY(int64_t) bounds_ns; /* one more than there are iterations; none if there is no period */
     uint64_t marker;          /* the same in runs whose iterations are counted by the same call */
+    place_id place;           /* of that call */
+    place_id inner_place;     /* if they hold an inner loop: its call, */
+    size_t inner_rounds;      /* and how often that is made in all */
     bool too_many;            /* for the memory, so that none are given */
 };
 
-bool iterations_find(const struct trace *trace, struct interval within, struct iterations *found,
-                     struct error *error);
+/* `pattern` is that of --iteration-marker, or NULL. */
+bool iterations_find(const struct trace *trace, struct interval within, const char *pattern,
+                     struct iterations *found, struct error *error);
 
 static inline size_t iterations_count(const struct iterations *iterations)
 {

@@ -56,12 +56,13 @@ static void note_burst(struct place_bursts *place, const struct calls *calls)
     place->predecessors[i].bin_sum += bin;
 }
 
-static bool survey(struct calls *calls, place_list *places)
+static bool survey(struct calls *calls, const bool *allowed, place_list *places)
 {
     struct map index = {0};
     while (calls_next(calls)) {
         uint64_t known = map_get(&index, calls->place, 0);
-        if (!known && places->count < MOST_PLACES) {
+        if (!known && places->count < MOST_PLACES &&
+            (!allowed || allowed[place_site(calls->place)])) {
             ARRAY_PUSH(places, (struct place_bursts){.place = calls->place});
             map_put(&index, calls->place, 0, known = places->count);
         }
@@ -117,7 +118,8 @@ static size_t nominate(place_list *places, struct contender *contenders)
         for (size_t t = 0; t < THRESHOLDS; t++) {
             struct contender *contender = &contenders[count++];
             *contender = (struct contender){
-                .marker = {place->place, (int64_t)(thresholds[t] * place->typical_ns)}};
+                .marker = {place->place,
+                           .least_burst_ns = (int64_t)(thresholds[t] * place->typical_ns)}};
             if (t == 1)
                 exclude_quick_ways(place, &contender->marker);
             for (size_t bin = bin_of(contender->marker.least_burst_ns); bin < BINS; bin++)
@@ -156,15 +158,16 @@ static double score(const struct contender *contender)
 }
 
 bool period_find_marker(const struct trace *trace, const struct thread *thread,
-                        struct interval within, struct iteration_marker *marker,
-                        struct error *error)
+                        struct interval within, const bool *allowed,
+                        struct iteration_marker *marker, place_id *busiest, struct error *error)
 {
     struct contender contenders[BUSIEST_PLACES * THRESHOLDS];
     place_list places = {0};
     struct calls calls = calls_open(trace, thread, within, error);
-    bool surveyed = survey(&calls, &places);
+    bool surveyed = survey(&calls, allowed, &places);
     size_t count = nominate(&places, contenders);
     double all_ns = 0, best = 0;
+    *busiest = places.count ? places.items[0].place : 0;
     for (size_t i = 0; i < places.count; i++)
         all_ns += places.items[i].weight_ns;
     ARRAY_FREE(&places);

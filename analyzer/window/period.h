@@ -8,19 +8,23 @@
 enum { LEAST_ITERATIONS = 3, PREDECESSORS = 6 };
 
 struct iteration_marker {
-    place_id place; /* 0 if there is none */
+    place_id place;   /* 0 if there is none */
+    bool at_any_site; /* the routine alone decides, and `place` has no site */
     int64_t least_burst_ns;
     place_id not_after[PREDECESSORS]; /* calls right after which it does not count; 0 ends them */
 };
 
+/* `allowed` is NULL, or says of each site whether its calls may be chosen. `busiest` gets the call
+ * that ends most computation, even if there is no marker. */
 bool period_find_marker(const struct trace *trace, const struct thread *thread,
-                        struct interval within, struct iteration_marker *marker,
-                        struct error *error);
+                        struct interval within, const bool *allowed,
+                        struct iteration_marker *marker, place_id *busiest, struct error *error);
 
 /* Walks the calls of a thread that lie within an interval. Close its cursor afterwards. */
 struct calls {
     struct cursor cursor;
     struct interval within;
+    uint32_t region; /* whose entries count as calls too, or 0 */
     uint64_t number; /* from 1 */
     place_id previous, place;
     int64_t start_ns, burst_ns; /* of the computation since the last call */
@@ -40,7 +44,9 @@ __attribute__((always_inline)) static inline bool calls_next(struct calls *calls
     calls->burst_ns = 0;
     while (cursor_next(&calls->cursor) && step->enter_ns < calls->within.to_ns) {
         calls->burst_ns += overlap_ns(calls->within, calls->cursor.burst_from_ns, step->enter_ns);
-        if ((step->kind == STEP_CALL || step->site) && step->enter_ns >= calls->within.from_ns) {
+        bool is_call = step->kind == STEP_CALL || step->site ||
+                       (step->kind == STEP_ENTER && step->routine == calls->region);
+        if (is_call && step->enter_ns >= calls->within.from_ns) {
             calls->previous = calls->place;
             calls->place = place_of_step(step);
             calls->number++;
@@ -52,7 +58,8 @@ __attribute__((always_inline)) static inline bool calls_next(struct calls *calls
 
 static inline bool calls_at(const struct calls *calls, const struct iteration_marker *marker)
 {
-    bool at = calls->place == marker->place && calls->burst_ns >= marker->least_burst_ns;
+    place_id place = calls->place - (marker->at_any_site ? place_site(calls->place) : 0);
+    bool at = place == marker->place && calls->burst_ns >= marker->least_burst_ns;
     for (size_t i = 0; at && i < PREDECESSORS && marker->not_after[i]; i++)
         at = calls->previous != marker->not_after[i];
     return at;

@@ -115,6 +115,9 @@ static bool choose_iterations(const struct window_request *request, struct windo
            furthest = MAXIMUM(request->first_iteration, request->last_iteration);
     if (window->loop.too_many)
         return FAIL(error, "it has too many iterations for --memory");
+    if (!count && request->iteration_marker)
+        return FAIL(error, "the calls that match '%s' do not recur, so there are no iterations",
+                    request->iteration_marker);
     if (!count)
         return !furthest || FAIL(error, "it has no period, so --iterations has nothing to count");
     if (furthest > count)
@@ -148,9 +151,17 @@ bool window_choose(const struct trace *trace, const struct window_request *reque
 {
     if (trace->totals)
         return choose_for_totals(trace, request, window, error);
+    if (request->chosen) {
+        bool found =
+            choose_span(trace, &(struct window_request){.region = request->region}, window, error);
+        window->focus.window = request->chosen->window;
+        window->focus.ends_at_finalize = request->chosen->ends_at_finalize;
+        return found;
+    }
     bool chosen = choose_span(trace, request, window, error) &&
                   (request->kind != WINDOW_AUTO ||
-                   (iterations_find(trace, window->focus.window, &window->loop, error) &&
+                   (iterations_find(trace, window->focus.window, request->iteration_marker,
+                                    &window->loop, error) &&
                     choose_iterations(request, window, error)));
     if (!chosen)
         window_free(window);

@@ -11,6 +11,9 @@ struct window_request {
     struct interval range;                    /* from the trace's start; INT64_MAX is its end */
     const char *region;                       /* or NULL */
     uint64_t first_iteration, last_iteration; /* from 1; 0 leaves that end open */
+    const char *iteration_marker;             /* a pattern, or NULL */
+    const struct focus
+        *chosen; /* or NULL: a window of this trace, which replaces all but `region` */
 };
 
 struct window {

@@ -100,6 +100,7 @@ enum journal_note {
     JOURNAL_NO_REPLAY,
     JOURNAL_THREADS,  /* threads are followed; the text becomes NOTE_RUNTIME */
     JOURNAL_SAMPLING, /* becomes NOTE_SAMPLING */
+    JOURNAL_LABEL,
 };
 
 /* A site is a frame and the site that called it. It is stored as numbers (formats/model/number.h):

@@ -85,6 +85,8 @@ static void add_note(struct trace *trace, uint32_t rank, const struct journal_de
     } else if (note->id == JOURNAL_COMMAND) {
         if (!trace->notes[NOTE_COMMAND])
             trace_set_text(trace, &trace->notes[NOTE_COMMAND], note->data);
+    } else if (note->id == JOURNAL_LABEL) {
+        trace_set_text(trace, &trace->notes[NOTE_LABEL], note->data);
     } else if (note->id == JOURNAL_THREADS) {
         trace->flags &= ~(unsigned)TRACE_MPI_ALONE;
         trace_set_text(trace, &trace->notes[NOTE_RUNTIME], note->data);

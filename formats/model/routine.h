@@ -24,7 +24,8 @@ enum construct {
     CONSTRUCT_PARALLEL,
     CONSTRUCT_BODY, /* the compiler's function for a parallel region, with its source line */
     CONSTRUCT_TASK,
-    CONSTRUCT_WAIT, /* its time is no work, unless another region opens within it */
+    CONSTRUCT_WAIT,  /* its time is no work, unless another region opens within it */
+    CONSTRUCT_PHASE, /* never in a file: analyzer/phases/marks.h makes it */
 };
 
 struct routine {

@@ -95,6 +95,7 @@ enum trace_note {
     NOTE_NO_REPLAY,   /* why the ideal runtime cannot be had */
     NOTE_RUNTIME,     /* says that `record` replaced the application's OpenMP runtime */
     NOTE_SAMPLING,    /* why samples are missing, or stop early */
+    NOTE_LABEL,       /* of `record --label` */
     NOTE_COUNT
 };
 

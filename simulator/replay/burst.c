@@ -1,6 +1,7 @@
 #include "simulator/replay/burst.h"
 
 #include "common/text.h"
+#include "formats/model/own_code.h"
 #include "formats/model/site_text.h"
 
 struct place_text place_text(const struct trace *trace, place_id place)
@@ -29,5 +30,27 @@ struct place_text stretch_text(const struct trace *trace, place_id before, place
     struct place_text result;
     TEXT_PRINT(result.text, "from %s to %s", place_text(trace, before).text,
                place_text(trace, after).text);
+    return result;
+}
+
+struct place_text place_brief(const struct trace *trace, place_id place)
+{
+    const struct call_tree *tree = &trace->tree;
+    uint32_t site = site_beyond_wrappers(tree, place_site(place));
+    struct site_text frame = frame_text(tree, tree->sites.items[site].frame);
+    struct place_text text = place_text(trace, place - place_site(place));
+    size_t length = strlen(text.text);
+    if (site)
+        text_print(text.text + length, sizeof text.text - length, " in %.380s",
+                   strstr(frame.text, "+0x") ? function_name_of(tree, site_function(tree, site))
+                                             : frame.text);
+    return text;
+}
+
+struct place_text stretch_brief(const struct trace *trace, place_id before, place_id after)
+{
+    struct place_text result;
+    TEXT_PRINT(result.text, "from %s to %s", place_brief(trace, before).text,
+               place_brief(trace, after).text);
     return result;
 }

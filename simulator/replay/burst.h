@@ -40,6 +40,11 @@ struct place_text {
 struct place_text place_text(const struct trace *trace, place_id place);
 struct place_text stretch_text(const struct trace *trace, place_id before, place_id after);
 
+/* The same for a sentence: with one frame, beyond any wrappers, and with no address where the
+ * function has a name. */
+struct place_text place_brief(const struct trace *trace, place_id place);
+struct place_text stretch_brief(const struct trace *trace, place_id before, place_id after);
+
 /* The same for that place in other runs of the program. */
 uint64_t place_hash(const struct trace *trace, place_id place);
 

@@ -159,6 +159,8 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
     pthread_atfork(NULL, NULL, after_fork);
     process_note_command();
     process_note_binding();
+    if (recorder.settings.label)
+        recorder_note(JOURNAL_LABEL, "%s", recorder.settings.label);
     drop_what_summary_lacks();
     recorder.begin_ticks =
         begin.ticks - (recorder.without_mpi ? ticks_of(begin.monotonic_ns - process_start_ns) : 0);

@@ -14,7 +14,7 @@
     ROW(regions_source, __VA_ARGS__)  /* named regions and instrumented functions */               \
     ROW(counters_source, __VA_ARGS__) /* CPU time, preemptions and PAPI events */                  \
     ROW(sampling_source, __VA_ARGS__) /* samples of call stacks */                                 \
-    ROW(node_source, __VA_ARGS__)     /* energy and memory */
+    ROW(node_source, __VA_ARGS__)     /* energy, memory and preemption */
 
 struct recording_thread;
 

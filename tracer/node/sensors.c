@@ -33,6 +33,18 @@ bool sensors_read_file(const char *path, char *text, size_t size)
     return length > 0;
 }
 
+/* The second number of schedstat is how long the main thread could run and had no core. Unlike the
+ * counters of bursts, it covers the time in MPI too, and costs the application nothing. */
+static void sample_preemption(void)
+{
+    static uint32_t track = JOURNAL_NONE;
+    char text[128];
+    if (!sensors_read_file("/proc/self/schedstat", text, sizeof text) || !strchr(text, ' '))
+        return;
+    track = track == JOURNAL_NONE ? sensors_add_track(TRACK_PREEMPTED, "") : track;
+    sensors_put(track, strtoull(strchr(text, ' '), NULL, 10));
+}
+
 static void start(void)
 {
     first_ns = kept_ns = cleared_ns = clock_read_ns(CLOCK_MONOTONIC);
@@ -40,6 +52,7 @@ static void start(void)
         energy_find_sensors();
     energy_read(true);
     memory_sample_resident();
+    sample_preemption();
     if (recorder.settings.working_set_ns)
         memory_sample_working_set();
 }
@@ -54,6 +67,7 @@ static void take_samples(bool is_last)
     if (keeps) {
         kept_ns = now_ns;
         memory_sample_resident();
+        sample_preemption();
     }
     /* A run that is shorter than one interval still gets a sample. */
     if (interval_ns &&

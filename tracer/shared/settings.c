@@ -12,6 +12,12 @@ static const char *read_text(const char *value, void *text)
     return NULL;
 }
 
+static const char *read_label(const char *value, void *text)
+{
+    return strlen(value) > MOST_LABEL_BYTES ? "a text of at most 100 bytes"
+                                            : read_text(value, text);
+}
+
 static const char *read_flag(const char *value, void *flag)
 {
     *(bool *)flag = strcmp(value, "1") == 0;
@@ -126,6 +132,8 @@ const struct setting_name setting_names[SETTING_COUNT] = {
      "what tells this run's ranks from another's (default: the launcher's id)"},
     {"journal", "POPTRACE_JOURNAL", "HOW", read_journal, INTO(journal),
      "auto (default), map or write: how the latest events reach the file"},
+    {"label", "POPTRACE_LABEL", "TEXT", read_label, INTO(label),
+     "the name of the run's column in tables and reports"},
 };
 
 bool settings_read(struct settings *settings, bool as_options, struct error *error)

@@ -26,6 +26,7 @@ enum setting {
     SETTING_WORKING_SET,
     SETTING_RUN_ID,
     SETTING_JOURNAL,
+    SETTING_LABEL,
     SETTING_COUNT
 };
 
@@ -42,7 +43,7 @@ extern const struct setting_name setting_names[SETTING_COUNT];
 /* Set by a `record` that runs the launcher, to tell its ranks from those of any other. */
 #define LAUNCH_VARIABLE "POPTRACE_LAUNCH"
 
-enum { MOST_CALL_DEPTH = 64, MOST_SAMPLE_RATE = 1000 };
+enum { MOST_CALL_DEPTH = 64, MOST_SAMPLE_RATE = 1000, MOST_LABEL_BYTES = 100 };
 
 enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
 
@@ -57,7 +58,7 @@ struct settings {
     unsigned sample_rate; /* per CPU second; 0 for none */
     const char *counters; /* NULL for the default */
     int64_t counter_threshold_ns;
-    const char *functions, *run_id; /* or NULL */
+    const char *functions, *run_id, *label; /* or NULL */
     enum pcontrol_use pcontrol;
     enum journal_mode journal;
 };

@@ -9,7 +9,7 @@
 static const char *finding_message(struct page *page, const struct run *run,
                                    const struct finding *finding)
 {
-    if (!finding->label)
+    if (!finding->label || page->series->phase)
         return finding->message;
     const struct phase *phase = &run->phases->items[finding->label - 1];
     return page_format(page, "%s Phase %u has most of it, and runs %s.", finding->message,
@@ -47,8 +47,9 @@ static void add_table(struct page *page, const struct run *run)
                  {"message", NULL, UNIT_TEXT}, {"function", NULL, UNIT_TEXT});
     FOR_EACH (const struct finding, finding, run->findings) {
         page_text(page, finding->kind->key);
-        PAGE_NUMBERS(page, finding->saving_s,
-                     finding->label ? (double)run->phases->items[finding->label - 1].id : NAN);
+        uint32_t id = finding->label ? run->phases->items[finding->label - 1].id : 0;
+        id = page->series->phase ? page->series->phase : id;
+        PAGE_NUMBERS(page, finding->saving_s, id ? (double)id : NAN);
         page_text(page, finding->location);
         page_text(page, finding_message(page, run, finding));
         page_text(page, finding->function);
@@ -70,7 +71,8 @@ void findings_section(struct page *page)
         const struct run *run = &series->items[page->run];
         if (!run->phases)
             continue;
-        add_phases(page, run->phases);
+        if (!series->phase)
+            add_phases(page, run->phases);
         if (run->findings)
             add_table(page, run);
         if (!run->findings ||

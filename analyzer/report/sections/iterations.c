@@ -4,27 +4,45 @@
 
 enum { SHOWN = 12 };
 
-/* Those that need no replay. */
-static const enum metric factors[] = {METRIC_PARALLEL, METRIC_LOAD_BALANCE, METRIC_COMMUNICATION};
+/* Those that need no replay. The last two are for runs with threads. */
+static const enum metric factors[] = {METRIC_PARALLEL, METRIC_LOAD_BALANCE, METRIC_COMMUNICATION,
+                                      METRIC_MPI_PARALLEL, METRIC_OMP_PARALLEL};
+
+static size_t factor_count(const struct run *run)
+{
+    return COUNT_OF(factors) - (run->teams ? 0 : 2);
+}
 
 static double factor_of(const struct iteration *entry, enum metric factor)
 {
-    return (factor == METRIC_COMMUNICATION ? entry->useful_max_s : entry->useful_avg_s) /
-           (factor == METRIC_LOAD_BALANCE ? entry->useful_max_s : entry->runtime_s);
+    switch (factor) {
+    case METRIC_LOAD_BALANCE:
+        return entry->work_avg_s / entry->work_max_s;
+    case METRIC_COMMUNICATION:
+        return entry->work_max_s / entry->runtime_s;
+    case METRIC_MPI_PARALLEL:
+        return entry->work_avg_s / entry->runtime_s;
+    case METRIC_OMP_PARALLEL:
+        return entry->useful_avg_s / entry->work_avg_s;
+    default:
+        return entry->useful_avg_s / entry->runtime_s;
+    }
 }
 
 static void add_table(struct page *page, const struct run *run, const char *title)
 {
+    page_add(page, BLOCK_RECORD, "", NULL)->audience = FOR_JSON;
+    page_text_field(page, "iteration_marker", run->iteration_marker);
     page_table(page, "per_iteration", title, SHOWN);
     PAGE_COLUMNS(page, {"iteration", "Iteration", UNIT_COUNT}, {"count", NULL, UNIT_COUNT},
                  {"start_s", "Start", UNIT_SECONDS}, {"runtime_s", "Length", UNIT_SECONDS});
-    for (size_t i = 0; i < COUNT_OF(factors); i++)
+    for (size_t i = 0; i < factor_count(run); i++)
         PAGE_COLUMNS(
             page, {metric_table[factors[i]].key, metric_table[factors[i]].label, UNIT_EFFICIENCY});
     FOR_EACH (const struct iteration, entry, &run->iterations) {
         PAGE_NUMBERS(page, (double)entry->first, (double)entry->count, entry->start_s,
                      entry->runtime_s);
-        for (size_t i = 0; i < COUNT_OF(factors); i++)
+        for (size_t i = 0; i < factor_count(run); i++)
             PAGE_NUMBERS(page, factor_of(entry, factors[i]));
     }
 }
@@ -34,7 +52,7 @@ static void add_picture(struct page *page, const struct run *run, const char *ca
     struct chart chart = {
         .page = page,
         .axes = {{"Iteration", UNIT_COUNT, SCALE_TIGHT}, {"Efficiency", UNIT_SHARE, SCALE_LINEAR}}};
-    for (size_t factor = 0; factor < COUNT_OF(factors); factor++) {
+    for (size_t factor = 0; factor < factor_count(run); factor++) {
         chart_series(&chart, metric_table[factors[factor]].label, chart_colour(factor + 1),
                      MARK_CURVE);
         for (size_t i = 0; run->iterations.count > 1 && i < run->iterations.count; i++)

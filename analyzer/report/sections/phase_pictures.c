@@ -96,7 +96,7 @@ static void add_trend(struct page *page, enum trend kind, const char *name, cons
 static void add_counters(struct page *page)
 {
     const struct series *series = page->series;
-    const struct phases *reference = series->items[0].phases;
+    const struct phases *reference = series_reference(series)->phases;
     struct chart chart = {.page = page,
                           .axes = {{"Ranks or threads", UNIT_COUNT, SCALE_RANKS},
                                    {"Total, relative to the reference", UNIT_RATIO, SCALE_LOG}}};

@@ -189,7 +189,8 @@ static void add_across_runs(struct page *page, const char *title, size_t field, 
         for (size_t run = 0; run < series->count; run++) {
             const struct phase *phase = phases_with_id(series->items[run].phases, id);
             double value = phase ? *(const double *)((const char *)phase + field) : NAN;
-            shown |= run && phase && phase->share >= SLIGHT_PHASE_SHARE && isfinite(value);
+            shown |= run != series->reference && phase && phase->share >= SLIGHT_PHASE_SHARE &&
+                     isfinite(value);
             PAGE_NUMBERS(page, value);
         }
         if (!shown)
@@ -258,7 +259,7 @@ static void say_losses(struct page *page)
  * work before MPI_Init or outside the main loop. This says so, and names that work. */
 static void say_outside(struct page *page)
 {
-    const struct run *first = page->series->items, *last = ARRAY_LAST(page->series);
+    const struct run *first = series_reference(page->series), *last = ARRAY_LAST(page->series);
     const struct cells *then = &first->phases->cells, *now = &last->phases->cells;
     double inside = last->values[METRIC_COMPUTATION];
     double whole = inside * (1 + (double)then->outside_ns / (double)then->useful_ns) /

@@ -72,11 +72,16 @@ static void list_notes(const struct series *series, const struct page_block *tab
     if (series->model == MODEL_ADDITIVE)
         lines_add(notes, "Additive model: each loss is a share of the runtime, and those under a "
                          "factor add up to its own.");
+    if (*series->scope)
+        lines_add(notes, "This is %s alone%s.", series->scope,
+                  series->phase ? ", with the MPI calls that follow it" : "");
     if (series->count > 1)
         lines_add(notes, "%s scaling%s, relative to %s%s.",
                   series->scaling == SCALING_WEAK ? "Weak" : "Strong",
-                  series->scaling_was_guessed ? " (judged by how the work grows)" : "",
-                  title_of(series, 0),
+                  series->scaling_was_guessed ? " (judged by how the work grows)"
+                  : series->has_workloads     ? " (by --workload)"
+                                              : "",
+                  title_of(series, series->reference),
                   series->scaling == SCALING_WEAK ? "; speedup counts the larger problem" : "");
     FOR_EACH (const struct run, run, series) {
         if (run->is_unmatched)
@@ -96,7 +101,7 @@ static void list_notes(const struct series *series, const struct page_block *tab
                       names_text(&series->items[i].notes, note));
 }
 
-void pop_table_section(struct page *page)
+void pop_table_alone(struct page *page)
 {
     page_table(page, NULL, "", SIZE_MAX);
     add_header(page);
@@ -104,6 +109,11 @@ void pop_table_section(struct page *page)
         add_row(page, factor);
     FOR_EACH_LISTED (metric, IN_TABLE)
         add_row(page, metric);
+}
+
+void pop_table_section(struct page *page)
+{
+    pop_table_alone(page);
     struct names notes = {0};
     list_notes(page->series, ARRAY_LAST(&page->blocks), &notes);
     for (size_t i = 0; i < notes.count; i++)

@@ -107,6 +107,8 @@ void report_sections(struct page *page)
          "they need a trace that can be replayed, and no --no-findings", true},
         {"scaling", "Speedup", scaling_section,
          "give runs of several sizes; with three or more, --project extends them"},
+        {"scopes", "Efficiency of each phase or region", scopes_section,
+         "add --per phase or --per region", true},
         {"iterations", "Iterations", iterations_section, "add --window auto", true},
         {"phases", "Compute phases", phases_section, "", true},
         {"profile", "Profile", profile_section, ""},

@@ -29,7 +29,10 @@ static void add_for_json(struct page *page, const struct run *run, enum runs_det
     page->audience = FOR_JSON;
     page_add(page, BLOCK_RECORD, "", NULL);
     page_text_field(page, "trace", run->trace);
+    page_text_field(page, "label", run->label);
     add_metrics(page, run, detail);
+    if (detail != RUNS_SINGLE)
+        page_field(page, "workload", NULL, UNIT_RATIO, run->workload);
     page_add(page, BLOCK_RECORD, "unavailable", NULL);
     FOR_EACH_METRIC (metric)
         if (is_listed(metric, detail) && run->reasons[metric])
@@ -66,6 +69,7 @@ void runs_section(struct page *page, enum runs_detail detail)
                         series->model == MODEL_ADDITIVE ? "additive" : "multiplicative");
         PAGE_COLUMNS(page, {"options", NULL, UNIT_TEXT});
         page_literal(page, series->options);
+        page_text_field(page, "reference", series_reference(series)->trace);
     }
     for (page->run = 0; page->run < series->count; page->run++) {
         add_for_json(page, &series->items[page->run], detail);

@@ -13,9 +13,10 @@ static void add_speedup(struct page *page)
                           .axes = {{"Ranks or threads", UNIT_COUNT, SCALE_RANKS},
                                    {"Speedup", UNIT_RATIO, SCALE_LOG}}};
     chart_series(&chart, "ideal", CHART_GREY, MARK_CURVE);
-    CHART_ADD(&chart, series->items[0].values[METRIC_THREADS], 1);
-    CHART_ADD(&chart, ahead->values[METRIC_THREADS],
-              ahead->values[METRIC_THREADS] / series->items[0].values[METRIC_THREADS]);
+    for (size_t i = 0; i < 2; i++) {
+        double threads = (i ? ahead : series->items)->values[METRIC_THREADS];
+        CHART_ADD(&chart, threads, threads / series_reference(series)->values[METRIC_THREADS]);
+    }
     chart_series(&chart, "measured", chart_colour(1), MARK_LINE);
     for (size_t i = 0; i < series->count; i++)
         CHART_ADD(&chart, series->items[i].values[METRIC_THREADS],
@@ -24,7 +25,9 @@ static void add_speedup(struct page *page)
     for (size_t i = 0; ahead != last && i < 2; i++)
         CHART_ADD(&chart, (i ? ahead : last)->values[METRIC_THREADS],
                   (i ? ahead : last)->values[METRIC_SPEEDUP]);
-    chart_finish(&chart, "speedup", "Speedup over the smallest run.");
+    chart_finish(&chart, "speedup",
+                 series->reference ? "Speedup over the reference."
+                                   : "Speedup over the smallest run.");
 }
 
 static void add_factors(struct page *page)

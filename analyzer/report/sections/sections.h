@@ -24,6 +24,7 @@ bool warnings_section(struct page *page);
 
 /* Each of these is in the file of its name. */
 void pop_table_section(struct page *page);
+void scopes_section(struct page *page);
 void verdict_section(struct page *page);
 void findings_section(struct page *page);
 void iterations_section(struct page *page);
@@ -36,6 +37,9 @@ void simulation_section(struct page *page, const struct simulation_request *requ
                         const struct simulation_result *result);
 void comparison_section(struct page *page, const struct comparison *comparison,
                         const struct names *crossings);
+
+/* pop_table.c: without the notes under it. */
+void pop_table_alone(struct page *page);
 
 /* functions.c: parts of the profile. */
 void functions_section(struct page *page, size_t run);

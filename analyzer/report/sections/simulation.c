@@ -26,7 +26,7 @@ static void add_shares(struct page *page, const struct simulation_result *result
                  {"share", "Share of all work", UNIT_SHARE});
     FOR_EACH (const struct rank_share, rank, &result->shares)
         PAGE_NUMBERS(page, (double)(rank - result->shares.items), rank->time_s,
-                     rank->time_s > 0 ? rank->factor : NAN, rank->share);
+                     rank->time_s > 0 ? rank->balanced_s / rank->time_s : NAN, rank->share);
     PAGE_SAY(page, "%s",
              result->some_idle
                  ? "Some ranks have no such work now, so all are taken to be equally fast."
@@ -34,6 +34,14 @@ static void add_shares(struct page *page, const struct simulation_result *result
                  ? "Work is counted in instructions, so faster ranks get more."
                  : "Without instruction counts, the shares hold if the ranks now have equal work "
                    "and differ in speed. The factors hold if it is the work that differs.");
+    page_table(page, "uneven_phases", "The phases that were evened out", SIZE_MAX);
+    PAGE_COLUMNS(page, {"phase", "Phase", UNIT_COUNT}, {"rank", "Busiest rank", UNIT_COUNT},
+                 {"time_s", "Takes now", UNIT_SECONDS}, {"balanced_s", "Would take", UNIT_SECONDS},
+                 {"name", "Function", UNIT_TEXT});
+    FOR_EACH (const struct phase_share, phase, &result->phases) {
+        PAGE_NUMBERS(page, phase->id, (double)phase->rank, phase->time_s, phase->target_s);
+        page_text(page, phase->name);
+    }
 }
 
 static void add_sweep(struct page *page, const struct simulation_result *result)

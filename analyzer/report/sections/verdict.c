@@ -9,7 +9,8 @@
 
 static const char *say_result(struct page *page)
 {
-    const double *first = page->series->items[0].values, *last = ARRAY_LAST(page->series)->values;
+    const double *first = series_reference(page->series)->values,
+                 *last = ARRAY_LAST(page->series)->values;
     size_t cores = (size_t)last[METRIC_THREADS];
     const char *text = page_format(page, "On %zu core%s the run takes %s", cores, plural(cores),
                                    quantity_time(last[METRIC_RUNTIME]).text);
@@ -20,8 +21,7 @@ static const char *say_result(struct page *page)
             "%s, a speedup of %.1f over %.0f%s where %.1f would be ideal, and %.0f%% "
             "of the cores' time is well spent.",
             text, last[METRIC_SPEEDUP], first[METRIC_THREADS],
-            page->series->scaling == SCALING_WEAK ? " (taking the problem to grow with the cores)"
-                                                  : "",
+            page->series->scaling == SCALING_WEAK ? " (counting the larger problem)" : "",
             last[METRIC_THREADS] / first[METRIC_THREADS], 100 * last[METRIC_GLOBAL]);
     return isnan(last[METRIC_PARALLEL])
                ? page_format(page, "%s.", text)

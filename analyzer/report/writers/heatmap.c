@@ -174,6 +174,8 @@ static void lay_out(struct drawing *drawing)
     for (size_t i = 1; i < series->count; i++)
         drawing->named |=
             series->items[i].values[METRIC_THREADS] == series->items[i - 1].values[METRIC_THREADS];
+    FOR_EACH (const struct run, run, series)
+        drawing->named |= *run->label != '\0';
     for (size_t i = 1; i < view->columns; i++) {
         double size = (double)strlen(view_at(view, 1, i).words) * FONT;
         double name =

@@ -1,0 +1,93 @@
+#include "analyzer/study/shares.h"
+
+#include "common/text.h"
+
+struct balance balance_new(const struct trace *trace, const struct phases *phases)
+{
+    struct balance balance = {trace, phases, phases ? phases->count + 1 : 1};
+    for (uint8_t label = 1; label < balance.pool_count; label++)
+        balance.pools[label] = phase_is_common(trace, phases, label) ? label : 0;
+    balance.work = allocate(trace->ranks.count * balance.pool_count, sizeof *balance.work);
+    return balance;
+}
+
+void balance_forget(struct balance *balance, size_t first_rank, size_t end_rank)
+{
+    memset(balance_work(balance, first_rank, 0), 0,
+           (end_rank - first_rank) * balance->pool_count * sizeof *balance->work);
+}
+
+/* The time in which all ranks would finish the pool together. With instruction counts each rank's
+ * speed is known, and without them all are taken to be equally fast. */
+static double target_ns(const struct balance *balance, size_t pool)
+{
+    double time_ns = 0, instructions = 0, speed = 0, ranks = 0;
+    bool counted = true;
+    for (size_t rank = 0; rank < balance->trace->ranks.count; rank++) {
+        const struct pool_work *work = balance_work(balance, rank, pool);
+        if (pool ? !work->bursts : !rank_is_present(balance->trace, rank))
+            continue;
+        counted &= work->instructions > 0;
+        time_ns += work->time_ns;
+        instructions += work->instructions;
+        speed += work->instructions / work->time_ns;
+        ranks++;
+    }
+    return counted ? instructions / speed : time_ns / ranks;
+}
+
+static void even_out(struct balance *balance, size_t pool, struct simulation_result *result)
+{
+    double goal_ns = target_ns(balance, pool);
+    bool grows = !pool || !phase_differs_in_visits(balance->trace, balance->phases, pool);
+    struct phase_share uneven = {(uint32_t)pool, .target_s = goal_ns / 1e9};
+    for (size_t rank = 0; rank < balance->trace->ranks.count; rank++) {
+        struct pool_work *work = balance_work(balance, rank, pool);
+        struct rank_share *share = &result->shares.items[rank];
+        work->change = pool || work->time_ns == 0
+                           ? balancing_to(grows ? goal_ns : fmin(goal_ns, work->time_ns),
+                                          work->time_ns, work->bursts)
+                           : (struct balancing){goal_ns / work->time_ns, 0};
+        share->time_s += work->time_ns / 1e9;
+        share->instructions += work->instructions;
+        share->balanced_s += work->time_ns > 0 ? goal_ns / 1e9 : 0;
+        if (work->time_ns / 1e9 > uneven.time_s) {
+            uneven.time_s = work->time_ns / 1e9;
+            uneven.rank = rank;
+        }
+    }
+    if (!pool || uneven.time_s < 1.05 * uneven.target_s)
+        return;
+    TEXT_PRINT(uneven.name, "%s", balance->phases->items[pool - 1].name);
+    ARRAY_PUSH(&result->phases, uneven);
+}
+
+/* Without instruction counts all ranks are taken to have equal work now, so that their times show
+ * their speeds. If some rank has no work at all, all are taken to be equally fast. */
+void balance_choose(struct balance *balance, struct simulation_result *result)
+{
+    const struct trace *trace = balance->trace;
+    ARRAY_EXTEND(&result->shares, trace->ranks.count);
+    for (size_t pool = 0; pool < balance->pool_count; pool++)
+        if (balance->pools[pool] == pool)
+            even_out(balance, pool, result);
+    result->shares_by_instructions = true;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        struct rank_share *share = &result->shares.items[rank];
+        if (!rank_is_present(trace, rank))
+            share->time_s = NAN;
+        result->shares_by_instructions &= isnan(share->time_s) || share->instructions > 0;
+        result->some_idle |= share->time_s == 0;
+    }
+    double speeds = 0;
+    FOR_EACH (struct rank_share, share, &result->shares) {
+        share->share =
+            isnan(share->time_s) ? NAN
+            : result->some_idle
+                ? 1
+                : (result->shares_by_instructions ? share->instructions : 1) / share->time_s;
+        speeds += isnan(share->share) ? 0 : share->share;
+    }
+    FOR_EACH (struct rank_share, share, &result->shares)
+        share->share /= speeds;
+}
