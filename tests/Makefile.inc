@@ -66,6 +66,7 @@ EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h 
 	tests/stored tests/apps/applications.py tests/apps/perf.py tests/apps/test_apps.py \
 	tests/slurm/test_slurm.py tests/slurm/with-cluster \
 	tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/analysis.py tests/bench/recording.py \
+	tests/bench/diagnosis.py tests/bench/languages.py tests/bench/planted.py \
 	tests/bench/timing.py tests/bench/distinct.c tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
 

@@ -1,6 +1,7 @@
 #include "analyzer/findings/code_profile.h"
 
 #include "analyzer/phases/code.h"
+#include "formats/model/attribution.h"
 
 /* The sightings of one thread, with `place` a node, and each counted in all its callers too. */
 struct inclusive_sightings {
@@ -68,6 +69,7 @@ void code_profile_add(struct code_profile *profile, const struct trace *trace,
                       const struct sighting *sightings, size_t count)
 {
     struct inclusive_sightings all = {0};
+    double interval_ns = (double)trace->ranks.items[0].facts[FACT_SAMPLE_INTERVAL_NS];
     for (const struct sighting *seen = sightings; seen < sightings + count; seen++) {
         uint32_t node = has_samples   ? code_node_of_site(&profile->tree, trace, seen->place)
                         : seen->place ? code_node_of_region(&profile->tree, trace, seen->place)
@@ -77,10 +79,18 @@ void code_profile_add(struct code_profile *profile, const struct trace *trace,
     }
     for (uint32_t label = 0; label <= phases->count; label++) {
         double time_ns = work[label].time_ns, mean_ns = time_ns / fmax(work[label].bursts, 1);
-        if (time_ns > 0 && !map_get(&all.index, label, 0))
-            add_with_callers(&all, &profile->tree,
-                             (struct sighting){label, 0, 1, mean_ns, mean_ns * mean_ns},
-                             has_samples ? 0 : guess_node(profile, trace, phases, label));
+        uint64_t found = map_get(&all.index, label, 0);
+        double seen = found ? all.items[found - 1].count : 0, unseen = time_ns > 0 && !found;
+        /* A thread that sleeps is not sampled, and that time is in no known function. */
+        if (has_samples && found && time_ns > 0)
+            unseen =
+                time_ns / attribution_sample_ns((struct sampled_time){time_ns, seen}, interval_ns) -
+                seen;
+        if (unseen >= 1)
+            add_with_callers(
+                &all, &profile->tree,
+                (struct sighting){label, 0, unseen, unseen * mean_ns, unseen * mean_ns * mean_ns},
+                has_samples ? 0 : guess_node(profile, trace, phases, label));
     }
     FOR_EACH (const struct sighting, seen, &all)
         add_use(use_of(profile, seen->label, seen->place), &work[seen->label], seen,

@@ -148,6 +148,21 @@ static void change_work(const struct scenario_replay *replay, uint32_t index,
     }
 }
 
+/* A very short burst before a call is the cost of making the call, as in an interpreter, and goes
+ * with it. The shortest are not worth the work. Gives the call's category, or COST_CATEGORIES. */
+static enum cost_category prepared_call(const struct scenario_replay *replay,
+                                        const struct step *step, const struct burst *burst)
+{
+    enum { LEAST_NS = 200, MOST_NS = 2000 };
+    if (burst->whole_ns < LEAST_NS || burst->whole_ns > MOST_NS || !step->op_count ||
+        !(replay->changes & (CHANGE_SMALL | CHANGE_COLLECTIVES)))
+        return COST_CATEGORIES;
+    return op_is_collective(step->ops) ? COST_COLLECTIVES
+           : op_is_of_message(step->ops) && step->ops->bytes < SMALL_MESSAGE_BYTES
+               ? COST_SMALL
+               : COST_CATEGORIES;
+}
+
 static bool change_burst(struct scenario_replay *replay, uint32_t thread,
                          const struct cursor *cursor, const struct burst *burst,
                          lane_pair *lengths_ns)
@@ -160,11 +175,14 @@ static bool change_burst(struct scenario_replay *replay, uint32_t thread,
              label = changed ? cells_label(&replay->cells, burst) : 0;
     if (replay->last_labels && label)
         replay->last_labels[thread] = (uint8_t)label;
-    if (!(changed >> label & 1) && !noise_ns &&
+    enum cost_category prepared = prepared_call(replay, &cursor->step, burst);
+    if (!(changed >> label & 1) && !noise_ns && prepared == COST_CATEGORIES &&
         !(replay->changes & (CHANGE_IMBALANCE | CHANGE_TEAM)))
         return false;
     set_lengths(replay, lengths_ns, (double)burst->useful_ns, replay->noise_mask, (double)noise_ns);
     change_work(replay, thread, cursor->thread, label, true, lengths_ns);
+    if (prepared != COST_CATEGORIES)
+        scale(replay, lengths_ns, replay->cost_factors[prepared]);
     return true;
 }
 

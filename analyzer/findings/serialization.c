@@ -108,6 +108,18 @@ static uint32_t phase_after(const struct phases *phases, place_id place, double 
     return label;
 }
 
+/* Of the phase in the function, unless that is the outermost one. */
+static double time_within(const struct diagnosis *diagnosis, uint32_t label, const char *function)
+{
+    const struct code_profile *code = &diagnosis->run->findings->code;
+    double time_ns = 0;
+    FOR_EACH (const struct code_use, use, &code->uses)
+        if (use->label == label && code->tree.items[use->node].parent && !code->is_guessed &&
+            strcmp(code_name(&code->tree, use->node), function) == 0)
+            time_ns += use->sums[PLAIN_TIME];
+    return time_ns;
+}
+
 static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     const struct trace *trace = diagnosis->context->trace;
@@ -126,7 +138,11 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
     struct place_text call = call_text(trace, worst.a, finding), function = {""};
     uint32_t label =
         worst.b ? 0 : phase_after(diagnosis->run->phases, worst.a, 1e9 * finding->saving_s / 2);
-    if (label && *diagnosis->run->phases->items[label - 1].name)
+    /* The burst may go on past the chain, so the function that waits is the better name if it has
+     * the work too. */
+    if (label && time_within(diagnosis, label, finding->function) >= 1e9 * finding->saving_s / 2)
+        TEXT_PRINT(function.text, "%s", finding->function);
+    else if (label && *diagnosis->run->phases->items[label - 1].name)
         function = blame_phase(diagnosis, finding, label);
     *finding->subject = '\0';
     blame_all_ranks(diagnosis, finding);
@@ -178,7 +194,14 @@ static void propose_moving(struct diagnosis *diagnosis)
 
 void propose_serialization(struct diagnosis *diagnosis)
 {
-    if (!(1e9 * table_loss_s(diagnosis->run) >= notable_ns(diagnosis)))
+    /* Where light ranks got no more work, evening out leaves some waiting that the fix would not.
+     */
+    const struct scenario *balanced = &diagnosis->balanced;
+    bool is_rough = balanced->changes & CHANGE_IMBALANCE;
+    for (size_t label = 1; label <= MAX_PHASES; label++)
+        is_rough |=
+            balanced->evened[label] > 0 && diagnosis->context->traits.by_visits >> label & 1;
+    if (!(1e9 * table_loss_s(diagnosis->run) >= (is_rough ? 3 : 1) * notable_ns(diagnosis)))
         return;
     struct candidate *candidate = candidate_add(diagnosis, diagnosis->balanced, FROM_BASELINE);
     candidate->most_saving_s = table_loss_s(diagnosis->run);

@@ -74,6 +74,7 @@ static uint32_t main_function(const struct code_tree *code, const count_list *co
 void naming_describe(const struct trace *trace, const struct tally *tally, struct phases *phases)
 {
     bool has_samples = tally->samples.count > 0;
+    double interval_ns = (double)trace->ranks.items[0].facts[FACT_SAMPLE_INTERVAL_NS];
     struct code_tree code = code_tree_new();
     count_list counts = sorted_counts(has_samples ? &tally->samples : &tally->regions);
     for (uint32_t label = 1; has_samples && label <= phases->count; label++)
@@ -83,8 +84,12 @@ void naming_describe(const struct trace *trace, const struct tally *tally, struc
                                                                            (uint32_t)count->b);
     for (uint32_t label = 1; label <= phases->count; label++) {
         struct phase *phase = &phases->items[label - 1];
-        uint32_t node =
-            main_function(&code, &counts, label, has_samples ? 3 : 1e9 * phase->time_s / 2);
+        /* Samples say nothing of a phase that mostly sleeps. */
+        double time_ns = 1e9 * phase->time_s,
+               least = has_samples
+                           ? fmax(LEAST_SAMPLES, interval_ns > 0 ? time_ns / interval_ns / 5 : 0)
+                           : time_ns / 2;
+        uint32_t node = main_function(&code, &counts, label, least);
         phase->is_named_by_places = !node;
         node = node ? node : code_node_between(&code, trace, phase->before, phase->after);
         TEXT_PRINT(phase->name, "%s", code_name(&code, node));

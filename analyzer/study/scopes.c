@@ -25,6 +25,19 @@ bool scope_name_phase(struct series *series, const struct series *whole, uint32_
     return true;
 }
 
+void scope_warn_of_kin(struct series *series, uint32_t id, const struct series *whole)
+{
+    FOR_EACH (const struct run, run, whole)
+        FOR_EACH (const struct phase, phase, run->phases)
+            if ((phase->split_from || phase->merges_into) &&
+                (phase->id == id || phase->split_from == id || phase->merges_into == id))
+                lines_add(
+                    &ARRAY_LAST(series)->warnings,
+                    "phase %u splits or merges between the runs, so it does not hold the same "
+                    "work in all, and its speedup and scalability mean little",
+                    id);
+}
+
 static void choose_phases(struct series *series)
 {
     struct run *largest = ARRAY_LAST(series);
@@ -113,6 +126,8 @@ bool scopes_add(struct study *study, struct error *error)
         scope->reference = series->reference;
         scope->has_workloads = series->has_workloads;
         scaling_analyze(scope, series->scaling);
+        if (scope->phase)
+            scope_warn_of_kin(series, scope->phase, series);
     }
     return true;
 }

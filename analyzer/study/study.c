@@ -325,6 +325,8 @@ static bool make_series_of_phase(struct study *study, char *const *paths, size_t
         for (size_t line = 0; line < whole.series.items[i].warnings.count; line++)
             lines_add(&study->series.items[i].warnings, "%s",
                       names_text(&whole.series.items[i].warnings, line));
+    if (done)
+        scope_warn_of_kin(&study->series, study->series.phase, &whole.series);
     study->whole = NULL;
     study_free(&whole);
     return done;

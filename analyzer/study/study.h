@@ -74,6 +74,9 @@ bool scopes_add(struct study *study, struct error *error);
 bool scope_name_phase(struct series *series, const struct series *whole, uint32_t id,
                       struct error *error);
 
+/* Warns in `series` if that phase of `whole` splits or merges between the runs. */
+void scope_warn_of_kin(struct series *series, uint32_t id, const struct series *whole);
+
 /* titles.c. Fills series->titles, once the series is in its final order. */
 void titles_choose(struct series *series);
 

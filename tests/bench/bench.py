@@ -1,12 +1,14 @@
-"""make bench: the numbers of doc/performance.md, as ratios taken in one run. BENCH names the parts to run."""
+"""make bench: the numbers of doc/performance.md and doc/findings.md, as ratios taken in one run. BENCH names the parts to run."""
 import os
 import tempfile
 
 import analysis
+import diagnosis
 import recording
 from support import tools
 
-PARTS = {name[6:]: part for module in (recording, analysis) for name, part in vars(module).items() if name.startswith("bench_")}
+PARTS = {name[6:]: part for module in (recording, analysis, diagnosis)
+         for name, part in vars(module).items() if name.startswith("bench_")}
 
 if __name__ == "__main__":
     for part in os.environ.get("BENCH", "").split() or PARTS:
