@@ -163,8 +163,8 @@ static void say_share(const struct diagnosis *diagnosis, const struct node_exces
                 finding->function);
     if (other)
         finding_say(finding,
-                    ". %s is uneven in the same way, so the data may be divided unevenly, and the "
-                    "saving counts it too",
+                    ". %s is uneven in the same way, and the saving counts it too: the data may be "
+                    "divided unevenly, or the cores differ in speed",
                     code_name(tree, other));
     finding_say(finding, ".");
 }

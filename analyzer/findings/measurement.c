@@ -189,7 +189,7 @@ static bool describe_shared_cores(const struct disturbance *found, const struct 
     if (found->in_calls_ns > found->preempted_ns / 10)
         finding_say(finding, ", %s of it within MPI calls",
                     quantity_time(found->in_calls_ns / 1e9).text);
-    finding_say(finding, ". That is not the program's fault. %s, and record again.",
+    finding_say(finding, ". That is not the program's fault. %s. Then record again.",
                 advice_on_cores(found));
     return found->is_busy;
 }

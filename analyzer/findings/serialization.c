@@ -72,28 +72,23 @@ static bool describe_moving(const struct diagnosis *diagnosis, struct candidate 
     struct place_text function = blame.named ? blame_function(diagnosis, finding, blame)
                                              : blame_phase(diagnosis, finding, finding->label);
     finding->saving_s = fmin(steadying_saves_s(diagnosis, candidate), candidate->most_saving_s);
+    double mean_ns = 1e9 * phase->time_s / phase->bursts,
+           variation = scatter_ns(diagnosis, finding->label) / mean_ns /
+                       (phase->bursts / (double)diagnosis->run->phases->threads);
+    /* Equal work scatters that much on many machines. */
+    bool may_be_jitter = variation < 0.2;
+    if (may_be_jitter && 1e9 * finding->saving_s < 2 * notable_ns(diagnosis))
+        return false;
     blame_all_ranks(diagnosis, finding);
     finding_say(finding,
-                "The slowest rank changes between iterations, and the others wait for it: the "
-                "time%s%s varies, by about %s on a rank where the bursts take %s on average. Even "
-                "out each iteration, or synchronise less often.%s",
-                *function.text ? " in " : " of a burst", function.text,
-                quantity_time(scatter_ns(diagnosis, finding->label) / 1e9 /
-                              (phase->bursts / (double)diagnosis->run->phases->threads))
-                    .text,
-                quantity_time(phase->time_s / phase->bursts).text, on_top_text(diagnosis));
+                "The slowest rank changes between iterations, and the others wait for it%s%s. The "
+                "time between two MPI calls there is %s on average, give or take %s. %sEven out "
+                "each iteration, or synchronise less often.%s",
+                *function.text ? ", as the work varies in " : "", function.text,
+                quantity_time(mean_ns / 1e9).text, quantity_time(variation * mean_ns / 1e9).text,
+                may_be_jitter ? "So little may also come from the machine. " : "",
+                on_top_text(diagnosis));
     return true;
-}
-
-/* A chain shows in its messages, although the ranks may wait as long in a collective at its end. */
-static struct keyed_time worst_wait(const struct time_by_key *waits)
-{
-    struct keyed_time worst = time_by_key_largest(waits), in_message = {0};
-    FOR_EACH (const struct keyed_time, wait, waits)
-        if (!wait->b && (wait->time_ns > in_message.time_ns ||
-                         (wait->time_ns == in_message.time_ns && wait->a < in_message.a)))
-            in_message = *wait;
-    return 4 * in_message.time_ns >= worst.time_ns ? in_message : worst;
 }
 
 /* The phase that runs right after the place, if it takes at least that long there; or 0. */
@@ -108,16 +103,72 @@ static uint32_t phase_after(const struct phases *phases, place_id place, double 
     return label;
 }
 
-/* Of the phase in the function, unless that is the outermost one. */
+/* Of the phase in the function, unless that has most of the run, as a time loop does. */
 static double time_within(const struct diagnosis *diagnosis, uint32_t label, const char *function)
 {
     const struct code_profile *code = &diagnosis->run->findings->code;
-    double time_ns = 0;
-    FOR_EACH (const struct code_use, use, &code->uses)
-        if (use->label == label && code->tree.items[use->node].parent && !code->is_guessed &&
-            strcmp(code_name(&code->tree, use->node), function) == 0)
-            time_ns += use->sums[PLAIN_TIME];
-    return time_ns;
+    double time_ns = 0, in_run_ns = 0;
+    FOR_EACH (const struct code_use, use, &code->uses) {
+        if (code->is_guessed || !use->node ||
+            strcmp(code_name(&code->tree, use->node), function) != 0)
+            continue;
+        time_ns += use->label == label ? use->sums[PLAIN_TIME] : 0;
+        in_run_ns += use->sums[PLAIN_TIME];
+    }
+    return in_run_ns < 0.8 * 1e9 * diagnosis->run->phases->useful_s ? time_ns : 0;
+}
+
+/* Whether a phase of that function ends in a send. */
+static bool precedes_a_send(const struct diagnosis *diagnosis, const char *function)
+{
+    const struct names *routines = &diagnosis->context->trace->routine_names;
+    FOR_EACH (const struct phase, phase, diagnosis->run->phases)
+        if (strcmp(phase->name, function) == 0 &&
+            text_ends(names_text(routines, place_routine(phase->after)), "send"))
+            return true;
+    return false;
+}
+
+/* A place where ranks wait, and the work that they are kept from there. */
+struct chain_start {
+    struct keyed_time wait;
+    uint32_t label;
+    enum { ANY_WAIT, BEFORE_WORK, WORK_IS_PASSED_ON, WAITER_HAS_WORK } evidence;
+};
+
+static struct chain_start start_at(const struct diagnosis *diagnosis, struct keyed_time wait,
+                                   double least_ns)
+{
+    struct chain_start start = {wait,
+                                wait.b ? 0 : phase_after(diagnosis->run->phases, wait.a, least_ns)};
+    struct finding waiter = {0};
+    if (!start.label)
+        return start;
+    blame_calls(diagnosis->context->trace, &(struct time_by_key){&wait, 1}, &waiter);
+    start.evidence =
+        time_within(diagnosis, start.label, waiter.function) >= least_ns ? WAITER_HAS_WORK
+        : precedes_a_send(diagnosis, diagnosis->run->phases->items[start.label - 1].name)
+            ? WORK_IS_PASSED_ON
+            : BEFORE_WORK;
+    return start;
+}
+
+/* The first ranks of a chain wait at its end as long as the last do at its start. So of the longest
+ * waits, the one is taken that looks most like a start. */
+static struct chain_start find_start(const struct diagnosis *diagnosis, double least_ns)
+{
+    enum { MOST_TRIED = 4 };
+    struct time_by_key *waits = &diagnosis->evidence->costs[COST_WAITS];
+    struct chain_start best = {0};
+    time_by_key_sort(waits);
+    for (size_t i = 0; i < MINIMUM(waits->count, (size_t)MOST_TRIED) &&
+                       4 * waits->items[i].time_ns >= waits->items[0].time_ns;
+         i++) {
+        struct chain_start start = start_at(diagnosis, waits->items[i], least_ns);
+        if (!i || start.evidence > best.evidence || (best.wait.b && !start.wait.b))
+            best = start;
+    }
+    return best;
 }
 
 static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *candidate)
@@ -133,17 +184,14 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
             finding->saving_s -= fmax(steadying_saves_s(diagnosis, other), 0);
     if (finding->saving_s <= waiting_s / 2)
         return false;
-    struct keyed_time worst = worst_wait(&diagnosis->evidence->costs[COST_WAITS]);
+    struct chain_start start = find_start(diagnosis, 1e9 * finding->saving_s / 2);
+    struct keyed_time worst = start.wait;
     blame_calls(trace, &(struct time_by_key){&worst, 1}, finding);
     struct place_text call = call_text(trace, worst.a, finding), function = {""};
-    uint32_t label =
-        worst.b ? 0 : phase_after(diagnosis->run->phases, worst.a, 1e9 * finding->saving_s / 2);
-    /* The burst may go on past the chain, so the function that waits is the better name if it has
-     * the work too. */
-    if (label && time_within(diagnosis, label, finding->function) >= 1e9 * finding->saving_s / 2)
+    if (start.evidence == WAITER_HAS_WORK)
         TEXT_PRINT(function.text, "%s", finding->function);
-    else if (label && *diagnosis->run->phases->items[label - 1].name)
-        function = blame_phase(diagnosis, finding, label);
+    else if (start.label && *diagnosis->run->phases->items[start.label - 1].name)
+        function = blame_phase(diagnosis, finding, start.label);
     *finding->subject = '\0';
     blame_all_ranks(diagnosis, finding);
     if (*function.text)

@@ -26,10 +26,10 @@ static struct finding *propose(struct diagnosis *diagnosis, const struct paralle
     return finding;
 }
 
-/* Finds the function by a contrast in the phases that run in the region, or with 0 in the serial
- * code. A phase counts by the share of it that does. */
-static struct blame blame_within(const struct diagnosis *diagnosis, place_id region,
-                                 enum contrast contrast)
+/* A contrast in the phases that run in the region, or with 0 in the serial code. A phase counts by
+ * the share of it that does. The caller frees it. */
+static struct node_excess *excess_within(const struct diagnosis *diagnosis, place_id region,
+                                         enum contrast contrast)
 {
     const struct code_profile *code = &diagnosis->run->findings->code;
     double weights[MAX_PHASES + 1] = {0}, all_ns[MAX_PHASES + 1] = {0};
@@ -39,7 +39,14 @@ static struct blame blame_within(const struct diagnosis *diagnosis, place_id reg
     }
     for (size_t label = 0; label <= MAX_PHASES; label++)
         weights[label] /= fmax(all_ns[label], 1);
-    struct node_excess *nodes = code_profile_excess(code, contrast, weights);
+    return code_profile_excess(code, contrast, weights);
+}
+
+static struct blame blame_within(const struct diagnosis *diagnosis, place_id region,
+                                 enum contrast contrast)
+{
+    const struct code_profile *code = &diagnosis->run->findings->code;
+    struct node_excess *nodes = excess_within(diagnosis, region, contrast);
     struct blame blame =
         nodes[0].excess_ns > 0 ? blame_find(&code->tree, nodes) : (struct blame){0};
     free(nodes);
@@ -145,7 +152,11 @@ static void check_balance(struct diagnosis *diagnosis, const struct parallel_reg
         region->name, 100 * time->useful_ns / (time->useful_ns + time->uneven_ns));
     const struct code_profile *code = &diagnosis->run->findings->code;
     struct blame blame = blame_within(diagnosis, region->place, WITHIN_TEAM);
-    if (blame.named && !code->is_guessed &&
+    /* A function that is all of the loop says no more than the loop does. */
+    struct node_excess *times = excess_within(diagnosis, region->place, PLAIN_TIME);
+    bool is_all = times[blame.named].excess_ns > 0.85 * times[0].excess_ns;
+    free(times);
+    if (blame.named && !code->is_guessed && !is_all &&
         strcmp(code_name(&code->tree, blame.named), finding->function) != 0)
         finding_say(finding, " The difference lies in %s.",
                     blame_function(diagnosis, finding, blame).text);
