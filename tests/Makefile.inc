@@ -29,7 +29,7 @@ CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_fi
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
 	tests/cli/test_node.py tests/cli/test_report.py tests/cli/test_compare.py \
 	tests/cli/test_paraver.py tests/cli/test_journals.py tests/cli/test_options.py tests/cli/test_spack.py \
-	tests/cli/test_functions.py tests/cli/test_scale.py
+	tests/cli/test_functions.py tests/cli/test_scale.py tests/cli/test_blame.py tests/cli/test_series.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_common tests/unit/test_phases
 

@@ -87,6 +87,18 @@ static bool are_neighbours(struct joining *joining, place_id a, place_id b)
                              site_beyond_wrappers(&trace->tree, place_site(b)));
 }
 
+/* Whether `b` has nearly all bursts between its places, and `a` some that are about as long. */
+static bool is_rare_variant(const struct joining *joining, uint32_t a, uint32_t b)
+{
+    const struct stretch *largest = joining->largest;
+    uint64_t bursts = 0;
+    for (size_t label = 1; label < joining->tally->labels; label++)
+        if (largest[label].before == largest[b].before && largest[label].after == largest[b].after)
+            bursts += joining->tally->totals[label].bursts;
+    return 10 * joining->tally->totals[b].bursts >= 9 * bursts &&
+           length_distance(joining, a, b) < log(2);
+}
+
 static bool is_between_calls(const struct stretch *stretch)
 {
     return place_kind(stretch->before) == STEP_CALL && place_kind(stretch->after) == STEP_CALL;
@@ -101,7 +113,8 @@ static bool are_same_code(struct joining *joining, uint32_t a, uint32_t b)
          shares_an_end = shares_start || shares_end, apart = on_different_threads(joining, a, b);
     enum verdict ipc = compare_ipc(joining, a, b);
     if (x->before == y->before && x->after == y->after)
-        return known ? apart || ipc == SAME : apart && ipc != DIFFERENT;
+        return is_rare_variant(joining, a, b) ||
+               (known ? apart || ipc == SAME : apart && ipc != DIFFERENT);
     enum verdict samples = compare_samples(joining, a, b, apart && shares_an_end);
     if (samples != UNKNOWN)
         return samples == SAME &&

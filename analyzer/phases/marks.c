@@ -4,7 +4,8 @@
 #include "common/text.h"
 #include "simulator/replay/rewrite.h"
 
-/* A burst is slight beside a phase if it is that many times shorter than the phase's average. */
+/* A burst in no phase, or in a slight one, is slight if it is that many times shorter than the
+ * average of the phase before it. */
 enum { SLIGHT_RATIO = 25 };
 
 struct marking {
@@ -27,6 +28,8 @@ static uint32_t phase_during(const struct marking *marking, const struct burst *
     uint32_t label = burst->useful_ns ? cells_label(&marking->phases->cells, burst) : 0;
     if (marking->routines[label])
         return label;
+    if (label && marking->phases->items[label - 1].share >= SLIGHT_PHASE_SHARE)
+        return 0;
     const struct phase *phase = open ? &marking->phases->items[open - 1] : NULL;
     return phase && SLIGHT_RATIO * (double)burst->whole_ns < 1e9 * phase->time_s / phase->bursts
                ? open

@@ -67,6 +67,8 @@ static inline void cells_free(struct cells *cells)
     *cells = (struct cells){.grid = cells->grid};
 }
 
+#define SLIGHT_PHASE_SHARE 0.01 /* of useful time */
+
 enum { PHASE_STRETCHES = 12, PHASE_FUNCTIONS = 5 };
 
 struct phase_function {

@@ -25,10 +25,10 @@ static bool file_is_foreign(const char *path)
         "libmkl",     "libblis",   "libsci",   "libessl",    "libarmpl",    "libfftw",
         "libmpi.",    "libmpi_",   "libmpich", "libmpifort", "libopen-pal", "libPstream",
         "libpoptrace"};
-    /* Those with a dot are glibc's folders, as its debug information names them. */
-    static const char *const folders[] = {
-        "/usr/include/", "/usr/lib/gcc/", "<frozen ", "./malloc/", "./libio/", "./stdio-common/",
-        "./stdlib/",     "./string/",     "./nptl/",  "./elf/",    "./csu/"};
+    /* The last seven are glibc's folders, as its debug information names them. */
+    static const char *const folders[] = {"/usr/include/", "/usr/lib/gcc/",  "<frozen ", "/malloc/",
+                                          "/libio/",       "/stdio-common/", "/stdlib/", "/string/",
+                                          "/nptl/",        "/elf/",          "/csu/"};
     static const char *const anywhere[] = {"/sysdeps/", "/include/c++/", "/numpy/", "/scipy/",
                                            "/mpi4py/"};
     bool is_binary = strstr(path_name(path), ".so") || !strchr(path_name(path), '.') ||

@@ -101,7 +101,7 @@ def series(name, *sizes):
 
 
 def test_runs_of_the_same_size_are_paired():
-    result = document("compare", series("a", 2, 4), series("b", 4, 8))
+    result = document("compare", "--scaling", "weak", series("a", 2, 4), series("b", 4, 8))
     assert {change["ranks"] for change in result["changes"]} == {4}
     assert len(result["warnings"]) == 2
 

@@ -73,7 +73,7 @@ def test_uneven_turns_gain_nothing_from_balance():
         for rank in run.ranks:
             run.compute(150 + 100 * rank, only=rank)
             run.message(rank, 1 - rank, "turn.c:4", cost=0)
-    assert_only_finding(findings_of(step, sizes=(2,)), "serialization", 20 * 200, "turn.c:4")
+    assert_only_finding(findings_of(step, sizes=(2,)), "serialization", 20 * (400 - 250), "turn.c:4")
 
 
 def test_an_imbalance_that_moves():
@@ -92,7 +92,7 @@ def findings_of_exchange(size, cost, count):
 
 
 def test_small_messages():
-    assert_only_finding(findings_of_exchange(16, 5, 10), "small_messages", 20 * 90, "100% of the sends", "halo.c:9")
+    assert_only_finding(findings_of_exchange(16, 5, 10), "small_messages", 20 * 90, "400 messages of only 16 B", "halo.c:9")
 
 
 def test_large_messages():
@@ -180,3 +180,116 @@ def test_the_number_of_findings_can_be_limited():
 def test_one_job_finds_the_same():
     findings = findings_of(step_with_io)
     assert analyze("--jobs", "1", "run4")["findings"] == findings
+
+
+def costly_recorder_on_few_cores(run, number):
+    step_with_io(run, number)
+    for rank in run.ranks:
+        run.call(rank, run.now[rank] + 50, "flush")
+
+
+def test_no_limit_drops_a_doubt_about_the_measurement():
+    findings_of(costly_recorder_on_few_cores, placement="".join(f"; node {rank} a; cpus {rank} 0" for rank in range(4)))
+    for limit in 1, 2:
+        assert [finding["kind"] for finding in analyze("--findings", limit, "run4")["findings"]] == ["measurement"] * 2
+
+
+def test_opposite_imbalances_are_two_findings_and_no_moving_one():
+    def step(run, number):
+        for heavy, site in enumerate(["main^chemistry^sum", "main^radiation^sum"]):
+            run.compute(lambda rank: 500 if rank == heavy else 200)
+            run.collective(site=site)
+    findings = findings_of(step, sizes=(2,))
+    assert sorted((finding["function"], finding["ranks"]) for finding in findings) == [("chemistry", [0]), ("radiation", [1])]
+    for finding in findings:
+        assert_finding(finding, "load_imbalance", 20 * 150, "the table counts this waiting as serialization")
+    assert document("simulate", "--balance", "run2")["saving_s"] == pytest.approx(20 * 300e-6)
+
+
+def test_one_rank_with_extra_work_is_one_finding():
+    """The ranks leave the even kernel through different calls, and only rank 0 has the stretch with the extra work."""
+    def step(run, number):
+        run.compute(1000)
+        run.message(1, 0, "gather")
+        run.compute(600, only=0)
+        run.call(0, run.now[0], "MPI_Comm_rank", "log")
+        run.collective(site="sum")
+    assert_only_finding(findings_of(step, sizes=(2,)), "load_imbalance", 20 * 300, "rank 0")
+
+
+def test_levels_of_work_with_counters_are_one_imbalance():
+    def step(run, number):
+        run.compute(lambda rank: 400 + 50 * rank, ipc=2)
+        run.collective()
+    findings = findings_of(step, sizes=(8,))
+    assert_only_finding(findings, "load_imbalance", 20 * 175, "8.00 ms on rank 0")
+    assert findings[0]["ranks"] == [6, 7]
+
+
+def test_a_slower_rank_is_not_told_to_give_work_away():
+    def step(run, number):
+        run.compute(lambda rank: 400 if rank else 800, ipc=lambda rank: 2 if rank else 1)
+        run.collective(site="main^step")
+    finding, = findings_of(step, sizes=(2,))
+    assert "more slowly" in finding["message"]
+    assert "Divide" not in finding["message"]
+
+
+def test_a_rank_with_more_visits_saves_its_excess_although_all_meet_after_the_first():
+    def step(run, number):
+        run.compute(1000)
+        run.collective("MPI_Bcast", site="main^bands^check")
+        run.compute(1000, only=0)
+        run.call(0, run.now[0], "MPI_Comm_rank", "main^bands^check")
+        run.collective(site="main^sum")
+    first, *_ = findings_of(step, sizes=(2,))
+    assert_finding(first, "load_imbalance", 20 * 500)
+
+
+def busy_step(run, number):
+    """Another process takes rank 1's core in every second burst, and in the call of every step."""
+    for turn in range(4):
+        run.compute(lambda rank: 3000 if rank and turn % 2 else 1000, cpu=1000)
+        run.message(0, 1, "halo.c:9", cost=3000 * (turn == 0))
+        run.message(1, 0, "halo.c:9")
+
+
+@pytest.mark.parametrize("track, phrase", [("", "for at least 80.0 ms"), ("; track 1 8 x 0:0 220000:140000000", "60.0 ms of it within MPI")])
+def test_a_busy_machine_is_not_the_programs_fault(track, phrase):
+    finding, = findings_of(busy_step, sizes=(2,), placement=track)
+    assert (finding["kind"], finding["ranks"]) == ("measurement", [1])
+    assert phrase in finding["message"]
+    assert analyze("run2")["preempted_s"] == (pytest.approx(0.14) if track else None)
+
+
+@pytest.mark.parametrize("cpus, advises", [(lambda rank: rank, False), (lambda rank: "0-3", True)])
+def test_bound_ranks_are_not_told_to_bind(cpus, advises):
+    finding, = findings_of(noisy_step, placement="".join(f"; node {rank} a; cpus {rank} {cpus(rank)}" for rank in range(4)))
+    assert (finding["kind"], finding["ranks"]) == ("noise", [1])
+    assert ("is bound to a core" in finding["message"]) == advises
+
+
+def test_a_region_has_its_own_findings():
+    def step(run, number):
+        for name, heavy, length in ("solve", 0, 600), ("output", 1, 1000):
+            for rank in run.ranks:
+                run.call(rank, run.now[rank], f"enter:{name}")
+            run.compute(lambda rank: length if rank == heavy else 200)
+            run.collective()
+            for rank in run.ranks:
+                run.call(rank, run.now[rank], f"leave:{name}")
+    assert [finding["function"] for finding in findings_of(step, sizes=(2,))] == ["output", "solve"]
+    findings = analyze("--region", "solve", "run2")["findings"]
+    assert_only_finding(findings, "load_imbalance", 20 * 200)
+    assert (findings[0]["function"], findings[0]["ranks"]) == ("solve", [0])
+
+
+def test_a_rank_that_was_not_recorded_has_no_figure():
+    lines = ["ranks 3", "comm 1 2"]
+    lines += [f"{rank} {600 * step + 300 * rank} {600 * step + 600} MPI_Barrier coll comm=1 site=a" for step in range(20) for rank in (1, 2)]
+    scripted_trace("run", "\n".join(lines))
+    shares = document("simulate", "--balance", "run")["shares"]
+    assert [share["share"] for share in shares] == [None, pytest.approx(2 / 3), pytest.approx(1 / 3)]
+    assert (shares[0]["time_s"], shares[0]["factor"]) == (None, None)
+    finding, = analyze("run")["findings"]
+    assert_finding(finding, "load_imbalance", 20 * 150, "9.00 ms on average and 6.00 ms on rank 1")

@@ -78,7 +78,7 @@ def test_collectives_follow_their_algorithms(name, size, cost):
 @pytest.mark.parametrize("options, step", [
     ("--cpu-speed 2", 170 + 10),
     ("--speedup region:heavy=4", 75 + 40 + 10),
-    ("--speedup cluster:1=6 --speedup cluster:3=2", 100 + 20 + 10)])
+    ("--speedup cluster:1=6 --speedup cluster:2=2", 50 + 20 + 10)])
 def test_faster_code(two_phases, options, step):
     assert predicted(*options.split(), two_phases) == 10 * step
 

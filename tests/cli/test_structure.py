@@ -35,13 +35,14 @@ def three_phases(ranks, split=False):
         run.collective(site="a.c:1")
         run.compute(500, ipc=1)
         run.collective(site="b.c:2")
-        run.compute(4000 / ranks * (1 + ranks / 8) * (3 if split and step % 2 else 1), ipc=3 / (1 + ranks / 8))
+        run.compute(4000 / ranks * (1 + ranks / 8) * (3 if split and step % 2 else 1),
+                    ipc=1 if split and step % 2 else 3 / (1 + ranks / 8))
         run.collective(site="c.c:3")
     return str(run)
 
 
 def series(split=False):
-    """Not in the order of their sizes. With `split`, the third phase of the largest has two lengths."""
+    """Not in the order of their sizes. With `split`, the third phase of the largest has two IPCs, between calls that may be wrappers."""
     return [scripted_trace(f"run{ranks}", three_phases(ranks, split and ranks == 8)) for ranks in (8, 1, 2)]
 
 
@@ -175,6 +176,96 @@ def test_without_counters_sites_tell_phases_apart():
     assert uneven["load_balance"] == close_to(0.75)
     assert even["load_balance"] == 1
     assert even["ipc"] is None
+
+
+def test_a_kernel_is_one_phase_however_ranks_leave_it():
+    run = model.Run(2)
+    for _ in range(20):
+        run.compute(400)
+        run.call(0, run.now[0] + 1, "MPI_Recv recv:1", "main@a.c:12")
+        run.call(1, run.now[1] + 1, "MPI_Send send:0", "main@a.c:14")
+        run.collective(site="main@a.c:9")
+    phase, = clusters(scripted_trace("run", run))[0]["clusters"]
+    assert pick(phase, ["share", "load_balance"]) == {"share": 1, "load_balance": 1}
+
+
+@pytest.mark.parametrize("site", ["main^push", None])
+def test_slow_bursts_stay_in_their_phase(site):
+    run = model.Run(4)
+    run.collective(site=site)
+    for step in range(100):
+        run.compute(lambda rank: 400 * (1 + 0.5 * (rank == step)), ipc=lambda rank: 2 - (rank == step))
+        run.collective(site=site)
+    phase, = clusters(scripted_trace("run", run))[0]["clusters"]
+    assert pick(phase, ["bursts", "load_balance"]) == {"bursts": 400, "load_balance": 1}
+
+
+def test_counters_describe_what_varies_within_a_phase():
+    run = model.Run(2)
+    run.collective(site="main^push")
+    for step in range(20):
+        run.compute(400 + 400 * (step % 2), ipc=2)
+        run.collective(site="main^push")
+    phase, = clusters(scripted_trace("run", run))[0]["clusters"]
+    assert {entry["feature"]: (entry["low"], entry["high"]) for entry in phase["ranges"]} == {
+        "instructions": pytest.approx((0.8e6, 1.6e6), rel=0.02), "IPC": pytest.approx((2, 2), rel=0.02)}
+
+
+def test_slight_phases_share_a_row():
+    run = model.Run(2)
+    for _ in range(20):
+        for name, length in ("heavy", 1000), ("one", 5), ("other", 5):
+            run.compute(length)
+            run.collective(site=f"main^{name}")
+    text = poptrace("clusters", scripted_trace("run", run)).stdout
+    assert "2 phases under 1%" in text
+    assert "one: " not in text
+    assert [phase["name"] for phase in clusters("run")[0]["clusters"]][0] == "heavy"
+
+
+def nested(steps, rounds, first="main^choose_step^global_sum", last=None, inner="main^solve^global_sum"):
+    """Time steps around an inner loop. `rounds` gives the number of those in each step."""
+    run = model.Run(2)
+    for step in range(steps):
+        for site in [first] * bool(first) + [inner] * rounds(step) + [last] * bool(last):
+            run.compute(100)
+            run.collective(site=site)
+    return scripted_trace("run", run)
+
+
+def varying(step):
+    return 20 + step * 7 % 13
+
+
+@pytest.mark.parametrize("shape", [
+    dict(rounds=varying), dict(rounds=lambda step: 20), dict(rounds=varying, first=None, last="main^update^global_sum"),
+    dict(rounds=varying, first="main@a.c:5", inner="main@a.c:9")], ids=["varying", "fixed", "trailing", "inline"])
+def test_the_time_steps_are_counted_and_not_a_solvers_rounds(shape):
+    trace = nested(12, **shape)
+    metrics = analyze("--window", "auto", trace)
+    assert [round(1e6 * entry["runtime_s"]) for entry in metrics["per_iteration"]] == [101 * (shape["rounds"](step) + 1) for step in range(12)]
+    assert "inner loop" in " ".join(metrics["notes"])
+
+
+@pytest.mark.parametrize("steps, site", [(lambda step: 10, "main^statistics"), (varying, "main^write_output")])
+def test_something_done_now_and_then_is_no_outer_loop(steps, site):
+    trace = nested(12, steps, first=site, inner="main^advance^exchange")
+    assert analyze("--window", "auto", trace)["iterations"] == sum(map(steps, range(12)))
+
+
+@pytest.mark.parametrize("pattern, count", [("solve", 240), ("SOL*", 240), ("choose_step", 12), ("a.c:7", 240), ("MPI_Allreduce", 252)])
+def test_the_user_can_name_the_loop(pattern, count):
+    trace = nested(12, lambda step: 20, inner="main^model::solve@src/a.c:7^global_sum")
+    assert analyze("--iteration-marker", pattern, trace)["iterations"] == count
+
+
+def test_a_region_can_mark_iterations():
+    lines = [f"0 {100 * step} {100 * step} enter:step; 0 {100 * step + 90} {100 * step + 90} leave:step" for step in range(1, 8)]
+    assert analyze("--iteration-marker", "step", scripted_trace("run", ";".join(["ranks 1", *lines])))["iterations"] == 7
+
+
+def test_a_marker_that_matches_nothing_is_refused():
+    assert_refused(["analyze", "--iteration-marker", "solver", nested(12, varying)], "'solver' is no region")
 
 
 def test_options_override_the_choices():

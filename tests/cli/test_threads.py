@@ -81,7 +81,8 @@ def test_a_flush_in_a_region_is_idle_time_of_that_thread():
                   f"0.1 {start + 80} {start + 100} idle:$idle"]
     trace = scripted_trace("run", "\n".join(lines))
     assert_values(analyze(trace), mpi_parallel_efficiency=0.8, omp_parallel_efficiency=140 / 160, omp_serialization_efficiency=1)
-    assert_values(analyze("--window", "auto", trace)["per_iteration"][1], parallel_efficiency=0.8)
+    assert_values(analyze("--window", "auto", trace)["per_iteration"][1], parallel_efficiency=0.7, mpi_parallel_efficiency=0.8,
+                  omp_parallel_efficiency=140 / 160)
 
 
 def test_the_table_of_regions(hybrid):

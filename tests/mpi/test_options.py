@@ -8,7 +8,8 @@ import pytest
 
 from support import require
 from support.checks import assert_complete_recording, assert_one_warning, assert_warns, pick
-from support.tools import POPTRACE, analyze, converted, document, events, info, run, succeed
+from support.mpi import EXAMPLES
+from support.tools import POPTRACE, analyze, converted, document, events, info, poptrace, run, succeed
 
 HARDWARE_EVENTS = ("PAPI_TOT_INS", "PAPI_TOT_CYC")
 
@@ -178,3 +179,14 @@ def test_wall_clocks_that_differ_and_drift(mpi, volume):
     assert len(messages) == 300
     received_before_sent = [fields for fields in messages if int(fields[12]) < int(fields[5])]
     assert received_before_sent == []
+
+
+@pytest.mark.parametrize("form", [[], ["--compact"], ["--summary"]], ids=["archive", "compact", "summary"])
+def test_the_label_and_the_preempted_time_are_kept(mpi, form):
+    mpi.record(2, mpi.build(EXAMPLES / "imbalance.c", "-O2"), 1, 2, 10, options=["--label", "Größe <2>", *form])
+    copies = [] if form == ["--summary"] else [converted("trace", name) for name in ("copy.poppack", "copy.prv")]
+    for trace in "trace", *copies:
+        metrics = analyze("--no-findings", trace)
+        assert metrics["label"] == "Größe <2>"
+        assert 0 <= metrics["preempted_s"] <= 2 * metrics["runtime_s"] + 1
+    assert "Größe <2>" in poptrace("analyze", "trace").stdout.splitlines()[0]

@@ -9,6 +9,9 @@ def backlog(messages):
     return "\n".join(["ranks 2", *sends, *receives])
 
 
+SAMPLE_US = 10
+
+
 class Run:
     def __init__(self, ranks):
         self.ranks = range(ranks)
@@ -27,6 +30,15 @@ class Run:
             self.now[rank] += own
             self.counts[rank] = f"ins={round(1000 * own * own_ipc)} cyc={round(1000 * own)}" if ipc else ""
             self.counts[rank] += f" cpu={round(1000 * own_cpu)} pre={int(own_cpu < own)}" if cpu else ""
+
+    def run(self, path, length, only=None):
+        """Computes in the function at the end of the path, and is sampled there."""
+        if f"interval {SAMPLE_US}" not in self.lines[:2]:
+            self.lines.insert(1, f"interval {SAMPLE_US}")
+        before = list(self.now)
+        self.compute(length, only=only)
+        self.lines += [f"{rank} {before[rank] + SAMPLE_US / 2} {self.now[rank]} samples:{SAMPLE_US} site={path}"
+                       for rank in self.ranks if self.now[rank] > before[rank]]
 
     def call(self, rank, until, text, site=None):
         self.lines.append(f"{rank} {self.now[rank]} {until} {text} {self.counts[rank]} {f'site={site}' if site else ''}")

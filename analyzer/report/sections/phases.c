@@ -7,8 +7,6 @@
 #include <math.h>
 #include <stddef.h>
 
-#define SLIGHT_PHASE_SHARE 0.01
-
 uint32_t last_phase_id(const struct series *series)
 {
     uint32_t last = 0;

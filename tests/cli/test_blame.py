@@ -1,0 +1,111 @@
+"""Findings name the function to change, from samples and call paths. Times are microseconds."""
+import pytest
+
+from support import model
+from support.tools import document, scripted_trace
+
+STEPS = 20
+
+
+def findings_of(step, sizes=(4,), jobs=2):
+    """The kind, function, ranks and saving in one step of each finding of the largest run."""
+    for ranks in sizes:
+        run = model.Run(ranks)
+        for number in range(STEPS):
+            step(run, number)
+            run.collective(site="main^step^global_sum")
+        scripted_trace(f"run{ranks}", run)
+    findings = document("analyze", "--jobs", jobs, *(f"run{ranks}" for ranks in sizes))["runs"][-1]["findings"]
+    return [(found["kind"], found["function"], found["ranks"], round(1e6 * found["saving_s"] / STEPS)) for found in findings]
+
+
+def on(heavy, much, little):
+    return lambda rank: much if rank == heavy else little
+
+
+def test_it_is_the_uneven_function_and_not_the_largest():
+    def step(run, number):
+        run.run("main^step^advect", 900)
+        run.run("main^step^refine", on(2, 500, 100))
+    assert findings_of(step) == [("load_imbalance", "refine", [2], 300)]
+
+
+def test_of_a_shared_leaf_it_is_the_caller():
+    def step(run, number):
+        run.run("main^step^momentum^solve^smooth", 900)
+        run.run("main^step^pressure^solve^smooth", on(1, 700, 300))
+    assert findings_of(step) == [("load_imbalance", "pressure", [1], 300)]
+
+
+def test_a_library_function_is_not_the_users():
+    def step(run, number):
+        run.run("main^step^advect", 900)
+        run.run("main^step^rates^exp@/sysdeps/e_exp.c:3", on(1, 700, 300))
+    assert findings_of(step) == [("load_imbalance", "rates", [1], 300)]
+
+
+def test_a_function_that_is_uneven_as_a_whole_is_named_and_not_its_parts():
+    def step(run, number):
+        run.run("main^step^advect", 1500)
+        run.run("main^step^chemistry^rates", on(0, 360, 120))
+        run.run("main^step^chemistry^jacobian", on(0, 240, 80))
+    assert findings_of(step) == [("load_imbalance", "chemistry", [0], 300)]
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_two_uneven_functions_in_one_burst_have_their_own_savings(jobs):
+    def step(run, number):
+        run.run("main^step^advect", 2000)
+        run.run("main^step^refine", on(0, 500, 100))
+        run.run("main^step^sort", on(0, 300, 100))
+    assert findings_of(step, jobs=jobs) == [("load_imbalance", "refine", [0], 300), ("load_imbalance", "sort", [0], 150)]
+
+
+def test_one_function_in_several_phases_is_one_finding():
+    def step(run, number):
+        for stage in range(3):
+            run.run("main^step^advect", 500)
+            run.run("main^step^flux", on(3, 300, 100))
+            run.collective(site=f"main^step@step.c:{stage + 1}^global_sum")
+    assert findings_of(step) == [("load_imbalance", "flux", [3], 450)]
+
+
+def test_uneven_data_is_one_finding():
+    def step(run, number):
+        run.run("main^step^forces", on(0, 1600, 800))
+        run.collective(site="main^step^exchange")
+        run.run("main^step^neighbours", on(0, 800, 400))
+    assert findings_of(step) == [("load_imbalance", "forces", [0], 900)]
+
+
+def test_a_moving_imbalance_names_its_function():
+    def step(run, number):
+        run.run("main^step^advect", 900)
+        run.run("main^step^collide", on(number % 4, 500, 100))
+    assert findings_of(step) == [("serialization", "collide", [0, 1, 2, 3], 300)]
+
+
+def test_a_chain_names_the_function_that_ranks_run_in_turn():
+    def step(run, number):
+        run.run("main^step^advect", 900)
+        for rank in run.ranks:
+            run.run("main^step^sweep", 200, only=rank)
+            if rank < 3:
+                run.message(rank, rank + 1, "main^step^sweep^comm_send", cost=0)
+    assert findings_of(step) == [("serialization", "sweep", [0, 1, 2, 3], 600)]
+
+
+def test_a_replicated_function_is_found_among_divided_ones():
+    def step(run, number):
+        run.run("main^step^solve", 4000 / len(run.ranks))
+        run.run("main^step^build_tables", 400)
+    assert findings_of(step, sizes=(1, 4)) == [("replicated_work", "build_tables", [0, 1, 2, 3], 300)]
+
+
+@pytest.mark.parametrize("callers, named", [(["particles"] * 10 + ["fields"], "particles"), (["particles", "fields"] * 5, "halo")])
+def test_costly_calls_name_the_caller_of_a_wrapper_unless_all_callers_pay(callers, named):
+    def step(run, number):
+        run.compute(100)
+        for caller in callers:
+            run.message(0, 1, f"main^step^{caller}^halo", cost=10, overhead=10)
+    assert [finding[:3] for finding in findings_of(step, sizes=(2,))] == [("small_messages", named, [0])]
