@@ -63,7 +63,7 @@ EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h 
 	tests/pytest.ini tests/conftest.py tests/support/__init__.py tests/support/browser.py \
 	tests/support/checks.py tests/support/model.py tests/support/mpi.py tests/support/require.py \
 	tests/support/system_calls.py tests/support/tools.py tests/support/two-nodes tests/mpi/programs \
-	tests/stored tests/apps/applications.py tests/apps/perf.py tests/apps/test_apps.py \
+	tests/stored tests/apps/applications.py tests/apps/perf.py tests/apps/test_apps.py tests/apps/test_diagnosis.py \
 	tests/slurm/test_slurm.py tests/slurm/with-cluster \
 	tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/analysis.py tests/bench/recording.py \
 	tests/bench/diagnosis.py tests/bench/languages.py tests/bench/planted.py \
@@ -84,7 +84,7 @@ bench: all
 	@$(AM_TESTS_ENVIRONMENT) BENCH='$(BENCH)' $(PYTHON) $(srcdir)/tests/bench/bench.py
 
 check-apps: all need-pytest
-	@$(AM_TESTS_ENVIRONMENT) $(PYTEST) --verbose --capture=no $(srcdir)/tests/apps/test_apps.py
+	@$(AM_TESTS_ENVIRONMENT) $(PYTEST) --verbose --capture=no $(srcdir)/tests/apps
 
 # Needs root: see with-cluster.
 check-slurm: all need-pytest

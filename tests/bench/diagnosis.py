@@ -49,9 +49,11 @@ def judge(seed):
     is_right = (first["kind"], function) == (program.kind, program.function)
     error = None
     if program.kind:
-        error = statistics.median(found["saving_s"] if found else 0 for found, _ in trials) / statistics.median(real for _, real in trials) - 1
+        promised = statistics.median(found["saving_s"] if found else 0 for found, _ in trials)
+        error = promised / statistics.median(real for _, real in trials) - 1
     print(f"  seed {seed}, {program.language}{' with threads' if program.has_threads else ''}, {program.fault} in {program.function}: "
-          f"{'right' if is_right else 'WRONG'}, {first['kind']} in {function}" + (f", saving {error:+.0%}" if program.kind else ""), flush=True)
+          f"{'right' if is_right else 'WRONG'}, {first['kind']} in {function}" + (f", saving {error:+.0%}" if program.kind else ""),
+          flush=True)
     return is_right, error
 
 

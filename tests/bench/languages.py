@@ -89,7 +89,8 @@ out = 1
 call MPI_Init(error)
 call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
 call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
-if ({writes} > 0) call MPI_File_open(MPI_COMM_SELF, "file" // char(48 + rank), MPI_MODE_CREATE + MPI_MODE_WRONLY, MPI_INFO_NULL, file, error)
+if ({writes} > 0) call MPI_File_open(MPI_COMM_SELF, "file" // char(48 + rank), MPI_MODE_CREATE + MPI_MODE_WRONLY, &
+MPI_INFO_NULL, file, error)
 do step = 0, {steps} - 1
 turn = mod(step / {stay}, 2)
 call {step}(0d0)

@@ -36,7 +36,8 @@ class Program:
     def exchange_body(self):
         if self.fault == "replicated" or self.ranks == 1 or self.random.random() < 0.5:
             return [("swap", "amount")]
-        return [("when", "1 - rank", [("send", "amount"), ("receive", "amount")]), ("when", "rank", [("receive", "amount"), ("send", "amount")])]
+        return [("when", "1 - rank", [("send", "amount"), ("receive", "amount")]),
+                ("when", "rank", [("receive", "amount"), ("send", "amount")])]
 
     def compute(self, seconds):
         """In the function itself, or in a leaf that others share."""
@@ -68,7 +69,8 @@ class Program:
             "large": [("repeat", "8 / (1 + fixed)", [("call", self.exchange, DOUBLES)])],
             "collectives": [("repeat", f"{2 * calls} / (1 + fixed)", [("call", self.sum, 0)])],
             "io": [("repeat", "6 * (1 - fixed)", [("write", DOUBLES)])],
-            "serial": [("when", "1 - fixed", self.compute(f"{2 * lost:.5f}")), ("when", "fixed", self.threaded(self.compute(f"{lost:.5f}")))],
+            "serial": [("when", "1 - fixed", self.compute(f"{2 * lost:.5f}")),
+                       ("when", "fixed", self.threaded(self.compute(f"{lost:.5f}")))],
             "loop": self.threaded(self.compute(f"{even} + {uneven} * (1 - 2 * thread)")),
             "lock": [("when", "1 - fixed", self.threaded([("critical", self.compute(f"{lost:.5f}"))])),
                      ("when", "fixed", self.threaded(self.compute(f"{lost:.5f}")))],

@@ -254,7 +254,8 @@ def busy_step(run, number):
         run.message(1, 0, "halo.c:9")
 
 
-@pytest.mark.parametrize("track, phrase", [("", "for at least 80.0 ms"), ("; track 1 8 x 0:0 220000:140000000", "60.0 ms of it within MPI")])
+@pytest.mark.parametrize("track, phrase", [
+    ("", "for at least 80.0 ms"), ("; track 1 8 x 0:0 220000:140000000", "60.0 ms of it within MPI")])
 def test_a_busy_machine_is_not_the_programs_fault(track, phrase):
     finding, = findings_of(busy_step, sizes=(2,), placement=track)
     assert (finding["kind"], finding["ranks"]) == ("measurement", [1])
@@ -286,7 +287,8 @@ def test_a_region_has_its_own_findings():
 
 def test_a_rank_that_was_not_recorded_has_no_figure():
     lines = ["ranks 3", "comm 1 2"]
-    lines += [f"{rank} {600 * step + 300 * rank} {600 * step + 600} MPI_Barrier coll comm=1 site=a" for step in range(20) for rank in (1, 2)]
+    lines += [f"{rank} {600 * step + 300 * rank} {600 * step + 600} MPI_Barrier coll comm=1 site=a"
+              for step in range(20) for rank in (1, 2)]
     scripted_trace("run", "\n".join(lines))
     shares = document("simulate", "--balance", "run")["shares"]
     assert [share["share"] for share in shares] == [None, pytest.approx(2 / 3), pytest.approx(1 / 3)]

@@ -44,7 +44,8 @@ def test_wrong_usage(options, phrase):
     assert_refused(["analyze", *options.split(), even_run(1, 800), even_run(2, 400)], phrase, status=2)
 
 
-@pytest.mark.parametrize("arguments", ["--reference run2 run1 run2 run4", "--reference ./run2/ run4 run2 run1", "--reference run2 run1 run4"])
+@pytest.mark.parametrize("arguments", [
+    "--reference run2 run1 run2 run4", "--reference ./run2/ run4 run2 run1", "--reference run2 run1 run4"])
 def test_the_reference_can_be_chosen(arguments):
     for ranks in 1, 2, 4:
         even_run(ranks, 800 / ranks)

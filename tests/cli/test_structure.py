@@ -243,7 +243,8 @@ def varying(step):
 def test_the_time_steps_are_counted_and_not_a_solvers_rounds(shape):
     trace = nested(12, **shape)
     metrics = analyze("--window", "auto", trace)
-    assert [round(1e6 * entry["runtime_s"]) for entry in metrics["per_iteration"]] == [101 * (shape["rounds"](step) + 1) for step in range(12)]
+    lengths = [round(1e6 * entry["runtime_s"]) for entry in metrics["per_iteration"]]
+    assert lengths == [101 * (shape["rounds"](step) + 1) for step in range(12)]
     assert "inner loop" in " ".join(metrics["notes"])
 
 

@@ -2,6 +2,7 @@
 #include "tests/unit/scripted.h"
 
 #include "analyzer/metrics/scaling.h"
+#include "analyzer/study/study.h"
 #include "formats/model/totals.h"
 
 /* The window is 10 to 110. Rank 0 works 60 + 10 and rank 1 20 + 30, so Ti is 60 + 30. */
@@ -109,6 +110,8 @@ static const double *scale(struct series *series, const char *larger, enum scali
 {
     analyse(series, larger, CAUSAL);
     analyse(series, "ranks 1; 0 100 100 end ins=1000 cyc=500", CAUSAL);
+    scaling_sort(series);
+    titles_choose(series);
     scaling_analyze(series, scaling);
     return series->items[1].values;
 }
