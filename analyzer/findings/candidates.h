@@ -44,6 +44,7 @@ struct diagnosis {
     const struct finding_kind *kind; /* whose function is being called */
     ARRAY(struct candidate) candidates;
     struct scenario balanced; /* the baseline, with all imbalance removed that was proposed */
+    struct prediction baseline_prediction; /* for `conclude` */
 };
 
 /* Valid until the next is added. */
@@ -53,6 +54,14 @@ struct candidate *candidate_add(struct diagnosis *diagnosis, struct scenario sce
 static inline double notable_ns(const struct diagnosis *diagnosis)
 {
     return NOTABLE_SHARE * 1e9 * diagnosis->run->values[METRIC_REPLAYED];
+}
+
+/* What the table's load balance loses: the most work of a rank less the average. */
+static inline double table_imbalance_s(const struct run *run)
+{
+    const double *values = run->values;
+    return values[METRIC_REPLAYED] * values[METRIC_COMMUNICATION] *
+           (1 - values[METRIC_LOAD_BALANCE]);
 }
 
 #define FINDING(key, title, section, ground, basis, function)                                      \

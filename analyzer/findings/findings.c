@@ -64,8 +64,8 @@ static size_t lane_for(struct scenario_set *set, const struct scenario *scenario
 /* Gives each candidate its prediction. All share one replay, unless their lanes need too much
  * memory. The first replay that fits also does the tasks of `others`, and empties it. Clears
  * `*fits` if not even two lanes do. */
-static bool replay_candidates(struct diagnosis *diagnosis, struct replay_pass *others,
-                              struct prediction *baseline, bool *fits, struct error *error)
+static bool replay_candidates(struct diagnosis *diagnosis, struct replay_pass *others, bool *fits,
+                              struct error *error)
 {
     struct candidate *candidates = diagnosis->candidates.items;
     bool needs_baseline = diagnosis->evidence != NULL;
@@ -88,7 +88,7 @@ static bool replay_candidates(struct diagnosis *diagnosis, struct replay_pass *o
             continue;
         }
         if (needs_baseline)
-            *baseline = predictions[0];
+            diagnosis->baseline_prediction = predictions[0];
         for (; first < end; first++)
             candidates[first].prediction =
                 predictions[lane_for(&set, &candidates[first].scenario, most)];
@@ -99,13 +99,12 @@ static bool replay_candidates(struct diagnosis *diagnosis, struct replay_pass *o
 }
 
 /* Keeps it if it saves enough. */
-static void conclude(const struct diagnosis *diagnosis, struct candidate *candidate,
-                     const struct prediction *baseline)
+static void conclude(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     const struct run *run = diagnosis->run;
     struct finding *finding = &candidate->finding;
     int64_t before_ns = candidate->from == FROM_BASELINE
-                            ? baseline->runtime_ns
+                            ? diagnosis->baseline_prediction.runtime_ns
                             : run->focus.window.to_ns - run->focus.window.from_ns;
     finding->saving_s = CLAMP(seconds_of(before_ns - candidate->prediction.runtime_ns), 0,
                               candidate->most_saving_s);
@@ -121,7 +120,7 @@ static void conclude(const struct diagnosis *diagnosis, struct candidate *candid
 }
 
 /* Where cores were shared, leaves out the advice that may rest on the disturbed time. */
-static void drop_disturbed(const struct diagnosis *diagnosis, const struct prediction *baseline)
+static void drop_disturbed(const struct diagnosis *diagnosis)
 {
     /* Preemption is taken out of bursts only roughly, so a fault of the work has to be plain. */
     const double plain_share = 0.1;
@@ -135,7 +134,8 @@ static void drop_disturbed(const struct diagnosis *diagnosis, const struct predi
         return;
     disturbed_s = disturbance->threads ? INFINITY : 2 * fmax(disturbed_s, doubt->saving_s);
     const double least_s[] = {[ON_MACHINE] = 0,
-                              [ON_WORK] = plain_share * seconds_of(baseline->runtime_ns),
+                              [ON_WORK] = plain_share *
+                                          seconds_of(diagnosis->baseline_prediction.runtime_ns),
                               [ON_WAITING] = disturbed_s};
     size_t kept = 0;
     bool drops = false;
@@ -168,14 +168,13 @@ static void drop_remainders(struct findings *findings)
 static bool try_candidates(struct diagnosis *diagnosis, struct run *run, struct replay_pass *others,
                            bool *fits, struct error *error)
 {
-    struct prediction baseline = {0};
     *fits = true;
-    bool replayed = replay_candidates(diagnosis, others, &baseline, fits, error);
+    bool replayed = replay_candidates(diagnosis, others, fits, error);
     for (size_t i = 0; replayed && *fits && i < diagnosis->candidates.count; i++)
-        conclude(diagnosis, &diagnosis->candidates.items[i], &baseline);
+        conclude(diagnosis, &diagnosis->candidates.items[i]);
     if (diagnosis->evidence) {
         drop_remainders(run->findings);
-        drop_disturbed(diagnosis, &baseline);
+        drop_disturbed(diagnosis);
     }
     if (replayed && !*fits)
         lines_add(&run->warnings, "%s were not sought, as %s",

@@ -164,7 +164,7 @@ static void say_share(const struct diagnosis *diagnosis, const struct node_exces
     if (other)
         finding_say(finding,
                     ". %s is uneven in the same way, and the saving counts it too: the data may be "
-                    "divided unevenly, or the cores differ in speed",
+                    "divided unevenly",
                     code_name(tree, other));
     finding_say(finding, ".");
 }
@@ -196,17 +196,18 @@ static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t
                     phases_share(phases, imbalance.idlest, finding->label)->bursts);
     say_share(diagnosis, nodes, blame, finding);
     if (say_counters(diagnosis, &imbalance, finding))
-        finding_say(finding, " Divide that work evenly among the ranks.");
+        finding_say(finding, " Divide that work evenly among the ranks%s.",
+                    imbalance.excess_ns < 0.2 * imbalance.average_ns &&
+                            isnan(diagnosis->run->values[METRIC_IPC])
+                        ? "; if it is even already, the cores differ in speed"
+                        : "");
     free(imbalance.work_ns);
 }
 
 /* Imbalances that cancel over the whole run are not in the table's load balance. */
 static bool explain_table(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
-    const double *values = diagnosis->run->values;
-    double table_s =
-        values[METRIC_REPLAYED] * values[METRIC_COMMUNICATION] * (1 - values[METRIC_LOAD_BALANCE]);
-    if (candidate->finding.saving_s > 1.5 * table_s)
+    if (candidate->finding.saving_s > 1.5 * table_imbalance_s(diagnosis->run))
         finding_say(&candidate->finding, " Elsewhere other ranks have more, so the table counts "
                                          "this waiting as serialization.");
     return true;

@@ -178,6 +178,10 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
     double waiting_s =
         fmin(seconds_of(candidate->prediction.runtime_ns - candidate->prediction.without_waits_ns),
              candidate->most_saving_s);
+    /* What evening out has saved beyond the table's imbalance was part of its serialization. */
+    waiting_s = fmin(waiting_s, candidate->most_saving_s + table_imbalance_s(diagnosis->run) -
+                                    seconds_of(diagnosis->baseline_prediction.runtime_ns -
+                                               candidate->prediction.runtime_ns));
     finding->saving_s = waiting_s;
     FOR_EACH (const struct candidate, other, &diagnosis->candidates)
         if (other->conclude == describe_moving)
