@@ -53,13 +53,16 @@ static bool parse_window(const char *text, void *target)
 static bool parse_workloads(const char *text, void *target UNUSED)
 {
     workloads.count = 0;
-    for (char *end;; text = end + 1) {
-        ARRAY_PUSH(&workloads, strtod(text, &end));
+    for (;;) {
+        char *end;
+        double size = strtod(text, &end);
         end += strspn(end, " ");
-        if (!(*ARRAY_LAST(&workloads) >= 1e-30 && *ARRAY_LAST(&workloads) <= 1e30))
+        if (!(size >= 1e-30 && size <= 1e30))
             return false;
+        ARRAY_PUSH(&workloads, size);
         if (*end != ',')
             return !*end;
+        text = end + 1;
     }
 }
 

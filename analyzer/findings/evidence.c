@@ -20,10 +20,10 @@ struct replay_context context_of(const struct trace *trace, const struct run *ru
          .hybrid = run->teams != NULL,
          .has_samples = trace_samples(trace) > 0,
          .labels = run->phases->count + 1}};
-    for (uint8_t label = 1; label < context.traits.labels; label++) {
+    for (size_t label = 1; label < context.traits.labels; label++) {
         if (!phase_is_common(trace, run->phases, label))
             continue;
-        context.traits.pools[label] = label;
+        context.traits.pools[label] = (uint8_t)label;
         context.traits.by_visits |= (uint32_t)phase_differs_in_visits(trace, run->phases, label)
                                     << label;
     }

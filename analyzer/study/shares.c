@@ -5,8 +5,8 @@
 struct balance balance_new(const struct trace *trace, const struct phases *phases)
 {
     struct balance balance = {trace, phases, phases ? phases->count + 1 : 1};
-    for (uint8_t label = 1; label < balance.pool_count; label++)
-        balance.pools[label] = phase_is_common(trace, phases, label) ? label : 0;
+    for (size_t label = 1; label < balance.pool_count; label++)
+        balance.pools[label] = phase_is_common(trace, phases, label) ? (uint8_t)label : 0;
     balance.work = allocate(trace->ranks.count * balance.pool_count, sizeof *balance.work);
     return balance;
 }

@@ -296,7 +296,7 @@ static bool set_bounds(const struct nest *nest, const struct level *level, struc
             ARRAY_PUSH(&found->bounds_ns, calls->start_ns);
         else if (next == count && rounds >= (trails ? positions[count - 1] : 0) &&
                  !is_of_loop(nest, &index, level, calls->place) &&
-                 (trails || 10 * (nest->rounds - rounds) <= nest->rounds / count))
+                 (trails || 10 * (size_t)(nest->rounds - rounds) <= nest->rounds / count))
             break;
         rounds += is_round;
         end_ns = calls->cursor.step.leave_ns;
