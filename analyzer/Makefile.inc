@@ -34,6 +34,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/phases/marks.c analyzer/phases/marks.h analyzer/study/scopes.c \
 	analyzer/study/shares.c analyzer/study/shares.h \
 	analyzer/report/sections/scopes.c analyzer/window/nest.c analyzer/window/nest.h \
+	analyzer/phases/instances.c analyzer/phases/instances.h \
 	analyzer/phases/joining.c analyzer/phases/open_regions.h \
 	analyzer/phases/cells.c analyzer/phases/cells.h \
 	analyzer/phases/density.c analyzer/phases/density.h \

@@ -162,8 +162,8 @@ static const struct {
       &options.plot_format}},
     {TAKES_WINDOW,
      {"window", "SPAN",
-      "default, all, auto (the main loop) or 2s:3.5s; once, or once for each trace", &window_option,
-      &options.study.analysis.window}},
+      "default, all, auto (the main loop) or 2s:3.5s; in a series, once or for each trace",
+      &window_option, &options.study.analysis.window}},
     {TAKES_WINDOW,
      {"iterations", "FIRST:LAST", "only these iterations of the main loop, counted from 1",
       &iterations_option, &options.study.analysis.window}},
@@ -250,9 +250,15 @@ static bool check_windows(const struct command *command, struct error *error)
 {
     struct window_request *window = &options.study.analysis.window;
     bool counts = window->first_iteration || window->iteration_marker, has_loop = false;
+    bool are_alike = true;
+    FOR_EACH (const struct window_request, own, &windows)
+        are_alike &= own->kind == window->kind && own->kind != WINDOW_RANGE;
+    if (are_alike)
+        windows.count = 0;
     if (windows.count > 1 && windows.count == options.operand_count &&
         !(command->option_sets & TAKES_SIDES)) {
         options.study.windows = windows.items;
+        options.study.window_count = windows.count;
         FOR_EACH (struct window_request, own, &windows) {
             struct window_request span = *own;
             has_loop |= span.kind == WINDOW_AUTO;
@@ -261,11 +267,11 @@ static bool check_windows(const struct command *command, struct error *error)
             own->kind = span.kind;
             own->range = span.range;
         }
-    } else if (windows.count > 1 && options.operand_count > 1 &&
-               !(command->option_sets & TAKES_SIDES)) {
+    } else if (windows.count > 1 && options.operand_count > 1) {
         struct names warning = {0};
-        lines_add(&warning, "there are %zu of --window for %zu traces, so the last is used for all",
-                  windows.count, options.operand_count);
+        lines_add(&warning, "%s, so the last is used for all",
+                  command->option_sets & TAKES_SIDES ? "it takes one --window"
+                                                     : "there is not one --window for each trace");
         console_warn_all(command->name, &warning);
         names_free(&warning);
     }
@@ -281,7 +287,13 @@ static bool check_windows(const struct command *command, struct error *error)
 static void add_reference(void)
 {
     const char *reference = options.study.reference;
-    bool is_missing = reference && access(reference, F_OK) == 0;
+    char stem[PATH_MAX];
+    /* Any other name may be a label, even if there is such a file. */
+    bool is_missing =
+        reference &&
+        (path_exists_in(reference, "traces.otf2") ||
+         path_exists_in(reference, "eztrace_log.otf2") || path_exists_in(reference, "journal") ||
+         (trace_format_by_ending(reference, stem) && access(reference, F_OK) == 0));
     for (size_t i = 0; is_missing && i < options.operand_count; i++)
         is_missing = !study_same_trace(reference, options.operands[i]);
     if (!is_missing)

@@ -66,6 +66,11 @@ static bool compare(struct options *options, struct result_set sides[2],
     for (size_t side = 0; side < 2; side++)
         for (size_t i = 0; i < sides[side].warnings.count; i++)
             lines_add(&comparison->warnings, "%s", names_text(&sides[side].warnings, i));
+    const struct window_request *window = &options->study.analysis.window;
+    if (window->kind == WINDOW_RANGE && window->range.to_ns != INT64_MAX)
+        lines_add(&comparison->warnings,
+                  "both sides cover the same span, which holds more work of the faster one, so "
+                  "runtime and totals mean little; --iterations takes the same work of each");
     for (size_t i = 0; i < threshold_count; i++)
         if (!threshold_check(&thresholds[i], comparison, crossings, error))
             return false;

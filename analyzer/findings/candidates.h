@@ -34,6 +34,11 @@ struct disturbance {
     bool are_bound;        /* each rank is known to have had cores of its own */
 };
 
+static inline bool shares_cores(const struct disturbance *disturbance)
+{
+    return disturbance->threads || disturbance->is_busy;
+}
+
 struct diagnosis {
     const struct run *run;
     const struct replay_context *context; /* these four are for kinds of ONE_RUN */

@@ -38,9 +38,10 @@ static struct code_use *use_of(struct code_profile *profile, uint32_t label, uin
 }
 
 /* The phase's measured time is shared equally by its `all` sightings. */
-static void add_use(struct code_use *use, const struct thread_work *work,
-                    const struct sighting *seen, double all, bool has_samples)
+static struct code_use use_by_thread(const struct thread_work *work, const struct sighting *seen,
+                                     double all, bool has_samples)
 {
+    struct code_use use = {0};
     double share = seen->count / all, each_ns = work->time_ns / all,
            mean_ns = work->time_ns / fmax(work->bursts, 1);
     const double weights[] = {
@@ -48,13 +49,14 @@ static void add_use(struct code_use *use, const struct thread_work *work,
     /* Samples come at nearly even intervals, and scatter half as much as random ones. */
     double scatter = has_samples ? each_ns * each_ns * (1 - share) / 2 : 0;
     for (size_t i = 0; i < COUNT_OF(weights); i++) {
-        use->sums[i] += weights[i] * share * work->time_ns;
-        use->variances[i] += weights[i] * weights[i] * seen->count * scatter;
+        use.sums[i] = weights[i] * share * work->time_ns;
+        use.variances[i] = weights[i] * weights[i] * seen->count * scatter;
     }
-    use->sums[OVER_TIME] += each_ns * (seen->lengths_ns - seen->count * mean_ns);
-    use->variances[OVER_TIME] +=
+    use.sums[OVER_TIME] = each_ns * (seen->lengths_ns - seen->count * mean_ns);
+    use.variances[OVER_TIME] =
         scatter *
         fmax(seen->squares - 2 * mean_ns * seen->lengths_ns + seen->count * mean_ns * mean_ns, 0);
+    return use;
 }
 
 static uint32_t guess_node(struct code_profile *profile, const struct trace *trace,
@@ -64,11 +66,13 @@ static uint32_t guess_node(struct code_profile *profile, const struct trace *tra
     return phase ? code_node_between(&profile->tree, trace, phase->before, phase->after) : 0;
 }
 
-void code_profile_add(struct code_profile *profile, const struct trace *trace,
-                      const struct phases *phases, bool has_samples, const struct thread_work *work,
-                      const struct sighting *sightings, size_t count)
+void code_profile_add(struct code_profile *profile, rank_use_list *of_ranks,
+                      const struct trace *trace, const struct phases *phases, bool has_samples,
+                      const struct thread_work *work, const struct sighting *sightings,
+                      size_t count)
 {
     struct inclusive_sightings all = {0};
+    double all_ns = 0;
     double interval_ns = (double)trace->ranks.items[0].facts[FACT_SAMPLE_INTERVAL_NS];
     for (const struct sighting *seen = sightings; seen < sightings + count; seen++) {
         uint32_t node = has_samples   ? code_node_of_site(&profile->tree, trace, seen->place)
@@ -80,6 +84,7 @@ void code_profile_add(struct code_profile *profile, const struct trace *trace,
     for (uint32_t label = 0; label <= phases->count; label++) {
         double time_ns = work[label].time_ns, mean_ns = time_ns / fmax(work[label].bursts, 1);
         uint64_t found = map_get(&all.index, label, 0);
+        all_ns += time_ns;
         double seen = found ? all.items[found - 1].count : 0, unseen = time_ns > 0 && !found;
         /* A thread that sleeps is not sampled, and that time is in no known function. */
         if (has_samples && found && time_ns > 0)
@@ -92,9 +97,20 @@ void code_profile_add(struct code_profile *profile, const struct trace *trace,
                 (struct sighting){label, 0, unseen, unseen * mean_ns, unseen * mean_ns * mean_ns},
                 has_samples ? 0 : guess_node(profile, trace, phases, label));
     }
-    FOR_EACH (const struct sighting, seen, &all)
-        add_use(use_of(profile, seen->label, seen->place), &work[seen->label], seen,
-                all.items[map_get(&all.index, seen->label, 0) - 1].count, has_samples);
+    FOR_EACH (const struct sighting, seen, &all) {
+        struct code_use own = use_by_thread(
+                            &work[seen->label], seen,
+                            all.items[map_get(&all.index, seen->label, 0) - 1].count, has_samples),
+                        *use = use_of(profile, seen->label, seen->place);
+        for (size_t i = 0; i < CONTRASTS; i++) {
+            use->sums[i] += own.sums[i];
+            use->variances[i] += own.variances[i];
+        }
+        if (of_ranks && seen->place && own.sums[PLAIN_TIME] >= all_ns / 100)
+            ARRAY_PUSH(of_ranks,
+                       (struct rank_use){0, seen->label, seen->place, (float)own.sums[PLAIN_TIME],
+                                         (float)own.variances[PLAIN_TIME]});
+    }
     ARRAY_FREE(&all);
     map_free(&all.index);
 }

@@ -21,10 +21,20 @@ struct thread_work {
     double over_ranks_ns, over_team_ns; /* by how much it exceeds those averages */
 };
 
-/* `work` is by label. */
-void code_profile_add(struct code_profile *profile, const struct trace *trace,
-                      const struct phases *phases, bool has_samples, const struct thread_work *work,
-                      const struct sighting *sightings, size_t count);
+/* One rank's main thread in a node, within one phase. */
+struct rank_use {
+    uint32_t rank, label, node;
+    float time_ns, variance;
+};
+
+typedef ARRAY(struct rank_use) rank_use_list;
+
+/* `work` is by label. Unless `of_ranks` is NULL, the nodes that have a hundredth of the thread's
+ * time are added to it, with a rank of 0. */
+void code_profile_add(struct code_profile *profile, rank_use_list *of_ranks,
+                      const struct trace *trace, const struct phases *phases, bool has_samples,
+                      const struct thread_work *work, const struct sighting *sightings,
+                      size_t count);
 
 /* 0 if the phase never runs there. */
 double code_profile_sum(const struct code_profile *profile, enum contrast contrast, uint32_t label,

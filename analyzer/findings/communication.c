@@ -153,7 +153,7 @@ static bool describe_late_exit(const struct diagnosis *diagnosis, struct candida
 /* Where ranks share cores, late exits only show that they took turns. */
 void propose_late_exit(struct diagnosis *diagnosis)
 {
-    if (!diagnosis->run->findings->is_disturbed)
+    if (!shares_cores(&diagnosis->disturbance))
         propose(diagnosis, &late_exit, describe_late_exit);
 }
 

@@ -262,9 +262,14 @@ static void add_to_code(struct merging *merging, const struct thread *thread,
             (double)share->time_ns - merging->team_mean_ns[label]};
     }
     const struct sighting *sightings = buffer_take_items(sums, &count, sizeof *sightings);
+    rank_use_list *uses = &merging->evidence->rank_uses;
+    size_t first = uses->count;
+    bool keeps_uses = !thread->index && context->trace->ranks.count <= MOST_RANKS_WITH_USES;
     if (thread_computes(context->trace, thread))
-        code_profile_add(merging->code, context->trace, context->run->phases,
-                         context->traits.has_samples, work, sightings, count);
+        code_profile_add(merging->code, keeps_uses ? uses : NULL, context->trace,
+                         context->run->phases, context->traits.has_samples, work, sightings, count);
+    for (size_t i = first; i < uses->count; i++)
+        uses->items[i].rank = (uint32_t)rank;
 }
 
 static void add_to_rank(const struct merging *merging, const struct thread *thread,
@@ -342,9 +347,14 @@ bool evidence_gather(const struct replay_context *context, struct evidence *evid
     bool gathered = walk_run(trace, &walk, input.items, input.count, &merging, error);
     ARRAY_FREE(&input);
     free(merging.next_thread);
+    /* A function that a region shares with the rest of the program is not the region's fault. */
+    code->tree.has_other_code = context->run->focus.region != NO_ID && context->traits.has_samples;
+    for (uint32_t site = 1; code->tree.has_other_code && site < trace->tree.sites.count; site++)
+        code_node_of_site(&code->tree, trace, site);
     for (size_t pool = 0; pool <= labels; pool++)
         evidence->average_ns[pool] = average_ns(context, evidence, pool);
-    return gathered;
+    return gathered && instances_weigh(trace, &context->run->focus, context->run->phases,
+                                       &evidence->instances, error);
 }
 
 void evidence_free(struct evidence *evidence)
@@ -353,6 +363,8 @@ void evidence_free(struct evidence *evidence)
         time_by_key_free(&evidence->costs[i]);
     time_by_key_free(&evidence->region_work);
     ARRAY_FREE(&evidence->collectives);
+    ARRAY_FREE(&evidence->rank_uses);
+    ARRAY_FREE(&evidence->instances);
     free(evidence->work);
     free(evidence->amounts);
 }

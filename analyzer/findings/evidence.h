@@ -5,10 +5,11 @@
 
 #include "analyzer/findings/code_profile.h"
 #include "analyzer/metrics/teams.h"
-#include "analyzer/phases/cells.h"
+#include "analyzer/phases/instances.h"
 #include "simulator/models/whatif.h"
 
 #define SMALL_MESSAGE_BYTES 4096
+#define MOST_RANKS_WITH_USES 8192
 
 /* A call ends late if it takes that many times as long as on a slow network. */
 enum {
@@ -84,6 +85,8 @@ struct evidence {
     struct rank_work *work;            /* see work_in */
     double average_ns[MAX_PHASES + 2]; /* of that over the ranks that run it, by label */
     double (*amounts)[RANK_AMOUNTS];   /* by rank */
+    struct instance_weights instances;
+    rank_use_list rank_uses; /* empty beyond MOST_RANKS_WITH_USES */
     struct call_counts counts;
     ARRAY(struct volume) collectives;          /* by routine */
     struct time_by_key costs[COST_CATEGORIES]; /* all but COST_NOISE are filled by the replay */

@@ -5,6 +5,10 @@
 #include "common/text.h"
 #include "simulator/matching/overflow.h"
 
+/* Preemption is taken out of bursts only roughly, so in a disturbed run a fault of the work has to
+ * save this much. */
+#define PLAIN_SHARE 0.1
+
 enum basis { ONE_RUN, SERIES };
 
 static const struct {
@@ -113,6 +117,9 @@ static void conclude(const struct diagnosis *diagnosis, struct candidate *candid
     finding->saving_s = fmin(finding->saving_s, run->values[METRIC_REPLAYED]);
     if (finding->label)
         TEXT_PRINT(finding->location, "%s", run->phases->items[finding->label - 1].location);
+    if (diagnosis->series && run->findings->is_disturbed &&
+        finding->saving_s < PLAIN_SHARE * run->values[METRIC_REPLAYED])
+        return;
     if (candidate->replaces && is_notable(run, finding))
         drop_those_about(run->findings, finding->subject);
     if (finding->always_shown || is_notable(run, finding))
@@ -122,19 +129,19 @@ static void conclude(const struct diagnosis *diagnosis, struct candidate *candid
 /* Where cores were shared, leaves out the advice that may rest on the disturbed time. */
 static void drop_disturbed(const struct diagnosis *diagnosis)
 {
-    /* Preemption is taken out of bursts only roughly, so a fault of the work has to be plain. */
-    const double plain_share = 0.1;
+
     struct findings *findings = diagnosis->run->findings;
     const struct disturbance *disturbance = &diagnosis->disturbance;
     double disturbed_s = disturbance->preempted_ns / 1e9;
     struct finding *doubt = NULL;
     FOR_EACH (struct finding, finding, findings)
         doubt = finding->comes_first ? finding : doubt;
+    findings->is_disturbed = doubt != NULL;
     if (!doubt)
         return;
     disturbed_s = disturbance->threads ? INFINITY : 2 * fmax(disturbed_s, doubt->saving_s);
     const double least_s[] = {[ON_MACHINE] = 0,
-                              [ON_WORK] = plain_share *
+                              [ON_WORK] = PLAIN_SHARE *
                                           seconds_of(diagnosis->baseline_prediction.runtime_ns),
                               [ON_WAITING] = disturbed_s};
     size_t kept = 0;
@@ -229,10 +236,10 @@ bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eage
     bool fits = false, done = evidence_gather(&context, &evidence, &run->findings->code, error);
     if (done) {
         struct disturbance disturbance = disturbance_of(&context, &evidence);
-        bool is_disturbed = run->findings->is_disturbed =
-            disturbance.threads || disturbance.is_busy;
-        struct scenario baseline = {CHANGE_NOISE |
-                                    (is_disturbed ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};
+
+        struct scenario baseline = {
+            CHANGE_NOISE |
+            (shares_cores(&disturbance) ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};
         struct diagnosis diagnosis = {run,      &context,    &evidence,
                                       baseline, disturbance, .balanced = baseline};
         propose_all(&diagnosis, ONE_RUN);

@@ -95,6 +95,44 @@ static struct node_excess *spread_excess(const struct diagnosis *diagnosis, uint
     return code_profile_excess(&diagnosis->run->findings->code, ACROSS_RANKS, weights);
 }
 
+/* One function's own imbalance, within that of the pools in which it runs. */
+struct own_part {
+    double *over_average_ns; /* by rank; NULL if it is not known */
+    double most_saving_ns;   /* as other functions may be heavy on other ranks */
+};
+
+/* The caller frees over_average_ns. */
+static struct own_part own_part_of(const struct diagnosis *diagnosis, uint32_t pools, uint32_t node)
+{
+    const rank_use_list *uses = &diagnosis->evidence->rank_uses;
+    if (!node || !uses->count)
+        return (struct own_part){NULL, INFINITY};
+    size_t ranks = diagnosis->context->trace->ranks.count;
+    struct imbalance all = imbalance_of(diagnosis, pools);
+    double *over_ns = allocate(ranks, sizeof *over_ns),
+           *variances = allocate(ranks, sizeof *variances);
+    double sum_ns = 0, count = 0, left_ns = all.average_ns;
+    FOR_EACH (const struct rank_use, use, uses) {
+        if (use->node != node || !(pools >> diagnosis->context->traits.pools[use->label] & 1))
+            continue;
+        over_ns[use->rank] += use->time_ns;
+        variances[use->rank] += use->variance;
+        sum_ns += use->time_ns;
+    }
+    for (size_t rank = 0; rank < ranks; rank++)
+        count += !isnan(all.work_ns[rank]);
+    for (size_t rank = 0; rank < ranks; rank++) {
+        over_ns[rank] -= sum_ns / count;
+        /* Of many ranks, one has a few standard errors too much by chance. */
+        left_ns = fmax(left_ns, all.work_ns[rank] - over_ns[rank] -
+                                    sqrt((2 + 2 * log(count)) * variances[rank]));
+    }
+    struct own_part part = {over_ns, all.average_ns + all.excess_ns - left_ns};
+    free(variances);
+    free(all.work_ns);
+    return part;
+}
+
 /* The phase among the pools in which the rank exceeds the average most; 0 if there is none. */
 static uint32_t main_phase(const struct diagnosis *diagnosis, uint32_t pools, size_t rank)
 {
@@ -150,31 +188,50 @@ static uint32_t runner_up(const struct code_tree *tree, const struct node_excess
     return counts ? next.named : 0;
 }
 
-static void say_share(const struct diagnosis *diagnosis, const struct node_excess *nodes,
+/* True if it names a second function. */
+static bool say_share(const struct diagnosis *diagnosis, const struct node_excess *nodes,
                       struct blame blame, struct finding *finding)
 {
     const struct code_tree *tree = &diagnosis->run->findings->code.tree;
     const struct node_excess *named = &nodes[blame.named];
-    uint32_t other = blame.named ? runner_up(tree, nodes, blame) : 0;
+    bool has_earlier =
+        diagnosis->balanced.evened[diagnosis->context->traits.pools[finding->label]] > 0;
+    uint32_t other = blame.named && !has_earlier ? runner_up(tree, nodes, blame) : 0;
     double share = named->excess_ns / nodes[0].excess_ns;
-    if (!blame.named || share > 0.9 || (!other && blame.covered == 0))
-        return;
+    if (!blame.named || share > 0.9 || (!other && !has_earlier && blame.covered == 0))
+        return false;
     finding_say(finding, " About %.0f%% of that difference lies in %s", 5 * round(20 * share),
                 finding->function);
     if (other)
-        finding_say(finding,
-                    ". %s is uneven in the same way, and the saving counts it too: the data may be "
-                    "divided unevenly",
+        finding_say(finding, ". %s is uneven as well, and the saving counts it too",
                     code_name(tree, other));
     finding_say(finding, ".");
+    return other != 0;
+}
+
+/* Those that are heavy in the pools, unless it is not the function that makes them so. Frees the
+ * part. */
+static void blame_heavy_ranks(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
+                              struct own_part part, struct finding *finding)
+{
+    double *heavy = part.over_average_ns, bar_ns = imbalance->average_ns + imbalance->excess_ns / 2;
+    if (!heavy) {
+        blame_ranks_above(diagnosis, finding, imbalance->work_ns, 1, bar_ns);
+        return;
+    }
+    for (size_t rank = 0; rank < diagnosis->context->trace->ranks.count; rank++)
+        heavy[rank] = rank == imbalance->busiest || (imbalance->work_ns[rank] > bar_ns &&
+                                                     heavy[rank] > imbalance->excess_ns / 10);
+    blame_ranks_above(diagnosis, finding, heavy, 1, 0);
+    free(heavy);
 }
 
 static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t changed_pools,
                      const struct node_excess *nodes, struct blame blame, struct finding *finding)
 {
     struct imbalance imbalance = imbalance_of(diagnosis, pools);
-    blame_ranks_above(diagnosis, finding, imbalance.work_ns, 1,
-                      imbalance.average_ns + imbalance.excess_ns / 2);
+    blame_heavy_ranks(diagnosis, &imbalance, own_part_of(diagnosis, changed_pools, blame.isolated),
+                      finding);
     finding->label = main_phase(diagnosis, changed_pools, imbalance.busiest);
     struct place_text function = blame.named ? blame_function(diagnosis, finding, blame)
                                              : blame_phase(diagnosis, finding, finding->label);
@@ -194,13 +251,14 @@ static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t
                     imbalance.busiest,
                     phases_share(phases, imbalance.busiest, finding->label)->bursts,
                     phases_share(phases, imbalance.idlest, finding->label)->bursts);
-    say_share(diagnosis, nodes, blame, finding);
+    bool is_general = say_share(diagnosis, nodes, blame, finding),
+         may_be_speed = (is_general || imbalance.excess_ns < 0.2 * imbalance.average_ns) &&
+                        imbalance.excess_ns < imbalance.average_ns / 3 &&
+                        !(diagnosis->context->traits.by_visits >> finding->label & 1) &&
+                        isnan(diagnosis->run->values[METRIC_IPC]);
     if (say_counters(diagnosis, &imbalance, finding))
         finding_say(finding, " Divide that work evenly among the ranks%s.",
-                    imbalance.excess_ns < 0.2 * imbalance.average_ns &&
-                            isnan(diagnosis->run->values[METRIC_IPC])
-                        ? "; if it is even already, the cores differ in speed"
-                        : "");
+                    may_be_speed ? "; if it is even already, the cores differ in speed" : "");
     free(imbalance.work_ns);
 }
 
@@ -246,7 +304,14 @@ static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
         changed |= 1U << pool;
         excess_ns += share * excesses_ns[pool];
     }
-    double most_ns = changed ? most_saving_ns(diagnosis, changed) : 0;
+    if (!changed)
+        return 0;
+    struct own_part part = own_part_of(diagnosis, changed, blame.isolated);
+    double most_ns = most_saving_ns(diagnosis, changed);
+    free(part.over_average_ns);
+    /* For pools that lie apart, the sum of their excesses is more than the excess of their sum. */
+    most_ns =
+        fmin(most_ns, part.most_saving_ns + fmax(excess_ns - excess_of(diagnosis, changed), 0));
     most_ns = changed & diagnosis->context->traits.by_visits ? fmin(most_ns, excess_ns) : most_ns;
     if (fmin(excess_ns, most_ns) < notable_ns(diagnosis))
         return 0;
@@ -258,7 +323,7 @@ static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
     free(own);
     for (size_t pool = 0; pool <= MAX_PHASES; pool++)
         diagnosis->balanced.evened[pool] += scenario.evened[pool];
-    return excess_ns;
+    return fmin(excess_ns, most_ns);
 }
 
 static double propose_pattern(struct diagnosis *diagnosis, uint32_t pools,
@@ -267,15 +332,21 @@ static double propose_pattern(struct diagnosis *diagnosis, uint32_t pools,
     enum { MOST_CULPRITS = 3 };
     const struct code_tree *tree = &diagnosis->run->findings->code.tree;
     struct node_excess *nodes = spread_excess(diagnosis, pools, excesses_ns);
+    struct blame first = blame_find(tree, nodes);
     double proposed_ns = 0;
     for (size_t i = 0; i < MOST_CULPRITS; i++) {
         struct blame blame = blame_find(tree, nodes);
-        proposed_ns += propose_culprit(diagnosis, pools, excesses_ns, blame);
+        if (blame.covered || !i || proposed_ns > 0)
+            proposed_ns += propose_culprit(diagnosis, pools, excesses_ns, blame);
         if (!blame.covered)
             break;
         blame_remove(tree, nodes, blame.covered);
     }
     free(nodes);
+    /* Functions that are heavy on different ranks save something only together. */
+    if (proposed_ns == 0 && first.isolated)
+        return propose_culprit(diagnosis, pools, excesses_ns,
+                               (struct blame){first.named, first.inner});
     return proposed_ns;
 }
 

@@ -117,13 +117,24 @@ static struct disturbance measure_disturbance(const struct trace *trace, struct 
 struct disturbance disturbance_of(const struct replay_context *context,
                                   const struct evidence *evidence)
 {
-    return measure_disturbance(context->trace, context->run->focus.window, evidence);
+    const struct run *run = context->run;
+    struct disturbance found = measure_disturbance(context->trace, run->focus.window, evidence);
+    /* A region is taken to have its share of what the whole window has. */
+    if (run->focus.region != NO_ID) {
+        found.preempted_ns =
+            fmax(evidence->amounts[found.worst_rank][PREEMPTED_TIME],
+                 found.preempted_ns * 1e9 * run->values[METRIC_REPLAYED] /
+                     (double)(run->focus.window.to_ns - run->focus.window.from_ns));
+        found.in_calls_ns = 0;
+    }
+    return found;
 }
 
 static const char *advice_on_cores(const struct disturbance *disturbance)
 {
     return disturbance->are_bound
-               ? "The ranks were bound, so other processes ran on their cores: keep those away"
+               ? "The ranks had cores of their own, so keep other processes off their cores, and "
+                 "extra threads such as those of a BLAS library"
                : "See that each rank is bound to a core of its own, and keep other processes away";
 }
 
@@ -133,7 +144,7 @@ void propose_noise(struct diagnosis *diagnosis)
     const struct evidence *evidence = diagnosis->evidence;
     const struct trace *trace = diagnosis->context->trace;
     if (evidence_total_ns(evidence, COST_NOISE) < notable_ns(diagnosis) ||
-        diagnosis->run->findings->is_disturbed)
+        shares_cores(&diagnosis->disturbance))
         return;
     struct finding *finding =
         &candidate_add(diagnosis, (struct scenario){CHANGE_NOISE}, FROM_RECORDED)->finding;
@@ -171,7 +182,7 @@ static bool describe_recorder_overhead(const struct run *run, double calls, doub
 static bool describe_shared_cores(const struct disturbance *found, const struct run *run,
                                   struct finding *finding)
 {
-    double window_ns = (double)(run->focus.window.to_ns - run->focus.window.from_ns);
+    double window_ns = 1e9 * events_span_s(run->values);
     if (found->threads) {
         finding_say(finding,
                     "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took "
@@ -189,8 +200,7 @@ static bool describe_shared_cores(const struct disturbance *found, const struct 
     if (found->in_calls_ns > found->preempted_ns / 10)
         finding_say(finding, ", %s of it within MPI calls",
                     quantity_time(found->in_calls_ns / 1e9).text);
-    finding_say(finding, ". That is not the program's fault. %s. Then record again.",
-                advice_on_cores(found));
+    finding_say(finding, ". %s. Then record again.", advice_on_cores(found));
     return found->is_busy;
 }
 

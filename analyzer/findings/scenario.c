@@ -5,11 +5,12 @@
 /* What evening out or steadying one pool does to one rank. */
 struct rank_change {
     struct balancing balancing;
-    double mean_ns; /* of its bursts */
+    double mean_ns;    /* of its bursts */
+    double lacking_ns; /* of the average rank's work */
 };
 
-/* The input of the replay. The cells of the phases follow it, and then for each rank its
- * rank_changes. */
+/* The input of the replay. The cells of the phases and the instance weights follow it, and then for
+ * each rank its rank_changes. */
 struct request {
     struct whatif whatif;
     struct run_traits traits;
@@ -26,6 +27,8 @@ struct scenario_replay {
     const struct trace *trace;
     const struct request *request;
     struct cells cells;
+    struct instance_weights instances;
+    instance_counts *counts; /* per thread, if there are any weights */
     const struct rank_change *rank_changes;
     size_t pairs;
 
@@ -123,29 +126,51 @@ static void shorten_region(const struct scenario_replay *replay, lane_pair *leng
             LANE(lengths_ns, lane) *= scenarios->items[lane].factor;
 }
 
-/* For a burst, or for the time after one in which a main thread waits for its team to compute. */
+static void even_out(const struct scenario_replay *replay, uint32_t index,
+                     const struct thread *thread, uint32_t label, const struct burst *burst,
+                     lane_pair *lengths_ns)
+{
+    const struct rank_change *own = change_of(replay, thread, replay->request->traits.pools[label]);
+    struct balancing change = {own->balancing.factor, burst ? own->balancing.added_ns : 0};
+    if (replay->instances.of[label].count)
+        change = (struct balancing){
+            1, burst ? own->lacking_ns *
+                           instance_weight(&replay->instances, replay->counts[index], label, burst)
+                     : 0};
+    balance(replay, lengths_ns, replay->evened_shares[label], change);
+}
+
+/* Gives the burst the mean length that it has on its rank, once the phase has been evened out. */
+static void steady(const struct scenario_replay *replay, const struct thread *thread,
+                   uint32_t label, lane_pair *lengths_ns)
+{
+    const struct rank_change *own = change_of(replay, thread, label);
+    lane_values means_ns;
+    lanes_fill(means_ns, own->mean_ns, replay->pairs);
+    balance(replay, means_ns, replay->evened_shares[label], own->balancing);
+    for (size_t i = 0; i < replay->pairs; i++)
+        lengths_ns[i] += replay->steadied_masks[label][i] * (means_ns[i] - lengths_ns[i]);
+}
+
+/* For a burst, or with NULL for the time after one in which a main thread waits for its team to
+ * compute. */
 static void change_work(const struct scenario_replay *replay, uint32_t index,
-                        const struct thread *thread, uint32_t label, bool is_burst,
+                        const struct thread *thread, uint32_t label, const struct burst *burst,
                         lane_pair *lengths_ns)
 {
-    const struct run_traits *traits = &replay->request->traits;
     if (replay->regions)
         shorten_region(replay, lengths_ns, index);
     if (replay->shortened >> label & 1)
         scale(replay, lengths_ns, replay->phase_factors[label]);
     if (thread->index)
         return;
-    if (is_burst && replay->steadied >> label & 1)
-        balance(replay, lengths_ns, replay->steadied_masks[label],
-                (struct balancing){0, change_of(replay, thread, label)->mean_ns});
+    if (replay->evened >> label & 1)
+        even_out(replay, index, thread, label, burst, lengths_ns);
+    if (burst && replay->steadied >> label & 1)
+        steady(replay, thread, label, lengths_ns);
     if (replay->changes & CHANGE_IMBALANCE)
         balance(replay, lengths_ns, replay->imbalance_mask,
-                change_of(replay, thread, traits->labels)->balancing);
-    if (replay->evened >> label & 1) {
-        struct balancing change = change_of(replay, thread, traits->pools[label])->balancing;
-        change.added_ns *= is_burst;
-        balance(replay, lengths_ns, replay->evened_shares[label], change);
-    }
+                change_of(replay, thread, replay->request->traits.labels)->balancing);
 }
 
 /* A very short burst before a call is the cost of making the call, as in an interpreter, and goes
@@ -180,7 +205,7 @@ static bool change_burst(struct scenario_replay *replay, uint32_t thread,
         !(replay->changes & (CHANGE_IMBALANCE | CHANGE_TEAM)))
         return false;
     set_lengths(replay, lengths_ns, (double)burst->useful_ns, replay->noise_mask, (double)noise_ns);
-    change_work(replay, thread, cursor->thread, label, true, lengths_ns);
+    change_work(replay, thread, cursor->thread, label, burst, lengths_ns);
     if (prepared != COST_CATEGORIES)
         scale(replay, lengths_ns, replay->cost_factors[prepared]);
     return true;
@@ -257,7 +282,7 @@ static void own_ns(void *context, const struct replayed_step *replayed, lane_pai
     if (step->kind == STEP_IDLE) {
         if (replay->last_labels)
             change_work(replay, replayed->thread, replayed->cursor->thread,
-                        replay->last_labels[replayed->thread], false, lengths_ns);
+                        replay->last_labels[replayed->thread], NULL, lengths_ns);
         return;
     }
     if (category == COST_CATEGORIES)
@@ -297,6 +322,9 @@ static struct replay_model start(const struct part *part, const id_array *thread
     replay->trace = part->trace;
     replay->request = request;
     replay->cells = cells_view(&input);
+    replay->instances = instances_view(&input);
+    replay->counts =
+        replay->instances.count ? allocate(threads->count, sizeof *replay->counts) : NULL;
     replay->rank_changes = input;
     replay->pairs = pairs_for(request->scenarios.count);
     for (size_t lane = 0; lane < request->scenarios.count; lane++)
@@ -318,6 +346,7 @@ static void finish(void *context, byte_array *sums)
         time_by_key_hand_over(&replay->costs[i], sums);
     free(replay->regions);
     free(replay->last_labels);
+    free(replay->counts);
     free(replay);
 }
 
@@ -345,7 +374,8 @@ static struct rank_change change_for(const struct replay_context *context,
     if (context->traits.by_visits >> pool & 1)
         average_ns = CLAMP(2 * average_ns - work->work_ns, 0, work->work_ns);
     return (struct rank_change){balancing_to(average_ns, work->work_ns, bursts),
-                                work->bursts_ns / fmax((double)bursts, 1)};
+                                work->bursts_ns / fmax((double)bursts, 1),
+                                average_ns - work->work_ns};
 }
 
 static byte_array make_input(const struct replay_context *context, const struct evidence *evidence,
@@ -368,6 +398,7 @@ static byte_array make_input(const struct replay_context *context, const struct 
     byte_array input = {0};
     BUFFER_PUT(&input, request);
     cells_put(&input, &context->run->phases->cells);
+    instances_put(&input, evidence ? &evidence->instances : &(struct instance_weights){0});
     for (size_t rank = 0; rank < context->trace->ranks.count; rank++)
         for (size_t i = 0; i < request.changes_per_rank; i++)
             *(struct rank_change *)buffer_add(&input, sizeof(struct rank_change)) =

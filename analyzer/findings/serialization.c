@@ -12,18 +12,34 @@ static double table_loss_s(const struct run *run)
            (1 - run->values[METRIC_SERIALIZATION]);
 }
 
-/* About how much time the average rank would gain and lose if all its bursts of the phase had one
- * length. */
-static double scatter_ns(const struct diagnosis *diagnosis, size_t label)
+/* Averages over the main threads that run a phase. */
+struct scatter {
+    double scatter_ns, time_ns, bursts;
+};
+
+static struct scatter scatter_of(const struct diagnosis *diagnosis, size_t label)
 {
-    double sum_ns = 0, ranks = 0;
+    struct scatter sum = {0};
+    double ranks = 0;
     for (size_t rank = 0; rank < diagnosis->context->trace->ranks.count; rank++) {
         const struct thread_share *share = phases_share(diagnosis->run->phases, rank, label);
-        double time_ns = (double)share->time_ns;
-        sum_ns += sqrt(fmax((double)share->bursts * share->squares - time_ns * time_ns, 0));
+        sum.scatter_ns += thread_share_scatter_ns(share);
+        sum.time_ns += (double)share->time_ns;
+        sum.bursts += (double)share->bursts;
         ranks += share->bursts > 0;
     }
-    return sum_ns / ranks;
+    return (struct scatter){sum.scatter_ns / ranks, sum.time_ns / ranks, sum.bursts / ranks};
+}
+
+static void blame_unsteady_ranks(const struct diagnosis *diagnosis, struct finding *finding)
+{
+    size_t ranks = diagnosis->context->trace->ranks.count;
+    double *scatters_ns = allocate(ranks, sizeof *scatters_ns);
+    for (size_t rank = 0; rank < ranks; rank++)
+        scatters_ns[rank] =
+            thread_share_scatter_ns(phases_share(diagnosis->run->phases, rank, finding->label));
+    blame_ranks_with_most(diagnosis, finding, scatters_ns, 1);
+    free(scatters_ns);
 }
 
 /* The function in which the long bursts of those phases differ from their short ones. */
@@ -33,7 +49,8 @@ static struct blame blame_scatter(const struct diagnosis *diagnosis, uint32_t la
     double weights[MAX_PHASES + 1] = {0};
     for (uint32_t label = 1; label <= MAX_PHASES; label++) {
         double all = code_profile_sum(code, OVER_TIME, label, 0);
-        weights[label] = labels >> label & 1 && all > 0 ? scatter_ns(diagnosis, label) / all : 0;
+        weights[label] =
+            labels >> label & 1 && all > 0 ? scatter_of(diagnosis, label).scatter_ns / all : 0;
     }
     struct node_excess *nodes = code_profile_excess(code, OVER_TIME, weights);
     struct blame blame = blame_find(&code->tree, nodes);
@@ -67,19 +84,20 @@ static const char *on_top_text(const struct diagnosis *diagnosis)
 static bool describe_moving(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     struct finding *finding = &candidate->finding;
-    const struct phase *phase = &diagnosis->run->phases->items[finding->label - 1];
     struct blame blame = blame_scatter(diagnosis, candidate->scenario.steadied);
     struct place_text function = blame.named ? blame_function(diagnosis, finding, blame)
                                              : blame_phase(diagnosis, finding, finding->label);
     finding->saving_s = fmin(steadying_saves_s(diagnosis, candidate), candidate->most_saving_s);
-    double mean_ns = 1e9 * phase->time_s / phase->bursts,
-           variation = scatter_ns(diagnosis, finding->label) / mean_ns /
-                       (phase->bursts / (double)diagnosis->run->phases->threads);
+    struct scatter scatter = scatter_of(diagnosis, finding->label);
+    double mean_ns = scatter.time_ns / scatter.bursts,
+           variation = scatter.scatter_ns / scatter.time_ns;
     /* Equal work scatters that much on many machines. */
-    bool may_be_jitter = variation < 0.2;
-    if (may_be_jitter && 1e9 * finding->saving_s < 2 * notable_ns(diagnosis))
+    bool may_be_jitter = variation < 0.2 && 1e9 * finding->saving_s < 4 * notable_ns(diagnosis);
+    if (may_be_jitter && 1e9 * finding->saving_s < 2 * notable_ns(diagnosis)) {
+        diagnosis->run->findings->has_jitter |= 1e9 * finding->saving_s >= notable_ns(diagnosis);
         return false;
-    blame_all_ranks(diagnosis, finding);
+    }
+    blame_unsteady_ranks(diagnosis, finding);
     finding_say(finding,
                 "The slowest rank changes between iterations, and the others wait for it%s%s. The "
                 "time between two MPI calls there is %s on average, give or take %s. %sEven out "
@@ -220,7 +238,7 @@ static void propose_moving(struct diagnosis *diagnosis)
     uint32_t functions[MAX_PHASES + 1] = {0};
     const struct code_tree *tree = &diagnosis->run->findings->code.tree;
     for (uint32_t label = 1; label < traits->labels; label++) {
-        scatters_ns[label] = traits->pools[label] ? scatter_ns(diagnosis, label) : 0;
+        scatters_ns[label] = traits->pools[label] ? scatter_of(diagnosis, label).scatter_ns : 0;
         if (scatters_ns[label] >= notable_ns(diagnosis) / 4)
             functions[label] = tree->items[blame_scatter(diagnosis, 1U << label).named].name;
     }

@@ -20,7 +20,9 @@ static struct finding *propose(struct diagnosis *diagnosis, const struct paralle
     struct finding *finding = &candidate_add(diagnosis, scenario, FROM_BASELINE)->finding;
     TEXT_PRINT(finding->location, "%s", region ? region->name : "");
     const struct call_tree *tree = &diagnosis->context->trace->tree;
-    uint32_t site = site_beyond_wrappers(tree, region ? place_site(region->place) : 0);
+    uint32_t site = region ? place_site(region->place) : 0;
+    while (site && function_is_foreign(tree, site_function(tree, site)))
+        site = tree->sites.items[site].parent;
     TEXT_PRINT(finding->function, "%s", function_name_of(tree, site_function(tree, site)));
     blame_all_ranks(diagnosis, finding);
     return finding;
@@ -160,7 +162,7 @@ static void check_balance(struct diagnosis *diagnosis, const struct parallel_reg
         strcmp(code_name(&code->tree, blame.named), finding->function) != 0)
         finding_say(finding, " The difference lies in %s.",
                     blame_function(diagnosis, finding, blame).text);
-    finding_say(finding, " Try another schedule, such as dynamic.");
+    finding_say(finding, " Share the work more evenly; for a loop, try a dynamic schedule.");
 }
 
 void propose_uneven_loop(struct diagnosis *diagnosis)

@@ -94,8 +94,7 @@ static struct place_text blame_growth(const struct diagnosis *diagnosis, struct 
  * beyond the problem's. */
 static bool hardly_shrinks(const struct diagnosis *diagnosis, double growth)
 {
-    return growth - 1 >= 0.7 * (thread_ratio(diagnosis) - 1) && 1 / growth < POOR_SCALABILITY &&
-           !diagnosis->run->findings->is_disturbed;
+    return growth - 1 >= 0.7 * (thread_ratio(diagnosis) - 1) && 1 / growth < POOR_SCALABILITY;
 }
 
 static void describe_replication(const struct diagnosis *diagnosis, struct finding *finding,
@@ -105,18 +104,23 @@ static void describe_replication(const struct diagnosis *diagnosis, struct findi
     double ideal = diagnosis->run->workload / thread_ratio(diagnosis);
     finding_say(
         finding,
-        "The work%s%s is not divided among the ranks: each %s %.0f%% of the %s that a rank "
+        "The work%s%s %s: each %s %.0f%% of the %s that a rank "
         "of %s does, where %.0f%% would be ideal. Divide it, or do it once and share the "
         "result.%s",
-        *function ? " in " : "", function, counted ? "executes" : "takes", 100 * growth * ideal,
-        counted ? "instructions" : "time", title_of(series, series->reference), 100 * ideal,
+        *function ? " in " : "", function,
+        growth * ideal > 1.3 ? "grows with the number of ranks" : "is not divided among the ranks",
+        counted ? "executes" : "takes", 100 * growth * ideal, counted ? "instructions" : "time",
+        title_of(series, series->reference), 100 * ideal,
         counted ? "" : " If it is divided already, the ranks compete for memory bandwidth.");
 }
 
 static void check_phase(struct diagnosis *diagnosis, const struct phase *phase, bool counted)
 {
     double scalability = counted ? phase->instruction_scalability : phase->computation_scalability;
-    if (counted ? !(scalability < POOR_SCALABILITY) : !hardly_shrinks(diagnosis, 1 / scalability))
+    /* Unlike that of a function, a phase's time includes preemption. */
+    if (counted
+            ? !(scalability < POOR_SCALABILITY)
+            : !hardly_shrinks(diagnosis, 1 / scalability) || diagnosis->run->findings->is_disturbed)
         return;
     struct scenario scenario = {0};
     scenario.removed[phase - diagnosis->run->phases->items + 1] = 1 - scalability;
@@ -132,7 +136,10 @@ static void check_function(struct diagnosis *diagnosis, const struct node_excess
                            struct blame blame)
 {
     const struct code_profile *code = &diagnosis->run->findings->code;
-    const struct node_excess *own = &nodes[blame.inner];
+    /* The named function may repeat its work through several callees. */
+    uint32_t node = nodes[blame.named].excess_ns > 1.2 * nodes[blame.inner].excess_ns ? blame.named
+                                                                                      : blame.inner;
+    const struct node_excess *own = &nodes[node];
     /* Where the rest of the excess is only chance, the caller's is the better measure. */
     double excess_ns = nodes[blame.covered].excess_ns, error_ns = sqrt(own->variance);
     excess_ns = fabs(excess_ns - own->excess_ns) < 2.5 * error_ns ? excess_ns : own->excess_ns;
@@ -144,7 +151,7 @@ static void check_function(struct diagnosis *diagnosis, const struct node_excess
     struct scenario scenario = {0};
     for (uint32_t label = 1; label <= diagnosis->run->phases->count; label++) {
         const struct phase *phase = &diagnosis->run->phases->items[label - 1];
-        double time_ns = code_profile_sum(code, PLAIN_TIME, label, blame.inner);
+        double time_ns = code_profile_sum(code, PLAIN_TIME, label, node);
         if (time_ns > 0 && !(phase->instruction_scalability > 0.97) &&
             !(phase->instruction_scalability < POOR_SCALABILITY))
             scenario.removed[label] = fmin(excess_ns * time_ns / own->time_ns /
@@ -161,22 +168,28 @@ void propose_replicated_work(struct diagnosis *diagnosis)
 {
     enum { MOST_FUNCTIONS = 4 };
     const struct run *run = diagnosis->run;
-    bool by_function = has_functions(run) && has_functions(reference_of(diagnosis));
+    size_t first = diagnosis->candidates.count;
     if (!(thread_ratio(diagnosis) > 1) || !run->phases->count ||
         isnan(run->phases->items[0].loss_s))
         return;
-    FOR_EACH (const struct phase, phase, run->phases)
-        if (!by_function || isfinite(phase->instruction_scalability))
-            check_phase(diagnosis, phase, isfinite(phase->instruction_scalability));
-    if (!by_function)
-        return;
-    struct node_excess *nodes = growth_of_functions(diagnosis, NULL);
-    for (size_t i = 0; i < MOST_FUNCTIONS; i++) {
-        struct blame blame = blame_find(&run->findings->code.tree, nodes);
-        check_function(diagnosis, nodes, blame);
-        blame_remove(&run->findings->code.tree, nodes, blame.inner);
+    if (has_functions(run) && has_functions(reference_of(diagnosis))) {
+        struct node_excess *nodes = growth_of_functions(diagnosis, NULL);
+        for (size_t i = 0; i < MOST_FUNCTIONS; i++) {
+            struct blame blame = blame_find(&run->findings->code.tree, nodes);
+            check_function(diagnosis, nodes, blame);
+            blame_remove(&run->findings->code.tree, nodes, blame.named);
+        }
+        free(nodes);
     }
-    free(nodes);
+    size_t end = diagnosis->candidates.count;
+    for (size_t label = 1; label <= run->phases->count; label++) {
+        const struct phase *phase = &run->phases->items[label - 1];
+        bool is_explained = false;
+        for (size_t i = first; i < end; i++)
+            is_explained |= diagnosis->candidates.items[i].scenario.removed[label] > 0;
+        if (!is_explained)
+            check_phase(diagnosis, phase, isfinite(phase->instruction_scalability));
+    }
 }
 
 static void list_moved_counters(const struct diagnosis *diagnosis, const struct phase *now,

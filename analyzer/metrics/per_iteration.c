@@ -138,12 +138,22 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
     run->values[METRIC_PERIOD] = seconds_of(all_ns[count] - all_ns[0]) / (double)count;
     TEXT_PRINT(run->iteration_marker, "%s", place_text(trace, window->loop.place).text);
     lines_add(&run->notes, "iterations are counted at %s",
-              place_brief(trace, window->loop.place).text);
+              place_with_caller(trace, window->loop.place).text);
+    if (window->loop.may_be_inner)
+        lines_add(&run->warnings, "the iterations may be those of an inner loop, as --memory is "
+                                  "too small to look for the loops around it");
     if (window->loop.inner_rounds)
         lines_add(&run->notes,
                   "they hold an inner loop of %zu rounds in all, at %s; --iteration-marker names "
                   "another loop",
-                  window->loop.inner_rounds, place_brief(trace, window->loop.inner_place).text);
+                  window->loop.inner_rounds,
+                  place_with_caller(trace, window->loop.inner_place).text);
+    if (window->loop.outer_stride)
+        lines_add(&run->notes,
+                  "%s comes once in %zu iterations; if those are one time step, --iteration-marker "
+                  "can name it",
+                  place_with_caller(trace, window->loop.outer_place).text,
+                  window->loop.outer_stride);
     if (count < iterations_count(&window->loop))
         lines_add(&run->notes, "the window is iterations %zu to %zu of %zu",
                   window->first_iteration, window->last_iteration, iterations_count(&window->loop));

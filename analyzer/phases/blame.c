@@ -45,7 +45,8 @@ static bool is_shared(const struct code_tree *tree, const struct node_excess *no
         if (tree->items[other].name == tree->items[node].name &&
             !code_is_within(tree, other, tree->items[node].parent) &&
             !code_is_within(tree, node, other))
-            elsewhere_ns += nodes[other].time_ns;
+            elsewhere_ns +=
+                tree->has_other_code && nodes[other].time_ns == 0 ? INFINITY : nodes[other].time_ns;
     return elsewhere_ns > 0.1 * nodes[node].time_ns;
 }
 
@@ -78,6 +79,7 @@ struct blame blame_find(const struct code_tree *tree, const struct node_excess *
         if (concentrated && fabs(rest_ns) > 0.1 * parent->excess_ns &&
             fabs(rest_ns) > 2.5 * sqrt(child->variance))
             blame.covered = children.largest;
+        blame.isolated = concentrated ? children.largest : blame.isolated;
         blame.inner = children.largest;
     }
     blame.named = distinct_caller(tree, nodes, blame.inner);

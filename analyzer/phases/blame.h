@@ -15,9 +15,11 @@ struct node_excess {
 struct blame {
     uint32_t named; /* the function to change; 0 if none is known */
     uint32_t inner; /* what that calls to do the work, or the same */
-    /* The fault is all the excess within this node. It is `named` or a caller of it: the excess
-     * beside `named` may be chance, or may be as great in proportion and so have the same cause. */
+    /* The fault is all the excess within this node. It is `inner` or a caller of it: the excess
+     * beside `inner` may be chance, or may be as great in proportion and so have the same cause. */
     uint32_t covered;
+    uint32_t
+        isolated; /* the innermost node that is far more uneven than the code beside it, or 0 */
 };
 
 /* `nodes` has an entry for each node of the tree. */

@@ -18,10 +18,11 @@ enum verdict { UNKNOWN, SAME, DIFFERENT };
 static bool on_different_threads(const struct joining *joining, uint32_t a, uint32_t b)
 {
     const struct tally *tally = joining->tally;
-    uint64_t common = 0;
-    for (size_t i = 0; i < joining->trace->threads.count * tally->labels; i += tally->labels)
+    uint64_t common = 0, most = MINIMUM(tally->totals[a].bursts, tally->totals[b].bursts) / 4;
+    for (size_t i = 0; i < joining->trace->threads.count * tally->labels && common <= most;
+         i += tally->labels)
         common += MINIMUM(tally->shares[i + a].bursts, tally->shares[i + b].bursts);
-    return 4 * common <= MINIMUM(tally->totals[a].bursts, tally->totals[b].bursts);
+    return common <= most;
 }
 
 static enum verdict compare_ipc(const struct joining *joining, uint32_t a, uint32_t b)
@@ -60,15 +61,16 @@ static enum verdict compare_samples(const struct joining *joining, uint32_t a, u
     double shorter_ns = fmin(mean_ns(joining, a), mean_ns(joining, b));
     double scale_a = allows_more ? mean_ns(joining, a) / shorter_ns : 1,
            scale_b = allows_more ? mean_ns(joining, b) / shorter_ns : 1;
+    /* The sum is of whole numbers, so that the order of the entries does not matter. */
     const struct map *of_a = &joining->samples[a], *of_b = &joining->samples[b];
     for (const struct map_entry *in_a = of_a->entries; in_a < of_a->entries + of_a->capacity;
          in_a++)
         if (in_a->value)
-            common += fmin(scale_a * (double)in_a->value / counts[a],
-                           scale_b * (double)map_get(of_b, in_a->a, 0) / counts[b]);
+            common += round(1e9 * fmin(scale_a * (double)in_a->value / counts[a],
+                                       scale_b * (double)map_get(of_b, in_a->a, 0) / counts[b]));
     /* Two draws from one distribution differ by about this much. */
     double chance = 0.4 * sqrt((double)(MINIMUM(of_a->count, of_b->count) - 1) / fewer);
-    return common >= fmax(0.7 - chance, 0.35) ? SAME : DIFFERENT;
+    return common / 1e9 >= fmax(0.7 - chance, 0.35) ? SAME : DIFFERENT;
 }
 
 /* Whether both calls are made by one function on one path, as the send and the receive of an

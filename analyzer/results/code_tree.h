@@ -19,6 +19,7 @@ struct code_tree {
     struct names texts;
     struct map index;        /* from (parent, name) to the node */
     struct map node_of_site; /* + 1; for the trace that the tree was made from */
+    bool has_other_code;     /* some nodes lie outside the focus, and so have no time */
 };
 
 static inline const char *code_name(const struct code_tree *tree, uint32_t node)

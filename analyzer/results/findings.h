@@ -69,7 +69,8 @@ struct findings {
     struct finding *items; /* by falling saving, after any that comes first */
     size_t count, capacity;
     id_array ranks;
-    bool is_disturbed; /* ranks shared their cores, with each other or with other processes */
+    bool has_jitter;   /* bursts vary enough to cost time, but no more than a machine explains */
+    bool is_disturbed; /* ranks shared their cores, so much that this explains the loss */
 
     /* These are kept to be compared with those of larger runs. */
     ARRAY(struct collective_use) collectives;

@@ -118,6 +118,13 @@ struct thread_share {
     double instructions;
 };
 
+/* About how much time the thread would gain and lose if all those bursts had one length. */
+static inline double thread_share_scatter_ns(const struct thread_share *share)
+{
+    double time_ns = (double)share->time_ns;
+    return sqrt(fmax((double)share->bursts * share->squares - time_ns * time_ns, 0));
+}
+
 /* Its cells can label the bursts again after the trace has been read anew. */
 struct phases {
     struct phase items[MAX_PHASES]; /* the one of label L is at L - 1 */

@@ -104,9 +104,9 @@ struct series {
     struct names titles;           /* one per run, all different */
     struct projection *projection; /* or NULL */
 
-    char scope[320]; /* the one phase or region that it covers, as "phase 2 (solve)"; or empty */
-    uint32_t phase;  /* the id of that phase, or 0 */
-    char name[256];  /* of that phase or region */
+    char scope[1100]; /* the one phase or region that it covers, as "phase 2 (solve)"; or empty */
+    uint32_t phase;   /* the id of that phase, or 0 */
+    char name[1024];  /* of that phase or region */
     struct series *scopes; /* with --per: the tables of the main phases or regions */
     size_t scope_count;
 };

@@ -15,9 +15,12 @@ bool scope_name_phase(struct series *series, const struct series *whole, uint32_
 {
     const struct phase *phase = NULL;
     FOR_EACH (const struct run, run, whole)
+        if (run->only_totals)
+            return FAIL(error, "%s: --phase needs events, and " ONLY_TOTALS, run->trace);
+    FOR_EACH (const struct run, run, whole)
         if (!(phase = phases_with_id(run->phases, id)))
-            return FAIL(error, "%s has no phase %u (`poptrace clusters` lists them)", run->trace,
-                        id);
+            return FAIL(error, "%s has no phase %u (`poptrace clusters` lists those of each run)",
+                        run->trace, id);
     const char *name = phase ? phase->name : "";
     series->phase = id;
     TEXT_PRINT(series->name, "%s", name);
@@ -53,19 +56,35 @@ static void choose_phases(struct series *series)
     }
 }
 
-static void choose_regions(struct series *series, const struct trace *trace)
+static bool has_region(const struct run *run, const char *name)
 {
-    const struct run *largest = ARRAY_LAST(series);
+    FOR_EACH (const struct region_profile, region, &run->profile->regions)
+        if (strcmp(region->name, name) == 0 && region->inclusive_ns > 0)
+            return true;
+    return false;
+}
+
+static void choose_regions(struct series *series)
+{
+    struct run *largest = ARRAY_LAST(series);
     double run_ns = 1e9 * largest->values[METRIC_RUNTIME] * largest->values[METRIC_RANKS];
     FOR_EACH (const struct region_profile, region, &largest->profile->regions) {
-        uint32_t routine = names_find(&trace->routine_names, region->name);
         if (region->inclusive_ns < MAIN_SHARE * run_ns || series->scope_count == MOST_SCOPES)
             return;
-        if (routine == NO_ID || trace->routines.items[routine].construct)
+        if (routine_classify(region->name).construct)
             continue;
-        struct series *scope = &series->scopes[series->scope_count++];
+        bool is_everywhere = true;
+        FOR_EACH (const struct run, run, series)
+            is_everywhere &= has_region(run, region->name);
+        struct series *scope = &series->scopes[series->scope_count];
+        if (!is_everywhere) {
+            lines_add(&largest->notes, "the region %s gets no table, as not all runs have it",
+                      region->name);
+            continue;
+        }
         TEXT_PRINT(scope->name, "%s", region->name);
         TEXT_PRINT(scope->scope, "the region %s", region->name);
+        series->scope_count++;
     }
 }
 
@@ -106,16 +125,10 @@ bool scopes_add(struct study *study, struct error *error)
         if (run->only_totals)
             return FAIL(error, "%s: --per needs events, and " ONLY_TOTALS, run->trace);
     series->scopes = allocate(MOST_SCOPES, sizeof *series->scopes);
-    if (study->request->per == PER_PHASE) {
-        choose_phases(series);
-    } else {
-        const struct trace *trace = study_trace(study, ARRAY_LAST(series)->trace, error);
-        if (!trace)
-            return false;
-        choose_regions(series, trace);
-    }
+    (study->request->per == PER_PHASE ? choose_phases : choose_regions)(series);
     if (!series->scope_count)
-        lines_add(&ARRAY_LAST(series)->warnings, "--per found no %s with %.0f%% of the time",
+        lines_add(&ARRAY_LAST(series)->warnings,
+                  "--per found no %s that all runs have, with %.0f%% of the time",
                   study->request->per == PER_PHASE ? "phase" : "named region", 100 * MAIN_SHARE);
     for (size_t i = 0; series->scope_count && i < series->count; i++)
         if (!analyze_scopes(study, i, error))

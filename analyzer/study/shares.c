@@ -44,10 +44,14 @@ static void even_out(struct balance *balance, size_t pool, struct simulation_res
     for (size_t rank = 0; rank < balance->trace->ranks.count; rank++) {
         struct pool_work *work = balance_work(balance, rank, pool);
         struct rank_share *share = &result->shares.items[rank];
-        work->change = pool || work->time_ns == 0
+        /* In the pool of the rest it is not known where much more work would go. */
+        bool fits_in_waits = !pool && balance->phases && goal_ns > 2 * work->time_ns;
+        work->change = fits_in_waits ? (struct balancing){1, 0}
+                       : pool || work->time_ns == 0
                            ? balancing_to(grows ? goal_ns : fmin(goal_ns, work->time_ns),
                                           work->time_ns, work->bursts)
                            : (struct balancing){goal_ns / work->time_ns, 0};
+        work->lacking_ns = goal_ns - work->time_ns;
         share->time_s += work->time_ns / 1e9;
         share->instructions += work->instructions;
         share->balanced_s += work->time_ns > 0 ? goal_ns / 1e9 : 0;

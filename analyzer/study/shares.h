@@ -4,6 +4,7 @@
 #define ANALYZER_STUDY_SHARES_H
 
 #include "analyzer/phases/balancing.h"
+#include "analyzer/phases/instances.h"
 #include "analyzer/results/simulation.h"
 
 /* Of one rank in one pool. */
@@ -11,6 +12,7 @@ struct pool_work {
     double time_ns, instructions;
     uint64_t bursts;
     struct balancing change;
+    double lacking_ns; /* to finish with the others */
 };
 
 struct balance {

@@ -18,6 +18,7 @@ struct simulated_thread {
     uint32_t depths[SELECTIONS];
     double idle_factor; /* of the burst before the step under way */
     bool changed;
+    instance_counts instances;
 };
 
 struct simulation {
@@ -30,6 +31,7 @@ struct simulation {
     size_t count;
     struct simulation_result *result;
     struct balance balance;
+    struct instance_weights instances;
     bool measures; /* the work that is to be balanced */
     uint32_t counter;
     struct rewrite rewrite; /* has threads while the simulated run is being written */
@@ -107,7 +109,13 @@ static struct balancing change_of(const struct simulation *simulation,
         } else if (selected) {
             struct pool_work *work =
                 balance_work(&simulation->balance, (size_t)cursor->thread->rank, label);
-            if (!simulation->measures)
+            if (!simulation->measures && simulation->instances.of[label].count)
+                change.added_ns =
+                    cursor->thread->index
+                        ? 0
+                        : work->lacking_ns * instance_weight(&simulation->instances,
+                                                             state->instances, label, burst);
+            else if (!simulation->measures)
                 change = work->change;
             else if (!cursor->thread->index)
                 measure(simulation, work, &cursor->step, burst);
@@ -134,8 +142,8 @@ static bool burst_ns(void *context, uint32_t thread, const struct cursor *cursor
                                   : (struct balancing){1, 0};
     state->idle_factor = change.factor;
     state->changed = (change.factor != 1 || change.added_ns != 0) && burst->useful_ns;
-    give_length(part->simulation, change.factor * (double)burst->useful_ns + change.added_ns,
-                lengths_ns);
+    give_length(part->simulation,
+                fmax(change.factor * (double)burst->useful_ns + change.added_ns, 0), lengths_ns);
     return true;
 }
 
@@ -222,10 +230,13 @@ static bool balance(struct simulation *simulation)
 {
     const struct selection *balanced = &simulation->request->balanced;
     double unused;
-    simulation->balance = balance_new(
-        simulation->trace, balanced->phase || *balanced->region ? NULL : simulation->phases);
+    simulation->balance =
+        balance_new(simulation->trace, *balanced->region ? NULL : simulation->phases);
     simulation->measures = true;
     bool measured = add_selection(simulation, balanced) &&
+                    (*balanced->region ||
+                     instances_weigh(simulation->trace, simulation->focus, simulation->phases,
+                                     &simulation->instances, simulation->error)) &&
                     predict(simulation, &simulation->request->network, &unused);
     simulation->measures = false;
     if (measured)
@@ -327,5 +338,6 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
     else if (done && !request->sweeps)
         done = predict(&simulation, &request->network, &result->predicted_s);
     free(simulation.balance.work);
+    ARRAY_FREE(&simulation.instances);
     return done;
 }

@@ -204,9 +204,12 @@ static void describe_window(const struct window_request *window, char *text, siz
 void study_describe(const struct study_request *request, char *text, size_t size)
 {
     const struct analysis_settings *analysis = &request->analysis;
-    char words[512], limit[48] = "", phase[48] = "", window[300] = " a --window for each trace";
+    char words[512], limit[48] = "", phase[48] = "", window[300] = "";
     if (!request->windows)
         describe_window(&analysis->window, window, sizeof window);
+    for (size_t i = 0; i < request->window_count; i++)
+        describe_window(&request->windows[i], window + strlen(window),
+                        sizeof window - strlen(window));
     if (request->phase)
         TEXT_PRINT(phase, " --phase %" PRIu64, request->phase);
     if (analysis->rules.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES)
@@ -234,7 +237,9 @@ static bool find_reference(struct series *series, const char *name, struct error
             strcmp(name, title_of(series, i)) == 0)
             return true;
     }
-    return !name || FAIL(error, "--reference %s is no trace, nor the label of one", name);
+    return !name ||
+           FAIL(error, "--reference %s is neither one of the runs nor the title of one column",
+                name);
 }
 
 /* The same seconds of a faster run hold more of its work. */
@@ -311,7 +316,7 @@ static bool make_series_of_phase(struct study *study, char *const *paths, size_t
     struct study_request request = *study->request;
     request.parts = PART_PHASES;
     request.analysis.skips_replay = true;
-    request.takes_totals = request.advises = false;
+    request.advises = false;
     request.projected_ranks = 0;
     struct study whole = {.request = &request};
     bool done = make_series(&whole, paths, count, error) &&

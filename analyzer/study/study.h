@@ -23,8 +23,9 @@ struct study_request {
     struct resources resources;
     struct analysis_settings analysis;
     const struct window_request *windows; /* NULL, or one for each trace in place of that there */
-    const double *workloads;              /* NULL, or one for each trace */
-    const char *reference;                /* a path or a title; NULL for the smallest run */
+    size_t window_count;
+    const double *workloads; /* NULL, or one for each trace */
+    const char *reference;   /* a path or a title; NULL for the smallest run */
     enum scaling scaling;
     uint64_t phase;  /* the id of the only phase to analyze, or 0 */
     bool has_scopes; /* each main phase or region gets a table too */

@@ -186,8 +186,9 @@ static bool choose_marker(struct search *search)
         !period_find_marker(search->trace, search->thread, search->within, search->allowed,
                             &search->marker, &busiest, search->error))
         return false;
-    search->nest.inner =
-        search->marker.place && !search->marker.at_any_site ? search->marker.place : busiest;
+    search->nest.inner = search->marker.place && !search->marker.at_any_site
+                             ? search->marker
+                             : (struct iteration_marker){busiest};
     if (search->allowed && !search->marker.place)
         search->marker.place = busiest;
     return true;
@@ -195,8 +196,9 @@ static bool choose_marker(struct search *search)
 
 static bool search_thread(struct search *search, struct iterations *found)
 {
-    search->nest = (struct nest){search->trace, search->allowed,
-                                 .room = trace_memory_share(search->trace) / 2 / sizeof(uint32_t)};
+    search->nest =
+        (struct nest){search->trace, search->allowed, .has_paths = trace_has_paths(search->trace),
+                      .room = trace_memory_share(search->trace) / 2 / sizeof(uint32_t)};
     if (!choose_marker(search))
         return false;
     bool searched = collect_periods(search) &&
@@ -205,10 +207,14 @@ static bool search_thread(struct search *search, struct iterations *found)
     bool is_named = search->allowed || search->marker.at_any_site;
     size_t setup = is_named ? 0 : periods_of_setup(search), periods = search->periods.count - setup;
     found->too_many = search->too_many;
+    found->may_be_inner = search->nest.is_cut;
     if (searched && !found->too_many && !found->bounds_ns.count && periods >= LEAST_ITERATIONS) {
         found->place = search->marker.place;
-        searched =
-            set_bounds(search, setup, is_named ? 1 : periods_per_iteration(search, periods), found);
+        searched = set_bounds(search, setup,
+                              is_named                 ? 1
+                              : search->nest.has_paths ? nest_stages(&search->nest)
+                                                       : periods_per_iteration(search, periods),
+                              found);
     }
     found->marker = place_hash(search->trace, found->place);
     ARRAY_FREE(&search->periods);
@@ -224,7 +230,7 @@ static bool frame_matches(const struct call_tree *tree, uint32_t id, const char 
     const struct tree_frame *frame = &tree->frames.items[id];
     char line[1024];
     TEXT_PRINT(line, "%s:%u", path_name(names_text(&tree->files, frame->file)), frame->line);
-    bool matches = frame->line && fnmatch(pattern, line, 0) == 0;
+    bool matches = frame->line && fnmatch(pattern, line, FNM_CASEFOLD) == 0;
     for (const char *name = function_name_of(tree, frame->function); name && !matches;
          name = strstr(name, "::") ? strstr(name, "::") + 2 : NULL)
         matches = strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0;
@@ -236,15 +242,22 @@ static bool frame_matches(const struct call_tree *tree, uint32_t id, const char 
 static bool match_pattern(const struct trace *trace, const char *pattern,
                           struct iteration_marker *marker, bool **allowed, struct error *error)
 {
-    for (uint32_t routine = 1; routine < trace->routines.count; routine++) {
+    uint32_t exact = names_find(&trace->routine_names, pattern), found = exact == NO_ID ? 0 : exact;
+    for (uint32_t routine = 1; exact == NO_ID && routine < trace->routines.count; routine++) {
         const char *name = names_text(&trace->routine_names, routine);
-        struct step step = {.routine = routine,
-                            .kind = trace->routines.items[routine].role == ROLE_REGION ? STEP_ENTER
-                                                                                       : STEP_CALL};
-        if (strcmp(pattern, name) == 0 || fnmatch(pattern, name, FNM_CASEFOLD) == 0) {
-            *marker = (struct iteration_marker){place_of_step(&step), .at_any_site = true};
-            return true;
-        }
+        if (fnmatch(pattern, name, FNM_CASEFOLD) != 0)
+            continue;
+        if (found)
+            return FAIL(error, "'%s' matches both %s and %s; name one", pattern,
+                        names_text(&trace->routine_names, found), name);
+        found = routine;
+    }
+    if (found) {
+        struct step step = {.routine = found,
+                            .kind = trace->routines.items[found].role == ROLE_REGION ? STEP_ENTER
+                                                                                     : STEP_CALL};
+        *marker = (struct iteration_marker){place_of_step(&step), .at_any_site = true};
+        return true;
     }
     const struct call_tree *tree = &trace->tree;
     bool *matches = *allowed = allocate(tree->sites.count, sizeof **allowed), any = false;

@@ -10,6 +10,9 @@ struct iterations {
     place_id place;           /* of that call */
     place_id inner_place;     /* if they hold an inner loop: its call, */
     size_t inner_rounds;      /* and how often that is made in all */
+    place_id outer_place;     /* a call that recurs after every */
+    size_t outer_stride;      /* so many of them, or 0 */
+    bool may_be_inner;        /* the memory was too small to look for a loop around them */
     bool too_many;            /* for the memory, so that none are given */
 };
 

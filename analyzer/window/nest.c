@@ -5,7 +5,9 @@
 #include <math.h>
 
 enum {
-    MOST_POSITIONS = 1 << 16, /* of one place */
+    MOST_SAMPLES = 20000,
+    MANY_PLACES = 8,
+    MOST_POSITIONS = 1 << 16, /* of a place that nearly every round has */
     MOST_STAGES = 4,          /* more rounds at a fixed stride look like output every so often */
 };
 
@@ -31,13 +33,23 @@ struct recurrence {
 void nest_add(struct nest *nest, size_t index, const struct calls *calls)
 {
     if (index == nest->places.count)
-        ARRAY_PUSH(&nest->places, (struct nest_place){calls->place, .first_call = calls->number});
+        ARRAY_PUSH(&nest->places, (struct nest_place){calls->place});
     struct nest_place *place = &nest->places.items[index];
-    nest->rounds += calls->place == nest->inner;
+    struct burst_samples samples = cursor_samples(&calls->cursor, calls->within);
+    for (size_t i = 0; i < samples.count && nest->samples.count < MOST_SAMPLES; i++)
+        ARRAY_PUSH(&nest->samples, (struct nest_sample){nest->previous, (uint32_t)index,
+                                                        samples.items[i].site, nest->rounds});
+    nest->previous = (uint32_t)index;
+    place->bursts_ns += calls->burst_ns;
+    nest->rounds += calls_at(calls, &nest->inner);
     if (place->last == nest->rounds + 1)
         return;
     place->last = nest->rounds + 1;
-    if (place->count++ == place->positions.count && place->count <= MOST_POSITIONS && nest->room) {
+    bool is_sparse = 3 * (size_t)place->count <= 2 * (size_t)nest->rounds;
+    if (place->count++ > place->positions.count || (place->count > MOST_POSITIONS && !is_sparse))
+        return;
+    nest->is_cut |= !nest->room && is_sparse;
+    if (nest->room) {
         ARRAY_PUSH(&place->positions, nest->rounds);
         nest->room--;
     }
@@ -84,13 +96,14 @@ static void judge_strides(const struct nest *nest, const struct level *level,
                                  iteration_at(level, positions->items[i - 1]));
         ARRAY_PUSH(&rounds, positions->items[i] - positions->items[i - 1]);
     }
-    double count = (double)strides.count, usual_rounds = median(&rounds), alike = 0;
+    double count = (double)strides.count, usual_rounds = median(&rounds), alike = 0, same = 0;
     found->usual_stride = median(&strides);
     for (size_t i = 0; i < strides.count; i++) {
-        found->same_share += (strides.items[i] == found->usual_stride) / count;
+        same += strides.items[i] == found->usual_stride;
         found->variation += fabs((double)strides.items[i] / found->usual_stride - 1) / count;
         alike += fabs(log(rounds.items[i] / usual_rounds)) < log(4);
     }
+    found->same_share = same / count;
     double span = (*ARRAY_LAST(positions) - positions->items[0]) * (count + 1) / count;
     found->is_regular = alike >= 0.75 * count && span >= nest->rounds / 2.0;
     found->leads = positions->items[0] <= usual_rounds / 10;
@@ -146,11 +159,14 @@ static bool path_has(const struct call_tree *tree, uint32_t site, uint32_t funct
     return site != 0;
 }
 
-static bool path_mentions(const struct call_tree *tree, uint32_t site, const char *const *words)
+/* Whether a function on the path, but not on the other, has one of the words in its name. */
+static bool path_mentions(const struct call_tree *tree, uint32_t site, uint32_t other,
+                          const char *const *words)
 {
     for (; site; site = tree->sites.items[site].parent)
         for (const char *const *word = words; *word; word++)
-            if (strcasestr(function_name_of(tree, site_function(tree, site)), *word))
+            if (strcasestr(function_name_of(tree, site_function(tree, site)), *word) &&
+                !path_has(tree, other, site_function(tree, site)))
                 return true;
     return false;
 }
@@ -189,38 +205,141 @@ static uint32_t owner_of(const struct nest *nest, const struct level *level)
     return owner;
 }
 
+static bool is_of_rounds(const struct nest *nest, uint32_t index)
+{
+    return (MOST_STAGES + 1) * (size_t)nest->places.items[index].count > nest->rounds;
+}
+
+/* The frame of the path in that function, or 0. */
+static uint32_t frame_in(const struct call_tree *tree, uint32_t site, uint32_t function)
+{
+    while (site && site_function(tree, site) != function)
+        site = tree->sites.items[site].parent;
+    return tree->sites.items[site].frame;
+}
+
+enum answer { UNKNOWN, YES, NO };
+
+/* Whether the rounds' loop lies in a function that the path `outer` is not in. At the function
+ * where the paths part, the samples of all rounds then go the way of their call. If the loop is in
+ * that function itself, they go through its other lines too. */
+static enum answer rounds_lie_below(const struct nest *nest, uint32_t outer)
+{
+    enum { LEAST_SEEN = 10 };
+    const struct call_tree *tree = &nest->trace->tree;
+    uint32_t function = 0, frame = 0;
+    for (uint32_t at = place_site(nest->inner.place); at; at = tree->sites.items[at].parent) {
+        uint32_t other = frame_in(tree, outer, site_function(tree, at));
+        if (other && other != tree->sites.items[at].frame) {
+            function = site_function(tree, at);
+            frame = tree->sites.items[at].frame;
+        }
+    }
+    /* The bursts that lead into the loop have other code, and are as many as the outer iterations.
+     */
+    size_t seen = 0, below = 0;
+    FOR_EACH (const struct nest_sample, sample, &nest->samples) {
+        if (3 * (size_t)nest->places.items[sample->before].count <= 2 * (size_t)nest->rounds ||
+            3 * (size_t)nest->places.items[sample->after].count <= 2 * (size_t)nest->rounds)
+            continue;
+        seen++;
+        below += frame_in(tree, sample->site, function) == frame;
+    }
+    return !function || seen < LEAST_SEEN ? UNKNOWN : 100 * below >= 97 * seen ? YES : NO;
+}
+
+/* The share of the computation that leads to calls which most rounds lack. */
+static double share_outside_rounds(const struct nest *nest)
+{
+    double outside_ns = 0, all_ns = 0;
+    for (uint32_t i = 0; i < nest->places.count; i++) {
+        const struct nest_place *place = &nest->places.items[i];
+        all_ns += place->count >= LEAST_ITERATIONS ? (double)place->bursts_ns : 0;
+        outside_ns += place->count >= LEAST_ITERATIONS && !is_of_rounds(nest, i)
+                          ? (double)place->bursts_ns
+                          : 0;
+    }
+    return outside_ns / fmax(all_ns, 1);
+}
+
+/* What is known of a group of places that recur equally often. */
+struct group_traits {
+    bool encloses;      /* hardly any round comes before its first call, or after its last */
+    bool leads, trails; /* none at all does */
+    bool is_inside;     /* its calls are made within the function that has the level's loop */
+    bool is_chore;      /* by its names */
+};
+
+static struct group_traits traits_of(const struct nest *nest, uint32_t owner,
+                                     const struct recurrence *all, const id_array *members)
+{
+    static const char *const chore[] = {
+        "output",     "write",     "dump",   "print",     "diag",         "plot", "save",
+        "checkpoint", "partition", "regrid", "rebalance", "redistribute", NULL};
+    static const char *const lookalike[] = {"diagon", NULL};
+    const struct call_tree *tree = &nest->trace->tree;
+    uint32_t inner = place_site(nest->inner.place);
+    struct group_traits traits = {0};
+    size_t inside = 0, chores = 0;
+    FOR_EACH (const uint32_t, member, members) {
+        const id_array *positions = &nest->places.items[*member].positions;
+        uint32_t site = site_of(nest, *member);
+        traits.encloses |= all[*member].leads || all[*member].trails;
+        traits.leads |= positions->items[0] == 0;
+        traits.trails |= *ARRAY_LAST(positions) == nest->rounds;
+        inside += !site || path_has(tree, site, owner);
+        chores +=
+            path_mentions(tree, site, inner, chore) && !path_mentions(tree, site, inner, lookalike);
+    }
+    traits.is_inside = 2 * inside > members->count;
+    traits.is_chore = 2 * chores > members->count;
+    return traits;
+}
+
+/* Many rounds at a fixed stride are a solver with a fixed count, or time steps between two outputs.
+ */
+static bool is_around_fixed_rounds(const struct nest *nest, struct group_traits traits,
+                                   const id_array *members, const id_array *positions)
+{
+    static const char *const solver[] = {"solve", "jacobi",  "gmres", "smooth",
+                                         "relax", "poisson", NULL};
+    static const char *const time_step[] = {"step", "advance", "evolve", "integrate", NULL};
+    const struct call_tree *tree = &nest->trace->tree;
+    uint32_t inner = place_site(nest->inner.place), outer = site_of(nest, members->items[0]);
+    enum answer below = rounds_lie_below(nest, outer);
+    if (!nest->has_paths || below == NO || path_mentions(tree, inner, outer, time_step))
+        return false;
+    if (path_mentions(tree, inner, outer, solver))
+        return true;
+    if (below == YES)
+        return traits.leads || members->count >= MANY_PLACES || share_outside_rounds(nest) >= 0.1;
+    return !traits.is_inside && members->count >= MANY_PLACES && !replaces_a_call(nest, positions);
+}
+
 /* Whether the places are a loop around the level, and not something that it does now and then. */
 static bool is_outer_loop(const struct nest *nest, const struct level *level, uint32_t owner,
                           const struct recurrence *all, const id_array *members)
 {
-    static const char *const chore[] = {
-        "output",     "write",     "dump",   "print",     "diagnos",      "plot", "save",
-        "checkpoint", "partition", "regrid", "rebalance", "redistribute", NULL};
-    static const char *const solver[] = {"solve", "jacobi", "gmres", "smooth", "relax", NULL};
-    enum { MANY_PLACES = 8 };
-    const struct call_tree *tree = &nest->trace->tree;
     const struct recurrence *first = &all[members->items[0]];
-    size_t count = first->positions.count, inside = 0, chores = 0;
-    bool encloses = false;
-    FOR_EACH (const uint32_t, member, members) {
-        encloses |= all[*member].leads || all[*member].trails;
-        inside += !site_of(nest, *member) || path_has(tree, site_of(nest, *member), owner);
-        chores += path_mentions(tree, site_of(nest, *member), chore);
-    }
-    bool is_inside = 2 * inside > members->count, are_rounds = !level->positions.count;
+    struct group_traits traits = traits_of(nest, owner, all, members);
+    size_t count = first->positions.count;
+    bool are_rounds = !level->positions.count;
     /* The same loop, where the level's call is made in the set-up as well. */
     if (3 * count > 2 * level->count)
         return !are_rounds && members->count > level->members.count;
-    if (!encloses || members->count * (count - 1) < 4 || 2 * chores > members->count)
+    if (!traits.encloses || members->count * (count - 1) < 4 || traits.is_chore)
         return false;
     if (first->same_share < 0.75)
-        return !is_inside || (are_rounds && first->usual_stride > MOST_STAGES &&
-                              first->variation > 0.1 && !replaces_a_call(nest, &first->positions));
+        return !traits.is_inside ||
+               (are_rounds && first->usual_stride > MOST_STAGES && first->variation > 0.1 &&
+                !replaces_a_call(nest, &first->positions));
     if (first->usual_stride <= MOST_STAGES)
         return count * first->usual_stride == level->count;
-    return !is_inside &&
-           ((are_rounds && path_mentions(tree, place_site(nest->inner), solver)) ||
-            (members->count >= MANY_PLACES && !replaces_a_call(nest, &first->positions)));
+    if (are_rounds)
+        return (traits.leads || traits.trails) &&
+               is_around_fixed_rounds(nest, traits, members, &first->positions);
+    return nest->has_paths && !traits.is_inside && members->count >= MANY_PLACES &&
+           !replaces_a_call(nest, &first->positions);
 }
 
 /* The places that recur most often, but fewer than `below` times. The first is called earliest. */
@@ -238,8 +357,9 @@ static id_array densest_group(const struct nest *nest, const struct recurrence *
     return members;
 }
 
-/* Makes `level` the next loop around itself. False if there is none. */
-static bool climb(const struct nest *nest, struct level *level)
+/* Makes `level` the next loop around itself. False if there is none; `found` then gets the call
+ * that comes nearest to being one. */
+static bool climb(const struct nest *nest, struct level *level, struct iterations *found)
 {
     struct recurrence *all = allocate(nest->places.count, sizeof *all);
     for (size_t i = 0; i < nest->places.count; i++)
@@ -247,12 +367,18 @@ static bool climb(const struct nest *nest, struct level *level)
     uint32_t owner = owner_of(nest, level);
     id_array members = densest_group(nest, all, level->count);
     while (members.count && !is_outer_loop(nest, level, owner, all, &members)) {
-        size_t below = all[members.items[0]].positions.count;
+        const struct recurrence *first = &all[members.items[0]];
+        size_t below = first->positions.count;
+        if (!found->outer_stride && first->same_share == 1 && first->usual_stride > 1) {
+            found->outer_place = nest->places.items[members.items[0]].place;
+            found->outer_stride = first->usual_stride;
+        }
         ARRAY_FREE(&members);
         members = densest_group(nest, all, below);
     }
     bool climbs = members.count > 0;
     if (climbs) {
+        found->outer_stride = 0;
         struct recurrence *first = &all[members.items[0]];
         bool is_plain =
             level->is_plain && first->same_share >= 0.75 && first->usual_stride <= MOST_STAGES;
@@ -290,7 +416,7 @@ static bool set_bounds(const struct nest *nest, const struct level *level, struc
     int64_t end_ns = 0;
     for (uint32_t rounds = 0; calls_next(calls);) {
         size_t next = found->bounds_ns.count;
-        bool is_round = calls->place == nest->inner;
+        bool is_round = calls_at(calls, &nest->inner);
         if (next < count && (trails ? is_round && rounds == (next ? positions[next - 1] : 0)
                                     : calls->place == found->place && rounds == positions[next]))
             ARRAY_PUSH(&found->bounds_ns, calls->start_ns);
@@ -311,16 +437,16 @@ bool nest_find(const struct nest *nest, const struct thread *thread, struct inte
 {
     struct level level = {.count = nest->rounds, .is_plain = true};
     for (uint32_t i = 0; i < nest->places.count; i++)
-        if ((MOST_STAGES + 1) * (size_t)nest->places.items[i].count > nest->rounds)
+        if (is_of_rounds(nest, i))
             ARRAY_PUSH(&level.members, i);
-    while (level.members.count && climb(nest, &level))
+    while (level.members.count && climb(nest, &level, found))
         continue;
     bool done = true;
-    /* A few stages in each step are not worth a word, and iterations.c counts those. */
-    if (!level.is_plain) {
+    /* Without paths, iterations.c counts a few stages in each step, by looser rules. */
+    if (level.positions.count && (nest->has_paths || !level.is_plain)) {
         struct calls calls = calls_open(nest->trace, thread, within, error);
         done = set_bounds(nest, &level, &calls, found);
-        found->inner_place = nest->inner;
+        found->inner_place = nest->inner.place;
         found->inner_rounds = nest->rounds;
     }
     ARRAY_FREE(&level.positions);
@@ -328,9 +454,48 @@ bool nest_find(const struct nest *nest, const struct thread *thread, struct inte
     return done;
 }
 
+/* The share of the samples whose function is seen at one of so many stages alone. A function is
+ * known by its path, and counts only with a few samples. 0 unless every stage has such a one. */
+static double share_of_one_stage(const struct nest *nest, uint32_t stages)
+{
+    enum { LEAST = 4 };
+    const struct call_tree *tree = &nest->trace->tree;
+    struct map counts = {0}; /* by (path, stage), where `stages` stands for all */
+    FOR_EACH (const struct nest_sample, sample, &nest->samples) {
+        uint64_t path = 0;
+        for (uint32_t at = sample->site; at; at = tree->sites.items[at].parent)
+            path = hash_pair(path, site_function(tree, at));
+        map_add(&counts, path, sample->position % stages, 1);
+        map_add(&counts, path, stages, 1);
+    }
+    uint64_t alone = 0, all = 0, seen_stages = 0;
+    for (const struct map_entry *count = counts.entries; count < counts.entries + counts.capacity;
+         count++) {
+        if (count->value < LEAST)
+            continue;
+        bool is_alone = count->b < stages && count->value == map_get(&counts, count->a, stages);
+        all += count->b == stages ? count->value : 0;
+        alone += is_alone ? count->value : 0;
+        seen_stages |= (uint64_t)is_alone << count->b;
+    }
+    map_free(&counts);
+    return seen_stages == (1U << stages) - 1 ? (double)alone / (double)all : 0;
+}
+
+size_t nest_stages(const struct nest *nest)
+{
+    enum { MOST = 8, LEAST_SEEN = 20 };
+    for (uint32_t stages = 2; nest->samples.count >= LEAST_SEEN && stages <= MOST; stages++)
+        if (nest->rounds % stages == 0 && nest->rounds >= LEAST_ITERATIONS * stages &&
+            share_of_one_stage(nest, stages) >= 0.9)
+            return stages;
+    return 1;
+}
+
 void nest_free(struct nest *nest)
 {
     FOR_EACH (struct nest_place, place, &nest->places)
         ARRAY_FREE(&place->positions);
     ARRAY_FREE(&nest->places);
+    ARRAY_FREE(&nest->samples);
 }

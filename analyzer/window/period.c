@@ -4,12 +4,14 @@
 
 #include <math.h>
 
-enum { BINS = 4 * 64, BUSIEST_PLACES = 4, THRESHOLDS = 4, MOST_PLACES = 4096 };
+enum { BINS = 4 * 64, BUSIEST_PLACES = 4, THRESHOLDS = 4, MOST_PLACES = 4096, QUICK_RATIO = 400 };
 
 /* A histogram of the lengths of the bursts before one place, with four bins per power of two. */
 struct place_bursts {
     place_id place;
     uint64_t counts[BINS];
+    uint64_t since_counts[BINS]; /* the same of all computation since the place's last call */
+    int64_t work_ns;             /* of the thread, up to that call */
     double weight_ns, typical_ns;
     struct {
         place_id place;
@@ -40,10 +42,16 @@ static double middle_of(size_t bin)
     return ldexp(1 + ((double)(bin % 4) + 0.5) / 4, (int)(bin / 4));
 }
 
-static void note_burst(struct place_bursts *place, const struct calls *calls)
+/* `work_ns` is all computation of the thread so far. With paths, a call comes at once only if
+ * nothing has been computed since it was last made. */
+static void note_burst(struct place_bursts *place, const struct calls *calls, int64_t work_ns,
+                       bool has_paths)
 {
-    size_t bin = bin_of(calls->burst_ns), i = 0;
-    place->counts[bin]++;
+    size_t since = bin_of(work_ns - place->work_ns),
+           bin = has_paths ? since : bin_of(calls->burst_ns), i = 0;
+    place->counts[bin_of(calls->burst_ns)]++;
+    place->since_counts[since]++;
+    place->work_ns = work_ns;
     /* When the list is full its last entry is reused, so that calls from the set-up cannot keep out
      * the loop's. */
     while (i + 1 < PREDECESSORS && place->predecessors[i].count &&
@@ -56,10 +64,11 @@ static void note_burst(struct place_bursts *place, const struct calls *calls)
     place->predecessors[i].bin_sum += bin;
 }
 
-static bool survey(struct calls *calls, const bool *allowed, place_list *places)
+static bool survey(struct calls *calls, const bool *allowed, bool has_paths, place_list *places)
 {
     struct map index = {0};
-    while (calls_next(calls)) {
+    for (int64_t work_ns = 0; calls_next(calls);) {
+        work_ns += calls->burst_ns;
         uint64_t known = map_get(&index, calls->place, 0);
         if (!known && places->count < MOST_PLACES &&
             (!allowed || allowed[place_site(calls->place)])) {
@@ -67,7 +76,7 @@ static bool survey(struct calls *calls, const bool *allowed, place_list *places)
             map_put(&index, calls->place, 0, known = places->count);
         }
         if (known)
-            note_burst(&places->items[known - 1], calls);
+            note_burst(&places->items[known - 1], calls, work_ns, has_paths);
     }
     map_free(&index);
     return cursor_close(&calls->cursor);
@@ -106,7 +115,36 @@ static void exclude_quick_ways(const struct place_bursts *place, struct iteratio
             marker->not_after[count++] = place->predecessors[i].place;
 }
 
-static size_t nominate(place_list *places, struct contender *contenders)
+bool trace_has_paths(const struct trace *trace)
+{
+    bool has = trace_samples(trace) > 0;
+    FOR_EACH (const struct site, site, &trace->tree.sites)
+        has |= site->depth > 1;
+    return has;
+}
+
+/* Whether many calls of the place follow the last with next to no computation between, as within a
+ * series of messages. */
+static bool is_mostly_quick(const struct place_bursts *place)
+{
+    uint64_t quick = 0, all = 0;
+    for (size_t bin = 0; bin < BINS; bin++) {
+        all += place->since_counts[bin];
+        quick += middle_of(bin) < place->typical_ns / QUICK_RATIO ? place->since_counts[bin] : 0;
+    }
+    return 3 * quick >= all;
+}
+
+/* With paths, times must not decide what an iteration is. Each place then has one way to count: all
+ * its calls but those that come at once. */
+static void keep_one_way(const struct place_bursts *place, struct contender *own)
+{
+    if (!own[1].marker.not_after[0] && is_mostly_quick(place))
+        own[1].marker.least_burst_ns = (int64_t)(place->typical_ns / sqrt(QUICK_RATIO));
+    own[0].weight_ns = own[2].weight_ns = own[3].weight_ns = 0;
+}
+
+static size_t nominate(place_list *places, bool has_paths, struct contender *contenders)
 {
     static const double thresholds[THRESHOLDS] = {0, 0, 0.25, 0.67};
     size_t count = 0;
@@ -125,6 +163,8 @@ static size_t nominate(place_list *places, struct contender *contenders)
             for (size_t bin = bin_of(contender->marker.least_burst_ns); bin < BINS; bin++)
                 contender->weight_ns += (double)place->counts[bin] * middle_of(bin);
         }
+        if (has_paths)
+            keep_one_way(place, &contenders[count - THRESHOLDS]);
     }
     return count;
 }
@@ -157,16 +197,48 @@ static double score(const struct contender *contender)
     return same_calls >= 0.9 ? contender->weight_ns * 0.15 : 0;
 }
 
+static struct iteration_marker choose_steadiest(const struct contender *contenders, size_t count,
+                                                double all_ns)
+{
+    struct iteration_marker marker = {0};
+    double best = 0;
+    /* A higher threshold may miss a quick iteration, so it has to be clearly better. */
+    for (size_t i = 0; i < count; i++) {
+        if (score(&contenders[i]) > 1.25 * best && contenders[i].weight_ns > 0.02 * all_ns) {
+            best = score(&contenders[i]);
+            marker = contenders[i].marker;
+        }
+    }
+    return marker;
+}
+
+/* A heavy call may come only now and then, as output does. So of those that end much computation
+ * the most frequent is taken, and nest.h finds the loops around it. They come by falling weight. */
+static struct iteration_marker choose_densest(const struct contender *contenders, size_t count,
+                                              double all_ns)
+{
+    const struct contender *best = NULL;
+    for (const struct contender *own = contenders; own < contenders + count; own++) {
+        double least_ns = best ? 0.1 * all_ns : 0.02 * all_ns;
+        bool recurs = own->hits >= LEAST_ITERATIONS &&
+                      5 * MAXIMUM(own->steady, own->same_calls) >= 2 * (own->hits - 2);
+        if (recurs && own->weight_ns > least_ns && (!best || 2 * own->hits > 3 * best->hits))
+            best = own;
+    }
+    return best ? best->marker : (struct iteration_marker){0};
+}
+
 bool period_find_marker(const struct trace *trace, const struct thread *thread,
                         struct interval within, const bool *allowed,
                         struct iteration_marker *marker, place_id *busiest, struct error *error)
 {
     struct contender contenders[BUSIEST_PLACES * THRESHOLDS];
     place_list places = {0};
+    bool has_paths = trace_has_paths(trace);
     struct calls calls = calls_open(trace, thread, within, error);
-    bool surveyed = survey(&calls, allowed, &places);
-    size_t count = nominate(&places, contenders);
-    double all_ns = 0, best = 0;
+    bool surveyed = survey(&calls, allowed, has_paths, &places);
+    size_t count = nominate(&places, has_paths, contenders);
+    double all_ns = 0;
     *busiest = places.count ? places.items[0].place : 0;
     for (size_t i = 0; i < places.count; i++)
         all_ns += places.items[i].weight_ns;
@@ -180,13 +252,6 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
                  calls.place == contenders[first].marker.place && i < first + THRESHOLDS; i++)
                 if (calls_at(&calls, &contenders[i].marker))
                     note_hit(&contenders[i], calls.cursor.step.enter_ns, sum);
-    /* A higher threshold may miss a quick iteration, so it has to be clearly better. */
-    *marker = (struct iteration_marker){0};
-    for (size_t i = 0; i < count; i++) {
-        if (score(&contenders[i]) > 1.25 * best && contenders[i].weight_ns > 0.02 * all_ns) {
-            best = score(&contenders[i]);
-            *marker = contenders[i].marker;
-        }
-    }
+    *marker = (has_paths ? choose_densest : choose_steadiest)(contenders, count, all_ns);
     return cursor_close(&calls.cursor);
 }

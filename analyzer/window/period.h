@@ -20,6 +20,10 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
                         struct interval within, const bool *allowed,
                         struct iteration_marker *marker, place_id *busiest, struct error *error);
 
+/* Without paths, one place may stand for several in the program, and only the lengths of the bursts
+ * before it tell those apart. */
+bool trace_has_paths(const struct trace *trace);
+
 /* Walks the calls of a thread that lie within an interval. Close its cursor afterwards. */
 struct calls {
     struct cursor cursor;

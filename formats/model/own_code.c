@@ -26,9 +26,10 @@ static bool file_is_foreign(const char *path)
         "libmpi.",    "libmpi_",   "libmpich", "libmpifort", "libopen-pal", "libPstream",
         "libpoptrace"};
     /* The last seven are glibc's folders, as its debug information names them. */
-    static const char *const folders[] = {"/usr/include/", "/usr/lib/gcc/",  "<frozen ", "/malloc/",
-                                          "/libio/",       "/stdio-common/", "/stdlib/", "/string/",
-                                          "/nptl/",        "/elf/",          "/csu/"};
+    static const char *const folders[] = {
+        "/usr/include/", "/usr/lib/gcc/", "<frozen ",       "<__array_function__",
+        "/malloc/",      "/libio/",       "/stdio-common/", "/stdlib/",
+        "/string/",      "/nptl/",        "/elf/",          "/csu/"};
     static const char *const anywhere[] = {"/sysdeps/", "/include/c++/", "/numpy/", "/scipy/",
                                            "/mpi4py/"};
     bool is_binary = strstr(path_name(path), ".so") || !strchr(path_name(path), '.') ||
@@ -45,24 +46,36 @@ bool function_is_foreign(const struct call_tree *tree, uint32_t function)
 {
     static const char *const prefixes[] = {"(", "std::", "__gnu_cxx::", "_gfortran_", "__kmp"};
     const char *name = function_name_of(tree, function);
-    return !*name || starts_with_any(name, prefixes, COUNT_OF(prefixes)) ||
+    return !*name ||
+           (starts_with_any(name, prefixes, COUNT_OF(prefixes)) &&
+            !text_starts(name, "(anonymous")) ||
            file_is_foreign(names_text(&tree->files, tree->functions.items[function].file));
 }
 
-/* Wrappers are named after what they wrap, as in "global_sum" or "Comm::send". */
+/* Wrappers are named after what they wrap, as in "Comm::send" or "global_sum". Words such as "sum"
+ * and "scatter" also end the names of kernels, and count only beside a word for communication. */
 static bool sounds_like_wrapper(const char *name)
 {
-    static const char *const verbs[] = {"send",    "recv",   "receive", "wait",      "waitall",
-                                        "reduce",  "sum",    "min",     "max",       "bcast",
-                                        "barrier", "gather", "scatter", "broadcast", "alltoall"};
+    static const char *const verbs[] = {"send",  "recv",      "receive", "wait",     "waitall",
+                                        "bcast", "broadcast", "barrier", "alltoall", "allreduce"};
+    static const char *const common_verbs[] = {"reduce", "sum", "min", "max", "gather", "scatter"};
+    static const char *const signs[] = {"global", "comm",     "mp_", "mpi",
+                                        "par_",   "parallel", "all", "world"};
     char bare[256];
-    TEXT_PRINT(bare, "%.*s", (int)strcspn(name + 1, "<(") + 1, name);
+    const char *closing = strstr(name, ")::");
+    name = closing ? closing + strlen(")::") : name;
+    TEXT_PRINT(bare, "%.*s", (int)strcspn(name, "<("), name);
     for (size_t length = strlen(bare); length && bare[length - 1] == '_';)
         bare[--length] = '\0';
+    bool is = false, has_sign = false;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        for (const char *at = bare; (at = strcasestr(at, signs[i])); at++)
+            has_sign |= at == bare || at[-1] == '_' || at[-1] == ':';
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        if (text_ends(bare, verbs[i]))
-            return true;
-    return false;
+        is |= text_ends(bare, verbs[i]);
+    for (size_t i = 0; i < COUNT_OF(common_verbs); i++)
+        is |= has_sign && text_ends(bare, common_verbs[i]);
+    return is;
 }
 
 uint32_t site_beyond_wrappers(const struct call_tree *tree, uint32_t site)

@@ -94,6 +94,17 @@ struct site_text site_text(const struct call_tree *tree, uint32_t site)
     return result;
 }
 
+uint32_t site_first_parting(const struct call_tree *tree, uint32_t site)
+{
+    uint64_t key = 0;
+    for (uint32_t above; (above = site_caller(tree, site)); site = above) {
+        key = site_inner_key(key, tree->sites.items[site].frame);
+        if (map_get(&tree->callers, key, 0) == MANY_CALLERS)
+            return above;
+    }
+    return 0;
+}
+
 uint64_t site_hash(const struct call_tree *tree, uint32_t site)
 {
     uint64_t hash = text_hash(frame_text(tree, tree->sites.items[site].frame).text);

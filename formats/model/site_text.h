@@ -24,7 +24,11 @@ struct site_text frame_text(const struct call_tree *tree, uint32_t frame);
  * which paths part again further out follow: "... under step.c:52, main (main.c:40)". */
 struct site_text site_text(const struct call_tree *tree, uint32_t site);
 
-/* The same in other runs of the program, whose trees have other numbers and may have other paths.
+/* The innermost caller at which the paths of calls through this frame part, or 0. */
+uint32_t site_first_parting(const struct call_tree *tree, uint32_t site);
+
+/* A hash that is the same in other runs of the program, whose trees have other numbers and may have
+ * other paths.
  */
 uint64_t site_hash(const struct call_tree *tree, uint32_t site);
 

@@ -47,10 +47,31 @@ struct place_text place_brief(const struct trace *trace, place_id place)
     return text;
 }
 
+static uint32_t function_at(const struct trace *trace, place_id place)
+{
+    return site_function(&trace->tree, site_beyond_wrappers(&trace->tree, place_site(place)));
+}
+
+struct place_text place_with_caller(const struct trace *trace, place_id place)
+{
+    const struct call_tree *tree = &trace->tree;
+    struct place_text text = place_brief(trace, place);
+    size_t length = strlen(text.text);
+    uint32_t parting = site_first_parting(tree, place_site(place));
+    if (parting && parting < site_beyond_wrappers(tree, place_site(place)) &&
+        site_function(tree, parting) != function_at(trace, place))
+        text_print(text.text + length, sizeof text.text - length, " under %.200s",
+                   function_name_of(tree, site_function(tree, parting)));
+    return text;
+}
+
+/* Two calls of one function say nothing of the code between them, and their callers do. */
 struct place_text stretch_brief(const struct trace *trace, place_id before, place_id after)
 {
+    struct place_text (*describe)(const struct trace *, place_id) =
+        function_at(trace, before) == function_at(trace, after) ? place_with_caller : place_brief;
     struct place_text result;
-    TEXT_PRINT(result.text, "from %s to %s", place_brief(trace, before).text,
-               place_brief(trace, after).text);
+    TEXT_PRINT(result.text, "from %s to %s", describe(trace, before).text,
+               describe(trace, after).text);
     return result;
 }

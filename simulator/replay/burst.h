@@ -45,6 +45,9 @@ struct place_text stretch_text(const struct trace *trace, place_id before, place
 struct place_text place_brief(const struct trace *trace, place_id place);
 struct place_text stretch_brief(const struct trace *trace, place_id before, place_id after);
 
+/* As place_brief, and if several functions call that one, with the caller. */
+struct place_text place_with_caller(const struct trace *trace, place_id place);
+
 /* The same for that place in other runs of the program. */
 uint64_t place_hash(const struct trace *trace, place_id place);
 

@@ -129,8 +129,7 @@ MPI.Finalize()
 # By the ending of the source file: its statements, a function, and the whole.
 LANGUAGES = {
     "c": (C_STATEMENTS, "__attribute__((noinline)) void {0}(double amount)\n{{\n{1}\n}}", C_PROGRAM),
-    "cpp": (C_STATEMENTS, "namespace model {{\n__attribute__((noinline)) void {0}(double amount)\n{{\n{1}\n}}\n}}\nusing model::{0};",
-            C_PROGRAM),
+    "cpp": (C_STATEMENTS, "namespace {{\n__attribute__((noinline)) void {0}(double amount)\n{{\n{1}\n}}\n}}", C_PROGRAM),
     "f90": (FORTRAN_STATEMENTS, "subroutine {0}(amount)\nreal(8), value :: amount\ninteger :: round, thread\n{1}\nend subroutine",
             FORTRAN_PROGRAM),
     "py": (PYTHON_STATEMENTS, "def {0}(amount):\n{1}", PYTHON_PROGRAM),

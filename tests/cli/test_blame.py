@@ -109,3 +109,52 @@ def test_costly_calls_name_the_caller_of_a_wrapper_unless_all_callers_pay(caller
         for caller in callers:
             run.message(0, 1, f"main^step^{caller}^halo", cost=10, overhead=10)
     assert [finding[:3] for finding in findings_of(step, sizes=(2,))] == [("small_messages", named, [0])]
+
+
+def test_a_function_saves_only_what_others_on_other_ranks_leave():
+    def step(run, number):
+        run.run("main^step^advect", 2000)
+        run.run("main^step^refine", on(0, 900, 100))
+        run.run("main^step^sort", on(1, 300, 100))
+    (kind, function, ranks, saving), = findings_of(step)
+    assert (kind, function, ranks, saving) == ("load_imbalance", "refine", [0], pytest.approx(400, rel=0.1))
+
+
+def test_functions_that_save_only_together_are_one_finding():
+    def step(run, number):
+        run.run("main^step^advect", 2000)
+        run.run("main^step^refine", on(0, 500, 100))
+        run.run("main^step^sort", on(1, 450, 100))
+    assert findings_of(step) == [("load_imbalance", "refine", [0, 1], pytest.approx(212.5, abs=1))]
+
+
+@pytest.mark.parametrize("name", ["(anonymous)::kernel", "particle_scatter", "checksum"])
+def test_names_that_are_neither_foreign_nor_wrappers(name):
+    def step(run, number):
+        run.compute(100)
+        for _ in range(10):
+            run.message(0, 1, f"main^step^{name}", cost=10, overhead=10)
+    assert findings_of(step, sizes=(2,))[0][1] == name
+
+
+def test_replicated_work_through_two_shared_leaves_is_one_finding():
+    def step(run, number):
+        for leaf in "multiply", "transpose":
+            run.run(f"main^step^solve^{leaf}", 4000 / len(run.ranks))
+            run.run(f"main^step^build_tables^{leaf}", 400)
+    assert findings_of(step, sizes=(1, 4)) == [("replicated_work", "build_tables", [0, 1, 2, 3], 600)]
+
+
+def test_a_moving_imbalance_blames_the_ranks_that_have_it():
+    def step(run, number):
+        run.run("main^step^collide", on(number % 2, 900, 300))
+    assert ("serialization", "collide", [0, 1]) in [finding[:3] for finding in findings_of(step)]
+
+
+@pytest.mark.parametrize("has_extra", [lambda number: number % 5 == 0, lambda number: number >= 16], ids=["now and then", "late"])
+def test_an_imbalance_in_only_some_steps(has_extra):
+    def step(run, number):
+        run.run("main^step^advect", 1000)
+        run.run("main^step^analyse", on(0, 2000 * has_extra(number), 0))
+    assert findings_of(step) == [("load_imbalance", "analyse", [0], pytest.approx(300, abs=1))]
+    assert document("simulate", "--balance", "run4")["saving_s"] == pytest.approx(STEPS * 300e-6, abs=STEPS * 1e-6)

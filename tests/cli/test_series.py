@@ -106,3 +106,9 @@ def test_a_table_for_each(kind, heading):
     assert heading in poptrace("analyze", *arguments).stdout
     poptrace("report", "-o", "report.html", *arguments)
     assert heading in open("report.html", encoding="utf-8").read()
+
+
+def test_a_region_that_one_run_lacks_costs_no_other_table():
+    last = document("analyze", "--per", "region", even_run(1, 4000), two_phases(2))["runs"][1]
+    assert last["scopes"] == []
+    assert "the region solve gets no table, as not all runs have it" in last["notes"]

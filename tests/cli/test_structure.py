@@ -254,6 +254,48 @@ def test_something_done_now_and_then_is_no_outer_loop(steps, site):
     assert analyze("--window", "auto", trace)["iterations"] == sum(map(steps, range(12)))
 
 
+@pytest.mark.parametrize("length", [lambda step: 300 if step % 2 else 100, lambda step: 100 + 2000 * (step % 5 == 0),
+                                    lambda step: 100 + 5 * step * step], ids=["alternating", "output", "growing"])
+def test_with_paths_the_lengths_of_steps_do_not_change_their_count(length):
+    run = model.Run(2)
+    for step in range(30):
+        run.compute(length(step))
+        run.collective(site="main^advance^global_sum")
+    assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 30
+
+
+@pytest.mark.parametrize("work, count", [("main@a.c:5^field^kernel", 12), ("main@a.c:3^kernel", 12 * 10)])
+def test_samples_tell_an_inner_loop_from_steps_between_two_checks(work, count):
+    run = model.Run(2)
+    for _ in range(12):
+        run.collective(site="main@a.c:9^energy^global_sum")
+        for _ in range(10):
+            run.run(work, 100)
+            run.collective(site="main@a.c:5^field^global_sum")
+    metrics = analyze("--window", "auto", scripted_trace("run", run))
+    assert metrics["iterations"] == count
+    assert any("comes once in 10 iterations" in note for note in metrics["notes"]) == (count == 120)
+
+
+def test_one_call_after_several_operators_in_turn():
+    run = model.Run(2)
+    for _ in range(14):
+        for operator in "hydro", "cooling", "gravity":
+            run.run(f"main^{operator}", 100)
+            run.collective(site="main")
+    assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 14
+
+
+def test_a_call_just_before_the_marker_costs_no_iteration():
+    run = model.Run(2)
+    for step in range(20):
+        run.compute(100)
+        if step % 4 == 1:
+            run.collective(site="main^norm")
+        run.collective(site="main^exchange")
+    assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 20
+
+
 @pytest.mark.parametrize("pattern, count", [("solve", 240), ("SOL*", 240), ("choose_step", 12), ("a.c:7", 240), ("MPI_Allreduce", 252)])
 def test_the_user_can_name_the_loop(pattern, count):
     trace = nested(12, lambda step: 20, inner="main^model::solve@src/a.c:7^global_sum")

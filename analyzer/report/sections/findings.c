@@ -12,7 +12,7 @@ static const char *finding_message(struct page *page, const struct run *run,
     if (!finding->label || page->series->phase)
         return finding->message;
     const struct phase *phase = &run->phases->items[finding->label - 1];
-    return page_format(page, "%s Phase %u has most of it, and runs %s.", finding->message,
+    return page_format(page, "%s Phase %u has the largest part, and runs %s.", finding->message,
                        phase->id, phase->brief_location);
 }
 
@@ -80,6 +80,11 @@ void findings_section(struct page *page)
             continue;
         if (run->findings->count)
             PAGE_SAY(page, "Findings for %s. Each saving is that of its fix alone.",
+                     title_of(series, page->run));
+        else if (run->findings->has_jitter)
+            PAGE_SAY(page,
+                     "No findings for %s. Its ranks wait a little for each other, as bursts vary "
+                     "in length, but no more than a machine's jitter explains.",
                      title_of(series, page->run));
         else
             PAGE_SAY(page, "No findings for %s: no fix that was tried saves %.0f%% of its runtime.",

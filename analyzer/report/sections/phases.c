@@ -211,7 +211,7 @@ static void say_splits_and_merges(struct page *page)
     }
 }
 
-static void say_loss(struct page *page, const struct phase *phase, int number)
+static void say_loss(struct page *page, const struct phase *phase, double share, int number)
 {
     const char *cause = page_format(page, "its computation scalability is %s",
                                     value_text(phase->computation_scalability, UNIT_SHARE).text);
@@ -221,9 +221,7 @@ static void say_loss(struct page *page, const struct phase *phase, int number)
         cause = page_format(page, "%s (instructions %s, IPC %s)", cause,
                             value_text(phase->instruction_scalability, UNIT_SHARE).text,
                             value_text(phase->ipc_scalability, UNIT_SHARE).text);
-    /* It loses more than the whole does where other phases gain. */
-    const char *part =
-        phase->loss_share > 0.995 ? "all" : page_format(page, "%.0f%%", 100 * phase->loss_share);
+    const char *part = share > 0.995 ? "all" : page_format(page, "%.0f%%", 100 * share);
     PAGE_SAY(page, "%d. Phase %u%s has %s of the loss: %s. It runs %s.", number, phase->id,
              *phase->name ? page_format(page, " (%s)", phase->name) : "", part, cause,
              phase->brief_location);
@@ -241,6 +239,10 @@ static void say_losses(struct page *page)
              value_text(scalability, UNIT_SHARE).text,
              title_of(page->series, page->series->count - 1));
     bool said[MAX_PHASES] = {0};
+    /* Where some phases gain, the others lose more than the whole does. */
+    double losses = 0;
+    FOR_EACH (const struct phase, phase, last->phases)
+        losses += fmax(phase->loss_share, 0);
     for (int number = 1; number <= 5; number++) {
         const struct phase *worst = NULL;
         for (size_t i = 0; i < last->phases->count; i++)
@@ -249,7 +251,7 @@ static void say_losses(struct page *page)
         if (!worst)
             return;
         said[worst - last->phases->items] = true;
-        say_loss(page, worst, number);
+        say_loss(page, worst, worst->loss_share / fmax(losses, 1), number);
     }
 }
 
