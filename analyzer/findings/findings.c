@@ -129,7 +129,6 @@ static void conclude(const struct diagnosis *diagnosis, struct candidate *candid
 /* Where cores were shared, leaves out the advice that may rest on the disturbed time. */
 static void drop_disturbed(const struct diagnosis *diagnosis)
 {
-
     struct findings *findings = diagnosis->run->findings;
     const struct disturbance *disturbance = &diagnosis->disturbance;
     double disturbed_s = disturbance->preempted_ns / 1e9;
@@ -236,7 +235,6 @@ bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eage
     bool fits = false, done = evidence_gather(&context, &evidence, &run->findings->code, error);
     if (done) {
         struct disturbance disturbance = disturbance_of(&context, &evidence);
-
         struct scenario baseline = {
             CHANGE_NOISE |
             (shares_cores(&disturbance) ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};

@@ -133,8 +133,8 @@ struct disturbance disturbance_of(const struct replay_context *context,
 static const char *advice_on_cores(const struct disturbance *disturbance)
 {
     return disturbance->are_bound
-               ? "The ranks had cores of their own, so keep other processes off their cores, and "
-                 "extra threads such as those of a BLAS library"
+               ? "No two ranks shared a core, so look for other processes, and for extra threads "
+                 "such as those of a BLAS library"
                : "See that each rank is bound to a core of its own, and keep other processes away";
 }
 

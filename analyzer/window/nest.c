@@ -97,7 +97,11 @@ static void judge_strides(const struct nest *nest, const struct level *level,
         ARRAY_PUSH(&rounds, positions->items[i] - positions->items[i - 1]);
     }
     double count = (double)strides.count, usual_rounds = median(&rounds), alike = 0, same = 0;
+    uint32_t first_stride = strides.items[0];
     found->usual_stride = median(&strides);
+    /* A call in the set-up, shortly before the loop's first, does not make the loop vary. */
+    if (2 * first_stride < found->usual_stride)
+        found->variation = ((double)first_stride / found->usual_stride - 1) / count;
     for (size_t i = 0; i < strides.count; i++) {
         same += strides.items[i] == found->usual_stride;
         found->variation += fabs((double)strides.items[i] / found->usual_stride - 1) / count;
@@ -210,12 +214,14 @@ static bool is_of_rounds(const struct nest *nest, uint32_t index)
     return (MOST_STAGES + 1) * (size_t)nest->places.items[index].count > nest->rounds;
 }
 
-/* The frame of the path in that function, or 0. */
-static uint32_t frame_in(const struct call_tree *tree, uint32_t site, uint32_t function)
+/* Stands for the line at which the path leaves that function, and for what it calls there. 0 if the
+ * function is not on it. */
+static uint64_t way_through(const struct call_tree *tree, uint32_t site, uint32_t function)
 {
-    while (site && site_function(tree, site) != function)
-        site = tree->sites.items[site].parent;
-    return tree->sites.items[site].frame;
+    uint32_t callee = 0;
+    for (; site && site_function(tree, site) != function; site = tree->sites.items[site].parent)
+        callee = site_function(tree, site);
+    return site ? (uint64_t)callee << 32 | tree->sites.items[site].frame : 0;
 }
 
 enum answer { UNKNOWN, YES, NO };
@@ -227,23 +233,21 @@ static enum answer rounds_lie_below(const struct nest *nest, uint32_t outer)
 {
     enum { LEAST_SEEN = 10 };
     const struct call_tree *tree = &nest->trace->tree;
-    uint32_t function = 0, frame = 0;
-    for (uint32_t at = place_site(nest->inner.place); at; at = tree->sites.items[at].parent) {
-        uint32_t other = frame_in(tree, outer, site_function(tree, at));
-        if (other && other != tree->sites.items[at].frame) {
+    uint32_t inner = place_site(nest->inner.place), function = 0;
+    for (uint32_t at = inner; at; at = tree->sites.items[at].parent) {
+        uint64_t other = way_through(tree, outer, site_function(tree, at));
+        if (other && other != way_through(tree, inner, site_function(tree, at)))
             function = site_function(tree, at);
-            frame = tree->sites.items[at].frame;
-        }
     }
-    /* The bursts that lead into the loop have other code, and are as many as the outer iterations.
-     */
+    uint64_t way = way_through(tree, inner, function);
+    /* The bursts that lead into the loop have other code, and are left out. */
     size_t seen = 0, below = 0;
     FOR_EACH (const struct nest_sample, sample, &nest->samples) {
         if (3 * (size_t)nest->places.items[sample->before].count <= 2 * (size_t)nest->rounds ||
             3 * (size_t)nest->places.items[sample->after].count <= 2 * (size_t)nest->rounds)
             continue;
         seen++;
-        below += frame_in(tree, sample->site, function) == frame;
+        below += way_through(tree, sample->site, function) == way;
     }
     return !function || seen < LEAST_SEEN ? UNKNOWN : 100 * below >= 97 * seen ? YES : NO;
 }
@@ -287,7 +291,7 @@ static struct group_traits traits_of(const struct nest *nest, uint32_t owner,
         traits.encloses |= all[*member].leads || all[*member].trails;
         traits.leads |= positions->items[0] == 0;
         traits.trails |= *ARRAY_LAST(positions) == nest->rounds;
-        inside += !site || path_has(tree, site, owner);
+        inside += !nest->has_paths || !site || path_has(tree, site, owner);
         chores +=
             path_mentions(tree, site, inner, chore) && !path_mentions(tree, site, inner, lookalike);
     }

@@ -27,7 +27,7 @@ struct contender {
     struct iteration_marker marker;
     double weight_ns;
     uint64_t hits, steady, same_calls;
-    int64_t last_ns, last_period_ns;
+    int64_t first_ns, last_ns, last_period_ns;
     uint64_t last_sum, last_content; /* checksums of calls: all so far, and the last period's */
 };
 
@@ -172,6 +172,7 @@ static size_t nominate(place_list *places, bool has_paths, struct contender *con
 static void note_hit(struct contender *contender, int64_t now_ns, uint64_t sum)
 {
     int64_t period_ns = now_ns - contender->last_ns;
+    contender->first_ns = contender->hits ? contender->first_ns : now_ns;
     if (contender->hits++ >= 2) {
         contender->steady += 2 * period_ns < 3 * contender->last_period_ns &&
                              2 * contender->last_period_ns < 3 * period_ns;
@@ -212,6 +213,14 @@ static struct iteration_marker choose_steadiest(const struct contender *contende
     return marker;
 }
 
+/* Not so for a loop of the set-up, which is over before the main one begins. */
+static bool runs_alongside(const struct contender *own, const struct contender *heavier)
+{
+    return 2 * overlap_ns((struct interval){own->first_ns, own->last_ns}, heavier->first_ns,
+                          heavier->last_ns) >=
+           heavier->last_ns - heavier->first_ns;
+}
+
 /* A heavy call may come only now and then, as output does. So of those that end much computation
  * the most frequent is taken, and nest.h finds the loops around it. They come by falling weight. */
 static struct iteration_marker choose_densest(const struct contender *contenders, size_t count,
@@ -222,7 +231,8 @@ static struct iteration_marker choose_densest(const struct contender *contenders
         double least_ns = best ? 0.1 * all_ns : 0.02 * all_ns;
         bool recurs = own->hits >= LEAST_ITERATIONS &&
                       5 * MAXIMUM(own->steady, own->same_calls) >= 2 * (own->hits - 2);
-        if (recurs && own->weight_ns > least_ns && (!best || 2 * own->hits > 3 * best->hits))
+        if (recurs && own->weight_ns > least_ns &&
+            (!best || (2 * own->hits > 3 * best->hits && runs_alongside(own, best))))
             best = own;
     }
     return best ? best->marker : (struct iteration_marker){0};

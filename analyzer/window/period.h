@@ -24,7 +24,8 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
  * before it tell those apart. */
 bool trace_has_paths(const struct trace *trace);
 
-/* Walks the calls of a thread that lie within an interval. Close its cursor afterwards. */
+/* Walks the calls of a thread that lie within an interval. OpenMP constructs count as calls, but
+ * not waits for a lock, which come by chance. Close its cursor afterwards. */
 struct calls {
     struct cursor cursor;
     struct interval within;
@@ -48,8 +49,10 @@ __attribute__((always_inline)) static inline bool calls_next(struct calls *calls
     calls->burst_ns = 0;
     while (cursor_next(&calls->cursor) && step->enter_ns < calls->within.to_ns) {
         calls->burst_ns += overlap_ns(calls->within, calls->cursor.burst_from_ns, step->enter_ns);
-        bool is_call = step->kind == STEP_CALL || step->site ||
-                       (step->kind == STEP_ENTER && step->routine == calls->region);
+        bool is_call =
+            step->kind == STEP_CALL ||
+            (step->site && !calls->cursor.trace->routines.items[step->routine].is_lock) ||
+            (step->kind == STEP_ENTER && step->routine == calls->region);
         if (is_call && step->enter_ns >= calls->within.from_ns) {
             calls->previous = calls->place;
             calls->place = place_of_step(step);

@@ -89,27 +89,27 @@ static bool names_collective(const char *name, const char *collective)
            (!name[length] || strcmp(name + length, "_c") == 0);
 }
 
+static bool names_lock(const char *name)
+{
+    static const char *const locks[] = {"!$omp critical", "!$omp ordered", "omp_set_lock",
+                                        "omp_set_nest_lock", "pthread_mutex_lock"};
+    for (size_t i = 0; i < COUNT_OF(locks); i++)
+        if (text_starts(name, locks[i]))
+            return !strstr(name, " sblock");
+    return false;
+}
+
 static uint8_t construct_of(const char *name)
 {
-    static const char *const waits[] = {"!$omp barrier",
-                                        "!$omp implicit barrier",
-                                        "!$omp ibarrier",
-                                        "!$omp taskwait",
-                                        "!$omp wait_",
-                                        "!$omp critical",
-                                        "!$omp ordered",
-                                        "!$omp flush",
-                                        "!$omp create task",
-                                        "!$omp fork",
-                                        "!$omp idle",
-                                        "omp_set_lock",
-                                        "omp_set_nest_lock",
-                                        "pthread_join",
-                                        "pthread_mutex_lock",
-                                        "pthread_cond_wait",
-                                        "pthread_cond_timedwait",
-                                        "pthread_barrier_wait",
-                                        "pthread_exit"};
+    static const char *const waits[] = {"!$omp barrier",        "!$omp implicit barrier",
+                                        "!$omp ibarrier",       "!$omp taskwait",
+                                        "!$omp wait_",          "!$omp flush",
+                                        "!$omp create task",    "!$omp fork",
+                                        "!$omp idle",           "pthread_join",
+                                        "pthread_cond_wait",    "pthread_cond_timedwait",
+                                        "pthread_barrier_wait", "pthread_exit"};
+    if (names_lock(name))
+        return CONSTRUCT_WAIT;
     for (size_t i = 0; i < COUNT_OF(waits); i++)
         if (text_starts(name, waits[i]) && !strstr(name, " sblock"))
             return CONSTRUCT_WAIT;
@@ -123,7 +123,8 @@ static uint8_t construct_of(const char *name)
 struct routine routine_classify(const char *name)
 {
     if (!routine_sounds_like_mpi(name))
-        return (struct routine){.role = ROLE_REGION, .construct = construct_of(name)};
+        return (struct routine){
+            .role = ROLE_REGION, .construct = construct_of(name), .is_lock = names_lock(name)};
     name = strchr(name, '_') + 1;
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (matches(name, rules[i].name))

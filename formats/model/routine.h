@@ -34,6 +34,7 @@ struct routine {
     uint8_t send_mode;  /* MODE_SYNCHRONOUS, MODE_BUFFERED or 0 */
     bool immediate;     /* starts something and returns: Isend, Ibcast, Start */
     uint8_t construct;
+    bool is_lock; /* a wait for one, which is recorded only if another thread holds it */
 };
 
 struct routine routine_classify(const char *name);

@@ -277,6 +277,47 @@ def test_samples_tell_an_inner_loop_from_steps_between_two_checks(work, count):
     assert any("comes once in 10 iterations" in note for note in metrics["notes"]) == (count == 120)
 
 
+def test_paths_may_part_within_one_line():
+    run = model.Run(2)
+    for _ in range(12):
+        run.collective(site="main@a.c:5^energy^global_sum")
+        for _ in range(10):
+            run.run("main@a.c:5^field^kernel", 100)
+            run.collective(site="main@a.c:5^field^global_sum")
+    assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 12
+
+
+def test_a_dense_loop_in_the_setup_is_not_the_main_one():
+    run = model.Run(2)
+    for site, count, length in ("main^read_mesh", 300, 10), ("main^advance", 40, 400):
+        for _ in range(count):
+            run.compute(length)
+            run.collective(site=site)
+    assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 40
+
+
+def test_a_check_every_few_steps_is_no_loop_though_the_setup_makes_it_too():
+    run = model.Run(2)
+    for rounds in 2, 10, 10, 11, 10, 11, 10, 11, 11, 10, 10:
+        run.collective(site="global_stat")
+        for _ in range(rounds):
+            run.compute(100)
+            run.collective("MPI_Barrier", site="forces")
+    run.collective(site="global_stat")
+    assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 106
+
+
+def test_waits_for_a_lock_are_no_loop():
+    lines = ["ranks 1"]
+    for start in range(0, 30000, 1000):
+        for at in range(start + 100, start + 300 + start // 1000 * 7 % 6 * 100, 100):
+            lines += [f"0 {at} {at} enter:omp_set_lock site=main^tally", f"0 {at + 1} {at + 1} leave:omp_set_lock"]
+        lines.append(f"0 {start + 999} {start + 1000} MPI_Allreduce coll site=main^global_sum")
+    metrics = analyze("--window", "auto", scripted_trace("run", "\n".join(lines)))
+    assert metrics["iterations"] == 30
+    assert "omp_set_lock" not in " ".join(metrics["notes"])
+
+
 def test_one_call_after_several_operators_in_turn():
     run = model.Run(2)
     for _ in range(14):
