@@ -133,6 +133,23 @@ static struct own_part own_part_of(const struct diagnosis *diagnosis, uint32_t p
     return part;
 }
 
+/* Whether the light rank does the function's work as well, but between other calls. In a chain, the
+ * first rank works before its send and the last after its receive. That is no imbalance. */
+static bool is_done_at_another_place(const struct diagnosis *diagnosis, uint32_t pools,
+                                     uint32_t node)
+{
+    struct imbalance all = imbalance_of(diagnosis, pools);
+    double heavy_ns[2] = {0}, light_ns[2] = {0}; /* outside the pools, and within them */
+    free(all.work_ns);
+    FOR_EACH (const struct rank_use, use, &diagnosis->evidence->rank_uses) {
+        size_t is_within = pools >> diagnosis->context->traits.pools[use->label] & 1;
+        heavy_ns[is_within] += use->node == node && use->rank == all.busiest ? use->time_ns : 0;
+        light_ns[is_within] += use->node == node && use->rank == all.idlest ? use->time_ns : 0;
+    }
+    return light_ns[1] < heavy_ns[1] / 10 && heavy_ns[0] < light_ns[0] / 10 &&
+           light_ns[0] > 0.6 * heavy_ns[1];
+}
+
 /* The phase among the pools in which the rank exceeds the average most; 0 if there is none. */
 static uint32_t main_phase(const struct diagnosis *diagnosis, uint32_t pools, size_t rank)
 {
@@ -304,7 +321,7 @@ static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
         changed |= 1U << pool;
         excess_ns += share * excesses_ns[pool];
     }
-    if (!changed)
+    if (!changed || is_done_at_another_place(diagnosis, changed, blame.inner))
         return 0;
     struct own_part part = own_part_of(diagnosis, changed, blame.isolated);
     double most_ns = most_saving_ns(diagnosis, changed);

@@ -7,8 +7,8 @@ import planted
 from support import mpi
 from timing import Outcome, document, recorded, report
 
-# Faults whose cost is that of real MPI calls vary from run to run, and get the median of three.
-MEASURED = ("small", "large", "collectives", "io")
+# Faults whose cost is that of real calls vary from run to run, and get the median of five.
+MEASURED = ("small", "large", "collectives", "io", "tasks")
 
 
 def build(program):
@@ -29,40 +29,39 @@ def record(program, command, folder, fixed, ranks):
 
 
 def diagnose(program, command):
-    """The first finding or None, and what taking the fault out really saves."""
-    smaller = [record(program, command, "one", 0, 1)] if program.fault == "replicated" else []
-    faulty = document("analyze", *smaller, record(program, command, "faulty", 0, program.ranks))["runs"][-1]
-    first = (faulty["findings"] or [None])[0]
-    if not program.kind:
-        return first, 0
-    fixed = document("analyze", "--no-findings", record(program, command, "fixed", 1, program.ranks))["runs"][0]
-    return first, faulty["runtime_s"] - fixed["runtime_s"]
+    """The first finding or None, what taking the fault out really saves, and the findings of the program without it."""
+    def analyze(name, fixed):
+        smaller = [record(program, command, "one", fixed, 1)] if program.fault == "replicated" else []
+        return document("analyze", *smaller, record(program, command, name, fixed, program.ranks))["runs"][-1]
+    faulty = analyze("faulty", 0)
+    fixed = analyze("fixed", 1) if program.kind else faulty
+    return (faulty["findings"] or [None])[0], faulty["runtime_s"] - fixed["runtime_s"], fixed["findings"]
 
 
 def judge(seed):
-    """Whether the first finding has the right kind and function, and the error of its saving."""
+    """Whether the first finding has the right kind and function, the error of its saving, and whether the healthy program has a
+    finding. Each is None where it does not apply."""
     program = planted.Program(seed)
     command = build(program)
-    trials = [diagnose(program, command) for _ in range(3 if program.fault in MEASURED else 1)]
-    first = trials[0][0] or {"kind": None, "function": None}
-    function = first["function"] and first["function"].split("::")[-1]
-    is_right = (first["kind"], function) == (program.kind, program.function)
-    error = None
+    firsts, savings, alarms = zip(*(diagnose(program, command) for _ in range(5 if program.fault in MEASURED else 1)))
+    line = f"  seed {seed}, {program.language}{' with threads' if program.has_threads else ''}, {program.fault}"
+    is_right = error = None
     if program.kind:
-        promised = statistics.median(found["saving_s"] if found else 0 for found, _ in trials)
-        error = promised / statistics.median(real for _, real in trials) - 1
-    print(f"  seed {seed}, {program.language}{' with threads' if program.has_threads else ''}, {program.fault} in {program.function}: "
-          f"{'right' if is_right else 'WRONG'}, {first['kind']} in {function}" + (f", saving {error:+.0%}" if program.kind else ""),
-          flush=True)
-    return is_right, error
+        first = firsts[0] or {"kind": None, "function": None}
+        function = first["function"] and first["function"].split("::")[-1]
+        is_right = (first["kind"], function) == (program.kind, program.function)
+        error = statistics.median(found["saving_s"] if found else 0 for found in firsts) / statistics.median(savings) - 1
+        line += f" in {program.function}: {'right' if is_right else 'WRONG'}, {first['kind']} in {function}, saving {error:+.0%}"
+    has_alarm = None if program.fault in planted.ONLY_REDUCED else bool(alarms[0])
+    print(line + (f"; FALSE ALARM {alarms[0][0]['kind']}" if has_alarm else ""), flush=True)
+    return is_right, error, has_alarm
 
 
 def bench_diagnosis():
-    outcomes = [judge(seed) for seed in range(*map(int, os.environ.get("SEEDS", "1040:1092").split(":")))]
-    faulty = [(is_right, abs(error)) for is_right, error in outcomes if error is not None]
-    right, close = sum(is_right for is_right, _ in faulty), sum(error <= 0.15 for _, error in faulty)
-    alarms = sum(not is_right for is_right, error in outcomes if error is None)
-    report("right kind and function", f"{right} of {len(faulty)}", right / len(faulty), least=0.95)
-    report("saving within 15%", f"{close} of {len(faulty)}, median error {statistics.median(error for _, error in faulty):.1%}",
-           close / len(faulty), least=0.95)
-    report("healthy programs with a finding", f"{alarms} of {len(outcomes) - len(faulty)}", alarms, most=0)
+    outcomes = [judge(seed) for seed in range(*map(int, os.environ.get("SEEDS", "2800:2856").split(":")))]
+    rights, errors, alarms = ([value for value in column if value is not None] for column in zip(*outcomes))
+    close = sum(abs(error) <= 0.15 for error in errors)
+    report("right kind and function", f"{sum(rights)} of {len(rights)}", sum(rights) / len(rights), least=0.95)
+    report("saving within 15%", f"{close} of {len(errors)}, median error {statistics.median(map(abs, errors)):.1%}",
+           close / len(errors), least=0.95)
+    report("healthy programs with a finding", f"{sum(alarms)} of {len(alarms)}", sum(alarms), most=0)

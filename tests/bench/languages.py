@@ -11,6 +11,8 @@ C_STATEMENTS = {
     "when": "if (({0}) > 0) {{\n{1}\n}}",
     "parallel": "#pragma omp parallel for num_threads({0})\nfor (int thread = 0; thread < {0}; thread++) {{\n{1}\n}}",
     "critical": "#pragma omp critical\n{{\n{0}\n}}",
+    "tasks": "#pragma omp parallel num_threads(2)\n#pragma omp single\nfor (int round = 0; round < ({0}); round++) {{\n#pragma omp task\n"
+             "for (volatile int spin = 0; spin < ({1}); spin++) {{}}\n}}",
     "allreduce": "MPI_Allreduce(MPI_IN_PLACE, out, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);",
     "send": "MPI_Send(out, (int)({0}), MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD);",
     "receive": "MPI_Recv(in, (int)({0}), MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);",
@@ -56,6 +58,9 @@ FORTRAN_STATEMENTS = {
     "when": "if (({0}) > 0) then\n{1}\nend if",
     "parallel": "!$omp parallel do num_threads({0})\ndo thread = 0, {0} - 1\n{1}\nend do",
     "critical": "!$omp critical\n{0}\n!$omp end critical",
+    "tasks": "!$omp parallel num_threads(2)\n!$omp single\ndo round = 1, {0}\n!$omp task\nblock\ninteger :: spin\n"
+             "integer, volatile :: last\ndo spin = 1, {1}\nlast = spin\nend do\nend block\n!$omp end task\nend do\n"
+             "!$omp end single\n!$omp end parallel",
     "allreduce": "call MPI_Allreduce(MPI_IN_PLACE, out, 1, MPI_REAL8, MPI_MAX, MPI_COMM_WORLD, error)",
     "send": "call MPI_Send(out, int({0}), MPI_REAL8, 1 - rank, 0, MPI_COMM_WORLD, error)",
     "receive": "call MPI_Recv(in, int({0}), MPI_REAL8, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, error)",

@@ -12,8 +12,10 @@ DOUBLES = 1 << 20
 # The fault, and the kind of finding that is right for it.
 FAULTS = {"none": None, "uneven": "load_imbalance", "alone": "load_imbalance", "moving": "serialization", "chain": "serialization",
           "small": "small_messages", "large": "transfer", "collectives": "collective_cost", "replicated": "replicated_work",
-          "io": "io", "serial": "serial_section", "loop": "uneven_loop", "lock": "thread_overhead"}
-OF_THREADS = ("serial", "loop", "lock")
+          "io": "io", "serial": "serial_section", "loop": "uneven_loop", "lock": "thread_overhead", "tasks": "fine_tasks"}
+OF_THREADS = ("serial", "loop", "lock", "tasks")
+# The fix of these leaves a part of the cost, as their savings assume. Any other leaves a healthy program.
+ONLY_REDUCED = ("small", "large", "collectives")
 
 
 class Program:
@@ -23,7 +25,7 @@ class Program:
         self.random = random.Random(seed)
         self.fault = list(FAULTS)[seed % len(FAULTS)]
         self.kind = FAULTS[self.fault]
-        self.language = list(languages.LANGUAGES)[seed % (3 if self.fault in OF_THREADS else 4)]
+        self.language = list(languages.LANGUAGES)[sum(divmod(seed, len(FAULTS))) % (3 if self.fault in OF_THREADS else 4)]
         self.has_threads = self.fault in OF_THREADS or (self.language != "py" and self.random.random() < 0.3)
         # Two cores hold one rank of two threads, or two ranks with a thread each.
         self.ranks = 1 if self.fault in OF_THREADS or (self.has_threads and self.fault == "none") else 2
@@ -74,14 +76,17 @@ class Program:
             "loop": self.threaded(self.compute(f"{even} + {uneven} * (1 - 2 * thread)")),
             "lock": [("when", "1 - fixed", self.threaded([("critical", self.compute(f"{lost:.5f}"))])),
                      ("when", "fixed", self.threaded(self.compute(f"{lost:.5f}")))],
+            "tasks": [("tasks", f"{4 * calls} / (1 + 999 * fixed)", "200 * (1 + 999 * fixed)")],
         }
         return self.healthy(seconds / 2) + extra[self.fault]
 
     def add_routines(self, names):
         weights = [self.random.uniform(1, 4) for _ in names]
         step = []
+        # A leaf with one caller would be as right a name as that caller.
+        sharing = self.random.sample(names, self.random.choice([0, *range(2, len(names) + 1)]))
         for name, weight in zip(names, weights):
-            self.shares_leaf = self.random.random() < 0.5
+            self.shares_leaf = name in sharing
             seconds = STEP_S * weight / sum(weights)
             body = self.faulty(seconds) if name == self.function else self.healthy(seconds)
             ending = self.random.choice([[], [], [("call", self.sum, 0)], [("call", self.exchange, 64)]])

@@ -95,6 +95,18 @@ def test_a_chain_names_the_function_that_ranks_run_in_turn():
     assert findings_of(step) == [("serialization", "sweep", [0, 1, 2, 3], 600)]
 
 
+@pytest.mark.parametrize("ranks", [2, 4])
+def test_a_chain_between_other_work_is_no_imbalance(ranks):
+    def step(run, number):
+        run.run("main^step^advect", 600)
+        for rank in run.ranks:
+            run.run("main^step^sweep", 400, only=rank)
+            if rank + 1 < ranks:
+                run.message(rank, rank + 1, "main^step^sweep^comm_send", cost=0)
+        run.run("main^step^diffuse", 300)
+    assert findings_of(step, sizes=(ranks,)) == [("serialization", "sweep", list(range(ranks)), 400 * (ranks - 1))]
+
+
 def test_a_replicated_function_is_found_among_divided_ones():
     def step(run, number):
         run.run("main^step^solve", 4000 / len(run.ranks))
