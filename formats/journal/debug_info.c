@@ -179,30 +179,42 @@ static uint64_t first_argument(Dwarf_Die *call)
                : 0;
 }
 
+/* 0 unless the entry is that of a call. */
+static uint64_t return_address_of(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    Dwarf_Attribute attribute;
+    Dwarf_Addr address = 0;
+    if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
+        dwarf_formaddr(dwarf_attr(die,
+                                  tag == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc,
+                                  &attribute),
+                       &address);
+    return address;
+}
+
 /* GCC makes a function of the body of an OpenMP construct, and passes it to the runtime in a call
  * that has no line of its own. If the address is the last byte of such a call, this gives that
  * function's start. */
 static uint64_t find_outlined(struct debug_info *info, Dwarf_Die scope, uint64_t address)
 {
-    Dwarf_Die child;
-    for (int missing = dwarf_child(&scope, &child); !missing;) {
-        int tag = dwarf_tag(&child);
-        Dwarf_Attribute attribute;
-        Dwarf_Addr back = 0;
-        if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
-            dwarf_formaddr(dwarf_attr(&child,
-                                      tag == DW_TAG_call_site ? DW_AT_call_return_pc : DW_AT_low_pc,
-                                      &attribute),
-                           &back);
-        if (back == address + 1) {
-            uint64_t start = first_argument(&child);
-            const struct span *symbol = find_span(&info->symbols, start + info->bias);
-            return symbol && strstr(symbol->symbol, "._omp_fn.") ? start : 0;
+    /* The call is listed in its true scope, while its address may lie in that of the statement
+     * before. So all of a scope is searched before the one within it. */
+    for (bool has_inner = true; has_inner;) {
+        Dwarf_Die child;
+        has_inner = false;
+        for (int missing = dwarf_child(&scope, &child); !missing;
+             missing = dwarf_siblingof(&child, &child)) {
+            if (return_address_of(&child) == address + 1) {
+                uint64_t start = first_argument(&child);
+                const struct span *symbol = find_span(&info->symbols, start + info->bias);
+                return symbol && strstr(symbol->symbol, "._omp_fn.") ? start : 0;
+            }
+            if (dwarf_tag(&child) != DW_TAG_subprogram && dwarf_haspc(&child, address) == 1) {
+                scope = child;
+                has_inner = true;
+            }
         }
-        scope = child;
-        missing = tag != DW_TAG_subprogram && dwarf_haspc(&scope, address) == 1
-                      ? dwarf_child(&scope, &child)
-                      : dwarf_siblingof(&scope, &child);
     }
     return 0;
 }

@@ -98,6 +98,15 @@ def test_a_worker_has_the_path_of_its_parallel_region(any_mpi, compiler, options
     assert sampled == {(thread, *START, "team", "forces", "in_team") for thread in (1, 2)}
 
 
+def test_an_inlined_parallel_region_is_not_named_after_the_statement_before(any_mpi):
+    require.libomp()
+    require.program(any_mpi.compiler_for("inlined_teams.f90"))
+    program = any_mpi.build("inlined_teams.f90", "-O2", "-fopenmp")
+    any_mpi.record(1, program, options=["--openmp"], env={"OMP_WAIT_POLICY": "passive"})
+    regions = analyze("trace")["parallel_regions"]
+    assert sorted(region["location"].split(" (")[0] for region in regions) == ["stages::scale", "stages::shift"]
+
+
 def test_python_frames_stand_among_the_native_ones(openmpi):
     """Debian builds mpi4py for Open MPI."""
     require.sampling()
