@@ -77,4 +77,12 @@ static inline double table_imbalance_s(const struct run *run)
 struct disturbance disturbance_of(const struct replay_context *context,
                                   const struct evidence *evidence);
 
+/* What the table's serialization efficiency loses: the ideal runtime less the most work of a rank.
+ */
+static inline double table_serialization_s(const struct run *run)
+{
+    return run->values[METRIC_REPLAYED] * run->values[METRIC_TRANSFER] *
+           (1 - run->values[METRIC_SERIALIZATION]);
+}
+
 #endif

@@ -326,6 +326,16 @@ static double average_ns(const struct replay_context *context, const struct evid
     return sum_ns / fmax(count, 1);
 }
 
+static double average_bursts(const struct replay_context *context, size_t label)
+{
+    double sum = 0, count = 0;
+    for (size_t rank = 0; rank < context->trace->ranks.count; rank++) {
+        sum += (double)phases_share(context->run->phases, rank, label)->bursts;
+        count += runs_in(context, rank, label);
+    }
+    return sum / fmax(count, 1);
+}
+
 bool evidence_gather(const struct replay_context *context, struct evidence *evidence,
                      struct code_profile *code, struct error *error)
 {
@@ -338,8 +348,10 @@ bool evidence_gather(const struct replay_context *context, struct evidence *evid
     *code = (struct code_profile){code_tree_new(), .is_guessed = !context->traits.has_samples};
     ARRAY_EXTEND(&evidence->collectives, trace->routines.count);
     struct merging merging = {context, evidence, code, trace_link_threads(trace)};
-    for (size_t pool = 0; pool < labels; pool++)
+    for (size_t pool = 0; pool < labels; pool++) {
         merging.recorded_ns[pool] = average_ns(context, NULL, pool);
+        evidence->average_bursts[pool] = average_bursts(context, pool);
+    }
     struct request request = {context->run->focus, context->traits};
     byte_array input = {0};
     BUFFER_PUT(&input, request);

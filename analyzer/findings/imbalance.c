@@ -386,6 +386,19 @@ static void propose_whole(struct diagnosis *diagnosis, const double *excesses_ns
     free(nodes);
 }
 
+/* Extra visits may cost more than the excess of time, if the ranks meet in between. The table then
+ * has the rest as serialization. */
+static double pool_excess_ns(const struct diagnosis *diagnosis, size_t pool)
+{
+    struct imbalance imbalance = imbalance_of(diagnosis, 1U << pool);
+    free(imbalance.work_ns);
+    if (!(diagnosis->context->traits.by_visits >> pool & 1))
+        return imbalance.excess_ns;
+    return CLAMP(extra_visits_ns(diagnosis->context, diagnosis->evidence, imbalance.busiest, pool),
+                 imbalance.excess_ns,
+                 imbalance.excess_ns + fmax(1e9 * table_serialization_s(diagnosis->run), 0));
+}
+
 void propose_load_imbalance(struct diagnosis *diagnosis)
 {
     enum { MOST_PATTERNS = 3 };
@@ -393,7 +406,7 @@ void propose_load_imbalance(struct diagnosis *diagnosis)
     double excesses_ns[MAX_PHASES + 1] = {0}, explained_ns = 0;
     uint32_t uneven = 0;
     for (size_t pool = 0; pool < evidence->labels; pool++) {
-        excesses_ns[pool] = excess_of(diagnosis, 1U << pool);
+        excesses_ns[pool] = pool_excess_ns(diagnosis, pool);
         uneven |= (uint32_t)(excesses_ns[pool] > LEAST_RELATIVE_EXCESS * evidence->average_ns[pool])
                   << pool;
     }

@@ -4,14 +4,6 @@
 #include "common/quantity.h"
 #include "common/text.h"
 
-/* What the table's serialization efficiency loses: the ideal runtime less the most work of a rank.
- */
-static double table_loss_s(const struct run *run)
-{
-    return run->values[METRIC_REPLAYED] * run->values[METRIC_TRANSFER] *
-           (1 - run->values[METRIC_SERIALIZATION]);
-}
-
 /* Averages over the main threads that run a phase. */
 struct scatter {
     double scatter_ns, time_ns, bursts;
@@ -189,6 +181,17 @@ static struct chain_start find_start(const struct diagnosis *diagnosis, double l
     return best;
 }
 
+/* The replay gives a rank with fewer visits no more of them, so it still waits where it would work.
+ */
+static bool evens_out_visits(const struct diagnosis *diagnosis)
+{
+    bool does = false;
+    for (size_t label = 1; label <= MAX_PHASES; label++)
+        does |= diagnosis->balanced.evened[label] > 0 &&
+                diagnosis->context->traits.by_visits >> label & 1;
+    return does;
+}
+
 static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     const struct trace *trace = diagnosis->context->trace;
@@ -196,15 +199,17 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
     double waiting_s =
         fmin(seconds_of(candidate->prediction.runtime_ns - candidate->prediction.without_waits_ns),
              candidate->most_saving_s);
+    double evening_saves_s =
+        seconds_of(diagnosis->baseline_prediction.runtime_ns - candidate->prediction.runtime_ns);
     /* What evening out has saved beyond the table's imbalance was part of its serialization. */
     waiting_s = fmin(waiting_s, candidate->most_saving_s + table_imbalance_s(diagnosis->run) -
-                                    seconds_of(diagnosis->baseline_prediction.runtime_ns -
-                                               candidate->prediction.runtime_ns));
+                                    evening_saves_s);
+    waiting_s -= evens_out_visits(diagnosis) ? evening_saves_s : 0;
     finding->saving_s = waiting_s;
     FOR_EACH (const struct candidate, other, &diagnosis->candidates)
         if (other->conclude == describe_moving)
             finding->saving_s -= fmax(steadying_saves_s(diagnosis, other), 0);
-    if (finding->saving_s <= waiting_s / 2)
+    if (finding->saving_s <= fmax(waiting_s / 2, 0))
         return false;
     struct chain_start start = find_start(diagnosis, 1e9 * finding->saving_s / 2);
     struct keyed_time worst = start.wait;
@@ -257,7 +262,7 @@ static void propose_moving(struct diagnosis *diagnosis)
         }
         struct candidate *candidate = candidate_add(diagnosis, scenario, FROM_BASELINE);
         candidate->finding.label = worst;
-        candidate->most_saving_s = table_loss_s(diagnosis->run);
+        candidate->most_saving_s = table_serialization_s(diagnosis->run);
         candidate->conclude = describe_moving;
     }
 }
@@ -266,15 +271,12 @@ void propose_serialization(struct diagnosis *diagnosis)
 {
     /* Where light ranks got no more work, evening out leaves some waiting that the fix would not.
      */
-    const struct scenario *balanced = &diagnosis->balanced;
-    bool is_rough = balanced->changes & CHANGE_IMBALANCE;
-    for (size_t label = 1; label <= MAX_PHASES; label++)
-        is_rough |=
-            balanced->evened[label] > 0 && diagnosis->context->traits.by_visits >> label & 1;
-    if (!(1e9 * table_loss_s(diagnosis->run) >= (is_rough ? 3 : 1) * notable_ns(diagnosis)))
+    bool is_rough = diagnosis->balanced.changes & CHANGE_IMBALANCE || evens_out_visits(diagnosis);
+    if (!(1e9 * table_serialization_s(diagnosis->run) >=
+          (is_rough ? 3 : 1) * notable_ns(diagnosis)))
         return;
     struct candidate *candidate = candidate_add(diagnosis, diagnosis->balanced, FROM_BASELINE);
-    candidate->most_saving_s = table_loss_s(diagnosis->run);
+    candidate->most_saving_s = table_serialization_s(diagnosis->run);
     candidate->shows_waits = true;
     candidate->conclude = describe_chain;
     propose_moving(diagnosis);

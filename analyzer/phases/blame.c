@@ -4,6 +4,8 @@
 
 /* A function with that much of the run, such as the time loop, tells nothing. */
 #define BROAD_SHARE 0.8
+/* One with that much, such as a solver, tells less than a callee that has most of its excess. */
+#define LARGE_SHARE 0.65
 
 struct children {
     uint32_t largest;
@@ -29,12 +31,26 @@ static bool is_broad(const struct node_excess *nodes, uint32_t node)
     return nodes[node].time_ns > BROAD_SHARE * nodes[0].time_ns;
 }
 
-/* Whether the child has far more of its parent's excess than its share of the time explains. */
-static bool is_concentrated(const struct node_excess *parent, const struct node_excess *child)
+/* Whether the child has far more of its parent's excess than its share of the time explains, by
+ * more than so many standard errors. */
+static bool is_concentrated(const struct node_excess *parent, const struct node_excess *child,
+                            double errors)
 {
     double share = child->time_ns / parent->time_ns;
     return child->excess_ns * (1 - share) > 2 * (parent->excess_ns - child->excess_ns) * share &&
-           child->excess_ns - share * parent->excess_ns > 1.5 * sqrt(child->variance);
+           child->excess_ns - share * parent->excess_ns > errors * sqrt(child->variance);
+}
+
+/* Whether so little of the parent's excess lies beside the child that the child stands for it. */
+static bool stands_for(const struct node_excess *nodes, uint32_t node,
+                       const struct node_excess *child)
+{
+    const struct node_excess *parent = &nodes[node];
+    double most_share = parent->time_ns > LARGE_SHARE * nodes[0].time_ns ? 0.5 : 0.15;
+    /* Where little time lies beside it, one sample there weighs much. */
+    double chance_ns = child->time_ns > 0.85 * parent->time_ns ? 2 * sqrt(child->variance) : 0;
+    return is_broad(nodes, node) ||
+           parent->excess_ns - child->excess_ns <= most_share * parent->excess_ns + chance_ns;
 }
 
 /* Whether the node's function also runs for notably long outside its caller. */
@@ -73,10 +89,10 @@ struct blame blame_find(const struct code_tree *tree, const struct node_excess *
             child->excess_ns < 1.5 * sqrt(child->variance) ||
             child->excess_ns < parent->excess_ns - children.excess_ns)
             break;
-        bool concentrated = is_concentrated(parent, child);
-        if (!concentrated && !is_broad(nodes, blame.inner) && rest_ns > 0.15 * parent->excess_ns)
+        bool concentrated = is_concentrated(parent, child, 1.5);
+        if (!concentrated && !stands_for(nodes, blame.inner, child))
             break;
-        if (concentrated && fabs(rest_ns) > 0.1 * parent->excess_ns &&
+        if (is_concentrated(parent, child, 2.5) && fabs(rest_ns) > 0.1 * parent->excess_ns &&
             fabs(rest_ns) > 2.5 * sqrt(child->variance))
             blame.covered = children.largest;
         blame.isolated = concentrated ? children.largest : blame.isolated;

@@ -52,6 +52,14 @@ def test_a_function_that_is_uneven_as_a_whole_is_named_and_not_its_parts():
     assert findings_of(step) == [("load_imbalance", "chemistry", [0], 300)]
 
 
+def test_a_function_with_most_of_the_run_gives_way_to_its_main_callee():
+    def step(run, number):
+        run.run("main^setup", 250)
+        run.run("main^solve^bands", on(0, 900, 300))
+        run.run("main^solve^density", on(0, 450, 150))
+    assert findings_of(step) == [("load_imbalance", "bands", [0], 675)]
+
+
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_two_uneven_functions_in_one_burst_have_their_own_savings(jobs):
     def step(run, number):
@@ -83,6 +91,25 @@ def test_a_moving_imbalance_names_its_function():
         run.run("main^step^advect", 900)
         run.run("main^step^collide", on(number % 4, 500, 100))
     assert findings_of(step) == [("serialization", "collide", [0, 1, 2, 3], 300)]
+
+
+def test_extra_visits_are_the_fault_although_the_other_rank_has_a_slower_core():
+    def step(run, number):
+        run.run("main^step^bands", on(1, 1500, 1000))
+        for rank in run.ranks:
+            run.call(rank, run.now[rank], "MPI_Type_commit", "main^step^bands")
+        run.collective(site="main^step^check_stop")
+        run.run("main^step^bands", 1000, only=0)
+        run.call(0, run.now[0], "MPI_Type_commit", "main^step^bands")
+    assert findings_of(step, sizes=(2,)) == [("load_imbalance", "bands", [0], 500)]
+
+
+def test_more_but_smaller_pieces_of_work_are_no_imbalance():
+    def step(run, number):
+        for rank, length in (0, 500), (0, 500), (0, 520), (1, 1500):
+            run.run("main^step^block", length, only=rank)
+            run.call(rank, run.now[rank], "MPI_Type_commit", "main^step^block")
+    assert findings_of(step, sizes=(2,)) == []
 
 
 def test_a_chain_names_the_function_that_ranks_run_in_turn():
