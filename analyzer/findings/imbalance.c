@@ -205,8 +205,7 @@ static uint32_t runner_up(const struct code_tree *tree, const struct node_excess
     return counts ? next.named : 0;
 }
 
-/* True if it names a second function. */
-static bool say_share(const struct diagnosis *diagnosis, const struct node_excess *nodes,
+static void say_share(const struct diagnosis *diagnosis, const struct node_excess *nodes,
                       struct blame blame, struct finding *finding)
 {
     const struct code_tree *tree = &diagnosis->run->findings->code.tree;
@@ -216,14 +215,13 @@ static bool say_share(const struct diagnosis *diagnosis, const struct node_exces
     uint32_t other = blame.named && !has_earlier ? runner_up(tree, nodes, blame) : 0;
     double share = named->excess_ns / nodes[0].excess_ns;
     if (!blame.named || share > 0.9 || (!other && !has_earlier && blame.covered == 0))
-        return false;
+        return;
     finding_say(finding, " About %.0f%% of that difference lies in %s", 5 * round(20 * share),
                 finding->function);
     if (other)
         finding_say(finding, ". %s is uneven as well, and the saving counts it too",
                     code_name(tree, other));
     finding_say(finding, ".");
-    return other != 0;
 }
 
 /* Those that are heavy in the pools, unless it is not the function that makes them so. Frees the
@@ -268,11 +266,12 @@ static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t
                     imbalance.busiest,
                     phases_share(phases, imbalance.busiest, finding->label)->bursts,
                     phases_share(phases, imbalance.idlest, finding->label)->bursts);
-    bool is_general = say_share(diagnosis, nodes, blame, finding),
-         may_be_speed = (is_general || imbalance.excess_ns < 0.2 * imbalance.average_ns) &&
-                        imbalance.excess_ns < imbalance.average_ns / 3 &&
-                        !(diagnosis->context->traits.by_visits >> finding->label & 1) &&
-                        isnan(diagnosis->run->values[METRIC_IPC]);
+    say_share(diagnosis, nodes, blame, finding);
+    /* A core whose other hardware thread is busy, as in a cloud, takes up to twice as long. */
+    bool may_be_speed =
+        imbalance.work_ns[imbalance.busiest] < 2 * imbalance.work_ns[imbalance.idlest] &&
+        !(diagnosis->context->traits.by_visits >> finding->label & 1) &&
+        isnan(diagnosis->run->values[METRIC_IPC]);
     if (say_counters(diagnosis, &imbalance, finding))
         finding_say(finding, " Divide that work evenly among the ranks%s.",
                     may_be_speed ? "; if it is even already, the cores differ in speed" : "");

@@ -246,6 +246,15 @@ def test_a_rank_with_more_visits_saves_its_excess_although_all_meet_after_the_fi
     assert_finding(first, "load_imbalance", 20 * 500)
 
 
+@pytest.mark.parametrize("heavy, ipc, is_doubted", [(1600, None, True), (2400, None, False), (1600, 2, False)])
+def test_without_counters_a_slow_core_is_named_as_another_cause(heavy, ipc, is_doubted):
+    def step(run, number):
+        run.compute(lambda rank: heavy if rank else 1000, ipc=ipc)
+        run.collective(site="main^sum")
+    first, = findings_of(step, sizes=(2,))
+    assert ("the cores differ in speed" in first["message"]) == is_doubted
+
+
 def busy_step(run, number):
     """Another process takes rank 1's core in every second burst, and in the call of every step."""
     for turn in range(4):
