@@ -6,6 +6,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/compare/result_set.c analyzer/compare/result_set.h \
 	analyzer/compare/thresholds.c \
 	analyzer/findings/candidates.h \
+	analyzer/findings/chain_work.c analyzer/findings/chain_work.h \
 	analyzer/findings/code_profile.c analyzer/findings/code_profile.h \
 	analyzer/findings/culprits.c analyzer/findings/culprits.h \
 	analyzer/findings/serialization.c analyzer/phases/balancing.h \

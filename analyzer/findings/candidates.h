@@ -50,6 +50,7 @@ struct diagnosis {
     ARRAY(struct candidate) candidates;
     struct scenario balanced; /* the baseline, with all imbalance removed that was proposed */
     struct prediction baseline_prediction; /* for `conclude` */
+    double chain_shares[MAX_PHASES + 1];   /* of each pool's excess: see chain_work.h */
 };
 
 /* Valid until the next is added. */

@@ -326,14 +326,42 @@ static double average_ns(const struct replay_context *context, const struct evid
     return sum_ns / fmax(count, 1);
 }
 
-static double average_bursts(const struct replay_context *context, size_t label)
+/* The rank's time over the average one's, in the phases that all run equally often. */
+static double relative_time(const struct replay_context *context, const struct evidence *evidence,
+                            size_t rank)
 {
-    double sum = 0, count = 0;
-    for (size_t rank = 0; rank < context->trace->ranks.count; rank++) {
-        sum += (double)phases_share(context->run->phases, rank, label)->bursts;
-        count += runs_in(context, rank, label);
+    double own_ns = 0, usual_ns = 0;
+    for (size_t label = 1; label < evidence->labels; label++) {
+        if (!context->traits.pools[label] || context->traits.by_visits >> label & 1)
+            continue;
+        own_ns += work_in(evidence, rank, label)->work_ns;
+        usual_ns += evidence->average_ns[label];
     }
-    return sum / fmax(count, 1);
+    return usual_ns > 0 ? own_ns / usual_ns : 1;
+}
+
+/* A rank that is quicker than the others in the rest of the program may have a faster core. That
+ * hides at most what its extra visits take. */
+static double hidden_excess_ns(const struct replay_context *context,
+                               const struct evidence *evidence, size_t label)
+{
+    const double least_difference = 0.03;
+    size_t busiest = 0;
+    double bursts = 0, ranks = 0;
+    for (size_t rank = 0; rank < context->trace->ranks.count; rank++) {
+        if (work_in(evidence, rank, label)->work_ns > work_in(evidence, busiest, label)->work_ns)
+            busiest = rank;
+        bursts += (double)phases_share(context->run->phases, rank, label)->bursts;
+        ranks += runs_in(context, rank, label);
+    }
+    double relative = relative_time(context, evidence, busiest),
+           mean_ns = evidence->average_ns[label],
+           with_even_visits_ns =
+               work_in(evidence, busiest, label)->work_ns * bursts / ranks /
+               fmax((double)phases_share(context->run->phases, busiest, label)->bursts, 1);
+    return relative < 1 - least_difference
+               ? fmax(mean_ns - fmax(relative * mean_ns, with_even_visits_ns), 0)
+               : 0;
 }
 
 bool evidence_gather(const struct replay_context *context, struct evidence *evidence,
@@ -348,10 +376,8 @@ bool evidence_gather(const struct replay_context *context, struct evidence *evid
     *code = (struct code_profile){code_tree_new(), .is_guessed = !context->traits.has_samples};
     ARRAY_EXTEND(&evidence->collectives, trace->routines.count);
     struct merging merging = {context, evidence, code, trace_link_threads(trace)};
-    for (size_t pool = 0; pool < labels; pool++) {
+    for (size_t pool = 0; pool < labels; pool++)
         merging.recorded_ns[pool] = average_ns(context, NULL, pool);
-        evidence->average_bursts[pool] = average_bursts(context, pool);
-    }
     struct request request = {context->run->focus, context->traits};
     byte_array input = {0};
     BUFFER_PUT(&input, request);
@@ -365,6 +391,9 @@ bool evidence_gather(const struct replay_context *context, struct evidence *evid
         code_node_of_site(&code->tree, trace, site);
     for (size_t pool = 0; pool <= labels; pool++)
         evidence->average_ns[pool] = average_ns(context, evidence, pool);
+    for (size_t label = 1; label < labels; label++)
+        if (context->traits.by_visits >> label & 1)
+            evidence->hidden_ns[label] = hidden_excess_ns(context, evidence, label);
     return gathered && instances_weigh(trace, &context->run->focus, context->run->phases,
                                        &evidence->instances, error);
 }

@@ -82,10 +82,12 @@ struct rank_work {
 
 struct evidence {
     size_t labels;
-    struct rank_work *work;                /* see work_in */
-    double average_ns[MAX_PHASES + 2];     /* of that over the ranks that run it, by label */
-    double average_bursts[MAX_PHASES + 1]; /* the same of the bursts in a common phase */
-    double (*amounts)[RANK_AMOUNTS];       /* by rank */
+    struct rank_work *work;            /* see work_in */
+    double average_ns[MAX_PHASES + 2]; /* of that over the ranks that run it, by label */
+    /* Of a phase in by_visits: the excess that its busiest rank would have besides, if its core
+     * were no faster than the others. */
+    double hidden_ns[MAX_PHASES + 1];
+    double (*amounts)[RANK_AMOUNTS]; /* by rank */
     struct instance_weights instances;
     rank_use_list rank_uses; /* empty beyond MOST_RANKS_WITH_USES */
     struct call_counts counts;
@@ -107,16 +109,6 @@ static inline bool runs_in(const struct replay_context *context, size_t rank, si
     return label && label < context->traits.labels
                ? phases_share(context->run->phases, rank, label)->bursts > 0
                : rank_is_present(context->trace, rank);
-}
-
-/* What the rank's bursts beyond the average number take, in a common phase. Unlike its excess of
- * time, this holds when the cores differ in speed. */
-static inline double extra_visits_ns(const struct replay_context *context,
-                                     const struct evidence *evidence, size_t rank, size_t label)
-{
-    double bursts = (double)phases_share(context->run->phases, rank, label)->bursts;
-    return work_in(evidence, rank, label)->work_ns *
-           fmax(1 - evidence->average_bursts[label] / fmax(bursts, 1), 0);
 }
 
 static inline double evidence_total_ns(const struct evidence *evidence, enum cost_category category)

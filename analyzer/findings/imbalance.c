@@ -1,5 +1,6 @@
 /* The findings about work that is uneven over the ranks. Phases that are heavy on the same ranks
  * form a pattern, and the functions in which a pattern's excess lies each get a finding. */
+#include "analyzer/findings/chain_work.h"
 #include "analyzer/findings/culprits.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -81,6 +82,20 @@ static double pool_sum(const struct diagnosis *diagnosis, size_t pool, uint32_t 
     return sum;
 }
 
+/* Of the pool's excess; nearly all counts as all. */
+static double share_within(const struct diagnosis *diagnosis, size_t pool, uint32_t node)
+{
+    double all = pool_sum(diagnosis, pool, 0),
+           share = node && all != 0 ? pool_sum(diagnosis, pool, node) / all : 1;
+    return share > 0.9 ? 1 : share;
+}
+
+/* Of the pool's excess, by an earlier finding or by a chain. */
+static double share_explained(const struct diagnosis *diagnosis, size_t pool)
+{
+    return diagnosis->balanced.evened[pool] + diagnosis->chain_shares[pool];
+}
+
 /* How the excess of the pools is spread over the functions. The caller frees it. */
 static struct node_excess *spread_excess(const struct diagnosis *diagnosis, uint32_t pools,
                                          const double *excesses_ns)
@@ -131,23 +146,6 @@ static struct own_part own_part_of(const struct diagnosis *diagnosis, uint32_t p
     free(variances);
     free(all.work_ns);
     return part;
-}
-
-/* Whether the light rank does the function's work as well, but between other calls. In a chain, the
- * first rank works before its send and the last after its receive. That is no imbalance. */
-static bool is_done_at_another_place(const struct diagnosis *diagnosis, uint32_t pools,
-                                     uint32_t node)
-{
-    struct imbalance all = imbalance_of(diagnosis, pools);
-    double heavy_ns[2] = {0}, light_ns[2] = {0}; /* outside the pools, and within them */
-    free(all.work_ns);
-    FOR_EACH (const struct rank_use, use, &diagnosis->evidence->rank_uses) {
-        size_t is_within = pools >> diagnosis->context->traits.pools[use->label] & 1;
-        heavy_ns[is_within] += use->node == node && use->rank == all.busiest ? use->time_ns : 0;
-        light_ns[is_within] += use->node == node && use->rank == all.idlest ? use->time_ns : 0;
-    }
-    return light_ns[1] < heavy_ns[1] / 10 && heavy_ns[0] < light_ns[0] / 10 &&
-           light_ns[0] > 0.6 * heavy_ns[1];
 }
 
 /* The phase among the pools in which the rank exceeds the average most; 0 if there is none. */
@@ -211,7 +209,7 @@ static void say_share(const struct diagnosis *diagnosis, const struct node_exces
     const struct code_tree *tree = &diagnosis->run->findings->code.tree;
     const struct node_excess *named = &nodes[blame.named];
     bool has_earlier =
-        diagnosis->balanced.evened[diagnosis->context->traits.pools[finding->label]] > 0;
+        share_explained(diagnosis, diagnosis->context->traits.pools[finding->label]) > 0;
     uint32_t other = blame.named && !has_earlier ? runner_up(tree, nodes, blame) : 0;
     double share = named->excess_ns / nodes[0].excess_ns;
     if (!blame.named || share > 0.9 || (!other && !has_earlier && blame.covered == 0))
@@ -310,17 +308,15 @@ static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
     uint32_t changed = 0;
     double excess_ns = 0;
     for (size_t pool = 0; pool < diagnosis->evidence->labels; pool++) {
-        double all = pool_sum(diagnosis, pool, 0),
-               share =
-                   blame.covered && all != 0 ? pool_sum(diagnosis, pool, blame.covered) / all : 1;
-        share = fmin(share > 0.9 ? 1 : share, 1 - diagnosis->balanced.evened[pool]);
+        double share = fmin(share_within(diagnosis, pool, blame.covered),
+                            1 - share_explained(diagnosis, pool));
         if (!(pools >> pool & 1) || share < 0.1)
             continue;
         scenario.evened[pool] = share;
         changed |= 1U << pool;
         excess_ns += share * excesses_ns[pool];
     }
-    if (!changed || is_done_at_another_place(diagnosis, changed, blame.inner))
+    if (!changed)
         return 0;
     struct own_part part = own_part_of(diagnosis, changed, blame.isolated);
     double most_ns = most_saving_ns(diagnosis, changed);
@@ -342,6 +338,19 @@ static double propose_culprit(struct diagnosis *diagnosis, uint32_t pools,
     return fmin(excess_ns, most_ns);
 }
 
+/* True if the blamed code is the work of a chain, which is left to serialization.c. */
+static bool set_chain_aside(struct diagnosis *diagnosis, uint32_t pools, struct blame blame)
+{
+    struct imbalance all = imbalance_of(diagnosis, pools);
+    free(all.work_ns);
+    if (!is_work_of_chain(diagnosis, pools, blame.inner, all.busiest, all.idlest))
+        return false;
+    for (size_t pool = 0; pool < diagnosis->evidence->labels; pool++)
+        if (pools >> pool & 1)
+            diagnosis->chain_shares[pool] += fmax(share_within(diagnosis, pool, blame.covered), 0);
+    return true;
+}
+
 static double propose_pattern(struct diagnosis *diagnosis, uint32_t pools,
                               const double *excesses_ns)
 {
@@ -350,9 +359,12 @@ static double propose_pattern(struct diagnosis *diagnosis, uint32_t pools,
     struct node_excess *nodes = spread_excess(diagnosis, pools, excesses_ns);
     struct blame first = blame_find(tree, nodes);
     double proposed_ns = 0;
+    bool has_chain = false;
     for (size_t i = 0; i < MOST_CULPRITS; i++) {
         struct blame blame = blame_find(tree, nodes);
-        if (blame.covered || !i || proposed_ns > 0)
+        if (set_chain_aside(diagnosis, pools, blame))
+            has_chain = true;
+        else if (blame.covered || !i || proposed_ns > 0 || has_chain)
             proposed_ns += propose_culprit(diagnosis, pools, excesses_ns, blame);
         if (!blame.covered)
             break;
@@ -360,7 +372,7 @@ static double propose_pattern(struct diagnosis *diagnosis, uint32_t pools,
     }
     free(nodes);
     /* Functions that are heavy on different ranks save something only together. */
-    if (proposed_ns == 0 && first.isolated)
+    if (proposed_ns == 0 && first.isolated && !has_chain)
         return propose_culprit(diagnosis, pools, excesses_ns,
                                (struct blame){first.named, first.inner});
     return proposed_ns;
@@ -385,19 +397,6 @@ static void propose_whole(struct diagnosis *diagnosis, const double *excesses_ns
     free(nodes);
 }
 
-/* Extra visits may cost more than the excess of time, if the ranks meet in between. The table then
- * has the rest as serialization. */
-static double pool_excess_ns(const struct diagnosis *diagnosis, size_t pool)
-{
-    struct imbalance imbalance = imbalance_of(diagnosis, 1U << pool);
-    free(imbalance.work_ns);
-    if (!(diagnosis->context->traits.by_visits >> pool & 1))
-        return imbalance.excess_ns;
-    return CLAMP(extra_visits_ns(diagnosis->context, diagnosis->evidence, imbalance.busiest, pool),
-                 imbalance.excess_ns,
-                 imbalance.excess_ns + fmax(1e9 * table_serialization_s(diagnosis->run), 0));
-}
-
 void propose_load_imbalance(struct diagnosis *diagnosis)
 {
     enum { MOST_PATTERNS = 3 };
@@ -405,7 +404,9 @@ void propose_load_imbalance(struct diagnosis *diagnosis)
     double excesses_ns[MAX_PHASES + 1] = {0}, explained_ns = 0;
     uint32_t uneven = 0;
     for (size_t pool = 0; pool < evidence->labels; pool++) {
-        excesses_ns[pool] = pool_excess_ns(diagnosis, pool);
+        excesses_ns[pool] =
+            excess_of(diagnosis, 1U << pool) +
+            fmin(evidence->hidden_ns[pool], fmax(1e9 * table_serialization_s(diagnosis->run), 0));
         uneven |= (uint32_t)(excesses_ns[pool] > LEAST_RELATIVE_EXCESS * evidence->average_ns[pool])
                   << pool;
     }

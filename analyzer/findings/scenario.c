@@ -371,11 +371,9 @@ static struct rank_change change_for(const struct replay_context *context,
     uint64_t bursts = phases_share(context->run->phases, rank, pool)->bursts;
     /* It is not known which bursts are the extra ones. So twice the excess goes from all of them,
      * and the candidate limits its saving to the excess. */
-    if (context->traits.by_visits >> pool & 1) {
-        double excess_ns =
-            fmax(work->work_ns - average_ns, extra_visits_ns(context, evidence, rank, pool));
-        average_ns = fmax(work->work_ns - 2 * excess_ns, 0);
-    }
+    if (context->traits.by_visits >> pool & 1)
+        average_ns =
+            CLAMP(2 * (average_ns - evidence->hidden_ns[pool]) - work->work_ns, 0, work->work_ns);
     return (struct rank_change){balancing_to(average_ns, work->work_ns, bursts),
                                 work->bursts_ns / fmax((double)bursts, 1),
                                 average_ns - work->work_ns};

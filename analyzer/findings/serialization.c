@@ -113,6 +113,19 @@ static uint32_t phase_after(const struct phases *phases, place_id place, double 
     return label;
 }
 
+/* The largest phase that ends at the place and that only some ranks run, while the others wait
+ * there; or 0. */
+static uint32_t phase_waited_for(const struct replay_context *context, place_id place,
+                                 double least_ns)
+{
+    const struct phases *phases = context->run->phases;
+    for (uint32_t label = 1; label <= phases->count; label++)
+        if (!context->traits.pools[label] && phases->items[label - 1].after == place &&
+            1e9 * phases->items[label - 1].time_s >= least_ns)
+            return label;
+    return 0;
+}
+
 /* Of the phase in the function, unless that has most of the run, as a time loop does. */
 static double time_within(const struct diagnosis *diagnosis, uint32_t label, const char *function)
 {
@@ -149,8 +162,9 @@ struct chain_start {
 static struct chain_start start_at(const struct diagnosis *diagnosis, struct keyed_time wait,
                                    double least_ns)
 {
-    struct chain_start start = {wait,
-                                wait.b ? 0 : phase_after(diagnosis->run->phases, wait.a, least_ns)};
+    if (wait.b)
+        return (struct chain_start){wait, phase_waited_for(diagnosis->context, wait.a, least_ns)};
+    struct chain_start start = {wait, phase_after(diagnosis->run->phases, wait.a, least_ns)};
     struct finding waiter = {0};
     if (!start.label)
         return start;
@@ -175,20 +189,20 @@ static struct chain_start find_start(const struct diagnosis *diagnosis, double l
                        4 * waits->items[i].time_ns >= waits->items[0].time_ns;
          i++) {
         struct chain_start start = start_at(diagnosis, waits->items[i], least_ns);
-        if (!i || start.evidence > best.evidence || (best.wait.b && !start.wait.b))
+        if (!i || start.evidence > best.evidence ||
+            (best.wait.b && (!start.wait.b || (start.label && !best.label))))
             best = start;
     }
     return best;
 }
 
 /* The replay gives a rank with fewer visits no more of them, so it still waits where it would work.
- */
-static bool evens_out_visits(const struct diagnosis *diagnosis)
+ * If a faster core hides those visits, the table has that waiting as serialization. */
+static bool evens_out_hidden_visits(const struct diagnosis *diagnosis)
 {
     bool does = false;
     for (size_t label = 1; label <= MAX_PHASES; label++)
-        does |= diagnosis->balanced.evened[label] > 0 &&
-                diagnosis->context->traits.by_visits >> label & 1;
+        does |= diagnosis->balanced.evened[label] > 0 && diagnosis->evidence->hidden_ns[label] > 0;
     return does;
 }
 
@@ -204,7 +218,7 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
     /* What evening out has saved beyond the table's imbalance was part of its serialization. */
     waiting_s = fmin(waiting_s, candidate->most_saving_s + table_imbalance_s(diagnosis->run) -
                                     evening_saves_s);
-    waiting_s -= evens_out_visits(diagnosis) ? evening_saves_s : 0;
+    waiting_s -= evens_out_hidden_visits(diagnosis) ? evening_saves_s : 0;
     finding->saving_s = waiting_s;
     FOR_EACH (const struct candidate, other, &diagnosis->candidates)
         if (other->conclude == describe_moving)
@@ -271,7 +285,11 @@ void propose_serialization(struct diagnosis *diagnosis)
 {
     /* Where light ranks got no more work, evening out leaves some waiting that the fix would not.
      */
-    bool is_rough = diagnosis->balanced.changes & CHANGE_IMBALANCE || evens_out_visits(diagnosis);
+    const struct scenario *balanced = &diagnosis->balanced;
+    bool is_rough = balanced->changes & CHANGE_IMBALANCE;
+    for (size_t label = 1; label <= MAX_PHASES; label++)
+        is_rough |=
+            balanced->evened[label] > 0 && diagnosis->context->traits.by_visits >> label & 1;
     if (!(1e9 * table_serialization_s(diagnosis->run) >=
           (is_rough ? 3 : 1) * notable_ns(diagnosis)))
         return;

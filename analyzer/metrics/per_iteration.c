@@ -148,6 +148,15 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
                   "another loop",
                   window->loop.inner_rounds,
                   place_with_caller(trace, window->loop.inner_place).text);
+    if (2 * window->loop.marker_calls >= 3 * iterations_count(&window->loop))
+        lines_add(&run->notes,
+                  "the call that counts them is made %zu times; if each is a step, and only some "
+                  "steps run the inner loop, --iteration-marker can name it",
+                  window->loop.marker_calls);
+    if (window->loop.other_place)
+        lines_add(&run->notes,
+                  "another long loop, at %s, is left out; --iteration-marker can name it",
+                  place_with_caller(trace, window->loop.other_place).text);
     if (window->loop.outer_stride)
         lines_add(&run->notes,
                   "%s comes once in %zu iterations; if those are one time step, --iteration-marker "

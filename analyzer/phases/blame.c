@@ -46,7 +46,7 @@ static bool stands_for(const struct node_excess *nodes, uint32_t node,
                        const struct node_excess *child)
 {
     const struct node_excess *parent = &nodes[node];
-    double most_share = parent->time_ns > LARGE_SHARE * nodes[0].time_ns ? 0.5 : 0.15;
+    double most_share = parent->time_ns > LARGE_SHARE * nodes[0].time_ns ? 0.4 : 0.15;
     /* Where little time lies beside it, one sample there weighs much. */
     double chance_ns = child->time_ns > 0.85 * parent->time_ns ? 2 * sqrt(child->variance) : 0;
     return is_broad(nodes, node) ||

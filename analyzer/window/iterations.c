@@ -179,18 +179,20 @@ static bool set_bounds(const struct search *search, size_t setup, size_t sweeps,
 }
 
 /* A marker that the user has named counts each time, even if it comes unsteadily. */
-static bool choose_marker(struct search *search)
+static bool choose_marker(struct search *search, struct iterations *found)
 {
-    place_id busiest = 0;
-    if (!search->marker.at_any_site &&
-        !period_find_marker(search->trace, search->thread, search->within, search->allowed,
-                            &search->marker, &busiest, search->error))
+    struct period_choice choice = {0};
+    if (search->marker.at_any_site)
+        return true;
+    if (!period_find_marker(search->trace, search->thread, search->within, search->allowed, &choice,
+                            search->error))
         return false;
-    search->nest.inner = search->marker.place && !search->marker.at_any_site
-                             ? search->marker
-                             : (struct iteration_marker){busiest};
-    if (search->allowed && !search->marker.place)
-        search->marker.place = busiest;
+    search->marker = choice.marker;
+    search->nest.inner =
+        choice.marker.place ? choice.marker : (struct iteration_marker){choice.busiest};
+    if (search->allowed && !choice.marker.place)
+        search->marker.place = choice.busiest;
+    found->other_place = choice.other;
     return true;
 }
 
@@ -199,7 +201,7 @@ static bool search_thread(struct search *search, struct iterations *found)
     search->nest =
         (struct nest){search->trace, search->allowed, .has_paths = trace_has_paths(search->trace),
                       .room = trace_memory_share(search->trace) / 2 / sizeof(uint32_t)};
-    if (!choose_marker(search))
+    if (!choose_marker(search, found))
         return false;
     bool searched = collect_periods(search) &&
                     (search->too_many || nest_find(&search->nest, search->thread, search->within,

@@ -12,8 +12,10 @@ struct iterations {
     size_t inner_rounds;      /* and how often that is made in all */
     place_id outer_place;     /* a call that recurs after every */
     size_t outer_stride;      /* so many of them, or 0 */
-    bool may_be_inner;        /* the memory was too small to look for a loop around them */
-    bool too_many;            /* for the memory, so that none are given */
+    size_t marker_calls;  /* with an inner loop: more than the iterations if some steps lack it */
+    place_id other_place; /* of a long loop before or after them, or 0 */
+    bool may_be_inner;    /* the memory was too small to look for a loop around them */
+    bool too_many;        /* for the memory, so that none are given */
 };
 
 /* `pattern` is that of --iteration-marker, or NULL. */

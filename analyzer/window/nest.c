@@ -429,6 +429,7 @@ static bool set_bounds(const struct nest *nest, const struct level *level, struc
                  (trails || 10 * (size_t)(nest->rounds - rounds) <= nest->rounds / count))
             break;
         rounds += is_round;
+        found->marker_calls += calls->place == found->place;
         end_ns = calls->cursor.step.leave_ns;
     }
     ARRAY_PUSH(&found->bounds_ns, MINIMUM(end_ns, calls->within.to_ns));

@@ -213,34 +213,60 @@ static struct iteration_marker choose_steadiest(const struct contender *contende
     return marker;
 }
 
-/* Not so for a loop of the set-up, which is over before the main one begins. */
-static bool runs_alongside(const struct contender *own, const struct contender *heavier)
+static double span_ns(const struct contender *contender)
 {
-    return 2 * overlap_ns((struct interval){own->first_ns, own->last_ns}, heavier->first_ns,
-                          heavier->last_ns) >=
-           heavier->last_ns - heavier->first_ns;
+    return (double)(contender->last_ns - contender->first_ns);
+}
+
+static double common_span_ns(const struct contender *a, const struct contender *b)
+{
+    return (double)overlap_ns((struct interval){a->first_ns, a->last_ns}, b->first_ns, b->last_ns);
+}
+
+/* Whether they are in two loops that follow each other. */
+static bool are_apart(const struct contender *a, const struct contender *b)
+{
+    return 2 * common_span_ns(a, b) < fmin(span_ns(a), span_ns(b));
+}
+
+/* Whether the first is a better marker than a heavier call. Within one nest of loops, the more
+ * frequent is. Of two loops that are apart, one is set-up or output, and mostly the time that they
+ * take decides. */
+static bool is_better(const struct contender *own, const struct contender *heavier, double all_ns)
+{
+    double density = (double)own->hits / (double)heavier->hits;
+    if (are_apart(own, heavier))
+        return span_ns(own) * pow(density, 0.25) > span_ns(heavier);
+    return density > 1.5 && own->weight_ns > 0.1 * all_ns &&
+           2 * common_span_ns(own, heavier) >= span_ns(heavier);
+}
+
+static bool recurs(const struct contender *own, double all_ns)
+{
+    return own->hits >= LEAST_ITERATIONS && own->weight_ns > 0.02 * all_ns &&
+           5 * MAXIMUM(own->steady, own->same_calls) >= 2 * (own->hits - 2);
 }
 
 /* A heavy call may come only now and then, as output does. So of those that end much computation
  * the most frequent is taken, and nest.h finds the loops around it. They come by falling weight. */
-static struct iteration_marker choose_densest(const struct contender *contenders, size_t count,
-                                              double all_ns)
+static void choose_densest(const struct contender *contenders, size_t count, double all_ns,
+                           struct period_choice *choice)
 {
-    const struct contender *best = NULL;
-    for (const struct contender *own = contenders; own < contenders + count; own++) {
-        double least_ns = best ? 0.1 * all_ns : 0.02 * all_ns;
-        bool recurs = own->hits >= LEAST_ITERATIONS &&
-                      5 * MAXIMUM(own->steady, own->same_calls) >= 2 * (own->hits - 2);
-        if (recurs && own->weight_ns > least_ns &&
-            (!best || (2 * own->hits > 3 * best->hits && runs_alongside(own, best))))
+    const struct contender *best = NULL, *end = contenders + count;
+    for (const struct contender *own = contenders; own < end; own++)
+        if (recurs(own, all_ns) && (!best || is_better(own, best, all_ns)))
             best = own;
-    }
-    return best ? best->marker : (struct iteration_marker){0};
+    if (!best)
+        return;
+    choice->marker = best->marker;
+    for (const struct contender *own = contenders; own < end && !choice->other; own++)
+        if (recurs(own, all_ns) && are_apart(own, best) && 3 * span_ns(own) >= span_ns(best))
+            choice->other = own->marker.place;
 }
 
 bool period_find_marker(const struct trace *trace, const struct thread *thread,
-                        struct interval within, const bool *allowed,
-                        struct iteration_marker *marker, place_id *busiest, struct error *error)
+                        struct interval within, const bool *allowed, struct period_choice *choice,
+                        struct error *error)
 {
     struct contender contenders[BUSIEST_PLACES * THRESHOLDS];
     place_list places = {0};
@@ -249,7 +275,7 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
     bool surveyed = survey(&calls, allowed, has_paths, &places);
     size_t count = nominate(&places, has_paths, contenders);
     double all_ns = 0;
-    *busiest = places.count ? places.items[0].place : 0;
+    *choice = (struct period_choice){.busiest = places.count ? places.items[0].place : 0};
     for (size_t i = 0; i < places.count; i++)
         all_ns += places.items[i].weight_ns;
     ARRAY_FREE(&places);
@@ -262,6 +288,9 @@ bool period_find_marker(const struct trace *trace, const struct thread *thread,
                  calls.place == contenders[first].marker.place && i < first + THRESHOLDS; i++)
                 if (calls_at(&calls, &contenders[i].marker))
                     note_hit(&contenders[i], calls.cursor.step.enter_ns, sum);
-    *marker = (has_paths ? choose_densest : choose_steadiest)(contenders, count, all_ns);
+    if (has_paths)
+        choose_densest(contenders, count, all_ns, choice);
+    else
+        choice->marker = choose_steadiest(contenders, count, all_ns);
     return cursor_close(&calls.cursor);
 }

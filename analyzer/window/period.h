@@ -14,11 +14,16 @@ struct iteration_marker {
     place_id not_after[PREDECESSORS]; /* calls right after which it does not count; 0 ends them */
 };
 
-/* `allowed` is NULL, or says of each site whether its calls may be chosen. `busiest` gets the call
- * that ends most computation, even if there is no marker. */
+struct period_choice {
+    struct iteration_marker marker;
+    place_id busiest; /* the call that ends most computation, even if there is no marker */
+    place_id other;   /* a call of a long loop before or after the marker's, or 0 */
+};
+
+/* `allowed` is NULL, or says of each site whether its calls may be chosen. */
 bool period_find_marker(const struct trace *trace, const struct thread *thread,
-                        struct interval within, const bool *allowed,
-                        struct iteration_marker *marker, place_id *busiest, struct error *error);
+                        struct interval within, const bool *allowed, struct period_choice *choice,
+                        struct error *error);
 
 /* Without paths, one place may stand for several in the program, and only the lengths of the bursts
  * before it tell those apart. */

@@ -95,6 +95,8 @@ def test_a_moving_imbalance_names_its_function():
 
 def test_extra_visits_are_the_fault_although_the_other_rank_has_a_slower_core():
     def step(run, number):
+        run.run("main^step^mix", on(1, 120, 80))
+        run.collective(site="main^step^mix")
         run.run("main^step^bands", on(1, 1500, 1000))
         for rank in run.ranks:
             run.call(rank, run.now[rank], "MPI_Type_commit", "main^step^bands")
@@ -132,6 +134,36 @@ def test_a_chain_between_other_work_is_no_imbalance(ranks):
                 run.message(rank, rank + 1, "main^step^sweep^comm_send", cost=0)
         run.run("main^step^diffuse", 300)
     assert findings_of(step, sizes=(ranks,)) == [("serialization", "sweep", list(range(ranks)), 400 * (ranks - 1))]
+
+
+def test_an_imbalance_just_before_a_chain_is_its_own_fault():
+    def step(run, number):
+        run.run("main^step^advect", 900)
+        run.run("main^step^refine", on(0, 500, 100))
+        run.run("main^step^sweep", 600, only=0)
+        run.message(0, 1, "main^step^sweep^comm_send", cost=0)
+        run.run("main^step^sweep", 600, only=1)
+        run.run("main^step^diffuse", 300)
+    assert [found[:2] for found in findings_of(step, sizes=(2,))] == [("serialization", "sweep"), ("load_imbalance", "refine")]
+
+
+def test_one_function_on_opposite_ranks_is_no_chain_without_a_message():
+    def step(run, number):
+        run.run("main^step^advect", 1200)
+        run.run("main^step^boundary", 500, only=0)
+        run.collective(site="main^step^couple")
+        run.run("main^step^diffuse", 1200)
+        run.run("main^step^boundary", 400, only=1)
+    assert findings_of(step, sizes=(2,)) == [("load_imbalance", "boundary", [0], 250), ("load_imbalance", "boundary", [1], 200)]
+
+
+def test_turns_between_collectives_name_the_work_and_not_the_wait():
+    def step(run, number):
+        run.run("main^step^advect", 600)
+        run.run("main^step^solve", 800, only=0)
+        run.collective(site="main^step^couple")
+        run.run("main^step^solve", 800, only=1)
+    assert findings_of(step, sizes=(2,)) == [("serialization", "solve", [0, 1], 800)]
 
 
 def test_a_replicated_function_is_found_among_divided_ones():

@@ -287,13 +287,23 @@ def test_paths_may_part_within_one_line():
     assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 12
 
 
-def test_a_dense_loop_in_the_setup_is_not_the_main_one():
+@pytest.mark.parametrize("count, length, is_noted", [(300, 10, False), (10, 1000, True)])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_loop_of_the_setup_or_the_output_is_not_the_main_one(count, length, is_noted, order):
     run = model.Run(2)
-    for site, count, length in ("main^read_mesh", 300, 10), ("main^advance", 40, 400):
-        for _ in range(count):
-            run.compute(length)
+    for sites, rounds, each in [(["main^files"], count, length), ([f"main^stage{i}" for i in range(4)], 40, 100)][::order]:
+        for site in sites * rounds:
+            run.compute(each)
             run.collective(site=site)
-    assert analyze("--window", "auto", scripted_trace("run", run))["iterations"] == 40
+    metrics = analyze("--window", "auto", scripted_trace("run", run))
+    assert metrics["iterations"] == 40
+    assert any("another long loop, at MPI_Allreduce in files" in note for note in metrics["notes"]) == is_noted
+
+
+def test_steps_that_lack_the_inner_loop_are_noted_and_can_be_counted():
+    trace = nested(40, lambda step: varying(step) * (step % 4 == 0))
+    assert any("is made 40 times" in note for note in analyze("--window", "auto", trace)["notes"])
+    assert analyze("--iteration-marker", "choose_step", trace)["iterations"] == 40
 
 
 def test_a_check_every_few_steps_is_no_loop_though_the_setup_makes_it_too():
