@@ -389,8 +389,12 @@ bool evidence_gather(const struct replay_context *context, struct evidence *evid
     code->tree.has_other_code = context->run->focus.region != NO_ID && context->traits.has_samples;
     for (uint32_t site = 1; code->tree.has_other_code && site < trace->tree.sites.count; site++)
         code_node_of_site(&code->tree, trace, site);
-    for (size_t pool = 0; pool <= labels; pool++)
+    for (size_t pool = 0; pool <= labels; pool++) {
         evidence->average_ns[pool] = average_ns(context, evidence, pool);
+        for (size_t rank = 0; rank < trace->ranks.count; rank++)
+            evidence->most_ns[pool] =
+                fmax(evidence->most_ns[pool], work_in(evidence, rank, pool)->work_ns);
+    }
     for (size_t label = 1; label < labels; label++)
         if (context->traits.by_visits >> label & 1)
             evidence->hidden_ns[label] = hidden_excess_ns(context, evidence, label);

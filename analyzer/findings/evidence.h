@@ -84,6 +84,7 @@ struct evidence {
     size_t labels;
     struct rank_work *work;            /* see work_in */
     double average_ns[MAX_PHASES + 2]; /* of that over the ranks that run it, by label */
+    double most_ns[MAX_PHASES + 2];    /* that of the busiest rank */
     /* Of a phase in by_visits: the excess that its busiest rank would have besides, if its core
      * were no faster than the others. */
     double hidden_ns[MAX_PHASES + 1];

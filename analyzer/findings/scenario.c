@@ -5,8 +5,9 @@
 /* What evening out or steadying one pool does to one rank. */
 struct rank_change {
     struct balancing balancing;
-    double mean_ns;    /* of its bursts */
-    double lacking_ns; /* of the average rank's work */
+    double mean_ns;          /* of its bursts */
+    double lacking_ns;       /* of the average rank's work */
+    double lead_ns, work_ns; /* what the busiest rank has more, and its own */
 };
 
 /* The input of the replay. The cells of the phases and the instance weights follow it, and then for
@@ -21,6 +22,13 @@ struct request {
 
 /* A value for each lane. In a mask it is 1 where a change applies, and 0 elsewhere. */
 typedef lane_pair lane_values[MOST_PAIRS];
+
+/* Of a thread over the slowest rank, as far as each lane takes it away: see
+ * step_may_await_progress. */
+struct lead {
+    bool is_open;
+    lane_pair lengths_ns[];
+};
 
 /* The state of one part. */
 struct scenario_replay {
@@ -41,6 +49,7 @@ struct scenario_replay {
     lane_values phase_factors[MAX_PHASES + 1];
     lane_values unexplained_masks[COST_CATEGORIES], cost_factors[COST_CATEGORIES];
 
+    uint8_t *leads;              /* a struct lead per thread, if any lane evens out or steadies */
     struct region_walk *regions; /* per thread, with CHANGE_TEAM */
     uint8_t *last_labels;        /* other than 0; per thread, in a run with threads */
     struct time_by_key costs[COST_CATEGORIES];
@@ -116,6 +125,40 @@ static void balance(const struct scenario_replay *replay, lane_pair *lengths_ns,
         lengths_ns[i] += shares[i] * (lengths_ns[i] * (change.factor - 1) + change.added_ns);
 }
 
+static size_t lead_bytes(const struct scenario_replay *replay)
+{
+    return sizeof(struct lead) + replay->pairs * sizeof(lane_pair);
+}
+
+static struct lead *lead_of(const struct scenario_replay *replay, uint32_t thread)
+{
+    return (struct lead *)(void *)(replay->leads + thread * lead_bytes(replay));
+}
+
+static void add_lead(const struct scenario_replay *replay, uint32_t thread, const lane_pair *shares,
+                     double lead_ns)
+{
+    struct lead *lead = lead_of(replay, thread);
+    if (!(lead_ns > 0))
+        return;
+    for (size_t i = 0; i < replay->pairs; i++)
+        lead->lengths_ns[i] =
+            (lead->is_open ? lead->lengths_ns[i] : pair_of(0)) + shares[i] * lead_ns;
+    lead->is_open = true;
+}
+
+/* Takes what it can of the lead out of the step's own time. */
+static void use_lead(const struct scenario_replay *replay, struct lead *lead,
+                     const struct step *step, lane_pair *lengths_ns)
+{
+    lead->is_open = step->kind != STEP_CALL || step_may_await_progress(step);
+    for (size_t i = 0; lead->is_open && step->kind == STEP_CALL && i < replay->pairs; i++) {
+        lane_pair left_ns = pair_max(lengths_ns[i] - lead->lengths_ns[i], pair_of(0));
+        lead->lengths_ns[i] -= lengths_ns[i] - left_ns;
+        lengths_ns[i] = left_ns;
+    }
+}
+
 static void shorten_region(const struct scenario_replay *replay, lane_pair *lengths_ns,
                            uint32_t thread)
 {
@@ -132,17 +175,20 @@ static void even_out(const struct scenario_replay *replay, uint32_t index,
 {
     const struct rank_change *own = change_of(replay, thread, replay->request->traits.pools[label]);
     struct balancing change = {own->balancing.factor, burst ? own->balancing.added_ns : 0};
-    if (replay->instances.of[label].count)
-        change = (struct balancing){
-            1, burst ? own->lacking_ns *
-                           instance_weight(&replay->instances, replay->counts[index], label, burst)
-                     : 0};
+    double weight = burst ? (double)burst->useful_ns / fmax(own->work_ns, 1) : 0;
+    if (replay->instances.of[label].count) {
+        weight =
+            burst ? instance_weight(&replay->instances, replay->counts[index], label, burst) : 0;
+        change = (struct balancing){1, own->lacking_ns * weight};
+    }
     balance(replay, lengths_ns, replay->evened_shares[label], change);
+    add_lead(replay, index, replay->evened_shares[label], own->lead_ns * weight);
 }
 
 /* Gives the burst the mean length that it has on its rank, once the phase has been evened out. */
-static void steady(const struct scenario_replay *replay, const struct thread *thread,
-                   uint32_t label, lane_pair *lengths_ns)
+static void steady(const struct scenario_replay *replay, uint32_t index,
+                   const struct thread *thread, uint32_t label, const struct burst *burst,
+                   lane_pair *lengths_ns)
 {
     const struct rank_change *own = change_of(replay, thread, label);
     lane_values means_ns;
@@ -150,6 +196,9 @@ static void steady(const struct scenario_replay *replay, const struct thread *th
     balance(replay, means_ns, replay->evened_shares[label], own->balancing);
     for (size_t i = 0; i < replay->pairs; i++)
         lengths_ns[i] += replay->steadied_masks[label][i] * (means_ns[i] - lengths_ns[i]);
+    /* Another rank is taken to be as far above its mean as this one is below. */
+    add_lead(replay, index, replay->steadied_masks[label],
+             2 * (own->mean_ns - (double)burst->useful_ns));
 }
 
 /* For a burst, or with NULL for the time after one in which a main thread waits for its team to
@@ -167,10 +216,13 @@ static void change_work(const struct scenario_replay *replay, uint32_t index,
     if (replay->evened >> label & 1)
         even_out(replay, index, thread, label, burst, lengths_ns);
     if (burst && replay->steadied >> label & 1)
-        steady(replay, thread, label, lengths_ns);
-    if (replay->changes & CHANGE_IMBALANCE)
-        balance(replay, lengths_ns, replay->imbalance_mask,
-                change_of(replay, thread, replay->request->traits.labels)->balancing);
+        steady(replay, index, thread, label, burst, lengths_ns);
+    if (replay->changes & CHANGE_IMBALANCE) {
+        const struct rank_change *own = change_of(replay, thread, replay->request->traits.labels);
+        balance(replay, lengths_ns, replay->imbalance_mask, own->balancing);
+        add_lead(replay, index, replay->imbalance_mask,
+                 burst ? own->lead_ns * (double)burst->useful_ns / fmax(own->work_ns, 1) : 0);
+    }
 }
 
 /* A very short burst before a call is the cost of making the call, as in an interpreter, and goes
@@ -266,9 +318,9 @@ static void note_cost(struct scenario_replay *replay, enum cost_category categor
         time_by_key_add(&replay->costs[category], place, detail, time_ns);
 }
 
-static void own_ns(void *context, const struct replayed_step *replayed, lane_pair *lengths_ns)
+static void change_step(struct scenario_replay *replay, const struct replayed_step *replayed,
+                        lane_pair *lengths_ns)
 {
-    struct scenario_replay *replay = context;
     const struct request *request = replay->request;
     const struct step *step = &replayed->cursor->step;
     enum cost_category category =
@@ -304,6 +356,14 @@ static void own_ns(void *context, const struct replayed_step *replayed, lane_pai
         scale_routine(replay, lengths_ns, step->routine);
 }
 
+static void own_ns(void *context, const struct replayed_step *replayed, lane_pair *lengths_ns)
+{
+    struct scenario_replay *replay = context;
+    change_step(replay, replayed, lengths_ns);
+    if (replay->leads && lead_of(replay, replayed->thread)->is_open)
+        use_lead(replay, lead_of(replay, replayed->thread), &replayed->cursor->step, lengths_ns);
+}
+
 static void note_wait(void *context, const struct replayed_step *replayed,
                       const lane_pair *waited_ns)
 {
@@ -329,6 +389,8 @@ static struct replay_model start(const struct part *part, const id_array *thread
     replay->pairs = pairs_for(request->scenarios.count);
     for (size_t lane = 0; lane < request->scenarios.count; lane++)
         set_lane(replay, lane, &request->scenarios.items[lane]);
+    if (replay->evened || replay->steadied || replay->changes & CHANGE_IMBALANCE)
+        replay->leads = allocate(threads->count, lead_bytes(replay));
     if (replay->changes & CHANGE_TEAM)
         replay->regions = allocate(threads->count, sizeof *replay->regions);
     if (request->traits.hybrid)
@@ -344,6 +406,7 @@ static void finish(void *context, byte_array *sums)
     struct scenario_replay *replay = whatif_finish(context, sums);
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         time_by_key_hand_over(&replay->costs[i], sums);
+    free(replay->leads);
     free(replay->regions);
     free(replay->last_labels);
     free(replay->counts);
@@ -365,18 +428,22 @@ static struct rank_change change_for(const struct replay_context *context,
 {
     const struct rank_work *work = work_in(evidence, rank, pool);
     double average_ns = evidence->average_ns[pool];
-    if (!pool || pool == evidence->labels)
-        return (struct rank_change){
-            balancing_to(fmin(average_ns, work->work_ns), work->work_ns, 1)};
+    struct rank_change change = {.lead_ns = evidence->most_ns[pool] - work->work_ns,
+                                 .work_ns = work->work_ns};
+    if (!pool || pool == evidence->labels) {
+        change.balancing = balancing_to(fmin(average_ns, work->work_ns), work->work_ns, 1);
+        return change;
+    }
     uint64_t bursts = phases_share(context->run->phases, rank, pool)->bursts;
     /* It is not known which bursts are the extra ones. So twice the excess goes from all of them,
      * and the candidate limits its saving to the excess. */
     if (context->traits.by_visits >> pool & 1)
         average_ns =
             CLAMP(2 * (average_ns - evidence->hidden_ns[pool]) - work->work_ns, 0, work->work_ns);
-    return (struct rank_change){balancing_to(average_ns, work->work_ns, bursts),
-                                work->bursts_ns / fmax((double)bursts, 1),
-                                average_ns - work->work_ns};
+    change.balancing = balancing_to(average_ns, work->work_ns, bursts);
+    change.mean_ns = work->bursts_ns / fmax((double)bursts, 1);
+    change.lacking_ns = average_ns - work->work_ns;
+    return change;
 }
 
 static byte_array make_input(const struct replay_context *context, const struct evidence *evidence,

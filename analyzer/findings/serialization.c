@@ -73,6 +73,16 @@ static const char *on_top_text(const struct diagnosis *diagnosis)
     return "";
 }
 
+/* For a fault that the machine's jitter could give as well. True if it saves too little to be
+ * listed. */
+static bool is_lost_in_jitter(const struct diagnosis *diagnosis, double saving_s)
+{
+    double saving_ns = 1e9 * saving_s;
+    bool is_lost = saving_ns < 2 * notable_ns(diagnosis);
+    diagnosis->run->findings->has_jitter |= is_lost && saving_ns >= notable_ns(diagnosis);
+    return is_lost;
+}
+
 static bool describe_moving(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
     struct finding *finding = &candidate->finding;
@@ -85,10 +95,8 @@ static bool describe_moving(const struct diagnosis *diagnosis, struct candidate 
            variation = scatter.scatter_ns / scatter.time_ns;
     /* Equal work scatters that much on many machines. */
     bool may_be_jitter = variation < 0.2 && 1e9 * finding->saving_s < 4 * notable_ns(diagnosis);
-    if (may_be_jitter && 1e9 * finding->saving_s < 2 * notable_ns(diagnosis)) {
-        diagnosis->run->findings->has_jitter |= 1e9 * finding->saving_s >= notable_ns(diagnosis);
+    if (may_be_jitter && is_lost_in_jitter(diagnosis, finding->saving_s))
         return false;
-    }
     blame_unsteady_ranks(diagnosis, finding);
     finding_say(finding,
                 "The slowest rank changes between iterations, and the others wait for it%s%s. The "
@@ -227,6 +235,9 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
         return false;
     struct chain_start start = find_start(diagnosis, 1e9 * finding->saving_s / 2);
     struct keyed_time worst = start.wait;
+    /* Cores that are slow by turns leave such waits at collectives, with no code to blame. */
+    if (worst.b && !start.label && is_lost_in_jitter(diagnosis, waiting_s))
+        return false;
     blame_calls(trace, &(struct time_by_key){&worst, 1}, finding);
     struct place_text call = call_text(trace, worst.a, finding), function = {""};
     if (start.evidence == WAITER_HAS_WORK)

@@ -53,4 +53,16 @@ static inline struct balancing balancing_to(double target_ns, double work_ns, ui
                : (struct balancing){1, (target_ns - work_ns) / (double)bursts};
 }
 
+/* Most MPI libraries move a message only while both ranks are in a call. So a rank that computes
+ * between a post and its completion, and is done first, waits there for the other's progress. The
+ * replay takes that for the call's own time. Evening out the computation takes the rank's lead
+ * away, and must take as much out of the calls right after it for which this is true. */
+static inline bool step_may_await_progress(const struct step *step)
+{
+    for (const struct op *op = step->ops; op < step->ops + step->op_count; op++)
+        if (op->kind == OP_SEND_DONE || op->kind == OP_RECV_DONE || op->kind == OP_COLLECTIVE_DONE)
+            return true;
+    return false;
+}
+
 #endif

@@ -60,6 +60,9 @@ static void even_out(struct balance *balance, size_t pool, struct simulation_res
             uneven.rank = rank;
         }
     }
+    for (size_t rank = 0; rank < balance->trace->ranks.count; rank++)
+        balance_work(balance, rank, pool)->lead_ns =
+            1e9 * uneven.time_s - balance_work(balance, rank, pool)->time_ns;
     if (!pool || uneven.time_s < 1.05 * uneven.target_s)
         return;
     TEXT_PRINT(uneven.name, "%s", balance->phases->items[pool - 1].name);

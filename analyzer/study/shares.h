@@ -13,6 +13,7 @@ struct pool_work {
     uint64_t bursts;
     struct balancing change;
     double lacking_ns; /* to finish with the others */
+    double lead_ns;    /* over the busiest rank */
 };
 
 struct balance {

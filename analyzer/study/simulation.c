@@ -16,6 +16,7 @@ enum { SELECTIONS = MOST_SPEEDUPS + 1 };
 
 struct simulated_thread {
     uint32_t depths[SELECTIONS];
+    double lead_ns;     /* see step_may_await_progress */
     double idle_factor; /* of the burst before the step under way */
     bool changed;
     instance_counts instances;
@@ -90,6 +91,21 @@ static void measure(const struct simulation *simulation, struct pool_work *work,
                               (double)burst->useful_ns / (double)burst->whole_ns;
 }
 
+static struct balancing even_out(const struct simulation *simulation,
+                                 struct simulated_thread *state, const struct thread *thread,
+                                 const struct pool_work *work, uint32_t label,
+                                 const struct burst *burst)
+{
+    if (!simulation->instances.of[label].count) {
+        state->lead_ns += work->lead_ns * (double)burst->useful_ns / fmax(work->time_ns, 1);
+        return work->change;
+    }
+    double weight =
+        thread->index ? 0 : instance_weight(&simulation->instances, state->instances, label, burst);
+    state->lead_ns += work->lead_ns * weight;
+    return (struct balancing){1, work->lacking_ns * weight};
+}
+
 static struct balancing change_of(const struct simulation *simulation,
                                   struct simulated_thread *state, const struct cursor *cursor,
                                   const struct burst *burst)
@@ -109,14 +125,8 @@ static struct balancing change_of(const struct simulation *simulation,
         } else if (selected) {
             struct pool_work *work =
                 balance_work(&simulation->balance, (size_t)cursor->thread->rank, label);
-            if (!simulation->measures && simulation->instances.of[label].count)
-                change.added_ns =
-                    cursor->thread->index
-                        ? 0
-                        : work->lacking_ns * instance_weight(&simulation->instances,
-                                                             state->instances, label, burst);
-            else if (!simulation->measures)
-                change = work->change;
+            if (!simulation->measures)
+                change = even_out(simulation, state, cursor->thread, work, label, burst);
             else if (!cursor->thread->index)
                 measure(simulation, work, &cursor->step, burst);
         }
@@ -151,12 +161,18 @@ static bool burst_ns(void *context, uint32_t thread, const struct cursor *cursor
  * burst. */
 static void own_ns(void *context, const struct replayed_step *replayed, lane_pair *lengths_ns)
 {
-    const struct simulated_part *part = context;
-    bool idles = replayed->cursor->step.kind == STEP_IDLE;
-    give_length(part->simulation,
-                (double)replayed->own_ns *
-                    (idles ? part->threads[replayed->thread].idle_factor : 1),
-                lengths_ns);
+    struct simulated_part *part = context;
+    const struct step *step = &replayed->cursor->step;
+    struct simulated_thread *state = &part->threads[replayed->thread];
+    double length_ns =
+        (double)replayed->own_ns * (step->kind == STEP_IDLE ? state->idle_factor : 1);
+    if (step->kind == STEP_CALL) {
+        state->lead_ns = step_may_await_progress(step) ? state->lead_ns : 0;
+        double used_ns = fmin(state->lead_ns, length_ns);
+        state->lead_ns -= used_ns;
+        length_ns -= used_ns;
+    }
+    give_length(part->simulation, length_ns, lengths_ns);
 }
 
 static bool write_step(void *context, uint32_t thread, const struct step *recorded,

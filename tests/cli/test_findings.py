@@ -255,6 +255,31 @@ def test_without_counters_a_slow_core_is_named_as_another_cause(heavy, ipc, is_d
     assert ("the cores differ in speed" in first["message"]) == is_doubted
 
 
+@pytest.mark.parametrize("slower, kinds", [(1085, []), (1200, ["serialization"])])
+def test_cores_that_are_slow_by_turns_have_to_cost_more_to_be_listed(slower, kinds):
+    def step(run, number):
+        for place in range(8):
+            run.compute(lambda rank: slower if rank == number // 10 else 1000)
+            run.collective(site=f"main^stage{place}")
+    assert [finding["kind"] for finding in findings_of(step, sizes=(2,))] == kinds
+
+
+@pytest.mark.parametrize("kind, heavy", [("load_imbalance", lambda number: 0), ("serialization", lambda number: number % 2)])
+def test_the_wait_for_a_busy_ranks_progress_goes_with_the_imbalance(kind, heavy):
+    def step(run, number):
+        for rank in run.ranks:
+            run.call(rank, run.now[rank], "MPI_Irecv irecv req=1", "main^post")
+            run.call(rank, run.now[rank], f"MPI_Isend send:{1 - rank} bytes=8000 req=2", "main^post")
+        run.compute(lambda rank: 1500 if rank == heavy(number) else 1000)
+        end = max(run.now) + 10
+        for rank in run.ranks:
+            run.call(rank, end, f"MPI_Waitall recvd:{1 - rank} bytes=8000 req=1 sent req=2", "main^finish")
+        run.collective(site="main^sum")
+    assert_finding(findings_of(step, sizes=(2,))[0], kind, 20 * 250)
+    if kind == "load_imbalance":
+        assert document("simulate", "--balance", "run2")["predicted_runtime_s"] == pytest.approx(20 * 1261e-6)
+
+
 def busy_step(run, number):
     """Another process takes rank 1's core in every second burst, and in the call of every step."""
     for turn in range(4):
