@@ -16,6 +16,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/imbalance.c \
 	analyzer/findings/measurement.c \
 	analyzer/findings/scenario.c analyzer/findings/scenario.h \
+	analyzer/findings/slow_cores.c analyzer/findings/slow_cores.h \
 	analyzer/findings/threads.c \
 	analyzer/findings/trends.c \
 	analyzer/metrics/counters.c analyzer/metrics/node.h \

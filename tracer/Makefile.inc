@@ -18,6 +18,7 @@ libpoptrace_la_SOURCES = \
 	tracer/core/call_path.c tracer/core/call_path.h \
 	tracer/core/clock.c tracer/core/clock.h \
 	tracer/core/code_map.c tracer/core/code_map.h \
+	tracer/core/core_pace.c tracer/core/core_pace.h \
 	tracer/core/costs.c \
 	tracer/core/counting.c tracer/core/counting.h \
 	tracer/core/finishing.c \

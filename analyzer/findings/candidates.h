@@ -4,6 +4,7 @@
 #define ANALYZER_FINDINGS_CANDIDATES_H
 
 #include "analyzer/findings/scenario.h"
+#include "analyzer/findings/slow_cores.h"
 
 struct diagnosis;
 
@@ -50,7 +51,8 @@ struct diagnosis {
     ARRAY(struct candidate) candidates;
     struct scenario balanced; /* the baseline, with all imbalance removed that was proposed */
     struct prediction baseline_prediction; /* for `conclude` */
-    double chain_shares[MAX_PHASES + 1];   /* of each pool's excess: see chain_work.h */
+    struct core_paces paces;
+    double chain_shares[MAX_PHASES + 1]; /* of each pool's excess: see chain_work.h */
 };
 
 /* Valid until the next is added. */

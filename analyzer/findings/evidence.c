@@ -57,7 +57,8 @@ struct burst burst_without_noise(const struct run_traits *traits, const struct b
     return clean;
 }
 
-/* The input of the walk. The cells of the phases follow it. */
+/* The input of the walk. The cells of the phases follow it, and for each rank the index + 1 of its
+ * TRACK_CORE_PACE. */
 struct request {
     struct focus focus;
     struct run_traits traits;
@@ -67,11 +68,13 @@ struct request {
 struct thread_evidence {
     struct call_counts counts;
     int64_t noise_ns[MAX_PHASES + 1], idle_ns[MAX_PHASES + 1]; /* by label */
+    double paces[MAX_PHASES + 1], paced_samples[MAX_PHASES + 1];
 };
 
 struct gathering {
     const struct request *request;
     struct cells cells;
+    const struct track *pace; /* of a main thread, if it was recorded */
     struct thread_evidence own;
     struct time_by_key noise, region_work;
     ARRAY(struct volume) collectives; /* by routine */
@@ -115,8 +118,14 @@ static inline void add_burst(struct gathering *gathering, const struct cursor *c
                         burst->useful_ns - clean_ns);
     if (traits->hybrid && !cursor->thread->index)
         time_by_key_add(&gathering->region_work, gathering->team.place, label, clean_ns);
-    FOR_EACH (const struct stack_sample, sample, &samples)
+    FOR_EACH (const struct stack_sample, sample, &samples) {
         add_sighting(gathering, label, sample->site, 1, (double)clean_ns);
+        if (gathering->pace) {
+            gathering->own.paces[label] +=
+                (double)track_value_until(gathering->pace, sample->time_ns);
+            gathering->own.paced_samples[label]++;
+        }
+    }
     if (sights_region && clean_ns)
         add_sighting(gathering, label,
                      gathering->regions.count ? *ARRAY_LAST(&gathering->regions) : 0,
@@ -174,6 +183,8 @@ static bool gather_thread(void *input, const struct trace *trace, const struct t
     const void *at = input;
     struct gathering gathering = {buffer_take(&at, sizeof *gathering.request)};
     gathering.cells = cells_view(&at);
+    uint32_t pace = thread->index ? 0 : ((const uint32_t *)at)[thread->rank];
+    gathering.pace = pace ? &trace->tracks.items[pace - 1] : NULL;
     struct burst_walk walk = burst_walk_of(&gathering.request->focus, thread);
     struct burst burst;
     struct cursor cursor = cursor_open(trace, thread, error);
@@ -285,6 +296,10 @@ static void add_to_rank(const struct merging *merging, const struct thread *thre
         double bursts_ns = (double)(phases_share(context->run->phases, rank, label)->time_ns -
                                     own->noise_ns[label]);
         struct rank_work *work = work_in(evidence, rank, context->traits.pools[label]);
+        work->paces += own->paces[label];
+        work->paced_samples += own->paced_samples[label];
+        work_in(evidence, rank, evidence->labels)->paces += own->paces[label];
+        work_in(evidence, rank, evidence->labels)->paced_samples += own->paced_samples[label];
         work->bursts_ns += bursts_ns;
         work->work_ns += bursts_ns + (double)own->idle_ns[label];
         work_in(evidence, rank, evidence->labels)->work_ns +=
@@ -364,6 +379,16 @@ static double hidden_excess_ns(const struct replay_context *context,
                : 0;
 }
 
+static void put_pace_tracks(byte_array *input, const struct trace *trace)
+{
+    uint32_t *indexes = allocate(trace->ranks.count, sizeof *indexes);
+    for (uint32_t i = 0; i < trace->tracks.count; i++)
+        if (trace->tracks.items[i].kind == TRACK_CORE_PACE && trace->tracks.items[i].samples.count)
+            indexes[trace->tracks.items[i].rank] = i + 1;
+    buffer_put(input, indexes, trace->ranks.count * sizeof *indexes);
+    free(indexes);
+}
+
 bool evidence_gather(const struct replay_context *context, struct evidence *evidence,
                      struct code_profile *code, struct error *error)
 {
@@ -382,6 +407,7 @@ bool evidence_gather(const struct replay_context *context, struct evidence *evid
     byte_array input = {0};
     BUFFER_PUT(&input, request);
     cells_put(&input, &context->run->phases->cells);
+    put_pace_tracks(&input, trace);
     bool gathered = walk_run(trace, &walk, input.items, input.count, &merging, error);
     ARRAY_FREE(&input);
     free(merging.next_thread);

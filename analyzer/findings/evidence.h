@@ -78,6 +78,7 @@ enum rank_amount { SMALL_SENDS, LARGE_BYTES, FILE_TIME, PREEMPTED_TIME, RANK_AMO
 struct rank_work {
     double work_ns; /* its bursts, and the time after them in which it waits for its team */
     double bursts_ns;
+    double paces, paced_samples; /* the sum of TRACK_CORE_PACE at its samples, and their number */
 };
 
 struct evidence {

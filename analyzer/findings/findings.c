@@ -238,13 +238,20 @@ bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eage
         struct scenario baseline = {
             CHANGE_NOISE |
             (shares_cores(&disturbance) ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};
-        struct diagnosis diagnosis = {run,      &context,    &evidence,
-                                      baseline, disturbance, .balanced = baseline};
+        struct diagnosis diagnosis = {run,
+                                      &context,
+                                      &evidence,
+                                      baseline,
+                                      disturbance,
+                                      .balanced = baseline,
+                                      .paces = core_paces_of(&context, &evidence)};
         propose_all(&diagnosis, ONE_RUN);
         done = try_candidates(&diagnosis, run, others, &fits, error);
     }
     if (done && fits) {
         keep_collectives(trace, &evidence, run);
+        if (*run->findings->slow_core)
+            lines_add(&run->notes, "%s", run->findings->slow_core);
     } else {
         findings_clear(run->findings);
         free(run->findings);

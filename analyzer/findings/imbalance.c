@@ -239,6 +239,28 @@ static void blame_heavy_ranks(const struct diagnosis *diagnosis, const struct im
     free(heavy);
 }
 
+/* Without counters, a slow core looks like more work. One whose other hardware thread is busy takes
+ * up to twice as long. */
+static void advise(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
+                   uint32_t pools, struct finding *finding)
+{
+    const double *work_ns = imbalance->work_ns;
+    double slow_ns =
+        slow_core_ns(&diagnosis->paces, diagnosis->evidence, imbalance->busiest, pools);
+    bool is_counted = !isnan(diagnosis->run->values[METRIC_IPC]),
+         may_be_speed = !is_counted && !diagnosis->paces.are_known &&
+                        work_ns[imbalance->busiest] < 2 * work_ns[imbalance->idlest] &&
+                        !(diagnosis->context->traits.by_visits >> finding->label & 1);
+    finding_say(finding, " Divide that work evenly among the ranks%s.",
+                may_be_speed ? "; if it is even already, the cores differ in speed" : "");
+    if (!is_counted && slow_ns > imbalance->excess_ns / 5 && slow_ns > imbalance->average_ns / 50)
+        finding_say(finding,
+                    " The core of rank %zu was %.0f%% slower than the average meanwhile, which may "
+                    "be %s of the difference.",
+                    imbalance->busiest, 100 * slow_ns / imbalance->average_ns,
+                    slow_ns > 0.7 * imbalance->excess_ns ? "all" : "a part");
+}
+
 static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t changed_pools,
                      const struct node_excess *nodes, struct blame blame, struct finding *finding)
 {
@@ -265,14 +287,8 @@ static void describe(const struct diagnosis *diagnosis, uint32_t pools, uint32_t
                     phases_share(phases, imbalance.busiest, finding->label)->bursts,
                     phases_share(phases, imbalance.idlest, finding->label)->bursts);
     say_share(diagnosis, nodes, blame, finding);
-    /* A core whose other hardware thread is busy, as in a cloud, takes up to twice as long. */
-    bool may_be_speed =
-        imbalance.work_ns[imbalance.busiest] < 2 * imbalance.work_ns[imbalance.idlest] &&
-        !(diagnosis->context->traits.by_visits >> finding->label & 1) &&
-        isnan(diagnosis->run->values[METRIC_IPC]);
     if (say_counters(diagnosis, &imbalance, finding))
-        finding_say(finding, " Divide that work evenly among the ranks%s.",
-                    may_be_speed ? "; if it is even already, the cores differ in speed" : "");
+        advise(diagnosis, &imbalance, pools, finding);
     free(imbalance.work_ns);
 }
 
@@ -397,6 +413,32 @@ static void propose_whole(struct diagnosis *diagnosis, const double *excesses_ns
     free(nodes);
 }
 
+/* Whether the busiest rank's core explains its excess in the pools, but for too little to list. The
+ * run then gets a note. Counters tell more, and leave it to say_counters. */
+static bool is_due_to_slow_core(const struct diagnosis *diagnosis, uint32_t pools)
+{
+    /* An application may slow down that much more than the recorder's test does. */
+    const double most_response = 1.4;
+    if (!diagnosis->paces.matter || !isnan(diagnosis->run->values[METRIC_IPC]) ||
+        pools & diagnosis->context->traits.by_visits)
+        return false;
+    struct imbalance all = imbalance_of(diagnosis, pools);
+    struct findings *findings = diagnosis->run->findings;
+    free(all.work_ns);
+    double slow_ns = slow_core_ns(&diagnosis->paces, diagnosis->evidence, all.busiest, pools);
+    if (all.excess_ns - most_response * slow_ns >= fmin(notable_ns(diagnosis), all.excess_ns / 2))
+        return false;
+    if (all.excess_ns >= notable_ns(diagnosis))
+        TEXT_PRINT(findings->slow_core,
+                   "the core of rank %zu was %.0f%% slower than the average for %s of the run, by "
+                   "a test that the recorder makes. That explains %s of imbalance, which is no "
+                   "fault of the program and has no finding",
+                   all.busiest, 100 * slow_ns / all.average_ns,
+                   pools >> diagnosis->evidence->labels ? "all" : "a part",
+                   quantity_time(all.excess_ns / 1e9).text);
+    return true;
+}
+
 void propose_load_imbalance(struct diagnosis *diagnosis)
 {
     enum { MOST_PATTERNS = 3 };
@@ -407,8 +449,10 @@ void propose_load_imbalance(struct diagnosis *diagnosis)
         excesses_ns[pool] =
             excess_of(diagnosis, 1U << pool) +
             fmin(evidence->hidden_ns[pool], fmax(1e9 * table_serialization_s(diagnosis->run), 0));
-        uneven |= (uint32_t)(excesses_ns[pool] > LEAST_RELATIVE_EXCESS * evidence->average_ns[pool])
-                  << pool;
+        uneven |=
+            (uint32_t)(excesses_ns[pool] > LEAST_RELATIVE_EXCESS * evidence->average_ns[pool] &&
+                       !is_due_to_slow_core(diagnosis, 1U << pool))
+            << pool;
     }
     size_t first_candidate = diagnosis->candidates.count;
     for (size_t i = 0; i < MOST_PATTERNS && uneven; i++) {
@@ -423,7 +467,8 @@ void propose_load_imbalance(struct diagnosis *diagnosis)
         explained_ns += propose_pattern(diagnosis, pattern, excesses_ns);
     }
     double whole_ns = excess_of(diagnosis, 1U << evidence->labels);
-    if (whole_ns < notable_ns(diagnosis) || explained_ns > whole_ns / 2)
+    if (whole_ns < notable_ns(diagnosis) || explained_ns > whole_ns / 2 ||
+        is_due_to_slow_core(diagnosis, 1U << evidence->labels))
         return;
     diagnosis->candidates.count = first_candidate;
     diagnosis->balanced = diagnosis->baseline;

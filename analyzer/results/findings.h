@@ -69,8 +69,9 @@ struct findings {
     struct finding *items; /* by falling saving, after any that comes first */
     size_t count, capacity;
     id_array ranks;
-    bool has_jitter;   /* bursts vary enough to cost time, but no more than a machine explains */
-    bool is_disturbed; /* ranks shared their cores, so much that this explains the loss */
+    bool has_jitter;     /* bursts vary enough to cost time, but no more than a machine explains */
+    char slow_core[320]; /* the note about an imbalance that a slow core explains, or empty */
+    bool is_disturbed;   /* ranks shared their cores, so much that this explains the loss */
 
     /* These are kept to be compared with those of larger runs. */
     ARRAY(struct collective_use) collectives;

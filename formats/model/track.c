@@ -23,15 +23,32 @@ void track_thin(struct track *track, size_t most)
     }
 }
 
+/* The first sample from that time on, or else the last. */
+static const struct sample *sample_from(const struct track *track, int64_t time_ns)
+{
+    const struct sample *low = track->samples.items, *high = ARRAY_LAST(&track->samples);
+    while (low < high) {
+        const struct sample *middle = low + (high - low) / 2;
+        if (middle->time_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+int64_t track_value_until(const struct track *track, int64_t time_ns)
+{
+    return sample_from(track, time_ns)->value;
+}
+
 double track_value_at(const struct track *track, int64_t time_ns)
 {
     const struct sample *low = track->samples.items, *high = ARRAY_LAST(&track->samples);
     if (time_ns <= low->time_ns || time_ns >= high->time_ns)
         return (double)(time_ns >= high->time_ns ? high : low)->value;
-    while (high - low > 1) {
-        const struct sample *middle = low + (high - low) / 2;
-        *(middle->time_ns <= time_ns ? &low : &high) = middle;
-    }
+    high = sample_from(track, time_ns + 1);
+    low = high - 1;
     return (double)low->value + (double)(high->value - low->value) *
                                     (double)(time_ns - low->time_ns) /
                                     (double)(high->time_ns - low->time_ns);

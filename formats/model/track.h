@@ -1,5 +1,5 @@
-/* A quantity over time that is sampled apart from the steps: energy, memory, preemption, or a
- * device's activity. */
+/* A quantity over time that is sampled apart from the steps: energy, memory, the state of a core,
+ * or a device's activity. */
 #ifndef FORMATS_MODEL_TRACK_H
 #define FORMATS_MODEL_TRACK_H
 
@@ -16,6 +16,7 @@ enum track_kind {
     TRACK_MAPPING_RESIDENT, /* the same two for one memory mapping */
     TRACK_MAPPING_TOUCHED,
     TRACK_PREEMPTED, /* nanoseconds so far in which the main thread waited for a core */
+    TRACK_CORE_PACE, /* mean picoseconds that fixed work took on its core since the last sample */
     TRACK_KINDS
 };
 
@@ -40,6 +41,10 @@ void track_thin(struct track *track, size_t most);
 /* Interpolates linearly. Before the first sample and after the last, gives that sample's value. The
  * track must have a sample. */
 double track_value_at(const struct track *track, int64_t time_ns);
+
+/* For a mean since the previous sample: the value of the first sample from that time on, or else of
+ * the last. */
+int64_t track_value_until(const struct track *track, int64_t time_ns);
 
 static inline double track_growth(const struct track *track, int64_t from_ns, int64_t to_ns)
 {

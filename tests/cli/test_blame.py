@@ -2,7 +2,7 @@
 import pytest
 
 from support import model
-from support.tools import document, scripted_trace
+from support.tools import analyze, document, scripted_trace
 
 STEPS = 20
 
@@ -112,6 +112,31 @@ def test_more_but_smaller_pieces_of_work_are_no_imbalance():
             run.run("main^step^block", length, only=rank)
             run.call(rank, run.now[rank], "MPI_Type_commit", "main^step^block")
     assert findings_of(step, sizes=(2,)) == []
+
+
+def with_paces(forces, neighbours, pace):
+    """The analysis of two ranks. Rank 1 takes so many times as long in each function, and for the recorder's test of its core."""
+    run = model.Run(2)
+    for _ in range(STEPS):
+        for name, length, times in ("forces", 1000, forces), ("neighbours", 400, neighbours):
+            run.run(f"main^{name}", on(1, length * times, length))
+            run.collective(site=f"main^{name}")
+    return analyze(scripted_trace("run", f"{run}; track 0 9 x 99000:700000; track 1 9 x 99000:{round(700000 * pace)}"))
+
+
+def test_a_slow_core_is_not_the_programs_imbalance():
+    metrics = with_paces(1.5, 1.5, 1.5)
+    assert metrics["findings"] == []
+    assert "the core of rank 1 was 20% slower" in " ".join(metrics["notes"])
+
+
+@pytest.mark.parametrize("forces, neighbours, pace, remark", [
+    (1.5, 1.5, 1, None), (3, 1.5, 1.5, "a part"), (1.5, 1, 1.5, "all")], ids=["equal cores", "more work too", "unaffected code"])
+def test_an_imbalance_that_no_slow_core_explains_is_listed(forces, neighbours, pace, remark):
+    first = with_paces(forces, neighbours, pace)["findings"][0]
+    assert (first["kind"], first["function"]) == ("load_imbalance", "forces")
+    assert "differ in speed" not in first["message"]
+    assert f"which may be {remark} of the difference" in first["message"] if remark else "core" not in first["message"]
 
 
 def test_a_chain_names_the_function_that_ranks_run_in_turn():

@@ -55,6 +55,17 @@ def test_a_sleep_is_not_charged_to_functions_that_work(any_mpi, program):
     assert "has no samples" in poptrace("profile", "trace").stdout
 
 
+@pytest.mark.parametrize("options, count", [([], 2), (["--sample", "off"], 0)])
+def test_the_pace_of_each_ranks_core_is_measured_with_its_samples(any_mpi, program, options, count):
+    require.no_sanitizer("the loop then takes so long that it counts as interrupted")
+    require.program("otf2-print")
+    any_mpi.record(2, program, "kernels", options=options)
+    definitions = succeed("otf2-print", "-G", "trace/traces.otf2").stdout
+    paces_ps = re.findall(r'poptrace:v1:track.*"9 0 -?\d+ (\d+)', definitions)
+    assert len(paces_ps) == count
+    assert all(100_000 < int(pace) < 10_000_000 for pace in paces_ps)
+
+
 def test_a_compact_trace_has_the_names_of_all_ranks_without_its_program(any_mpi, program):
     shutil.copy(program, "app")
     any_mpi.record(2, "./app", "kernels", options=["--compact"])

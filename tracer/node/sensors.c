@@ -1,5 +1,6 @@
 #include "tracer/node/sensors.h"
 
+#include "tracer/core/core_pace.h"
 #include "tracer/shared/launch.h"
 
 #include <fcntl.h>
@@ -45,6 +46,16 @@ static void sample_preemption(void)
     sensors_put(track, strtoull(strchr(text, ' '), NULL, 10));
 }
 
+static void sample_pace(void)
+{
+    static uint32_t track = JOURNAL_NONE;
+    uint64_t pace_ps = core_pace_take();
+    if (!pace_ps || recorder.settings.summary)
+        return;
+    track = track == JOURNAL_NONE ? sensors_add_track(TRACK_CORE_PACE, "") : track;
+    sensors_put(track, pace_ps);
+}
+
 static void start(void)
 {
     first_ns = kept_ns = cleared_ns = clock_read_ns(CLOCK_MONOTONIC);
@@ -68,6 +79,7 @@ static void take_samples(bool is_last)
         kept_ns = now_ns;
         memory_sample_resident();
         sample_preemption();
+        sample_pace();
     }
     /* A run that is shorter than one interval still gets a sample. */
     if (interval_ns &&

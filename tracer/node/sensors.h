@@ -1,5 +1,5 @@
-/* Samples energy, memory and preemption into the journal, as tracks: series of values over time.
- * Only one thread at a time calls these. */
+/* Samples energy, memory, preemption and the core's pace into the journal, as tracks: series of
+ * values over time. Only one thread at a time calls these. */
 #ifndef TRACER_NODE_SENSORS_H
 #define TRACER_NODE_SENSORS_H
 

@@ -1,5 +1,6 @@
 #include "tracer/sampling/sampler.h"
 
+#include "tracer/core/core_pace.h"
 #include "tracer/sampling/signals.h"
 
 #include <sys/mman.h>
@@ -139,6 +140,8 @@ static void on_timer(const ucontext_t *context)
     if (is_useful(sampler->thread, clock_ticks())) {
         this_thread.inside = true;
         take_sample(sampler, context);
+        if (sampler->thread == recorder.main_thread)
+            core_pace_test();
         this_thread.inside = false;
     }
     int64_t now_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
