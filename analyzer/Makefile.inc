@@ -13,7 +13,9 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/communication.c \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
 	analyzer/findings/findings.c analyzer/findings/findings.h \
-	analyzer/findings/imbalance.c \
+	analyzer/findings/imbalance.c analyzer/findings/imbalance.h \
+	analyzer/findings/imbalance_text.c \
+	analyzer/findings/leads.h \
 	analyzer/findings/measurement.c \
 	analyzer/findings/scenario.c analyzer/findings/scenario.h \
 	analyzer/findings/slow_cores.c analyzer/findings/slow_cores.h \

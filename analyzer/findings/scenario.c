@@ -1,6 +1,6 @@
 #include "analyzer/findings/scenario.h"
 
-#include "analyzer/phases/balancing.h"
+#include "analyzer/findings/leads.h"
 
 /* What evening out or steadying one pool does to one rank. */
 struct rank_change {
@@ -23,13 +23,6 @@ struct request {
 /* A value for each lane. In a mask it is 1 where a change applies, and 0 elsewhere. */
 typedef lane_pair lane_values[MOST_PAIRS];
 
-/* Of a thread over the slowest rank, as far as each lane takes it away: see
- * step_may_await_progress. */
-struct lead {
-    bool is_open;
-    lane_pair lengths_ns[];
-};
-
 /* The state of one part. */
 struct scenario_replay {
     const struct trace *trace;
@@ -49,7 +42,7 @@ struct scenario_replay {
     lane_values phase_factors[MAX_PHASES + 1];
     lane_values unexplained_masks[COST_CATEGORIES], cost_factors[COST_CATEGORIES];
 
-    uint8_t *leads;              /* a struct lead per thread, if any lane evens out or steadies */
+    struct leads leads;          /* kept if any lane evens out or steadies */
     struct region_walk *regions; /* per thread, with CHANGE_TEAM */
     uint8_t *last_labels;        /* other than 0; per thread, in a run with threads */
     struct time_by_key costs[COST_CATEGORIES];
@@ -125,40 +118,6 @@ static void balance(const struct scenario_replay *replay, lane_pair *lengths_ns,
         lengths_ns[i] += shares[i] * (lengths_ns[i] * (change.factor - 1) + change.added_ns);
 }
 
-static size_t lead_bytes(const struct scenario_replay *replay)
-{
-    return sizeof(struct lead) + replay->pairs * sizeof(lane_pair);
-}
-
-static struct lead *lead_of(const struct scenario_replay *replay, uint32_t thread)
-{
-    return (struct lead *)(void *)(replay->leads + thread * lead_bytes(replay));
-}
-
-static void add_lead(const struct scenario_replay *replay, uint32_t thread, const lane_pair *shares,
-                     double lead_ns)
-{
-    struct lead *lead = lead_of(replay, thread);
-    if (!(lead_ns > 0))
-        return;
-    for (size_t i = 0; i < replay->pairs; i++)
-        lead->lengths_ns[i] =
-            (lead->is_open ? lead->lengths_ns[i] : pair_of(0)) + shares[i] * lead_ns;
-    lead->is_open = true;
-}
-
-/* Takes what it can of the lead out of the step's own time. */
-static void use_lead(const struct scenario_replay *replay, struct lead *lead,
-                     const struct step *step, lane_pair *lengths_ns)
-{
-    lead->is_open = step->kind != STEP_CALL || step_may_await_progress(step);
-    for (size_t i = 0; lead->is_open && step->kind == STEP_CALL && i < replay->pairs; i++) {
-        lane_pair left_ns = pair_max(lengths_ns[i] - lead->lengths_ns[i], pair_of(0));
-        lead->lengths_ns[i] -= lengths_ns[i] - left_ns;
-        lengths_ns[i] = left_ns;
-    }
-}
-
 static void shorten_region(const struct scenario_replay *replay, lane_pair *lengths_ns,
                            uint32_t thread)
 {
@@ -182,7 +141,7 @@ static void even_out(const struct scenario_replay *replay, uint32_t index,
         change = (struct balancing){1, own->lacking_ns * weight};
     }
     balance(replay, lengths_ns, replay->evened_shares[label], change);
-    add_lead(replay, index, replay->evened_shares[label], own->lead_ns * weight);
+    leads_add(&replay->leads, index, replay->evened_shares[label], own->lead_ns * weight);
 }
 
 /* Gives the burst the mean length that it has on its rank, once the phase has been evened out. */
@@ -197,8 +156,8 @@ static void steady(const struct scenario_replay *replay, uint32_t index,
     for (size_t i = 0; i < replay->pairs; i++)
         lengths_ns[i] += replay->steadied_masks[label][i] * (means_ns[i] - lengths_ns[i]);
     /* Another rank is taken to be as far above its mean as this one is below. */
-    add_lead(replay, index, replay->steadied_masks[label],
-             2 * (own->mean_ns - (double)burst->useful_ns));
+    leads_add(&replay->leads, index, replay->steadied_masks[label],
+              2 * (own->mean_ns - (double)burst->useful_ns));
 }
 
 /* For a burst, or with NULL for the time after one in which a main thread waits for its team to
@@ -220,8 +179,8 @@ static void change_work(const struct scenario_replay *replay, uint32_t index,
     if (replay->changes & CHANGE_IMBALANCE) {
         const struct rank_change *own = change_of(replay, thread, replay->request->traits.labels);
         balance(replay, lengths_ns, replay->imbalance_mask, own->balancing);
-        add_lead(replay, index, replay->imbalance_mask,
-                 burst ? own->lead_ns * (double)burst->useful_ns / fmax(own->work_ns, 1) : 0);
+        leads_add(&replay->leads, index, replay->imbalance_mask,
+                  burst ? own->lead_ns * (double)burst->useful_ns / fmax(own->work_ns, 1) : 0);
     }
 }
 
@@ -360,8 +319,7 @@ static void own_ns(void *context, const struct replayed_step *replayed, lane_pai
 {
     struct scenario_replay *replay = context;
     change_step(replay, replayed, lengths_ns);
-    if (replay->leads && lead_of(replay, replayed->thread)->is_open)
-        use_lead(replay, lead_of(replay, replayed->thread), &replayed->cursor->step, lengths_ns);
+    leads_use(&replay->leads, replayed->thread, &replayed->cursor->step, lengths_ns);
 }
 
 static void note_wait(void *context, const struct replayed_step *replayed,
@@ -390,7 +348,7 @@ static struct replay_model start(const struct part *part, const id_array *thread
     for (size_t lane = 0; lane < request->scenarios.count; lane++)
         set_lane(replay, lane, &request->scenarios.items[lane]);
     if (replay->evened || replay->steadied || replay->changes & CHANGE_IMBALANCE)
-        replay->leads = allocate(threads->count, lead_bytes(replay));
+        replay->leads = leads_new(threads->count, replay->pairs);
     if (replay->changes & CHANGE_TEAM)
         replay->regions = allocate(threads->count, sizeof *replay->regions);
     if (request->traits.hybrid)
@@ -406,7 +364,7 @@ static void finish(void *context, byte_array *sums)
     struct scenario_replay *replay = whatif_finish(context, sums);
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         time_by_key_hand_over(&replay->costs[i], sums);
-    free(replay->leads);
+    leads_free(&replay->leads);
     free(replay->regions);
     free(replay->last_labels);
     free(replay->counts);
@@ -453,7 +411,7 @@ static byte_array make_input(const struct replay_context *context, const struct 
                               context->traits,
                               *scenarios};
     size_t pools[MAX_PHASES + 2];
-    for (size_t pool = 0; pool <= context->traits.labels; pool++) {
+    for (size_t pool = 0; evidence && pool <= context->traits.labels; pool++) {
         bool changes = false;
         FOR_EACH (const struct scenario, scenario, scenarios)
             changes |= pool == context->traits.labels
