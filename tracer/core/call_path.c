@@ -92,6 +92,18 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *un
     return walk->is_cut ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
+static _Unwind_Reason_Code skip_frame(struct _Unwind_Context *context, void *unused UNUSED)
+{
+    return _Unwind_GetIP(context) && _Unwind_GetCFA(context) && _Unwind_GetRegionStart(context)
+               ? _URC_NO_REASON
+               : _URC_END_OF_STACK;
+}
+
+void call_path_prepare(void)
+{
+    _Unwind_Backtrace(skip_frame, NULL);
+}
+
 static void unwind(struct path_query query)
 {
     struct unwinding *walk = &unwinding;

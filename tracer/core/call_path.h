@@ -27,6 +27,10 @@ struct path_query {
     bool is_whole; /* as deep as a sample, and not as --call-depth */
 };
 
+/* Has the loader bind the unwinder's functions now. Binding saves all vector registers on the
+ * stack, for which a thread with a small one may have no room. */
+void call_path_prepare(void);
+
 uint32_t call_path_find_slowly(struct recording_thread *thread, struct path_query query);
 
 /* The count of unloads is in the key, so that a plug-in is not taken for the one before it. */

@@ -3,6 +3,7 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/journal/folder.h"
+#include "tracer/core/call_path.h"
 #include "tracer/core/thread.h"
 #include "tracer/shared/launch.h"
 #include "tracer/shared/reasons.h"
@@ -170,6 +171,7 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
         journal_detach(&recorder.journal);
         return false;
     }
+    call_path_prepare();
     costs_measure();
     journal_save(&recorder.journal, now);
     SOURCES_CALL(before_start);
