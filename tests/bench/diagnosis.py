@@ -58,7 +58,7 @@ def judge(seed):
 
 
 def bench_diagnosis():
-    outcomes = [judge(seed) for seed in range(*map(int, os.environ.get("SEEDS", "2800:2856").split(":")))]
+    outcomes = [judge(seed) for seed in range(*map(int, os.environ.get("SEEDS", "4200:4256").split(":")))]
     rights, errors, alarms = ([value for value in column if value is not None] for column in zip(*outcomes))
     close = sum(abs(error) <= 0.15 for error in errors)
     report("right kind and function", f"{sum(rights)} of {len(rights)}", sum(rights) / len(rights), least=0.95)
