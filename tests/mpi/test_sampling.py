@@ -96,7 +96,8 @@ def test_a_stripped_function_is_known_by_its_start_until_its_debug_file_is_there
     assert_kernels("trace", 1)
     os.remove("app.debug")
     start = int(re.search(r"(?m)^(\w+) t advect$", succeed("nm", program).stdout)[1], 16)
-    assert functions("stripped")[f"app+{start:#x}"]["samples"] == functions("trace")["advect"]["samples"]
+    # Only the debug file tells advect's own samples from those in what is inlined there.
+    assert functions("stripped")[f"app+{start:#x}"]["inclusive_samples"] == functions("trace")["advect"]["inclusive_samples"]
 
 
 @pytest.mark.parametrize("options", [["--compact"], ["--compact", "--journal", "write"], ["--summary"]], ids=" ".join)
