@@ -205,7 +205,7 @@ void study_describe(const struct study_request *request, char *text, size_t size
 {
     const struct analysis_settings *analysis = &request->analysis;
     char words[512], limit[48] = "", phase[48] = "", window[300] = "";
-    if (!request->windows)
+    if (!request->window_count)
         describe_window(&analysis->window, window, sizeof window);
     for (size_t i = 0; i < request->window_count; i++)
         describe_window(&request->windows[i], window + strlen(window),
