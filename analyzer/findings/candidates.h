@@ -51,8 +51,8 @@ struct diagnosis {
     ARRAY(struct candidate) candidates;
     struct scenario balanced; /* the baseline, with all imbalance removed that was proposed */
     struct prediction baseline_prediction; /* for `conclude` */
-    struct core_paces paces;
-    double chain_shares[MAX_PHASES + 1]; /* of each pool's excess: see chain_work.h */
+    struct core_paces paces;               /* for kinds of ONE_RUN */
+    double chain_shares[MAX_PHASES + 1];   /* of each pool's excess: see chain_work.h */
 };
 
 /* Valid until the next is added. */

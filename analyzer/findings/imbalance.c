@@ -247,8 +247,9 @@ static void propose_whole(struct diagnosis *diagnosis, const double *excesses_ns
     free(nodes);
 }
 
-/* Whether the busiest rank's core explains its excess in the pools, but for too little to list. The
- * run then gets a note. Counters tell more, and leave it to say_counters. */
+/* Whether the busiest rank's slow core explains so much of its excess in the pools that the rest is
+ * not worth a finding. The run then gets a note. With counters this is never so, as the finding
+ * itself then tells slower work from more work. */
 static bool is_due_to_slow_core(const struct diagnosis *diagnosis, uint32_t pools)
 {
     /* An application may slow down that much more than the recorder's test does. */

@@ -197,6 +197,7 @@ static struct chain_start find_start(const struct diagnosis *diagnosis, double l
                        4 * waits->items[i].time_ns >= waits->items[0].time_ns;
          i++) {
         struct chain_start start = start_at(diagnosis, waits->items[i], least_ns);
+        /* A collective gives way to any message, and to a collective with a phase to blame. */
         if (!i || start.evidence > best.evidence ||
             (best.wait.b && (!start.wait.b || (start.label && !best.label))))
             best = start;
