@@ -329,6 +329,8 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
     for (size_t i = 0; i < trace->diagnostics.warnings.count; i++)
         lines_add(&run->warnings, "%s", names_text(&trace->diagnostics.warnings, i));
     TEXT_PRINT(run->label, "%s", trace_text(trace, trace->notes[NOTE_LABEL]));
+    TEXT_PRINT(run->processor, "%s", trace_text(trace, trace->notes[NOTE_PROCESSOR]));
+    TEXT_PRINT(run->why_no_counters, "%s", trace_text(trace, trace->notes[NOTE_NO_COUNTERS]));
     run->only_totals = trace->totals != NULL;
     run->focus = analysis.window.focus;
     run->whole_s = seconds_of(analysis.window.run.to_ns - analysis.window.run.from_ns);

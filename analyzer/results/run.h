@@ -38,6 +38,8 @@ struct run {
     ARRAY(struct iteration) iterations;
     char iteration_marker[1024]; /* the call by which they are counted */
     double whole_s;              /* from MPI_Init to MPI_Finalize, whatever the window */
+    char processor[256];         /* NOTE_PROCESSOR, or empty */
+    char why_no_counters[512];   /* NOTE_NO_COUNTERS, or empty */
     struct names counter_names;
     ARRAY(double) counter_totals; /* over all useful time; NAN if too little was counted */
 

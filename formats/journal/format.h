@@ -101,6 +101,7 @@ enum journal_note {
     JOURNAL_THREADS,  /* threads are followed; the text becomes NOTE_RUNTIME */
     JOURNAL_SAMPLING, /* becomes NOTE_SAMPLING */
     JOURNAL_LABEL,
+    JOURNAL_PROCESSOR, /* becomes NOTE_PROCESSOR */
 };
 
 /* A site is a frame and the site that called it. It is stored as numbers (formats/model/number.h):

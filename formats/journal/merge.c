@@ -78,6 +78,16 @@ static void add_sampling_note(struct trace *trace, const char *note)
         trace_set_text(trace, &trace->notes[NOTE_SAMPLING], joined);
 }
 
+static void add_processor(struct trace *trace, const char *processor)
+{
+    uint32_t *note = &trace->notes[NOTE_PROCESSOR];
+    if (!*note)
+        trace_set_text(trace, note, processor);
+    else if (strcmp(trace_text(trace, *note), processor) != 0)
+        trace_warn(trace, "the ranks ran on different processors; formulas take all for %s",
+                   trace_text(trace, *note));
+}
+
 static void add_note(struct trace *trace, uint32_t rank, const struct journal_definition *note)
 {
     if (note->id == JOURNAL_BINDING) {
@@ -87,6 +97,8 @@ static void add_note(struct trace *trace, uint32_t rank, const struct journal_de
             trace_set_text(trace, &trace->notes[NOTE_COMMAND], note->data);
     } else if (note->id == JOURNAL_LABEL) {
         trace_set_text(trace, &trace->notes[NOTE_LABEL], note->data);
+    } else if (note->id == JOURNAL_PROCESSOR) {
+        add_processor(trace, note->data);
     } else if (note->id == JOURNAL_THREADS) {
         trace->flags &= ~(unsigned)TRACE_MPI_ALONE;
         trace_set_text(trace, &trace->notes[NOTE_RUNTIME], note->data);

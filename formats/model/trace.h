@@ -96,6 +96,7 @@ enum trace_note {
     NOTE_RUNTIME,     /* says that `record` replaced the application's OpenMP runtime */
     NOTE_SAMPLING,    /* why samples are missing, or stop early */
     NOTE_LABEL,       /* of `record --label` */
+    NOTE_PROCESSOR,   /* which one the counters are of, as doc/node.md describes */
     NOTE_COUNT
 };
 
