@@ -52,6 +52,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/profile/call_paths.c analyzer/profile/call_paths.h \
 	analyzer/profile/call_sites.c analyzer/profile/call_sites.h \
 	analyzer/profile/collective_times.c \
+	analyzer/profile/files.c analyzer/profile/files.h \
 	analyzer/profile/functions.c analyzer/profile/functions.h \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/rank_sums.c analyzer/profile/rank_sums.h \

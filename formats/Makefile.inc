@@ -55,6 +55,7 @@ libformats_la_SOURCES = \
 	formats/model/requests.c formats/model/requests.h \
 	formats/model/routine.c formats/model/routine.h \
 	formats/model/own_code.c formats/model/own_code.h \
+	formats/model/short_bursts.h \
 	formats/model/site_text.c formats/model/site_text.h \
 	formats/model/step.h \
 	formats/model/store.c formats/model/store.h \

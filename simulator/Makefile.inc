@@ -7,12 +7,15 @@ libsimulator_la_SOURCES = \
 	simulator/matching/collective_instances.c \
 	simulator/matching/collective_records.c \
 	simulator/matching/collectives.c simulator/matching/collectives.h \
+	simulator/matching/eager_limit.h \
 	simulator/matching/match.c simulator/matching/match.h \
 	simulator/matching/messages.c \
 	simulator/matching/overflow.c simulator/matching/overflow.h \
 	simulator/models/calibrate.c simulator/models/calibrate.h \
 	simulator/models/causes.c simulator/models/causes.h \
 	simulator/models/ideal.c simulator/models/ideal.h \
+	simulator/models/ideal_clock.h \
+	simulator/models/ideal_ranks.c simulator/models/ideal_ranks.h \
 	simulator/models/network.c simulator/models/network.h \
 	simulator/models/wait_states.c simulator/models/wait_states.h \
 	simulator/models/whatif.c simulator/models/whatif.h \
@@ -22,6 +25,8 @@ libsimulator_la_SOURCES = \
 	simulator/replay/focus.h \
 	simulator/replay/lanes.h \
 	simulator/replay/parts.c \
+	simulator/replay/rank_sweep.c simulator/replay/rank_sweep.h \
+	simulator/replay/region_walk.h \
 	simulator/replay/replay.c simulator/replay/replay.h \
 	simulator/replay/rewrite.c simulator/replay/rewrite.h \
 	simulator/replay/rules.c simulator/replay/rules.h \

@@ -10,10 +10,11 @@
 #include <unistd.h>
 
 static struct options options = {
-    .study = {.analysis.rules = {RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES},
-              .resources.memory_bytes = DEFAULT_MEMORY_BYTES,
-              .phases.least_burst_ns = NO_TIME,
-              .most_findings = 5}};
+    .study = {
+        .analysis = {.rules = {RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES}, .finds_eager_limit = true},
+        .resources.memory_bytes = DEFAULT_MEMORY_BYTES,
+        .phases.least_burst_ns = NO_TIME,
+        .most_findings = 5}};
 
 /* Lists that options.study points to. The operands have the reference added. */
 static ARRAY(struct window_request) windows;
@@ -86,7 +87,7 @@ static bool parse_iterations(const char *text, void *target)
 
 static bool parse_eager_limit(const char *text, void *target)
 {
-    options.eager_limit_given = true;
+    options.study.analysis.finds_eager_limit = false;
     return size_option.parse(text, target);
 }
 
@@ -184,8 +185,9 @@ static const struct {
       "the rules of the ideal network; dimemas lines up with published tables", NULL,
       &options.study.analysis.rules.set}},
     {TAKES_EAGER_LIMIT,
-     {"eager-limit", "SIZE", "sends of this size or more wait for the receiver (32KiB)",
-      &eager_limit_option, &options.study.analysis.rules.eager_limit_bytes}},
+     {"eager-limit", "SIZE",
+      "sends of this size or more wait for the receiver (as the trace shows)", &eager_limit_option,
+      &options.study.analysis.rules.eager_limit_bytes}},
     {TAKES_SCALING,
      {"scaling", "auto|strong|weak", "whether the problem grows with the ranks (auto)", NULL,
       &options.study.scaling}},
@@ -196,8 +198,9 @@ static const struct {
      {"reference", "TRACE", "the run that scalability is relative to (the smallest)", &text_option,
       &options.study.reference}},
     {TAKES_REPLAY,
-     {"model", "multiplicative|additive", "whether factors multiply up, or their losses add up",
-      NULL, &options.study.model}},
+     {"model", "multiplicative|additive|talp|basicanalysis",
+      "factors multiply up; their losses add up; or OpenMP has that tool's formulas", NULL,
+      &options.study.model}},
     {TAKES_REPLAY,
      {"merge", NULL, "runs of one size are one run, recorded with different counters", &flag_option,
       &options.study.merges}},

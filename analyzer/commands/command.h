@@ -31,7 +31,7 @@ struct options {
     const struct output_format *format, *plot_format;
     struct study_request study;
     const char *output, *table, *plot_folder;
-    bool strict, force, window_given, eager_limit_given, no_findings, help;
+    bool strict, force, window_given, no_findings, help;
     char **operands;
     size_t operand_count;
 };

@@ -121,7 +121,7 @@ static bool fit_network(const struct options *options, struct error *error)
         ((window_choose(
               trace, *calibration ? &(struct window_request){0} : &options->study.analysis.window,
               &window, error) &&
-          (options->eager_limit_given ||
+          (!options->study.analysis.finds_eager_limit ||
            calibrate_eager_limit(trace, &request.network.eager_limit_bytes, error)) &&
           calibrate(trace, &window.focus, request.network.eager_limit_bytes, request.network.links,
                     measured, error)) ||

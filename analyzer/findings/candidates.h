@@ -80,12 +80,13 @@ static inline double table_imbalance_s(const struct run *run)
 struct disturbance disturbance_of(const struct replay_context *context,
                                   const struct evidence *evidence);
 
-/* What the table's serialization efficiency loses: the ideal runtime less the most work of a rank.
- */
+/* What the table loses to dependencies: the ideal runtime, without file I/O, less the most work of
+ * a rank. */
 static inline double table_serialization_s(const struct run *run)
 {
-    return run->values[METRIC_REPLAYED] * run->values[METRIC_TRANSFER] *
-           (1 - run->values[METRIC_SERIALIZATION]);
+    const double *values = run->values;
+    double ideal_s = values[METRIC_REPLAYED] * values[METRIC_TRANSFER];
+    return ideal_s * (fmin(values[METRIC_FILE_IO], 1) - values[METRIC_SERIALIZATION]);
 }
 
 #endif

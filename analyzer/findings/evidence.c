@@ -5,13 +5,12 @@
 #include "analyzer/phases/open_regions.h"
 #include "formats/model/walk.h"
 
-struct replay_context context_of(const struct trace *trace, const struct run *run,
-                                 uint64_t eager_limit_bytes)
+struct replay_context context_of(const struct trace *trace, const struct run *run)
 {
     struct replay_context context = {
         trace,
         run,
-        eager_limit_bytes,
+        run->eager_limit_bytes,
         {.cpu_time = useful_time_counter(trace, USED_CPU_TIME),
          .preemptions = useful_time_counter(trace, USED_PREEMPTIONS),
          .cycles = useful_time_counter(trace, USED_CYCLES),

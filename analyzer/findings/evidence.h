@@ -38,8 +38,7 @@ struct replay_context {
     struct run_traits traits;
 };
 
-struct replay_context context_of(const struct trace *trace, const struct run *run,
-                                 uint64_t eager_limit_bytes);
+struct replay_context context_of(const struct trace *trace, const struct run *run);
 
 /* Takes the time off the core out of a burst that was preempted. */
 struct burst burst_without_noise(const struct run_traits *traits, const struct burst *burst);

@@ -226,11 +226,11 @@ static void keep_collectives(const struct trace *trace, struct evidence *evidenc
     free(routines);
 }
 
-bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes,
-                       struct replay_pass *others, struct error *error)
+bool findings_diagnose(const struct trace *trace, struct run *run, struct replay_pass *others,
+                       struct error *error)
 {
     run->findings = allocate(1, sizeof *run->findings);
-    struct replay_context context = context_of(trace, run, eager_limit_bytes);
+    struct replay_context context = context_of(trace, run);
     struct evidence evidence;
     bool fits = false, done = evidence_gather(&context, &evidence, &run->findings->code, error);
     if (done) {
@@ -271,9 +271,9 @@ bool findings_have_trends(const struct series *series, struct run *run)
 }
 
 bool findings_add_trends(const struct trace *trace, const struct series *series, struct run *run,
-                         uint64_t eager_limit_bytes, struct error *error)
+                         struct error *error)
 {
-    struct replay_context context = context_of(trace, run, eager_limit_bytes);
+    struct replay_context context = context_of(trace, run);
     struct diagnosis diagnosis = {run, &context, .series = series};
     propose_all(&diagnosis, SERIES);
     /* These were proposed without the trace, and know their collective only by its name. */

@@ -12,8 +12,8 @@
  *
  * `others` are tasks without lanes that are to share its replay, which has an eager limit of 0. It
  * is emptied if they have been done. */
-bool findings_diagnose(const struct trace *trace, struct run *run, uint64_t eager_limit_bytes,
-                       struct replay_pass *others, struct error *error);
+bool findings_diagnose(const struct trace *trace, struct run *run, struct replay_pass *others,
+                       struct error *error);
 
 /* For a summary, which cannot be replayed: adds the findings about the measurement as notes. */
 void findings_doubt_totals(const struct trace *trace, struct run *run);
@@ -22,7 +22,7 @@ void findings_doubt_totals(const struct trace *trace, struct run *run);
  * trace again. */
 bool findings_have_trends(const struct series *series, struct run *run);
 bool findings_add_trends(const struct trace *trace, const struct series *series, struct run *run,
-                         uint64_t eager_limit_bytes, struct error *error);
+                         struct error *error);
 
 /* Sorts them, and keeps those that are always shown and as many others as make `most`. */
 void findings_rank(struct findings *findings, size_t most);

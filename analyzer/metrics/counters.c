@@ -40,7 +40,7 @@ static void warn_off_core(const struct trace *trace, const struct useful_time *t
                   "%zu for %s, %s",
                   affected, plural(affected), worst, quantity_time(worst_ns / 1e9).text,
                   preempted ? "with preemptions (more busy processes than cores?)"
-                            : "asleep, in file I/O or waiting for a device");
+                            : "asleep, or waiting for a device or for I/O that was not recorded");
 }
 
 static void set_total(const struct trace *trace, struct run *run, enum metric metric, double total,
@@ -70,20 +70,37 @@ static void set_total(const struct trace *trace, struct run *run, enum metric me
     run_withhold(run, metric, reason);
 }
 
+static void describe_sample(const struct useful_time *sum, double instructions, double cycles,
+                            struct run *run)
+{
+    const double deviations_for_95_percent = 1.96;
+    double share = (double)sum->estimated_ns / (double)sum->useful_ns,
+           error = deviations_for_95_percent *
+                   fmax(sqrt(sum->variances[0]) / instructions, sqrt(sum->variances[1]) / cycles);
+    if (run->only_totals)
+        lines_add(&run->notes,
+                  "the counters of short bursts come from a random sample, whose error "
+                  "a summary does not keep");
+    if (!sum->estimated_ns)
+        return;
+    run->values[METRIC_COUNTER_ERROR] = error;
+    if (share >= 0.0005)
+        lines_add(error > 0.05 ? &run->warnings : &run->notes,
+                  "the counters of short bursts, which are %.1f%% of useful time, come from a "
+                  "random sample; the totals are within %.1f%%, at 95%% confidence",
+                  100 * share, fmax(100 * error, 0.1));
+}
+
 void counters_summarise(const struct trace *trace, const struct useful_time *times,
                         double runtime_ns, struct run *run)
 {
     struct useful_time sum = run->teams ? run->teams->workers : (struct useful_time){0};
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        useful_time_add(&sum, &times[rank]);
     double useful_ns = (double)sum.useful_ns, counted_ns = (double)sum.counted_ns;
-    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        useful_ns += (double)times[rank].useful_ns;
-        counted_ns += (double)times[rank].counted_ns;
-        for (size_t i = 0; i < trace->counters.count; i++)
-            sum.counters[i] += times[rank].counters[i];
-    }
     double instructions = used(trace, &sum, USED_INSTRUCTIONS),
            cycles = used(trace, &sum, USED_CYCLES);
-    /* Our recorder leaves short bursts uncounted, and they are taken to be like the rest. */
+    /* What our recorder has neither counted nor sampled is taken to be like the rest. */
     bool sampled = trace->flags & TRACE_SAMPLED_COUNTERS;
     double coverage = useful_ns > 0 && (sampled || counted_ns < LEAST_COVERAGE * useful_ns)
                           ? counted_ns / useful_ns
@@ -98,7 +115,9 @@ void counters_summarise(const struct trace *trace, const struct useful_time *tim
     if (cycles == 0)
         run_withhold(run, METRIC_FREQUENCY, run->reasons[METRIC_CYCLES]);
     if (trace->counters.count)
-        run->values[METRIC_UNCOUNTED] = (useful_ns - counted_ns) / 1e9;
+        run->values[METRIC_UNCOUNTED] = (useful_ns - counted_ns + (double)sum.estimated_ns) / 1e9;
+    if (instructions > 0 || cycles > 0)
+        describe_sample(&sum, instructions, cycles, run);
     if ((instructions > 0 || cycles > 0) && coverage < 0.9995)
         lines_add(&run->notes, "%.1f%% of useful time has no counters%s", 100 * (1 - coverage),
                   coverage < LEAST_COVERAGE ? "; IPC and frequency describe the rest"

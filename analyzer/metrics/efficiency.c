@@ -128,7 +128,8 @@ static void sum_ranks(struct analysis *analysis)
 {
     struct totals *totals = &analysis->totals;
     const struct teams *teams = totals->teams;
-    double all_work_ns = 0, io_ns = 0, flush_ns = 0, gaps_ns = 0, *values = analysis->run->values;
+    double all_work_ns = 0, io_ns = teams ? (double)teams->workers.io_ns : 0, flush_ns = 0,
+           gaps_ns = 0, *values = analysis->run->values;
     double useful_ns = teams ? (double)teams->workers.useful_ns : 0,
            most_useful_ns = teams ? teams->most_useful_ns : 0;
     for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++) {
@@ -160,6 +161,36 @@ static void sum_ranks(struct analysis *analysis)
     }
 }
 
+/* The first replay also shows the eager limit. Only if that is lower than it took is there a
+ * second. */
+static bool replay_ideally(const struct analysis *analysis, struct ideal_runtimes *ideal,
+                           struct replay_report *report, struct error *error)
+{
+    const struct focus *focus = &analysis->window.focus;
+    struct run *run = analysis->run;
+    struct rules rules = analysis->settings->rules;
+    bool by_rank = run->teams && run->teams->has_overlap;
+    rules.watches_sends = analysis->settings->finds_eager_limit && rules.set == RULES_CAUSAL;
+    if (!ideal_runtime(analysis->trace, &rules, focus, by_rank, ideal, report, error))
+        return false;
+    if (report->overflowed || (rules.checks && replay_found_faults(report)))
+        return true;
+    run->eager_limit_bytes = eager_limit_shown(&report->eager, rules.eager_limit_bytes);
+    if (report->messages)
+        run->values[METRIC_EAGER_LIMIT] = (double)run->eager_limit_bytes;
+    return run->eager_limit_bytes == rules.eager_limit_bytes ||
+           ideal_runtime(analysis->trace, &(struct rules){rules.set, run->eager_limit_bytes}, focus,
+                         by_rank, ideal, report, error);
+}
+
+static bool has_file_io(const struct analysis *analysis)
+{
+    bool has = analysis->run->teams && analysis->run->teams->workers.io_ns;
+    for (size_t rank = 0; rank < analysis->trace->ranks.count; rank++)
+        has |= analysis->times[rank].io_ns > 0;
+    return has;
+}
+
 static bool replay_on_ideal_network(struct analysis *analysis, struct error *error)
 {
     const struct trace *trace = analysis->trace;
@@ -167,10 +198,10 @@ static bool replay_on_ideal_network(struct analysis *analysis, struct error *err
     struct totals *totals = &analysis->totals;
     struct run *run = analysis->run;
     struct replay_report report = {0};
-    int64_t ideal_ns = 0;
+    struct ideal_runtimes ideal = {0};
     if (trace->notes[NOTE_NO_REPLAY])
         totals->replay.why_not = trace_text(trace, trace->notes[NOTE_NO_REPLAY]);
-    else if (!ideal_runtime(trace, rules, &analysis->window.focus, &ideal_ns, &report, error))
+    else if (!replay_ideally(analysis, &ideal, &report, error))
         return false;
     if (rules->checks) {
         *analysis->settings->report = report;
@@ -194,12 +225,14 @@ static bool replay_on_ideal_network(struct analysis *analysis, struct error *err
                   report.cycles.count, plural(report.cycles.count),
                   names_text(&trace->routine_names, report.cycles.routine), report.cycles.rank,
                   seconds_of(report.cycles.time_ns - trace->span.from_ns));
-    if ((double)ideal_ns > totals->replay.runtime_ns && rules->set == RULES_DIMEMAS)
+    if ((double)ideal.with_io_ns > totals->replay.runtime_ns && rules->set == RULES_DIMEMAS)
         lines_add(&run->warnings, "transfer efficiency is above 100%% because --ideal dimemas adds "
                                   "waits that the run did not have");
-    totals->replay.ideal_ns = (double)ideal_ns;
+    totals->replay.ideal_ns = (double)ideal.with_io_ns;
+    if (has_file_io(analysis))
+        totals->replay.without_io_ns = (double)ideal.without_io_ns;
     run->values[METRIC_REPLAYED] = totals->replay.runtime_ns / 1e9;
-    run->values[METRIC_IDEAL_RUNTIME] = seconds_of(ideal_ns);
+    run->values[METRIC_IDEAL_RUNTIME] = seconds_of(ideal.with_io_ns);
     return true;
 }
 
@@ -212,7 +245,7 @@ static bool measure_events(struct analysis *analysis, struct error *error)
     struct run *run = analysis->run;
     totals->teams = run->teams = teams_exist(trace) ? allocate(1, sizeof *run->teams) : NULL;
     if (!useful_time_measure(trace, focus, analysis->times, error) ||
-        (run->teams && !teams_measure(trace, focus, run->teams, error)))
+        (run->teams && !teams_measure(trace, focus, run->teams, analysis->times, error)))
         return false;
     /* That of a region is the longest time that a rank spends in it. */
     double runtime_ns =
@@ -225,7 +258,7 @@ static bool measure_events(struct analysis *analysis, struct error *error)
         return FAIL(error, "no rank spends time in the region '%s' within the window",
                     analysis->settings->window.region);
     totals->runtime_ns = totals->replay.runtime_ns = runtime_ns;
-    totals->replay.ideal_ns = NAN;
+    totals->replay.ideal_ns = totals->replay.without_io_ns = NAN;
     if (!analysis->settings->skips_replay && !replay_on_ideal_network(analysis, error))
         return false;
     counters_summarise(trace, analysis->times, runtime_ns, run);
@@ -277,6 +310,15 @@ static void take_recorders_sums(struct analysis *analysis)
         run->counter_totals.items[i] = NAN;
 }
 
+/* For where a main thread's time outside MPI would have to stand for its rank's, and cannot. */
+static void withhold_main_threads_view(struct run *run, const char *reason)
+{
+    FOR_EACH_FACTOR (factor)
+        if (factor != METRIC_PARALLEL && factor_is_within(factor, METRIC_PARALLEL) &&
+            !isnan(run->values[factor]))
+            run_withhold(run, factor, reason);
+}
+
 static bool measure_totals(struct analysis *analysis, struct error *error)
 {
     struct run *run = analysis->run;
@@ -289,6 +331,12 @@ static bool measure_totals(struct analysis *analysis, struct error *error)
     sensors_summarise(analysis->trace, &analysis->totals, run);
     factors_compute(&analysis->totals, run);
     from_totals_withhold(run);
+    /* Totals do not say when threads worked. But one that works longer than the busiest main thread
+     * is outside MPI must do so beside its calls, and so must all if they work more than all. */
+    if (run->values[METRIC_OMP_PARALLEL] > 1 ||
+        (run->teams && run->teams->most_useful_ns > 1.02 * analysis->totals.work_max_ns))
+        withhold_main_threads_view(run,
+                                   "threads work while the main one is in MPI, and " ONLY_TOTALS);
     return true;
 }
 
@@ -305,10 +353,14 @@ static bool measure(struct analysis *analysis, struct error *error)
     if (!stops_early && run->focus.region == NO_ID)
         sensors_summarise(analysis->trace, &analysis->totals, run);
     factors_compute(&analysis->totals, run);
-    if (run->values[METRIC_OMP_SCHEDULING] > 1.005)
-        lines_add(
-            &run->notes,
-            "threads work while the main thread is in MPI, which lifts their factors above 100%%");
+    if (stops_early && run->teams &&
+        teams_overlap_notably(run->teams, analysis->totals.replay.runtime_ns))
+        withhold_main_threads_view(run, "other threads work or call MPI beside the main one, and "
+                                        "only its totals cover the whole run");
+    else if (run->teams && teams_overlap_notably(run->teams, analysis->totals.runtime_ns))
+        lines_add(&run->notes,
+                  "other threads work or call MPI beside the main one, so a rank is "
+                  "outside MPI whenever one of its threads computes or none is in MPI");
     if (analysis->window.first_iteration)
         return per_iteration_measure(analysis->trace, &analysis->window, run, error);
     if (analysis->settings->window.kind == WINDOW_AUTO)
@@ -333,12 +385,16 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
     TEXT_PRINT(run->why_no_counters, "%s", trace_text(trace, trace->notes[NOTE_NO_COUNTERS]));
     run->only_totals = trace->totals != NULL;
     run->focus = analysis.window.focus;
+    run->eager_limit_bytes = settings->rules.eager_limit_bytes;
     run->whole_s = seconds_of(analysis.window.run.to_ns - analysis.window.run.from_ns);
     run->values[METRIC_WINDOW_START] = seconds_of(run->focus.window.from_ns - trace->span.from_ns);
     if (!(trace->flags & TRACE_UNCOUNTED_MESSAGES)) {
         run->values[METRIC_MESSAGES] = (double)trace->messages;
         run->values[METRIC_UNMATCHED] = (double)trace->unmatched_messages;
     }
+    if (trace->unmatched_messages && !(trace->flags & TRACE_INCOMPLETE))
+        lines_add(&run->notes, "the program sent %" PRIu64 " message%s that it never received",
+                  trace->unmatched_messages, plural(trace->unmatched_messages));
     analysis.team_sizes = allocate(trace->ranks.count, sizeof *analysis.team_sizes);
     analysis.times = allocate(trace->ranks.count, sizeof *analysis.times);
     count_threads(&analysis);

@@ -9,6 +9,7 @@
 struct analysis_settings {
     struct window_request window;
     struct rules rules;
+    bool finds_eager_limit; /* that of `rules` is then the most that it can be */
     bool skips_replay;
     /* With rules.checks: gets the replay's report. If that has a fault, the analysis fails. */
     struct replay_report *report;

@@ -57,6 +57,23 @@ static struct value serialization_efficiency(const struct totals *totals)
                  totals->replay.why_not, NO_WORK);
 }
 
+static struct value io_ratio(const struct totals *totals, double top_ns, double bottom_ns)
+{
+    return totals->replay.why_not || isnan(totals->replay.without_io_ns)
+               ? (struct value){NAN}
+               : ratio(top_ns, bottom_ns, NULL, NO_WORK);
+}
+
+static struct value dependency_efficiency(const struct totals *totals)
+{
+    return io_ratio(totals, totals->replay.work_max_ns, totals->replay.without_io_ns);
+}
+
+static struct value file_io_efficiency(const struct totals *totals)
+{
+    return io_ratio(totals, totals->replay.without_io_ns, totals->replay.ideal_ns);
+}
+
 static struct value transfer_efficiency(const struct totals *totals)
 {
     return ratio(totals->replay.ideal_ns, totals->replay.runtime_ns, totals->replay.why_not, NULL);
@@ -85,7 +102,7 @@ static double without_uneven_ns(const struct totals *totals)
 static struct value thread_ratio(const struct totals *totals, double top_ns, double bottom_ns)
 {
     return ratio(top_ns, bottom_ns, totals->why_no_threads,
-                 "no main thread has time outside MPI in the window");
+                 "no rank has time outside MPI in the window");
 }
 
 static struct value omp_parallel_efficiency(const struct totals *totals)

@@ -5,7 +5,8 @@
 #include "analyzer/results/run.h"
 
 /* The sums over a run from which its factors follow. The MPI factors look at the main threads,
- * whose "work" is their useful time, or in a run with threads all their time outside MPI. */
+ * whose "work" is their useful time, or in a run with threads all the time that their rank is
+ * outside MPI. */
 struct totals {
     double runtime_ns;
     double work_avg_ns, work_max_ns; /* over ranks; the average weighs each by its threads */
@@ -19,7 +20,8 @@ struct totals {
     /* Of the part that the events cover. It is shorter than the run if they stop early. */
     struct {
         double runtime_ns, work_max_ns, ideal_ns;
-        const char *why_not; /* or NULL */
+        double without_io_ns; /* the ideal runtime if file I/O took no time; NAN if it has none */
+        const char *why_not;  /* or NULL */
     } replay;
 
     struct {

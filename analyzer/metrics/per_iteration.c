@@ -6,6 +6,7 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/model/walk.h"
+#include "simulator/replay/rank_sweep.h"
 
 #include <math.h>
 
@@ -13,15 +14,16 @@ enum { MOST_ENTRIES = 2000 };
 
 struct entries {
     struct focus focus;
-    bool has_teams;
+    bool has_teams, has_overlap; /* the second is that of struct teams */
     size_t count;
     int64_t bounds_ns[MOST_ENTRIES + 1];
 };
 
-/* Of each entry. A rank's work is its main thread's time outside MPI. */
+/* Of each entry. A rank's work is its time outside MPI. */
 struct entry_sums {
-    const struct entries *entries;     /* these two are in the state of a job */
+    const struct entries *entries;     /* these three are in the state of a job */
     uint32_t *team_sizes;              /* by rank */
+    uint32_t *next_threads;            /* see trace_link_threads */
     exact_sum useful_ns[MOST_ENTRIES]; /* of all threads */
     exact_sum work_ns[MOST_ENTRIES];   /* of all ranks, once for each of their threads */
     int64_t most_work_ns[MOST_ENTRIES];
@@ -31,6 +33,7 @@ static void *start(const struct trace *trace, const void *entries)
 {
     struct entry_sums *sums = allocate(1, sizeof *sums);
     sums->entries = entries;
+    sums->next_threads = trace_link_threads(trace);
     sums->team_sizes = allocate(trace->ranks.count, sizeof *sums->team_sizes);
     FOR_EACH (const struct thread, thread, &trace->threads)
         sums->team_sizes[thread->rank] += thread_computes(trace, thread);
@@ -70,19 +73,27 @@ static bool add_thread(void *state, const struct trace *trace, const struct thre
             add_interval(entries, &entry, (struct interval){step->enter_ns, step->leave_ns},
                          idle_ns);
     }
+    bool sweeps = entries->has_overlap && !thread->index;
+    struct rank_sweep sweep = {0};
+    if (sweeps)
+        sweep = rank_sweep_open(trace, thread, sums->next_threads, &entries->focus, error);
     for (size_t i = 0; i < entries->count; i++) {
-        int64_t work_ns = thread->index ? 0 : useful_ns[i] + idle_ns[i];
+        int64_t work_ns = sweeps          ? rank_sweep_outside_ns(&sweep, entries->bounds_ns[i + 1])
+                          : thread->index ? 0
+                                          : useful_ns[i] + idle_ns[i];
         sums->useful_ns[i] += useful_ns[i];
         sums->work_ns[i] += (exact_sum)work_ns * sums->team_sizes[thread->rank];
         sums->most_work_ns[i] = MAXIMUM(sums->most_work_ns[i], work_ns);
     }
-    return cursor_close(&cursor);
+    bool swept = rank_sweep_close(&sweep);
+    return cursor_close(&cursor) && swept;
 }
 
 static void finish(void *state, byte_array *sums)
 {
     buffer_put(sums, state, sizeof(struct entry_sums));
     free(((struct entry_sums *)state)->team_sizes);
+    free(((struct entry_sums *)state)->next_threads);
     free(state);
 }
 
@@ -123,7 +134,8 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
     size_t count = window->last_iteration - window->first_iteration + 1,
            stride = (count + MOST_ENTRIES - 1) / MOST_ENTRIES;
     const int64_t *all_ns = window->loop.bounds_ns.items + window->first_iteration - 1;
-    struct entries entries = {window->focus, run->teams != NULL, 0, {all_ns[0]}};
+    struct entries entries = {
+        window->focus, run->teams != NULL, run->teams && run->teams->has_overlap, 0, {all_ns[0]}};
     for (size_t first = 0; first < count; first += stride) {
         size_t end = MINIMUM(first + stride, count);
         struct iteration entry = {window->first_iteration + first, end - first,

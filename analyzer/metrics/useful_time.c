@@ -3,6 +3,7 @@
 #include "analyzer/metrics/teams.h"
 #include "formats/model/walk.h"
 
+#include <math.h>
 #include <strings.h>
 
 uint32_t useful_time_counter(const struct trace *trace, enum used_counter counter)
@@ -22,34 +23,87 @@ uint32_t useful_time_counter(const struct trace *trace, enum used_counter counte
     return NO_ID;
 }
 
-int64_t useful_time_add_burst(struct useful_time *time, struct interval window,
+static void add_sample(struct thread_time *time, const struct cursor *cursor, int64_t whole_ns)
+{
+    const uint64_t *counters = cursor->step.counters;
+    double weight = short_bursts_add(&time->short_bursts, (uint64_t)whole_ns, counters,
+                                     cursor->trace->counters.count);
+    for (size_t i = 0; i < COUNT_OF(time->moments); i++) {
+        struct sample_moments *moments = &time->moments[i];
+        if (!time->sample_count)
+            moments->counter =
+                useful_time_counter(cursor->trace, i ? USED_CYCLES : USED_INSTRUCTIONS);
+        double c = moments->counter == NO_ID ? 0 : weight * (double)counters[moments->counter],
+               t = weight * (double)whole_ns;
+        moments->cc += c * c;
+        moments->ct += c * t;
+        moments->tt += t * t;
+    }
+    time->sample_count++;
+    time->last_sample_ns = cursor->step.enter_ns;
+}
+
+int64_t useful_time_add_burst(struct thread_time *time, struct interval window,
                               const struct cursor *cursor)
 {
     const struct step *step = &cursor->step;
-    int64_t useful_ns = overlap_ns(window, cursor->burst_from_ns, step->enter_ns);
-    time->useful_ns += useful_ns;
-    if (!step->counters || useful_ns == 0)
+    const struct trace *trace = cursor->trace;
+    int64_t useful_ns = overlap_ns(window, cursor->burst_from_ns, step->enter_ns),
+            whole_ns = step->enter_ns - cursor->burst_from_ns;
+    time->sums.useful_ns += useful_ns;
+    if (useful_ns == 0 || !trace->counters.count)
         return useful_ns;
-    double share = (double)useful_ns / (double)(step->enter_ns - cursor->burst_from_ns);
-    time->counted_ns += useful_ns;
-    for (size_t i = 0; i < cursor->trace->counters.count; i++)
-        time->counters[i] += share * (double)step->counters[i];
+    bool is_short = whole_ns < trace->ranks.items[cursor->thread->rank].facts[FACT_SHORT_BURST_NS];
+    if (is_short && !step->counters)
+        short_bursts_add(&time->short_bursts, (uint64_t)useful_ns, NULL, 0);
+    if (!step->counters)
+        return useful_ns;
+    if (is_short && (!time->sample_count || time->last_sample_ns != step->enter_ns))
+        add_sample(time, cursor, whole_ns);
+    double share = (double)useful_ns / (double)whole_ns;
+    time->sums.counted_ns += useful_ns;
+    for (size_t i = 0; i < trace->counters.count; i++)
+        time->sums.counters[i] += share * (double)step->counters[i];
     return useful_ns;
+}
+
+/* That of a ratio estimate, from how far the samples stray from the rate. One sample shows nothing
+ * of that, and its estimate is taken to be as uncertain as it is large. */
+static double variance_of(const struct thread_time *time, const struct sample_moments *moments)
+{
+    const struct short_bursts *bursts = &time->short_bursts;
+    double rate = bursts->counts[moments->counter] / bursts->time,
+           scale = (double)bursts->uncounted_time / bursts->time,
+           count = (double)time->sample_count,
+           squares = moments->cc - 2 * rate * moments->ct + rate * rate * moments->tt;
+    return scale * scale * (count > 1 ? fmax(squares, 0) * count / (count - 1) : moments->cc);
+}
+
+const struct useful_time *thread_time_finish(struct thread_time *time)
+{
+    struct useful_time *sums = &time->sums;
+    if (!time->sample_count)
+        return sums;
+    sums->estimated_ns = (int64_t)short_bursts_estimated_time(&time->short_bursts);
+    sums->counted_ns += sums->estimated_ns;
+    for (size_t i = 0; i < MAX_COUNTERS; i++)
+        sums->counters[i] += short_bursts_estimate(&time->short_bursts, i);
+    for (size_t i = 0; i < COUNT_OF(time->moments); i++)
+        if (time->moments[i].counter != NO_ID)
+            sums->variances[i] = variance_of(time, &time->moments[i]);
+    return sums;
 }
 
 static void add_step(const struct trace *trace, struct useful_time *time, struct interval window,
                      const struct step *step, bool idles)
 {
-    int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns), flush_ns = 0;
+    int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns);
     if (length_ns == 0)
         return;
+    int64_t flush_ns = flushes_in_ns(step, window);
     for (uint32_t i = 0; i < step->op_count; i++) {
         const struct op *op = &step->ops[i];
-        if (op->kind == OP_FLUSH) {
-            struct interval flush = flush_interval(step, op);
-            flush_ns =
-                MINIMUM(flush_ns + overlap_ns(window, flush.from_ns, flush.to_ns), length_ns);
-        } else if (op->kind == OP_POLLS) {
+        if (op->kind == OP_POLLS) {
             double share = (double)length_ns / (double)(step->leave_ns - step->enter_ns);
             time->poll_gaps_ns =
                 MINIMUM(time->poll_gaps_ns + (int64_t)(share * (double)op->gaps_ns), MAX_TIME_NS);
@@ -67,21 +121,22 @@ static bool measure_rank(void *state, const struct trace *trace, const struct th
 {
     const struct focus *focus = state;
     struct interval window = focus_window(focus, thread);
-    struct useful_time time = {0};
+    struct thread_time time = {0};
     struct region_walk regions = {0};
     uint32_t depth = focus_depth(focus);
     struct cursor cursor = cursor_open(trace, thread, error);
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
         if (depth) {
-            time.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
+            time.sums.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
             useful_time_add_burst(&time, window, &cursor);
-            add_step(trace, &time, window, &cursor.step, region_walk_idles(&regions, &cursor.step));
+            add_step(trace, &time.sums, window, &cursor.step,
+                     region_walk_idles(&regions, &cursor.step));
         }
         if (thread->has_regions)
             region_walk_take(&regions, trace, &cursor.step);
         depth = focus_follow(focus, &cursor.step, depth);
     }
-    BUFFER_PUT(sums, time);
+    buffer_put(sums, thread_time_finish(&time), sizeof time.sums);
     return cursor_close(&cursor);
 }
 

@@ -37,8 +37,8 @@ static void take_totals(const struct trace *trace, struct profile *profile)
         const struct rank_totals *own = &trace->totals->ranks[rank];
         int64_t mpi_ns = own->span.to_ns - own->span.from_ns - own->off_ns - own->main.useful_ns -
                          own->main.idle_ns;
-        profile->ranks.items[rank] =
-            (struct rank_profile){.mpi_ns = fmax((double)mpi_ns, 0), .calls = NAN, .bytes = NAN};
+        profile->ranks.items[rank] = (struct rank_profile){
+            .mpi_ns = fmax((double)mpi_ns, 0), .io_ns = NAN, .calls = NAN, .bytes = NAN};
     }
 }
 
@@ -52,6 +52,7 @@ bool profile_make(const struct trace *trace, const struct focus *focus,
     profile->matrix = allocate(profile->side * profile->side, sizeof *profile->matrix);
     ARRAY_EXTEND(&profile->calls, trace->routines.count);
     ARRAY_EXTEND(&profile->ranks, trace->ranks.count);
+    ARRAY_EXTEND(&profile->files, trace->files.count);
     if (trace->totals) {
         take_totals(trace, profile);
         function_tally_take_totals(&sums.functions, profile);
@@ -63,6 +64,7 @@ bool profile_make(const struct trace *trace, const struct focus *focus,
         profile->calls.items[i].waiting_ns = (double)collectives->items[i].waiting_ns;
     }
     name_calls(trace, profile);
+    files_finish(trace, profile);
     call_paths_finish(&sums.paths, trace, profile);
     site_tally_finish(&sums.sites, &sums.functions.attribution.tree, profile);
     function_tally_finish(&sums.functions, profile);

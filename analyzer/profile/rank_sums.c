@@ -27,6 +27,7 @@ struct profiling {
     struct call_paths paths;
     struct attribution attribution;
     struct site_tally sites;
+    struct file_tally files;
 };
 
 static uint8_t bin_of(uint64_t bytes)
@@ -129,6 +130,9 @@ static bool add_thread(struct profiling *profiling, const struct thread *thread,
         note_open_sends(profiling, step);
         if (step->kind == STEP_CALL && depth && (time_ns || starts_inside))
             add_call(profiling, step, (double)time_ns);
+        if (step->op_count && depth && (time_ns || starts_inside) && profiling->trace->files.count)
+            file_tally_add(&profiling->files, step, (double)time_ns);
+        profiling->own.rank.io_ns += step->kind == STEP_IO ? (double)time_ns : 0;
         int64_t burst_ns = depth ? overlap_ns(window, cursor.burst_from_ns, step->enter_ns) : 0;
         attribution_add(
             &profiling->attribution, &cursor,
@@ -185,6 +189,7 @@ static bool add_rank(void *state, const struct trace *trace, const struct thread
     call_paths_hand_over(&profiling->paths, sums);
     attribution_hand_over(&profiling->attribution, sums);
     site_tally_hand_over(&profiling->sites, sums);
+    file_tally_hand_over(&profiling->files, sums);
     return added;
 }
 
@@ -224,6 +229,7 @@ static void merge(void *result, const struct thread *main_thread, const void *at
     id_array nodes = attribution_merge(&sums->functions.attribution, &at);
     site_tally_merge(&sums->sites, &at, &nodes);
     ARRAY_FREE(&nodes);
+    files_merge(profile, rank, &at);
     function_tally_end_rank(&sums->functions, profile, rank);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analyzer/profile/call_paths.h"
 #include "analyzer/profile/call_sites.h"
+#include "analyzer/profile/files.h"
 #include "analyzer/profile/functions.h"
 
 /* The sums of all ranks. Those that need no finishing go straight into the profile, whose matrix,

@@ -46,6 +46,7 @@ enum metric_shown {
     WITH_THREADS, /* some run has worker threads or parallel regions */
     WITH_NODES,   /* some run has more than one node */
     WITH_DEVICES, /* some run has a device */
+    WITH_IO,      /* some run has file I/O */
 };
 
 struct metric_definition {
@@ -63,9 +64,10 @@ struct metric_definition {
 
     /* Of a factor. */
     enum metric parent;
-    const char *explanation; /* for someone new to POP; that of a leaf begins "It is low when" */
-    unsigned additive_turn;  /* see factor_additive; with 0 it is the same in both models */
-    bool is_blamed_whole;    /* the report's verdict may name it, and never its children */
+    const char *thread_label; /* in place of `label`, where the threads are not those of OpenMP */
+    const char *explanation;  /* for someone new to POP; that of a leaf begins "It is low when" */
+    unsigned additive_turn;   /* see factor_additive; with 0 it is the same in both models */
+    bool is_blamed_whole;     /* the report's verdict may name it, and never its children */
 };
 
 extern const struct metric_definition metric_table[METRIC_COUNT];

@@ -6,7 +6,7 @@
 #include "formats/model/totals.h"
 
 /* A team is the threads of one rank. Its times are summed over its threads and over all ranks, and
- * cover only the time in which the main thread is outside MPI. */
+ * cover only the time in which the rank is outside MPI. */
 struct team_time {
     double available_ns, useful_ns;
     double uneven_ns; /* what the threads worked less than the busiest, in each visit */
@@ -19,13 +19,32 @@ struct parallel_region {
     struct team_time time;
 };
 
+/* The terms of TALP's OpenMP factors. They divide all the time of all threads, and take that in MPI
+ * like useful time. */
+struct talp_times {
+    double active_ns;     /* computing, or in MPI or file I/O */
+    double serial_ns;     /* idle outside parallel regions */
+    double uneven_ns;     /* idle in one, beyond its least idle thread */
+    double scheduling_ns; /* the rest */
+};
+
 struct teams {
+    bool is_openmp;        /* some rank has a parallel region */
+    bool has_overlap;      /* on some rank, other threads change its time outside MPI, */
+    int64_t most_shift_ns; /* by up to this much in all */
+    struct talp_times talp;
     struct team_time serial, parallel;     /* outside and inside parallel regions */
     ARRAY(struct parallel_region) regions; /* by falling time */
     struct useful_time workers;            /* all but the main threads, together */
     double most_useful_ns;                 /* of any one worker */
     struct time_by_key serial_work;        /* bursts outside regions, by the places around them */
 };
+
+/* Whether what the main threads do no longer tells where the ranks lose time. */
+static inline bool teams_overlap_notably(const struct teams *teams, double runtime_ns)
+{
+    return (double)teams->most_shift_ns > 0.05 * runtime_ns;
+}
 
 struct large_mapping {
     int32_t rank;

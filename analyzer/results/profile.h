@@ -1,5 +1,5 @@
 /* Where a run's time and bytes go: by function, MPI call, call path, message size, rank, pair of
- * ranks and region. Sums are over all threads. It does not refer to the trace. */
+ * ranks, file and region. Sums are over all threads. It does not refer to the trace. */
 #ifndef ANALYZER_RESULTS_PROFILE_H
 #define ANALYZER_RESULTS_PROFILE_H
 
@@ -65,10 +65,20 @@ struct site_profile {
     double count, time_ns, bytes;
 };
 
+/* The calls on one file, of POSIX, stdio and MPI alike. */
+struct file_profile {
+    const char *name;
+    double calls, time_ns;
+    double bytes[FILE_ACCESSES];
+    double longest_ns; /* the most time that a rank spent on it */
+    double ranks;
+    uint32_t first_rank;
+};
+
 /* What a summary cannot give is NAN. */
 struct rank_profile {
     struct sampled_time useful;
-    double mpi_ns, calls, bytes;
+    double mpi_ns, io_ns, calls, bytes; /* `io_ns` is of file I/O outside MPI */
     const char *function; /* that with the most exclusive time; NULL if there is no telling */
 };
 
@@ -88,6 +98,7 @@ struct profile {
     struct function_times code;
     ARRAY(struct site_profile) sites; /* by falling time */
     ARRAY(struct rank_profile) ranks;
+    ARRAY(struct file_profile) files; /* by falling time */
 };
 
 /* A copy of the text that lives as long as the profile. */

@@ -42,6 +42,7 @@ void run_free(struct run *run)
         ARRAY_FREE(&run->profile->code.tree);
         ARRAY_FREE(&run->profile->sites);
         ARRAY_FREE(&run->profile->ranks);
+        ARRAY_FREE(&run->profile->files);
         free(run->profile->matrix);
     }
     if (run->waits) {
@@ -102,4 +103,41 @@ void lines_add(struct names *lines, const char *format, ...)
     vsnprintf(line.text, sizeof line.text, format, arguments);
     va_end(arguments);
     names_add(lines, line.text);
+}
+
+const char *model_name(enum model model)
+{
+    static const char *const names[] = {"multiplicative", "additive", "talp", "basicanalysis"};
+    return names[model];
+}
+
+/* TALP builds its factors up from the active time, by adding one kind of idle time after another.
+ */
+static double factor_of_talp(const struct talp_times *times, enum metric factor)
+{
+    double with_serial_ns = times->active_ns + times->serial_ns,
+           with_uneven_ns = with_serial_ns + times->uneven_ns,
+           all_ns = with_uneven_ns + times->scheduling_ns;
+    return factor == METRIC_OMP_SERIALIZATION  ? times->active_ns / with_serial_ns
+           : factor == METRIC_OMP_LOAD_BALANCE ? with_serial_ns / with_uneven_ns
+           : factor == METRIC_OMP_SCHEDULING   ? with_uneven_ns / all_ns
+                                               : times->active_ns / all_ns;
+}
+
+double reported(const struct series *series, const struct run *run, enum metric metric)
+{
+    if (model_is_talps(series->model) && factor_is_within(metric, METRIC_OMP_PARALLEL))
+        return run->teams && !isnan(run->values[metric]) ? factor_of_talp(&run->teams->talp, metric)
+                                                         : NAN;
+    return series->model == MODEL_ADDITIVE ? factor_additive(run->values, metric)
+                                           : run->values[metric];
+}
+
+const char *label_of(const struct series *series, enum metric metric)
+{
+    bool is_openmp = false;
+    FOR_EACH (const struct run, run, series)
+        is_openmp |= run->teams && run->teams->is_openmp;
+    return metric_table[metric].thread_label && !is_openmp ? metric_table[metric].thread_label
+                                                           : metric_table[metric].label;
 }

@@ -24,6 +24,7 @@ struct run {
     char label[128];   /* from `record --label`, or empty */
     double workload;   /* the size of its problem, over that of the reference */
     struct focus focus;
+    uint64_t eager_limit_bytes; /* for its replays */
     bool complete;
     bool is_unmatched; /* it is incomplete only because --memory was too small to match its messages
                         */
@@ -85,7 +86,17 @@ struct projection {
 };
 
 enum scaling { SCALING_AUTO, SCALING_STRONG, SCALING_WEAK };
-enum model { MODEL_MULTIPLICATIVE, MODEL_ADDITIVE };
+
+/* The last two have the same formulas: see doc/threads.md. */
+enum model { MODEL_MULTIPLICATIVE, MODEL_ADDITIVE, MODEL_TALP, MODEL_BASICANALYSIS };
+
+/* As --model takes it. */
+const char *model_name(enum model model);
+
+static inline bool model_is_talps(enum model model)
+{
+    return model == MODEL_TALP || model == MODEL_BASICANALYSIS;
+}
 
 /* The peak rates of one core, for the roofline; or zeros. */
 struct roof {
@@ -126,12 +137,10 @@ static inline const char *title_of(const struct series *series, size_t run)
 }
 
 /* The value that users are given: for a factor, that of the model which they chose. */
-static inline double reported(const struct series *series, const struct run *run,
-                              enum metric metric)
-{
-    return series->model == MODEL_ADDITIVE ? factor_additive(run->values, metric)
-                                           : run->values[metric];
-}
+double reported(const struct series *series, const struct run *run, enum metric metric);
+
+/* What users are shown as its name. */
+const char *label_of(const struct series *series, enum metric metric);
 
 /* Adds a warning or a note, unless the same one is there already. */
 void lines_add(struct names *lines, const char *format, ...) PRINTF_LIKE(2, 3);

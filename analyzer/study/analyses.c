@@ -2,6 +2,7 @@
 
 #include "analyzer/findings/findings.h"
 #include "analyzer/profile/profile.h"
+#include "analyzer/results/node.h"
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "formats/model/totals.h"
@@ -23,11 +24,16 @@ static bool can_replay(const struct run *run)
     return !isnan(run->values[METRIC_TRANSFER]);
 }
 
+/* NULL if they can be sought. */
 static const char *why_no_findings(const struct run *run)
 {
     const char *why_no_replay = run->reasons[METRIC_IDEAL_RUNTIME];
-    return why_no_replay && overflow_is_reason(why_no_replay) ? why_no_replay
-                                                              : "the run cannot be replayed";
+    if (!can_replay(run))
+        return why_no_replay && overflow_is_reason(why_no_replay) ? why_no_replay
+                                                                  : "the run cannot be replayed";
+    return run->teams && teams_overlap_notably(run->teams, 1e9 * run->values[METRIC_REPLAYED])
+               ? "their savings follow each rank's main thread, which here does not set the pace"
+               : NULL;
 }
 
 static bool replay_leaves_a_core(const struct trace *trace)
@@ -86,11 +92,10 @@ static bool replay(struct analyses *analyses, struct error *error)
     const struct trace *trace = analyses->trace;
     const struct study_request *request = analyses->request;
     struct run *run = analyses->run;
-    if (request->parts & PART_FINDINGS && !can_replay(run))
+    if (request->parts & PART_FINDINGS && why_no_findings(run))
         lines_add(&run->notes, "no findings were sought, as %s", why_no_findings(run));
     else if (request->parts & PART_FINDINGS &&
-             !findings_diagnose(trace, run, request->analysis.rules.eager_limit_bytes,
-                                &analyses->pass, error))
+             !findings_diagnose(trace, run, &analyses->pass, error))
         return false;
     struct rules rules =
         run->waits ? WAIT_RULES : (struct rules){RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES};

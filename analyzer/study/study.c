@@ -174,8 +174,7 @@ static bool finish_findings(struct study *study, struct error *error)
         struct run *run = &series->items[i];
         if (i > series->reference && run->findings && findings_have_trends(series, run)) {
             const struct trace *trace = study_trace(study, run->trace, error);
-            uint64_t eager_limit_bytes = study->request->analysis.rules.eager_limit_bytes;
-            if (!trace || !findings_add_trends(trace, series, run, eager_limit_bytes, error))
+            if (!trace || !findings_add_trends(trace, series, run, error))
                 return false;
         }
         if (run->findings)
@@ -204,7 +203,7 @@ static void describe_window(const struct window_request *window, char *text, siz
 void study_describe(const struct study_request *request, char *text, size_t size)
 {
     const struct analysis_settings *analysis = &request->analysis;
-    char words[512], limit[48] = "", phase[48] = "", window[300] = "";
+    char words[512], limit[48] = "", phase[48] = "", model[48] = "", window[300] = "";
     if (!request->window_count)
         describe_window(&analysis->window, window, sizeof window);
     for (size_t i = 0; i < request->window_count; i++)
@@ -212,11 +211,12 @@ void study_describe(const struct study_request *request, char *text, size_t size
                         sizeof window - strlen(window));
     if (request->phase)
         TEXT_PRINT(phase, " --phase %" PRIu64, request->phase);
-    if (analysis->rules.eager_limit_bytes != DEFAULT_EAGER_LIMIT_BYTES)
+    if (request->model != MODEL_MULTIPLICATIVE)
+        TEXT_PRINT(model, " --model %s", model_name(request->model));
+    if (!analysis->finds_eager_limit)
         TEXT_PRINT(limit, " --eager-limit %" PRIu64, analysis->rules.eager_limit_bytes);
     TEXT_PRINT(words, "%s%s%s%s%s%s%s", window, phase,
-               analysis->rules.set == RULES_DIMEMAS ? " --ideal dimemas" : "", limit,
-               request->model == MODEL_ADDITIVE ? " --model additive" : "",
+               analysis->rules.set == RULES_DIMEMAS ? " --ideal dimemas" : "", limit, model,
                analysis->window.region ? " --region " : "",
                analysis->window.region ? analysis->window.region : "");
     text_print(text, size, "%s", words + (*words == ' '));

@@ -13,6 +13,8 @@ static bool op_is_valid(const struct journal *journal, const struct op *op, bool
     if (op->kind >= OP_KIND_COUNT || op->kind == OP_FLUSH || op->kind == OP_POLLS ||
         op->collective >= COLLECTIVE_COUNT)
         return false;
+    if (op->kind == OP_FILE)
+        return op->file < journal->file_count && op->access < FILE_ACCESSES && !op->mode;
     if (op->mode & MODE_OPEN)
         return (op->kind == OP_RECV || op->kind == OP_COLLECTIVE) && has_request;
     return !op_has_comm(op) || (op->comm < journal->comm_count &&

@@ -88,6 +88,8 @@ enum chunk_type {
     CHUNK_STACK_SAMPLES, /* id: thread. Two numbers each: the ticks since the one before, or for
                             the first since the thread began, and the site */
     CHUNK_FUNCTION_SUMS, /* in a summary: a journal_function_sums for each site from 0 on */
+    CHUNK_FILE,          /* a path; numbered from 0 */
+    CHUNK_SHORT_BURSTS,  /* id: FACT_SHORT_BURST_NS */
     CHUNK_TYPES_END
 };
 

@@ -26,6 +26,10 @@ static void on_begin(void *context, int64_t begin_ns)
 static bool translate(const struct feed *feed, struct op *op)
 {
     const struct id_maps *maps = feed->maps;
+    if (op->kind == OP_FILE && op->file >= maps->files.count)
+        return false;
+    if (op->kind == OP_FILE)
+        op->file = maps->files.items[op->file];
     if (!op_has_comm(op))
         return true;
     if (op->comm >= maps->comms.count ||

@@ -123,6 +123,10 @@ static void add_definition(struct merging *merging, uint32_t rank, struct id_map
         ARRAY_PUSH(&maps->routines, trace_add_routine(trace, definition->data));
     } else if (type == CHUNK_SAMPLING) {
         trace->ranks.items[rank].facts[FACT_SAMPLE_INTERVAL_NS] = INT64_C(1000) * definition->id;
+    } else if (type == CHUNK_SHORT_BURSTS) {
+        trace->ranks.items[rank].facts[FACT_SHORT_BURST_NS] = definition->id;
+    } else if (type == CHUNK_FILE) {
+        ARRAY_PUSH(&maps->files, names_add(&trace->files, definition->data));
     } else if (type == CHUNK_GROUP) {
         ARRAY_PUSH(&maps->groups, group_of(merging, definition));
     } else if (type == CHUNK_COMM) {

@@ -123,6 +123,7 @@ static bool add_definition(struct read_ahead *ahead, const struct journal_chunk 
     journal->site_count += chunk->type == CHUNK_SITES ? MINIMUM(chunk->id, chunk->size) : 0;
     journal->group_count += chunk->type == CHUNK_GROUP;
     journal->comm_count += chunk->type == CHUNK_COMM;
+    journal->file_count += chunk->type == CHUNK_FILE;
     journal->counter_count += chunk->type == CHUNK_COUNTER && journal->counter_count < MAX_COUNTERS;
     if (chunk->type == CHUNK_ROUTINE)
         ARRAY_PUSH(&journal->routines, routine_classify(data));

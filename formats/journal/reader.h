@@ -36,7 +36,7 @@ struct journal {
     ARRAY(struct routine) routines;
     struct journal_costs costs;
     struct journal_summary *summary; /* only in a summary, whose one thread has no records */
-    uint32_t site_count, group_count, comm_count, counter_count;
+    uint32_t site_count, group_count, comm_count, file_count, counter_count;
 };
 
 enum journal_liveness {

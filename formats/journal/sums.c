@@ -32,6 +32,9 @@ void sums_add(struct journal_stream *stream, const struct summed_step *step)
     times->counted += step->counters ? useful_ticks : 0;
     for (size_t i = 0; step->counters && i < step->counter_count; i++)
         times->counters[i] += step->counters[i];
+    if (useful_ticks && gap_ticks < step->short_ticks)
+        short_bursts_add(&stream->sums->short_bursts, useful_ticks, step->counters,
+                         step->counter_count);
     if (step->kind != STEP_CALL && step->kind != STEP_IO) {
         *(step->kind == STEP_OFF ? &times->off : &times->idle) += length_ticks;
         return;
@@ -44,6 +47,14 @@ void sums_add(struct journal_stream *stream, const struct summed_step *step)
         add_bytes(stream->sums, step->routine, op);
 }
 
+void sums_add_nap(struct journal_stream *stream, uint32_t routine, uint64_t until_ticks)
+{
+    uint64_t nap_ticks = until_ticks - MINIMUM(stream->last_ticks, until_ticks);
+    stream->last_ticks += nap_ticks;
+    stream->sums->times.poll_gaps += nap_ticks;
+    stream->sums->calls[routine % SUMMARY_MAX_ROUTINES].ticks += nap_ticks;
+}
+
 /* The times of a thread, with what it has been doing since its last step. Like the rest of the
  * gathering it reads while the thread writes, which can put the sums of a run that has not ended
  * one step apart. */
@@ -53,6 +64,10 @@ times_until(const struct journal_stream *stream, uint64_t to_ticks, struct journ
 {
     const struct journal_tail *tail = stream->tail;
     struct journal_sums times = stream->sums->times;
+    const struct short_bursts short_bursts = stream->sums->short_bursts;
+    times.counted += short_bursts_estimated_time(&short_bursts);
+    for (size_t i = 0; i < MAX_COUNTERS; i++)
+        times.counters[i] += (uint64_t)short_bursts_estimate(&short_bursts, i);
     uint64_t from_ticks = MINIMUM(stream->last_ticks, to_ticks),
              busy_ticks = tail->off_ticks ? tail->off_ticks : tail->call_ticks,
              burst_end_ticks = busy_ticks ? CLAMP(busy_ticks, from_ticks, to_ticks) : to_ticks;
@@ -70,6 +85,7 @@ times_until(const struct journal_stream *stream, uint64_t to_ticks, struct journ
 static void add_times(struct journal_sums *sum, const struct journal_sums *part)
 {
     sum->useful += part->useful;
+    sum->io += part->io;
     sum->counted += part->counted;
     for (size_t i = 0; i < MAX_COUNTERS; i++)
         sum->counters[i] += part->counters[i];

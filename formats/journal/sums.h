@@ -8,12 +8,14 @@
 
 #include "common/text.h"
 #include "formats/journal/stream.h"
+#include "formats/model/short_bursts.h"
 
 /* More than there are MPI functions and kinds of wait. A summary names no regions. */
 enum { SUMMARY_MAX_ROUTINES = 1024 };
 
 struct stream_sums {
     struct journal_sums times;
+    struct short_bursts short_bursts;
     struct journal_call_sums calls[SUMMARY_MAX_ROUTINES];
 };
 
@@ -26,9 +28,13 @@ struct summed_step {
     const op_list *ops;
     const uint64_t *counters; /* or NULL */
     size_t counter_count;
+    uint64_t short_ticks; /* of bursts shorter than this, a sample is counted */
 };
 
 void sums_add(struct journal_stream *stream, const struct summed_step *step);
+
+/* The failed poll that was the last step lasts until then, through a nap. */
+void sums_add_nap(struct journal_stream *stream, uint32_t routine, uint64_t until_ticks);
 
 /* Fills the data of a CHUNK_SUMMARY from all streams, as of that time. */
 void sums_gather(const struct journal_stream *streams, uint64_t now_ticks, size_t routines,

@@ -96,9 +96,9 @@ static bool emit_record(struct walk *walk, const struct recorded_step *record)
                         .op_count = record->op_count,
                         .ops = record->ops,
                         .counters = record->counters};
-    if (step.kind == STEP_CALL &&
-        walk->journal->routines.items[step.routine].construct == CONSTRUCT_WAIT)
-        step.kind = STEP_IDLE;
+    unsigned construct = walk->journal->routines.items[step.routine].construct;
+    if (step.kind == STEP_CALL && (construct == CONSTRUCT_WAIT || construct == CONSTRUCT_IO))
+        step.kind = construct == CONSTRUCT_WAIT ? STEP_IDLE : STEP_IO;
     take_out_costs(walk, &step);
     return (record->polls.count ? emit_polls(walk, &step, &record->polls) : emit(walk, &step)) &&
            catch_up(walk);

@@ -167,7 +167,7 @@ bool journal_append(struct journal_writer *writer, enum chunk_type type, uint32_
                     const void *data, size_t size, const char *text)
 {
     bool is_summary = writer->purpose == JOURNAL_SUMMARY;
-    if (is_summary && (type == CHUNK_GROUP || type == CHUNK_COMM))
+    if (is_summary && (type == CHUNK_GROUP || type == CHUNK_COMM || type == CHUNK_FILE))
         return true;
     byte_array bytes = {0};
     bool built = build_chunk(&bytes, type, id, data, size, text);

@@ -28,6 +28,8 @@ bool op_is_valid(const struct trace *trace, const struct op *op)
         return false;
     if (op->kind == OP_FLUSH || op->kind == OP_POLLS)
         return op->bytes <= (uint64_t)MAX_SPAN_NS && op->received_bytes <= (uint64_t)MAX_SPAN_NS;
+    if (op->kind == OP_FILE)
+        return op->file < trace->files.count && op->access < FILE_ACCESSES;
     if (!op_has_comm(op))
         return true;
     if (op->comm >= trace->comms.count)

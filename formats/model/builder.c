@@ -52,6 +52,26 @@ static bool merge_poll(struct encoder *encoder, const struct step *step)
     return true;
 }
 
+/* Makes a nap part of the failed poll before it. Only the counter of CPU time can show one here. */
+static bool merge_nap(struct builder *builder, const struct step *step)
+{
+    struct encoder *encoder = &builder->encoder;
+    uint32_t cpu_time = names_find(&encoder->trace->counters, COUNTER_CPU_TIME);
+    int64_t nap_ns = step->enter_ns - encoder->thread->end_ns;
+    if (cpu_time == NO_ID || nap_ns <= 0 || !encoder->steps.count ||
+        !burst_is_nap((uint64_t)nap_ns, step->counters[cpu_time]))
+        return false;
+    struct buffered_step *last = ARRAY_LAST(&encoder->steps);
+    if (!last->shape.op_count && !builder->op_count) {
+        ARRAY_PUSH(&encoder->ops, POLLS_FIRST);
+        last->shape.op_count = 1;
+    }
+    if (last->shape.op_count)
+        encoder->ops.items[last->shape.first_op].gaps_ns += nap_ns;
+    encoder->thread->end_ns = last->leave_ns = step->enter_ns;
+    return true;
+}
+
 /* Most tools record MPI_Init as a plain call, but it is a collective over all ranks. */
 static bool mark_init(struct builder *builder, const struct step *step, struct error *error)
 {
@@ -75,6 +95,12 @@ bool builder_step(struct builder *builder, const struct step *step, struct error
     struct encoder *encoder = &builder->encoder;
     const struct routine *routine = &encoder->trace->routines.items[step->routine];
     bool polls = step->kind == STEP_CALL && routine->role == ROLE_POLL;
+    struct step uncounted;
+    if (builder->after_failed_poll && step->counters && merge_nap(builder, step)) {
+        uncounted = *step;
+        uncounted.counters = NULL;
+        step = &uncounted;
+    }
     if (polls && builder->op_count == 0 && builder->after_failed_poll && merge_poll(encoder, step))
         return true;
     if (step->kind == STEP_CALL && routine->collective == COLLECTIVE_INIT &&

@@ -236,8 +236,9 @@ static void get_tracks(struct codec_in *in, struct trace *trace)
  * reader ignores those that it does not know. */
 void definitions_put(byte_array *out, const struct trace *trace)
 {
-    codec_put(out,
-              trace->flags | TRACE_HAS_CALL_TREE | (trace->tracks.count ? TRACE_HAS_TRACKS : 0));
+    codec_put(out, trace->flags | TRACE_HAS_CALL_TREE |
+                       (trace->tracks.count ? TRACE_HAS_TRACKS : 0) |
+                       (trace->files.count ? TRACE_HAS_FILES : 0));
     codec_put(out, trace->messages);
     codec_put(out, trace->unmatched_messages);
     codec_put_time(out, trace->span.from_ns);
@@ -268,6 +269,8 @@ void definitions_put(byte_array *out, const struct trace *trace)
     codec_put(out, trace->world);
     if (trace->tracks.count)
         put_tracks(out, trace);
+    if (trace->files.count)
+        put_names(out, &trace->files, 0);
 }
 
 static void get_text_ids(struct codec_in *in, const struct trace *trace, size_t stored,
@@ -332,6 +335,8 @@ bool definitions_get(struct codec_in *in, struct trace *trace, struct error *err
     trace->world = (uint32_t)codec_get(in, trace->comms.count);
     if (trace->flags & TRACE_HAS_TRACKS)
         get_tracks(in, trace);
-    trace->flags &= ~(unsigned)(TRACE_HAS_TRACKS | TRACE_HAS_CALL_TREE);
+    if (trace->flags & TRACE_HAS_FILES)
+        get_names(in, &trace->files);
+    trace->flags &= ~TRACE_FLAGS_OF_FILES;
     return !in->failed || FAIL(error, "its definitions are damaged");
 }

@@ -6,7 +6,7 @@
 #include "common/array.h"
 
 struct id_maps {
-    id_array routines, sites, comms, groups;
+    id_array routines, sites, comms, groups, files;
     id_array counters;
 };
 
@@ -16,6 +16,7 @@ static inline void id_maps_free(struct id_maps *maps)
     ARRAY_FREE(&maps->sites);
     ARRAY_FREE(&maps->comms);
     ARRAY_FREE(&maps->groups);
+    ARRAY_FREE(&maps->files);
     ARRAY_FREE(&maps->counters);
 }
 

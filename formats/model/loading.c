@@ -96,6 +96,23 @@ static void report(struct trace *trace, const struct outcome *outcomes)
         trace_warn(trace, "%zu more threads are damaged", damaged - SHOWN);
 }
 
+/* A task runtime such as APEX's may record nothing on a rank's first thread. The first that has
+ * steps then becomes the main one, as everything knows a rank by that. */
+static void fill_empty_main_threads(struct loading *loading)
+{
+    struct trace *trace = loading->trace;
+    for (size_t i = trace->ranks.count; i < trace->threads.count; i++) {
+        struct thread worker = trace->threads.items[i],
+                      *main_thread = &trace->threads.items[worker.rank];
+        const struct outcome *outcome = &loading->outcomes[worker.rank];
+        if (main_thread->steps || !worker.steps || outcome->damage || outcome->cut)
+            continue;
+        trace->threads.items[i] = thread_emptied(&worker);
+        *main_thread = worker;
+        main_thread->index = 0;
+    }
+}
+
 bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void *context,
                   struct error *error)
 {
@@ -108,8 +125,10 @@ bool load_threads(struct trace *trace, unsigned jobs, thread_reader *read, void 
     for (size_t i = trace->ranks.count; i < count; i++)
         loading.outcomes[trace->threads.items[i].rank].has_siblings = true;
     bool loaded = parallel_for(count, jobs, load_one, &loading, error) &&
-                  loose_ends_join(&loading.loose, trace, error) &&
-                  combine_outcomes(&loading, error) && partition_share_threads(trace, error);
+                  loose_ends_join(&loading.loose, trace, error);
+    if (loaded)
+        fill_empty_main_threads(&loading);
+    loaded = loaded && combine_outcomes(&loading, error) && partition_share_threads(trace, error);
     if (loaded) {
         report(trace, loading.outcomes);
         trace_measure_span(trace);

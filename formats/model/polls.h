@@ -25,6 +25,13 @@ static inline bool polls_are_one_wait(uint64_t gap, uint64_t gap_limit)
     return gap < gap_limit;
 }
 
+/* A burst after a failed poll is a nap, and part of the wait, if it gives up the core for nine
+ * tenths of its length. Both times are in one unit. */
+static inline bool burst_is_nap(uint64_t length, uint64_t on_core)
+{
+    return on_core <= length / 10;
+}
+
 /* The op of a wait that has had one poll so far. */
 #define POLLS_FIRST ((struct op){.kind = OP_POLLS, .count = 1})
 
@@ -83,7 +90,7 @@ static inline size_t poll_run_to_steps(struct step steps[2], struct op *polls, i
         steps[0].op_count = 0;
         polls->count--;
     }
-    steps[splits].op_count = polls->count > 1;
+    steps[splits].op_count = polls->count > 1 || polls->gaps_ns > 0;
     return 1U + splits;
 }
 

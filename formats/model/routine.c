@@ -99,15 +99,51 @@ static bool names_lock(const char *name)
     return false;
 }
 
+/* A user's region may begin with the same prefix, so the whole name must be known. */
+static bool names_file_call(const char *name)
+{
+    static const char *const calls[] = {"open", "read", "write", "sync", "close", "other"};
+    for (size_t i = 0; text_starts(name, IO_PREFIX) && i < COUNT_OF(calls); i++)
+        if (strcmp(name + strlen(IO_PREFIX), calls[i]) == 0)
+            return true;
+    return false;
+}
+
+const char *routine_of_file_call(const char *function)
+{
+    static const struct {
+        const char *part, *routine;
+    } families[] = {
+        {"open", IO_PREFIX "open"},    {"creat", IO_PREFIX "open"}, {"close", IO_PREFIX "close"},
+        {"sync", IO_PREFIX "sync"},    {"flush", IO_PREFIX "sync"}, {"write", IO_PREFIX "write"},
+        {"printf", IO_PREFIX "write"}, {"put", IO_PREFIX "write"},  {"read", IO_PREFIX "read"},
+        {"scanf", IO_PREFIX "read"},   {"getc", IO_PREFIX "read"},  {"gets", IO_PREFIX "read"}};
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (strstr(function, families[i].part))
+            return families[i].routine;
+    return IO_PREFIX "other";
+}
+
 static uint8_t construct_of(const char *name)
 {
-    static const char *const waits[] = {"!$omp barrier",        "!$omp implicit barrier",
-                                        "!$omp ibarrier",       "!$omp taskwait",
-                                        "!$omp wait_",          "!$omp flush",
-                                        "!$omp create task",    "!$omp fork",
-                                        "!$omp idle",           "pthread_join",
-                                        "pthread_cond_wait",    "pthread_cond_timedwait",
-                                        "pthread_barrier_wait", "pthread_exit"};
+    static const char *const waits[] = {"!$omp barrier",
+                                        "!$omp implicit barrier",
+                                        "!$omp ibarrier",
+                                        "!$omp taskwait",
+                                        "!$omp wait_",
+                                        "!$omp flush",
+                                        "!$omp create task",
+                                        "!$omp fork",
+                                        "!$omp idle",
+                                        "pthread_join",
+                                        "pthread_cond_wait",
+                                        "pthread_cond_timedwait",
+                                        "pthread_barrier_wait",
+                                        "pthread_exit",
+                                        "sem_wait",
+                                        BLOCKED_THREAD};
+    if (names_file_call(name))
+        return CONSTRUCT_IO;
     if (names_lock(name))
         return CONSTRUCT_WAIT;
     for (size_t i = 0; i < COUNT_OF(waits); i++)
@@ -123,8 +159,10 @@ static uint8_t construct_of(const char *name)
 struct routine routine_classify(const char *name)
 {
     if (!routine_sounds_like_mpi(name))
-        return (struct routine){
-            .role = ROLE_REGION, .construct = construct_of(name), .is_lock = names_lock(name)};
+        return (struct routine){.role = ROLE_REGION,
+                                .construct = construct_of(name),
+                                .is_lock = names_lock(name),
+                                .resumes = strcmp(name, RESUMED_TASK) == 0};
     name = strchr(name, '_') + 1;
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (matches(name, rules[i].name))

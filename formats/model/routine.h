@@ -18,13 +18,14 @@ enum routine_role {
     ROLE_FILE,
 };
 
-/* What a region means in OpenMP or POSIX threads. Our recorder uses Score-P's names for them. */
+/* What a region means. For OpenMP and POSIX threads our recorder uses Score-P's names. */
 enum construct {
     CONSTRUCT_NONE,
     CONSTRUCT_PARALLEL,
     CONSTRUCT_BODY, /* the compiler's function for a parallel region, with its source line */
     CONSTRUCT_TASK,
     CONSTRUCT_WAIT,  /* its time is no work, unless another region opens within it */
+    CONSTRUCT_IO,    /* a POSIX or stdio call: IO_PREFIX and its family */
     CONSTRUCT_PHASE, /* never in a file: analyzer/phases/marks.h makes it */
 };
 
@@ -35,21 +36,31 @@ struct routine {
     bool immediate;     /* starts something and returns: Isend, Ibcast, Start */
     uint8_t construct;
     bool is_lock; /* a wait for one, which is recorded only if another thread holds it */
+    bool resumes; /* a task that had begun before, and was suspended */
 };
 
+#define IO_PREFIX "I/O "
+#define BLOCKED_THREAD "blocked in the kernel" /* the wait of a thread that sleeps or blocks */
+#define RESUMED_TASK "!$omp task (resumed)"
+
 struct routine routine_classify(const char *name);
+
+/* The routine for a function that another tool has recorded as file I/O, such as pwrite64. */
+const char *routine_of_file_call(const char *function);
 
 static inline bool routine_sounds_like_mpi(const char *name)
 {
     return strncmp(name, "MPI_", 4) == 0 || strncmp(name, "MPIX_", 5) == 0;
 }
 
-/* What to put before the name of a user's region, so that it is not taken for an MPI call or for
- * one of poptrace's own regions. */
+/* What to put before the name of a user's region, so that it is not taken for an MPI call, for file
+ * I/O or for one of poptrace's own regions. */
 static inline const char *routine_region_prefix(const char *name)
 {
-    return !*name || routine_sounds_like_mpi(name) || strncmp(name, "poptrace:", 9) == 0 ? "region "
-                                                                                         : "";
+    return !*name || routine_sounds_like_mpi(name) || strncmp(name, "poptrace:", 9) == 0 ||
+                   routine_classify(name).construct == CONSTRUCT_IO
+               ? "region "
+               : "";
 }
 
 static inline bool collective_is_one_to_all(unsigned collective)

@@ -46,6 +46,7 @@ enum op_kind {
     OP_SKIPPED_SENDS, /* `count` of them happened while measurement was off */
     OP_SKIPPED_RECVS,
     OP_SKIPPED_COLLECTIVES,
+    OP_FILE, /* `file_calls` of the kind `access` moved `bytes` in all, to or from `file` */
     OP_KIND_COUNT
 };
 
@@ -87,14 +88,27 @@ enum collective {
     COLLECTIVE_COUNT
 };
 
+enum file_access {
+    FILE_OTHER, /* opening, closing, syncing and the like */
+    FILE_READ,
+    FILE_WRITE,
+    FILE_ACCESSES
+};
+
 /* Values of `peer` that are not ranks. The last two stand for MPI_ROOT and MPI_PROC_NULL as the
  * root of a collective on an intercommunicator. They occur in files, but not in a loaded trace. */
 enum { PEER_NONE = -1, PEER_SELF = -2, PEER_OWN_GROUP = -3 };
 
 struct op {
-    uint8_t kind, mode, collective, unused;
+    uint8_t kind, mode;
+    union {
+        uint8_t collective, access;
+    };
+    uint8_t unused;
     uint32_t request; /* 0 for none; in the model a small number that is reused after completion */
-    uint32_t comm;
+    union {
+        uint32_t comm, file;
+    };
     int32_t peer; /* or root. A world rank in the model; relative to `comm` in journals and OTF2 */
     union {
         uint64_t bytes; /* of a collective: sent, summed over its peers */
@@ -104,6 +118,7 @@ struct op {
     union {
         int64_t tag;
         uint64_t received_bytes;
+        uint64_t file_calls;
         int64_t offset_ns;
         int64_t gaps_ns;
     };
@@ -143,6 +158,12 @@ struct stack_sample {
     int64_t time_ns;
     uint32_t site, unused;
 };
+
+static inline struct op file_op(uint32_t file, enum file_access access, uint64_t bytes)
+{
+    return (struct op){
+        .kind = OP_FILE, .access = (uint8_t)access, .file = file, .bytes = bytes, .file_calls = 1};
+}
 
 static inline bool op_posts(const struct op *op)
 {

@@ -13,7 +13,24 @@ struct useful_time {
     int64_t io_ns, flush_ns, poll_gaps_ns;
     int64_t counted_ns;            /* useful time that has counters */
     double counters[MAX_COUNTERS]; /* in the order of the trace's */
+    /* The part of `counted_ns` whose counters are estimated from a sample (short_bursts.h), and the
+     * variance of that estimate for instructions and for cycles. */
+    int64_t estimated_ns;
+    double variances[2];
 };
+
+/* Adds the useful time, the I/O and the counters of another thread. */
+static inline void useful_time_add(struct useful_time *sum, const struct useful_time *part)
+{
+    sum->useful_ns += part->useful_ns;
+    sum->io_ns += part->io_ns;
+    sum->counted_ns += part->counted_ns;
+    sum->estimated_ns += part->estimated_ns;
+    for (size_t i = 0; i < MAX_COUNTERS; i++)
+        sum->counters[i] += part->counters[i];
+    for (size_t i = 0; i < COUNT_OF(sum->variances); i++)
+        sum->variances[i] += part->variances[i];
+}
 
 struct rank_totals {
     struct interval span;

@@ -35,6 +35,7 @@ void trace_free(struct trace *trace)
     names_free(&trace->routine_names);
     call_tree_free(&trace->tree);
     names_free(&trace->counters);
+    names_free(&trace->files);
     names_free(&trace->texts);
     names_free(&trace->diagnostics.warnings);
     comms_free(&trace->comms);

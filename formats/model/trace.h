@@ -72,6 +72,7 @@ enum rank_fact {
     FACT_WHOLE_POLL_GAPS_NS,
     FACT_LAST_CALL_NS,       /* how long it had been in TEXT_LAST_CALL */
     FACT_SAMPLE_INTERVAL_NS, /* the mean CPU time between two samples of a thread's stack */
+    FACT_SHORT_BURST_NS,     /* of bursts shorter than this, a random sample has counters */
     FACT_COUNT
 };
 
@@ -109,7 +110,10 @@ enum trace_flag {
     TRACE_MPI_ALONE = 32,      /* threads were seen only where they called MPI or named a region */
     TRACE_CUT_OUT = 64,        /* it was cut out of a longer trace */
     TRACE_HAS_CALL_TREE = 128, /* in files only: sites are a tree, and not a list of texts */
+    TRACE_HAS_FILES = 256,     /* in files only: the definitions end with `files` */
 };
+
+#define TRACE_FLAGS_OF_FILES ((unsigned)(TRACE_HAS_TRACKS | TRACE_HAS_CALL_TREE | TRACE_HAS_FILES))
 
 struct trace {
     const char *format;
@@ -127,6 +131,7 @@ struct trace {
     ARRAY(struct routine) routines;
     struct call_tree tree;
     struct names counters;
+    struct names files; /* their paths */
     struct names texts;
     struct comms comms;
     ARRAY(struct track) tracks;

@@ -1,18 +1,26 @@
 #include "formats/otf2/decoder.h"
 
+#include "common/text.h"
 #include "formats/otf2/decoder_internal.h"
+
+/* All its threads, the first too, only run tasks. */
+static bool is_of_apex(const struct trace *trace)
+{
+    return text_starts(trace_text(trace, trace->notes[NOTE_PRODUCER]), "APEX");
+}
 
 void decoder_init(struct decoder *decoder, const struct definitions *definitions,
                   struct thread_load *load, const char *path, bool has_extensions)
 {
-    *decoder = (struct decoder){.definitions = definitions,
-                                .load = load,
-                                .path = path,
-                                .has_extensions = has_extensions,
-                                .off_since_ns = NO_TIME,
-                                .fork_ns = NO_TIME,
-                                .between_teams = !has_extensions && load->thread->index > 0,
-                                .has_baseline = has_extensions};
+    *decoder = (struct decoder){
+        .definitions = definitions,
+        .load = load,
+        .path = path,
+        .has_extensions = has_extensions,
+        .off_since_ns = NO_TIME,
+        .fork_ns = NO_TIME,
+        .between_teams = !has_extensions && (load->thread->index > 0 || is_of_apex(load->trace)),
+        .has_baseline = has_extensions};
 }
 
 /* Uses up the latest reading of the counters, at the end of a burst or of a call. Gives the burst's
@@ -319,20 +327,53 @@ static OTF2_CallbackCode on_switch(EVENT, OTF2_MeasurementMode mode)
     return outcome(decoder, closed);
 }
 
+static inline uint64_t count_of(OTF2_Type type, OTF2_MetricValue value, float scale)
+{
+    if (type != OTF2_TYPE_DOUBLE && scale == 1)
+        return value.unsigned_int;
+    double count =
+        scale * (type == OTF2_TYPE_DOUBLE ? value.floating_point : (double)value.unsigned_int);
+    return count > 0 ? (uint64_t)MINIMUM(count + 0.5, 0x1p63) : 0;
+}
+
+/* Without MPI, and in no archive of Score-P's or ours, a main thread that begins by taking samples
+ * is taken to be one of a pool, as in APEX. */
+static bool is_in_pool(const struct decoder *decoder)
+{
+    const struct trace *trace = decoder->load->trace;
+    return !decoder->has_extensions && !decoder->load->alone &&
+           !decoder->definitions->raw.of[DEFINES_RANK_ORDER].count &&
+           !text_starts(trace_text(trace, trace->notes[NOTE_PRODUCER]), "Score-P");
+}
+
 static OTF2_CallbackCode on_metric(EVENT, OTF2_MetricRef metric, uint8_t count,
-                                   const OTF2_Type *types UNUSED, const OTF2_MetricValue *values)
+                                   const OTF2_Type *types, const OTF2_MetricValue *values)
 {
     struct decoder *decoder = context;
-    advance(decoder, ticks);
+    bool is_first = !decoder->load->begun;
+    int64_t now_ns = advance(decoder, ticks);
+    if (is_first && is_in_pool(decoder)) {
+        decoder->between_teams = true;
+        if (!resume_wait(decoder, 0, now_ns))
+            return outcome(decoder, false);
+    }
     uint32_t index = id_table_get(&decoder->definitions->counter_sets, GLOBAL(METRIC, metric));
     if (index == NO_ID)
         return outcome(decoder, true);
     const struct counter_set *set = &decoder->definitions->sets.items[index];
     for (unsigned i = 0; i < MINIMUM(count, set->size); i++) {
-        if (set->counter_of_member[i] < MAX_COUNTERS) {
-            decoder->reading[set->counter_of_member[i]] = values[i].unsigned_int;
-            decoder->fresh_reading = true;
+        const struct counter_member *member = &set->members[i];
+        if (member->counter == MAX_COUNTERS)
+            continue;
+        uint64_t value = count_of(types[i], values[i], member->scale),
+                 *reading = &decoder->reading[member->counter];
+        if (member->timing == OTF2_METRIC_TIMING_NEXT) {
+            *reading += decoder->announced[member->counter];
+            decoder->announced[member->counter] = value;
+        } else {
+            *reading = value + (member->timing == OTF2_METRIC_TIMING_LAST ? *reading : 0);
         }
+        decoder->fresh_reading = true;
     }
     return outcome(decoder, true);
 }

@@ -22,10 +22,12 @@ struct decoder {
     int64_t fork_ns;       /* of a team that has yet to enter its region, or NO_TIME */
     struct interval flush; /* the part of the last buffer flush that is not yet in a step */
     int64_t off_since_ns;  /* when measurement was switched off, or NO_TIME */
+    struct op file_access; /* between its IoOperationBegin and IoOperationComplete */
 
     /* Counters are running totals. A burst's are the `reading` at its end less the `baseline`. */
     bool fresh_reading, has_baseline;
     uint64_t reading[MAX_COUNTERS], baseline[MAX_COUNTERS], burst[MAX_COUNTERS];
+    uint64_t announced[MAX_COUNTERS]; /* the growth that the last event gave for until the next */
 };
 
 void decoder_init(struct decoder *decoder, const struct definitions *definitions,

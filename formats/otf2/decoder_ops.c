@@ -19,6 +19,17 @@ static bool add_addressed(struct decoder *decoder, struct op *op, uint64_t reque
     return add_op(decoder, op, request);
 }
 
+/* Records of a call that lies within another tell of the same bytes again. */
+static bool add_file_op(struct decoder *decoder, struct op op)
+{
+    uint32_t handle = GLOBAL(IO_HANDLE, op.file);
+    if (decoder->call_depth != 1 || decoder->waits)
+        return true;
+    op.file = id_table_get(&decoder->definitions->files, handle);
+    return op.file == NO_ID || op.access >= FILE_ACCESSES ? skip_undefined(decoder, "file", handle)
+                                                          : add_op(decoder, &op, NO_REQUEST);
+}
+
 /* Adds the op that the attributes describe. If they are on a standard record, they replace it. */
 static bool add_extension_op(struct decoder *decoder, const struct extension_values *extensions,
                              uint64_t request)
@@ -32,6 +43,11 @@ static bool add_extension_op(struct decoder *decoder, const struct extension_val
     if (op.kind >= OP_KIND_COUNT || op.collective >= COLLECTIVE_COUNT || op.kind == OP_FLUSH ||
         (op.kind == OP_POLLS && MAXIMUM(op.bytes, op.received_bytes) > (uint64_t)MAX_SPAN_NS))
         return skip_undefined(decoder, "operation", code);
+    if (op.kind == OP_FILE) {
+        op.file = has(extensions, ATTRIBUTE_FILE) ? extensions->values[ATTRIBUTE_FILE].ioHandleRef
+                                                  : OTF2_UNDEFINED_IO_HANDLE;
+        return add_file_op(decoder, op);
+    }
     if (!op_has_comm(&op))
         return add_op(decoder, &op, request);
     op.comm = has(extensions, ATTRIBUTE_COMM) ? extensions->values[ATTRIBUTE_COMM].commRef
@@ -168,7 +184,7 @@ static OTF2_CallbackCode on_icollective_done(EVENT, OTF2_CollectiveOp which, OTF
 }
 
 /* One-sided or file access: a collective on `collective_comm`, or a plain transfer if that is
- * NO_ID. Outside MPI calls these records are GPU copies or POSIX I/O, and are ignored. */
+ * NO_ID. Outside MPI calls these records are GPU copies, and are ignored. */
 static OTF2_CallbackCode on_access(struct decoder *decoder, OTF2_TimeStamp ticks,
                                    uint32_t collective_comm, uint64_t bytes)
 {
@@ -180,7 +196,8 @@ static OTF2_CallbackCode on_access(struct decoder *decoder, OTF2_TimeStamp ticks
                          .comm = collective_comm,
                          .peer = PEER_NONE,
                          .bytes = bytes};
-    return outcome(decoder, !decoder->call_depth || add_op(decoder, &op, NO_REQUEST));
+    return outcome(decoder, !decoder->call_depth || decoder->call.kind == STEP_IO ||
+                                add_op(decoder, &op, NO_REQUEST));
 }
 
 static OTF2_CallbackCode on_window_collective(EVENT, OTF2_CollectiveOp which UNUSED,
@@ -199,17 +216,64 @@ static OTF2_CallbackCode on_put_or_get(EVENT, OTF2_RmaWinRef window UNUSED, uint
     return on_access(context, ticks, NO_ID, bytes);
 }
 
-static OTF2_CallbackCode on_file_access(EVENT, OTF2_IoHandleRef file,
-                                        OTF2_IoOperationMode mode UNUSED,
+/* A blocking access counts with the bytes that it really moved, which the next record gives. Any
+ * other counts here, as it ends in another call. */
+static OTF2_CallbackCode on_file_access(EVENT, OTF2_IoHandleRef handle, OTF2_IoOperationMode mode,
                                         OTF2_IoOperationFlag flags, uint64_t bytes,
                                         uint64_t id UNUSED)
 {
     struct decoder *decoder = context;
-    bool is_collective = flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE;
+    advance(decoder, ticks);
+    if (decoder->call_depth != 1)
+        return outcome(decoder, true);
+    struct op op = file_op(handle,
+                           mode == OTF2_IO_OPERATION_MODE_READ    ? FILE_READ
+                           : mode == OTF2_IO_OPERATION_MODE_WRITE ? FILE_WRITE
+                                                                  : FILE_OTHER,
+                           bytes == OTF2_UNDEFINED_UINT64 ? 0 : bytes);
+    if (!(flags & OTF2_IO_OPERATION_FLAG_NON_BLOCKING))
+        decoder->file_access = op;
+    else if (!add_file_op(decoder, op))
+        return outcome(decoder, false);
+    /* poptrace writes the transfer or the collective as an op of its own. */
+    if (decoder->has_extensions)
+        return outcome(decoder, true);
     return on_access(
         decoder, ticks,
-        is_collective ? id_table_get(&decoder->definitions->files, GLOBAL(IO_HANDLE, file)) : NO_ID,
-        bytes);
+        flags == OTF2_IO_OPERATION_FLAG_COLLECTIVE
+            ? id_table_get(&decoder->definitions->file_comms, GLOBAL(IO_HANDLE, handle))
+            : NO_ID,
+        op.bytes);
+}
+
+static OTF2_CallbackCode on_file_access_end(EVENT, OTF2_IoHandleRef handle, uint64_t bytes,
+                                            uint64_t id UNUSED)
+{
+    struct decoder *decoder = context;
+    struct op op = decoder->file_access;
+    struct extension_values extensions;
+    advance(decoder, ticks);
+    read_extensions(decoder, attributes, &extensions);
+    if (op.kind != OP_FILE || op.file != handle || decoder->call_depth != 1)
+        return outcome(decoder, true);
+    decoder->file_access.kind = OP_NONE;
+    op.bytes = bytes > INT64_MAX || op.access == FILE_OTHER ? 0 : bytes;
+    if (has(&extensions, ATTRIBUTE_DETAIL))
+        op.tag = extensions.values[ATTRIBUTE_DETAIL].int64;
+    return outcome(decoder, add_file_op(decoder, op));
+}
+
+static OTF2_CallbackCode on_file_close(EVENT, OTF2_IoHandleRef handle)
+{
+    advance(context, ticks);
+    return outcome(context, add_file_op(context, file_op(handle, FILE_OTHER, 0)));
+}
+
+static OTF2_CallbackCode on_file_open(EVENT, OTF2_IoHandleRef handle, OTF2_IoAccessMode mode UNUSED,
+                                      OTF2_IoCreationFlag creation UNUSED,
+                                      OTF2_IoStatusFlag status UNUSED)
+{
+    return on_file_close(location, ticks, position, context, attributes, handle);
 }
 
 static OTF2_CallbackCode on_carrier(EVENT, OTF2_ParameterRef parameter UNUSED,
@@ -235,5 +299,8 @@ void decoder_ops_register(OTF2_EvtReaderCallbacks *callbacks)
     ON(RmaPut, on_put_or_get);
     ON(RmaGet, on_put_or_get);
     ON(IoOperationBegin, on_file_access);
+    ON(IoOperationComplete, on_file_access_end);
+    ON(IoCreateHandle, on_file_open);
+    ON(IoDestroyHandle, on_file_close);
     ON(ParameterUnsignedInt, on_carrier);
 }

@@ -231,10 +231,13 @@ static void write_regions(struct writer *writer)
     for (uint32_t i = 0; i < trace->routines.count; i++) {
         const struct routine *routine = &trace->routines.items[i];
         const char *name = i ? names_text(&trace->routine_names, i) : EXTENSION_UNNAMED_CALL;
-        if (routine->construct || text_starts(name, "!$omp"))
+        if (routine->construct == CONSTRUCT_IO)
+            write_region(writer, FIRST_ROUTINE_REGION + i, name, OTF2_REGION_ROLE_FILE_IO,
+                         OTF2_PARADIGM_NONE);
+        else if (routine->construct || text_starts(name, "!$omp"))
             write_region(writer, FIRST_ROUTINE_REGION + i, name,
                          construct_role(name, routine->construct),
-                         *name == 'p' ? OTF2_PARADIGM_PTHREAD : OTF2_PARADIGM_OPENMP);
+                         strstr(name, "omp") ? OTF2_PARADIGM_OPENMP : OTF2_PARADIGM_PTHREAD);
         else
             write_region(writer, FIRST_ROUTINE_REGION + i, name, region_role(routine),
                          i && routine->role == ROLE_REGION ? OTF2_PARADIGM_USER
@@ -279,6 +282,26 @@ static void write_comms(struct writer *writer)
         else
             DEFINE(writer, Comm, i, name, self ? GROUP_SELF : FIRST_GROUP + comm->group,
                    comm->parent, OTF2_COMM_FLAG_NONE);
+    }
+}
+
+/* File N has handle N. The trace does not say which descriptor a call used, so that one stands for
+ * them all, and is there from the start. */
+static void write_files(struct writer *writer)
+{
+    const struct names *files = &writer->trace->files;
+    if (!files->count)
+        return;
+    OTF2_StringRef posix = string(writer, "POSIX");
+    DEFINE(writer, IoParadigm, 0, posix, posix, OTF2_IO_PARADIGM_CLASS_SERIAL,
+           OTF2_IO_PARADIGM_FLAG_OS, 0, NULL, NULL, NULL);
+    for (uint32_t i = 0; i < files->count; i++) {
+        OTF2_StringRef name = string(writer, names_text(files, i));
+        DEFINE(writer, IoRegularFile, i, name, 0);
+        DEFINE(writer, IoHandle, i, name, i, 0, OTF2_IO_HANDLE_FLAG_PRE_CREATED,
+               OTF2_UNDEFINED_COMM, OTF2_UNDEFINED_IO_HANDLE);
+        DEFINE(writer, IoPreCreatedHandleState, i, OTF2_IO_ACCESS_MODE_READ_WRITE,
+               OTF2_IO_STATUS_FLAG_NONE);
     }
 }
 
@@ -370,6 +393,7 @@ static bool write_global(struct writer *writer, OTF2_Archive *archive,
     write_regions(writer);
     write_groups(writer);
     write_comms(writer);
+    write_files(writer);
     if (has_teams(writer->trace))
         write_teams(writer);
     write_tracks(writer, contents->origin_ns);

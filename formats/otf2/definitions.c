@@ -4,6 +4,7 @@
 #include "formats/otf2/track_text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 void id_table_put(struct id_table *table, uint64_t id, uint32_t trace_id)
@@ -160,8 +161,7 @@ static void read_notes(const struct raw_definitions *raw, struct trace *trace)
         if (strcmp(name, EXTENSION_WARNING) == 0)
             trace_warn(trace, "%s", text_of(raw, property));
         if (strcmp(name, EXTENSION_FLAGS) == 0)
-            trace->flags |= (unsigned)property->value &
-                            ~(unsigned)(TRACE_MATCHED | TRACE_HAS_TRACKS | TRACE_HAS_CALL_TREE);
+            trace->flags |= (unsigned)property->value & ~(TRACE_MATCHED | TRACE_FLAGS_OF_FILES);
     }
 }
 
@@ -169,8 +169,9 @@ static void read_notes(const struct raw_definitions *raw, struct trace *trace)
  * compiler instrumented it. EZTrace gives all regions the user's paradigm, so that counts only in
  * an archive in which some region has MPI's (`marks_mpi`). */
 static struct mapped_region map_region(struct trace *trace, const char *name,
-                                       OTF2_Paradigm paradigm, bool marks_mpi)
+                                       const struct raw_definition *region, bool marks_mpi)
 {
+    OTF2_Paradigm paradigm = (OTF2_Paradigm)region->type;
     uint32_t kind = (uint32_t)index_of(extension_regions, STEP_KIND_COUNT, name);
     if (kind != STEP_KIND_COUNT)
         return (struct mapped_region){0, kind};
@@ -179,6 +180,10 @@ static struct mapped_region map_region(struct trace *trace, const char *name,
         paradigm == OTF2_PARADIGM_COMPILER || (paradigm == OTF2_PARADIGM_USER && marks_mpi);
     if (*name ? routine_sounds_like_mpi(name) && !is_users : paradigm == OTF2_PARADIGM_MPI)
         return (struct mapped_region){trace_add_routine(trace, name), STEP_CALL};
+    if (region->value == OTF2_REGION_ROLE_FILE_IO ||
+        region->value == OTF2_REGION_ROLE_FILE_IO_METADATA)
+        return (struct mapped_region){trace_add_routine(trace, routine_of_file_call(name)),
+                                      STEP_IO};
     char renamed[1024];
     const char *prefix = routine_region_prefix(name);
     TEXT_PRINT(renamed, "%s%s", prefix, name);
@@ -204,8 +209,8 @@ static void map_regions(struct definitions *definitions, struct trace *trace)
     FOR_EACH (const struct raw_definition, region, &definitions->raw.of[DEFINES_REGION]) {
         if (is_own_program_region(&definitions->raw, region))
             continue;
-        struct mapped_region mapped = map_region(trace, name_of(&definitions->raw, region),
-                                                 (OTF2_Paradigm)region->type, marks_mpi);
+        struct mapped_region mapped =
+            map_region(trace, name_of(&definitions->raw, region), region, marks_mpi);
         id_table_put(&definitions->regions, region->id,
                      (uint32_t)definitions->mapped_regions.count);
         ARRAY_PUSH(&definitions->mapped_regions, mapped);
@@ -248,7 +253,7 @@ static void map_comms(struct definitions *definitions, struct trace *trace)
 {
     const struct raw_definitions *raw = &definitions->raw;
     size_t most =
-        raw->of[DEFINES_COMM].count + raw->of[DEFINES_WINDOW].count + raw->of[DEFINES_FILE].count;
+        raw->of[DEFINES_COMM].count + raw->of[DEFINES_WINDOW].count + raw->of[DEFINES_HANDLE].count;
     definitions->global_peers = allocate(most, sizeof *definitions->global_peers);
     map_groups(definitions, trace);
     FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_COMM]) {
@@ -266,7 +271,35 @@ static void map_comms(struct definitions *definitions, struct trace *trace)
         id_table_put(&definitions->comms, definition->id, comms_add(&trace->comms, comm));
     }
     map_duplicates(definitions, trace, DEFINES_WINDOW, &definitions->windows);
-    map_duplicates(definitions, trace, DEFINES_FILE, &definitions->files);
+    map_duplicates(definitions, trace, DEFINES_HANDLE, &definitions->file_comms);
+}
+
+/* A handle without a file, such as that of the standard output, has a name of its own. */
+static void map_files(struct definitions *definitions, struct trace *trace)
+{
+    const struct raw_definitions *raw = &definitions->raw;
+    FOR_EACH (const struct raw_definition, handle, &raw->of[DEFINES_HANDLE]) {
+        const struct raw_definition *file = raw_definitions_find(raw, DEFINES_FILE, handle->other);
+        id_table_put(&definitions->files, handle->id,
+                     names_add(&trace->files, name_of(raw, file ? file : handle)));
+    }
+}
+
+/* A metric counts if it accumulates. Some tools call a hardware counter absolute, though it can
+ * only be a count too. */
+static struct counter_member map_counter(const struct raw_definitions *raw,
+                                         const struct raw_definition *member, struct trace *trace)
+{
+    unsigned property = member ? member->type & OTF2_METRIC_VALUE_MASK : OTF2_METRIC_VALUE_RELATIVE;
+    bool counts =
+        property == OTF2_METRIC_VALUE_ACCUMULATED ||
+        (property == OTF2_METRIC_VALUE_ABSOLUTE && member->value == OTF2_METRIC_TYPE_PAPI);
+    if (!counts || trace->counters.count == MAX_COUNTERS)
+        return (struct counter_member){MAX_COUNTERS};
+    return (struct counter_member){(uint8_t)names_add(&trace->counters, name_of(raw, member)),
+                                   (uint8_t)(member->type & OTF2_METRIC_TIMING_MASK),
+                                   powf(member->other >> 32 == OTF2_BASE_BINARY ? 2 : 10,
+                                        (float)MAXIMUM((int32_t)member->other, 0))};
 }
 
 static void map_counters(struct definitions *definitions, struct trace *trace)
@@ -274,15 +307,12 @@ static void map_counters(struct definitions *definitions, struct trace *trace)
     const struct raw_definitions *raw = &definitions->raw;
     FOR_EACH (const struct raw_definition, definition, &raw->of[DEFINES_COUNTER_SET]) {
         struct counter_set set = {.size = (uint8_t)definition->member_count};
-        for (size_t i = 0; i < set.size; i++) {
-            const struct raw_definition *member = raw_definitions_find(
-                raw, DEFINES_COUNTER, raw->members.items[definition->first_member + i]);
-            uint32_t counter = MAX_COUNTERS;
-            if (member && member->type == OTF2_METRIC_ACCUMULATED_START &&
-                trace->counters.count < MAX_COUNTERS)
-                counter = names_add(&trace->counters, name_of(raw, member));
-            set.counter_of_member[i] = (uint8_t)counter;
-        }
+        for (size_t i = 0; i < set.size; i++)
+            set.members[i] =
+                map_counter(raw,
+                            raw_definitions_find(raw, DEFINES_COUNTER,
+                                                 raw->members.items[definition->first_member + i]),
+                            trace);
         id_table_put(&definitions->counter_sets, definition->id, (uint32_t)definitions->sets.count);
         ARRAY_PUSH(&definitions->sets, set);
     }
@@ -314,6 +344,7 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
         read_notes(&definitions->raw, trace);
         map_regions(definitions, trace);
         map_comms(definitions, trace);
+        map_files(definitions, trace);
         map_counters(definitions, trace);
         map_attributes(definitions);
         trace_find_world(trace);
@@ -325,10 +356,11 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
 
 void definitions_free(struct definitions *definitions)
 {
-    struct id_table *tables[] = {
-        &definitions->regions,    &definitions->comms,        &definitions->groups,
-        &definitions->windows,    &definitions->files,        &definitions->sites,
-        &definitions->attributes, &definitions->counter_sets, &definitions->contexts};
+    struct id_table *tables[] = {&definitions->regions,    &definitions->comms,
+                                 &definitions->groups,     &definitions->windows,
+                                 &definitions->files,      &definitions->sites,
+                                 &definitions->attributes, &definitions->counter_sets,
+                                 &definitions->contexts,   &definitions->file_comms};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         id_table_free(tables[i]);
     raw_definitions_free(&definitions->raw);

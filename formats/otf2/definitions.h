@@ -19,7 +19,12 @@ struct mapped_region {
 /* An OTF2 metric class: the list of counters whose values one Metric event holds. */
 struct counter_set {
     uint8_t size;
-    uint8_t counter_of_member[UINT8_MAX]; /* ids in trace.counters; MAX_COUNTERS if unused */
+    struct counter_member {
+        uint8_t counter; /* an id in trace.counters; MAX_COUNTERS if it is unused */
+        uint8_t timing;  /* as OTF2_METRIC_TIMING_*: a total, or the growth since the last event
+                            or until the next */
+        float scale;     /* at least 1, as counts are whole: microseconds stay microseconds */
+    } members[UINT8_MAX];
 };
 
 struct stream {
@@ -35,7 +40,8 @@ struct definitions {
     ARRAY(const struct raw_definition *) locations; /* of each thread */
     ARRAY(struct stream) streams;                   /* of accelerators, by rank and device */
     struct names device_names;
-    struct id_table regions, comms, groups, windows, files, sites, attributes, counter_sets;
+    struct id_table regions, comms, groups, windows, sites, attributes, counter_sets;
+    struct id_table files, file_comms;          /* from a handle */
     struct id_table contexts;                   /* to the sites of Score-P's calling contexts */
     ARRAY(struct mapped_region) mapped_regions; /* `regions` gives an index in this */
     ARRAY(struct counter_set) sets;             /* `counter_sets` gives an index in this */

@@ -52,6 +52,8 @@ static void attach_op(struct event_writer *writer, const struct op *op)
     ATTACH(writer, Uint32, ATTRIBUTE_OP, op->kind | mode << 8 | (uint32_t)op->collective << 16);
     if (op_has_comm(op))
         ATTACH(writer, CommRef, ATTRIBUTE_COMM, op->comm);
+    if (op->kind == OP_FILE)
+        ATTACH(writer, IoHandleRef, ATTRIBUTE_FILE, op->file);
     if (op_has_sources(op))
         ATTACH(writer, GroupRef, ATTRIBUTE_SOURCES, FIRST_GROUP + (uint32_t)op->peer);
     else if (op_needs_peer(op))
@@ -68,7 +70,8 @@ static bool has_record(const struct op *op)
         return op->request || op->collective <= COLLECTIVE_INIT;
     if (op->kind == OP_SEND || op->kind == OP_RECV)
         return !(op->mode & MODE_SIGNAL);
-    return op_completes(op) || op->kind == OP_FLUSH;
+    return op_completes(op) || op->kind == OP_FLUSH ||
+           (op->kind == OP_FILE && op->access != FILE_OTHER);
 }
 
 static void write_post(struct event_writer *writer, const struct op *op)
@@ -101,6 +104,14 @@ static void write_end(struct event_writer *writer, const struct op *op)
         break;
     case OP_SEND_DONE:
         WRITE(writer, MpiIsendComplete, now, request_id(writer, op));
+        break;
+    case OP_FILE:
+        WRITE(writer, IoOperationBegin, now, op->file,
+              op->access == FILE_READ ? OTF2_IO_OPERATION_MODE_READ : OTF2_IO_OPERATION_MODE_WRITE,
+              OTF2_IO_OPERATION_FLAG_NONE, op->bytes, 0);
+        if (op->file_calls != 1)
+            ATTACH(writer, Int64, ATTRIBUTE_DETAIL, op->tag);
+        WRITE(writer, IoOperationComplete, now, op->file, op->bytes, 0);
         break;
     case OP_CANCELLED:
         WRITE(writer, MpiRequestCancelled, now, request_id(writer, op));
@@ -276,7 +287,8 @@ void event_writer_step(struct event_writer *writer, const struct step *step)
     case STEP_END:
         break;
     default:
-        if (step->kind != STEP_CALL && writer->routines[step->routine].construct != CONSTRUCT_WAIT)
+        if (step->kind != STEP_CALL && writer->routines[step->routine].construct !=
+                                           (step->kind == STEP_IO ? CONSTRUCT_IO : CONSTRUCT_WAIT))
             region = step->kind - STEP_IO;
         if (step->site)
             ATTACH(writer, StringRef, ATTRIBUTE_SITE, step->site);

@@ -9,7 +9,8 @@ const struct extension_attribute_definition extension_attributes[ATTRIBUTE_COUNT
     {EXTENSION_PREFIX "peer", "Its peer in that communicator", OTF2_TYPE_INT32},
     {EXTENSION_PREFIX "sources", "Its in-neighbours", OTF2_TYPE_GROUP},
     {EXTENSION_PREFIX "bytes", "Its size or count", OTF2_TYPE_UINT64},
-    {EXTENSION_PREFIX "detail", "Its tag, received bytes or gaps", OTF2_TYPE_INT64},
+    {EXTENSION_PREFIX "detail", "Its tag, received bytes, gaps or calls", OTF2_TYPE_INT64},
+    {EXTENSION_PREFIX_2 "file", "Its file", OTF2_TYPE_IO_HANDLE},
 };
 
 const char *const extension_notes[NOTE_COUNT] = {
@@ -28,6 +29,7 @@ const char *const extension_facts[FACT_COUNT] = {
     EXTENSION_PREFIX "whole_poll_gaps_ns",
     EXTENSION_PREFIX "last_call_ns",
     EXTENSION_PREFIX_2 "sample_interval_ns",
+    EXTENSION_PREFIX_2 "short_burst_ns",
 };
 
 const char *const extension_texts[TEXT_COUNT] = {

@@ -43,6 +43,7 @@ enum extension_attribute {
     ATTRIBUTE_SOURCES,
     ATTRIBUTE_BYTES,
     ATTRIBUTE_DETAIL,
+    ATTRIBUTE_FILE,
     ATTRIBUTE_COUNT
 };
 

@@ -51,6 +51,7 @@ static void write_tables(struct mappings *mappings, OTF2_DefWriter *local, int32
     uint32_t set = counter_set(mappings, maps->counters.items, maps->counters.count);
     write_table(mappings, local, OTF2_MAPPING_METRIC, &(id_array){&set, set != COUNTER_SET, 1}, 0);
     write_table(mappings, local, OTF2_MAPPING_GROUP, &maps->groups, FIRST_GROUP);
+    write_table(mappings, local, OTF2_MAPPING_IO_HANDLE, &maps->files, 0);
 }
 
 static bool write_part(void *context, OTF2_Archive *part, size_t first, size_t end,
@@ -76,7 +77,7 @@ size_t mappings_most_ids(const struct archive_contents *contents)
     for (size_t rank = 0; contents->maps && rank < contents->trace->ranks.count; rank++) {
         const struct id_maps *maps = &contents->maps[rank];
         most = MAXIMUM(most, maps->routines.count + maps->sites.count + maps->comms.count +
-                                 maps->groups.count);
+                                 maps->groups.count + maps->files.count);
     }
     return most;
 }

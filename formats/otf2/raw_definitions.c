@@ -151,24 +151,32 @@ static OTF2_CallbackCode on_window(void *context, OTF2_RmaWinRef id, OTF2_String
     return define(context, DEFINES_WINDOW, (struct raw_definition){.id = id, .value = comm});
 }
 
-static OTF2_CallbackCode on_file(void *context, OTF2_IoHandleRef id, OTF2_StringRef name UNUSED,
-                                 OTF2_IoFileRef file UNUSED, OTF2_IoParadigmRef paradigm UNUSED,
-                                 OTF2_IoHandleFlag flags UNUSED, OTF2_CommRef comm,
-                                 OTF2_IoHandleRef parent UNUSED)
+static OTF2_CallbackCode on_file(void *context, OTF2_IoFileRef id, OTF2_StringRef name,
+                                 OTF2_SystemTreeNodeRef scope UNUSED)
 {
-    return define(context, DEFINES_FILE, (struct raw_definition){.id = id, .value = comm});
+    return define(context, DEFINES_FILE, (struct raw_definition){.id = id, .name = name});
+}
+
+static OTF2_CallbackCode on_handle(void *context, OTF2_IoHandleRef id, OTF2_StringRef name,
+                                   OTF2_IoFileRef file, OTF2_IoParadigmRef paradigm UNUSED,
+                                   OTF2_IoHandleFlag flags UNUSED, OTF2_CommRef comm,
+                                   OTF2_IoHandleRef parent UNUSED)
+{
+    return define(context, DEFINES_HANDLE,
+                  (struct raw_definition){.id = id, .name = name, .value = comm, .other = file});
 }
 
 static OTF2_CallbackCode on_counter(void *context, OTF2_MetricMemberRef id, OTF2_StringRef name,
-                                    OTF2_StringRef description UNUSED, OTF2_MetricType type UNUSED,
-                                    OTF2_MetricMode mode, OTF2_Type value_type,
-                                    OTF2_Base base UNUSED, int64_t exponent UNUSED,
-                                    OTF2_StringRef unit UNUSED)
+                                    OTF2_StringRef description UNUSED, OTF2_MetricType source,
+                                    OTF2_MetricMode mode, OTF2_Type value_type UNUSED,
+                                    OTF2_Base base, int64_t exponent, OTF2_StringRef unit UNUSED)
 {
-    if (value_type != OTF2_TYPE_UINT64 && value_type != OTF2_TYPE_INT64)
-        return OTF2_CALLBACK_SUCCESS;
     return define(context, DEFINES_COUNTER,
-                  (struct raw_definition){.id = id, .name = name, .type = mode});
+                  (struct raw_definition){.id = id,
+                                          .name = name,
+                                          .type = mode,
+                                          .value = source,
+                                          .other = (uint64_t)base << 32 | (uint32_t)exponent});
 }
 
 static OTF2_CallbackCode on_counter_set(void *context, OTF2_MetricRef id, uint8_t count,
@@ -206,7 +214,9 @@ static OTF2_GlobalDefReaderCallbacks *make_callbacks(void)
     ON(Comm, on_comm);
     ON(InterComm, on_intercomm);
     ON(RmaWin, on_window);
-    ON(IoHandle, on_file);
+    ON(IoRegularFile, on_file);
+    ON(IoDirectory, on_file);
+    ON(IoHandle, on_handle);
     ON(MetricMember, on_counter);
     ON(MetricClass, on_counter_set);
 #undef ON

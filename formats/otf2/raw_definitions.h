@@ -20,8 +20,9 @@ enum definition_kind {
     DEFINES_RANK_ORDER,    /* members: the locations of the MPI ranks */
     DEFINES_COMM,          /* value: group, other: second group, name: parent */
     DEFINES_WINDOW,        /* value: communicator */
-    DEFINES_FILE,          /* value: communicator */
-    DEFINES_COUNTER,       /* name, type: mode */
+    DEFINES_FILE,          /* name: its path */
+    DEFINES_HANDLE,        /* of a file. name, value: communicator, other: file */
+    DEFINES_COUNTER,       /* name, type: mode, value: source, other: base << 32 | exponent */
     DEFINES_COUNTER_SET,   /* members. Only those read with each Enter and Leave */
     DEFINES_SOURCE_LINE,   /* name: file, value: line */
     DEFINES_CONTEXT,       /* name: region, value: source line, other: parent */

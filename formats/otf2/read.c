@@ -105,7 +105,9 @@ static bool read_location(void *context, struct thread_load *load)
     struct truncation_check check;
     location_file(path, archive, location->id, "evt");
     if (!truncation_check_file(path, archive->event_chunk_bytes, true, &check)) {
-        if (location->other > 0 || load->thread->index == 0)
+        if (location->other > 0 ||
+            (load->thread->index == 0 &&
+             (load->alone || archive->definitions.raw.of[DEFINES_RANK_ORDER].count)))
             THREAD_DAMAGE(load, "%s: %s; rank %d lacks its events", path, strerror(errno),
                           load->thread->rank);
         return true;

@@ -16,6 +16,8 @@ struct decoder {
     bool in_gap; /* the last state has ended, and no other has begun */
     bool in_call, flushing;
     int64_t flush_ns;
+    bool in_burst_mode;
+    int64_t mpi_ns;   /* that burst mode has reported, and that is in no step yet */
     struct step step; /* the one under way; its kind is RUNNING during a burst */
     struct sort_record collective;
     bool has_collective;
@@ -86,10 +88,28 @@ static bool add_collective(struct decoder *decoder, int64_t leave_ns)
            add_op(decoder, &op, NO_REQUEST);
 }
 
+/* In burst mode, the time between two long bursts holds short ones and MPI calls, of which only the
+ * sum is known. It becomes one call, and then one burst without counters. */
+static bool close_gap_between_bursts(struct decoder *decoder, int64_t now_ns)
+{
+    struct step call = decoder->step, end = {now_ns, now_ns, .kind = STEP_CALL};
+    int64_t length_ns = now_ns - call.enter_ns, mpi_ns = decoder->input->scan->has_mpi_times
+                                                             ? MINIMUM(decoder->mpi_ns, length_ns)
+                                                             : length_ns;
+    decoder->mpi_ns -= MINIMUM(decoder->mpi_ns, mpi_ns);
+    decoder->step.kind = RUNNING;
+    call.kind = STEP_CALL;
+    call.leave_ns = call.enter_ns + mpi_ns;
+    return builder_step(&decoder->load->builder, &call, decoder->load->error) &&
+           builder_step(&decoder->load->builder, &end, decoder->load->error);
+}
+
 static bool close_step(struct decoder *decoder, int64_t now_ns)
 {
     if (decoder->step.kind == RUNNING)
         return true;
+    if (decoder->in_burst_mode && decoder->step.kind == STEP_IDLE)
+        return close_gap_between_bursts(decoder, now_ns);
     bool added = !decoder->has_collective || add_collective(decoder, now_ns);
     decoder->has_collective = false;
     decoder->step.leave_ns = now_ns;
@@ -127,7 +147,8 @@ static bool open_step(struct decoder *decoder, uint32_t kind, uint32_t routine, 
 static bool follow_state(struct decoder *decoder, int64_t now_ns)
 {
     uint32_t kind = kind_of_state(decoder);
-    return decoder->in_call || (kind == decoder->step.kind && !decoder->step.routine) ||
+    return decoder->in_call ||
+           (kind == decoder->step.kind && (!decoder->step.routine || kind == STEP_IO)) ||
            open_step(decoder, kind, 0, now_ns);
 }
 
@@ -194,6 +215,17 @@ static bool add_region(struct decoder *decoder, uint32_t routine, int64_t now_ns
            close_step(decoder, now_ns);
 }
 
+static bool add_file_call(struct decoder *decoder, const uint64_t *values, int64_t now_ns)
+{
+    const char *name = names_text(&decoder->load->trace->routine_names, values[0]);
+    enum file_access access = strcmp(name, IO_PREFIX "read") == 0    ? FILE_READ
+                              : strcmp(name, IO_PREFIX "write") == 0 ? FILE_WRITE
+                                                                     : FILE_OTHER;
+    struct op op = file_op((uint32_t)values[1], access, access == FILE_OTHER ? 0 : values[2]);
+    return open_step(decoder, STEP_IO, (uint32_t)values[0], now_ns) &&
+           add_op(decoder, &op, NO_REQUEST);
+}
+
 /* A counter event holds the increase since the one before. It counts for the burst only if the
  * thread was computing until now; otherwise it measured an MPI call, and is dropped. */
 static void add_counters(struct decoder *decoder, const struct sort_record *record)
@@ -229,8 +261,11 @@ static bool add_calls(struct decoder *decoder, int64_t now_ns)
         } else if (record->kind == RECORD_COLLECTIVE && decoder->in_call) {
             decoder->collective = *record;
             decoder->has_collective = true;
-        } else if (record->kind == RECORD_SITE && decoder->in_call) {
+        } else if (record->kind == RECORD_SITE &&
+                   (decoder->in_call || decoder->step.kind == STEP_IO)) {
             decoder->step.site = (uint32_t)record->values[0];
+        } else if (record->kind == RECORD_FILE_CALL && !decoder->in_call && !decoder->flushing) {
+            added = add_file_call(decoder, record->values, now_ns);
         } else if (record->kind == RECORD_REGION) {
             added = add_region(decoder, (uint32_t)record->values[0], now_ns);
         }
@@ -272,6 +307,10 @@ static bool take_instant(struct decoder *decoder)
             decoder->state = record->values[0];
             decoder->state_end_ns = now_ns + (int64_t)record->values[1];
             decoder->in_gap = false;
+        } else if (record->kind == RECORD_BURST_MODE) {
+            decoder->in_burst_mode = record->values[0] && load->thread->index == 0;
+        } else if (record->kind == RECORD_MPI_TIME && decoder->in_burst_mode) {
+            decoder->mpi_ns = MINIMUM(decoder->mpi_ns + (int64_t)record->values[0], MAX_SPAN_NS);
         } else if (record->kind == RECORD_FLUSH && !add_flush(decoder, record->values[0], now_ns)) {
             return false;
         }

@@ -113,6 +113,43 @@ uint32_t site_of_events(struct scan *scan, const struct frame_events *levels, si
     return is_sample ? site : call_tree_mark_call(tree, site);
 }
 
+bool file_events_take(struct file_events *events, const struct labels *labels, uint64_t type,
+                      uint64_t value)
+{
+    uint64_t *field = type == TYPE_IO_CALL                     ? &events->call
+                      : type == TYPE_IO_DESCRIPTOR             ? &events->descriptor
+                      : type == TYPE_IO_BYTES                  ? &events->bytes
+                      : type && type == labels->file_name_type ? &events->name
+                                                               : NULL;
+    if (field)
+        *field = value;
+    return field != NULL;
+}
+
+/* Without the .pcf file, only the first two values are known. */
+uint32_t routine_of_file_events(struct scan *scan, const struct file_events *events)
+{
+    const char *label = labels_find(scan->labels, TYPE_IO_CALL, events->call);
+    return trace_add_routine(scan->trace, routine_of_file_call(label               ? label
+                                                               : events->call == 1 ? "read"
+                                                               : events->call == 2 ? "write"
+                                                                                   : ""));
+}
+
+uint32_t file_of_events(struct scan *scan, uint64_t task, const struct file_events *events)
+{
+    const char *path =
+        events->name ? labels_find(scan->labels, scan->labels->file_name_type, events->name) : NULL;
+    uint64_t known = map_get(&scan->open_files, task, events->descriptor);
+    if (known && !path)
+        return (uint32_t)known - 1;
+    char unnamed[48];
+    TEXT_PRINT(unnamed, "(descriptor %" PRIu64 ")", events->descriptor);
+    uint32_t file = names_add(&scan->trace->files, path ? path : unnamed);
+    map_put(&scan->open_files, task, events->descriptor, (uint64_t)file + 1);
+    return file;
+}
+
 uint32_t counter_of_event(struct scan *scan, uint64_t type)
 {
     uint32_t known = cached_id(scan, type, 0);

@@ -20,9 +20,20 @@ static void add(struct labels *labels, uint64_t type, uint64_t value, const char
     map_put(&labels->index, type, value, (uint64_t)id + 1);
 }
 
-static bool values_matter(uint64_t type)
+static void note_type(struct labels *labels, uint64_t type, const char *text)
 {
-    return (type >= TYPE_MPI_MESSAGE && type <= TYPE_MPI_FILE) || paraver_type_is_region(type) ||
+    text += strspn(text, " \t");
+    if (strcasecmp(text, "Elapsed time in MPI") == 0)
+        labels->mpi_time_type = type;
+    if (strcasecmp(text, "Filename") == 0 || strcasecmp(text, "File name") == 0)
+        labels->file_name_type = type;
+    add(labels, type, TYPE_LABEL, text);
+}
+
+static bool values_matter(const struct labels *labels, uint64_t type)
+{
+    return type == TYPE_IO_CALL || (type && type == labels->file_name_type) ||
+           (type >= TYPE_MPI_MESSAGE && type <= TYPE_MPI_FILE) || paraver_type_is_region(type) ||
            paraver_first_level(type);
 }
 
@@ -40,10 +51,10 @@ static void parse_pcf(struct parser *parser, const char *text)
     if (parser->place == IN_TYPES) {
         uint64_t type = strtoull(rest, &rest, 10);
         if (type != 0)
-            add(parser->labels, type, TYPE_LABEL, rest);
+            note_type(parser->labels, type, rest);
         /* All levels of callers have the same values. */
         type = paraver_first_level(type) ? paraver_first_level(type) : type;
-        if (values_matter(type) && parser->types.count < 8 &&
+        if (values_matter(parser->labels, type) && parser->types.count < 8 &&
             !(parser->types.count && *ARRAY_LAST(&parser->types) == type))
             ARRAY_PUSH(&parser->types, type);
     }

@@ -13,6 +13,9 @@
 struct labels {
     struct map index; /* (type, value) to id in `texts` + 1; (0, N) is the name of node N */
     struct names texts;
+    /* Event types whose numbers differ between releases of Extrae, so that they are known by their
+     * labels; or 0. */
+    uint64_t mpi_time_type, file_name_type;
 };
 
 /* `trace_path` is that of the .prv or .prv.gz. Fails if a file exists but cannot be read. */

@@ -144,11 +144,15 @@ static void adopt_draft(struct reading *reading, size_t chosen)
     scan->trace->tree = empty;
     for (size_t i = 0; i < scan->trace->counters.count; i++)
         names_add(&trace->counters, names_text(&scan->trace->counters, i));
+    for (size_t i = 0; i < scan->trace->files.count; i++)
+        names_add(&trace->files, names_text(&scan->trace->files, i));
     bool *is_chosen = allocate(scan->comms.count + 1, sizeof *is_chosen);
     for (size_t i = 0; i < scan->comm_of_id.capacity; i++)
         is_chosen[scan->comm_of_id.entries[i].value] |= scan->comm_of_id.entries[i].a == chosen;
     for (size_t i = 0; i < scan->comms.count; i++) {
         struct scanned_comm *comm = &scan->comms.items[i];
+        if (is_chosen[i + 1] && comm->is_self)
+            comm->comm = comms_add(&trace->comms, (struct comm){NO_ID, NO_ID, NO_ID});
         if (!is_chosen[i + 1] || comm->group == NO_ID)
             continue;
         const struct group *group = &scan->trace->comms.groups.items[comm->group];
@@ -220,6 +224,18 @@ static void note_changing_counters(const struct reading *reading)
     trace->flags |= partial & reading->input.needed_counters ? TRACE_SAMPLED_COUNTERS : 0;
 }
 
+static void note_burst_mode(const struct reading *reading)
+{
+    struct trace *trace = reading->trace;
+    trace->flags |= TRACE_SAMPLED_COUNTERS;
+    trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY],
+                   "Extrae recorded it in burst mode, which keeps no calls or messages");
+    if (!reading->scan.has_mpi_times)
+        TRACE_DAMAGE(trace,
+                     "it was recorded in burst mode without MPI statistics, or its .pcf file "
+                     "is missing, so short bursts count as time in MPI");
+}
+
 static void note_omissions(const struct reading *reading)
 {
     static const char reason[] = "the file has sends and receives, but no communication records";
@@ -233,7 +249,9 @@ static void note_omissions(const struct reading *reading)
                    "for; in %" PRIu64
                    " such call%s, waiting counts as transfer and not as serialization",
                    scan->unmatched_collectives, plural(scan->unmatched_collectives));
-    if (!scan->calls_messages || scan->messages || trace->ranks.count == 1)
+    if (scan->has_burst_mode)
+        note_burst_mode(reading);
+    if (scan->has_burst_mode || !scan->calls_messages || scan->messages || trace->ranks.count == 1)
         return;
     trace_warn(trace, "serialization and transfer cannot be computed: %s", reason);
     trace_set_text(trace, &trace->notes[NOTE_NO_REPLAY], reason);

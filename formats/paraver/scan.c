@@ -110,6 +110,7 @@ struct event_line {
     struct sort_record *counters; /* the record to add counters to; NULL after any other record */
     uint32_t collective_routine;  /* routine + 1 of the collective that begins here, or 0 */
     uint64_t sent, received, is_root, comm;
+    struct file_events file;
     struct stack_events *callers, *sampled;
     uint64_t extension[SORT_VALUES];
     uint32_t extension_kind;
@@ -176,6 +177,26 @@ static bool add_stack(struct scan *scan, const struct event_line *line, bool is_
                         is_sample ? RECORD_SAMPLE : RECORD_SITE, error, site);
 }
 
+static bool add_burst_mode_event(struct scan *scan, struct event_line *line, uint64_t type,
+                                 uint64_t value, struct error *error)
+{
+    bool is_mode = type == TYPE_TRACING_MODE;
+    scan->has_burst_mode |= is_mode && value == TRACING_BURSTS;
+    scan->has_mpi_times |= !is_mode;
+    line->counters = NULL;
+    return ADD(scan, line->subject.stream, line->time_ns,
+               is_mode ? RECORD_BURST_MODE : RECORD_MPI_TIME, error,
+               is_mode ? value == TRACING_BURSTS : MINIMUM(value, (uint64_t)MAX_SPAN_NS));
+}
+
+static bool add_file_call(struct scan *scan, const struct event_line *line, struct error *error)
+{
+    uint64_t task = (uint64_t)line->subject.application << 32 | line->subject.task;
+    return ADD(scan, line->subject.stream, line->time_ns, RECORD_FILE_CALL, error,
+               routine_of_file_events(scan, &line->file), file_of_events(scan, task, &line->file),
+               line->file.bytes);
+}
+
 static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
                        struct error *error)
 {
@@ -202,6 +223,10 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
         add_frame(line, type, value);
     if (type == TYPE_COUNTER_SET)
         scan->counter_sets |= UINT64_C(1) << value % 64;
+    if (file_events_take(&line->file, scan->labels, type, value))
+        return true;
+    if (type == TYPE_TRACING_MODE || (type && type == scan->labels->mpi_time_type))
+        return add_burst_mode_event(scan, line, type, value, error);
     if (type != TYPE_FLUSH)
         return true;
     line->counters = NULL;
@@ -257,6 +282,8 @@ static bool scan_events(struct scan *scan, const char *at, uint64_t number, stru
         return add_values(scan, line.subject.stream, line.time_ns, line.extension_kind,
                           line.extension, SORT_VALUES, error);
     if (line.collective_routine && !add_collective(scan, &line, error))
+        return false;
+    if (line.file.call && !add_file_call(scan, &line, error))
         return false;
     return add_stack(scan, &line, false, error) && add_stack(scan, &line, true, error);
 }
@@ -332,9 +359,13 @@ static bool scan_comm(struct scan *scan, const char *at, struct error *error)
     uint64_t application, id, size, task;
     if (!take_field(&at, &application) || !take_field(&at, &id) || !take_field(&at, &size))
         return MALFORMED(error);
+    bool is_self = size == 1 && strcmp(at, ":-1") == 0;
     ARRAY(int32_t) members = {0};
     bool exists = application - 1 < scan->header.applications.count;
-    for (; size > 0 && take_field(&at, &task); size--) {
+    for (; size > 0 && take_char(&at, ':'); size--) {
+        exists &= !take_char(&at, '-');
+        if (!take_number(&at, &task))
+            break;
         exists = exists && task - 1 < scan->header.applications.items[application - 1].tasks;
         if (exists)
             ARRAY_PUSH(&members, (int32_t)task - 1);
@@ -344,7 +375,7 @@ static bool scan_comm(struct scan *scan, const char *at, struct error *error)
     ARRAY_FREE(&members);
     if (size > 0 || *at)
         return MALFORMED(error);
-    ARRAY_PUSH(&scan->comms, (struct scanned_comm){group, NO_ID});
+    ARRAY_PUSH(&scan->comms, (struct scanned_comm){group, is_self, NO_ID});
     map_put(&scan->comm_of_id, application - 1, id, scan->comms.count);
     return true;
 }
@@ -397,6 +428,7 @@ void scan_free(struct scan *scan)
     ARRAY_FREE(&scan->stored_definitions);
     map_free(&scan->comm_of_id);
     map_free(&scan->collectives_seen);
+    map_free(&scan->open_files);
     map_free(&scan->event_ids);
     map_free(&scan->queues);
 }

@@ -27,10 +27,14 @@ enum {
     RECORD_RECEIVE,        /* peer, tag, bytes, virtual communicator, message id */
     RECORD_EXTENSION_STEP, /* for both, the values of the events in vocabulary.h */
     RECORD_EXTENSION_OP,
+    RECORD_FILE_CALL,  /* routine, file, bytes; a POSIX or stdio call begins */
+    RECORD_BURST_MODE, /* 1 where Extrae switches to it, 0 where it switches back */
+    RECORD_MPI_TIME,   /* in burst mode: nanoseconds in MPI since the last such record */
 };
 
 struct scanned_comm {
     uint32_t group;         /* in scan.trace, or NO_ID if it names tasks that do not exist */
+    bool is_self;           /* MPI_COMM_SELF, which old files give the one member -1 */
     uint32_t comm;          /* in the final trace, or NO_ID; set between the passes */
     id_array roots;         /* rank + 1 of the root of each collective that has one, in order */
     int64_t all_entered_ns; /* when every member had entered its first collective on it */
@@ -52,6 +56,7 @@ struct scan {
     ARRAY(struct scanned_comm) comms;
     struct map collectives_seen; /* (index in `comms` + 1, rank) to 1 + the number of collectives
                                     with a root that the rank has called on it */
+    struct map open_files;       /* (application << 32 | task, descriptor) to file + 1 */
     struct map event_ids;        /* the cache of event_ids.h */
     struct map queues;           /* (hash of ranks and tag, virtual communicator) to index in
                                     `latest_messages` + 1 */
@@ -59,7 +64,8 @@ struct scan {
     uint32_t virtual_comms; /* how many are needed: see choose_virtual_comm in scan.c */
     uint64_t messages;
     uint64_t counter_sets; /* a bit for each of Extrae's counter sets that was switched on */
-    bool calls_messages;   /* some call sends or receives */
+    bool has_burst_mode, has_mpi_times;
+    bool calls_messages;            /* some call sends or receives */
     uint64_t unmatched_collectives; /* calls whose partners or completion the file does not give */
 
     byte_array stored_definitions; /* from the EXTENSION_DEFINITIONS lines */

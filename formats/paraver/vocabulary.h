@@ -30,6 +30,10 @@ enum paraver_type {
     TYPE_SAMPLED = 30000000, /* this and the next: of the innermost frame, + 1 for each caller */
     TYPE_SAMPLED_LINE = 30000100,
     TYPE_FLUSH = 40000003,
+    TYPE_IO_CALL,
+    TYPE_IO_DESCRIPTOR = 40000010,
+    TYPE_IO_BYTES,
+    TYPE_TRACING_MODE = 40000018,
     TYPE_COUNTER_SET = 41999999,
     TYPE_INSTRUCTIONS = 42000050,
     TYPE_CYCLES = 42000059,
@@ -60,6 +64,9 @@ enum paraver_type {
 };
 
 enum { CALLER_LEVELS = 100 };
+
+/* The value of TYPE_TRACING_MODE with which Extrae keeps long bursts, and of calls only sums. */
+enum { TRACING_BURSTS = 2 };
 
 /* The type of the innermost frame that goes with this one; 0 if it is not the type of a frame. */
 static inline uint64_t paraver_first_level(uint64_t type)

@@ -82,8 +82,10 @@ static void put_step(const struct writer *writer, size_t thread, const struct st
                                                        [STEP_IDLE] = "\"not computing\""};
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < step->op_count; i++)
-        bytes +=
-            op_posts(&step->ops[i]) || step->ops[i].kind == OP_TRANSFER ? step->ops[i].bytes : 0;
+        bytes += op_posts(&step->ops[i]) ||
+                         step->ops[i].kind == (step->kind == STEP_IO ? OP_FILE : OP_TRANSFER)
+                     ? step->ops[i].bytes
+                     : 0;
     begin_event(writer, 'X', thread, step->enter_ns);
     put_microseconds(writer->out, "dur", step->leave_ns - step->enter_ns);
     fprintf(writer->out, ",\"cat\":\"%s\",\"name\":%s,\"args\":{\"bytes\":%" PRIu64,

@@ -47,11 +47,29 @@ static bool some_rank_ends_early(const struct trace *trace)
     return false;
 }
 
+/* Whether the sends without a receive are the program's own doing, and no sign of missing events.
+ * Other tools leave out the messages of some calls that receive. */
+static bool program_left_messages(const struct trace *trace, const struct replay_report *report)
+{
+    static const char *const unrecorded[] = {"MPI_Mrecv",     "MPI_Imrecv",
+                                             "MPI_Sendrecv",  "MPI_Sendrecv_replace",
+                                             "MPI_Isendrecv", "MPI_Precv_init"};
+    bool is_ours = trace->ranks.items[0].facts[FACT_CHARGED_BYTES] > 0,
+         may_lack = trace->open_receives > 0;
+    for (size_t i = 0; i < COUNT_OF(unrecorded); i++)
+        may_lack |= names_find(&trace->routine_names, unrecorded[i]) != NO_ID;
+    return (is_ours || !may_lack) && !(trace->flags & (TRACE_INCOMPLETE | TRACE_CUT_OUT)) &&
+           !report->unmatched_receives.count && !report->early.count &&
+           !some_rank_ends_early(trace);
+}
+
 static void report_faults(struct trace *trace, const struct replay_report *report)
 {
     trace->messages = report->messages;
     trace->unmatched_messages = report->unmatched_sends.count + report->unmatched_receives.count;
-    warn_unmatched(trace, &report->unmatched_sends, "send", "receive", "to");
+    bool lacks_receives = report->unmatched_sends.count && !program_left_messages(trace, report);
+    if (lacks_receives)
+        warn_unmatched(trace, &report->unmatched_sends, "send", "receive", "to");
     warn_unmatched(trace, &report->unmatched_receives, "receive", "send", "from");
     if (report->lacking.count && !(trace->flags & TRACE_CUT_OUT))
         TRACE_DAMAGE(trace,
@@ -74,7 +92,7 @@ static void report_faults(struct trace *trace, const struct replay_report *repor
     }
     /* Open receives with unmatched sends mean that completions were not recorded, unless a rank
      * ends early, which leaves some open at its end and does no harm before it. */
-    if (trace->open_receives && report->unmatched_sends.count && !some_rank_ends_early(trace))
+    if (trace->open_receives && lacks_receives && !some_rank_ends_early(trace))
         forbid_replay(trace,
                       "the producer did not record which calls complete the non-blocking receives");
 }

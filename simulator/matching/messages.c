@@ -112,6 +112,28 @@ static inline void take_head(struct engine *engine, uint32_t *queue, const struc
     *queue = head->next;
 }
 
+/* A call that also receives lasts until the peer has posted its receive even if the send is eager,
+ * as it needs that peer's message. So only a call that does nothing else can show a wait. */
+static inline void note_completion(struct pending_op *send, const struct step *step)
+{
+    bool only_sends = true;
+    for (uint32_t i = 0; only_sends && i < step->op_count; i++)
+        only_sends = step->ops[i].kind == OP_SEND_DONE || step->op_count == 1;
+    send->completion = (struct interval){
+        only_sends ? step->enter_ns + LEAST_EAGER_WAIT_NS : INT64_MAX, step->leave_ns};
+}
+
+/* For a watched send that has both been completed and found its receive. */
+static inline void judge_send(struct engine *engine, const struct pending_op *send,
+                              int64_t receive_posted_ns)
+{
+    struct eager_evidence *evidence = &engine->outcome.report.eager;
+    if (receive_posted_ns > send->completion.to_ns)
+        evidence->largest_eager_bytes = MAXIMUM(evidence->largest_eager_bytes, send->bytes);
+    else if (receive_posted_ns >= send->completion.from_ns)
+        eager_note_wait(evidence, send->bytes);
+}
+
 /* Makes the thread's step depend on the op's partner, and tells the model. */
 static inline bool apply(struct engine *engine, struct thread_state *thread,
                          struct pending_op *pending, const struct call_entry *partner)
@@ -122,9 +144,6 @@ static inline bool apply(struct engine *engine, struct thread_state *thread,
     engine_depend(engine, thread, pending->need,
                   &(struct dependency){partner, pending->bytes, pending->kind, pending->mode, 0,
                                        pending->posted_ns, posted_lanes(engine, pending)});
-    if (model->on_eager_send && pending->kind == OP_SEND &&
-        partner->real_ns > thread->cursor.step.leave_ns)
-        model->on_eager_send(model->context, pending->bytes);
     if (!model->on_message || pending->kind != OP_RECV || pending->mode & MODE_SIGNAL)
         return true;
     struct message message = {partner->thread,    thread->entry->thread,        partner->real_ns,
@@ -160,6 +179,8 @@ static inline bool resolve(struct engine *engine, struct pending_op *pending, ui
     pending->queued = false;
     pending->posted_ns = pending_entry(pending)->real_ns;
     keep_partner(engine, pending, partner);
+    if (pending->watched && !pending->held)
+        judge_send(engine, pending, partner->real_ns);
     if (pending->owner) {
         struct thread_state *owner = &engine->threads[pending->owner - 1];
         if (--owner->in_flight == owner->in_flight_limit - engine->allowance / 2 &&
@@ -259,7 +280,7 @@ static inline void enqueue(struct engine *engine, struct pending_op *pending, ui
 /* `thread` is NULL for the op of another part. */
 __attribute__((always_inline)) static inline bool
 post(struct engine *engine, struct thread_state *thread, const struct posting *posting,
-     const struct call_entry *entry, uint32_t *held)
+     const struct call_entry *entry, bool is_watched, uint32_t *held)
 {
     uint32_t id = pending_op_create(engine), *queue = find_queue(engine, posting);
     struct pending_op *pending = pending_op_at(engine, id);
@@ -277,7 +298,8 @@ post(struct engine *engine, struct thread_state *thread, const struct posting *p
     pending->need = posting->need;
     pending->mode = posting->mode;
     pending->queued = !is_skipped(posting->kind) || posting->bytes > 0;
-    pending->held = thread && posting->need != NEED_NOTHING;
+    pending->watched = is_watched;
+    pending->held = is_watched || (thread && posting->need != NEED_NOTHING);
     pending_entry(pending)->real_ns = NO_TIME;
     if (engine->models->keeps_posted)
         lanes_copy(posted_lanes(engine, pending), entry->lanes, engine->pairs);
@@ -354,7 +376,8 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
         entry_copy(engine, (void *)(record + 1), thread->entry);
     }
     struct posting posting = posting_of(op, need, thread->rank);
-    return post(engine, thread, &posting, thread->entry, held);
+    return post(engine, thread, &posting, thread->entry,
+                engine->rules->watches_sends && send_shows_eager_limit(op), held);
 }
 
 bool message_receive(struct engine *engine, const void **at, const void *end)
@@ -369,13 +392,22 @@ bool message_receive(struct engine *engine, const void **at, const void *end)
             &((const struct posting *)(const void *)(next + BUCKETS_AHEAD * size))->envelope);
     const struct posting *posting = buffer_take(at, sizeof *posting);
     uint32_t held;
-    return post(engine, NULL, posting, buffer_take(at, engine->entry_bytes), &held);
+    return post(engine, NULL, posting, buffer_take(at, engine->entry_bytes), false, &held);
 }
 
 bool message_complete(struct engine *engine, struct thread_state *thread, uint32_t id)
 {
     struct pending_op *pending = pending_op_at(engine, id);
     pending->held = false;
+    if (pending->watched) {
+        note_completion(pending, &thread->cursor.step);
+        if (!pending->queued)
+            judge_send(engine, pending, pending_entry(pending)->real_ns);
+        if (pending->need == NEED_NOTHING) {
+            pending_op_release(engine, pending, id);
+            return true;
+        }
+    }
     if (pending->queued) {
         pending->waiter = thread->index + 1;
         pending->waiter_epoch = thread->epoch;

@@ -33,14 +33,12 @@ struct calibration {
     struct moments moments[LINK_COUNT];
 };
 
-static bool replay(const struct trace *trace, uint64_t eager_limit_bytes,
-                   const struct replay_model *model, struct error *error)
+static bool replay(const struct trace *trace, const struct rules *rules,
+                   const struct replay_model *model, struct replay_report *report,
+                   struct error *error)
 {
-    struct replay_report report;
-    return match_allows_replay(trace, error) &&
-           replay_run(trace, &(struct rules){RULES_CAUSAL, eager_limit_bytes}, model, &report,
-                      error) &&
-           match_fits(trace, &report, error);
+    return match_allows_replay(trace, error) && replay_run(trace, rules, model, report, error) &&
+           match_fits(trace, report, error);
 }
 
 static void on_dependency(void *context, uint32_t thread, const struct cursor *cursor,
@@ -138,7 +136,9 @@ bool calibrate(const struct trace *trace, const struct focus *focus, uint64_t ea
         .context = &calibration, .leave = leave, .on_dependency = on_dependency};
     for (size_t i = 0; i < trace->threads.count; i++)
         calibration.pending[i].start_ns = NO_TIME;
-    bool replayed = replay(trace, eager_limit_bytes, &model, error);
+    struct replay_report report;
+    bool replayed =
+        replay(trace, &(struct rules){RULES_CAUSAL, eager_limit_bytes}, &model, &report, error);
     free(calibration.comm_links);
     free(calibration.pending);
     const struct moments *moments = calibration.moments;
@@ -150,41 +150,13 @@ bool calibrate(const struct trace *trace, const struct focus *focus, uint64_t ea
                         FAIL(error, "it has no messages or collectives to calibrate by"));
 }
 
-struct protocol {
-    uint64_t largest_eager_bytes;
-    uint64_t least_waiting_bytes[64]; /* for each power of two: the smallest send that waited */
-};
-
-static void note_eager(void *context, uint64_t bytes)
-{
-    struct protocol *protocol = context;
-    protocol->largest_eager_bytes = MAXIMUM(protocol->largest_eager_bytes, bytes);
-}
-
-/* Notes a send that waited for its receive. Small sends and brief waits may be coincidence. */
-static void note_waiting(void *context, uint32_t thread UNUSED, const struct cursor *cursor,
-                         const struct dependency *dependency)
-{
-    enum { LEAST_BYTES = 1024, LEAST_NS = 2000 };
-    if (dependency->kind != OP_SEND || dependency->mode & MODE_SYNCHRONOUS ||
-        dependency->bytes < LEAST_BYTES ||
-        dependency->entry->real_ns < cursor->step.enter_ns + LEAST_NS)
-        return;
-    uint64_t *least =
-        &((struct protocol *)context)->least_waiting_bytes[63 - __builtin_clzll(dependency->bytes)];
-    *least = *least ? MINIMUM(*least, dependency->bytes) : dependency->bytes;
-}
-
 bool calibrate_eager_limit(const struct trace *trace, uint64_t *limit_bytes, struct error *error)
 {
-    struct protocol protocol = {0};
-    struct replay_model model = {
-        .context = &protocol, .on_dependency = note_waiting, .on_eager_send = note_eager};
-    if (!replay(trace, 0, &model, error))
+    struct replay_report report;
+    if (!replay(trace, &(struct rules){RULES_PHYSICAL, .watches_sends = true},
+                &(struct replay_model){0}, &report, error))
         return false;
-    for (size_t i = 0; i < COUNT_OF(protocol.least_waiting_bytes); i++)
-        if (protocol.least_waiting_bytes[i] > protocol.largest_eager_bytes)
-            *limit_bytes = MINIMUM(*limit_bytes, protocol.least_waiting_bytes[i]);
-    *limit_bytes = MAXIMUM(*limit_bytes, protocol.largest_eager_bytes + 1);
+    *limit_bytes = MAXIMUM(eager_limit_shown(&report.eager, *limit_bytes),
+                           report.eager.largest_eager_bytes + 1);
     return true;
 }

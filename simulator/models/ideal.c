@@ -1,15 +1,12 @@
 #include "simulator/models/ideal.h"
 
-/* A thread's time on the ideal network. It starts at the window's start, like the recorded time,
- * and is ever earlier than that as calls take less. */
-struct ideal_clock {
+#include "simulator/models/ideal_clock.h"
+#include "simulator/models/ideal_ranks.h"
+
+struct ideal_thread {
     struct interval window;
-    int64_t now_ns;
-    int64_t inside_ns; /* how much of it has passed within the focus */
-    /* The latest entry of the calls that its step needs: as recorded, or NO_TIME; and in the lane.
-     */
-    int64_t awaited_real_ns;
-    double awaited_ns;
+    struct ideal_clock clock;
+    struct awaited_calls awaited;
     uint32_t depth; /* see focus_follow */
 };
 
@@ -17,56 +14,49 @@ struct ideal {
     const struct trace *trace;
     struct focus focus;
     size_t ranks;
-    struct ideal_clock clocks[];
+    struct ideal_thread threads[];
 };
 
-static void advance(struct ideal_clock *clock, int64_t until_ns)
+static lane_pair since_start(struct interval window, int64_t time_ns)
 {
-    clock->inside_ns += until_ns - clock->now_ns;
-    clock->now_ns = until_ns;
+    return pair_of((double)overlap_ns(window, window.from_ns, time_ns));
 }
 
-static void enter(void *context, uint32_t thread, const struct cursor *cursor, lane_pair *now)
+static void enter(void *context, uint32_t index, const struct cursor *cursor, lane_pair *now)
 {
-    struct ideal_clock *clock = &((struct ideal *)context)->clocks[thread];
-    if (clock->depth)
-        advance(clock, clock->now_ns +
-                           overlap_ns(clock->window, cursor->burst_from_ns, cursor->step.enter_ns));
+    struct ideal_thread *thread = &((struct ideal *)context)->threads[index];
+    if (thread->depth)
+        ideal_clock_pass(&thread->clock,
+                         pair_of((double)overlap_ns(thread->window, cursor->burst_from_ns,
+                                                    cursor->step.enter_ns)));
     else
-        clock->now_ns = CLAMP(cursor->step.enter_ns, clock->window.from_ns, clock->window.to_ns);
-    clock->awaited_real_ns = NO_TIME;
-    clock->awaited_ns = NO_LANE_TIME;
-    *now = pair_of((double)(clock->now_ns - clock->window.from_ns));
+        thread->clock.now_ns = since_start(thread->window, cursor->step.enter_ns);
+    thread->awaited = NOTHING_AWAITED;
+    *now = thread->clock.now_ns;
 }
 
-static void on_dependency(void *context, uint32_t thread, const struct cursor *cursor UNUSED,
+static void on_dependency(void *context, uint32_t index, const struct cursor *cursor UNUSED,
                           const struct dependency *dependency)
 {
-    struct ideal_clock *clock = &((struct ideal *)context)->clocks[thread];
-    clock->awaited_real_ns = MAXIMUM(clock->awaited_real_ns, dependency->entry->real_ns);
-    clock->awaited_ns = MAXIMUM(clock->awaited_ns, LANE(dependency->entry->lanes, 0));
+    awaited_add(&((struct ideal *)context)->threads[index].awaited, dependency);
 }
 
-static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
-                  lane_pair *now UNUSED)
+static bool leave(void *context, uint32_t index, const struct cursor *cursor, lane_pair *now UNUSED)
 {
     struct ideal *ideal = context;
-    struct ideal_clock *clock = &ideal->clocks[thread];
+    struct ideal_thread *thread = &ideal->threads[index];
     const struct step *step = &cursor->step;
-    if (clock->depth) {
-        int64_t kept = kept_ns(ideal->trace, step, clock->window);
-        int64_t end_ns = clock->now_ns + kept;
-        if (clock->awaited_real_ns != NO_TIME && step->leave_ns >= clock->window.from_ns &&
-            step->enter_ns < clock->window.to_ns) {
-            struct interval after_wait = {MAXIMUM(clock->awaited_real_ns, clock->window.from_ns),
-                                          clock->window.to_ns};
-            int64_t ready_ns = clock->window.from_ns + lane_ns(clock->awaited_ns) +
-                               (kept ? kept_ns(ideal->trace, step, after_wait) : 0);
-            end_ns = MAXIMUM(end_ns, ready_ns);
-        }
-        advance(clock, end_ns);
+    if (thread->depth) {
+        struct kept_time kept = kept_time(ideal->trace, step, thread->window);
+        if (kept.all_ns)
+            ideal_clock_pass(&thread->clock, kept_in_lanes(kept));
+        if (step_waits(&thread->awaited, step, thread->window))
+            ideal_clock_wait(&thread->clock,
+                             kept.all_ns
+                                 ? end_of_wait(ideal->trace, &thread->awaited, step, thread->window)
+                                 : thread->awaited.ideal_ns);
     }
-    clock->depth = focus_follow(&ideal->focus, step, clock->depth);
+    thread->depth = focus_follow(&ideal->focus, step, thread->depth);
     return true;
 }
 
@@ -74,41 +64,37 @@ static struct replay_model start(const struct part *part, const id_array *thread
                                  const void *input)
 {
     const struct focus *focus = input;
-    struct ideal *ideal = allocate(1, sizeof *ideal + threads->count * sizeof *ideal->clocks);
+    struct ideal *ideal = allocate(1, sizeof *ideal + threads->count * sizeof *ideal->threads);
     *ideal = (struct ideal){part->trace, *focus, part->end_rank - part->first_rank};
     for (size_t i = 0; i < threads->count; i++) {
-        const struct thread *thread = &part->trace->threads.items[threads->items[i]];
-        struct ideal_clock *clock = &ideal->clocks[i];
-        clock->window = focus_window(focus, thread);
-        clock->now_ns = clock->window.from_ns;
-        clock->depth = focus_depth(focus);
-        if (clock->depth && thread->steps)
-            advance(clock, CLAMP(thread->begin_ns, clock->window.from_ns, clock->window.to_ns));
+        const struct thread *recorded = &part->trace->threads.items[threads->items[i]];
+        struct ideal_thread *thread = &ideal->threads[i];
+        thread->window = focus_window(focus, recorded);
+        thread->depth = focus_depth(focus);
+        if (thread->depth && recorded->steps)
+            ideal_clock_pass(&thread->clock, since_start(thread->window, recorded->begin_ns));
     }
-    return (struct replay_model){ideal, 1, .enter = enter, .leave = leave,
+    return (struct replay_model){ideal, IDEAL_LANES, .enter = enter, .leave = leave,
                                  .on_dependency = on_dependency};
 }
 
 static void finish(void *context, byte_array *sums)
 {
     struct ideal *ideal = context;
-    int64_t runtime_ns = 0;
+    lane_pair longest_ns = pair_of(0);
     for (size_t rank = 0; rank < ideal->ranks; rank++)
-        runtime_ns = MAXIMUM(runtime_ns, ideal->clocks[rank].inside_ns);
-    BUFFER_PUT(sums, runtime_ns);
+        longest_ns = pair_max(longest_ns, ideal->threads[rank].clock.inside_ns);
+    BUFFER_PUT(sums, longest_ns);
     free(ideal);
 }
 
-static void keep_longer(void *longest_ns, const void *runtime_ns)
-{
-    *(int64_t *)longest_ns = MAXIMUM(*(int64_t *)longest_ns, *(const int64_t *)runtime_ns);
-}
-
 bool ideal_runtime(const struct trace *trace, const struct rules *rules, const struct focus *focus,
-                   int64_t *runtime_ns, struct replay_report *report, struct error *error)
+                   bool by_rank, struct ideal_runtimes *runtimes, struct replay_report *report,
+                   struct error *error)
 {
-    static const struct replay_analysis analysis = {start, finish, keep_longer};
-    struct replay_pass pass = {"replaying", {{&analysis, focus, sizeof *focus, runtime_ns}}, 1};
-    *runtime_ns = 0;
+    static const struct replay_analysis by_thread = {start, finish, ideal_keep_longer};
+    struct replay_pass pass = {
+        "replaying", {{by_rank ? &ideal_ranks : &by_thread, focus, sizeof *focus, runtimes}}, 1};
+    *runtimes = (struct ideal_runtimes){0};
     return replay_in_parts(trace, rules, &pass, report, error);
 }

@@ -11,7 +11,7 @@ struct place_text place_text(const struct trace *trace, place_id place)
         "the start", "", "the end"};
     struct site_text site = site_text(&trace->tree, place_site(place));
     const char *name = names_text(&trace->routine_names, place_routine(place));
-    const char *kind = kinds[place >> 60];
+    const char *kind = place_kind(place) == STEP_IO && *name ? "" : kinds[place >> 60];
     struct place_text result;
     TEXT_PRINT(result.text, "%s%.100s%s%.380s", *kind || *name ? kind : "a wait", name,
                *site.text ? " in " : "", site.text);

@@ -86,6 +86,11 @@ struct pending_op {
     uint8_t kind, need, mode;
     bool queued; /* it is in a message queue, waiting for a partner */
     bool held;   /* a call has yet to complete it */
+
+    /* Of a send under rules.watches_sends. Once a call has completed it: the end of that call, and
+     * before that the span in which the posting of the receive would show that it waited. */
+    bool watched;
+    struct interval completion;
 };
 
 /* When no thread can run: the paused one and the blocked one that are earliest in recorded time.

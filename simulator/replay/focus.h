@@ -48,22 +48,42 @@ static inline struct interval flush_interval(const struct step *step, const stru
     return (struct interval){from_ns, MINIMUM(from_ns + op->length_ns, step->leave_ns)};
 }
 
-/* The part of the step within `window` that a faster network would not shorten: all of it if it is
- * not an MPI call or is file I/O, and otherwise the recorder's flushes during the call. */
-static inline int64_t kept_ns(const struct trace *trace, const struct step *step,
-                              struct interval window)
+/* The recorder's flushes during the step, within `window`. */
+static inline int64_t flushes_in_ns(const struct step *step, struct interval window)
 {
-    if (step->kind != STEP_CALL || step_is_file_io(trace, step))
-        return overlap_ns(window, step->enter_ns, step->leave_ns);
-    int64_t kept = 0;
+    int64_t sum_ns = 0;
     for (uint32_t i = 0; i < step->op_count; i++) {
         if (step->ops[i].kind == OP_FLUSH) {
             struct interval flush = flush_interval(step, &step->ops[i]);
-            kept = MINIMUM(kept + overlap_ns(window, flush.from_ns, flush.to_ns),
-                           step->leave_ns - step->enter_ns);
+            sum_ns = MINIMUM(sum_ns + overlap_ns(window, flush.from_ns, flush.to_ns),
+                             overlap_ns(window, step->enter_ns, step->leave_ns));
         }
     }
-    return kept;
+    return sum_ns;
+}
+
+/* Time that a faster network would not shorten. */
+struct kept_time {
+    int64_t all_ns;
+    int64_t io_ns; /* the part of it that is file I/O */
+};
+
+/* Of the part of the step within `window`: all of it if it is not an MPI call or is file I/O, and
+ * otherwise the recorder's flushes during the call. */
+static inline struct kept_time kept_time(const struct trace *trace, const struct step *step,
+                                         struct interval window)
+{
+    bool is_io = step_is_file_io(trace, step);
+    if (step->kind == STEP_CALL && !is_io)
+        return (struct kept_time){flushes_in_ns(step, window), 0};
+    int64_t length_ns = overlap_ns(window, step->enter_ns, step->leave_ns);
+    return (struct kept_time){length_ns, is_io ? length_ns - flushes_in_ns(step, window) : 0};
+}
+
+static inline int64_t kept_ns(const struct trace *trace, const struct step *step,
+                              struct interval window)
+{
+    return kept_time(trace, step, window).all_ns;
 }
 
 #endif

@@ -37,6 +37,7 @@ static void merge_reports(struct part_report *outcome, const struct part_report 
     all->messages += report->messages;
     all->most_early_ns = MAXIMUM(all->most_early_ns, report->most_early_ns);
     all->overflowed |= report->overflowed;
+    eager_evidence_merge(&all->eager, &report->eager);
     merge_faults(&all->unmatched_sends, report->unmatched_sends);
     merge_faults(&all->unmatched_receives, report->unmatched_receives);
     merge_faults(&all->lacking, report->lacking);

@@ -37,7 +37,7 @@ static bool complete(struct engine *engine, struct thread_state *thread, uint32_
     struct pending_op *pending = pending_op_at(engine, id);
     if (pending->kind != OP_COLLECTIVE && waits)
         return message_complete(engine, thread, id);
-    pending->held = false;
+    pending->held = pending->watched = false;
     pending_op_release(engine, pending, id);
     if (pending->kind != OP_COLLECTIVE)
         return true;

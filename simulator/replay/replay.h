@@ -12,6 +12,7 @@
 #include "formats/model/cursor.h"
 #include "formats/model/executor.h"
 #include "formats/model/message.h"
+#include "simulator/matching/eager_limit.h"
 #include "simulator/replay/lanes.h"
 #include "simulator/replay/rules.h"
 
@@ -72,8 +73,6 @@ struct replay_model {
     /* A collective proves that rank `before` entered its call before rank `after` left its own. */
     bool (*on_order)(void *context, int32_t before, int64_t enter_ns, int32_t after,
                      int64_t leave_ns);
-    /* A send of that size ended before its receive was posted. */
-    void (*on_eager_send)(void *context, uint64_t bytes);
 };
 
 /* How often one kind of inconsistency was found, and its earliest occurrence. */
@@ -93,6 +92,7 @@ struct replay_report {
     struct fault cycles;     /* calls that waited for each other in a cycle */
     struct fault early;      /* calls that ended before a call that they need had begun */
     int64_t most_early_ns;
+    struct eager_evidence eager; /* only with rules.watches_sends */
     bool overflowed; /* the unmatched operations exceeded --memory, and the replay stopped */
 };
 

@@ -18,6 +18,7 @@ struct rules {
     /* With RULES_CAUSAL: the replay also finds all faults that one under RULES_PHYSICAL would, and
      * stops at the first. If there is none, its result is the same as without this. */
     bool checks;
+    bool watches_sends; /* for what they show of the eager limit */
 };
 
 /* How strictly a call waits for another call to be entered. */

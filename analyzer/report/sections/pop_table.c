@@ -18,6 +18,8 @@ static bool is_shown(const struct series *series, enum metric metric)
     bool shown = when == ALWAYS;
     FOR_EACH (const struct run, run, series)
         shown |= (when == IF_POSITIVE && run->values[metric] > 0) ||
+                 (metric_table[metric].has_formula && run->reasons[metric]) ||
+                 (when == WITH_IO && !isnan(run->values[metric])) ||
                  (when == WITH_THREADS && run->teams) ||
                  (when == WITH_NODES && run->values[METRIC_NODES] > 1) ||
                  (when == WITH_DEVICES && run->values[METRIC_DEVICES] > 0);
@@ -61,7 +63,7 @@ static void add_row(struct page *page, enum metric metric)
     for (enum metric above = metric_table[metric].parent; above; above = metric_table[above].parent)
         row.depth += is_shown(series, above);
     ARRAY_PUSH(&ARRAY_LAST(&page->blocks)->metric_rows, row);
-    page_text(page, metric_table[metric].label);
+    page_text(page, label_of(series, metric));
     for (size_t i = 0; i < column_count(series); i++)
         PAGE_NUMBERS(page, reported(series, run_in(series, i), metric));
 }
@@ -72,6 +74,11 @@ static void list_notes(const struct series *series, const struct page_block *tab
     if (series->model == MODEL_ADDITIVE)
         lines_add(notes, "Additive model: each loss is a share of the runtime, and those under a "
                          "factor add up to its own.");
+    if (model_is_talps(series->model) && is_shown(series, METRIC_OMP_PARALLEL))
+        lines_add(notes,
+                  "The factors of threads are those of %s, which need a trace with events. They "
+                  "count threads that idle while one is in MPI, as the MPI factors do too.",
+                  series->model == MODEL_TALP ? "TALP" : "basicanalysis");
     if (*series->scope)
         lines_add(notes, "This is %s alone%s.", series->scope,
                   series->phase ? ", with the MPI calls that follow it" : "");

@@ -1,4 +1,5 @@
-/* The profile: functions (functions.c), calls, call paths, ranks, message sizes and regions. */
+/* The profile: functions (functions.c), calls, call paths, files, ranks, message sizes and regions.
+ */
 #include "analyzer/results/profile.h"
 #include "analyzer/report/chart.h"
 #include "analyzer/report/sections/sections.h"
@@ -55,18 +56,40 @@ static void add_sites(struct page *page, const struct profile *profile)
     }
 }
 
+/* Ranks work on a file side by side, so its bandwidth is over the time of the one that took
+ * longest. */
+static void add_files(struct page *page, const struct profile *profile)
+{
+    page_table(page, "files", "Files, over all ranks", SHOWN);
+    PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"count", "Calls", UNIT_COUNT},
+                 {"bytes", NULL, UNIT_BYTES}, {"read_bytes", "Read", UNIT_BYTES},
+                 {"written_bytes", "Written", UNIT_BYTES}, {"bytes_per_s", "A second", UNIT_BYTES},
+                 {"ranks", "Ranks", UNIT_COUNT}, {"first_rank", "First", UNIT_COUNT},
+                 {"name", "File", UNIT_TEXT});
+    FOR_EACH (const struct file_profile, file, &profile->files) {
+        double bytes = file->bytes[FILE_READ] + file->bytes[FILE_WRITE];
+        PAGE_NUMBERS(page, file->time_ns / 1e9, file->calls, bytes, file->bytes[FILE_READ],
+                     file->bytes[FILE_WRITE],
+                     file->longest_ns > 0 ? round(bytes / file->longest_ns * 1e9) : NAN,
+                     file->ranks, file->first_rank);
+        page_literal(page, file->name);
+    }
+}
+
 static void add_ranks(struct page *page, const struct profile *profile)
 {
     page_table(page, "per_rank", "Ranks, each over all its threads", SHOWN);
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"useful_s", "Useful", UNIT_SECONDS},
                  {"mpi_s", "In MPI", UNIT_SECONDS}, {"calls", "Calls", UNIT_COUNT},
                  {"bytes", "Bytes", UNIT_BYTES}, {"samples", "Samples", UNIT_COUNT},
-                 {"function", "Main function", UNIT_TEXT});
+                 {"function", "Main function", UNIT_TEXT},
+                 {"io_s", profile->files.count ? "Other I/O" : NULL, UNIT_SECONDS});
     FOR_EACH (const struct rank_profile, rank, &profile->ranks) {
         PAGE_NUMBERS(page, (double)(rank - profile->ranks.items), rank->useful.time_ns / 1e9,
                      rank->mpi_ns / 1e9, rank->calls, rank->bytes,
                      profile->code.from_samples ? rank->useful.samples : NAN);
         page_text(page, rank->function);
+        PAGE_NUMBERS(page, rank->io_ns / 1e9);
     }
 }
 
@@ -237,6 +260,7 @@ void profile_section(struct page *page)
         add_calls(page, profile);
         add_sites(page, profile);
         functions_section(page, run);
+        add_files(page, profile);
         add_ranks(page, profile);
         add_matrix(page, profile);
         add_regions(page, "regions", "Regions, over all ranks", &profile->regions);

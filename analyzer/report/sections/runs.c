@@ -65,8 +65,7 @@ void runs_section(struct page *page, enum runs_detail detail)
     if (page->lists_runs) {
         page_add(page, BLOCK_RECORD, "", NULL)->audience = FOR_JSON;
         page_text_field(page, "scaling", scaling_name(series));
-        page_text_field(page, "model",
-                        series->model == MODEL_ADDITIVE ? "additive" : "multiplicative");
+        page_text_field(page, "model", model_name(series->model));
         PAGE_COLUMNS(page, {"options", NULL, UNIT_TEXT});
         page_literal(page, series->options);
         page_text_field(page, "reference", series_reference(series)->trace);

@@ -38,7 +38,7 @@ static void add_factors(struct page *page)
                                    {"Efficiency", UNIT_SHARE, SCALE_LINEAR}}};
     size_t number = 0;
     FOR_EACH_LISTED (factor, IN_TRENDS) {
-        chart_series(&chart, metric_table[factor].label, chart_colour(++number), MARK_LINE);
+        chart_series(&chart, label_of(page->series, factor), chart_colour(++number), MARK_LINE);
         FOR_EACH (const struct run, run, series)
             CHART_ADD(&chart, run->values[METRIC_THREADS], reported(series, run, factor));
         chart_series(&chart, NULL, chart_colour(number), MARK_DASHES);
@@ -72,7 +72,7 @@ static void add_projection(struct page *page, const struct projection *projectio
                  {"model", "Growth of the loss", UNIT_TEXT});
     FOR_EACH (const struct projected_factor, factor, &projection->factors) {
         page_text(page, metric_table[factor->metric].key);
-        page_text(page, metric_table[factor->metric].label);
+        page_text(page, label_of(page->series, factor->metric));
         PAGE_NUMBERS(page, factor->value, factor->low, factor->high, factor->fit_error);
         page_text(page, factor->model);
     }
@@ -80,7 +80,7 @@ static void add_projection(struct page *page, const struct projection *projectio
         PAGE_SAY(page,
                  "%s is the limit at %.0f ranks, at about %.0f%%. This extends a trend, and cannot "
                  "foresee what the runs have not met.",
-                 metric_table[limit->metric].label, values[METRIC_RANKS], 100 * limit->value);
+                 label_of(page->series, limit->metric), values[METRIC_RANKS], 100 * limit->value);
 }
 
 void scaling_section(struct page *page)

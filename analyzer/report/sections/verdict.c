@@ -54,7 +54,7 @@ static const char *say_limit(struct page *page)
     }
     if (!lowest)
         return "No single factor costs more than 5%.";
-    const char *label = metric_table[lowest].label;
+    const char *label = label_of(page->series, lowest);
     bool is_name = text_starts(label, "OpenMP") || !islower((unsigned char)label[1]);
     return page_format(page, "The weakest factor is %c%s, at %.0f%%, which is %s",
                        is_name ? *label : tolower((unsigned char)*label), label + 1, 100 * least,
