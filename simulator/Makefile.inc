@@ -7,7 +7,6 @@ libsimulator_la_SOURCES = \
 	simulator/matching/collective_instances.c \
 	simulator/matching/collective_records.c \
 	simulator/matching/collectives.c simulator/matching/collectives.h \
-	simulator/matching/eager_limit.h \
 	simulator/matching/match.c simulator/matching/match.h \
 	simulator/matching/messages.c \
 	simulator/matching/overflow.c simulator/matching/overflow.h \
@@ -20,6 +19,7 @@ libsimulator_la_SOURCES = \
 	simulator/models/wait_states.c simulator/models/wait_states.h \
 	simulator/models/whatif.c simulator/models/whatif.h \
 	simulator/replay/burst.c simulator/replay/burst.h \
+	simulator/replay/eager_limit.h \
 	simulator/replay/engine.h \
 	simulator/replay/exchange.c \
 	simulator/replay/focus.h \

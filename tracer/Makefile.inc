@@ -21,12 +21,14 @@ libpoptrace_la_SOURCES = \
 	tracer/core/core_pace.c tracer/core/core_pace.h \
 	tracer/core/costs.c \
 	tracer/core/counting.c tracer/core/counting.h \
+	tracer/core/file_ids.c tracer/core/file_ids.h \
 	tracer/core/finishing.c \
 	tracer/core/heartbeat.c \
 	tracer/core/imports.c tracer/core/imports.h \
 	tracer/core/lookup.c tracer/core/lookup.h \
 	tracer/core/memory_view.c tracer/core/memory_view.h \
 	tracer/core/modules.c tracer/core/modules.h \
+	tracer/core/off_core.c \
 	tracer/core/process.c \
 	tracer/core/python.c tracer/core/python.h \
 	tracer/core/python_frames.c tracer/core/python_frames.h \
@@ -36,9 +38,13 @@ libpoptrace_la_SOURCES = \
 	tracer/core/steps.c \
 	tracer/core/switches.c \
 	tracer/core/thread.c tracer/core/thread.h \
+	tracer/core/without_mpi.c \
 	tracer/core/wrapping.h \
 	tracer/counters/counters.c \
 	tracer/counters/papi_events.c tracer/counters/papi_events.h \
+	tracer/io/file_calls.c tracer/io/file_calls.h \
+	tracer/io/posix.c \
+	tracer/io/stdio.c \
 	tracer/mpi/abi.h \
 	tracer/mpi/access.c \
 	tracer/mpi/call.c tracer/mpi/call.h \
@@ -65,6 +71,7 @@ libpoptrace_la_SOURCES = \
 	tracer/sampling/sampler.c tracer/sampling/sampler.h \
 	tracer/sampling/signals.c tracer/sampling/signals.h \
 	tracer/sampling/unwinder.c tracer/sampling/unwinder.h \
+	tracer/threads/blocking.c \
 	tracer/threads/following.c tracer/threads/following.h \
 	tracer/threads/openmp.c \
 	tracer/threads/posix.c

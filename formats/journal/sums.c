@@ -55,6 +55,18 @@ void sums_add_nap(struct journal_stream *stream, uint32_t routine, uint64_t unti
     stream->sums->calls[routine % SUMMARY_MAX_ROUTINES].ticks += nap_ticks;
 }
 
+__attribute__((no_sanitize("thread"))) void sums_restart_own(struct journal_stream *stream)
+{
+    stream->sums->times = (struct journal_sums){0};
+    stream->sums->short_bursts = (struct short_bursts){0};
+}
+
+void sums_restart(struct journal_stream *streams)
+{
+    for (struct journal_stream *stream = streams; stream; stream = stream->next)
+        sums_restart_own(stream);
+}
+
 /* The times of a thread, with what it has been doing since its last step. Like the rest of the
  * gathering it reads while the thread writes, which can put the sums of a run that has not ended
  * one step apart. */
@@ -68,6 +80,8 @@ times_until(const struct journal_stream *stream, uint64_t to_ticks, struct journ
     times.counted += short_bursts_estimated_time(&short_bursts);
     for (size_t i = 0; i < MAX_COUNTERS; i++)
         times.counters[i] += (uint64_t)short_bursts_estimate(&short_bursts, i);
+    if (tail->end_ticks)
+        to_ticks = MINIMUM(to_ticks, tail->end_ticks);
     uint64_t from_ticks = MINIMUM(stream->last_ticks, to_ticks),
              busy_ticks = tail->off_ticks ? tail->off_ticks : tail->call_ticks,
              burst_end_ticks = busy_ticks ? CLAMP(busy_ticks, from_ticks, to_ticks) : to_ticks;

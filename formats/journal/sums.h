@@ -36,6 +36,10 @@ void sums_add(struct journal_stream *stream, const struct summed_step *step);
 /* The failed poll that was the last step lasts until then, through a nap. */
 void sums_add_nap(struct journal_stream *stream, uint32_t routine, uint64_t until_ticks);
 
+/* Forget the times so far: of one stream, and of all. */
+void sums_restart_own(struct journal_stream *stream);
+void sums_restart(struct journal_stream *streams);
+
 /* Fills the data of a CHUNK_SUMMARY from all streams, as of that time. */
 void sums_gather(const struct journal_stream *streams, uint64_t now_ticks, size_t routines,
                  struct journal_summary *summary);

@@ -25,6 +25,9 @@ static inline bool polls_are_one_wait(uint64_t gap, uint64_t gap_limit)
     return gap < gap_limit;
 }
 
+/* The recorder takes no shorter burst for a nap. Linux adds 50 us to every sleep. */
+#define LEAST_NAP_NS 20000
+
 /* A burst after a failed poll is a nap, and part of the wait, if it gives up the core for nine
  * tenths of its length. Both times are in one unit. */
 static inline bool burst_is_nap(uint64_t length, uint64_t on_core)

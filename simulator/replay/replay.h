@@ -12,7 +12,7 @@
 #include "formats/model/cursor.h"
 #include "formats/model/executor.h"
 #include "formats/model/message.h"
-#include "simulator/matching/eager_limit.h"
+#include "simulator/replay/eager_limit.h"
 #include "simulator/replay/lanes.h"
 #include "simulator/replay/rules.h"
 

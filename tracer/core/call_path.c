@@ -55,7 +55,9 @@ static bool take_frame(uintptr_t address, uintptr_t function)
 {
     struct unwinding *walk = &unwinding;
     struct path_frame frame = sites_frame_at(address, function);
-    bool is_inner = frame.kind == CODE_RECORDER || (!walk->count && frame.kind == CODE_MPI);
+    bool does_io = walk->query.is_io && (frame.kind == CODE_LIBC || frame.kind == CODE_IO),
+         is_inner =
+             frame.kind == CODE_RECORDER || (!walk->count && (frame.kind == CODE_MPI || does_io));
     if (frame.kind == CODE_PYTHON || (frame.kind == CODE_MPI4PY && !walk->count))
         walk->ends_in = CODE_PYTHON;
     else if (!is_inner && (frame.kind != CODE_OPENMP || !walk->count))
@@ -99,9 +101,25 @@ static _Unwind_Reason_Code skip_frame(struct _Unwind_Context *context, void *unu
                : _URC_END_OF_STACK;
 }
 
+/* A frame that a signal has interrupted is at an instruction, and not after a call. */
+static _Unwind_Reason_Code stop_at_signal(struct _Unwind_Context *context, void *is_interrupted)
+{
+    return _Unwind_GetIPInfo(context, is_interrupted) && !*(int *)is_interrupted
+               ? _URC_NO_REASON
+               : _URC_END_OF_STACK;
+}
+
+bool call_path_is_in_handler(void)
+{
+    int is_interrupted = 0;
+    _Unwind_Backtrace(stop_at_signal, &is_interrupted);
+    return is_interrupted;
+}
+
 void call_path_prepare(void)
 {
     _Unwind_Backtrace(skip_frame, NULL);
+    call_path_is_in_handler();
 }
 
 static void unwind(struct path_query query)
@@ -217,6 +235,8 @@ static void unwind_and_add(void *context)
 static struct path_node *learn(struct recording_thread *thread, struct path_query query)
 {
     KEEPING_ERRNO;
+    if (query.is_io && call_path_is_in_handler())
+        return NULL;
     if (thread->paths.index.count > MOST_NODES)
         call_path_forget(thread);
     if (recorder.settings.summary)
@@ -227,8 +247,10 @@ static struct path_node *learn(struct recording_thread *thread, struct path_quer
     return learning.end;
 }
 
-static uint32_t site_of_graft(struct recording_thread *thread, struct graft *graft, bool is_whole)
+static uint32_t site_of_graft(struct recording_thread *thread, struct graft *graft,
+                              struct path_query query)
 {
+    bool is_whole = query.is_whole;
     struct python_path python;
     python.count = python.named = 0;
     size_t depth = is_whole ? MOST_CALL_DEPTH : recorder.settings.call_depth;
@@ -241,6 +263,8 @@ static uint32_t site_of_graft(struct recording_thread *thread, struct graft *gra
     if (key == graft->last_base)
         return graft->last_site;
     uint64_t known = map_get(&thread->paths.index, (uintptr_t)graft, key);
+    if (!known && query.is_io && call_path_is_in_handler())
+        return 0;
     if (!known) {
         KEEPING_ERRNO;
         static struct path_frame frames[2 * MOST_CALL_DEPTH];
@@ -274,7 +298,5 @@ call_path_find_slowly(struct recording_thread *thread, struct path_query query)
         node = child;
     }
     node = node ? node : learn(thread, query);
-    return !node         ? 0
-           : node->graft ? site_of_graft(thread, node->graft, query.is_whole)
-                         : node->site;
+    return !node ? 0 : node->graft ? site_of_graft(thread, node->graft, query) : node->site;
 }

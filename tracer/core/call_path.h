@@ -25,11 +25,18 @@ struct path_query {
     uintptr_t code;
     const uintptr_t *frame;
     bool is_whole; /* as deep as a sample, and not as --call-depth */
+    /* Of file I/O. Its path begins above the libraries that do the I/O. A signal handler may make
+     * such a call, and there a path that is not known yet stays unknown. */
+    bool is_io;
 };
 
 /* Has the loader bind the unwinder's functions now. Binding saves all vector registers on the
  * stack, for which a thread with a small one may have no room. */
 void call_path_prepare(void);
+
+/* Whether the caller runs in a signal handler. That may have interrupted malloc, and so must
+ * neither allocate nor wait for a thread that does. It takes microseconds. */
+bool call_path_is_in_handler(void);
 
 uint32_t call_path_find_slowly(struct recording_thread *thread, struct path_query query);
 

@@ -25,11 +25,29 @@ static enum code_kind kind_of(const struct module *module)
     static const struct {
         const char *pattern;
         enum code_kind kind;
-    } known[] = {{"libpoptrace.*", CODE_RECORDER}, {"libomp[.-]*", CODE_OPENMP},
-                 {"libiomp5[.-]*", CODE_OPENMP},   {"libgomp[.-]*", CODE_OPENMP},
-                 {"libpython[0-9]*", CODE_PYTHON}, {"python[0-9]*", CODE_PYTHON},
-                 {"python", CODE_PYTHON},          {"libc.so*", CODE_LIBC},
-                 {"libc-[0-9]*", CODE_LIBC},       {"libpthread[.-]*", CODE_LIBC}};
+    } known[] = {{"libpoptrace.*", CODE_RECORDER},
+                 {"libomp[.-]*", CODE_OPENMP},
+                 {"libiomp5[.-]*", CODE_OPENMP},
+                 {"libgomp[.-]*", CODE_OPENMP},
+                 {"libpython[0-9]*", CODE_PYTHON},
+                 {"python[0-9]*", CODE_PYTHON},
+                 {"python", CODE_PYTHON},
+                 {"libc.so*", CODE_LIBC},
+                 {"libc-[0-9]*", CODE_LIBC},
+                 {"libpthread[.-]*", CODE_LIBC},
+                 {"libgfortran[.-]*", CODE_IO},
+                 {"libifcore*", CODE_IO},
+                 {"libflang*", CODE_IO},
+                 {"libnvf.*", CODE_IO},
+                 {"libstdc++.*", CODE_IO},
+                 {"libc++.*", CODE_IO},
+                 {"libhdf5*", CODE_IO},
+                 {"libnetcdf*", CODE_IO},
+                 {"libpnetcdf*", CODE_IO},
+                 {"libadios*", CODE_IO},
+                 {"libcgns*", CODE_IO},
+                 {"libsilo*", CODE_IO},
+                 {"libz.*", CODE_IO}};
     static char path[PATH_MAX];
     if (!*module->name)
         module_path(module, path);

@@ -14,7 +14,8 @@ enum code_kind {
     CODE_MPI4PY,
     CODE_OPENMP,
     CODE_PYTHON,
-    CODE_LIBC
+    CODE_LIBC,
+    CODE_IO, /* a library or a language's runtime through which programs reach their files */
 };
 
 struct code_range {

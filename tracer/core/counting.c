@@ -1,12 +1,13 @@
 #include "tracer/core/counting.h"
 
+#include "common/map.h"
 #include "tracer/core/clock.h"
 
 #include <string.h>
 
 void counting_init(struct counting *counting, size_t count, bool (*read)(struct counting *))
 {
-    *counting = (struct counting){.count = count, .read = read};
+    *counting = (struct counting){.count = count, .read = read, .countdown = UINT64_MAX};
     memset(counting->expects_long, 1, sizeof counting->expects_long);
 }
 
@@ -20,6 +21,64 @@ RARELY uint64_t counting_read(struct counting *counting)
     return now;
 }
 
+/* The counts since the last reading, or NULL. */
+static uint64_t *read_growth(struct counting *counting)
+{
+    memcpy(counting->burst, counting->reading, sizeof counting->burst);
+    counting_read(counting);
+    for (size_t i = 0; i < counting->count; i++)
+        counting->burst[i] =
+            counting->reading[i] - MINIMUM(counting->burst[i], counting->reading[i]);
+    return counting->read_ticks ? counting->burst : NULL;
+}
+
+void counting_start_sampling(struct counting *counting)
+{
+    enum { TRIES = 8 };
+    uint64_t read_ticks = counting->read_ticks;
+    memset(counting->overhead, 0xFF, sizeof counting->overhead);
+    counting_read(counting);
+    for (size_t attempt = 0; attempt < TRIES; attempt++) {
+        const uint64_t *counts = read_growth(counting);
+        for (size_t i = 0; i < counting->count; i++)
+            counting->overhead[i] = counts ? MINIMUM(counting->overhead[i], counts[i]) : 0;
+    }
+    counting->samples = true;
+    counting->countdown = counting->stride = 1;
+    counting->random = counting->stride_ticks = clock_ticks();
+    counting->read_ticks = read_ticks ? counting->read_ticks : 0;
+}
+
+/* The next stride is chosen before any of its bursts is seen, which keeps the sample free of bias.
+ * Its mean follows the recent rate of calls, up to a limit that lets no slow phase go unsampled. */
+RARELY uint64_t counting_begin_sample(struct counting *counting, uint64_t now)
+{
+    enum { PERIOD_NS = 1000000, MOST_MEAN = 512 };
+    uint64_t mean = counting->stride * recorder_ticks(PERIOD_NS) /
+                    MAXIMUM(now - MINIMUM(counting->stride_ticks, now), 1);
+    counting->random = hash_pair(counting->random, 1);
+    counting->countdown = counting->stride =
+        1 + counting->random % (2 * CLAMP(mean, 1, MOST_MEAN) - 1);
+    counting->is_sampled = true;
+    return counting->stride_ticks = counting_read(counting);
+}
+
+RARELY const uint64_t *counting_end_sample(struct counting *counting, uint64_t from_ticks,
+                                           uint64_t now)
+{
+    /* The burst may have ended a while ago, as when its call had to be unwound. */
+    enum { LATE_NS = 1000 };
+    counting->is_sampled = false;
+    uint64_t *counts =
+        counting->read_ticks >= from_ticks && now > from_ticks &&
+                clock_ticks() - now < recorder_ticks(LATE_NS) + (now - from_ticks) / 16
+            ? read_growth(counting)
+            : NULL;
+    for (size_t i = 0; counts && i < counting->count; i++)
+        counts[i] -= MINIMUM(counts[i], counting->overhead[i]);
+    return counts;
+}
+
 RARELY const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                                uint64_t now)
 {
@@ -30,16 +89,11 @@ RARELY const uint64_t *counting_end_long_burst(struct counting *counting, uint64
         counting->read_ticks && counting->read_ticks + length_ticks / STALENESS >= from_ticks;
     counting->expects_long[counting->slot] = (1 << TRIES) - 1;
     counting->calls_since_long = 0;
+    counting->is_sampled = false;
     if (!counted) {
         counting->site_credit[counting->site_slot] =
             (uint16_t)MINIMUM(length_ticks / recorder.counter_ticks, UINT16_MAX);
         return NULL;
     }
-    memcpy(counting->burst, counting->reading, sizeof counting->burst);
-    counting_read(counting);
-    for (size_t i = 0; i < counting->count; i++)
-        counting->burst[i] = counting->reading[i] > counting->burst[i]
-                                 ? counting->reading[i] - counting->burst[i]
-                                 : 0;
-    return counting->read_ticks ? counting->burst : NULL;
+    return read_growth(counting);
 }

@@ -3,7 +3,10 @@
  * A reading costs a microsecond or two, too much for every call, and whether a burst is long is
  * known only at its end. So counters are read at the start of a burst only after a long call, or
  * where a long burst is predicted: one has followed the same call site before, the same number of
- * calls after the previous long burst. A long burst that was not predicted gets no counts. */
+ * calls after the previous long burst. A long burst that was not predicted gets no counts.
+ *
+ * With hardware counters, a random sample of the other bursts is counted too, about one in a
+ * millisecond. formats/model/short_bursts.h makes totals of it. */
 #ifndef TRACER_CORE_COUNTING_H
 #define TRACER_CORE_COUNTING_H
 
@@ -20,9 +23,20 @@ struct counting {
     uint8_t expects_long[COUNTING_SLOTS]; /* nonzero predicts one; each short burst takes a bit */
     uint16_t site_credit[COUNTING_SLOTS]; /* calls still to be read after an unpredicted burst */
     uint64_t reading[MAX_COUNTERS], burst[MAX_COUNTERS];
+
+    bool samples, is_sampled;      /* the second is about the burst under way */
+    uint64_t countdown;            /* bursts until the next of the sample */
+    uint64_t stride, stride_ticks; /* what it was set to, and when */
+    uint64_t random;
+    uint64_t overhead[MAX_COUNTERS]; /* what two readings count between them */
 };
 
 void counting_init(struct counting *counting, size_t count, bool (*read)(struct counting *));
+
+/* Call it once the counters can be read. */
+void counting_start_sampling(struct counting *counting);
+uint64_t counting_begin_sample(struct counting *counting, uint64_t now);
+const uint64_t *counting_end_sample(struct counting *counting, uint64_t from_ticks, uint64_t now);
 
 const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                         uint64_t now);
@@ -37,7 +51,7 @@ static inline const uint64_t *counting_enter(struct counting *counting, uint64_t
     if (UNLIKELY(now - from_ticks >= recorder.counter_ticks))
         return counting_end_long_burst(counting, from_ticks, now);
     counting->expects_long[counting->slot] >>= 1;
-    return NULL;
+    return UNLIKELY(counting->is_sampled) ? counting_end_sample(counting, from_ticks, now) : NULL;
 }
 
 /* On leaving a call: reads the counters if that seems worthwhile, and returns the time at which the
@@ -47,6 +61,8 @@ static inline uint64_t counting_leave(struct counting *counting, uint32_t site,
 {
     counting->site_slot = site % COUNTING_SLOTS;
     counting->slot = (site * 37 + ++counting->calls_since_long) % COUNTING_SLOTS;
+    if (UNLIKELY(--counting->countdown == 0))
+        return counting_begin_sample(counting, now);
     uint16_t *credit = &counting->site_credit[counting->site_slot];
     if (!UNLIKELY(counting->expects_long[counting->slot] | *credit ||
                   now - enter_ticks >= recorder.counter_ticks))

@@ -3,6 +3,7 @@
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/journal/folder.h"
+#include "formats/journal/sums.h"
 #include "tracer/core/call_path.h"
 #include "tracer/core/thread.h"
 #include "tracer/shared/launch.h"
@@ -138,11 +139,6 @@ static void drop_what_summary_lacks(void)
     settings->working_set_ns = 0;
 }
 
-static uint64_t ticks_of(int64_t time_ns)
-{
-    return (uint64_t)MINIMUM((double)time_ns * recorder.ticks_per_ns, 1e18);
-}
-
 bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_reference begin)
 {
     struct error error;
@@ -152,8 +148,10 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
     if (!open_journal(ranks, spawned, begin))
         return false;
     struct clock_reference now = clock_calibrate(begin, &recorder.ticks_per_ns);
-    recorder.poll_limits = (struct poll_limits){ticks_of(POLL_GAP_NS), ticks_of(POLL_INTERRUPT_NS)};
-    recorder.counter_ticks = MAXIMUM(ticks_of(recorder.settings.counter_threshold_ns), 1);
+    recorder.poll_limits =
+        (struct poll_limits){recorder_ticks(POLL_GAP_NS), recorder_ticks(POLL_INTERRUPT_NS)};
+    recorder.least_nap_ticks = recorder_ticks(LEAST_NAP_NS);
+    recorder.counter_ticks = MAXIMUM(recorder_ticks(recorder.settings.counter_threshold_ns), 1);
     journal_append(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &begin, sizeof begin, NULL);
     journal_append(&recorder.journal, CHUNK_CLOCK_REFERENCE, 0, &now, sizeof now, NULL);
     owner = getpid();
@@ -164,7 +162,8 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
         recorder_note(JOURNAL_LABEL, "%s", recorder.settings.label);
     drop_what_summary_lacks();
     recorder.begin_ticks =
-        begin.ticks - (recorder.without_mpi ? ticks_of(begin.monotonic_ns - process_start_ns) : 0);
+        begin.ticks -
+        (recorder.without_mpi ? recorder_ticks(begin.monotonic_ns - process_start_ns) : 0);
     if (!thread_start_main(recorder.begin_ticks) || recorder.journal.failure) {
         warn_once(recorder.journal.failure ? recorder.journal.failure : ENOMEM,
                   "the application runs unrecorded");
@@ -177,11 +176,11 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
     SOURCES_CALL(before_start);
     heartbeat_start();
     recorder.start_ticks =
-        recorder.settings.start_ns ? clock_ticks() + ticks_of(recorder.settings.start_ns) : 0;
-    recorder.stop_ticks =
-        recorder.settings.duration_ns
-            ? clock_ticks() + ticks_of(recorder.settings.start_ns + recorder.settings.duration_ns)
-            : UINT64_MAX;
+        recorder.settings.start_ns ? clock_ticks() + recorder_ticks(recorder.settings.start_ns) : 0;
+    recorder.stop_ticks = recorder.settings.duration_ns
+                              ? clock_ticks() + recorder_ticks(recorder.settings.start_ns +
+                                                               recorder.settings.duration_ns)
+                              : UINT64_MAX;
     recorder.active_ticks = recorder.without_mpi ? recorder.begin_ticks : clock_ticks();
     STORE(recorder.active, true);
     SOURCES_CALL(after_start);
@@ -195,6 +194,22 @@ void recorder_start_without_mpi(int64_t since_ns)
     recorder.without_mpi = true;
     if (recorder_start(0, 1, false, clock_take_reference()))
         this_thread.self->stream.tail->totals.from = recorder.begin_ticks;
+}
+
+void recorder_go_on_with_mpi(void)
+{
+    recorder.without_mpi = false;
+    recorder.main_thread->stream.tail->totals.from = 0;
+    recorder.active_ticks = clock_ticks();
+    pthread_mutex_lock(&recorder.journal.lock);
+    if (recorder.settings.summary)
+        sums_restart(recorder.journal.streams);
+    pthread_mutex_unlock(&recorder.journal.lock);
+}
+
+bool recorder_is_own_process(void)
+{
+    return getpid() == owner;
 }
 
 void recorder_heartbeat(void)
@@ -244,6 +259,8 @@ void recorder_finish(void)
     KEEPING_ERRNO;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
+    if (recorder.without_mpi && !was_inside && this_thread.self)
+        thread_end_burst(this_thread.self);
     SOURCES_CALL(before_stop);
     note_losses();
     recorder.main_thread->stream.tail->end_ticks = clock_ticks();

@@ -20,6 +20,7 @@ struct recorder {
     bool active;
     bool without_mpi; /* it records a program without MPI, until that exits */
     bool paused;      /* MPI has ended, and may be started again */
+    bool has_met_mpi; /* the program has called MPI_Init or the like */
     bool lacked_memory;
     bool has_unfollowed_callers; /* threads that were seen only in their calls */
     struct recording_thread *main_thread;
@@ -28,7 +29,9 @@ struct recorder {
     uint32_t generation;                /* goes up with each change of switched_off */
     uint64_t start_ticks, stop_ticks;   /* from --start and --duration */
     struct poll_limits poll_limits;
-    uint64_t counter_ticks; /* --counter-threshold */
+    uint64_t least_nap_ticks; /* the kernel lets no sleep be much shorter */
+    uint32_t blocked_routine; /* BLOCKED_THREAD, once threads are followed */
+    uint64_t counter_ticks;   /* --counter-threshold */
     double ticks_per_ns;
     uint32_t rank;
     uint64_t burst_cost_ticks, mark_cost_ticks; /* as in struct journal_costs */
@@ -49,6 +52,12 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
 
 /* For a program without MPI, which has run since that time of the monotonic clock. */
 void recorder_start_without_mpi(int64_t since_ns);
+
+/* That program has now started MPI after all, as a run of one rank. */
+void recorder_go_on_with_mpi(void);
+
+/* False in the child of a vfork, which shares all our memory. It takes a system call. */
+bool recorder_is_own_process(void);
 
 /* Pauses when MPI has ended but may start again. A paused journal counts as finalized, and is
  * finished when the process exits. */
@@ -94,6 +103,11 @@ static inline void errno_restore(const int *saved)
 /* Gives the application its errno back at the end of the block. */
 #define KEEPING_ERRNO int saved_errno __attribute__((cleanup(errno_restore), unused)) = errno
 
+static inline uint64_t recorder_ticks(int64_t time_ns)
+{
+    return (uint64_t)MINIMUM((double)time_ns * recorder.ticks_per_ns, 1e18);
+}
+
 #define recorder_warn(...) message_write("poptrace: warning: ", __VA_ARGS__)
 
 /* Stores a line in the trace, for the analyses to show. */
@@ -109,6 +123,11 @@ void recorder_report_failure(void);
 void finishing_write_archive(void);
 void finishing_store_own_lines(void);
 void finishing_store_all_lines(void);
+
+/* without_mpi.c. Starts recording this process as a run of one rank, if that is what the user wants
+ * now that it does this. */
+enum sign_of_work { CREATES_THREAD, STARTS_OPENMP, FORKS_TEAM };
+void without_mpi_consider(enum sign_of_work sign);
 
 /* heartbeat.c */
 void heartbeat_start(void);

@@ -11,6 +11,7 @@
 #define SOURCES(ROW, ...)                                                                          \
     ROW(mpi_source, __VA_ARGS__)      /* MPI calls */                                              \
     ROW(threads_source, __VA_ARGS__)  /* OpenMP and POSIX threads */                               \
+    ROW(io_source, __VA_ARGS__)       /* POSIX and stdio calls on files */                         \
     ROW(regions_source, __VA_ARGS__)  /* named regions and instrumented functions */               \
     ROW(counters_source, __VA_ARGS__) /* CPU time, preemptions and PAPI events */                  \
     ROW(sampling_source, __VA_ARGS__) /* samples of call stacks */                                 \
@@ -29,6 +30,10 @@ struct source {
 
     /* In dlclose, while the module is still there. */
     void (*before_unload)(void);
+
+    /* A sample of useful time has the MPI library's function that starts there on its stack. It is
+     * called under recorder.definitions, once for each address in it. */
+    void (*on_sampled_mpi)(uintptr_t function);
 
     /* On the thread itself. The first is for the main thread, ahead of before_start, and for each
      * followed worker. The second is for any recording thread that exits, and may come twice. */

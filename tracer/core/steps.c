@@ -39,15 +39,17 @@ __attribute__((noinline, flatten)) static void sum_step(struct recording_thread 
     else if (is_call && thread->traits & TRAIT_FILE)
         kind = STEP_IO;
     if (!LOAD(recorder.paused) || (is_call && thread->traits & TRAIT_FINALIZE))
-        sums_add(stream, &(struct summed_step){
-                             kind, step.head >> 8, step.enter_ticks, step.leave_ticks, joins_polls,
-                             recorder.burst_cost_ticks + thread->marks_cost_ticks, &thread->ops,
-                             thread->burst_counters, counter_count(thread)});
+        sums_add(stream,
+                 &(struct summed_step){
+                     kind, step.head >> 8, step.enter_ticks, step.leave_ticks, joins_polls,
+                     recorder.burst_cost_ticks + thread->marks_cost_ticks, &thread->ops,
+                     thread->burst_counters, counter_count(thread),
+                     thread->counting && thread->counting->samples ? recorder.counter_ticks : 0});
     thread->ops.count = 0;
     thread->burst_counters = NULL;
     thread->marks_cost_ticks = is_mark(step.head) ? recorder.mark_cost_ticks : 0;
     if (is_call && thread->traits & TRAIT_INIT && stream->tail->totals.from == step.leave_ticks)
-        stream->sums->times = (struct journal_sums){0};
+        sums_restart_own(stream);
 }
 
 static bool store(struct recording_thread *thread, struct journal_step step)
@@ -158,6 +160,8 @@ static inline void add_to_totals(struct recording_thread *thread, uint64_t gap_t
 static inline uint64_t read_leave_ticks(struct recording_thread *thread, uint32_t site)
 {
     uint64_t now = clock_ticks();
+    if (UNLIKELY(thread->is_helper || (thread->traits & TRAIT_POLL && !thread->ops.count)))
+        now = off_core_begin_burst(thread, now);
     if (thread->counting && !thread->off)
         now = counting_leave(thread->counting, site, thread->enter_ticks, now);
     return MAXIMUM(now, thread->enter_ticks);
@@ -212,6 +216,54 @@ void thread_leave_at(struct recording_thread *thread, uint64_t now)
     leave_in_general(thread, MAXIMUM(now, thread->enter_ticks));
 }
 
+RARELY void thread_write_past(struct recording_thread *thread, uint32_t routine, uint32_t site,
+                              unsigned traits, const struct op *op, uint64_t from_ticks,
+                              uint64_t to_ticks)
+{
+    thread->enter_ticks = MAXIMUM(from_ticks, thread->leave_ticks);
+    thread->traits = traits;
+    thread->burst_counters = NULL;
+    thread->stream.tail->call_routine = routine;
+    thread->stream.tail->call_site = site;
+    if (op)
+        thread_op(thread, op);
+    thread_leave_at(thread, to_ticks);
+}
+
+RARELY void thread_write_file_run(struct recording_thread *thread)
+{
+    const struct file_run *run = &thread->file_run;
+    bool waited = thread->waits;
+    thread->has_file_run = thread->waits = false;
+    thread_write_past(thread, run->routine, run->site, TRAIT_FILE, &run->op,
+                      run->end_ticks - run->length_ticks, run->end_ticks);
+    thread->waits = waited;
+}
+
+RARELY void thread_prolong_poll(struct recording_thread *thread, uint64_t until_ticks)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    uint64_t nap_ticks = until_ticks - thread->leave_ticks;
+    if (thread->off)
+        return;
+    if (thread->stream.sums) {
+        sums_add_nap(&thread->stream, tail->call_routine, until_ticks);
+    } else if (thread->ends_in_poll && thread->polls) {
+        thread->polls->gap_ticks += nap_ticks;
+        thread->stream.last_ticks = thread->polls->leave_ticks = until_ticks;
+    } else if (!thread->ends_in_poll ||
+               !(thread->polls = stream_add_polls(
+                     &thread->stream, &(struct poll_run){until_ticks, 0, 1, nap_ticks}))) {
+        /* The poll has left the tail, so the nap becomes one more. */
+        thread->ends_in_poll = false;
+        thread_write_past(thread, tail->call_routine, tail->call_site, TRAIT_POLL, NULL,
+                          thread->leave_ticks, until_ticks);
+        return;
+    }
+    add_to_totals(thread, nap_ticks, true, until_ticks);
+    STORE(thread->leave_ticks, until_ticks);
+}
+
 /* A mark has no length, so the time in which it read the counters needs a step of its own. */
 RARELY static void write_reading(struct recording_thread *thread, uint64_t from_ticks)
 {
@@ -239,4 +291,29 @@ void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind k
     if (thread->counting && !thread->off &&
         UNLIKELY(thread->counting->read_ticks > thread->leave_ticks))
         write_reading(thread, thread->leave_ticks);
+}
+
+/* Writes the time of the recorder's own from the end of the burst to `to_ticks`. */
+static void write_own_time(struct recording_thread *thread, uint64_t to_ticks)
+{
+    thread->stream.tail->call_ticks = 0;
+    add_to_totals(thread, thread->enter_ticks - thread->leave_ticks, false, to_ticks);
+    STORE(thread->leave_ticks, to_ticks);
+    if (!thread->off)
+        write_step(thread, (struct journal_step){STEP_FLUSH, 0, thread->enter_ticks, to_ticks},
+                   false);
+}
+
+void thread_begin_first_burst(struct recording_thread *thread)
+{
+    thread_enter(thread, thread->leave_ticks, 0, 0, TRAIT_INIT);
+    thread->traits = 0;
+    write_own_time(thread, thread->counting ? counting_read(thread->counting) : clock_ticks());
+}
+
+void thread_end_burst(struct recording_thread *thread)
+{
+    const struct journal_tail *tail = thread->stream.tail;
+    thread_enter(thread, clock_ticks(), tail->call_routine, tail->call_site, 0);
+    write_own_time(thread, thread->enter_ticks);
 }

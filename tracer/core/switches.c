@@ -42,7 +42,8 @@ RARELY void thread_apply_switches(struct recording_thread *thread)
                            : now < recorder.stop_ticks ? recorder.stop_ticks
                                                        : UINT64_MAX;
     thread->burst_counters = NULL;
-    bool wanted = !LOAD(recorder.switched_off);
+    bool wanted = !LOAD(recorder.switched_off),
+         was_off = thread->off || since < recorder.start_ticks;
     if (!thread->off && (!wanted || since < recorder.start_ticks))
         switch_off(thread, since);
     if (thread->off && wanted && now >= recorder.start_ticks && since < recorder.stop_ticks &&
@@ -50,7 +51,8 @@ RARELY void thread_apply_switches(struct recording_thread *thread)
         switch_on(thread, MAXIMUM(since, recorder.start_ticks));
     if (!thread->off && now >= recorder.stop_ticks)
         switch_off(thread, MAXIMUM(since, recorder.stop_ticks));
-    if (thread->counting)
+    /* The last reading is not from the start of what is left of the burst. */
+    if (thread->counting && (was_off || thread->off))
         thread->counting->read_ticks = 0;
     STORE(thread->leave_ticks, MINIMUM(thread->leave_ticks, now));
 }

@@ -51,6 +51,8 @@ static struct recording_thread *create(size_t share_bytes, uint64_t begin_ticks)
     if (!thread)
         return NULL;
     STORE(thread->leave_ticks, begin_ticks);
+    /* A file call in a signal handler must not allocate. */
+    thread->lost_ops = !ARRAY_RESERVE(&thread->ops, 1);
     if (!journal_add_stream(&recorder.journal, &thread->stream, share_bytes, begin_ticks)) {
         thread->stream =
             (struct journal_stream){.tail = (void *)(thread + 1), .thread = UINT32_MAX};
@@ -88,7 +90,7 @@ RARELY struct recording_thread *thread_attach_since(uint64_t ticks)
     if (thread && thread->waits)
         thread_leave_at(thread, ticks);
     if (thread) {
-        thread->waits = false;
+        thread->waits = thread->is_helper = false;
         thread->counting = NULL;
         thread->stream.tail->followed = this_thread.followed;
     }

@@ -37,6 +37,23 @@ struct team_sites {
     uint32_t site, whole;
 };
 
+/* A reading of the thread's time on its core, from at or shortly before the start of its burst. */
+struct core_time {
+    uint64_t ticks;
+    int64_t cpu_ns;
+    long blocks, preemptions; /* its voluntary and other switches; only for a helper */
+    uint64_t slept_ticks;     /* in wrapped calls, since a failed poll */
+    bool has_napped;          /* in the burst before */
+};
+
+/* Small calls on one file that follow each other closely, and that have yet to be written as one
+ * step. That step has their summed length, and ends where the last of them did. */
+struct file_run {
+    struct op op;
+    uint32_t routine, site;
+    uint64_t length_ticks, first_ticks, end_ticks;
+};
+
 /* A stream with its state. When its thread exits, the next new thread takes it over. */
 struct recording_thread {
     struct journal_stream stream;
@@ -50,6 +67,8 @@ struct recording_thread {
     uint64_t switch_ticks; /* when --start or --duration next switches it */
 
     bool after_failed_poll;
+    bool is_helper;    /* a followed POSIX thread, which is not useful while it is blocked */
+    bool has_file_run; /* `file_run` is to be written before any other step */
     uint32_t interrupt_credit;
     bool ends_in_poll;      /* the last record in the tail is a failed poll, which more may join */
     struct poll_run *polls; /* their record, once one has */
@@ -69,7 +88,10 @@ struct recording_thread {
 
     bool has_cpu_clock; /* it is a worker that is followed */
     clockid_t cpu_clock;
-    byte_array scratch; /* for the wrappers */
+    pid_t id;
+    struct core_time core_time; /* see off_core.c */
+    struct file_run file_run;   /* see tracer/io */
+    byte_array scratch;         /* for the wrappers */
     struct recording_thread *next_free;
 };
 
@@ -77,6 +99,7 @@ struct thread_local_state {
     struct recording_thread *self;
     bool inside;   /* in a call or in the recorder; nested calls are not recorded */
     bool followed; /* its waits are recorded too, and not only its calls */
+    bool is_helper;
     bool ending;
     uint64_t woke_ticks; /* the end of a wait that began before the recording */
 };
@@ -101,12 +124,28 @@ static inline struct recording_thread *thread_current(void)
 void thread_apply_switches(struct recording_thread *thread);
 void thread_drop_call(struct recording_thread *thread);
 
+/* off_core.c. The first is for a helper, on its own thread. The second is for the end of a helper's
+ * step or of a failed poll, and gives the time afterwards. The third is for the end of the burst
+ * after that, and writes what of it was no work. */
+void off_core_begin_thread(struct recording_thread *thread);
+uint64_t off_core_begin_burst(struct recording_thread *thread, uint64_t now);
+void off_core_end_burst(struct recording_thread *thread, uint64_t now);
+
+/* In steps.c, like what follows. */
+void thread_write_file_run(struct recording_thread *thread);
+
 /* The caller reads `now` before it looks up the routine and the site, so that those look-ups do not
  * count as the application's time. */
 static inline void thread_enter(struct recording_thread *thread, uint64_t now, uint32_t routine,
                                 uint32_t site, unsigned traits)
 {
     struct journal_tail *tail = thread->stream.tail;
+    if (UNLIKELY(thread->after_failed_poll | thread->is_helper | thread->has_file_run)) {
+        if (thread->has_file_run)
+            thread_write_file_run(thread);
+        if (now > thread->leave_ticks + recorder.least_nap_ticks)
+            off_core_end_burst(thread, now);
+    }
     thread->enter_ticks = now = MAXIMUM(now, thread->leave_ticks);
     thread->traits = traits;
     if (UNLIKELY(now >= thread->switch_ticks || thread->generation != LOAD(recorder.generation)) &&
@@ -130,6 +169,18 @@ static inline void thread_op(struct recording_thread *thread, const struct op *o
 /* It does most of its work before it reads the clock, where that counts as part of the call. */
 void thread_leave(struct recording_thread *thread);
 void thread_leave_at(struct recording_thread *thread, uint64_t now);
+
+/* Writes a step that is only known afterwards. The bursts around it get no counters from it. */
+void thread_write_past(struct recording_thread *thread, uint32_t routine, uint32_t site,
+                       unsigned traits, const struct op *op, uint64_t from_ticks,
+                       uint64_t to_ticks);
+
+/* The failed poll that was the last step lasts until then. */
+void thread_prolong_poll(struct recording_thread *thread, uint64_t until_ticks);
+
+/* For a program without MPI, whose first and last burst no call bounds. */
+void thread_begin_first_burst(struct recording_thread *thread);
+void thread_end_burst(struct recording_thread *thread);
 
 /* A region begins or ends. */
 void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind kind,

@@ -62,6 +62,13 @@ static struct counting *open_for_worker(struct recording_thread *thread)
 static void open_counters(struct recording_thread *thread)
 {
     thread->counting = thread == recorder.main_thread ? open_for_main() : open_for_worker(thread);
+    if (!thread->counting || thread->counting->count == OWN_COUNTERS)
+        return;
+    counting_start_sampling(thread->counting);
+    if (thread == recorder.main_thread)
+        journal_append(&recorder.journal, CHUNK_SHORT_BURSTS,
+                       (uint32_t)MINIMUM(recorder.settings.counter_threshold_ns, UINT32_MAX), NULL,
+                       0, "");
 }
 
 static void close_counters(struct recording_thread *thread)

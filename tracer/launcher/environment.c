@@ -60,8 +60,9 @@ bool environment_prepare(const char *folder, const char *expected, const char *l
 
 const char *environment_next_variable(size_t *place)
 {
-    static const char *const others[] = {LAUNCH_VARIABLE, EXPECTED_VARIABLE, FORMULAS_VARIABLE,
-                                         "ASAN_OPTIONS",  "LD_PRELOAD",      "LD_LIBRARY_PATH"};
+    static const char *const others[] = {LAUNCH_VARIABLE,   EXPECTED_VARIABLE, FORMULAS_VARIABLE,
+                                         PROGRAMS_VARIABLE, "ASAN_OPTIONS",    "LD_PRELOAD",
+                                         "LD_LIBRARY_PATH"};
     size_t count =
         SETTING_COUNT + COUNT_OF(others) - !getenv(setting_names[SETTING_OPENMP].variable);
     while (*place < count) {

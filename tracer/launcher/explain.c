@@ -123,7 +123,7 @@ static void explain_by_programs(char *const *command, bool command_failed, struc
     else
         error_set(reason,
                   "the program never started MPI, or an OpenMP runtime that can be followed "
-                  "(see --openmp); if a script starts it, " MOVE_RECORD);
+                  "(see --openmp and --serial); if a script starts it, " MOVE_RECORD);
 }
 
 void explain_nothing_recorded(char *const *command, int folder, bool command_failed)

@@ -1,6 +1,7 @@
 #include "tracer/launcher/programs.h"
 
 #include "common/text.h"
+#include "tracer/shared/settings.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -35,4 +36,13 @@ bool program_is_elf(const char *path)
     if (fd >= 0)
         close(fd);
     return elf;
+}
+
+bool programs_export(char *const *command)
+{
+    char names[4096] = "/";
+    for (char real[PATH_MAX]; *command; command++)
+        if (program_find(*command, real) && program_is_elf(real))
+            text_print(names + strlen(names), sizeof names - strlen(names), "%s/", path_name(real));
+    return setenv(PROGRAMS_VARIABLE, names, 1) == 0;
 }

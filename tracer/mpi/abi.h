@@ -28,7 +28,7 @@ struct abi {
     word comm_world, comm_self, comm_null, type_null, in_place, status_ignore;
     int any_source, any_tag, proc_null, root, undefined, thread_multiple;
     int cartesian, graph, distributed_graph;
-    int unsupported; /* an error code */
+    int unsupported, truncated; /* classes of errors */
     void (*read_status)(const void *status, struct envelope *envelope);
 };
 

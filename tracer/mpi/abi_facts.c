@@ -57,6 +57,7 @@ void ABI_FACTS(struct abi *abi, word (*address_of)(const char *))
         .graph = MPI_GRAPH,
         .distributed_graph = MPI_DIST_GRAPH,
         .unsupported = MPI_ERR_UNSUPPORTED_OPERATION,
+        .truncated = MPI_ERR_TRUNCATE,
         .read_status = read_status,
     };
 }

@@ -1,4 +1,5 @@
 /* The handlers of one-sided communication and of MPI-IO. */
+#include "tracer/core/file_ids.h"
 #include "tracer/mpi/comms.h"
 #include "tracer/mpi/requests.h"
 
@@ -9,12 +10,17 @@ int on_window_or_file(struct call *call)
     int result = call_forward(call);
     struct known_comm *parent =
         result == 0 ? comms_find(HANDLE_COMM, call->arguments[call->function->variant]) : NULL;
-    if (parent)
-        comms_add_duplicate(kind,
-                            kind == HANDLE_FILE
-                                ? *(word *)pointer_at(call, call->function->count - 1U)
-                                : last_handle(call),
-                            parent, comms_next_key(parent));
+    struct known_comm *added =
+        parent ? comms_add_duplicate(kind,
+                                     kind == HANDLE_FILE
+                                         ? *(word *)pointer_at(call, call->function->count - 1U)
+                                         : last_handle(call),
+                                     parent, comms_next_key(parent))
+               : NULL;
+    if (added && kind == HANDLE_FILE) {
+        added->file = files_id_of_path(pointer_at(call, 1));
+        file_record(call, added, FILE_OTHER, 0);
+    }
     comm_record(call, parent, COLLECTIVE_SYNC);
     return result;
 }
@@ -102,9 +108,13 @@ int on_file_access(struct call *call)
     int result = call_forward(call);
     if (result != 0)
         return result;
-    const struct known_comm *file = call->function->variant & ACCESS_COLLECTIVE
-                                        ? comms_find(HANDLE_FILE, call->arguments[0])
-                                        : NULL;
+    const struct known_comm *known = comms_find(HANDLE_FILE, call->arguments[0]),
+                            *file = call->function->variant & ACCESS_COLLECTIVE ? known : NULL;
+    file_record(call, known,
+                !(call->function->variant & ACCESS_POSITION) ? FILE_OTHER
+                : strstr(call->function->name, "read")       ? FILE_READ
+                                                             : FILE_WRITE,
+                accessed_bytes(call));
     struct request request = {.op.kind = OP_NONE, .file = true};
     if (file) {
         request.op = comm_collective(file, COLLECTIVE_SYNC);

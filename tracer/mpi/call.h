@@ -157,7 +157,8 @@ call_handler on_init, on_finalize, on_session_finalize, on_abort, on_pcontrol;
 enum { INIT_SESSION = 1 };
 
 /* messages.c */
-call_handler on_send, on_recv, on_sendrecv, on_probe, on_matched_recv, on_partitioned;
+call_handler on_send, on_recv, on_sendrecv, on_probe, on_matched_recv, on_partitioned, on_ready;
+enum { READY_ONE, READY_RANGE, READY_LIST };
 enum { SENDRECV_REPLACE = 1 };
 enum { PROBE_POLLS = 1, PROBE_MATCHES = 2 };
 

@@ -156,6 +156,8 @@ int on_collective(struct call *call)
         measure_rooted(call, comm, int_at(call, position - 1), &request.op);
     else
         measure(call, comm, &request.op);
+    if (UNLIKELY(function->flags & PERSISTENT))
+        request.op.comm = comms_id_for_persistent(comm);
     request_issue(call, &request);
     return result;
 }

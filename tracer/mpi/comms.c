@@ -8,6 +8,7 @@ static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct map by_handle;   /* (handle, kind) to its known_comm */
 static struct map groups;      /* key of the members to id + 1 */
 static struct map occurrences; /* key to count */
+static struct map made_up;     /* key of a made-up duplicate to id + 1 */
 static uint32_t group_count, comm_count;
 static word world;
 static struct known_comm *world_comm; /* needs no search and no lock */
@@ -211,9 +212,48 @@ struct known_comm *comms_add_duplicate(enum handle_kind kind, word handle,
                               .key = key_join(key, parent->members),
                               .members = parent->members,
                               .group = parent->group,
-                              .second = parent->second};
+                              .second = parent->second,
+                              .file = JOURNAL_NONE};
     TABLE_LOCKED(&lock);
     return enter(kind, handle, &comm, parent);
+}
+
+/* Under the lock. If it cannot be defined, the communicator itself has to do. */
+static uint32_t define_made_up(const struct known_comm *parent, struct comm_key key)
+{
+    KEEPING_ERRNO;
+    struct journal_comm record = {{key.a, key.b}, parent->group, parent->second, parent->id, 0};
+    return !recorder.settings.summary &&
+                   journal_append(&recorder.journal, CHUNK_COMM, 0, &record, sizeof record, NULL)
+               ? comm_count++
+               : parent->id;
+}
+
+uint32_t comms_id_for_persistent(struct known_comm *comm)
+{
+    enum { SALT = 11 };
+    TABLE_LOCKED(&lock);
+    return define_made_up(comm, key_mix(key_mix(key_join(comm->key, comm->members), SALT),
+                                        ++comm->persistent_collectives));
+}
+
+/* The Nth message with each envelope is on the Nth duplicate, so that there are few of those. */
+uint32_t comms_id_for_partitioned(const struct known_comm *comm, const struct op *op)
+{
+    enum { SALT = 13 };
+    TABLE_LOCKED(&lock);
+    struct comm_key base = key_mix(key_join(comm->key, comm->members), SALT),
+                    envelope = key_mix(key_mix(key_mix(base, op->kind), (uint32_t)op->peer),
+                                       (uint64_t)op->tag);
+    uint64_t occurrence = map_get(&occurrences, envelope.a, envelope.b) + 1;
+    map_put(&occurrences, envelope.a, envelope.b, occurrence);
+    struct comm_key key = key_mix(base, occurrence);
+    uint32_t id = (uint32_t)map_get(&made_up, key.a, key.b) - 1;
+    if (id == JOURNAL_NONE) {
+        id = define_made_up(comm, key);
+        map_put(&made_up, key.a, key.b, (uint64_t)id + 1);
+    }
+    return id;
 }
 
 struct comm_key comms_next_key(struct known_comm *parent)

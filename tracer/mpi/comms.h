@@ -23,7 +23,8 @@ struct known_comm {
     int rank, size, peers; /* the last is the remote size of an intercommunicator */
     struct comm_key key, members;
     uint32_t group, second;
-    uint64_t creations;
+    uint64_t creations, persistent_collectives;
+    uint32_t file; /* of an MPI_File: see tracer/core/file_ids.h */
 
     bool has_neighbours;
     uint32_t sources; /* the group of in-neighbours */
@@ -51,6 +52,12 @@ struct comm_key comms_next_key(struct known_comm *parent);
 struct known_comm *comms_add_duplicate(enum handle_kind kind, word handle,
                                        const struct known_comm *parent, struct comm_key key);
 
+/* Persistent collectives and partitioned messages match in the order of their creation, whatever
+ * order they are started in. So each is recorded on a made-up duplicate of its communicator. These
+ * give its id, for the next such collective and for the message of that op. */
+uint32_t comms_id_for_persistent(struct known_comm *comm);
+uint32_t comms_id_for_partitioned(const struct known_comm *comm, const struct op *op);
+
 /* With `counted`, `key` is shared by all creations with the same members, which are then told apart
  * by their order. `parent` may be NULL. */
 struct known_comm *comms_add(word handle, const struct known_comm *parent, struct comm_key key,
@@ -75,6 +82,16 @@ static inline struct op comm_collective(const struct known_comm *comm, enum coll
                        .collective = (uint8_t)collective,
                        .comm = comm->id,
                        .peer = PEER_NONE};
+}
+
+/* Records which file the call works on. `file` may be NULL. */
+static inline void file_record(struct call *call, const struct known_comm *file,
+                               enum file_access access, uint64_t bytes)
+{
+    if (file && file->file != JOURNAL_NONE) {
+        struct op op = file_op(file->file, access, bytes);
+        thread_op(call->thread, &op);
+    }
 }
 
 /* Records the call as a blocking collective without data. `comm` may be NULL. */

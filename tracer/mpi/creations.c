@@ -102,6 +102,8 @@ static int release(struct call *call)
     }
     if (comm && !comm->untracked && call->thread && kind != HANDLE_COMM)
         comm_record(call, comm, COLLECTIVE_SYNC);
+    if (call->thread && kind == HANDLE_FILE)
+        file_record(call, comm, FILE_OTHER, 0);
     comms_drop(comm);
     return result;
 }

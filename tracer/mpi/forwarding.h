@@ -20,6 +20,9 @@ struct destination {
 /* In wrappers.c: visits every exported name. */
 void wrappers_visit(void (*visit)(struct destination *destination, const char *name));
 
+/* Likewise: the name of the wrapper that forwards to that function and would record it, or NULL. */
+const char *wrappers_name_of(uintptr_t function);
+
 struct route {
     void *function; /* NULL if there is none */
     bool is_recorded;

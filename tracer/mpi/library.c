@@ -28,9 +28,10 @@ static bool bind_queries(void *library)
            BIND(Comm_group) && BIND(Comm_remote_group) && BIND(Comm_get_parent) &&
            BIND(Comm_create_keyval) && BIND(Comm_set_attr) && BIND(Group_size) &&
            BIND(Group_rank) && BIND(Group_translate_ranks) && BIND(Group_free) &&
-           BIND(Win_get_group) && BIND(Type_size_x) && BIND(Query_thread) && BIND(Topo_test) &&
-           BIND(Cartdim_get) && BIND(Cart_shift) && BIND(Graph_neighbors_count) &&
-           BIND(Graph_neighbors) && BIND(Dist_graph_neighbors_count) && BIND(Dist_graph_neighbors);
+           BIND(Win_get_group) && BIND(Type_size_x) && BIND(Query_thread) && BIND(Error_class) &&
+           BIND(Topo_test) && BIND(Cartdim_get) && BIND(Cart_shift) &&
+           BIND(Graph_neighbors_count) && BIND(Graph_neighbors) &&
+           BIND(Dist_graph_neighbors_count) && BIND(Dist_graph_neighbors);
 }
 
 static bool is_of_mpich_family(const char *version)

@@ -27,6 +27,7 @@ struct queries {
     int (*Win_get_group)(word, word *);
     int (*Type_size_x)(word, int64_t *);
     int (*Query_thread)(int *);
+    int (*Error_class)(int, int *);
     int (*Topo_test)(word, int *);
     int (*Cartdim_get)(word, int *);
     int (*Cart_shift)(word, int, int, int *, int *);

@@ -26,18 +26,24 @@ static bool get_world_group(const void *session, word *group)
            mpi.Comm_group(abi.comm_world, group) == 0;
 }
 
+/* A recording of one rank that has begun cannot become that of a larger run. False if there is
+ * none. */
+static bool end_recording_without_mpi(void)
+{
+    if (!recorder.without_mpi)
+        return false;
+    recorder_warn("MPI was started after a recording had begun without it, which ends here; start "
+                  "the program through mpirun, or record with --no-threads");
+    recorder_note(JOURNAL_DAMAGE, "the recording ends where the program started MPI");
+    recorder_finish();
+    return true;
+}
+
 static bool start(const struct call *call, const void *session, struct clock_reference begin)
 {
     struct error error;
     word group = 0, parent = 0;
     int rank = 0, size = 0, level = 0;
-    if (recorder.without_mpi) {
-        recorder_warn("MPI was loaded after threads had begun a recording without it, which ends "
-                      "here; start the program through mpirun, or record with --no-threads");
-        recorder_note(JOURNAL_DAMAGE, "the recording ends where the program started MPI");
-        recorder_finish();
-        return false;
-    }
     bool is_known = library_identify(call->next, &error) &&
                     (get_world_group(session, &group) ||
                      FAIL(&error,
@@ -45,8 +51,10 @@ static bool start(const struct call *call, const void *session, struct clock_ref
                           "before it?",
                           call->function->name + 1));
     unrecorded_note_start(is_known ? NULL : error.text);
-    if (!is_known)
+    if (!is_known) {
+        end_recording_without_mpi();
         return false;
+    }
     if (!session) {
         mpi.Comm_get_parent(&parent);
         mpi.Query_thread(&level);
@@ -54,8 +62,12 @@ static bool start(const struct call *call, const void *session, struct clock_ref
     mpi.Group_rank(group, &rank);
     mpi.Group_size(group, &size);
     calls_overlap = session || level == abi.thread_multiple;
-    if (!recorder_start((uint32_t)rank, (uint32_t)size, !session && parent != abi.comm_null,
-                        begin)) {
+    bool is_spawned = !session && parent != abi.comm_null;
+    if (recorder.without_mpi && size == 1 && !is_spawned &&
+        this_thread.self == recorder.main_thread && LOAD(recorder.active)) {
+        recorder_go_on_with_mpi();
+    } else if (end_recording_without_mpi() ||
+               !recorder_start((uint32_t)rank, (uint32_t)size, is_spawned, begin)) {
         mpi.Group_free(&group);
         return false;
     }
@@ -152,7 +164,9 @@ int on_init(struct call *call)
     if (this_thread.inside)
         return call_forward(call);
     this_thread.inside = true;
-    pthread_once(&once, clock_choose);
+    STORE(recorder.has_met_mpi, true);
+    if (!recorder.without_mpi)
+        pthread_once(&once, clock_choose);
     struct clock_reference begin = clock_take_reference();
     int result = call_forward(call), saved_errno = errno;
     pthread_mutex_lock(&lock);

@@ -15,13 +15,20 @@ static const void *demand_status(struct call *call, struct status *own)
     return pointer_at(call, last);
 }
 
+/* A receive whose buffer was too small fails, and has still taken its message. */
+static bool has_taken_place(int result)
+{
+    int class = 0;
+    return result == 0 || (mpi.Error_class(result, &class) == 0 && class == abi.truncated);
+}
+
 static int forward_for_envelope(struct call *call, struct envelope *envelope)
 {
     struct status own;
     const void *status = demand_status(call, &own);
     int result = call_forward(call);
     *envelope = (struct envelope){.source = abi.proc_null};
-    if (result == 0)
+    if (has_taken_place(result))
         abi.read_status(status, envelope);
     return result;
 }
@@ -94,20 +101,36 @@ int on_recv(struct call *call)
     return result;
 }
 
-/* (buffer, partitions, count, type, peer, tag, comm, info, request). It is one message, sent at
- * MPI_Start. */
+/* (buffer, partitions, count, type, peer, tag, comm, info, request). It is one message, which
+ * leaves at its last MPI_Pready. */
 int on_partitioned(struct call *call)
 {
     struct held_comm held;
     hold(&held, call, 6);
     int result = call_forward(call);
     struct request request = {.op.kind = call->function->variant, .envelope_known = true};
-    if (result == 0 && address(&request.op, &held, int_at(call, 4), int_at(call, 5))) {
-        request.op.bytes =
-            bytes_of(int_at(call, 1) * (int64_t)call->arguments[2], call->arguments[3]);
-        request_issue(call, &request);
-    }
+    if (result != 0 || !address(&request.op, &held, int_at(call, 4), int_at(call, 5)))
+        return result;
+    request.op.bytes = bytes_of(int_at(call, 1) * (int64_t)call->arguments[2], call->arguments[3]);
+    request.op.comm = comms_id_for_partitioned(comms_find(HANDLE_COMM, held.handle), &request.op);
+    request.partitions = request.op.kind == OP_SEND ? (uint32_t)int_at(call, 1) : 0;
+    request_issue(call, &request);
     return result;
+}
+
+/* (partition, request), (first, last, request) or (count, partitions, request). The send is posted
+ * before the call, as another thread may complete it before that returns. */
+int on_ready(struct call *call)
+{
+    unsigned variant = call->function->variant;
+    int count = variant == READY_RANGE  ? int_at(call, 1) - int_at(call, 0) + 1
+                : variant == READY_LIST ? int_at(call, 0)
+                                        : 1;
+    struct request request;
+    if (count > 0 && request_add_ready(handle_of(call->arguments[call->function->count - 1U]),
+                                       (uint32_t)count, &request))
+        request_record_post(call->thread, &request);
+    return call_forward(call);
 }
 
 /* For MPI_Isendrecv. MPICH leaves its status unfilled, so the arguments are used where they have no
@@ -139,7 +162,7 @@ int on_sendrecv(struct call *call)
     struct envelope envelope;
     bool blocking = !(call->function->flags & IMMEDIATE);
     int result = blocking ? forward_for_envelope(call, &envelope) : call_forward(call);
-    if (result != 0)
+    if (!has_taken_place(result))
         return result;
     struct op send = {.kind = OP_SEND};
     bool sends = address(&send, &held, int_at(call, 3), int_at(call, 4));

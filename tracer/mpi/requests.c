@@ -100,6 +100,8 @@ static inline void copy_request(struct request *to, const struct request *from)
     to->op.bytes = from->op.bytes;
     to->op.tag = from->op.tag;
     to->send_id = from->send_id;
+    to->partitions = from->partitions;
+    to->ready = from->ready;
     to->persistent = from->persistent;
     to->active = from->active;
     to->cancelled = from->cancelled;
@@ -178,11 +180,24 @@ bool request_start(struct recording_thread *thread, word handle, struct request 
     struct request *found = find(handle);
     if (!found || !found->persistent)
         return false;
-    found->active = true;
+    found->active = !found->partitions;
+    found->ready = 0;
     found->cancelled = false;
     found->op.request = request_new_id(thread);
     *request = *found;
-    return true;
+    return found->active;
+}
+
+bool request_add_ready(word handle, uint32_t partitions, struct request *request)
+{
+    TABLE_LOCKED(&lock);
+    struct request *found = find(handle);
+    if (!found || !found->partitions || !found->op.request)
+        return false;
+    found->ready += partitions;
+    found->active |= found->ready == found->partitions;
+    *request = *found;
+    return found->ready == found->partitions;
 }
 
 void request_cancel(word handle)

@@ -11,8 +11,9 @@
 enum request_space { SPACE_REQUEST, SPACE_MESSAGE };
 
 struct request {
-    struct op op;     /* as it was posted, with its id; OP_NONE for plain file access */
-    uint32_t send_id; /* of the other half of an Isendrecv, or 0 */
+    struct op op;               /* as it was posted, with its id; OP_NONE for plain file access */
+    uint32_t send_id;           /* of the other half of an Isendrecv, or 0 */
+    uint32_t partitions, ready; /* of a partitioned send, which is active once all are ready */
     bool persistent, active, cancelled, file;
     bool envelope_known; /* `op` has the source, tag and size, so the status is not read */
 };
@@ -35,7 +36,10 @@ bool request_take(enum request_space space, word handle, uint64_t serial, bool f
 /* Copies the newest entry, and makes it inactive. */
 bool request_deactivate(word handle, struct request *request);
 
+/* Each gives a copy, and true if the request is now posted. */
 bool request_start(struct recording_thread *thread, word handle, struct request *request);
+bool request_add_ready(word handle, uint32_t partitions, struct request *request);
+
 void request_cancel(word handle);
 
 /* By the call's flags, records the op as complete, records it as posted, or keeps it for

@@ -3,6 +3,7 @@
  * matches. With these counts the analysis can skip the right number. */
 #include "formats/model/skips.h"
 #include "tracer/core/thread.h"
+#include "tracer/mpi/unrecorded.h"
 
 #define MOST_COUNTS 100000U
 
@@ -37,4 +38,7 @@ static void add_counts(struct recording_thread *thread)
     pthread_mutex_unlock(&lock);
 }
 
-const struct source mpi_source = {.count_dropped = count_ops, .report_dropped = add_counts};
+const struct source mpi_source = {.count_dropped = count_ops,
+                                  .report_dropped = add_counts,
+                                  .before_stop = unrecorded_check_at_stop,
+                                  .on_sampled_mpi = unrecorded_check_sample};

@@ -1,6 +1,7 @@
 /* Defines the wrappers, from functions.def. Each is exported as both MPI_X and PMPI_X, because
  * Fortran bindings call the second. Each forwards to the next function of its own name, which keeps
  * other tools working. */
+#include "tracer/core/wrapping.h"
 #include "tracer/mpi/call.h"
 
 /* LIST_N(type) is N parameters, and LIST_N() their names. */
@@ -25,7 +26,6 @@
     word arguments[(count) <= FEW_ARGUMENTS       ? FEW_ARGUMENTS                                  \
                    : (count) <= SEVERAL_ARGUMENTS ? SEVERAL_ARGUMENTS                              \
                                                   : MOST_ARGUMENTS] = {LIST_##count()}
-#define CALLER ((uintptr_t)__builtin_return_address(0))
 
 #define ENTRY(symbol, name, count, handler, profiling_name)                                        \
     EXPORT int symbol(LIST_##count(word));                                                         \
@@ -66,11 +66,24 @@
 #define FUNCTION(name, ...) &function_##name,
 #define FREQUENT FUNCTION
 
+static const struct function *const functions[] = {
+#include "tracer/mpi/functions.def"
+};
+
+const char *wrappers_name_of(uintptr_t function)
+{
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        const struct destination *next = &functions[i]->state->next[1];
+        if (!(functions[i]->flags & ALWAYS) && function &&
+            (function == (uintptr_t)LOAD(next->permanent) ||
+             function == (uintptr_t)LOAD(next->in_library)))
+            return functions[i]->name + 1;
+    }
+    return NULL;
+}
+
 void wrappers_visit(void (*visit)(struct destination *destination, const char *name))
 {
-    static const struct function *const functions[] = {
-#include "tracer/mpi/functions.def"
-    };
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         visit(&functions[i]->state->next[0], functions[i]->name + 1);
         visit(&functions[i]->state->next[1], functions[i]->name);

@@ -25,8 +25,10 @@ static struct path_frame native_frame(uintptr_t address, bool is_return)
     uint64_t known = map_get(&frame_of_address, address, is_return);
     if (known)
         return known_frames.items[known - 1];
-    struct path_frame frame =
-        sites_frame_at(address, unwinder_function_of(&unwinder, address - is_return));
+    uintptr_t function = unwinder_function_of(&unwinder, address - is_return);
+    struct path_frame frame = sites_frame_at(address, function);
+    if (frame.kind == CODE_MPI)
+        SOURCES_CALL(on_sampled_mpi, function);
     if (!frame.is_named && ARRAY_PUSH(&known_frames, frame))
         map_put(&frame_of_address, address, is_return, known_frames.count);
     return frame;
@@ -64,7 +66,7 @@ static size_t find_team_start(void)
         struct path_frame frame = native_frame(stack.native[i].address, i > 0);
         if (frame.kind == CODE_OPENMP && has_own_code)
             return i;
-        has_own_code |= frame.kind == CODE_PLAIN;
+        has_own_code |= frame.kind == CODE_PLAIN || frame.kind == CODE_IO;
     }
     return stack.head.native_count;
 }

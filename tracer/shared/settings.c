@@ -117,7 +117,7 @@ const struct setting_name setting_names[SETTING_COUNT] = {
     {"counters", "POPTRACE_COUNTERS", "LIST", read_text, INTO(counters),
      "PAPI events with commas between; flops, topdown, cache or none"},
     {"counter-threshold", "POPTRACE_COUNTER_THRESHOLD", "TIME", read_time,
-     INTO(counter_threshold_ns), "count only bursts at least this long (200us)"},
+     INTO(counter_threshold_ns), "count all bursts this long, and a sample of the rest (200us)"},
     {"functions", "POPTRACE_FUNCTIONS", "LIST", read_text, INTO(functions),
      "record -finstrument-functions that match, as in 'solve*,!*_helper'"},
     {"pcontrol", "POPTRACE_PCONTROL", "USE", read_pcontrol, INTO(pcontrol),
@@ -126,6 +126,10 @@ const struct setting_name setting_names[SETTING_COUNT] = {
      "run a program of GCC on LLVM's OpenMP runtime, to see its threads"},
     {"no-threads", "POPTRACE_NO_THREADS", NULL, read_flag, INTO(no_threads),
      "follow neither OpenMP nor POSIX threads"},
+    {"no-io", "POPTRACE_NO_IO", NULL, read_flag, INTO(no_io),
+     "record no file I/O but MPI's; the rest then counts as useful"},
+    {"serial", "POPTRACE_SERIAL", NULL, read_flag, INTO(serial),
+     "record the program as one rank from its start, even without MPI"},
     {"working-set", "POPTRACE_WORKING_SET", "TIME", read_time, INTO(working_set_ns),
      "measure the memory touched in each such interval, as in 1s"},
     {"run-id", "POPTRACE_RUN_ID", "TEXT", read_text, INTO(run_id),
@@ -157,8 +161,8 @@ bool settings_read(struct settings *settings, bool as_options, struct error *err
     return valid;
 }
 
-bool settings_follow_threads(void)
+bool settings_has_flag(enum setting flag)
 {
-    const char *value = getenv(setting_names[SETTING_NO_THREADS].variable);
-    return !value || strcmp(value, "1") != 0;
+    const char *value = getenv(setting_names[flag].variable);
+    return value && strcmp(value, "1") == 0;
 }

@@ -23,6 +23,8 @@ enum setting {
     SETTING_PCONTROL,
     SETTING_OPENMP,
     SETTING_NO_THREADS,
+    SETTING_NO_IO,
+    SETTING_SERIAL,
     SETTING_WORKING_SET,
     SETTING_RUN_ID,
     SETTING_JOURNAL,
@@ -43,6 +45,9 @@ extern const struct setting_name setting_names[SETTING_COUNT];
 /* Set by a `record` that runs the launcher, to tell its ranks from those of any other. */
 #define LAUNCH_VARIABLE "POPTRACE_LAUNCH"
 
+/* Set by `record`: the names of the programs on its command line, each between two slashes. */
+#define PROGRAMS_VARIABLE "POPTRACE_PROGRAMS"
+
 enum { MOST_CALL_DEPTH = 64, MOST_SAMPLE_RATE = 1000, MOST_LABEL_BYTES = 100 };
 
 enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
@@ -50,7 +55,7 @@ enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
 /* The strings belong to the environment. */
 struct settings {
     const char *output;
-    bool force, defer, compact, summary, openmp, no_threads;
+    bool force, defer, compact, summary, openmp, no_threads, no_io, serial;
     int64_t working_set_ns;        /* the interval, or 0 */
     uint64_t max_bytes;            /* 0 for no limit */
     int64_t start_ns, duration_ns; /* a duration of 0 is to the end */
@@ -80,7 +85,7 @@ static inline bool settings_want_archive(const struct settings *settings)
     return !settings->defer && settings_purpose(settings) == JOURNAL_FOR_ARCHIVE;
 }
 
-/* Whether --no-threads is unset. It can be asked before settings_read. */
-bool settings_follow_threads(void);
+/* Whether that flag is set. It can be asked before settings_read. */
+bool settings_has_flag(enum setting flag);
 
 #endif

@@ -1,25 +1,20 @@
 #include "tracer/threads/following.h"
 
 #include "common/text.h"
+#include "formats/model/routine.h"
 #include "tracer/core/modules.h"
-#include "tracer/core/python.h"
 #include "tracer/shared/launch.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 uint32_t thread_routines[THREAD_ROUTINES];
 bool following, has_own_threads;
 
 static pthread_t main_thread;
-static int64_t loaded_ns, start_ns;
-static int64_t others_start_ns, ended_workers_ns; /* CPU time */
+static int64_t main_start_ns, others_start_ns, ended_workers_ns; /* CPU time */
 static bool has_openmp, replaces_gomp;
-
-__attribute__((constructor)) static void note_loading(void)
-{
-    loaded_ns = clock_read_ns(CLOCK_MONOTONIC);
-}
 
 static bool is_gomp_shim(void *unused UNUSED, const struct module *module)
 {
@@ -34,12 +29,27 @@ void following_note_openmp(void)
 
 bool following_start(void)
 {
-    static const char *const names[THREAD_ROUTINES] = {
-        "!$omp parallel",       "!$omp for",      "!$omp sections",     "!$omp single",
-        "!$omp task",           "!$omp fork",     "!$omp barrier",      "!$omp taskwait",
-        "!$omp create task",    "!$omp critical", "omp_set_lock",       "!$omp ordered",
-        "!$omp idle",           "pthread_join",   "pthread_mutex_lock", "pthread_cond_wait",
-        "pthread_barrier_wait", "pthread_exit"};
+    static const char *const names[THREAD_ROUTINES] = {"!$omp parallel",
+                                                       "!$omp for",
+                                                       "!$omp sections",
+                                                       "!$omp single",
+                                                       "!$omp task",
+                                                       "!$omp fork",
+                                                       "!$omp barrier",
+                                                       "!$omp taskwait",
+                                                       "!$omp create task",
+                                                       "!$omp critical",
+                                                       "omp_set_lock",
+                                                       "!$omp ordered",
+                                                       "!$omp idle",
+                                                       "pthread_join",
+                                                       "pthread_mutex_lock",
+                                                       "pthread_cond_wait",
+                                                       "pthread_barrier_wait",
+                                                       "pthread_exit",
+                                                       "sem_wait",
+                                                       BLOCKED_THREAD,
+                                                       RESUMED_TASK};
     if (!LOAD(recorder.active) || __atomic_load_n(&following, __ATOMIC_ACQUIRE))
         return LOAD(recorder.active);
     KEEPING_ERRNO;
@@ -48,6 +58,7 @@ bool following_start(void)
     pthread_mutex_lock(&recorder.definitions);
     for (size_t i = 0; !following && i < THREAD_ROUTINES; i++)
         thread_routines[i] = recorder_add_routine(names[i]);
+    STORE(recorder.blocked_routine, thread_routines[THREAD_BLOCKED]);
     if (!following)
         recorder_note(JOURNAL_THREADS, "%s",
                       replaces_gomp
@@ -59,35 +70,6 @@ bool following_start(void)
     return true;
 }
 
-/* Launchers and the tools of a job script have threads too, so plain threads start a recording only
- * in the very program that `record` was given. */
-static bool is_the_recorded_program(void)
-{
-    static const char *const launchers[] = {"mpirun", "mpirun_rsh", "mpiexec", "orterun", "prterun",
-                                            "prun",   "prte",       "oshrun",  "srun",    "aprun",
-                                            "jsrun",  "lrun",       "ibrun",   "flux"};
-    const char *launch = getenv(LAUNCH_VARIABLE), *name = program_invocation_short_name;
-    size_t length = strcspn(name, ".-");
-    for (size_t i = 0; i < COUNT_OF(launchers); i++)
-        if (length == strlen(launchers[i]) && strncmp(name, launchers[i], length) == 0)
-            return false;
-    return launch && strtol(launch, NULL, 10) == getppid();
-}
-
-void following_start_without_mpi(bool by_openmp)
-{
-    static bool tried;
-    if (gettid() != getpid() || tried || this_thread.inside)
-        return;
-    KEEPING_ERRNO;
-    this_thread.inside = tried = true;
-    if ((launcher_rank() < 0 || launcher_size() == 1) && (by_openmp || is_the_recorded_program()) &&
-        !dlsym(RTLD_DEFAULT, "MPI_Get_version") && !python_is_available())
-        recorder_start_without_mpi(loaded_ns);
-    tried = by_openmp || recorder.without_mpi;
-    this_thread.inside = false;
-}
-
 struct recording_thread *following_attach(uint64_t since)
 {
     KEEPING_ERRNO;
@@ -97,6 +79,7 @@ struct recording_thread *following_attach(uint64_t since)
     if (thread && !thread->has_cpu_clock && thread->stream.thread) {
         WITHOUT_CANCELLING;
         thread->stream.tail->followed = true;
+        thread->is_helper = this_thread.is_helper;
         SOURCES_CALL(thread_start, thread);
     }
     this_thread.inside = false;
@@ -112,10 +95,12 @@ static void start_cpu_time(struct recording_thread *thread)
 {
     if (thread == recorder.main_thread) {
         main_thread = pthread_self();
-        start_ns = clock_read_ns(CLOCK_MONOTONIC);
+        main_start_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
         others_start_ns = cpu_time_of_others_ns();
     } else {
         pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
+        thread->id = gettid();
+        off_core_begin_thread(thread);
         STORE(thread->has_cpu_clock, true);
     }
 }
@@ -135,14 +120,28 @@ static void end_thread(struct recording_thread *thread)
     STORE(thread->has_cpu_clock, false);
 }
 
-/* A worker that has hardly used the CPU is asleep in a way that we do not wrap, like a watchdog or
- * a thread in sigwait. Its time then ends with its last event, and not with the run. */
-static void drop_if_asleep(const struct recording_thread *thread, int64_t cpu_time_ns)
+static bool is_asleep(pid_t id)
 {
-    double open_ns =
-        (double)(int64_t)(clock_ticks() - LOAD(thread->leave_ticks)) / recorder.ticks_per_ns;
-    if ((double)cpu_time_ns < open_ns / 50)
-        STORE(thread->stream.tail->followed, 0);
+    char path[64], status[128] = "";
+    TEXT_PRINT(path, "/proc/self/task/%d/stat", id);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const char *name_end = read(fd, status, sizeof status - 1) > 0 ? strrchr(status, ')') : NULL;
+    close(fd);
+    return name_end && text_starts(name_end, ") S");
+}
+
+/* A worker that sleeps at the end in a way that we do not wrap has no event to end its burst. That
+ * burst lasts as long as the CPU time that it has used, and not until the end of the run. */
+static void end_if_asleep(const struct recording_thread *thread, int64_t cpu_time_ns)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    if (thread->is_helper && !LOAD(tail->call_ticks) && is_asleep(thread->id))
+        STORE(tail->end_ticks,
+              MINIMUM(LOAD(thread->leave_ticks) +
+                          recorder_ticks(MAXIMUM(cpu_time_ns - LOAD(thread->core_time.cpu_ns), 0)),
+                      clock_ticks()));
 }
 
 /* Gives the CPU time of all followed workers. A stream is the first member of its
@@ -158,12 +157,13 @@ static int64_t end_followed_workers(void)
             continue;
         int64_t own_ns = clock_read_ns(thread->cpu_clock);
         sum_ns += own_ns;
-        drop_if_asleep(thread, own_ns);
+        end_if_asleep(thread, own_ns);
     }
     pthread_mutex_unlock(&recorder.journal.lock);
     return sum_ns;
 }
 
+/* It compares CPU times, which other load on the machine does not change. */
 static void warn_of_unseen_work(void)
 {
     enum { LEAST_NS = 20000000 };
@@ -173,7 +173,7 @@ static void warn_of_unseen_work(void)
         recorder_note(JOURNAL_WARNING, "threads of a library call MPI, and their waits cannot be "
                                        "seen; all the time between their calls counts as useful");
     if (pthread_equal(main_thread, pthread_self()) &&
-        others_ns > MAXIMUM((clock_read_ns(CLOCK_MONOTONIC) - start_ns) / 5, LEAST_NS))
+        others_ns > MAXIMUM((clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - main_start_ns) / 5, LEAST_NS))
         recorder_note(
             JOURNAL_WARNING,
             "other threads than the main one did notable work unobserved; the metrics %s%s",

@@ -1,6 +1,6 @@
-/* Follows threads, for openmp.c and posix.c. To follow a thread is to record its waits and its end,
- * so that all its other time can count as useful. A wait is recorded like a call, under a name that
- * routine_classify knows as a wait. */
+/* Follows threads, for openmp.c, posix.c and blocking.c. To follow a thread is to record its waits
+ * and its end, so that all its other time can count as useful. A wait is recorded like a call,
+ * under a name that routine_classify knows as a wait. */
 #ifndef TRACER_THREADS_FOLLOWING_H
 #define TRACER_THREADS_FOLLOWING_H
 
@@ -25,6 +25,9 @@ enum thread_routine {
     THREAD_CONDITION,
     THREAD_POSIX_BARRIER,
     THREAD_ENDED,
+    THREAD_SEMAPHORE,
+    THREAD_BLOCKED,
+    THREAD_RESUMED_TASK,
     THREAD_ROUTINES
 };
 
@@ -36,9 +39,6 @@ extern bool has_own_threads; /* the program has called pthread_create for one th
 /* Defines those routines, once, and notes that threads are followed. False if nothing is being
  * recorded. */
 bool following_start(void);
-
-/* Starts recording this process as a run of one rank, unless it may yet start MPI. */
-void following_start_without_mpi(bool by_openmp);
 
 /* The thread must not be inside a call or a wait. */
 static inline void wait_begin(struct recording_thread *thread, uint64_t now,
@@ -58,6 +58,16 @@ static inline void wait_end(struct recording_thread *thread)
 
 /* Gives the calling thread a stream whose time counts from `since`. NULL when memory runs out. */
 struct recording_thread *following_attach(uint64_t since);
+
+/* posix.c. Begins a wait of a POSIX thread, if that is followed, and else gives NULL. With a
+ * `caller` of 0 it gets no call path. Pass the result to posix_wait_end in either case. */
+struct recording_thread *posix_wait_begin(enum thread_routine routine, uintptr_t caller);
+void posix_wait_end(struct recording_thread *const *thread);
+
+/* Records a wait until the block is left, even by the cancellation of the thread. */
+#define WAIT_SCOPE(routine, caller)                                                                \
+    struct recording_thread *scope __attribute__((cleanup(posix_wait_end), unused)) =              \
+        posix_wait_begin(routine, caller)
 
 /* An OpenMP runtime has started, and reports to us. */
 void following_note_openmp(void);

@@ -185,6 +185,11 @@ static void on_parallel_begin(ompt_data_t *task UNUSED, const ompt_frame_t *fram
                               ompt_data_t *region, unsigned threads UNUSED, int flags UNUSED,
                               const void *code)
 {
+    static bool has_forked;
+    if (UNLIKELY(!LOAD(has_forked))) {
+        STORE(has_forked, true);
+        without_mpi_consider(FORKS_TEAM);
+    }
     struct recording_thread *thread = current();
     STORE(region->value, 0);
     if (!thread)
@@ -296,13 +301,24 @@ static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock UNUSED, con
     wait_end(thread);
 }
 
+/* OpenMP 5.1 reports `taskwait depend` as a task with this flag, which ends with this status. Older
+ * headers lack both names. */
+enum { TASK_IS_WAIT = 0x10, WAIT_TASK_ENDS = 8 };
+
+/* A task's ompt_data_t holds its site, and this bit once it has run. */
+#define TASK_HAS_BEGUN (UINT64_C(1) << 32)
+
 static void on_task_create(ompt_data_t *parent UNUSED, const ompt_frame_t *frame UNUSED,
-                           ompt_data_t *task, int flags UNUSED, int has_dependences UNUSED,
+                           ompt_data_t *task, int flags, int has_dependences UNUSED,
                            const void *code)
 {
     struct recording_thread *thread = current();
     if (!thread)
         return;
+    if (flags & TASK_IS_WAIT) {
+        set_wait(thread, THREAD_TASKWAIT, site_of(thread, code));
+        return;
+    }
     STORE(task->value, site_of(thread, code));
     uint64_t now = clock_ticks();
     if (thread->waits)
@@ -313,28 +329,53 @@ static void on_task_create(ompt_data_t *parent UNUSED, const ompt_frame_t *frame
     own_stack->created_last = now;
 }
 
+static inline void begin_task(struct recording_thread *thread, ompt_data_t *task)
+{
+    uint64_t value = LOAD(task->value);
+    STORE(task->value, value | TASK_HAS_BEGUN);
+    push(thread,
+         (struct frame){task, (uint32_t)value, 0,
+                        value & TASK_HAS_BEGUN ? THREAD_RESUMED_TASK : THREAD_TASK, WORKING});
+}
+
 __attribute__((flatten)) static void on_task_schedule(ompt_data_t *prior, ompt_task_status_t status,
                                                       ompt_data_t *next)
 {
     /* A task's time ends before anything else is done here. */
     bool ends = status != ompt_task_switch && status != ompt_task_yield;
     uint64_t now = ends ? clock_ticks() : 0;
-    struct recording_thread *thread = next ? current() : NULL;
-    if (!thread)
+    bool ends_wait = (int)status == WAIT_TASK_ENDS;
+    struct recording_thread *thread = next || ends_wait ? current() : NULL;
+    if (thread && ends_wait)
+        set_wait(thread, WORKING, 0);
+    if (!thread || ends_wait)
         return;
-    bool in_prior = top()->region == THREAD_TASK && own_stack->depth > 0 && top()->task == prior;
+    bool in_prior = (top()->region == THREAD_TASK || top()->region == THREAD_RESUMED_TASK) &&
+                    own_stack->depth > 0 && top()->task == prior;
     /* An untied task also returns to its parent by a switch, which must not count as a new task. */
     bool returns =
         ends ||
         (in_prior && (own_stack->frames[own_stack->depth - 1].task == next || !LOAD(next->value)));
     if (!returns)
-        push(thread, (struct frame){next, (uint32_t)LOAD(next->value), 0, THREAD_TASK, WORKING});
+        begin_task(thread, next);
     else if (own_stack->beyond)
         own_stack->beyond--;
     else if (in_prior)
         own_stack->creating_since = own_stack->created_last = pop(thread, own_stack->depth, now);
     if (thread->waits)
         own_stack->creating_since = 0;
+}
+
+/* OMPT reports the wait of `ordered depend(sink)` only once it is over, and not when it began. */
+static void on_dependences(ompt_data_t *task UNUSED, const ompt_dependence_t *dependences,
+                           int count)
+{
+    static bool has_warned;
+    if (count > 0 && dependences->dependence_type == ompt_dependence_type_sink &&
+        !LOAD(has_warned) && LOAD(recorder.active) &&
+        !__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED))
+        recorder_note(JOURNAL_WARNING, "OpenMP does not show how long threads wait at `ordered "
+                                       "depend`, so that counts as useful time");
 }
 
 #define SET(event) set_callback(ompt_callback_##event, (ompt_callback_t)on_##event)
@@ -354,9 +395,10 @@ static int initialize(ompt_function_lookup_t lookup, int device UNUSED, ompt_dat
         SET(mutex_acquired);
         SET(task_create);
         SET(task_schedule);
+        SET(dependences);
     }
     following_note_openmp();
-    following_start_without_mpi(true);
+    without_mpi_consider(STARTS_OPENMP);
     return set_callback != NULL;
 }
 
@@ -381,7 +423,7 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
     if (linked)
         return linked;
     const char *others = getenv("OMP_TOOL_LIBRARIES");
-    return settings_follow_threads() && !(others && *others) ? &tool : NULL;
+    return !settings_has_flag(SETTING_NO_THREADS) && !(others && *others) ? &tool : NULL;
 }
 
 #endif

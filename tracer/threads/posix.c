@@ -4,11 +4,10 @@
 #include "common/text.h"
 #include "tracer/core/call_path.h"
 #include "tracer/core/modules.h"
+#include "tracer/core/wrapping.h"
 #include "tracer/threads/following.h"
 
 #include <errno.h>
-
-#define CALLER ((uintptr_t)__builtin_return_address(0))
 
 #define WRAPPED_FUNCTIONS(ROW)                                                                     \
     ROW(pthread_mutex_lock), ROW(pthread_cond_wait), ROW(pthread_cond_timedwait),                  \
@@ -66,7 +65,7 @@ static inline bool is_watched(void)
            (this_thread.followed || (this_thread.self && !this_thread.self->stream.thread));
 }
 
-static struct recording_thread *begin(enum thread_routine routine, uintptr_t caller)
+struct recording_thread *posix_wait_begin(enum thread_routine routine, uintptr_t caller)
 {
     if (!is_watched() || (!this_thread.self && routine == THREAD_MUTEX))
         return NULL;
@@ -75,24 +74,19 @@ static struct recording_thread *begin(enum thread_routine routine, uintptr_t cal
     if (!thread)
         return NULL;
     this_thread.inside = true;
-    wait_begin(
-        thread, now, routine,
-        routine == THREAD_MUTEX ? 0 : call_path_find(thread, (struct path_query){caller, &caller}));
+    wait_begin(thread, now, routine,
+               caller ? call_path_find(thread, (struct path_query){caller, &caller}) : 0);
     return thread;
 }
 
 /* A thread that began its wait before the recording did is recorded from its end. */
-static void end(struct recording_thread *const *thread)
+void posix_wait_end(struct recording_thread *const *thread)
 {
     if (*thread)
         wait_end(*thread);
     else if (!this_thread.self && is_watched())
         this_thread.woke_ticks = clock_ticks();
 }
-
-/* Records a wait until the block is left, even by the cancellation of the thread. */
-#define WAIT_SCOPE(routine)                                                                        \
-    struct recording_thread *scope __attribute__((cleanup(end), unused)) = begin(routine, CALLER)
 
 /* glibc's trylock leaves a robust mutex locked when it reports that it cannot be recovered. */
 static inline bool is_robust(const pthread_mutex_t *mutex)
@@ -112,14 +106,14 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
     NEXT(pthread_mutex_lock);
     if (is_watched() && is_robust(mutex) && !LOAD(mutex->__data.__lock))
         return next(mutex);
-    WAIT_SCOPE(THREAD_MUTEX);
+    WAIT_SCOPE(THREAD_MUTEX, 0);
     return next(mutex);
 }
 
 EXPORT int pthread_cond_wait(pthread_cond_t *restrict condition, pthread_mutex_t *restrict mutex)
 {
     NEXT(pthread_cond_wait);
-    WAIT_SCOPE(THREAD_CONDITION);
+    WAIT_SCOPE(THREAD_CONDITION, CALLER);
     return next(condition, mutex);
 }
 
@@ -128,7 +122,7 @@ EXPORT int pthread_cond_timedwait(pthread_cond_t *restrict condition,
                                   const struct timespec *restrict until)
 {
     NEXT(pthread_cond_timedwait);
-    WAIT_SCOPE(THREAD_CONDITION);
+    WAIT_SCOPE(THREAD_CONDITION, CALLER);
     return next(condition, mutex, until);
 }
 
@@ -138,7 +132,7 @@ EXPORT int pthread_cond_clockwait(pthread_cond_t *restrict condition,
                                   const struct timespec *restrict until)
 {
     NEXT(pthread_cond_clockwait);
-    WAIT_SCOPE(THREAD_CONDITION);
+    WAIT_SCOPE(THREAD_CONDITION, CALLER);
     return next(condition, mutex, clock, until);
 }
 
@@ -147,14 +141,14 @@ EXPORT int pthread_cond_clockwait(pthread_cond_t *restrict condition,
 EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
     NEXT(pthread_barrier_wait);
-    WAIT_SCOPE(THREAD_POSIX_BARRIER);
+    WAIT_SCOPE(THREAD_POSIX_BARRIER, CALLER);
     return next(barrier);
 }
 
 EXPORT int pthread_join(pthread_t thread, void **result)
 {
     NEXT(pthread_join);
-    WAIT_SCOPE(THREAD_JOIN);
+    WAIT_SCOPE(THREAD_JOIN, CALLER);
     return next(thread, result);
 }
 
@@ -174,7 +168,7 @@ static void *run_followed(void *given)
 {
     struct start start __attribute__((cleanup(at_end))) = *(struct start *)given;
     free(given);
-    this_thread.followed = true;
+    this_thread.followed = this_thread.is_helper = true;
     if (following_start())
         following_attach(clock_ticks());
     return start.function(start.argument);
@@ -195,12 +189,12 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
 {
     NEXT(pthread_create);
     struct start *start =
-        !this_thread.inside && settings_follow_threads() && is_the_programs(function)
+        !this_thread.inside && !settings_has_flag(SETTING_NO_THREADS) && is_the_programs(function)
             ? malloc(sizeof *start)
             : NULL;
     if (!start)
         return next(thread, attributes, function, argument);
-    following_start_without_mpi(false);
+    without_mpi_consider(CREATES_THREAD);
     STORE(has_own_threads, true);
     following_start();
     *start = (struct start){function, argument};

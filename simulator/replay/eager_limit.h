@@ -1,7 +1,7 @@
 /* What a trace shows of its MPI library's eager limit: the size from which a standard send waits
  * for its receive to be posted. Every replay notes it as it matches the messages. */
-#ifndef SIMULATOR_MATCHING_EAGER_LIMIT_H
-#define SIMULATOR_MATCHING_EAGER_LIMIT_H
+#ifndef SIMULATOR_REPLAY_EAGER_LIMIT_H
+#define SIMULATOR_REPLAY_EAGER_LIMIT_H
 
 #include "formats/model/trace.h"
 
