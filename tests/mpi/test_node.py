@@ -49,6 +49,14 @@ def test_hwmon_gives_the_power_of_the_processor_alone(mpi):
     assert record_node(mpi, 1)["power_w"] == pytest.approx(40, abs=0.5)
 
 
+def test_the_power_meter_of_grace_lies_under_its_device(mpi):
+    """Each rail is a meter of its own, and those of the module and the socket include the others."""
+    for number, (rail, watts) in enumerate({"Module": 300, "Grace": 90, "CPU": 60, "SysIO": 5}.items()):
+        write_files(f"sys/class/hwmon/hwmon{number}/device", {"power1_average": watts * 1000000, "power1_average_interval": 50,
+                                                              "power1_oem_info": f"{rail} Power Socket 0"})
+    assert record_node(mpi, 1)["power_w"] == pytest.approx(60, abs=0.5)
+
+
 def test_a_named_set_of_counters_is_the_first_list_that_papi_knows(mpi):
     require.counters("perf::TASK-CLOCK")
     write_files("own", {"any.formulas": "flops events = NO_SUCH_EVENT\nflops events = perf::TASK-CLOCK\nflop = 2 * perf::TASK-CLOCK"})

@@ -76,9 +76,10 @@ static void try_hwmon(const char *path)
 
 void energy_find_sensors(void)
 {
+    /* The last is where the ACPI power meter, which Grace has, puts its files. */
     static const char *const patterns[] = {"powercap/intel-rapl:*/energy_uj",
                                            "hwmon/*/energy*_input", "hwmon/*/power*_average",
-                                           "hwmon/*/power*_input"};
+                                           "hwmon/*/power*_input", "hwmon/*/device/power*_average"};
     const char *root = getenv("POPTRACE_SYSFS");
     for (size_t i = 0; i < COUNT_OF(patterns) && !sensor_count; i++) {
         char pattern[PATH_MAX];
