@@ -26,6 +26,8 @@ libanalyzer_la_SOURCES = \
 	analyzer/metrics/expression.c analyzer/metrics/expression.h \
 	analyzer/metrics/factors.c analyzer/metrics/factors.h \
 	analyzer/metrics/formulas.c \
+	analyzer/metrics/event_totals.c analyzer/metrics/event_totals.h \
+	analyzer/metrics/formula_gaps.c analyzer/metrics/formula_gaps.h \
 	analyzer/metrics/from_totals.c analyzer/metrics/from_totals.h \
 	analyzer/metrics/per_iteration.c \
 	analyzer/metrics/projection.c \

@@ -1,8 +1,8 @@
 formulasdir = $(pkgdatadir)/formulas
 dist_formulas_DATA = \
-	data/formulas/amd-zen.formulas data/formulas/arm-thunderx2.formulas \
-	data/formulas/ibm-power9.formulas data/formulas/intel-skylake.formulas \
-	data/formulas/presets.formulas
+	data/formulas/amd-zen.formulas data/formulas/arm-sve.formulas \
+	data/formulas/arm-thunderx2.formulas data/formulas/ibm-power.formulas \
+	data/formulas/intel.formulas data/formulas/presets.formulas
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = data/completion/poptrace

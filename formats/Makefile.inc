@@ -34,7 +34,7 @@ libformats_la_SOURCES = \
 	formats/model/builder.c formats/model/builder.h \
 	formats/model/call_tree.c formats/model/call_tree.h \
 	formats/model/comms.c formats/model/comms.h \
-	formats/model/counter_names.h \
+	formats/model/counter_names.h formats/model/turn_names.h \
 	formats/model/cursor.c formats/model/cursor.h \
 	formats/model/cut.c formats/model/cut.h \
 	formats/model/definitions_codec.c formats/model/definitions_codec.h \

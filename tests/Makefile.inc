@@ -21,7 +21,8 @@ RECORDER_TESTS = tests/mpi/test_faults.py tests/mpi/test_death.py tests/mpi/test
 	tests/mpi/test_options.py tests/mpi/test_launchers.py tests/mpi/test_launching.py \
 	tests/mpi/test_disks.py tests/mpi/test_plugins.py tests/mpi/test_endings.py \
 	tests/mpi/test_languages.py tests/mpi/test_examples.py tests/mpi/test_threads.py \
-	tests/mpi/test_compact.py tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py
+	tests/mpi/test_compact.py tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py \
+	tests/mpi/test_processors.py
 MPI_TESTS = $(RECORDER_TESTS) tests/mpi/test_distributed.py tests/mpi/test_manual.py \
 	tests/mpi/test_table.py tests/mpi/test_install.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \

@@ -41,7 +41,11 @@ libpoptrace_la_SOURCES = \
 	tracer/core/without_mpi.c \
 	tracer/core/wrapping.h \
 	tracer/counters/counters.c \
+	tracer/counters/event_lists.c tracer/counters/event_lists.h \
+	tracer/counters/events.c tracer/counters/events.h \
+	tracer/counters/kernel_events.c tracer/counters/kernel_events.h \
 	tracer/counters/papi_events.c tracer/counters/papi_events.h \
+	tracer/counters/processor.c tracer/counters/processor.h \
 	tracer/io/file_calls.c tracer/io/file_calls.h \
 	tracer/io/posix.c \
 	tracer/io/stdio.c \

@@ -256,6 +256,8 @@ static void parse_line(struct script *script, char *line)
     } else if (text_starts(line, "interval ")) {
         FOR_EACH (struct rank, rank, &trace->ranks)
             rank->facts[FACT_SAMPLE_INTERVAL_NS] = time_of(line + 9);
+    } else if (text_starts(line, "processor ")) {
+        trace_set_text(trace, &trace->notes[NOTE_PROCESSOR], line + 10);
     } else if (text_starts(line, "track ")) {
         parse_track(trace, line + 6);
     } else if (*line) {

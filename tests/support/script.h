@@ -4,6 +4,7 @@
  *     comm 1 0                     communicators from 1; 0 is the world
  *     comm 0 / 1                   an intercommunicator
  *     node 1 other                 a rank's node; likewise cpus
+ *     processor skx smt=1          the processor that the counters are of
  *     track 0 KIND NAME 0:5 10:7   samples of a rank, as TIME:VALUE
  *     0 10 12 MPI_Send send:1 bytes=64 site=main
  *     0 12 40 samples:5 site=main^solve@a.c:7    one every 5 us from 12 on, with a path of frames

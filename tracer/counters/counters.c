@@ -2,7 +2,7 @@
  * events. core/counting.h decides when they are read. */
 #include "formats/model/counter_names.h"
 #include "tracer/core/thread.h"
-#include "tracer/counters/papi_events.h"
+#include "tracer/counters/events.h"
 
 #include <sys/resource.h>
 
@@ -10,7 +10,7 @@ enum { CPU_TIME, PREEMPTIONS, OWN_COUNTERS };
 
 struct thread_counters {
     struct counting counting;
-    int event_set;
+    struct event_set event_set;
     bool closes_at_end;
 };
 
@@ -23,8 +23,8 @@ static bool read_counters(struct counting *counting)
         counting->reading[PREEMPTIONS] = (uint64_t)usage.ru_nivcsw;
     counting->reading[CPU_TIME] = (uint64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     return counting->count == OWN_COUNTERS ||
-           papi_events_read(((struct thread_counters *)counting)->event_set,
-                            counting->reading + OWN_COUNTERS);
+           events_read(&((struct thread_counters *)counting)->event_set,
+                       counting->reading + OWN_COUNTERS);
 }
 
 /* Also names them in the journal. */
@@ -37,7 +37,7 @@ static struct counting *open_for_main(void)
     }
     journal_append(&recorder.journal, CHUNK_COUNTER, 0, NULL, 0, COUNTER_CPU_TIME);
     journal_append(&recorder.journal, CHUNK_COUNTER, 0, NULL, 0, COUNTER_PREEMPTIONS);
-    size_t events = papi_events_open(wanted, MAX_COUNTERS - OWN_COUNTERS, &of_main.event_set);
+    size_t events = events_open(wanted, MAX_COUNTERS - OWN_COUNTERS, &of_main.event_set);
     counting_init(&of_main.counting, OWN_COUNTERS + events, read_counters);
     return &of_main.counting;
 }
@@ -50,7 +50,7 @@ static struct counting *open_for_worker(struct recording_thread *thread)
     struct counting *counting = &thread->counters->counting;
     counting_init(counting, of_main.counting.count, read_counters);
     thread->counters->closes_at_end = counting->count > OWN_COUNTERS;
-    if (counting->count > OWN_COUNTERS && !papi_events_open_again(&thread->counters->event_set))
+    if (counting->count > OWN_COUNTERS && !events_open_again(&thread->counters->event_set))
         return NULL;
     counting_read(counting);
     /* If its first burst began long ago, this reading would miss most of it. */
@@ -76,7 +76,7 @@ static void close_counters(struct recording_thread *thread)
     struct thread_counters *counters = (struct thread_counters *)thread->counting;
     if (counters && counters->closes_at_end) {
         counters->closes_at_end = false;
-        papi_events_close(counters->event_set);
+        events_close(&counters->event_set);
     }
 }
 

@@ -1,21 +1,27 @@
-/* Opens and reads hardware counters through PAPI, which is loaded only if there are any to
- * count. */
+/* Counts events by their names through PAPI, which is loaded only if there are any to count. */
 #ifndef TRACER_COUNTERS_PAPI_EVENTS_H
 #define TRACER_COUNTERS_PAPI_EVENTS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "tracer/counters/event_lists.h"
 
-/* Starts counting for the calling thread, and gives the number of events. `list` has PAPI events or
- * the name of a set in a formula file; NULL means instructions and cycles. It names the events in
- * the journal, and warns once of those that cannot be counted. */
-size_t papi_events_open(const char *list, size_t most, int *event_set);
+struct papi_events {
+    size_t count;
+    int event_set;
+};
 
-/* The events that the first call opened, for another thread. */
-bool papi_events_open_again(int *event_set);
-void papi_events_close(int event_set);
+/* Where this fails, PAPI knows no event and opens none. */
+void papi_load(void);
 
-bool papi_events_read(int event_set, uint64_t *values);
+bool papi_knows(const char *name);
+
+/* Starts all those of the list that are THROUGH_PAPI, or none, for the calling thread. */
+bool papi_events_open(struct papi_events *events, const struct event_list *list,
+                      struct error *error);
+void papi_events_close(struct papi_events *events);
+
+bool papi_events_read(const struct papi_events *events, uint64_t *values);
+
+/* The calling thread will count no more. */
+void papi_forget_thread(void);
 
 #endif
