@@ -43,6 +43,7 @@ enum metric_list {
 enum metric_shown {
     ALWAYS,
     IF_POSITIVE,  /* the metric is above 0 in some run */
+    IF_ASKED,     /* likewise, or it is withheld, which it only is if its counters were asked for */
     WITH_THREADS, /* some run has worker threads or parallel regions */
     WITH_NODES,   /* some run has more than one node */
     WITH_DEVICES, /* some run has a device */

@@ -99,16 +99,6 @@ static bool names_lock(const char *name)
     return false;
 }
 
-/* A user's region may begin with the same prefix, so the whole name must be known. */
-static bool names_file_call(const char *name)
-{
-    static const char *const calls[] = {"open", "read", "write", "sync", "close", "other"};
-    for (size_t i = 0; text_starts(name, IO_PREFIX) && i < COUNT_OF(calls); i++)
-        if (strcmp(name + strlen(IO_PREFIX), calls[i]) == 0)
-            return true;
-    return false;
-}
-
 const char *routine_of_file_call(const char *function)
 {
     static const struct {
@@ -142,7 +132,7 @@ static uint8_t construct_of(const char *name)
                                         "pthread_exit",
                                         "sem_wait",
                                         BLOCKED_THREAD};
-    if (names_file_call(name))
+    if (routine_is_file_call(name))
         return CONSTRUCT_IO;
     if (names_lock(name))
         return CONSTRUCT_WAIT;

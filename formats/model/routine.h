@@ -53,12 +53,23 @@ static inline bool routine_sounds_like_mpi(const char *name)
     return strncmp(name, "MPI_", 4) == 0 || strncmp(name, "MPIX_", 5) == 0;
 }
 
+/* A user's region may begin with the same prefix, so the whole name must be known. */
+static inline bool routine_is_file_call(const char *name)
+{
+    static const char *const calls[] = {"open", "read", "write", "sync", "close", "other"};
+    for (size_t i = 0;
+         strncmp(name, IO_PREFIX, strlen(IO_PREFIX)) == 0 && i < sizeof calls / sizeof *calls; i++)
+        if (strcmp(name + strlen(IO_PREFIX), calls[i]) == 0)
+            return true;
+    return false;
+}
+
 /* What to put before the name of a user's region, so that it is not taken for an MPI call, for file
  * I/O or for one of poptrace's own regions. */
 static inline const char *routine_region_prefix(const char *name)
 {
     return !*name || routine_sounds_like_mpi(name) || strncmp(name, "poptrace:", 9) == 0 ||
-                   routine_classify(name).construct == CONSTRUCT_IO
+                   routine_is_file_call(name)
                ? "region "
                : "";
 }

@@ -44,11 +44,19 @@ static lane_pair *posted_lanes(const struct engine *engine, struct pending_op *p
     return pending_entry(pending)->lanes + engine->pairs;
 }
 
+/* Of a watched send that a call has completed: the span in which the posting of the receive would
+ * show that it waited. That ends with the call. */
+static struct interval *completion_of(const struct engine *engine, struct pending_op *send)
+{
+    return (struct interval *)(void *)((char *)send + engine->pending_op_bytes) - 1;
+}
+
 void messages_init(struct engine *engine)
 {
     engine->pending_op_bytes =
         sizeof(struct pending_op) + engine->entry_bytes +
-        (engine->models->keeps_posted ? engine->pairs * sizeof(lane_pair) : 0);
+        (engine->models->keeps_posted ? engine->pairs * sizeof(lane_pair) : 0) +
+        (engine->rules->watches_sends ? sizeof(struct interval) : 0);
     *pending_op_at(engine, pending_op_create(engine)) = (struct pending_op){0};
     engine->bucket_count = 256;
     engine->buckets = allocate(engine->bucket_count, sizeof *engine->buckets);
@@ -114,23 +122,24 @@ static inline void take_head(struct engine *engine, uint32_t *queue, const struc
 
 /* A call that also receives lasts until the peer has posted its receive even if the send is eager,
  * as it needs that peer's message. So only a call that does nothing else can show a wait. */
-static inline void note_completion(struct pending_op *send, const struct step *step)
+static inline void note_completion(const struct engine *engine, struct pending_op *send,
+                                   const struct step *step)
 {
     bool only_sends = true;
     for (uint32_t i = 0; only_sends && i < step->op_count; i++)
         only_sends = step->ops[i].kind == OP_SEND_DONE || step->op_count == 1;
-    send->completion = (struct interval){
+    *completion_of(engine, send) = (struct interval){
         only_sends ? step->enter_ns + LEAST_EAGER_WAIT_NS : INT64_MAX, step->leave_ns};
 }
 
 /* For a watched send that has both been completed and found its receive. */
-static inline void judge_send(struct engine *engine, const struct pending_op *send,
+static inline void judge_send(struct engine *engine, struct pending_op *send,
                               int64_t receive_posted_ns)
 {
     struct eager_evidence *evidence = &engine->outcome.report.eager;
-    if (receive_posted_ns > send->completion.to_ns)
+    if (receive_posted_ns > completion_of(engine, send)->to_ns)
         evidence->largest_eager_bytes = MAXIMUM(evidence->largest_eager_bytes, send->bytes);
-    else if (receive_posted_ns >= send->completion.from_ns)
+    else if (receive_posted_ns >= completion_of(engine, send)->from_ns)
         eager_note_wait(evidence, send->bytes);
 }
 
@@ -400,7 +409,7 @@ bool message_complete(struct engine *engine, struct thread_state *thread, uint32
     struct pending_op *pending = pending_op_at(engine, id);
     pending->held = false;
     if (pending->watched) {
-        note_completion(pending, &thread->cursor.step);
+        note_completion(engine, pending, &thread->cursor.step);
         if (!pending->queued)
             judge_send(engine, pending, pending_entry(pending)->real_ns);
         if (pending->need == NEED_NOTHING) {

@@ -84,13 +84,9 @@ struct pending_op {
     uint32_t owner;                /* the thread that posted it + 1, or 0 if it is another part's */
     uint32_t waiter, waiter_epoch; /* the thread that is blocked on it + 1, and its epoch then */
     uint8_t kind, need, mode;
-    bool queued; /* it is in a message queue, waiting for a partner */
-    bool held;   /* a call has yet to complete it */
-
-    /* Of a send under rules.watches_sends. Once a call has completed it: the end of that call, and
-     * before that the span in which the posting of the receive would show that it waited. */
-    bool watched;
-    struct interval completion;
+    bool queued;  /* it is in a message queue, waiting for a partner */
+    bool held;    /* a call has yet to complete it */
+    bool watched; /* a send under rules.watches_sends */
 };
 
 /* When no thread can run: the paused one and the blocked one that are earliest in recorded time.

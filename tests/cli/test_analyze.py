@@ -102,7 +102,7 @@ def test_a_matched_message_gets_no_warning():
 
 @pytest.mark.parametrize("calls, warning", [
     ("0 10 11 MPI_Send send:1; 1 2 4 MPI_Recv recv:0", "clocks disagreed"),
-    ("0 10 11 MPI_Send send:1", "without a receive"),
+    ("0 10 11 MPI_Send send:1; 1 2 12 MPI_Mrecv", "without a receive"),
     ("1 2 12 MPI_Recv recv:0", "without a send"),
     ("0 10 11 MPI_Barrier coll", "without all members"),
     ("0 10 11 MPI_Barrier coll; 1 10 11 MPI_Allreduce coll", "disagree")])
@@ -161,8 +161,8 @@ def test_an_unknown_region_is_refused():
 
 
 def test_strict_fails_on_a_warning():
-    scripted_trace("lost", "ranks 2; 0 10 20 MPI_Send send:1; 1 50 50 end")
-    assert "without a receive" in poptrace("analyze", "lost").stderr
+    scripted_trace("lost", "ranks 2; 0 10 20 MPI_Recv recv:1; 1 50 50 end")
+    assert "without a send" in poptrace("analyze", "lost").stderr
     assert exit_status("analyze", "--strict", "lost") == 1
     assert exit_status("analyze", "--strict", "two") == 0
 

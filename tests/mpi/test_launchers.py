@@ -215,7 +215,7 @@ def test_a_program_that_loads_mpi_and_never_starts_it(mpi, empty_source):
 
 
 def test_a_command_that_fails():
-    assert "the command failed" in why_nothing_is_recorded("false")
+    assert "the command failed" in why_nothing_is_recorded("sh", "-c", "false")
 
 
 def test_another_output_folder(mpi, program):

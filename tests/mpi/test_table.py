@@ -43,4 +43,11 @@ def test_argument_counts_and_widths_are_those_of_mpi_h(mpi):
 def test_nothing_else_is_exported():
     others = {name for name in exported(RECORDER) if not re.match("P?MPIX?_|pthread_|ompt_start_tool$|__gmon_start__$", name)}
     assert others == {"poptrace_region_v1", "__cyg_profile_func_enter", "__cyg_profile_func_exit", "dlclose",
-                      "sigaction", "sigaltstack", "sigprocmask", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset"}
+                      "sigaction", "sigaltstack", "sigprocmask", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset",
+                      *"sleep usleep nanosleep clock_nanosleep poll epoll_wait select sem_wait sem_timedwait sem_clockwait".split(),
+                      *"open open64 openat openat64 __open_2 __open64_2 __openat_2 __openat64_2 creat creat64 close dup2 dup3".split(),
+                      *"read pread pread64 __read_chk __pread_chk __pread64_chk readv preadv preadv64 preadv2 preadv64v2".split(),
+                      *"write pwrite pwrite64 writev pwritev pwritev64 pwritev2 pwritev64v2 fsync fdatasync syncfs".split(),
+                      *"ftruncate ftruncate64 posix_fallocate posix_fallocate64 fopen fopen64 freopen freopen64".split(),
+                      *"fprintf vfprintf __fprintf_chk __vfprintf_chk".split(),
+                      *"__isoc99_fscanf __isoc99_vfscanf __isoc23_fscanf __isoc23_vfscanf".split()}

@@ -200,7 +200,8 @@ TEST(faults_are_named_and_hang_nothing)
 {
     check_fault("ranks 2; 0 10 20 MPI_Recv recv:1 tag=4; 1 50 50 end",
                 "MPI_Recv of rank 0 at 0.000010 s, from rank 1 with tag 4");
-    check_fault("ranks 2; 0 10 20 MPI_Send send:1; 1 50 50 end", "1 send without a receive");
+    check_fault("ranks 2; 0 10 20 MPI_Send send:1; 1 20 30 MPI_Mrecv; 1 50 50 end",
+                "1 send without a receive");
     check_fault("ranks 2; 0 10 20 MPI_Barrier coll; 1 50 50 end", "lacks rank 1");
     check_fault("ranks 2; 0 10 20 MPI_Barrier coll; 1 10 20 MPI_Allreduce coll",
                 "disagree on its collectives");

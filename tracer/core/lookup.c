@@ -37,10 +37,15 @@ void *lookup_in(void *handle, const char *name)
     return symbol;
 }
 
+bool lookup_is_initial(const struct module *module)
+{
+    return module->order < initial_module_count();
+}
+
 bool lookup_is_permanent(const void *address)
 {
     struct module module;
-    return module_find((uintptr_t)address, &module) && module.order < initial_module_count();
+    return module_find((uintptr_t)address, &module) && lookup_is_initial(&module);
 }
 
 struct search {

@@ -28,6 +28,9 @@ bool lookup_is_plug_in(const struct module *module);
 /* dlsym, but a symbol that is missing leaves no error for the application's dlerror. */
 void *lookup_in(void *handle, const char *name);
 
+/* Whether it came with the executable. */
+bool lookup_is_initial(const struct module *module);
+
 /* Whether the address lies in a module that came with the executable. Such a definition is the same
  * for every caller, for ever. */
 bool lookup_is_permanent(const void *address);

@@ -223,11 +223,11 @@ RARELY void thread_write_past(struct recording_thread *thread, uint32_t routine,
     thread->enter_ticks = MAXIMUM(from_ticks, thread->leave_ticks);
     thread->traits = traits;
     thread->burst_counters = NULL;
-    thread->stream.tail->call_routine = routine;
-    thread->stream.tail->call_site = site;
+    struct last_call last = thread_swap_last_call(thread, (struct last_call){routine, site});
     if (op)
         thread_op(thread, op);
     thread_leave_at(thread, to_ticks);
+    thread_swap_last_call(thread, last);
 }
 
 RARELY void thread_write_file_run(struct recording_thread *thread)

@@ -170,6 +170,22 @@ static inline void thread_op(struct recording_thread *thread, const struct op *o
 void thread_leave(struct recording_thread *thread);
 void thread_leave_at(struct recording_thread *thread, uint64_t now);
 
+/* What the trace of a killed run names as the thread's last call. Steps of other kinds put it back.
+ */
+struct last_call {
+    uint32_t routine, site;
+};
+
+static inline struct last_call thread_swap_last_call(struct recording_thread *thread,
+                                                     struct last_call call)
+{
+    struct journal_tail *tail = thread->stream.tail;
+    struct last_call before = {tail->call_routine, tail->call_site};
+    tail->call_routine = call.routine;
+    tail->call_site = call.site;
+    return before;
+}
+
 /* Writes a step that is only known afterwards. The bursts around it get no counters from it. */
 void thread_write_past(struct recording_thread *thread, uint32_t routine, uint32_t site,
                        unsigned traits, const struct op *op, uint64_t from_ticks,

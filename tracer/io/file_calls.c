@@ -58,6 +58,8 @@ void file_call_begin(struct file_call *call)
     if (journal_is_interrupted())
         return;
     this_thread.inside = true;
+    uint64_t lead_ticks =
+        access_of(call->routine) == FILE_OTHER ? 0 : formatting_take_ticks(call->wanted_bytes);
     call->file = find_file(call);
     uint64_t now = clock_ticks();
     uint32_t routine = LOAD(routines[call->routine]);
@@ -68,7 +70,7 @@ void file_call_begin(struct file_call *call)
     }
     uint64_t last_ticks = thread->has_file_run ? thread->file_run.end_ticks : thread->leave_ticks;
     call->thread = thread;
-    call->enter_ticks = MAXIMUM(now - MINIMUM(call->lead_ticks, now), last_ticks);
+    call->enter_ticks = MAXIMUM(now - MINIMUM(lead_ticks, now), last_ticks);
     call->joins_run = joins_run(thread, call, routine);
     if (call->joins_run && thread->counting)
         counting_enter(thread->counting, last_ticks, call->enter_ticks);
@@ -76,6 +78,8 @@ void file_call_begin(struct file_call *call)
         return;
     call->site =
         call_path_find(thread, (struct path_query){call->caller, &call->caller, .is_io = true});
+    call->last =
+        (struct last_call){thread->stream.tail->call_routine, thread->stream.tail->call_site};
     thread_enter(thread, call->enter_ticks, routine, call->site, TRAIT_FILE);
 }
 
@@ -102,6 +106,7 @@ static void write_call(struct recording_thread *thread, const struct file_call *
     if (file < NOT_A_FILE)
         thread_op(thread, &op);
     thread_leave(thread);
+    thread_swap_last_call(thread, call->last);
     op.bytes = op.file_calls = 0;
     thread->file_run = (struct file_run){op, LOAD(routines[call->routine]), call->site,
                                          0,  thread->leave_ticks,           thread->leave_ticks};
@@ -126,6 +131,7 @@ static void start(void)
     /* core/file_ids.c must know which code is MPI's. */
     code_map_refresh(WAIT_FOR_EVER, NULL, NULL);
     stdio_intercept();
+    formatting_intercept();
 }
 
 const struct source io_source = {.before_start = start};

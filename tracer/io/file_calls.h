@@ -15,11 +15,11 @@ struct file_call {
     int fd; /* for IO_OPEN it is set afterwards, and is negative if the call failed */
     uintptr_t caller;
     uint64_t wanted_bytes;
-    uint64_t lead_ticks; /* time just before the call that belongs to it */
     int64_t moved_bytes; /* set afterwards; negative if the call failed */
 
     struct recording_thread *thread; /* NULL if it is not recorded */
     uint32_t file, site;
+    struct last_call last;
     uint64_t enter_ticks;
     bool joins_run;
 };
@@ -44,5 +44,10 @@ void file_call_end(struct file_call *call);
 
 /* stdio.c. Makes the C library's streams pass their system calls through us. */
 void stdio_intercept(void);
+
+/* formatting.c. The second gives the calling thread's time in formatting since it was last asked,
+ * for a read or write of that size. */
+void formatting_intercept(void);
+uint64_t formatting_take_ticks(uint64_t bytes);
 
 #endif

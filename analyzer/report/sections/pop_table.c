@@ -18,7 +18,7 @@ static bool is_shown(const struct series *series, enum metric metric)
     bool shown = when == ALWAYS;
     FOR_EACH (const struct run, run, series)
         shown |= (when == IF_POSITIVE && run->values[metric] > 0) ||
-                 (metric_table[metric].has_formula && run->reasons[metric]) ||
+                 (when == IF_ASKED && (run->values[metric] > 0 || run->reasons[metric])) ||
                  (when == WITH_IO && !isnan(run->values[metric])) ||
                  (when == WITH_THREADS && run->teams) ||
                  (when == WITH_NODES && run->values[METRIC_NODES] > 1) ||

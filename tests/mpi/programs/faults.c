@@ -7,6 +7,7 @@
 #endif
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <fcntl.h>
 #include <link.h>
 #include <signal.h>
@@ -58,6 +59,7 @@ __attribute__((constructor)) static void read_plan(void)
         readlink("/proc/self/exe", program, sizeof program - 1) > 0 ? strrchr(program, '/') : "";
     is_poptrace = strncmp(name, "/poptrace", strlen("/poptrace")) == 0;
     dl_iterate_phdr(find_recorder, NULL);
+    backtrace(&(void *){NULL}, 1); /* which loads its unwinder */
     plan = mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
 }
@@ -67,9 +69,21 @@ static bool is_recorder(const void *caller)
     return (uintptr_t)caller >= recorder_start && (uintptr_t)caller < recorder_end;
 }
 
+/* The recorder also passes the application's writes on. Those have only its wrapper on the stack.
+ */
+static bool is_passed_on(void)
+{
+    void *frames[5];
+    int own = 0;
+    for (int i = backtrace(frames, 5); i-- > 0;)
+        own += is_recorder(frames[i]);
+    return own < 2;
+}
+
 static bool fails(enum kind kind, const void *caller)
 {
-    if (!plan || plan->kind != kind || !(is_poptrace || is_recorder(caller)))
+    if (!plan || plan->kind != kind ||
+        !(is_poptrace || (is_recorder(caller) && (kind != WRITE || !is_passed_on()))))
         return false;
     uint64_t number = __atomic_add_fetch(&plan->count, 1, __ATOMIC_RELAXED);
     if (number < plan->first || number > plan->last)

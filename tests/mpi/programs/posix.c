@@ -1,4 +1,4 @@
-/* Threads, one started before MPI, that sleep for work and wait in each way. With ALONE it
+/* Threads, one started before MPI, that work and wait in each way. With ALONE it
  * does without MPI. */
 #include "waiting.h"
 
@@ -7,9 +7,17 @@
 #endif
 #include <pthread.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { NAP_US = 100000 };
+static void work(void)
+{
+    struct timespec from, now;
+    clock_gettime(CLOCK_MONOTONIC, &from);
+    do
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    while ((now.tv_sec - from.tv_sec) * 1000000000 + now.tv_nsec - from.tv_nsec < 100000000);
+}
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
@@ -29,7 +37,7 @@ static void *wait_for(void *wanted)
     pthread_cleanup_push(unlock, NULL);
     while (stage < *(int *)wanted)
         pthread_cond_wait(&changed, &mutex);
-    usleep(NAP_US);
+    work();
     pthread_cleanup_pop(1);
     return wanted;
 }
@@ -49,7 +57,7 @@ int main(void)
     pthread_mutex_lock(&mutex);
     pthread_create(&threads[2], NULL, wait_for, &later);
     await_blocked(&waiters[later]);
-    usleep(NAP_US);
+    work();
     stage = soon;
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&mutex);
