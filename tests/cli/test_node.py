@@ -69,8 +69,8 @@ PROCESSORS = {
     "neoverse n2": ("arm-41-d49-r0p3 smt=0 vector_bits=128", NEOVERSE, shares(0.18, 0.31, 0.06, 0.45)),
     "early neoverse n2": ("arm-41-d49-r0p0 smt=0 vector_bits=128", NEOVERSE, shares(0.36, 0.11, 0.08, 0.45)),
     "neoverse v3": ("arm-41-d84-r0p1 smt=0 vector_bits=128", dict(NEOVERSE, STALL_FRONTEND_FLUSH=20), shares(0.54, 0.14, 0.08, 0.24)),
-    "a64fx": ("arm-46-001-r1p0 smt=0 vector_bits=512", dict(SVE, L2D_CACHE_REFILL=10, L2D_SWAP_DM=2, L2D_CACHE_MIBMCH_PRF=1, L2D_CACHE_WB=3),
-              dict(flop=850, memory_bytes=2560)),
+    "a64fx": ("arm-46-001-r1p0 smt=0 vector_bits=512",
+              dict(SVE, L2D_CACHE_REFILL=10, L2D_SWAP_DM=2, L2D_CACHE_MIBMCH_PRF=1, L2D_CACHE_WB=3), dict(flop=850, memory_bytes=2560)),
     "power9": ("power9 smt=1", POWER9, dict(flop=100 * 0.75 * 1.5 * 1.2)),
     "power10": ("power10 smt=1", POWER10, dict(flop=8421, vectorization_ratio=0.75))}
 

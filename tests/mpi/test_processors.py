@@ -124,7 +124,7 @@ def codes_in(log):
 
 @pytest.mark.parametrize("processor", [name for name in SETS if name in KNOWN])
 def test_the_codes_of_the_formula_files_are_those_of_libpfm4(record, processor):
-    """But for one event that libpfm4 4.13 gets wrong, and those that it lacks before Haswell. These codes are from Intel's tables."""
+    """But for events that libpfm4 gets wrong or lacks, whose codes here are those of Linux's tables."""
     names, others = set(), {"TOPDOWN_BACKEND_BOUND_SLOTS": "0x2a4"}
     if processor[:3] in ("snb", "ivb"):
         others = {"CPU_CLK_THREAD_UNHALTED:ONE_THREAD_ACTIVE": "0x23c", "CPU_CLK_THREAD_UNHALTED:REF_XCLK": "0x13c",
@@ -133,6 +133,8 @@ def test_the_codes_of_the_formula_files_are_those_of_libpfm4(record, processor):
         smt = int(processor != "arm_thunderx2")
         trace, _ = record(wanted, POPTRACE_PROCESSOR=f"{processor} smt={smt}", STAND_IN_LOG="ours", **UNKNOWN_TO_PAPI)
         names.update(events_of(trace))
+    if processor == "amd64_fam1ah_zen5":
+        others = {"L2_FILL_RESPONSE_SRC:DRAM_IO_NEAR:DRAM_IO_FAR": "0x100004865"}
     _, done = record(",".join(names - {*BASICS, *others}), LIBPFM_FORCE_PMU=processor, STAND_IN_LOG="theirs")
     assert warnings_in(done) == []
     assert codes_in("ours") == codes_in("theirs") | {code for name, code in others.items() if name in names}
@@ -204,6 +206,13 @@ def test_a_users_set_without_codes_is_counted_as_far_as_it_fits(record, group, c
     trace, done = record("flops", LIBPFM_FORCE_PMU="skx", STAND_IN_GROUP=group, POPTRACE_FORMULAS=os.path.abspath("own"))
     assert events_of(trace) == BASICS + mine[:count]
     assert ["cannot count BR_MISP_RETIRED" in line for line in warnings_in(done)] == [True] * (2 - count)
+
+
+def test_an_event_that_libpfm4_cannot_encode_is_not_counted(record):
+    """It needs a mask. PAPI refuses it only the first time that it is asked."""
+    trace, done = record("PAPI_TOT_INS,FP_ARITH_INST_RETIRED", LIBPFM_FORCE_PMU="skx")
+    assert_one_warning(done, "FP_ARITH_INST_RETIRED")
+    assert events_of(trace) == ["PAPI_TOT_INS"]
 
 
 def test_descriptors_that_the_program_has_taken_over_are_neither_read_nor_closed(record):

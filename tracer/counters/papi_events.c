@@ -1,6 +1,7 @@
 #include "tracer/counters/papi_events.h"
 
 #include "common/loader.h"
+#include "common/names.h"
 #include "tracer/core/recorder.h"
 
 #if HAVE_PAPI
@@ -55,7 +56,14 @@ void papi_load(void)
 
 bool papi_knows(const char *name)
 {
-    return is_loaded && papi.query_named_event(name) == PAPI_OK;
+    /* PAPI keeps a name that libpfm4 could not encode, and accepts it the next time. */
+    static struct names unknown;
+    if (!is_loaded || names_find(&unknown, name) != NO_ID)
+        return false;
+    if (papi.query_named_event(name) == PAPI_OK)
+        return true;
+    names_add(&unknown, name);
+    return false;
 }
 
 bool papi_events_open(struct papi_events *events, const struct event_list *list,
@@ -63,11 +71,13 @@ bool papi_events_open(struct papi_events *events, const struct event_list *list,
 {
     int code = PAPI_OK;
     *events = (struct papi_events){.event_set = PAPI_NULL};
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].way == THROUGH_PAPI && !papi_knows(list->items[i].name))
+            return FAIL(error, "%s",
+                        is_loaded ? "PAPI does not know it here" : why_not_loaded.text);
     for (size_t i = 0; code == PAPI_OK && i < list->count; i++) {
         if (list->items[i].way != THROUGH_PAPI)
             continue;
-        if (!is_loaded)
-            return FAIL(error, "%s", why_not_loaded.text);
         if (events->count++ || (code = papi.create_eventset(&events->event_set)) == PAPI_OK)
             code = papi.add_named_event(events->event_set, list->items[i].name);
     }
