@@ -71,15 +71,15 @@ bool papi_events_open(struct papi_events *events, const struct event_list *list,
 {
     int code = PAPI_OK;
     *events = (struct papi_events){.event_set = PAPI_NULL};
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i].way == THROUGH_PAPI && !papi_knows(list->items[i].name))
-            return FAIL(error, "%s",
-                        is_loaded ? "PAPI does not know it here" : why_not_loaded.text);
     for (size_t i = 0; code == PAPI_OK && i < list->count; i++) {
+        const char *name = list->items[i].name;
         if (list->items[i].way != THROUGH_PAPI)
             continue;
+        if (!is_loaded)
+            return FAIL(error, "%s", why_not_loaded.text);
+        /* Making the set registers the thread. Without that, a query for a name crashes. */
         if (events->count++ || (code = papi.create_eventset(&events->event_set)) == PAPI_OK)
-            code = papi.add_named_event(events->event_set, list->items[i].name);
+            code = papi_knows(name) ? papi.add_named_event(events->event_set, name) : PAPI_ENOEVNT;
     }
     if (!events->count || (code == PAPI_OK && (code = papi.start(events->event_set)) == PAPI_OK))
         return true;
