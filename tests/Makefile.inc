@@ -5,12 +5,13 @@ libtestsupport_la_SOURCES = \
 	tests/support/shapes.c tests/support/shapes.h
 libtestsupport_la_LIBADD = libanalyzer.la
 
-check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals tests/contexts
+check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals tests/contexts tests/foreign
 tests_synthesize_SOURCES = tests/support/synthesize.c
 tests_synthesize_LDADD = libtestsupport.la
 tests_streams_SOURCES = tests/support/streams.c
 tests_contexts_SOURCES = tests/support/contexts.c
 tests_contexts_LDADD = $(OTF2_LIBS)
+tests_foreign_SOURCES = tests/support/foreign.c
 tests_journals_SOURCES = tests/support/journals.c
 tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
@@ -22,7 +23,7 @@ RECORDER_TESTS = tests/mpi/test_faults.py tests/mpi/test_death.py tests/mpi/test
 	tests/mpi/test_disks.py tests/mpi/test_plugins.py tests/mpi/test_endings.py \
 	tests/mpi/test_languages.py tests/mpi/test_examples.py tests/mpi/test_threads.py \
 	tests/mpi/test_compact.py tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py \
-	tests/mpi/test_processors.py
+	tests/mpi/test_processors.py tests/mpi/test_io.py tests/mpi/test_waiting.py tests/mpi/test_serial.py
 MPI_TESTS = $(RECORDER_TESTS) tests/mpi/test_distributed.py tests/mpi/test_manual.py \
 	tests/mpi/test_table.py tests/mpi/test_install.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
@@ -30,7 +31,9 @@ CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_fi
 	tests/cli/test_simulate.py tests/cli/test_findings.py tests/cli/test_threads.py \
 	tests/cli/test_node.py tests/cli/test_report.py tests/cli/test_compare.py \
 	tests/cli/test_paraver.py tests/cli/test_journals.py tests/cli/test_options.py tests/cli/test_spack.py \
-	tests/cli/test_functions.py tests/cli/test_scale.py tests/cli/test_blame.py tests/cli/test_series.py
+	tests/cli/test_functions.py tests/cli/test_scale.py tests/cli/test_blame.py tests/cli/test_series.py \
+	tests/cli/test_overlap.py tests/cli/test_io.py tests/cli/test_eager_limit.py tests/cli/test_counters.py \
+	tests/cli/test_foreign.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_common tests/unit/test_phases
 
@@ -68,7 +71,7 @@ EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h 
 	tests/slurm/test_slurm.py tests/slurm/with-cluster \
 	tests/fuzz/fuzz.py tests/bench/bench.py tests/bench/analysis.py tests/bench/recording.py \
 	tests/bench/diagnosis.py tests/bench/languages.py tests/bench/planted.py \
-	tests/bench/timing.py tests/bench/distinct.c tests/bench/loop.c \
+	tests/bench/timing.py tests/bench/distinct.c tests/bench/lines.c tests/bench/loop.c \
 	tests/bench/loop.f90 tests/bench/loop.py tests/bench/sizes.c
 
 check-local:

@@ -164,10 +164,15 @@ static bool describe_io(const struct diagnosis *diagnosis, struct candidate *can
     if (!locate(diagnosis, &io, finding, &call))
         return false;
     blame_by_amount(diagnosis, finding, FILE_TIME);
-    TEXT_PRINT(finding->message,
-               "File calls take %.1f%% of the ranks' time, above all at %s. Write less, or in "
-               "the background. The saving assumes that all of this time goes away.",
-               percent_of_run(diagnosis, COST_IO), call.text);
+    bool is_of_few = 2 * finding->rank_count <= diagnosis->context->trace->ranks.count;
+    finding_say(finding, "File calls take %.1f%% of the ranks' time, above all ",
+                percent_of_run(diagnosis, COST_IO));
+    if (is_of_few)
+        finding_say(finding, "on %s ", ranks_text(diagnosis, finding).text);
+    finding_say(finding,
+                "at %s. Read or write less, or less often; use a binary format%s; or do it in the "
+                "background. The saving assumes that all of this time goes away.",
+                call.text, is_of_few ? "; have all ranks take part, as with MPI-IO" : "");
     return true;
 }
 

@@ -36,9 +36,12 @@ static void take_totals(const struct trace *trace, struct profile *profile)
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
         const struct rank_totals *own = &trace->totals->ranks[rank];
         int64_t mpi_ns = own->span.to_ns - own->span.from_ns - own->off_ns - own->main.useful_ns -
-                         own->main.idle_ns;
-        profile->ranks.items[rank] = (struct rank_profile){
-            .mpi_ns = fmax((double)mpi_ns, 0), .io_ns = NAN, .calls = NAN, .bytes = NAN};
+                         own->main.idle_ns - own->main.io_ns;
+        profile->ranks.items[rank] =
+            (struct rank_profile){.mpi_ns = fmax((double)mpi_ns, 0),
+                                  .io_ns = (double)(own->main.io_ns + own->workers.io_ns),
+                                  .calls = NAN,
+                                  .bytes = NAN};
     }
 }
 

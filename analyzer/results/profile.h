@@ -78,7 +78,7 @@ struct file_profile {
 /* What a summary cannot give is NAN. */
 struct rank_profile {
     struct sampled_time useful;
-    double mpi_ns, io_ns, calls, bytes; /* `io_ns` is of file I/O outside MPI */
+    double mpi_ns, io_ns, calls, bytes; /* MPI-IO is in `mpi_ns`, but of a summary in `io_ns` */
     const char *function; /* that with the most exclusive time; NULL if there is no telling */
 };
 

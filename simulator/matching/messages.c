@@ -44,19 +44,11 @@ static lane_pair *posted_lanes(const struct engine *engine, struct pending_op *p
     return pending_entry(pending)->lanes + engine->pairs;
 }
 
-/* Of a watched send that a call has completed: the span in which the posting of the receive would
- * show that it waited. That ends with the call. */
-static struct interval *completion_of(const struct engine *engine, struct pending_op *send)
-{
-    return (struct interval *)(void *)((char *)send + engine->pending_op_bytes) - 1;
-}
-
 void messages_init(struct engine *engine)
 {
     engine->pending_op_bytes =
         sizeof(struct pending_op) + engine->entry_bytes +
-        (engine->models->keeps_posted ? engine->pairs * sizeof(lane_pair) : 0) +
-        (engine->rules->watches_sends ? sizeof(struct interval) : 0);
+        (engine->models->keeps_posted ? engine->pairs * sizeof(lane_pair) : 0);
     *pending_op_at(engine, pending_op_create(engine)) = (struct pending_op){0};
     engine->bucket_count = 256;
     engine->buckets = allocate(engine->bucket_count, sizeof *engine->buckets);
@@ -122,24 +114,29 @@ static inline void take_head(struct engine *engine, uint32_t *queue, const struc
 
 /* A call that also receives lasts until the peer has posted its receive even if the send is eager,
  * as it needs that peer's message. So only a call that does nothing else can show a wait. */
-static inline void note_completion(const struct engine *engine, struct pending_op *send,
+static inline void note_completion(struct pending_op *send, int64_t posted_ns,
                                    const struct step *step)
 {
     bool only_sends = true;
     for (uint32_t i = 0; only_sends && i < step->op_count; i++)
         only_sends = step->ops[i].kind == OP_SEND_DONE || step->op_count == 1;
-    *completion_of(engine, send) = (struct interval){
-        only_sends ? step->enter_ns + LEAST_EAGER_WAIT_NS : INT64_MAX, step->leave_ns};
+    send->waits_from_ns =
+        only_sends
+            ? (uint32_t)CLAMP(step->enter_ns + LEAST_EAGER_WAIT_NS - posted_ns, 0, UINT32_MAX)
+            : UINT32_MAX;
+    send->ends_ns = (uint32_t)CLAMP(step->leave_ns - posted_ns, 0, UINT32_MAX);
 }
 
 /* For a watched send that has both been completed and found its receive. */
-static inline void judge_send(struct engine *engine, struct pending_op *send,
+static inline void judge_send(struct engine *engine, const struct pending_op *send,
                               int64_t receive_posted_ns)
 {
     struct eager_evidence *evidence = &engine->outcome.report.eager;
-    if (receive_posted_ns > completion_of(engine, send)->to_ns)
+    if (receive_posted_ns == NO_TIME || send->ends_ns == UINT32_MAX)
+        return;
+    if (receive_posted_ns - send->posted_ns > send->ends_ns)
         evidence->largest_eager_bytes = MAXIMUM(evidence->largest_eager_bytes, send->bytes);
-    else if (receive_posted_ns >= completion_of(engine, send)->from_ns)
+    else if (receive_posted_ns - send->posted_ns >= send->waits_from_ns)
         eager_note_wait(evidence, send->bytes);
 }
 
@@ -196,7 +193,7 @@ static inline bool resolve(struct engine *engine, struct pending_op *pending, ui
             owner->status == THREAD_PAUSED)
             engine_make_ready(engine, owner);
     }
-    if (pending->waiter) {
+    if (!pending->watched && pending->waiter) {
         struct thread_state *waiter = &engine->threads[pending->waiter - 1];
         if (waiter->epoch == pending->waiter_epoch) {
             applied = apply(engine, waiter, pending, partner);
@@ -386,7 +383,8 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
     }
     struct posting posting = posting_of(op, need, thread->rank);
     return post(engine, thread, &posting, thread->entry,
-                engine->rules->watches_sends && send_shows_eager_limit(op), held);
+                engine->rules->watches_sends && need == NEED_NOTHING && send_shows_eager_limit(op),
+                held);
 }
 
 bool message_receive(struct engine *engine, const void **at, const void *end)
@@ -409,13 +407,13 @@ bool message_complete(struct engine *engine, struct thread_state *thread, uint32
     struct pending_op *pending = pending_op_at(engine, id);
     pending->held = false;
     if (pending->watched) {
-        note_completion(engine, pending, &thread->cursor.step);
+        note_completion(pending,
+                        pending->queued ? pending_entry(pending)->real_ns : pending->posted_ns,
+                        &thread->cursor.step);
         if (!pending->queued)
             judge_send(engine, pending, pending_entry(pending)->real_ns);
-        if (pending->need == NEED_NOTHING) {
-            pending_op_release(engine, pending, id);
-            return true;
-        }
+        pending_op_release(engine, pending, id);
+        return true;
     }
     if (pending->queued) {
         pending->waiter = thread->index + 1;

@@ -81,12 +81,21 @@ struct pending_op {
     uint32_t tag_high;
     uint32_t next; /* in its message queue, or in the free list */
     uint32_t routine;
-    uint32_t owner;                /* the thread that posted it + 1, or 0 if it is another part's */
-    uint32_t waiter, waiter_epoch; /* the thread that is blocked on it + 1, and its epoch then */
+    uint32_t owner; /* the thread that posted it + 1, or 0 if it is another part's */
+    union {
+        struct {
+            uint32_t waiter, waiter_epoch; /* the thread that is blocked on it + 1, and its epoch */
+        };
+        /* Of a watched send that a call has completed, counted from its posting: the span in which
+         * the posting of the receive would show that it waited. UINT32_MAX is too late to tell. */
+        struct {
+            uint32_t waits_from_ns, ends_ns;
+        };
+    };
     uint8_t kind, need, mode;
     bool queued;  /* it is in a message queue, waiting for a partner */
     bool held;    /* a call has yet to complete it */
-    bool watched; /* a send under rules.watches_sends */
+    bool watched; /* a send that needs nothing, under rules.watches_sends */
 };
 
 /* When no thread can run: the paused one and the blocked one that are earliest in recorded time.

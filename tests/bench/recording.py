@@ -48,6 +48,15 @@ def bench_calls():
         report(f"Added per call, {language}, 2 ranks", f"{added(bare, ours):.0f} ns")
 
 
+def bench_files():
+    for what, flags in ("a whole and a real number", []), ("a whole number", ["-DWHOLE"]):
+        lines = [mpi.OPEN_MPI.build(HERE / "lines.c", "-O2", *flags)]
+        bare, without, ours = (min(float(outcome.output) for outcome in runs)
+                               for runs in in_turns([ONE_RANK + tool + lines for tool in ([], record("--no-io"), record())], 3 * ROUNDS))
+        report(f"A million lines of {what} with fprintf, over unrecorded",
+               f"{ours:.1f} ms, against {bare:.1f} ms (--no-io {without:.1f} ms)", ours / bare, most=1.02)
+
+
 def bench_sizes():
     pathlib.Path("in.long").write_text(MELT.read_text().replace("run\t\t250", "run 6000"))
     for what, command, most in (("the loop", [built("loop.c"), 500000], 8),

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from support.checks import assert_same_factors, assert_warns
-from support.tools import analyze, converted
+from support.checks import assert_same_factors, assert_values, assert_warns
+from support.tools import analyze, converted, profile
 
 HEADER = "#Paraver (01/01/2020 at 00:00):100_ns:1(2):1:2(1:1,1:1),1\nc:1:1:2:1:2\n"
 CUTTER = "#20200101000000:CUTTER:ORIGINAL:whole.prv:0:100\n"
@@ -109,3 +109,42 @@ def test_calls_and_functions_stay_what_they_are_in_otf2():
                             "1:1:1:1:1:40:100:1\n2:2:1:2:1:90:60000019:0\n", "EVENT_TYPE\n0 60000019 User\nVALUES\n1 MPI_halo\n")
     assert original["useful_total_s"] == 160e-9
     assert_same_factors(analyze(converted("run.prv", "copy.otf2")), original)
+
+
+BURST_MODE_LABELS = "EVENT_TYPE\n1 54000009 Elapsed time in MPI\n"
+
+
+def in_burst_mode(task, mpi_ns, burst_from):
+    """Short bursts and calls until `burst_from`, and then a long burst."""
+    who = f"{task}:1:{task}:1"
+    return [(0, f"2:{who}:0:40000018:2\n1:{who}:0:{burst_from}:0\n"),
+            (burst_from, f"2:{who}:{burst_from}:54000009:{mpi_ns}\n1:{who}:{burst_from}:100:1\n")]
+
+
+def test_burst_mode_gives_the_factors_that_need_no_calls():
+    metrics = analyze_text(HEADER + body(*in_burst_mode(1, 10, 40), *in_burst_mode(2, 50, 60)), BURST_MODE_LABELS)
+    assert_values(metrics, parallel_efficiency=0.7, load_balance=70 / 90, communication_efficiency=0.9)
+    assert "burst mode" in metrics["unavailable"]["serialization_efficiency"]
+    assert metrics["complete"]
+
+
+def test_burst_mode_without_its_times_in_mpi_is_incomplete():
+    metrics = analyze_text(HEADER + body(*in_burst_mode(1, 10, 40), *in_burst_mode(2, 50, 60)))
+    assert not metrics["complete"]
+    assert_warns(metrics, "burst mode without MPI statistics")
+
+
+def test_an_old_file_has_mpi_comm_self_as_the_member_minus_one():
+    old = HEADER.replace("),1\n", "),2\n") + "c:1:2:1:-1\n"
+    assert_same_factors(analyze_text(old + body(*SEND_AND_RECEIVE, MESSAGE)), analyze_text(HEADER + body(*SEND_AND_RECEIVE, MESSAGE)))
+
+
+@pytest.mark.parametrize("labels, name", [("", "(descriptor 5)"), ("EVENT_TYPE\n0 40000059 Filename\nVALUES\n1 /out/a\n", "/out/a")])
+def test_the_io_events_of_extrae(labels, name):
+    who = "1:1:1:1"
+    writes = [(0, f"1:{who}:0:20:1\n1:2:1:2:1:0:100:1\n"),
+              (20, f"1:{who}:20:50:12\n2:{who}:20:40000004:2:40000010:5:40000011:800:40000059:1\n"),
+              (50, f"1:{who}:50:100:1\n2:{who}:50:40000004:0\n")]
+    assert_values(analyze_text(HEADER + body(*writes), labels), io_s=30e-9, useful_total_s=170e-9)
+    file, = profile("run.prv")["files"]
+    assert (file["name"], file["written_bytes"]) == (name, 800)

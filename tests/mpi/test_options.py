@@ -8,7 +8,7 @@ import pytest
 
 from support import require
 from support.checks import assert_complete_recording, assert_one_warning, assert_warns, pick
-from support.mpi import EXAMPLES
+from support.mpi import EXAMPLES, PROGRAMS, compile_once
 from support.tools import POPTRACE, analyze, converted, document, events, info, poptrace, run, succeed
 
 HARDWARE_EVENTS = ("PAPI_TOT_INS", "PAPI_TOT_CYC")
@@ -98,7 +98,7 @@ def test_hardware_counters_are_read_unasked(mpi, volume):
 
 
 def test_without_hardware_counters_the_trace_says_why(mpi, volume):
-    if require.papi_counts(*HARDWARE_EVENTS):
+    if run(compile_once("cc", PROGRAMS / "clock_probe.c", "-DHARDWARE")).returncode == 0:
         pytest.skip("this machine has hardware counters")
     assert mpi.record(2, volume, "computing").stderr == ""
     metrics = analyze("trace")

@@ -64,6 +64,18 @@ static uint8_t collective_of(const char *name)
     return routine_classify(name).collective;
 }
 
+static bool add_file_op(struct script *script, struct scripted_step *step, const char *word)
+{
+    bool reads = text_starts(word, "reads:"), writes = text_starts(word, "writes:");
+    if (!reads && !writes && !text_starts(word, "file:"))
+        return false;
+    uint32_t file = names_add(&script->trace->files, strchr(word, ':') + 1);
+    enum file_access access = reads ? FILE_READ : writes ? FILE_WRITE : FILE_OTHER;
+    ARRAY_PUSH(&script->ops, (struct scripted_op){file_op(file, access, 0), NO_REQUEST});
+    step->step.op_count++;
+    return true;
+}
+
 static bool add_op(struct script *script, struct scripted_step *step, const char *word)
 {
     static const struct {
@@ -89,7 +101,7 @@ static bool add_op(struct script *script, struct scripted_step *step, const char
     while (i < COUNT_OF(kinds) && !text_starts(word, kinds[i].word))
         i++;
     if (i == COUNT_OF(kinds))
-        return false;
+        return add_file_op(script, step, word);
     const char *value = word + strlen(kinds[i].word);
     const struct routine *routine = &script->trace->routines.items[step->step.routine];
     struct op op = {.kind = kinds[i].kind, .mode = kinds[i].mode};
@@ -160,6 +172,8 @@ static void apply_setting(struct script *script, struct scripted_step *step, con
         op->tag = (int64_t)number;
     else if (text_starts(word, "bytes=") || text_starts(word, "count="))
         op->bytes = number;
+    else if (text_starts(word, "calls="))
+        op->file_calls = number;
     else if (text_starts(word, "comm="))
         op->comm = (uint32_t)number;
     else if (text_starts(word, "root="))
@@ -176,9 +190,10 @@ static void apply_setting(struct script *script, struct scripted_step *step, con
         op->received_bytes = op->bytes;
 }
 
-static const char *spelled(const char *name, char text[256])
+static const char *spelled(const char *name, enum step_kind kind, char text[256])
 {
-    text_print(text, 256, "%s%s", *name == '$' ? "!$omp " : "", name + (*name == '$'));
+    const char *prefix = kind == STEP_IO ? IO_PREFIX : *name == '$' ? "!$omp " : "";
+    text_print(text, 256, "%s%s", prefix, name + (*name == '$'));
     return text;
 }
 
@@ -194,8 +209,10 @@ static void name_step(struct trace *trace, struct scripted_step *step, const cha
     require(step->step.kind < STEP_KIND_COUNT, name);
     char text[256];
     if (!step->begins && (step->step.kind <= STEP_LEAVE || strchr(name, ':')))
-        step->step.routine = trace_add_routine(
-            trace, step->step.kind == STEP_CALL ? name : spelled(strchr(name, ':') + 1, text));
+        step->step.routine =
+            trace_add_routine(trace, step->step.kind == STEP_CALL
+                                         ? name
+                                         : spelled(strchr(name, ':') + 1, step->step.kind, text));
 }
 
 static void parse_step(struct script *script, char *line)
@@ -256,6 +273,10 @@ static void parse_line(struct script *script, char *line)
     } else if (text_starts(line, "interval ")) {
         FOR_EACH (struct rank, rank, &trace->ranks)
             rank->facts[FACT_SAMPLE_INTERVAL_NS] = time_of(line + 9);
+    } else if (text_starts(line, "short ")) {
+        trace->flags |= TRACE_SAMPLED_COUNTERS;
+        FOR_EACH (struct rank, rank, &trace->ranks)
+            rank->facts[FACT_SHORT_BURST_NS] = time_of(line + 6);
     } else if (text_starts(line, "processor ")) {
         trace_set_text(trace, &trace->notes[NOTE_PROCESSOR], line + 10);
     } else if (text_starts(line, "track ")) {

@@ -9,16 +9,17 @@
  *     0 10 12 MPI_Send send:1 bytes=64 site=main
  *     0 12 40 samples:5 site=main^solve@a.c:7    one every 5 us from 12 on, with a path of frames
  *     interval 5                   the CPU time that the recorder left between samples
+ *     short 200                    of shorter bursts, those with counters are a sample
  *     1.1 5 20 MPI_Recv recv:0     on thread 1 of rank 1
  *
  * Times are microseconds. A thread begins at 0, unless it has "begin", and ends with its last step.
- * Steps are MPI calls, or begin, end, flush, off, io, idle, idle:NAME, enter:NAME and leave:NAME,
- * where $ stands for "!$omp ". Each op is followed by its settings:
+ * Steps are MPI calls, or begin, end, flush, off, io, io:NAME, idle, idle:NAME, enter:NAME and
+ * leave:NAME, where $ stands for "!$omp ". Each op is followed by its settings:
  *
  *     send:PEER recv:PEER probe:PEER coll irecv icoll cancelled flush:FROM:TO
  *     signal:PEER await:PEER sent recvd:PEER coll_done:NAME
- *     skip_sends:PEER skip_recvs:PEER skip_colls
- *     req= tag= bytes= comm= root= sources=A,B count= as=COLLECTIVE probed
+ *     skip_sends:PEER skip_recvs:PEER skip_colls reads:FILE writes:FILE file:FILE
+ *     req= tag= bytes= comm= root= sources=A,B count= calls= as=COLLECTIVE probed
  *
  * ins=, cyc=, cpu= (ns), pre= (preemptions) and @NAME= count the burst before the step. */
 #ifndef TESTS_SUPPORT_SCRIPT_H

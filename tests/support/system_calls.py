@@ -24,3 +24,15 @@ def path_operations(command, folder):
 
 def writes(command, file):
     return traced(command, "write,pwrite64,writev,pwritev", re.escape(f"<{pathlib.Path(file).resolve()}>"))
+
+
+def bytes_by_file(command, folder):
+    """What the command's processes read and wrote in each file of the folder, as (read, written) by its path."""
+    kinds = "read,pread64,readv,preadv,write,pwrite64,writev,pwritev"
+    tools.succeed("strace", "-ff", "-y", "-s", "0", "--seccomp-bpf", "-e", f"trace={kinds}", "-o", "strace", *command)
+    place = re.escape(str(pathlib.Path(folder).resolve()))
+    sums = collections.defaultdict(lambda: [0, 0])
+    for log in pathlib.Path().glob("strace.*"):
+        for name, path, moved in re.findall(rf"(?m)^(\w+)\(\d+<({place}/[^>]*)>.* = (\d+)$", log.read_text(errors="replace")):
+            sums[path]["write" in name] += int(moved)
+    return {path: tuple(pair) for path, pair in sums.items()}

@@ -78,12 +78,15 @@ static void add_files(struct page *page, const struct profile *profile)
 
 static void add_ranks(struct page *page, const struct profile *profile)
 {
+    bool has_io = false;
+    FOR_EACH (const struct rank_profile, rank, &profile->ranks)
+        has_io |= rank->io_ns > 0;
     page_table(page, "per_rank", "Ranks, each over all its threads", SHOWN);
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"useful_s", "Useful", UNIT_SECONDS},
                  {"mpi_s", "In MPI", UNIT_SECONDS}, {"calls", "Calls", UNIT_COUNT},
                  {"bytes", "Bytes", UNIT_BYTES}, {"samples", "Samples", UNIT_COUNT},
                  {"function", "Main function", UNIT_TEXT},
-                 {"io_s", profile->files.count ? "Other I/O" : NULL, UNIT_SECONDS});
+                 {"io_s", has_io ? "I/O" : NULL, UNIT_SECONDS});
     FOR_EACH (const struct rank_profile, rank, &profile->ranks) {
         PAGE_NUMBERS(page, (double)(rank - profile->ranks.items), rank->useful.time_ns / 1e9,
                      rank->mpi_ns / 1e9, rank->calls, rank->bytes,

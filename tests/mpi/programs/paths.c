@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 
 /* Counted after a call, so that it is no tail call. */
 static _Thread_local volatile int calls;
@@ -193,7 +194,7 @@ static _Atomic int has_started;
 static void *work_early(void *unused)
 {
     while (!has_started)
-        usleep(1000);
+        sched_yield(); /* A sleep would be its first wait. */
     WORK(150);
     return unused;
 }
