@@ -48,15 +48,6 @@ def bench_calls():
         report(f"Added per call, {language}, 2 ranks", f"{added(bare, ours):.0f} ns")
 
 
-def bench_files():
-    for what, flags in ("a whole and a real number", []), ("a whole number", ["-DWHOLE"]):
-        lines = [mpi.OPEN_MPI.build(HERE / "lines.c", "-O2", *flags)]
-        bare, without, ours = (min(float(outcome.output) for outcome in runs)
-                               for runs in in_turns([ONE_RANK + tool + lines for tool in ([], record("--no-io"), record())], 3 * ROUNDS))
-        report(f"A million lines of {what} with fprintf, over unrecorded",
-               f"{ours:.1f} ms, against {bare:.1f} ms (--no-io {without:.1f} ms)", ours / bare, most=1.02)
-
-
 def bench_sizes():
     pathlib.Path("in.long").write_text(MELT.read_text().replace("run\t\t250", "run 6000"))
     for what, command, most in (("the loop", [built("loop.c"), 500000], 8),
@@ -114,16 +105,29 @@ def loop_time(outcome):
     return float(outcome.output.split("Loop time of")[1].split()[0])
 
 
+def report_pairs(what, others, ours, time_of, most):
+    """The median ratio of runs that took turns."""
+    ratios = sorted(time_of(b) / time_of(a) for a, b in zip(others, ours))
+    # The rank of a median has a standard deviation of half the root of the count.
+    middle, reach = len(ratios) // 2, round(len(ratios) ** 0.5)
+    report(what, f"{len(ratios)} pairs, 95% interval of the median {ratios[middle - reach]:.3f} to {ratios[middle + reach]:.3f}",
+           ratios[middle], most=most)
+
+
 def bench_lammps():
     lammps = ["lmp", "-log", "none", "-in", str(MELT)]
     bare, ours, unsampled = in_turns([MPIRUN + tool + lammps for tool in ([], record(), record("--sample", "off"))], 201)
     for what, others in ("recorded over unrecorded", bare), ("sampled over unsampled", unsampled):
-        ratios = sorted(loop_time(b) / loop_time(a) for a, b in zip(others, ours))
-        # The rank of a median has a standard deviation of half the root of the count.
-        middle, reach = len(ratios) // 2, round(len(ratios) ** 0.5)
-        report(f"LAMMPS loop time, {what}",
-               f"{len(ratios)} pairs, 95% interval of the median {ratios[middle - reach]:.3f} to {ratios[middle + reach]:.3f}",
-               ratios[middle], most=1.01)
+        report_pairs(f"LAMMPS loop time, {what}", others, ours, loop_time, 1.01)
+
+
+def bench_files():
+    """With MPICH and no launcher, as its processes start fastest."""
+    for what, flags in ("a whole and a real number", []), ("a whole number", ["-DWHOLE"]):
+        lines = [mpi.MPICH.build(HERE / "lines.c", "-O2", *flags, tuned=False)]
+        bare, ours, without = in_turns([tool + lines for tool in ([], record(), record("--no-io"))], 201)
+        for over, others in ("unrecorded", bare), ("--no-io", without):
+            report_pairs(f"A million lines of {what} with fprintf, over {over}", others, ours, lambda outcome: float(outcome.output), 1.02)
 
 
 def bench_samples():

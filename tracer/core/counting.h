@@ -71,4 +71,17 @@ static inline uint64_t counting_leave(struct counting *counting, uint32_t site,
     return counting_read(counting);
 }
 
+/* The same for a call that is merged with the one before. A run of those is one call for the
+ * prediction. Any of them may be its last, but only the first few are worth a reading. */
+static inline uint64_t counting_leave_merged(struct counting *counting, uint64_t calls_before,
+                                             uint64_t enter_ticks, uint64_t now)
+{
+    enum { MOST_READINGS = 16 };
+    counting->is_sampled = false;
+    return now - enter_ticks >= recorder.counter_ticks ||
+                   (calls_before < MOST_READINGS && counting->expects_long[counting->slot])
+               ? counting_read(counting)
+               : now;
+}
+
 #endif

@@ -4,8 +4,8 @@
 #include "tracer/core/call_path.h"
 
 /* Reads or writes of one file join a run (struct file_run) while each is smaller and closer to the
- * one before than this, and the run is no longer. */
-enum { SMALL_BYTES = 64 << 10, RUN_GAP_NS = 200000, RUN_NS = 10000000 };
+ * one before than this, and the run is no longer. Samples must not fall in step with runs. */
+enum { SMALL_BYTES = 64 << 10, RUN_GAP_NS = 200000, RUN_NS = 7300000 };
 
 static uint32_t routines[IO_ROUTINES]; /* in the journal; 0 until the first call */
 
@@ -72,8 +72,6 @@ void file_call_begin(struct file_call *call)
     call->thread = thread;
     call->enter_ticks = MAXIMUM(now - MINIMUM(lead_ticks, now), last_ticks);
     call->joins_run = joins_run(thread, call, routine);
-    if (call->joins_run && thread->counting)
-        counting_enter(thread->counting, last_ticks, call->enter_ticks);
     if (call->joins_run)
         return;
     call->site =
@@ -89,7 +87,7 @@ static void add_to_run(struct recording_thread *thread, const struct file_call *
     struct file_run *run = &thread->file_run;
     uint64_t now = clock_ticks();
     if (thread->counting)
-        now = counting_leave(thread->counting, run->site, call->enter_ticks, now);
+        now = counting_leave_merged(thread->counting, run->op.file_calls, call->enter_ticks, now);
     run->op.bytes += bytes;
     run->op.file_calls++;
     run->end_ticks = MAXIMUM(now, call->enter_ticks);
