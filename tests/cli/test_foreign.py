@@ -19,7 +19,8 @@ def foreign_trace(events, creator="Score-P 8.4", mode=SINCE_START, kind=WHOLE):
                                           (SINCE_LAST, (50, 100, 20, 300)), (UNTIL_NEXT, (100, 20, 300, 9))])
 def test_a_counter_of_any_mode_gives_the_counts_of_the_bursts(mode, values, kind):
     """The bursts count 100 and 300, and the write between them 20."""
-    events = "0 0 count {}; 0 0 enter task; 0 10 count {}; 0 10 enter write; 0 20 count {}; 0 20 leave write; 0 50 count {}; 0 50 leave task"
+    events = """0 0 count {}; 0 0 enter task; 0 10 count {}; 0 10 enter write; 0 20 count {}; 0 20 leave write;
+        0 50 count {}; 0 50 leave task"""
     assert analyze(foreign_trace(events.format(*values), mode=mode, kind=kind))["instructions"] == 400
 
 

@@ -239,3 +239,22 @@ def test_real_counters_agree_with_perf(program, variables):
     start = by_perf(0)
     succeed(POPTRACE, "record", "-o", "trace", "--", program, 500, env=variables)
     assert work_in("trace")["instructions"] == pytest.approx(by_perf(500) - start, rel=0.01)
+
+
+def counts_of_bursts(mpi, stand_in, scenario):
+    """The instructions of each burst that has them. The table would withhold their total on a busy machine."""
+    succeed(POPTRACE, "record", "-o", "trace", "--", mpi.build("bursts.c"), scenario, env={"LD_PRELOAD": stand_in})
+    totals = [int(re.search(r'"PAPI_TOT_INS" <\d+>; \w+; (\d+)', line)[1]) for line in tools.events("trace", 0, "METRIC")]
+    return [later - earlier for earlier, later in zip([0, *totals], totals) if later > earlier]
+
+
+@pytest.mark.parametrize("scenario", ["first", "after_reads"])
+def test_a_programs_only_long_burst_is_counted(any_mpi, stand_in, scenario):
+    assert max(counts_of_bursts(any_mpi, stand_in, scenario)) > 45e6
+
+
+def test_a_sample_of_short_bursts_is_counted(any_mpi, stand_in):
+    """There are 15,000 of 20 us."""
+    counts = sorted(counts_of_bursts(any_mpi, stand_in, "brief"))
+    assert 100 < len(counts) < 3000
+    assert counts[len(counts) // 2] == pytest.approx(20000, rel=0.2)

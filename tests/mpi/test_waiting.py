@@ -14,7 +14,8 @@ def program(any_mpi):
     return any_mpi.build("waits.c", "-Wl,--no-as-needed", "-ldl")
 
 
-@pytest.mark.parametrize("scenario, options", [("naps", []), ("naps", ["--summary"]), ("naps", ["--counters", "none"]), ("unseen_naps", [])])
+@pytest.mark.parametrize("scenario, options", [("naps", []), ("naps", ["--summary"]), ("naps", ["--counters", "none"]),
+                                               ("unseen_naps", [])])
 def test_naps_between_polls_are_part_of_the_wait(any_mpi, program, scenario, options):
     any_mpi.record(2, program, scenario, options=options)
     assert 0.5 <= analyze("trace")["load_balance"] < 0.7

@@ -62,7 +62,7 @@ static const char *link_of(int fd, char text[32])
     do
         *--at = (char)('0' + fd % 10);
     while (fd /= 10);
-    return memcpy(at - strlen(folder), folder, strlen(folder));
+    return memcpy(at - (sizeof folder - 1), folder, sizeof folder - 1);
 }
 
 /* malloc may read files under /proc and /sys, so nothing is allocated before those are ruled out.

@@ -25,6 +25,7 @@ static inline bool opens_file(const char *path, int flags)
     return path && !(flags & O_PATH) && !files_path_is_special(path);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define OPENING(name, parameters, arguments, flags, prologue)                                      \
     static WRAPPED_NEXT(name);                                                                     \
     EXPORT int name parameters                                                                     \
@@ -64,6 +65,7 @@ static inline bool opens_file(const char *path, int flags)
         files_forget(result);                                                                      \
         return result;                                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The sizes of a vector are not read, as it may be invalid. Such a call joins no run. */
 #define VECTOR UINT64_MAX

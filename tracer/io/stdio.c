@@ -12,6 +12,7 @@
 #include <link.h>
 #include <stdio.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define OPENING(name, parameters, arguments)                                                       \
     static WRAPPED_NEXT(name);                                                                     \
     EXPORT FILE *name parameters                                                                   \
@@ -21,6 +22,7 @@
         call.fd = opened ? opened->_fileno : -1;                                                   \
         return opened;                                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool names_file(const char *path)
 {

@@ -44,6 +44,7 @@ static inline void sleep_end(const struct sleep *sleep)
         posix_wait_end(&sleep->waiting);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define SLEEPING(result, name, parameters, arguments, blocks)                                      \
     static WRAPPED_NEXT(name);                                                                     \
     EXPORT result name parameters                                                                  \
@@ -86,6 +87,7 @@ static bool is_free(sem_t *semaphore)
         WAIT_SCOPE(THREAD_SEMAPHORE, CALLER);                                                      \
         return next_##name() arguments;                                                            \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
 SEMAPHORE(sem_wait, (sem_t *semaphore), (semaphore))
