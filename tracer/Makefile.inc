@@ -47,7 +47,7 @@ libpoptrace_la_SOURCES = \
 	tracer/counters/papi_events.c tracer/counters/papi_events.h \
 	tracer/counters/processor.c tracer/counters/processor.h \
 	tracer/io/file_calls.c tracer/io/file_calls.h \
-	tracer/io/formatting.c \
+	tracer/io/formatting.c tracer/io/formatting.h tracer/io/runtimes.c \
 	tracer/io/posix.c \
 	tracer/io/stdio.c \
 	tracer/mpi/abi.h \

@@ -2,6 +2,7 @@
 #include "analyzer/commands/console.h"
 #include "analyzer/commands/output.h"
 #include "analyzer/commands/present.h"
+#include "analyzer/results/node.h"
 #include "analyzer/study/simulation.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -156,26 +157,37 @@ static bool choose_network(const struct options *options, struct error *error)
     return true;
 }
 
+/* The run's other warnings have been printed by now. */
+static void warn_late(struct run *run, const char *text)
+{
+    struct names warnings = {0};
+    names_add(&warnings, text);
+    console_warn_all(run->trace, &warnings);
+    names_free(&warnings);
+    names_add(&run->warnings, text);
+}
+
 static void warn_of_poor_fit(struct run *run, double calibrated_s)
 {
     const double tolerated = 0.05;
     double error =
         calibrated_s / seconds_of(run->focus.window.to_ns - run->focus.window.from_ns) - 1;
-    if (!(fabs(error) > tolerated))
-        return;
-    struct names warnings = {0};
-    lines_add(&warnings,
-              "the calibrated network misses the measured runtime by %+.0f%%, so predictions from "
-              "it are rough",
-              100 * error);
-    console_warn_all(run->trace, &warnings);
-    lines_add(&run->warnings, "%s", names_text(&warnings, 0));
-    names_free(&warnings);
+    char text[128];
+    TEXT_PRINT(text,
+               "the calibrated network misses the measured runtime by %+.0f%%, so predictions from "
+               "it are rough",
+               100 * error);
+    if (fabs(error) > tolerated)
+        warn_late(run, text);
 }
 
 static bool simulate(const struct options *options, struct study *study, struct error *error)
 {
     struct run *run = study->series.items;
+    if (run_overlaps_notably(run) && (request.balances || request.speedup_count))
+        return FAIL(error, "%s: --balance and --speedup follow " MAIN_THREADS_MISLEAD, run->trace);
+    if (run_overlaps_notably(run))
+        warn_late(run, "the prediction is rough, as it follows " MAIN_THREADS_MISLEAD);
     struct simulation_result result;
     struct page page = page_new(&study->series, options->plot_folder != NULL);
     bool done = (simulation_run(study->trace, &run->focus, run->phases, &request, &result, error) ||

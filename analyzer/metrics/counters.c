@@ -73,10 +73,13 @@ static void set_total(const struct trace *trace, struct run *run, enum metric me
 static void describe_sample(const struct useful_time *sum, double instructions, double cycles,
                             struct run *run)
 {
-    const double deviations_for_95_percent = 1.96;
+    /* A burst's counts include a little of the recorder's own work, which is no matter of chance.
+     */
+    const double deviations_for_95_percent = 1.96, own_work_ns = 100;
     double share = (double)sum->estimated_ns / (double)sum->useful_ns,
-           error = deviations_for_95_percent *
-                   fmax(sqrt(sum->variances[0]) / instructions, sqrt(sum->variances[1]) / cycles);
+           error = deviations_for_95_percent * fmax(sqrt(sum->variances[0]) / instructions,
+                                                    sqrt(sum->variances[1]) / cycles) +
+                   own_work_ns * (double)sum->estimated_bursts / (double)sum->useful_ns;
     if (run->only_totals)
         lines_add(&run->notes,
                   "the counters of short bursts come from a random sample, whose error "

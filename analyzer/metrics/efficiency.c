@@ -228,6 +228,8 @@ static bool replay_on_ideal_network(struct analysis *analysis, struct error *err
     if ((double)ideal.with_io_ns > totals->replay.runtime_ns && rules->set == RULES_DIMEMAS)
         lines_add(&run->warnings, "transfer efficiency is above 100%% because --ideal dimemas adds "
                                   "waits that the run did not have");
+    if (names_find(&trace->routine_names, "MPI_Parrived") != NO_ID)
+        lines_add(&run->warnings, "waiting for partitions with MPI_Parrived counts as transfer");
     totals->replay.ideal_ns = (double)ideal.with_io_ns;
     if (has_file_io(analysis))
         totals->replay.without_io_ns = (double)ideal.without_io_ns;
@@ -255,8 +257,12 @@ static bool measure_events(struct analysis *analysis, struct error *error)
         totals->replay.work_max_ns = fmax(totals->replay.work_max_ns, work_ns(analysis, rank));
     }
     if (runtime_ns == 0)
-        return FAIL(error, "no rank spends time in the region '%s' within the window",
-                    analysis->settings->window.region);
+        return FAIL(error, "no rank spends time in the region '%s' within the window%s",
+                    analysis->settings->window.region,
+                    run->teams ? " (only main threads count)" : "");
+    if (run->teams && run->teams->has_own_visits && !run->teams->is_openmp)
+        lines_add(&run->warnings, "other threads enter the region too, but only the time in which "
+                                  "a rank's main thread is in it counts");
     totals->runtime_ns = totals->replay.runtime_ns = runtime_ns;
     totals->replay.ideal_ns = totals->replay.without_io_ns = NAN;
     if (!analysis->settings->skips_replay && !replay_on_ideal_network(analysis, error))
@@ -319,6 +325,18 @@ static void withhold_main_threads_view(struct run *run, const char *reason)
             run_withhold(run, factor, reason);
 }
 
+/* Totals do not say when threads worked. But one that works longer than the busiest main thread is
+ * outside MPI must do so beside its calls, and so must all if they work more than all. */
+static bool totals_show_overlap(const struct analysis *analysis)
+{
+    const struct run *run = analysis->run;
+    return run->teams && (run->values[METRIC_OMP_PARALLEL] > 1 ||
+                          run->teams->most_useful_ns > 1.02 * analysis->totals.work_max_ns ||
+                          from_totals_worker_calls_ns(analysis->trace) >
+                              NOTABLE_OVERLAP * analysis->totals.runtime_ns *
+                                  (double)analysis->trace->ranks.count);
+}
+
 static bool measure_totals(struct analysis *analysis, struct error *error)
 {
     struct run *run = analysis->run;
@@ -331,12 +349,9 @@ static bool measure_totals(struct analysis *analysis, struct error *error)
     sensors_summarise(analysis->trace, &analysis->totals, run);
     factors_compute(&analysis->totals, run);
     from_totals_withhold(run);
-    /* Totals do not say when threads worked. But one that works longer than the busiest main thread
-     * is outside MPI must do so beside its calls, and so must all if they work more than all. */
-    if (run->values[METRIC_OMP_PARALLEL] > 1 ||
-        (run->teams && run->teams->most_useful_ns > 1.02 * analysis->totals.work_max_ns))
-        withhold_main_threads_view(run,
-                                   "threads work while the main one is in MPI, and " ONLY_TOTALS);
+    if (totals_show_overlap(analysis))
+        withhold_main_threads_view(
+            run, "other threads work or call MPI beside the main one, and " ONLY_TOTALS);
     return true;
 }
 

@@ -151,3 +151,15 @@ void from_totals_withhold(struct run *run)
         for (size_t i = 0; i < CURVE_POINTS; i++)
             run->sensors->curves[curve][i] = NAN;
 }
+
+double from_totals_worker_calls_ns(const struct trace *trace)
+{
+    double time_ns = 0;
+    for (size_t i = 0; i < trace->totals->calls.count; i++)
+        time_ns += totals_call_is_in_window(trace, i) ? trace->totals->calls.items[i].time_ns : 0;
+    for (size_t i = 0; i < trace->ranks.count; i++) {
+        const struct rank_totals *rank = &trace->totals->ranks[i];
+        time_ns -= (double)(measured_ns(rank) - work_ns(&rank->main));
+    }
+    return time_ns;
+}

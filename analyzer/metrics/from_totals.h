@@ -10,6 +10,9 @@
 void from_totals_take_times(const struct trace *trace, struct useful_time *times,
                             struct totals *totals, struct run *run);
 
+/* The time in MPI calls beyond what the main threads can account for. */
+double from_totals_worker_calls_ns(const struct trace *trace);
+
 /* After factors_compute: withholds what only events can give. */
 void from_totals_withhold(struct run *run);
 

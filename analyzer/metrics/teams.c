@@ -26,6 +26,7 @@ struct team {
     const struct trace *trace;
     struct team_sums sums;
     ARRAY(struct worker) workers;
+    uint32_t region;          /* of the focus */
     struct rank_sweep *sweep; /* NULL to take the main thread's time outside MPI for the rank's */
     int64_t reached_ns;       /* by the workers */
     int64_t all_outside_mpi_ns;
@@ -82,6 +83,8 @@ static void advance(struct team *team, int64_t until_ns, struct interval window,
             if (step->leave_ns > until_ns)
                 break;
             team->tasks += begins_task(team->trace, step) && length_ns;
+            team->sums.teams->has_own_visits |=
+                step->kind == STEP_ENTER && step->routine == team->region && !length_ns;
         }
     }
     team->reached_ns = MAXIMUM(team->reached_ns, until_ns);
@@ -220,7 +223,7 @@ static bool walk_team(const struct measuring *measuring, const struct trace *tra
                       bool *overlaps, struct error *error)
 {
     struct teams teams = {.is_openmp = thread->has_regions};
-    struct team team = {trace, {&teams}, .sweep = sweep};
+    struct team team = {trace, {&teams}, .region = measuring->focus->region, .sweep = sweep};
     for (uint32_t i = measuring->next[thread->rank]; i; i = measuring->next[i])
         if (thread_computes(trace, &trace->threads.items[i]))
             ARRAY_PUSH(&team.workers,
@@ -275,6 +278,7 @@ static void merge(void *result, const struct thread *thread, const void *at)
     const struct teams *of_rank = buffer_take(&at, sizeof *of_rank);
     teams->is_openmp |= of_rank->is_openmp;
     teams->has_overlap |= of_rank->has_overlap;
+    teams->has_own_visits |= of_rank->has_own_visits;
     teams->most_shift_ns = MAXIMUM(teams->most_shift_ns, MAXIMUM(shift_ns, -shift_ns));
     teams->talp.active_ns += of_rank->talp.active_ns;
     teams->talp.serial_ns += of_rank->talp.serial_ns;

@@ -54,6 +54,7 @@ int64_t useful_time_add_burst(struct thread_time *time, struct interval window,
     if (useful_ns == 0 || !trace->counters.count)
         return useful_ns;
     bool is_short = whole_ns < trace->ranks.items[cursor->thread->rank].facts[FACT_SHORT_BURST_NS];
+    time->sums.estimated_bursts += is_short;
     if (is_short && !step->counters)
         short_bursts_add(&time->short_bursts, (uint64_t)useful_ns, NULL, 0);
     if (!step->counters)

@@ -45,7 +45,7 @@ static bool mark_thread(const struct marking *marking, const struct trace *trace
     for (uint32_t open = 0; written && cursor_next(&cursor);) {
         struct burst burst;
         burst_take(&walk, &cursor, &burst);
-        uint32_t now = cursor.step.kind == STEP_END ? 0 : phase_during(marking, &burst, open);
+        uint32_t now = phase_during(marking, &burst, open);
         struct step mark = {cursor.burst_from_ns, cursor.burst_from_ns, marking->routines[open],
                             place_site(burst.before), STEP_LEAVE};
         if (open && now != open)
@@ -56,7 +56,19 @@ static bool mark_thread(const struct marking *marking, const struct trace *trace
             written = written && encoder_append(encoder, &mark, error);
         open = now;
         encoder_copy_samples(encoder, &cursor, ALL_TIME, 0);
-        written = written && encoder_append(encoder, &cursor.step, error);
+        struct step step = cursor.step;
+        if (open && step.kind == STEP_END) {
+            /* The mark ends the thread's last burst, and so takes its counters. */
+            mark = (struct step){step.enter_ns,
+                                 step.enter_ns,
+                                 marking->routines[open],
+                                 0,
+                                 STEP_LEAVE,
+                                 .counters = step.counters};
+            written = written && encoder_append(encoder, &mark, error);
+            step.counters = NULL;
+        }
+        written = written && encoder_append(encoder, &step, error);
     }
     return cursor_close(&cursor) && written && encoder_seal(encoder, error);
 }

@@ -32,6 +32,7 @@ struct teams {
     bool is_openmp;        /* some rank has a parallel region */
     bool has_overlap;      /* on some rank, other threads change its time outside MPI, */
     int64_t most_shift_ns; /* by up to this much in all */
+    bool has_own_visits;   /* a worker enters the focus's region while its main thread is outside */
     struct talp_times talp;
     struct team_time serial, parallel;     /* outside and inside parallel regions */
     ARRAY(struct parallel_region) regions; /* by falling time */
@@ -40,11 +41,19 @@ struct teams {
     struct time_by_key serial_work;        /* bursts outside regions, by the places around them */
 };
 
+#define NOTABLE_OVERLAP 0.05 /* of the runtime */
+
 /* Whether what the main threads do no longer tells where the ranks lose time. */
 static inline bool teams_overlap_notably(const struct teams *teams, double runtime_ns)
 {
-    return (double)teams->most_shift_ns > 0.05 * runtime_ns;
+    return (double)teams->most_shift_ns > NOTABLE_OVERLAP * runtime_ns;
 }
+
+struct run;
+bool run_overlaps_notably(const struct run *run);
+
+/* Why the analyses that follow the main threads do not fit such a run. */
+#define MAIN_THREADS_MISLEAD "each rank's main thread, which here does not set the pace"
 
 struct large_mapping {
     int32_t rank;

@@ -141,3 +141,8 @@ const char *label_of(const struct series *series, enum metric metric)
     return metric_table[metric].thread_label && !is_openmp ? metric_table[metric].thread_label
                                                            : metric_table[metric].label;
 }
+
+bool run_overlaps_notably(const struct run *run)
+{
+    return run->teams && teams_overlap_notably(run->teams, 1e9 * run->values[METRIC_RUNTIME]);
+}

@@ -32,7 +32,7 @@ static const char *why_no_findings(const struct run *run)
         return why_no_replay && overflow_is_reason(why_no_replay) ? why_no_replay
                                                                   : "the run cannot be replayed";
     return run->teams && teams_overlap_notably(run->teams, 1e9 * run->values[METRIC_REPLAYED])
-               ? "their savings follow each rank's main thread, which here does not set the pace"
+               ? "their savings follow " MAIN_THREADS_MISLEAD
                : NULL;
 }
 
@@ -120,6 +120,9 @@ static bool add_replayed(struct analyses *analyses, struct error *error)
         pass->tasks[pass->count++] = collective_times_task(&run->focus, &collectives);
     bool has_waits = parts & PART_WAITS || (parts & PART_WAITS_IF_POSSIBLE && can_replay(run) &&
                                             run->focus.region == NO_ID);
+    if (has_waits && run_overlaps_notably(run))
+        lines_add(&run->warnings,
+                  "the critical path and the causes of waits follow " MAIN_THREADS_MISLEAD);
     if (has_waits)
         pass->tasks[pass->count++] =
             waits_begin(&search, trace, &run->focus, ALLOCATE(run->waits), error);

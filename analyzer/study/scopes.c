@@ -2,6 +2,7 @@
 #include "analyzer/metrics/node.h"
 #include "analyzer/metrics/scaling.h"
 #include "analyzer/phases/marks.h"
+#include "analyzer/results/node.h"
 #include "analyzer/results/profile.h"
 #include "analyzer/study/study.h"
 #include "common/text.h"
@@ -124,6 +125,12 @@ bool scopes_add(struct study *study, struct error *error)
     FOR_EACH (const struct run, run, series)
         if (run->only_totals)
             return FAIL(error, "%s: --per needs events, and " ONLY_TOTALS, run->trace);
+    FOR_EACH (struct run, run, series)
+        if (run_overlaps_notably(run)) {
+            lines_add(&run->warnings,
+                      "--per gives no tables, as they follow " MAIN_THREADS_MISLEAD);
+            return true;
+        }
     series->scopes = allocate(MOST_SCOPES, sizeof *series->scopes);
     (study->request->per == PER_PHASE ? choose_phases : choose_regions)(series);
     if (!series->scope_count)

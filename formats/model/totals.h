@@ -15,7 +15,7 @@ struct useful_time {
     double counters[MAX_COUNTERS]; /* in the order of the trace's */
     /* The part of `counted_ns` whose counters are estimated from a sample (short_bursts.h), and the
      * variance of that estimate for instructions and for cycles. */
-    int64_t estimated_ns;
+    int64_t estimated_ns, estimated_bursts;
     double variances[2];
 };
 
@@ -26,6 +26,7 @@ static inline void useful_time_add(struct useful_time *sum, const struct useful_
     sum->io_ns += part->io_ns;
     sum->counted_ns += part->counted_ns;
     sum->estimated_ns += part->estimated_ns;
+    sum->estimated_bursts += part->estimated_bursts;
     for (size_t i = 0; i < MAX_COUNTERS; i++)
         sum->counters[i] += part->counters[i];
     for (size_t i = 0; i < COUNT_OF(sum->variances); i++)

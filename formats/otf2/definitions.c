@@ -296,10 +296,13 @@ static struct counter_member map_counter(const struct raw_definitions *raw,
         (property == OTF2_METRIC_VALUE_ABSOLUTE && member->value == OTF2_METRIC_TYPE_PAPI);
     if (!counts || trace->counters.count == MAX_COUNTERS)
         return (struct counter_member){MAX_COUNTERS};
-    return (struct counter_member){(uint8_t)names_add(&trace->counters, name_of(raw, member)),
-                                   (uint8_t)(member->type & OTF2_METRIC_TIMING_MASK),
-                                   powf(member->other >> 32 == OTF2_BASE_BINARY ? 2 : 10,
-                                        (float)MAXIMUM((int32_t)member->other, 0))};
+    /* Counts are whole, so a metric such as microseconds stays in its unit. */
+    int32_t exponent = member->value == OTF2_METRIC_TYPE_PAPI ? (int32_t)member->other
+                                                              : MAXIMUM((int32_t)member->other, 0);
+    return (struct counter_member){
+        (uint8_t)names_add(&trace->counters, name_of(raw, member)),
+        (uint8_t)(member->type & OTF2_METRIC_TIMING_MASK),
+        powf(member->other >> 32 == OTF2_BASE_BINARY ? 2 : 10, (float)exponent)};
 }
 
 static void map_counters(struct definitions *definitions, struct trace *trace)

@@ -23,7 +23,7 @@ struct counter_set {
         uint8_t counter; /* an id in trace.counters; MAX_COUNTERS if it is unused */
         uint8_t timing;  /* as OTF2_METRIC_TIMING_*: a total, or the growth since the last event
                             or until the next */
-        float scale;     /* at least 1, as counts are whole: microseconds stay microseconds */
+        float scale;     /* from its base and exponent */
     } members[UINT8_MAX];
 };
 

@@ -112,18 +112,16 @@ static inline void take_head(struct engine *engine, uint32_t *queue, const struc
     *queue = head->next;
 }
 
-/* A call that also receives lasts until the peer has posted its receive even if the send is eager,
- * as it needs that peer's message. So only a call that does nothing else can show a wait. */
+/* A call that waits for other messages too shows that a send waited only if the receive was posted
+ * after those were, and shortly before the call ended. */
 static inline void note_completion(struct pending_op *send, int64_t posted_ns,
-                                   const struct step *step)
+                                   const struct thread_state *thread)
 {
-    bool only_sends = true;
-    for (uint32_t i = 0; only_sends && i < step->op_count; i++)
-        only_sends = step->ops[i].kind == OP_SEND_DONE || step->op_count == 1;
-    send->waits_from_ns =
-        only_sends
-            ? (uint32_t)CLAMP(step->enter_ns + LEAST_EAGER_WAIT_NS - posted_ns, 0, UINT32_MAX)
-            : UINT32_MAX;
+    const struct step *step = &thread->cursor.step;
+    int64_t free_ns = MAXIMUM(step->enter_ns, thread->awaited_ns),
+            least_ns = step->op_count > 1 ? (step->leave_ns - free_ns) / 4 * 3 : 0,
+            from_ns = free_ns + MAXIMUM(least_ns, LEAST_EAGER_WAIT_NS);
+    send->waits_from_ns = (uint32_t)CLAMP(from_ns - posted_ns, 0, UINT32_MAX);
     send->ends_ns = (uint32_t)CLAMP(step->leave_ns - posted_ns, 0, UINT32_MAX);
 }
 
@@ -131,9 +129,12 @@ static inline void note_completion(struct pending_op *send, int64_t posted_ns,
 static inline void judge_send(struct engine *engine, const struct pending_op *send,
                               int64_t receive_posted_ns)
 {
-    struct eager_evidence *evidence = &engine->outcome.report.eager;
     if (receive_posted_ns == NO_TIME || send->ends_ns == UINT32_MAX)
         return;
+    const struct rank *ranks = engine->trace->ranks.items;
+    bool leaves_node =
+        ranks[own_rank(send)].texts[TEXT_NODE] != ranks[peer_rank(send)].texts[TEXT_NODE];
+    struct link_evidence *evidence = &engine->outcome.report.eager.links[leaves_node];
     if (receive_posted_ns - send->posted_ns > send->ends_ns)
         evidence->largest_eager_bytes = MAXIMUM(evidence->largest_eager_bytes, send->bytes);
     else if (receive_posted_ns - send->posted_ns >= send->waits_from_ns)
@@ -383,7 +384,8 @@ bool message_post(struct engine *engine, struct thread_state *thread, const stru
     }
     struct posting posting = posting_of(op, need, thread->rank);
     return post(engine, thread, &posting, thread->entry,
-                engine->rules->watches_sends && need == NEED_NOTHING && send_shows_eager_limit(op),
+                engine->rules->watches_sends && need == NEED_NOTHING &&
+                    send_shows_eager_limit(op) && op->peer != thread->rank,
                 held);
 }
 
@@ -405,16 +407,12 @@ bool message_receive(struct engine *engine, const void **at, const void *end)
 bool message_complete(struct engine *engine, struct thread_state *thread, uint32_t id)
 {
     struct pending_op *pending = pending_op_at(engine, id);
-    pending->held = false;
     if (pending->watched) {
-        note_completion(pending,
-                        pending->queued ? pending_entry(pending)->real_ns : pending->posted_ns,
-                        &thread->cursor.step);
-        if (!pending->queued)
-            judge_send(engine, pending, pending_entry(pending)->real_ns);
-        pending_op_release(engine, pending, id);
+        pending->next_watched = thread->first_watched;
+        thread->first_watched = id;
         return true;
     }
+    pending->held = false;
     if (pending->queued) {
         pending->waiter = thread->index + 1;
         pending->waiter_epoch = thread->epoch;
@@ -424,6 +422,21 @@ bool message_complete(struct engine *engine, struct thread_state *thread, uint32
     bool applied = apply(engine, thread, pending, pending_entry(pending));
     pending_op_release(engine, pending, id);
     return applied;
+}
+
+void messages_leave(struct engine *engine, struct thread_state *thread)
+{
+    while (thread->first_watched) {
+        uint32_t id = thread->first_watched;
+        struct pending_op *send = pending_op_at(engine, id);
+        int64_t entry_ns = pending_entry(send)->real_ns;
+        thread->first_watched = send->next_watched;
+        send->held = false;
+        note_completion(send, send->queued ? entry_ns : send->posted_ns, thread);
+        if (!send->queued)
+            judge_send(engine, send, entry_ns);
+        pending_op_release(engine, send, id);
+    }
 }
 
 static void tell_bound(struct engine *engine, unsigned part, int32_t rank, int64_t bound_ns)

@@ -157,6 +157,6 @@ bool calibrate_eager_limit(const struct trace *trace, uint64_t *limit_bytes, str
                 &(struct replay_model){0}, &report, error))
         return false;
     *limit_bytes = MAXIMUM(eager_limit_shown(&report.eager, *limit_bytes),
-                           report.eager.largest_eager_bytes + 1);
+                           eager_largest_bytes(&report.eager) + 1);
     return true;
 }

@@ -54,6 +54,7 @@ struct thread_state {
     int64_t lead; /* in collectives on `last_comm`, over the slowest member; may be out of date */
     uint64_t last_sequence;
     uint32_t last_comm;
+    uint32_t first_watched; /* of the watched sends that the current step completes, or 0 */
 
     id_array requests; /* by op.request: the id of its pending op */
     ARRAY(struct collective_handle) awaited_collectives; /* by the current step */
@@ -86,6 +87,7 @@ struct pending_op {
         struct {
             uint32_t waiter, waiter_epoch; /* the thread that is blocked on it + 1, and its epoch */
         };
+        uint32_t next_watched; /* after thread_state.first_watched */
         /* Of a watched send that a call has completed, counted from its posting: the span in which
          * the posting of the receive would show that it waited. UINT32_MAX is too late to tell. */
         struct {
@@ -348,6 +350,8 @@ bool message_receive(struct engine *engine, const void **at, const void *end);
 
 /* Makes the thread's step depend on the partner of that pending op, or wait for one. */
 bool message_complete(struct engine *engine, struct thread_state *thread, uint32_t id);
+/* Notes what the step that ends shows of the eager limit. */
+void messages_leave(struct engine *engine, struct thread_state *thread);
 
 /* Ends every wait of NEED_IF_ENTERED whose peer is known to come too late, and tells other parts
  * how far the ranks are for which they wait. Breaking such waits one by one, in the order of time,

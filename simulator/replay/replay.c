@@ -155,6 +155,8 @@ static bool leave_step(struct engine *engine, struct thread_state *thread)
     thread->loaded = thread->entered = false;
     if (thread->awaited_collectives.count && !collectives_leave(engine, thread))
         return false;
+    if (thread->first_watched)
+        messages_leave(engine, thread);
     if (thread->awaited_ns > step->leave_ns) {
         fault_note(&report->early,
                    (struct fault){1, step->leave_ns, thread->rank, PEER_NONE, step->routine, 0});

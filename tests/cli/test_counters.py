@@ -19,10 +19,11 @@ def sampled_trace(folder, bursts):
 
 @pytest.mark.parametrize("copy", [None, "run.poppack", "run.prv"])
 def test_short_bursts_are_like_their_sample_and_not_like_the_long_ones(copy):
+    """The sample does not vary, so the error is only the allowance for the recorder's own work."""
     trace = sampled_trace("run", [(1000, 3000000, True)] + [(10, 5000, number % 10 == 9) for number in range(300)])
     metrics = analyze(converted(trace, copy) if copy else trace)
     assert_values(metrics, instructions=3000000 + 300 * 5000, cycles=4000000, uncounted_s=2700e-6)
-    assert metrics["counter_error"] < 1e-6
+    assert metrics["counter_error"] == pytest.approx(300 * 0.1 / 4000, abs=1e-6)
     assert any("random sample" in note for note in metrics["notes"])
 
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.checks import assert_values, without_path
+from support.checks import assert_refused, assert_values, assert_warns, without_path
 from support.tools import analyze, converted, document, poptrace, scripted_trace
 
 # The main threads wait in MPI while their workers compute for 80 and 40.
@@ -27,6 +27,19 @@ def test_a_background_thread_makes_the_calls():
         0 90 100 idle:pthread_join; 0.1 0 100 MPI_Barrier coll
         1 30 100 idle:pthread_join; 1.1 0 100 MPI_Barrier coll"""))
     assert_values(metrics, parallel_efficiency=0.3, load_balance=60 / 90, communication_efficiency=0.9, omp_parallel_efficiency=0.5)
+
+
+def test_what_follows_the_main_threads_says_so():
+    trace = scripted_trace("run", WORKER)
+    assert_refused(["simulate", "--balance", trace], "main thread")
+    assert_warns(document("simulate", "--latency", "1us", trace), "main thread")
+    assert_warns(document("waits", trace), "critical path", "main thread")
+    assert_warns(analyze("--per", "phase", trace), "--per", "main thread")
+
+
+def test_a_region_that_workers_enter_on_their_own_gets_a_warning():
+    trace = scripted_trace("run", "ranks 1; 0 0 0 enter:step; 0 30 30 leave:step; 0 30 90 idle; 0.1 40 40 enter:step; 0.1 90 90 leave:step")
+    assert_warns(analyze("--region", "step", trace), "other threads enter the region")
 
 
 def test_rows_say_openmp_only_for_openmp():

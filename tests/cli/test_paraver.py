@@ -148,3 +148,9 @@ def test_the_io_events_of_extrae(labels, name):
     assert_values(analyze_text(HEADER + body(*writes), labels), io_s=30e-9, useful_total_s=170e-9)
     file, = profile("run.prv")["files"]
     assert (file["name"], file["written_bytes"]) == (name, 800)
+
+
+def test_a_phase_of_last_bursts_has_its_table():
+    analyze_text(HEADER + body(*in_burst_mode(1, 40, 40), *in_burst_mode(2, 40, 40)), BURST_MODE_LABELS)
+    scope, = analyze("--per", "phase", "run.prv")["scopes"]
+    assert_values(scope, runtime_s=60e-9, parallel_efficiency=1)

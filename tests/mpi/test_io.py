@@ -1,11 +1,14 @@
 """Recording POSIX and stdio calls."""
 import os
+import resource
+from pathlib import Path
 
 import pytest
 
 from support import require, system_calls
 from support.checks import assert_complete_recording
-from support.tools import analyze, events, profile
+from support.mpi import PROGRAMS, compile_once
+from support.tools import analyze, events, poptrace, profile, succeed
 
 
 def bytes_by_file():
@@ -19,7 +22,7 @@ def here(name):
 @pytest.mark.parametrize("options", [[], ["--compact"]])
 def test_the_programs_files_are_recorded_and_nothing_else(mpi, options):
     mpi.record_unharmed(2, mpi.build("files.c"), "calls", options=options)
-    assert bytes_by_file() == {**{here(f"posix.{rank}"): (131112, 131172) for rank in (0, 1)},
+    assert bytes_by_file() == {**{here(f"posix.{rank}"): (131112, 131180) for rank in (0, 1)},
                                **{here(f"stdio.{rank}"): (5000, 5000) for rank in (0, 1)}}
     assert analyze("trace")["io_s"] > 0
 
@@ -64,6 +67,25 @@ def test_the_formatting_of_a_lone_writer_is_io(any_mpi):
     assert writer["io_s"] > 0.25 * (writer["io_s"] + writer["useful_s"] - other["useful_s"])
     finding, = (finding for finding in analyze("trace")["findings"] if finding["kind"] == "io")
     assert (finding["function"], finding["ranks"]) == ("dump", [0])
+
+
+@pytest.mark.parametrize("compiler, source, mode, is_io", [
+    *(("gfortran", "formats.f90", mode, mode in ("rows", "items")) for mode in ("rows", "items", "functions", "strings")),
+    *(("c++", "formats.cpp", mode, mode != "strings") for mode in ("ints", "floats", "doubles", "strings"))])
+def test_formatting_is_io_if_it_is_for_a_file(compiler, source, mode, is_io):
+    """Against the CPU time, as the time that the thread was preempted for stays useful."""
+    require.program(compiler)
+    require.no_sanitizer("the sanitizer's runtime is slow, and starts programs")
+    Path("in").write_text("1234567 " * 500000)
+    program = compile_once(compiler, PROGRAMS / source, "-O1")
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    succeed(program, mode)
+    work_s = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+    shares = []
+    for trace in "first", "second", "third":
+        poptrace("record", "-o", trace, "--", program, mode)
+        shares.append(analyze(trace)["io_s"] / work_s)
+    assert (min(shares) > 0.35) == is_io, shares
 
 
 def assert_bytes_are_those_of_strace(library, program, files):

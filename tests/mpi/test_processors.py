@@ -258,3 +258,10 @@ def test_a_sample_of_short_bursts_is_counted(any_mpi, stand_in):
     counts = sorted(counts_of_bursts(any_mpi, stand_in, "brief"))
     assert 100 < len(counts) < 3000
     assert counts[len(counts) // 2] == pytest.approx(20000, rel=0.2)
+
+
+def test_long_bursts_that_come_unforeseen_are_counted(any_mpi, stand_in):
+    """There are 30 of 8 ms. One is missed if the thread was preempted just before it."""
+    counts = sorted(count for count in counts_of_bursts(any_mpi, stand_in, "unforeseen") if count > 4e6)
+    assert len(counts) >= 24
+    assert counts[len(counts) // 2] == pytest.approx(8e6, rel=0.1)

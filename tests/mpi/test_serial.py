@@ -1,6 +1,7 @@
 """Programs that do not start MPI are recorded as one rank, and the tools on the way to a run are not."""
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -41,6 +42,23 @@ def test_python_needs_the_option():
 def test_a_driver_leaves_the_folder_to_the_run_that_it_starts(any_mpi):
     command = " ".join([*any_mpi.launcher(2), any_mpi.build(SOURCE, "-DLINKED"), "start"])
     assert record(compile_once("cc", SOURCE, "-DSPAWNS"), command)["ranks"] == 2
+
+
+def test_a_tool_of_a_script_is_not_taken_for_the_program(any_mpi):
+    Path("job").write_text('#!/bin/sh\n"$1"\nshift\nexec "$@"\n')
+    os.chmod("job", 0o755)
+    assert record("./job", compile_once("cc", SOURCE), *any_mpi.launcher(2), any_mpi.build(SOURCE, "-DLINKED"), "start")["ranks"] == 2
+
+
+def test_the_option_passes_a_shell_by():
+    assert record("sh", "-c", compile_once("cc", SOURCE), options=["--serial"])["useful_total_s"] >= 0.05
+
+
+def test_closed_standard_descriptors_stay_closed():
+    """The program fails if it cannot print."""
+    program = compile_once("cc", SOURCE)
+    assert run("sh", "-c", '"$@" <&- >&-', "sh", POPTRACE, "record", "-o", "trace", "--", program).returncode == 1
+    assert_complete_recording()
 
 
 def test_a_program_that_is_linked_with_mpi_needs_the_option(any_mpi):

@@ -49,5 +49,5 @@ def test_nothing_else_is_exported():
                       *"read pread pread64 __read_chk __pread_chk __pread64_chk readv preadv preadv64 preadv2 preadv64v2".split(),
                       *"write pwrite pwrite64 writev pwritev pwritev64 pwritev2 pwritev64v2 fsync fdatasync syncfs".split(),
                       *"ftruncate ftruncate64 posix_fallocate posix_fallocate64 fopen fopen64 freopen freopen64".split(),
-                      *"fprintf vfprintf __fprintf_chk __vfprintf_chk".split(),
+                      *"sendfile sendfile64 copy_file_range fprintf vfprintf __fprintf_chk __vfprintf_chk".split(),
                       *"__isoc99_fscanf __isoc99_vfscanf __isoc23_fscanf __isoc23_vfscanf".split()}

@@ -15,7 +15,7 @@ def program(any_mpi):
 
 
 @pytest.mark.parametrize("scenario, options", [("naps", []), ("naps", ["--summary"]), ("naps", ["--counters", "none"]),
-                                               ("unseen_naps", [])])
+                                               ("unseen_naps", []), ("naps_and_files", []), ("naps_and_files", ["--summary"])])
 def test_naps_between_polls_are_part_of_the_wait(any_mpi, program, scenario, options):
     any_mpi.record(2, program, scenario, options=options)
     assert 0.5 <= analyze("trace")["load_balance"] < 0.7
@@ -28,6 +28,14 @@ def test_blocked_helper_threads_are_idle(any_mpi, program):
     metrics = assert_complete_recording()
     assert metrics["threads"] == 5
     assert metrics["useful_total_s"] < 1.7 * metrics["runtime_s"]
+
+
+def test_a_summary_cannot_follow_calls_that_a_background_thread_makes(any_mpi, program):
+    any_mpi.record(2, program, "in_background", options=["--summary"])
+    metrics = analyze("trace")
+    assert metrics["load_balance"] is None
+    assert "beside the main one" in metrics["unavailable"]["load_balance"]
+    assert metrics["parallel_efficiency"] < 0.4
 
 
 def test_a_message_that_is_never_received_is_a_note(mpi):

@@ -21,15 +21,14 @@ RARELY uint64_t counting_read(struct counting *counting)
     return now;
 }
 
-/* The counts since the last reading, or NULL. */
-static uint64_t *read_growth(struct counting *counting)
+/* Fills `counts` with those since the last reading, and gives them; or NULL. */
+static uint64_t *read_growth(struct counting *counting, uint64_t counts[MAX_COUNTERS])
 {
-    memcpy(counting->burst, counting->reading, sizeof counting->burst);
+    memcpy(counts, counting->reading, sizeof counting->reading);
     counting_read(counting);
     for (size_t i = 0; i < counting->count; i++)
-        counting->burst[i] =
-            counting->reading[i] - MINIMUM(counting->burst[i], counting->reading[i]);
-    return counting->read_ticks ? counting->burst : NULL;
+        counts[i] = counting->reading[i] - MINIMUM(counts[i], counting->reading[i]);
+    return counting->read_ticks ? counts : NULL;
 }
 
 void counting_start_sampling(struct counting *counting)
@@ -39,7 +38,7 @@ void counting_start_sampling(struct counting *counting)
     memset(counting->overhead, 0xFF, sizeof counting->overhead);
     counting_read(counting);
     for (size_t attempt = 0; attempt < TRIES; attempt++) {
-        const uint64_t *counts = read_growth(counting);
+        const uint64_t *counts = read_growth(counting, counting->burst);
         for (size_t i = 0; i < counting->count; i++)
             counting->overhead[i] = counts ? MINIMUM(counting->overhead[i], counts[i]) : 0;
     }
@@ -51,7 +50,7 @@ void counting_start_sampling(struct counting *counting)
 
 /* The next stride is chosen before any of its bursts is seen, which keeps the sample free of bias.
  * Its mean follows the recent rate of calls, up to a limit that lets no slow phase go unsampled. */
-RARELY uint64_t counting_begin_sample(struct counting *counting, uint64_t now)
+RARELY uint64_t counting_begin_sample(struct counting *counting, uint64_t enter_ticks, uint64_t now)
 {
     enum { PERIOD_NS = 1000000, MOST_MEAN = 512 };
     uint64_t mean = counting->stride * recorder_ticks(PERIOD_NS) /
@@ -60,7 +59,16 @@ RARELY uint64_t counting_begin_sample(struct counting *counting, uint64_t now)
     counting->countdown = counting->stride =
         1 + counting->random % (2 * CLAMP(mean, 1, MOST_MEAN) - 1);
     counting->is_sampled = true;
-    return counting->stride_ticks = counting_read(counting);
+    uint64_t since_ticks = counting->read_ticks;
+    bool is_stretch = since_ticks > counting->long_ticks &&
+                      now > since_ticks + recorder_ticks(PERIOD_NS / 4) &&
+                      now - enter_ticks < recorder.counter_ticks;
+    if (is_stretch)
+        counting->stretch_ticks =
+            read_growth(counting, counting->stretch) ? counting->read_ticks - since_ticks : 0;
+    else
+        counting_read(counting);
+    return counting->stride_ticks = counting->read_ticks ? counting->read_ticks : clock_ticks();
 }
 
 RARELY const uint64_t *counting_end_sample(struct counting *counting, uint64_t from_ticks,
@@ -72,7 +80,7 @@ RARELY const uint64_t *counting_end_sample(struct counting *counting, uint64_t f
     uint64_t *counts =
         counting->read_ticks >= from_ticks && now > from_ticks &&
                 clock_ticks() - now < recorder_ticks(LATE_NS) + (now - from_ticks) / 16
-            ? read_growth(counting)
+            ? read_growth(counting, counting->burst)
             : NULL;
     for (size_t i = 0; counts && i < counting->count; i++)
         counts[i] -= MINIMUM(counts[i], counting->overhead[i]);
@@ -82,11 +90,15 @@ RARELY const uint64_t *counting_end_sample(struct counting *counting, uint64_t f
 RARELY const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                                uint64_t now)
 {
-    /* A reading from before the burst will do, if by no more than 1/STALENESS of its length. */
+    /* A reading from before the burst will do, if by no more than 1/STALENESS of its length. Half
+     * will do where what came in between can be taken to be like the last such stretch. */
     enum { STALENESS = 64, TRIES = 3 };
-    uint64_t length_ticks = now - from_ticks;
-    bool counted =
-        counting->read_ticks && counting->read_ticks + length_ticks / STALENESS >= from_ticks;
+    uint64_t length_ticks = now - from_ticks,
+             stale_ticks = from_ticks - MINIMUM(counting->read_ticks, from_ticks);
+    bool is_estimated = counting->stretch_ticks && counting->read_ticks > counting->long_ticks,
+         counted =
+             counting->read_ticks && stale_ticks <= length_ticks / (is_estimated ? 2 : STALENESS);
+    counting->long_ticks = now;
     counting->expects_long[counting->slot] = (1 << TRIES) - 1;
     counting->calls_since_long = 0;
     counting->is_sampled = false;
@@ -95,5 +107,10 @@ RARELY const uint64_t *counting_end_long_burst(struct counting *counting, uint64
             (uint16_t)MINIMUM(length_ticks / recorder.counter_ticks, UINT16_MAX);
         return NULL;
     }
-    return read_growth(counting);
+    uint64_t *counts = read_growth(counting, counting->burst);
+    for (size_t i = 0; counts && is_estimated && i < counting->count; i++) {
+        double rate = (double)counting->stretch[i] / (double)counting->stretch_ticks;
+        counts[i] -= MINIMUM(counts[i], (uint64_t)(rate * (double)stale_ticks));
+    }
+    return counts;
 }

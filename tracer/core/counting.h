@@ -3,7 +3,8 @@
  * A reading costs a microsecond or two, too much for every call, and whether a burst is long is
  * known only at its end. So counters are read at the start of a burst only after a long call, or
  * where a long burst is predicted: one has followed the same call site before, the same number of
- * calls after the previous long burst. A long burst that was not predicted gets no counts.
+ * calls after the previous long burst. A long burst that was not predicted gets no counts, unless
+ * the last reading is recent.
  *
  * With hardware counters, a random sample of the other bursts is counted too, about one in a
  * millisecond. formats/model/short_bursts.h makes totals of it. */
@@ -28,14 +29,17 @@ struct counting {
     uint64_t countdown;            /* bursts until the next of the sample */
     uint64_t stride, stride_ticks; /* what it was set to, and when */
     uint64_t random;
+    uint64_t long_ticks;             /* when the last long burst ended */
     uint64_t overhead[MAX_COUNTERS]; /* what two readings count between them */
+    uint64_t stretch[MAX_COUNTERS],
+        stretch_ticks; /* of the last stretch of short bursts and calls */
 };
 
 void counting_init(struct counting *counting, size_t count, bool (*read)(struct counting *));
 
 /* Call it once the counters can be read. */
 void counting_start_sampling(struct counting *counting);
-uint64_t counting_begin_sample(struct counting *counting, uint64_t now);
+uint64_t counting_begin_sample(struct counting *counting, uint64_t enter_ticks, uint64_t now);
 const uint64_t *counting_end_sample(struct counting *counting, uint64_t from_ticks, uint64_t now);
 
 const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
@@ -62,7 +66,7 @@ static inline uint64_t counting_leave(struct counting *counting, uint32_t site,
     counting->site_slot = site % COUNTING_SLOTS;
     counting->slot = (site * 37 + ++counting->calls_since_long) % COUNTING_SLOTS;
     if (UNLIKELY(--counting->countdown == 0))
-        return counting_begin_sample(counting, now);
+        return counting_begin_sample(counting, enter_ticks, now);
     uint16_t *credit = &counting->site_credit[counting->site_slot];
     if (!UNLIKELY(counting->expects_long[counting->slot] | *credit ||
                   now - enter_ticks >= recorder.counter_ticks))

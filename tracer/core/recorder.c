@@ -10,6 +10,7 @@
 #include "tracer/shared/reasons.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -139,7 +140,7 @@ static void drop_what_summary_lacks(void)
     settings->working_set_ns = 0;
 }
 
-bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_reference begin)
+static bool start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_reference begin)
 {
     struct error error;
     recorder.rank = rank;
@@ -185,6 +186,20 @@ bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_re
     STORE(recorder.active, true);
     SOURCES_CALL(after_start);
     return true;
+}
+
+/* A standard descriptor that the program has closed is held meanwhile. If one of our files got it,
+ * the program's output would go there. */
+bool recorder_start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_reference begin)
+{
+    bool is_held[STDERR_FILENO + 1];
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        is_held[fd] = fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) == fd;
+    bool has_started = start(rank, ranks, spawned, begin);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (is_held[fd])
+            close(fd);
+    return has_started;
 }
 
 void recorder_start_without_mpi(int64_t since_ns)

@@ -233,11 +233,12 @@ RARELY void thread_write_past(struct recording_thread *thread, uint32_t routine,
 RARELY void thread_write_file_run(struct recording_thread *thread)
 {
     const struct file_run *run = &thread->file_run;
-    bool waited = thread->waits;
+    bool waited = thread->waits, polled = thread->after_failed_poll;
     thread->has_file_run = thread->waits = false;
     thread_write_past(thread, run->routine, run->site, TRAIT_FILE, &run->op,
                       run->end_ticks - run->length_ticks, run->end_ticks);
     thread->waits = waited;
+    thread->after_failed_poll = polled;
 }
 
 RARELY void thread_prolong_poll(struct recording_thread *thread, uint64_t until_ticks)

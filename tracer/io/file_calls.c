@@ -2,6 +2,7 @@
 
 #include "formats/model/routine.h"
 #include "tracer/core/call_path.h"
+#include "tracer/io/formatting.h"
 
 /* Reads or writes of one file join a run (struct file_run) while each is smaller and closer to the
  * one before than this, and the run is no longer. Samples must not fall in step with runs. */
@@ -79,6 +80,8 @@ void file_call_begin(struct file_call *call)
     call->last =
         (struct last_call){thread->stream.tail->call_routine, thread->stream.tail->call_site};
     thread_enter(thread, call->enter_ticks, routine, call->site, TRAIT_FILE);
+    call->is_amid_polls = thread->after_failed_poll &&
+                          thread->enter_ticks - thread->leave_ticks < recorder_ticks(RUN_GAP_NS);
 }
 
 static void add_to_run(struct recording_thread *thread, const struct file_call *call,
@@ -105,6 +108,9 @@ static void write_call(struct recording_thread *thread, const struct file_call *
         thread_op(thread, &op);
     thread_leave(thread);
     thread_swap_last_call(thread, call->last);
+    thread->after_failed_poll = call->is_amid_polls;
+    if (call->is_amid_polls)
+        off_core_begin_burst(thread, thread->leave_ticks);
     op.bytes = op.file_calls = 0;
     thread->file_run = (struct file_run){op, LOAD(routines[call->routine]), call->site,
                                          0,  thread->leave_ticks,           thread->leave_ticks};
@@ -119,6 +125,7 @@ void file_call_end(struct file_call *call)
     KEEPING_ERRNO;
     (call->joins_run ? add_to_run : write_call)(call->thread, call,
                                                 (uint64_t)MAXIMUM(call->moved_bytes, 0));
+    formatting_resume();
     this_thread.inside = false;
 }
 
@@ -129,7 +136,7 @@ static void start(void)
     /* core/file_ids.c must know which code is MPI's. */
     code_map_refresh(WAIT_FOR_EVER, NULL, NULL);
     stdio_intercept();
-    formatting_intercept();
+    runtimes_intercept();
 }
 
 const struct source io_source = {.before_start = start};

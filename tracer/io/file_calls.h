@@ -22,6 +22,7 @@ struct file_call {
     struct last_call last;
     uint64_t enter_ticks;
     bool joins_run;
+    bool is_amid_polls; /* it comes just after a failed poll, so that a nap may still follow */
 };
 
 /* Whether the calling thread's file calls are recorded just now. */
@@ -44,10 +45,5 @@ void file_call_end(struct file_call *call);
 
 /* stdio.c. Makes the C library's streams pass their system calls through us. */
 void stdio_intercept(void);
-
-/* formatting.c. The second gives the calling thread's time in formatting since it was last asked,
- * for a read or write of that size. */
-void formatting_intercept(void);
-uint64_t formatting_take_ticks(uint64_t bytes);
 
 #endif

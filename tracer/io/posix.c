@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <stdarg.h>
+#include <sys/sendfile.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -117,6 +118,14 @@ MOVING(pwritev2, IO_WRITE, (int fd, const struct iovec *parts, int count, off_t 
        (fd, parts, count, at, flags), VECTOR)
 MOVING(pwritev64v2, IO_WRITE, (int fd, const struct iovec *parts, int count, off64_t at, int flags),
        (fd, parts, count, at, flags), VECTOR)
+
+/* A copy counts as a write. */
+MOVING(sendfile, IO_WRITE, (int fd, int from, off_t *at, size_t size), (fd, from, at, size), size)
+MOVING(sendfile64, IO_WRITE, (int fd, int from, off64_t *at, size_t size), (fd, from, at, size),
+       size)
+MOVING(copy_file_range, IO_WRITE,
+       (int from, off64_t *from_at, int fd, off64_t *at, size_t size, unsigned flags),
+       (from, from_at, fd, at, size, flags), size)
 
 PLAIN(fsync, IO_SYNC, (int fd), (fd))
 PLAIN(fdatasync, IO_SYNC, (int fd), (fd))

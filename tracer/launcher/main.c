@@ -159,7 +159,7 @@ int main(int count, char **arguments)
     }
     char folder[PATH_MAX], library[PATH_MAX];
     path_make_absolute(folder, settings.output);
-    lacks_memory = lacks_memory || !programs_export(arguments + optind);
+    lacks_memory = lacks_memory || !programs_export(arguments + optind, settings.serial);
     if (lacks_memory || !environment_find_library(library, &error))
         return run_unrecorded(arguments + optind, lacks_memory ? "out of memory" : error.text);
     long rank = launcher_rank();

@@ -1,6 +1,7 @@
 #include "tracer/launcher/programs.h"
 
 #include "common/text.h"
+#include "tracer/launcher/prefix_commands.h"
 #include "tracer/shared/settings.h"
 
 #include <fcntl.h>
@@ -38,11 +39,14 @@ bool program_is_elf(const char *path)
     return elf;
 }
 
-bool programs_export(char *const *command)
+bool programs_export(char *const *command, bool takes_any)
 {
-    char names[4096] = "/";
-    for (char real[PATH_MAX]; *command; command++)
-        if (program_find(*command, real) && program_is_elf(real))
+    char names[4096] = "/", real[PATH_MAX];
+    for (enum prefix prefix; *command && (prefix = prefix_identify(*command, real)) != PREFIX_NONE;)
+        command += 1 + prefix_count_options(prefix, command + 1);
+    for (char *const *word = command; *word && (takes_any || word == command); word++)
+        if (program_find(*word, real) && program_is_elf(real) &&
+            !word_is_among(path_name(real), " sh bash dash zsh ksh csh tcsh "))
             text_print(names + strlen(names), sizeof names - strlen(names), "%s/", path_name(real));
     return setenv(PROGRAMS_VARIABLE, names, 1) == 0;
 }

@@ -10,7 +10,8 @@ bool program_find(const char *word, char real[PATH_MAX]);
 bool program_is_elf(const char *path);
 
 /* Sets PROGRAMS_VARIABLE, by which the library tells the user's program from a script's tools.
- * False if memory runs out. */
-bool programs_export(char *const *command);
+ * That is the first word after any prefix commands, or with `takes_any` every later word too. False
+ * if memory runs out. */
+bool programs_export(char *const *command, bool takes_any);
 
 #endif

@@ -18,6 +18,17 @@ static void brief(void)
     }
 }
 
+/* Long bursts that nothing foretells. */
+static void unforeseen(void)
+{
+    for (int round = 0; round < 30; round++) {
+        for (int call = 0; call < 2000 + 37 * round; call++)
+            MPI_Barrier(WORLD);
+        WORK(8);
+    }
+    MPI_Barrier(WORLD);
+}
+
 /* More small reads than the recorder has predictions for, and then all the work. */
 static void after_reads(void)
 {
@@ -32,6 +43,6 @@ static void after_reads(void)
 int main(int argc, char **argv)
 {
     static const struct scenario list[] = {
-        SCENARIO(first), SCENARIO(brief), SCENARIO(after_reads), {0}};
+        SCENARIO(first), SCENARIO(brief), SCENARIO(unforeseen), SCENARIO(after_reads), {0}};
     return run_scenario(argc, argv, MPI_THREAD_SINGLE, list);
 }

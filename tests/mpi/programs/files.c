@@ -7,12 +7,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/sendfile.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 
 static char data[1 << 17];
 
-/* Writes 131,172 bytes to posix.R and reads 131,112 back. Writes 5,000 to stdio.R, and reads them.
+/* Writes 131,180 bytes to posix.R and reads 131,112 back. Writes 5,000 to stdio.R, and reads them.
  */
 static void calls(void)
 {
@@ -22,6 +23,7 @@ static void calls(void)
     show("wrote", write(fd, data, sizeof data) + pwrite(fd, data, 60, sizeof data) +
                       writev(fd, (struct iovec[]){{data, 15}, {data, 25}}, 2));
     show("read", pread(fd, data, sizeof data, 0) + pread(fd, data, 1000, sizeof data + 20));
+    show("copied", sendfile(fd, fd, &(off_t){0}, 8));
     show("synced", fsync(fd) + close(fd));
     show("refused", (write(fd, data, 1) < 0 && errno == EBADF) +
                         (open("no/such", O_RDONLY) < 0 && errno == ENOENT));

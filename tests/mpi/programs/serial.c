@@ -23,5 +23,5 @@ int main(int count, char **words)
     if (count > 1)
         return system(words[1]); /* NOLINT(cert-env33-c) */
 #endif
-    return printf("%d %d\n", count, words[count] == NULL) < 0;
+    return printf("%d %d\n", count, words[count] == NULL) < 0 || fflush(stdout) != 0;
 }

@@ -34,6 +34,19 @@ static void nap_unseen(void)
     syscall(SYS_nanosleep, &(struct timespec){0, 2000000}, NULL);
 }
 
+static void look_and_nap(void)
+{
+    FILE *stop = fopen("STOP", "r");
+    if (stop)
+        fclose(stop);
+    nap();
+}
+
+static void naps_and_files(void)
+{
+    poll_with(look_and_nap);
+}
+
 static void naps(void)
 {
     poll_with(nap);
@@ -85,6 +98,20 @@ static void helpers(void)
     sem_post(&semaphore);
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
+}
+
+static void *work_and_call(void *unused)
+{
+    WORK(rank * LONG_MS);
+    MPI_Barrier(WORLD);
+    return unused;
+}
+
+static void in_background(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, work_and_call, NULL);
+    pthread_join(thread, NULL);
 }
 
 static void never_received(void)
@@ -161,7 +188,9 @@ int main(int argc, char **argv)
     static const struct scenario list[] = {
         SCENARIO(naps),
         SCENARIO(unseen_naps),
+        SCENARIO(naps_and_files),
         SCENARIO(helpers),
+        SCENARIO(in_background),
         SCENARIO(never_received),
         SCENARIO(truncated),
         SCENARIO(through_handle),
@@ -171,5 +200,5 @@ int main(int argc, char **argv)
 #endif
         {0}
     };
-    return run_scenario(argc, argv, MPI_THREAD_FUNNELED, list);
+    return run_scenario(argc, argv, MPI_THREAD_SERIALIZED, list);
 }
