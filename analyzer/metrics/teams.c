@@ -83,8 +83,7 @@ static void advance(struct team *team, int64_t until_ns, struct interval window,
             if (step->leave_ns > until_ns)
                 break;
             team->tasks += begins_task(team->trace, step) && length_ns;
-            team->sums.teams->has_own_visits |=
-                step->kind == STEP_ENTER && step->routine == team->region && !length_ns;
+            team->sums.teams->has_own_visits |= step->routine == team->region && !length_ns;
         }
     }
     team->reached_ns = MAXIMUM(team->reached_ns, until_ns);

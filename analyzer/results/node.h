@@ -32,7 +32,7 @@ struct teams {
     bool is_openmp;        /* some rank has a parallel region */
     bool has_overlap;      /* on some rank, other threads change its time outside MPI, */
     int64_t most_shift_ns; /* by up to this much in all */
-    bool has_own_visits;   /* a worker enters the focus's region while its main thread is outside */
+    bool has_own_visits; /* a worker enters or leaves the focus's region without its main thread */
     struct talp_times talp;
     struct team_time serial, parallel;     /* outside and inside parallel regions */
     ARRAY(struct parallel_region) regions; /* by falling time */

@@ -134,11 +134,10 @@ static inline void judge_send(struct engine *engine, const struct pending_op *se
     const struct rank *ranks = engine->trace->ranks.items;
     bool leaves_node =
         ranks[own_rank(send)].texts[TEXT_NODE] != ranks[peer_rank(send)].texts[TEXT_NODE];
-    struct link_evidence *evidence = &engine->outcome.report.eager.links[leaves_node];
-    if (receive_posted_ns - send->posted_ns > send->ends_ns)
-        evidence->largest_eager_bytes = MAXIMUM(evidence->largest_eager_bytes, send->bytes);
-    else if (receive_posted_ns - send->posted_ns >= send->waits_from_ns)
-        eager_note_wait(evidence, send->bytes);
+    int64_t after_ns = receive_posted_ns - send->posted_ns;
+    if (after_ns > send->ends_ns || after_ns >= send->waits_from_ns)
+        eager_note_send(&engine->outcome.report.eager, leaves_node, send->bytes,
+                        after_ns <= send->ends_ns);
 }
 
 /* Makes the thread's step depend on the op's partner, and tells the model. */

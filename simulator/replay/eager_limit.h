@@ -9,55 +9,38 @@
  */
 enum { LEAST_EAGER_LIMIT_BYTES = 257, LEAST_EAGER_WAIT_NS = 2000 };
 
+/* A send that is watched stays in memory until it is completed. So of a thread's open requests,
+ * only that many are looked at. */
+enum { MOST_WATCHED_REQUESTS = 128 };
+
 /* A library has one limit within a node, and another between nodes. */
+enum { EAGER_LINKS = 2, SIZE_CLASSES = 64 };
+
 struct eager_evidence {
-    struct link_evidence {
-        uint64_t largest_eager_bytes; /* of the sends that ended before their receive was posted */
-        uint64_t least_waiting_bytes[64]; /* for each power of two: the smallest that waited */
-    } links[2];
+    /* For each power of two: the sends that waited, and those that ended before their receive was
+     * posted. */
+    struct size_evidence {
+        uint64_t waiting, least_waiting_bytes;
+        uint64_t eager, largest_eager_bytes;
+    } sizes[EAGER_LINKS][SIZE_CLASSES];
 };
 
 static inline bool send_shows_eager_limit(const struct op *op)
 {
     return op->kind == OP_SEND && op->bytes >= LEAST_EAGER_LIMIT_BYTES &&
+           op->request <= MOST_WATCHED_REQUESTS &&
            !(op->mode & (MODE_SYNCHRONOUS | MODE_BUFFERED | MODE_DETACHED | MODE_SIGNAL));
 }
 
-static inline void eager_note_wait(struct link_evidence *evidence, uint64_t bytes)
-{
-    uint64_t *least = &evidence->least_waiting_bytes[63 - __builtin_clzll(bytes)];
-    *least = *least ? MINIMUM(*least, bytes) : bytes;
-}
+void eager_note_send(struct eager_evidence *evidence, bool leaves_node, uint64_t bytes,
+                     bool has_waited);
+void eager_evidence_merge(struct eager_evidence *all, const struct eager_evidence *some);
 
-static inline void eager_evidence_merge(struct eager_evidence *all,
-                                        const struct eager_evidence *some)
-{
-    for (size_t link = 0; link < COUNT_OF(all->links); link++) {
-        struct link_evidence *sum = &all->links[link];
-        const struct link_evidence *part = &some->links[link];
-        sum->largest_eager_bytes = MAXIMUM(sum->largest_eager_bytes, part->largest_eager_bytes);
-        for (size_t i = 0; i < COUNT_OF(part->least_waiting_bytes); i++)
-            if (part->least_waiting_bytes[i])
-                eager_note_wait(sum, part->least_waiting_bytes[i]);
-    }
-}
+/* The largest size that is sent without waiting, or 0. */
+uint64_t eager_largest_bytes(const struct eager_evidence *evidence);
 
-static inline uint64_t eager_largest_bytes(const struct eager_evidence *evidence)
-{
-    return MAXIMUM(evidence->links[0].largest_eager_bytes, evidence->links[1].largest_eager_bytes);
-}
-
-/* The least size that waited, of those above all on their link that did not; `most_bytes` at most.
+/* The least size that waited, of those above all on their link that do not; `most_bytes` at most.
  */
-static inline uint64_t eager_limit_shown(const struct eager_evidence *evidence, uint64_t most_bytes)
-{
-    for (size_t link = 0; link < COUNT_OF(evidence->links); link++) {
-        const struct link_evidence *own = &evidence->links[link];
-        for (size_t i = 0; i < COUNT_OF(own->least_waiting_bytes); i++)
-            if (own->least_waiting_bytes[i] > own->largest_eager_bytes)
-                most_bytes = MINIMUM(most_bytes, own->least_waiting_bytes[i]);
-    }
-    return most_bytes;
-}
+uint64_t eager_limit_shown(const struct eager_evidence *evidence, uint64_t most_bytes);
 
 #endif

@@ -22,6 +22,8 @@ def sends(*messages, call="MPI_Send"):
     ([(2048, True), (4096, False), (16384, True)], 16384),
     ([(256, True)], 32768),
     ([(512, True)], 512),
+    ([(512, True)] * 4 + [(512, False)], 512),
+    ([(512, True)] * 3 + [(512, False)], 32768),
     ([(1 << 20, True), (65536, False)], 32768)])
 def test_it_is_the_least_size_that_waits_above_all_that_do_not(messages, limit):
     assert analyze(sends(*messages))["eager_limit_bytes"] == limit

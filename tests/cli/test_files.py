@@ -103,6 +103,13 @@ def test_stored_call_paths_and_samples_are_whole(name):
     assert [(function["name"], function["samples"]) for function in found["functions"][:2]] == [("advect", 40), ("refine", 26)]
 
 
+@pytest.mark.parametrize("name", ["journal-3-files", "otf2-2-files", "pack-2-files.poppack", "paraver-2-files.prv"])
+def test_stored_files_are_whole(name):
+    found = {file["name"]: (file["read_bytes"], file["written_bytes"]) for file in profile("--window", "all", STORED / name)["files"]}
+    assert found == {f"/opt/run/{kind}.{rank}": sizes for kind, sizes in (("posix", (131112, 131180)), ("stdio", (5000, 5000)))
+                     for rank in (0, 1)}
+
+
 def test_the_functions_of_a_stored_summary_are_whole():
     found = profile(STORED / "journal-3-summary")["functions"]
     assert [(function["name"], function["samples"]) for function in found[:2]] == [("advect", 52), ("kernels", 22)]
