@@ -18,13 +18,13 @@ static bool starts_with_any(const char *text, const char *const *prefixes, size_
 static bool file_is_foreign(const char *path)
 {
     static const char *const binaries[] = {
-        "libc.",      "libc-",     "libm.",    "libm-",      "libmvec",     "ld-",
-        "libpthread", "libstdc++", "libc++",   "libgcc",     "libgfortran", "libquadmath",
-        "libgomp",    "libomp",    "libiomp",  "libifcore",  "libimf",      "libsvml",
-        "libintlc",   "libpython", "python3",  "libblas",    "libopenblas", "liblapack",
-        "libmkl",     "libblis",   "libsci",   "libessl",    "libarmpl",    "libfftw",
-        "libmpi.",    "libmpi_",   "libmpich", "libmpifort", "libopen-pal", "libPstream",
-        "libpoptrace"};
+        "libc.",      "libc-",      "libm.",    "libm-",      "libmvec",     "ld-",
+        "libpthread", "libstdc++",  "libc++",   "libgcc",     "libgfortran", "libquadmath",
+        "libgomp",    "libomp",     "libiomp",  "libifcore",  "libimf",      "libsvml",
+        "libintlc",   "libpython",  "python3",  "libblas",    "libopenblas", "liblapack",
+        "libmkl",     "libblis",    "libsci",   "libessl",    "libarmpl",    "libfftw",
+        "libmpi.",    "libmpi_",    "libmpich", "libmpifort", "libopen-pal", "libPstream",
+        "libasan",    "libpoptrace"};
     /* The last seven are glibc's folders, as its debug information names them. */
     static const char *const folders[] = {
         "/usr/include/", "/usr/lib/gcc/", "<frozen ",       "<__array_function__",

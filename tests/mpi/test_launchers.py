@@ -9,7 +9,7 @@ import pytest
 from support import tools
 from support.checks import assert_complete_recording, assert_one_warning, assert_warns
 from support.mpi import PROGRAMS, preload
-from support.tools import POPTRACE, analyze, poptrace, run, scripted_trace, succeed, warnings_in
+from support.tools import POPTRACE, SANITIZER_FLAGS, analyze, poptrace, run, scripted_trace, succeed, warnings_in
 
 # What the shell of `srun --pty` has.
 SLURM_SHELL = {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": "0", "SLURM_PROCID": "0", "SLURM_STEP_NUM_TASKS": "2", "SLURM_PTY_PORT": "1"}
@@ -210,7 +210,7 @@ def test_a_static_program(mpi, empty_source):
 
 
 def test_a_program_that_loads_mpi_and_never_starts_it(mpi, empty_source):
-    succeed(mpi.compiler, "-Wl,--no-as-needed", empty_source, "-o", "linked")
+    succeed(mpi.compiler, *SANITIZER_FLAGS, "-Wl,--no-as-needed", empty_source, "-o", "linked")
     assert "loaded the MPI library, but never started MPI" in why_nothing_is_recorded(*mpi.launcher(2), "./linked")
 
 

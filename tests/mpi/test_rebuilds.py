@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from support.checks import assert_warns
-from support.tools import analyze, info, succeed
+from support.tools import SANITIZER_FLAGS, analyze, info, succeed
 
 NO_BUILD_ID = "-Wl,--build-id=none"
 INSTRUMENTED = "-finstrument-functions"
@@ -60,7 +60,7 @@ def test_another_build_lends_no_lines(mpi, flags):
 
 def test_a_library_that_is_replaced_lends_no_names(mpi):
     place_two_builds(mpi, "libapp.so", INSTRUMENTED, "-shared", "-fPIC")
-    succeed(mpi.compiler, "-o", "app", "-L.", "-lapp", f"-Wl,-rpath,{os.getcwd()}", "-Wl,--no-as-needed")
+    succeed(mpi.compiler, *SANITIZER_FLAGS, "-o", "app", "-L.", "-lapp", f"-Wl,-rpath,{os.getcwd()}", "-Wl,--no-as-needed")
     mpi.record(1, "./app", "replaced", "newer", "libapp.so", options=FUNCTIONS)
     assert_sites_are_addresses("trace", "libapp.so")
     assert info("trace")["regions"] == []
