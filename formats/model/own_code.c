@@ -30,8 +30,8 @@ static bool file_is_foreign(const char *path)
         "/usr/include/", "/usr/lib/gcc/", "<frozen ",       "<__array_function__",
         "/malloc/",      "/libio/",       "/stdio-common/", "/stdlib/",
         "/string/",      "/nptl/",        "/elf/",          "/csu/"};
-    static const char *const anywhere[] = {"/sysdeps/", "/include/c++/", "/numpy/", "/scipy/",
-                                           "/mpi4py/"};
+    static const char *const anywhere[] = {"/sysdeps/", "/include/c++/", "/numpy/",
+                                           "/scipy/",   "/mpi4py/",      "/libsanitizer/"};
     bool is_binary = strstr(path_name(path), ".so") || !strchr(path_name(path), '.') ||
                      isdigit((unsigned char)strrchr(path, '.')[1]);
     bool is = (is_binary && starts_with_any(path_name(path), binaries, COUNT_OF(binaries))) ||
