@@ -186,7 +186,7 @@ __attribute__((noinline)) static void leave_in_general(struct recording_thread *
         thread->ends_in_poll = write_step(thread, step, joins_polls) && failed_poll;
         thread->polls = NULL;
     }
-    tail->call_ticks = 0;
+    STORE(tail->call_ticks, 0);
 }
 
 /* A shortcut of leave_in_general for the usual call, which is no failed poll and fits in the tail.
@@ -208,7 +208,7 @@ void thread_leave(struct recording_thread *thread)
     STORE(thread->leave_ticks, now);
     stream_put(&thread->stream, shape, thread->enter_ticks, now);
     thread->ops.count = 0;
-    tail->call_ticks = 0;
+    STORE(tail->call_ticks, 0);
 }
 
 void thread_leave_at(struct recording_thread *thread, uint64_t now)
@@ -280,7 +280,7 @@ void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind k
 {
     struct journal_tail *tail = thread->stream.tail;
     thread_enter(thread, now, tail->call_routine, tail->call_site, 0);
-    tail->call_ticks = 0;
+    STORE(tail->call_ticks, 0);
     now = thread->enter_ticks;
     if (thread->counting && !thread->off)
         counting_leave(thread->counting, ~(routine + 8 * site + 4 * kind), now, now);
@@ -297,7 +297,7 @@ void thread_mark(struct recording_thread *thread, uint64_t now, enum step_kind k
 /* Writes the time of the recorder's own from the end of the burst to `to_ticks`. */
 static void write_own_time(struct recording_thread *thread, uint64_t to_ticks)
 {
-    thread->stream.tail->call_ticks = 0;
+    STORE(thread->stream.tail->call_ticks, 0);
     add_to_totals(thread, thread->enter_ticks - thread->leave_ticks, false, to_ticks);
     STORE(thread->leave_ticks, to_ticks);
     if (!thread->off)

@@ -155,7 +155,7 @@ static inline void thread_enter(struct recording_thread *thread, uint64_t now, u
         thread->counting ? counting_enter(thread->counting, thread->leave_ticks, now) : NULL;
     tail->call_routine = routine;
     tail->call_site = site;
-    tail->call_ticks = now;
+    STORE(tail->call_ticks, now);
 }
 
 static inline void thread_op(struct recording_thread *thread, const struct op *op)
