@@ -76,12 +76,12 @@ static void lone_writer(void)
         fclose(file);
 }
 
-static volatile sig_atomic_t handled;
+static _Atomic int handled;
 
 static void log_tick(int signal_number)
 {
     int saved_errno = errno, fd = open("ticks", O_CREAT | O_WRONLY | O_APPEND, 0600);
-    handled = handled + (write(fd, &signal_number, 1) == 1 && close(fd) == 0);
+    handled += write(fd, &signal_number, 1) == 1 && close(fd) == 0;
     errno = saved_errno;
 }
 
