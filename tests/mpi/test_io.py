@@ -70,7 +70,8 @@ def test_the_formatting_of_a_lone_writer_is_io(any_mpi):
 
 
 @pytest.mark.parametrize("compiler, source, mode, is_io", [
-    *(("gfortran", "formats.f90", mode, mode in ("rows", "items")) for mode in ("rows", "items", "functions", "strings")),
+    *(("gfortran", "formats.f90", mode, mode not in ("functions", "strings"))
+      for mode in ("rows", "items", "namelist", "functions", "strings")),
     *(("c++", "formats.cpp", mode, mode != "strings") for mode in ("ints", "floats", "doubles", "strings"))])
 def test_formatting_is_io_if_it_is_for_a_file(compiler, source, mode, is_io):
     """Against the CPU time, as the time that the thread was preempted for stays useful."""

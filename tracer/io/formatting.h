@@ -15,7 +15,8 @@ struct formatting {
     uint32_t samples, transfers;
     double mean_ticks; /* of a call */
 
-    /* Calls for whole arrays are all timed: the sum, and since when one is under way, or 0. */
+    /* Calls for whole arrays and namelists are all timed: the sum, and since when one is under way,
+     * or 0. */
     uint64_t array_ticks, array_from_ticks;
 };
 

@@ -31,34 +31,52 @@
     X(extract_double, "_ZNSi10_M_extractIdEERSiRT_", void *)
 /* clang-format on */
 
-/* A statement's parameters begin with its flags. */
-static inline bool is_for_string(const int32_t *statement)
-{
-    enum { HAS_INTERNAL_UNIT = 1 << 14 };
-    return *statement & HAS_INTERNAL_UNIT;
-}
+/* Among the flags with which a statement's parameters begin. */
+enum { HAS_INTERNAL_UNIT = 1 << 14, HAS_NAMELIST = 1 << 15 };
 
 static inline struct timed_call begin_fortran(const int32_t *statement)
 {
-    return is_for_string(statement) ? (struct timed_call){0} : formatting_begin();
+    return *statement & HAS_INTERNAL_UNIT ? (struct timed_call){0} : formatting_begin();
 }
 
-/* The virtual tables of the three string streams. A stream begins with a pointer into its own. */
-static uintptr_t string_tables[3];
-
-static inline struct timed_call begin_operator(const uintptr_t *stream)
+/* These two are for a call that may take any time, and so is always timed. */
+static inline void begin_array(const int32_t *statement)
 {
-    enum { TABLE_BYTES = 10 * sizeof(void *) };
-    for (size_t i = 0; i < COUNT_OF(string_tables); i++)
-        if (*stream - string_tables[i] < TABLE_BYTES)
-            return (struct timed_call){0};
-    return formatting_begin();
+    if (!(*statement & HAS_INTERNAL_UNIT) && file_calls_are_recorded())
+        formatting.array_from_ticks = clock_ticks();
+}
+
+static inline void end_array(void)
+{
+    if (formatting.array_from_ticks)
+        formatting.array_ticks += clock_ticks() - formatting.array_from_ticks;
+    formatting.array_from_ticks = 0;
+}
+
+/* std::ios::rdbuf, and the virtual table of std::stringbuf. */
+static const uintptr_t *(*buffer_of)(const void *ios);
+static uintptr_t string_table;
+
+/* By the Itanium ABI, an object begins with a pointer to the third entry of its virtual table. The
+ * offset of a stream's std::ios lies three entries before that. */
+static inline struct timed_call begin_operator(const void *stream)
+{
+    ptrdiff_t offset = (*(const ptrdiff_t *const *)stream)[-3];
+    const uintptr_t *buffer = buffer_of ? buffer_of((const char *)stream + offset) : NULL;
+    return !buffer || *buffer == string_table + 2 * sizeof(void *) ? (struct timed_call){0}
+                                                                   : formatting_begin();
 }
 
 #define STATEMENT(name)                                                                            \
     static void (*name##_next)(void *);                                                            \
     static void name(void *statement)                                                              \
     {                                                                                              \
+        if (*(const int32_t *)statement & HAS_NAMELIST) {                                          \
+            begin_array(statement);                                                                \
+            name##_next(statement);                                                                \
+            end_array();                                                                           \
+            return;                                                                                \
+        }                                                                                          \
         struct timed_call call = begin_fortran(statement);                                         \
         name##_next(statement);                                                                    \
         formatting_end(call);                                                                      \
@@ -78,12 +96,9 @@ static inline struct timed_call begin_operator(const uintptr_t *stream)
     static void (*name##_next)(void *, void *, int, size_t);                                       \
     static void name(void *statement, void *array, int kind, size_t length)                        \
     {                                                                                              \
-        if (!is_for_string(statement) && file_calls_are_recorded())                                \
-            formatting.array_from_ticks = clock_ticks();                                           \
+        begin_array(statement);                                                                    \
         name##_next(statement, array, kind, length);                                               \
-        if (formatting.array_from_ticks)                                                           \
-            formatting.array_ticks += clock_ticks() - formatting.array_from_ticks;                 \
-        formatting.array_from_ticks = 0;                                                           \
+        end_array();                                                                               \
     }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot have them. */
@@ -152,12 +167,11 @@ static bool redirect_module(void *context, const struct module *module)
 
 void runtimes_intercept(void)
 {
-    static const char *const tables[COUNT_OF(string_tables)] = {
-        "_ZTVNSt7__cxx1118basic_stringstreamIcSt11char_traitsIcESaIcEEE",
-        "_ZTVNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEE",
-        "_ZTVNSt7__cxx1119basic_ostringstreamIcSt11char_traitsIcESaIcEEE"};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        string_tables[i] = (uintptr_t)lookup_in(RTLD_DEFAULT, tables[i]);
+    void *function = lookup_in(RTLD_DEFAULT, "_ZNKSt9basic_iosIcSt11char_traitsIcEE5rdbufEv");
+    if (function && lookup_is_permanent(function))
+        memcpy((void *)&buffer_of, (const void *)&function, sizeof function);
+    string_table = (uintptr_t)lookup_in(
+        RTLD_DEFAULT, "_ZTVNSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEEE");
     struct redirecting redirecting = {0};
     for (size_t i = 0; i < COUNT_OF(redirections); i++) {
         void *next = lookup_in(RTLD_DEFAULT, redirections[i].symbol);

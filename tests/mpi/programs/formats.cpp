@@ -16,8 +16,9 @@ int main(int, char **words)
         continue;
     for (int i = 0; mode == "doubles" && i < 200000; i++)
         out << i * 0.37 << ' ';
-    std::ostringstream text;
+    std::stringbuf buffer;
+    std::ostream text(&buffer);
     for (int i = 0; mode == "strings" && i < 200000; i++)
         text << i * 0.37;
-    out << text.str();
+    out << buffer.str();
 }
