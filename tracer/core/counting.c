@@ -52,7 +52,7 @@ void counting_start_sampling(struct counting *counting)
  * Its mean follows the recent rate of calls, up to a limit that lets no slow phase go unsampled. */
 RARELY uint64_t counting_begin_sample(struct counting *counting, uint64_t enter_ticks, uint64_t now)
 {
-    enum { PERIOD_NS = 1000000, MOST_MEAN = 512 };
+    enum { PERIOD_NS = 1000000, MOST_MEAN = 2048 };
     uint64_t mean = counting->stride * recorder_ticks(PERIOD_NS) /
                     MAXIMUM(now - MINIMUM(counting->stride_ticks, now), 1);
     counting->random = hash_pair(counting->random, 1);
