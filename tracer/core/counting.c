@@ -7,7 +7,8 @@
 
 void counting_init(struct counting *counting, size_t count, bool (*read)(struct counting *))
 {
-    *counting = (struct counting){.count = count, .read = read, .countdown = UINT64_MAX};
+    *counting = (struct counting){
+        .count = count, .read = read, .countdown = UINT64_MAX, .due_ticks = UINT64_MAX};
     memset(counting->expects_long, 1, sizeof counting->expects_long);
 }
 
@@ -48,27 +49,40 @@ void counting_start_sampling(struct counting *counting)
     counting->read_ticks = read_ticks ? counting->read_ticks : 0;
 }
 
-/* The next stride is chosen before any of its bursts is seen, which keeps the sample free of bias.
- * Its mean follows the recent rate of calls, up to a limit that lets no slow phase go unsampled. */
-RARELY uint64_t counting_begin_sample(struct counting *counting, uint64_t enter_ticks, uint64_t now)
+enum { SAMPLE_PERIOD_NS = 1000000, READING_PERIOD_NS = 500000 };
+
+/* A stride is chosen before any of its bursts is seen, which keeps the sample free of bias. Its
+ * mean follows the recent rate of calls. */
+static void choose_stride(struct counting *counting, uint64_t now)
 {
-    enum { PERIOD_NS = 1000000, MOST_MEAN = 2048 };
-    uint64_t mean = counting->stride * recorder_ticks(PERIOD_NS) /
+    enum { MOST_MEAN = 4096 };
+    uint64_t mean = (counting->stride - counting->countdown) * recorder_ticks(SAMPLE_PERIOD_NS) /
                     MAXIMUM(now - MINIMUM(counting->stride_ticks, now), 1);
     counting->random = hash_pair(counting->random, 1);
     counting->countdown = counting->stride =
         1 + counting->random % (2 * CLAMP(mean, 1, MOST_MEAN) - 1);
-    counting->is_sampled = true;
+    counting->stride_ticks = now;
+}
+
+RARELY uint64_t counting_read_when_due(struct counting *counting, uint64_t enter_ticks,
+                                       uint64_t now)
+{
+    counting->is_sampled = counting->countdown == 0;
+    /* A stride that was chosen for dense calls must not leave a slower phase unsampled. */
+    if (counting->is_sampled || now > counting->stride_ticks + 4 * recorder_ticks(SAMPLE_PERIOD_NS))
+        choose_stride(counting, now);
     uint64_t since_ticks = counting->read_ticks;
     bool is_stretch = since_ticks > counting->long_ticks &&
-                      now > since_ticks + recorder_ticks(PERIOD_NS / 4) &&
+                      now > since_ticks + recorder_ticks(READING_PERIOD_NS / 2) &&
                       now - enter_ticks < recorder.counter_ticks;
     if (is_stretch)
         counting->stretch_ticks =
             read_growth(counting, counting->stretch) ? counting->read_ticks - since_ticks : 0;
     else
         counting_read(counting);
-    return counting->stride_ticks = counting->read_ticks ? counting->read_ticks : clock_ticks();
+    now = MAXIMUM(now, counting->read_ticks);
+    counting->due_ticks = now + recorder_ticks(READING_PERIOD_NS);
+    return now;
 }
 
 RARELY const uint64_t *counting_end_sample(struct counting *counting, uint64_t from_ticks,
@@ -90,14 +104,14 @@ RARELY const uint64_t *counting_end_sample(struct counting *counting, uint64_t f
 RARELY const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                                uint64_t now)
 {
-    /* A reading from before the burst will do, if by no more than 1/STALENESS of its length. Half
-     * will do where what came in between can be taken to be like the last such stretch. */
+    /* A reading from before the burst will do, if by no more than 1/STALENESS of its length. All
+     * of it will do where what came in between can be taken to be like the last such stretch. */
     enum { STALENESS = 64, TRIES = 3 };
     uint64_t length_ticks = now - from_ticks,
              stale_ticks = from_ticks - MINIMUM(counting->read_ticks, from_ticks);
     bool is_estimated = counting->stretch_ticks && counting->read_ticks > counting->long_ticks,
          counted =
-             counting->read_ticks && stale_ticks <= length_ticks / (is_estimated ? 2 : STALENESS);
+             counting->read_ticks && stale_ticks <= length_ticks / (is_estimated ? 1 : STALENESS);
     counting->long_ticks = now;
     counting->expects_long[counting->slot] = (1 << TRIES) - 1;
     counting->calls_since_long = 0;

@@ -29,6 +29,7 @@ struct counting {
     uint64_t countdown;            /* bursts until the next of the sample */
     uint64_t stride, stride_ticks; /* what it was set to, and when */
     uint64_t random;
+    uint64_t due_ticks;              /* when a reading is due, to keep the last one recent */
     uint64_t long_ticks;             /* when the last long burst ended */
     uint64_t overhead[MAX_COUNTERS]; /* what two readings count between them */
     uint64_t stretch[MAX_COUNTERS],
@@ -39,7 +40,7 @@ void counting_init(struct counting *counting, size_t count, bool (*read)(struct 
 
 /* Call it once the counters can be read. */
 void counting_start_sampling(struct counting *counting);
-uint64_t counting_begin_sample(struct counting *counting, uint64_t enter_ticks, uint64_t now);
+uint64_t counting_read_when_due(struct counting *counting, uint64_t enter_ticks, uint64_t now);
 const uint64_t *counting_end_sample(struct counting *counting, uint64_t from_ticks, uint64_t now);
 
 const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
@@ -65,8 +66,8 @@ static inline uint64_t counting_leave(struct counting *counting, uint32_t site,
 {
     counting->site_slot = site % COUNTING_SLOTS;
     counting->slot = (site * 37 + ++counting->calls_since_long) % COUNTING_SLOTS;
-    if (UNLIKELY(--counting->countdown == 0))
-        return counting_begin_sample(counting, enter_ticks, now);
+    if (UNLIKELY(--counting->countdown == 0 || now >= counting->due_ticks))
+        return counting_read_when_due(counting, enter_ticks, now);
     uint16_t *credit = &counting->site_credit[counting->site_slot];
     if (!UNLIKELY(counting->expects_long[counting->slot] | *credit ||
                   now - enter_ticks >= recorder.counter_ticks))
