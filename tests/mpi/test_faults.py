@@ -117,7 +117,9 @@ def test_allocations_of_recording(any_mpi):
 
 def record_journals(mpi, folder, steps):
     """Returns the metrics that a finished copy has."""
-    mpi.record(2, mpi.build("volume.c"), "busy", steps, options=["--defer"], folder=folder)
+    # A short run has a sample only by chance. Looking up its lines can take 10,000 more allocations, each of which would be tried.
+    sampling = [] if steps == MANY_STEPS else ["--sample", "off"]
+    mpi.record(2, mpi.build("volume.c"), "busy", steps, options=["--defer", *sampling], folder=folder)
     finished = shutil.copytree(folder, f"{folder}-finished", symlinks=True)
     metrics = metrics_of(finished)
     assert metrics["complete"]
