@@ -172,6 +172,7 @@ static void partitioned(void)
         MPI_Psend_init(data, 2, 1, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
     else
         MPI_Precv_init(data, 2, 1, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    MPI_Barrier(WORLD); /* so that all the work lies in the window */
     MPI_Start(&request);
     for (int part = 0; rank == 0 && part < 2; part++) {
         usleep(LONG_MS * 500);
