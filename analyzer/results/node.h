@@ -43,7 +43,7 @@ struct teams {
 
 #define NOTABLE_OVERLAP 0.05 /* of the runtime */
 
-/* Whether what the main threads do no longer tells where the ranks lose time. */
+/* Whether other threads do so much that the main ones do not show where the ranks lose time. */
 static inline bool teams_overlap_notably(const struct teams *teams, double runtime_ns)
 {
     return (double)teams->most_shift_ns > NOTABLE_OVERLAP * runtime_ns;

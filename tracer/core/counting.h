@@ -32,17 +32,20 @@ struct counting {
     uint64_t due_ticks;              /* when a reading is due, to keep the last one recent */
     uint64_t long_ticks;             /* when the last long burst ended */
     uint64_t overhead[MAX_COUNTERS]; /* what two readings count between them */
-    uint64_t stretch[MAX_COUNTERS],
-        stretch_ticks; /* of the last stretch of short bursts and calls */
+
+    /* The counts and the length of the last stretch between two readings that held only short
+     * bursts and calls. Its rate is taken for the time before an unpredicted long burst. */
+    uint64_t stretch[MAX_COUNTERS], stretch_ticks;
 };
 
 void counting_init(struct counting *counting, size_t count, bool (*read)(struct counting *));
 
 /* Call it once the counters can be read. */
 void counting_start_sampling(struct counting *counting);
+
+/* The rare paths of counting_enter and counting_leave. */
 uint64_t counting_read_when_due(struct counting *counting, uint64_t enter_ticks, uint64_t now);
 const uint64_t *counting_end_sample(struct counting *counting, uint64_t from_ticks, uint64_t now);
-
 const uint64_t *counting_end_long_burst(struct counting *counting, uint64_t from_ticks,
                                         uint64_t now);
 

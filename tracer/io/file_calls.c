@@ -4,8 +4,9 @@
 #include "tracer/core/call_path.h"
 #include "tracer/io/formatting.h"
 
-/* Reads or writes of one file join a run (struct file_run) while each is smaller and closer to the
- * one before than this, and the run is no longer. Samples must not fall in step with runs. */
+/* Reads or writes of one file are merged into a run (struct file_run) while each is under
+ * SMALL_BYTES and within RUN_GAP_NS of the last, for up to RUN_NS. That is not a round number, so
+ * that runs do not fall in step with the sampler's timer. */
 enum { SMALL_BYTES = 64 << 10, RUN_GAP_NS = 200000, RUN_NS = 7300000 };
 
 static uint32_t routines[IO_ROUTINES]; /* in the journal; 0 until the first call */

@@ -2,7 +2,7 @@
  * the system calls, and is I/O too. formatting.c intercepts C's calls, and runtimes.c those of
  * gfortran and libstdc++.
  *
- * Two readings of the clock would slow such a call down by half. So the calls are only counted, a
+ * Two readings of the clock cost too much for so short a call. So the calls are only counted, a
  * sample of them is timed, and their time is added to the thread's next read or write. */
 #ifndef TRACER_IO_FORMATTING_H
 #define TRACER_IO_FORMATTING_H
