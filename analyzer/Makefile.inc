@@ -5,12 +5,13 @@ libanalyzer_la_SOURCES = \
 	analyzer/compare/normalization.c \
 	analyzer/compare/result_set.c analyzer/compare/result_set.h \
 	analyzer/compare/thresholds.c \
+	analyzer/export/event_tables.c analyzer/export/event_tables.h \
+	analyzer/export/phase_bursts.c analyzer/export/phase_bursts.h \
 	analyzer/findings/candidates.h \
 	analyzer/findings/chain_work.c analyzer/findings/chain_work.h \
 	analyzer/findings/code_profile.c analyzer/findings/code_profile.h \
-	analyzer/findings/culprits.c analyzer/findings/culprits.h \
-	analyzer/findings/serialization.c analyzer/phases/balancing.h \
 	analyzer/findings/communication.c \
+	analyzer/findings/culprits.c analyzer/findings/culprits.h \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
 	analyzer/findings/findings.c analyzer/findings/findings.h \
 	analyzer/findings/imbalance.c analyzer/findings/imbalance.h \
@@ -18,35 +19,37 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/leads.h \
 	analyzer/findings/measurement.c \
 	analyzer/findings/scenario.c analyzer/findings/scenario.h \
+	analyzer/findings/serialization.c \
 	analyzer/findings/slow_cores.c analyzer/findings/slow_cores.h \
 	analyzer/findings/threads.c \
 	analyzer/findings/trends.c \
-	analyzer/metrics/counters.c analyzer/metrics/node.h \
+	analyzer/metrics/counters.c \
 	analyzer/metrics/efficiency.c analyzer/metrics/efficiency.h \
+	analyzer/metrics/event_totals.c analyzer/metrics/event_totals.h \
 	analyzer/metrics/expression.c analyzer/metrics/expression.h \
 	analyzer/metrics/factors.c analyzer/metrics/factors.h \
-	analyzer/metrics/formulas.c \
-	analyzer/metrics/event_totals.c analyzer/metrics/event_totals.h \
 	analyzer/metrics/formula_gaps.c analyzer/metrics/formula_gaps.h \
+	analyzer/metrics/formulas.c \
 	analyzer/metrics/from_totals.c analyzer/metrics/from_totals.h \
+	analyzer/metrics/node.h \
 	analyzer/metrics/per_iteration.c \
 	analyzer/metrics/projection.c \
 	analyzer/metrics/scaling.c analyzer/metrics/scaling.h \
 	analyzer/metrics/sensors.c \
 	analyzer/metrics/teams.c analyzer/metrics/teams.h \
 	analyzer/metrics/useful_time.c analyzer/metrics/useful_time.h \
+	analyzer/phases/balancing.h \
 	analyzer/phases/blame.c analyzer/phases/blame.h \
-	analyzer/phases/code.c analyzer/phases/code.h analyzer/results/code_tree.h \
-	analyzer/phases/marks.c analyzer/phases/marks.h analyzer/study/scopes.c \
-	analyzer/study/shares.c analyzer/study/shares.h \
-	analyzer/report/sections/scopes.c analyzer/window/nest.c analyzer/window/nest.h \
-	analyzer/phases/instances.c analyzer/phases/instances.h \
-	analyzer/phases/joining.c analyzer/phases/open_regions.h \
 	analyzer/phases/cells.c analyzer/phases/cells.h \
+	analyzer/phases/code.c analyzer/phases/code.h \
 	analyzer/phases/density.c analyzer/phases/density.h \
 	analyzer/phases/features.c analyzer/phases/features.h \
 	analyzer/phases/histogram.c \
+	analyzer/phases/instances.c analyzer/phases/instances.h \
+	analyzer/phases/joining.c \
+	analyzer/phases/marks.c analyzer/phases/marks.h \
 	analyzer/phases/naming.c analyzer/phases/naming.h \
+	analyzer/phases/open_regions.h \
 	analyzer/phases/phases.c analyzer/phases/phases.h \
 	analyzer/phases/refine.c analyzer/phases/refine.h \
 	analyzer/phases/tally.c analyzer/phases/tally.h \
@@ -77,6 +80,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/sections/report.c \
 	analyzer/report/sections/runs.c \
 	analyzer/report/sections/scaling.c \
+	analyzer/report/sections/scopes.c \
 	analyzer/report/sections/sections.h \
 	analyzer/report/sections/simulation.c \
 	analyzer/report/sections/summary.c \
@@ -97,6 +101,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/writers/table_view.c analyzer/report/writers/table_view.h \
 	analyzer/report/writers/text.c \
 	analyzer/report/writers/writers.c analyzer/report/writers/writers.h \
+	analyzer/results/code_tree.h \
 	analyzer/results/comparison.h \
 	analyzer/results/findings.h \
 	analyzer/results/metrics.c analyzer/results/metrics.h \
@@ -110,10 +115,13 @@ libanalyzer_la_SOURCES = \
 	analyzer/results/timeline.h \
 	analyzer/results/waits.h \
 	analyzer/study/analyses.c analyzer/study/analyses.h \
+	analyzer/study/scopes.c \
+	analyzer/study/shares.c analyzer/study/shares.h \
 	analyzer/study/simulation.c analyzer/study/simulation.h \
 	analyzer/study/study.c analyzer/study/study.h \
 	analyzer/study/titles.c \
 	analyzer/window/iterations.c analyzer/window/iterations.h \
+	analyzer/window/nest.c analyzer/window/nest.h \
 	analyzer/window/period.c analyzer/window/period.h \
 	analyzer/window/window.c analyzer/window/window.h
 libanalyzer_la_LIBADD = libsimulator.la
@@ -136,11 +144,11 @@ poptrace_SOURCES = $(OUT_OF_MEMORY) \
 	analyzer/commands/console.c analyzer/commands/console.h \
 	analyzer/commands/convert.c \
 	analyzer/commands/info.c \
+	analyzer/commands/installed_files.c \
 	analyzer/commands/main.c \
 	analyzer/commands/options.c analyzer/commands/options.h \
 	analyzer/commands/output.c analyzer/commands/output.h \
 	analyzer/commands/present.c analyzer/commands/present.h \
-	analyzer/commands/installed_files.c \
 	analyzer/commands/profile.c \
 	analyzer/commands/recover.c \
 	analyzer/commands/report.c \

@@ -48,7 +48,7 @@ libformats_la_SOURCES = \
 	formats/model/interval_log.c formats/model/interval_log.h \
 	formats/model/loading.c formats/model/loading.h \
 	formats/model/memory_budget.c formats/model/memory_budget.h \
-	formats/model/message.h \
+	formats/model/derived.h formats/model/message.h \
 	formats/model/number.h \
 	formats/model/partition.c formats/model/partition.h \
 	formats/model/polls.h \

@@ -8,7 +8,7 @@
 #include "formats/paraver/vocabulary.h"
 #include "formats/perfetto/write.h"
 
-static bool write_otf2(struct trace *trace, message_lister *list_messages UNUSED,
+static bool write_otf2(struct trace *trace, const struct derived *derived UNUSED,
                        const struct staging *staging, const char *name, struct error *error)
 {
     char stem[PATH_MAX];
@@ -28,7 +28,7 @@ const struct trace_format trace_formats[] = {
     {.name = "Paraver", .endings = {".prv", ".prv.gz"},
      .signature = {PARAVER_MAGIC, ANY_OFFSET, PLAIN_OR_GZIPPED},
      .read = paraver_read, .write = paraver_write, .side_endings = {".pcf", ".row"}},
-    {.name = "Perfetto", .endings = {".json"}, .write = perfetto_write},
+    {.name = "Perfetto", .endings = {".json"}, .write = perfetto_write, .shows_phases = true},
     {.name = "folded stacks", .endings = {".folded"}, .write = folded_write},
     {0},
 };

@@ -3,7 +3,7 @@
 #define FORMATS_TABLE_H
 
 #include "common/staging.h"
-#include "formats/model/message.h"
+#include "formats/model/derived.h"
 #include "formats/model/partition.h"
 
 /* A signature's offset that stands for any place in the text with which a file begins. */
@@ -17,8 +17,8 @@ struct signature {
 };
 
 /* Writes the file `name` and its side files, and moves them to the staging's destination. The trace
- * can afterwards only be freed. A format that shows messages gets them from `list_messages`. */
-typedef bool trace_writer(struct trace *trace, message_lister *list_messages,
+ * can afterwards only be freed. */
+typedef bool trace_writer(struct trace *trace, const struct derived *derived,
                           const struct staging *staging, const char *name, struct error *error);
 
 enum { MAX_ENDINGS = 2 };
@@ -31,6 +31,7 @@ struct trace_format {
     struct signature signature;
     bool divisible; /* each analysis process can read its own ranks: see partition_read */
 
+    bool shows_phases;                     /* its writer uses derived.phase_bursts */
     trace_writer *write;                   /* NULL if the format is only read */
     const char *side_endings[MAX_ENDINGS]; /* of what is written beside the file, with its stem */
     /* Refuses if writing under this stem would destroy files that are no trace. May be NULL. */

@@ -322,6 +322,14 @@ static bool check_series(struct error *error)
     return !study->phase || !study->merges || FAIL(error, "--phase goes without --merge");
 }
 
+static bool has_optional_value(const struct command *command)
+{
+    for (const struct option_spec *spec = command->own_options; spec && spec->name; spec++)
+        if (spec->value && *spec->value == '[')
+            return true;
+    return false;
+}
+
 static bool check(const struct command *command, struct error *error)
 {
     add_reference();
@@ -331,7 +339,8 @@ static bool check(const struct command *command, struct error *error)
         return FAIL(error, "%s needs %s", command->name, command->operands);
     if (options.operand_count > 1 && command->single_operand)
         return FAIL(error, "%s takes one trace, not %zu%s", command->name, options.operand_count,
-                    command->own_options ? " (an option's [=VALUE] needs its equals sign)" : "");
+                    has_optional_value(command) ? " (an option's [=VALUE] needs its equals sign)"
+                                                : "");
     if (strstr(command->operands, "-o FILE") && !options.output)
         return FAIL(error, "%s needs -o FILE", command->name);
     return !options.table || options.format->audience == FOR_CSV ||

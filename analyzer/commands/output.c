@@ -2,7 +2,6 @@
 
 #include "common/text.h"
 #include "formats/table.h"
-#include "simulator/matching/match.h"
 
 /* --force replaces one trace with its side files, and nothing else. So it is an error if a side
  * file exists without that trace, or belongs to a trace with the format's other ending. */
@@ -27,22 +26,28 @@ static bool check_free(const char *output, bool force, const struct trace_format
     return !format->check_replaceable || format->check_replaceable(stem, error);
 }
 
+bool output_make_folder(const char *path, struct error *error)
+{
+    char folder[PATH_MAX];
+    path_folder(folder, path);
+    return folder_create(folder) || FAIL_ERRNO(error, "cannot write in %s", folder);
+}
+
 enum exit_status output_prepare(const char *path, bool force, struct error *error)
 {
-    char folder[PATH_MAX], stem[PATH_MAX];
+    char stem[PATH_MAX];
     const struct trace_format *format = trace_format_by_ending(path, stem);
     if (!format || !format->write) {
         error_set(error, "%s: a trace is written as %s", path, trace_formats_list(true).text);
         return STATUS_USAGE;
     }
-    path_folder(folder, path);
-    return check_free(path, force, format, stem, error) &&
-                   (folder_create(folder) || FAIL_ERRNO(error, "cannot write in %s", folder))
+    return check_free(path, force, format, stem, error) && output_make_folder(path, error)
                ? STATUS_DONE
                : STATUS_FAILED;
 }
 
-bool output_write(struct trace *trace, const char *path, struct error *error)
+bool output_write(struct trace *trace, const struct derived *derived, const char *path,
+                  struct error *error)
 {
     char folder[PATH_MAX], stem[PATH_MAX];
     struct staging staging;
@@ -50,7 +55,24 @@ bool output_write(struct trace *trace, const char *path, struct error *error)
     path_folder(folder, path);
     if (!staging_begin(&staging, folder, error))
         return false;
-    bool written = format->write(trace, match_list_messages, &staging, path_name(path), error);
+    bool written = format->write(trace, derived, &staging, path_name(path), error);
+    staging_end(&staging);
+    return written;
+}
+
+bool output_fill(const char *path, bool (*fill)(FILE *out, void *context, struct error *error),
+                 void *context, struct error *error)
+{
+    char folder[PATH_MAX];
+    const char *name = path_name(path);
+    struct staging staging;
+    path_folder(folder, path);
+    if (!staging_begin(&staging, folder, error))
+        return false;
+    FILE *out = staging_open(&staging, name, error);
+    bool filled = out && fill(out, context, error);
+    bool written =
+        out && staging_close(out, name, error) && filled && staging_publish(&staging, name, error);
     staging_end(&staging);
     return written;
 }

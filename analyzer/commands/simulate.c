@@ -6,6 +6,7 @@
 #include "analyzer/study/simulation.h"
 #include "common/quantity.h"
 #include "common/text.h"
+#include "simulator/matching/match.h"
 #include "simulator/models/calibrate.h"
 
 #include <math.h>
@@ -190,9 +191,11 @@ static bool simulate(const struct options *options, struct study *study, struct 
         warn_late(run, "the prediction is rough, as it follows " MAIN_THREADS_MISLEAD);
     struct simulation_result result;
     struct page page = page_new(&study->series, options->plot_folder != NULL);
-    bool done = (simulation_run(study->trace, &run->focus, run->phases, &request, &result, error) ||
-                 FAIL_IN(error, "%s", run->trace)) &&
-                (!options->output || output_write(study->trace, options->output, error));
+    bool done =
+        (simulation_run(study->trace, &run->focus, run->phases, &request, &result, error) ||
+         FAIL_IN(error, "%s", run->trace)) &&
+        (!options->output || output_write(study->trace, &(struct derived){match_list_messages},
+                                          options->output, error));
     if (done) {
         warn_of_poor_fit(run, result.calibrated_s);
         runs_section(&page, RUNS_SINGLE);

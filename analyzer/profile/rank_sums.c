@@ -92,15 +92,10 @@ static void add_call(struct profiling *profiling, const struct step *step, doubl
     double count = 1, bytes = 0;
     add_message_times(profiling, step, time_ns);
     for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
-        bool sized = op->kind == OP_TRANSFER ||
-                     (op_posts(op) && op_has_comm(op) && !(op->mode & MODE_SIGNAL));
+        bool sized = op_has_size(op);
         count += op->kind == OP_POLLS ? (double)op->count - 1 : 0;
         call->sized += sized;
-        if (sized)
-            bytes +=
-                (double)(op->kind == OP_COLLECTIVE
-                             ? collective_payload(op, comm_size(&profiling->trace->comms, op->comm))
-                             : op->bytes);
+        bytes += sized ? (double)op_payload(profiling->trace, op) : 0;
         if (sized && op->kind == OP_SEND)
             add_send(profiling, op);
     }

@@ -139,6 +139,13 @@ struct phases {
     bool is_by_values; /* the phases are plain clusters, as the user chose how to find them */
 };
 
+static inline void phases_clear(struct phases *phases)
+{
+    cells_free(&phases->cells);
+    names_free(&phases->counter_names);
+    free(phases->shares);
+}
+
 /* `thread` is an index in the trace. Label 0 has the bursts that are in no phase. */
 static inline const struct thread_share *phases_share(const struct phases *phases, size_t thread,
                                                       size_t label)

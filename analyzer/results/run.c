@@ -27,11 +27,8 @@ void run_free(struct run *run)
     }
     if (run->sensors)
         ARRAY_FREE(&run->sensors->mappings);
-    if (run->phases) {
-        cells_free(&run->phases->cells);
-        names_free(&run->phases->counter_names);
-        free(run->phases->shares);
-    }
+    if (run->phases)
+        phases_clear(run->phases);
     if (run->profile) {
         names_free(&run->profile->names);
         ARRAY_FREE(&run->profile->calls);

@@ -20,7 +20,7 @@ struct rank_summary {
 };
 
 struct summary {
-    const char *path, *format, *producer, *command;
+    const char *path, *format, *producer, *command, *date, *cpu_name, *mpi_library;
     size_t threads, nodes;
     double duration_s;
     uint64_t calls, records;

@@ -80,7 +80,7 @@ static void put_lines(FILE *out, const struct function_tree *tree)
     }
 }
 
-bool folded_write(struct trace *trace, message_lister *list_messages UNUSED,
+bool folded_write(struct trace *trace, const struct derived *derived UNUSED,
                   const struct staging *staging, const char *name, struct error *error)
 {
     FILE *out = staging_open(staging, name, error);

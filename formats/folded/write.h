@@ -5,9 +5,9 @@
 #define FORMATS_FOLDED_WRITE_H
 
 #include "common/staging.h"
-#include "formats/model/message.h"
+#include "formats/model/derived.h"
 
-bool folded_write(struct trace *trace, message_lister *list_messages, const struct staging *staging,
+bool folded_write(struct trace *trace, const struct derived *derived, const struct staging *staging,
                   const char *name, struct error *error);
 
 #endif

@@ -104,6 +104,8 @@ enum journal_note {
     JOURNAL_SAMPLING, /* becomes NOTE_SAMPLING */
     JOURNAL_LABEL,
     JOURNAL_PROCESSOR, /* becomes NOTE_PROCESSOR */
+    JOURNAL_CPU_NAME,  /* of rank 0 alone, like the next */
+    JOURNAL_MPI_LIBRARY,
 };
 
 /* A site is a frame and the site that called it. It is stored as numbers (formats/model/number.h):

@@ -97,6 +97,10 @@ static void add_note(struct trace *trace, uint32_t rank, const struct journal_de
             trace_set_text(trace, &trace->notes[NOTE_COMMAND], note->data);
     } else if (note->id == JOURNAL_LABEL) {
         trace_set_text(trace, &trace->notes[NOTE_LABEL], note->data);
+    } else if (note->id == JOURNAL_CPU_NAME) {
+        trace_set_text(trace, &trace->notes[NOTE_CPU_NAME], note->data);
+    } else if (note->id == JOURNAL_MPI_LIBRARY) {
+        trace_set_text(trace, &trace->notes[NOTE_MPI_LIBRARY], note->data);
     } else if (note->id == JOURNAL_PROCESSOR) {
         add_processor(trace, note->data);
     } else if (note->id == JOURNAL_THREADS) {
@@ -260,6 +264,8 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     struct trace *trace = merging->trace;
     uint32_t index = journal->header.rank;
     struct rank *rank = &trace->ranks.items[index];
+    if (!trace->notes[NOTE_DATE])
+        trace_set_date(trace, journal->references.items[0].wall_ns);
     ARRAY_PUSH(&maps->routines, 0);
     trace_set_text(trace, &rank->texts[TEXT_NODE], journal->header.host);
     compare_lifetimes(merging, journal, rank->texts[TEXT_NODE]);

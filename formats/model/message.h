@@ -1,5 +1,4 @@
-/* A send together with its receive. Some writers of trace files need both ends, but matching is the
- * simulator's work, which formats/ may not call. So their caller passes them a message_lister. */
+/* A send together with its receive. */
 #ifndef FORMATS_MODEL_MESSAGE_H
 #define FORMATS_MODEL_MESSAGE_H
 

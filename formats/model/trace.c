@@ -2,6 +2,8 @@
 
 #include "formats/model/totals.h"
 
+#include <time.h>
+
 struct trace *trace_create(struct resources resources)
 {
     struct trace *trace = allocate(1, sizeof *trace);
@@ -138,6 +140,16 @@ uint64_t trace_samples(const struct trace *trace)
     FOR_EACH (const struct thread, thread, &trace->threads)
         samples += thread->samples;
     return samples;
+}
+
+void trace_set_date(struct trace *trace, int64_t wall_ns)
+{
+    const time_t year_2000 = 946684800, seconds = wall_ns / 1000000000;
+    char text[32];
+    struct tm date;
+    if (seconds >= year_2000 && gmtime_r(&seconds, &date) &&
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M UTC", &date))
+        trace_set_text(trace, &trace->notes[NOTE_DATE], text);
 }
 
 struct track *trace_add_track(struct trace *trace, enum track_kind kind, int32_t rank,

@@ -98,6 +98,9 @@ enum trace_note {
     NOTE_SAMPLING,    /* why samples are missing, or stop early */
     NOTE_LABEL,       /* of `record --label` */
     NOTE_PROCESSOR,   /* which one the counters are of, as doc/node.md describes */
+    NOTE_DATE,        /* when the run began */
+    NOTE_CPU_NAME,    /* that of rank 0, as its maker calls it */
+    NOTE_MPI_LIBRARY, /* its name and version */
     NOTE_COUNT
 };
 
@@ -161,6 +164,9 @@ uint32_t trace_add_routine(struct trace *trace, const char *name);
 void trace_set_text(struct trace *trace, uint32_t *id, const char *text);
 const char *trace_text(const struct trace *trace, uint32_t id);
 
+/* Sets NOTE_DATE from nanoseconds since 1970. A clock that was never set gives none. */
+void trace_set_date(struct trace *trace, int64_t wall_ns);
+
 /* The pointer is valid until the next track is added. */
 struct track *trace_add_track(struct trace *trace, enum track_kind kind, int32_t rank,
                               const char *name);
@@ -201,6 +207,20 @@ static inline bool step_is_file_io(const struct trace *trace, const struct step 
     for (uint32_t i = 0; i < step->op_count; i++)
         io |= (step->ops[i].mode & MODE_FILE) != 0;
     return io;
+}
+
+/* Whether the op starts a message, a collective or a one-sided access. */
+static inline bool op_has_size(const struct op *op)
+{
+    return op->kind == OP_TRANSFER ||
+           (op_posts(op) && op_has_comm(op) && !(op->mode & MODE_SIGNAL));
+}
+
+/* Its bytes as users count them, which for a collective are those of one member's buffer. */
+static inline uint64_t op_payload(const struct trace *trace, const struct op *op)
+{
+    return op->kind == OP_COLLECTIVE ? collective_payload(op, comm_size(&trace->comms, op->comm))
+                                     : op->bytes;
 }
 
 static inline bool rank_is_present(const struct trace *trace, size_t rank)

@@ -153,6 +153,7 @@ static void describe_ranks(const struct definitions *definitions, struct trace *
 
 static void read_notes(const struct raw_definitions *raw, struct trace *trace)
 {
+    trace_set_date(trace, raw->date_ns);
     FOR_EACH (const struct raw_definition, property, &raw->of[DEFINES_TREE_PROPERTY]) {
         const char *name = name_of(raw, property);
         size_t note = index_of(extension_notes, NOTE_COUNT, name);

@@ -14,9 +14,10 @@ const struct extension_attribute_definition extension_attributes[ATTRIBUTE_COUNT
 };
 
 const char *const extension_notes[NOTE_COUNT] = {
-    EXTENSION_PREFIX "producer",  EXTENSION_PREFIX "command",     EXTENSION_PREFIX "no_counters",
-    EXTENSION_PREFIX "no_replay", EXTENSION_PREFIX "runtime",     EXTENSION_PREFIX_2 "sampling",
-    EXTENSION_PREFIX_2 "label",   EXTENSION_PREFIX_2 "processor",
+    EXTENSION_PREFIX "producer",   EXTENSION_PREFIX "command",       EXTENSION_PREFIX "no_counters",
+    EXTENSION_PREFIX "no_replay",  EXTENSION_PREFIX "runtime",       EXTENSION_PREFIX_2 "sampling",
+    EXTENSION_PREFIX_2 "label",    EXTENSION_PREFIX_2 "processor",   EXTENSION_PREFIX_2 "date",
+    EXTENSION_PREFIX_2 "cpu_name", EXTENSION_PREFIX_2 "mpi_library",
 };
 
 const char *const extension_facts[FACT_COUNT] = {

@@ -9,11 +9,12 @@ static OTF2_CallbackCode define(struct raw_definitions *raw, enum definition_kin
 }
 
 static OTF2_CallbackCode on_clock(void *context, uint64_t resolution, uint64_t offset,
-                                  uint64_t length UNUSED, uint64_t date UNUSED)
+                                  uint64_t length UNUSED, uint64_t date)
 {
     struct raw_definitions *raw = context;
     raw->ticks_per_second = resolution;
     raw->origin_ticks = offset;
+    raw->date_ns = date <= INT64_MAX ? (int64_t)date : 0;
     return OTF2_CALLBACK_SUCCESS;
 }
 

@@ -37,6 +37,7 @@ struct raw_definition {
 
 struct raw_definitions {
     uint64_t ticks_per_second, origin_ticks;
+    int64_t date_ns; /* of the origin, since 1970; 0 if it is not given */
     ARRAY(struct raw_definition) of[DEFINES_KIND_COUNT];
     ARRAY(uint64_t) members; /* of all groups and counter sets, one after another */
     struct names strings;

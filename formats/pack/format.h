@@ -8,7 +8,7 @@
 #define FORMATS_PACK_FORMAT_H
 
 #include "common/staging.h"
-#include "formats/model/message.h"
+#include "formats/model/derived.h"
 #include "formats/model/trace.h"
 #include <stdint.h>
 
@@ -34,7 +34,7 @@ struct pack_extent {
 bool pack_read(const char *path, struct trace *trace, struct error *error);
 
 /* write.c. This may consume the trace's steps, so the trace can only be freed afterwards. */
-bool pack_write(struct trace *trace, message_lister *list_messages, const struct staging *staging,
+bool pack_write(struct trace *trace, const struct derived *derived, const struct staging *staging,
                 const char *name, struct error *error);
 
 #endif

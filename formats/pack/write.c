@@ -201,7 +201,7 @@ static bool write_all(struct packing *packing, struct error *error)
     return true;
 }
 
-bool pack_write(struct trace *trace, message_lister *list_messages UNUSED,
+bool pack_write(struct trace *trace, const struct derived *derived UNUSED,
                 const struct staging *staging, const char *name, struct error *error)
 {
     struct packing packing = {.trace = trace, .file = staging_open(staging, name, error)};

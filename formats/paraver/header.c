@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
 #define MALFORMED(error, what) FAIL(error, "its header is malformed where it should give %s", what)
 
@@ -55,6 +56,13 @@ static bool parse_application(const char **at, struct paraver_header *header, st
     return true;
 }
 
+static void parse_date(const char *text, struct paraver_header *header)
+{
+    struct tm date = {0};
+    if (strptime(text + strcspn(text, "("), "(%d/%m/%Y at %H:%M", &date) && date.tm_year >= 100)
+        strftime(header->date, sizeof header->date, "%Y-%m-%d %H:%M", &date);
+}
+
 bool header_parse(const char *text, const struct trace *trace, struct paraver_header *header,
                   struct error *error)
 {
@@ -63,6 +71,7 @@ bool header_parse(const char *text, const struct trace *trace, struct paraver_he
     if (!at)
         return MALFORMED(error, "the date");
     at++;
+    parse_date(text, header);
     if (!parse_duration(&at, header, error))
         return false;
     if (!take_char(&at, ':') || !take_number(&at, &nodes))

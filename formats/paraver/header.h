@@ -20,6 +20,7 @@ struct paraver_header {
     ARRAY(struct paraver_application) applications;
     ARRAY(struct paraver_task) tasks;
     size_t streams; /* the number of threads in the file */
+    char date[32];  /* when the file was written, in local time; or empty */
 };
 
 bool header_parse(const char *text, const struct trace *trace, struct paraver_header *header,

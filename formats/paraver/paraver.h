@@ -3,14 +3,14 @@
 #define FORMATS_PARAVER_PARAVER_H
 
 #include "common/staging.h"
-#include "formats/model/message.h"
+#include "formats/model/derived.h"
 #include "formats/model/trace.h"
 
 /* read.c */
 bool paraver_read(const char *path, struct trace *trace, struct error *error);
 
 /* write.c */
-bool paraver_write(struct trace *trace, message_lister *list_messages,
+bool paraver_write(struct trace *trace, const struct derived *derived,
                    const struct staging *staging, const char *name, struct error *error);
 
 #endif

@@ -165,6 +165,7 @@ static void adopt_draft(struct reading *reading, size_t chosen)
         comms_add(&trace->comms,
                   (struct comm){trace->comms.items[trace->world].group, NO_ID, trace->world});
     trace->flags |= scan->edited ? TRACE_CUT_OUT : 0;
+    trace_set_text(trace, &trace->notes[NOTE_DATE], scan->header.date);
 }
 
 static bool adopt_stored_definitions(struct reading *reading, struct error *error)

@@ -391,7 +391,7 @@ static bool put_all(struct writer *writer, message_lister *list_messages)
     return written;
 }
 
-bool paraver_write(struct trace *trace, message_lister *list_messages,
+bool paraver_write(struct trace *trace, const struct derived *derived,
                    const struct staging *staging, const char *name, struct error *error)
 {
     char path[PATH_MAX];
@@ -405,7 +405,7 @@ bool paraver_write(struct trace *trace, message_lister *list_messages,
                             .calls = allocate(trace->routines.count, sizeof *writer.calls),
                             .error = error};
     store_init(&writer.store, trace_memory_share(trace) / 2);
-    bool written = put_all(&writer, list_messages);
+    bool written = put_all(&writer, derived->list_messages);
     int code;
     gzerror(out, &code);
     if ((gzclose(out) != Z_OK || code != Z_OK) && written)

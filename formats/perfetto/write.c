@@ -14,9 +14,10 @@
 struct writer {
     const struct trace *trace;
     FILE *out;
-    char **routines, **functions; /* their names as JSON strings, by id */
-    char **sites;                 /* the arguments that describe each, once it has been used */
-    uint64_t flows;               /* messages written so far */
+    struct interval_log *phase_bursts;      /* or NULL */
+    char **routines, **functions, **phases; /* their names as JSON strings, by id */
+    char **sites;   /* the arguments that describe each, once it has been used */
+    uint64_t flows; /* messages written so far */
 };
 
 static char *quote(const char *text)
@@ -109,6 +110,20 @@ static void put_samples(const struct writer *writer, size_t thread, const struct
     }
 }
 
+/* Those that end by that time, from number `*next` on. */
+static void put_phase_bursts(const struct writer *writer, size_t thread, size_t *next,
+                             int64_t until_ns)
+{
+    for (const struct logged_interval *burst;
+         writer->phase_bursts && (burst = interval_log_at(writer->phase_bursts, thread, *next)) &&
+         burst->time.to_ns <= until_ns;
+         ++*next) {
+        begin_event(writer, 'X', thread, burst->time.from_ns);
+        put_microseconds(writer->out, "dur", burst->time.to_ns - burst->time.from_ns);
+        fprintf(writer->out, ",\"cat\":\"phase\",\"name\":%s}", writer->phases[burst->value]);
+    }
+}
+
 static bool put_thread(const struct writer *writer, size_t index, struct error *error)
 {
     const struct thread *thread = &writer->trace->threads.items[index];
@@ -122,8 +137,9 @@ static bool put_thread(const struct writer *writer, size_t index, struct error *
     fprintf(writer->out, ",\"name\":\"thread_name\",\"args\":{\"name\":\"thread %u\"}}",
             thread->index);
     struct cursor cursor = cursor_open(writer->trace, thread, error);
-    for (size_t depth = 0; !ferror(writer->out) && cursor_next(&cursor);) {
+    for (size_t depth = 0, bursts = 0; !ferror(writer->out) && cursor_next(&cursor);) {
         const struct step *step = &cursor.step;
+        put_phase_bursts(writer, index, &bursts, step->enter_ns);
         put_samples(writer, index, &cursor);
         size_t closing = step->kind == STEP_END     ? depth
                          : step->kind == STEP_LEAVE ? MINIMUM(depth, 1)
@@ -176,18 +192,22 @@ static bool put_all(struct writer *writer, message_lister *list_messages, struct
     return listed;
 }
 
-bool perfetto_write(struct trace *trace, message_lister *list_messages,
+bool perfetto_write(struct trace *trace, const struct derived *derived,
                     const struct staging *staging, const char *name, struct error *error)
 {
-    struct writer writer = {.trace = trace, .out = staging_open(staging, name, error)};
+    struct writer writer = {.trace = trace,
+                            .out = staging_open(staging, name, error),
+                            .phase_bursts = derived->phase_bursts};
     if (!writer.out)
         return false;
     writer.routines = quote_all(&trace->routine_names);
     writer.functions = quote_all(&trace->tree.names);
+    writer.phases = writer.phase_bursts ? quote_all(derived->phase_names) : NULL;
     writer.sites = allocate(trace->tree.sites.count, sizeof *writer.sites);
-    bool written = put_all(&writer, list_messages, error);
+    bool written = put_all(&writer, derived->list_messages, error);
     free_all(writer.routines, trace->routine_names.count);
     free_all(writer.functions, trace->tree.names.count);
+    free_all(writer.phases, writer.phases ? derived->phase_names->count : 0);
     free_all(writer.sites, trace->tree.sites.count);
     return staging_close(writer.out, name, error) && written &&
            staging_publish(staging, name, error);

@@ -1,4 +1,4 @@
-/* Notes the command line and the CPU binding of the process in its journal. */
+/* Notes the command line, the processor and the CPU binding of the process in its journal. */
 #include "tracer/core/recorder.h"
 
 #include "common/text.h"
@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 void process_note_command(void)
@@ -20,6 +21,29 @@ void process_note_command(void)
         if (!words[i])
             words[i] = ' ';
     recorder_note(JOURNAL_COMMAND, "%s", words);
+}
+
+/* The first processor's entry is enough. Arm's has no name, and gets that of the architecture. */
+void process_note_cpu_name(void)
+{
+    static const char *const keys[] = {"\nmodel name\t", "\ncpu\t"};
+    char text[1000] = "";
+    struct utsname system;
+    int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+    bool is_read = fd >= 0 && read(fd, text, sizeof text - 1) > 0;
+    if (fd >= 0)
+        close(fd);
+    for (size_t i = 0; is_read && i < COUNT_OF(keys); i++) {
+        const char *name = strstr(text, keys[i]);
+        if (name) {
+            name += strlen(keys[i]);
+            name += strspn(name, "\t: ");
+            recorder_note(JOURNAL_CPU_NAME, "%.*s", (int)strcspn(name, "\n"), name);
+            return;
+        }
+    }
+    if (uname(&system) == 0)
+        recorder_note(JOURNAL_CPU_NAME, "%s", system.machine);
 }
 
 void process_note_binding(void)

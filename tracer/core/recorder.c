@@ -159,6 +159,8 @@ static bool start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_refe
     pthread_atfork(NULL, NULL, after_fork);
     process_note_command();
     process_note_binding();
+    if (rank == 0)
+        process_note_cpu_name();
     if (recorder.settings.label)
         recorder_note(JOURNAL_LABEL, "%s", recorder.settings.label);
     drop_what_summary_lacks();

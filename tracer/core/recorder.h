@@ -135,6 +135,7 @@ void heartbeat_stop(void);
 
 /* process.c */
 void process_note_command(void);
+void process_note_cpu_name(void);
 void process_note_binding(void);
 
 #endif

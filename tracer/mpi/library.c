@@ -34,7 +34,17 @@ static bool bind_queries(void *library)
            BIND(Dist_graph_neighbors_count) && BIND(Dist_graph_neighbors);
 }
 
-static bool is_of_mpich_family(const char *version)
+static char version[8192 + 1];
+
+const char *library_name(void)
+{
+    version[strcspn(version, ",\n")] = '\0';
+    for (char *tab = version; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+    return version;
+}
+
+static bool is_of_mpich_family(void)
 {
     static const char *const family[] = {"MPICH", "MVAPICH", "Intel(R) MPI"};
     for (size_t i = 0; i < COUNT_OF(family); i++)
@@ -45,7 +55,6 @@ static bool is_of_mpich_family(const char *version)
 
 bool library_identify(const void *start_function, struct error *error)
 {
-    static char version[8192 + 1];
     int (*get_version)(char *, int *);
     int length;
     Dl_info place;
@@ -60,7 +69,7 @@ bool library_identify(const void *start_function, struct error *error)
     /* Both families can also be built for the standard interface of MPI 5, which is a third one. */
     bool standard = strstr(path_name(place.dli_fname), "_abi") != NULL;
     bool open_mpi = !standard && address_of("ompi_mpi_comm_world");
-    bool mpich = !standard && !open_mpi && is_of_mpich_family(version);
+    bool mpich = !standard && !open_mpi && is_of_mpich_family();
 #if HAVE_OPENMPI
     if (open_mpi)
         abi_facts_openmpi(&abi, address_of);

@@ -45,6 +45,9 @@ extern struct queries mpi;
  * its ABI. */
 bool library_identify(const void *start_function, struct error *error);
 
+/* Afterwards: the start of what it says of itself, as in "Open MPI v4.1.4". */
+const char *library_name(void);
+
 /* An int handle arrives with anything in the upper half of its word. */
 static inline word handle_of(word argument)
 {

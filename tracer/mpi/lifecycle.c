@@ -71,6 +71,8 @@ static bool start(const struct call *call, const void *session, struct clock_ref
         mpi.Group_free(&group);
         return false;
     }
+    if (rank == 0)
+        recorder_note(JOURNAL_MPI_LIBRARY, "%s", library_name());
     comms_start(group, rank, size);
     return true;
 }

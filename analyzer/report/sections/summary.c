@@ -29,6 +29,9 @@ static void add_for_programs(struct page *page, const struct summary *summary)
     page_text_field(page, "format", summary->format);
     page_text_field(page, "producer", summary->producer);
     page_text_field(page, "command", summary->command);
+    page_text_field(page, "date", summary->date);
+    page_text_field(page, "processor", summary->cpu_name);
+    page_text_field(page, "mpi_library", summary->mpi_library);
     PAGE_COLUMNS(page, {"ranks", NULL, UNIT_COUNT}, {"threads", NULL, UNIT_COUNT},
                  {"nodes", NULL, UNIT_COUNT}, {"duration_s", NULL, UNIT_SECONDS},
                  {"mpi_calls", NULL, UNIT_COUNT}, {"call_records", NULL, UNIT_COUNT},
@@ -102,6 +105,9 @@ static void add_facts(struct page *page, const struct summary *summary)
     add_fact(page, "Format", summary->format);
     add_fact(page, "Producer", summary->producer);
     add_fact(page, "Command", summary->command);
+    add_fact(page, "Date", summary->date);
+    add_fact(page, "Processor", summary->cpu_name);
+    add_fact(page, "MPI", summary->mpi_library);
     add_fact(page, "Ranks", page_format(page, "%zu%s%s", summary->ranks.count, threads, nodes));
     add_fact(page, "Duration", quantity_time(summary->duration_s).text);
     add_fact(page, "MPI calls",
