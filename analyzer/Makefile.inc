@@ -13,6 +13,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/communication.c \
 	analyzer/findings/culprits.c analyzer/findings/culprits.h \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
+	analyzer/findings/exhibits.c analyzer/findings/exhibits.h \
 	analyzer/findings/findings.c analyzer/findings/findings.h \
 	analyzer/findings/imbalance.c analyzer/findings/imbalance.h \
 	analyzer/findings/imbalance_text.c \
@@ -23,6 +24,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/slow_cores.c analyzer/findings/slow_cores.h \
 	analyzer/findings/threads.c \
 	analyzer/findings/trends.c \
+	analyzer/metrics/background.c analyzer/metrics/background.h \
 	analyzer/metrics/counters.c \
 	analyzer/metrics/efficiency.c analyzer/metrics/efficiency.h \
 	analyzer/metrics/event_totals.c analyzer/metrics/event_totals.h \
@@ -62,21 +64,30 @@ libanalyzer_la_SOURCES = \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/rank_sums.c analyzer/profile/rank_sums.h \
 	analyzer/profile/summary.c \
-	analyzer/profile/timeline.c \
 	analyzer/profile/tree_rows.c analyzer/profile/tree_rows.h \
 	analyzer/profile/waits.c \
 	analyzer/report/chart.c analyzer/report/chart.h \
 	analyzer/report/escape.c analyzer/report/escape.h \
+	analyzer/report/json_text.c analyzer/report/json_text.h \
 	analyzer/report/page.c analyzer/report/page.h \
+	analyzer/report/sections/analyst_notes.c \
+	analyzer/report/sections/assessment.h \
+	analyzer/report/sections/background.c \
 	analyzer/report/sections/comparison.c \
+	analyzer/report/sections/exhibits.c \
 	analyzer/report/sections/findings.c \
+	analyzer/report/sections/flame.c \
+	analyzer/report/sections/focus.c \
 	analyzer/report/sections/functions.c \
 	analyzer/report/sections/iterations.c \
+	analyzer/report/sections/low_factors.c \
+	analyzer/report/sections/matrix.c \
 	analyzer/report/sections/node.c \
 	analyzer/report/sections/phase_pictures.c \
 	analyzer/report/sections/phases.c \
 	analyzer/report/sections/pop_table.c \
 	analyzer/report/sections/profile.c \
+	analyzer/report/sections/rank_map.c \
 	analyzer/report/sections/report.c \
 	analyzer/report/sections/runs.c \
 	analyzer/report/sections/scaling.c \
@@ -84,10 +95,14 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/sections/sections.h \
 	analyzer/report/sections/simulation.c \
 	analyzer/report/sections/summary.c \
-	analyzer/report/sections/timeline.c \
+	analyzer/report/sections/terms.c \
+	analyzer/report/sections/timeline.c analyzer/report/sections/timeline.h \
+	analyzer/report/sections/timeline_data.c \
+	analyzer/report/sections/timeline_figure.c \
+	analyzer/report/sections/timeline_legend.c \
 	analyzer/report/sections/verdict.c \
 	analyzer/report/sections/waits.c \
-	analyzer/report/sections/zoomable.c \
+	analyzer/report/sections/widgets.h \
 	analyzer/report/text_buffer.h \
 	analyzer/report/value.c analyzer/report/value.h \
 	analyzer/report/writers/csv.c \
@@ -95,7 +110,10 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/writers/heatmap.c \
 	analyzer/report/writers/html.c \
 	analyzer/report/writers/html_pictures.c analyzer/report/writers/html_pictures.h \
+	analyzer/report/writers/html_tables.c analyzer/report/writers/html_tables.h \
+	analyzer/report/writers/html_text.c analyzer/report/writers/html_text.h \
 	analyzer/report/writers/json.c \
+	analyzer/report/writers/markdown_report.c \
 	analyzer/report/writers/markup.c \
 	analyzer/report/writers/plot_files.c analyzer/report/writers/plot_files.h \
 	analyzer/report/writers/table_view.c analyzer/report/writers/table_view.h \
@@ -112,7 +130,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/results/simulation.h \
 	analyzer/results/summary.h \
 	analyzer/results/time_by_key.c analyzer/results/time_by_key.h \
-	analyzer/results/timeline.h \
+	analyzer/results/timeline.c analyzer/results/timeline.h \
 	analyzer/results/waits.h \
 	analyzer/study/analyses.c analyzer/study/analyses.h \
 	analyzer/study/scopes.c \
@@ -120,19 +138,35 @@ libanalyzer_la_SOURCES = \
 	analyzer/study/simulation.c analyzer/study/simulation.h \
 	analyzer/study/study.c analyzer/study/study.h \
 	analyzer/study/titles.c \
+	analyzer/timeline/activities.c analyzer/timeline/activities.h \
+	analyzer/timeline/devices.c \
+	analyzer/timeline/events.c \
+	analyzer/timeline/instances.c analyzer/timeline/instances.h \
+	analyzer/timeline/links.c \
+	analyzer/timeline/making.h \
+	analyzer/timeline/spans.c \
+	analyzer/timeline/sums.c \
+	analyzer/timeline/timeline.c analyzer/timeline/timeline.h \
 	analyzer/window/iterations.c analyzer/window/iterations.h \
 	analyzer/window/nest.c analyzer/window/nest.h \
 	analyzer/window/period.c analyzer/window/period.h \
 	analyzer/window/window.c analyzer/window/window.h
 libanalyzer_la_LIBADD = libsimulator.la
 
-REPORT_FILES = $(srcdir)/analyzer/report/writers/report.css $(srcdir)/analyzer/report/writers/report.js
-EXTRA_DIST += analyzer/findings/kinds.def analyzer/results/metrics.def \
-	analyzer/report/writers/report.css analyzer/report/writers/report.js
+# The scripts become one, in this order.
+REPORT_JS = $(srcdir)/analyzer/report/browser/common.js \
+	$(srcdir)/analyzer/report/browser/timeline_data.js $(srcdir)/analyzer/report/browser/timeline_paint.js \
+	$(srcdir)/analyzer/report/browser/timeline_words.js $(srcdir)/analyzer/report/browser/timeline.js \
+	$(srcdir)/analyzer/report/browser/timeline_input.js $(srcdir)/analyzer/report/browser/grid.js \
+	$(srcdir)/analyzer/report/browser/flame.js $(srcdir)/analyzer/report/browser/tables.js \
+	$(srcdir)/analyzer/report/browser/report.js
+REPORT_CSS = $(srcdir)/analyzer/report/browser/report.css
+EXTRA_DIST += analyzer/findings/kinds.def analyzer/results/metrics.def analyzer/report/browser
 nodist_libanalyzer_la_SOURCES = report_files.c
 CLEANFILES += report_files.c
-report_files.c: $(REPORT_FILES)
-	$(AM_V_GEN)$(srcdir)/build-aux/embed $(REPORT_FILES) >$@.part && mv $@.part $@
+report_files.c: $(REPORT_CSS) $(REPORT_JS)
+	$(AM_V_GEN){ $(srcdir)/build-aux/embed report_css $(REPORT_CSS) && \
+	    $(srcdir)/build-aux/embed report_js $(REPORT_JS); } >$@.part && mv $@.part $@
 
 bin_PROGRAMS += poptrace
 
@@ -146,6 +180,7 @@ poptrace_SOURCES = $(OUT_OF_MEMORY) \
 	analyzer/commands/info.c \
 	analyzer/commands/installed_files.c \
 	analyzer/commands/main.c \
+	analyzer/commands/notes_file.c analyzer/commands/notes_file.h \
 	analyzer/commands/options.c analyzer/commands/options.h \
 	analyzer/commands/output.c analyzer/commands/output.h \
 	analyzer/commands/present.c analyzer/commands/present.h \
@@ -154,5 +189,6 @@ poptrace_SOURCES = $(OUT_OF_MEMORY) \
 	analyzer/commands/report.c \
 	analyzer/commands/simulate.c \
 	analyzer/commands/startup.c analyzer/commands/startup.h \
+	analyzer/commands/timeline.c \
 	analyzer/commands/waits.c
 poptrace_LDADD = libanalyzer.la

@@ -7,7 +7,8 @@ dist_doc_DATA = README.md doc/architecture.md doc/compare.md doc/files.md doc/fi
 # The man pages are made of --help, so that the two cannot differ.
 nodist_man1_MANS = man/poptrace.1 man/poptrace-analyze.1 man/poptrace-clusters.1 \
 	man/poptrace-compare.1 man/poptrace-convert.1 man/poptrace-info.1 man/poptrace-profile.1 \
-	man/poptrace-recover.1 man/poptrace-report.1 man/poptrace-simulate.1 man/poptrace-waits.1
+	man/poptrace-recover.1 man/poptrace-report.1 man/poptrace-simulate.1 man/poptrace-timeline.1 \
+	man/poptrace-waits.1
 if HAVE_TRACER
 nodist_man1_MANS += man/poptrace-record.1
 endif

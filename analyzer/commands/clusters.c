@@ -1,5 +1,6 @@
 /* poptrace clusters: the compute phases. */
 #include "analyzer/commands/present.h"
+#include "analyzer/report/sections/timeline.h"
 
 static struct phase_settings settings = {.least_burst_ns = NO_TIME};
 static const char *histogram;
@@ -36,6 +37,8 @@ static void fill(struct page *page)
 static enum exit_status run(struct options *options, struct error *error)
 {
     options->study.parts = PART_PHASES | (options->plot_folder ? PART_TIMELINES : 0);
+    options->study.timeline =
+        (struct timeline_request){.most_ranks = 256, .most_events = 50000, .most_sums = 20000};
     options->study.phases = settings;
     options->study.histogram = histogram;
     options->study.analysis.skips_replay = true;

@@ -48,8 +48,8 @@ struct command {
 };
 
 extern const struct command recover_command, info_command, analyze_command, profile_command,
-    waits_command, clusters_command, simulate_command, report_command, compare_command,
-    convert_command;
+    waits_command, clusters_command, simulate_command, report_command, timeline_command,
+    compare_command, convert_command;
 
 /* The path of a program or module in poptrace's own library folder. It need not exist. */
 bool installed_file_find(char path[PATH_MAX], const char *name, struct error *error);

@@ -12,8 +12,9 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &recover_command,  &info_command,     &analyze_command, &profile_command, &waits_command,
-    &clusters_command, &simulate_command, &report_command,  &compare_command, &convert_command,
+    &recover_command, &info_command,     &analyze_command,  &profile_command,
+    &waits_command,   &clusters_command, &simulate_command, &timeline_command,
+    &report_command,  &compare_command,  &convert_command,
 };
 
 static void print_overview(FILE *out)

@@ -1,6 +1,7 @@
 #include "analyzer/commands/present.h"
 
 #include "analyzer/commands/console.h"
+#include "analyzer/commands/output.h"
 #include "analyzer/report/writers/plot_files.h"
 #include "formats/model/totals.h"
 
@@ -50,4 +51,41 @@ enum exit_status present(const struct options *options, void (*fill)(struct page
     }
     study_free(&study);
     return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+const struct output_format *present_format_of(const char *path, enum format_use use,
+                                              const char *command, struct error *error)
+{
+    const char *dot = strrchr(path, '.');
+    const struct output_format *format = dot ? output_format_named(dot + 1, use) : NULL;
+    char endings[128];
+    output_formats_list(use, endings, sizeof endings);
+    if (!format)
+        error_set(error, "%s: %s writes %s", path, command, endings);
+    return format;
+}
+
+struct filling {
+    struct writing writing;
+    const struct page *page;
+};
+
+static bool fill_file(FILE *out, void *context, struct error *error)
+{
+    struct filling *filling = context;
+    filling->writing.out = out;
+    return page_write(&filling->writing, filling->page, error);
+}
+
+bool present_file(struct writing writing, const struct page *page, const char *path,
+                  struct error *error)
+{
+    struct filling filling = {writing, page};
+    struct names warnings = {0};
+    bool written = output_fill(path, fill_file, &filling, error);
+    if (written && *filling.writing.trouble.text)
+        lines_add(&warnings, "it has no plots: %s", filling.writing.trouble.text);
+    console_warn_all(path, &warnings);
+    names_free(&warnings);
+    return written;
 }

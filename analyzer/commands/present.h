@@ -15,4 +15,12 @@ bool present_page(const struct options *options, const struct page *page, struct
 enum exit_status present(const struct options *options, void (*fill)(struct page *page),
                          struct error *error);
 
+/* The format that the ending of `path` names. NULL with the error set if there is none. */
+const struct output_format *present_format_of(const char *path, enum format_use use,
+                                              const char *command, struct error *error);
+
+/* Writes the page to the file, whole or not at all. `writing` needs no stream. */
+bool present_file(struct writing writing, const struct page *page, const char *path,
+                  struct error *error);
+
 #endif

@@ -27,12 +27,12 @@ struct candidate {
 
 /* How the run shared its cores. */
 struct disturbance {
-    size_t threads, cores; /* of the fullest node that had too few cores; or zeros */
+    size_t threads, cores; /* these and `are_bound` are those of struct core_sharing */
     size_t worst_rank;     /* that was preempted longest, */
     double preempted_ns;   /* for this long in the window, */
     double in_calls_ns;    /* and this much of it in MPI; NAN if the trace does not tell */
     bool is_busy;          /* so long that other processes must have been running */
-    bool are_bound;        /* each rank is known to have had cores of its own */
+    bool are_bound;
 };
 
 static inline bool shares_cores(const struct disturbance *disturbance)
@@ -72,7 +72,7 @@ static inline double table_imbalance_s(const struct run *run)
            (1 - values[METRIC_LOAD_BALANCE]);
 }
 
-#define FINDING(key, title, section, ground, basis, function)                                      \
+#define FINDING(key, title, factor, ground, basis, function)                                       \
     void function(struct diagnosis *diagnosis);
 #include "analyzer/findings/kinds.def"
 

@@ -3,8 +3,6 @@
 #include "common/quantity.h"
 #include "common/text.h"
 
-#include <inttypes.h>
-
 /* A fix that removes a share of a category's time. */
 struct fix {
     enum cost_category category;
@@ -37,23 +35,34 @@ static bool locate(const struct diagnosis *diagnosis, const struct fix *fix,
     if (fix->removed * evidence_total_ns(diagnosis->evidence, fix->category) <
         notable_ns(diagnosis))
         return false;
-    *call = call_text(
-        trace, blame_calls(trace, &diagnosis->evidence->costs[fix->category], finding), finding);
+    place_id place = blame_calls(trace, &diagnosis->evidence->costs[fix->category], finding);
+    *call = call_text(trace, place, finding);
+    finding->exhibit.subject = (struct finding_subject){SUBJECT_CALL, .place = place};
+    finding->exhibit.own_s = evidence_total_ns(diagnosis->evidence, fix->category) / 1e9 /
+                             diagnosis->run->values[METRIC_RANKS];
     return true;
 }
 
 static void blame_by_amount(const struct diagnosis *diagnosis, struct finding *finding,
-                            enum rank_amount amount)
+                            enum rank_amount amount, const char *label, enum unit unit)
 {
-    blame_ranks_with_most(diagnosis, finding, &diagnosis->evidence->amounts[0][amount],
-                          RANK_AMOUNTS);
+    const double *amounts = &diagnosis->evidence->amounts[0][amount];
+    blame_ranks_with_most(diagnosis, finding, amounts, RANK_AMOUNTS);
+    exhibit_ranks(diagnosis, finding, label, unit, amounts, RANK_AMOUNTS);
 }
 
-static double percent_of_run(const struct diagnosis *diagnosis, enum cost_category category)
+/* Exhibits the category's time, and gives its share of that of the ranks. Call it after locate. */
+static const char *exhibit_cost(const struct diagnosis *diagnosis, struct finding *finding,
+                                enum cost_category category, const char *label, int decimals)
 {
     const double *values = diagnosis->run->values;
-    return evidence_total_ns(diagnosis->evidence, category) / 1e7 / values[METRIC_RANKS] /
-           values[METRIC_REPLAYED];
+    double total_ns = evidence_total_ns(diagnosis->evidence, category), there_ns = 0;
+    FOR_EACH (const struct keyed_time, cost, &diagnosis->evidence->costs[category])
+        there_ns += cost->a == finding->exhibit.subject.place ? (double)cost->time_ns : 0;
+    EXHIBIT_TIME(finding, total_ns, "%s, over all ranks", label);
+    EXHIBIT_TIME(finding, there_ns, "Of that, at this call of %s", finding->subject);
+    return EXHIBIT_SHARE(finding, total_ns / 1e9 / values[METRIC_RANKS] / values[METRIC_REPLAYED],
+                         decimals, "All of it, as a share of the ranks' time");
 }
 
 static bool describe_small_messages(const struct diagnosis *diagnosis, struct candidate *candidate)
@@ -63,13 +72,18 @@ static bool describe_small_messages(const struct diagnosis *diagnosis, struct ca
     struct place_text call;
     if (!locate(diagnosis, &small_messages, finding, &call))
         return false;
-    blame_by_amount(diagnosis, finding, SMALL_SENDS);
+    blame_by_amount(diagnosis, finding, SMALL_SENDS, "Small messages sent", UNIT_AMOUNT);
+    finding->exhibit.table = SHOWS_SMALL_MESSAGES;
+    const char *count = EXHIBIT_NUMBER(finding, small->count, 0, "Messages under %s",
+                                       quantity_size(SMALL_MESSAGE_BYTES).text),
+               *size = EXHIBIT_SIZE(finding, small->bytes / small->count, "Their average size");
     finding_say(finding,
-                "The ranks send %.0f messages of only %s on average, which take %.0f%% of their "
+                "The ranks send %s messages of only %s on average, which take %s of their "
                 "time, above all at %s. Pack them into larger ones. The saving assumes one message "
                 "in place of ten.",
-                small->count, quantity_size(small->bytes / small->count).text,
-                percent_of_run(diagnosis, COST_SMALL), call.text);
+                count, size,
+                exhibit_cost(diagnosis, finding, COST_SMALL, "Their time without waiting", 0),
+                call.text);
     return true;
 }
 
@@ -86,13 +100,18 @@ static bool describe_transfer(const struct diagnosis *diagnosis, struct candidat
     struct place_text call;
     if (!locate(diagnosis, &transfer, finding, &call))
         return false;
-    blame_by_amount(diagnosis, finding, LARGE_BYTES);
-    TEXT_PRINT(finding->message,
-               "Moving %.0f messages of %s on average takes %.1f%% of the ranks' time, above "
-               "all at %s. Send less, or compute meanwhile. The saving assumes that half of "
-               "this time goes away.",
-               large->count, quantity_size(large->bytes / large->count).text,
-               percent_of_run(diagnosis, COST_LARGE), call.text);
+    blame_by_amount(diagnosis, finding, LARGE_BYTES, "Sent in large messages", UNIT_BYTES);
+    finding->exhibit.table = SHOWS_LARGE_MESSAGES;
+    const char *count = EXHIBIT_NUMBER(finding, large->count, 0, "Messages from %s",
+                                       quantity_size(SMALL_MESSAGE_BYTES).text),
+               *size = EXHIBIT_SIZE(finding, large->bytes / large->count, "Their average size");
+    finding_say(finding,
+                "Moving %s messages of %s on average takes %s of the ranks' time, above "
+                "all at %s. Send less, or compute meanwhile. The saving assumes that half of "
+                "this time goes away.",
+                count, size,
+                exhibit_cost(diagnosis, finding, COST_LARGE, "Their time without waiting", 1),
+                call.text);
     return true;
 }
 
@@ -109,11 +128,12 @@ static bool describe_collective_cost(const struct diagnosis *diagnosis, struct c
     if (!locate(diagnosis, &collective_cost, finding, &call))
         return false;
     blame_all_ranks(diagnosis, finding);
-    TEXT_PRINT(
-        finding->message,
-        "Collectives take %.1f%% of the ranks' time after all members have arrived, above all "
-        "at %s. Merge them or call them less often. The saving assumes half as many calls.",
-        percent_of_run(diagnosis, COST_COLLECTIVES), call.text);
+    finding_say(finding,
+                "Collectives take %s of the ranks' time after all members have arrived, above all "
+                "at %s. Merge them or call them less often. The saving assumes half as many calls.",
+                exhibit_cost(diagnosis, finding, COST_COLLECTIVES,
+                             "Time in collectives after all have arrived", 1),
+                call.text);
     return true;
 }
 
@@ -136,16 +156,19 @@ static bool describe_late_exit(const struct diagnosis *diagnosis, struct candida
         count += late->count;
     }
     blame_ranks_with_most(diagnosis, finding, late_ns, 1);
+    exhibit_ranks(diagnosis, finding, "Time in late exits", UNIT_SECONDS, late_ns, 1);
     free(late_ns);
+    const char *times = EXHIBIT_NUMBER(finding, (double)count, 0, "Late exits"),
+               *each = EXHIBIT_TIME(
+                   finding, evidence_total_ns(diagnosis->evidence, COST_LATE_EXITS) / (double)count,
+                   "Their average delay");
+    exhibit_cost(diagnosis, finding, COST_LATE_EXITS, "Their delay", 1);
     finding_say(
         finding,
         "Collectives end long after all ranks have arrived, which their size does not explain: "
-        "%" PRIu64 " time%s, by %s on average, above all on %s at %s. That points at the MPI "
+        "%s time%s, by %s on average, above all on %s at %s. That points at the MPI "
         "library or the system: try another algorithm or library%s.",
-        count, plural(count),
-        quantity_time(evidence_total_ns(diagnosis->evidence, COST_LATE_EXITS) / 1e9 / (double)count)
-            .text,
-        ranks_text(diagnosis, finding).text, call.text,
+        times, plural(count), each, ranks_text(diagnosis, finding).text, call.text,
         diagnosis->disturbance.are_bound ? "" : ", and see that each rank is bound to a core");
     return true;
 }
@@ -163,10 +186,11 @@ static bool describe_io(const struct diagnosis *diagnosis, struct candidate *can
     struct place_text call;
     if (!locate(diagnosis, &io, finding, &call))
         return false;
-    blame_by_amount(diagnosis, finding, FILE_TIME);
+    blame_by_amount(diagnosis, finding, FILE_TIME, "Time in file calls", UNIT_SECONDS);
+    finding->exhibit.table = SHOWS_FILES;
     bool is_of_few = 2 * finding->rank_count <= diagnosis->context->trace->ranks.count;
-    finding_say(finding, "File calls take %.1f%% of the ranks' time, above all ",
-                percent_of_run(diagnosis, COST_IO));
+    finding_say(finding, "File calls take %s of the ranks' time, above all ",
+                exhibit_cost(diagnosis, finding, COST_IO, "Time in file calls", 1));
     if (is_of_few)
         finding_say(finding, "on %s ", ranks_text(diagnosis, finding).text);
     finding_say(finding,

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_FINDINGS_CULPRITS_H
 #define ANALYZER_FINDINGS_CULPRITS_H
 
-#include "analyzer/findings/candidates.h"
+#include "analyzer/findings/exhibits.h"
 
 /* Blames the ranks whose value exceeds the bar. That of rank R is values[R * stride]. */
 void blame_ranks_above(const struct diagnosis *diagnosis, struct finding *finding,

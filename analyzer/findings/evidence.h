@@ -8,7 +8,6 @@
 #include "analyzer/phases/instances.h"
 #include "simulator/models/whatif.h"
 
-#define SMALL_MESSAGE_BYTES 4096
 #define MOST_RANKS_WITH_USES 8192
 
 /* A call ends late if it takes that many times as long as on a slow network. */

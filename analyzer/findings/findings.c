@@ -16,8 +16,8 @@ static const struct {
     enum basis basis;
     void (*propose)(struct diagnosis *diagnosis);
 } kinds[] = {
-#define FINDING(key, title, section, ground, basis, function)                                      \
-    {{key, title, section, ground}, basis, function},
+#define FINDING(key, title, factor, ground, basis, function)                                       \
+    {{key, title, METRIC_##factor, ground}, basis, function},
 #include "analyzer/findings/kinds.def"
 };
 
@@ -33,7 +33,8 @@ static void propose_all(struct diagnosis *diagnosis, enum basis basis)
 struct candidate *candidate_add(struct diagnosis *diagnosis, struct scenario scenario,
                                 enum saving_from from)
 {
-    struct candidate candidate = {{diagnosis->kind}, scenario, from, INFINITY};
+    struct candidate candidate = {
+        {diagnosis->kind, diagnosis->kind->factor}, scenario, from, INFINITY};
     if (from == FROM_BASELINE)
         candidate.scenario.changes |= diagnosis->baseline.changes;
     ARRAY_PUSH(&diagnosis->candidates, candidate);
@@ -115,6 +116,12 @@ static void conclude(const struct diagnosis *diagnosis, struct candidate *candid
     if (candidate->conclude && !candidate->conclude(diagnosis, candidate))
         return;
     finding->saving_s = fmin(finding->saving_s, run->values[METRIC_REPLAYED]);
+    if (finding->exhibit.own_s > 0 && finding->saving_s > 1.05 * finding->exhibit.own_s)
+        finding_say(
+            finding,
+            " The saving exceeds the %s that this takes on an average rank, because the run "
+            "follows whichever rank is slowest there, and the others wait for that one.",
+            quantity_time(finding->exhibit.own_s).text);
     if (finding->label)
         TEXT_PRINT(finding->location, "%s", run->phases->items[finding->label - 1].location);
     if (diagnosis->series && run->findings->is_disturbed &&
@@ -305,5 +312,6 @@ void findings_rank(struct findings *findings, size_t most)
         if (finding->always_shown || kept + reserved < most)
             memmove(&findings->items[kept++], finding, sizeof *finding);
     }
+    findings->has_more = kept < findings->count;
     findings->count = kept;
 }

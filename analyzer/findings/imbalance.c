@@ -129,6 +129,8 @@ struct own_part own_part_of(const struct diagnosis *diagnosis, uint32_t pools, u
 /* Imbalances that cancel over the whole run are not in the table's load balance. */
 static bool explain_table(const struct diagnosis *diagnosis, struct candidate *candidate)
 {
+    if (candidate->finding.saving_s > 2 * table_imbalance_s(diagnosis->run))
+        candidate->finding.factor = METRIC_DEPENDENCY;
     if (candidate->finding.saving_s > 1.5 * table_imbalance_s(diagnosis->run))
         finding_say(&candidate->finding, " Elsewhere other ranks have more, so the table counts "
                                          "this waiting as serialization.");

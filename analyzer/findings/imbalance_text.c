@@ -118,6 +118,23 @@ static void advise(const struct diagnosis *diagnosis, const struct imbalance *im
                     slow_ns > 0.7 * imbalance->excess_ns ? "all" : "a part");
 }
 
+static void say_times(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
+                      bool is_all, struct finding *finding)
+{
+    const char *what = is_all ? "All computation" : "That stretch of the code";
+    const char *most = EXHIBIT_TIME(finding, imbalance->work_ns[imbalance->busiest],
+                                    "%s, on rank %zu (the most)", what, imbalance->busiest),
+               *average = EXHIBIT_TIME(finding, imbalance->average_ns, "On average"),
+               *least = EXHIBIT_TIME(finding, imbalance->work_ns[imbalance->idlest],
+                                     "On rank %zu (the least)", imbalance->idlest);
+    finding_say(finding, "%s takes %s on rank %zu, against %s on average and %s on rank %zu.", what,
+                most, imbalance->busiest, average, least, imbalance->idlest);
+    exhibit_ranks(diagnosis, finding,
+                  is_all ? "All computation" : "Time in that stretch of the code", UNIT_SECONDS,
+                  imbalance->work_ns, 1);
+    finding->exhibit.subject = (struct finding_subject){SUBJECT_PHASE, finding->label};
+}
+
 void describe_imbalance(const struct diagnosis *diagnosis, uint32_t pools, uint32_t changed_pools,
                         const struct node_excess *nodes, struct blame blame,
                         struct finding *finding)
@@ -132,12 +149,7 @@ void describe_imbalance(const struct diagnosis *diagnosis, uint32_t pools, uint3
     finding_say(finding, "The others wait for %s, which %s more work%s%s. ",
                 ranks_text(diagnosis, finding).text, is_one ? "has" : "have",
                 *function.text ? " in " : "", function.text);
-    finding_say(finding, "%s %s on rank %zu, against %s on average and %s on rank %zu.",
-                pools >> diagnosis->evidence->labels ? "All computation takes"
-                                                     : "That stretch of the code takes",
-                quantity_time(imbalance.work_ns[imbalance.busiest] / 1e9).text, imbalance.busiest,
-                quantity_time(imbalance.average_ns / 1e9).text,
-                quantity_time(imbalance.work_ns[imbalance.idlest] / 1e9).text, imbalance.idlest);
+    say_times(diagnosis, &imbalance, pools >> diagnosis->evidence->labels, finding);
     const struct phases *phases = diagnosis->run->phases;
     if (diagnosis->context->traits.by_visits >> finding->label & 1)
         finding_say(finding, " Rank %zu runs it more often: %" PRIu64 " times against %" PRIu64 ".",

@@ -5,60 +5,8 @@
 #include "common/text.h"
 #include "formats/model/totals.h"
 
-#include <sched.h>
-
 #define DOUBTFUL_RECORDER_SHARE 0.02
 #define BUSY_SHARE 0.05 /* of the window, for which one rank is preempted */
-
-struct node {
-    cpu_set_t cpus;
-    size_t threads, ranks;
-    size_t allowed; /* the number of CPUs of each rank, summed */
-    bool unknown;
-};
-
-static void add_cpus(cpu_set_t *cpus, const char *list)
-{
-    for (char *end; *list; list = end + (*end != '\0')) {
-        size_t first = strtoul(list, &end, 10),
-               last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
-        for (size_t cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
-            CPU_SET(cpu, cpus);
-    }
-}
-
-static void survey_cores(const struct trace *trace, struct disturbance *disturbance)
-{
-    struct node *nodes = allocate(trace->texts.count, sizeof *nodes);
-    FOR_EACH (const struct thread, thread, &trace->threads) {
-        const uint32_t *texts = trace->ranks.items[thread->rank].texts;
-        struct node *node = &nodes[texts[TEXT_NODE]];
-        if (!rank_is_present(trace, (size_t)thread->rank))
-            continue;
-        /* Main threads and OpenMP threads need a core. Any other may have slept throughout. */
-        node->threads += !thread->index || (thread_computes(trace, thread) && thread->has_regions);
-        node->unknown |= !texts[TEXT_BINDING] || !texts[TEXT_NODE];
-        if (thread->index)
-            continue;
-        cpu_set_t own = {{0}};
-        add_cpus(&own, trace_text(trace, texts[TEXT_BINDING]));
-        CPU_OR(&node->cpus, &node->cpus, &own);
-        node->allowed += (size_t)CPU_COUNT(&own);
-        node->ranks++;
-    }
-    disturbance->are_bound = true;
-    for (const struct node *node = nodes; node < nodes + trace->texts.count; node++) {
-        size_t cores = (size_t)CPU_COUNT(&node->cpus);
-        /* A core may have two hardware threads. */
-        disturbance->are_bound &= !node->unknown && node->allowed == cores &&
-                                  (node->ranks > 1 || cores <= 2 * node->threads);
-        if (!node->unknown && node->threads > MAXIMUM(cores, disturbance->threads)) {
-            disturbance->threads = node->threads;
-            disturbance->cores = cores;
-        }
-    }
-    free(nodes);
-}
 
 /* By rank, in the window. The recorder's tracks have all of it, and without them only that in
  * bursts is known. The caller frees it. */
@@ -88,15 +36,17 @@ static size_t preempted_bursts(const struct evidence *evidence)
 }
 
 /* `evidence` is NULL for a summary. */
-static struct disturbance measure_disturbance(const struct trace *trace, struct interval window,
+static struct disturbance measure_disturbance(const struct trace *trace, const struct run *run,
                                               const struct evidence *evidence)
 {
     /* A few long preemptions are noise. A process that shares the core causes many. */
     enum { MANY_BURSTS = 25 };
-    struct disturbance found = {.in_calls_ns = NAN};
+    const struct core_sharing *sharing = &run->background.sharing;
+    struct interval window = run->focus.window;
+    struct disturbance found = {sharing->threads, sharing->cores, .in_calls_ns = NAN,
+                                .are_bound = sharing->are_bound};
     bool has_calls;
     double *times_ns = preempted_times_ns(trace, window, evidence, &has_calls);
-    survey_cores(trace, &found);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         found.worst_rank = times_ns[rank] > times_ns[found.worst_rank] ? rank : found.worst_rank;
     found.preempted_ns = times_ns[found.worst_rank];
@@ -118,7 +68,7 @@ struct disturbance disturbance_of(const struct replay_context *context,
                                   const struct evidence *evidence)
 {
     const struct run *run = context->run;
-    struct disturbance found = measure_disturbance(context->trace, run->focus.window, evidence);
+    struct disturbance found = measure_disturbance(context->trace, run, evidence);
     /* A region is taken to have its share of what the whole window has. */
     if (run->focus.region != NO_ID) {
         found.preempted_ns =
@@ -152,11 +102,15 @@ void propose_noise(struct diagnosis *diagnosis)
     size_t bursts = preempted_bursts(evidence);
     TEXT_PRINT(finding->location, "%s", stretch_text(trace, worst.a, worst.b).text);
     blame_ranks_with_most(diagnosis, finding, &evidence->amounts[0][PREEMPTED_TIME], RANK_AMOUNTS);
+    exhibit_ranks(diagnosis, finding, "Time off the core in bursts", UNIT_SECONDS,
+                  &evidence->amounts[0][PREEMPTED_TIME], RANK_AMOUNTS);
+    EXHIBIT_NUMBER(finding, (double)bursts, 0, "Bursts that lost the core");
     finding_say(finding,
                 "%zu burst%s lost the core for %s in all, which delayed the run, above all on %s "
                 "and %s. %s.",
                 bursts, plural(bursts),
-                quantity_time(evidence_total_ns(evidence, COST_NOISE) / 1e9).text,
+                EXHIBIT_TIME(finding, evidence_total_ns(evidence, COST_NOISE),
+                             "Time off the core, over all ranks"),
                 ranks_text(diagnosis, finding).text, stretch_brief(trace, worst.a, worst.b).text,
                 advice_on_cores(&diagnosis->disturbance));
 }
@@ -169,10 +123,13 @@ static bool describe_recorder_overhead(const struct run *run, double calls, doub
     double calls_s = calls * RECORDED_CALL_NS / 1e9,
            share = (calls_s / span_s + values[METRIC_FLUSH] / values[METRIC_RUNTIME]) /
                    values[METRIC_RANKS];
+    EXHIBIT_NUMBER(finding, calls, 0, "MPI calls that poptrace recorded");
+    EXHIBIT_TIME(finding, 1e9 * calls_s, "The least that recording them takes, over all ranks");
+    EXHIBIT_TIME(finding, 1e9 * values[METRIC_FLUSH], "Writing the trace, over all ranks");
     finding_say(finding,
-                "The metrics are in doubt: recording took at least %.1f%% of the ranks' time, "
-                "mostly %s. An unrecorded run spends less in MPI than this one shows.",
-                100 * share,
+                IN_DOUBT ": recording took at least %s of the ranks' time, "
+                         "mostly %s. An unrecorded run spends less in MPI than this one shows.",
+                EXHIBIT_SHARE(finding, share, 1, "Both, as a share of the ranks' time"),
                 calls_s > values[METRIC_FLUSH] ? "as the program makes very many short calls"
                                                : "to write the trace");
     return share > DOUBTFUL_RECORDER_SHARE;
@@ -184,22 +141,27 @@ static bool describe_shared_cores(const struct disturbance *found, const struct 
 {
     double window_ns = 1e9 * events_span_s(run->values);
     if (found->threads) {
+        EXHIBIT_NUMBER(finding, (double)found->threads, 0, "%s on the fullest node",
+                       run->teams ? "Threads" : "Ranks");
+        EXHIBIT_NUMBER(finding, (double)found->cores, 0, "Cores that they may use");
         finding_say(finding,
-                    "The metrics are in doubt: %zu %s shared %zu core%s of a node, so they took "
-                    "turns. Record again with a core for each.",
+                    IN_DOUBT ": %zu %s shared %zu core%s of a node, so they took "
+                             "turns. Record again with a core for each.",
                     found->threads, run->teams ? "threads" : "ranks", found->cores,
                     plural(found->cores));
         return true;
     }
+    const char *preempted = EXHIBIT_TIME(finding, found->preempted_ns,
+                                         "Time off the core, on rank %zu", found->worst_rank);
     finding_say(finding,
-                "The metrics are in doubt, as the machine was busy: rank %zu was kept off its core "
-                "for %s%s, or %.0f%% of the run",
-                found->worst_rank, isnan(found->in_calls_ns) ? "at least " : "",
-                quantity_time(found->preempted_ns / 1e9).text,
-                fmin(100 * found->preempted_ns / window_ns, 100));
+                IN_DOUBT ", as the machine was busy: rank %zu was kept off its core "
+                         "for %s%s, or %s of the run",
+                found->worst_rank, isnan(found->in_calls_ns) ? "at least " : "", preempted,
+                EXHIBIT_SHARE(finding, fmin(found->preempted_ns / window_ns, 1), 0,
+                              "As a share of the run"));
     if (found->in_calls_ns > found->preempted_ns / 10)
         finding_say(finding, ", %s of it within MPI calls",
-                    quantity_time(found->in_calls_ns / 1e9).text);
+                    EXHIBIT_TIME(finding, found->in_calls_ns, "Within MPI calls"));
     finding_say(finding, ". %s. Then record again.", advice_on_cores(found));
     return found->is_busy;
 }
@@ -237,6 +199,7 @@ void propose_shared_cores(struct diagnosis *diagnosis)
     double *times_ns = preempted_times_ns(diagnosis->context->trace, diagnosis->run->focus.window,
                                           diagnosis->evidence, &has_calls);
     blame_ranks_with_most(diagnosis, &doubt, times_ns, 1);
+    exhibit_ranks(diagnosis, &doubt, "Time off the core", UNIT_SECONDS, times_ns, 1);
     free(times_ns);
     struct candidate *candidate = candidate_add(
         diagnosis, (struct scenario){CHANGE_NOISE | CHANGE_OVERSUBSCRIPTION}, FROM_RECORDED);
@@ -248,7 +211,7 @@ void propose_shared_cores(struct diagnosis *diagnosis)
 void findings_doubt_totals(const struct trace *trace, struct run *run)
 {
     struct finding recorder = {0}, cores = {0};
-    struct disturbance found = measure_disturbance(trace, run->focus.window, NULL);
+    struct disturbance found = measure_disturbance(trace, run, NULL);
     double calls = 0;
     for (size_t i = 0; i < trace->totals->calls.count; i++)
         if (totals_call_is_in_window(trace, i) && trace->routines.items[i].role != ROLE_POLL)

@@ -31,6 +31,8 @@ static void blame_unsteady_ranks(const struct diagnosis *diagnosis, struct findi
         scatters_ns[rank] =
             thread_share_scatter_ns(phases_share(diagnosis->run->phases, rank, finding->label));
     blame_ranks_with_most(diagnosis, finding, scatters_ns, 1);
+    exhibit_ranks(diagnosis, finding, "Variation of its bursts, summed", UNIT_SECONDS, scatters_ns,
+                  1);
     free(scatters_ns);
 }
 
@@ -98,12 +100,17 @@ static bool describe_moving(const struct diagnosis *diagnosis, struct candidate 
     if (may_be_jitter && is_lost_in_jitter(diagnosis, finding->saving_s))
         return false;
     blame_unsteady_ranks(diagnosis, finding);
+    finding->exhibit.subject =
+        (struct finding_subject){SUBJECT_PHASE, finding->label, .repeats = 6};
+    const char *mean =
+                   EXHIBIT_TIME(finding, mean_ns, "Time between two MPI calls there, on average"),
+               *deviation = EXHIBIT_TIME(finding, variation * mean_ns, "Its standard deviation");
+    EXHIBIT_NUMBER(finding, scatter.bursts, 0, "Such bursts on an average rank");
     finding_say(finding,
                 "The slowest rank changes between iterations, and the others wait for it%s%s. The "
                 "time between two MPI calls there is %s on average, give or take %s. %sEven out "
                 "each iteration, or synchronise less often.%s",
-                *function.text ? ", as the work varies in " : "", function.text,
-                quantity_time(mean_ns / 1e9).text, quantity_time(variation * mean_ns / 1e9).text,
+                *function.text ? ", as the work varies in " : "", function.text, mean, deviation,
                 may_be_jitter ? "So little may also come from the machine. " : "",
                 on_top_text(diagnosis));
     return true;
@@ -247,13 +254,18 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
         function = blame_phase(diagnosis, finding, start.label);
     *finding->subject = '\0';
     blame_all_ranks(diagnosis, finding);
+    finding->exhibit.subject =
+        (struct finding_subject){SUBJECT_CALL, .place = worst.a, .repeats = 2};
+    const char *waiting = EXHIBIT_TIME(
+        finding, worst.time_ns, "Waiting at that call over all ranks, once the work is even");
+    EXHIBIT_NUMBER(finding, (double)worst.count, 0, "Calls that wait");
     if (*function.text)
         finding_say(finding, "The ranks run %s one after another. They wait", function.text);
     else
         finding_say(finding, "The ranks work in turn. They wait");
     finding_say(
         finding, " for %s in all at %s. %s The saving assumes that the waiting goes away.%s",
-        quantity_time((double)worst.time_ns / 1e9).text, call.text,
+        waiting, call.text,
         worst.b ? "Let them work at the same time, or synchronise less often."
                 : "That is a chain of dependencies: pass on smaller pieces, or send earlier.",
         on_top_text(diagnosis));

@@ -25,6 +25,11 @@ static struct finding *propose(struct diagnosis *diagnosis, const struct paralle
         site = tree->sites.items[site].parent;
     TEXT_PRINT(finding->function, "%s", function_name_of(tree, site_function(tree, site)));
     blame_all_ranks(diagnosis, finding);
+    if (region) {
+        finding->exhibit.subject = (struct finding_subject){SUBJECT_REGION, .place = region->place};
+        finding->exhibit.own_s = region->length_ns / 1e9 / diagnosis->run->values[METRIC_RANKS];
+        EXHIBIT_TIME(finding, 1e9 * finding->exhibit.own_s, "Time in the region, per rank");
+    }
     return finding;
 }
 
@@ -73,11 +78,16 @@ void propose_serial_section(struct diagnosis *diagnosis)
                stretch_text(diagnosis->context->trace, worst.a, worst.b).text);
     struct place_text function =
         blame_function(diagnosis, finding, blame_within(diagnosis, 0, PLAIN_TIME));
+    finding->exhibit.subject = (struct finding_subject){SUBJECT_BURST, .place = worst.b};
+    finding->exhibit.own_s = teams->serial.available_ns / 1e9 / values[METRIC_THREADS];
+    const char *serial = EXHIBIT_TIME(finding, 1e9 * finding->exhibit.own_s,
+                                      "Time outside parallel regions and MPI, per rank");
+    EXHIBIT_TIME(finding, (double)worst.time_ns / values[METRIC_RANKS],
+                 "Of that, in the largest stretch");
     finding_say(finding,
                 "One thread works outside parallel regions while the others idle, for %s per rank, "
                 "above all %s%s%s%s. Spread that work over the threads.",
-                quantity_time(teams->serial.available_ns / 1e9 / values[METRIC_THREADS]).text,
-                *function.text ? "in " : "", function.text, *function.text ? ", " : "",
+                serial, *function.text ? "in " : "", function.text, *function.text ? ", " : "",
                 stretch_brief(diagnosis->context->trace, worst.a, worst.b).text);
 }
 
@@ -109,12 +119,16 @@ static void check_tasks(struct diagnosis *diagnosis, const struct parallel_regio
     double task_ns = time->useful_ns / region->tasks;
     struct finding *finding =
         has_fine_tasks(region) ? propose(diagnosis, region, idle_ns(time)) : NULL;
-    if (finding)
-        TEXT_PRINT(finding->message,
-                   "The region at %s runs %.0f tasks of %s each, and its threads are busy for only "
-                   "%.0f%% of the time. Make the tasks larger.",
-                   region->name, region->tasks, quantity_time(task_ns / 1e9).text,
-                   100 * time->useful_ns / time->available_ns);
+    if (!finding)
+        return;
+    const char *tasks = EXHIBIT_NUMBER(finding, region->tasks, 0, "Tasks"),
+               *length = EXHIBIT_TIME(finding, task_ns, "Their average length");
+    finding_say(finding,
+                "The region at %s runs %s tasks of %s each, and its threads are busy for only "
+                "%s of the time. Make the tasks larger.",
+                region->name, tasks, length,
+                EXHIBIT_SHARE(finding, time->useful_ns / time->available_ns, 0,
+                              "Share of the threads' time in tasks or other work"));
 }
 
 void propose_fine_tasks(struct diagnosis *diagnosis)
@@ -128,12 +142,16 @@ static void check_overhead(struct diagnosis *diagnosis, const struct parallel_re
     double overhead_ns = idle_ns(time) - time->uneven_ns;
     struct finding *finding =
         has_fine_tasks(region) ? NULL : propose(diagnosis, region, overhead_ns);
-    if (finding)
-        TEXT_PRINT(
-            finding->message,
-            "In the region at %s even the busiest thread spends %.0f%% of the time in the runtime "
-            "or in waits, over %.0f visits. Use fewer locks and barriers, or larger regions.",
-            region->name, 100 * overhead_ns / time->available_ns, region->visits);
+    if (!finding)
+        return;
+    const char *visits = EXHIBIT_NUMBER(finding, region->visits, 0, "Visits");
+    finding_say(finding,
+                "In the region at %s even the busiest thread spends %s of the time in the runtime "
+                "or in waits, over %s visits. Use fewer locks and barriers, or larger regions.",
+                region->name,
+                EXHIBIT_SHARE(finding, overhead_ns / time->available_ns, 0,
+                              "Share in which even the busiest thread does not work"),
+                visits);
 }
 
 void propose_thread_overhead(struct diagnosis *diagnosis)
@@ -148,10 +166,11 @@ static void check_balance(struct diagnosis *diagnosis, const struct parallel_reg
         has_fine_tasks(region) ? NULL : propose(diagnosis, region, time->uneven_ns);
     if (!finding)
         return;
-    finding_say(
-        finding,
-        "In the region at %s the average thread has only %.0f%% of the work of the busiest.",
-        region->name, 100 * time->useful_ns / (time->useful_ns + time->uneven_ns));
+    finding_say(finding,
+                "In the region at %s the average thread has only %s of the work of the busiest.",
+                region->name,
+                EXHIBIT_SHARE(finding, time->useful_ns / (time->useful_ns + time->uneven_ns), 0,
+                              "Work of the average thread, over that of the busiest"));
     const struct code_profile *code = &diagnosis->run->findings->code;
     struct blame blame = blame_within(diagnosis, region->place, WITHIN_TEAM);
     /* A function that is all of the loop says no more than the loop does. */

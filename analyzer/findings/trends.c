@@ -40,6 +40,7 @@ static struct finding *propose_for_phases(struct diagnosis *diagnosis, struct sc
         finding->label = removed_s > most_s ? label : finding->label;
         most_s = fmax(most_s, removed_s);
     }
+    finding->exhibit.table = SHOWS_GROWTH;
     return finding;
 }
 
@@ -102,15 +103,19 @@ static void describe_replication(const struct diagnosis *diagnosis, struct findi
 {
     const struct series *series = diagnosis->series;
     double ideal = diagnosis->run->workload / thread_ratio(diagnosis);
+    const char *actual =
+        EXHIBIT_SHARE(finding, growth * ideal, 0, "%s of a rank there, over that in %s",
+                      counted ? "Instructions" : "Time", title_of(series, series->reference));
     finding_say(
         finding,
-        "The work%s%s %s: each %s %.0f%% of the %s that a rank "
-        "of %s does, where %.0f%% would be ideal. Divide it, or do it once and share the "
+        "The work%s%s %s: each %s %s of the %s that a rank "
+        "of %s does, where %s would be ideal. Divide it, or do it once and share the "
         "result.%s",
         *function ? " in " : "", function,
         growth * ideal > 1.3 ? "grows with the number of ranks" : "is not divided among the ranks",
-        counted ? "executes" : "takes", 100 * growth * ideal, counted ? "instructions" : "time",
-        title_of(series, series->reference), 100 * ideal,
+        counted ? "executes" : "takes", actual, counted ? "instructions" : "time",
+        title_of(series, series->reference),
+        EXHIBIT_SHARE(finding, ideal, 0, "With perfect scaling"),
         counted ? "" : " If it is divided already, the ranks compete for memory bandwidth.");
 }
 
@@ -229,18 +234,45 @@ static void check_ipc(struct diagnosis *diagnosis, const struct phase *phase)
                    then[METRIC_THREADS] / then[METRIC_NODES],
                    now[METRIC_THREADS] / now[METRIC_NODES]);
     struct place_text function = blame_growth(diagnosis, finding);
-    finding_say(
-        finding,
-        "The cores get less done in each cycle%s%s: IPC falls from %.2f to %.2f%s.%s%s They "
-        "compete for memory or cache: reuse data more, or use fewer cores of each node.",
-        *function.text ? " in " : "", function.text, ipc / phase->ipc_scalability, ipc, filling,
-        moved, *moved ? "." : "");
+    const char *earlier =
+        EXHIBIT_NUMBER(finding, ipc / phase->ipc_scalability, 2, "IPC of the phase in %s",
+                       title_of(diagnosis->series, diagnosis->series->reference));
+    finding_say(finding,
+                "The cores get less done in each cycle%s%s: IPC falls from %s to %s%s.%s%s They "
+                "compete for memory or cache: reuse data more, or use fewer cores of each node.",
+                *function.text ? " in " : "", function.text, earlier,
+                EXHIBIT_NUMBER(finding, ipc, 2, "In this run"), filling, moved, *moved ? "." : "");
 }
 
 void propose_ipc_drop(struct diagnosis *diagnosis)
 {
     FOR_EACH (const struct phase, phase, diagnosis->run->phases)
         check_ipc(diagnosis, phase);
+}
+
+static void describe_collective_growth(struct candidate *candidate, const struct run *earlier,
+                                       const struct collective_use *then,
+                                       const struct collective_use *now)
+{
+    struct finding *finding = &candidate->finding;
+    double ranks = earlier->values[METRIC_RANKS];
+    candidate->replaces = true;
+    TEXT_PRINT(finding->location, "%s", now->location);
+    TEXT_PRINT(finding->function, "%s", now->function);
+    TEXT_PRINT(finding->subject, "%s", now->name);
+    const char *size_then = EXHIBIT_SIZE(finding, then->average_bytes,
+                                         "Average message at %.0f ranks", ranks),
+               *size_now = EXHIBIT_SIZE(finding, now->average_bytes, "Average message in this run"),
+               *share_then =
+                   EXHIBIT_SHARE(finding, then->share, 1,
+                                 "Share of the time without waiting, at %.0f ranks", ranks),
+               *share_now = EXHIBIT_SHARE(finding, now->share, 1, "That share in this run");
+    finding_say(finding,
+                "The messages of %s shrink from %s to %s, yet its share of the time grows "
+                "from %s at %.0f ranks to %s, above all at %s. It is bound by "
+                "latency: merge calls, or use smaller communicators. The saving assumes "
+                "that its share returns to the earlier one.",
+                now->name, size_then, size_now, share_then, ranks, share_now, now->brief_location);
 }
 
 /* Compares with the smallest run that has the same routine. */
@@ -259,19 +291,8 @@ static void check_collective(struct diagnosis *diagnosis, const struct collectiv
             struct scenario scenario = {.factor = then->share / now->share};
             if (!worsens || !(now->share - then->share >= NOTABLE_SHARE / 2))
                 return;
-            struct candidate *candidate = candidate_add(diagnosis, scenario, FROM_RECORDED);
-            TEXT_PRINT(candidate->finding.location, "%s", now->location);
-            TEXT_PRINT(candidate->finding.function, "%s", now->function);
-            candidate->replaces = true;
-            TEXT_PRINT(candidate->finding.subject, "%s", now->name);
-            TEXT_PRINT(candidate->finding.message,
-                       "The messages of %s shrink from %s to %s, yet its share of the time grows "
-                       "from %.1f%% at %.0f ranks to %.1f%%, above all at %s. It is bound by "
-                       "latency: merge calls, or use smaller communicators. The saving assumes "
-                       "that its share returns to the earlier one.",
-                       now->name, quantity_size(then->average_bytes).text,
-                       quantity_size(now->average_bytes).text, 100 * then->share,
-                       run->values[METRIC_RANKS], 100 * now->share, now->brief_location);
+            describe_collective_growth(candidate_add(diagnosis, scenario, FROM_RECORDED), run, then,
+                                       now);
             return;
         }
     }

@@ -1,5 +1,6 @@
 #include "analyzer/metrics/efficiency.h"
 
+#include "analyzer/metrics/background.h"
 #include "analyzer/metrics/factors.h"
 #include "analyzer/metrics/from_totals.h"
 #include "analyzer/metrics/node.h"
@@ -389,10 +390,7 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
     struct analysis analysis = {.trace = trace, .settings = settings, .run = run};
     if (!window_choose(trace, &settings->window, &analysis.window, error))
         return false;
-    const char *producer = trace_text(trace, trace->notes[NOTE_PRODUCER]),
-               *command = trace_text(trace, trace->notes[NOTE_COMMAND]);
-    TEXT_PRINT(run->origin, "%s: %s%s%s%s%s", run->trace, trace->format, *producer ? " of " : "",
-               producer, *command ? ", running " : "", command);
+    background_describe(trace, &run->background);
     for (size_t i = 0; i < trace->diagnostics.warnings.count; i++)
         lines_add(&run->warnings, "%s", names_text(&trace->diagnostics.warnings, i));
     TEXT_PRINT(run->label, "%s", trace_text(trace, trace->notes[NOTE_LABEL]));
@@ -401,6 +399,7 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
     run->only_totals = trace->totals != NULL;
     run->focus = analysis.window.focus;
     run->eager_limit_bytes = settings->rules.eager_limit_bytes;
+    run->trace_s = seconds_of(trace->span.to_ns - trace->span.from_ns);
     run->whole_s = seconds_of(analysis.window.run.to_ns - analysis.window.run.from_ns);
     run->values[METRIC_WINDOW_START] = seconds_of(run->focus.window.from_ns - trace->span.from_ns);
     if (!(trace->flags & TRACE_UNCOUNTED_MESSAGES)) {

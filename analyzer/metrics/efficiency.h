@@ -25,8 +25,9 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
 bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
                            struct error *error);
 
-/* For a run with the default window: adds a line if set-up or tear-down distort its metrics. */
-bool per_iteration_advise(const struct trace *trace, const struct run *run, struct names *advice,
+/* For a run with the default window: sets run->loop alone, and adds a line if set-up or tear-down
+ * distort its metrics. */
+bool per_iteration_advise(const struct trace *trace, struct run *run, struct names *advice,
                           struct error *error);
 
 #endif

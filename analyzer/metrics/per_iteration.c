@@ -128,6 +128,14 @@ static bool measure_entries(const struct trace *trace, const struct entries *ent
     return measured;
 }
 
+static void keep_loop(const struct trace *trace, const struct iterations *loop, size_t count,
+                      struct interval span, struct run *run)
+{
+    run->loop.iterations = count;
+    run->loop.span = span;
+    TEXT_PRINT(run->loop.place, "%s", place_with_caller(trace, loop->place).text);
+}
+
 bool per_iteration_measure(const struct trace *trace, const struct window *window, struct run *run,
                            struct error *error)
 {
@@ -146,11 +154,11 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
     }
     if (!measure_entries(trace, &entries, run, error))
         return false;
+    keep_loop(trace, &window->loop, count, (struct interval){all_ns[0], all_ns[count]}, run);
     run->values[METRIC_ITERATIONS] = (double)count;
     run->values[METRIC_PERIOD] = seconds_of(all_ns[count] - all_ns[0]) / (double)count;
     TEXT_PRINT(run->iteration_marker, "%s", place_text(trace, window->loop.place).text);
-    lines_add(&run->notes, "iterations are counted at %s",
-              place_with_caller(trace, window->loop.place).text);
+    lines_add(&run->notes, "iterations are counted at %s", run->loop.place);
     if (window->loop.may_be_inner)
         lines_add(&run->warnings, "the iterations may be those of an inner loop, as --memory is "
                                   "too small to look for the loops around it");
@@ -194,7 +202,7 @@ static double useful_share(const struct trace *trace, const struct focus *focus,
            (double)(focus->window.to_ns - focus->window.from_ns);
 }
 
-bool per_iteration_advise(const struct trace *trace, const struct run *run, struct names *advice,
+bool per_iteration_advise(const struct trace *trace, struct run *run, struct names *advice,
                           struct error *error)
 {
     struct iterations loop;
@@ -207,6 +215,8 @@ bool per_iteration_advise(const struct trace *trace, const struct run *run, stru
     double outside =
         1 - seconds_of(focus.window.to_ns - focus.window.from_ns) / run->values[METRIC_RUNTIME];
     /* A loop that takes very little of the run is not its main one. */
+    if (found && count && outside <= 0.9)
+        keep_loop(trace, &loop, count, focus.window, run);
     if (!found || outside < 0.1 || outside > 0.9)
         return found;
     double efficiency = useful_share(trace, &focus, error);

@@ -118,6 +118,10 @@ void scaling_analyze(struct series *series, enum scaling scaling)
                             ? run->workload / reference_workload
                             : scaling_workload(series->scaling, reference->values, run->values);
         scaling_relate(run, reference);
+        run->trace_speedup = run->partial || reference->partial || events_stop_early(run->values) ||
+                                     events_stop_early(reference->values)
+                                 ? NAN
+                                 : run->workload * reference->trace_s / run->trace_s;
         if (series->scaling_was_guessed)
             warn_of_doubt(series, run);
     }

@@ -10,8 +10,9 @@ struct function_sums {
     struct sampled_time inclusive, exclusive;
     struct sampled_time rank_inclusive, rank_exclusive;
     struct sampled_time busiest; /* the most inclusive time of one rank */
-    uint32_t caller;             /* see struct function_profile */
-    uint64_t last_path;          /* so that a recursive function counts once in each */
+    struct cell_time *by_cell;
+    uint32_t caller;    /* see struct function_profile */
+    uint64_t last_path; /* so that a recursive function counts once in each */
 };
 
 static size_t function_count(const struct trace *trace)
@@ -19,10 +20,11 @@ static size_t function_count(const struct trace *trace)
     return function_of_routine(trace, (uint32_t)trace->routines.count);
 }
 
-struct function_tally function_tally_new(const struct trace *trace)
+struct function_tally function_tally_new(const struct trace *trace, bool maps_ranks)
 {
     return (struct function_tally){attribution_new(trace),
-                                   allocate(function_count(trace), sizeof(struct function_sums))};
+                                   allocate(function_count(trace), sizeof(struct function_sums)),
+                                   maps_ranks};
 }
 
 static void add_inclusive(struct function_tally *tally, uint32_t function, struct sampled_time time)
@@ -33,6 +35,17 @@ static void add_inclusive(struct function_tally *tally, uint32_t function, struc
     sampled_time_add(&sums->rank_inclusive, time);
 }
 
+static void add_to_cell(struct function_sums *sums, const struct profile *profile, size_t rank)
+{
+    size_t cell = rank / profile->ranks_per_cell;
+    double ranks = (double)MINIMUM(profile->ranks_per_cell,
+                                   profile->ranks.count - cell * profile->ranks_per_cell);
+    if (!sums->by_cell)
+        sums->by_cell = allocate(profile->side, sizeof *sums->by_cell);
+    sums->by_cell[cell].inclusive_s += (float)(sums->rank_inclusive.time_ns / 1e9 / ranks);
+    sums->by_cell[cell].exclusive_s += (float)(sums->rank_exclusive.time_ns / 1e9 / ranks);
+}
+
 static void close_rank(struct function_tally *tally, struct profile *profile, size_t rank)
 {
     struct sampled_time most = {0};
@@ -41,6 +54,8 @@ static void close_rank(struct function_tally *tally, struct profile *profile, si
         struct function_sums *sums = &tally->sums[*function];
         sampled_time_add(&sums->inclusive, sums->rank_inclusive);
         sampled_time_add(&sums->exclusive, sums->rank_exclusive);
+        if (tally->maps_ranks)
+            add_to_cell(sums, profile, rank);
         if (sums->rank_inclusive.time_ns > sums->busiest.time_ns)
             sums->busiest = sums->rank_inclusive;
         if (*function && *function != function_of_unkept(tally->attribution.tree.trace) &&
@@ -190,7 +205,12 @@ static void list_functions(const struct function_tally *tally, struct profile *p
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         ranks += rank_is_present(trace, rank);
     for (uint32_t id = 0; id < function_count(trace); id++) {
-        const struct function_sums *sums = &tally->sums[id];
+        struct function_sums *sums = &tally->sums[id];
+        /* A function that matters on no rank is not worth the memory. */
+        if (sums->busiest.time_ns <= 0.005 * code->all.time_ns / ranks) {
+            free(sums->by_cell);
+            sums->by_cell = NULL;
+        }
         if (sums->inclusive.time_ns <= 0)
             continue;
         struct site_text location =
@@ -201,7 +221,8 @@ static void list_functions(const struct function_tally *tally, struct profile *p
                 profile_keep(profile, function_tree_name(tree, id)),
                 profile_keep(profile, location.text),
                 sums->caller ? profile_keep(profile, function_tree_name(tree, sums->caller)) : NULL,
-                sums->inclusive, sums->exclusive, balance_of(sums, ranks, code->from_samples)});
+                sums->inclusive, sums->exclusive, balance_of(sums, ranks, code->from_samples),
+                sums->by_cell});
     }
     ARRAY_SORT(&code->functions, by_own_time);
 }
@@ -218,10 +239,10 @@ void function_tally_finish(struct function_tally *tally, struct profile *profile
     find_named_callers(tally);
     list_functions(tally, profile);
     list_sources(tally, profile);
-    if (code->functions.count == (code->unknown_ns > 0))
-        code->functions.count = 0;
-    else
+    if (code->functions.count != (code->unknown_ns > 0))
         tree_rows_make(&tally->attribution.tree, profile);
+    else if (code->functions.count)
+        free(code->functions.items[--code->functions.count].by_cell);
     attribution_free(&tally->attribution);
     ARRAY_FREE(&tally->of_rank);
     free(tally->sums);

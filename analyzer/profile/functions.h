@@ -9,11 +9,12 @@ struct function_sums;
 struct function_tally {
     struct attribution attribution;
     struct function_sums *sums; /* by function */
-    id_array of_rank;           /* the functions that have time in the rank at hand */
-    uint64_t paths;             /* counts the paths that have been added up */
+    bool maps_ranks;
+    id_array of_rank; /* the functions that have time in the rank at hand */
+    uint64_t paths;   /* counts the paths that have been added up */
 };
 
-struct function_tally function_tally_new(const struct trace *trace);
+struct function_tally function_tally_new(const struct trace *trace, bool maps_ranks);
 
 /* Call it once all threads of the rank have been merged into `attribution`, and before those of the
  * next. */

@@ -45,12 +45,29 @@ static void take_totals(const struct trace *trace, struct profile *profile)
     }
 }
 
-bool profile_make(const struct trace *trace, const struct focus *focus,
-                  const collective_times *collectives, struct profile *profile, struct error *error)
+static void add_replayed(const struct profile_request *request, struct profile *profile)
 {
-    struct profile_sums sums = {profile, .functions = function_tally_new(trace)};
-    *profile = (struct profile){.ranks_per_cell =
-                                    (trace->ranks.count + MOST_MATRIX_SIDE - 1) / MOST_MATRIX_SIDE};
+    for (size_t i = 0; i < request->collectives.count; i++) {
+        const struct collective_time *time = &request->collectives.items[i];
+        profile->calls.items[i].instances = (double)time->instances;
+        profile->calls.items[i].transfer_ns = (double)time->transfer_ns;
+        profile->calls.items[i].waiting_ns = (double)time->waiting_ns;
+    }
+    FOR_EACH (struct call_profile, call, &profile->calls)
+        call->waited_ns = request->waits ? 0 : NAN;
+    for (size_t i = 0; request->waits && i < request->waits->sites.count; i++) {
+        const struct keyed_time *site = &request->waits->sites.items[i];
+        profile->calls.items[place_routine(site->a)].waited_ns += (double)site->time_ns;
+    }
+}
+
+bool profile_make(const struct trace *trace, const struct profile_request *request,
+                  struct profile *profile, struct error *error)
+{
+    size_t most_side = request->maps_ranks ? MOST_MAPPED_SIDE : MOST_MATRIX_SIDE;
+    struct profile_sums sums = {profile,
+                                .functions = function_tally_new(trace, request->maps_ranks)};
+    *profile = (struct profile){.ranks_per_cell = (trace->ranks.count + most_side - 1) / most_side};
     profile->side = (trace->ranks.count + profile->ranks_per_cell - 1) / profile->ranks_per_cell;
     profile->matrix = allocate(profile->side * profile->side, sizeof *profile->matrix);
     ARRAY_EXTEND(&profile->calls, trace->routines.count);
@@ -60,12 +77,8 @@ bool profile_make(const struct trace *trace, const struct focus *focus,
         take_totals(trace, profile);
         function_tally_take_totals(&sums.functions, profile);
     }
-    bool made = trace->totals || rank_sums_add(trace, focus, &sums, error);
-    for (size_t i = 0; i < collectives->count; i++) {
-        profile->calls.items[i].instances = (double)collectives->items[i].instances;
-        profile->calls.items[i].transfer_ns = (double)collectives->items[i].transfer_ns;
-        profile->calls.items[i].waiting_ns = (double)collectives->items[i].waiting_ns;
-    }
+    bool made = trace->totals || rank_sums_add(trace, request->focus, &sums, error);
+    add_replayed(request, profile);
     name_calls(trace, profile);
     files_finish(trace, profile);
     call_paths_finish(&sums.paths, trace, profile);

@@ -11,7 +11,6 @@ struct request {
 struct rank_sums {
     struct rank_profile rank;
     struct size_bin sizes[SIZE_BINS];
-    struct matrix_cell receivers[MOST_MATRIX_SIDE];
 };
 
 /* The state of a job, with the sums of the rank at hand. */
@@ -22,6 +21,8 @@ struct profiling {
     uint32_t *next_threads; /* see trace_link_threads */
     byte_array send_bins;   /* the size bin of each open send, by its request */
     struct rank_sums own;
+    struct matrix_cell receivers[MOST_MAPPED_SIDE];
+    id_array sent_to;           /* those of them that have messages */
     struct call_profile *calls; /* by routine; it has a name once it is listed in `called` */
     id_array called;
     struct call_paths paths;
@@ -44,7 +45,10 @@ static bool is_message(const struct op *op)
 static void add_send(struct profiling *profiling, const struct op *op)
 {
     struct rank_sums *own = &profiling->own;
-    struct matrix_cell *cell = &own->receivers[(uint32_t)op->peer / profiling->ranks_per_cell];
+    uint32_t receiver = (uint32_t)op->peer / profiling->ranks_per_cell;
+    struct matrix_cell *cell = &profiling->receivers[receiver];
+    if (cell->messages == 0)
+        ARRAY_PUSH(&profiling->sent_to, receiver);
     cell->messages++;
     cell->bytes += (double)op->bytes;
     own->sizes[bin_of(op->bytes)].messages++;
@@ -159,6 +163,7 @@ static void finish(void *state, byte_array *sums UNUSED)
     attribution_free(&profiling->attribution);
     ARRAY_FREE(&profiling->send_bins);
     ARRAY_FREE(&profiling->called);
+    ARRAY_FREE(&profiling->sent_to);
     free(profiling->next_threads);
     free(profiling->calls);
     free(profiling);
@@ -175,6 +180,12 @@ static bool add_rank(void *state, const struct trace *trace, const struct thread
          i = profiling->next_threads[i])
         added = add_thread(profiling, &trace->threads.items[i], error);
     BUFFER_PUT(sums, profiling->own);
+    BUFFER_PUT_ARRAY(sums, &profiling->sent_to);
+    FOR_EACH (const uint32_t, receiver, &profiling->sent_to) {
+        BUFFER_PUT(sums, profiling->receivers[*receiver]);
+        profiling->receivers[*receiver] = (struct matrix_cell){0};
+    }
+    profiling->sent_to.count = 0;
     BUFFER_PUT_ARRAY(sums, &profiling->called);
     FOR_EACH (const uint32_t, routine, &profiling->called) {
         BUFFER_PUT(sums, profiling->calls[*routine]);
@@ -188,12 +199,14 @@ static bool add_rank(void *state, const struct trace *trace, const struct thread
     return added;
 }
 
-static void merge_messages(struct profile *profile, size_t rank, const struct rank_sums *own)
+static void merge_messages(struct profile *profile, size_t rank, const struct rank_sums *own,
+                           const void **at)
 {
     struct matrix_cell *row = &profile->matrix[rank / profile->ranks_per_cell * profile->side];
-    for (size_t i = 0; i < profile->side; i++) {
-        row[i].messages += own->receivers[i].messages;
-        row[i].bytes += own->receivers[i].bytes;
+    FOR_EACH_TAKEN (uint32_t, receiver, at) {
+        const struct matrix_cell *more = buffer_take(at, sizeof *more);
+        row[*receiver].messages += more->messages;
+        row[*receiver].bytes += more->bytes;
     }
     for (size_t i = 0; i < SIZE_BINS; i++) {
         profile->sizes[i].messages += own->sizes[i].messages;
@@ -211,7 +224,7 @@ static void merge(void *result, const struct thread *main_thread, const void *at
     const struct rank_sums *own = buffer_take(&at, sizeof *own);
     profile->ranks.items[rank] = own->rank;
     profile->mpi_ns += own->rank.mpi_ns;
-    merge_messages(profile, rank, own);
+    merge_messages(profile, rank, own, &at);
     FOR_EACH_TAKEN (uint32_t, routine, &at) {
         const struct call_profile *more = buffer_take(&at, sizeof *more);
         struct call_profile *call = &profile->calls.items[*routine];

@@ -153,15 +153,16 @@ bool waits_end(struct wait_search *search, bool replayed, struct error *error)
                                      .merge = merge_charges};
     struct trace *trace = search->log.trace;
     struct waits *waits = search->waits;
-    struct interval_log path, blame;
-    struct charging charging = {&search->request.focus, &path, &blame};
-    interval_log_open(&path, trace, error);
+    struct interval_log blame;
+    struct charging charging = {&search->request.focus, &search->path, &blame};
+    interval_log_open(&search->path, trace, error);
     interval_log_open(&blame, trace, error);
-    bool found = replayed && causes_critical_path(charging.focus, &search->log, &path, error) &&
+    bool found = replayed &&
+                 causes_critical_path(charging.focus, &search->log, &search->path, error) &&
                  causes_blame(&search->log, &blame, error);
     found &= interval_log_close(&search->log);
     found = found && walk_run(trace, &walk, &charging, sizeof charging, waits, error);
-    found &= interval_log_close(&path);
+    found &= !search->path.failed;
     found &= interval_log_close(&blame);
     for (size_t rank = 0; rank < waits->ranks.count; rank++)
         waits->critical_ns += waits->ranks.items[rank].critical_ns;

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { MOST_TICS = 6, FONT_PT = 9 };
+enum { MOST_TICS = 6 };
 
 struct range {
     double low, high;
@@ -51,8 +51,8 @@ static struct range range_of(const struct chart *chart, size_t axis)
     FOR_EACH (const struct chart_series, series, &chart->series) {
         for (size_t i = series->first; i < series->first + series->count; i++) {
             const struct chart_point *point = &chart->points.items[i];
-            double value = axis ? point->y : point->x, end = series->mark != MARK_BOXES ? value
-                                                             : axis ? point->to_y
+            double value = axis ? point->y : point->x, end = series->mark < MARK_BOXES ? value
+                                                             : axis                    ? point->to_y
                                                                     : point->to_x;
             range = (struct range){fmin(range.low, value), fmax(range.high, end)};
         }
@@ -61,8 +61,8 @@ static struct range range_of(const struct chart *chart, size_t axis)
         double margin = fmax(pow(range.high / range.low, 0.05), 1.15);
         return (struct range){range.low / margin, range.high * margin};
     }
-    if (chart->axes[axis].most > 0)
-        range = (struct range){-0.5, chart->axes[axis].most};
+    if (chart->axes[axis].to > chart->axes[axis].from)
+        return (struct range){chart->axes[axis].from, chart->axes[axis].to};
     if (chart->axes[axis].scale == SCALE_LINEAR)
         range = (struct range){fmin(range.low, 0), 1.06 * range.high};
     return range.high > range.low ? range : (struct range){range.low, range.low + 1};
@@ -76,6 +76,18 @@ static void put_tic(FILE *out, char name, double value, enum unit unit)
             strchr(text.text, '%') ? "%" : "", value);
 }
 
+/* Times that do not start at 0 need as many digits as tell the tics apart. */
+static void put_time_tic(FILE *out, char name, double time_s, double step_s, double most_s)
+{
+    double unit_s = most_s >= 1 ? 1 : most_s >= 1e-3 ? 1e-3 : 1e-6;
+    fprintf(out, "set %ctics add ('%.*f %s' %.12g)\n", name,
+            (int)fmax(ceil(-log10(step_s / unit_s) - 1e-9), 0), time_s / unit_s,
+            most_s >= 1      ? "s"
+            : most_s >= 1e-3 ? "ms"
+                             : "us",
+            time_s);
+}
+
 static void put_even_tics(FILE *out, char name, const struct axis *axis, struct range range)
 {
     static const double steps[] = {1, 2, 5, 10};
@@ -86,7 +98,10 @@ static void put_even_tics(FILE *out, char name, const struct axis *axis, struct 
     step = axis->unit == UNIT_BYTES ? exp2(ceil(log2(rough))) : step * steps[choice];
     step = axis->unit == UNIT_COUNT ? fmax(step, 1) : step;
     for (int i = 0; i <= MOST_TICS && (ceil(range.low / step) + i) * step <= range.high; i++)
-        put_tic(out, name, (ceil(range.low / step) + i) * step, axis->unit);
+        if (axis->unit == UNIT_SECONDS && range.low > 0)
+            put_time_tic(out, name, (ceil(range.low / step) + i) * step, step, range.high);
+        else
+            put_tic(out, name, (ceil(range.low / step) + i) * step, axis->unit);
 }
 
 static void put_log_tics(FILE *out, char name, const struct axis *axis, struct range range)
@@ -116,6 +131,29 @@ static void put_rank_tics(FILE *out, const struct chart *chart, struct range ran
     }
 }
 
+static void put_labels(FILE *out, const struct chart *chart)
+{
+    FOR_EACH (const struct chart_label, label, &chart->labels) {
+        fputs("set label ", out);
+        put_gnuplot(out, label->text);
+        if (isnan(label->x))
+            fprintf(out, " at graph 0, first %.9g right offset -0.6,0 textcolor rgb ink\n",
+                    label->y);
+        else
+            fprintf(out, " at %.9g,%.9g left front offset 0.3,0 textcolor rgb 'black'\n", label->x,
+                    label->y);
+    }
+}
+
+/* In letters; 0 if the y axis has no labels of its own. */
+static size_t longest_row_label(const struct chart *chart)
+{
+    size_t longest = 0;
+    FOR_EACH (const struct chart_label, label, &chart->labels)
+        longest = isnan(label->x) ? MAXIMUM(longest, utf8_width(label->text) + 1) : longest;
+    return longest;
+}
+
 static void put_axis(FILE *out, const struct chart *chart, size_t index)
 {
     const struct axis *axis = &chart->axes[index];
@@ -130,7 +168,11 @@ static void put_axis(FILE *out, const struct chart *chart, size_t index)
         fprintf(out, "set logscale %c\n", name);
     fprintf(out, "set %ctics nomirror out scale 0.5,0 textcolor rgb ink\nset %ctics ()\n", name,
             name);
-    if (axis->scale == SCALE_RANKS)
+    size_t longest = index ? longest_row_label(chart) : 0;
+    if (longest)
+        fprintf(out, "unset ytics\nset lmargin %zu\nset ylabel offset -%zu,0\n",
+                longest + (*axis->label ? 5 : 2), longest);
+    else if (axis->scale == SCALE_RANKS)
         put_rank_tics(out, chart, range);
     else if (axis->scale == SCALE_LOG && range.high > 6 * range.low)
         put_log_tics(out, name, axis, range);
@@ -146,15 +188,16 @@ static double put_legend(FILE *out, const struct chart *chart, double width_pt, 
         entries += series->title != NULL;
         longest = MAXIMUM(longest, series->title ? utf8_width(series->title) : 0);
     }
-    size_t columns = (size_t)fmax((width_pt - 30) / (0.65 * FONT_PT * (double)(longest + 6)), 1),
+    size_t columns =
+               (size_t)fmax((width_pt - 30) / (0.65 * CHART_FONT_PT * (double)(longest + 6)), 1),
            rows = (entries + columns - 1) / columns;
-    double legend_pt = 1.5 * FONT_PT * (double)rows + 4;
+    double legend_pt = 1.5 * CHART_FONT_PT * (double)rows + 4;
     fprintf(out,
             "set key %s at screen 0.5,0.005 center bottom vertical maxrows %zu Left reverse "
             "samplen 1.5 textcolor rgb ink\n",
             entries ? "on" : "off", MAXIMUM(rows, 1));
     fprintf(out, "set bmargin at screen %.3f\n",
-            (legend_pt + 5.2 * FONT_PT) / (legend_pt + plot_pt));
+            (legend_pt + 5.2 * CHART_FONT_PT) / (legend_pt + plot_pt));
     return legend_pt + plot_pt;
 }
 
@@ -165,7 +208,9 @@ static void put_series(FILE *out, const struct chart *chart, size_t index)
         [MARK_LINE] = "1:2 with linespoints linewidth 1.6 pointsize 0.8*point",
         [MARK_CURVE] = "1:2 with lines linewidth 1.6",
         [MARK_DASHES] = "1:2 with lines linewidth 1.4 dashtype 2",
-        [MARK_BOXES] = "1:2:1:3:2:4 with boxxyerror fillstyle solid 1 noborder"};
+        [MARK_BOXES] = "1:2:1:3:2:4 with boxxyerror fillstyle solid 1 noborder",
+        [MARK_STROKES] = "1:2:($3-$1):($4-$2) with vectors nohead linewidth 0.5",
+        [MARK_BOLD_STROKES] = "1:2:($3-$1):($4-$2) with vectors nohead linewidth 2.5"};
     static const int shapes[] = {7, 5, 9, 13, 11};
     const struct chart_series *series = &chart->series.items[index];
     fprintf(out, "%s data index %zu using %s linecolor rgb '#%06X'", index ? ", \\\n    " : "plot",
@@ -178,16 +223,23 @@ static void put_series(FILE *out, const struct chart *chart, size_t index)
 
 static void put_commands(FILE *out, const struct chart *chart, struct picture *picture)
 {
-    picture->width_pt = chart->wide ? 640 : 340;
+    picture->width_pt = chart->wide ? CHART_WIDE_PT : 340;
     fprintf(out,
             "ink = '#%06X'\nset termoption font 'Helvetica,%d'\nset border 3 linecolor rgb "
             "ink\nset rmargin 3\nset pointsize point\n",
-            CHART_INK, FONT_PT);
+            CHART_INK, CHART_FONT_PT);
     if (chart->axes[1].scale != SCALE_ROWS)
         fputs("set grid ytics linetype 1 linewidth 0.4 linecolor rgb '#B0808080'\n", out);
-    picture->height_pt = put_legend(out, chart, picture->width_pt, chart->square ? 300 : 220);
+    picture->height_pt =
+        put_legend(out, chart, picture->width_pt, chart->height_pt > 0 ? chart->height_pt : 220);
     put_axis(out, chart, 0);
     put_axis(out, chart, 1);
+    put_labels(out, chart);
+    if (chart->title) {
+        fputs("set title ", out);
+        put_gnuplot(out, chart->title);
+        fputs(" textcolor rgb ink\n", out);
+    }
     for (size_t i = 0; i < chart->series.count; i++)
         put_series(out, chart, i);
     fputc('\n', out);
@@ -202,7 +254,7 @@ static void put_data(FILE *out, const struct chart *chart)
         for (size_t i = series->first; i < series->first + series->count; i++) {
             const struct chart_point *point = &chart->points.items[i];
             fprintf(out, "%.9g %.9g", point->x, point->y);
-            if (series->mark == MARK_BOXES)
+            if (series->mark >= MARK_BOXES)
                 fprintf(out, " %.9g %.9g", point->to_x, point->to_y);
             else if (series->mark == MARK_DOTS)
                 fprintf(out, " %.2f", point->to_x);
@@ -236,6 +288,7 @@ void chart_finish(struct chart *chart, const char *name, const char *caption)
                               : page_format(chart->page, "%s-%zu", name, chart->page->run + 1);
         page_add(chart->page, BLOCK_PICTURE, key, caption)->picture = picture;
     }
+    ARRAY_FREE(&chart->labels);
     ARRAY_FREE(&chart->series);
     ARRAY_FREE(&chart->points);
 }

@@ -6,7 +6,16 @@
 
 #include <math.h>
 
-enum mark { MARK_DOTS, MARK_LINE, MARK_CURVE, MARK_DASHES, MARK_BOXES };
+/* From MARK_BOXES on, a point has two ends. */
+enum mark {
+    MARK_DOTS,
+    MARK_LINE,
+    MARK_CURVE,
+    MARK_DASHES,
+    MARK_BOXES,
+    MARK_STROKES,
+    MARK_BOLD_STROKES
+};
 
 enum scale {
     SCALE_LINEAR, /* from zero */
@@ -20,12 +29,12 @@ struct axis {
     const char *label;
     enum unit unit;
     enum scale scale;
-    double most; /* with SCALE_ROWS, if it goes beyond the points */
+    double from, to; /* unless they are equal, the range in place of that of the points */
 };
 
 struct chart_point {
     double x, y;
-    double to_x, to_y; /* of a box; a dot's size is in the first */
+    double to_x, to_y; /* of a box or a stroke; a dot's size is in the first */
 };
 
 struct chart_series {
@@ -35,13 +44,24 @@ struct chart_series {
     size_t first, count;
 };
 
+struct chart_label {
+    double x,
+        y; /* where it begins; with an x of NAN it is a tic of the y axis, which gets no others */
+    const char *text;
+};
+
 struct chart {
     struct page *page;
     struct axis axes[2];
-    bool wide, square;
+    bool wide;
+    double height_pt;  /* without the legend; 0 for the usual one */
+    const char *title; /* or NULL */
+    ARRAY(struct chart_label) labels;
     ARRAY(struct chart_series) series;
     ARRAY(struct chart_point) points;
 };
+
+enum { CHART_FONT_PT = 9, CHART_WIDE_PT = 640 };
 
 #define CHART_GREY 0x9A9A9AU
 /* Lines and letters. An SVG swaps it for a light one on a dark screen. */

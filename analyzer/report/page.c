@@ -45,6 +45,16 @@ const char *page_format(struct page *page, const char *format, ...)
     return page_keep(page, text);
 }
 
+const char *page_shorten(struct page *page, const char *text, size_t most)
+{
+    if (strlen(text) <= most)
+        return text;
+    size_t length = most > 3 ? most - 3 : 0;
+    while (length && (text[length] & 0xC0) == 0x80)
+        length--;
+    return page_format(page, "%.*s...", (int)length, text);
+}
+
 struct page_block *page_add(struct page *page, enum block_kind kind, const char *key,
                             const char *text)
 {
@@ -97,6 +107,12 @@ void page_text(struct page *page, const char *text)
 void page_literal(struct page *page, const char *text)
 {
     add_cell(page, (struct page_cell){NAN, page_format(page, "%s", text)});
+}
+
+void page_total(struct page *page)
+{
+    ARRAY_LAST(&page->blocks)->has_total = true;
+    page_literal(page, "All");
 }
 
 void page_nest(struct page *page, const char *outer_key, size_t outer_row)

@@ -12,6 +12,7 @@ struct column {
     const char *key, *label;
     enum unit unit;
     unsigned least_width; /* in the terminal */
+    bool names_row;       /* it comes last where long texts would spoil the table, and else first */
 };
 
 /* Without text and with NAN it is empty, and null in JSON. */
@@ -41,7 +42,13 @@ enum block_kind {
     BLOCK_PICTURE,
     /* Only in the report. */
     BLOCK_SECTION,
-    BLOCK_TIMELINE, /* its picture has only data, which report.js draws */
+    BLOCK_DETAILS, /* a section that starts folded */
+    BLOCK_ITEM,    /* of a list */
+    BLOCK_PROSE,   /* the analyst's own Markdown */
+    BLOCK_TERM,    /* `headline` is the term, `text` its meaning, and `aliases` its other names */
+    /* Only where the page `is_interactive`. The picture of these has only data, which is JSON. */
+    BLOCK_WIDGET, /* its key names the script's class that draws it */
+    BLOCK_DATA,   /* which widgets find by its key */
 };
 
 /* Which output formats get a block. */
@@ -60,13 +67,16 @@ struct page_block {
     unsigned audience;
     size_t run; /* that it is about, or NO_RUN */
     /* In JSON, where "" puts a record's values straight into the enclosing object. A picture's file
-     * name. */
+     * name. What links to a section, a heading or a term are called. */
     const char *key;
     const char *outer_key; /* see page_nest */
     size_t outer_row;
     const char *text;  /* or a table's title, which may be ""; NULL hides the table from people */
     size_t shown_rows; /* to people */
-    const char *headline, *link; /* of a finding; the link is the section with its evidence */
+    const char *headline, *aliases; /* the second has a '|' after each */
+    const char *link, *link_text;   /* to a block's key, after the text */
+    bool is_warning;
+    bool has_total, keeps_order; /* of a table: in its last row; and its rows must not be sorted */
     ARRAY(struct column) columns;
     ARRAY(struct page_cell) cells;        /* row by row */
     ARRAY(struct metric_row) metric_rows; /* empty in all tables but the POP table */
@@ -78,7 +88,9 @@ struct page {
     size_t run; /* these two are given to each new block */
     unsigned audience;
     bool wants_pictures;
-    bool lists_runs; /* JSON puts a run's blocks into its entry of `runs`, not at the top */
+    bool is_report;      /* its reader has no command at hand */
+    bool is_interactive; /* it gets widgets in place of some pictures */
+    bool lists_runs;     /* JSON puts a run's blocks into its entry of `runs`, not at the top */
     ARRAY(struct page_block) blocks;
     struct names texts;
 };
@@ -93,10 +105,19 @@ void page_cut(struct page *page, size_t first);
 const char *page_keep(struct page *page, char *text);
 const char *page_format(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* The text itself, or at most that many bytes of it, with "..." where it is cut. */
+const char *page_shorten(struct page *page, const char *text, size_t most);
+
 /* The key and the text must live that long too. The block is valid until the next is added. */
 struct page_block *page_add(struct page *page, enum block_kind kind, const char *key,
                             const char *text);
 #define PAGE_SAY(page, ...) page_add(page, BLOCK_PARAGRAPH, NULL, page_format(page, __VA_ARGS__))
+
+static inline void page_link(struct page_block *block, const char *key, const char *text)
+{
+    block->link = key;
+    block->link_text = text;
+}
 
 /* Makes the blocks to come about that run, under its name if there are several. */
 void page_turn_to(struct page *page, size_t run);
@@ -115,6 +136,9 @@ void page_numbers(struct page *page, const double *numbers, size_t count);
 void page_text(struct page *page, const char *text);
 void page_literal(struct page *page, const char *text);
 
+/* Begins the last row of the table, which has the totals, with a cell that says so. */
+void page_total(struct page *page);
+
 /* Makes the table that has just begun part of a row of an earlier one. Only JSON can show that. */
 void page_nest(struct page *page, const char *outer_key, size_t outer_row);
 
@@ -128,6 +152,11 @@ void page_text_field(struct page *page, const char *key, const char *text);
 
 /* A list of strings, for JSON. It is a table whose one column has the key "". */
 void page_list(struct page *page, const char *key, const struct names *lines);
+
+static inline bool block_is_section(const struct page_block *block)
+{
+    return block->kind == BLOCK_SECTION || block->kind == BLOCK_DETAILS;
+}
 
 static inline size_t block_rows(const struct page_block *block)
 {

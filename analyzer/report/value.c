@@ -87,10 +87,23 @@ unsigned efficiency_colour(double efficiency)
         upper++;
     double share =
         CLAMP((efficiency - stops[upper - 1].at) / (stops[upper].at - stops[upper - 1].at), 0, 1);
+    return colour_between(stops[upper - 1].colour, stops[upper].colour, share);
+}
+
+unsigned amount_colour(double share)
+{
+    /* Points of viridis, by van der Walt and Smith. */
+    static const unsigned stops[] = {0xFDE725, 0x5EC962, 0x21918C, 0x3B528B, 0x440154};
+    double place = CLAMP(share, 0, 1) * (COUNT_OF(stops) - 1);
+    size_t lower = MINIMUM((size_t)place, COUNT_OF(stops) - 2);
+    return colour_between(stops[lower], stops[lower + 1], place - (double)lower);
+}
+
+unsigned colour_between(unsigned from, unsigned to, double share)
+{
     unsigned colour = 0;
     for (unsigned shift = 0; shift < 24; shift += 8) {
-        double low = stops[upper - 1].colour >> shift & 0xFF,
-               high = stops[upper].colour >> shift & 0xFF;
+        double low = from >> shift & 0xFF, high = to >> shift & 0xFF;
         colour |= (unsigned)lround(low + share * (high - low)) << shift;
     }
     return colour;

@@ -14,4 +14,10 @@ struct quantity_text value_brief(double value, enum unit unit);
 /* As 0xRRGGBB, light enough for black text. Grey for NAN. */
 unsigned efficiency_colour(double efficiency);
 
+/* For an amount from 0 to 1, from light to dark. browser/grid.js has the same scale. */
+unsigned amount_colour(double share);
+
+/* That share of the way from one colour to the other. */
+unsigned colour_between(unsigned from, unsigned to, double share);
+
 #endif

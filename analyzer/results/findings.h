@@ -4,9 +4,13 @@
 
 #include "analyzer/results/code_tree.h"
 #include "analyzer/results/run.h"
+#include "simulator/replay/burst.h"
 
 /* A saving below this share of the runtime is not worth a finding. */
 #define NOTABLE_SHARE 0.03
+
+/* How a finding or a note about the measurement begins. */
+#define IN_DOUBT "The metrics are in doubt"
 
 /* What a finding's evidence is, which decides whether a busy machine spoils it. */
 enum finding_ground {
@@ -19,12 +23,56 @@ enum finding_ground {
 struct finding_kind {
     const char *key; /* in JSON */
     const char *title;
-    const char *section; /* of the report, where its evidence is */
+    enum metric factor; /* that the fault lowers; METRIC_NONE for one of the machine */
     enum finding_ground ground;
+};
+
+/* What a finding's timeline shows one instance of. */
+struct finding_subject {
+    enum {
+        SUBJECT_NONE,
+        SUBJECT_CALL,   /* at the place */
+        SUBJECT_BURST,  /* that ends there */
+        SUBJECT_REGION, /* that begins there */
+        SUBJECT_PHASE,  /* a burst with the label */
+    } kind;
+    uint32_t label;
+    place_id place;
+    size_t repeats; /* if the fault shows only over several instances: how many */
+};
+
+/* The table or plot of the run that bears a finding out. */
+enum exhibit_table {
+    SHOWS_NO_TABLE,
+    SHOWS_SMALL_MESSAGES,
+    SHOWS_LARGE_MESSAGES,
+    SHOWS_FILES,
+    SHOWS_GROWTH /* of its function or phase, over the runs */
+};
+
+#define SMALL_MESSAGE_BYTES 4096
+
+/* What a report shows to prove a finding. */
+struct exhibit {
+    struct exhibit_value {
+        char label[200], text[48]; /* the second is as the message has it */
+    } values[8];
+    size_t value_count;
+    const char *by_rank_label; /* NULL if it has no value for each rank */
+    enum unit by_rank_unit;
+    size_t first_by_rank; /* in findings.by_rank */
+    enum exhibit_table table;
+    struct finding_subject subject;
+    double own_s; /* what the subject takes on an average rank; 0 if that says nothing */
+
+    /* The timeline fills these: one instance, some time around it, and its row. */
+    struct interval instance, view;
+    uint32_t row;
 };
 
 struct finding {
     const struct finding_kind *kind;
+    enum metric factor; /* in which the table shows it */
     double saving_s;
     uint32_t label;    /* of the phase that has most of it, or 0 */
     bool always_shown; /* however little it saves, as it puts all metrics in doubt */
@@ -33,6 +81,7 @@ struct finding {
     char subject[64];              /* the MPI call that it is about, if any */
     char function[256];            /* to change; empty if the trace tells of none */
     char message[2560], location[1024];
+    struct exhibit exhibit;
 };
 
 /* The ways in which the time of a function is summed. All but the first weigh it by how much its
@@ -69,9 +118,11 @@ struct findings {
     struct finding *items; /* by falling saving, after any that comes first */
     size_t count, capacity;
     id_array ranks;
-    bool has_jitter;     /* bursts vary enough to cost time, but no more than a machine explains */
-    char slow_core[320]; /* the note about an imbalance that a slow core explains, or empty */
-    bool is_disturbed;   /* ranks shared their cores, so much that this explains the loss */
+    ARRAY(float) by_rank; /* for each exhibit that has them, the values of all ranks */
+    bool has_more;        /* than are kept */
+    bool has_jitter;      /* bursts vary enough to cost time, but no more than a machine explains */
+    char slow_core[320];  /* the note about an imbalance that a slow core explains, or empty */
+    bool is_disturbed;    /* ranks shared their cores, so much that this explains the loss */
 
     /* These are kept to be compared with those of larger runs. */
     ARRAY(struct collective_use) collectives;
@@ -85,6 +136,7 @@ static inline void findings_clear(struct findings *findings)
     map_free(&findings->code.index);
     ARRAY_FREE(&findings->collectives);
     ARRAY_FREE(&findings->ranks);
+    ARRAY_FREE(&findings->by_rank);
     ARRAY_FREE(findings);
 }
 

@@ -11,6 +11,7 @@ struct call_profile {
     double count, time_ns;
     double bytes, sized; /* the second counts the messages or collectives that carried them */
     double instances, transfer_ns, waiting_ns; /* see struct completed_collective */
+    double waited_ns;                          /* in wait states; NAN unless those were sought */
 };
 
 struct size_bin {
@@ -31,6 +32,10 @@ struct function_profile {
         *caller; /* if it has no symbol: the nearest function with one, above most of its time */
     struct sampled_time inclusive, exclusive;
     double load_balance; /* of its inclusive time over the ranks; NAN if its samples are too few */
+    /* NULL, or for each cell of ranks (see struct profile) the time of its average rank. */
+    struct cell_time {
+        float inclusive_s, exclusive_s;
+    } * by_cell;
 };
 
 /* A node of the call tree. */
@@ -83,14 +88,14 @@ struct rank_profile {
 };
 
 /* Bin 0 has the empty messages, and bin N those from 2^(N - 1) bytes. */
-enum { SIZE_BINS = 65, MOST_MATRIX_SIDE = 256 };
+enum { SIZE_BINS = 65, MOST_MATRIX_SIDE = 256, MOST_MAPPED_SIDE = 1024 };
 
 struct profile {
     struct names names;
     ARRAY(struct call_profile) calls; /* by falling time */
     double mpi_ns;
     struct size_bin sizes[SIZE_BINS];
-    size_t side, ranks_per_cell;
+    size_t side, ranks_per_cell; /* many ranks are taken together, in so many cells */
     struct matrix_cell {
         double messages, bytes;
     } * matrix;                 /* sender * side + receiver */

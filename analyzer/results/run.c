@@ -4,6 +4,7 @@
 #include "analyzer/results/node.h"
 #include "analyzer/results/phases.h"
 #include "analyzer/results/profile.h"
+#include "analyzer/results/timeline.h"
 #include "analyzer/results/waits.h"
 
 #include <stdarg.h>
@@ -34,6 +35,8 @@ void run_free(struct run *run)
         ARRAY_FREE(&run->profile->calls);
         ARRAY_FREE(&run->profile->regions);
         ARRAY_FREE(&run->profile->paths);
+        FOR_EACH (struct function_profile, function, &run->profile->code.functions)
+            free(function->by_cell);
         ARRAY_FREE(&run->profile->code.functions);
         ARRAY_FREE(&run->profile->code.sources);
         ARRAY_FREE(&run->profile->code.tree);
@@ -48,9 +51,11 @@ void run_free(struct run *run)
         time_by_key_free(&run->waits->causes);
         ARRAY_FREE(&run->waits->ranks);
     }
+    if (run->timeline)
+        timeline_clear(run->timeline);
     if (run->findings)
         findings_clear(run->findings);
-    void *const owned[] = {run->trace,     run->teams,   run->sensors, run->phases,  run->timelines,
+    void *const owned[] = {run->trace,     run->teams,   run->sensors, run->phases,  run->timeline,
                            run->histogram, run->profile, run->waits,   run->findings};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);

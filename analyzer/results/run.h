@@ -17,19 +17,29 @@ struct iteration {
     double useful_avg_s;           /* of all threads */
 };
 
+/* How a run was made and recorded. What the trace does not tell is empty. */
+struct background {
+    char format[64], producer[128], command[1024], date[64], cpu_name[256], mpi_library[256];
+    char nodes[256]; /* the names of the first few */
+    struct core_sharing {
+        size_t threads, cores; /* of the fullest node that had too few cores; or zeros */
+        bool are_bound;        /* each rank is known to have had cores of its own */
+    } sharing;
+};
+
 /* One column of the POP table. It owns all that it points to, and does not refer to the trace. */
 struct run {
-    char *trace;       /* the path */
-    char origin[2048]; /* what recorded it, and how */
-    char label[128];   /* from `record --label`, or empty */
-    double workload;   /* the size of its problem, over that of the reference */
+    char *trace; /* the path */
+    struct background background;
+    char label[128]; /* from `record --label`, or empty */
+    double workload; /* the size of its problem, over that of the reference */
     struct focus focus;
     uint64_t eager_limit_bytes; /* for its replays */
     bool complete;
     bool is_unmatched; /* it is incomplete only because --memory was too small to match its messages
                         */
     bool partial;      /* the trace lacks ranks or the run's end, so totals cannot be compared */
-    bool only_totals;  /* it was recorded with --summary, and so has no phases and no timelines */
+    bool only_totals;  /* it was recorded with --summary, and so has no phases and no timeline */
     bool projected;    /* not measured */
     struct names warnings;
     struct names notes; /* what a reader should know, although nothing is wrong */
@@ -37,10 +47,16 @@ struct run {
     double values[METRIC_COUNT]; /* NAN where there is none; factors are multiplicative */
     char *reasons[METRIC_COUNT]; /* why a value is NAN; NULL if the metric does not apply */
     ARRAY(struct iteration) iterations;
-    char iteration_marker[1024]; /* the call by which they are counted */
-    double whole_s;              /* from MPI_Init to MPI_Finalize, whatever the window */
-    char processor[256];         /* NOTE_PROCESSOR, or empty */
-    char why_no_counters[512];   /* NOTE_NO_COUNTERS, or empty */
+    struct {
+        size_t iterations; /* 0 if none was found, or sought */
+        struct interval span;
+        char place[1024];
+    } loop;                        /* the main loop */
+    double trace_s, trace_speedup; /* of the whole trace, with what the window leaves out */
+    char iteration_marker[1024];   /* the call by which they are counted */
+    double whole_s;                /* from MPI_Init to MPI_Finalize, whatever the window */
+    char processor[256];           /* NOTE_PROCESSOR, or empty */
+    char why_no_counters[512];     /* NOTE_NO_COUNTERS, or empty */
     struct names counter_names;
     ARRAY(double) counter_totals; /* over all useful time; NAN if too little was counted */
 
@@ -48,7 +64,7 @@ struct run {
     struct teams *teams;     /* only for a run with threads */
     struct sensors *sensors; /* not for a region */
     struct phases *phases;
-    struct timelines *timelines;
+    struct timeline *timeline;
     struct histogram *histogram;
     struct profile *profile;
     struct waits *waits;

@@ -16,7 +16,8 @@ struct analyses {
     struct trace *trace;
     const struct study_request *request;
     struct run *run;
-    struct replay_pass pass; /* the tasks that have yet to be replayed */
+    struct replay_pass pass;   /* the tasks that have yet to be replayed */
+    struct wait_search search; /* if the run has waits */
 };
 
 static bool can_replay(const struct run *run)
@@ -114,10 +115,9 @@ static bool add_replayed(struct analyses *analyses, struct error *error)
         request->parts | (request->has_scopes && request->per == PER_REGION ? PART_PROFILE : 0);
     struct run *run = analyses->run;
     struct replay_pass *pass = &analyses->pass;
-    struct wait_search search;
-    collective_times collectives = {0};
+    struct profile_request profiling = {&run->focus, .maps_ranks = request->maps_ranks};
     if (parts & PART_PROFILE && !trace->notes[NOTE_NO_REPLAY] && run->focus.region == NO_ID)
-        pass->tasks[pass->count++] = collective_times_task(&run->focus, &collectives);
+        pass->tasks[pass->count++] = collective_times_task(&run->focus, &profiling.collectives);
     bool has_waits = parts & PART_WAITS || (parts & PART_WAITS_IF_POSSIBLE && can_replay(run) &&
                                             run->focus.region == NO_ID);
     if (has_waits && run_overlaps_notably(run))
@@ -125,13 +125,14 @@ static bool add_replayed(struct analyses *analyses, struct error *error)
                   "the critical path and the causes of waits follow " MAIN_THREADS_MISLEAD);
     if (has_waits)
         pass->tasks[pass->count++] =
-            waits_begin(&search, trace, &run->focus, ALLOCATE(run->waits), error);
+            waits_begin(&analyses->search, trace, &run->focus, ALLOCATE(run->waits), error);
     bool done = replay(analyses, error);
     if (has_waits)
-        done = waits_end(&search, done, error);
+        done = waits_end(&analyses->search, done, error);
+    profiling.waits = run->waits;
     if (done && parts & PART_PROFILE)
-        done = profile_make(trace, &run->focus, &collectives, ALLOCATE(run->profile), error);
-    ARRAY_FREE(&collectives);
+        done = profile_make(trace, &profiling, ALLOCATE(run->profile), error);
+    ARRAY_FREE(&profiling.collectives);
     return done;
 }
 
@@ -139,12 +140,9 @@ static bool add_phases(struct analyses *analyses, struct error *error)
 {
     const struct study_request *request = analyses->request;
     struct run *run = analyses->run;
-    if (needs_phases(request) && !run->phases &&
-        !phases_find(analyses->trace, &run->focus, &request->phases, ALLOCATE(run->phases), error))
-        return false;
-    return !(request->parts & PART_TIMELINES) ||
-           timelines_make(analyses->trace, &run->focus, run->phases, ALLOCATE(run->timelines),
-                          error);
+    return !needs_phases(request) || run->phases ||
+           phases_find(analyses->trace, &run->focus, &request->phases, ALLOCATE(run->phases),
+                       error);
 }
 
 typedef bool analysis_adder(struct analyses *analyses, struct error *error);
@@ -189,7 +187,9 @@ static bool add_parts_of_totals(const struct trace *trace, const struct study_re
                   "no findings were sought, as " ONLY_TOTALS "; --compact keeps the events");
     }
     return !(request->parts & PART_PROFILE) ||
-           profile_make(trace, &run->focus, &(collective_times){0}, ALLOCATE(run->profile), error);
+           profile_make(trace,
+                        &(struct profile_request){&run->focus, .maps_ranks = request->maps_ranks},
+                        ALLOCATE(run->profile), error);
 }
 
 bool study_add_analyses(struct trace *trace, const struct study_request *request, struct run *run,
@@ -207,6 +207,10 @@ bool study_add_analyses(struct trace *trace, const struct study_request *request
     bool beside_replay = replay_leaves_a_core(trace);
     bool done = add_beside_advice(&analyses, add_phases, beside_replay ? NULL : advice, error) &&
                 add_beside_advice(&analyses, add_replayed, beside_replay ? advice : NULL, error);
+    struct interval_log *critical_path = run->waits ? &analyses.search.path : NULL;
+    if (done && request->parts & PART_TIMELINES)
+        done = timeline_make(trace, &request->timeline, critical_path, run, error);
+    done &= !critical_path || interval_log_close(critical_path);
     if (lines.count)
         lines_add(&run->notes, "%s", names_text(&lines, 0));
     names_free(&lines);

@@ -5,6 +5,7 @@
 #include "analyzer/metrics/efficiency.h"
 #include "analyzer/phases/phases.h"
 #include "analyzer/results/run.h"
+#include "analyzer/timeline/timeline.h"
 
 /* The analyses that can be asked for beside the POP table. */
 enum study_part {
@@ -31,6 +32,8 @@ struct study_request {
     bool has_scopes; /* each main phase or region gets a table too */
     enum scope_kind per;
     struct phase_settings phases;
+    struct timeline_request timeline;
+    bool maps_ranks;       /* see struct profile_request */
     const char *histogram; /* a feature, or NULL */
     uint64_t most_findings, projected_ranks;
     enum model model;

@@ -27,14 +27,24 @@ static void report_completed(const struct engine *engine, const struct replay_mo
                              const struct collective_instance *instance)
 {
     const struct last_member *last = &instance->last;
-    struct completed_collective completed = {last->routine, last->call,
-                                             instance->members->slots[0] != NO_ID, 0};
+    struct completed_collective completed = {
+        last->routine,
+        last->call,
+        instance->members->slots[0] != NO_ID,
+        .sequence = instance->sequence,
+        .comm = instance->comm,
+        .members = instance->members->size,
+        .last_rank = comm_member(&engine->trace->comms, instance->comm, last->position)};
     for (size_t slot = 0; slot < instance->members->positions.count; slot++) {
-        int64_t call_ns = overlap_ns(model->window, slot_entry(engine, instance, slot)->real_ns,
-                                     instance->participants.items[slot].leave_ns);
+        const struct call_entry *entry = slot_entry(engine, instance, slot);
+        struct interval call = {entry->real_ns, instance->participants.items[slot].leave_ns};
+        int64_t call_ns = overlap_ns(model->window, call.from_ns, call.to_ns);
         completed.waiting_ns += MAXIMUM(call_ns - (last->call.to_ns - last->call.from_ns), 0);
+        if (model->on_member)
+            model->on_member(model->context, &completed, entry->thread, call);
     }
-    model->on_collective(model->context, &completed);
+    if (model->on_collective)
+        model->on_collective(model->context, &completed);
 }
 
 static void resume_leaders(struct engine *engine, struct comm_state *comm)
@@ -56,7 +66,7 @@ bool instance_try_close(struct engine *engine, struct collective_instance *insta
     entry_raise(engine, entry_at(engine, &instance->entries, LATEST),
                 entry_at(engine, &instance->entries, LATEST_OWN));
     FOR_EACH_MODEL (model, engine)
-        if (model->on_collective && is_whole && instance->last.blocking)
+        if ((model->on_collective || model->on_member) && is_whole && instance->last.blocking)
             report_completed(engine, model, instance);
     /* A member that has asked for its neighbours' entries is woken by the answers. */
     for (size_t slot = 0; slot < instance->members->positions.count; slot++)

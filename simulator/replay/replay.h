@@ -42,6 +42,10 @@ struct completed_collective {
 
     /* By how much each member's call, within the model's window, was longer than `last`, summed. */
     exact_sum waiting_ns;
+
+    uint64_t sequence; /* it is the communicator's n-th */
+    uint32_t comm, members;
+    int32_t last_rank;
 };
 
 /* Every callback may be NULL. One that returns false has set the error, and ends the replay.
@@ -62,6 +66,9 @@ struct replay_model {
                           const struct dependency *dependency);
     void (*on_collective)(void *context, const struct completed_collective *collective);
     struct interval window; /* for on_collective */
+    /* For each member that the part has of such a collective. This `thread` is one of the trace. */
+    void (*on_member)(void *context, const struct completed_collective *collective, uint32_t thread,
+                      struct interval call);
 
     /* What the model adds to `log` in one part is taken out from time to time, and passed to
      * `collect` in part 0. */

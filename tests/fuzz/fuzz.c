@@ -93,6 +93,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .analysis.rules = {size % 8 == 1 ? RULES_DIMEMAS : RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES},
         .analysis.window.kind = size % 3 ? WINDOW_DEFAULT : WINDOW_AUTO,
         .phases.least_burst_ns = NO_TIME,
+        .timeline = {.most_ranks = 4, .most_events = size % 16 ? 40 : 4000, .matches = true},
+        .maps_ranks = true,
         .most_findings = 5,
         .takes_totals = true};
     char path[] = "input";

@@ -6,8 +6,7 @@
 
 #include <math.h>
 
-static const char *finding_message(struct page *page, const struct run *run,
-                                   const struct finding *finding)
+const char *finding_message(struct page *page, const struct run *run, const struct finding *finding)
 {
     if (!finding->label || page->series->phase)
         return finding->message;
@@ -16,15 +15,25 @@ static const char *finding_message(struct page *page, const struct run *run,
                        phase->id, phase->brief_location);
 }
 
-static void say_finding(struct page *page, const struct run *run, size_t index)
+const char *finding_headline(struct page *page, const struct run *run,
+                             const struct finding *finding)
 {
-    const struct finding *finding = &run->findings->items[index];
-    struct page_block *block =
-        page_add(page, BLOCK_PARAGRAPH, NULL, finding_message(page, run, finding));
-    block->headline = page_format(page, "%zu. %s: %s (%.0f%%) to save", index + 1,
-                                  finding->kind->title, quantity_time(finding->saving_s).text,
-                                  100 * finding->saving_s / run->values[METRIC_REPLAYED]);
-    block->link = finding->kind->section;
+    return page_format(page, "%zu. %s: %s (%.0f%%) to save",
+                       (size_t)(finding - run->findings->items) + 1, finding->kind->title,
+                       quantity_time(finding->saving_s).text,
+                       100 * finding->saving_s / run->values[METRIC_REPLAYED]);
+}
+
+void say_no_findings(struct page *page, size_t run)
+{
+    if (page->series->items[run].findings->has_jitter)
+        PAGE_SAY(page,
+                 "No findings for %s. Its ranks wait a little for each other, as bursts vary "
+                 "in length, but no more than a machine's jitter explains.",
+                 title_of(page->series, run));
+    else
+        PAGE_SAY(page, "No findings for %s: no fix that was tried saves %.0f%% of its runtime.",
+                 title_of(page->series, run), 100 * NOTABLE_SHARE);
 }
 
 /* For programs: `compare` reads these from saved JSON, and a finding names its phase by id. */
@@ -81,16 +90,11 @@ void findings_section(struct page *page)
         if (run->findings->count)
             PAGE_SAY(page, "Findings for %s. Each saving is that of its fix alone.",
                      title_of(series, page->run));
-        else if (run->findings->has_jitter)
-            PAGE_SAY(page,
-                     "No findings for %s. Its ranks wait a little for each other, as bursts vary "
-                     "in length, but no more than a machine's jitter explains.",
-                     title_of(series, page->run));
         else
-            PAGE_SAY(page, "No findings for %s: no fix that was tried saves %.0f%% of its runtime.",
-                     title_of(series, page->run), 100 * NOTABLE_SHARE);
-        for (size_t i = 0; i < run->findings->count; i++)
-            say_finding(page, run, i);
+            say_no_findings(page, page->run);
+        FOR_EACH (const struct finding, finding, run->findings)
+            page_add(page, BLOCK_PARAGRAPH, NULL, finding_message(page, run, finding))->headline =
+                finding_headline(page, run, finding);
     }
     page->run = NO_RUN;
 }

@@ -56,8 +56,9 @@ static void add_all_functions(struct page *page, const struct function_times *co
     }
 }
 
-static void add_main_functions(struct page *page, const struct function_times *code)
+void functions_table(struct page *page, const struct profile *profile)
 {
+    const struct function_times *code = &profile->code;
     if (!names_any(code))
         return;
     page_table(page, NULL,
@@ -68,7 +69,8 @@ static void add_main_functions(struct page *page, const struct function_times *c
                SHOWN);
     PAGE_COLUMNS(page, {NULL, "Share", UNIT_SHARE}, {NULL, "Exclusive", UNIT_SECONDS},
                  {NULL, "Inclusive", UNIT_SECONDS}, {NULL, "Samples", UNIT_COUNT},
-                 {NULL, "Balance", UNIT_EFFICIENCY}, {NULL, "Function", UNIT_TEXT});
+                 {NULL, "Balance", UNIT_EFFICIENCY},
+                 {NULL, "Function", UNIT_TEXT, .names_row = true});
     FOR_EACH (const struct function_profile, function, &code->functions) {
         if (!is_worth_showing(code, function->exclusive))
             continue;
@@ -92,7 +94,8 @@ static void add_sources(struct page *page, const struct function_times *code)
     page_table(page, "sources", code->lacks_symbols ? "Useful time by binary or source file" : NULL,
                evident);
     PAGE_COLUMNS(page, {"share", "Share", UNIT_SHARE}, {"exclusive_s", "Exclusive", UNIT_SECONDS},
-                 {"samples", "Samples", UNIT_COUNT}, {"name", "File", UNIT_TEXT});
+                 {"samples", "Samples", UNIT_COUNT},
+                 {"name", "File", UNIT_TEXT, .names_row = true});
     FOR_EACH (const struct source_profile, source, &code->sources) {
         PAGE_NUMBERS(page, source->time.time_ns / code->all.time_ns, source->time.time_ns / 1e9,
                      source->time.samples);
@@ -162,8 +165,9 @@ static void add_main_branches(struct page *page, const struct function_times *co
 {
     id_array open = {0}; /* the depths in the tree of the lines above */
     page_table(page, NULL, "Call tree, by share of useful time", SHOWN_BRANCHES);
+    ARRAY_LAST(&page->blocks)->keeps_order = true;
     PAGE_COLUMNS(page, {NULL, "Inclusive", UNIT_SHARE}, {NULL, "Exclusive", UNIT_SHARE},
-                 {NULL, "Samples", UNIT_COUNT}, {NULL, "Function", UNIT_TEXT});
+                 {NULL, "Samples", UNIT_COUNT}, {NULL, "Function", UNIT_TEXT, .names_row = true});
     FOR_EACH (const struct tree_row, row, &code->tree) {
         const struct tree_row *first = row;
         if (!is_shown(code, row))
@@ -192,7 +196,7 @@ void functions_section(struct page *page, size_t index)
 {
     const struct run *run = &page->series->items[index];
     add_all_functions(page, &run->profile->code);
-    add_main_functions(page, &run->profile->code);
+    functions_table(page, run->profile);
     say_limits(page, run);
     add_sources(page, &run->profile->code);
     add_whole_tree(page, &run->profile->code);

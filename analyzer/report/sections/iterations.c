@@ -37,8 +37,8 @@ static void add_table(struct page *page, const struct run *run, const char *titl
     PAGE_COLUMNS(page, {"iteration", "Iteration", UNIT_COUNT}, {"count", NULL, UNIT_COUNT},
                  {"start_s", "Start", UNIT_SECONDS}, {"runtime_s", "Length", UNIT_SECONDS});
     for (size_t i = 0; i < factor_count(run); i++)
-        PAGE_COLUMNS(
-            page, {metric_table[factors[i]].key, metric_table[factors[i]].label, UNIT_EFFICIENCY});
+        PAGE_COLUMNS(page, {metric_table[factors[i]].key, label_of(page->series, factors[i]),
+                            UNIT_EFFICIENCY});
     FOR_EACH (const struct iteration, entry, &run->iterations) {
         PAGE_NUMBERS(page, (double)entry->first, (double)entry->count, entry->start_s,
                      entry->runtime_s);
@@ -53,7 +53,7 @@ static void add_picture(struct page *page, const struct run *run, const char *ca
         .page = page,
         .axes = {{"Iteration", UNIT_COUNT, SCALE_TIGHT}, {"Efficiency", UNIT_SHARE, SCALE_LINEAR}}};
     for (size_t factor = 0; factor < factor_count(run); factor++) {
-        chart_series(&chart, metric_table[factors[factor]].label, chart_colour(factor + 1),
+        chart_series(&chart, label_of(page->series, factors[factor]), chart_colour(factor + 1),
                      MARK_CURVE);
         for (size_t i = 0; run->iterations.count > 1 && i < run->iterations.count; i++)
             CHART_ADD(&chart, (double)run->iterations.items[i].first,

@@ -14,6 +14,25 @@ static const char *title_if_shown(struct page *page, const char *subject, bool l
     return page_format(page, "The %s of %s", subject, title_of(page->series, page->run));
 }
 
+void regions_table(struct page *page, const struct run *run, const char *title)
+{
+    page_table(page, "parallel_regions", title, 10);
+    PAGE_COLUMNS(page, {"visits", "Visits", UNIT_COUNT}, {"time_s", "Time per rank", UNIT_SECONDS},
+                 {"share", "Of the run", UNIT_SHARE}, {"efficiency", "Efficiency", UNIT_EFFICIENCY},
+                 {"load_balance", "Load balance", UNIT_EFFICIENCY},
+                 {"scheduling_efficiency", "Scheduling", UNIT_EFFICIENCY},
+                 {"tasks", "Tasks", UNIT_COUNT},
+                 {"location", "Where", UNIT_TEXT, .names_row = true});
+    FOR_EACH (const struct parallel_region, region, &run->teams->regions) {
+        const struct team_time *time = &region->time;
+        double time_s = region->length_ns / 1e9 / run->values[METRIC_RANKS];
+        PAGE_NUMBERS(page, region->visits, time_s, time_s / events_span_s(run->values),
+                     time->useful_ns / time->available_ns, 1 - time->uneven_ns / time->available_ns,
+                     time->useful_ns / (time->available_ns - time->uneven_ns), region->tasks);
+        page_text(page, region->name);
+    }
+}
+
 void regions_section(struct page *page)
 {
     const struct series *series = page->series;
@@ -22,23 +41,7 @@ void regions_section(struct page *page)
         if (!run->teams)
             continue;
         bool later_has = page->run + 1 < series->count && run[1].teams;
-        page_table(page, "parallel_regions", title_if_shown(page, "parallel regions", later_has),
-                   10);
-        PAGE_COLUMNS(page, {"visits", "Visits", UNIT_COUNT},
-                     {"time_s", "Time per rank", UNIT_SECONDS}, {"share", "Of the run", UNIT_SHARE},
-                     {"efficiency", "Efficiency", UNIT_EFFICIENCY},
-                     {"load_balance", "Load balance", UNIT_EFFICIENCY},
-                     {"scheduling_efficiency", "Scheduling", UNIT_EFFICIENCY},
-                     {"tasks", "Tasks", UNIT_COUNT}, {"location", "Where", UNIT_TEXT});
-        FOR_EACH (const struct parallel_region, region, &run->teams->regions) {
-            const struct team_time *time = &region->time;
-            double time_s = region->length_ns / 1e9 / run->values[METRIC_RANKS];
-            PAGE_NUMBERS(page, region->visits, time_s, time_s / events_span_s(run->values),
-                         time->useful_ns / time->available_ns,
-                         1 - time->uneven_ns / time->available_ns,
-                         time->useful_ns / (time->available_ns - time->uneven_ns), region->tasks);
-            page_text(page, region->name);
-        }
+        regions_table(page, run, title_if_shown(page, "parallel regions", later_has));
     }
     page->run = NO_RUN;
 }
@@ -118,7 +121,6 @@ void roofline_section(struct page *page)
         CHART_ADD(&chart, most * 4, series->roof.flop_per_s);
     }
     chart_finish(&chart, "roofline",
-                 ridge > 0
-                     ? "The roofline of one core."
-                     : "The runs in the roofline's plane. --roof draws the machine's limits.");
+                 ridge > 0 ? "The roofline of one core."
+                           : "The runs in the roofline's plane, without the machine's limits.");
 }

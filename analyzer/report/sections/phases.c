@@ -70,7 +70,7 @@ static void add_clusters(struct page *page, const struct phases *phases)
 }
 
 /* For people, who get the slight phases in one row. */
-static void add_overview(struct page *page, const struct phases *phases)
+void phases_table(struct page *page, const struct phases *phases)
 {
     struct phase slight = {0};
     size_t slight_count = 0;
@@ -227,14 +227,56 @@ static void say_loss(struct page *page, const struct phase *phase, double share,
              phase->brief_location);
 }
 
+static bool loses_notably(const struct series *series, uint32_t id)
+{
+    FOR_EACH (const struct run, run, series) {
+        const struct phase *phase = phases_with_id(run->phases, id);
+        if (run != series_reference(series) && phase && phase->share >= SLIGHT_PHASE_SHARE &&
+            isfinite(phase->loss_s))
+            return true;
+    }
+    return false;
+}
+
+static double whole_loss_s(const struct series *series, const struct run *run)
+{
+    return run->phases->useful_s - run->workload * series_reference(series)->phases->useful_s;
+}
+
+static void add_losses(struct page *page)
+{
+    const struct series *series = page->series;
+    double *listed_s = allocate(series->count, sizeof *listed_s);
+    page_table(page, NULL, "Useful time in excess of perfect scaling, over all ranks", SIZE_MAX);
+    PAGE_COLUMNS(page, {NULL, "Phase", UNIT_COUNT});
+    page_run_columns(page, UNIT_SECONDS);
+    for (uint32_t id = 1; id <= last_phase_id(series); id++) {
+        if (!loses_notably(series, id))
+            continue;
+        PAGE_NUMBERS(page, id);
+        for (size_t run = 0; run < series->count; run++) {
+            const struct phase *phase = phases_with_id(series->items[run].phases, id);
+            PAGE_NUMBERS(page, phase ? phase->loss_s : NAN);
+            listed_s[run] += phase && isfinite(phase->loss_s) ? phase->loss_s : 0;
+        }
+    }
+    page_literal(page, "rest");
+    for (size_t run = 0; run < series->count; run++)
+        PAGE_NUMBERS(
+            page, round(1e9 * (whole_loss_s(series, &series->items[run]) - listed_s[run])) / 1e9);
+    page_total(page);
+    FOR_EACH (const struct run, run, series)
+        PAGE_NUMBERS(page, whole_loss_s(series, run));
+    free(listed_s);
+}
+
 static void say_losses(struct page *page)
 {
     const struct run *last = ARRAY_LAST(page->series);
     double scalability = last->values[METRIC_COMPUTATION];
     if (!(scalability < 0.97))
         return;
-    add_across_runs(page, "Useful time in excess of perfect scaling, over all ranks",
-                    offsetof(struct phase, loss_s), UNIT_SECONDS);
+    add_losses(page);
     PAGE_SAY(page, "Computation scalability falls to %s in %s.",
              value_text(scalability, UNIT_SHARE).text,
              title_of(page->series, page->series->count - 1));
@@ -243,16 +285,24 @@ static void say_losses(struct page *page)
     double losses = 0;
     FOR_EACH (const struct phase, phase, last->phases)
         losses += fmax(phase->loss_share, 0);
+    double rest = 1;
     for (int number = 1; number <= 5; number++) {
         const struct phase *worst = NULL;
         for (size_t i = 0; i < last->phases->count; i++)
             if (!said[i] && last->phases->items[i].loss_share > (worst ? worst->loss_share : 0.05))
                 worst = &last->phases->items[i];
         if (!worst)
-            return;
+            break;
         said[worst - last->phases->items] = true;
         say_loss(page, worst, worst->loss_share / fmax(losses, 1), number);
+        rest -= round(100 * worst->loss_share / fmax(losses, 1)) / 100;
     }
+    if (rest > 0.005 && rest < 1)
+        PAGE_SAY(page, "The other %.0f%% is spread over smaller phases, and over bursts in none.",
+                 100 * rest);
+    if (losses > 1.02)
+        PAGE_SAY(page, "These are shares of what the losing phases lose. Other code gains, so the "
+                       "whole loses less.");
 }
 
 /* Other tools take the whole trace, and so may show a much lower scalability than ours, because of
@@ -266,11 +316,17 @@ static void say_outside(struct page *page)
                    (1 + (double)now->outside_ns / (double)now->useful_ns);
     if (whole < inside - 0.05 && last->focus.region == NO_ID)
         PAGE_SAY(page,
-                 "Over the whole trace (--window all) computation scalability falls to %s, through "
+                 "Over the whole trace%s computation scalability falls to %s, through "
                  "work outside the window. The longest such burst takes %s and runs %s.",
-                 value_text(whole, UNIT_SHARE).text,
+                 page->is_report ? "" : " (--window all)", value_text(whole, UNIT_SHARE).text,
                  quantity_time(seconds_of(now->longest_outside.time_ns)).text,
                  last->phases->outside_location);
+}
+
+void phases_losses(struct page *page)
+{
+    say_losses(page);
+    say_outside(page);
 }
 
 void phases_section(struct page *page)
@@ -283,7 +339,7 @@ void phases_section(struct page *page)
         page_turn_to(page, run);
         add_method(page, page->series->items[run].phases);
         add_clusters(page, page->series->items[run].phases);
-        add_overview(page, page->series->items[run].phases);
+        phases_table(page, page->series->items[run].phases);
         add_ranges(page, page->series->items[run].phases);
         add_functions(page, page->series->items[run].phases);
         phase_pictures(page, run);
@@ -300,7 +356,6 @@ void phases_section(struct page *page)
     add_across_runs(page, "IPC scalability", offsetof(struct phase, ipc_scalability),
                     UNIT_EFFICIENCY);
     say_splits_and_merges(page);
-    say_losses(page);
-    say_outside(page);
+    phases_losses(page);
     tracking_pictures(page);
 }

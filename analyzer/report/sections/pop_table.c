@@ -68,9 +68,18 @@ static void add_row(struct page *page, enum metric metric)
         PAGE_NUMBERS(page, reported(series, run_in(series, i), metric));
 }
 
-static void list_notes(const struct series *series, const struct page_block *table,
-                       struct names *notes)
+static bool all_have_note(const struct series *series, const char *note)
 {
+    bool have = series->count > 1;
+    FOR_EACH (const struct run, run, series)
+        have &= names_find(&run->notes, note) != NO_ID;
+    return have;
+}
+
+static void list_notes(struct page *page, const struct page_block *table, struct names *notes)
+{
+    const struct series *series = page->series;
+    const char *left_out = left_out_text(page);
     if (series->model == MODEL_ADDITIVE)
         lines_add(notes, "Additive model: each loss is a share of the runtime, and those under a "
                          "factor add up to its own.");
@@ -90,6 +99,8 @@ static void list_notes(const struct series *series, const struct page_block *tab
                                               : "",
                   title_of(series, series->reference),
                   series->scaling == SCALING_WEAK ? "; speedup counts the larger problem" : "");
+    if (left_out)
+        lines_add(notes, "%s", left_out);
     FOR_EACH (const struct run, run, series) {
         if (run->is_unmatched)
             lines_add(notes,
@@ -102,10 +113,13 @@ static void list_notes(const struct series *series, const struct page_block *tab
     }
     if (series->projection)
         lines_add(notes, "? Projected from the other runs, not measured.");
-    for (size_t i = 0; i < series->count; i++)
-        for (size_t note = 0; note < series->items[i].notes.count; note++)
-            lines_add(notes, "%s: %s.", title_of(series, i),
-                      names_text(&series->items[i].notes, note));
+    for (size_t i = 0; i < series->count; i++) {
+        for (size_t line = 0; line < series->items[i].notes.count; line++) {
+            const char *note = names_text(&series->items[i].notes, line);
+            lines_add(notes, "%s: %s.",
+                      all_have_note(series, note) ? "All runs" : title_of(series, i), note);
+        }
+    }
 }
 
 void pop_table_alone(struct page *page)
@@ -122,7 +136,7 @@ void pop_table_section(struct page *page)
 {
     pop_table_alone(page);
     struct names notes = {0};
-    list_notes(page->series, ARRAY_LAST(&page->blocks), &notes);
+    list_notes(page, ARRAY_LAST(&page->blocks), &notes);
     for (size_t i = 0; i < notes.count; i++)
         page_add(page, BLOCK_NOTE, NULL, page_format(page, "%s", names_text(&notes, i)));
     names_free(&notes);

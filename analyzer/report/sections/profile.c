@@ -3,11 +3,35 @@
 #include "analyzer/results/profile.h"
 #include "analyzer/report/chart.h"
 #include "analyzer/report/sections/sections.h"
-#include "analyzer/report/value.h"
 
 #include <math.h>
 
 enum { SHOWN = 12 };
+
+static void add_collectives(struct page *page, const struct profile *profile)
+{
+    bool differs = false;
+    page_table(page, "collectives", "Collectives: transfer is the call of the last rank to arrive",
+               SHOWN);
+    PAGE_COLUMNS(
+        page, {"name", "Call", UNIT_TEXT}, {"count", "Operations", UNIT_COUNT},
+        {"transfer_s", "Transfer", UNIT_SECONDS}, {"average_transfer_s", "Each", UNIT_SECONDS},
+        {"waiting_s", "Beyond it, all ranks", UNIT_SECONDS},
+        {"waiting_share", "Of its time", UNIT_SHARE}, {NULL, "In wait states", UNIT_SECONDS});
+    FOR_EACH (const struct call_profile, call, &profile->calls) {
+        if (call->instances > 0) {
+            page_text(page, call->name);
+            PAGE_NUMBERS(page, call->instances, call->transfer_ns / 1e9,
+                         call->transfer_ns / 1e9 / call->instances, call->waiting_ns / 1e9,
+                         fmin(call->waiting_ns / call->time_ns, 1), call->waited_ns / 1e9);
+            differs |= !(fabs(call->waiting_ns - call->waited_ns) <= 0.001 * call->waiting_ns);
+        }
+    }
+    if (differs)
+        page_add(page, BLOCK_NOTE, NULL,
+                 "Wait states end when the awaited rank arrives. The time beyond transfer also has "
+                 "the ranks that leave late.");
+}
 
 static void add_calls(struct page *page, const struct profile *profile)
 {
@@ -20,23 +44,6 @@ static void add_calls(struct page *page, const struct profile *profile)
         page_text(page, call->name);
         PAGE_NUMBERS(page, call->count, call->time_ns / 1e9, call->time_ns / profile->mpi_ns,
                      call->bytes, call->sized > 0 ? call->bytes : NAN, call->bytes / call->sized);
-    }
-    page_table(page, "collectives",
-               "Collectives: transfer is the call of the last to arrive, waiting what others took "
-               "beyond it",
-               SHOWN);
-    PAGE_COLUMNS(page, {"name", "Call", UNIT_TEXT}, {"count", "Operations", UNIT_COUNT},
-                 {"transfer_s", "Transfer", UNIT_SECONDS},
-                 {"average_transfer_s", "Each", UNIT_SECONDS},
-                 {"waiting_s", "Waiting, all ranks", UNIT_SECONDS},
-                 {"waiting_share", "Of its time", UNIT_SHARE});
-    FOR_EACH (const struct call_profile, call, &profile->calls) {
-        if (call->instances > 0) {
-            page_text(page, call->name);
-            PAGE_NUMBERS(page, call->instances, call->transfer_ns / 1e9,
-                         call->transfer_ns / 1e9 / call->instances, call->waiting_ns / 1e9,
-                         fmin(call->waiting_ns / call->time_ns, 1));
-        }
     }
 }
 
@@ -58,14 +65,14 @@ static void add_sites(struct page *page, const struct profile *profile)
 
 /* Ranks work on a file side by side, so its bandwidth is over the time of the one that took
  * longest. */
-static void add_files(struct page *page, const struct profile *profile)
+void files_table(struct page *page, const struct profile *profile)
 {
     page_table(page, "files", "Files, over all ranks", SHOWN);
     PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"count", "Calls", UNIT_COUNT},
                  {"bytes", NULL, UNIT_BYTES}, {"read_bytes", "Read", UNIT_BYTES},
                  {"written_bytes", "Written", UNIT_BYTES}, {"bytes_per_s", "A second", UNIT_BYTES},
                  {"ranks", "Ranks", UNIT_COUNT}, {"first_rank", "First", UNIT_COUNT},
-                 {"name", "File", UNIT_TEXT});
+                 {"name", "File", UNIT_TEXT, .names_row = true});
     FOR_EACH (const struct file_profile, file, &profile->files) {
         double bytes = file->bytes[FILE_READ] + file->bytes[FILE_WRITE];
         PAGE_NUMBERS(page, file->time_ns / 1e9, file->calls, bytes, file->bytes[FILE_READ],
@@ -96,13 +103,41 @@ static void add_ranks(struct page *page, const struct profile *profile)
     }
 }
 
-static void add_sizes(struct page *page, const struct profile *profile, const char *title)
+static bool is_listed(const struct profile *profile, int bin, double from_bytes, double below_bytes)
+{
+    return profile->sizes[bin].messages > 0 && exp2(bin) > from_bytes && exp2(bin) <= below_bytes;
+}
+
+static void add_sizes_picture(struct page *page, const struct profile *profile, const char *name)
 {
     static const char *const parts[] = {"messages", "bytes", "time"};
     struct chart chart = {.page = page,
                           .axes = {{"Size of a message", UNIT_BYTES, SCALE_LOG},
                                    {"Share", UNIT_SHARE, SCALE_LINEAR}}};
-    double totals[COUNT_OF(parts)] = {0};
+    for (size_t part = 0; part < COUNT_OF(parts); part++) {
+        double amounts[SIZE_BINS], total = 0;
+        for (int bin = 0; bin < SIZE_BINS; bin++) {
+            const struct size_bin *size = &profile->sizes[bin];
+            total += amounts[bin] = part == 0   ? size->messages
+                                    : part == 1 ? size->bytes
+                                                : size->send_ns + size->receive_ns;
+        }
+        chart_series(&chart, parts[part], chart_colour(part + 1), MARK_BOXES);
+        for (int bin = 1; bin < SIZE_BINS; bin++) {
+            double from = exp2(bin - 1 + 0.1 + 0.27 * (double)part);
+            if (profile->sizes[bin].messages > 0 && total > 0)
+                CHART_ADD(&chart, from, 0, from * exp2(0.27), amounts[bin] / total);
+        }
+    }
+    chart_finish(&chart, name,
+                 page_format(page, "All messages by size%s. Their time includes waiting.",
+                             profile->sizes[0].messages > 0 ? ", without the empty ones" : ""));
+}
+
+void sizes_table(struct page *page, const struct profile *profile, double from_bytes,
+                 double below_bytes, const char *picture_name)
+{
+    struct size_bin total = {0};
     page_table(page, "message_sizes", "Messages by size", SIZE_MAX);
     PAGE_COLUMNS(page, {"from_bytes", "From", UNIT_BYTES}, {"below_bytes", "Below", UNIT_BYTES},
                  {"count", "Messages", UNIT_COUNT}, {"bytes", "Bytes", UNIT_BYTES},
@@ -110,77 +145,21 @@ static void add_sizes(struct page *page, const struct profile *profile, const ch
                  {"receive_time_s", "Receiving", UNIT_SECONDS});
     for (int bin = 0; bin < SIZE_BINS; bin++) {
         const struct size_bin *size = &profile->sizes[bin];
-        if (size->messages > 0)
-            PAGE_NUMBERS(page, floor(exp2(bin - 1)), exp2(bin), size->messages, size->bytes,
-                         size->send_ns / 1e9, size->receive_ns / 1e9);
-        totals[0] += size->messages;
-        totals[1] += size->bytes;
-        totals[2] += size->send_ns + size->receive_ns;
+        if (!is_listed(profile, bin, from_bytes, below_bytes))
+            continue;
+        PAGE_NUMBERS(page, floor(exp2(bin - 1)), exp2(bin), size->messages, size->bytes,
+                     size->send_ns / 1e9, size->receive_ns / 1e9);
+        total =
+            (struct size_bin){total.messages + size->messages, total.bytes + size->bytes,
+                              total.send_ns + size->send_ns, total.receive_ns + size->receive_ns};
     }
-    for (size_t part = 0; part < COUNT_OF(parts); part++) {
-        chart_series(&chart, parts[part], chart_colour(part + 1), MARK_BOXES);
-        for (int bin = 0; bin < SIZE_BINS; bin++) {
-            const struct size_bin *size = &profile->sizes[bin];
-            double from = exp2(bin - 1 + 0.1 + 0.27 * (double)part),
-                   amount = part == 0   ? size->messages
-                            : part == 1 ? size->bytes
-                                        : size->send_ns + size->receive_ns;
-            if (size->messages > 0 && bin > 0)
-                CHART_ADD(&chart, from, 0, from * exp2(0.27), amount / totals[part]);
-        }
+    if (page->is_report && block_rows(ARRAY_LAST(&page->blocks)) > 1) {
+        page_total(page);
+        page_literal(page, "");
+        PAGE_NUMBERS(page, total.messages, total.bytes, total.send_ns / 1e9,
+                     total.receive_ns / 1e9);
     }
-    chart_finish(&chart, "sizes",
-                 page_format(page, "The messages of %s by size%s.", title,
-                             profile->sizes[0].messages > 0 ? ", without the empty ones" : ""));
-}
-
-static double bytes_in_square(const struct profile *profile, size_t from, size_t to, size_t step)
-{
-    double bytes = 0;
-    for (size_t sender = from; sender < MINIMUM(from + step, profile->side); sender++)
-        for (size_t receiver = to; receiver < MINIMUM(to + step, profile->side); receiver++)
-            bytes += profile->matrix[sender * profile->side + receiver].bytes;
-    return bytes;
-}
-
-static void add_matrix_picture(struct page *page, const struct profile *profile, const char *title)
-{
-    enum { MOST_SIDE = 32, LEVELS = 4 };
-    static const unsigned colours[LEVELS] = {0x3B528B, 0x21918C, 0x5EC962, 0xE6CF22};
-    struct chart chart = {
-        .page = page,
-        .square = true,
-        .axes = {{"Receiver", UNIT_COUNT, SCALE_ROWS}, {"Sender", UNIT_COUNT, SCALE_ROWS}}};
-    size_t step = (profile->side + MOST_SIDE - 1) / MOST_SIDE;
-    double most = 0, least = INFINITY, width = (double)(step * profile->ranks_per_cell),
-           ranks = page->series->items[page->run].values[METRIC_RANKS];
-    for (size_t from = 0; from < profile->side; from += step) {
-        for (size_t to = 0; to < profile->side; to += step) {
-            double bytes = bytes_in_square(profile, from, to, step);
-            most = fmax(most, bytes);
-            least = bytes > 0 ? fmin(least, bytes) : least;
-        }
-    }
-    double ratio = fmax(pow(most / least, 1.0 / LEVELS), 1.1) * (1 + 1e-9);
-    for (int level = 0; most > 0 && level < LEVELS; level++) {
-        chart_series(&chart,
-                     page_format(page, "up to %s", quantity_size(most / pow(ratio, level)).text),
-                     colours[level], MARK_BOXES);
-        for (size_t from = 0; from < profile->side; from += step) {
-            for (size_t to = 0; to < profile->side; to += step) {
-                double bytes = bytes_in_square(profile, from, to, step),
-                       x = (double)(to * profile->ranks_per_cell) - 0.5,
-                       y = (double)(from * profile->ranks_per_cell) - 0.5;
-                if (bytes > 0 && (int)(log(most / bytes) / log(ratio)) == level)
-                    CHART_ADD(&chart, x + 0.03 * width, y + 0.03 * width, x + 0.97 * width,
-                              y + 0.97 * width);
-            }
-        }
-    }
-    chart.axes[0].most = chart.axes[1].most = ranks - 0.5;
-    const char *squares = width > 1 ? page_format(page, ", in squares of %.0f ranks", width) : "";
-    chart_finish(&chart, "matrix",
-                 page_format(page, "Bytes between the ranks of %s%s.", title, squares));
+    add_sizes_picture(page, profile, picture_name);
 }
 
 static int by_bytes(const void *left, const void *right)
@@ -197,6 +176,8 @@ static void add_matrix(struct page *page, const struct profile *profile)
         if (profile->matrix[i].messages > 0)
             ARRAY_PUSH(&pairs, &profile->matrix[i]);
     ARRAY_SORT(&pairs, by_bytes);
+    /* The report has all of them in its picture. */
+    pairs.count = page->is_report ? MINIMUM(pairs.count, (size_t)50) : pairs.count;
     page_table(page, "matrix",
                profile->ranks_per_cell > 1
                    ? page_format(page, "The busiest pairs, of groups of %zu ranks",
@@ -221,7 +202,7 @@ static void add_regions(struct page *page, const char *key, const char *title,
     page_table(page, key, title, SHOWN);
     PAGE_COLUMNS(page, {"count", "Visits", UNIT_COUNT}, {"inclusive_s", "Inclusive", UNIT_SECONDS},
                  {"exclusive_s", "Exclusive", UNIT_SECONDS}, {"mpi_s", "In MPI", UNIT_SECONDS},
-                 {"name", "Name", UNIT_TEXT});
+                 {"name", "Name", UNIT_TEXT, .names_row = true});
     FOR_EACH (const struct region_profile, region, regions) {
         PAGE_NUMBERS(page, region->visits, region->inclusive_ns / 1e9, region->exclusive_ns / 1e9,
                      region->mpi_ns / 1e9);
@@ -261,16 +242,17 @@ void profile_section(struct page *page)
         if (!profile->calls.count)
             PAGE_SAY(page, "There are no MPI calls in the window.");
         add_calls(page, profile);
+        add_collectives(page, profile);
         add_sites(page, profile);
         functions_section(page, run);
-        add_files(page, profile);
+        files_table(page, profile);
         add_ranks(page, profile);
         add_matrix(page, profile);
         add_regions(page, "regions", "Regions, over all ranks", &profile->regions);
         add_regions(page, "call_paths", profile->paths.count > 1 ? "Regions by path" : NULL,
                     &profile->paths);
-        add_sizes(page, profile, title_of(page->series, run));
-        add_matrix_picture(page, profile, title_of(page->series, run));
+        sizes_table(page, profile, 0, INFINITY, "sizes");
+        matrix_picture(page, run);
     }
     page->run = NO_RUN;
     if (page->series->count > 1) {

@@ -33,6 +33,10 @@ static void add_for_json(struct page *page, const struct run *run, enum runs_det
     add_metrics(page, run, detail);
     if (detail != RUNS_SINGLE)
         page_field(page, "workload", NULL, UNIT_RATIO, run->workload);
+    if (detail == RUNS_ALL_METRICS) {
+        page_field(page, "whole_trace_s", NULL, UNIT_SECONDS, run->trace_s);
+        page_field(page, "whole_trace_speedup", NULL, UNIT_RATIO, run->trace_speedup);
+    }
     page_add(page, BLOCK_RECORD, "unavailable", NULL);
     FOR_EACH_METRIC (metric)
         if (is_listed(metric, detail) && run->reasons[metric])

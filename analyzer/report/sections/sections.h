@@ -4,9 +4,9 @@
 #define ANALYZER_REPORT_SECTIONS_SECTIONS_H
 
 #include "analyzer/report/page.h"
-#include "analyzer/results/timeline.h"
 
 struct comparison;
+struct finding;
 struct simulation_request;
 struct simulation_result;
 struct summary;
@@ -25,7 +25,6 @@ bool warnings_section(struct page *page);
 /* Each of these is in the file of its name. */
 void pop_table_section(struct page *page);
 void scopes_section(struct page *page);
-void verdict_section(struct page *page);
 void findings_section(struct page *page);
 void iterations_section(struct page *page);
 void scaling_section(struct page *page);
@@ -38,15 +37,44 @@ void simulation_section(struct page *page, const struct simulation_request *requ
 void comparison_section(struct page *page, const struct comparison *comparison,
                         const struct names *crossings);
 
+/* The rest are parts of sections, most of which the report also uses elsewhere. */
+
 /* pop_table.c: without the notes under it. */
 void pop_table_alone(struct page *page);
 
-/* functions.c: parts of the profile. */
+/* focus.c. What the window leaves out of the largest run, as sentences; NULL if that is little. */
+const char *left_out_text(struct page *page);
+
+/* findings.c */
+const char *finding_message(struct page *page, const struct run *run,
+                            const struct finding *finding);
+const char *finding_headline(struct page *page, const struct run *run,
+                             const struct finding *finding);
+void say_no_findings(struct page *page, size_t run);
+
+/* profile.c. The second has the sizes from `from_bytes` and below `below_bytes`. */
+void files_table(struct page *page, const struct profile *profile);
+void sizes_table(struct page *page, const struct profile *profile, double from_bytes,
+                 double below_bytes, const char *picture_name);
+
+/* functions.c */
 void functions_section(struct page *page, size_t run);
+void functions_table(struct page *page, const struct profile *profile);
 void functions_across_runs(struct page *page);
+
+/* waits.c */
+void waits_sites_table(struct page *page, const struct waits *waits, size_t shown_rows);
+
+/* phases.c. The second says where the largest run loses computation scalability. */
+void phases_table(struct page *page, const struct phases *phases);
+void phases_losses(struct page *page);
+
+/* The greatest id of a phase in the series. */
+uint32_t last_phase_id(const struct series *series);
 
 /* node.c */
 void regions_section(struct page *page);
+void regions_table(struct page *page, const struct run *run, const char *title);
 void roofline_section(struct page *page);
 void energy_section(struct page *page);
 void memory_section(struct page *page);
@@ -56,18 +84,25 @@ void phase_pictures(struct page *page, size_t run);
 void tracking_pictures(struct page *page);
 void histogram_section(struct page *page, size_t run);
 
-/* timeline.c draws with gnuplot, and zoomable.c gives the data to the report's script. */
-void timeline_pictures(struct page *page, size_t run);
-void timelines_section(struct page *page);
+/* matrix.c */
+void matrix_picture(struct page *page, size_t run);
 
-/* report.c: all of the HTML report. */
-void report_sections(struct page *page);
+/* flame.c */
+void flame_picture(struct page *page, const struct profile *profile);
 
-/* The greatest id of a phase in the series. */
-uint32_t last_phase_id(const struct series *series);
+/* rank_map.c */
+void rank_map_picture(struct page *page, const struct run *run);
 
-/* NULL for one that is not drawn. */
-const char *activity_name(struct page *page, const struct phases *phases, unsigned activity);
-unsigned activity_colour(const struct phases *phases, unsigned activity);
+struct rank_values {
+    const char *label;
+    enum unit unit;
+    const float *items; /* NAN for a rank that does not count */
+    size_t count, ranks_per_value;
+    const uint32_t *blamed; /* ranks */
+    size_t blamed_count;
+};
+
+void rank_plot(struct page *page, const struct rank_values *values, const char *name,
+               const char *caption);
 
 #endif

@@ -1,74 +1,78 @@
-/* Timelines as gnuplot draws them. */
-#include "analyzer/report/chart.h"
-#include "analyzer/report/sections/sections.h"
+/* Puts timelines on a page. */
+#include "analyzer/report/sections/timeline.h"
 
-const char *activity_name(struct page *page, const struct phases *phases, unsigned activity)
+#include "analyzer/report/sections/widgets.h"
+#include "common/text.h"
+
+static const char *data_key(struct page *page, size_t run)
 {
-    static const char *const others[] = {"MPI", "I/O", "idle", NULL};
-    if (activity >= ACTIVITY_MPI)
-        return others[activity - ACTIVITY_MPI];
-    return !activity ? "no phase"
-           : activity <= phases->count
-               ? page_format(page, "phase %u", phases->items[activity - 1].id)
-               : NULL;
+    return page_format(page, "events-%zu", run + 1);
 }
 
-unsigned activity_colour(const struct phases *phases, unsigned activity)
+const char *timeline_omissions(struct page *page, const struct timeline *timeline)
 {
-    static const unsigned others[] = {0xD9D9D9, 0x5A3A2A, 0xF1EBDD, 0xFFFFFF};
-    if (activity >= ACTIVITY_MPI)
-        return others[activity - ACTIVITY_MPI];
-    return activity && activity <= phases->count ? chart_colour(phases->items[activity - 1].id)
-                                                 : 0x777777;
+    const char *ranks = timeline->ranks < timeline->ranks_asked
+                            ? page_format(page, " It has %zu of the %zu ranks, spread evenly.",
+                                          timeline->ranks, timeline->ranks_asked)
+                            : "";
+    return timeline->threads_left_out
+               ? page_format(page, "%s The later ranks lack their %zu worker thread%s.", ranks,
+                             timeline->threads_left_out, plural(timeline->threads_left_out))
+               : ranks;
 }
 
-static void add_row(struct chart *chart, const struct timeline *timeline, size_t row,
-                    unsigned activity, double origin_s)
+void timeline_show(struct page *page, size_t run, const struct timeline_view *view,
+                   const char *name, const char *caption)
 {
-    enum { STRIDE = TIMELINE_SLICES / 800 };
-    const uint8_t *slices = timeline->row[row].slices;
-    double slice_s = (timeline->to_s - timeline->from_s) / TIMELINE_SLICES,
-           height = (double)timeline->threads / (double)timeline->rows,
-           top = (double)row * height - 0.5;
-    for (size_t from = 0, to; from < TIMELINE_SLICES; from = to) {
-        for (to = from + STRIDE; to < TIMELINE_SLICES && slices[to] == slices[from];)
-            to += STRIDE;
-        if (slices[from] == activity)
-            CHART_ADD(chart, timeline->from_s - origin_s + (double)from * slice_s,
-                      top + 0.06 * height, timeline->from_s - origin_s + (double)to * slice_s,
-                      top + 0.94 * height);
+    caption = page_format(page, "%s%s", caption,
+                          timeline_omissions(page, page->series->items[run].timeline));
+    if (!page->is_interactive) {
+        timeline_figure(page, &page->series->items[run], view, name, caption);
+        return;
     }
+    json_t *data = json_begin();
+    json_merge(data, json_pack("{ss s[II] si sb sb}", "data", data_key(page, run), "time",
+                               (json_int_t)view->time.from_ns, (json_int_t)view->time.to_ns,
+                               "colouring", (int)view->colouring, "messages", view->has_messages,
+                               "critical", view->has_critical_path));
+    if (interval_ns(view->marked) > 0)
+        json_object_set_new(data, "marked",
+                            json_pack("[IIi]", (json_int_t)view->marked.from_ns,
+                                      (json_int_t)view->marked.to_ns, (int)view->marked_row));
+    page_widget(page, "timeline", data, caption);
 }
 
-static void add_timeline(struct page *page, size_t run, const struct timeline *timeline,
-                         bool is_detail)
+/* The smaller runs come first, and what they do not need goes to the larger. The largest has at
+ * least twice the room of any other. */
+void timelines_add_data(struct page *page, size_t most_bytes)
 {
-    const struct phases *phases = page->series->items[run].phases;
-    bool hybrid = (double)timeline->threads > page->series->items[run].values[METRIC_RANKS];
-    struct chart chart = {
-        .page = page,
-        .wide = true,
-        .axes = {{is_detail ? page_format(page, "Time after %.6f s", timeline->from_s) : "Time",
-                  UNIT_SECONDS, SCALE_TIGHT},
-                 {hybrid ? "Thread" : "Rank", UNIT_COUNT, SCALE_ROWS}}};
-    for (unsigned activity = 0; activity < ACTIVITY_NONE; activity++) {
-        chart_series(&chart, activity_name(page, phases, activity),
-                     activity_colour(phases, activity), MARK_BOXES);
-        for (size_t row = 0; row < timeline->rows; row++)
-            add_row(&chart, timeline, row, activity, is_detail ? timeline->from_s : 0);
+    const struct series *series = page->series;
+    size_t used = 0;
+    FOR_EACH (const struct page_block, block, &page->blocks)
+        used += block->kind == BLOCK_WIDGET ? strlen(block->picture.data) : 0;
+    for (size_t run = 0; run < series->count; run++) {
+        if (!series->items[run].timeline)
+            continue;
+        size_t shares = run + 1 == series->count ? 1 : series->count - run + 1;
+        const char *data =
+            page_keep(page, timeline_data(page, &series->items[run],
+                                          (most_bytes - MINIMUM(used, most_bytes)) / shares));
+        used += strlen(data);
+        page_add(page, BLOCK_DATA, data_key(page, run), NULL)->picture.data = data;
     }
-    chart_finish(&chart, is_detail ? "timeline-detail" : "timeline",
-                 page_format(page, "%s of %s.", is_detail ? "A stretch" : "The whole",
-                             title_of(page->series, run)));
 }
 
 void timeline_pictures(struct page *page, size_t run)
 {
-    const struct timelines *timelines = page->series->items[run].timelines;
-    if (!timelines)
+    const struct run *own = &page->series->items[run];
+    const char *title = title_of(page->series, run);
+    if (!own->timeline)
         return;
     page->run = run;
-    add_timeline(page, run, &timelines->whole, false);
-    add_timeline(page, run, &timelines->detail, true);
+    timeline_figure(page, own, &(struct timeline_view){own->timeline->span, BY_PHASE}, "timeline",
+                    page_format(page, "The whole of %s.", title));
+    if (interval_ns(own->timeline->typical) > 0)
+        timeline_figure(page, own, &(struct timeline_view){own->timeline->typical, BY_PHASE},
+                        "timeline-detail", page_format(page, "A few iterations of %s.", title));
     page->run = NO_RUN;
 }

@@ -1,83 +1,246 @@
-/* A series in two or three sentences. */
-#include "analyzer/report/sections/sections.h"
+/* The report's first words and its last: how well the largest run does, what limits it, and what to
+ * change. */
+#include "analyzer/report/sections/assessment.h"
 #include "analyzer/report/value.h"
-#include "analyzer/results/findings.h"
 #include "common/text.h"
 
-#include <ctype.h>
-#include <math.h>
+#define POOR_EFFICIENCY 0.8 /* POP's bar, below which the heat map is red */
 
-static const char *say_result(struct page *page)
+const char *size_words(struct page *page, const struct run *run)
 {
-    const double *first = series_reference(page->series)->values,
-                 *last = ARRAY_LAST(page->series)->values;
-    size_t cores = (size_t)last[METRIC_THREADS];
-    const char *text = page_format(page, "On %zu core%s the run takes %s", cores, plural(cores),
+    size_t ranks = (size_t)run->values[METRIC_RANKS], threads = (size_t)run->values[METRIC_THREADS];
+    const char *text = page_format(page, "%zu rank%s", ranks, plural(ranks));
+    if (threads > ranks)
+        text = threads % ranks ? page_format(page, "%s with %zu threads in all", text, threads)
+                               : page_format(page, "%s of %zu threads", text, threads / ranks);
+    const struct core_sharing *sharing = &run->background.sharing;
+    return !sharing->threads                ? text
+           : run->values[METRIC_NODES] == 1 ? page_format(page, "%s sharing %zu core%s", text,
+                                                          sharing->cores, plural(sharing->cores))
+                                            : page_format(page, "%s sharing cores", text);
+}
+
+static bool states_doubt(const struct run *run)
+{
+    bool does = false;
+    for (size_t i = 0; run->findings && i < run->findings->count; i++)
+        does |= run->findings->items[i].always_shown;
+    for (size_t i = 0; i < run->notes.count; i++)
+        does |= text_starts(names_text(&run->notes, i), IN_DOUBT);
+    return does;
+}
+
+struct doubts {
+    struct page *page;
+    struct names said;
+    size_t count;
+};
+
+/* One that a larger run has too is not said again. */
+static struct page_block *add_doubt(struct doubts *doubts, size_t run, const char *text)
+{
+    enum { MOST_SAID = 6 };
+    struct page *page = doubts->page;
+    size_t runs = 0;
+    if (names_add(&doubts->said, text) < doubts->count || ++doubts->count > MOST_SAID)
+        return NULL;
+    FOR_EACH (const struct run, other, page->series)
+        runs += names_find(&other->warnings, text) != NO_ID;
+    struct page_block *block =
+        PAGE_SAY(page, "%s%s: %s%s", title_of(page->series, run),
+                 runs > 1 ? page_format(page, " and %zu more", runs - 1) : "", text,
+                 text_ends(text, ".") ? "" : ".");
+    block->is_warning = true;
+    return block;
+}
+
+static void add_doubts_of(struct doubts *doubts, size_t index)
+{
+    struct page *page = doubts->page;
+    const struct run *run = &page->series->items[index];
+    for (size_t i = 0; run->findings && i < run->findings->count; i++) {
+        const struct finding *finding = &run->findings->items[i];
+        struct page_block *block =
+            finding->always_shown ? add_doubt(doubts, index, finding->message) : NULL;
+        if (block && run == assessed_run(page))
+            page_link(block, finding_key(page, index, finding), "See the evidence");
+    }
+    for (size_t i = 0; i < run->notes.count; i++)
+        if (text_starts(names_text(&run->notes, i), IN_DOUBT))
+            add_doubt(doubts, index, names_text(&run->notes, i));
+    if (run->background.sharing.threads && !states_doubt(run))
+        add_doubt(doubts, index,
+                  page_format(page, IN_DOUBT ", as it has %s", size_words(page, run)));
+    if (!run->complete && !run->warnings.count)
+        add_doubt(doubts, index, "the trace is incomplete");
+    for (size_t i = 0; i < run->warnings.count; i++)
+        add_doubt(doubts, index, names_text(&run->warnings, i));
+}
+
+static void add_doubts(struct page *page)
+{
+    struct doubts doubts = {page};
+    size_t first = page->blocks.count;
+    for (size_t run = page->series->count; run-- > 0;)
+        add_doubts_of(&doubts, run);
+    if (page->blocks.count > first)
+        page->blocks.items[first].headline = "Read these figures with care";
+    if (doubts.count > page->blocks.count - first) {
+        size_t more = doubts.count - (page->blocks.count - first);
+        struct page_block *block = PAGE_SAY(page, "And %zu more warning%s.", more, plural(more));
+        block->is_warning = true;
+        page_link(block, "recording", "See all");
+    }
+    names_free(&doubts.said);
+}
+
+static const char *result_text(struct page *page, bool leaves_out)
+{
+    const struct series *series = page->series;
+    const struct run *reference = series_reference(series), *run = assessed_run(page);
+    const double *first = reference->values, *last = run->values;
+    const char *whose = last[METRIC_THREADS] > last[METRIC_RANKS] ? "the threads'"
+                        : last[METRIC_RANKS] > 1                  ? "the ranks'"
+                                                                  : "its";
+    const char *text = page_format(page, "On %s, %s takes %s", size_words(page, run),
+                                   *series->scope ? series->scope
+                                   : leaves_out   ? "the analyzed part of the run"
+                                                  : "the run",
                                    quantity_time(last[METRIC_RUNTIME]).text);
     if (last[METRIC_THREADS] > first[METRIC_THREADS] &&
         isfinite(last[METRIC_SPEEDUP] * last[METRIC_GLOBAL]))
-        return page_format(
-            page,
-            "%s, a speedup of %.1f over %.0f%s where %.1f would be ideal, and %.0f%% "
-            "of the cores' time is well spent.",
-            text, last[METRIC_SPEEDUP], first[METRIC_THREADS],
-            page->series->scaling == SCALING_WEAK ? " (counting the larger problem)" : "",
-            last[METRIC_THREADS] / first[METRIC_THREADS], 100 * last[METRIC_GLOBAL]);
+        return page_format(page,
+                           "%s, a speedup of %.1f over %s%s where %.1f would be ideal, and %.0f%% "
+                           "of %s time is well spent.",
+                           text, last[METRIC_SPEEDUP], size_words(page, reference),
+                           series->scaling == SCALING_WEAK ? " (counting the larger problem)" : "",
+                           last[METRIC_THREADS] / first[METRIC_THREADS], 100 * last[METRIC_GLOBAL],
+                           whose);
     return isnan(last[METRIC_PARALLEL])
                ? page_format(page, "%s.", text)
-               : page_format(page, "%s, and %.0f%% of the cores' time goes into computing.", text,
-                             100 * last[METRIC_PARALLEL]);
+               : page_format(page, "%s, and %.0f%% of %s time goes into computing.", text,
+                             100 * last[METRIC_PARALLEL], whose);
 }
 
-/* Whether the factor says as exactly as can be where time is lost: it has no child with a value
- * that would say more, and does not lie under a factor that is blamed as a whole. */
-static bool is_cause(const struct run *run, enum metric factor)
+static void say_result(struct page *page)
 {
-    bool is = !isnan(run->values[factor]);
-    FOR_EACH_CHILD (child, factor)
-        is &= metric_table[factor].is_blamed_whole || isnan(run->values[child]);
-    for (enum metric above = metric_table[factor].parent; above; above = metric_table[above].parent)
-        is &= !metric_table[above].is_blamed_whole;
-    return is;
+    const char *left_out = left_out_text(page);
+    PAGE_SAY(page, "%s%s%s", result_text(page, left_out), left_out ? " " : "",
+             left_out ? left_out : "");
 }
 
-static const char *say_limit(struct page *page)
+static void say_limit(struct page *page)
 {
-    const struct run *run = ARRAY_LAST(page->series);
-    enum metric lowest = METRIC_NONE;
-    double least = 0.95;
-    FOR_EACH_FACTOR (factor) {
-        if (is_cause(run, factor) && reported(page->series, run, factor) < least) {
-            lowest = factor;
-            least = reported(page->series, run, factor);
-        }
+    const struct run *run = assessed_run(page);
+    enum metric weakest = weakest_factor(page->series);
+    bool has_finding = false;
+    if (!weakest) {
+        PAGE_SAY(page, "No single factor%s costs more than %.0f%%.",
+                 isnan(run->values[METRIC_TRANSFER]) ? " that could be measured" : "",
+                 100 * NOTABLE_LOSS);
+        return;
     }
-    if (!lowest)
-        return "No single factor costs more than 5%.";
-    const char *label = label_of(page->series, lowest);
-    bool is_name = text_starts(label, "OpenMP") || !islower((unsigned char)label[1]);
-    return page_format(page, "The weakest factor is %c%s, at %.0f%%, which is %s",
-                       is_name ? *label : tolower((unsigned char)*label), label + 1, 100 * least,
-                       metric_table[lowest].explanation + strlen("It is "));
+    for (size_t i = 0; run->findings && i < run->findings->count; i++)
+        has_finding |= factor_of_finding(run, &run->findings->items[i]) == weakest;
+    page_link(PAGE_SAY(page, "The weakest factor is %s, at %.0f%%, which is %s%s",
+                       factor_words(page, weakest), 100 * reported(page->series, run, weakest),
+                       metric_table[weakest].explanation + strlen("It is "),
+                       has_finding || !run->findings ? "" : " No single fix was found for it."),
+              metric_table[weakest].key, "See where it loses");
 }
 
-static const char *say_next(struct page *page)
+static void say_projection(struct page *page)
 {
-    const struct run *run = ARRAY_LAST(page->series);
-    for (size_t i = 0; i < page->series->count; i++)
-        if (!page->series->items[i].complete)
-            return " A trace is incomplete, so read the warnings at the end first.";
-    for (size_t i = 0; run->findings && i < run->findings->count; i++)
-        if (run->findings->items[i].always_shown)
-            return " The way it was measured puts these metrics in doubt, as the findings explain.";
-    if (!run->findings || !run->findings->count)
-        return "";
-    return page_format(page, " The fix that would pay most saves about %s, or %.0f%% of that run.",
-                       quantity_time(run->findings->items[0].saving_s).text,
-                       100 * run->findings->items[0].saving_s / run->values[METRIC_REPLAYED]);
+    const struct projection *projection = page->series->projection;
+    if (!projection || !projection->factors.count)
+        return;
+    const struct projected_factor *limit = projection->factors.items;
+    double global = projection->run.values[METRIC_GLOBAL];
+    const char *lead =
+        isnan(global)
+            ? ""
+            : page_format(page, "global efficiency %s %.0f%%, and ",
+                          global < POOR_EFFICIENCY ? "falls to a poor" : "is", 100 * global);
+    page_link(PAGE_SAY(page, "Projected to %.0f ranks, %sthe limit is %s, at about %.0f%%.",
+                       projection->run.values[METRIC_RANKS], lead,
+                       factor_words(page, limit->metric), 100 * limit->value),
+              "scaling", "See the projection");
+}
+
+/* Gives how many findings ask for a change. */
+static size_t list_fixes(struct page *page, size_t most)
+{
+    const struct run *run = assessed_run(page);
+    size_t count = 0;
+    for (size_t i = 0; run->findings && i < run->findings->count; i++) {
+        const struct finding *finding = &run->findings->items[i];
+        if (finding->always_shown || count++ >= most)
+            continue;
+        const char *text =
+            page_format(page, "%s%s%s: a fix would save about %s, or %.0f%% of the analyzed time.",
+                        finding->kind->title, *finding->function ? " in " : "", finding->function,
+                        quantity_time(finding->saving_s).text,
+                        100 * finding->saving_s / run->values[METRIC_REPLAYED]);
+        page_link(page_add(page, BLOCK_ITEM, NULL, text),
+                  finding_key(page, page->series->count - 1, finding), "See the evidence");
+    }
+    return count;
 }
 
 void verdict_section(struct page *page)
 {
-    PAGE_SAY(page, "%s %s%s", say_result(page), say_limit(page), say_next(page));
+    enum { MOST_FIXES = 3 };
+    add_doubts(page);
+    say_result(page);
+    say_limit(page);
+    say_projection(page);
+    if (list_fixes(page, MOST_FIXES) > MOST_FIXES)
+        page_link(page_add(page, BLOCK_ITEM, NULL, "There are smaller ones."), "findings",
+                  "See all");
+}
+
+static void say_factors(struct page *page)
+{
+    const struct run *run = assessed_run(page);
+    const char *list = "";
+    FOR_EACH_FACTOR (factor)
+        if (factor_has_section(page->series, factor))
+            list =
+                page_format(page, "%s%s%s (%.0f%%)", list, *list ? ", " : "",
+                            factor_words(page, factor), 100 * reported(page->series, run, factor));
+    enum metric top = run != series_reference(page->series) && !isnan(run->values[METRIC_GLOBAL])
+                          ? METRIC_GLOBAL
+                          : METRIC_PARALLEL;
+    double efficiency = run->values[top];
+    if (!isnan(efficiency))
+        PAGE_SAY(page,
+                 "On %s, %s is %.0f%%, which is %s the %.0f%% that POP takes for acceptable.%s%s%s",
+                 size_words(page, run), factor_words(page, top), 100 * efficiency,
+                 efficiency < POOR_EFFICIENCY ? "below" : "not below", 100 * POOR_EFFICIENCY,
+                 *list ? " Time is lost above all through " : "", list, *list ? "." : "");
+}
+
+void conclusions_section(struct page *page)
+{
+    const struct run *run = assessed_run(page);
+    const char *left_out = left_out_text(page);
+    if (states_doubt(run) || !run->complete)
+        PAGE_SAY(page, "The warnings at the top put these figures in doubt. Settle those before "
+                       "acting on the rest.");
+    say_factors(page);
+    if (left_out)
+        page_add(page, BLOCK_PARAGRAPH, NULL, left_out);
+    say_projection(page);
+    if (!run->findings) {
+        PAGE_SAY(page, "No fixes were sought.");
+        return;
+    }
+    size_t first = page->blocks.count;
+    PAGE_SAY(
+        page,
+        "These fixes would pay most. Each saving is that of its fix alone, so they do not add up.");
+    if (!list_fixes(page, SIZE_MAX))
+        page_cut(page, first);
+    if (!run->findings->count)
+        say_no_findings(page, page->series->count - 1);
 }

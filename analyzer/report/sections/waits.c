@@ -22,12 +22,12 @@ static double sum_of(const double *time_ns)
     return sum_ns;
 }
 
-static void add_sites(struct page *page, const struct waits *waits)
+void waits_sites_table(struct page *page, const struct waits *waits, size_t shown_rows)
 {
-    page_table(page, "sites", "Where ranks wait", SHOWN);
+    page_table(page, "sites", "Where ranks wait", shown_rows);
     PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
                  {"count", "Calls", UNIT_COUNT}, {"state", NULL, UNIT_TEXT},
-                 {NULL, "State", UNIT_TEXT}, {"location", "Call", UNIT_TEXT});
+                 {NULL, "State", UNIT_TEXT}, {"location", "Call", UNIT_TEXT, .names_row = true});
     FOR_EACH (const struct keyed_time, site, &waits->sites) {
         PAGE_NUMBERS(page, (double)site->time_ns / 1e9,
                      (double)site->time_ns / sum_of(waits->total_ns), (double)site->count);
@@ -44,7 +44,7 @@ static void add_activities(struct page *page, const char *key, const char *title
     page_table(page, key, title, SHOWN);
     PAGE_COLUMNS(page, {"time_s", "Time", UNIT_SECONDS}, {"share", "Share", UNIT_SHARE},
                  {"count", "Visits", UNIT_COUNT}, {"activity", "What", UNIT_TEXT},
-                 {"location", "Where", UNIT_TEXT});
+                 {"location", "Where", UNIT_TEXT, .names_row = true});
     FOR_EACH (const struct keyed_time, sum, sums) {
         PAGE_NUMBERS(page, (double)sum->time_ns / 1e9, (double)sum->time_ns / whole_ns,
                      (double)sum->count);
@@ -91,14 +91,14 @@ void waits_section(struct page *page)
         if (!waits)
             continue;
         page_turn_to(page, run);
-        page_add(page, BLOCK_RECORD, "totals", "Waiting, over all ranks");
+        page_add(page, BLOCK_RECORD, "totals", "Waiting, over all ranks")->has_total = true;
         for (size_t state = 0; state < WAIT_STATES; state++)
             page_field(page, states[state].key,
                        waits->total_ns[state] > 0 ? states[state].label : NULL, UNIT_SECONDS,
                        waits->total_ns[state] / 1e9);
         page_field(page, "waiting_s", "All", UNIT_SECONDS, sum_of(waits->total_ns) / 1e9);
         page_field(page, "critical_path_s", NULL, UNIT_SECONDS, waits->critical_ns / 1e9);
-        add_sites(page, waits);
+        waits_sites_table(page, waits, SHOWN);
         add_activities(page, "causes", "The root causes of the waiting", &waits->causes,
                        sum_of(waits->total_ns));
         add_activities(page, "critical_path", "What lies on the critical path", &waits->critical,

@@ -1,126 +1,111 @@
 /* Writes a page as one HTML file that needs nothing else. If gnuplot cannot draw its plots, the
  * file says so. */
 #include "analyzer/report/escape.h"
-#include "analyzer/report/value.h"
 #include "analyzer/report/writers/html_pictures.h"
-#include "analyzer/report/writers/table_view.h"
+#include "analyzer/report/writers/html_tables.h"
 #include "analyzer/report/writers/writers.h"
 
-#include <math.h>
-#include <stdio.h>
-
-/* The build makes these of report.css and report.js. */
+/* The build makes these of the files in analyzer/report/browser. */
 extern const unsigned char report_css[], report_js[];
+
+/* What holds several blocks that follow each other. */
+enum block_group { NO_GROUP, PICTURES, ITEMS, TERMS, WARNINGS };
+
+static const char *const group_tags[][2] = {{"", ""},
+                                            {"<div class=figures>", "</div>\n"},
+                                            {"<ul>", "</ul>\n"},
+                                            {"<dl>", "</dl>\n"},
+                                            {"<div class=warnings role=note>", "</div>\n"}};
 
 struct writer {
     FILE *out;
     const struct page *page;
-    bool in_section, in_details, in_plots;
+    struct term_links links;
+    struct html_pictures pictures;
+    const struct page_block *section; /* that is open, or NULL */
+    bool in_run;                      /* within the fold of one run */
+    enum block_group group;
 };
 
-static void put_element(FILE *out, const char *open, const char *text, const char *close)
+/* JSON has a '<' only within strings, where it must not end the script. */
+static void put_json(FILE *out, const char *json)
 {
-    fputs(open, out);
-    put_html(out, text);
-    fputs(close, out);
+    for (size_t length; *json; json += length + (json[length] != '\0')) {
+        length = strcspn(json, "<");
+        fwrite(json, 1, length, out);
+        fputs(json[length] ? "\\u003c" : "", out);
+    }
+    fputs("</script>", out);
 }
 
-static void put_number(FILE *out, const struct view_cell *cell)
+static void put_contents(const struct writer *writer)
 {
-    if (cell->is_efficiency && !isnan(cell->value))
-        fprintf(out, "<td class=heat style=\"background:#%06X\">", efficiency_colour(cell->value));
-    else
-        fputs("<td>", out);
-    put_html(out, view_text(cell));
-}
-
-/* Each factor is explained twice. report.css shows the last column on a wide screen, and the list
- * under the table on a narrow one. */
-static void put_pop_table(FILE *out, const struct table_view *view)
-{
-    fputs("<div class=scroll><table class=pop><thead>", out);
-    for (size_t row = 0; row < 2; row++) {
-        fputs("<tr>", out);
-        for (size_t column = 0; column < view->columns; column++)
-            put_element(out, row == 0 && column ? "<th class=run>" : "<th>",
-                        view_at(view, row, column).words, "");
-        fputs("<th class=why>", out);
-    }
-    fputs("<tbody>", out);
-    for (size_t row = 2; row < view->rows; row++) {
-        const struct metric_definition *metric = &metric_table[view_metric(view, row)];
-        fprintf(out, "\n<tr%s><th class=depth%u>%s",
-                row > 2 && view_begins_group(view, row) ? " class=apart" : "",
-                view_at(view, row, 0).indent, metric->label);
-        for (size_t column = 1; column < view->columns; column++) {
-            struct view_cell cell = view_at(view, row, column);
-            put_number(out, &cell);
-        }
-        put_element(out, "<td class=why>", metric->explanation ? metric->explanation : "", "");
-    }
-    fputs("</table></div>\n<dl class=glossary>", out);
-    for (size_t row = 2; row < view->rows; row++) {
-        const struct metric_definition *metric = &metric_table[view_metric(view, row)];
-        if (metric->explanation)
-            fprintf(out, "<dt>%s<dd>%s", metric->label, metric->explanation);
-    }
-    fputs("</dl>\n", out);
-}
-
-static void put_table(FILE *out, const struct table_view *view)
-{
-    put_element(out, "<h4>", view->block->text, "</h4>\n<div class=scroll><table>");
-    for (size_t row = 0; row < view->rows; row++) {
-        fputs("\n<tr>", out);
-        for (size_t column = 0; column < view->columns; column++) {
-            struct view_cell cell = view_at(view, row, column);
-            bool is_label = (view->has_header ? row : column) == 0,
-                 is_long = strlen(view_text(&cell)) > 40;
-            if (is_label || cell.left_aligned || is_long)
-                put_element(out,
-                            is_label  ? (cell.left_aligned ? "<th class=words>" : "<th>")
-                            : is_long ? "<td class=\"words long\">"
-                                      : "<td class=words>",
-                            view_text(&cell), "");
-            else
-                put_number(out, &cell);
+    FILE *out = writer->out;
+    fputs("<nav aria-label=Contents>", out);
+    FOR_EACH (const struct page_block, block, &writer->page->blocks) {
+        if (block->kind == BLOCK_SECTION) {
+            fprintf(out, "<a href=\"#%s\">", block->key);
+            put_element(out, "", block->text, "</a> ");
         }
     }
-    fputs("</table></div>\n", out);
-    if (view->hidden_rows)
-        fprintf(out, "<p class=note>And %zu more, which the command's --format json lists.</p>\n",
-                view->hidden_rows);
+    fputs("<a href=\"#details\">Details</a></nav>\n", out);
+    if (*writer->pictures.trouble.text)
+        put_element(out, "<p class=note>Plots are missing: ", writer->pictures.trouble.text,
+                    ".</p>\n");
 }
 
-static void put_timeline(FILE *out, const struct page_block *block)
+static void change_group(struct writer *writer, enum block_group group)
 {
-    put_element(out, "<figure class=timeline data-timeline=\"", block->picture.data, "\">");
-    fputs(
-        "<div class=buttons><button data-do=in>Zoom in</button><button data-do=out>Zoom "
-        "out</button><button data-do=left>Earlier</button><button data-do=right>Later</button>"
-        "<button data-do=detail>A few steps</button><button data-do=all>All</button></div><canvas "
-        "role=img aria-label=Timeline></canvas><div class=legend></div>",
-        out);
-    put_element(out, "<figcaption>", block->text, "</figcaption></figure>\n");
+    if (group != writer->group)
+        fprintf(writer->out, "%s%s", group_tags[writer->group][1], group_tags[group][0]);
+    writer->group = group;
 }
 
-static void close_groups(struct writer *writer, enum block_kind next)
+static void end_run(struct writer *writer)
 {
-    if (writer->in_plots && next != BLOCK_PICTURE)
-        fputs("</div>\n", writer->out);
-    writer->in_plots &= next == BLOCK_PICTURE;
-    if (writer->in_details && (next == BLOCK_SECTION || next == BLOCK_HEADING))
-        fputs("</details>\n", writer->out);
-    writer->in_details &= next != BLOCK_SECTION && next != BLOCK_HEADING;
-    if (writer->in_section && next == BLOCK_SECTION)
-        fputs("</section>\n", writer->out);
+    fputs(writer->in_run ? "</details>\n" : "", writer->out);
+    writer->in_run = false;
+}
+
+static void end_section(struct writer *writer)
+{
+    change_group(writer, NO_GROUP);
+    end_run(writer);
+    if (writer->section)
+        fputs(writer->section->kind == BLOCK_DETAILS ? "</details></section>\n" : "</section>\n",
+              writer->out);
+}
+
+static void begin_details(const struct writer *writer)
+{
+    fputs("<h2 id=details>Details</h2>\n", writer->out);
+    if (writer->pictures.left_out)
+        fprintf(writer->out,
+                "<p class=note>To keep this file small, %zu plots of the smaller runs are left "
+                "out.</p>\n",
+                writer->pictures.left_out);
+}
+
+static void begin_section(struct writer *writer, const struct page_block *block)
+{
+    bool is_folded = block->kind == BLOCK_DETAILS;
+    end_section(writer);
+    if (!writer->section)
+        put_contents(writer);
+    if (is_folded && writer->section && writer->section->kind != BLOCK_DETAILS)
+        begin_details(writer);
+    fprintf(writer->out, "<section id=%s>", block->key);
+    put_element(writer->out, is_folded ? "<details class=part><summary><h3>" : "<h2>", block->text,
+                is_folded ? "</h3></summary>\n" : "</h2>\n");
+    writer->section = block;
+    term_links_reset(&writer->links);
 }
 
 /* What is about one run can be folded away. Only the largest run starts unfolded. */
 static void put_heading(struct writer *writer, const struct page_block *block)
 {
-    writer->in_details = block->run != NO_RUN;
-    if (!writer->in_details)
+    end_run(writer);
+    if (!(writer->in_run = block->run != NO_RUN))
         put_element(writer->out, "<h3>", block->text, "</h3>\n");
     else
         put_element(writer->out,
@@ -129,62 +114,98 @@ static void put_heading(struct writer *writer, const struct page_block *block)
                     block->text, "</summary>\n");
 }
 
-static void put_block(struct writer *writer, const struct page_block *block, const char *picture)
+static void put_paragraph(struct writer *writer, const struct page_block *block)
 {
     FILE *out = writer->out;
-    struct table_view view;
-    if (block->kind == BLOCK_SECTION) {
-        fprintf(out, "<section id=%s><h2>%s</h2>\n", block->key, block->text);
-        writer->in_section = true;
+    if (block->key)
+        fprintf(out, "<p class=finding id=%s>", block->key);
+    else
+        fputs(block->kind == BLOCK_ITEM                ? "<li>"
+              : block->kind == BLOCK_NOTE              ? "<p class=note>"
+              : !writer->section && !block->is_warning ? "<p class=verdict>"
+                                                       : "<p>",
+              out);
+    if (block->headline)
+        put_element(out, "<strong>", block->headline, "</strong> ");
+    put_with_links(out, &writer->links, block->text);
+    if (block->link) {
+        fprintf(out, " <a class=more href=\"#%s\">", block->link);
+        put_element(out, "", block->link_text, "</a>");
+    }
+    fputs(block->kind == BLOCK_ITEM ? "\n" : "</p>\n", out);
+}
+
+static void put_figure(struct writer *writer, const struct page_block *block, const char *address)
+{
+    FILE *out = writer->out;
+    if (address) {
+        put_element(out, "<figure><img alt=\"", block->text, "\" src=\"");
+        fprintf(out, "%s\">", address);
+    } else {
+        fprintf(out, "<figure class=%s data-widget><script type=application/json>", block->key);
+        put_json(out, block->picture.data);
+        fputs("<noscript>This picture needs JavaScript.</noscript>", out);
+    }
+    put_element(out, "<figcaption>", block->text, "</figcaption></figure>\n");
+}
+
+static enum block_group group_of(const struct page_block *block)
+{
+    return block->is_warning              ? WARNINGS
+           : block->kind == BLOCK_PICTURE ? PICTURES
+           : block->kind == BLOCK_ITEM    ? ITEMS
+           : block->kind == BLOCK_TERM    ? TERMS
+                                          : NO_GROUP;
+}
+
+static void put_block(struct writer *writer, const struct page_block *block, const char *address,
+                      size_t rows)
+{
+    FILE *out = writer->out;
+    /* A table that only programs see must not end a row of pictures. */
+    if (block->text)
+        change_group(writer, group_of(block));
+    if (block_is_section(block)) {
+        begin_section(writer, block);
     } else if (block->kind == BLOCK_HEADING) {
         put_heading(writer, block);
-    } else if (block->kind == BLOCK_PARAGRAPH && block->headline) {
-        put_element(out, "<p class=finding><strong>", block->headline, "</strong> ");
-        put_html(out, block->text);
-        fprintf(out, " <a href=\"#%s\">See the evidence</a></p>\n", block->link);
-    } else if (block->kind == BLOCK_PARAGRAPH) {
-        put_element(out, writer->in_section ? "<p>" : "<p class=verdict>", block->text, "</p>\n");
-    } else if (block->kind == BLOCK_NOTE) {
-        put_element(out, "<p class=note>", block->text, "</p>\n");
-    } else if (block->kind == BLOCK_TIMELINE) {
-        put_timeline(out, block);
-    } else if (picture) {
-        put_element(out,
-                    writer->in_plots ? "<figure><img alt=\""
-                                     : "<div class=figures><figure><img alt=\"",
-                    block->text, "\" src=\"");
-        fputs(picture, out);
-        put_element(out, "\"><figcaption>", block->text, "</figcaption></figure>\n");
-        writer->in_plots = true;
-    } else if (view_open(&view, block)) {
-        (view.is_pop_table ? put_pop_table : put_table)(out, &view);
-        view_close(&view);
+    } else if (block->kind == BLOCK_PARAGRAPH || block->kind == BLOCK_NOTE ||
+               block->kind == BLOCK_ITEM) {
+        put_paragraph(writer, block);
+    } else if (block->kind == BLOCK_PROSE) {
+        put_prose(out, block->text);
+    } else if (block->kind == BLOCK_TERM) {
+        fprintf(out, "<dt id=%s>", block->key);
+        put_element(out, "", block->headline, "");
+        put_element(out, "<dd>", block->text, "\n");
+    } else if (block->kind == BLOCK_WIDGET || address) {
+        put_figure(writer, block, address);
+    } else if (block->kind == BLOCK_TABLE || block->kind == BLOCK_RECORD) {
+        html_table_put(out, block, rows, &writer->links);
     }
 }
 
-static void put_contents(FILE *out, const struct page *page, const struct html_pictures *pictures)
+static void put_end(FILE *out, const struct page *page)
 {
-    fputs("<nav>", out);
-    FOR_EACH (const struct page_block, block, &page->blocks)
-        if (block->kind == BLOCK_SECTION)
-            fprintf(out, "<a href=\"#%s\">%s</a> ", block->key, block->text);
-    fputs("</nav>\n", out);
-    if (*pictures->trouble.text)
-        put_element(out, "<p class=note>Plots are missing: ", pictures->trouble.text, ".</p>\n");
-    if (pictures->left_out)
-        fprintf(out,
-                "<p class=note>To keep this file small, %zu plots of the smaller runs are left "
-                "out. --keep saves them all.</p>\n",
-                pictures->left_out);
+    fputs("<footer>Written by " PACKAGE_STRING, out);
+    fputs(page->is_report ? ", after the method of the POP Centre of Excellence." : ".", out);
+    fputs("</footer>\n</main>\n", out);
+    FOR_EACH (const struct page_block, block, &page->blocks) {
+        if (block->kind == BLOCK_DATA) {
+            fprintf(out, "<script type=application/json id=%s>", block->key);
+            put_json(out, block->picture.data);
+        }
+    }
+    fprintf(out, "\n<script>\n%s</script>\n</html>\n", (const char *)report_js);
 }
 
 bool write_html(struct writing *writing, const struct page *page, struct error *error UNUSED)
 {
     FILE *out = writing->out;
-    struct writer writer = {.out = out, .page = page};
-    struct html_pictures pictures;
-    html_pictures_draw(&pictures, page);
-    writing->trouble = pictures.trouble;
+    struct writer writer = {out, page, term_links_of(page)};
+    size_t *rows = html_tables_allot(page);
+    html_pictures_draw(&writer.pictures, page);
+    writing->trouble = writer.pictures.trouble;
     fputs("<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n<meta name=viewport "
           "content=\"width=device-width, initial-scale=1\">\n"
           "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; img-src data:; "
@@ -192,23 +213,17 @@ bool write_html(struct writing *writing, const struct page *page, struct error *
           "<link rel=icon href=\"data:,\">\n",
           out);
     put_element(out, "<title>", writing->title, "</title>\n");
-    fprintf(out, "<style>\n%s</style>\n<main>\n", (const char *)report_css);
+    fprintf(out, "<style>\n%s</style>\n<main%s>\n", (const char *)report_css,
+            page->is_report ? "" : " class=wide");
     put_element(out, "<h1>", writing->title, "</h1>\n");
     for (size_t i = 0; i < page->blocks.count; i++) {
-        const struct page_block *block = &page->blocks.items[i];
-        if (block->kind == BLOCK_SECTION && !writer.in_section)
-            put_contents(out, page, &pictures);
-        /* A table that only programs see must not end a row of pictures. */
-        if (block->text)
-            close_groups(&writer, block->kind);
-        put_block(&writer, block, pictures.addresses.items[i]);
-        free(pictures.addresses.items[i]);
+        put_block(&writer, &page->blocks.items[i], writer.pictures.addresses.items[i], rows[i]);
+        free(writer.pictures.addresses.items[i]);
     }
-    close_groups(&writer, BLOCK_SECTION);
-    fprintf(out,
-            "<footer>Written by " PACKAGE_STRING ", after the method of the POP Centre of "
-            "Excellence.</footer>\n</main>\n<script>\n%s</script>\n</html>\n",
-            (const char *)report_js);
-    ARRAY_FREE(&pictures.addresses);
+    end_section(&writer);
+    put_end(out, page);
+    ARRAY_FREE(&writer.pictures.addresses);
+    ARRAY_FREE(&writer.links.all);
+    free(rows);
     return true;
 }

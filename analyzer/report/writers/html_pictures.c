@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-enum { BUDGET_BYTES = 2200000 };
+enum { BUDGET_BYTES = 1100000 };
 
 static void put_encoded(FILE *out, char c)
 {

@@ -1,20 +1,14 @@
 /* Writes the tables and records of a page that have a key, as one JSON document. The keys are a
  * contract: add, never rename or remove. doc/json.md lists them. */
+#include "analyzer/report/json_text.h"
 #include "analyzer/report/writers/writers.h"
-#include "common/utf8.h"
-
-#include <jansson.h>
 
 #define SCHEMA 1
 
 static json_t *value_of(const struct page_cell *cell, enum unit unit)
 {
-    if (cell->text) {
-        char *clean = utf8_clean(cell->text);
-        json_t *string = json_string(clean);
-        free(clean);
-        return string;
-    }
+    if (cell->text)
+        return json_text(cell->text);
     double number = cell->number;
     bool is_whole =
         (unit == UNIT_COUNT || unit == UNIT_BYTES) && number == round(number) && number < 9e18;
@@ -67,16 +61,10 @@ static json_t *object_of_run(json_t *root, size_t run)
     return json_array_get(runs, run);
 }
 
-/* With this, no call of Jansson fails for lack of memory. */
-static void *allocate_bytes(size_t size)
-{
-    return allocated(malloc(size));
-}
-
 bool write_json(struct writing *writing, const struct page *page, struct error *error)
 {
-    json_set_alloc_funcs(allocate_bytes, free);
-    json_t *root = json_pack("{si}", "schema", SCHEMA);
+    json_t *root = json_begin();
+    json_object_set_new(root, "schema", json_integer(SCHEMA));
     FOR_EACH (const struct page_block, block, &page->blocks)
         if (block->key)
             add_block(page->lists_runs && block->run != NO_RUN ? object_of_run(root, block->run)

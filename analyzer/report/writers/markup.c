@@ -4,9 +4,11 @@
 #include "analyzer/report/writers/table_view.h"
 #include "analyzer/report/writers/writers.h"
 
-static void print_markdown_table(FILE *out, const struct table_view *view)
+void markdown_table_put(FILE *out, const struct table_view *view)
 {
-    fputs(view->has_header ? "" : "| | |\n|:--|--:|\n", out);
+    if (!view->has_header)
+        fprintf(out, "| | |\n|:--|%s|\n",
+                view_at(view, 0, view->columns - 1).left_aligned ? ":--" : "--:");
     for (size_t row = 0; row < view->rows; row++) {
         for (size_t column = 0; column < view->columns; column++) {
             struct view_cell cell = view_at(view, row, column);
@@ -21,6 +23,11 @@ static void print_markdown_table(FILE *out, const struct table_view *view)
             fprintf(out, "|%s%s", view_at(view, 0, column).left_aligned ? ":--" : "--:",
                     column + 1 == view->columns ? "|\n" : "");
     }
+}
+
+static void print_markdown_table(FILE *out, const struct table_view *view)
+{
+    markdown_table_put(out, view);
     if (view->hidden_rows)
         fprintf(out, "\n" HIDDEN_ROWS, view->hidden_rows);
 }

@@ -36,6 +36,13 @@ static bool write_file(const char *folder, const char *name, const char *ending,
     return written;
 }
 
+bool plot_files_draw(const char *folder, const char *name, const char *ending, const char *script,
+                     struct error *error)
+{
+    return (folder_create(folder) || FAIL_ERRNO(error, "cannot write in %s", folder)) &&
+           write_file(folder, name, ending, script, true, error);
+}
+
 static bool write_picture(const struct page_block *block, const char *folder,
                           const struct output_format *format, bool draws, struct error *error)
 {

@@ -13,6 +13,10 @@ bool plot_files_write(const struct page *page, const char *folder,
 bool plot_files_keep_heat_map(const struct page *page, const char *folder,
                               const struct output_format *format, struct error *error);
 
+/* Has gnuplot draw the script into FOLDER/NAME.ENDING. The folder is made if need be. */
+bool plot_files_draw(const char *folder, const char *name, const char *ending, const char *script,
+                     struct error *error);
+
 /* A script that holds its data, and that the caller frees. */
 char *picture_script(const struct picture *picture, enum picture_format format);
 

@@ -30,6 +30,15 @@ void view_close(struct table_view *view)
     ARRAY_FREE(&view->shown);
 }
 
+void view_put_names_first(struct table_view *view)
+{
+    uint32_t last = *ARRAY_LAST(&view->shown);
+    if (!view->block->columns.items[last].names_row)
+        return;
+    memmove(view->shown.items + 1, view->shown.items, (view->shown.count - 1) * sizeof last);
+    view->shown.items[0] = last;
+}
+
 enum metric view_metric(const struct table_view *view, size_t row)
 {
     return view->is_pop_table && row ? view->block->metric_rows.items[row - 1].metric : METRIC_NONE;

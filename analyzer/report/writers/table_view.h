@@ -27,6 +27,9 @@ struct view_cell {
 bool view_open(struct table_view *view, const struct page_block *block);
 void view_close(struct table_view *view);
 
+/* Moves the column that names the rows to the front. */
+void view_put_names_first(struct table_view *view);
+
 struct view_cell view_at(const struct table_view *view, size_t row, size_t column);
 
 static inline const char *view_text(const struct view_cell *cell)

@@ -1,0 +1,267 @@
+/* Collects the bursts and steps of each row within the spans that are held. */
+#include "analyzer/timeline/activities.h"
+#include "formats/model/site_text.h"
+#include "formats/model/walk.h"
+
+/* In a shape that a walk has made, `path` is a site, or with this bit a node of its region tree. */
+#define PATH_OF_REGIONS 0x80000000U
+
+/* Of one thread. */
+struct collecting {
+    const struct thread *thread;
+    struct rows_input rows;
+    struct activity_walk walk;
+    ARRAY(struct timeline_event) events;
+    struct names shapes;
+    ARRAY(struct path_node) region_tree; /* with routines for texts */
+    struct map region_index;
+    id_array region_nodes;         /* of the outermost open regions, as far as they are known */
+    ARRAY(struct transfer) posted; /* by request */
+};
+
+static uint32_t path_of_regions(struct collecting *collecting)
+{
+    const id_array *regions = &collecting->walk.regions;
+    id_array *nodes = &collecting->region_nodes;
+    while (nodes->count < MINIMUM(regions->count, MAX_CALL_DEPTH)) {
+        struct path_node node = {nodes->count ? *ARRAY_LAST(nodes) : 0,
+                                 regions->items[nodes->count]};
+        struct map_entry *known = map_place(&collecting->region_index, node.parent, node.text);
+        if (!known->value) {
+            map_fill(&collecting->region_index, known, collecting->region_tree.count);
+            ARRAY_PUSH(&collecting->region_tree, node);
+        }
+        ARRAY_PUSH(nodes, (uint32_t)known->value);
+    }
+    return nodes->count ? *ARRAY_LAST(nodes) | PATH_OF_REGIONS : 0;
+}
+
+static bool is_held(const struct collecting *collecting, struct interval time)
+{
+    return spans_meet(collecting->rows.held, collecting->rows.held_count, time);
+}
+
+static void add_event(struct collecting *collecting, struct interval time,
+                      struct event_shape *shape, uint32_t site)
+{
+    shape->path = site ? site : path_of_regions(collecting);
+    ARRAY_PUSH(&collecting->events,
+               (struct timeline_event){
+                   interval_shifted(time, -collecting->rows.origin_ns),
+                   names_add_bytes(&collecting->shapes, shape, event_shape_size(shape))});
+}
+
+static void add_burst(struct collecting *collecting, const struct cursor *cursor,
+                      const struct burst *burst)
+{
+    struct burst_samples samples = cursor_samples(cursor, ALL_TIME);
+    struct piece piece =
+        piece_before_first(cursor, activity_of_burst(&collecting->walk, cursor->trace, burst));
+    while (piece_next(&piece, cursor, samples)) {
+        struct event_shape shape = {
+            piece.activity, .calls = 1,
+            .piece_flags = (piece.time.from_ns > cursor->burst_from_ns ? PIECE_CONTINUES : 0U) |
+                           (piece.time.to_ns < cursor->step.enter_ns ? PIECE_IS_CONTINUED : 0U)};
+        if (is_held(collecting, piece.time))
+            add_event(collecting, piece.time, &shape, piece.site);
+    }
+}
+
+/* False if the op moves nothing. */
+static bool transfer_of(const struct collecting *collecting, const struct trace *trace,
+                        const struct op *op, struct transfer *transfer)
+{
+    if (op->kind == OP_FILE) {
+        *transfer = (struct transfer){op->bytes, (int32_t)op->file, TRANSFER_FILE};
+        return true;
+    }
+    if (op_completes(op) && op->kind != OP_CANCELLED && !(op->mode & (MODE_SHARED | MODE_SIGNAL)) &&
+        op->request < collecting->posted.count) {
+        *transfer = collecting->posted.items[op->request];
+        return true;
+    }
+    if (!op_has_size(op))
+        return false;
+    *transfer = (struct transfer){op_payload(trace, op), PEER_NONE, TRANSFER_REMOTE};
+    if (op->kind == OP_COLLECTIVE) {
+        transfer->kind = TRANSFER_COLLECTIVE;
+        if (collective_is_one_to_all(op->collective) || collective_is_all_to_one(op->collective))
+            transfer->peer = op->peer;
+    } else if (op->kind != OP_TRANSFER) {
+        transfer->kind = op->kind == OP_SEND ? TRANSFER_SEND : TRANSFER_RECEIVE;
+        transfer->peer = op->peer - collecting->thread->rank;
+    }
+    return true;
+}
+
+/* Also outside the spans, as a request may be completed within one. A request's completion comes
+ * before its number is used again, even within one step. */
+static void follow_ops(struct collecting *collecting, const struct cursor *cursor,
+                       struct event_shape *shape)
+{
+    const struct step *step = &cursor->step;
+    uint64_t file_calls = 0;
+    for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
+        bool opens = op_posts(op) && op->request && !(op->mode & MODE_SHARED);
+        struct transfer transfer;
+        if (shape && op->kind == OP_POLLS)
+            shape->calls = op->count;
+        if ((!shape && !opens) || !transfer_of(collecting, cursor->trace, op, &transfer))
+            continue;
+        if (opens) {
+            ARRAY_EXTEND(&collecting->posted, (size_t)op->request + 1);
+            collecting->posted.items[op->request] = transfer;
+        }
+        file_calls += op->kind == OP_FILE ? op->file_calls : 0;
+        if (shape && shape->transfer_count++ < LISTED_TRANSFERS)
+            shape->transfers[shape->transfer_count - 1] = transfer;
+    }
+    if (shape)
+        shape->calls = MAXIMUM(shape->calls, file_calls);
+}
+
+static void add_step(struct collecting *collecting, const struct cursor *cursor)
+{
+    const struct step *step = &cursor->step;
+    struct interval time = {step->enter_ns, step->leave_ns};
+    struct activity activity;
+    if (is_held(collecting, time) && activity_of_step(cursor->trace, step, &activity)) {
+        struct event_shape shape = {activity, .calls = 1};
+        follow_ops(collecting, cursor, &shape);
+        add_event(collecting, time, &shape, step->site);
+    } else {
+        follow_ops(collecting, cursor, NULL);
+    }
+    activity_walk_pass(&collecting->walk, step);
+    collecting->region_nodes.count =
+        MINIMUM(collecting->region_nodes.count, collecting->walk.regions.count);
+}
+
+static void hand_over(struct collecting *collecting, byte_array *sums)
+{
+    BUFFER_PUT_ARRAY(sums, &collecting->region_tree);
+    BUFFER_PUT(sums, collecting->shapes.count);
+    for (size_t i = 0; i < collecting->shapes.count; i++)
+        buffer_put(sums, names_text(&collecting->shapes, i), names_size(&collecting->shapes, i));
+    BUFFER_PUT_ARRAY(sums, &collecting->events);
+    ARRAY_FREE(&collecting->walk.regions);
+    ARRAY_FREE(&collecting->events);
+    ARRAY_FREE(&collecting->region_tree);
+    ARRAY_FREE(&collecting->region_nodes);
+    ARRAY_FREE(&collecting->posted);
+    map_free(&collecting->region_index);
+    names_free(&collecting->shapes);
+}
+
+static bool collect_thread(void *input, const struct trace *trace, const struct thread *thread,
+                           byte_array *sums, struct error *error)
+{
+    const void *at = input;
+    struct collecting collecting = {thread, rows_input_take(trace, &at)};
+    if (collecting.rows.row_of_thread[thread - trace->threads.items] == NO_ID)
+        return true;
+    collecting.walk = activity_walk_take(&at, trace, thread);
+    ARRAY_EXTEND(&collecting.region_tree, 1);
+    int64_t end_ns = collecting.rows.held[collecting.rows.held_count - 1].to_ns;
+    struct cursor cursor = cursor_open(trace, thread, error);
+    for (struct burst burst; cursor_next(&cursor) && cursor.burst_from_ns <= end_ns;) {
+        burst_take(&collecting.walk.bursts, &cursor, &burst);
+        if (collecting.walk.computes &&
+            is_held(&collecting, (struct interval){cursor.burst_from_ns, cursor.step.enter_ns}))
+            add_burst(&collecting, &cursor, &burst);
+        add_step(&collecting, &cursor);
+    }
+    hand_over(&collecting, sums);
+    return cursor_close(&cursor);
+}
+
+struct merging {
+    struct making *making;
+    struct map path_index;
+    uint32_t *path_of_site; /* 0 until it is needed */
+};
+
+static uint32_t add_path(struct merging *merging, uint32_t parent, const char *text)
+{
+    struct timeline *timeline = merging->making->timeline;
+    struct path_node node = {parent, names_add(&timeline->texts, text)};
+    struct map_entry *known = map_place(&merging->path_index, node.parent, node.text);
+    if (!known->value) {
+        map_fill(&merging->path_index, known, timeline->paths.count);
+        ARRAY_PUSH(&timeline->paths, node);
+    }
+    return (uint32_t)known->value;
+}
+
+static uint32_t path_of_site(struct merging *merging, uint32_t site)
+{
+    const struct call_tree *tree = &merging->making->trace->tree;
+    uint32_t *paths = merging->path_of_site;
+    id_array unknown = {0};
+    for (uint32_t at = site; at && !paths[at]; at = tree->sites.items[at].parent)
+        ARRAY_PUSH(&unknown, at);
+    while (unknown.count) {
+        const struct site *at = &tree->sites.items[unknown.items[--unknown.count]];
+        paths[at - tree->sites.items] =
+            add_path(merging, paths[at->parent], frame_text(tree, at->frame).text);
+    }
+    ARRAY_FREE(&unknown);
+    return paths[site];
+}
+
+static uint32_t adopt_shape(struct merging *merging, const void **at, const id_array *region_paths)
+{
+    struct making *making = merging->making;
+    struct event_shape shape = {0};
+    size_t size = event_shape_size(*at);
+    memcpy(&shape, buffer_take(at, size), size);
+    shape.activity_id = activity_adopt(making, shape.activity);
+    shape.activity = making->timeline->activities.items[shape.activity_id];
+    shape.path = shape.path & PATH_OF_REGIONS ? region_paths->items[shape.path - PATH_OF_REGIONS]
+                                              : path_of_site(merging, shape.path);
+    for (struct transfer *transfer = shape.transfers; transfer < shape.transfers + LISTED_TRANSFERS;
+         transfer++)
+        if (transfer->kind == TRANSFER_FILE)
+            transfer->peer =
+                (int32_t)names_add(&making->timeline->texts,
+                                   names_text(&making->trace->files, (size_t)transfer->peer));
+    return names_add_bytes(&making->timeline->shapes, &shape, size);
+}
+
+static void merge(void *result, const struct thread *thread, const void *at)
+{
+    struct merging *merging = result;
+    const struct making *making = merging->making;
+    struct timeline_row *row =
+        &making->timeline->rows.items[making->row_of_thread[thread - making->trace->threads.items]];
+    id_array paths = {0}, shapes = {0};
+    FOR_EACH_TAKEN (struct path_node, node, &at) {
+        uint32_t path = paths.count
+                            ? add_path(merging, paths.items[node->parent],
+                                       names_text(&making->trace->routine_names, node->text))
+                            : 0;
+        ARRAY_PUSH(&paths, path);
+    }
+    ARRAY_EXTEND(&shapes, *(const size_t *)at);
+    buffer_take(&at, sizeof(size_t));
+    FOR_EACH (uint32_t, shape, &shapes)
+        *shape = adopt_shape(merging, &at, &paths);
+    FOR_EACH_TAKEN (struct timeline_event, event, &at)
+        ARRAY_PUSH(&row->events, (struct timeline_event){event->time, shapes.items[event->shape]});
+    ARRAY_FREE(&paths);
+    ARRAY_FREE(&shapes);
+}
+
+bool events_collect(struct making *making, struct error *error)
+{
+    static const struct walk walk = {"drawing", .visit = collect_thread, .merge = merge};
+    struct merging merging = {
+        making, .path_of_site = allocate(making->trace->tree.sites.count, sizeof(uint32_t))};
+    byte_array input = rows_input_put(making);
+    activity_walk_put(&input, making);
+    bool collected = walk_run(making->trace, &walk, input.items, input.count, &merging, error);
+    ARRAY_FREE(&input);
+    map_free(&merging.path_index);
+    free(merging.path_of_site);
+    return collected;
+}

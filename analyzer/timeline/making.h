@@ -1,0 +1,74 @@
+/* What the files that make a timeline share. A walk sums the rows over slices of time. That shows
+ * which spans can have all their events held, and a second walk collects those. A replay then ties
+ * the rows together. */
+#ifndef ANALYZER_TIMELINE_MAKING_H
+#define ANALYZER_TIMELINE_MAKING_H
+
+#include "analyzer/results/findings.h"
+#include "analyzer/timeline/timeline.h"
+#include "common/buffer.h"
+
+/* Over all rows. */
+struct slice_total {
+    uint64_t events;
+    int64_t mpi_ns;
+};
+
+/* Times here are those of the trace. */
+struct making {
+    const struct trace *trace;
+    const struct timeline_request *request;
+    struct run *run;
+    struct timeline *timeline;
+    uint32_t *row_of_thread; /* NO_ID for one that has none */
+    ARRAY(struct slice_total) totals;
+    span_list held; /* joined */
+    struct map activity_ids;
+};
+
+/* The start of the input of each walk and replay here, and a view of it. */
+struct rows_input {
+    int64_t origin_ns;
+    const uint32_t *row_of_thread;
+    const struct interval *held;
+    size_t held_count;
+};
+
+byte_array rows_input_put(const struct making *making);
+struct rows_input rows_input_take(const struct trace *trace, const void **at);
+
+static inline struct interval interval_shifted(struct interval time, int64_t by_ns)
+{
+    return (struct interval){time.from_ns + by_ns, time.to_ns + by_ns};
+}
+
+static inline struct interval interval_within(struct interval time, struct interval bounds)
+{
+    return (struct interval){CLAMP(time.from_ns, bounds.from_ns, bounds.to_ns),
+                             CLAMP(time.to_ns, bounds.from_ns, bounds.to_ns)};
+}
+
+/* The id of the activity, which is added if it is new. Its name must be in timeline.texts. */
+uint32_t activity_add(struct making *making, struct activity activity);
+
+/* activities.c. The same for one that a walk has found, which names it as activities.h says. */
+uint32_t activity_adopt(struct making *making, struct activity found);
+
+/* sums.c. Fills the rows' parts, `totals`, and the instances of the findings. */
+bool sums_make(struct making *making, struct error *error);
+
+/* spans.c. Fills `held`, and the timeline's spans. */
+bool spans_choose(struct making *making, struct error *error);
+
+/* events.c */
+bool events_collect(struct making *making, struct error *error);
+
+/* links.c. The messages and collectives; and the critical path. */
+bool links_match(struct making *making, struct error *error);
+void links_add_critical_path(struct making *making, struct interval_log *path);
+
+/* devices.c. Each device has these two tracks. */
+bool track_is_device(const struct trace *trace, const struct track *track);
+void devices_fill(struct making *making, struct timeline_row *row, const struct track *kernels);
+
+#endif
