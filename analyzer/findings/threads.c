@@ -145,6 +145,8 @@ static void check_overhead(struct diagnosis *diagnosis, const struct parallel_re
     if (!finding)
         return;
     const char *visits = EXHIBIT_NUMBER(finding, region->visits, 0, "Visits");
+    EXHIBIT_SHARE(finding, time->useful_ns / (time->available_ns - time->uneven_ns), 1,
+                  "Scheduling efficiency: work, over the time that imbalance leaves");
     finding_say(finding,
                 "In the region at %s even the busiest thread spends %s of the time in the runtime "
                 "or in waits, over %s visits. Use fewer locks and barriers, or larger regions.",
@@ -171,6 +173,8 @@ static void check_balance(struct diagnosis *diagnosis, const struct parallel_reg
                 region->name,
                 EXHIBIT_SHARE(finding, time->useful_ns / (time->useful_ns + time->uneven_ns), 0,
                               "Work of the average thread, over that of the busiest"));
+    EXHIBIT_SHARE(finding, 1 - time->uneven_ns / time->available_ns, 1,
+                  "Load balance: the same loss, against all the region's time");
     const struct code_profile *code = &diagnosis->run->findings->code;
     struct blame blame = blame_within(diagnosis, region->place, WITHIN_TEAM);
     /* A function that is all of the loop says no more than the loop does. */

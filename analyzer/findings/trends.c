@@ -39,9 +39,24 @@ static struct finding *propose_for_phases(struct diagnosis *diagnosis, struct sc
         double removed_s = scenario.removed[label] * phases->items[label - 1].time_s;
         finding->label = removed_s > most_s ? label : finding->label;
         most_s = fmax(most_s, removed_s);
+        finding->exhibit.own_s +=
+            removed_s > 0 ? phases->items[label - 1].time_s / (double)phases->threads : 0;
     }
-    finding->exhibit.table = SHOWS_GROWTH;
     return finding;
+}
+
+/* Phases that split or merge between the runs are scaled as one. The table of one of them would not
+ * bear the finding out. */
+static void exhibit_phase(const struct diagnosis *diagnosis, const struct phase *phase,
+                          struct finding *finding)
+{
+    const struct phase *then = phases_with_id(reference_of(diagnosis)->phases, phase->id);
+    if (then && fabs(diagnosis->run->workload * then->time_s / phase->time_s -
+                     phase->computation_scalability) < 1e-6)
+        finding->exhibit.table = SHOWS_PHASE_BY_RUN;
+    else
+        EXHIBIT_NUMBER(finding, phase->id, 0,
+                       "These are of all phases that split from or merge with phase");
 }
 
 static bool has_functions(const struct run *run)
@@ -130,9 +145,11 @@ static void check_phase(struct diagnosis *diagnosis, const struct phase *phase, 
     struct scenario scenario = {0};
     scenario.removed[phase - diagnosis->run->phases->items + 1] = 1 - scalability;
     struct finding *finding = propose_for_phases(diagnosis, scenario);
-    if (finding)
-        describe_replication(diagnosis, finding, blame_growth(diagnosis, finding).text,
-                             1 / scalability, counted);
+    if (!finding)
+        return;
+    describe_replication(diagnosis, finding, blame_growth(diagnosis, finding).text, 1 / scalability,
+                         counted);
+    exhibit_phase(diagnosis, phase, finding);
 }
 
 /* The excess is taken out of the phases in proportion to the function's time in them. Phases whose
@@ -164,9 +181,18 @@ static void check_function(struct diagnosis *diagnosis, const struct node_excess
                                            1);
     }
     struct finding *finding = propose_for_phases(diagnosis, scenario);
-    if (finding)
-        describe_replication(diagnosis, finding, blame_function(diagnosis, finding, blame).text,
-                             own->time_ns / ideal_ns, false);
+    if (!finding)
+        return;
+    const struct series *series = diagnosis->series;
+    const char *name = code_name(&code->tree, node);
+    EXHIBIT_TIME(finding,
+                 ideal_ns / diagnosis->run->workload /
+                     reference_of(diagnosis)->values[METRIC_THREADS],
+                 "Time of a rank in %.80s, in %.60s", name, title_of(series, series->reference));
+    EXHIBIT_TIME(finding, own->time_ns / diagnosis->run->values[METRIC_THREADS], "In this run");
+    describe_replication(diagnosis, finding, blame_function(diagnosis, finding, blame).text,
+                         own->time_ns / ideal_ns, false);
+    finding->exhibit.table = SHOWS_FUNCTION_BY_RUN;
 }
 
 void propose_replicated_work(struct diagnosis *diagnosis)
@@ -242,6 +268,7 @@ static void check_ipc(struct diagnosis *diagnosis, const struct phase *phase)
                 "compete for memory or cache: reuse data more, or use fewer cores of each node.",
                 *function.text ? " in " : "", function.text, earlier,
                 EXHIBIT_NUMBER(finding, ipc, 2, "In this run"), filling, moved, *moved ? "." : "");
+    exhibit_phase(diagnosis, phase, finding);
 }
 
 void propose_ipc_drop(struct diagnosis *diagnosis)

@@ -137,6 +137,8 @@ static void sum_ranks(struct analysis *analysis)
         const struct useful_time *time = &analysis->times[rank];
         all_work_ns += work_ns(analysis, rank) * analysis->team_sizes[rank];
         totals->work_max_ns = fmax(totals->work_max_ns, work_ns(analysis, rank));
+        ARRAY_PUSH(&analysis->run->work_s,
+                   analysis->team_sizes[rank] ? (float)(work_ns(analysis, rank) / 1e9) : NAN);
         useful_ns += (double)time->useful_ns;
         most_useful_ns = fmax(most_useful_ns, (double)time->useful_ns);
         io_ns += (double)time->io_ns;

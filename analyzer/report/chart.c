@@ -21,7 +21,8 @@ unsigned chart_colour(size_t number)
                                        0xD55E00, 0xCCBB44, 0x8866CC, 0x44AA99, 0xAA4499,
                                        0x999933, 0xEE8866, 0x4477AA, 0xBB5566, 0x88BB66,
                                        0xAA7744, 0x66CCCC, 0xEE99AA, 0x6699CC, 0x777733};
-    return colours[(number - 1) % COUNT_OF(colours)];
+    unsigned colour = colours[(number - 1) % COUNT_OF(colours)];
+    return number > COUNT_OF(colours) ? colour_between(colour, 0, 0.45) : colour;
 }
 
 void chart_series(struct chart *chart, const char *title, unsigned colour, enum mark mark)
@@ -47,6 +48,8 @@ void chart_add(struct chart *chart, struct chart_point point)
 
 static struct range range_of(const struct chart *chart, size_t axis)
 {
+    if (chart->axes[axis].to > chart->axes[axis].from)
+        return (struct range){chart->axes[axis].from, chart->axes[axis].to};
     struct range range = {INFINITY, -INFINITY};
     FOR_EACH (const struct chart_series, series, &chart->series) {
         for (size_t i = series->first; i < series->first + series->count; i++) {
@@ -61,8 +64,6 @@ static struct range range_of(const struct chart *chart, size_t axis)
         double margin = fmax(pow(range.high / range.low, 0.05), 1.15);
         return (struct range){range.low / margin, range.high * margin};
     }
-    if (chart->axes[axis].to > chart->axes[axis].from)
-        return (struct range){chart->axes[axis].from, chart->axes[axis].to};
     if (chart->axes[axis].scale == SCALE_LINEAR)
         range = (struct range){fmin(range.low, 0), 1.06 * range.high};
     return range.high > range.low ? range : (struct range){range.low, range.low + 1};

@@ -125,6 +125,7 @@ void page_nest(struct page *page, const char *outer_key, size_t outer_row)
 
 void page_run_columns(struct page *page, enum unit unit)
 {
+    ARRAY_LAST(&page->blocks)->has_run_columns = true;
     for (size_t i = 0; i < page->series->count; i++)
         PAGE_COLUMNS(page, {NULL, title_of(page->series, i), unit});
 }

@@ -61,6 +61,7 @@ enum audience {
 };
 
 #define NO_RUN SIZE_MAX
+#define TERM_PREFIX "term-" /* of the key of a BLOCK_TERM */
 
 struct page_block {
     enum block_kind kind;
@@ -76,6 +77,7 @@ struct page_block {
     const char *headline, *aliases; /* the second has a '|' after each */
     const char *link, *link_text;   /* to a block's key, after the text */
     bool is_warning;
+    bool has_run_columns;
     bool has_total, keeps_order; /* of a table: in its last row; and its rows must not be sorted */
     ARRAY(struct column) columns;
     ARRAY(struct page_cell) cells;        /* row by row */

@@ -72,6 +72,14 @@ struct quantity_text value_brief(double value, enum unit unit)
     return brief;
 }
 
+struct quantity_text percent_text(double share)
+{
+    struct quantity_text text;
+    TEXT_PRINT(text.text, "%.*f%%", share < 0.0995 || (share >= 0.995 && share < 0.9995),
+               100 * share);
+    return text;
+}
+
 unsigned efficiency_colour(double efficiency)
 {
     /* Red turns darker as green turns bluer, so that the scale survives red-green blindness. */

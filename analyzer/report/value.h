@@ -11,10 +11,13 @@ struct quantity_text value_text(double value, enum unit unit);
 /* Without zeros at the end, for an axis. */
 struct quantity_text value_brief(double value, enum unit unit);
 
+/* "93%", but "0.3%" and "99.7%", for a sentence. */
+struct quantity_text percent_text(double share);
+
 /* As 0xRRGGBB, light enough for black text. Grey for NAN. */
 unsigned efficiency_colour(double efficiency);
 
-/* For an amount from 0 to 1, from light to dark. browser/grid.js has the same scale. */
+/* For an amount from 0 to 1, from light to dark. */
 unsigned amount_colour(double share);
 
 /* That share of the way from one colour to the other. */

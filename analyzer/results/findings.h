@@ -47,7 +47,8 @@ enum exhibit_table {
     SHOWS_SMALL_MESSAGES,
     SHOWS_LARGE_MESSAGES,
     SHOWS_FILES,
-    SHOWS_GROWTH /* of its function or phase, over the runs */
+    SHOWS_PHASE_BY_RUN,
+    SHOWS_FUNCTION_BY_RUN
 };
 
 #define SMALL_MESSAGE_BYTES 4096

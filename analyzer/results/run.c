@@ -65,6 +65,7 @@ void run_free(struct run *run)
     names_free(&run->notes);
     names_free(&run->counter_names);
     ARRAY_FREE(&run->counter_totals);
+    ARRAY_FREE(&run->work_s);
     ARRAY_FREE(&run->iterations);
 }
 

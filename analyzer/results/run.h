@@ -46,6 +46,8 @@ struct run {
 
     double values[METRIC_COUNT]; /* NAN where there is none; factors are multiplicative */
     char *reasons[METRIC_COUNT]; /* why a value is NAN; NULL if the metric does not apply */
+    ARRAY(float)
+    work_s; /* by rank, the time that load balance compares; NAN for one that is missing */
     ARRAY(struct iteration) iterations;
     struct {
         size_t iterations; /* 0 if none was found, or sought */

@@ -2,7 +2,7 @@
 
 void activity_walk_put(byte_array *input, const struct making *making)
 {
-    uint64_t samples = trace_samples(making->trace);
+    uint64_t samples = making->has_samples;
     BUFFER_PUT(input, samples);
     cells_put(input, &making->run->phases->cells);
 }
@@ -35,6 +35,10 @@ static const char *name_of(const struct making *making, struct activity found)
         return names_text(&trace->routine_names, found.name);
     if (found.is_guess && found.label) {
         const struct phase *phase = &making->run->phases->items[found.label - 1];
+        /* Beside functions that samples have shown, a name from the calls around it would mislead.
+         */
+        if (!phase->function_count && phase->is_named_by_places && making->has_samples)
+            return "";
         return phase->function_count ? phase->functions[0].name : phase->name;
     }
     return found.name < trace->tree.functions.count

@@ -20,6 +20,7 @@ struct making {
     const struct timeline_request *request;
     struct run *run;
     struct timeline *timeline;
+    bool has_samples;
     uint32_t *row_of_thread; /* NO_ID for one that has none */
     ARRAY(struct slice_total) totals;
     span_list held; /* joined */

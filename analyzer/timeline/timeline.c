@@ -180,7 +180,7 @@ bool timeline_make(const struct trace *trace, const struct timeline_request *req
                    struct interval_log *critical_path, struct run *run, struct error *error)
 {
     struct timeline *timeline = run->timeline = allocate(1, sizeof *timeline);
-    struct making making = {trace, request, run, timeline};
+    struct making making = {trace, request, run, timeline, trace_samples(trace) > 0};
     if (!choose_span(&making, error))
         return false;
     names_add(&timeline->texts, "");

@@ -3,14 +3,16 @@
 
 // The scale of amount_colour in value.c. The most is the darkest on paper, and the brightest on a dark screen.
 const AMOUNT_COLOURS = [0xfde725, 0x5ec962, 0x21918c, 0x3b528b, 0x440154].map(channels);
+// From below the average to above it, on paper and on a dark screen.
+const EXCESS_COLOURS = [[0x2166ac, 0xe8e8e8, 0xb2182b], [0x3d8bd4, 0x3c4248, 0xff8a6b]].map(stops => stops.map(channels));
 
-function amountColour(share) {
-  const place = clamp(isDark() ? 0.88 * (1 - share) : share, 0, 1) * 4, lower = Math.min(Math.floor(place), 3);
-  return AMOUNT_COLOURS[lower].map((low, channel) => Math.round(low + (place - lower) * (AMOUNT_COLOURS[lower + 1][channel] - low)));
+function colourAlong(stops, share) {
+  const place = clamp(share, 0, 1) * (stops.length - 1), lower = Math.min(Math.floor(place), stops.length - 2);
+  return stops[lower].map((low, channel) => Math.round(low + (place - lower) * (stops[lower + 1][channel] - low)));
 }
 
 // A subclass sets `rows` and `columns`.
-// It has layOut, shareAt, describe, and paint, which gives the labels of the axis and the scale.
+// It has layOut, shareAt, colourOf, describe, and paint, which gives the labels of the axis and the scale.
 class Grid {
   constructor(body, { ranks, ranksPerCell }, fieldNames) {
     Object.assign(this, { body, ranks, ranksPerCell, cell: null });
@@ -89,7 +91,7 @@ class Grid {
         shares[pixel] = Math.max(shares[pixel], this.shareAt(firstRow + row, column));
       }
     }
-    shares.forEach((share, pixel) => image.data.set(share < 0 ? [128, 128, 128, 20] : [...amountColour(share), 255], 4 * pixel));
+    shares.forEach((share, pixel) => image.data.set(share < 0 ? [128, 128, 128, 20] : [...this.colourOf(share), 255], 4 * pixel));
     const layer = Object.assign(document.createElement("canvas"), { width: wide, height: high });
     layer.getContext("2d").putImageData(image, 0, 0);
     pen.imageSmoothingEnabled = false;
@@ -113,7 +115,7 @@ class Grid {
     this.forEachTic(this.gridWidth, 12 + 7 * `${this.ranks}`.length, (rank, x) => pen.fillText(rank, this.left + x, bottom + 10));
     pen.fillText(axis, this.left + this.gridWidth / 2, bottom + 26);
     this.scale.replaceChildren(least);
-    add(this.scale, "i").style.background = `linear-gradient(to right, ${[0, 1, 2, 3, 4].map(i => `rgb(${amountColour(i / 4).join()})`)})`;
+    add(this.scale, "i").style.background = `linear-gradient(to right, ${[0, 1, 2, 3, 4].map(i => `rgb(${this.colourOf(i / 4).join()})`)})`;
     this.scale.append(most);
     this.select(this.cell);
   }
@@ -151,6 +153,10 @@ class Matrix extends Grid {
     return this.most > this.least ? Math.max(Math.log(this.bytes[at] / this.least) / Math.log(this.most / this.least), 0) : 1;
   }
 
+  colourOf(share) {
+    return colourAlong(AMOUNT_COLOURS, isDark() ? 0.88 * (1 - share) : share);
+  }
+
   paint(pen) {
     this.paintCells(pen, 0, this.rows, this.top, this.gridWidth);
     pen.textAlign = "right";
@@ -186,7 +192,7 @@ class RankMap extends Grid {
     const cells = new Numbers(options.cells).list(numbers => numbers.next());
     Object.assign(this, { names: options.names, rows: options.names.length, columns: cells.length / options.names.length });
     this.times = this.names.map((_, row) => cells.slice(row * this.columns, (row + 1) * this.columns));
-    this.most = this.times.map(times => Math.max(...times, 1));
+    this.averages = this.times.map(times => times.reduce((sum, time) => sum + time) / times.length || 1);
   }
 
   layOut(width) {
@@ -194,12 +200,16 @@ class RankMap extends Grid {
   }
 
   shareAt(row, column) {
-    return this.times[row][column] / this.most[row];
+    return clamp(this.times[row][column] / this.averages[row] - 0.5, 0, 1);
+  }
+
+  colourOf(share) {
+    return colourAlong(EXCESS_COLOURS[Number(isDark())], share);
   }
 
   paint(pen) {
     this.names.forEach((name, row) => {
-      const range = `${durationText(Math.min(...this.times[row]))} to ${durationText(this.most[row])}`, y = row * this.rowHeight;
+      const range = `${durationText(Math.min(...this.times[row]))} to ${durationText(Math.max(...this.times[row]))}`, y = row * this.rowHeight;
       const letters = Math.floor((this.gridWidth - pen.measureText(range).width - 8) / 6.2);
       this.paintCells(pen, row, 1, y + 17, 14);
       pen.textAlign = "left";
@@ -207,7 +217,7 @@ class RankMap extends Grid {
       pen.textAlign = "right";
       pen.fillText(range, this.gridWidth, y + 10);
     });
-    return ["Rank", "no time", "that of the busiest rank"];
+    return ["Rank", "50% under the average", "50% over"];
   }
 
   describe(row, column) {

@@ -7,7 +7,7 @@ function drawFigure(figure) {
   if (!figure.checkVisibility || figure.checkVisibility()) figure.drawnWidth = figure.clientWidth;
   if (!figure.drawnWidth) return;
   if (!figure.widget) {
-    const body = figure.insertBefore(document.createElement("div"), figure.lastChild);
+    const body = add(figure, "div");
     figure.widget = new WIDGETS[figure.className](body, JSON.parse(figure.firstChild.textContent));
   }
   figure.widget.draw();

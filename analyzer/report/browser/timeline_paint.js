@@ -9,7 +9,7 @@ class TimelinePicture {
     Object.assign(this, { data, from, to, rows, colouring, width });
     this.rowsPerLane = Math.ceil(rows.length / (mostHeight / 2));
     this.lanes = Math.ceil(rows.length / this.rowsPerLane);
-    this.laneHeight = clamp(Math.floor(mostHeight / this.lanes), 2, 30);
+    this.laneHeight = clamp(Math.floor(mostHeight / this.lanes), 2, rows.length > 4 ? 30 : 44);
     this.barHeight = this.laneHeight - (this.laneHeight >= 5);
     this.left = Math.max(36, 10 + 7 * Math.max(...[rows[0], rows[rows.length - 1]].map(row => this.labelOf(row).length)));
     this.columns = Math.max(width - this.left, 1);
@@ -131,10 +131,10 @@ class TimelinePicture {
       pen.fillStyle = "rgb(0 0 0 / 25%)";
       if (start > 0 && !(flags & PIECE_CONTINUES)) pen.fillRect(Math.round(this.left + start), this.top(index), 1, this.barHeight);
       const byPhase = activity.kind === COMPUTE && this.colouring === 1;
-      const name = byPhase ? activity.phase && this.legend[entry].name : !activity.isGuess && activity.name;
-      const letters = Math.floor((end - start - 6) / 6.4);
+      const letters = Math.floor((end - start - 6) / 6.4), phase = this.legend[entry].name;
+      const name = byPhase ? activity.phase && (phase.length <= letters ? phase : `phase ${activity.phase}`) : !activity.isGuess && activity.name;
       pen.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? "#111" : "#fff";
-      if (name && letters >= Math.min(7, name.length))
+      if (name && letters >= Math.min(9, name.length))
         pen.fillText(name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name, this.left + start + 3, this.middle(index) + 1,
                      end - start - 5);
     }
@@ -151,14 +151,14 @@ class TimelinePicture {
 
   paintMessages(pen) {
     const isShown = message => this.places.has(message.sender) && this.places.has(message.receiver);
-    const most = Math.min(MOST_LINES, (this.columns * (this.bottom - TOP_MARGIN)) / 400);
+    const area = this.columns * (this.bottom - TOP_MARGIN), most = Math.min(MOST_LINES, area / 100);
     const messages = this.summed.length ? null : this.data.messagesWithin(this.from, this.to, isShown, most);
     if (!this.data.hasMessages) return this.notes.push("The trace does not let messages be matched.");
     if (!messages) return this.data.messages.length && this.notes.push("Zoom in to see the messages.");
     pen.beginPath();
     for (const message of messages)
       this.lines.push({ message, ends: this.addLine(pen, message.from, message.to, this.middle(message.sender), this.middle(message.receiver)) });
-    Object.assign(pen, { strokeStyle: inkColour(), lineWidth: 0.7, globalAlpha: 0.7 }).stroke();
+    Object.assign(pen, { strokeStyle: inkColour(), lineWidth: 0.7, globalAlpha: clamp(Math.sqrt(area / messages.length) / 70, 0.2, 0.8) }).stroke();
     pen.globalAlpha = 1;
   }
 

@@ -50,7 +50,7 @@ function burstFacts(data, row, event) {
   const { activity, path, flags } = data.shapes[row.shape[event]], burst = wholeBurst(data, row, event), facts = [];
   if (burst) facts.push(["Time", spanText(row.from[burst[0]], row.to[burst[1]])]);
   facts.push(["Phase", activity.phase ? data.legends[1][activity.entries[1]][0].replace("phase ", "") : "none"]);
-  if (activity.name) facts.push(["Function", activity.isGuess ? `${activity.name} (the usual one of its phase)` : activity.name]);
+  if (activity.name) facts.push(["Function", activity.isGuess ? `${activity.name} (guessed from its phase, as the burst has no sample)` : activity.name]);
   if (flags) facts.push(["In it, by samples", spanText(row.from[event], row.to[event])]);
   const next = burst && row.from[burst[1] + 1] === row.to[burst[1]] && data.shapes[row.shape[burst[1] + 1]];
   if (next && next.activity.kind !== COMPUTE)
@@ -94,7 +94,7 @@ function describePicture(picture) {
     sentences.push(`Summed over slices of ${durationText(data.bounds[slice + 1] - data.bounds[slice])}, as the file has every event only ` +
                    `in a few stretches. What ran in a slice shares its height.`);
   } else if (picture.crowded > 0.05 || picture.events > 2 * picture.columns * rows.length) {
-    sentences.push(`${plural(picture.events, "event")} are summed within each pixel, where they share its height.`);
+    sentences.push(`Of ${plural(picture.events, "event")}, those within one pixel are summed, and share its height.`);
   } else {
     sentences.push(`${plural(picture.events, "event")}, each at its own time.`);
   }

@@ -31,7 +31,7 @@ static const struct fact {
     {"Processor", offsetof(struct background, cpu_name)},
     {"MPI library", offsetof(struct background, mpi_library)},
     {"Names of the nodes", offsetof(struct background, nodes)},
-    {"Recorded with", offsetof(struct background, producer)},
+    {"Recorder", offsetof(struct background, producer)},
     {"Format of the trace", offsetof(struct background, format)},
 };
 
@@ -48,24 +48,28 @@ static bool is_shared(const struct series *series, const struct fact *fact)
     return is;
 }
 
-static const char *or_unknown(const char *text)
-{
-    return *text ? text : "not in the trace";
-}
-
 static void add_shared_facts(struct page *page)
 {
     const struct series *series = page->series;
     page_table(page, NULL, "", SIZE_MAX);
     PAGE_COLUMNS(page, {NULL, "", UNIT_TEXT}, {NULL, "", UNIT_TEXT});
-    page_text(page, "Application");
-    page_text(page,
-              *assessed_run(page)->background.command ? application_name(page) : or_unknown(""));
+    const char *unknown = "";
+    if (*assessed_run(page)->background.command) {
+        page_text(page, "Application");
+        page_text(page, application_name(page));
+    }
     for (const struct fact *fact = facts; fact < facts + COUNT_OF(facts); fact++) {
-        if (is_shared(series, fact)) {
+        const char *text = fact_of(series->items, fact);
+        if (is_shared(series, fact) && *text) {
             page_text(page, fact->label);
-            page_text(page, or_unknown(fact_of(series->items, fact)));
+            page_text(page, text);
+        } else if (is_shared(series, fact)) {
+            unknown = page_format(page, "%s%s%s", unknown, *unknown ? ", " : "", fact->label);
         }
+    }
+    if (*unknown) {
+        page_text(page, "Not in the trace");
+        page_text(page, unknown);
     }
     if (*series->options) {
         page_text(page, "Options of the analysis");
@@ -92,6 +96,6 @@ void background_section(struct page *page)
                      run->values[METRIC_NODES],
                      events_stop_early(run->values) ? NAN : run->trace_s);
         for (const struct fact *fact = facts; fact < facts + COUNT_OF(facts); fact++)
-            page_text(page, or_unknown(fact_of(run, fact)));
+            page_text(page, fact_of(run, fact));
     }
 }

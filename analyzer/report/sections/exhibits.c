@@ -81,25 +81,39 @@ static void plot_ranks(struct page *page, const struct run *run, const struct fi
         plot_function(page, run, finding, values, key);
 }
 
-static void add_growth(struct page *page, const struct run *own, const struct finding *finding)
+static void add_phase_by_run(struct page *page, uint32_t id)
 {
     const struct series *series = page->series;
-    uint32_t id = own->phases->items[finding->label - 1].id;
-    page_table(page, NULL, page_format(page, "Phase %u over the runs, per rank or thread", id),
-               SIZE_MAX);
+    page_table(page, NULL, page_format(page, "Phase %u, per rank or thread", id), SIZE_MAX);
     PAGE_COLUMNS(page, {NULL, "Run", UNIT_TEXT}, {NULL, "Time", UNIT_SECONDS},
-                 {NULL, "Instructions", UNIT_AMOUNT}, {NULL, "IPC", UNIT_RATIO},
-                 {NULL, page_format(page, "In %s", page_shorten(page, finding->function, 40)),
-                  UNIT_SECONDS});
+                 {NULL, "Instructions", UNIT_AMOUNT}, {NULL, "IPC", UNIT_RATIO});
     FOR_EACH (const struct run, run, series) {
         const struct phase *phase = phases_with_id(run->phases, id);
-        const struct function_profile *function = function_named(run, finding->function);
         double threads = run->values[METRIC_THREADS];
+        if (!phase)
+            continue;
         page_text(page, title_of(series, (size_t)(run - series->items)));
-        PAGE_NUMBERS(page, phase ? phase->time_s / threads : NAN,
-                     phase ? phase->instructions / threads : NAN,
-                     phase ? phase->instructions / phase->cycles : NAN,
-                     function ? function->inclusive.time_ns / 1e9 / threads : NAN);
+        PAGE_NUMBERS(page, phase->time_s / threads, phase->instructions / threads,
+                     phase->instructions / phase->cycles);
+    }
+}
+
+static void add_function_by_run(struct page *page, const char *name)
+{
+    const struct series *series = page->series;
+    page_table(
+        page, NULL,
+        page_format(page, "All of %s, from every caller and with any time off the core", name),
+        SIZE_MAX);
+    PAGE_COLUMNS(page, {NULL, "Run", UNIT_TEXT}, {NULL, "Per rank or thread", UNIT_SECONDS},
+                 {NULL, "Over all", UNIT_SECONDS});
+    FOR_EACH (const struct run, run, series) {
+        const struct function_profile *function = function_named(run, name);
+        if (!function)
+            continue;
+        page_text(page, title_of(series, (size_t)(run - series->items)));
+        PAGE_NUMBERS(page, function->inclusive.time_ns / 1e9 / run->values[METRIC_THREADS],
+                     function->inclusive.time_ns / 1e9);
     }
 }
 
@@ -113,8 +127,10 @@ static void add_table(struct page *page, const struct run *run, const struct fin
                     page_format(page, "%s-sizes", key));
     else if (table == SHOWS_FILES)
         files_table(page, run->profile);
-    else if (table == SHOWS_GROWTH && finding->label)
-        add_growth(page, run, finding);
+    else if (table == SHOWS_PHASE_BY_RUN)
+        add_phase_by_run(page, run->phases->items[finding->label - 1].id);
+    else if (table == SHOWS_FUNCTION_BY_RUN)
+        add_function_by_run(page, finding->function);
 }
 
 static void show_instance(struct page *page, size_t run, const struct exhibit *exhibit,

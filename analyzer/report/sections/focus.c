@@ -69,6 +69,11 @@ void runtimes_table(struct page *page)
     }
 }
 
+static const char *run_words(const struct page *page)
+{
+    return page->series->count > 1 ? title_of(page->series, page->series->count - 1) : "the run";
+}
+
 static void say_focus(struct page *page)
 {
     const struct series *series = page->series;
@@ -78,9 +83,10 @@ static void say_focus(struct page *page)
                       : has_default_window(run) && from_s > 0 && after_window_s(run) > 0
                           ? ", from the end of MPI_Init to the start of MPI_Finalize"
                           : "";
-    const char *text = page_format(
-        page, "The analysis covers the window from %s to %s of %s%s.", quantity_time(from_s).text,
-        quantity_time(from_s + window_s(run)).text, title_of(series, series->count - 1), why);
+    int decimals = (int)CLAMP(2 - floor(log10(window_s(run))), 0, 9);
+    const char *text =
+        page_format(page, "The analysis covers the window from %.*f s to %.*f s of %s%s.", decimals,
+                    from_s, decimals, from_s + window_s(run), run_words(page), why);
     if (*series->scope)
         text = page_format(page, "%s Within it, only %s counts.", text, series->scope);
     if (run->loop.iterations)
@@ -99,8 +105,8 @@ static void show_timeline(struct page *page)
 {
     size_t index = page->series->count - 1;
     const struct timeline *timeline = assessed_run(page)->timeline;
-    const char *title = title_of(page->series, index);
-    struct timeline_view view = {timeline->window, BY_PHASE, page->is_interactive};
+    const char *title = run_words(page);
+    struct timeline_view view = overview_of(assessed_run(page));
     timeline_show(page, index, &view, "window",
                   page_format(page, "What each rank of %s does over time.", title));
     view = (struct timeline_view){timeline->typical, BY_CALL, true};
@@ -115,7 +121,7 @@ void structure_section(struct page *page)
     say_focus(page);
     if (run->timeline) {
         show_timeline(page);
-        phases_table(page, run->phases);
+        phases_table(page, run->phases, false);
     }
     functions_table(page, run->profile);
     flame_picture(page, run->profile);

@@ -96,8 +96,7 @@ static void add_excesses(struct page *page, const struct phases *phases, size_t 
         double own_s = useful_s(phases, busiest, label);
         if (fabs(own_s - averages_s[label]) <= 0.03 * whole_excess_s)
             continue;
-        page_text(page,
-                  page_format(page, "%u%s%s", phase->id, *phase->name ? ": " : "", phase->name));
+        page_text(page, phase_title(page, phase));
         PAGE_NUMBERS(page, own_s, averages_s[label], own_s - averages_s[label]);
         rest_s[0] -= own_s;
         rest_s[1] -= averages_s[label];
@@ -110,23 +109,18 @@ static void add_excesses(struct page *page, const struct phases *phases, size_t 
 
 static void explain_load_balance(struct page *page, const struct run *run, bool has_findings)
 {
-    const struct profile *profile = run->profile;
-    size_t ranks = profile->ranks.count, busiest = 0;
-    float *times_s = allocate(ranks, sizeof *times_s);
-    for (size_t rank = 0; rank < ranks; rank++) {
-        times_s[rank] =
-            (float)(run->only_totals ? profile->ranks.items[rank].useful.time_ns / 1e9
-                                     : useful_s(run->phases, rank, run->phases->count + 1));
-        busiest = times_s[rank] > times_s[busiest] ? rank : busiest;
-    }
-    if (!run->only_totals && !run->teams)
+    const float *work_s = run->work_s.items;
+    const char *label = run->teams ? "Time outside MPI" : "Useful time";
+    size_t ranks = run->work_s.count, busiest = 0;
+    for (size_t rank = 0; rank < ranks; rank++)
+        busiest = work_s[rank] > work_s[busiest] || isnan(work_s[busiest]) ? rank : busiest;
+    bool has_table = !run->only_totals && !run->teams && run->complete;
+    if (has_table)
         add_excesses(page, run->phases, ranks, busiest);
-    if (!has_findings)
-        rank_plot(page, &(struct rank_values){"Useful time", UNIT_SECONDS, times_s, ranks, 1},
-                  "load-balance",
-                  run->teams && !run->only_totals ? "Useful time of each rank's main thread."
-                                                  : "Useful time by rank.");
-    free(times_s);
+    if (!has_findings || !has_table)
+        rank_plot(
+            page, &(struct rank_values){label, UNIT_SECONDS, work_s, ranks, 1}, "load-balance",
+            page_format(page, "%s by rank. Load balance is the average over the highest.", label));
 }
 
 static void explain_transfer(struct page *page, const struct profile *profile)
@@ -247,7 +241,7 @@ static void add_section(struct page *page, enum metric factor)
     double value = reported(series, run, factor), first = reported(series, series->items, factor);
     bool has_findings = count_findings(run, factor) > 0;
     page_add(page, BLOCK_SECTION, metric_table[factor].key,
-             page_format(page, "%s: %.0f%%", label_of(series, factor), 100 * value));
+             page_format(page, "%s: %s", label_of(series, factor), percent_text(value).text));
     PAGE_SAY(page, "%s is %s on %s%s. %s%s", label_of(series, factor),
              value_text(value, UNIT_SHARE).text, size_words(page, run),
              series->count > 1 && !isnan(first)
@@ -257,7 +251,11 @@ static void add_section(struct page *page, enum metric factor)
              metric_table[factor].explanation,
              has_findings ? "" : why_no_finding(page, run, factor));
     add_findings(page, factor);
+    if (has_findings)
+        page_add(page, BLOCK_HEADING, NULL, "The whole loss");
+    size_t blocks = page->blocks.count;
     explain(page, run, factor, has_findings);
+    page_cut(page, page->blocks.count - (has_findings && page->blocks.count == blocks));
 }
 
 void low_factor_sections(struct page *page)

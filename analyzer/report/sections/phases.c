@@ -16,6 +16,17 @@ uint32_t last_phase_id(const struct series *series)
     return last;
 }
 
+static const char *name_text(struct page *page, const struct phase *phase)
+{
+    return phase->is_named_by_places ? page_format(page, "near %s", phase->name) : phase->name;
+}
+
+const char *phase_title(struct page *page, const struct phase *phase)
+{
+    return *phase->name ? page_format(page, "phase %u: %s", phase->id, name_text(page, phase))
+                        : page_format(page, "phase %u", phase->id);
+}
+
 static void add_method(struct page *page, const struct phases *phases)
 {
     const struct grid *grid = &phases->cells.grid;
@@ -70,7 +81,7 @@ static void add_clusters(struct page *page, const struct phases *phases)
 }
 
 /* For people, who get the slight phases in one row. */
-void phases_table(struct page *page, const struct phases *phases)
+void phases_table(struct page *page, const struct phases *phases, bool has_places)
 {
     struct phase slight = {0};
     size_t slight_count = 0;
@@ -79,7 +90,7 @@ void phases_table(struct page *page, const struct phases *phases)
                  {NULL, "Bursts", UNIT_COUNT}, {NULL, "Length", UNIT_SECONDS},
                  {NULL, "Instructions", UNIT_AMOUNT}, {NULL, "IPC", UNIT_RATIO},
                  {NULL, "Balance", UNIT_EFFICIENCY}, {NULL, "Regularity", UNIT_SHARE},
-                 {NULL, "Function and place", UNIT_TEXT});
+                 {NULL, has_places ? "Function and place" : "Function or place", UNIT_TEXT});
     FOR_EACH (const struct phase, phase, phases) {
         if (phase->share < SLIGHT_PHASE_SHARE) {
             slight.share += phase->share;
@@ -93,8 +104,10 @@ void phases_table(struct page *page, const struct phases *phases)
         PAGE_NUMBERS(page, phase->id, phase->share, phase->bursts, phase->time_s / phase->bursts,
                      phase->instructions / phase->bursts, phase->instructions / phase->cycles,
                      phase->load_balance, phase->spmd_score);
-        page_text(page, page_format(page, "%s%s%s", phase->name, *phase->name ? ": " : "",
-                                    phase->brief_location));
+        page_text(page, !*phase->name ? phase->brief_location
+                        : has_places
+                            ? page_format(page, "%s: %s", phase->name, phase->brief_location)
+                            : name_text(page, phase));
     }
     if (!slight_count)
         return;
@@ -231,8 +244,8 @@ static bool loses_notably(const struct series *series, uint32_t id)
 {
     FOR_EACH (const struct run, run, series) {
         const struct phase *phase = phases_with_id(run->phases, id);
-        if (run != series_reference(series) && phase && phase->share >= SLIGHT_PHASE_SHARE &&
-            isfinite(phase->loss_s))
+        if (run != series_reference(series) && phase && isfinite(phase->loss_s) &&
+            (phase->share >= SLIGHT_PHASE_SHARE || fabs(phase->loss_share) >= 0.03))
             return true;
     }
     return false;
@@ -339,7 +352,7 @@ void phases_section(struct page *page)
         page_turn_to(page, run);
         add_method(page, page->series->items[run].phases);
         add_clusters(page, page->series->items[run].phases);
-        phases_table(page, page->series->items[run].phases);
+        phases_table(page, page->series->items[run].phases, true);
         add_ranges(page, page->series->items[run].phases);
         add_functions(page, page->series->items[run].phases);
         phase_pictures(page, run);

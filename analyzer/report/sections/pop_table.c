@@ -117,7 +117,8 @@ static void list_notes(struct page *page, const struct page_block *table, struct
         for (size_t line = 0; line < series->items[i].notes.count; line++) {
             const char *note = names_text(&series->items[i].notes, line);
             lines_add(notes, "%s: %s.",
-                      all_have_note(series, note) ? "All runs" : title_of(series, i), note);
+                      all_have_note(series, note) ? "All runs" : title_of(series, i),
+                      without_hint(page, note));
         }
     }
 }

@@ -114,6 +114,13 @@ static void add_sizes_picture(struct page *page, const struct profile *profile, 
     struct chart chart = {.page = page,
                           .axes = {{"Size of a message", UNIT_BYTES, SCALE_LOG},
                                    {"Share", UNIT_SHARE, SCALE_LINEAR}}};
+    for (int bin = 1; bin < SIZE_BINS; bin++) {
+        if (profile->sizes[bin].messages > 0) {
+            chart.axes[0].from =
+                chart.axes[0].from > 0 ? chart.axes[0].from : fmax(exp2(bin - 2), 1);
+            chart.axes[0].to = fmax(exp2(bin + 1), 8);
+        }
+    }
     for (size_t part = 0; part < COUNT_OF(parts); part++) {
         double amounts[SIZE_BINS], total = 0;
         for (int bin = 0; bin < SIZE_BINS; bin++) {

@@ -41,8 +41,7 @@ static void take_phases(struct page *page, const struct phases *phases, size_t r
                 seconds_of(phases_share(phases, rank, label)->time_ns) /
                 (double)MINIMUM(map->ranks_per_column, ranks - column * map->ranks_per_column);
         }
-        map->names[map->rows++] =
-            page_format(page, "phase %u%s%s", phase->id, *phase->name ? ": " : "", phase->name);
+        map->names[map->rows++] = phase_title(page, phase);
     }
 }
 
@@ -64,25 +63,33 @@ static void add_grid(struct page *page, const struct rank_map *map, size_t ranks
 static void add_plot(struct page *page, const struct rank_map *map, size_t ranks,
                      const char *caption)
 {
-    enum { LEVELS = 10 };
+    enum { LEVELS = 4 }; /* on each side of the average, up to half of it */
     struct chart chart = {.page = page,
                           .wide = true,
                           .height_pt = 70 + 18 * (double)map->rows,
                           .axes = {{"Rank", UNIT_COUNT, SCALE_ROWS, -0.5, (double)ranks - 0.5},
                                    {"", UNIT_COUNT, SCALE_ROWS, -0.5, (double)map->rows - 0.5}}};
-    double most_s[MOST_ROWS] = {0}, width = (double)map->ranks_per_column;
+    double averages_s[MOST_ROWS] = {0}, width = (double)map->ranks_per_column;
     for (size_t i = 0; i < map->rows * map->columns; i++)
-        most_s[i / map->columns] = fmax(most_s[i / map->columns], map->times_s[i]);
+        averages_s[i / map->columns] += map->times_s[i] / (double)map->columns;
     for (size_t row = 0; row < map->rows; row++)
         ARRAY_PUSH(&chart.labels,
                    (struct chart_label){NAN, (double)row, page_shorten(page, map->names[row], 36)});
-    for (int level = LEVELS; level >= 0; level--) {
-        chart_series(&chart, page_format(page, "%d%%", 100 * level / LEVELS),
-                     amount_colour((double)level / LEVELS), MARK_BOXES);
+    for (int level = -LEVELS; level <= LEVELS; level++) {
+        chart_series(
+            &chart,
+            level ? page_format(page, "%+.0f%%%s", 50.0 * level / LEVELS,
+                                abs(level) == LEVELS ? " or beyond" : "")
+                  : "average",
+            colour_between(0xE8E8E8, level < 0 ? 0x2166AC : 0xB2182B, (double)abs(level) / LEVELS),
+            MARK_BOXES);
         for (size_t row = 0; row < map->rows; row++)
             for (size_t column = 0; column < map->columns; column++)
-                if (lround(LEVELS * map->times_s[row * map->columns + column] /
-                           fmax(most_s[row], 1e-12)) == level)
+                if (lround(LEVELS * fmin(fmax(2 * (map->times_s[row * map->columns + column] /
+                                                       averages_s[row] -
+                                                   1),
+                                              -1),
+                                         1)) == level)
                     CHART_ADD(&chart, (double)column * width - 0.5, (double)row - 0.44,
                               fmin((double)(column + 1) * width, (double)ranks) - 0.5,
                               (double)row + 0.44);
@@ -106,7 +113,7 @@ void rank_map_picture(struct page *page, const struct run *run)
     if (map.rows && ranks > 1)
         (page->is_interactive ? add_grid : add_plot)(
             page, &map, ranks,
-            page_format(page, "%s. Each row is coloured relative to its busiest rank.%s", what,
+            page_format(page, "%s. Each row is coloured relative to its own average.%s", what,
                         map.ranks_per_column > 1
                             ? page_format(page, " A column is the average of %zu ranks.",
                                           map.ranks_per_column)

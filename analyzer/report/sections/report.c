@@ -40,13 +40,12 @@ static void other_findings_section(struct page *page)
 static void other_timelines_section(struct page *page)
 {
     for (size_t i = 0; i + 1 < page->series->count; i++) {
-        const struct timeline *timeline = page->series->items[i].timeline;
-        if (!timeline)
+        if (!page->series->items[i].timeline)
             continue;
         page_turn_to(page, i);
+        struct timeline_view view = overview_of(&page->series->items[i]);
         timeline_show(
-            page, i, &(struct timeline_view){timeline->window, BY_PHASE, page->is_interactive},
-            "window",
+            page, i, &view, "window",
             page_format(page, "What each rank of %s does over time.", title_of(page->series, i)));
     }
 }

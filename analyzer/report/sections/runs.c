@@ -83,6 +83,13 @@ void runs_section(struct page *page, enum runs_detail detail)
     page->audience = FOR_ALL;
 }
 
+const char *without_hint(struct page *page, const char *line)
+{
+    const char *option = page->is_report ? strstr(line, " --") : NULL,
+               *clause = option ? memrchr(line, ';', (size_t)(option - line)) : NULL;
+    return clause ? page_format(page, "%.*s", (int)(clause - line), line) : line;
+}
+
 bool warnings_section(struct page *page)
 {
     size_t before = page->blocks.count;

@@ -7,6 +7,7 @@
 
 struct comparison;
 struct finding;
+struct phase;
 struct simulation_request;
 struct simulation_result;
 struct summary;
@@ -18,6 +19,9 @@ enum runs_detail {
     RUNS_SINGLE,      /* those of the one run, at the top of the JSON */
 };
 void runs_section(struct page *page, enum runs_detail detail);
+
+/* A warning or a note. In a report it lacks any last clause that names an option to use. */
+const char *without_hint(struct page *page, const char *line);
 
 /* For documents, whose reader has not seen standard error. False if there are none. */
 bool warnings_section(struct page *page);
@@ -66,8 +70,11 @@ void functions_across_runs(struct page *page);
 void waits_sites_table(struct page *page, const struct waits *waits, size_t shown_rows);
 
 /* phases.c. The second says where the largest run loses computation scalability. */
-void phases_table(struct page *page, const struct phases *phases);
+void phases_table(struct page *page, const struct phases *phases, bool has_places);
 void phases_losses(struct page *page);
+
+/* "phase 2: solve", or "phase 2: near exchange" if only the calls around it give it a name. */
+const char *phase_title(struct page *page, const struct phase *phase);
 
 /* The greatest id of a phase in the series. */
 uint32_t last_phase_id(const struct series *series);

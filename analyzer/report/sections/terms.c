@@ -67,7 +67,7 @@ static void add_term(struct page *page, const char *key, const char *term, const
                      const char *meaning)
 {
     struct page_block *block =
-        page_add(page, BLOCK_TERM, page_format(page, "term-%s", key), meaning);
+        page_add(page, BLOCK_TERM, page_format(page, TERM_PREFIX "%s", key), meaning);
     block->headline = term;
     block->aliases = aliases;
 }

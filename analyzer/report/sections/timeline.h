@@ -19,6 +19,13 @@ struct timeline_view {
     const char *title; /* of a figure, or NULL */
 };
 
+/* The analyzed window, coloured by what takes most of it. */
+static inline struct timeline_view overview_of(const struct run *run)
+{
+    return (struct timeline_view){run->timeline->window,
+                                  run->values[METRIC_MPI_PARALLEL] < 0.5 ? BY_CALL : BY_PHASE};
+}
+
 struct legend_entry {
     const char *name;
     unsigned colour, on_dark;

@@ -1,5 +1,6 @@
 /* Gives each activity of a timeline its colour. */
 #include "analyzer/report/chart.h"
+#include "analyzer/report/sections/sections.h"
 #include "analyzer/report/sections/timeline.h"
 #include "analyzer/report/value.h"
 #include "analyzer/results/phases.h"
@@ -105,7 +106,7 @@ static struct legend_entry entry_of_function(const struct choosing *choosing,
     unsigned colour = chart_colour(place);
     if (!activity->is_guess)
         return plain(name, colour);
-    name = page_format(page, "%s (by its phase)", name);
+    name = page_format(page, "%s (guessed)", name);
     return choosing->knows_functions
                ? (struct legend_entry){name, colour_between(colour, 0xFFFFFF, 0.45),
                                        colour_between(colour, 0, 0.35)}
@@ -137,9 +138,7 @@ static struct legend_entry entry_of(const struct choosing *choosing, uint32_t id
     if (choosing->colouring == BY_PHASE && activity->label) {
         const struct phase *phase = &choosing->run->phases->items[activity->label - 1];
         *order = phase->id;
-        return plain(page_format(choosing->page, "phase %u%s%s", phase->id,
-                                 *phase->name ? ": " : "",
-                                 page_shorten(choosing->page, phase->name, 36)),
+        return plain(page_shorten(choosing->page, phase_title(choosing->page, phase), 56),
                      chart_colour(phase->id));
     }
     if (choosing->colouring == BY_PHASE || place > (by_call ? NAMED_CALLS : NAMED_FUNCTIONS))

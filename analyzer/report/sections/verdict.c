@@ -2,6 +2,7 @@
  * change. */
 #include "analyzer/report/sections/assessment.h"
 #include "analyzer/report/value.h"
+#include "analyzer/results/phases.h"
 #include "common/text.h"
 
 #define POOR_EFFICIENCY 0.8 /* POP's bar, below which the heat map is red */
@@ -46,6 +47,7 @@ static struct page_block *add_doubt(struct doubts *doubts, size_t run, const cha
         return NULL;
     FOR_EACH (const struct run, other, page->series)
         runs += names_find(&other->warnings, text) != NO_ID;
+    text = without_hint(page, text);
     struct page_block *block =
         PAGE_SAY(page, "%s%s: %s%s", title_of(page->series, run),
                  runs > 1 ? page_format(page, " and %zu more", runs - 1) : "", text,
@@ -110,16 +112,16 @@ static const char *result_text(struct page *page, bool leaves_out)
     if (last[METRIC_THREADS] > first[METRIC_THREADS] &&
         isfinite(last[METRIC_SPEEDUP] * last[METRIC_GLOBAL]))
         return page_format(page,
-                           "%s, a speedup of %.1f over %s%s where %.1f would be ideal, and %.0f%% "
+                           "%s, a speedup of %.1f over %s%s where %.1f would be ideal, and %s "
                            "of %s time is well spent.",
                            text, last[METRIC_SPEEDUP], size_words(page, reference),
                            series->scaling == SCALING_WEAK ? " (counting the larger problem)" : "",
-                           last[METRIC_THREADS] / first[METRIC_THREADS], 100 * last[METRIC_GLOBAL],
-                           whose);
+                           last[METRIC_THREADS] / first[METRIC_THREADS],
+                           percent_text(last[METRIC_GLOBAL]).text, whose);
     return isnan(last[METRIC_PARALLEL])
                ? page_format(page, "%s.", text)
-               : page_format(page, "%s, and %.0f%% of %s time goes into computing.", text,
-                             100 * last[METRIC_PARALLEL], whose);
+               : page_format(page, "%s, and %s of %s time goes into computing.", text,
+                             percent_text(last[METRIC_PARALLEL]).text, whose);
 }
 
 static void say_result(struct page *page)
@@ -142,8 +144,9 @@ static void say_limit(struct page *page)
     }
     for (size_t i = 0; run->findings && i < run->findings->count; i++)
         has_finding |= factor_of_finding(run, &run->findings->items[i]) == weakest;
-    page_link(PAGE_SAY(page, "The weakest factor is %s, at %.0f%%, which is %s%s",
-                       factor_words(page, weakest), 100 * reported(page->series, run, weakest),
+    page_link(PAGE_SAY(page, "The weakest factor is %s, at %s, which is %s%s",
+                       factor_words(page, weakest),
+                       percent_text(reported(page->series, run, weakest)).text,
                        metric_table[weakest].explanation + strlen("It is "),
                        has_finding || !run->findings ? "" : " No single fix was found for it."),
               metric_table[weakest].key, "See where it loses");
@@ -176,9 +179,13 @@ static size_t list_fixes(struct page *page, size_t most)
         const struct finding *finding = &run->findings->items[i];
         if (finding->always_shown || count++ >= most)
             continue;
+        const char *phase =
+            finding->label && !page->series->phase
+                ? page_format(page, " (phase %u)", run->phases->items[finding->label - 1].id)
+                : "";
         const char *text =
-            page_format(page, "%s%s%s: a fix would save about %s, or %.0f%% of the analyzed time.",
-                        finding->kind->title, *finding->function ? " in " : "", finding->function,
+            page_format(page, "%s%s%s%s: a fix would save about %s (%.0f%%).", finding->kind->title,
+                        *finding->function ? " in " : "", finding->function, phase,
                         quantity_time(finding->saving_s).text,
                         100 * finding->saving_s / run->values[METRIC_REPLAYED]);
         page_link(page_add(page, BLOCK_ITEM, NULL, text),
@@ -205,17 +212,17 @@ static void say_factors(struct page *page)
     const char *list = "";
     FOR_EACH_FACTOR (factor)
         if (factor_has_section(page->series, factor))
-            list =
-                page_format(page, "%s%s%s (%.0f%%)", list, *list ? ", " : "",
-                            factor_words(page, factor), 100 * reported(page->series, run, factor));
+            list = page_format(page, "%s%s%s (%s)", list, *list ? ", " : "",
+                               factor_words(page, factor),
+                               percent_text(reported(page->series, run, factor)).text);
     enum metric top = run != series_reference(page->series) && !isnan(run->values[METRIC_GLOBAL])
                           ? METRIC_GLOBAL
                           : METRIC_PARALLEL;
     double efficiency = run->values[top];
     if (!isnan(efficiency))
         PAGE_SAY(page,
-                 "On %s, %s is %.0f%%, which is %s the %.0f%% that POP takes for acceptable.%s%s%s",
-                 size_words(page, run), factor_words(page, top), 100 * efficiency,
+                 "On %s, %s is %s, which is %s the %.0f%% that POP takes for acceptable.%s%s%s",
+                 size_words(page, run), factor_words(page, top), percent_text(efficiency).text,
                  efficiency < POOR_EFFICIENCY ? "below" : "not below", 100 * POOR_EFFICIENCY,
                  *list ? " Time is lost above all through " : "", list, *list ? "." : "");
 }

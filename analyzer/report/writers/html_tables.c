@@ -66,6 +66,21 @@ static void put_term(FILE *out, const struct term_links *links, const char *labe
     put_element(out, "", label, term ? "</a>" : "");
 }
 
+/* A run's name may wrap after its separators, and wherever it goes on for long without one. */
+static void put_breakable(FILE *out, const char *name)
+{
+    enum { LONGEST_PART = 12 };
+    while (*name) {
+        size_t length = strcspn(name, "_-/.");
+        length = MINIMUM(length + (name[length] != '\0'), (size_t)LONGEST_PART);
+        while ((name[length] & 0xC0) == 0x80)
+            length++;
+        put_html_part(out, name, name + length);
+        name += length;
+        fputs(*name ? "<wbr>" : "", out);
+    }
+}
+
 /* Where there is room, a last column explains each factor. */
 static void put_pop_table(FILE *out, const struct table_view *view, const struct term_links *links)
 {
@@ -73,9 +88,10 @@ static void put_pop_table(FILE *out, const struct table_view *view, const struct
     fputs("<div class=\"scroll to-end\"><table class=pop><thead>", out);
     for (size_t row = 0; row < 2; row++) {
         fputs("<tr>", out);
-        for (size_t column = 0; column < view->columns; column++)
-            put_element(out, row == 0 && column ? "<th class=run>" : "<th>",
-                        view_at(view, row, column).words, "");
+        for (size_t column = 0; column < view->columns; column++) {
+            fputs(row == 0 && column ? "<th class=run>" : "<th>", out);
+            put_breakable(out, view_at(view, row, column).words);
+        }
         fputs(explains ? "<th class=why>" : "", out);
     }
     fputs("<tbody>", out);
@@ -95,6 +111,12 @@ static void put_pop_table(FILE *out, const struct table_view *view, const struct
     fputs("</table></div>\n", out);
 }
 
+/* A column may have the name of a factor, and yet be about something else than the whole run. */
+static bool is_factor(const struct page_block *term)
+{
+    return metric_is_factor(metric_with_key(term->key + strlen(TERM_PREFIX)));
+}
+
 static void put_header(FILE *out, const struct table_view *view, const struct term_links *links)
 {
     fputs("<thead><tr>", out);
@@ -103,7 +125,7 @@ static void put_header(FILE *out, const struct table_view *view, const struct te
         const struct page_block *term = term_of_label(links, cell.words);
         put_element(out, cell.left_aligned ? "<th class=words><span>" : "<th><span>", cell.words,
                     "</span>");
-        if (term && column)
+        if (term && column && !is_factor(term))
             fprintf(out, "<a class=\"term ask\" href=\"#%s\">?</a>", term->key);
     }
 }
@@ -120,7 +142,7 @@ static void put_row(FILE *out, const struct table_view *view, size_t row,
         }
         fprintf(out, "<t%c%s>", column ? 'd' : 'h',
                 !cell.left_aligned         ? ""
-                : strlen(text) > LONG_TEXT ? " class=long"
+                : strlen(text) > LONG_TEXT ? " class=long><div"
                                            : " class=words");
         if (view->block->kind == BLOCK_RECORD)
             put_term(out, links, text);
@@ -139,7 +161,7 @@ static void put_table(FILE *out, struct table_view *view, size_t unfolded_rows,
         put_with_links(out, links, block->text);
         fputs("</h4>\n", out);
     }
-    fprintf(out, "<div class=scroll><table%s>",
+    fprintf(out, "<div class=\"scroll%s\"><table%s>", block->has_run_columns ? " to-end" : "",
             !view->has_header    ? " class=plain"
             : block->keeps_order ? ""
                                  : " class=sorts");

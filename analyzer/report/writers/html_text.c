@@ -13,7 +13,7 @@ void put_element(FILE *out, const char *open, const char *text, const char *clos
     fputs(close, out);
 }
 
-static void put_part(FILE *out, const char *from, const char *to)
+void put_html_part(FILE *out, const char *from, const char *to)
 {
     char *part = allocated(strndup(from, (size_t)(to - from)));
     for (char *tab = part; (tab = strchr(tab, '\t'));)
@@ -83,15 +83,15 @@ void put_with_links(FILE *out, struct term_links *links, const char *text)
         struct term_link *link = term_at(links, at, &length);
         if (link && !link->is_used) {
             link->is_used = true;
-            put_part(out, plain, at);
+            put_html_part(out, plain, at);
             fprintf(out, "<a class=term href=\"#%s\">", link->term->key);
-            put_part(out, at, plain = at + length);
+            put_html_part(out, at, plain = at + length);
             fputs("</a>", out);
         }
         at += length;
         at += strcspn(at, " ");
     }
-    put_part(out, plain, plain + strlen(plain));
+    put_html_part(out, plain, plain + strlen(plain));
 }
 
 static void put_line(FILE *out, const char *from, const char *end)
@@ -104,14 +104,14 @@ static void put_line(FILE *out, const char *from, const char *end)
                                 : NULL;
         if (!close || close == inner || *inner == ' ')
             continue;
-        put_part(out, from, at);
+        put_html_part(out, from, at);
         fputs(*at == '`' ? "<code>" : "<b>", out);
-        put_part(out, inner, close);
+        put_html_part(out, inner, close);
         fputs(*at == '`' ? "</code>" : "</b>", out);
         from = close + strlen(mark);
         at = from - 1;
     }
-    put_part(out, from, end);
+    put_html_part(out, from, end);
 }
 
 /* Ends the element that is open, and opens the other unless that is NULL. */
@@ -138,7 +138,7 @@ void put_prose(FILE *out, const char *text)
         if (text_starts(line, "```")) {
             change_element(out, &open, open == code ? NULL : code);
         } else if (open == code) {
-            put_part(out, line, end);
+            put_html_part(out, line, end);
         } else if (start == end) {
             change_element(out, &open, open == paragraph ? NULL : open);
         } else if (hashes && line[hashes] == ' ') {

@@ -28,6 +28,9 @@ void put_with_links(FILE *out, struct term_links *links, const char *text);
 /* `open` and `close` are markup, and the text between them is escaped. */
 void put_element(FILE *out, const char *open, const char *text, const char *close);
 
+/* The text between the two, escaped, and with spaces for tabs. */
+void put_html_part(FILE *out, const char *from, const char *to);
+
 /* Knows paragraphs, headings, lists, blocks of code, and `code` and **bold** within a line. All
  * else stays as it is typed. */
 void put_prose(FILE *out, const char *text);
