@@ -30,14 +30,18 @@ class Flame {
   }
 
   widen(wide) {
+    const width = this.graph.clientWidth;
+    this.wide = wide;
     for (const { from, share, button } of this.boxes) {
       const left = clamp((from - wide.from) / wide.share, 0, 1), right = clamp((from + share - wide.from) / wide.share, 0, 1);
       button.hidden = right - left < 0.002;
       button.tabIndex = right - left < 0.05 ? -1 : 0;
-      button.classList.toggle("narrow", right - left < 0.025);
+      button.classList.toggle("narrow", (right - left) * width < 28);
       Object.assign(button.style, { left: `${100 * left}%`, width: `${100 * (right - left)}%` });
     }
   }
 
-  draw() {}
+  draw() {
+    this.widen(this.wide);
+  }
 }

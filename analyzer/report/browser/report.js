@@ -13,13 +13,9 @@ function drawFigure(figure) {
   figure.widget.draw();
 }
 
-// A table of runs that is wider than the screen starts at its end, with the largest run.
 function fitToScreen() {
   figures.filter(figure => figure.clientWidth !== figure.drawnWidth).forEach(drawFigure);
-  for (const scroller of document.querySelectorAll(".to-end")) {
-    if (scroller.fittedWidth !== scroller.clientWidth) scroller.scrollLeft = scroller.scrollWidth;
-    scroller.fittedWidth = scroller.clientWidth;
-  }
+  document.querySelectorAll(".to-end").forEach(scrollToEnd);
 }
 
 function unfoldTarget(hash) {

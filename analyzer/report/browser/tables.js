@@ -15,6 +15,8 @@ class Table {
     this.rows = [...table.tBodies[0].rows];
     this.folded = this.rows.filter(row => !row.hidden).length;
     this.isUnfolded = false;
+    // A phone shows only the start of a long name, until it is tapped.
+    table.onclick = event => event.target.closest(".long") && event.target.closest(".long").classList.toggle("open");
     if (table.classList.contains("sorts") && this.rows.length > 2) [...table.tHead.rows[0].cells].forEach(header => this.addSorting(header));
     if (this.folded === this.rows.length) return;
     const controls = Object.assign(document.createElement("div"), { className: "controls" });
@@ -57,4 +59,18 @@ class Table {
     });
     if (this.button) this.button.textContent = this.isUnfolded ? `Show the first ${this.folded}` : `Show all ${this.rows.length}`;
   }
+}
+
+// A table of runs that is wider than the screen starts at its end, with the largest run. The names of its rows are widened to cover
+// what is left of a column beside them, as half a number reads like another.
+function scrollToEnd(scroller) {
+  if (scroller.fittedWidth === scroller.clientWidth) return;
+  const [corner, ...headers] = scroller.querySelector("tr").cells;
+  scroller.fittedWidth = scroller.clientWidth;
+  corner.style.minWidth = "";
+  scroller.scrollLeft = scroller.scrollWidth;
+  const names = corner.getBoundingClientRect(), whole = headers.find(header => header.getBoundingClientRect().left >= names.right - 1);
+  if (!scroller.scrollLeft || !whole) return;
+  corner.style.minWidth = `${parseFloat(getComputedStyle(corner).width) + whole.getBoundingClientRect().left - names.right}px`;
+  scroller.scrollLeft = scroller.scrollWidth;
 }

@@ -169,7 +169,7 @@ class Timeline {
     this.legend.replaceChildren();
     for (const { name, colour, time } of legend) {
       const share = time / columns / rows.length;
-      if (share < 0.0005) continue;
+      if (share < (columns < 500 ? 0.005 : 0.0005)) continue;
       const entry = add(this.legend, "span");
       add(entry, "i").style.background = cssColour(colour);
       entry.append(`${name} `);
