@@ -1,9 +1,26 @@
 #include "analyzer/timeline/activities.h"
 
+#include "formats/model/own_code.h"
+
+id_array own_functions_of(const struct call_tree *tree)
+{
+    id_array own = {0};
+    bool *is_foreign = allocate(tree->functions.count, sizeof *is_foreign);
+    for (uint32_t function = 1; function < tree->functions.count; function++)
+        is_foreign[function] = function_is_foreign(tree, function);
+    ARRAY_EXTEND(&own, tree->sites.count);
+    for (uint32_t site = 1; site < tree->sites.count; site++) {
+        uint32_t function = site_function(tree, site),
+                 caller = own.items[tree->sites.items[site].parent];
+        own.items[site] = is_foreign[function] && caller && !is_foreign[caller] ? caller : function;
+    }
+    free(is_foreign);
+    return own;
+}
+
 void activity_walk_put(byte_array *input, const struct making *making)
 {
-    uint64_t samples = making->has_samples;
-    BUFFER_PUT(input, samples);
+    BUFFER_PUT_ARRAY(input, &making->own_functions);
     cells_put(input, &making->run->phases->cells);
 }
 
@@ -11,9 +28,10 @@ struct activity_walk activity_walk_take(const void **at, const struct trace *tra
                                         const struct thread *thread)
 {
     static const struct focus all = {{0, MAX_TIME_NS}, false, NO_ID};
-    bool has_samples = *(const uint64_t *)buffer_take(at, sizeof(uint64_t)) > 0;
-    return (struct activity_walk){cells_view(at), has_samples, thread_computes(trace, thread),
-                                  burst_walk_of(&all, thread)};
+    size_t sites;
+    const uint32_t *own_functions = buffer_take_items(at, &sites, sizeof *own_functions);
+    return (struct activity_walk){cells_view(at), own_functions, sites > 0,
+                                  thread_computes(trace, thread), burst_walk_of(&all, thread)};
 }
 
 uint32_t activity_add(struct making *making, struct activity activity)
@@ -37,9 +55,7 @@ static const char *name_of(const struct making *making, struct activity found)
         const struct phase *phase = &making->run->phases->items[found.label - 1];
         /* Beside functions that samples have shown, a name from the calls around it would mislead.
          */
-        if (!phase->function_count && phase->is_named_by_places && making->has_samples)
-            return "";
-        return phase->function_count ? phase->functions[0].name : phase->name;
+        return phase->is_named_by_places && making->own_functions.count ? "" : phase->name;
     }
     return found.name < trace->tree.functions.count
                ? function_name_of(&trace->tree, found.name)

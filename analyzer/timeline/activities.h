@@ -11,6 +11,7 @@
 
 struct activity_walk {
     struct cells cells;
+    const uint32_t *own_functions; /* see struct making */
     bool has_samples, computes;
     struct burst_walk bursts;
     id_array regions; /* that are open; the caller frees it */
@@ -70,10 +71,9 @@ static inline struct piece piece_before_first(const struct cursor *cursor, struc
 }
 
 /* Moves to the next piece of the burst before the cursor's step. False after the last. */
-static inline bool piece_next(struct piece *piece, const struct cursor *cursor,
-                              struct burst_samples samples)
+static inline bool piece_next(struct piece *piece, const struct activity_walk *walk,
+                              const struct cursor *cursor, struct burst_samples samples)
 {
-    const struct call_tree *tree = &cursor->trace->tree;
     int64_t end_ns = cursor->step.enter_ns;
     if (piece->time.to_ns >= end_ns)
         return false;
@@ -81,11 +81,11 @@ static inline bool piece_next(struct piece *piece, const struct cursor *cursor,
     if (piece->next_sample == samples.count)
         return true;
     piece->site = samples.items[piece->next_sample].site;
-    piece->activity.name = site_function(tree, piece->site);
+    piece->activity.name = walk->own_functions[piece->site];
     piece->activity.is_guess = false;
     while (++piece->next_sample < samples.count) {
         const struct stack_sample *next = &samples.items[piece->next_sample];
-        if (site_function(tree, next->site) != piece->activity.name) {
+        if (walk->own_functions[next->site] != piece->activity.name) {
             int64_t between_ns = next[-1].time_ns + (next->time_ns - next[-1].time_ns) / 2;
             piece->time.to_ns = CLAMP(between_ns, piece->time.from_ns, end_ns);
             break;

@@ -57,7 +57,7 @@ static void add_burst(struct collecting *collecting, const struct cursor *cursor
     struct burst_samples samples = cursor_samples(cursor, ALL_TIME);
     struct piece piece =
         piece_before_first(cursor, activity_of_burst(&collecting->walk, cursor->trace, burst));
-    while (piece_next(&piece, cursor, samples)) {
+    while (piece_next(&piece, &collecting->walk, cursor, samples)) {
         struct event_shape shape = {
             piece.activity, .calls = 1,
             .piece_flags = (piece.time.from_ns > cursor->burst_from_ns ? PIECE_CONTINUES : 0U) |

@@ -42,12 +42,13 @@ void instance_keep(const struct making *making, const struct found_instance *fou
                    struct exhibit *exhibit)
 {
     enum { LEAST_STEPS = 12 };
-    const double margin = 0.8; /* on each side, in lengths of the instance */
+    const double margin = 1.1; /* on each side, in lengths of the instance */
     double window_ns = (double)interval_ns(making->run->focus.window),
            length_ns = (double)interval_ns(found->time), view_ns = (1 + 2 * margin) * length_ns;
     /* A call that is far shorter than the steps around it would get lost among them. */
-    view_ns = fmax(
-        view_ns, fmin(LEAST_STEPS * window_ns / (double)MAXIMUM(found->steps, 1), 10 * length_ns));
+    if (exhibit->subject.kind == SUBJECT_CALL)
+        view_ns = fmax(view_ns, fmin(LEAST_STEPS * window_ns / (double)MAXIMUM(found->steps, 1),
+                                     10 * length_ns));
     view_ns = fmax(view_ns, (double)exhibit->subject.repeats * window_ns / (double)found->count);
     int64_t side_ns = (int64_t)(view_ns - length_ns) / 2;
     exhibit->instance = interval_shifted(found->time, -making->trace->span.from_ns);

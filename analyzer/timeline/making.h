@@ -20,7 +20,9 @@ struct making {
     const struct timeline_request *request;
     struct run *run;
     struct timeline *timeline;
-    bool has_samples;
+    /* By site, the innermost function of its path that is the application's own, or else its own
+     * function. Empty if the trace has no samples. */
+    id_array own_functions;
     uint32_t *row_of_thread; /* NO_ID for one that has none */
     ARRAY(struct slice_total) totals;
     span_list held; /* joined */
@@ -52,7 +54,10 @@ static inline struct interval interval_within(struct interval time, struct inter
 /* The id of the activity, which is added if it is new. Its name must be in timeline.texts. */
 uint32_t activity_add(struct making *making, struct activity activity);
 
-/* activities.c. The same for one that a walk has found, which names it as activities.h says. */
+/* activities.c */
+id_array own_functions_of(const struct call_tree *tree);
+
+/* As activity_add, for one that a walk has found, which names it as activities.h says. */
 uint32_t activity_adopt(struct making *making, struct activity found);
 
 /* sums.c. Fills the rows' parts, `totals`, and the instances of the findings. */

@@ -174,14 +174,16 @@ static struct interval typical_stretch(const struct making *making, struct inter
     return places[PLACES / 2].time;
 }
 
-/* Without a main loop, an iteration is taken to visit the largest phase once. */
+/* An iteration is taken to visit the largest phase at least once. */
 static double period_ns(const struct run *run)
 {
-    if (run->loop.iterations)
-        return (double)interval_ns(run->loop.span) / (double)run->loop.iterations;
     double visits =
-        run->phases->count ? run->phases->items[0].bursts / (double)run->phases->threads : 1;
-    return (double)interval_ns(run->focus.window) / fmax(visits, 1);
+               run->phases->count ? run->phases->items[0].bursts / (double)run->phases->threads : 1,
+           visit_ns = (double)interval_ns(run->focus.window) / fmax(visits, 1);
+    if (!run->loop.iterations)
+        return visit_ns;
+    double loop_ns = (double)interval_ns(run->loop.span) / (double)run->loop.iterations;
+    return visits >= HELD_ITERATIONS ? fmax(loop_ns, visit_ns) : loop_ns;
 }
 
 static struct interval want_typical(const struct making *making, uint64_t most_events)

@@ -97,7 +97,7 @@ static bool sum_steps(struct summing *summing, struct activity_walk *walk,
         struct burst_samples samples = cursor_samples(cursor, ALL_TIME);
         instances_look(subjects, searches, cursor, &burst, activity.label);
         for (struct piece piece = piece_before_first(cursor, activity);
-             walk->computes && piece_next(&piece, cursor, samples);)
+             walk->computes && piece_next(&piece, walk, cursor, samples);)
             add_time(summing, piece.time, piece.activity, 1);
         if (activity_of_step(cursor->trace, step, &activity))
             add_time(summing, (struct interval){step->enter_ns, step->leave_ns}, activity,

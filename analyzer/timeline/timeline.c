@@ -180,7 +180,7 @@ bool timeline_make(const struct trace *trace, const struct timeline_request *req
                    struct interval_log *critical_path, struct run *run, struct error *error)
 {
     struct timeline *timeline = run->timeline = allocate(1, sizeof *timeline);
-    struct making making = {trace, request, run, timeline, trace_samples(trace) > 0};
+    struct making making = {trace, request, run, timeline};
     if (!choose_span(&making, error))
         return false;
     names_add(&timeline->texts, "");
@@ -188,10 +188,13 @@ bool timeline_make(const struct trace *trace, const struct timeline_request *req
     for (uint8_t kind = 0; kind < (uint8_t)ACTIVITY_KINDS; kind++)
         ARRAY_PUSH(&timeline->activities, (struct activity){.kind = kind});
     making.row_of_thread = allocate(trace->threads.count, sizeof *making.row_of_thread);
+    if (trace_samples(trace))
+        making.own_functions = own_functions_of(&trace->tree);
     choose_rows(&making);
     choose_slices(&making);
     bool made = fill(&making, critical_path, error);
     free(making.row_of_thread);
+    ARRAY_FREE(&making.own_functions);
     ARRAY_FREE(&making.totals);
     ARRAY_FREE(&making.held);
     map_free(&making.activity_ids);

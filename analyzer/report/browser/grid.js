@@ -112,7 +112,7 @@ class Grid {
     pen.fillStyle = inkColour();
     const [axis, least, most] = this.paint(pen);
     pen.textAlign = "center";
-    this.forEachTic(this.gridWidth, 12 + 7 * `${this.ranks}`.length, (rank, x) => pen.fillText(rank, this.left + x, bottom + 10));
+    this.forEachTic(this.gridWidth, 12 + 7 * `${this.ranks}`.length, (rank, x) => pen.fillText(rank, Math.max(this.left + x, 4), bottom + 10));
     pen.fillText(axis, this.left + this.gridWidth / 2, bottom + 26);
     this.scale.replaceChildren(least);
     add(this.scale, "i").style.background = `linear-gradient(to right, ${[0, 1, 2, 3, 4].map(i => `rgb(${this.colourOf(i / 4).join()})`)})`;

@@ -30,7 +30,7 @@ function unfoldTarget(hash) {
 // Print has all sections, and of those that are by run what is unfolded.
 function setPrinting(prints) {
   isPrinting = prints;
-  for (const fold of document.querySelectorAll("details.part")) {
+  for (const fold of document.querySelectorAll("details.part, #other-findings details")) {
     if (prints) fold.wasOpen = fold.open;
     fold.open = prints || fold.wasOpen;
   }

@@ -3,7 +3,7 @@
 // The numbers of kinds and flags are those of results/timeline.h.
 const COMPUTE = 0, KIND_NAMES = ["Computation", "MPI", "File I/O", "Idle", "Recorder", "Kernel", "Copy"];
 const SEND = 0, RECEIVE = 1, COLLECTIVE = 2, FILE = 4, LISTED_TRANSFERS = 6;
-const PIECE_CONTINUES = 1, PIECE_IS_CONTINUED = 2;
+const PIECE_CONTINUES = 1, PIECE_IS_CONTINUED = 2, BY_PHASE = 1, BY_FUNCTION = 2;
 
 class TimelineData {
   constructor(packed) {

@@ -11,6 +11,8 @@ class TimelinePicture {
     this.lanes = Math.ceil(rows.length / this.rowsPerLane);
     this.laneHeight = clamp(Math.floor(mostHeight / this.lanes), 2, rows.length > 4 ? 30 : 44);
     this.barHeight = this.laneHeight - (this.laneHeight >= 5);
+    // A lane that is too thin to stack in is painted one pixel high, and then stretched.
+    [this.lanePixels, this.barPixels] = this.laneHeight > 3 ? [this.laneHeight, this.barHeight] : [1, 1];
     this.left = Math.max(36, 10 + 7 * Math.max(...[rows[0], rows[rows.length - 1]].map(row => this.labelOf(row).length)));
     this.columns = Math.max(width - this.left, 1);
     this.bottom = TOP_MARGIN + this.lanes * this.laneHeight;
@@ -56,7 +58,7 @@ class TimelinePicture {
 
   addEvents(index, [from, to], entryOfShape) {
     const row = this.data.rows[index], { shares, scale, from: origin, columns } = this, entries = this.legend.length;
-    const first = firstAbove(row.to, from), hasLabels = this.barHeight >= 12;
+    const first = firstAbove(row.to, from);
     let i = first, crowded = 0;
     for (; i < row.from.length && row.from[i] < to; i++) {
       const start = (Math.max(row.from[i], from) - origin) * scale, end = (Math.min(row.to[i], to) - origin) * scale;
@@ -64,10 +66,27 @@ class TimelinePicture {
       if (end <= column + 1 && column < columns) shares[column * entries + entry] += end - start;
       else this.spread(start, end, entry, 1);
       if (end - start < 1) crowded += end - start;
-      else if (end - start > 8 && hasLabels) this.boxes.push({ index, start, end, entry, shape: row.shape[i] });
     }
+    if (this.barHeight >= 8 && i - first < 20 * columns) this.addBoxes(index, first, i, [from, to]);
     this.events += i - first;
     this.crowded += crowded / columns / this.rows.length;
+  }
+
+  // The pieces of a burst are one box, unless their functions give them their colours.
+  addBoxes(index, first, end, [from, to]) {
+    const row = this.data.rows[index];
+    for (let i = first, last; i < end; i = last + 1) {
+      const { activity, flags } = this.data.shapes[row.shape[i]];
+      for (last = i; this.colouring !== BY_FUNCTION && last + 1 < end && this.data.shapes[row.shape[last]].flags & PIECE_IS_CONTINUED; ) last++;
+      const left = this.x(Math.max(row.from[i], from)), width = this.x(Math.min(row.to[last], to)) - left;
+      if (width > 8) this.boxes.push({ index, left, width, activity, hasEdge: row.from[i] > from && !(flags & PIECE_CONTINUES) });
+    }
+  }
+
+  nameIn({ activity }, letters) {
+    if (activity.kind !== COMPUTE || this.colouring === BY_FUNCTION) return activity.isGuess ? "" : activity.name;
+    const { name } = this.legend[activity.entries[this.colouring]];
+    return this.colouring !== BY_PHASE || !activity.phase ? "" : name.length <= letters ? name : `phase ${activity.phase}`;
   }
 
   addSums(index, [from, to]) {
@@ -81,11 +100,11 @@ class TimelinePicture {
 
   // Stacks the shares of each column, and mixes the colours in a pixel that several share. Empties `shares`.
   stackLane(pixels, lane, rowCount, colours) {
-    const { shares, barHeight, columns, legend } = this, mix = new Float32Array(4 * (barHeight + 1));
+    const { shares, barPixels, columns, legend } = this, mix = new Float32Array(4 * (barPixels + 1));
     for (let column = 0, at = 0; column < columns; column++) {
       for (let entry = 0, y = 0; entry < legend.length; entry++, at++) {
         if (shares[at] === 0) continue;
-        const end = Math.min(y + (shares[at] * barHeight) / rowCount, barHeight), [red, green, blue] = colours[entry];
+        const end = Math.min(y + (shares[at] * barPixels) / rowCount, barPixels), [red, green, blue] = colours[entry];
         legend[entry].time += shares[at];
         shares[at] = 0;
         for (let pixel = y | 0; pixel < end; pixel++) {
@@ -97,7 +116,7 @@ class TimelinePicture {
         }
         y = end;
       }
-      for (let i = 0, out = 4 * (lane * this.laneHeight * columns + column); mix[i + 3] > 0; i += 4, out += 4 * columns) {
+      for (let i = 0, out = 4 * (lane * this.lanePixels * columns + column); mix[i + 3] > 0; i += 4, out += 4 * columns) {
         for (let channel = 0; channel < 3; channel++) pixels[out + channel] = mix[i + channel] / mix[i + 3];
         pixels[out + 3] = 255 * mix[i + 3];
         mix[i] = mix[i + 1] = mix[i + 2] = mix[i + 3] = 0;
@@ -106,7 +125,7 @@ class TimelinePicture {
   }
 
   paintLanes(pen) {
-    const image = new ImageData(this.columns, this.lanes * this.laneHeight), colours = this.legend.map(entry => channels(entry.colour));
+    const image = new ImageData(this.columns, this.lanes * this.lanePixels), colours = this.legend.map(entry => channels(entry.colour));
     const entryOfShape = Uint16Array.from(this.data.shapes, shape => shape.activity.entries[this.colouring]);
     this.shares = new Float32Array(this.columns * this.legend.length);
     for (let lane = 0; lane < this.lanes; lane++) {
@@ -120,23 +139,20 @@ class TimelinePicture {
     const layer = Object.assign(document.createElement("canvas"), { width: image.width, height: image.height });
     layer.getContext("2d").putImageData(image, 0, 0);
     pen.imageSmoothingEnabled = false;
-    pen.drawImage(layer, this.left, TOP_MARGIN);
+    pen.drawImage(layer, this.left, TOP_MARGIN, this.columns, this.bottom - TOP_MARGIN);
   }
 
   // Wide events get an edge, so that two of one colour can be told apart, and the widest their name.
   paintBoxes(pen) {
     pen.textAlign = "left";
-    for (const { index, start, end, entry, shape } of this.boxes) {
-      const { activity, flags } = this.data.shapes[shape], [red, green, blue] = channels(this.legend[entry].colour);
+    for (const box of this.boxes) {
+      const { index, left, width, activity, hasEdge } = box, letters = Math.floor((width - 6) / 6.4), name = this.nameIn(box, letters);
+      const [red, green, blue] = channels(this.legend[activity.entries[this.colouring]].colour);
       pen.fillStyle = "rgb(0 0 0 / 25%)";
-      if (start > 0 && !(flags & PIECE_CONTINUES)) pen.fillRect(Math.round(this.left + start), this.top(index), 1, this.barHeight);
-      const byPhase = activity.kind === COMPUTE && this.colouring === 1;
-      const letters = Math.floor((end - start - 6) / 6.4), phase = this.legend[entry].name;
-      const name = byPhase ? activity.phase && (phase.length <= letters ? phase : `phase ${activity.phase}`) : !activity.isGuess && activity.name;
+      if (hasEdge) pen.fillRect(Math.round(left), this.top(index), 1, this.barHeight);
       pen.fillStyle = 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? "#111" : "#fff";
-      if (name && letters >= Math.min(9, name.length))
-        pen.fillText(name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name, this.left + start + 3, this.middle(index) + 1,
-                     end - start - 5);
+      if (name && this.barHeight >= 12 && letters >= Math.min(9, name.length))
+        pen.fillText(name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name, left + 3, this.middle(index) + 1, width - 5);
     }
   }
 
