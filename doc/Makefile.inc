@@ -2,7 +2,7 @@ dist_doc_DATA = README.md doc/architecture.md doc/compare.md doc/files.md doc/fi
 	doc/functions.md doc/glossary.md doc/heatmap.svg doc/installing.md doc/json.md doc/large.md doc/launchers.md \
 	doc/metrics.md doc/node.md doc/performance.md doc/safety.md \
 	doc/recording.md doc/report.md doc/simulation.md doc/structure.md doc/threads.md doc/traces.md \
-	doc/tutorial.md doc/waits.md
+	doc/finding.png doc/timeline.md doc/timeline.svg doc/tutorial.md doc/waits.md
 
 # The man pages are made of --help, so that the two cannot differ.
 nodist_man1_MANS = man/poptrace.1 man/poptrace-analyze.1 man/poptrace-clusters.1 \

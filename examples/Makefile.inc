@@ -1,5 +1,5 @@
 EXAMPLES = examples/imbalance examples/pipeline examples/transfer examples/replicated examples/twins
-EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h examples/threads.c
+EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h examples/threads.c examples/in.slab
 
 if HAVE_TRACER
 if HAVE_OPENMPI

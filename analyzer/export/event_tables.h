@@ -1,4 +1,4 @@
-/* Writes the events of a trace as CSV, a row for each. doc/traces.md lists the columns. Rows are
+/* Writes the events of a trace as CSV, a row for each. doc/timeline.md lists the columns. Rows are
  * written as they are read, as there can be far more than fit in memory. */
 #ifndef ANALYZER_EXPORT_EVENT_TABLES_H
 #define ANALYZER_EXPORT_EVENT_TABLES_H

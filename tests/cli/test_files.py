@@ -110,6 +110,13 @@ def test_stored_files_are_whole(name):
                      for rank in (0, 1)}
 
 
+@pytest.mark.parametrize("copy", [None, "copy.otf2", "copy.poppack", "copy.prv"])
+def test_the_background_of_a_stored_run_is_whole_in_every_format(copy):
+    trace = STORED / "journal-3-background"
+    expected = {"date": "2027-01-01 07:11 UTC", "processor": "AMD EPYC", "mpi_library": "Open MPI v4.1.4"}
+    assert pick(tools.info(converted(trace, copy) if copy else trace), expected) == expected
+
+
 def test_the_functions_of_a_stored_summary_are_whole():
     found = profile(STORED / "journal-3-summary")["functions"]
     assert [(function["name"], function["samples"]) for function in found[:2]] == [("advect", 52), ("kernels", 22)]

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from support import model
+from support.reports import assert_findings_have_evidence
 from support.tools import analyze, document, poptrace, scripted_trace
 
 
@@ -14,7 +15,9 @@ def findings_of(step, sizes=(4,), placement=""):
         for number in range(20):
             step(run, number)
         scripted_trace(f"run{ranks}", f"{run}{placement}")
-    return document("analyze", *(f"run{ranks}" for ranks in sizes))["runs"][-1]["findings"]
+    traces = [f"run{ranks}" for ranks in sizes]
+    assert_findings_have_evidence(*traces)
+    return document("analyze", *traces)["runs"][-1]["findings"]
 
 
 def assert_finding(finding, kind, saving, *phrases):

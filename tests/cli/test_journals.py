@@ -12,7 +12,7 @@ from support.checks import (assert_complete_recording, assert_refused, assert_sa
 from support.tools import POPTRACE, STORED, analyze, converted, document, fabricated_journals, info, poptrace, succeed
 
 READERS = [["info"], ["analyze"], ["profile"], ["report", "-o", "out.html"], ["compare", "trace"]]
-READERS_OF_EVENTS = [["waits"], ["clusters"], ["simulate"], ["convert", "-o", "out.poppack"]]
+READERS_OF_EVENTS = [["waits"], ["clusters"], ["simulate"], ["convert", "-o", "out.poppack"], ["timeline", "-o", "out.html"]]
 
 
 def contents(folder):

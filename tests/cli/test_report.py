@@ -1,8 +1,10 @@
-"""The HTML report, and text from a trace in every format."""
+"""The report as a file and in a browser, and text from a trace in every format."""
+import base64
 import csv
 import html
 import os
 import re
+import urllib.parse
 import xml.dom.minidom
 from pathlib import Path
 
@@ -10,9 +12,11 @@ import pytest
 
 from support import model, require, tools
 from support.browser import LARGEST_REPORT_BYTES, assert_report_works
-from support.tools import POPTRACE, converted, halo_trace, poptrace, scripted_trace, succeed
+from support.checks import assert_refused
+from support.reports import WITHOUT_GNUPLOT, report, seconds, section_of, text_of
+from support.tools import POPTRACE, converted, halo_trace, poptrace, scripted_trace, shaped_trace, succeed
+from support.viewer import Viewer, assert_viewer_works, rows_of
 
-EPOCH = tools.CORPUS / "paraver/epoch"
 HOSTILE = "=1+1</script><script>alert(1)</script><img/src=//x>&#x;`touch\tpwned`'\"@a^b_{c}\\input{x}$%|*[a](b)\x1b[31m"
 
 
@@ -26,13 +30,6 @@ def uneven(ranks, site="solve.c:7"):
     return str(run)
 
 
-def report(*arguments, **options):
-    """Writes report.html, and returns its text."""
-    poptrace("report", "-o", "report.html", *arguments, **options)
-    assert os.path.getsize("report.html") < LARGEST_REPORT_BYTES
-    return Path("report.html").read_text()
-
-
 @pytest.fixture
 def series():
     return [scripted_trace(f"run{ranks}", uneven(ranks)) for ranks in (1, 2, 4)]
@@ -41,14 +38,17 @@ def series():
 def test_sections_come_in_order_and_missing_ones_are_explained(series):
     text = report("--project", 64, *series)
     sections = re.findall(r"<section id=(\w+)", text)
-    assert sections == ["efficiency", "findings", "scaling", "phases", "profile", "waits", "timeline", "recording"]
-    assert re.search(r"<p class=verdict>On 4 cores the run takes 12.1 ms.*weakest factor is load balance, at 62%", text)
-    assert re.search(r"Energy<td[^>]*>record with poptrace", text)
-    assert "(projected)" in text
+    assert sections == ["background", "structure", "scaling", "efficiency", "load_balance", "findings", "phases", "profile", "waits",
+                        "timeline", "recording", "terms"]
+    assert re.findall(r"<section id=(\w+)><details", text) == sections[sections.index("phases"):]
+    assert re.search(r"On 4 ranks, the run takes 12.1 ms.*\n.*weakest factor is load balance, at 62%", text_of(text))
+    assert "EnergyNo energy sensor was recorded" in text_of(text)
+    assert "(projected)" in text_of(text)
+    assert not re.search(r"--[a-z]", text_of(text))
 
 
 def test_without_gnuplot_the_tables_stay(series):
-    text = report(*series, env={"PATH": "/nowhere"})
+    text = report(*series, env=WITHOUT_GNUPLOT)
     assert "<img" not in text
     assert "Plots are missing" in text
     assert "62.5%" in text
@@ -67,15 +67,168 @@ def test_it_stays_small_for_many_ranks_and_runs():
     assert len(report(*[pack] * 12)) < LARGEST_REPORT_BYTES
 
 
+def test_markdown_has_its_figures_beside_it(series):
+    require.program("gnuplot")
+    os.mkdir("out")
+    poptrace("report", *series, "-o", "out/my report.md")
+    text = Path("out/my report.md").read_text()
+    assert re.findall(r"(?m)^## (.*)", text) == ["Background", "Structure and focus of analysis", "Scalability", "Efficiency",
+                                                 "Load balance: 62%", "Conclusions", "Details"]
+    figures = {urllib.parse.unquote(target) for target in re.findall(r"!\[.*\]\((.*)\)", text)}
+    assert figures == {str(file.relative_to("out")) for file in Path("out").rglob("*.png")}
+    assert {f"my report-figures/{name}.png" for name in ("heatmap", "window", "flame", "rank-map", "finding-1-instance")} <= figures
+    assert all(Path("out", figure).read_bytes().startswith(b"\x89PNG") for figure in figures)
+    assert set(re.findall(r"\]\(#(.*?)\)", text)) <= set(re.findall(r'<a id="(.*?)"', text))
+
+
+def test_markdown_without_gnuplot_says_so(series):
+    assert "no plots" in poptrace("report", *series, "-o", "report.md", env=WITHOUT_GNUPLOT).stderr
+    assert "![" not in Path("report.md").read_text()
+
+
+NOTES = "For **ACME**, by Zoë.\n\n# Conclusions\nRun `a<b>`\nagain.\n\n- one\n- two\n\n```\n# Background\n```\n## background:\nA toy.\n"
+
+
+@pytest.mark.parametrize("saved", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n"), NOTES.replace("\n", "\r").strip()],
+                         ids=["plain", "windows", "old-mac"])
+def test_notes_go_to_the_sections_that_their_headings_name(plain, saved):
+    Path("notes.md").write_bytes(saved.encode())
+    text = report(plain, "--notes", "notes.md", env=WITHOUT_GNUPLOT)
+    assert "<p>For <b>ACME</b>, by Zoë.\n</p>" in section_of(text, "notes")
+    assert "<p>A toy.\n</p>" in section_of(text, "background")
+    assert re.search(r"<code>a&#60;b&#62;</code>\nagain.\n</p>\s*<ul><li>one\n<li>two\s*</ul>\s*<pre>\n# Background\n</pre>",
+                     section_of(text, "findings"))
+    poptrace("report", plain, "--notes", "notes.md", "-o", "report.md", env=WITHOUT_GNUPLOT)
+    assert "## Conclusions\n\nRun `a<b>`\nagain.\n\n- one" in Path("report.md").read_text()
+
+
+@pytest.mark.parametrize("saved, phrase", [(NOTES.encode("utf-16"), "line 1 is not UTF-8"), (b"a\nZo\xeb", "line 2 is not UTF-8"),
+                                           (b"a" * 200000, "128 KiB"), (None, "No such file")], ids=["utf-16", "latin-1", "long", "missing"])
+def test_notes_that_cannot_be_read_are_refused(plain, saved, phrase):
+    if saved:
+        Path("notes.md").write_bytes(saved)
+    assert_refused(["report", plain, "--notes", "notes.md", "-o", "report.html"], "--notes notes.md", phrase)
+    assert not os.path.exists("report.html")
+
+
 def test_a_series_in_a_browser(browser, series):
     report("--window", "auto", *series)
     assert_report_works(browser, "report.html", "findings", "iterations")
 
 
-def test_epoch_in_a_browser(browser):
-    require.path(EPOCH)
-    report(*EPOCH.glob("*.prv.gz"))
-    assert_report_works(browser, "report.html", "scaling", "phases", "waits")
+def test_links_open_what_is_folded_in_a_browser(browser, series):
+    report(*series)
+    browser.open("report.html")
+    for link, text in (".verdict .term[href$=speedup]", "Speedup"), ("main > ul .more", "1. Load imbalance"):
+        browser.click(f"document.querySelector('{link}')")
+        assert browser.evaluate("document.querySelector(':target').innerText").startswith(text)
+        assert -1 <= browser.evaluate("document.querySelector(':target').getBoundingClientRect().top") < 900
+
+
+def test_a_printed_report_has_its_details_in_a_browser(browser, series):
+    report(*series)
+    browser.open("report.html", scheme="dark")
+    browser.evaluate("addEventListener('beforeprint', () => (printed = [document.body.innerText, isDark()]))")
+    assert base64.b64decode(browser.call("Page.printToPDF")["data"]).startswith(b"%PDF")
+    text, is_dark = browser.evaluate("printed")
+    assert "Where ranks wait" in text and not is_dark
+    assert "Where ranks wait" not in browser.evaluate("document.body.innerText")
+
+
+@pytest.mark.parametrize("trace, sections", [
+    ("paraver/epoch/*.prv.gz", ["scaling", "computation_scalability"]), ("otf2/tracer-stencil4d-64", ["transfer_efficiency"]),
+    ("otf2/scorep-hybrid-4", ["threads", "omp_load_balance"])], ids=["epoch", "64-ranks", "hybrid"])
+def test_a_real_trace_in_a_browser(browser, trace, sections):
+    require.path(tools.CORPUS)
+    traces = sorted(tools.CORPUS.glob(trace), key=lambda path: "16proc" in path.name)
+    report(*traces)
+    assert_report_works(browser, "report.html", "phases", "waits", *sections)
+    assert_viewer_works(browser, "report.html", traces[-1])
+
+
+@pytest.fixture(scope="module")
+def wide_report(module_folder):
+    """Of 1,024 ranks, each of which sends to the next."""
+    poptrace("report", halo_trace(module_folder / "halo", 1024, 120), "-o", module_folder / "wide.html")
+    assert os.path.getsize(module_folder / "wide.html") < LARGEST_REPORT_BYTES
+    return module_folder / "wide.html"
+
+
+def test_any_of_1024_ranks_is_in_the_timeline_in_a_browser(browser, wide_report):
+    browser.open(wide_report)
+    viewer = Viewer(browser)
+    assert "1,024 ranks. Summed over slices" in viewer.text(".status")
+    viewer.type("ranks", "1023")
+    viewer.click("typical")
+    assert re.search(r"1 rank. \d+ events, each at its own time", viewer.text(".status"))
+    assert "on rank 1023" in viewer.point(sum(viewer.shown) / 2, 1023)
+
+
+def test_tables_unfold_sort_and_find_in_a_browser(browser, wide_report):
+    browser.open(wide_report)
+    browser.click("document.querySelector('#profile summary')")
+    browser.evaluate("var box = [...document.querySelectorAll('h4')].find(h4 => h4.innerText.startsWith('Ranks, each')).nextElementSibling")
+
+    def column(index):
+        return browser.evaluate(f"[...box.querySelectorAll('tbody tr:not([hidden])')].map(row => row.cells[{index}].innerText)")
+
+    assert len(column(0)) == 12
+    browser.type("box.nextElementSibling.querySelector('input')", "1001")
+    assert column(0) == ["1001"]
+    browser.click("box.nextElementSibling.querySelector('button')")
+    assert column(0) == [str(rank) for rank in range(1024)]
+    browser.click("box.querySelectorAll('th button')[1]")
+    times = [seconds(text) for text in column(1)]
+    assert times == sorted(times, reverse=True) and times[0] > times[-1]
+    browser.press("Enter")
+    assert [seconds(text) for text in column(1)] == sorted(times)
+
+
+def test_any_of_1024_ranks_is_in_the_matrix_in_a_browser(browser, wide_report):
+    browser.open(wide_report)
+    browser.click("document.querySelector('#profile summary')")
+    matrix = Viewer(browser, ".matrix")
+    matrix.type("sender", "1023")
+    assert re.search(r"rank 1023 sent, with 1 partner\s+To rank 0\s+.* in 120 messages", matrix.text(".readout"))
+    matrix.type("receiver", "1")
+    assert "nothing" in matrix.text(".readout")
+    browser.evaluate(f"{matrix.part('canvas')}.focus()")
+    browser.press("ArrowLeft")
+    assert re.search(r"From rank 1023 to rank 0.*120 messages", matrix.text(".readout"), re.S)
+
+
+def test_a_full_matrix_of_many_ranks_stays_small():
+    require.no_sanitizer("a million messages at once take too long under it")
+    assert "ranksPerCell\":1," in section_of(report(shaped_trace("run", "all-to-all", 1024, 1), env=WITHOUT_GNUPLOT), "profile")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_the_heaviest_traffic_stands_out_most_in_a_browser(browser, scheme):
+    report(scripted_trace("run", uneven(4)))
+    browser.open("report.html", scheme=scheme)
+    browser.unfold_all()
+    brightness = [sum(browser.evaluate(f"""(({{widget: grid}}) => [...grid.canvas.getContext('2d').getImageData(
+        grid.left + {receiver + 0.5} * grid.rowHeight, grid.top + 5, 1, 1).data])(document.querySelector('.matrix'))""")[:3])
+                  for receiver in (1, 2, 3)]
+    assert len(set(brightness)) == 3 and brightness == sorted(brightness, reverse=scheme == "light")
+
+
+def test_the_flame_graph_and_the_map_of_functions_in_a_browser(browser):
+    run = model.Run(2)
+    for _ in range(10):
+        run.run("main^solve", lambda rank: 400 if rank else 200)
+        run.run("main^output", 100)
+        run.collective(site="main")
+    report(scripted_trace("run", run))
+    browser.open("report.html")
+    browser.evaluate("var boxOf = name => [...document.querySelectorAll('.flame button')].find(box => box.textContent == name)")
+    assert browser.evaluate("boxOf('solve').offsetWidth / boxOf('main').offsetWidth") == pytest.approx(0.75, abs=0.005)
+    browser.click("boxOf('output')")
+    assert "2.00 ms, 25% of all" in Viewer(browser, ".flame").text(".readout")
+    assert browser.evaluate("[boxOf('solve').hidden, boxOf('output').offsetWidth == boxOf('main').offsetWidth]") == [True, True]
+    rank_map = Viewer(browser, ".rank-map")
+    rank_map.type("rank", "1")
+    assert rank_map.text(".readout").split() == "On rank 1 4.00 ms solve 1.00 ms output".split()
 
 
 @pytest.fixture
@@ -144,3 +297,26 @@ def test_hostile_text_in_a_browser_is_shown_as_it_is(browser, plain, hostile):
     report(plain, hostile, "--title", HOSTILE)
     assert_report_works(browser, "report.html")
     assert "<script>alert(1)</script>" in browser.evaluate("document.body.innerText")
+    viewer = Viewer(browser)
+    browser.evaluate(f"{viewer.part('canvas')}.focus()")
+    browser.press("ArrowDown")
+    for _ in range(4):
+        browser.press("n")
+        assert "</script><script>alert(1)</script><img/src=//x>" in viewer.text(".readout")
+    viewer.colour_by("function")
+    assert any("</script>" in name for name in viewer.legend())
+    assert browser.evaluate("[document.querySelectorAll('script:not([type])').length, document.querySelector('img[src*=\"//x\"]')]") == [1, None]
+    assert browser.complaints() == []
+
+
+def test_hostile_text_in_a_figure_and_in_tables_of_events(hostile):
+    require.program("gnuplot")
+    poptrace("timeline", hostile, "--colour", "function", "--title", HOSTILE, "-o", "timeline.svg")
+    assert xml.dom.minidom.parse("timeline.svg").getElementsByTagName("script") == []
+    poptrace("report", hostile, "-o", "report.md")
+    assert not re.search(r"(?<!\\)<(?!a id=|/a>)", Path("report.md").read_text())
+    assert list(Path().rglob("*pwned")) == []
+    for table in "calls", "bursts":
+        cells = [cell for row in rows_of(hostile, table) for cell in row.values()]
+        assert any("<script>" in cell for cell in cells)
+        assert [cell for cell in cells if cell.startswith(tuple("=+-@"))] == []

@@ -6,6 +6,7 @@ import pytest
 
 from support import tools
 from support.checks import assert_valid_archive, assert_values
+from support.reports import assert_findings_have_evidence
 from support.tools import analyze, converted, document, poptrace, scripted_trace, succeed
 
 COPIES = ["run.poppack", "run.prv", "again/traces.otf2"]
@@ -112,6 +113,7 @@ def test_a_planted_fault_is_the_only_finding(kind, main, worker, serial, saving)
     assert finding["kind"] == kind
     assert 1e6 * finding["saving_s"] == pytest.approx(saving, abs=0.05)
     assert "work.c:9" in finding["location"]
+    assert_findings_have_evidence("run")
 
 
 def test_healthy_threads_have_no_finding():

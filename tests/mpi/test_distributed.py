@@ -167,6 +167,13 @@ def test_a_report_is_the_same_bytes(mpi, processes):
     assert Path("together.html").read_text() == Path("alone.html").read_text()
 
 
+def test_a_timeline_is_the_same_bytes(mpi):
+    arguments = "timeline", "--window", "1ms:3ms", "--ranks", "3-40", random_trace("run", 3, 300, 48, tick_us=5)
+    poptrace(*arguments, "-o", "alone.html")
+    together(mpi, 3, *arguments, "-o", "together.html")
+    assert Path("together.html").read_text() == Path("alone.html").read_text()
+
+
 @pytest.mark.parametrize("arguments, status, phrase", [
     ("run.poppack", 1, "run.poppack: process 2: it is damaged: the checksum"),
     ("nothing", 1, "No such file"),

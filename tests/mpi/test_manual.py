@@ -9,9 +9,9 @@ import pytest
 from support import require
 from support.browser import LARGEST_REPORT_BYTES, assert_report_works
 from support.mpi import EXAMPLES, shared_mpi_of
+from support.reports import section_of, table_in
 from support.tools import BUILD, POPTRACE, SOURCE, poptrace, succeed
-
-MELT = "/usr/share/lammps/examples/melt/in.melt"
+from support.viewer import assert_viewer_works
 
 
 def follow(page, mpi, folder):
@@ -31,12 +31,11 @@ def follow(page, mpi, folder):
 def readme_folder(mpi, module_folder):
     """Where the README was followed. What that printed is in the file `printed`."""
     require.program("lmp")
-    require.path(MELT)
     if shared_mpi_of(mpi.build("process.c")) not in succeed("ldd", shutil.which("lmp")).stdout:
         pytest.skip(f"LAMMPS is not built for {mpi.name}")
     folder = module_folder / f"readme-{mpi.name}"
     folder.mkdir()
-    shutil.copy(MELT, folder)
+    os.symlink(EXAMPLES, folder / "examples")
     (folder / "printed").write_text(follow("README.md", mpi, folder))
     return folder
 
@@ -46,8 +45,18 @@ def test_the_readme_gives_a_table_and_a_small_report(readme_folder):
     assert os.path.getsize(readme_folder / "report.html") < LARGEST_REPORT_BYTES
 
 
+def test_the_readmes_report_says_what_was_run_and_on_what(readme_folder, mpi):
+    background = section_of((readme_folder / "report.html").read_text(), "background")
+    facts = dict(table_in(background))
+    assert (facts["Application"], facts["Command"]) == ("lmp", "lmp -in examples/in.slab")
+    assert re.search(r"20\d\d-\d\d-\d\d \d\d:\d\d UTC", background)
+    assert facts["Processor"] in Path("/proc/cpuinfo").read_text() + os.uname().machine
+    assert re.match(r"(Open MPI v|MPICH Version: +)\d", facts["MPI library"])
+
+
 def test_the_readmes_report_in_a_browser(readme_folder, browser):
     assert_report_works(browser, readme_folder / "report.html", "scaling", "profile", "memory")
+    assert_viewer_works(browser, readme_folder / "report.html", readme_folder / "slab2")
 
 
 def test_the_tutorial_finds_and_fixes_the_imbalance(mpi):
@@ -74,6 +83,7 @@ def test_a_hybrid_report_is_small(hybrid_report):
 
 def test_a_hybrid_report_in_a_browser(hybrid_report, browser):
     assert_report_works(browser, hybrid_report, "threads")
+    assert_viewer_works(browser, hybrid_report, hybrid_report.with_suffix(""))
 
 
 def completions(*words):
@@ -85,7 +95,7 @@ def completions(*words):
 @pytest.fixture
 def commands():
     names = [word for word in completions("") if not word.startswith("-")]
-    assert len(names) == 11
+    assert len(names) == 12
     return names
 
 

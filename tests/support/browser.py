@@ -67,9 +67,53 @@ class Browser:
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 
-    def drag(self, *points):
-        for kind, (x, y) in zip(("mousePressed", "mouseReleased"), points):
-            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+    def mouse(self, kind, x, y, **options):
+        """`kind` is Moved, Pressed, Released or Wheel."""
+        self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **options)
+
+    def click_at(self, x, y, count=1):
+        self.mouse("Moved", x, y)
+        for number in range(1, count + 1):
+            for kind in "Pressed", "Released":
+                self.mouse(kind, x, y, button="left", clickCount=number)
+
+    def drag(self, start, end, midway=lambda: None, **options):
+        """Calls `midway` before it lets go."""
+        self.mouse("Pressed", *start, button="left", clickCount=1, **options)
+        self.mouse("Moved", *end, button="left", **options)
+        midway()
+        self.mouse("Released", *end, button="left", clickCount=1, **options)
+        self.next_frame()
+
+    def next_frame(self):
+        self.call("Runtime.evaluate", expression="new Promise(requestAnimationFrame)", awaitPromise=True)
+
+    def box_of(self, element):
+        """Scrolls to the element, which is an expression, and gives its left, top, width and height on the screen."""
+        return self.evaluate(f"(box => [box.x, box.y, box.width, box.height])(({element}.scrollIntoView({{block: 'center'}}), "
+                             f"{element}.getClientRects()[0]))")
+
+    def click(self, element):
+        left, top, width, height = self.box_of(element)
+        self.click_at(left + width / 2, top + height / 2)
+        self.next_frame()
+
+    def press(self, *keys):
+        codes = {"Enter": 13, "Tab": 9, "ArrowDown": 40, "ArrowUp": 38, "Backspace": 8, "Home": 36, " ": 32}
+        for key in keys:
+            text = {"text": "\r"} if key == "Enter" else {"text": key} if len(key) == 1 else {}
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=codes.get(key, 0), **text)
+            self.call("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=codes.get(key, 0))
+
+    def type(self, element, text):
+        """Replaces the text of a field, and ends with Enter."""
+        self.click(element)
+        self.evaluate(f"{element}.select()")
+        self.press("Backspace", *text, "Enter")
+
+    def unfold_all(self):
+        self.evaluate("document.querySelectorAll('details').forEach(fold => (fold.open = true))")
+        self.evaluate("fitToScreen()")
 
     def complaints(self):
         return [event for event in self.events if event["method"] in (
@@ -82,32 +126,30 @@ class Browser:
 
 def assert_report_works(browser, path, *sections):
     """The page fits a phone and a laptop, has those sections, works, and loads nothing but itself."""
-    for width in 380, 1200:
+    for width in 320, 430, 1000:
         browser.open(path, width)
+        browser.unfold_all()
         assert browser.evaluate("document.documentElement.scrollWidth") <= width
+        assert_tables_can_be_read(browser, is_narrow=width < 1000)
     assert set(sections) <= set(browser.evaluate("[...document.querySelectorAll('section')].map(part => part.id)"))
-    broken_images = browser.evaluate("[...document.images].filter(image => !image.naturalWidth).map(image => image.alt)")
-    assert broken_images == []
-    broken_links = browser.evaluate(
-        "[...document.links].filter(link => (link.click(), !document.querySelector(':target'))).map(link => link.hash)")
-    assert broken_links == []
-    assert_timeline_zooms(browser)
+    assert browser.evaluate("[...document.images].filter(image => !image.naturalWidth).map(image => image.alt)") == []
+    assert browser.evaluate("[...document.links].map(link => link.hash).filter(hash => !document.getElementById(hash.slice(1)))") == []
+    assert browser.evaluate("[...document.querySelectorAll('[data-widget]')].filter(figure => !figure.querySelector('div'))") == []
     assert browser.complaints() == []
     assert len(browser.requests()) == 1
 
 
-def assert_timeline_zooms(browser):
-    def span():
-        start, end = map(float, browser.evaluate("plot.dataset.shown").split())
-        return end - start
-
-    browser.evaluate("var plot = [...document.querySelectorAll('.timeline')].pop(), canvas = plot.querySelector('canvas')")
-    whole_span, whole_picture = span(), browser.evaluate("canvas.toDataURL()")
-    browser.evaluate("plot.querySelector('[data-do=in]').click()")
-    assert span() / whole_span == pytest.approx(0.5, abs=5e-8)
-    assert browser.evaluate("canvas.toDataURL()") != whole_picture
-
-    browser.evaluate("plot.querySelector('[data-do=all]').click(), canvas.scrollIntoView()")
-    height = browser.evaluate("canvas.getBoundingClientRect().top + 25")
-    browser.drag((400, height), (500, height))
-    assert span() / whole_span == pytest.approx(0.09, abs=0.02)
+def assert_tables_can_be_read(browser, is_narrow):
+    """On a laptop nothing is clipped. On a phone the largest run and the names of the rows are in view, wherever a table is scrolled to."""
+    faults = browser.evaluate("""[...document.querySelectorAll('.scroll')].flatMap(scroller => {
+      const edges = cell => cell.getBoundingClientRect(), frame = edges(scroller), rows = scroller.firstChild.rows;
+      const isInView = cell => edges(cell).left >= frame.left - 1 && edges(cell).right <= frame.right + 1;
+      const numbers = [...rows[0].cells].filter(cell => edges(cell).width), last = numbers[numbers.length - 1], faults = [];
+      if (scroller.querySelector('.pop') && !(isInView(last) && edges(last).left >= edges(numbers[0]).right - 1)) faults.push('last run');
+      if (scroller.scrollWidth > scroller.clientWidth) faults.push('clipped');
+      scroller.scrollLeft = scroller.scrollWidth;
+      if (!isInView(rows[0].cells[0]) || edges(rows[0].cells[0]).width > 0.7 * innerWidth) faults.push('names');
+      if (rows[1] && numbers.some(cell => edges(cell).right !== edges(rows[1].cells[cell.cellIndex]).right)) faults.push('headers');
+      return faults.map(fault => [fault, rows[0].textContent]);
+    })""")
+    assert [fault for fault in faults if not (is_narrow and fault[0] == "clipped")] == []

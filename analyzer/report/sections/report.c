@@ -223,7 +223,7 @@ void report_sections(struct page *page, const char *notes)
         if (!is_shown[i] && sections[i].lacks) {
             page_text(page, sections[i].title);
             page_text(page, sections[i].needs_events && !has_events
-                                ? "It takes events, which are not recorded with --summary."
+                                ? "It takes a recording with events, and not with --summary."
                                 : sections[i].lacks);
         }
     }
