@@ -76,7 +76,7 @@ def test_ranks_that_share_cores_are_a_warning_before_all_else(options):
 
 def test_a_warning_about_a_smaller_run_comes_first_too():
     broken = scripted_trace("broken", "ranks 2; 0 10 20 MPI_Recv recv:1; 1 10 20 MPI_Barrier")
-    assert re.match(r"Read these figures with care broken: ", opening_of(markup_of(broken, trace_of(even))))
+    assert re.match(r"Read these figures with care broken: ", opening_of(markup_of(broken, trace_of(even), "--scaling", "strong")))
 
 
 def test_a_finding_stands_under_its_factor_with_the_numbers_of_its_sentence():
@@ -129,7 +129,8 @@ def test_the_two_kinds_of_waiting_in_a_collective_stand_side_by_side():
         run.collective("MPI_Barrier", cost=0)
     markup = markup_of(trace_of(step, 2))
     header, row = table_in(section_of(markup, "profile"), "Collectives")[:2]
-    assert (row[0], row[header.index("Beyond it, all ranks")], row[header.index("In wait states")]) == ("MPI_Allreduce", "2.60 ms", "2.00 ms")
+    cells = dict(zip(header, row))
+    assert (cells["Call"], cells["Beyond it, all ranks"], cells["In wait states"]) == ("MPI_Allreduce", "2.60 ms", "2.00 ms")
     assert "also has the ranks that leave late" in text_of(section_of(markup, "profile"))
     assert table_in(section_of(markup, "waits"), "Where ranks wait")[1][:2] == ["MPI_Allreduce in a.c:1", "2.00 ms"]
 

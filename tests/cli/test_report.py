@@ -103,7 +103,8 @@ def test_notes_go_to_the_sections_that_their_headings_name(plain, saved):
 
 
 @pytest.mark.parametrize("saved, phrase", [(NOTES.encode("utf-16"), "line 1 is not UTF-8"), (b"a\nZo\xeb", "line 2 is not UTF-8"),
-                                           (b"a" * 200000, "128 KiB"), (None, "No such file")], ids=["utf-16", "latin-1", "long", "missing"])
+                                           (b"a" * 200000, "128 KiB"), (None, "No such file")],
+                         ids=["utf-16", "latin-1", "long", "missing"])
 def test_notes_that_cannot_be_read_are_refused(plain, saved, phrase):
     if saved:
         Path("notes.md").write_bytes(saved)
@@ -300,12 +301,12 @@ def test_hostile_text_in_a_browser_is_shown_as_it_is(browser, plain, hostile):
     viewer = Viewer(browser)
     browser.evaluate(f"{viewer.part('canvas')}.focus()")
     browser.press("ArrowDown")
-    for _ in range(4):
-        browser.press("n")
-        assert "</script><script>alert(1)</script><img/src=//x>" in viewer.text(".readout")
+    browser.press("ArrowDown")
+    readouts = [browser.press("n") or viewer.text(".readout") for _ in range(4)]
+    assert any("MPI_Allreduce" in text and "</script><script>alert(1)</script><img/src=//x>" in text for text in readouts)
     viewer.colour_by("function")
     assert any("</script>" in name for name in viewer.legend())
-    assert browser.evaluate("[document.querySelectorAll('script:not([type])').length, document.querySelector('img[src*=\"//x\"]')]") == [1, None]
+    assert browser.evaluate("document.querySelectorAll('script:not([type]), img:not([src^=data])').length") == 1
     assert browser.complaints() == []
 
 

@@ -80,9 +80,9 @@ def test_a_figure_of_too_many_events_sums_them_and_says_so():
 
 
 @pytest.mark.parametrize("options, status, phrase", [
-    (["--ranks", "2-4"], 1, "it has no rank 4; its last is 3"), (["--ranks", "3-1"], 2, "as in 0-3,8"), (["--ranks", "0,,1"], 2, "as in 0-3,8"),
-    (["--window", "1s:2s"], 1, "window"), (["--colour", "red"], 2, "call|phase"), (["--keep", "kept"], 2, "goes with a figure"),
-    (["-o", "timeline.txt"], 2, ".html, .svg, .png or .pdf")])
+    (["--ranks", "2-4"], 1, "it has no rank 4; its last is 3"), (["--ranks", "3-1"], 2, "as in 0-3,8"),
+    (["--ranks", "0,,1"], 2, "as in 0-3,8"), (["--window", "1s:2s"], 1, "window"), (["--colour", "red"], 2, "call|phase"),
+    (["--keep", "kept"], 2, "goes with a figure"), (["-o", "timeline.txt"], 2, ".html, .svg, .png or .pdf")])
 def test_wrong_options_are_refused(steps, options, status, phrase):
     assert_refused(["timeline", steps, "-o", "timeline.html", *options], phrase, status=status)
     assert list(Path().glob("timeline.*")) == []
@@ -202,18 +202,18 @@ def test_a_million_events_are_summed_until_they_have_room_in_a_browser(browser):
 def test_sums_have_work_only_when_it_ran_in_a_browser(browser):
     """The run has too many events for a report. Its Barriers take a tenth of the time, but only in its first half."""
     run = model.Run(2)
-    for step in range(60000):
+    for step in range(100000):
         run.compute(9)
-        run.collective("MPI_Barrier" if step < 30000 else "MPI_Allreduce")
+        run.collective("MPI_Barrier" if step < 50000 else "MPI_Allreduce")
     report(scripted_trace("run", run))
     browser.open("report.html")
     viewer = Viewer(browser)
     viewer.colour_by("call")
     barrier = viewer.legend()["MPI_Barrier"]
     assert "Summed over slices" in viewer.text(".status")
-    assert viewer.colours_at(0.29, 0).count(barrier) == 4
+    assert viewer.colours_at(0.49, 0).count(barrier) == 4
     assert re.search(r"90%\s+computation\s+10%\s+MPI_Barrier", viewer.point(0.01, 0))
-    viewer.show(0.3005, 0.6)
+    viewer.show(0.5005, 1)
     assert "MPI_Barrier" not in viewer.legend()
     viewer.click("typical")
     assert "each at its own time" in viewer.text(".status")

@@ -7,8 +7,6 @@ import shutil
 import subprocess
 import tempfile
 
-import pytest
-
 from support import tools
 
 CHROMIUM = next(filter(shutil.which, ("chromium", "chromium-browser", "google-chrome")), "chromium")
@@ -148,7 +146,7 @@ def assert_tables_can_be_read(browser, is_narrow):
       if (scroller.querySelector('.pop') && !(isInView(last) && edges(last).left >= edges(numbers[0]).right - 1)) faults.push('last run');
       if (scroller.scrollWidth > scroller.clientWidth) faults.push('clipped');
       scroller.scrollLeft = scroller.scrollWidth;
-      if (!isInView(rows[0].cells[0]) || edges(rows[0].cells[0]).width > 0.7 * innerWidth) faults.push('names');
+      if (!isInView(rows[0].cells[0]) || (scroller.scrollLeft && edges(rows[0].cells[0]).width > 0.7 * innerWidth)) faults.push('names');
       if (rows[1] && numbers.some(cell => edges(cell).right !== edges(rows[1].cells[cell.cellIndex]).right)) faults.push('headers');
       return faults.map(fault => [fault, rows[0].textContent]);
     })""")

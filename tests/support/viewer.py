@@ -56,8 +56,11 @@ class Viewer:
     def colours_at(self, time, row):
         """Of the pixels of the row at that time, from its top down."""
         x, _ = self.on_canvas(time, row)
-        values = self.browser.evaluate(f"(picture => [...{self.part('canvas')}.getContext('2d').getImageData({int(x)}, picture.top({row}), "
-                                       f"1, picture.barHeight).data])({self.figure}.widget.picture)")
+        values = self.browser.evaluate(f"""(({{picture, canvas}}) => {{
+          const copy = new OffscreenCanvas(1, picture.barHeight).getContext('2d');
+          copy.drawImage(canvas, -{int(x)}, -picture.top({row}));
+          return [...copy.getImageData(0, 0, 1, picture.barHeight).data];
+        }})({self.figure}.widget)""")
         return [tuple(values[at:at + 3]) for at in range(0, len(values), 4) if values[at + 3]]
 
     def row_of(self, rank, thread=0):
@@ -105,8 +108,9 @@ def assert_viewer_works(browser, page, trace):
         browser.press("n")
         assert viewer.text(".readout") == chosen
         assert browser.complaints() == []
-    held = browser.evaluate(f"""(data => data.rows.flatMap(row => [...row.shape.keys()]
-        .filter(i => data.shapes[row.shape[i]].activity.name.startsWith('MPI_') && data.shapes[row.shape[i]].activity.kind)
-        .map(i => [row.rank, row.thread, data.shapes[row.shape[i]].activity.name, row.from[i], row.to[i]].join())))({viewer.figure}.widget.data)""")
-    assert held == [",".join([call["rank"], call["thread"], call["name"], *(str(int(call[key].replace(".", ""))) for key in ("start_s", "end_s"))])
-                    for call in calls]
+    held = browser.evaluate(f"""(data => data.rows.flatMap(row => [...row.shape.keys()].flatMap(i => {{
+      const {{name, kind}} = data.shapes[row.shape[i]].activity;
+      return kind && name.startsWith('MPI_') ? [[row.rank, row.thread, name, row.from[i], row.to[i]]] : [];
+    }})))({viewer.figure}.widget.data)""")
+    assert held == [[int(call["rank"]), int(call["thread"]), call["name"], int(call["start_s"].replace(".", "")),
+                     int(call["end_s"].replace(".", ""))] for call in calls]

@@ -112,7 +112,8 @@ class Grid {
     pen.fillStyle = inkColour();
     const [axis, least, most] = this.paint(pen);
     pen.textAlign = "center";
-    this.forEachTic(this.gridWidth, 12 + 7 * `${this.ranks}`.length, (rank, x) => pen.fillText(rank, Math.max(this.left + x, 4), bottom + 10));
+    const room = 12 + 7 * `${this.ranks}`.length;
+    this.forEachTic(this.gridWidth, room, (rank, x) => pen.fillText(rank, Math.max(this.left + x, 4), bottom + 10));
     pen.fillText(axis, this.left + this.gridWidth / 2, bottom + 26);
     this.scale.replaceChildren(least);
     add(this.scale, "i").style.background = `linear-gradient(to right, ${[0, 1, 2, 3, 4].map(i => `rgb(${this.colourOf(i / 4).join()})`)})`;
@@ -180,8 +181,9 @@ class Matrix extends Grid {
     const cellOf = other => (sends ? row * this.columns + other : other * this.columns + column);
     const others = [...Array(this.columns).keys()].filter(other => this.messages[cellOf(other)])
       .sort((a, b) => this.bytes[cellOf(b)] - this.bytes[cellOf(a)]);
+    const factOf = other => [`${sends ? "To" : "From"} ${this.ranksText(other)}`, this.trafficText(cellOf(other))];
     return [`What ${this.ranksText(sends ? row : column)} ${sends ? "sent" : "received"}, with ${plural(others.length, "partner")}`,
-            others.slice(0, MOST_LISTED).map(other => [`${sends ? "To" : "From"} ${this.ranksText(other)}`, this.trafficText(cellOf(other))])];
+            others.slice(0, MOST_LISTED).map(factOf)];
   }
 }
 
@@ -209,8 +211,8 @@ class RankMap extends Grid {
 
   paint(pen) {
     this.names.forEach((name, row) => {
-      const range = `${durationText(Math.min(...this.times[row]))} to ${durationText(Math.max(...this.times[row]))}`, y = row * this.rowHeight;
-      const letters = Math.floor((this.gridWidth - pen.measureText(range).width - 8) / 6.2);
+      const range = `${durationText(Math.min(...this.times[row]))} to ${durationText(Math.max(...this.times[row]))}`;
+      const y = row * this.rowHeight, letters = Math.floor((this.gridWidth - pen.measureText(range).width - 8) / 6.2);
       this.paintCells(pen, row, 1, y + 17, 14);
       pen.textAlign = "left";
       pen.fillText(name.length > letters ? `${name.slice(0, letters - 1)}\u2026` : name, 0, y + 10, 6.2 * letters);

@@ -17,7 +17,8 @@ class Table {
     this.isUnfolded = false;
     // A phone shows only the start of a long name, until it is tapped.
     table.onclick = event => event.target.closest(".long") && event.target.closest(".long").classList.toggle("open");
-    if (table.classList.contains("sorts") && this.rows.length > 2) [...table.tHead.rows[0].cells].forEach(header => this.addSorting(header));
+    if (table.classList.contains("sorts") && this.rows.length > 2)
+      [...table.tHead.rows[0].cells].forEach(header => this.addSorting(header));
     if (this.folded === this.rows.length) return;
     const controls = Object.assign(document.createElement("div"), { className: "controls" });
     table.parentNode.after(controls);

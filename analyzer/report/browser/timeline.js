@@ -13,7 +13,7 @@ class Timeline {
     this.plot = add(body, "div", { className: "plot" });
     this.canvas = add(this.plot, "canvas", { tabIndex: 0 });
     this.canvas.setAttribute("role", "application");
-    this.canvas.setAttribute("aria-label", "Timeline. Plus and minus zoom, left and right pan, up and down choose a row, N and P an event.");
+    this.canvas.setAttribute("aria-label", "Timeline. Plus and minus zoom, left and right pan, up and down choose a row.");
     for (const name of ["dragged", "selected", "arrival"]) this[`${name}Box`] = add(this.plot, "div", { className: name, hidden: true });
     this.tip = add(body, "div", { className: "tip", hidden: true });
     this.legend = add(body, "div", { className: "legend" });
@@ -55,9 +55,9 @@ class Timeline {
   addHelp() {
     const help = add(this.body, "details", { className: "help" });
     add(help, "summary", { textContent: "Mouse and keys" });
-    add(help, "p", { textContent: "Point at anything to see what it is, click to keep that, and double-click to zoom to it. Drag to zoom, " +
-      "or over the rank numbers to choose ranks. Drag with Shift or on the time axis to pan. The wheel zooms with Ctrl, or once the " +
-      "picture has the focus." });
+    add(help, "p", { textContent: "Point at anything to see what it is, click to keep that, and double-click to zoom to it. " +
+      "Drag to zoom, or over the rank numbers to choose ranks. Drag with Shift or on the time axis to pan. " +
+      "The wheel zooms with Ctrl, or once the picture has the focus." });
     add(help, "p", { textContent: "Keys: + and - zoom, Left and Right pan, Up and Down choose a row, N and P go to the next and the " +
       "previous event, Enter zooms to it, Backspace goes back, Home shows all, and Escape drops the selection." });
   }

@@ -60,7 +60,8 @@ class TimelineInput {
   }
 
   rankList([first, last]) {
-    const { picture, data, view } = this.timeline, ranks = [...new Set(picture.rows.slice(first, last + 1).map(row => data.rows[row].rank))];
+    const { picture, data, view } = this.timeline;
+    const ranks = [...new Set(picture.rows.slice(first, last + 1).map(row => data.rows[row].rank))];
     return view.ranks.includes(",") || ranks.length === 1 ? ranks.join() : `${ranks[0]}-${ranks.pop()}`;
   }
 

@@ -75,9 +75,10 @@ class TimelinePicture {
   // The pieces of a burst are one box, unless their functions give them their colours.
   addBoxes(index, first, end, [from, to]) {
     const row = this.data.rows[index];
+    const joinsNext = i => this.colouring !== BY_FUNCTION && this.data.shapes[row.shape[i]].flags & PIECE_IS_CONTINUED;
     for (let i = first, last; i < end; i = last + 1) {
       const { activity, flags } = this.data.shapes[row.shape[i]];
-      for (last = i; this.colouring !== BY_FUNCTION && last + 1 < end && this.data.shapes[row.shape[last]].flags & PIECE_IS_CONTINUED; ) last++;
+      for (last = i; last + 1 < end && joinsNext(last); ) last++;
       const left = this.x(Math.max(row.from[i], from)), width = this.x(Math.min(row.to[last], to)) - left;
       if (width > 8) this.boxes.push({ index, left, width, activity, hasEdge: row.from[i] > from && !(flags & PIECE_CONTINUES) });
     }
@@ -172,9 +173,13 @@ class TimelinePicture {
     if (!this.data.hasMessages) return this.notes.push("The trace does not let messages be matched.");
     if (!messages) return this.data.messages.length && this.notes.push("Zoom in to see the messages.");
     pen.beginPath();
-    for (const message of messages)
-      this.lines.push({ message, ends: this.addLine(pen, message.from, message.to, this.middle(message.sender), this.middle(message.receiver)) });
-    Object.assign(pen, { strokeStyle: inkColour(), lineWidth: 0.7, globalAlpha: clamp(Math.sqrt(area / messages.length) / 70, 0.2, 0.8) }).stroke();
+    for (const message of messages) {
+      const { from, to, sender, receiver } = message;
+      this.lines.push({ message, ends: this.addLine(pen, from, to, this.middle(sender), this.middle(receiver)) });
+    }
+    // Many lines are fainter, so that the events under them stay visible.
+    const globalAlpha = clamp(Math.sqrt(area / messages.length) / 70, 0.2, 0.8);
+    Object.assign(pen, { strokeStyle: inkColour(), lineWidth: 0.7, globalAlpha }).stroke();
     pen.globalAlpha = 1;
   }
 
@@ -188,7 +193,8 @@ class TimelinePicture {
       const { from, to, row } = critical[i], before = critical[i - 1];
       if (!this.places.has(row) || from > this.to) continue;
       this.addLine(pen, from, to, this.middle(row), this.middle(row));
-      if (i > first && before.to === from && this.places.has(before.row)) this.addLine(pen, from, from, this.middle(before.row), this.middle(row));
+      if (i > first && before.to === from && this.places.has(before.row))
+        this.addLine(pen, from, from, this.middle(before.row), this.middle(row));
     }
     Object.assign(pen, { strokeStyle: "#fff", lineWidth: 4 }).stroke();
     Object.assign(pen, { strokeStyle: "#d7191c", lineWidth: 2.2 }).stroke();
@@ -219,20 +225,20 @@ class TimelinePicture {
 
   // Bars over the lanes show the analyzed window, and where the file has every event if that is not everywhere.
   paintSpans(pen) {
-    const isWindow = this.data.window[0] > this.from || this.data.window[1] < this.to;
-    const spans = [...(isWindow ? [[this.data.window, "analyzed window", inkColour(), 13]] : []),
-                   ...(this.summed.length ? this.held.map(span => [span, "every event", "#e07b00", 16]) : [])];
-    let taken = [0, 0];
-    for (const [span, name, colour, y] of spans.reverse()) {
+    const { window: analyzed } = this.data, labels = [];
+    const paintSpan = (span, name, colour, y) => {
       const [left, width] = this.extent(span) || [], half = pen.measureText(name).width / 2 + 4;
-      if (left === undefined) continue;
-      let x = clamp(left + width / 2, this.left + half, this.width - half);
-      if (x + half > taken[0] && x - half < taken[1]) x = name === "every event" ? NaN : taken[0] - half > left + half ? left + half : taken[1] + half;
+      if (left === undefined) return;
+      const isFree = x => labels.every(([from, to]) => x + half <= from || x - half >= to);
+      const x = [0.5, 0.25, 0.75].map(share => clamp(left + share * width, this.left + half, this.width - half)).find(isFree);
       pen.fillStyle = colour;
       pen.fillRect(left, y, Math.max(width, 3), 2.5);
+      if (x === undefined) return;
       pen.fillText(name, x, 6);
-      taken = x ? [x - half, x + half] : taken;
-    }
+      labels.push([x - half, x + half]);
+    };
+    if (this.summed.length) this.held.forEach(span => paintSpan(span, "every event", "#e07b00", 16));
+    if (analyzed[0] > this.from || analyzed[1] < this.to) paintSpan(analyzed, "analyzed window", inkColour(), 13);
   }
 
   paintFrame(pen, [from, to, row]) {

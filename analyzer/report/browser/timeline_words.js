@@ -50,7 +50,8 @@ function burstFacts(data, row, event) {
   const { activity, path, flags } = data.shapes[row.shape[event]], burst = wholeBurst(data, row, event), facts = [];
   if (burst) facts.push(["Time", spanText(row.from[burst[0]], row.to[burst[1]])]);
   facts.push(["Phase", activity.phase ? data.legends[BY_PHASE][activity.entries[BY_PHASE]][0].replace("phase ", "") : "none"]);
-  if (activity.name) facts.push(["Function", activity.isGuess ? `${activity.name} (guessed from its phase, as the burst has no sample)` : activity.name]);
+  const doubt = activity.isGuess ? " (guessed from its phase, as the burst has no sample)" : "";
+  if (activity.name) facts.push(["Function", activity.name + doubt]);
   if (flags) facts.push(["In it, by samples", spanText(row.from[event], row.to[event])]);
   const next = burst && row.from[burst[1] + 1] === row.to[burst[1]] && data.shapes[row.shape[burst[1] + 1]];
   if (next && next.activity.kind !== COMPUTE)
