@@ -71,6 +71,10 @@ static bool ask_for_parts(struct options *options, const struct output_format *f
                      "a heat map has one table, so --per needs .html; --phase picks one phase")) &&
                (!notes_path ||
                 FAIL(error, "a heat map has no text, so --notes needs .html or .md"));
+    if (notes_path && study_same_file(notes_path, options->output))
+        return FAIL(error,
+                    "%s has the notes, and the report would replace them; give -o another name",
+                    options->output);
     study->advises = study->maps_ranks = true;
     study->parts = PART_TIMELINES | PART_PROFILE | PART_WAITS_IF_POSSIBLE |
                    (options->no_findings ? 0 : PART_FINDINGS);

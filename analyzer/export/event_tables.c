@@ -16,8 +16,9 @@ struct exporting {
     struct interval window;
     char **site_cells; /* by site, once it has been used */
     struct names place_cells;
-    struct map cell_of_place; /* an id in that + 1 */
-    id_array regions;         /* that the thread at hand is in */
+    struct map cell_of_place;    /* an id in that + 1 */
+    id_array regions;            /* that the thread at hand is in */
+    ARRAY(int32_t) posted_peers; /* by its requests */
 };
 
 static void put_seconds(FILE *out, int64_t time_ns)
@@ -104,32 +105,49 @@ static void begin_row(const struct exporting *exporting, const struct thread *th
     put_seconds(exporting->out, to_ns - from_ns);
 }
 
+/* PEER_NONE unless all that the step starts or completes has one peer or root. Call it for every
+ * step. */
+static int32_t follow_peers(struct exporting *exporting, const struct step *step)
+{
+    int32_t peer = PEER_NONE;
+    bool is_unclear = false;
+    for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
+        int32_t own = op_has_comm(op) && !op_has_sources(op) ? op->peer : PEER_NONE;
+        if (op->mode & MODE_SHARED) {
+            is_unclear |= op->kind == OP_SEND_DONE;
+        } else if (op->kind == OP_SEND || op->kind == OP_SEND_DONE) {
+            ARRAY_EXTEND(&exporting->posted_peers, (size_t)op->request + 1);
+            int32_t *posted = &exporting->posted_peers.items[op->request];
+            own = *posted = op->kind == OP_SEND ? own : *posted;
+        }
+        is_unclear |= own >= 0 && peer >= 0 && own != peer;
+        peer = own >= 0 ? own : peer;
+    }
+    return is_unclear ? PEER_NONE : peer;
+}
+
 static void put_call(struct exporting *exporting, const struct cursor *cursor,
                      const struct burst *burst UNUSED)
 {
     const struct step *step = &cursor->step;
+    int32_t peer = follow_peers(exporting, step);
     if ((step->kind != STEP_CALL && step->kind != STEP_IO) ||
         !is_within(exporting, step->enter_ns, step->leave_ns))
         return;
     uint64_t count = 1, file_calls = 0, bytes = 0;
-    int32_t peer = PEER_NONE;
-    bool has_bytes = false, has_many_peers = false;
+    bool has_bytes = false;
     for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
         bool is_file = step->kind == STEP_IO && op->kind == OP_FILE;
         count = op->kind == OP_POLLS ? op->count : count;
         file_calls += is_file ? op->file_calls : 0;
         has_bytes |= is_file || op_has_size(op);
         bytes += is_file || op_has_size(op) ? op_payload(exporting->trace, op) : 0;
-        if (op_has_comm(op) && !op_has_sources(op) && op->peer >= 0) {
-            has_many_peers |= peer != PEER_NONE && peer != op->peer;
-            peer = op->peer;
-        }
     }
     begin_row(exporting, cursor->thread, step->enter_ns, step->leave_ns);
     fputs(step->kind == STEP_CALL ? ",mpi" : ",io", exporting->out);
     put_routine(exporting, step->routine);
     put_count(exporting->out, true, (int64_t)MAXIMUM(count, file_calls));
-    put_count(exporting->out, peer != PEER_NONE && !has_many_peers, peer);
+    put_count(exporting->out, peer != PEER_NONE, peer);
     put_count(exporting->out, has_bytes, (int64_t)bytes);
     put_region(exporting);
     put_site(exporting, step->site);
@@ -243,5 +261,6 @@ bool event_table_write(FILE *out, enum event_table table, const struct trace *tr
     names_free(&exporting.place_cells);
     map_free(&exporting.cell_of_place);
     ARRAY_FREE(&exporting.regions);
+    ARRAY_FREE(&exporting.posted_peers);
     return written;
 }

@@ -59,6 +59,9 @@ static const char *exhibit_cost(const struct diagnosis *diagnosis, struct findin
     double total_ns = evidence_total_ns(diagnosis->evidence, category), there_ns = 0;
     FOR_EACH (const struct keyed_time, cost, &diagnosis->evidence->costs[category])
         there_ns += cost->a == finding->exhibit.subject.place ? (double)cost->time_ns : 0;
+    /* All ranks have about the same share of the cost of collectives. */
+    finding->exhibit.subject.longest_ns =
+        (int64_t)(1.05 * there_ns / (category == COST_COLLECTIVES ? values[METRIC_RANKS] : 1));
     EXHIBIT_TIME(finding, total_ns, "%s, over all ranks", label);
     EXHIBIT_TIME(finding, there_ns, "Of that, at this call of %s", finding->subject);
     return EXHIBIT_SHARE(finding, total_ns / 1e9 / values[METRIC_RANKS] / values[METRIC_REPLAYED],

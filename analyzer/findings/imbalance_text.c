@@ -60,19 +60,35 @@ static uint32_t runner_up(const struct code_tree *tree, const struct node_excess
     return counts ? next.named : 0;
 }
 
+/* What the function has of the busiest rank's excess in the pools; NAN if that is not known. */
+static double measured_share(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
+                             uint32_t pools, uint32_t node)
+{
+    struct own_part part =
+        own_part_of(diagnosis, pools >> diagnosis->evidence->labels ? UINT32_MAX : pools, node);
+    double share = part.over_average_ns
+                       ? part.over_average_ns[imbalance->busiest] / imbalance->excess_ns
+                       : NAN;
+    free(part.over_average_ns);
+    return share;
+}
+
 static void say_share(const struct diagnosis *diagnosis, const struct node_excess *nodes,
-                      struct blame blame, struct finding *finding)
+                      struct blame blame, double measured, struct finding *finding)
 {
     const struct code_tree *tree = &diagnosis->run->findings->code.tree;
     const struct node_excess *named = &nodes[blame.named];
     bool has_earlier =
         share_explained(diagnosis, diagnosis->context->traits.pools[finding->label]) > 0;
     uint32_t other = blame.named && !has_earlier ? runner_up(tree, nodes, blame) : 0;
-    double share = named->excess_ns / nodes[0].excess_ns;
+    double share = measured >= 0.025 ? measured : named->excess_ns / nodes[0].excess_ns;
     if (!blame.named || share > 0.9 || (!other && !has_earlier && blame.covered == 0))
         return;
     finding_say(finding, " About %.0f%% of that difference lies in %s", 5 * round(20 * share),
                 finding->function);
+    if (share == measured)
+        EXHIBIT_SHARE(finding, round(20 * share) / 20, 0, "Share of that difference in %.120s",
+                      finding->function);
     if (other)
         finding_say(finding, ". %s is uneven as well, and the saving counts it too",
                     code_name(tree, other));
@@ -156,7 +172,8 @@ void describe_imbalance(const struct diagnosis *diagnosis, uint32_t pools, uint3
                     imbalance.busiest,
                     phases_share(phases, imbalance.busiest, finding->label)->bursts,
                     phases_share(phases, imbalance.idlest, finding->label)->bursts);
-    say_share(diagnosis, nodes, blame, finding);
+    say_share(diagnosis, nodes, blame, measured_share(diagnosis, &imbalance, pools, blame.named),
+              finding);
     if (say_counters(diagnosis, &imbalance, finding))
         advise(diagnosis, &imbalance, pools, finding);
     free(imbalance.work_ns);

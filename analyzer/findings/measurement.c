@@ -151,14 +151,15 @@ static bool describe_shared_cores(const struct disturbance *found, const struct 
                     plural(found->cores));
         return true;
     }
+    const char *whole = events_stop_early(run->values) ? "time that has events" : "run";
     const char *preempted = EXHIBIT_TIME(finding, found->preempted_ns,
                                          "Time off the core, on rank %zu", found->worst_rank);
     finding_say(finding,
-                IN_DOUBT ", as the machine was busy: rank %zu was kept off its core "
-                         "for %s%s, or %s of the run",
+                MACHINE_WAS_BUSY ": rank %zu was kept off its core for %s%s, or %s of the %s",
                 found->worst_rank, isnan(found->in_calls_ns) ? "at least " : "", preempted,
                 EXHIBIT_SHARE(finding, fmin(found->preempted_ns / window_ns, 1), 0,
-                              "As a share of the run"));
+                              "As a share of the %s", whole),
+                whole);
     if (found->in_calls_ns > found->preempted_ns / 10)
         finding_say(finding, ", %s of it within MPI calls",
                     EXHIBIT_TIME(finding, found->in_calls_ns, "Within MPI calls"));
@@ -185,6 +186,10 @@ static bool rank_shared_cores(const struct diagnosis *diagnosis, struct candidat
     struct finding *finding = &candidate->finding;
     finding->always_shown =
         diagnosis->disturbance.threads || 1e9 * finding->saving_s >= notable_ns(diagnosis);
+    if (1e9 * finding->saving_s > 1.05 * diagnosis->disturbance.preempted_ns)
+        finding->exhibit.note = "The saving exceeds the time off the core, because it also has the "
+                                "time in MPI calls that neither waiting nor their size explains. "
+                                "That is taken to come from the shared cores too.";
     finding->comes_first =
         fmax(finding->saving_s, diagnosis->disturbance.preempted_ns / 1e9) >= lost_s / 3;
     return true;

@@ -83,7 +83,7 @@ void propose_serial_section(struct diagnosis *diagnosis)
     const char *serial = EXHIBIT_TIME(finding, 1e9 * finding->exhibit.own_s,
                                       "Time outside parallel regions and MPI, per rank");
     EXHIBIT_TIME(finding, (double)worst.time_ns / values[METRIC_RANKS],
-                 "Of that, in the largest stretch");
+                 "Of that, in the largest stretch, on an average rank");
     finding_say(finding,
                 "One thread works outside parallel regions while the others idle, for %s per rank, "
                 "above all %s%s%s%s. Spread that work over the threads.",
@@ -149,11 +149,11 @@ static void check_overhead(struct diagnosis *diagnosis, const struct parallel_re
                   "Scheduling efficiency: work, over the time that imbalance leaves");
     finding_say(finding,
                 "In the region at %s even the busiest thread spends %s of the time in the runtime "
-                "or in waits, over %s visits. Use fewer locks and barriers, or larger regions.",
+                "or in waits, over %s visit%s. Use fewer locks and barriers, or larger regions.",
                 region->name,
                 EXHIBIT_SHARE(finding, overhead_ns / time->available_ns, 0,
                               "Share in which even the busiest thread does not work"),
-                visits);
+                visits, plural((size_t)region->visits));
 }
 
 void propose_thread_overhead(struct diagnosis *diagnosis)

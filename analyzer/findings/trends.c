@@ -55,8 +55,8 @@ static void exhibit_phase(const struct diagnosis *diagnosis, const struct phase 
                      phase->computation_scalability) < 1e-6)
         finding->exhibit.table = SHOWS_PHASE_BY_RUN;
     else
-        EXHIBIT_NUMBER(finding, phase->id, 0,
-                       "These are of all phases that split from or merge with phase");
+        finding->exhibit.note = "This phase splits from others or merges with them between the "
+                                "runs, so these figures are of all those together.";
 }
 
 static bool has_functions(const struct run *run)

@@ -39,7 +39,7 @@ static void warn_off_core(const struct trace *trace, const struct useful_time *t
                   "%zu rank%s spent notable time off the core, which counts as computation: rank "
                   "%zu for %s, %s",
                   affected, plural(affected), worst, quantity_time(worst_ns / 1e9).text,
-                  preempted ? "with preemptions (more busy processes than cores?)"
+                  preempted ? BY_PREEMPTIONS
                             : "asleep, or waiting for a device or for I/O that was not recorded");
 }
 

@@ -74,8 +74,8 @@ static void describe_coverage(const struct analysis *analysis)
                   from.text, to.text, percent);
     else if (window->avoids_gaps && !analysis->trace->ranks.items[0].facts[FACT_WHOLE_SPAN_NS])
         lines_add(&run->notes,
-                  "measurement was off at times; the window is the longest span that all ranks "
-                  "recorded, %s to %s",
+                  WAS_OFF "; the window is the longest span that all ranks "
+                          "recorded, %s to %s",
                   from.text, to.text);
     if (window->has_gaps)
         lines_add(&run->warnings,

@@ -133,7 +133,7 @@ void from_totals_take_times(const struct trace *trace, struct useful_time *times
         *run->teams = teams;
     }
     if (was_off)
-        lines_add(&run->notes, "measurement was off at times, and the metrics cover the rest");
+        lines_add(&run->notes, WAS_OFF ", and the metrics cover the rest");
     warn_of_unequal_spans(trace, totals->runtime_ns, was_off, run);
     note_extremes(trace, times, run);
 }

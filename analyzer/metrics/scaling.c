@@ -94,6 +94,17 @@ static void warn_of_doubt(const struct series *series, struct run *run)
               series->scaling == SCALING_WEAK ? "weak" : "strong", strong, strong * threads);
 }
 
+/* The speedup of weak scaling counts a growth of the problem, which the work should bear out. */
+static void warn_of_missing_growth(const struct series *series, struct run *run)
+{
+    double growth = work_growth(series_reference(series)->values, run->values);
+    if (run->workload > 1 && !run->partial && log(growth) < 0.25 * log(run->workload))
+        lines_add(&run->warnings,
+                  "its problem is taken to be %.3g times that of %s, but it has only %.2f times "
+                  "the work, so its speedup may be too high; check --scaling or --workload",
+                  run->workload, title_of(series, series->reference), growth);
+}
+
 static enum scaling guess(const struct series *series)
 {
     enum scaling scaling = SCALING_AUTO;
@@ -124,5 +135,7 @@ void scaling_analyze(struct series *series, enum scaling scaling)
                                  : run->workload * reference->trace_s / run->trace_s;
         if (series->scaling_was_guessed)
             warn_of_doubt(series, run);
+        else
+            warn_of_missing_growth(series, run);
     }
 }

@@ -227,7 +227,7 @@ static void put_commands(FILE *out, const struct chart *chart, struct picture *p
     picture->width_pt = chart->wide ? CHART_WIDE_PT : 340;
     fprintf(out,
             "ink = '#%06X'\nset termoption font 'Helvetica,%d'\nset border 3 linecolor rgb "
-            "ink\nset rmargin 3\nset pointsize point\n",
+            "ink\nset rmargin 4.5\nset pointsize point\n",
             CHART_INK, CHART_FONT_PT);
     if (chart->axes[1].scale != SCALE_ROWS)
         fputs("set grid ytics linetype 1 linewidth 0.4 linecolor rgb '#B0808080'\n", out);

@@ -102,8 +102,9 @@ unsigned amount_colour(double share)
 {
     /* Points of viridis, by van der Walt and Smith. */
     static const unsigned stops[] = {0xFDE725, 0x5EC962, 0x21918C, 0x3B528B, 0x440154};
-    double place = CLAMP(share, 0, 1) * (COUNT_OF(stops) - 1);
-    size_t lower = MINIMUM((size_t)place, COUNT_OF(stops) - 2);
+    size_t steps = COUNT_OF(stops) - 1;
+    double place = CLAMP(share, 0, 1) * (double)steps;
+    size_t lower = MINIMUM((size_t)place, steps - 1);
     return colour_between(stops[lower], stops[lower + 1], place - (double)lower);
 }
 

@@ -11,6 +11,7 @@
 
 /* How a finding or a note about the measurement begins. */
 #define IN_DOUBT "The metrics are in doubt"
+#define MACHINE_WAS_BUSY IN_DOUBT ", as the machine was busy"
 
 /* What a finding's evidence is, which decides whether a busy machine spoils it. */
 enum finding_ground {
@@ -38,7 +39,8 @@ struct finding_subject {
     } kind;
     uint32_t label;
     place_id place;
-    size_t repeats; /* if the fault shows only over several instances: how many */
+    int64_t longest_ns; /* a longer instance is not of this fault alone; 0 for no limit */
+    size_t repeats;     /* if the fault shows only over several instances: how many */
 };
 
 /* The table or plot of the run that bears a finding out. */
@@ -59,6 +61,7 @@ struct exhibit {
         char label[200], text[48]; /* the second is as the message has it */
     } values[8];
     size_t value_count;
+    const char *note;          /* under those; may be NULL */
     const char *by_rank_label; /* NULL if it has no value for each rank */
     enum unit by_rank_unit;
     size_t first_by_rank; /* in findings.by_rank */

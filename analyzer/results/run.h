@@ -160,6 +160,10 @@ double reported(const struct series *series, const struct run *run, enum metric 
 /* What users are shown as its name. */
 const char *label_of(const struct series *series, enum metric metric);
 
+/* Parts of warnings and notes by which the report knows them. */
+#define BY_PREEMPTIONS "with preemptions (more busy processes than cores?)"
+#define WAS_OFF "measurement was off at times"
+
 /* Adds a warning or a note, unless the same one is there already. */
 void lines_add(struct names *lines, const char *format, ...) PRINTF_LIKE(2, 3);
 

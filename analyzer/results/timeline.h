@@ -43,7 +43,8 @@ enum transfer_kind {
     TRANSFER_RECEIVE,
     TRANSFER_COLLECTIVE,
     TRANSFER_REMOTE,
-    TRANSFER_FILE
+    TRANSFER_FILE,
+    TRANSFER_PROBE
 };
 
 struct transfer {
@@ -101,10 +102,14 @@ struct timeline_collective {
     uint32_t members;
 };
 
+/* One whose sender has no row, or that a probe found, gets no line. It is kept only if it is the
+ * last that its call waits for. */
 struct timeline_message {
     struct interval time; /* from the entry into the send to the exit from the receive */
+    int64_t receiver_entry_ns;
     uint64_t bytes;
-    uint32_t sender, receiver; /* rows */
+    uint32_t sender, receiver; /* rows; the first is NO_ID if it gets no line */
+    int32_t sender_rank;
 };
 
 /* A path with no more is kept whole, and so can be drawn over sums too. */
@@ -149,6 +154,12 @@ static inline const struct event_shape *timeline_shape(const struct timeline *ti
 static inline bool intervals_meet(struct interval a, struct interval b)
 {
     return a.from_ns <= b.to_ns && b.from_ns <= a.to_ns;
+}
+
+static inline struct interval interval_within(struct interval time, struct interval bounds)
+{
+    return (struct interval){CLAMP(time.from_ns, bounds.from_ns, bounds.to_ns),
+                             CLAMP(time.to_ns, bounds.from_ns, bounds.to_ns)};
 }
 
 static inline int64_t interval_ns(struct interval time)

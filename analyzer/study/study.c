@@ -222,7 +222,7 @@ void study_describe(const struct study_request *request, char *text, size_t size
     text_print(text, size, "%s", words + (*words == ' '));
 }
 
-bool study_same_trace(const char *a, const char *b)
+bool study_same_file(const char *a, const char *b)
 {
     struct stat of_a, of_b;
     return stat(a, &of_a) == 0 && stat(b, &of_b) == 0 && of_a.st_dev == of_b.st_dev &&
@@ -233,8 +233,7 @@ static bool find_reference(struct series *series, const char *name, struct error
 {
     for (size_t i = 0; name && i < series->count; i++) {
         series->reference = i;
-        if (study_same_trace(name, series->items[i].trace) ||
-            strcmp(name, title_of(series, i)) == 0)
+        if (study_same_file(name, series->items[i].trace) || strcmp(name, title_of(series, i)) == 0)
             return true;
     }
     return !name ||

@@ -69,7 +69,7 @@ void study_describe(const struct study_request *request, char *text, size_t size
 struct trace *study_trace(struct study *study, const char *path, struct error *error);
 
 /* Whether both paths name the same trace. */
-bool study_same_trace(const char *a, const char *b);
+bool study_same_file(const char *a, const char *b);
 
 /* scopes.c. Fills series->scopes, once the series is complete. */
 bool scopes_add(struct study *study, struct error *error);

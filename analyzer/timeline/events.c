@@ -80,6 +80,10 @@ static bool transfer_of(const struct collecting *collecting, const struct trace 
         *transfer = collecting->posted.items[op->request];
         return true;
     }
+    if (op->kind == OP_PROBE) {
+        *transfer = (struct transfer){0, op->peer - collecting->thread->rank, TRANSFER_PROBE};
+        return true;
+    }
     if (!op_has_size(op))
         return false;
     *transfer = (struct transfer){op_payload(trace, op), PEER_NONE, TRANSFER_REMOTE};
@@ -209,7 +213,7 @@ static uint32_t path_of_site(struct merging *merging, uint32_t site)
     return paths[site];
 }
 
-static uint32_t adopt_shape(struct merging *merging, const void **at, const id_array *region_paths)
+static uint32_t adopt_shape(struct merging *merging, const void **at, const uint32_t *region_paths)
 {
     struct making *making = merging->making;
     struct event_shape shape = {0};
@@ -217,7 +221,7 @@ static uint32_t adopt_shape(struct merging *merging, const void **at, const id_a
     memcpy(&shape, buffer_take(at, size), size);
     shape.activity_id = activity_adopt(making, shape.activity);
     shape.activity = making->timeline->activities.items[shape.activity_id];
-    shape.path = shape.path & PATH_OF_REGIONS ? region_paths->items[shape.path - PATH_OF_REGIONS]
+    shape.path = shape.path & PATH_OF_REGIONS ? region_paths[shape.path - PATH_OF_REGIONS]
                                               : path_of_site(merging, shape.path);
     for (struct transfer *transfer = shape.transfers; transfer < shape.transfers + LISTED_TRANSFERS;
          transfer++)
@@ -234,22 +238,20 @@ static void merge(void *result, const struct thread *thread, const void *at)
     const struct making *making = merging->making;
     struct timeline_row *row =
         &making->timeline->rows.items[making->row_of_thread[thread - making->trace->threads.items]];
-    id_array paths = {0}, shapes = {0};
-    FOR_EACH_TAKEN (struct path_node, node, &at) {
-        uint32_t path = paths.count
-                            ? add_path(merging, paths.items[node->parent],
-                                       names_text(&making->trace->routine_names, node->text))
-                            : 0;
-        ARRAY_PUSH(&paths, path);
-    }
-    ARRAY_EXTEND(&shapes, *(const size_t *)at);
-    buffer_take(&at, sizeof(size_t));
-    FOR_EACH (uint32_t, shape, &shapes)
-        *shape = adopt_shape(merging, &at, &paths);
+    size_t node_count;
+    const struct path_node *nodes = buffer_take_items(&at, &node_count, sizeof *nodes);
+    uint32_t *paths = allocate(node_count, sizeof *paths); /* the first is the root */
+    for (size_t i = 1; i < node_count; i++)
+        paths[i] = add_path(merging, paths[nodes[i].parent],
+                            names_text(&making->trace->routine_names, nodes[i].text));
+    size_t shape_count = *(const size_t *)buffer_take(&at, sizeof shape_count);
+    uint32_t *shapes = allocate(shape_count, sizeof *shapes);
+    for (size_t i = 0; i < shape_count; i++)
+        shapes[i] = adopt_shape(merging, &at, paths);
     FOR_EACH_TAKEN (struct timeline_event, event, &at)
-        ARRAY_PUSH(&row->events, (struct timeline_event){event->time, shapes.items[event->shape]});
-    ARRAY_FREE(&paths);
-    ARRAY_FREE(&shapes);
+        ARRAY_PUSH(&row->events, (struct timeline_event){event->time, shapes[event->shape]});
+    free(paths);
+    free(shapes);
 }
 
 bool events_collect(struct making *making, struct error *error)

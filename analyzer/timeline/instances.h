@@ -56,7 +56,8 @@ static inline void instances_look(const struct subjects *subjects, struct instan
                        time.from_ns != NO_TIME;
             searches[i].entered_ns = is_there ? NO_TIME : time.from_ns;
         }
-        if (is_there && subject->kind != SUBJECT_NONE)
+        if (is_there && subject->kind != SUBJECT_NONE &&
+            (!subject->longest_ns || interval_ns(time) <= subject->longest_ns))
             instance_search_add(&searches[i], subjects->window, time);
     }
 }

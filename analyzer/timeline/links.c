@@ -33,17 +33,21 @@ static void on_dependency(void *context, uint32_t thread UNUSED, const struct cu
 {
     struct links *links = context;
     struct interval time = {dependency->entry->real_ns, cursor->step.leave_ns};
-    /* Asking for one of its ends to be held bounds the number of messages by that of the events. */
-    if (dependency->kind != OP_RECV || dependency->mode & MODE_SIGNAL ||
-        !(is_held(links, (struct interval){time.from_ns, time.from_ns}) ||
-          is_held(links, (struct interval){cursor->step.enter_ns, time.to_ns})))
+    uint32_t sender = dependency->entry->thread,
+             receiver = links->rows.row_of_thread[cursor->thread - cursor->trace->threads.items];
+    bool has_line = dependency->kind == OP_RECV && links->rows.row_of_thread[sender] != NO_ID;
+    if ((dependency->kind != OP_RECV && dependency->kind != OP_PROBE) ||
+        dependency->mode & MODE_SIGNAL || receiver == NO_ID)
         return;
-    struct timeline_message message = {
-        interval_shifted(time, -links->rows.origin_ns), dependency->bytes,
-        links->rows.row_of_thread[dependency->entry->thread],
-        links->rows.row_of_thread[cursor->thread - cursor->trace->threads.items]};
-    if (message.sender != NO_ID && message.receiver != NO_ID)
-        ARRAY_PUSH(&links->messages, message);
+    /* Asking for one of its ends to be held bounds the number of messages by that of the events. */
+    if (is_held(links, (struct interval){cursor->step.enter_ns, time.to_ns}) ||
+        (has_line && is_held(links, (struct interval){time.from_ns, time.from_ns})))
+        ARRAY_PUSH(&links->messages,
+                   (struct timeline_message){interval_shifted(time, -links->rows.origin_ns),
+                                             cursor->step.enter_ns - links->rows.origin_ns,
+                                             dependency->bytes,
+                                             has_line ? links->rows.row_of_thread[sender] : NO_ID,
+                                             receiver, cursor->trace->threads.items[sender].rank});
 }
 
 /* Every part sees the last member's call, so all or none add to the instance's extent. */
@@ -60,19 +64,22 @@ static void on_member(void *context, const struct completed_collective *complete
     if (has_event)
         ARRAY_PUSH(&links->members,
                    (struct member_call){completed->sequence, completed->comm, row, call});
-    struct part_collective *own = links->collectives.count ? ARRAY_LAST(&links->collectives) : NULL;
-    if (!own || own->comm != completed->comm || own->sequence != completed->sequence)
-        ARRAY_PUSH(
-            &links->collectives,
-            (struct part_collective){completed->sequence,
-                                     completed->comm,
-                                     {has_extent ? call : (struct interval){NO_TIME, NO_TIME},
-                                      completed->last.from_ns - links->rows.origin_ns,
-                                      completed->last_rank, completed->members}});
-    else if (has_extent)
-        own->collective.time =
-            (struct interval){MINIMUM(own->collective.time.from_ns, call.from_ns),
-                              MAXIMUM(own->collective.time.to_ns, call.to_ns)};
+    if (links->collectives.count) {
+        struct part_collective *own = ARRAY_LAST(&links->collectives);
+        if (own->comm == completed->comm && own->sequence == completed->sequence) {
+            if (has_extent)
+                own->collective.time =
+                    (struct interval){MINIMUM(own->collective.time.from_ns, call.from_ns),
+                                      MAXIMUM(own->collective.time.to_ns, call.to_ns)};
+            return;
+        }
+    }
+    ARRAY_PUSH(&links->collectives,
+               (struct part_collective){completed->sequence,
+                                        completed->comm,
+                                        {has_extent ? call : (struct interval){NO_TIME, NO_TIME},
+                                         completed->last.from_ns - links->rows.origin_ns,
+                                         completed->last_rank, completed->members}});
 }
 
 static struct replay_model start(const struct part *part, const id_array *threads UNUSED,
@@ -116,11 +123,33 @@ static int by_sending(const void *left, const void *right)
     const struct timeline_message *a = left, *b = right;
     if (a->time.from_ns != b->time.from_ns)
         return COMPARE(a->time.from_ns, b->time.from_ns);
+    if (a->sender_rank != b->sender_rank)
+        return COMPARE(a->sender_rank, b->sender_rank);
     if (a->sender != b->sender || a->receiver != b->receiver)
         return a->sender != b->sender ? COMPARE(a->sender, b->sender)
                                       : COMPARE(a->receiver, b->receiver);
     return a->time.to_ns != b->time.to_ns ? COMPARE(a->time.to_ns, b->time.to_ns)
                                           : COMPARE(a->bytes, b->bytes);
+}
+
+static void keep_messages(struct timeline *timeline, struct links *links)
+{
+    struct map last_of_call = {0};
+    ARRAY_SORT(&links->messages, by_sending);
+    for (size_t i = links->messages.count; i-- > 0;) {
+        const struct timeline_message *message = &links->messages.items[i];
+        struct map_entry *last =
+            map_place(&last_of_call, message->receiver, (uint64_t)message->time.to_ns);
+        if (!last->value)
+            map_fill(&last_of_call, last, i + 1);
+    }
+    for (size_t i = 0; i < links->messages.count; i++) {
+        const struct timeline_message *message = &links->messages.items[i];
+        if (message->sender != NO_ID ||
+            map_get(&last_of_call, message->receiver, (uint64_t)message->time.to_ns) == i + 1)
+            ARRAY_PUSH(&timeline->messages, *message);
+    }
+    map_free(&last_of_call);
 }
 
 static int by_row_and_time(const void *left, const void *right)
@@ -185,9 +214,7 @@ bool links_match(struct making *making, struct error *error)
         replay_in_parts(making->trace, &(struct rules){RULES_CAUSAL, DEFAULT_EAGER_LIMIT_BYTES},
                         &pass, &report, error);
     timeline->has_messages = replayed && !report.overflowed;
-    ARRAY_SORT(&links.messages, by_sending);
-    FOR_EACH (const struct timeline_message, message, &links.messages)
-        ARRAY_PUSH(&timeline->messages, *message);
+    keep_messages(timeline, &links);
     join_collectives(timeline, &links);
     links_free(&links);
     ARRAY_FREE(&input);

@@ -45,12 +45,6 @@ static inline struct interval interval_shifted(struct interval time, int64_t by_
     return (struct interval){time.from_ns + by_ns, time.to_ns + by_ns};
 }
 
-static inline struct interval interval_within(struct interval time, struct interval bounds)
-{
-    return (struct interval){CLAMP(time.from_ns, bounds.from_ns, bounds.to_ns),
-                             CLAMP(time.to_ns, bounds.from_ns, bounds.to_ns)};
-}
-
 /* The id of the activity, which is added if it is new. Its name must be in timeline.texts. */
 uint32_t activity_add(struct making *making, struct activity activity);
 

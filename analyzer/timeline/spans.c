@@ -10,8 +10,8 @@ enum { FINE_BINS = 256, MOST_ROUNDS = 5, SHOWN_ITERATIONS = 4, HELD_ITERATIONS =
 struct wanted {
     struct interval time;
     uint64_t most_events;
-    bool fits;
-    uint64_t events[FINE_BINS];
+    bool fits;                  /* it is known to have no more than those */
+    uint64_t events[FINE_BINS]; /* in equal parts of its time, while they are counted */
 };
 
 struct wanted_list {
@@ -40,10 +40,12 @@ static void narrow(struct wanted *wanted, const int64_t *bounds_ns, const uint64
              lacks_end = end < bins && bounds_ns[end] < wanted->time.to_ns,
              goes_back = lacks_start &&
                          (!lacks_end || middle_ns - bounds_ns[first] < bounds_ns[end] - middle_ns);
-        if ((wanted->fits = !lacks_start && !lacks_end))
+        wanted->fits = !lacks_start && !lacks_end;
+        if (wanted->fits)
             return;
         sum += events[goes_back ? first - 1 : end];
-        if ((wanted->fits = sum > wanted->most_events && end - first >= ENOUGH_BINS))
+        wanted->fits = sum > wanted->most_events && end - first >= ENOUGH_BINS;
+        if (wanted->fits)
             break;
         first -= goes_back;
         end += !goes_back;

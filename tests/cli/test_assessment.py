@@ -139,3 +139,43 @@ def test_the_background_of_a_stored_trace_has_its_date():
     facts = dict(table_in(section_of(markup_of(tools.STORED / "journal-1"), "background")))
     assert re.fullmatch(r"20\d\d-\d\d-\d\d \d\d:\d\d UTC", facts["Date"])
     assert facts["Not in the trace"] == "Processor, MPI library"
+
+
+def test_the_conclusions_name_the_lowest_factor_first():
+    def step(run):
+        run.run("main^solve", lambda rank: 400 if rank == 2 else 200)
+        run.collective(cost=1600)
+
+    assert "through transfer efficiency (20%), load balance (62%)." in text_of(section_of(markup_of(trace_of(step)), "findings"))
+
+
+def test_a_problem_that_is_said_to_grow_but_does_not_is_a_warning():
+    traces = [trace_of(even, ranks) for ranks in (1, 4)]
+    assert re.match(r"Read these figures with care run4: its problem is taken to be 4 times that of run1, but it has only 1.00 times",
+                    opening_of(markup_of(*traces, "--scaling", "weak")))
+    assert poptrace("analyze", *traces, "--scaling", "strong").stderr == ""
+
+
+def test_time_that_was_not_measured_is_not_called_start_up_alone():
+    script = "ranks 2" + "".join(f"; {rank} 10 900 off; {rank} 1900 2000 MPI_Barrier coll" for rank in range(2))
+    opening = opening_of(markup_of(scripted_trace("run", script)))
+    assert "900 us before the window, with start-up, as measurement was off at times" in opening
+
+
+def test_an_instance_is_no_longer_than_all_that_its_finding_counts_there():
+    """The first Allreduce ends late, which is a finding of its own."""
+    run = model.Run(4)
+    for step in range(100):
+        run.compute(100)
+        run.collective(site="main@a.c:1", cost=40 if step else 5000)
+    markup = markup_of(scripted_trace("run", run))
+    assert "2. Collective cost" in evidence_of(markup, 2) and "takes 40.0 us" in evidence_of(markup, 2)
+    assert "takes 5.00 ms" in evidence_of(markup, 1)
+
+
+def test_a_busy_machine_is_one_warning_and_its_saving_is_explained():
+    trace = tools.CORPUS / "poptrace/openfoam-2-busy.poppack"
+    require.path(trace)
+    markup = markup_of(trace)
+    assert opening_of(markup).count("rank 0") == 1
+    assert "The saving exceeds the time off the core" in text_of(evidence_of(markup, 1))

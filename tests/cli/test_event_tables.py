@@ -47,6 +47,14 @@ def test_calls(trace):
         ("1", "mpi", "MPI_Wait", "1", "0", ""), ("1", "mpi", "MPI_Allreduce", "1", "", "8")]
 
 
+def test_a_completion_has_the_peer_of_what_it_completes():
+    trace = scripted_trace("run", """ranks 3; 0 1 2 MPI_Isend send:1 req=1; 0 3 4 MPI_Wait sent req=1; 0 5 6 MPI_Isend send:1 req=1
+        0 7 8 MPI_Irecv irecv req=2; 0 9 10 MPI_Waitall sent req=1 recvd:2 req=2
+        1 1 4 MPI_Recv recv:0; 1 5 7 MPI_Recv recv:0; 2 1 2 MPI_Send send:0""")
+    assert cells(rows_of(trace, "calls", "--window", "2.5us:")[:4], "name", "peer") == [
+        ("MPI_Wait", "1"), ("MPI_Isend", "1"), ("MPI_Irecv", "2"), ("MPI_Waitall", "")]
+
+
 def test_bursts_have_their_counters(trace):
     assert cells(rows_of(trace, "bursts")[:2], "start_s", "end_s", "region", "precedes", "PAPI_TOT_INS") == [
         ("0.000000000", "0.000020000", "step", "MPI_Send in halo (a.c:9)", "40"), ("0.000022000", "0.000030000", "", "I/O write", "")]

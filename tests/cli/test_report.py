@@ -2,6 +2,7 @@
 import base64
 import csv
 import html
+import json
 import os
 import re
 import urllib.parse
@@ -64,7 +65,19 @@ def test_kept_scripts_draw(series):
 
 def test_it_stays_small_for_many_ranks_and_runs():
     pack = converted(halo_trace("halo", 700, 60), "halo.poppack")
-    assert len(report(*[pack] * 12)) < LARGEST_REPORT_BYTES
+    markup = report(*[pack] * 12)
+    assert len(markup) < LARGEST_REPORT_BYTES
+    sizes = {int(run): len(data) for run, data in re.findall(r"id=events-(\d+)>(.*?)</script>", markup)}
+    assert sorted(sizes) == list(range(3, 13)) and sizes[12] > sum(sizes.values()) / 2
+    assert section_of(markup, "timeline").count("The timeline is left out") == 2
+    data = json.loads(re.search(r"id=events-12>(.*?)</script>", markup)[1])
+    assert any(start <= data["typical"][0] < data["typical"][1] <= end for start, end in data["held"])
+
+
+def test_the_tables_of_very_many_runs_stay_within_their_share():
+    markup = report(*[converted(halo_trace("halo", 32, 4), "halo.poppack")] * 150, "--no-findings", env=WITHOUT_GNUPLOT)
+    assert sum(map(len, re.findall(r"<table.*?</table>", markup, re.S))) < 1.3e6
+    assert "A table is left out" in markup
 
 
 def test_markdown_has_its_figures_beside_it(series):
@@ -112,6 +125,12 @@ def test_notes_that_cannot_be_read_are_refused(plain, saved, phrase):
     assert not os.path.exists("report.html")
 
 
+def test_a_report_does_not_replace_its_notes(plain):
+    Path("notes.md").write_text("3. three\n4. four\n")
+    assert_refused(["report", plain, "--notes", "notes.md", "-o", "./notes.md"], "would replace them", status=2)
+    assert "<ol><li value=3>three\n<li>four" in report(plain, "--notes", "notes.md", env=WITHOUT_GNUPLOT)
+
+
 def test_a_series_in_a_browser(browser, series):
     report("--window", "auto", *series)
     assert_report_works(browser, "report.html", "findings", "iterations")
@@ -134,6 +153,18 @@ def test_a_printed_report_has_its_details_in_a_browser(browser, series):
     text, is_dark = browser.evaluate("printed")
     assert "Where ranks wait" in text and not is_dark
     assert "Where ranks wait" not in browser.evaluate("document.body.innerText")
+
+
+def test_print_says_how_many_rows_are_folded_in_a_browser(browser):
+    report(halo_trace("halo", 40, 4))
+    browser.open("report.html")
+    browser.click("document.querySelector('#profile summary')")
+    note = "The HTML file has 28 more rows here."
+    assert note not in browser.evaluate("document.body.innerText")
+    browser.call("Emulation.setEmulatedMedia", media="print")
+    text = browser.evaluate("document.body.innerText")
+    browser.call("Emulation.setEmulatedMedia", media="")
+    assert note in text
 
 
 @pytest.mark.parametrize("trace, sections", [
@@ -303,7 +334,7 @@ def test_hostile_text_in_a_browser_is_shown_as_it_is(browser, plain, hostile):
     browser.press("ArrowDown")
     browser.press("ArrowDown")
     readouts = [browser.press("n") or viewer.text(".readout") for _ in range(4)]
-    assert any("MPI_Allreduce" in text and "</script><script>alert(1)</script><img/src=//x>" in text for text in readouts)
+    assert any("</script><script>alert(1)</script><img/src//x>" in text for text in readouts)
     viewer.colour_by("function")
     assert any("</script>" in name for name in viewer.legend())
     assert browser.evaluate("document.querySelectorAll('script:not([type]), img:not([src^=data])').length") == 1

@@ -41,6 +41,10 @@ def boxes_of(trace, *options):
     return {name: [tuple(map(float, line.split())) for line in lines.splitlines()] for name, lines in parts}
 
 
+def areas_of(boxes):
+    return {name: sum((end - start) * (bottom - top) for start, top, end, bottom in rows) for name, rows in boxes.items()}
+
+
 def spans_in(boxes, row):
     return [(round(1e6 * start, 3), round(1e6 * end, 3)) for start, top, end, bottom in boxes if top < row < bottom]
 
@@ -75,8 +79,18 @@ def test_a_figure_of_too_many_events_sums_them_and_says_so():
     trace = halo_trace("halo", 4, 8000)
     boxes = boxes_of(trace)
     assert "summed over each" in Path("timeline.svg").read_text()
-    area = {name: sum((end - start) * (bottom - top) for start, top, end, bottom in rows) for name, rows in boxes.items()}
+    area = areas_of(boxes)
     assert area["computation"] / sum(area.values()) == pytest.approx(tools.analyze(trace)["parallel_efficiency"], abs=0.02)
+
+
+@pytest.mark.parametrize("ranks, steps, cost", [(256, 100, 100), (16, 1500, 18)])
+def test_a_slight_but_steady_share_keeps_its_area_in_a_summed_figure(ranks, steps, cost):
+    run = model.Run(ranks)
+    for _ in range(steps):
+        run.compute(1000 - cost)
+        run.collective(cost=cost)
+    area = areas_of(boxes_of(scripted_trace("run", run)))
+    assert area["MPI_Allreduce"] / sum(area.values()) == pytest.approx(cost / 1000, rel=0.05)
 
 
 @pytest.mark.parametrize("options, status, phrase", [
@@ -112,6 +126,33 @@ def test_pointing_tells_all_of_a_call_in_a_browser(browser, steps):
 def test_the_last_to_arrive_need_not_be_shown_in_a_browser(browser, steps):
     viewer = viewer_of(browser, steps, "--ranks", "1-2")
     assert re.search(r"On all 4 ranks.*Arrived last\s+rank 0,", viewer.point(0.0018, 0), re.S)
+
+
+@pytest.mark.parametrize("options", [[], ["--ranks", "0-1"], ["--window", "0:100us"]])
+def test_the_last_sender_need_not_be_shown_in_a_browser(browser, options):
+    trace = scripted_trace("run", """ranks 3; 0 11 12 MPI_Irecv irecv req=1; 0 13 14 MPI_Irecv irecv req=2
+        0 20 1000 MPI_Waitall recvd:1 req=1 recvd:2 req=2; 1 30 35 MPI_Send send:0; 2 990 995 MPI_Send send:0""")
+    assert re.search(r"Last sender\s+rank 2, .* 970 us after this rank", viewer_of(browser, trace, *options).point(80e-6, 0))
+
+
+def test_a_probe_tells_what_it_waited_for_in_a_browser(browser):
+    trace = scripted_trace("run", "ranks 2; 0 10 100 MPI_Probe probe:1 probed; 0 110 120 MPI_Recv recv:1; 1 90 95 MPI_Send send:0")
+    assert re.search(r"Finds\s+a message from rank 1\s+Last sender\s+rank 1, .* 80.0 us after", viewer_of(browser, trace).point(50e-6, 0))
+
+
+def test_dragging_over_ranks_adds_none_in_a_browser(browser, steps):
+    viewer = viewer_of(browser, steps)
+    viewer.type("ranks", "0 1 3")
+    (x, top), (_, bottom) = (viewer.on_screen(0, row) for row in (1, 3))
+    browser.drag((x - 10, top), (x - 10, bottom))
+    assert browser.evaluate(f"{viewer.part('[name=ranks]')}.value") == "1,3"
+
+
+def test_a_typed_time_may_be_open_in_a_browser(browser, steps):
+    viewer = viewer_of(browser, steps)
+    for text, shown in ("4ms:", (0.004, 0.01)), (":2ms", (0, 0.002)):
+        viewer.type("time", text)
+        assert viewer.shown == shown
 
 
 def test_zooming_panning_and_choosing_ranks_by_mouse_in_a_browser(browser, steps):
@@ -217,6 +258,14 @@ def test_sums_have_work_only_when_it_ran_in_a_browser(browser):
     assert "MPI_Barrier" not in viewer.legend()
     viewer.click("typical")
     assert "each at its own time" in viewer.text(".status")
+    start, end = (time / 1e9 for time in browser.evaluate(f"{viewer.figure}.widget.data.held[0]"))
+    for edge, step, outward, inward in (start, 1e-6, "p", "n"), (end, -1e-6, "n", "p"):
+        viewer.show(edge - 1e-4, edge + 1e-4)
+        browser.click_at(*viewer.on_screen(edge + step, 0))
+        browser.press(*outward * 3)
+        assert viewer.text(".readout").startswith("Sums")
+        browser.press(*inward * 4)
+        assert not viewer.text(".readout").startswith("Sums")
 
 
 def test_epochs_allreduce_in_a_browser(browser):

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from support.checks import assert_complete_recording, assert_one_warning, assert_refused, assert_valid_archive, assert_warns
+from support.reports import WITHOUT_GNUPLOT, opening_of, report
 from support.tools import POPTRACE, TIMEOUT_S, analyze, info, poptrace, succeed, wait_until
 
 # In struct journal_header. A live rank counts a heartbeat every quarter of a second.
@@ -66,6 +67,8 @@ def assert_recovered(last_call_of_rank_1):
     assert metrics["messages"] == MESSAGES
     assert_warns(metrics, "did not finish")
     assert_last_calls(last_call_of_rank_1)
+    opening = opening_of(report("trace", env=WITHOUT_GNUPLOT))
+    assert "did not finish" in opening and "The whole run" not in opening and "poptrace info" not in opening
     return metrics
 
 

@@ -9,6 +9,7 @@ import pytest
 from support import require
 from support.checks import assert_complete_recording, assert_one_warning, assert_warns, pick
 from support.mpi import EXAMPLES, PROGRAMS, compile_once
+from support.reports import WITHOUT_GNUPLOT, opening_of, report, text_of
 from support.tools import POPTRACE, analyze, converted, document, events, info, poptrace, run, succeed
 
 HARDWARE_EVENTS = ("PAPI_TOT_INS", "PAPI_TOT_CYC")
@@ -31,6 +32,9 @@ def test_max_size_keeps_totals_of_the_whole_run(mpi, volume):
     before_the_sleep_s = metrics["runtime_s"] - slept_s
     assert metrics["useful_total_s"] - metrics["useful_max_s"] < before_the_sleep_s
     assert metrics["replayed_s"] < before_the_sleep_s
+    markup = report("trace", env=WITHOUT_GNUPLOT)
+    assert "The events stop there. So do the findings" in text_of(markup)
+    assert [saving for saving in re.findall(r"would save about .*", opening_of(markup)) if "that have events" not in saving] == []
 
     # Its phases cover only a part of the run, so they are not compared with those of a whole one.
     mpi.record(2, volume, "late_imbalance", 50000, folder="whole")

@@ -29,6 +29,7 @@ class Table {
       this.show();
       if (!this.isUnfolded) controls.scrollIntoView({ block: "nearest" });
     };
+    this.printNote = add(table.parentNode, "p", { className: "note in-print" });
     this.search = addField(controls, "Find", "input", { type: "search", name: "find", size: 12, oninput: () => this.show() });
     this.show();
   }
@@ -58,7 +59,10 @@ class Table {
       if (wanted) row.hidden = isName ? row.cells[0].textContent !== wanted : !row.textContent.toLowerCase().includes(wanted);
       else row.hidden = !this.isUnfolded && index >= this.folded;
     });
-    if (this.button) this.button.textContent = this.isUnfolded ? `Show the first ${this.folded}` : `Show all ${this.rows.length}`;
+    if (!this.button) return;
+    const hidden = this.rows.filter(row => row.hidden).length;
+    this.printNote.textContent = hidden ? `The HTML file has ${plural(hidden, "more row")} here.` : "";
+    this.button.textContent = this.isUnfolded ? `Show the first ${this.folded}` : `Show all ${this.rows.length}`;
   }
 }
 

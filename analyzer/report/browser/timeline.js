@@ -81,9 +81,9 @@ class Timeline {
   }
 
   showTyped() {
-    const ends = /^\s*([\d.]+)\s*([mun\u00b5]?s)?\s*(?::|-|to)\s*([\d.]+)\s*([mun\u00b5]?s)?\s*$/.exec(this.time.value) || [];
+    const ends = /^\s*([\d.]*)\s*([mun\u00b5]?s)?\s*(?::|-|to)\s*([\d.]*)\s*([mun\u00b5]?s)?\s*$/.exec(this.time.value) || [];
     const scaleOf = (unit = "s") => TIME_UNITS.find(([, name]) => name === unit.replace("\u00b5", "u"))[0];
-    const from = ends[1] * scaleOf(ends[2] || ends[4]), to = ends[3] * scaleOf(ends[4] || ends[2]);
+    const from = ends[1] * scaleOf(ends[2] || ends[4]), to = ends[3] === "" ? Infinity : ends[3] * scaleOf(ends[4] || ends[2]);
     if (!(from < to)) return this.complain("Give the time as FROM:TO, as in 1.1s:1.25s.");
     if (from >= this.data.span[1] || to <= this.data.span[0]) return this.complain(`This timeline is of ${spanText(...this.data.span)}.`);
     this.show(Math.max(from, this.data.span[0]), Math.min(to, this.data.span[1]));

@@ -2,7 +2,7 @@
 // Unpacks a run's timeline, which sections/timeline_data.c has packed. Times are nanoseconds from the start of the trace.
 // The numbers of kinds and flags are those of results/timeline.h.
 const COMPUTE = 0, KIND_NAMES = ["Computation", "MPI", "File I/O", "Idle", "Recorder", "Kernel", "Copy"];
-const SEND = 0, RECEIVE = 1, COLLECTIVE = 2, FILE = 4, LISTED_TRANSFERS = 6;
+const SEND = 0, RECEIVE = 1, COLLECTIVE = 2, FILE = 4, PROBE = 5, LISTED_TRANSFERS = 6;
 const PIECE_CONTINUES = 1, PIECE_IS_CONTINUED = 2, BY_PHASE = 1, BY_FUNCTION = 2;
 
 class TimelineData {
@@ -77,8 +77,9 @@ class TimelineData {
   readLinks(messages, critical) {
     let time = 0;
     this.messages = messages.list(() => {
-      const from = (time += messages.signed()), to = from + messages.signed(), sender = messages.next();
-      return { from, to, sender, receiver: sender + messages.signed(), bytes: messages.next() };
+      const from = (time += messages.signed()), to = from + messages.signed(), code = messages.next(), other = messages.signed();
+      const receiver = code >>> 1, sender = code & 1 ? receiver + other : null; // null if it gets no line
+      return { from, to, sender, receiver, senderRank: code & 1 ? this.rows[sender].rank : other, bytes: messages.next() };
     });
     this.sendTimes = Float64Array.from(this.messages, message => message.from);
     this.longestFlight = this.messages.reduce((most, message) => Math.max(most, message.to - message.from), 0);

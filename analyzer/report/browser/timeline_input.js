@@ -60,9 +60,9 @@ class TimelineInput {
   }
 
   rankList([first, last]) {
-    const { picture, data, view } = this.timeline;
-    const ranks = [...new Set(picture.rows.slice(first, last + 1).map(row => data.rows[row].rank))];
-    return view.ranks.includes(",") || ranks.length === 1 ? ranks.join() : `${ranks[0]}-${ranks.pop()}`;
+    const { picture, data } = this.timeline, ranksOf = rows => [...new Set(rows.map(row => data.rows[row].rank))];
+    const ranks = ranksOf(picture.rows.slice(first, last + 1)), range = `${ranks[0]}-${ranks[ranks.length - 1]}`;
+    return ranks.length > 1 && ranksOf(this.timeline.rowsFor(range)).length === ranks.length ? range : ranks.join();
   }
 
   move(event) {
@@ -129,12 +129,25 @@ class TimelineInput {
     }
   }
 
+  // The event or slice after the place, or with a step of -1 before it. It goes from events to sums and back where those meet.
+  neighbour(place, step) {
+    const { timeline } = this, { held, bounds, rows } = timeline.data, { row, event, slice } = place;
+    const [from, to] = timeline.spanOf(place), beyond = step > 0 ? to + 1 : from - 1;
+    if (event !== undefined) {
+      const next = timeline.placeAt(row, beyond, true);
+      if (next.slice !== undefined && beyond > bounds[0] && beyond < bounds[bounds.length - 1]) return { ...next, reachedAt: beyond };
+      return { row, event: clamp(event + step, 0, rows[row].from.length - 1) };
+    }
+    const start = place.reachedAt === undefined ? (step > 0 ? from : to) : place.reachedAt;
+    const entries = step > 0 ? held.map(span => span[0]) : held.map(span => span[1]).reverse();
+    const entry = entries.find(time => step * (time - start) > 0 && step * (beyond - time) >= 0);
+    return (entry !== undefined && timeline.placeAt(row, entry, true)) || { row, slice: clamp(slice + step, 0, bounds.length - 2) };
+  }
+
   stepEvent(step) {
     const { timeline } = this, place = this.placeInView();
     if (!place) return this.stepRow(0);
-    const next = place.event === undefined
-      ? { row: place.row, slice: clamp(place.slice + step, 0, timeline.data.bounds.length - 2) }
-      : { row: place.row, event: clamp(place.event + step, 0, timeline.data.rows[place.row].from.length - 1) };
+    const next = this.neighbour(place, step);
     const [from, to] = timeline.spanOf(next), half = (timeline.view.to - timeline.view.from) / 2, middle = step > 0 ? from : to;
     if (from >= timeline.view.to || to <= timeline.view.from) timeline.show(middle - half, middle + half);
     timeline.select(next);

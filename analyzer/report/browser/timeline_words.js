@@ -17,6 +17,7 @@ function transferFact(data, rank, { kind, peer, bytes }) {
   const size = bytes < 1024 ? sizeText(bytes) : `${sizeText(bytes)} (${bytes} bytes)`;
   if (kind === SEND) return ["Sends", `${size} to rank ${rank + peer}`];
   if (kind === RECEIVE) return ["Receives", `${size} from rank ${rank + peer}`];
+  if (kind === PROBE) return ["Finds", `a message from rank ${rank + peer}`];
   if (kind === FILE) return ["File", `${data.texts[peer]}, ${size}`];
   return [kind === COLLECTIVE ? "Size" : "Accesses", peer >= 0 ? `${size}, root is rank ${peer}` : size];
 }
@@ -29,7 +30,7 @@ function arrivalFacts(data, index, event) {
     return [...(collective.to === undefined ? [] : [[`On all ${collective.members} ranks`, spanText(collective.from, collective.to)]]),
             ["Arrived last", late(collective.lastRank, collective.lastEntry)]];
   const last = data.messagesWithin(to, to, message => message.receiver === index && message.to === to).pop();
-  return last ? [["Last sender", late(data.rows[last.sender].rank, last.from)]] : [];
+  return last ? [["Last sender", late(last.senderRank, last.from)]] : [];
 }
 
 function pathFacts(data, label, path) {
@@ -91,9 +92,11 @@ function describePicture(picture) {
   const { data, from, to, summed, rows } = picture, ranks = new Set(rows.map(row => data.rows[row].rank)).size;
   const sentences = [`${spanText(from, to)}, ${plural(ranks, "rank")}.`];
   if (summed.length) {
-    const slice = data.sliceAt((summed[0][0] + summed[0][1]) / 2);
-    sentences.push(`Summed over slices of ${durationText(data.bounds[slice + 1] - data.bounds[slice])}, as the file has every event only ` +
-                   `in a few stretches. What ran in a slice shares its height.`);
+    const ends = [summed[0][0], summed[summed.length - 1][1] - 1].map(time => data.sliceAt(time));
+    const longest = Math.max(...data.bounds.slice(ends[0], ends[1] + 1).map((bound, i) => data.bounds[ends[0] + i + 1] - bound));
+    sentences.push(`Summed over slices of up to ${durationText(longest)}, as the file has ` +
+                   `${data.held.length ? "every event only in a few stretches" : "no room for single events"}. ` +
+                   "What ran in a slice shares its height.");
   } else if (picture.crowded > 0.05 || picture.events > 2 * picture.columns * rows.length) {
     sentences.push(`Of ${plural(picture.events, "event")}, those within one pixel are summed, and share its height.`);
   } else {

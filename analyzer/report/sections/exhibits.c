@@ -21,6 +21,8 @@ static void add_values(struct page *page, const struct exhibit *exhibit)
         page_text(page, exhibit->values[i].label);
         page_text(page, exhibit->values[i].text);
     }
+    if (exhibit->note)
+        page_add(page, BLOCK_NOTE, NULL, exhibit->note);
 }
 
 /* Of functions with one name, that with most time. */
@@ -50,7 +52,9 @@ static void plot_function(struct page *page, const struct run *run, const struct
         values.blamed,          values.blamed_count};
     rank_plot(
         page, &values, page_format(page, "%s-function", key),
-        page_format(page, "Useful time in %s and what it calls, over all threads of each rank%s.",
+        page_format(page,
+                    "Useful time in %s and what it calls, over all threads of each rank, from "
+                    "every caller and in every phase%s.",
                     finding->function,
                     profile->code.from_samples
                         ? page_format(page, ", estimated from %s samples",
@@ -148,9 +152,10 @@ static void show_instance(struct page *page, size_t run, const struct exhibit *e
                                  is_call,           false,
                                  exhibit->instance, exhibit->row};
     timeline_show(page, run, &view, page_format(page, "%s-instance", key),
-                  page_format(page, "One instance: the framed %s of rank %d takes %s.",
+                  page_format(page, "One instance: the framed %s of rank %d takes %s%s.",
                               subjects[exhibit->subject.kind], row->rank,
-                              quantity_time(seconds_of(interval_ns(exhibit->instance))).text));
+                              quantity_time(seconds_of(interval_ns(exhibit->instance))).text,
+                              is_call ? ", with any waiting" : ""));
 }
 
 void finding_with_exhibit(struct page *page, size_t index, const struct finding *finding)

@@ -15,13 +15,21 @@ const char *finding_message(struct page *page, const struct run *run, const stru
                        phase->id, phase->brief_location);
 }
 
+const char *saving_text(struct page *page, const struct run *run, const struct finding *finding)
+{
+    return page_format(page, "%s (%.0f%%%s)", quantity_time(finding->saving_s).text,
+                       100 * finding->saving_s / run->values[METRIC_REPLAYED],
+                       events_stop_early(run->values)
+                           ? page_format(page, " of the %s that have events",
+                                         quantity_time(run->values[METRIC_REPLAYED]).text)
+                           : "");
+}
+
 const char *finding_headline(struct page *page, const struct run *run,
                              const struct finding *finding)
 {
-    return page_format(page, "%zu. %s: %s (%.0f%%) to save",
-                       (size_t)(finding - run->findings->items) + 1, finding->kind->title,
-                       quantity_time(finding->saving_s).text,
-                       100 * finding->saving_s / run->values[METRIC_REPLAYED]);
+    return page_format(page, "%zu. %s: %s to save", (size_t)(finding - run->findings->items) + 1,
+                       finding->kind->title, saving_text(page, run, finding));
 }
 
 void say_no_findings(struct page *page, size_t run)

@@ -22,6 +22,20 @@ static bool has_default_window(const struct run *run)
     return run->focus.ends_at_finalize && !run->partial && window_s(run) == run->whole_s;
 }
 
+/* Where only the events stop early, the totals still tell how long the run took. */
+static bool is_cut_short(const struct run *run)
+{
+    return run->partial && !events_stop_early(run->values);
+}
+
+static bool was_off(const struct run *run)
+{
+    bool was = false;
+    for (size_t i = 0; i < run->notes.count; i++)
+        was |= text_starts(names_text(&run->notes, i), WAS_OFF);
+    return was;
+}
+
 const char *left_out_text(struct page *page)
 {
     const double notable_share = 0.03;
@@ -38,12 +52,18 @@ const char *left_out_text(struct page *page)
                *after = page_format(page, is_default ? "%s of shutdown" : "%s after the window",
                                     quantity_time(after_s).text);
     const char *text =
-        page_format(page, "The analysis leaves out %s%s%s. The whole run%s%s takes %s",
-                    has_before ? before : "",
+        page_format(page, "The analysis leaves out %s%s%s%s.", has_before ? before : "",
                     !has_before || !has_after ? ""
                     : is_default              ? " and "
                                               : ", and ",
-                    has_after ? after : "", page->series->count > 1 ? " of " : "",
+                    has_after ? after : "", was_off(run) ? ", as " WAS_OFF : "");
+    if (*page->series->scope)
+        text = page_format(page, "%s It also leaves out all that is not %s.", text,
+                           page->series->scope);
+    text =
+        page_format(page, "%s The %s%s%s takes %s", text,
+                    is_cut_short(run) ? "recorded part of the run" : "whole run",
+                    page->series->count > 1 ? " of " : "",
                     page->series->count > 1 ? title_of(page->series, page->series->count - 1) : "",
                     quantity_time(whole_s).text);
     return run != series_reference(page->series) && isfinite(run->trace_speedup)
@@ -58,14 +78,15 @@ void runtimes_table(struct page *page)
     if (series->count == 1)
         return;
     page_table(page, NULL, "Runtime and speedup", SIZE_MAX);
-    PAGE_COLUMNS(page, {NULL, "Run", UNIT_TEXT}, {NULL, "Ideal speedup", UNIT_RATIO},
-                 {NULL, "Analyzed part", UNIT_SECONDS}, {NULL, "Its speedup", UNIT_RATIO},
-                 {NULL, "Whole run", UNIT_SECONDS}, {NULL, "Its speedup", UNIT_RATIO});
+    PAGE_COLUMNS(page, {NULL, "Run", UNIT_TEXT}, {NULL, "Analyzed part", UNIT_SECONDS},
+                 {NULL, "Its speedup", UNIT_RATIO}, {NULL, "Whole run", UNIT_SECONDS},
+                 {NULL, "Its speedup", UNIT_RATIO}, {NULL, "Ideal speedup", UNIT_RATIO});
     FOR_EACH (const struct run, run, series) {
         page_text(page, title_of(series, (size_t)(run - series->items)));
-        PAGE_NUMBERS(page, run->values[METRIC_THREADS] / reference->values[METRIC_THREADS],
-                     run->values[METRIC_RUNTIME], run->values[METRIC_SPEEDUP],
-                     events_stop_early(run->values) ? NAN : run->trace_s, run->trace_speedup);
+        PAGE_NUMBERS(page, run->values[METRIC_RUNTIME], run->values[METRIC_SPEEDUP],
+                     run->partial || events_stop_early(run->values) ? NAN : run->trace_s,
+                     run->trace_speedup,
+                     run->values[METRIC_THREADS] / reference->values[METRIC_THREADS]);
     }
 }
 
@@ -87,6 +108,11 @@ static void say_focus(struct page *page)
     const char *text =
         page_format(page, "The analysis covers the window from %.*f s to %.*f s of %s%s.", decimals,
                     from_s, decimals, from_s + window_s(run), run_words(page), why);
+    if (events_stop_early(run->values))
+        text = page_format(page,
+                           "%s The events stop there. So do the findings and the timeline, while "
+                           "the runtime and load balance cover the rest too.",
+                           text);
     if (*series->scope)
         text = page_format(page, "%s Within it, only %s counts.", text, series->scope);
     if (run->loop.iterations)

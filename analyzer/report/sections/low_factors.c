@@ -51,11 +51,28 @@ static size_t count_findings(const struct run *run, enum metric factor)
     return count;
 }
 
-bool factor_has_section(const struct series *series, enum metric factor)
+static bool has_section(const struct series *series, enum metric factor)
 {
     const struct run *run = ARRAY_LAST(series);
     return factor == weakest_factor(series) || count_findings(run, factor) ||
            (is_cause(run, factor) && reported(series, run, factor) < LOW_FACTOR);
+}
+
+struct factor_list low_factors_of(const struct series *series)
+{
+    const struct run *run = ARRAY_LAST(series);
+    struct factor_list list = {0};
+    FOR_EACH_FACTOR (factor) {
+        if (!has_section(series, factor))
+            continue;
+        size_t place = list.count++;
+        for (;
+             place && reported(series, run, list.items[place - 1]) > reported(series, run, factor);
+             place--)
+            list.items[place] = list.items[place - 1];
+        list.items[place] = factor;
+    }
+    return list;
 }
 
 const char *factor_words(struct page *page, enum metric factor)
@@ -118,9 +135,10 @@ static void explain_load_balance(struct page *page, const struct run *run, bool 
     if (has_table)
         add_excesses(page, run->phases, ranks, busiest);
     if (!has_findings || !has_table)
-        rank_plot(
-            page, &(struct rank_values){label, UNIT_SECONDS, work_s, ranks, 1}, "load-balance",
-            page_format(page, "%s by rank. Load balance is the average over the highest.", label));
+        rank_plot(page, &(struct rank_values){label, UNIT_SECONDS, work_s, ranks, 1},
+                  "load-balance",
+                  page_format(page, "%s by rank%s. Load balance is the average over the highest.",
+                              label, events_stop_early(run->values) ? ", over the whole run" : ""));
 }
 
 static void explain_transfer(struct page *page, const struct profile *profile)
@@ -260,22 +278,11 @@ static void add_section(struct page *page, enum metric factor)
 
 void low_factor_sections(struct page *page)
 {
-    const struct series *series = page->series;
-    const struct run *run = assessed_run(page);
-    bool is_done[METRIC_COUNT] = {0};
-    if (count_findings(run, METRIC_NONE)) {
+    if (count_findings(assessed_run(page), METRIC_NONE)) {
         page_add(page, BLOCK_SECTION, "measurement", "The machine and the measurement");
         add_findings(page, METRIC_NONE);
     }
-    for (;;) {
-        enum metric lowest = METRIC_NONE;
-        FOR_EACH_FACTOR (factor)
-            if (!is_done[factor] && factor_has_section(series, factor) &&
-                (!lowest || reported(series, run, factor) < reported(series, run, lowest)))
-                lowest = factor;
-        if (!lowest)
-            return;
-        is_done[lowest] = true;
-        add_section(page, lowest);
-    }
+    struct factor_list low = low_factors_of(page->series);
+    FOR_EACH (const enum metric, factor, &low)
+        add_section(page, *factor);
 }

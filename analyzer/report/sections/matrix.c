@@ -101,9 +101,10 @@ static byte_array pack_squares(const struct squares *squares, bool is_rough)
 /* The largest run keeps every rank, if need be with rough sizes. Others get larger squares. */
 static void add_grid(struct page *page, size_t run, const struct profile *profile)
 {
-    enum { MOST_BYTES = 300000 };
+    enum { MOST_BYTES_OF_LARGEST = 900000, MOST_BYTES_OF_OTHERS = 300000 };
     bool is_largest = run + 1 == page->series->count, is_rough = false;
-    size_t most_bytes = is_largest ? 3 * MOST_BYTES : MOST_BYTES / page->series->count;
+    size_t most_bytes =
+        is_largest ? MOST_BYTES_OF_LARGEST : MOST_BYTES_OF_OTHERS / page->series->count;
     struct squares squares = squares_of(profile, 1);
     byte_array text = pack_squares(&squares, false);
     for (size_t step = 2; text.count > most_bytes && !is_rough && squares.side > 1; step *= 2) {

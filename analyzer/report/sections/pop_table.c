@@ -1,5 +1,6 @@
 /* The POP table for people, with a column for each run, and the notes under it. */
 #include "analyzer/report/sections/sections.h"
+#include "common/text.h"
 
 /* The projection counts as one more run. */
 static size_t column_count(const struct series *series)
@@ -116,9 +117,9 @@ static void list_notes(struct page *page, const struct page_block *table, struct
     for (size_t i = 0; i < series->count; i++) {
         for (size_t line = 0; line < series->items[i].notes.count; line++) {
             const char *note = names_text(&series->items[i].notes, line);
-            lines_add(notes, "%s: %s.",
+            lines_add(notes, "%s: %s%s",
                       all_have_note(series, note) ? "All runs" : title_of(series, i),
-                      without_hint(page, note));
+                      without_hint(page, note), text_ends(note, ".") ? "" : ".");
         }
     }
 }

@@ -126,7 +126,9 @@ void rank_plot(struct page *page, const struct rank_values *values, const char *
                const char *caption)
 {
     enum { MOST_BARS = 256 };
-    size_t step = (values->count + MOST_BARS - 1) / MOST_BARS;
+    size_t step = 1;
+    while (step * MOST_BARS < values->count)
+        step++;
     double width = (double)values->ranks_per_value, end = (double)values->count * width - 0.5,
            sum = 0, count = 0, gap = values->count > 64 ? 0 : 0.1;
     struct chart chart = {.page = page,

@@ -139,6 +139,7 @@ static bool shows_something(const struct page *page, size_t first)
 
 #define SUMMARY_NAMES "Summary|Verdict|"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that the table reads */
 static const struct section {
     enum block_kind kind;
     const char *key, *title;

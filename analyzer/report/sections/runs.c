@@ -1,5 +1,6 @@
 /* What is said of each run as a whole: its metrics for programs, and its warnings. */
 #include "analyzer/report/sections/sections.h"
+#include "common/text.h"
 
 static bool is_listed(enum metric metric, enum runs_detail detail)
 {
@@ -85,6 +86,9 @@ void runs_section(struct page *page, enum runs_detail detail)
 
 const char *without_hint(struct page *page, const char *line)
 {
+    const char *command = page->is_report ? strstr(line, " (`poptrace ") : NULL;
+    if (command && text_ends(line, ")"))
+        return page_format(page, "%.*s", (int)(command - line), line);
     const char *option = page->is_report ? strstr(line, " --") : NULL,
                *clause = option ? memrchr(line, ';', (size_t)(option - line)) : NULL;
     return clause ? page_format(page, "%.*s", (int)(clause - line), line) : line;

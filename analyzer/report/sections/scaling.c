@@ -64,7 +64,11 @@ static void add_projection(struct page *page, const struct projection *projectio
         if (!isnan(values[i]))
             page_field(page, metric_table[i].key, NULL, metric_table[i].unit,
                        reported(page->series, &projection->run, i));
-    page_table(page, "fits", page_format(page, "Projected to %.0f ranks", values[METRIC_RANKS]),
+    page_table(page, "fits",
+               page_format(page, "Projected to %.0f ranks%s", values[METRIC_RANKS],
+                           page->series->model == MODEL_ADDITIVE
+                               ? ", as factors that multiply, and not in the additive model"
+                               : ""),
                SIZE_MAX);
     PAGE_COLUMNS(page, {"factor", NULL, UNIT_TEXT}, {NULL, "Factor", UNIT_TEXT},
                  {"value", "Projected", UNIT_EFFICIENCY}, {"low", "From", UNIT_SHARE},
@@ -80,7 +84,8 @@ static void add_projection(struct page *page, const struct projection *projectio
         PAGE_SAY(page,
                  "%s is the limit at %.0f ranks, at about %.0f%%. This extends a trend, and cannot "
                  "foresee what the runs have not met.",
-                 label_of(page->series, limit->metric), values[METRIC_RANKS], 100 * limit->value);
+                 label_of(page->series, limit->metric), values[METRIC_RANKS],
+                 100 * reported(page->series, &projection->run, limit->metric));
 }
 
 void scaling_section(struct page *page)

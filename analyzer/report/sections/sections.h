@@ -52,6 +52,7 @@ const char *left_out_text(struct page *page);
 /* findings.c */
 const char *finding_message(struct page *page, const struct run *run,
                             const struct finding *finding);
+const char *saving_text(struct page *page, const struct run *run, const struct finding *finding);
 const char *finding_headline(struct page *page, const struct run *run,
                              const struct finding *finding);
 void say_no_findings(struct page *page, size_t run);

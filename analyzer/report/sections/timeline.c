@@ -4,6 +4,13 @@
 #include "analyzer/report/sections/widgets.h"
 #include "common/text.h"
 
+/* Only the largest runs of a series have room in an HTML file. */
+static bool has_room(const struct page *page, size_t run)
+{
+    enum { MOST_TIMELINES = 10 };
+    return page->series->items[run].timeline && run + MOST_TIMELINES >= page->series->count;
+}
+
 static const char *data_key(struct page *page, size_t run)
 {
     return page_format(page, "events-%zu", run + 1);
@@ -30,6 +37,10 @@ void timeline_show(struct page *page, size_t run, const struct timeline_view *vi
         timeline_figure(page, &page->series->items[run], view, name, caption);
         return;
     }
+    if (!has_room(page, run)) {
+        page_add(page, BLOCK_NOTE, NULL, "The timeline is left out, to keep this file small.");
+        return;
+    }
     json_t *data = json_begin();
     json_merge(data, json_pack("{ss s[II] si sb sb}", "data", data_key(page, run), "time",
                                (json_int_t)view->time.from_ns, (json_int_t)view->time.to_ns,
@@ -42,24 +53,27 @@ void timeline_show(struct page *page, size_t run, const struct timeline_view *vi
     page_widget(page, "timeline", data, caption);
 }
 
-/* The smaller runs come first, and what they do not need goes to the larger. The largest has at
- * least twice the room of any other. */
+/* Gives how many bytes are left of `room`, of which the run may take one in `shares`. */
+static size_t add_data(struct page *page, size_t run, size_t room, double shares)
+{
+    if (!has_room(page, run))
+        return room;
+    const char *data = page_keep(
+        page, timeline_data(page, &page->series->items[run], (size_t)((double)room / shares)));
+    page_add(page, BLOCK_DATA, data_key(page, run), NULL)->picture.data = data;
+    return room - MINIMUM(strlen(data), room);
+}
+
+/* The largest run may take two thirds of the room. The others share the rest, and what a small one
+ * does not need goes to the next. */
 void timelines_add_data(struct page *page, size_t most_bytes)
 {
-    const struct series *series = page->series;
-    size_t used = 0;
+    size_t largest = page->series->count - 1, room = most_bytes;
     FOR_EACH (const struct page_block, block, &page->blocks)
-        used += block->kind == BLOCK_WIDGET ? strlen(block->picture.data) : 0;
-    for (size_t run = 0; run < series->count; run++) {
-        if (!series->items[run].timeline)
-            continue;
-        size_t shares = run + 1 == series->count ? 1 : series->count - run + 1;
-        const char *data =
-            page_keep(page, timeline_data(page, &series->items[run],
-                                          (most_bytes - MINIMUM(used, most_bytes)) / shares));
-        used += strlen(data);
-        page_add(page, BLOCK_DATA, data_key(page, run), NULL)->picture.data = data;
-    }
+        room -= block->kind == BLOCK_WIDGET ? MINIMUM(strlen(block->picture.data), room) : 0;
+    room = add_data(page, largest, room, largest ? 1.5 : 1);
+    for (size_t run = 0; run < largest; run++)
+        room = add_data(page, run, room, (double)(largest - run));
 }
 
 void timeline_pictures(struct page *page, size_t run)

@@ -147,12 +147,15 @@ static void pack_links(const struct packing *packing, json_t *data)
     int64_t last_ns = 0;
     FOR_EACH (const struct timeline_message, message, &timeline->messages) {
         struct interval time = message->time;
-        if (!is_held(packing, time))
+        if (!is_held(packing, (struct interval){MINIMUM(time.from_ns, message->receiver_entry_ns),
+                                                time.to_ns}))
             continue;
         pack_signed(&text, time.from_ns - last_ns);
         pack_signed(&text, interval_ns(time));
-        pack(&text, message->sender);
-        pack_signed(&text, (int64_t)message->receiver - message->sender);
+        bool has_line = message->sender != NO_ID;
+        pack(&text, 2 * (uint64_t)message->receiver + has_line);
+        pack_signed(&text,
+                    has_line ? (int64_t)message->sender - message->receiver : message->sender_rank);
         pack(&text, message->bytes);
         last_ns = time.from_ns;
     }
@@ -249,8 +252,13 @@ static void describe(struct packing *packing, json_t *data)
 {
     const struct timeline *timeline = packing->timeline;
     json_t *held = json_array(), *legends = json_array();
-    FOR_EACH (const struct interval, span, &packing->held)
+    struct interval typical = {0, 0};
+    int64_t middle_ns = timeline->typical.from_ns + interval_ns(timeline->typical) / 2;
+    FOR_EACH (const struct interval, span, &packing->held) {
         json_array_append_new(held, json_of_span(*span));
+        if (span->from_ns <= middle_ns && middle_ns <= span->to_ns)
+            typical = interval_within(timeline->typical, *span);
+    }
     for (size_t colouring = 0; colouring < COLOURINGS; colouring++) {
         json_t *entries = json_array();
         FOR_EACH (const struct legend_entry, entry, &packing->legends[colouring].entries)
@@ -260,8 +268,8 @@ static void describe(struct packing *packing, json_t *data)
     }
     json_merge(data,
                json_pack("{so so so so so sb}", "span", json_of_span(timeline->span), "window",
-                         json_of_span(timeline->window), "typical", json_of_span(timeline->typical),
-                         "held", held, "legends", legends, "hasMessages", timeline->has_messages));
+                         json_of_span(timeline->window), "typical", json_of_span(typical), "held",
+                         held, "legends", legends, "hasMessages", timeline->has_messages));
     byte_array text = {0};
     FOR_EACH (const struct timeline_row, row, &timeline->rows) {
         pack(&text, (uint64_t)row->rank);

@@ -37,12 +37,14 @@ static void add_box(struct drawing *drawing, size_t entry, size_t row, double fr
     double height = drawing->timeline->rows.count > 128 ? 1 : 0.88;
     struct chart_point box = {from, (double)row + (top - 0.5) * height, to,
                               (double)row + (bottom - 0.5) * height};
-    struct chart_point *last =
-        drawing->boxes[entry].count ? ARRAY_LAST(&drawing->boxes[entry]) : NULL;
-    if (last && last->to_x == box.x && last->y == box.y && last->to_y == box.to_y)
-        last->to_x = box.to_x;
-    else
-        ARRAY_PUSH(&drawing->boxes[entry], box);
+    if (drawing->boxes[entry].count) {
+        struct chart_point *last = ARRAY_LAST(&drawing->boxes[entry]);
+        if (last->to_x == box.x && last->y == box.y && last->to_y == box.to_y) {
+            last->to_x = box.to_x;
+            return;
+        }
+    }
+    ARRAY_PUSH(&drawing->boxes[entry], box);
 }
 
 static void add_time(struct drawing *drawing, size_t row, struct interval time, uint32_t activity,
@@ -63,17 +65,19 @@ static void add_time(struct drawing *drawing, size_t row, struct interval time, 
             share * (fmin(to, (double)column + 1) - fmax(from, (double)column));
 }
 
-/* Heights are rounded, so that neighbouring boxes can join. */
+/* Heights are rounded, so that a column has few boxes and neighbours can join. Where they round up
+ * varies from place to place, so that a slight but steady share gets its part of the area. */
 static void stack_columns(struct drawing *drawing, size_t row)
 {
     double steps = drawing->timeline->rows.count > 128 ? 4 : 24, *share = drawing->shares,
            from = x_of(drawing, drawing->time.from_ns),
            width = seconds_of(interval_ns(drawing->time)) / (double)drawing->columns;
     for (size_t column = 0; column < drawing->columns; column++) {
-        double sum = 0;
+        double sum = 0,
+               offset = 0.01 + 0.98 * fmod(0.618034 * (double)column + 0.754878 * (double)row, 1);
         for (size_t entry = 0; entry < drawing->legend.entries.count; entry++) {
-            double top = round(sum * steps) / steps,
-                   bottom = round((sum += *share) * steps) / steps;
+            double top = floor(sum * steps + offset) / steps,
+                   bottom = floor((sum += *share) * steps + offset) / steps;
             *share++ = 0;
             if (bottom > top)
                 add_box(drawing, entry, row, from + (double)column * width,
@@ -155,14 +159,15 @@ static const char *draw_messages(struct drawing *drawing)
     const struct timeline *timeline = drawing->timeline;
     size_t count = 0;
     FOR_EACH (const struct timeline_message, message, &timeline->messages)
-        count += intervals_meet(message->time, drawing->time);
+        count += message->sender != NO_ID && intervals_meet(message->time, drawing->time);
     if (count > MOST_LINES || !holds(timeline, drawing->time))
         return " Messages are too many to draw.";
     if (!timeline->has_messages)
         return " Messages could not be matched.";
     chart_series(&drawing->chart, "message", CHART_INK, MARK_STROKES);
     FOR_EACH (const struct timeline_message, message, &timeline->messages)
-        add_line(drawing, message->time, message->sender, message->receiver);
+        if (message->sender != NO_ID)
+            add_line(drawing, message->time, message->sender, message->receiver);
     return "";
 }
 

@@ -21,13 +21,14 @@ const char *size_words(struct page *page, const struct run *run)
                                             : page_format(page, "%s sharing cores", text);
 }
 
-static bool states_doubt(const struct run *run)
+static bool states(const struct run *run, const char *doubt)
 {
     bool does = false;
     for (size_t i = 0; run->findings && i < run->findings->count; i++)
-        does |= run->findings->items[i].always_shown;
+        does |= run->findings->items[i].always_shown &&
+                text_starts(run->findings->items[i].message, doubt);
     for (size_t i = 0; i < run->notes.count; i++)
-        does |= text_starts(names_text(&run->notes, i), IN_DOUBT);
+        does |= text_starts(names_text(&run->notes, i), doubt);
     return does;
 }
 
@@ -70,13 +71,15 @@ static void add_doubts_of(struct doubts *doubts, size_t index)
     for (size_t i = 0; i < run->notes.count; i++)
         if (text_starts(names_text(&run->notes, i), IN_DOUBT))
             add_doubt(doubts, index, names_text(&run->notes, i));
-    if (run->background.sharing.threads && !states_doubt(run))
+    if (run->background.sharing.threads && !states(run, IN_DOUBT))
         add_doubt(doubts, index,
                   page_format(page, IN_DOUBT ", as it has %s", size_words(page, run)));
     if (!run->complete && !run->warnings.count)
         add_doubt(doubts, index, "the trace is incomplete");
     for (size_t i = 0; i < run->warnings.count; i++)
-        add_doubt(doubts, index, names_text(&run->warnings, i));
+        if (!states(run, MACHINE_WAS_BUSY) ||
+            !text_ends(names_text(&run->warnings, i), BY_PREEMPTIONS))
+            add_doubt(doubts, index, names_text(&run->warnings, i));
 }
 
 static void add_doubts(struct page *page)
@@ -159,15 +162,27 @@ static void say_projection(struct page *page)
         return;
     const struct projected_factor *limit = projection->factors.items;
     double global = projection->run.values[METRIC_GLOBAL];
-    const char *lead =
-        isnan(global)
-            ? ""
-            : page_format(page, "global efficiency %s %.0f%%, and ",
-                          global < POOR_EFFICIENCY ? "falls to a poor" : "is", 100 * global);
-    page_link(PAGE_SAY(page, "Projected to %.0f ranks, %sthe limit is %s, at about %.0f%%.",
+    const char *lead = isnan(global)
+                           ? ""
+                           : page_format(page, "global efficiency %s %s, and ",
+                                         global < POOR_EFFICIENCY ? "falls to a poor" : "is",
+                                         percent_text(global).text);
+    page_link(PAGE_SAY(page, "Projected to %.0f ranks, %sthe limit is %s, at about %s.",
                        projection->run.values[METRIC_RANKS], lead,
-                       factor_words(page, limit->metric), 100 * limit->value),
+                       factor_words(page, limit->metric),
+                       percent_text(reported(page->series, &projection->run, limit->metric)).text),
               "scaling", "See the projection");
+}
+
+/* Beside a function, a phase that has the name of another would mislead. */
+static const char *phase_words(struct page *page, const struct finding *finding)
+{
+    if (!finding->label || page->series->phase)
+        return "";
+    const struct phase *phase = &assessed_run(page)->phases->items[finding->label - 1];
+    return !*finding->function || strcmp(finding->function, phase->name) == 0
+               ? page_format(page, " (phase %u)", phase->id)
+               : "";
 }
 
 /* Gives how many findings ask for a change. */
@@ -179,15 +194,10 @@ static size_t list_fixes(struct page *page, size_t most)
         const struct finding *finding = &run->findings->items[i];
         if (finding->always_shown || count++ >= most)
             continue;
-        const char *phase =
-            finding->label && !page->series->phase
-                ? page_format(page, " (phase %u)", run->phases->items[finding->label - 1].id)
-                : "";
         const char *text =
-            page_format(page, "%s%s%s%s: a fix would save about %s (%.0f%%).", finding->kind->title,
-                        *finding->function ? " in " : "", finding->function, phase,
-                        quantity_time(finding->saving_s).text,
-                        100 * finding->saving_s / run->values[METRIC_REPLAYED]);
+            page_format(page, "%s%s%s%s: a fix would save about %s.", finding->kind->title,
+                        *finding->function ? " in " : "", finding->function,
+                        phase_words(page, finding), saving_text(page, run, finding));
         page_link(page_add(page, BLOCK_ITEM, NULL, text),
                   finding_key(page, page->series->count - 1, finding), "See the evidence");
     }
@@ -210,11 +220,12 @@ static void say_factors(struct page *page)
 {
     const struct run *run = assessed_run(page);
     const char *list = "";
-    FOR_EACH_FACTOR (factor)
-        if (factor_has_section(page->series, factor))
+    struct factor_list low = low_factors_of(page->series);
+    FOR_EACH (const enum metric, factor, &low)
+        if (reported(page->series, run, *factor) < 1 - NOTABLE_LOSS)
             list = page_format(page, "%s%s%s (%s)", list, *list ? ", " : "",
-                               factor_words(page, factor),
-                               percent_text(reported(page->series, run, factor)).text);
+                               factor_words(page, *factor),
+                               percent_text(reported(page->series, run, *factor)).text);
     enum metric top = run != series_reference(page->series) && !isnan(run->values[METRIC_GLOBAL])
                           ? METRIC_GLOBAL
                           : METRIC_PARALLEL;
@@ -231,7 +242,7 @@ void conclusions_section(struct page *page)
 {
     const struct run *run = assessed_run(page);
     const char *left_out = left_out_text(page);
-    if (states_doubt(run) || !run->complete)
+    if (states(run, IN_DOUBT) || !run->complete)
         PAGE_SAY(page, "The warnings at the top put these figures in doubt. Settle those before "
                        "acting on the rest.");
     say_factors(page);

@@ -5,7 +5,7 @@
 #include "analyzer/report/writers/table_view.h"
 
 enum {
-    BUDGET_BYTES = 1000000,
+    BUDGET_BYTES = 1100000,
     MOST_RANK_ROWS = 2048,
     MOST_OTHER_ROWS = 200,
     LONG_TEXT = 24,
@@ -28,10 +28,38 @@ static size_t row_bytes(const struct page_block *block, size_t row)
     return bytes;
 }
 
-/* The tables of ranks come first, and within each kind the runs from the largest down. */
+static size_t shown_bytes(const struct page_block *block)
+{
+    enum { FRAME_BYTES = 200, HEADER_BYTES = 60 };
+    size_t rows = block->text ? MINIMUM(block_rows(block), block->shown_rows) : 0,
+           bytes = rows ? FRAME_BYTES + HEADER_BYTES * block->columns.count : 0;
+    for (size_t row = 0; row < rows; row++)
+        bytes += row_bytes(block, row);
+    return bytes;
+}
+
+/* Allots the rows that are seen at first, and gives their bytes. Smaller runs get theirs as long as
+ * half of the budget is left. */
+static size_t allot_shown_rows(const struct page *page, size_t *rows)
+{
+    size_t bytes = 0, runs = page->series->count;
+    for (size_t run = runs + 1; run-- > 0 && (run + 1 >= runs || bytes < BUDGET_BYTES / 2);) {
+        for (size_t i = 0; i < page->blocks.count; i++) {
+            const struct page_block *block = &page->blocks.items[i];
+            if (MINIMUM(block->run, runs) == run) {
+                rows[i] = block->shown_rows;
+                bytes += shown_bytes(block);
+            }
+        }
+    }
+    return bytes;
+}
+
+/* Of the rows that unfold, those of ranks come first, and within each kind the runs from the
+ * largest down. */
 size_t *html_tables_allot(const struct page *page)
 {
-    size_t *rows = allocate(page->blocks.count, sizeof *rows), bytes = 0,
+    size_t *rows = allocate(page->blocks.count, sizeof *rows), bytes = allot_shown_rows(page, rows),
            runs = page->series->count;
     for (size_t turn = 0; turn < 2 * (runs + 1); turn++) {
         for (size_t i = 0; i < page->blocks.count; i++) {
@@ -41,8 +69,7 @@ size_t *html_tables_allot(const struct page *page)
                 continue;
             size_t most = MINIMUM(block_rows(block), is_by_rank(block) ? (size_t)MOST_RANK_ROWS
                                                                        : (size_t)MOST_OTHER_ROWS);
-            for (rows[i] = block->shown_rows;
-                 block->text && rows[i] && rows[i] < most && bytes < BUDGET_BYTES;)
+            while (block->text && rows[i] && rows[i] < most && bytes < BUDGET_BYTES)
                 bytes += row_bytes(block, rows[i]++);
         }
     }
@@ -187,6 +214,8 @@ void html_table_put(FILE *out, const struct page_block *block, size_t rows,
     struct page_block longer = *block;
     struct table_view view;
     longer.shown_rows = rows;
+    if (!rows && shown_bytes(block))
+        fputs("<p class=note>A table is left out, to keep this file small.</p>\n", out);
     if (!view_open(&view, &longer))
         return;
     if (view.is_pop_table)

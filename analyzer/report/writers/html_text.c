@@ -147,8 +147,12 @@ void put_prose(FILE *out, const char *text)
             change_element(out, &open, NULL);
         } else if (digits ? text_starts(start + digits, ". ")
                           : strchr("-*+", *start) && start[1] == ' ') {
+            bool begins_count = digits && open != numbers;
             change_element(out, &open, digits ? numbers : bullets);
-            fputs("<li>", out);
+            if (begins_count)
+                fprintf(out, "<li value=%.*s>", (int)digits, start);
+            else
+                fputs("<li>", out);
             put_line(out, start + digits + 2, end);
         } else {
             /* After an empty line, only an indented one goes on with a list's item. */
