@@ -12,19 +12,29 @@ enum { MOST_KIB = 128, MOST_BYTES = MOST_KIB * 1024 };
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
+/* A no-break space among the marks that begin a heading or an item would hide what the line is. */
 static bool clean(char *text, size_t size, struct error *error)
 {
     const char *at = text + (text_starts(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0),
                *end = text + size;
+    bool among_marks = true;
     for (size_t line = 1, length; at < end; at += length) {
         bool ends_line = *at == '\n' || *at == '\r' || *at == '\f';
         length = text_starts(at, "\r\n") ? 2 : ends_line || *at == '\t' ? 1 : utf8_printable(at);
         if (!length)
-            return FAIL(error, "line %zu is not UTF-8 text; save it as plain text in that encoding",
+            return FAIL(error,
+                        "line %zu is not UTF-8 text, or has a control code; save it as plain text "
+                        "in that encoding",
                         line);
         line += ends_line;
-        memmove(text, ends_line ? "\n" : at, ends_line ? 1 : length);
-        text += ends_line ? 1 : length;
+        const char *plain = ends_line                                        ? "\n"
+                            : among_marks && text_starts(at, NO_BREAK_SPACE) ? " "
+                                                                             : NULL;
+        among_marks = plain || (among_marks && strchr("#*+-. \t0123456789", *at));
+        memmove(text, plain ? plain : at, plain ? 1 : length);
+        text += plain ? 1 : length;
     }
     *text = '\0';
     return true;

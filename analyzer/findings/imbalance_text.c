@@ -3,8 +3,6 @@
 #include "common/quantity.h"
 #include "common/text.h"
 
-#include <inttypes.h>
-
 /* The phase among the pools in which the rank exceeds the average most; 0 if there is none. */
 static uint32_t main_phase(const struct diagnosis *diagnosis, uint32_t pools, size_t rank)
 {
@@ -151,6 +149,20 @@ static void say_times(const struct diagnosis *diagnosis, const struct imbalance 
     finding->exhibit.subject = (struct finding_subject){SUBJECT_PHASE, finding->label};
 }
 
+static void say_visits(const struct phases *phases, const struct imbalance *imbalance,
+                       struct finding *finding)
+{
+    const char *most = EXHIBIT_NUMBER(
+                   finding,
+                   (double)phases_share(phases, imbalance->busiest, finding->label)->bursts, 0,
+                   "Bursts of its largest phase, on rank %zu", imbalance->busiest),
+               *least = EXHIBIT_NUMBER(
+                   finding, (double)phases_share(phases, imbalance->idlest, finding->label)->bursts,
+                   0, "Those on rank %zu", imbalance->idlest);
+    finding_say(finding, " Rank %zu runs it more often: %s times against %s.", imbalance->busiest,
+                most, least);
+}
+
 void describe_imbalance(const struct diagnosis *diagnosis, uint32_t pools, uint32_t changed_pools,
                         const struct node_excess *nodes, struct blame blame,
                         struct finding *finding)
@@ -166,12 +178,8 @@ void describe_imbalance(const struct diagnosis *diagnosis, uint32_t pools, uint3
                 ranks_text(diagnosis, finding).text, is_one ? "has" : "have",
                 *function.text ? " in " : "", function.text);
     say_times(diagnosis, &imbalance, pools >> diagnosis->evidence->labels, finding);
-    const struct phases *phases = diagnosis->run->phases;
     if (diagnosis->context->traits.by_visits >> finding->label & 1)
-        finding_say(finding, " Rank %zu runs it more often: %" PRIu64 " times against %" PRIu64 ".",
-                    imbalance.busiest,
-                    phases_share(phases, imbalance.busiest, finding->label)->bursts,
-                    phases_share(phases, imbalance.idlest, finding->label)->bursts);
+        say_visits(diagnosis->run->phases, &imbalance, finding);
     say_share(diagnosis, nodes, blame, measured_share(diagnosis, &imbalance, pools, blame.named),
               finding);
     if (say_counters(diagnosis, &imbalance, finding))

@@ -102,8 +102,8 @@ def test_markdown_without_gnuplot_says_so(series):
 NOTES = "For **ACME**, by Zoë.\n\n# Conclusions\nRun `a<b>`\nagain.\n\n- one\n- two\n\n```\n# Background\n```\n## background:\nA toy.\n"
 
 
-@pytest.mark.parametrize("saved", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n"), NOTES.replace("\n", "\r").strip()],
-                         ids=["plain", "windows", "old-mac"])
+@pytest.mark.parametrize("saved", [NOTES, "\ufeff" + NOTES.replace("\n", "\r\n"), NOTES.replace("\n", "\r").strip(),
+                                   NOTES.replace("- ", "-\u00a0").replace("# ", "#\u00a0")], ids=["plain", "windows", "old-mac", "pasted"])
 def test_notes_go_to_the_sections_that_their_headings_name(plain, saved):
     Path("notes.md").write_bytes(saved.encode())
     text = report(plain, "--notes", "notes.md", env=WITHOUT_GNUPLOT)

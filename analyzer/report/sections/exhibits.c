@@ -4,6 +4,7 @@
 #include "analyzer/report/value.h"
 #include "analyzer/results/phases.h"
 #include "analyzer/results/profile.h"
+#include "common/text.h"
 
 const char *finding_key(struct page *page, size_t run, const struct finding *finding)
 {
@@ -41,7 +42,8 @@ static void plot_function(struct page *page, const struct run *run, const struct
 {
     const struct profile *profile = run->profile;
     const struct function_profile *function = function_named(run, finding->function);
-    if (!function || !function->by_cell ||
+    /* The profile sums all OpenMP constructs of one kind, and the finding is about one of them. */
+    if (!function || !function->by_cell || text_starts(function->name, "!$omp") ||
         (profile->code.from_samples && function->inclusive.samples < LEAST_SAMPLES))
         return;
     float *times_s = allocate(profile->side, sizeof *times_s);

@@ -147,12 +147,15 @@ static void say_limit(struct page *page)
     }
     for (size_t i = 0; run->findings && i < run->findings->count; i++)
         has_finding |= factor_of_finding(run, &run->findings->items[i]) == weakest;
-    page_link(PAGE_SAY(page, "The weakest factor is %s, at %s, which is %s%s",
-                       factor_words(page, weakest),
-                       percent_text(reported(page->series, run, weakest)).text,
-                       metric_table[weakest].explanation + strlen("It is "),
-                       has_finding || !run->findings ? "" : " No single fix was found for it."),
-              metric_table[weakest].key, "See where it loses");
+    page_link(
+        PAGE_SAY(page, "The weakest factor is %s, at %s, which is %s%s",
+                 factor_words(page, weakest),
+                 percent_text(reported(page->series, run, weakest)).text,
+                 metric_table[weakest].explanation + strlen("It is "),
+                 has_finding || !run->findings || factor_is_within(weakest, METRIC_DEVICE_PARALLEL)
+                     ? ""
+                     : " No single fix was found for it."),
+        metric_table[weakest].key, "See where it loses");
 }
 
 static void say_projection(struct page *page)
