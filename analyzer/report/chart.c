@@ -193,10 +193,13 @@ static double put_legend(FILE *out, const struct chart *chart, double width_pt, 
                (size_t)fmax((width_pt - 30) / (0.65 * CHART_FONT_PT * (double)(longest + 6)), 1),
            rows = (entries + columns - 1) / columns;
     double legend_pt = 1.5 * CHART_FONT_PT * (double)rows + 4;
+    /* Down a column, gnuplot puts no more entries than the plot itself has room for. */
+    bool is_by_rows = legend_pt > plot_pt - 8 * CHART_FONT_PT;
     fprintf(out,
-            "set key %s at screen 0.5,0.005 center bottom vertical maxrows %zu Left reverse "
+            "set key %s at screen 0.5,0.005 center bottom %s %zu Left reverse "
             "samplen 1.5 textcolor rgb ink\n",
-            entries ? "on" : "off", MAXIMUM(rows, 1));
+            entries ? "on" : "off", is_by_rows ? "horizontal maxcols" : "vertical maxrows",
+            is_by_rows ? columns : MAXIMUM(rows, 1));
     fprintf(out, "set bmargin at screen %.3f\n",
             (legend_pt + 5.2 * CHART_FONT_PT) / (legend_pt + plot_pt));
     return legend_pt + plot_pt;

@@ -16,10 +16,10 @@ DECODE = str(tools.BUILD / "tests/decode")
 TABLE = [POPTRACE, "analyze", "--no-findings"]
 
 
-def against_decoding(what, folder, *targets):
+def against_decoding(what, folder, *targets, rounds=7):
     """A target is the highest ratio, and then the arguments of a command. Without a trace among them, it gets the folder."""
     commands = [[POPTRACE, *command, "--jobs", "2", *([] if os.path.exists(command[-1]) else [folder])] for _, *command in targets]
-    bare, *outcomes = in_turns([[DECODE, f"{folder}/traces.otf2"], *commands], 7)
+    bare, *outcomes = in_turns([[DECODE, f"{folder}/traces.otf2"], *commands], rounds)
     for (most, *command), ours in zip(targets, outcomes):
         report(f"{' '.join(command)}, {what}", f"{int(bare[0].output) / 1e6:.1f} million events in {seconds(ours):.2f} s and "
                f"{max(outcome.peak_mib for outcome in ours):.0f} MiB, bare decode {seconds(bare):.2f} s",
@@ -120,6 +120,15 @@ def tenfold(what, small, large, rounds, little_memory="128MiB"):
 def bench_scale():
     tenfold("ranks", (1000, 250), (10000, 250), 5)
     tenfold("calls", (16, 156250), (16, 1562500), 3)
+
+
+def bench_report():
+    Outcome([SYNTHESIZE, "halo", "10000", "2500", "large/traces.otf2"])
+    os.sync()
+    against_decoding("10,000 ranks and 100 million calls", "large", (4, "report", "--output=report.html"), rounds=3)
+    megabytes = os.path.getsize("report.html") / 1e6
+    report("Size of that report", f"{megabytes:.2f} MB of 5", megabytes / 5, most=1)
+    shutil.rmtree("large")
 
 
 def bench_ranks():

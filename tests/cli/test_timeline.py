@@ -83,6 +83,17 @@ def test_a_figure_of_too_many_events_sums_them_and_says_so():
     assert area["computation"] / sum(area.values()) == pytest.approx(tools.analyze(trace)["parallel_efficiency"], abs=0.02)
 
 
+def test_a_long_legend_stays_within_a_low_figure():
+    require.program("gnuplot")
+    run = model.Run(1)
+    for number in range(12):
+        run.run(f"main^{'long_name_' * 4}{number}", 100)
+    run.collective()
+    poptrace("timeline", scripted_trace("run", run), "--colour", "function", "-o", "timeline.svg")
+    lefts = re.findall(r'translate\(([-\d.]+),[^>]*>\s*<text>(?:<tspan[^>]*>)?long_name', Path("timeline.svg").read_text())
+    assert len(lefts) == 12 and len(set(lefts)) == 1 and float(lefts[0]) > 30
+
+
 @pytest.mark.parametrize("ranks, steps, cost", [(256, 100, 100), (16, 1500, 18)])
 def test_a_slight_but_steady_share_keeps_its_area_in_a_summed_figure(ranks, steps, cost):
     run = model.Run(ranks)
