@@ -162,6 +162,10 @@ def test_the_application_keeps_its_signals_and_its_stack(any_mpi, scenario, note
     assert f"Sampling {note}" in printed if note else "Sampling" not in printed
 
 
+def test_a_sample_does_not_pass_the_applications_signal_to_a_thread_of_mpi(any_mpi):
+    assert "faults 0" in any_mpi.record(1, torture_program(any_mpi), "cpu_timer", options=FASTEST).stdout
+
+
 def test_a_thread_from_before_mpi_init_that_was_not_sampled_is_noted(any_mpi, program):
     any_mpi.record(1, program, "early")
     assert "created before MPI_Init" in poptrace("profile", "trace").stdout

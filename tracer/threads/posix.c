@@ -8,6 +8,7 @@
 #include "tracer/threads/following.h"
 
 #include <errno.h>
+#include <signal.h>
 
 #define WRAPPED_FUNCTIONS(ROW)                                                                     \
     ROW(pthread_mutex_lock), ROW(pthread_cond_wait), ROW(pthread_cond_timedwait),                  \
@@ -184,14 +185,32 @@ static bool is_the_programs(void *(*function)(void *))
             text_starts(path_name(module.name), "libc++."));
 }
 
+/* The signal of an application's CPU timer may come at the same tick as a sample, during which all
+ * signals are blocked. The kernel would then pass it to an idle thread of the MPI library. So those
+ * threads inherit a mask that has such signals. */
+static int create_within_mpi(__typeof__(pthread_create) *create, pthread_t *thread,
+                             const pthread_attr_t *attributes, void *(*function)(void *),
+                             void *argument)
+{
+    sigset_t of_timers, before;
+    sigemptyset(&of_timers);
+    sigaddset(&of_timers, SIGPROF);
+    sigaddset(&of_timers, SIGVTALRM);
+    pthread_sigmask(SIG_BLOCK, &of_timers, &before);
+    int result = create(thread, attributes, function, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result;
+}
+
 EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict attributes,
                           void *(*function)(void *), void *restrict argument)
 {
     NEXT(pthread_create);
-    struct start *start =
-        !this_thread.inside && !settings_has_flag(SETTING_NO_THREADS) && is_the_programs(function)
-            ? malloc(sizeof *start)
-            : NULL;
+    if (this_thread.inside)
+        return create_within_mpi(next, thread, attributes, function, argument);
+    struct start *start = !settings_has_flag(SETTING_NO_THREADS) && is_the_programs(function)
+                              ? malloc(sizeof *start)
+                              : NULL;
     if (!start)
         return next(thread, attributes, function, argument);
     without_mpi_consider(CREATES_THREAD);

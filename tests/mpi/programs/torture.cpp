@@ -250,6 +250,30 @@ static void own_timers()
     show("faults", received[SIGURG]);
 }
 
+static std::atomic<int> strayed;
+
+static void receive_on_main_thread(int number)
+{
+    received[number]++;
+    strayed += gettid() != getpid();
+}
+
+// The signal of a CPU timer comes while the main thread blocks it, as it does during a sample.
+static void cpu_timer()
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    for (int number : {SIGPROF, SIGVTALRM}) {
+        signal(number, receive_on_main_thread);
+        pthread_sigmask(SIG_BLOCK, &all, &before);
+        kill(getpid(), number);
+        WORK(50);
+        pthread_sigmask(SIG_SETMASK, &before, nullptr);
+        faults += received[number] != 1;
+    }
+    show("faults", faults + strayed);
+}
+
 // Each real-time signal is free, and comes only when it is raised.
 static void all_signals()
 {
@@ -331,10 +355,16 @@ static void blocked_signals()
 
 int main(int argc, char **argv)
 {
-    static const scenario list[] = {SCENARIO(everything),      SCENARIO(small_stack),
-                                    SCENARIO(own_timers),      SCENARIO(all_signals),
-                                    SCENARIO(blocked_signals), SCENARIO(tiny_signal_stack),
-                                    SCENARIO(reset_signals),   SCENARIO(handlers),
-                                    SCENARIO(loader_lock),     {}};
+    static const scenario list[] = {SCENARIO(everything),
+                                    SCENARIO(small_stack),
+                                    SCENARIO(own_timers),
+                                    SCENARIO(all_signals),
+                                    SCENARIO(blocked_signals),
+                                    SCENARIO(tiny_signal_stack),
+                                    SCENARIO(reset_signals),
+                                    SCENARIO(handlers),
+                                    SCENARIO(loader_lock),
+                                    SCENARIO(cpu_timer),
+                                    {}};
     return run_scenario(argc, argv, MPI_THREAD_FUNNELED, list);
 }
