@@ -62,8 +62,9 @@ static uint32_t runner_up(const struct code_tree *tree, const struct node_excess
 static double measured_share(const struct diagnosis *diagnosis, const struct imbalance *imbalance,
                              uint32_t pools, uint32_t node)
 {
-    struct own_part part =
-        own_part_of(diagnosis, pools >> diagnosis->evidence->labels ? UINT32_MAX : pools, node);
+    /* The bit beyond those of the pools stands for all of them. */
+    uint32_t all = 1U << diagnosis->evidence->labels;
+    struct own_part part = own_part_of(diagnosis, pools & all ? all - 1 : pools, node);
     double share = part.over_average_ns
                        ? part.over_average_ns[imbalance->busiest] / imbalance->excess_ns
                        : NAN;
