@@ -11,7 +11,8 @@ bool journal_scan_same_run(const struct journal_header *a, const struct journal_
     return a->ranks == b->ranks && strcmp(a->run, b->run) == 0;
 }
 
-static bool find_any(struct journal_scan *scan, struct error *error)
+/* Reads the header of any one journal, and gives the highest rank that the listing names. */
+static bool find_any(struct journal_scan *scan, unsigned long *last_listed, struct error *error)
 {
     char journals[PATH_MAX], path[PATH_MAX];
     DIR *listing = path_join(journals, scan->folder, JOURNAL_FOLDER) ? opendir(journals) : NULL;
@@ -22,6 +23,8 @@ static bool find_any(struct journal_scan *scan, struct error *error)
     for (const struct dirent *entry; (entry = readdir(listing));) {
         bool is_journal = text_ends(entry->d_name, JOURNAL_EXTENSION);
         scan->files += is_journal;
+        if (is_journal)
+            *last_listed = MAXIMUM(*last_listed, strtoul(entry->d_name, NULL, 10));
         if (found || !is_journal || !path_join(path, journals, entry->d_name))
             continue;
         struct journal journal;
@@ -55,16 +58,22 @@ static void add_rank(struct journal_scan *scan, const struct journal *journal)
 bool journals_scan(const char *folder, struct journal_scan *scan, struct error *error)
 {
     *scan = (struct journal_scan){.folder = folder, .patience_s = JOURNAL_SCAN_PATIENCE_S};
-    if (!find_any(scan, error))
+    unsigned long last = 0; /* the highest rank that is known to have a journal */
+    if (!find_any(scan, &last, error))
         return false;
-    /* By name and not from the listing, which a network file system may have cached. */
-    for (uint32_t rank = 0; rank < scan->run.ranks; rank++) {
+    /* By name and not from the listing, which a network file system may have cached. The search
+     * ends far past the last journal, as a damaged header can declare millions of ranks. */
+    enum { LONGEST_GAP = 4096 };
+    for (uint32_t rank = 0; rank < scan->run.ranks && (rank <= last || rank - last <= LONGEST_GAP);
+         rank++) {
         char path[PATH_MAX];
         struct journal journal = {.fd = -1};
         struct error ignored;
         if (folder_rank_path(path, folder, rank, JOURNAL_EXTENSION) &&
-            journal_peek(&journal, path, &ignored))
+            journal_peek(&journal, path, &ignored)) {
             add_rank(scan, &journal);
+            last = MAXIMUM(last, (unsigned long)rank);
+        }
         journal_close(&journal);
     }
     return true;

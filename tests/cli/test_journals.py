@@ -2,11 +2,12 @@
 import json
 import os
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
 
-from support import require
+from support import require, system_calls
 from support.checks import (assert_complete_recording, assert_refused, assert_same_factors, assert_valid_archive, assert_values,
                             assert_warns, pick)
 from support.tools import POPTRACE, STORED, analyze, converted, document, fabricated_journals, info, poptrace, succeed
@@ -65,6 +66,25 @@ def test_an_archive_of_more_ranks_than_go_in_one_part():
     assert_same_factors(analyze("out"), expected)
     poptrace("recover", fabricated_journals("deferred", 260, 3))
     assert_same_factors(assert_complete_recording("deferred", messages=3 * 260), expected)
+
+
+def test_a_header_that_declares_millions_of_ranks_is_refused_without_a_search_for_each(compact):
+    for file in Path(compact).glob("journal/*.journal"):
+        with file.open("r+b") as journal:
+            journal.seek(16)
+            journal.write(struct.pack("<I", 3_000_000))
+    command = ["info", "--memory", "64MiB", Path(compact).resolve()]
+    assert_refused(command, "3000000 threads need --memory")
+    require.success(["strace", "-f", "true"], "strace does not work here")
+    require.no_sanitizer("LeakSanitizer cannot run under strace")
+    assert 4 <= len(system_calls.path_operations(["sh", "-c", '! "$@"', "sh", POPTRACE, *command], compact)) < 30_000
+
+
+def test_a_journal_is_found_after_thousands_that_are_missing():
+    fabricated_journals("trace", 4200, 1, "compact")
+    for rank in range(1, 4199):
+        Path(f"trace/journal/{rank}.journal").unlink()
+    assert info("trace")["size_bytes"] == sum(file.stat().st_size for file in Path("trace").glob("journal/*.journal"))
 
 
 def test_a_summary_is_read_by_the_commands_that_totals_can_serve(summary):

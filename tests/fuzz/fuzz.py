@@ -46,7 +46,7 @@ def pack_seeds():
 
 
 def journal_seeds():
-    for folder in tools.STORED.glob("journal-*"):
+    for folder in sorted(tools.STORED.glob("journal-*")):
         yield NEXT_FILE.join(file.read_bytes() for file in [*sorted(folder.glob("journal/*.journal")), *folder.glob("journal/*.lines")])
     # With requests, and with more events than a tail holds.
     yield NEXT_FILE.join(file.read_bytes() for file in sorted(pathlib.Path(tools.fabricated_journals("ring", 2, 100)).glob("journal/*")))
