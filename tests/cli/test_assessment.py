@@ -179,3 +179,24 @@ def test_a_busy_machine_is_one_warning_and_its_saving_is_explained():
     markup = markup_of(trace)
     assert opening_of(markup).count("rank 0") == 1
     assert "The saving exceeds the time off the core" in text_of(evidence_of(markup, 1))
+
+
+def test_a_speedup_beyond_the_ideal_is_no_share_of_the_time():
+    def faster(run):
+        run.compute(80)
+        run.collective(site="a.c:1", cost=0)
+
+    opening = opening_of(markup_of(trace_of(even, 1), trace_of(faster)))
+    assert "a speedup of 5.0 over 1 rank where 4.0 would be ideal, and global efficiency is 125%" in opening
+    assert "well spent" not in opening
+
+
+def test_the_map_leaves_out_a_function_whose_samples_are_too_few_for_a_balance():
+    def step(run):
+        run.run("main^solve", 20 * model.SAMPLE_US)
+        run.run("main^tally", model.SAMPLE_US)
+        run.collective()
+
+    markup = markup_of(trace_of(step))
+    assert "tally" in text_of(section_of(markup, "structure"))
+    assert widgets_in(markup, "rank-map")[0]["names"] == ["solve"]

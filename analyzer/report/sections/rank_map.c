@@ -14,13 +14,15 @@ struct rank_map {
     double *times_s; /* row by row; those of the column's average rank */
 };
 
+/* A function whose samples are too few for a balance is left out, as its row would show chance. */
 static void take_functions(struct page *page, const struct function_times *code,
                            struct rank_map *map)
 {
     FOR_EACH (const struct function_profile, function, &code->functions) {
         if (map->rows == MOST_ROWS || !function->by_cell ||
             function->exclusive.time_ns < 0.01 * code->all.time_ns ||
-            (code->from_samples && function->exclusive.samples < LEAST_SAMPLES))
+            (code->from_samples &&
+             (function->exclusive.samples < LEAST_SAMPLES || isnan(function->load_balance))))
             continue;
         for (size_t column = 0; column < map->columns; column++)
             map->times_s[map->rows * map->columns + column] = function->by_cell[column].exclusive_s;
@@ -107,7 +109,7 @@ void rank_map_picture(struct page *page, const struct run *run)
     const char *what = "Exclusive useful time of the main functions on each rank";
     if (!map.rows) {
         take_phases(page, run->phases, ranks, &map);
-        what = "Time of the main phases on each rank's main thread (the trace does not time "
+        what = "Time of the main phases on each rank's main thread (the trace has too little on "
                "functions)";
     }
     if (map.rows && ranks > 1)

@@ -99,6 +99,17 @@ static void add_doubts(struct page *page)
     names_free(&doubts.said);
 }
 
+/* Above 100%, global efficiency is no share of the time. */
+static const char *global_words(struct page *page, double global, const char *whose)
+{
+    return global > 1.005
+               ? page_format(page,
+                             "global efficiency is %s, as the same work takes less time than in "
+                             "the smaller run",
+                             percent_text(global).text)
+               : page_format(page, "%s of %s time is well spent", percent_text(global).text, whose);
+}
+
 static const char *result_text(struct page *page, bool leaves_out)
 {
     const struct series *series = page->series;
@@ -115,12 +126,11 @@ static const char *result_text(struct page *page, bool leaves_out)
     if (last[METRIC_THREADS] > first[METRIC_THREADS] &&
         isfinite(last[METRIC_SPEEDUP] * last[METRIC_GLOBAL]))
         return page_format(page,
-                           "%s, a speedup of %.1f over %s%s where %.1f would be ideal, and %s "
-                           "of %s time is well spent.",
+                           "%s, a speedup of %.1f over %s%s where %.1f would be ideal, and %s.",
                            text, last[METRIC_SPEEDUP], size_words(page, reference),
                            series->scaling == SCALING_WEAK ? " (counting the larger problem)" : "",
                            last[METRIC_THREADS] / first[METRIC_THREADS],
-                           percent_text(last[METRIC_GLOBAL]).text, whose);
+                           global_words(page, last[METRIC_GLOBAL], whose));
     return isnan(last[METRIC_PARALLEL])
                ? page_format(page, "%s.", text)
                : page_format(page, "%s, and %s of %s time goes into computing.", text,
