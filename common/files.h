@@ -17,6 +17,9 @@ bool file_path(int fd, char path[PATH_MAX]);
 bool path_exists(const char *path);
 bool path_is_folder(const char *path);
 
+/* Whether both lead to one file or folder, which exists. */
+bool path_is_same(const char *a, const char *b);
+
 /* FOLDER/NAME, or false with ENAMETOOLONG. */
 bool path_join(char result[PATH_MAX], const char *folder, const char *name);
 bool path_exists_in(const char *folder, const char *name);

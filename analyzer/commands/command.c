@@ -1,6 +1,7 @@
 #include "analyzer/commands/command.h"
 
 #include "analyzer/commands/console.h"
+#include "common/files.h"
 #include "common/parallel.h"
 #include "common/quantity.h"
 #include "common/text.h"
@@ -298,7 +299,7 @@ static void add_reference(void)
          path_exists_in(reference, "eztrace_log.otf2") || path_exists_in(reference, "journal") ||
          (trace_format_by_ending(reference, stem) && access(reference, F_OK) == 0));
     for (size_t i = 0; is_missing && i < options.operand_count; i++)
-        is_missing = !study_same_file(reference, options.operands[i]);
+        is_missing = !path_is_same(reference, options.operands[i]);
     if (!is_missing)
         return;
     ARRAY_PUSH(&operands, (char *)reference);

@@ -4,6 +4,7 @@
 #include "analyzer/report/sections/assessment.h"
 #include "analyzer/report/sections/timeline.h"
 #include "analyzer/report/writers/plot_files.h"
+#include "common/files.h"
 #include "common/text.h"
 
 static const char *keep, *title, *notes_path;
@@ -71,7 +72,7 @@ static bool ask_for_parts(struct options *options, const struct output_format *f
                      "a heat map has one table, so --per needs .html; --phase picks one phase")) &&
                (!notes_path ||
                 FAIL(error, "a heat map has no text, so --notes needs .html or .md"));
-    if (notes_path && study_same_file(notes_path, options->output))
+    if (notes_path && path_is_same(notes_path, options->output))
         return FAIL(error,
                     "%s has the notes, and the report would replace them; give -o another name",
                     options->output);

@@ -59,7 +59,8 @@ static const char *exhibit_cost(const struct diagnosis *diagnosis, struct findin
     double total_ns = evidence_total_ns(diagnosis->evidence, category), there_ns = 0;
     FOR_EACH (const struct keyed_time, cost, &diagnosis->evidence->costs[category])
         there_ns += cost->a == finding->exhibit.subject.place ? (double)cost->time_ns : 0;
-    /* All ranks have about the same share of the cost of collectives. */
+    /* The instance that is shown may be no longer than the whole cost at this call, give or take
+     * 5%. Of the cost of collectives, each rank has about the same share. */
     finding->exhibit.subject.longest_ns =
         (int64_t)(1.05 * there_ns / (category == COST_COLLECTIVES ? values[METRIC_RANKS] : 1));
     EXHIBIT_TIME(finding, total_ns, "%s, over all ranks", label);

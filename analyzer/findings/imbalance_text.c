@@ -80,6 +80,7 @@ static void say_share(const struct diagnosis *diagnosis, const struct node_exces
     bool has_earlier =
         share_explained(diagnosis, diagnosis->context->traits.pools[finding->label]) > 0;
     uint32_t other = blame.named && !has_earlier ? runner_up(tree, nodes, blame) : 0;
+    /* The samples' estimate stands in if the measured share is unknown, or would round to 0%. */
     double share = measured >= 0.025 ? measured : named->excess_ns / nodes[0].excess_ns;
     if (!blame.named || share > 0.9 || (!other && !has_earlier && blame.covered == 0))
         return;

@@ -67,15 +67,17 @@ static void describe_coverage(const struct analysis *analysis)
     if (analysis->present_ranks < analysis->trace->ranks.count)
         lines_add(&run->warnings, "the metrics cover %zu of the %zu ranks", analysis->present_ranks,
                   analysis->trace->ranks.count);
+    run->leaves_out_pauses = !window->shortened && window->avoids_gaps &&
+                             !analysis->trace->ranks.items[0].facts[FACT_WHOLE_SPAN_NS];
     if (window->shortened)
         lines_add(&run->warnings,
                   "the metrics cover %s to %s, where the first rank's events end: %.0f%% of what "
                   "the trace shows of the run",
                   from.text, to.text, percent);
-    else if (window->avoids_gaps && !analysis->trace->ranks.items[0].facts[FACT_WHOLE_SPAN_NS])
+    else if (run->leaves_out_pauses)
         lines_add(&run->notes,
-                  WAS_OFF "; the window is the longest span that all ranks "
-                          "recorded, %s to %s",
+                  "measurement was off at times; the window is the longest span that all ranks "
+                  "recorded, %s to %s",
                   from.text, to.text);
     if (window->has_gaps)
         lines_add(&run->warnings,

@@ -132,8 +132,9 @@ void from_totals_take_times(const struct trace *trace, struct useful_time *times
         totals->teams = run->teams = allocate(1, sizeof *run->teams);
         *run->teams = teams;
     }
+    run->leaves_out_pauses = was_off;
     if (was_off)
-        lines_add(&run->notes, WAS_OFF ", and the metrics cover the rest");
+        lines_add(&run->notes, "measurement was off at times, and the metrics cover the rest");
     warn_of_unequal_spans(trace, totals->runtime_ns, was_off, run);
     note_extremes(trace, times, run);
 }

@@ -36,6 +36,7 @@ struct run {
     struct focus focus;
     uint64_t eager_limit_bytes; /* for its replays */
     bool complete;
+    bool leaves_out_pauses; /* its window has none of the time in which measurement was off */
     bool is_unmatched; /* it is incomplete only because --memory was too small to match its messages
                         */
     bool partial;      /* the trace lacks ranks or the run's end, so totals cannot be compared */
@@ -160,9 +161,8 @@ double reported(const struct series *series, const struct run *run, enum metric 
 /* What users are shown as its name. */
 const char *label_of(const struct series *series, enum metric metric);
 
-/* Parts of warnings and notes by which the report knows them. */
+/* Ends the warning that a report leaves out where a finding says the same. */
 #define BY_PREEMPTIONS "with preemptions (more busy processes than cores?)"
-#define WAS_OFF "measurement was off at times"
 
 /* Adds a warning or a note, unless the same one is there already. */
 void lines_add(struct names *lines, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -7,6 +7,7 @@
 #include "analyzer/phases/marks.h"
 #include "analyzer/phases/phases.h"
 #include "analyzer/study/analyses.h"
+#include "common/files.h"
 #include "common/quantity.h"
 #include "common/text.h"
 #include "formats/open.h"
@@ -15,7 +16,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <sys/stat.h>
 
 static struct trace *read_trace(const char *path, const struct study_request *request,
                                 struct error *error)
@@ -222,18 +222,11 @@ void study_describe(const struct study_request *request, char *text, size_t size
     text_print(text, size, "%s", words + (*words == ' '));
 }
 
-bool study_same_file(const char *a, const char *b)
-{
-    struct stat of_a, of_b;
-    return stat(a, &of_a) == 0 && stat(b, &of_b) == 0 && of_a.st_dev == of_b.st_dev &&
-           of_a.st_ino == of_b.st_ino;
-}
-
 static bool find_reference(struct series *series, const char *name, struct error *error)
 {
     for (size_t i = 0; name && i < series->count; i++) {
         series->reference = i;
-        if (study_same_file(name, series->items[i].trace) || strcmp(name, title_of(series, i)) == 0)
+        if (path_is_same(name, series->items[i].trace) || strcmp(name, title_of(series, i)) == 0)
             return true;
     }
     return !name ||

@@ -68,9 +68,6 @@ void study_describe(const struct study_request *request, char *text, size_t size
 /* Makes it the one trace in memory, with its messages matched. An error begins with the path. */
 struct trace *study_trace(struct study *study, const char *path, struct error *error);
 
-/* Whether both paths name the same trace. */
-bool study_same_file(const char *a, const char *b);
-
 /* scopes.c. Fills series->scopes, once the series is complete. */
 bool scopes_add(struct study *study, struct error *error);
 

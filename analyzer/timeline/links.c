@@ -132,6 +132,8 @@ static int by_sending(const void *left, const void *right)
                                           : COMPARE(a->bytes, b->bytes);
 }
 
+/* Keeps each message that gets a line, and of the others those that were sent last of all that
+ * their call waits for. */
 static void keep_messages(struct timeline *timeline, struct links *links)
 {
     struct map last_of_call = {0};

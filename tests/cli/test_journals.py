@@ -71,7 +71,7 @@ def test_an_archive_of_more_ranks_than_go_in_one_part():
 def test_a_header_that_declares_millions_of_ranks_is_refused_without_a_search_for_each(compact):
     for file in Path(compact).glob("journal/*.journal"):
         with file.open("r+b") as journal:
-            journal.seek(16)
+            journal.seek(16)  # to `ranks` in struct journal_header
             journal.write(struct.pack("<I", 3_000_000))
     command = ["info", "--memory", "64MiB", Path(compact).resolve()]
     assert_refused(command, "3000000 threads need --memory")

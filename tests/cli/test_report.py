@@ -334,7 +334,7 @@ def test_hostile_text_in_a_browser_is_shown_as_it_is(browser, plain, hostile):
     browser.press("ArrowDown")
     browser.press("ArrowDown")
     readouts = [browser.press("n") or viewer.text(".readout") for _ in range(4)]
-    assert any("</script><script>alert(1)</script><img/src//x>" in text for text in readouts)
+    assert any("MPI_Allreduce" in text and "</script><script>alert(1)</script><img/src//x>" in text for text in readouts)
     viewer.colour_by("function")
     assert any("</script>" in name for name in viewer.legend())
     assert browser.evaluate("document.querySelectorAll('script:not([type]), img:not([src^=data])').length") == 1

@@ -187,7 +187,7 @@ static bool is_the_programs(void *(*function)(void *))
 
 /* The signal of an application's CPU timer may come at the same tick as a sample, during which all
  * signals are blocked. The kernel would then pass it to an idle thread of the MPI library. So those
- * threads inherit a mask that has such signals. */
+ * threads inherit a mask that blocks such signals. */
 static int create_within_mpi(__typeof__(pthread_create) *create, pthread_t *thread,
                              const pthread_attr_t *attributes, void *(*function)(void *),
                              void *argument)

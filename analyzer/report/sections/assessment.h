@@ -41,11 +41,13 @@ enum metric weakest_factor(const struct series *series);
 /* The factor in whose section the finding stands; METRIC_NONE for one about the machine. */
 enum metric factor_of_finding(const struct run *run, const struct finding *finding);
 
-/* Those that have a section, the lowest first. */
 struct factor_list {
     size_t count;
     enum metric items[METRIC_COUNT];
-} low_factors_of(const struct series *series);
+};
+
+/* The factors that have a section, the lowest first. */
+struct factor_list low_factors_of(const struct series *series);
 
 /* Its label within a sentence. */
 const char *factor_words(struct page *page, enum metric factor);

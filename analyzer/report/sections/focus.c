@@ -28,14 +28,6 @@ static bool is_cut_short(const struct run *run)
     return run->partial && !events_stop_early(run->values);
 }
 
-static bool was_off(const struct run *run)
-{
-    bool was = false;
-    for (size_t i = 0; i < run->notes.count; i++)
-        was |= text_starts(names_text(&run->notes, i), WAS_OFF);
-    return was;
-}
-
 const char *left_out_text(struct page *page)
 {
     const double notable_share = 0.03;
@@ -51,12 +43,12 @@ const char *left_out_text(struct page *page)
                    quantity_time(before_s).text),
                *after = page_format(page, is_default ? "%s of shutdown" : "%s after the window",
                                     quantity_time(after_s).text);
-    const char *text =
-        page_format(page, "The analysis leaves out %s%s%s%s.", has_before ? before : "",
-                    !has_before || !has_after ? ""
-                    : is_default              ? " and "
-                                              : ", and ",
-                    has_after ? after : "", was_off(run) ? ", as " WAS_OFF : "");
+    const char *text = page_format(
+        page, "The analysis leaves out %s%s%s%s.", has_before ? before : "",
+        !has_before || !has_after ? ""
+        : is_default              ? " and "
+                                  : ", and ",
+        has_after ? after : "", run->leaves_out_pauses ? ", as measurement was off at times" : "");
     if (*page->series->scope)
         text = page_format(page, "%s It also leaves out all that is not %s.", text,
                            page->series->scope);

@@ -117,9 +117,10 @@ static void list_notes(struct page *page, const struct page_block *table, struct
     for (size_t i = 0; i < series->count; i++) {
         for (size_t line = 0; line < series->items[i].notes.count; line++) {
             const char *note = names_text(&series->items[i].notes, line);
+            const char *said = without_hint(page, note);
             lines_add(notes, "%s: %s%s",
-                      all_have_note(series, note) ? "All runs" : title_of(series, i),
-                      without_hint(page, note), text_ends(note, ".") ? "" : ".");
+                      all_have_note(series, note) ? "All runs" : title_of(series, i), said,
+                      text_ends(said, ".") ? "" : ".");
         }
     }
 }

@@ -53,7 +53,7 @@ void timeline_show(struct page *page, size_t run, const struct timeline_view *vi
     page_widget(page, "timeline", data, caption);
 }
 
-/* Gives how many bytes are left of `room`, of which the run may take one in `shares`. */
+/* Adds the run's events in at most room / shares bytes, and gives the room that is left. */
 static size_t add_data(struct page *page, size_t run, size_t room, double shares)
 {
     if (!has_room(page, run))

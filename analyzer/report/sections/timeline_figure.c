@@ -66,7 +66,8 @@ static void add_time(struct drawing *drawing, size_t row, struct interval time, 
 }
 
 /* Heights are rounded, so that a column has few boxes and neighbours can join. Where they round up
- * varies from place to place, so that a slight but steady share gets its part of the area. */
+ * varies from place to place, so that a slight but steady share gets its part of the area. The two
+ * factors are irrational numbers, whose multiples spread evenly between 0 and 1. */
 static void stack_columns(struct drawing *drawing, size_t row)
 {
     double steps = drawing->timeline->rows.count > 128 ? 4 : 24, *share = drawing->shares,

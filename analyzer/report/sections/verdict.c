@@ -21,7 +21,8 @@ const char *size_words(struct page *page, const struct run *run)
                                             : page_format(page, "%s sharing cores", text);
 }
 
-static bool states(const struct run *run, const char *doubt)
+/* Whether a finding about the measurement, or a note, begins with those words. */
+static bool states_doubt(const struct run *run, const char *doubt)
 {
     bool does = false;
     for (size_t i = 0; run->findings && i < run->findings->count; i++)
@@ -71,13 +72,13 @@ static void add_doubts_of(struct doubts *doubts, size_t index)
     for (size_t i = 0; i < run->notes.count; i++)
         if (text_starts(names_text(&run->notes, i), IN_DOUBT))
             add_doubt(doubts, index, names_text(&run->notes, i));
-    if (run->background.sharing.threads && !states(run, IN_DOUBT))
+    if (run->background.sharing.threads && !states_doubt(run, IN_DOUBT))
         add_doubt(doubts, index,
                   page_format(page, IN_DOUBT ", as it has %s", size_words(page, run)));
     if (!run->complete && !run->warnings.count)
         add_doubt(doubts, index, "the trace is incomplete");
     for (size_t i = 0; i < run->warnings.count; i++)
-        if (!states(run, MACHINE_WAS_BUSY) ||
+        if (!states_doubt(run, MACHINE_WAS_BUSY) ||
             !text_ends(names_text(&run->warnings, i), BY_PREEMPTIONS))
             add_doubt(doubts, index, names_text(&run->warnings, i));
 }
@@ -255,7 +256,7 @@ void conclusions_section(struct page *page)
 {
     const struct run *run = assessed_run(page);
     const char *left_out = left_out_text(page);
-    if (states(run, IN_DOUBT) || !run->complete)
+    if (states_doubt(run, IN_DOUBT) || !run->complete)
         PAGE_SAY(page, "The warnings at the top put these figures in doubt. Settle those before "
                        "acting on the rest.");
     say_factors(page);
