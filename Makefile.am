@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 AM_CPPFLAGS = -I$(srcdir) -include config.h -D_GNU_SOURCE \
 	-DBINDIR='"$(bindir)"' -DPKGLIBDIR='"$(pkglibdir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
 	$(OTF2_CFLAGS) $(ZLIB_CFLAGS) $(JANSSON_CFLAGS) $(LIBDW_CFLAGS) $(PAPI_CFLAGS) $(LIBUNWIND_CFLAGS) $(CMOCKA_CFLAGS) \
-	$(OMPT_CFLAGS)
+	$(OMPT_CFLAGS) $(SQLITE_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden $(WARNING_CFLAGS) $(TUNING_CFLAGS)
 
 # Each folder's fragment adds to these.
@@ -26,3 +26,6 @@ include tracer/Makefile.inc
 include examples/Makefile.inc
 include doc/Makefile.inc
 include tests/Makefile.inc
+include tracer/recording.inc
+include formats/readers.inc
+include analyzer/views.inc

@@ -128,6 +128,8 @@ AM_CONDITIONAL([HAVE_OLD_CONDITIONS], [test "$old_conditions" = yes])
 
 POPTRACE_FEATURE([libdw], [LIBDW], [resolve call sites to functions and lines],
                  [PKG_CHECK_MODULES([LIBDW], [libdw], [found=yes], [:])], [libdw-dev])
+POPTRACE_FEATURE([sqlite], [SQLITE], [read the exports of Nsight Systems],
+                 [PKG_CHECK_MODULES([SQLITE], [sqlite3], [found=yes], [:])], [libsqlite3-dev])
 POPTRACE_FEATURE([cmocka], [CMOCKA], [build the unit tests],
                  [PKG_CHECK_MODULES([CMOCKA], [cmocka], [found=yes], [:])], [libcmocka-dev])
 
@@ -162,6 +164,7 @@ poptrace $PACKAGE_VERSION, to be installed in $prefix
     Samples (libunwind)   $have_libunwind
     OpenMP (OMPT)         $have_ompt${LIBOMP:+ ($LIBOMP)}
   Source lines (libdw)    $have_libdw
+  Nsight (SQLite)         $have_sqlite
   Pictures (gnuplot)      $GNUPLOT
   Unit tests (cmocka)     $have_cmocka
   Other tests (pytest)    ${PYTEST:-no}

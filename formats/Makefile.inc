@@ -38,6 +38,9 @@ libformats_la_SOURCES = \
 	formats/model/cursor.c formats/model/cursor.h \
 	formats/model/cut.c formats/model/cut.h \
 	formats/model/definitions_codec.c formats/model/definitions_codec.h \
+	formats/model/device_calls.c formats/model/device_tracks.c \
+	formats/model/device_work.c formats/model/device_work.h \
+	formats/model/devices.c formats/model/devices.h \
 	formats/model/diagnostics.c formats/model/diagnostics.h \
 	formats/model/encoder.c formats/model/encoder.h \
 	formats/model/executor.c formats/model/executor.h \
@@ -46,6 +49,7 @@ libformats_la_SOURCES = \
 	formats/model/function_tree.c formats/model/function_tree.h \
 	formats/model/id_maps.h \
 	formats/model/interval_log.c formats/model/interval_log.h \
+	formats/model/launches.c \
 	formats/model/loading.c formats/model/loading.h \
 	formats/model/memory_budget.c formats/model/memory_budget.h \
 	formats/model/derived.h formats/model/message.h \
@@ -80,6 +84,7 @@ libformats_la_SOURCES = \
 	formats/otf2/raw_definitions.c formats/otf2/raw_definitions.h \
 	formats/otf2/read.c formats/otf2/otf2.h \
 	formats/otf2/sites.c \
+	formats/otf2/stream_writer.c formats/otf2/stream_writer.h \
 	formats/otf2/track_text.c formats/otf2/track_text.h \
 	formats/otf2/truncation.c formats/otf2/truncation.h \
 	formats/otf2/write.c \
@@ -99,4 +104,4 @@ libformats_la_SOURCES = \
 	formats/paraver/write.c \
 	formats/perfetto/write.c formats/perfetto/write.h \
 	formats/table.c formats/table.h
-libformats_la_LIBADD = libjournal.la libprocesses.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS)
+libformats_la_LIBADD = libjournal.la libprocesses.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(SQLITE_LIBS)

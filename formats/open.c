@@ -6,6 +6,7 @@
 #include "common/text.h"
 #include "formats/finishing/finish.h"
 #include "formats/journal/load.h"
+#include "formats/model/device_work.h"
 #include "formats/pack/format.h"
 #include "formats/table.h"
 
@@ -202,7 +203,8 @@ static bool check_ranks(struct trace *trace, struct error *error)
 struct trace *trace_open(const char *path, struct resources resources, struct error *error)
 {
     struct trace *trace = trace_create(resources);
-    if (read_path(path, trace, error) && check_ranks(trace, error))
+    if (read_path(path, trace, error) && check_ranks(trace, error) &&
+        work_from_tracks(trace, error))
         return trace;
     trace_free(trace);
     return NULL;

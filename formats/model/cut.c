@@ -2,6 +2,7 @@
 
 #include "common/progress.h"
 #include "formats/model/cursor.h"
+#include "formats/model/device_work.h"
 #include "formats/model/loading.h"
 #include "formats/model/partition.h"
 #include "formats/model/skips.h"
@@ -231,6 +232,18 @@ static bool cut_thread(void *context, struct thread_load *load)
     return cut;
 }
 
+static bool cut_work(void *context, int32_t rank UNUSED, struct device_work *work)
+{
+    const struct interval *window = context;
+    bool is_within = work->time.from_ns < window->to_ns &&
+                     (work->time.to_ns > window->from_ns || work->time.from_ns >= window->from_ns);
+    work->time = (struct interval){MAXIMUM(work->time.from_ns, window->from_ns),
+                                   MINIMUM(work->time.to_ns, window->to_ns)};
+    if (work->launch_ns != NO_TIME)
+        work->launch_ns = MAXIMUM(work->launch_ns, window->from_ns);
+    return is_within;
+}
+
 bool trace_cut(struct trace *trace, struct interval window, bool ends_at_finalize,
                struct error *error)
 {
@@ -247,7 +260,8 @@ bool trace_cut(struct trace *trace, struct interval window, bool ends_at_finaliz
             trace->ranks.items[rank].facts[fact] = 0;
     partition_end(trace);
     trace->flags = (trace->flags & ~(unsigned)TRACE_MATCHED) | TRACE_CUT_OUT;
-    bool cut = load_threads(trace, trace->storage.resources.jobs, cut_thread, &cutting, error);
+    bool cut = work_change_all(trace, cut_work, &window, error) &&
+               load_threads(trace, trace->storage.resources.jobs, cut_thread, &cutting, error);
     for (size_t i = 0; i < trace->threads.count; i++)
         thread_clear(trace, &cutting.originals[i]);
     free(cutting.originals);

@@ -232,13 +232,39 @@ static void get_tracks(struct codec_in *in, struct trace *trace)
     }
 }
 
+static void put_streams(byte_array *out, const struct trace *trace)
+{
+    codec_put(out, trace->devices.streams.count);
+    FOR_EACH (const struct device_stream, stream, &trace->devices.streams) {
+        codec_put(out, (uint64_t)stream->rank);
+        codec_put(out, stream->name);
+        codec_put(out, stream->device_name);
+        codec_put(out, stream->model);
+        codec_put(out, stream->address);
+    }
+}
+
+static void get_streams(struct codec_in *in, struct trace *trace)
+{
+    for (size_t left = codec_get_count(in); left > 0 && !in->failed; left--) {
+        int32_t rank = (int32_t)codec_get(in, trace->ranks.count);
+        const char *texts[4];
+        for (size_t i = 0; i < COUNT_OF(texts); i++)
+            texts[i] = trace_text(trace, (uint32_t)codec_get(in, trace->texts.count));
+        if (!in->failed)
+            devices_add_stream(trace, rank,
+                               (struct stream_description){texts[0], texts[1], texts[2], texts[3]});
+    }
+}
+
 /* Notes, facts and texts are preceded by their number, because later releases may add some. A
  * reader ignores those that it does not know. */
 void definitions_put(byte_array *out, const struct trace *trace)
 {
     codec_put(out, trace->flags | TRACE_HAS_CALL_TREE |
                        (trace->tracks.count ? TRACE_HAS_TRACKS : 0) |
-                       (trace->files.count ? TRACE_HAS_FILES : 0));
+                       (trace->files.count ? TRACE_HAS_FILES : 0) |
+                       (trace->devices.streams.count ? TRACE_HAS_STREAMS : 0));
     codec_put(out, trace->messages);
     codec_put(out, trace->unmatched_messages);
     codec_put_time(out, trace->span.from_ns);
@@ -271,6 +297,8 @@ void definitions_put(byte_array *out, const struct trace *trace)
         put_tracks(out, trace);
     if (trace->files.count)
         put_names(out, &trace->files, 0);
+    if (trace->devices.streams.count)
+        put_streams(out, trace);
 }
 
 static void get_text_ids(struct codec_in *in, const struct trace *trace, size_t stored,
@@ -337,6 +365,8 @@ bool definitions_get(struct codec_in *in, struct trace *trace, struct error *err
         get_tracks(in, trace);
     if (trace->flags & TRACE_HAS_FILES)
         get_names(in, &trace->files);
+    if (trace->flags & TRACE_HAS_STREAMS)
+        get_streams(in, trace);
     trace->flags &= ~TRACE_FLAGS_OF_FILES;
     return !in->failed || FAIL(error, "its definitions are damaged");
 }

@@ -1,5 +1,5 @@
-/* Encodes the definitions of a trace, which are all of it but its steps, as bytes. They are stored
- * in the index of a pack and in the Paraver files that poptrace writes. */
+/* Encodes the definitions of a trace, which are all but its steps and device work, as bytes. They
+ * are stored in the index of a pack and in the Paraver files that poptrace writes. */
 #ifndef FORMATS_MODEL_DEFINITIONS_CODEC_H
 #define FORMATS_MODEL_DEFINITIONS_CODEC_H
 

@@ -142,8 +142,39 @@ bool partition_share_threads(struct trace *trace, struct error *error)
     return shared;
 }
 
+struct sent_work {
+    uint64_t rank;
+    struct stored_work work;
+};
+
+static void receive_work(void *context, const void *bytes, size_t size)
+{
+    struct trace *trace = context;
+    for (const struct sent_work *sent = bytes; size >= sizeof *sent; sent++, size -= sizeof *sent) {
+        struct stored_work *work = &trace->devices.ranks.items[sent->rank];
+        *work = sent->work;
+        work->remote_blocks = (uint32_t)work->blocks.count;
+        memset(&work->blocks, 0, sizeof work->blocks);
+    }
+}
+
+bool partition_share_work(struct trace *trace, struct error *error)
+{
+    if (!partition_is_divided(trace))
+        return true;
+    ARRAY(struct sent_work) mine = {0};
+    for (size_t rank = 0; rank < trace->devices.ranks.count; rank++)
+        if (partition_owns(trace, (int32_t)rank))
+            ARRAY_PUSH(&mine, (struct sent_work){rank, trace->devices.ranks.items[rank]});
+    bool shared =
+        partition_combine(mine.items, mine.count * sizeof *mine.items, receive_work, trace, error);
+    ARRAY_FREE(&mine);
+    return shared;
+}
+
 struct block_question {
     uint32_t thread, block;
+    uint32_t is_of_work; /* `thread` is then a rank */
 };
 
 const uint8_t *thread_block(const struct trace *trace, const struct thread *thread, size_t index,
@@ -156,10 +187,28 @@ const uint8_t *thread_block(const struct trace *trace, const struct thread *thre
     return processes_ask(owner, &question, sizeof question, buffer, error) ? buffer->items : NULL;
 }
 
+const uint8_t *work_block(const struct trace *trace, int32_t rank, size_t index, byte_array *buffer,
+                          size_t *size, struct error *error)
+{
+    const struct stored_work *work = &trace->devices.ranks.items[rank];
+    if (!work->remote_blocks) {
+        *size = work->blocks.items[index].size;
+        return store_view(&trace->storage.store, &work->blocks.items[index], buffer, error);
+    }
+    struct block_question question = {(uint32_t)rank, (uint32_t)index, true};
+    if (!processes_ask(partition_owner(trace, rank), &question, sizeof question, buffer, error))
+        return NULL;
+    *size = buffer->count;
+    return buffer->items;
+}
+
 static const void *find_block(const void *question, byte_array *buffer, size_t *size,
                               struct error *error)
 {
     const struct block_question *wanted = question;
+    if (wanted->is_of_work)
+        return work_block(worker_trace, (int32_t)wanted->thread, wanted->block, buffer, size,
+                          error);
     const struct thread *thread = &worker_trace->threads.items[wanted->thread];
     *size = thread->blocks.items[wanted->block].chunk.size;
     return thread_block(worker_trace, thread, wanted->block, buffer, error);

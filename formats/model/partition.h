@@ -19,6 +19,9 @@ bool partition_read(struct trace *trace, partition_reader *read, const char *pat
 /* Tells every process about the threads that the others have read: all but their steps. */
 bool partition_share_threads(struct trace *trace, struct error *error);
 
+/* Likewise about their work on devices. */
+bool partition_share_work(struct trace *trace, struct error *error);
+
 /* Calls `task` on every process that holds a part of the trace, or just here if it is not divided.
  * The call here gets `data` itself, and can leave its result there. The others get a copy of its
  * `size` bytes, in which pointers mean nothing. If one fails, all do, with its error. */
@@ -66,6 +69,16 @@ static inline size_t thread_block_count(const struct thread *thread)
  * is read into `buffer`. NULL if that fails. */
 const uint8_t *thread_block(const struct trace *trace, const struct thread *thread, size_t index,
                             byte_array *buffer, struct error *error);
+
+static inline size_t work_block_count(const struct trace *trace, int32_t rank)
+{
+    const struct stored_work *work = &trace->devices.ranks.items[rank];
+    return work->blocks.count + work->remote_blocks;
+}
+
+/* The same for a block of the rank's work on devices. */
+const uint8_t *work_block(const struct trace *trace, int32_t rank, size_t index, byte_array *buffer,
+                          size_t *size, struct error *error);
 
 /* What a worker does for its whole life: it runs the root's tasks and sends it blocks. */
 void partition_serve(void);

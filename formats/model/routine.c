@@ -99,6 +99,13 @@ static bool names_lock(const char *name)
     return false;
 }
 
+/* The name may be mangled, or begin with its type. */
+static bool names_collective_kernel(const char *name)
+{
+    return text_starts(name, "nccl") || text_starts(name, "rccl") || strstr(name, "ncclKernel") ||
+           strstr(name, "ncclDevKernel");
+}
+
 const char *routine_of_file_call(const char *function)
 {
     static const struct {
@@ -134,6 +141,8 @@ static uint8_t construct_of(const char *name)
                                         BLOCKED_THREAD};
     if (routine_is_file_call(name))
         return CONSTRUCT_IO;
+    if (device_call_of(name))
+        return CONSTRUCT_DEVICE_CALL;
     if (names_lock(name))
         return CONSTRUCT_WAIT;
     for (size_t i = 0; i < COUNT_OF(waits); i++)
@@ -152,7 +161,9 @@ struct routine routine_classify(const char *name)
         return (struct routine){.role = ROLE_REGION,
                                 .construct = construct_of(name),
                                 .is_lock = names_lock(name),
-                                .resumes = strcmp(name, RESUMED_TASK) == 0};
+                                .resumes = strcmp(name, RESUMED_TASK) == 0,
+                                .device_call = (uint8_t)device_call_of(name),
+                                .moves_data = names_collective_kernel(name)};
     name = strchr(name, '_') + 1;
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (matches(name, rules[i].name))

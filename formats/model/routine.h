@@ -24,10 +24,24 @@ enum construct {
     CONSTRUCT_PARALLEL,
     CONSTRUCT_BODY, /* the compiler's function for a parallel region, with its source line */
     CONSTRUCT_TASK,
-    CONSTRUCT_WAIT,  /* its time is no work, unless another region opens within it */
-    CONSTRUCT_IO,    /* a POSIX or stdio call: IO_PREFIX and its family */
-    CONSTRUCT_PHASE, /* never in a file: analyzer/phases/marks.h makes it */
+    CONSTRUCT_WAIT,        /* its time is no work, unless another region opens within it */
+    CONSTRUCT_IO,          /* a POSIX or stdio call: IO_PREFIX and its family */
+    CONSTRUCT_PHASE,       /* never in a file: analyzer/phases/marks.h makes it */
+    CONSTRUCT_DEVICE_CALL, /* the host is in a function of a device's runtime */
 };
+
+enum device_call {
+    DEVICE_CALL_NONE,
+    DEVICE_CALL_OTHER,
+    DEVICE_CALL_LAUNCH, /* of one kernel */
+    DEVICE_CALL_GRAPH,  /* launches any amount of work */
+    DEVICE_CALL_COPY,   /* this and the next launch one, and may wait for it */
+    DEVICE_CALL_MEMSET,
+    DEVICE_CALL_WAIT,
+};
+
+/* device_calls.c */
+enum device_call device_call_of(const char *name);
 
 struct routine {
     uint8_t role;
@@ -37,6 +51,8 @@ struct routine {
     uint8_t construct;
     bool is_lock; /* a wait for one, which is recorded only if another thread holds it */
     bool resumes; /* a task that had begun before, and was suspended */
+    uint8_t device_call;
+    bool moves_data; /* as the name of a kernel: it is one of NCCL's or RCCL's */
 };
 
 #define IO_PREFIX "I/O "

@@ -31,6 +31,7 @@ void trace_free(struct trace *trace)
     store_free(&trace->storage.store);
     for (size_t i = 0; i < trace->threads.count; i++)
         thread_clear(trace, &trace->threads.items[i]);
+    devices_clear(trace);
     ARRAY_FREE(&trace->threads);
     ARRAY_FREE(&trace->ranks);
     ARRAY_FREE(&trace->routines);
@@ -114,6 +115,17 @@ void trace_measure_span(struct trace *trace)
         }
     }
     trace->span = span.from_ns <= span.to_ns ? span : (struct interval){0, 0};
+    trace_span_work(trace);
+}
+
+void trace_span_work(struct trace *trace)
+{
+    FOR_EACH (const struct stored_work, work, &trace->devices.ranks) {
+        if (work->count) {
+            trace->span.from_ns = MINIMUM(trace->span.from_ns, work->begin_ns);
+            trace->span.to_ns = MAXIMUM(trace->span.to_ns, work->end_ns);
+        }
+    }
 }
 
 uint32_t *trace_link_threads(const struct trace *trace)

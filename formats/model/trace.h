@@ -6,6 +6,7 @@
 #include "formats/model/call_tree.h"
 #include "formats/model/comms.h"
 #include "formats/model/counter_names.h"
+#include "formats/model/devices.h"
 #include "formats/model/diagnostics.h"
 #include "formats/model/memory_budget.h"
 #include "formats/model/routine.h"
@@ -114,9 +115,11 @@ enum trace_flag {
     TRACE_CUT_OUT = 64,        /* it was cut out of a longer trace */
     TRACE_HAS_CALL_TREE = 128, /* in files only: sites are a tree, and not a list of texts */
     TRACE_HAS_FILES = 256,     /* in files only: the definitions end with `files` */
+    TRACE_HAS_STREAMS = 512,   /* in files only: the definitions end with the devices' streams */
 };
 
-#define TRACE_FLAGS_OF_FILES ((unsigned)(TRACE_HAS_TRACKS | TRACE_HAS_CALL_TREE | TRACE_HAS_FILES))
+#define TRACE_FLAGS_OF_FILES                                                                       \
+    ((unsigned)(TRACE_HAS_TRACKS | TRACE_HAS_CALL_TREE | TRACE_HAS_FILES | TRACE_HAS_STREAMS))
 
 struct trace {
     const char *format;
@@ -138,6 +141,7 @@ struct trace {
     struct names texts;
     struct comms comms;
     ARRAY(struct track) tracks;
+    struct devices devices;
     /* NULL, unless the run was recorded with --summary. Its main threads then have no step but
      * their end, and there are no others. No file format but the journal holds this. */
     struct run_totals *totals;
@@ -174,8 +178,11 @@ struct track *trace_add_track(struct trace *trace, enum track_kind kind, int32_t
 /* Removes the tracks whose kind is in `kinds`, a mask of 1 << kind. */
 void trace_drop_tracks(struct trace *trace, unsigned kinds);
 
-/* Sets `span` from the first and last event of all threads. */
+/* Sets `span` from the first and last event of all threads and devices. */
 void trace_measure_span(struct trace *trace);
+
+/* Widens `span` to the work of the devices. */
+void trace_span_work(struct trace *trace);
 
 /* For each thread, the index of the next thread of its rank, or 0. The caller frees it. */
 uint32_t *trace_link_threads(const struct trace *trace);

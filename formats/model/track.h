@@ -1,5 +1,5 @@
-/* A quantity over time that is sampled apart from the steps: energy, memory, the state of a core,
- * or a device's activity. */
+/* A quantity over time that is sampled apart from the steps: energy, memory or the state of a
+ * core. */
 #ifndef FORMATS_MODEL_TRACK_H
 #define FORMATS_MODEL_TRACK_H
 
@@ -9,8 +9,8 @@
 enum track_kind {
     TRACK_PACKAGE_ENERGY, /* microjoules so far, of a sensor of the rank's node */
     TRACK_DRAM_ENERGY,
-    TRACK_DEVICE_KERNELS,   /* nanoseconds so far in which the device ran a kernel */
-    TRACK_DEVICE_BUSY,      /* likewise, but ran a kernel or moved data */
+    TRACK_DEVICE_KERNELS, /* this and the next are only in old files: see device_tracks.c */
+    TRACK_DEVICE_BUSY,
     TRACK_RESIDENT,         /* resident memory of the rank; this and the next three are bytes */
     TRACK_WORKING_SET,      /* memory touched since the previous sample */
     TRACK_MAPPING_RESIDENT, /* the same two for one memory mapping */

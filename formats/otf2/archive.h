@@ -36,6 +36,31 @@ static inline OTF2_LocationRef archive_location(int32_t rank, uint32_t thread_in
     return (uint64_t)thread_index << 32 | (uint32_t)rank;
 }
 
+/* That of a device's stream, by its index in its rank. */
+static inline OTF2_LocationRef archive_stream_location(int32_t rank, uint32_t index)
+{
+    return archive_location(rank, MAX_THREADS + index);
+}
+
+/* How many locations the trace has: first its threads, and then its streams. */
+static inline size_t archive_location_count(const struct trace *trace)
+{
+    return trace->threads.count + trace->devices.streams.count;
+}
+
+static inline OTF2_LocationRef archive_nth_location(const struct trace *trace, size_t n)
+{
+    if (n < trace->threads.count)
+        return archive_location(trace->threads.items[n].rank, trace->threads.items[n].index);
+    const struct device_stream *stream = &trace->devices.streams.items[n - trace->threads.count];
+    return archive_stream_location(stream->rank, stream->index);
+}
+
+static inline int32_t archive_location_rank(OTF2_LocationRef location)
+{
+    return (int32_t)(uint32_t)location;
+}
+
 /* Ids on which the event writer and the definition writer must agree. The trace's group N has the
  * id FIRST_GROUP + N, and its routine N the region FIRST_ROUTINE_REGION + N. The regions before
  * those stand for STEP_IO, STEP_ABSENT and STEP_IDLE. Site N is string N. */

@@ -137,6 +137,41 @@ static void write_rank(struct writer *writer, uint32_t index, uint32_t node)
     }
 }
 
+static void write_device_property(struct writer *writer, uint32_t group, const char *name,
+                                  uint32_t text)
+{
+    OTF2_StringRef key = string(writer, name);
+    DEFINE(writer, LocationGroupProperty, group, key, OTF2_TYPE_STRING,
+           string_value(writer, trace_text(writer->trace, text)));
+}
+
+/* Each device of each rank is a location group. Their ids follow those of the ranks. */
+static void write_streams(struct writer *writer, const uint64_t *event_counts,
+                          const uint32_t *node_of_text)
+{
+    const struct trace *trace = writer->trace;
+    struct map groups = {0};
+    for (size_t i = 0; i < trace->devices.streams.count; i++) {
+        const struct device_stream *stream = &trace->devices.streams.items[i];
+        uint32_t rank = (uint32_t)stream->rank,
+                 group = (uint32_t)map_get(&groups, rank, stream->device);
+        if (!group) {
+            group = (uint32_t)(trace->ranks.count + groups.count);
+            map_put(&groups, rank, stream->device, group);
+            DEFINE(writer, LocationGroup, group,
+                   string(writer, trace_text(trace, stream->device_name)),
+                   OTF2_LOCATION_GROUP_TYPE_ACCELERATOR,
+                   node_of_text[trace->ranks.items[rank].texts[TEXT_NODE]], rank);
+            write_device_property(writer, group, EXTENSION_DEVICE_MODEL, stream->model);
+            write_device_property(writer, group, EXTENSION_DEVICE_ADDRESS, stream->address);
+        }
+        DEFINE(writer, Location, archive_stream_location(stream->rank, stream->index),
+               string(writer, trace_text(trace, stream->name)),
+               OTF2_LOCATION_TYPE_ACCELERATOR_STREAM, event_counts[i], group);
+    }
+    map_free(&groups);
+}
+
 static void write_ranks(struct writer *writer, const uint64_t *event_counts)
 {
     const struct trace *trace = writer->trace;
@@ -151,7 +186,6 @@ static void write_ranks(struct writer *writer, const uint64_t *event_counts)
         }
         write_rank(writer, rank, node_of_text[text]);
     }
-    free(node_of_text);
     for (size_t i = 0; i < trace->threads.count; i++) {
         const struct thread *thread = &trace->threads.items[i];
         char name[32] = "Master thread";
@@ -161,6 +195,8 @@ static void write_ranks(struct writer *writer, const uint64_t *event_counts)
                string(writer, name), OTF2_LOCATION_TYPE_CPU_THREAD, event_counts[i],
                (uint32_t)thread->rank);
     }
+    write_streams(writer, event_counts + trace->threads.count, node_of_text);
+    free(node_of_text);
 }
 
 static OTF2_RegionRole region_role(const struct routine *routine)
@@ -234,6 +270,11 @@ static void write_regions(struct writer *writer)
         if (routine->construct == CONSTRUCT_IO)
             write_region(writer, FIRST_ROUTINE_REGION + i, name, OTF2_REGION_ROLE_FILE_IO,
                          OTF2_PARADIGM_NONE);
+        else if (routine->device_call)
+            write_region(writer, FIRST_ROUTINE_REGION + i, name, OTF2_REGION_ROLE_WRAPPER,
+                         text_starts(name, "cl") ? OTF2_PARADIGM_OPENCL
+                         : strstr(name, "hip")   ? OTF2_PARADIGM_HIP
+                                                 : OTF2_PARADIGM_CUDA);
         else if (routine->construct || text_starts(name, "!$omp"))
             write_region(writer, FIRST_ROUTINE_REGION + i, name,
                          construct_role(name, routine->construct),

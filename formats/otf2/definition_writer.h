@@ -7,7 +7,7 @@
 
 struct archive_contents {
     const struct trace *trace;
-    const uint64_t *event_counts; /* per thread */
+    const uint64_t *event_counts; /* of each thread, and then of each stream */
     const struct id_maps *maps;   /* for each rank, from its events' ids to the trace's; or NULL */
     struct interval span;         /* in the events' timestamps */
     bool wall_clock;              /* the timestamps count from 1970 */

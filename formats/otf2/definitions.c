@@ -1,6 +1,7 @@
 #include "formats/otf2/definitions.h"
 
 #include "common/text.h"
+#include "formats/otf2/devices.h"
 #include "formats/otf2/track_text.h"
 
 #include <inttypes.h>
@@ -82,34 +83,6 @@ static bool add_other_threads(struct definitions *definitions, struct trace *tra
     }
     free(thread_counts);
     return added;
-}
-
-static int by_device(const void *left, const void *right)
-{
-    const struct stream *a = left, *b = right;
-    return a->rank != b->rank       ? COMPARE(a->rank, b->rank)
-           : a->device != b->device ? COMPARE(a->device, b->device)
-                                    : COMPARE(a->location, b->location);
-}
-
-/* Finds the accelerator streams. Score-P names them as in CUDA[DEVICE:STREAM]. A stream's location
- * group is either its rank's process, or a GPU context that this process created. */
-static void add_streams(struct definitions *definitions, const struct id_table *rank_of_process)
-{
-    FOR_EACH (const struct raw_definition, location, &definitions->raw.of[DEFINES_LOCATION]) {
-        const struct raw_definition *group =
-            raw_definitions_find(&definitions->raw, DEFINES_PROCESS, location->value);
-        uint32_t rank = id_table_get(rank_of_process, (uint32_t)location->value);
-        if (rank == NO_ID && group)
-            rank = id_table_get(rank_of_process, (uint32_t)group->other);
-        if (location->type != OTF2_LOCATION_TYPE_ACCELERATOR_STREAM || rank == NO_ID ||
-            !location->other)
-            continue;
-        const char *name = name_of(&definitions->raw, location);
-        uint32_t device = names_add_bytes(&definitions->device_names, name, strcspn(name, ":"));
-        ARRAY_PUSH(&definitions->streams, (struct stream){location->id, (int32_t)rank, device});
-    }
-    ARRAY_SORT(&definitions->streams, by_device);
 }
 
 static size_t index_of(const char *const *names, size_t count, const char *name)
@@ -344,7 +317,7 @@ bool definitions_interpret(struct definitions *definitions, struct trace *trace,
                 add_other_threads(definitions, trace, &rank_of_process, error);
     if (made) {
         describe_ranks(definitions, trace, &rank_of_process);
-        add_streams(definitions, &rank_of_process);
+        devices_define(definitions, trace, &rank_of_process);
         read_notes(&definitions->raw, trace);
         map_regions(definitions, trace);
         map_comms(definitions, trace);
@@ -370,7 +343,6 @@ void definitions_free(struct definitions *definitions)
     raw_definitions_free(&definitions->raw);
     ARRAY_FREE(&definitions->locations);
     ARRAY_FREE(&definitions->streams);
-    names_free(&definitions->device_names);
     ARRAY_FREE(&definitions->mapped_regions);
     ARRAY_FREE(&definitions->sets);
     free(definitions->global_peers);

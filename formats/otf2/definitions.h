@@ -27,19 +27,12 @@ struct counter_set {
     } members[UINT8_MAX];
 };
 
-struct stream {
-    OTF2_LocationRef location;
-    int32_t rank;
-    uint32_t device; /* in device_names */
-};
-
 /* Not changed after definitions_interpret, so the jobs that read events can share it. */
 struct definitions {
     struct raw_definitions raw;
     uint64_t ns_per_tick;                           /* times 2^TICK_SCALE_BITS */
     ARRAY(const struct raw_definition *) locations; /* of each thread */
-    ARRAY(struct stream) streams;                   /* of accelerators, by rank and device */
-    struct names device_names;
+    ARRAY(OTF2_LocationRef) streams;                /* of each of the trace's streams */
     struct id_table regions, comms, groups, windows, sites, attributes, counter_sets;
     struct id_table files, file_comms;          /* from a handle */
     struct id_table contexts;                   /* to the sites of Score-P's calling contexts */

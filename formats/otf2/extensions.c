@@ -11,6 +11,11 @@ const struct extension_attribute_definition extension_attributes[ATTRIBUTE_COUNT
     {EXTENSION_PREFIX "bytes", "Its size or count", OTF2_TYPE_UINT64},
     {EXTENSION_PREFIX "detail", "Its tag, received bytes, gaps or calls", OTF2_TYPE_INT64},
     {EXTENSION_PREFIX_2 "file", "Its file", OTF2_TYPE_IO_HANDLE},
+    {EXTENSION_PREFIX_2 "work", "1 for a copy, 2 for a memset", OTF2_TYPE_UINT8},
+    {EXTENSION_PREFIX_2 "queued", "Nanoseconds from its launch to its start", OTF2_TYPE_INT64},
+    {EXTENSION_PREFIX_2 "launcher", "The thread that launched it", OTF2_TYPE_UINT32},
+    {EXTENSION_PREFIX_2 "delayed", "Nanoseconds by which it came before its timestamp",
+     OTF2_TYPE_INT64},
 };
 
 const char *const extension_notes[NOTE_COUNT] = {

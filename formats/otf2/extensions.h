@@ -34,16 +34,24 @@
 /* A property of a rank: see track_text.h. */
 #define EXTENSION_TRACK EXTENSION_PREFIX "track"
 
+/* Properties of the location group of a device: see struct stream_description. */
+#define EXTENSION_DEVICE_MODEL EXTENSION_PREFIX_2 "device_model"
+#define EXTENSION_DEVICE_ADDRESS EXTENSION_PREFIX_2 "device_address"
+
 enum extension_attribute {
     ATTRIBUTE_SITE, /* on Enter */
     ATTRIBUTE_MODE, /* on a standard record, where the name of the call does not tell the mode */
-    ATTRIBUTE_OP,   /* this and the rest describe an op that has no standard record */
+    ATTRIBUTE_OP,   /* up to ATTRIBUTE_FILE, these describe an op that has no standard record */
     ATTRIBUTE_COMM,
     ATTRIBUTE_PEER,
     ATTRIBUTE_SOURCES,
     ATTRIBUTE_BYTES,
     ATTRIBUTE_DETAIL,
     ATTRIBUTE_FILE,
+    ATTRIBUTE_WORK, /* this and the rest are on a stream, as may be the site and the bytes */
+    ATTRIBUTE_QUEUED,
+    ATTRIBUTE_LAUNCHER,
+    ATTRIBUTE_DELAYED,
     ATTRIBUTE_COUNT
 };
 

@@ -60,11 +60,10 @@ static bool write_part(void *context, OTF2_Archive *part, size_t first, size_t e
     struct mappings *mappings = context;
     mappings->failed = OTF2_Archive_OpenDefFiles(part) != OTF2_SUCCESS;
     for (size_t i = first; i < end && !mappings->failed; i++) {
-        const struct thread *thread = &mappings->contents->trace->threads.items[i];
-        OTF2_DefWriter *local =
-            OTF2_Archive_GetDefWriter(part, archive_location(thread->rank, thread->index));
+        OTF2_LocationRef location = archive_nth_location(mappings->contents->trace, i);
+        OTF2_DefWriter *local = OTF2_Archive_GetDefWriter(part, location);
         if (local && mappings->contents->maps)
-            write_tables(mappings, local, thread->rank);
+            write_tables(mappings, local, archive_location_rank(location));
         mappings->failed |= !local || OTF2_Archive_CloseDefWriter(part, local) != OTF2_SUCCESS;
     }
     mappings->failed |= OTF2_Archive_CloseDefFiles(part) != OTF2_SUCCESS;
@@ -95,6 +94,6 @@ bool mappings_write(const struct archive_parts *parts, const struct archive_cont
      * size of it, so such files take the least. */
     if (archive_bytes_of_ids(mappings_most_ids(contents)) <= OTF2_CHUNK_SIZE_MIN)
         definition_chunk_bytes = OTF2_CHUNK_SIZE_MIN;
-    return parts_write_threads(parts, definition_chunk_bytes, contents->trace, ".def", write_part,
-                               &mappings, error);
+    return parts_write_locations(parts, definition_chunk_bytes, contents->trace, ".def", write_part,
+                                 &mappings, error);
 }

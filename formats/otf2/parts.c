@@ -38,22 +38,19 @@ bool part_publish_location(const struct archive_parts *parts, OTF2_LocationRef l
     return part_publish(parts, file, error);
 }
 
-bool parts_write_threads(const struct archive_parts *parts, uint64_t definition_chunk_bytes,
-                         const struct trace *trace, const char *ending, part_writer *write,
-                         void *context, struct error *error)
+bool parts_write_locations(const struct archive_parts *parts, uint64_t definition_chunk_bytes,
+                           const struct trace *trace, const char *ending, part_writer *write,
+                           void *context, struct error *error)
 {
-    enum { THREADS_IN_PART = 256 };
-    for (size_t first = 0; first < trace->threads.count; first += THREADS_IN_PART) {
-        size_t end = MINIMUM(first + THREADS_IN_PART, trace->threads.count);
+    enum { LOCATIONS_IN_PART = 256 };
+    for (size_t first = 0; first < archive_location_count(trace); first += LOCATIONS_IN_PART) {
+        size_t end = MINIMUM(first + LOCATIONS_IN_PART, archive_location_count(trace));
         OTF2_Archive *part = part_create(parts, definition_chunk_bytes, error);
         if (!part || !archive_close(part, write(context, part, first, end, error), error))
             return false;
-        for (size_t i = first; i < end; i++) {
-            const struct thread *thread = &trace->threads.items[i];
-            if (!part_publish_location(parts, archive_location(thread->rank, thread->index), ending,
-                                       error))
+        for (size_t i = first; i < end; i++)
+            if (!part_publish_location(parts, archive_nth_location(trace, i), ending, error))
                 return false;
-        }
     }
     return true;
 }

@@ -27,13 +27,13 @@ bool part_publish(const struct archive_parts *parts, const char *ending, struct 
 bool part_publish_location(const struct archive_parts *parts, OTF2_LocationRef location,
                            const char *ending, struct error *error);
 
-/* Writes one file, with that ending, for the trace's threads from `first` to before `end`. */
+/* Writes one file, with that ending, for the trace's locations from `first` to before `end`. */
 typedef bool part_writer(void *context, OTF2_Archive *part, size_t first, size_t end,
                          struct error *error);
 
-/* Writes and publishes such a file for every thread, some hundreds to a part. */
-bool parts_write_threads(const struct archive_parts *parts, uint64_t definition_chunk_bytes,
-                         const struct trace *trace, const char *ending, part_writer *write,
-                         void *context, struct error *error);
+/* Writes and publishes such a file for every thread and stream, some hundreds to a part. */
+bool parts_write_locations(const struct archive_parts *parts, uint64_t definition_chunk_bytes,
+                           const struct trace *trace, const char *ending, part_writer *write,
+                           void *context, struct error *error);
 
 #endif

@@ -63,12 +63,13 @@ static OTF2_CallbackCode on_rank_property(void *context, OTF2_LocationGroupRef i
     return define(context, DEFINES_RANK_PROPERTY, property(id, name, type, value));
 }
 
-static OTF2_CallbackCode on_process(void *context, OTF2_LocationGroupRef id,
-                                    OTF2_StringRef name UNUSED, OTF2_LocationGroupType type,
-                                    OTF2_SystemTreeNodeRef node, OTF2_LocationGroupRef creator)
+static OTF2_CallbackCode on_process(void *context, OTF2_LocationGroupRef id, OTF2_StringRef name,
+                                    OTF2_LocationGroupType type, OTF2_SystemTreeNodeRef node,
+                                    OTF2_LocationGroupRef creator)
 {
     return define(context, DEFINES_PROCESS,
-                  (struct raw_definition){.id = id, .type = type, .value = node, .other = creator});
+                  (struct raw_definition){
+                      .id = id, .name = name, .type = type, .value = node, .other = creator});
 }
 
 static OTF2_CallbackCode on_location(void *context, OTF2_LocationRef id, OTF2_StringRef name,

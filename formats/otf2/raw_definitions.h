@@ -12,7 +12,7 @@ enum definition_kind {
     DEFINES_ATTRIBUTE,     /* name */
     DEFINES_TREE_NODE,     /* name */
     DEFINES_TREE_PROPERTY, /* name, type, value */
-    DEFINES_PROCESS,       /* type, value: tree node, other: creator */
+    DEFINES_PROCESS,       /* name, type, value: tree node, other: creator */
     DEFINES_RANK_PROPERTY, /* id: process; name, type, value */
     DEFINES_LOCATION,      /* name, type, value: process, other: declared events */
     DEFINES_REGION,        /* name, type: paradigm, value: role, other: file << 32 | line */

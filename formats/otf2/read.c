@@ -253,10 +253,9 @@ bool otf2_read(const char *anchor, struct trace *trace, struct error *error)
 {
     struct archive archive = {0};
     bool read = archive_paths_find(&archive.paths, anchor, error) &&
-                read_definitions(&archive, trace, error) && read_threads(&archive, trace, error);
-    /* If the trace is divided among processes, the one that has rank 0 reads all devices. */
-    if (read && partition_owns(trace, 0))
-        devices_read(&archive.definitions, read_stream, &archive, trace);
+                read_definitions(&archive, trace, error) && read_threads(&archive, trace, error) &&
+                devices_read(&archive.definitions, read_stream, &archive, archive.has_extensions,
+                             trace, error);
     definitions_free(&archive.definitions);
     archive_paths_release(&archive.paths);
     return read;

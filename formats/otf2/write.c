@@ -6,6 +6,7 @@
 #include "formats/model/cursor.h"
 #include "formats/otf2/definition_writer.h"
 #include "formats/otf2/event_writer.h"
+#include "formats/otf2/stream_writer.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -36,17 +37,49 @@ static bool write_steps(const struct trace *trace, const struct thread *thread,
 
 struct writing {
     const struct trace *trace;
-    uint64_t *event_counts; /* per thread */
+    uint64_t *event_counts; /* per location */
+    work_list work;         /* of one rank, by stream and start */
+    int32_t rank_of_work;
 };
+
+static int by_stream(const void *left, const void *right)
+{
+    const struct device_work *a = left, *b = right;
+    return a->stream != b->stream               ? COMPARE(a->stream, b->stream)
+           : a->time.from_ns != b->time.from_ns ? COMPARE(a->time.from_ns, b->time.from_ns)
+                                                : COMPARE(a->time.to_ns, b->time.to_ns);
+}
+
+static bool write_stream(struct writing *writing, OTF2_Archive *archive, size_t id,
+                         struct error *error)
+{
+    const struct trace *trace = writing->trace;
+    const struct device_stream *stream = &trace->devices.streams.items[id];
+    if (writing->rank_of_work != stream->rank) {
+        writing->rank_of_work = stream->rank;
+        writing->work.count = 0;
+        if (!work_load(trace, stream->rank, &writing->work, error))
+            return false;
+        ARRAY_SORT(&writing->work, by_stream);
+    }
+    struct stream_writer writer;
+    if (!stream_writer_open(&writer, archive, stream->rank, stream->index, trace->span.from_ns,
+                            error))
+        return false;
+    FOR_EACH (const struct device_work, work, &writing->work)
+        if (work->stream == id)
+            stream_writer_add(&writer, work);
+    return stream_writer_close(&writer, &writing->event_counts[trace->threads.count + id], error);
+}
 
 static bool write_events(void *context, OTF2_Archive *archive, size_t first, size_t end,
                          struct error *error)
 {
-    const struct writing *writing = context;
+    struct writing *writing = context;
     const struct trace *trace = writing->trace;
     if (!archive_check(OTF2_Archive_OpenEvtFiles(archive), error))
         return false;
-    for (size_t i = first; i < end; i++) {
+    for (size_t i = first; i < MINIMUM(end, trace->threads.count); i++) {
         const struct thread *thread = &trace->threads.items[i];
         struct event_writer writer = {
             .routines = trace->routines.items,
@@ -63,6 +96,9 @@ static bool write_events(void *context, OTF2_Archive *archive, size_t first, siz
         if (!event_writer_close(&writer, &writing->event_counts[i], error) || !walked)
             return false;
     }
+    for (size_t i = MAXIMUM(first, trace->threads.count); i < end; i++)
+        if (!write_stream(writing, archive, i - trace->threads.count, error))
+            return false;
     return archive_check(OTF2_Archive_CloseEvtFiles(archive), error);
 }
 
@@ -108,16 +144,18 @@ bool otf2_write(const struct trace *trace, const struct staging *staging, const 
     if (!TEXT_PRINT(scratch, "%s/%s.part", staging->folder, stem))
         return FAIL(error, "%s: %s", stem, strerror(ENAMETOOLONG));
     progress_stage("writing", trace_steps(trace));
-    struct writing writing = {trace, allocate(trace->threads.count, sizeof(uint64_t))};
+    struct writing writing = {trace, allocate(archive_location_count(trace), sizeof(uint64_t)),
+                              .rank_of_work = -1};
     struct archive_parts parts = {scratch, staging->folder, stem};
     struct archive_contents contents = {.trace = trace,
                                         .event_counts = writing.event_counts,
                                         .span = {0, trace->span.to_ns - trace->span.from_ns},
                                         .origin_ns = trace->span.from_ns};
-    bool written = parts_write_threads(&parts, ARCHIVE_DEFINITION_CHUNK_BYTES, trace, ".evt",
-                                       write_events, &writing, error) &&
+    bool written = parts_write_locations(&parts, ARCHIVE_DEFINITION_CHUNK_BYTES, trace, ".evt",
+                                         write_events, &writing, error) &&
                    definitions_write(&parts, &contents, error);
     path_remove(scratch);
     free(writing.event_counts);
+    ARRAY_FREE(&writing.work);
     return written && publish(staging, stem, name, error);
 }

@@ -1,6 +1,8 @@
 /* The layout of a pack, poptrace's compressed file for a whole trace. doc/formats.md describes it.
  *
- *   header | the blocks of each thread, a zlib stream each | the index, a zlib stream
+ *   header | the blocks of each thread | those of each rank's device work | the index
+ *
+ * Each block and the index are a zlib stream.
  *
  * The index holds the definitions, a summary of each thread, and the size and CRC-32 of each block.
  * The header holds the CRC-32 of the index and its own, so every byte is checked. */
@@ -13,7 +15,7 @@
 #include <stdint.h>
 
 #define PACK_MAGIC "POPPACK\n"
-#define PACK_VERSION 2 /* version 1 has no samples, and texts in place of a call tree */
+#define PACK_VERSION 2 /* version 1 has no samples and no streams, and texts for a call tree */
 
 struct pack_header {
     char magic[8];

@@ -5,7 +5,7 @@
 #include "common/parallel.h"
 #include "common/progress.h"
 #include "formats/model/cursor.h"
-#include "formats/model/definitions_codec.h"
+#include "formats/model/device_work.h"
 #include "formats/model/encoder.h"
 #include "formats/model/partition.h"
 
@@ -101,6 +101,33 @@ static void get_thread(struct codec_in *in, struct thread *thread, size_t *block
     ARRAY_EXTEND(&thread->blocks, blocks);
 }
 
+/* Gives the extent that begins at `*offset`, and moves that to its end. */
+static struct pack_extent get_extent(struct codec_in *in, uint64_t *offset, uint64_t end_offset)
+{
+    struct pack_extent extent = {.offset = *offset};
+    *offset += extent.bytes = codec_get(in, end_offset - *offset + 1);
+    extent.plain_bytes = codec_get(in, UINT32_MAX);
+    extent.crc = (uint32_t)codec_get(in, UINT64_C(1) << 32);
+    return extent;
+}
+
+static bool load_work(const struct unpacking *unpacking, struct codec_in *in, uint64_t *offset,
+                      uint64_t end_offset, struct error *error)
+{
+    struct trace *trace = unpacking->trace;
+    for (int32_t rank = 0; rank < (int32_t)trace->devices.ranks.count; rank++) {
+        for (uint64_t left = codec_get(in, UINT32_MAX); left > 0 && !in->failed; left--) {
+            struct pack_extent extent = get_extent(in, offset, end_offset);
+            uint8_t *data;
+            if (!in->failed && partition_owns(trace, rank) &&
+                !(inflate_extent(unpacking, &extent, &data, error) &&
+                  work_adopt_block(trace, rank, data, extent.plain_bytes, error)))
+                return false;
+        }
+    }
+    return true;
+}
+
 static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64_t end_offset,
                         struct error *error)
 {
@@ -114,15 +141,14 @@ static bool parse_index(struct unpacking *unpacking, struct codec_in *in, uint64
     uint64_t offset = sizeof(struct pack_header);
     FOR_EACH (struct thread, thread, &trace->threads) {
         for (size_t i = 0; i < thread->blocks.count && !in->failed; i++) {
-            struct stored_block stored = {
-                .extent.offset = offset, .thread = thread, .block = &thread->blocks.items[i]};
-            offset += stored.extent.bytes = codec_get(in, end_offset - offset + 1);
-            stored.extent.plain_bytes = codec_get(in, UINT32_MAX);
-            stored.extent.crc = (uint32_t)codec_get(in, UINT64_C(1) << 32);
+            struct stored_block stored = {get_extent(in, &offset, end_offset), thread,
+                                          &thread->blocks.items[i]};
             if (partition_owns(trace, thread->rank))
                 ARRAY_PUSH(&unpacking->blocks, stored);
         }
     }
+    if (!load_work(unpacking, in, &offset, end_offset, error))
+        return false;
     return (!in->failed && in->at == in->end && offset == end_offset) ||
            FAIL(error, "its index is damaged");
 }
@@ -237,7 +263,7 @@ static bool read_all(struct unpacking *unpacking, struct error *error)
            parallel_for(unpacking->blocks.count, unpacking->trace->storage.resources.jobs,
                         load_block, unpacking, error) &&
            chain_blocks(unpacking, error) && fit_blocks(unpacking, error) &&
-           partition_share_threads(unpacking->trace, error);
+           partition_share_threads(unpacking->trace, error) && work_settle(unpacking->trace, error);
 }
 
 bool pack_read(const char *path, struct trace *trace, struct error *error)

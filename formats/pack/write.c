@@ -177,6 +177,22 @@ static bool collect_blocks(struct packing *packing, struct error *error)
     return true;
 }
 
+static bool write_work(struct packing *packing, struct error *error)
+{
+    const struct trace *trace = packing->trace;
+    byte_array *buffer = &packing->packed[0], *packed = &packing->packed[1];
+    for (int32_t rank = 0; rank < (int32_t)trace->devices.ranks.count; rank++) {
+        codec_put(&packing->index, work_block_count(trace, rank));
+        for (size_t i = 0, size; i < work_block_count(trace, rank); i++) {
+            const uint8_t *block = work_block(trace, rank, i, buffer, &size, error);
+            if (!block || !deflate_parts(block, size, size, packed, error))
+                return false;
+            put_block(packing, packed->items, (struct deflated){size, packed->count});
+        }
+    }
+    return true;
+}
+
 static bool write_all(struct packing *packing, struct error *error)
 {
     struct pack_header header = {.version = PACK_VERSION};
@@ -186,7 +202,8 @@ static bool write_all(struct packing *packing, struct error *error)
     definitions_put(&packing->index, packing->trace);
     for (size_t i = 0; i < packing->trace->threads.count; i++)
         describe_thread(&packing->index, &packing->trace->threads.items[i]);
-    if (!(partition_is_divided(packing->trace) ? collect_blocks : write_blocks)(packing, error))
+    if (!(partition_is_divided(packing->trace) ? collect_blocks : write_blocks)(packing, error) ||
+        !write_work(packing, error))
         return false;
     const byte_array *index = &packing->index;
     if (!deflate_parts(index->items, index->count, index->count, &packing->packed[0], error))

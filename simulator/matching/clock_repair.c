@@ -4,6 +4,7 @@
 #include "simulator/matching/clock_repair.h"
 
 #include "common/progress.h"
+#include "formats/model/device_work.h"
 #include "simulator/matching/match.h"
 #include "simulator/replay/rewrite.h"
 
@@ -75,6 +76,15 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor,
     return encoder_append(encoder, &step, repairing->error);
 }
 
+static bool correct_work(void *context, int32_t rank, struct device_work *work)
+{
+    if (work->launch_ns != NO_TIME)
+        work->launch_ns = corrected(context, (uint32_t)rank, work->launch_ns);
+    work->time = (struct interval){corrected(context, (uint32_t)rank, work->time.from_ns),
+                                   corrected(context, (uint32_t)rank, work->time.to_ns)};
+    return true;
+}
+
 static bool rewrite_threads(struct repairing *repairing)
 {
     struct trace *trace = repairing->trace;
@@ -100,7 +110,8 @@ static bool rewrite_threads(struct repairing *repairing)
     bool rewritten = replay_run(trace, &(struct rules){.set = RULES_PHYSICAL}, &model, &report,
                                 repairing->error) &&
                      (match_fits(trace, &report, repairing->error) ||
-                      FAIL_IN(repairing->error, "its clocks cannot be repaired"));
+                      FAIL_IN(repairing->error, "its clocks cannot be repaired")) &&
+                     work_change_all(trace, correct_work, repairing, repairing->error);
     return rewrite_end(&repairing->rewrite, rewritten, repairing->error);
 }
 

@@ -1,6 +1,7 @@
 #include "tests/support/script.h"
 
 #include "common/text.h"
+#include "formats/model/device_work.h"
 #include "formats/model/loading.h"
 
 #include <math.h>
@@ -25,6 +26,7 @@ struct script {
     struct trace *trace;
     ARRAY(struct scripted_step) steps;
     ARRAY(struct scripted_op) ops;
+    work_list work;
 };
 
 static void require(bool condition, const char *what)
@@ -226,7 +228,11 @@ static void parse_step(struct script *script, char *line)
     step.step.enter_ns = time_of(strtok_r(NULL, " ", &rest));
     step.step.leave_ns = time_of(strtok_r(NULL, " ", &rest));
     const char *name = strtok_r(NULL, " ", &rest);
-    if (name && text_starts(name, "samples:"))
+    bool is_span = name && text_starts(name, "in:");
+    if (is_span)
+        step.step = (struct step){step.step.enter_ns, step.step.leave_ns,
+                                  trace_add_routine(trace, name + 3), .kind = STEP_ENTER};
+    else if (name && text_starts(name, "samples:"))
         step.sample_every_ns = time_of(strchr(name, ':') + 1);
     else
         name_step(trace, &step, name);
@@ -238,7 +244,76 @@ static void parse_step(struct script *script, char *line)
         known |= trace->threads.items[i].rank == step.rank &&
                  trace->threads.items[i].index == step.thread;
     require(known || trace_add_thread(trace, step.rank, step.thread, &error), "too many threads");
+    if (is_span) {
+        ARRAY_PUSH(&script->steps, step);
+        ARRAY_LAST(&script->steps)->step.leave_ns = step.step.enter_ns;
+        step.step = (struct step){step.step.leave_ns, step.step.leave_ns, step.step.routine,
+                                  .kind = STEP_LEAVE};
+        step.counted = false;
+    }
     ARRAY_PUSH(&script->steps, step);
+}
+
+/* The value of the word KEY=VALUE among the words, or NULL. */
+static const char *setting_among(char *const *words, const char *key)
+{
+    while (*words && !text_starts(*words, key))
+        words++;
+    return *words ? *words + strlen(key) : NULL;
+}
+
+static uint32_t stream_of(struct trace *trace, int32_t rank, const char *name, char *const *words)
+{
+    for (uint32_t id = 0; id < trace->devices.streams.count; id++) {
+        const struct device_stream *stream = &trace->devices.streams.items[id];
+        if (stream->rank == rank && strcmp(trace_text(trace, stream->name), name) == 0)
+            return id;
+    }
+    const char *device = setting_among(words, "device=");
+    return devices_add_stream(trace, rank,
+                              (struct stream_description){name, device ? device : "GPU 0",
+                                                          setting_among(words, "model="),
+                                                          setting_among(words, "address=")});
+}
+
+static void parse_work(struct script *script, char *line)
+{
+    static const char *const kinds[WORK_KINDS] = {"kernel:", "copy:", "memset:"};
+    struct trace *trace = script->trace;
+    char *words[16] = {0}, *rest;
+    for (size_t i = 0; i + 1 < COUNT_OF(words); i++)
+        words[i] = strtok_r(i ? NULL : line, " ", &rest);
+    require(words[4] != NULL, "work needs a rank, a stream, two times and a name");
+    const char *launch = setting_among(words, "launch="), *bytes = setting_among(words, "bytes="),
+               *site = setting_among(words, "site="), *thread = setting_among(words, "thread=");
+    struct device_work work = {
+        .launch_ns = launch ? time_of(launch) : NO_TIME,
+        .time = {time_of(words[2]), time_of(words[3])},
+        .bytes = bytes ? strtoull(bytes, NULL, 10) : 0,
+        .stream = stream_of(trace, (int32_t)strtol(words[0], NULL, 10), words[1], words),
+        .site = site ? call_tree_mark_call(&trace->tree, site_of(trace, site)) : 0,
+        .thread = thread ? (uint32_t)strtoul(thread, NULL, 10) : 0};
+    while (work.kind < WORK_KINDS && !text_starts(words[4], kinds[work.kind]))
+        work.kind++;
+    require(work.kind < WORK_KINDS, words[4]);
+    work.name = trace_add_routine(trace, strchr(words[4], ':') + 1);
+    ARRAY_PUSH(&script->work, work);
+}
+
+static bool store_work(struct script *script, struct error *error)
+{
+    struct trace *trace = script->trace;
+    work_list of_rank = {0};
+    bool stored = true;
+    for (int32_t rank = 0; stored && rank < (int32_t)trace->devices.ranks.count; rank++) {
+        FOR_EACH (const struct device_work, work, &script->work)
+            if (trace->devices.streams.items[work->stream].rank == rank)
+                ARRAY_PUSH(&of_rank, *work);
+        stored = work_store(trace, rank, &of_rank, error);
+    }
+    ARRAY_FREE(&of_rank);
+    ARRAY_FREE(&script->work);
+    return stored && work_settle(trace, error);
 }
 
 static void parse_track(struct trace *trace, char *line)
@@ -281,6 +356,8 @@ static void parse_line(struct script *script, char *line)
         trace_set_text(trace, &trace->notes[NOTE_PROCESSOR], line + 10);
     } else if (text_starts(line, "track ")) {
         parse_track(trace, line + 6);
+    } else if (text_starts(line, "work ")) {
+        parse_work(script, line + 5);
     } else if (*line) {
         parse_step(script, line);
     }
@@ -323,7 +400,9 @@ struct trace *script_trace(const char *text, struct resources resources)
     script.trace->format = "script";
     for (char *line = strtok_r(copy, "\n;", &rest); line; line = strtok_r(NULL, "\n;", &rest))
         parse_line(&script, line);
-    require(load_threads(script.trace, resources.jobs, feed_thread, &script, &error), error.text);
+    require(load_threads(script.trace, resources.jobs, feed_thread, &script, &error) &&
+                store_work(&script, &error),
+            error.text);
     free(copy);
     ARRAY_FREE(&script.steps);
     ARRAY_FREE(&script.ops);

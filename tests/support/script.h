@@ -11,6 +11,11 @@
  *     interval 5                   the CPU time that the recorder left between samples
  *     short 200                    of shorter bursts, those with counters are a sample
  *     1.1 5 20 MPI_Recv recv:0     on thread 1 of rank 1
+ *     0 3 4 in:cudaLaunchKernel    a region from 3 to 4, such as a call of a device's runtime
+ *     work 0 a 5 9 kernel:step     on rank 0's stream a; likewise copy:NAME and memset:NAME
+ *
+ * Work may have launch=TIME, bytes=, site= and thread=. The first on a stream may describe that,
+ * with device=, model= and address=.
  *
  * Times are microseconds. A thread begins at 0, unless it has "begin", and ends with its last step.
  * Steps are MPI calls, or begin, end, flush, off, io, io:NAME, idle, idle:NAME, enter:NAME and
