@@ -4,6 +4,7 @@
 #define ANALYZER_RESULTS_PROFILE_H
 
 #include "formats/model/attribution.h"
+#include "formats/model/device_work.h"
 #include "simulator/replay/focus.h"
 
 struct call_profile {
@@ -79,6 +80,25 @@ struct file_profile {
     double ranks;
     uint32_t first_rank;
 };
+
+/* Where the host was when it launched some work on a device. */
+struct launcher {
+    uint32_t call;           /* the routine of the runtime; 0 if it is not known */
+    uint32_t site;           /* likewise */
+    const uint32_t *regions; /* the routines that are open around the call, the outermost first */
+    size_t depth;
+};
+
+/* The innermost of them, or 0. */
+static inline uint32_t launcher_region(struct launcher launcher)
+{
+    return launcher.depth ? launcher.regions[launcher.depth - 1] : 0;
+}
+
+/* A lister visits all work of a trace, rank by rank and in the order of the launches. */
+typedef void work_visitor(void *context, const struct device_work *work, struct launcher launcher);
+typedef bool work_lister(const struct trace *trace, work_visitor *visit, void *context,
+                         struct error *error);
 
 /* What a summary cannot give is NAN. */
 struct rank_profile {

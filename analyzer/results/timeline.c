@@ -20,6 +20,7 @@ void timeline_clear(struct timeline *timeline)
         ARRAY_FREE(&row->parts);
         ARRAY_FREE(&row->slice_ends);
         ARRAY_FREE(&row->events);
+        ARRAY_FREE(&row->launches_ns);
     }
     ARRAY_FREE(&timeline->rows);
     ARRAY_FREE(&timeline->spans);

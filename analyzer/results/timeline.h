@@ -1,6 +1,6 @@
-/* What each thread of a run did when. All of its span is held as sums over slices of time, and as
- * much as fits as single events. Times count from the start of the trace, to which it does not
- * refer. */
+/* What each thread and stream of a run did when. All of its span is held as sums over slices of
+ * time, and as much as fits as single events. Times count from the start of the trace, to which it
+ * does not refer. */
 #ifndef ANALYZER_RESULTS_TIMELINE_H
 #define ANALYZER_RESULTS_TIMELINE_H
 
@@ -13,14 +13,20 @@ enum activity_kind {
     ACTIVITY_IO,
     ACTIVITY_IDLE,
     ACTIVITY_RECORDER, /* a flush, or measurement is off */
+    /* A thread is in a call of a device's runtime. */
+    ACTIVITY_RUNTIME_CALL,
+    ACTIVITY_COPY_CALL, /* which may wait for the copy, and for the work before that */
+    ACTIVITY_DEVICE_WAIT,
+    /* The work of a stream. */
     ACTIVITY_KERNEL,
     ACTIVITY_COPY,
+    ACTIVITY_MEMSET,
     ACTIVITY_KINDS
 };
 
 /* All that the colour of some time can depend on. */
 struct activity {
-    uint32_t name; /* in `texts`: of the call or the function; 0 if there is none */
+    uint32_t name; /* in `texts`: of the call, function or kernel; 0 if there is none */
     uint8_t kind;
     uint8_t label;       /* of a burst's phase */
     uint8_t length_bits; /* the burst is shorter than 2 to this power of nanoseconds */
@@ -44,13 +50,16 @@ enum transfer_kind {
     TRANSFER_COLLECTIVE,
     TRANSFER_REMOTE,
     TRANSFER_FILE,
-    TRANSFER_PROBE
+    TRANSFER_PROBE,
+    TRANSFER_DEVICE, /* what a copy or memset moves */
+    TRANSFER_LAUNCH  /* of the work of a stream; it moves nothing */
 };
 
 struct transfer {
-    uint64_t bytes;
+    uint64_t bytes; /* of a launch, the index of its thread */
     /* Of a message, the peer less the own rank, so that many ranks have the same shapes. Of a
-     * collective, its root or PEER_NONE. Of a file, its name in `texts`. */
+     * collective, its root or PEER_NONE. Of a file, its name in `texts`, and of a launch that of
+     * its call. */
     int32_t peer;
     uint32_t kind;
 };
@@ -82,14 +91,16 @@ struct timeline_event {
     uint32_t collective; /* an index in `collectives` + 1, or 0 */
 };
 
-/* A thread, or a device. */
+/* A thread, or a stream. A stream whose work overlaps has a row for each `level` of that. */
 struct timeline_row {
     int32_t rank;
-    uint32_t thread;                     /* in its rank */
-    uint32_t device;                     /* its name in `texts`; 0 for a thread */
+    uint32_t thread;         /* in its rank */
+    uint32_t stream, device; /* their names in `texts`; 0 for a thread */
+    uint32_t level;
     ARRAY(struct slice_part) parts;      /* slice by slice */
     id_array slice_ends;                 /* in those */
     ARRAY(struct timeline_event) events; /* in order */
+    ARRAY(int64_t) launches_ns;          /* of each event of a stream, or NO_TIME */
 };
 
 /* An instance of a blocking collective. */
@@ -135,6 +146,7 @@ struct timeline {
     bool has_messages;            /* the trace could be replayed to match them */
     bool has_whole_path; /* and not only where the critical path meets the events that are held */
     size_t ranks, ranks_asked, threads_left_out; /* the first is how many have rows */
+    size_t streams_left_out;                     /* counts each level of a stream */
 
     ARRAY(int64_t) bounds_ns; /* of the slices; one more than there are */
     ARRAY(struct timeline_row) rows;

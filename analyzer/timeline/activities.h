@@ -45,11 +45,25 @@ static inline bool activity_of_step(const struct trace *trace, const struct step
     return true;
 }
 
+/* That of the innermost open region. */
+static inline enum device_call open_device_call(const struct activity_walk *walk,
+                                                const struct trace *trace)
+{
+    return walk->regions.count ? trace->routines.items[*ARRAY_LAST(&walk->regions)].device_call
+                               : DEVICE_CALL_NONE;
+}
+
 /* Of the burst as a whole, as if it had no samples. */
 static inline struct activity activity_of_burst(const struct activity_walk *walk,
                                                 const struct trace *trace,
                                                 const struct burst *burst)
 {
+    enum device_call call = open_device_call(walk, trace);
+    if (call)
+        return (struct activity){*ARRAY_LAST(&walk->regions),
+                                 call == DEVICE_CALL_WAIT   ? ACTIVITY_DEVICE_WAIT
+                                 : call == DEVICE_CALL_COPY ? ACTIVITY_COPY_CALL
+                                                            : ACTIVITY_RUNTIME_CALL};
     bool is_in_region = !walk->has_samples && walk->regions.count;
     return (struct activity){
         is_in_region ? function_of_routine(trace, *ARRAY_LAST(&walk->regions)) : 0,
@@ -78,7 +92,7 @@ static inline bool piece_next(struct piece *piece, const struct activity_walk *w
     if (piece->time.to_ns >= end_ns)
         return false;
     piece->time = (struct interval){piece->time.to_ns, end_ns};
-    if (piece->next_sample == samples.count)
+    if (piece->next_sample == samples.count || piece->activity.kind != ACTIVITY_COMPUTE)
         return true;
     piece->site = samples.items[piece->next_sample].site;
     piece->activity.name = walk->own_functions[piece->site];

@@ -1,72 +1,117 @@
-/* The row of a device, from its tracks of the time in kernels, and in kernels or copies. */
-#include "analyzer/timeline/making.h"
+/* Fills the rows of streams with sums and with events, as sums.c and events.c do those of threads.
+ * It reads the work of every rank in this process. */
+#include "analyzer/profile/launchers.h"
+#include "analyzer/timeline/stream_rows.h"
+#include "analyzer/timeline/summing.h"
 
-bool track_is_device(const struct trace *trace, const struct track *track)
+static struct activity activity_of_work(const struct device_work *work)
 {
-    return track->kind == TRACK_DEVICE_KERNELS && track + 1 < ARRAY_END(&trace->tracks) &&
-           track[1].kind == TRACK_DEVICE_BUSY && track->samples.count && track[1].samples.count;
+    static const uint8_t kinds[WORK_KINDS] = {[WORK_KERNEL] = ACTIVITY_KERNEL,
+                                              [WORK_COPY] = ACTIVITY_COPY,
+                                              [WORK_MEMSET] = ACTIVITY_MEMSET};
+    return (struct activity){work->name, kinds[work->kind]};
 }
 
-/* Of that time, which counts from the trace's start: the shares of kernels, and of copies alone. */
-static void shares_of(const struct making *making, const struct track *kernels,
-                      struct interval time, double shares[2])
+static bool sum_rank(struct making *making, const struct streamed_rank *own, struct error *error)
 {
-    time = interval_shifted(time, making->trace->span.from_ns);
-    for (size_t i = 0; i < 2; i++)
-        shares[i] = track_growth(&kernels[i], time.from_ns, time.to_ns) / (double)interval_ns(time);
-    shares[1] -= shares[0];
-}
-
-static uint32_t device_activity(struct making *making, enum activity_kind kind, const char *name)
-{
-    return activity_add(
-        making, (struct activity){names_add(&making->timeline->texts, name), (uint8_t)kind});
-}
-
-/* Where a track has been thinned, all that is known is that the device worked at times. */
-static void add_event(struct making *making, struct timeline_row *row, const struct track *kernels,
-                      struct interval time)
-{
-    double shares[2];
-    shares_of(making, kernels, time, shares);
-    bool copies = shares[1] > shares[0];
-    if (!(shares[copies] > 1e-6))
-        return;
-    const char *name = shares[copies] < 0.999 ? "busy at times" : copies ? "copy" : "kernel";
-    struct event_shape shape = {
-        .activity_id = device_activity(making, copies ? ACTIVITY_COPY : ACTIVITY_KERNEL, name),
-        .calls = 1};
-    shape.activity = making->timeline->activities.items[shape.activity_id];
-    ARRAY_PUSH(&row->events,
-               (struct timeline_event){time, names_add_bytes(&making->timeline->shapes, &shape,
-                                                             event_shape_size(&shape))});
-}
-
-void devices_fill(struct making *making, struct timeline_row *row, const struct track *kernels)
-{
-    const struct timeline *timeline = making->timeline;
-    const uint32_t activities[] = {device_activity(making, ACTIVITY_KERNEL, "kernel"),
-                                   device_activity(making, ACTIVITY_COPY, "copy")};
-    for (const int64_t *bound = timeline->bounds_ns.items;
-         bound + 1 < ARRAY_END(&timeline->bounds_ns); bound++) {
-        double shares[2];
-        shares_of(making, kernels, (struct interval){bound[0], bound[1]}, shares);
-        for (size_t i = 0; i < 2; i++)
-            if (shares[i] > 1e-6)
-                ARRAY_PUSH(&row->parts,
-                           (struct slice_part){activities[i], (float)fmin(shares[i], 1)});
-        ARRAY_PUSH(&row->slice_ends, (uint32_t)row->parts.count);
+    struct timeline *timeline = making->timeline;
+    struct summing *summings = allocate(own->rows, sizeof *summings);
+    for (size_t i = 0; i < own->rows; i++)
+        summings[i] = summing_begin(making->trace->span.from_ns, timeline->bounds_ns.items,
+                                    making->totals.count, making->totals.items);
+    struct row_cursor cursor = row_cursor_open(making, own->rank, error);
+    while (row_cursor_next(&cursor))
+        if (cursor.row != NO_ID)
+            summing_add(&summings[cursor.row - own->first_row], cursor.source.work.time,
+                        activity_of_work(&cursor.source.work), 1);
+    byte_array sums = {0};
+    for (size_t i = 0; i < own->rows; i++) {
+        sums.count = 0;
+        summing_hand_over(&summings[i], &sums);
+        summing_adopt(making, &timeline->rows.items[own->first_row + i],
+                      &(const void *){sums.items});
     }
-    /* What the device does can change only at a sample of one of the tracks. */
-    span_list times = {0};
-    for (size_t i = 0; i < 2; i++)
-        FOR_EACH (const struct sample, sample, &kernels[i].samples)
-            ARRAY_PUSH(&times, (struct interval){sample->time_ns});
-    ARRAY_SORT(&times, interval_by_start);
-    for (size_t i = 1; i < times.count; i++) {
-        struct interval time = {times.items[i - 1].from_ns, times.items[i].from_ns};
-        if (interval_ns(time) > 0 && spans_meet(making->held.items, making->held.count, time))
-            add_event(making, row, kernels, interval_shifted(time, -making->trace->span.from_ns));
+    ARRAY_FREE(&sums);
+    free(summings);
+    return row_cursor_close(&cursor);
+}
+
+bool devices_sum(struct making *making, struct error *error)
+{
+    FOR_EACH (const struct streamed_rank, own, &making->streamed)
+        if (!sum_rank(making, own, error))
+            return false;
+    return true;
+}
+
+/* An event that has yet to get its shape. */
+struct held_work {
+    struct device_work work;
+    uint32_t row, event;
+};
+
+static int by_launch(const void *left, const void *right)
+{
+    const struct held_work *a = left, *b = right;
+    return a->work.launch_ns != b->work.launch_ns ? COMPARE(a->work.launch_ns, b->work.launch_ns)
+           : a->row != b->row                     ? COMPARE(a->row, b->row)
+                                                  : COMPARE(a->event, b->event);
+}
+
+static uint32_t shape_of(struct making *making, const struct device_work *work,
+                         struct launcher launcher)
+{
+    struct timeline *timeline = making->timeline;
+    const struct names *routines = &making->trace->routine_names;
+    struct event_shape shape = {.activity_id = activity_adopt(making, activity_of_work(work)),
+                                .path = path_of_site(making, launcher.site),
+                                .calls = 1};
+    shape.activity = timeline->activities.items[shape.activity_id];
+    for (size_t i = 0; !launcher.site && i < MINIMUM(launcher.depth, MAX_CALL_DEPTH); i++)
+        shape.path = path_add(making, shape.path, names_text(routines, launcher.regions[i]));
+    if (work->bytes)
+        shape.transfers[shape.transfer_count++] =
+            (struct transfer){work->bytes, PEER_NONE, TRANSFER_DEVICE};
+    if (work->launch_ns != NO_TIME)
+        shape.transfers[shape.transfer_count++] = (struct transfer){
+            work->thread, (int32_t)names_add(&timeline->texts, names_text(routines, launcher.call)),
+            TRANSFER_LAUNCH};
+    return names_add_bytes(&timeline->shapes, &shape, event_shape_size(&shape));
+}
+
+static bool collect_rank(struct making *making, int32_t rank, const uint32_t *next_threads,
+                         struct error *error)
+{
+    struct timeline_row *rows = making->timeline->rows.items;
+    int64_t origin_ns = making->trace->span.from_ns, end_ns = ARRAY_LAST(&making->held)->to_ns;
+    ARRAY(struct held_work) held = {0};
+    struct row_cursor cursor = row_cursor_open(making, rank, error);
+    const struct device_work *work = &cursor.source.work;
+    while (row_cursor_next(&cursor) && work->time.from_ns <= end_ns) {
+        if (cursor.row == NO_ID || !spans_meet(making->held.items, making->held.count, work->time))
+            continue;
+        struct timeline_row *row = &rows[cursor.row];
+        ARRAY_PUSH(&held, (struct held_work){*work, cursor.row, (uint32_t)row->events.count});
+        ARRAY_PUSH(&row->events, (struct timeline_event){interval_shifted(work->time, -origin_ns)});
+        ARRAY_PUSH(&row->launches_ns,
+                   work->launch_ns == NO_TIME ? NO_TIME : work->launch_ns - origin_ns);
     }
-    ARRAY_FREE(&times);
+    bool collected = row_cursor_close(&cursor);
+    ARRAY_SORT(&held, by_launch);
+    struct launchers launchers = launchers_open(making->trace, next_threads, rank, error);
+    FOR_EACH (const struct held_work, own, &held)
+        rows[own->row].events.items[own->event].shape =
+            shape_of(making, &own->work, launchers_find(&launchers, &own->work));
+    ARRAY_FREE(&held);
+    return launchers_close(&launchers) && collected;
+}
+
+bool devices_collect(struct making *making, struct error *error)
+{
+    uint32_t *next_threads = trace_link_threads(making->trace);
+    bool collected = true;
+    FOR_EACH (const struct streamed_rank, own, &making->streamed)
+        collected = collected && collect_rank(making, own->rank, next_threads, error);
+    free(next_threads);
+    return collected;
 }

@@ -1,6 +1,5 @@
-/* Collects the bursts and steps of each row within the spans that are held. */
+/* Collects the bursts and steps of each thread within the spans that are held. */
 #include "analyzer/timeline/activities.h"
-#include "formats/model/site_text.h"
 #include "formats/model/walk.h"
 
 /* In a shape that a walk has made, `path` is a site, or with this bit a node of its region tree. */
@@ -17,6 +16,7 @@ struct collecting {
     struct map region_index;
     id_array region_nodes;         /* of the outermost open regions, as far as they are known */
     ARRAY(struct transfer) posted; /* by request */
+    uint32_t call_site;            /* of the open call of a device's runtime */
 };
 
 static uint32_t path_of_regions(struct collecting *collecting)
@@ -63,7 +63,8 @@ static void add_burst(struct collecting *collecting, const struct cursor *cursor
             .piece_flags = (piece.time.from_ns > cursor->burst_from_ns ? PIECE_CONTINUES : 0U) |
                            (piece.time.to_ns < cursor->step.enter_ns ? PIECE_IS_CONTINUED : 0U)};
         if (is_held(collecting, piece.time))
-            add_event(collecting, piece.time, &shape, piece.site);
+            add_event(collecting, piece.time, &shape,
+                      piece.activity.kind == ACTIVITY_COMPUTE ? piece.site : collecting->call_site);
     }
 }
 
@@ -136,6 +137,10 @@ static void add_step(struct collecting *collecting, const struct cursor *cursor)
     } else {
         follow_ops(collecting, cursor, NULL);
     }
+    /* The runtime's own calls of the driver may have no site. */
+    if (step->kind == STEP_ENTER &&
+        (step->site || !open_device_call(&collecting->walk, cursor->trace)))
+        collecting->call_site = step->site;
     activity_walk_pass(&collecting->walk, step);
     collecting->region_nodes.count =
         MINIMUM(collecting->region_nodes.count, collecting->walk.regions.count);
@@ -179,50 +184,15 @@ static bool collect_thread(void *input, const struct trace *trace, const struct 
     return cursor_close(&cursor);
 }
 
-struct merging {
-    struct making *making;
-    struct map path_index;
-    uint32_t *path_of_site; /* 0 until it is needed */
-};
-
-static uint32_t add_path(struct merging *merging, uint32_t parent, const char *text)
+static uint32_t adopt_shape(struct making *making, const void **at, const uint32_t *region_paths)
 {
-    struct timeline *timeline = merging->making->timeline;
-    struct path_node node = {parent, names_add(&timeline->texts, text)};
-    struct map_entry *known = map_place(&merging->path_index, node.parent, node.text);
-    if (!known->value) {
-        map_fill(&merging->path_index, known, timeline->paths.count);
-        ARRAY_PUSH(&timeline->paths, node);
-    }
-    return (uint32_t)known->value;
-}
-
-static uint32_t path_of_site(struct merging *merging, uint32_t site)
-{
-    const struct call_tree *tree = &merging->making->trace->tree;
-    uint32_t *paths = merging->path_of_site;
-    id_array unknown = {0};
-    for (uint32_t at = site; at && !paths[at]; at = tree->sites.items[at].parent)
-        ARRAY_PUSH(&unknown, at);
-    while (unknown.count) {
-        const struct site *at = &tree->sites.items[unknown.items[--unknown.count]];
-        paths[at - tree->sites.items] =
-            add_path(merging, paths[at->parent], frame_text(tree, at->frame).text);
-    }
-    ARRAY_FREE(&unknown);
-    return paths[site];
-}
-
-static uint32_t adopt_shape(struct merging *merging, const void **at, const uint32_t *region_paths)
-{
-    struct making *making = merging->making;
     struct event_shape shape = {0};
     size_t size = event_shape_size(*at);
     memcpy(&shape, buffer_take(at, size), size);
     shape.activity_id = activity_adopt(making, shape.activity);
     shape.activity = making->timeline->activities.items[shape.activity_id];
     shape.path = shape.path & PATH_OF_REGIONS ? region_paths[shape.path - PATH_OF_REGIONS]
-                                              : path_of_site(merging, shape.path);
+                                              : path_of_site(making, shape.path);
     for (struct transfer *transfer = shape.transfers; transfer < shape.transfers + LISTED_TRANSFERS;
          transfer++)
         if (transfer->kind == TRANSFER_FILE)
@@ -234,20 +204,19 @@ static uint32_t adopt_shape(struct merging *merging, const void **at, const uint
 
 static void merge(void *result, const struct thread *thread, const void *at)
 {
-    struct merging *merging = result;
-    const struct making *making = merging->making;
+    struct making *making = result;
     struct timeline_row *row =
         &making->timeline->rows.items[making->row_of_thread[thread - making->trace->threads.items]];
     size_t node_count;
     const struct path_node *nodes = buffer_take_items(&at, &node_count, sizeof *nodes);
     uint32_t *paths = allocate(node_count, sizeof *paths); /* the first is the root */
     for (size_t i = 1; i < node_count; i++)
-        paths[i] = add_path(merging, paths[nodes[i].parent],
+        paths[i] = path_add(making, paths[nodes[i].parent],
                             names_text(&making->trace->routine_names, nodes[i].text));
     size_t shape_count = *(const size_t *)buffer_take(&at, sizeof shape_count);
     uint32_t *shapes = allocate(shape_count, sizeof *shapes);
     for (size_t i = 0; i < shape_count; i++)
-        shapes[i] = adopt_shape(merging, &at, paths);
+        shapes[i] = adopt_shape(making, &at, paths);
     FOR_EACH_TAKEN (struct timeline_event, event, &at)
         ARRAY_PUSH(&row->events, (struct timeline_event){event->time, shapes[event->shape]});
     free(paths);
@@ -257,13 +226,9 @@ static void merge(void *result, const struct thread *thread, const void *at)
 bool events_collect(struct making *making, struct error *error)
 {
     static const struct walk walk = {"drawing", .visit = collect_thread, .merge = merge};
-    struct merging merging = {
-        making, .path_of_site = allocate(making->trace->tree.sites.count, sizeof(uint32_t))};
     byte_array input = rows_input_put(making);
     activity_walk_put(&input, making);
-    bool collected = walk_run(making->trace, &walk, input.items, input.count, &merging, error);
+    bool collected = walk_run(making->trace, &walk, input.items, input.count, making, error);
     ARRAY_FREE(&input);
-    map_free(&merging.path_index);
-    free(merging.path_of_site);
     return collected;
 }

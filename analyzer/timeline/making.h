@@ -14,6 +14,12 @@ struct slice_total {
     int64_t mpi_ns;
 };
 
+/* A rank whose streams have rows, which follow one another. */
+struct streamed_rank {
+    int32_t rank;
+    size_t first_row, rows;
+};
+
 /* Times here are those of the trace. */
 struct making {
     const struct trace *trace;
@@ -24,9 +30,12 @@ struct making {
      * function. Empty if the trace has no samples. */
     id_array own_functions;
     uint32_t *row_of_thread; /* NO_ID for one that has none */
+    struct map stream_rows;  /* from a stream and a level to its row + 1 */
+    ARRAY(struct streamed_rank) streamed;
     ARRAY(struct slice_total) totals;
     span_list held; /* joined */
-    struct map activity_ids;
+    struct map activity_ids, path_index;
+    id_array site_paths; /* 0 until it is needed */
 };
 
 /* The start of the input of each walk and replay here, and a view of it. */
@@ -67,8 +76,12 @@ bool events_collect(struct making *making, struct error *error);
 bool links_match(struct making *making, struct error *error);
 void links_add_critical_path(struct making *making, struct interval_log *path);
 
-/* devices.c. Each device has these two tracks. */
-bool track_is_device(const struct trace *trace, const struct track *track);
-void devices_fill(struct making *making, struct timeline_row *row, const struct track *kernels);
+/* paths.c. Both give an id in timeline.paths. */
+uint32_t path_add(struct making *making, uint32_t parent, const char *text);
+uint32_t path_of_site(struct making *making, uint32_t site);
+
+/* devices.c. As sums_make, after which the first is called, and events_collect. */
+bool devices_sum(struct making *making, struct error *error);
+bool devices_collect(struct making *making, struct error *error);
 
 #endif

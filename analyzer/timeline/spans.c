@@ -2,6 +2,7 @@
  * of each finding. Times here count from the trace's start. */
 #include "analyzer/timeline/activities.h"
 #include "analyzer/timeline/instances.h"
+#include "analyzer/timeline/stream_rows.h"
 #include "formats/model/walk.h"
 
 enum { FINE_BINS = 256, MOST_ROUNDS = 5, SHOWN_ITERATIONS = 4, HELD_ITERATIONS = 12 };
@@ -97,12 +98,26 @@ static void merge_counts(void *result, const struct thread *thread UNUSED, const
             list->items[i].events[bin] += more->items[i].events[bin];
 }
 
+static bool count_work(const struct making *making, struct wanted_list *list, struct error *error)
+{
+    FOR_EACH (const struct streamed_rank, own, &making->streamed) {
+        struct row_cursor cursor = row_cursor_open(making, own->rank, error);
+        while (row_cursor_next(&cursor))
+            count_at(list, cursor.source.work.time.to_ns - making->trace->span.from_ns,
+                     cursor.row != NO_ID);
+        if (!row_cursor_close(&cursor))
+            return false;
+    }
+    return true;
+}
+
 static bool count_finely(const struct making *making, struct wanted_list *list, struct error *error)
 {
     static const struct walk walk = {"drawing", .visit = count_thread, .merge = merge_counts};
     byte_array input = rows_input_put(making);
     buffer_put(&input, list, sizeof *list);
-    bool counted = walk_run(making->trace, &walk, input.items, input.count, list, error);
+    bool counted = walk_run(making->trace, &walk, input.items, input.count, list, error) &&
+                   count_work(making, list, error);
     ARRAY_FREE(&input);
     FOR_EACH (struct wanted, wanted, list) {
         int64_t bounds_ns[FINE_BINS + 1];

@@ -1,5 +1,5 @@
 /* Chooses the rows and slices of a timeline, and has them filled. */
-#include "analyzer/timeline/making.h"
+#include "analyzer/timeline/stream_rows.h"
 
 #include <inttypes.h>
 
@@ -61,55 +61,60 @@ static void add_thread_row(struct making *making, uint32_t thread)
     ARRAY_PUSH(&making->timeline->rows, (struct timeline_row){own->rank, own->index});
 }
 
-/* Until it is filled, a device's row has the index of its track for its thread. */
-static void add_device_rows(struct making *making, const id_array *devices, uint32_t rank)
+/* Gives how many of the `spare` rows it has taken. */
+static size_t add_worker_rows(struct making *making, const uint32_t *next, uint32_t rank,
+                              size_t spare)
 {
-    const struct trace *trace = making->trace;
-    FOR_EACH (const uint32_t, index, devices) {
-        const struct track *track = &trace->tracks.items[*index];
-        const char *name = trace_text(trace, track->name);
-        if ((uint32_t)track->rank == rank)
-            ARRAY_PUSH(&making->timeline->rows,
-                       (struct timeline_row){
-                           track->rank, *index,
-                           names_add(&making->timeline->texts, *name ? name : "device")});
+    size_t taken = 0;
+    for (uint32_t thread = next[rank]; thread; thread = next[thread]) {
+        if (!making->trace->threads.items[thread].steps)
+            continue;
+        making->timeline->threads_left_out += taken == spare;
+        if (taken < spare) {
+            add_thread_row(making, thread);
+            taken++;
+        }
     }
+    return taken;
+}
+
+static bool has_work(const struct trace *trace, size_t rank)
+{
+    return trace_has_devices(trace) && trace->devices.ranks.items[rank].count;
 }
 
 /* All the chosen ranks get their main thread. Their other threads get as many rows again, rank by
- * rank. */
-static void choose_rows(struct making *making)
+ * rank. So do their streams, of whose rows each rank gets an equal part. */
+static bool choose_rows(struct making *making, struct error *error)
 {
     const struct trace *trace = making->trace;
     struct timeline *timeline = making->timeline;
-    bool *chosen = choose_ranks(making);
+    bool *chosen = choose_ranks(making), done = true;
     uint32_t *next = trace_link_threads(trace);
-    size_t spare = making->request->most_ranks;
-    id_array devices = {0};
-    FOR_EACH (const struct track, track, &trace->tracks)
-        if (track_is_device(trace, track) && !making->request->main_threads_only)
-            ARRAY_PUSH(&devices, (uint32_t)(track - trace->tracks.items));
+    size_t for_threads = making->request->most_ranks, for_streams = for_threads, sharing = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        sharing += chosen[rank] && has_work(trace, rank);
     memset(making->row_of_thread, 0xFF, trace->threads.count * sizeof *making->row_of_thread);
-    for (uint32_t rank = 0; rank < trace->ranks.count; rank++) {
+    for (uint32_t rank = 0; done && rank < trace->ranks.count; rank++) {
         if (!chosen[rank])
             continue;
         timeline->ranks++;
         add_thread_row(making, rank);
-        for (uint32_t thread = next[rank]; thread && !making->request->main_threads_only;
-             thread = next[thread]) {
-            if (!trace->threads.items[thread].steps)
-                continue;
-            timeline->threads_left_out += !spare;
-            if (spare) {
-                add_thread_row(making, thread);
-                spare--;
-            }
-        }
-        add_device_rows(making, &devices, rank);
+        if (making->request->main_threads_only)
+            continue;
+        for_threads -= add_worker_rows(making, next, rank, for_threads);
+        if (!sharing || !has_work(trace, rank))
+            continue;
+        struct streamed_rank own = {(int32_t)rank, timeline->rows.count};
+        done = stream_rows_add(making, own.rank, MAXIMUM(for_streams / sharing, (size_t)1), error);
+        own.rows = timeline->rows.count - own.first_row;
+        ARRAY_PUSH(&making->streamed, own);
+        for_streams -= MINIMUM(own.rows, for_streams);
+        sharing--;
     }
-    ARRAY_FREE(&devices);
     free(next);
     free(chosen);
+    return done;
 }
 
 static void add_slices(struct timeline *timeline, int64_t to_ns, double wanted)
@@ -163,16 +168,16 @@ static bool choose_span(const struct making *making, struct error *error)
 static bool fill(struct making *making, struct interval_log *critical_path, struct error *error)
 {
     const struct trace *trace = making->trace;
-    if (!sums_make(making, error) || !spans_choose(making, error))
+    if (!choose_rows(making, error))
         return false;
-    FOR_EACH (struct timeline_row, row, &making->timeline->rows)
-        if (row->device)
-            devices_fill(making, row, &trace->tracks.items[row->thread]);
+    choose_slices(making);
+    if (!sums_make(making, error) || !devices_sum(making, error) || !spans_choose(making, error))
+        return false;
     if (critical_path)
         links_add_critical_path(making, critical_path);
     bool can_match = !trace->notes[NOTE_NO_REPLAY] && !(trace->flags & TRACE_UNCOUNTED_MESSAGES);
     return !making->held.count ||
-           (events_collect(making, error) &&
+           (events_collect(making, error) && devices_collect(making, error) &&
             (!making->request->matches || !can_match || links_match(making, error)));
 }
 
@@ -190,13 +195,15 @@ bool timeline_make(const struct trace *trace, const struct timeline_request *req
     making.row_of_thread = allocate(trace->threads.count, sizeof *making.row_of_thread);
     if (trace_samples(trace))
         making.own_functions = own_functions_of(&trace->tree);
-    choose_rows(&making);
-    choose_slices(&making);
     bool made = fill(&making, critical_path, error);
     free(making.row_of_thread);
     ARRAY_FREE(&making.own_functions);
     ARRAY_FREE(&making.totals);
     ARRAY_FREE(&making.held);
+    ARRAY_FREE(&making.streamed);
+    ARRAY_FREE(&making.site_paths);
+    map_free(&making.stream_rows);
     map_free(&making.activity_ids);
+    map_free(&making.path_index);
     return made;
 }

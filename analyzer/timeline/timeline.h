@@ -17,7 +17,7 @@ struct timeline_request {
     size_t range_count;
     size_t most_ranks; /* of more, an even choice gets rows */
     bool main_threads_only;
-    size_t most_events; /* a burst, a call, a sample and each end of a message count as one */
+    size_t most_events; /* counts bursts, calls, samples, ends of messages and work on devices */
     size_t most_sums;   /* rows times slices */
     bool holds_most;    /* if not all events fit: as many as do, and not just a few iterations */
     bool matches;       /* messages and collectives, which takes a replay */

@@ -232,7 +232,9 @@ def test_threads_and_devices_have_rows_in_a_browser(browser):
     viewer = viewer_of(browser, scripted_trace("run", "ranks 1; 0 90 100 MPI_Finalize; 0.1 20 60 idle:$barrier; 0.1 80 80 end;"
                                                       "track 0 2 gpu 10:0 30:20000 70:20000; track 0 3 gpu 10:0 50:40000 70:40000"))
     assert viewer.point(40e-6, 1).startswith("!$omp barrier on rank 0, thread 1")
-    assert [viewer.point(time, 2).split("\n")[0] for time in (20e-6, 40e-6, 60e-6)] == ["kernel on rank 0, gpu", "copy on rank 0, gpu", ""]
+    assert [viewer.point(time, 2).split("\n")[0] for time in (20e-6, 40e-6, 60e-6)] == [
+        "kernel on rank 0, all streams", "copy on rank 0, all streams", ""]
+    assert "Device\ngpu" in viewer.point(20e-6, 2)
     viewer.click("threads")
     assert browser.evaluate(f"{viewer.figure}.widget.picture.rows") == [0]
 

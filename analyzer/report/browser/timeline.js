@@ -47,9 +47,11 @@ class Timeline {
     this.time = addField(fields, "Time", "input", { name: "time", size: 11, placeholder: "1.1s:1.25s", onchange: () => this.showTyped() });
     const addSwitch = (name, label, checked) => addField(fields, label, "input", { type: "checkbox", name, checked, onchange });
     this.messages = addSwitch("messages", "Messages", options.messages);
+    this.launches = addSwitch("launches", "Launches", options.messages);
+    this.launches.parentNode.hidden = !data.rows.some(row => row.stream);
     this.critical = addSwitch("critical", "Critical path", options.critical);
     this.threads = addSwitch("threads", "Threads and devices", true);
-    this.threads.parentNode.hidden = !data.rows.some(row => row.thread || row.device);
+    this.threads.parentNode.hidden = !data.rows.some(row => row.thread || row.stream);
   }
 
   addHelp() {
@@ -74,8 +76,8 @@ class Timeline {
     if (ranges.includes(null)) return "Give ranks and ranges with commas between, as in 0-3,8.";
     const isChosen = rank => ranges.some(([, first, dash, last]) => rank >= +first && rank <= (dash ? +(last || Infinity) : +first));
     const rows = [...this.data.rows.keys()].filter(index => {
-      const { rank, thread, device } = this.data.rows[index];
-      return isChosen(rank) && (this.threads.checked || !(thread || device));
+      const { rank, thread, stream } = this.data.rows[index];
+      return isChosen(rank) && (this.threads.checked || !(thread || stream));
     });
     return rows.length ? rows : `This timeline has no rank ${list}.`;
   }
@@ -185,7 +187,8 @@ class Timeline {
     const view = { from, to, rows: this.rowsFor(ranks), colouring: this.colouring.selectedIndex };
     const mostHeight = this.options.marked ? 320 : this.body.closest(".wide") ? Math.max(innerHeight - 300, 400) : 512;
     this.picture = new TimelinePicture(this.data, view, width, mostHeight);
-    this.picture.paint(this.canvas, { messages: this.messages.checked, critical: this.critical.checked, marked: this.options.marked });
+    const [messages, launches, critical] = [this.messages, this.launches, this.critical].map(field => field.checked);
+    this.picture.paint(this.canvas, { messages, launches, critical, marked: this.options.marked });
     this.fillLegend();
     this.status.classList.remove("wrong");
     this.status.textContent = describePicture(this.picture);

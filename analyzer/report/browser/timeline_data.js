@@ -1,8 +1,9 @@
 
 // Unpacks a run's timeline, which sections/timeline_data.c has packed. Times are nanoseconds from the start of the trace.
 // The numbers of kinds and flags are those of results/timeline.h.
-const COMPUTE = 0, KIND_NAMES = ["Computation", "MPI", "File I/O", "Idle", "Recorder", "Kernel", "Copy"];
-const SEND = 0, RECEIVE = 1, COLLECTIVE = 2, FILE = 4, PROBE = 5, LISTED_TRANSFERS = 6;
+const KIND_NAMES = ["Computation", "MPI", "File I/O", "Idle", "Recorder", "Runtime call", "Copy call", "Wait", "Kernel", "Copy", "Memset"];
+const COMPUTE = 0, DEVICE_WAIT = 7;
+const SEND = 0, RECEIVE = 1, COLLECTIVE = 2, FILE = 4, PROBE = 5, DEVICE = 6, LAUNCH = 7, LISTED_TRANSFERS = 6;
 const PIECE_CONTINUES = 1, PIECE_IS_CONTINUED = 2, BY_PHASE = 1, BY_FUNCTION = 2;
 
 class TimelineData {
@@ -16,7 +17,10 @@ class TimelineData {
     }));
     this.paths = [null, ...list("paths", numbers => ({ parent: numbers.next(), text: texts[numbers.next()] }))];
     this.shapes = list("shapes", numbers => this.readShape(numbers));
-    this.rows = list("rows", numbers => ({ rank: numbers.next(), thread: numbers.next(), device: texts[numbers.next()] }));
+    this.rows = list("rows", numbers => ({
+      rank: numbers.next(), thread: numbers.next(), stream: texts[numbers.next()], device: texts[numbers.next()], level: numbers.next(),
+    }));
+    this.threadRows = new Map(this.rows.flatMap(({ rank, thread, stream }, index) => (stream ? [] : [[`${rank}.${thread}`, index]])));
     this.hasThreads = this.rows.some(row => row.thread);
     this.readCollectives(new Numbers(packed.collectives));
     this.readSums(new Numbers(packed.slices), new Numbers(packed.sums));
@@ -58,19 +62,23 @@ class TimelineData {
     }
   }
 
+  // A stream has a `launch` time for each event, which is NaN if it is not known.
   readEvents(numbers) {
     for (const row of this.rows) {
       const count = numbers.next();
       const from = new Float64Array(count), to = new Float64Array(count);
       const shape = new Uint32Array(count), collective = new Uint32Array(count);
+      const launch = new Float64Array(row.stream ? count : 0).fill(NaN);
       for (let i = 0, end = 0, lastCollective = 0; i < count; i++) {
         const code = numbers.next();
         shape[i] = code >>> 2;
         from[i] = code & 1 ? end + numbers.signed() : end;
         to[i] = end = from[i] + numbers.next();
-        if (code & 2) collective[i] = lastCollective += numbers.signed();
+        if (code & 2 && row.stream) launch[i] = from[i] - numbers.signed();
+        else if (code & 2) collective[i] = lastCollective += numbers.signed();
       }
-      Object.assign(row, { from, to, shape, collective });
+      const longestQueue = launch.reduce((most, time, i) => (from[i] - time > most ? from[i] - time : most), 0);
+      Object.assign(row, { from, to, shape, collective, launch, longestQueue });
     }
   }
 
@@ -96,6 +104,24 @@ class TimelineData {
     const found = [];
     for (let i = firstAbove(this.sendTimes, from - this.longestFlight - 1); i < this.messages.length && this.sendTimes[i] <= to; i++)
       if (this.messages[i].to >= from && passes(this.messages[i]) && found.push(this.messages[i]) > most) return null;
+    return found;
+  }
+
+  // The call that launched an event of a stream: its name, time and thread, and that thread's row if it has one. Null if it is not known.
+  launchOf(row, event) {
+    const transfer = this.shapes[row.shape[event]].transfers.find(({ kind }) => kind === LAUNCH), thread = transfer && transfer.bytes;
+    if (!transfer) return null;
+    return { call: this.texts[transfer.peer], time: row.launch[event], thread, row: this.threadRows.get(`${row.rank}.${thread}`) };
+  }
+
+  // The [row, event] of the work in those rows that is queued at some time of the span; null if there are more than `most`.
+  launchesWithin(from, to, rows, most) {
+    const found = [];
+    for (const index of rows) {
+      const row = this.rows[index];
+      for (let i = firstAbove(row.from, from - 1); i < row.launch.length && row.from[i] <= to + row.longestQueue; i++)
+        if (row.launch[i] <= to && found.push([index, i]) > most) return null;
+    }
     return found;
   }
 

@@ -13,7 +13,7 @@ class TimelinePicture {
     this.barHeight = this.laneHeight - (this.laneHeight >= 5);
     // A lane that is too thin to stack in is painted one pixel high, and then stretched.
     [this.lanePixels, this.barPixels] = this.laneHeight > 3 ? [this.laneHeight, this.barHeight] : [1, 1];
-    this.left = Math.max(36, 10 + 7 * Math.max(...[rows[0], rows[rows.length - 1]].map(row => this.labelOf(row).length)));
+    this.left = Math.max(36, 10 + 7 * rows.reduce((most, row) => Math.max(most, this.labelOf(row).length), 0));
     this.columns = Math.max(width - this.left, 1);
     this.bottom = TOP_MARGIN + this.lanes * this.laneHeight;
     this.height = this.bottom + AXIS_HEIGHT;
@@ -24,8 +24,10 @@ class TimelinePicture {
   }
 
   labelOf(row) {
-    const { rank, thread, device } = this.data.rows[row];
-    return device ? `${rank} dev` : this.data.hasThreads ? `${rank}.${thread}` : `${rank}`;
+    const { rank, thread, stream, level } = this.data.rows[row], letters = this.width < 500 ? 4 : 14;
+    // The end of a stream's name has its number.
+    const name = stream.length > letters ? `\u2026${stream.slice(1 - letters)}` : stream;
+    return stream ? `${rank} ${name}${level ? " +" : ""}` : this.data.hasThreads ? `${rank}.${thread}` : `${rank}`;
   }
 
   x(time) {
@@ -183,6 +185,21 @@ class TimelinePicture {
     pen.globalAlpha = 1;
   }
 
+  // A line from the entry into each launch to the start of its work.
+  paintLaunches(pen) {
+    const { data, rows } = this, most = Math.min(MOST_LINES, (this.columns * (this.bottom - TOP_MARGIN)) / 600);
+    if (!rows.some(row => data.rows[row].launch.length)) return;
+    const launches = this.summed.length ? null : data.launchesWithin(this.from, this.to, rows, most);
+    if (!launches) return this.notes.push("Zoom in to see the launches.");
+    pen.beginPath();
+    for (const [index, event] of launches) {
+      const { time, row } = data.launchOf(data.rows[index], event);
+      if (this.places.has(row)) this.addLine(pen, time, data.rows[index].from[event], this.middle(row), this.middle(index));
+    }
+    Object.assign(pen, { strokeStyle: isDark() ? "#d3bfff" : "#4b2a8a", lineWidth: 0.7, globalAlpha: 0.7 }).stroke();
+    pen.globalAlpha = 1;
+  }
+
   paintCriticalPath(pen) {
     const { critical, criticalEnds, hasWholePath } = this.data, first = firstAbove(criticalEnds, this.from);
     const end = Math.min(firstAbove(criticalEnds, this.to) + 1, critical.length);
@@ -250,10 +267,11 @@ class TimelinePicture {
     Object.assign(pen, { strokeStyle: inkColour(), lineWidth: 2 }).stroke();
   }
 
-  paint(canvas, { messages, critical, marked }) {
+  paint(canvas, { messages, launches, critical, marked }) {
     const pen = penFor(canvas, this.width, this.height);
     this.paintLanes(pen);
     if (messages) this.paintMessages(pen);
+    if (launches) this.paintLaunches(pen);
     this.paintBoxes(pen);
     if (critical) this.paintCriticalPath(pen);
     if (marked) this.paintFrame(pen, marked);

@@ -3,8 +3,8 @@
 const MOST_FRAMES = 10;
 
 function rowName(data, index) {
-  const { rank, thread, device } = data.rows[index];
-  return `rank ${rank}${device ? `, ${device}` : data.hasThreads ? `, thread ${thread}` : ""}`;
+  const { rank, thread, stream } = data.rows[index];
+  return `rank ${rank}${stream ? `, ${stream}` : data.hasThreads ? `, thread ${thread}` : ""}`;
 }
 
 // With the microsecond at least, and finer for a short span.
@@ -18,6 +18,7 @@ function transferFact(data, rank, { kind, peer, bytes }) {
   if (kind === SEND) return ["Sends", `${size} to rank ${rank + peer}`];
   if (kind === RECEIVE) return ["Receives", `${size} from rank ${rank + peer}`];
   if (kind === PROBE) return ["Finds", `a message from rank ${rank + peer}`];
+  if (kind === DEVICE) return ["Size", size];
   if (kind === FILE) return ["File", `${data.texts[peer]}, ${size}`];
   return [kind === COLLECTIVE ? "Size" : "Accesses", peer >= 0 ? `${size}, root is rank ${peer}` : size];
 }
@@ -60,11 +61,32 @@ function burstFacts(data, row, event) {
   return [...facts, ...pathFacts(data, "Call path", path)];
 }
 
+function launchFacts(data, row, event) {
+  const launch = data.launchOf(row, event), start = row.from[event];
+  if (!launch) return [];
+  const who = [launch.call, data.hasThreads || launch.thread ? `thread ${launch.thread}` : ""].filter(Boolean).join(" on ");
+  const when = momentText(launch.time, Math.min((row.to[event] - start) / 50, 1e3));
+  return [["Launched", `${who && `by ${who}, `}at ${when}${launch.time < start ? `, ${durationText(start - launch.time)} before it began` : ""}`]];
+}
+
+function describeWork(data, index, event) {
+  const row = data.rows[index], { activity, path, transfers } = data.shapes[row.shape[event]];
+  return [`${activity.name || KIND_NAMES[activity.kind]} on ${rowName(data, index)}`, [
+    [KIND_NAMES[activity.kind], spanText(row.from[event], row.to[event])],
+    ...transfers.filter(({ kind }) => kind === DEVICE).map(transfer => transferFact(data, row.rank, transfer)),
+    ...(row.device ? [["Device", row.device]] : []),
+    ...(row.level ? [["Overlaps", "earlier work of its stream"]] : []),
+    ...launchFacts(data, row, event),
+    ...pathFacts(data, "Call path", path)]];
+}
+
 function describeEvent(data, index, event) {
   const row = data.rows[index], { activity, path, calls, transfers, transferCount } = data.shapes[row.shape[event]];
+  if (row.stream) return describeWork(data, index, event);
   if (activity.kind === COMPUTE) return [`Computation on ${rowName(data, index)}`, burstFacts(data, row, event)];
   return [`${activity.name || KIND_NAMES[activity.kind]} on ${rowName(data, index)}`, [
     ["Time", spanText(row.from[event], row.to[event])],
+    ...(activity.kind === DEVICE_WAIT ? [["Waits for", "the device"]] : []),
     ...(calls > 1 ? [["Merges", plural(calls, "call")]] : []),
     ...transfers.map(transfer => transferFact(data, row.rank, transfer)),
     ...(transferCount > transfers.length ? [["And", `${transferCount - transfers.length} more`]] : []),

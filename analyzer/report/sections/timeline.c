@@ -22,10 +22,18 @@ const char *timeline_omissions(struct page *page, const struct timeline *timelin
                             ? page_format(page, " It has %zu of the %zu ranks, spread evenly.",
                                           timeline->ranks, timeline->ranks_asked)
                             : "";
-    return timeline->threads_left_out
-               ? page_format(page, "%s The later ranks lack their %zu worker thread%s.", ranks,
-                             timeline->threads_left_out, plural(timeline->threads_left_out))
-               : ranks;
+    const char *threads =
+        timeline->threads_left_out
+            ? page_format(page, " The later ranks lack their %zu worker thread%s.",
+                          timeline->threads_left_out, plural(timeline->threads_left_out))
+            : "";
+    const char *streams =
+        timeline->streams_left_out
+            ? page_format(page,
+                          " Each rank has only its busiest streams, which leaves out %zu row%s.",
+                          timeline->streams_left_out, plural(timeline->streams_left_out))
+            : "";
+    return page_format(page, "%s%s%s", ranks, threads, streams);
 }
 
 void timeline_show(struct page *page, size_t run, const struct timeline_view *view,

@@ -55,7 +55,7 @@ void timeline_show(struct page *page, size_t run, const struct timeline_view *vi
  */
 void timelines_add_data(struct page *page, size_t most_bytes);
 
-/* Says which ranks and threads have no rows, and gives "" if all have. */
+/* Says which ranks, threads and streams have no rows, and gives "" if all have. */
 const char *timeline_omissions(struct page *page, const struct timeline *timeline);
 
 /* The figures "timeline" and "timeline-detail" of the run. */

@@ -82,9 +82,10 @@ static uint32_t shape_number(struct packing *packing, uint32_t id)
     for (size_t i = 0; i < MINIMUM(shape->transfer_count, (uint32_t)LISTED_TRANSFERS); i++) {
         const struct transfer *transfer = &shape->transfers[i];
         pack(&list->text, transfer->kind);
-        pack_signed(&list->text, transfer->kind == TRANSFER_FILE
-                                     ? (int64_t)text_number(packing, (uint32_t)transfer->peer)
-                                     : transfer->peer);
+        pack_signed(&list->text,
+                    transfer->kind == TRANSFER_FILE || transfer->kind == TRANSFER_LAUNCH
+                        ? (int64_t)text_number(packing, (uint32_t)transfer->peer)
+                        : transfer->peer);
         pack(&list->text, transfer->bytes);
     }
     return (list->numbers[id] = ++list->count) - 1;
@@ -114,7 +115,8 @@ static bool is_held(const struct packing *packing, struct interval time)
     return spans_meet(packing->held.items, packing->held.count, time);
 }
 
-/* The code of an event is its shape, and bits that say whether a gap and a collective follow. */
+/* The code of an event is its shape, and bits that say whether a gap and a collective follow. In a
+ * stream, the time since the launch takes the place of the collective. */
 static void pack_events(struct packing *packing, const struct timeline_row *row, byte_array *text)
 {
     size_t count = 0;
@@ -125,13 +127,18 @@ static void pack_events(struct packing *packing, const struct timeline_row *row,
     FOR_EACH (const struct timeline_event, event, &row->events) {
         if (!is_held(packing, event->time))
             continue;
-        bool has_gap = event->time.from_ns != end_ns;
-        pack(text, 4 * (uint64_t)shape_number(packing, event->shape) + (event->collective ? 2 : 0) +
-                       has_gap);
+        int64_t launch_ns =
+            row->stream ? row->launches_ns.items[event - row->events.items] : NO_TIME;
+        bool has_gap = event->time.from_ns != end_ns,
+             has_link = event->collective || launch_ns != NO_TIME;
+        pack(text,
+             4 * (uint64_t)shape_number(packing, event->shape) + (has_link ? 2 : 0) + has_gap);
         if (has_gap)
             pack_signed(text, event->time.from_ns - end_ns);
         pack(text, (uint64_t)interval_ns(event->time));
         end_ns = event->time.to_ns;
+        if (launch_ns != NO_TIME)
+            pack_signed(text, event->time.from_ns - launch_ns);
         if (event->collective) {
             int64_t number = collective_number(packing, event->collective);
             pack_signed(text, number - collective);
@@ -273,8 +280,10 @@ static void describe(struct packing *packing, json_t *data)
     byte_array text = {0};
     FOR_EACH (const struct timeline_row, row, &timeline->rows) {
         pack(&text, (uint64_t)row->rank);
-        pack(&text, row->device ? 0 : row->thread);
+        pack(&text, row->thread);
+        pack(&text, text_number(packing, row->stream));
         pack(&text, text_number(packing, row->device));
+        pack(&text, row->level);
     }
     json_set_packed(data, "rows", &text);
 }

@@ -172,6 +172,51 @@ static const char *draw_messages(struct drawing *drawing)
     return "";
 }
 
+/* The row of the thread that launched that work; NO_ID if it has none. */
+static uint32_t launching_row(const struct timeline *timeline, size_t row,
+                              const struct timeline_event *event)
+{
+    const struct event_shape *shape = timeline_shape(timeline, event->shape);
+    const struct timeline_row *rows = timeline->rows.items;
+    uint64_t thread = shape->transfers[shape->transfer_count - 1].bytes;
+    for (size_t i = row; i-- > 0 && rows[i].rank == rows[row].rank;)
+        if (!rows[i].stream && rows[i].thread == thread)
+            return (uint32_t)i;
+    return NO_ID;
+}
+
+/* From the entry into each launch to the start of its work. Gives how many meet the view. */
+static size_t follow_launches(struct drawing *drawing, bool draws)
+{
+    const struct timeline *timeline = drawing->timeline;
+    size_t count = 0;
+    for (size_t index = 0; index < timeline->rows.count; index++) {
+        const struct timeline_row *row = &timeline->rows.items[index];
+        for (size_t i = 0; i < row->launches_ns.count; i++) {
+            struct interval time = {row->launches_ns.items[i], row->events.items[i].time.from_ns};
+            if (time.from_ns == NO_TIME || !intervals_meet(time, drawing->time))
+                continue;
+            count++;
+            uint32_t host = draws ? launching_row(timeline, index, &row->events.items[i]) : NO_ID;
+            if (host != NO_ID)
+                add_line(drawing, time, host, (double)index);
+        }
+    }
+    return count;
+}
+
+static const char *draw_launches(struct drawing *drawing)
+{
+    size_t count = follow_launches(drawing, false);
+    if (!count)
+        return "";
+    if (count > MOST_LINES || !holds(drawing->timeline, drawing->time))
+        return " Launches are too many to draw.";
+    chart_series(&drawing->chart, "launch", 0x6A3FB5, MARK_STROKES);
+    follow_launches(drawing, true);
+    return "";
+}
+
 static const char *draw_critical_path(struct drawing *drawing)
 {
     const struct timeline *timeline = drawing->timeline;
@@ -202,6 +247,14 @@ static void draw_mark(struct drawing *drawing, const struct timeline_view *view)
     add_line(drawing, (struct interval){view->marked.to_ns, view->marked.to_ns}, top, bottom);
 }
 
+static const char *stream_label(struct page *page, const struct timeline *timeline,
+                                const struct timeline_row *row)
+{
+    return page_format(page, "%d %s%s", row->rank,
+                       page_shorten(page, names_text(&timeline->texts, row->stream), 16),
+                       row->level ? " +" : "");
+}
+
 static void label_rows(struct page *page, struct drawing *drawing)
 {
     const struct timeline *timeline = drawing->timeline;
@@ -210,12 +263,12 @@ static void label_rows(struct page *page, struct drawing *drawing)
     while (timeline->rows.count > stride * MOST_LABELS)
         stride *= 2;
     FOR_EACH (const struct timeline_row, row, &timeline->rows)
-        has_threads |= row->thread && !row->device;
+        has_threads |= row->thread > 0;
     for (size_t i = 0; i < timeline->rows.count; i += stride) {
         const struct timeline_row *row = &timeline->rows.items[i];
         ARRAY_PUSH(&drawing->chart.labels,
                    (struct chart_label){NAN, (double)i,
-                                        row->device ? page_format(page, "%d device", row->rank)
+                                        row->stream ? stream_label(page, timeline, row)
                                         : has_threads
                                             ? page_format(page, "%d.%u", row->rank, row->thread)
                                             : page_format(page, "%d", row->rank)});
@@ -237,6 +290,8 @@ void timeline_figure(struct page *page, const struct run *run, const struct time
                   .title = view->title}};
     double summed_s = draw_rows(&drawing);
     const char *lacks = view->has_messages ? draw_messages(&drawing) : "";
+    if (view->has_messages)
+        lacks = page_format(page, "%s%s", lacks, draw_launches(&drawing));
     if (view->has_critical_path)
         lacks = page_format(page, "%s%s", lacks, draw_critical_path(&drawing));
     if (interval_ns(view->marked) > 0)

@@ -5,13 +5,14 @@
 #include "analyzer/report/value.h"
 #include "analyzer/results/phases.h"
 
-enum { NAMED_CALLS = 18, NAMED_FUNCTIONS = 14, LENGTH_STEPS = 12 };
+enum { NAMED_CALLS = 18, NAMED_FUNCTIONS = 14, NAMED_KERNELS = 10, LENGTH_STEPS = 12 };
 
 struct choosing {
     struct page *page;
     const struct run *run;
     enum colouring colouring;
-    uint32_t *place_of_name; /* by falling time, from 1; of the kind that is coloured by name */
+    uint32_t *place_of_name;   /* by falling time, from 1; of the kind that is coloured by name */
+    uint32_t *place_of_kernel; /* likewise; kernels are coloured by name in every colouring */
     unsigned least_bits, most_bits;
     bool knows_functions; /* not all are guessed */
 };
@@ -40,10 +41,10 @@ static double *total_times_ns(const struct timeline *timeline)
     return times_ns;
 }
 
-static void rank_names(struct choosing *choosing, const double *times_ns)
+/* By text, the place of each name of that kind. The caller frees it. */
+static uint32_t *rank_names(const struct timeline *timeline, enum activity_kind kind,
+                            const double *times_ns)
 {
-    const struct timeline *timeline = choosing->run->timeline;
-    unsigned kind = choosing->colouring == BY_CALL ? ACTIVITY_MPI : ACTIVITY_COMPUTE;
     struct ranked *names = allocate(timeline->texts.count, sizeof *names);
     for (uint32_t name = 0; name < timeline->texts.count; name++)
         names[name].id = name;
@@ -51,13 +52,13 @@ static void rank_names(struct choosing *choosing, const double *times_ns)
         if (activity->kind != kind || !activity->name)
             continue;
         names[activity->name].key -= 1 + times_ns[activity - timeline->activities.items];
-        choosing->knows_functions |= !activity->is_guess;
     }
     qsort(names, timeline->texts.count, sizeof *names, by_key);
-    choosing->place_of_name = allocate(timeline->texts.count, sizeof(uint32_t));
+    uint32_t *places = allocate(timeline->texts.count, sizeof(uint32_t));
     for (uint32_t place = 0; place < timeline->texts.count; place++)
-        choosing->place_of_name[names[place].id] = names[place].key < 0 ? place + 1 : NO_ID;
+        places[names[place].id] = names[place].key < 0 ? place + 1 : NO_ID;
     free(names);
+    return places;
 }
 
 /* The shortest bursts, which together have a fiftieth of the time, get one colour. */
@@ -113,20 +114,38 @@ static struct legend_entry entry_of_function(const struct choosing *choosing,
                : plain(name, colour);
 }
 
+/* Kernels are green, dark and pale in turn, so that they stand apart from all that a host does. */
+static struct legend_entry entry_of_kernel(const struct choosing *choosing, uint32_t name)
+{
+    static const unsigned greens[NAMED_KERNELS] = {0x1B7837, 0x8CD17D, 0x4D9221, 0xC5E384,
+                                                   0x0B5D4E, 0x7FD8BE, 0x5B6B12, 0xA9C23F,
+                                                   0x2F9C82, 0x3FBF5F};
+    return plain(
+        page_shorten(choosing->page, names_text(&choosing->run->timeline->texts, name), 48),
+        greens[choosing->place_of_kernel[name] - 1]);
+}
+
 /* Sets `*order`, within the activity's kind, if it has a colour of its own. */
 static struct legend_entry entry_of(const struct choosing *choosing, uint32_t id, double *order)
 {
     static const struct legend_entry kinds[ACTIVITY_KINDS] = {
-        {"computation", 0xDCE6F0, 0x2E3A47}, {"MPI", 0xD0D0D0, 0x474D54},
-        {"file I/O", 0x5A3A2A, 0xB98A6A},    {"idle", 0xF5EFE0, 0x2B2A22},
-        {"recorder", 0x111111, 0xF0F0F0},    {"kernel", 0x117733, 0x2E9950},
-        {"copy", 0xFFB3A7, 0xFFB3A7}};
+        {"computation", 0xDCE6F0, 0x2E3A47},   {"MPI", 0xD0D0D0, 0x474D54},
+        {"file I/O", 0x5A3A2A, 0xB98A6A},      {"idle", 0xF5EFE0, 0x2B2A22},
+        {"recorder", 0x111111, 0xF0F0F0},      {"device runtime call", 0xA995D1, 0x8672B8},
+        {"copy call", 0xF6C9C0, 0x7A4A45},     {"waiting for the device", 0xB2405F, 0xC4587A},
+        {"other kernels", 0x7F9A83, 0x6C8570}, {"copy", 0xF0705A, 0xF58A76},
+        {"memset", 0xF2D450, 0xF2D450}};
     const struct timeline *timeline = choosing->run->timeline;
     const struct activity *activity = &timeline->activities.items[id];
     uint32_t place = choosing->place_of_name[activity->name];
     bool by_call = choosing->colouring == BY_CALL;
     struct legend_entry other = {by_call ? "other MPI calls" : "other computation", 0x7D7468,
                                  0x9A9184};
+    if (activity->kind == ACTIVITY_KERNEL &&
+        choosing->place_of_kernel[activity->name] <= NAMED_KERNELS) {
+        *order = choosing->place_of_kernel[activity->name];
+        return entry_of_kernel(choosing, activity->name);
+    }
     if (activity->kind != (by_call ? ACTIVITY_MPI : ACTIVITY_COMPUTE))
         return kinds[activity->kind];
     if (activity_is_mixed(id))
@@ -155,7 +174,12 @@ struct legend legend_make(struct page *page, const struct run *run, enum colouri
     size_t count = timeline->activities.count;
     struct choosing choosing = {page, run, colouring};
     double *times_ns = total_times_ns(timeline);
-    rank_names(&choosing, times_ns);
+    choosing.place_of_name =
+        rank_names(timeline, colouring == BY_CALL ? ACTIVITY_MPI : ACTIVITY_COMPUTE, times_ns);
+    choosing.place_of_kernel = rank_names(timeline, ACTIVITY_KERNEL, times_ns);
+    FOR_EACH (const struct activity, activity, &timeline->activities)
+        choosing.knows_functions |=
+            activity->kind == ACTIVITY_COMPUTE && activity->name && !activity->is_guess;
     scale_lengths(&choosing, times_ns);
     struct ranked *order = allocate(count, sizeof *order);
     struct legend_entry *entries = allocate(count, sizeof *entries);
@@ -177,6 +201,7 @@ struct legend legend_make(struct page *page, const struct run *run, enum colouri
     free(order);
     free(times_ns);
     free(choosing.place_of_name);
+    free(choosing.place_of_kernel);
     return legend;
 }
 
