@@ -26,6 +26,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/trends.c \
 	analyzer/metrics/background.c analyzer/metrics/background.h \
 	analyzer/metrics/counters.c \
+	analyzer/metrics/devices.c analyzer/metrics/devices.h \
 	analyzer/metrics/efficiency.c analyzer/metrics/efficiency.h \
 	analyzer/metrics/event_totals.c analyzer/metrics/event_totals.h \
 	analyzer/metrics/expression.c analyzer/metrics/expression.h \

@@ -19,6 +19,7 @@ libsimulator_la_SOURCES = \
 	simulator/models/wait_states.c simulator/models/wait_states.h \
 	simulator/models/whatif.c simulator/models/whatif.h \
 	simulator/replay/burst.c simulator/replay/burst.h \
+	simulator/replay/device_call_walk.h \
 	simulator/replay/eager_limit.c simulator/replay/eager_limit.h \
 	simulator/replay/engine.h \
 	simulator/replay/exchange.c \

@@ -1,6 +1,7 @@
 #include "analyzer/metrics/efficiency.h"
 
 #include "analyzer/metrics/background.h"
+#include "analyzer/metrics/devices.h"
 #include "analyzer/metrics/factors.h"
 #include "analyzer/metrics/from_totals.h"
 #include "analyzer/metrics/node.h"
@@ -351,12 +352,23 @@ static bool measure_totals(struct analysis *analysis, struct error *error)
     counters_summarise(analysis->trace, analysis->times, analysis->totals.runtime_ns, run);
     sum_ranks(analysis);
     sum_nodes(analysis);
-    sensors_summarise(analysis->trace, &analysis->totals, run);
+    sensors_summarise(analysis->trace, run);
     factors_compute(&analysis->totals, run);
     from_totals_withhold(run);
     if (totals_show_overlap(analysis))
         withhold_main_threads_view(
             run, "other threads work or call MPI beside the main one, and " ONLY_TOTALS);
+    return true;
+}
+
+static bool measure_devices(struct analysis *analysis, bool stops_early, struct error *error)
+{
+    struct run *run = analysis->run;
+    if (!stops_early && run->focus.region == NO_ID)
+        return devices_summarise(analysis->trace, &analysis->totals, run, error);
+    lines_add(&run->notes, "waiting for a device counts as computation, and %s",
+              stops_early ? "the devices' factors need events (--window all takes their part)"
+                          : "a region has no factors of devices");
     return true;
 }
 
@@ -371,7 +383,9 @@ static bool measure(struct analysis *analysis, struct error *error)
     sum_ranks(analysis);
     sum_nodes(analysis);
     if (!stops_early && run->focus.region == NO_ID)
-        sensors_summarise(analysis->trace, &analysis->totals, run);
+        sensors_summarise(analysis->trace, run);
+    if (trace_has_devices(analysis->trace) && !measure_devices(analysis, stops_early, error))
+        return false;
     factors_compute(&analysis->totals, run);
     if (stops_early && run->teams &&
         teams_overlap_notably(run->teams, analysis->totals.replay.runtime_ns))

@@ -151,6 +151,22 @@ static struct value device_orchestration_efficiency(const struct totals *totals)
     return device_ratio(totals, totals->devices.busy_max_ns, totals->runtime_ns);
 }
 
+static struct value offload_efficiency(const struct totals *totals)
+{
+    if (totals->devices.count == 0)
+        return (struct value){NAN};
+    return ratio(totals->useful_total_ns - totals->devices.calls_ns, totals->useful_total_ns,
+                 isnan(totals->devices.calls_ns) ? "the trace has no calls of the devices' runtime"
+                                                 : NULL,
+                 NO_WORK);
+}
+
+static struct value host_parallel_efficiency(const struct totals *totals)
+{
+    struct value offload = offload_efficiency(totals);
+    return (struct value){offload.number * parallel_efficiency(totals).number, offload.reason};
+}
+
 void factors_compute(const struct totals *totals, struct run *run)
 {
     static struct value (*const functions[METRIC_COUNT])(const struct totals *) = {

@@ -24,10 +24,11 @@ struct totals {
         const char *why_not;  /* or NULL */
     } replay;
 
-    struct {
+    struct device_totals {
         double count;
         double kernels_avg_ns, kernels_max_ns; /* time in kernels, over devices */
         double busy_max_ns;                    /* the same with copies */
+        double calls_ns; /* useful time of all threads in the runtime; NAN if it was not recorded */
     } devices;
 };
 

@@ -16,8 +16,7 @@ bool formulas_apply(struct run *run, struct error *error);
 /* Gives `run` the counters that only `other` has, scaled to its own instructions.  */
 void formulas_merge_counters(struct run *run, const struct run *other);
 
-/* sensors.c. The run has its focus and its number of nodes. Makes run->sensors, and fills
- * totals->devices. */
-void sensors_summarise(const struct trace *trace, struct totals *totals, struct run *run);
+/* sensors.c. The run has its focus and its number of nodes. Makes run->sensors. */
+void sensors_summarise(const struct trace *trace, struct run *run);
 
 #endif

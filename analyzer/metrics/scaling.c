@@ -45,6 +45,8 @@ static void set_scalability(struct run *run, const struct run *reference, enum m
                               : run->values[measured] / reference->values[measured];
     const char *reason =
         run->reasons[measured] ? run->reasons[measured] : reference->reasons[measured];
+    if (!reason && measured == METRIC_KERNELS)
+        reason = "a run has no kernel in the window";
     if (!isfinite(run->values[metric]))
         run_withhold(run, metric, reason ? reason : "a run has no useful time in the window");
     else if (is_total && run != reference && (run->partial || reference->partial))
@@ -55,7 +57,8 @@ static void set_scalability(struct run *run, const struct run *reference, enum m
 void scaling_relate(struct run *run, const struct run *reference)
 {
     FOR_EACH_METRIC (metric)
-        if (metric_table[metric].ratio_of)
+        if (metric_table[metric].ratio_of &&
+            (metric_table[metric].shown != WITH_DEVICES || run->values[METRIC_DEVICES] > 0))
             set_scalability(run, reference, metric);
     run->values[METRIC_GLOBAL] = 1;
     FOR_EACH_CHILD (child, METRIC_GLOBAL) {

@@ -1,4 +1,4 @@
-/* The metrics of a run that come from its tracks: devices, energy, memory and preemption. */
+/* The metrics of a run that come from its tracks: energy, memory and preemption. */
 #include "analyzer/metrics/node.h"
 
 #include "analyzer/results/node.h"
@@ -14,27 +14,6 @@
 static double growth_in(const struct track *track, struct interval time)
 {
     return track_growth(track, time.from_ns, time.to_ns);
-}
-
-static void sum_devices(const struct trace *trace, struct totals *totals, struct run *run)
-{
-    double kernels_ns = 0;
-    FOR_EACH (const struct track, track, &trace->tracks) {
-        if (track->kind == TRACK_DEVICE_KERNELS && track->samples.count) {
-            double time_ns = growth_in(track, run->focus.window);
-            totals->devices.count++;
-            totals->devices.kernels_max_ns = fmax(totals->devices.kernels_max_ns, time_ns);
-            kernels_ns += time_ns;
-        } else if (track->kind == TRACK_DEVICE_BUSY && track->samples.count) {
-            totals->devices.busy_max_ns =
-                fmax(totals->devices.busy_max_ns, growth_in(track, run->focus.window));
-        }
-    }
-    if (totals->devices.count == 0)
-        return;
-    totals->devices.kernels_avg_ns = kernels_ns / totals->devices.count;
-    run->values[METRIC_DEVICES] = totals->devices.count;
-    lines_add(&run->notes, "waiting for a device counts as computation on the host");
 }
 
 static struct interval slice_of(const struct run *run, size_t point)
@@ -151,13 +130,12 @@ static void sum_preemption(const struct trace *trace, struct run *run)
             *sum_s = (isnan(*sum_s) ? 0 : *sum_s) + growth_in(track, run->focus.window) / 1e9;
 }
 
-void sensors_summarise(const struct trace *trace, struct totals *totals, struct run *run)
+void sensors_summarise(const struct trace *trace, struct run *run)
 {
     struct sensors *sensors = run->sensors = allocate(1, sizeof *sensors);
     double *values = run->values;
     for (size_t i = 0; i < CURVE_POINTS; i++)
         sensors->curves[CURVE_RESIDENT][i] = sensors->curves[CURVE_WORKING_SET][i] = NAN;
-    sum_devices(trace, totals, run);
     set_energy(trace, TRACK_PACKAGE_ENERGY, METRIC_PACKAGE_ENERGY, run,
                sensors->curves[CURVE_PACKAGE_POWER]);
     set_energy(trace, TRACK_DRAM_ENERGY, METRIC_DRAM_ENERGY, run,

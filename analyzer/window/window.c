@@ -22,6 +22,24 @@ static struct interval init_to_finalize(const struct trace *trace)
     return run;
 }
 
+/* What the default window covers. A program that uses a device and no MPI has only the device's
+ * work to tell its start-up by. */
+static struct interval whole_run(const struct trace *trace)
+{
+    struct interval work = {INT64_MAX, INT64_MIN};
+    bool has_init = false;
+    for (size_t rank = 0; rank < trace->devices.ranks.count; rank++) {
+        const struct stored_work *stored = &trace->devices.ranks.items[rank];
+        has_init |= trace->threads.items[rank].init_leave_ns != NO_TIME;
+        if (stored->count)
+            work = (struct interval){MINIMUM(work.from_ns, stored->first_start_ns),
+                                     MAXIMUM(work.to_ns, stored->end_ns)};
+    }
+    return has_init || trace->flags & TRACE_CUT_OUT || work.from_ns >= work.to_ns
+               ? init_to_finalize(trace)
+               : work;
+}
+
 /* Where the first rank that was cut ends; INT64_MAX if none was. */
 static int64_t first_cut_ns(const struct trace *trace)
 {
@@ -81,7 +99,7 @@ bool region_find(const struct trace *trace, const char *name, uint32_t *region, 
 static bool choose_span(const struct trace *trace, const struct window_request *request,
                         struct window *window, struct error *error)
 {
-    *window = (struct window){.run = init_to_finalize(trace)};
+    *window = (struct window){.run = whole_run(trace)};
     struct focus *focus = &window->focus;
     focus->ends_at_finalize = request->kind == WINDOW_DEFAULT || request->kind == WINDOW_AUTO;
     focus->window = focus->ends_at_finalize ? window->run : trace->span;

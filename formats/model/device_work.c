@@ -55,6 +55,8 @@ static void count_work(struct stored_work *stored, const struct device_work *wor
     bool is_first = stored->count++ == 0;
     stored->begin_ns = is_first ? work_order_ns(work) : stored->begin_ns;
     stored->end_ns = is_first ? work->time.to_ns : MAXIMUM(stored->end_ns, work->time.to_ns);
+    stored->first_start_ns =
+        is_first ? work->time.from_ns : MINIMUM(stored->first_start_ns, work->time.from_ns);
     stored->last_order_ns = work_order_ns(work);
 }
 

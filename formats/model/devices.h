@@ -29,7 +29,8 @@ enum work_loss { WORK_WHOLE, WORK_DAMAGED, WORK_TOO_LARGE };
 struct stored_work {
     uint64_t count;
     int64_t begin_ns, end_ns; /* of the first launch or start, and the last end */
-    int64_t last_order_ns;    /* the work_order_ns of the last */
+    int64_t first_start_ns;
+    int64_t last_order_ns; /* the work_order_ns of the last */
     uint32_t streams;
     uint32_t loss;          /* a reader sets it, for work_settle */
     uint32_t remote_blocks; /* how many blocks another process holds: see partition.h */

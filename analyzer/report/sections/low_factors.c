@@ -12,10 +12,11 @@
 #define LOW_FACTOR 0.9
 
 /* Whether the factor says as exactly as can be where time is lost: it has no child with a value
- * that would say more, and does not lie under a factor that is blamed as a whole. */
+ * that would say more, and does not lie under a factor that is blamed as a whole. A host that
+ * waits for a busy device is no loss, and the device's own factors show an idle one. */
 static bool is_cause(const struct run *run, enum metric factor)
 {
-    bool is = !isnan(run->values[factor]);
+    bool is = !isnan(run->values[factor]) && !factor_is_within(factor, METRIC_HOST_PARALLEL);
     FOR_EACH_CHILD (child, factor)
         is &= metric_table[factor].is_blamed_whole || isnan(run->values[child]);
     for (enum metric above = metric_table[factor].parent; above; above = metric_table[above].parent)
@@ -240,7 +241,7 @@ static void add_findings(struct page *page, enum metric factor)
 
 static const char *why_no_finding(struct page *page, const struct run *run, enum metric factor)
 {
-    if (!run->findings || factor_is_within(factor, METRIC_DEVICE_PARALLEL))
+    if (!run->findings || factor == METRIC_DEVICE_COMPUTATION)
         return " No fixes were sought for it.";
     if (run->findings->is_disturbed)
         return " The ranks were kept off their cores, which may explain it, so no fix is named.";

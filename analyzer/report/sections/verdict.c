@@ -111,6 +111,30 @@ static const char *global_words(struct page *page, double global, const char *wh
                : page_format(page, "%s of %s time is well spent", percent_text(global).text, whose);
 }
 
+/* Global and parallel efficiency would count the waiting for a device as time well spent. */
+static const char *result_with_devices(struct page *page, const char *text)
+{
+    const struct run *reference = series_reference(page->series);
+    const double *values = assessed_run(page)->values;
+    size_t devices = (size_t)values[METRIC_DEVICES];
+    if (assessed_run(page) != reference && isfinite(values[METRIC_SPEEDUP]))
+        text = page_format(page, "%s, a speedup of %.1f over %s%s", text, values[METRIC_SPEEDUP],
+                           size_words(page, reference),
+                           page->series->scaling == SCALING_WEAK ? " (counting the larger problem)"
+                                                                 : "");
+    text = page_format(page, "%s. %s for %s of the time", text,
+                       devices > 1 ? page_format(page, "Its %zu devices compute", devices)
+                                   : "Its device computes",
+                       percent_text(values[METRIC_DEVICE_PARALLEL]).text);
+    return isnan(values[METRIC_HOST_PARALLEL])
+               ? page_format(page, "%s.", text)
+               : page_format(page,
+                             "%s, and the host for %s: it spends %s of its time outside MPI in "
+                             "launching work or waiting for it.",
+                             text, percent_text(values[METRIC_HOST_PARALLEL]).text,
+                             percent_text(1 - values[METRIC_OFFLOAD]).text);
+}
+
 static const char *result_text(struct page *page, bool leaves_out)
 {
     const struct series *series = page->series;
@@ -124,6 +148,8 @@ static const char *result_text(struct page *page, bool leaves_out)
                                    : leaves_out   ? "the analyzed part of the run"
                                                   : "the run",
                                    quantity_time(last[METRIC_RUNTIME]).text);
+    if (last[METRIC_DEVICES] > 0)
+        return result_with_devices(page, text);
     if (last[METRIC_THREADS] > first[METRIC_THREADS] &&
         isfinite(last[METRIC_SPEEDUP] * last[METRIC_GLOBAL]))
         return page_format(page,
@@ -158,15 +184,12 @@ static void say_limit(struct page *page)
     }
     for (size_t i = 0; run->findings && i < run->findings->count; i++)
         has_finding |= factor_of_finding(run, &run->findings->items[i]) == weakest;
-    page_link(
-        PAGE_SAY(page, "The weakest factor is %s, at %s, which is %s%s",
-                 factor_words(page, weakest),
-                 percent_text(reported(page->series, run, weakest)).text,
-                 metric_table[weakest].explanation + strlen("It is "),
-                 has_finding || !run->findings || factor_is_within(weakest, METRIC_DEVICE_PARALLEL)
-                     ? ""
-                     : " No single fix was found for it."),
-        metric_table[weakest].key, "See where it loses");
+    page_link(PAGE_SAY(page, "The weakest factor is %s, at %s, which is %s%s",
+                       factor_words(page, weakest),
+                       percent_text(reported(page->series, run, weakest)).text,
+                       metric_table[weakest].explanation + strlen("It is "),
+                       has_finding || !run->findings ? "" : " No single fix was found for it."),
+              metric_table[weakest].key, "See where it loses");
 }
 
 static void say_projection(struct page *page)
@@ -240,7 +263,8 @@ static void say_factors(struct page *page)
             list = page_format(page, "%s%s%s (%s)", list, *list ? ", " : "",
                                factor_words(page, *factor),
                                percent_text(reported(page->series, run, *factor)).text);
-    enum metric top = run != series_reference(page->series) && !isnan(run->values[METRIC_GLOBAL])
+    enum metric top = run->values[METRIC_DEVICES] > 0 ? METRIC_DEVICE_PARALLEL
+                      : run != series_reference(page->series) && !isnan(run->values[METRIC_GLOBAL])
                           ? METRIC_GLOBAL
                           : METRIC_PARALLEL;
     double efficiency = run->values[top];

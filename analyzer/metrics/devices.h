@@ -1,0 +1,40 @@
+/* How the devices of a run spent the window, and how long the host was in their runtime. */
+#ifndef ANALYZER_METRICS_DEVICES_H
+#define ANALYZER_METRICS_DEVICES_H
+
+#include "analyzer/metrics/factors.h"
+#include "formats/model/device_work.h"
+
+/* The time that some work covers, with its streams merged. */
+struct coverage {
+    int64_t sum_ns, until_ns;
+};
+
+struct device_time {
+    struct coverage kernels;     /* that compute */
+    struct coverage busy;        /* all work */
+    struct coverage collectives; /* kernels that only move data */
+    int32_t rank;                /* the first that uses it */
+    uint32_t name, model;        /* ids in trace.texts */
+};
+
+/* Sees each piece of work that meets the window, cut to it, before `device` has counted it. Those
+ * of one device come in the order of their starts. */
+typedef void work_visitor(void *context, const struct device_work *work,
+                          const struct device_time *device);
+
+/* Gives an item for each device, which the caller frees; or NULL if it fails. `visit` may be NULL.
+ */
+struct device_time *devices_measure(const struct trace *trace, struct interval window,
+                                    work_visitor *visit, void *context, struct error *error);
+
+/* The time in kernels with which all would finish together. `shares` gets the part of all work that
+ * each must have for that. Devices of one model are taken to be equally fast, and each model to
+ * have had as much work per device. */
+double devices_balanced_ns(const struct device_time *devices, size_t count, double *shares);
+
+/* Fills totals->devices, and the metrics that are no factors. The run has its focus. */
+bool devices_summarise(const struct trace *trace, struct totals *totals, struct run *run,
+                       struct error *error);
+
+#endif
