@@ -3,6 +3,7 @@
 #include "analyzer/commands/output.h"
 #include "analyzer/export/event_tables.h"
 #include "analyzer/export/phase_bursts.h"
+#include "analyzer/profile/launchers.h"
 #include "common/text.h"
 #include "formats/model/cut.h"
 #include "formats/table.h"
@@ -70,7 +71,7 @@ static bool fill_table(FILE *out, void *context, struct error *error)
 {
     const struct conversion *conversion = context;
     return event_table_write(out, table, conversion->trace, &conversion->phases,
-                             conversion->focus.window, error);
+                             launchers_list_work, conversion->focus.window, error);
 }
 
 static bool write_table(struct conversion *conversion, struct error *error)
@@ -79,6 +80,8 @@ static bool write_table(struct conversion *conversion, struct error *error)
         find_phases(conversion);
     if (table == TABLE_SAMPLES && !trace_samples(conversion->trace))
         trace_warn(conversion->trace, "it has no samples, so the table is empty");
+    if (table == TABLE_KERNELS && !trace_has_devices(conversion->trace))
+        trace_warn(conversion->trace, "it has no devices, so the table is empty");
     warn(conversion);
     return output_fill(conversion->options->output, fill_table, conversion, error);
 }

@@ -19,7 +19,7 @@ static enum exit_status run(struct options *options, struct error *error)
 const struct command profile_command = {
     .name = "profile",
     .operands = "TRACE...",
-    .purpose = "Show time by function, MPI call, call path, rank, message size and region",
+    .purpose = "Show time by function, MPI call, call path, rank, message size, region and kernel",
     .details = "Examples:\n"
                "  poptrace profile run4 run16 --plot plots\n"
                "  poptrace profile --format csv --table matrix run16\n",

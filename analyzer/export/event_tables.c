@@ -202,6 +202,34 @@ static bool put_message(void *context, const struct message *message)
     return true;
 }
 
+static void put_work(void *context, const struct device_work *work, struct launcher launcher)
+{
+    const struct exporting *exporting = context;
+    const struct trace *trace = exporting->trace;
+    const struct device_stream *stream = &trace->devices.streams.items[work->stream];
+    FILE *out = exporting->out;
+    if (!is_within(exporting, work->time.from_ns, work->time.to_ns))
+        return;
+    fprintf(out, "%d", stream->rank);
+    put_text(out, trace_text(trace, stream->device_name));
+    put_text(out, trace_text(trace, stream->name));
+    put_time(exporting, work->time.from_ns);
+    put_time(exporting, work->time.to_ns);
+    put_seconds(out, work->time.to_ns - work->time.from_ns);
+    fprintf(out, ",%s", work_kind_name(work->kind));
+    put_routine(exporting, work->name);
+    put_count(out, work->bytes, (int64_t)work->bytes);
+    if (work->launch_ns == NO_TIME)
+        fputc(',', out);
+    else
+        put_time(exporting, work->launch_ns);
+    put_count(out, work->launch_ns != NO_TIME, work->thread);
+    put_routine(exporting, launcher.call);
+    put_routine(exporting, launcher_region(launcher));
+    put_site(exporting, launcher.site);
+    fputc('\n', out);
+}
+
 typedef void step_writer(struct exporting *, const struct cursor *, const struct burst *);
 
 static bool put_thread(struct exporting *exporting, const struct thread *thread, step_writer *put,
@@ -231,10 +259,13 @@ static const struct {
     {"rank,thread,start_s,end_s,duration_s,phase,region,follows,precedes", put_burst},
     {"sender,sender_thread,receiver,receiver_thread,sent_s,receive_posted_s,received_s,tag,bytes"},
     {"rank,thread,time_s,phase,region,function,location,path", put_samples},
+    {"rank,device,stream,start_s,end_s,duration_s,kind,name,bytes,launch_s,thread,call,region,"
+     "function,location,path"},
 };
 
 bool event_table_write(FILE *out, enum event_table table, const struct trace *trace,
-                       const struct phases *phases, struct interval window, struct error *error)
+                       const struct phases *phases, work_lister *list_work, struct interval window,
+                       struct error *error)
 {
     struct exporting exporting = {out, trace, phases, window};
     fputs(tables[table].header, out);
@@ -246,8 +277,8 @@ bool event_table_write(FILE *out, enum event_table table, const struct trace *tr
         return match_list_messages(trace, put_message, &exporting, error);
     exporting.site_cells = allocate(trace->tree.sites.count, sizeof *exporting.site_cells);
     uint32_t *next = trace_link_threads(trace);
-    bool written = true;
-    for (uint32_t rank = 0; rank < trace->ranks.count; rank++) {
+    bool written = table != TABLE_KERNELS || list_work(trace, put_work, &exporting, error);
+    for (uint32_t rank = 0; tables[table].put && rank < trace->ranks.count; rank++) {
         uint32_t thread = rank;
         do
             written = written && put_thread(&exporting, &trace->threads.items[thread],

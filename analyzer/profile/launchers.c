@@ -47,11 +47,36 @@ static void follow_step(struct launching_thread *host, const struct trace *trace
     }
 }
 
+/* The compiler launches a kernel through a function of the kernel's name, and stubs within that. */
+static bool is_stub(const char *function, const char *kernel)
+{
+    return strcmp(function, kernel) == 0 || strstr(function, "__device_stub_") ||
+           strstr(function, "cudaLaunch");
+}
+
+/* A region with the kernel's name may be the user's own, unless stubs show otherwise. */
+static struct launcher without_stubs(const struct trace *trace, const struct device_work *work,
+                                     struct launcher launcher)
+{
+    const struct call_tree *tree = &trace->tree;
+    const char *kernel = names_text(&trace->routine_names, work->name);
+    for (bool is_first = true;
+         launcher.depth && is_stub(names_text(&trace->routine_names, launcher_region(launcher)),
+                                   is_first ? "" : kernel);
+         is_first = false)
+        launcher.depth--;
+    while (launcher.site &&
+           is_stub(function_name_of(tree, site_function(tree, launcher.site)), kernel) &&
+           tree->sites.items[launcher.site].parent)
+        launcher.site = tree->sites.items[launcher.site].parent;
+    return launcher;
+}
+
 struct launcher launchers_find(struct launchers *launchers, const struct device_work *work)
 {
     if (work->launch_ns == NO_TIME || work->thread >= launchers->threads.count ||
         !launchers->threads.items[work->thread].thread)
-        return (struct launcher){.site = work->site};
+        return without_stubs(launchers->trace, work, (struct launcher){.site = work->site});
     struct launching_thread *host = &launchers->threads.items[work->thread];
     if (!host->is_open) {
         host->cursor = cursor_open(launchers->trace, host->thread, launchers->error);
@@ -65,8 +90,9 @@ struct launcher launchers_find(struct launchers *launchers, const struct device_
         host->has_step = cursor_next(&host->cursor);
     }
     size_t depth = host->call_depth ? host->call_depth - 1 : host->regions.count;
-    return (struct launcher){host->call_depth ? host->regions.items[depth] : 0,
+    struct launcher found = {host->call_depth ? host->regions.items[depth] : 0,
                              work->site ? work->site : host->call_site, host->regions.items, depth};
+    return without_stubs(launchers->trace, work, found);
 }
 
 bool launchers_close(struct launchers *launchers)

@@ -77,7 +77,8 @@ bool profile_make(const struct trace *trace, const struct profile_request *reque
         take_totals(trace, profile);
         function_tally_take_totals(&sums.functions, profile);
     }
-    bool made = trace->totals || rank_sums_add(trace, request->focus, &sums, error);
+    bool made = trace->totals || (rank_sums_add(trace, request->focus, &sums, error) &&
+                                  kernels_add(trace, request->focus, profile, error));
     add_replayed(request, profile);
     name_calls(trace, profile);
     files_finish(trace, profile);

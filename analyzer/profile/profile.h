@@ -28,6 +28,11 @@ struct profile_request {
 bool profile_make(const struct trace *trace, const struct profile_request *request,
                   struct profile *profile, struct error *error);
 
+/* kernels.c. Fills the profile's kernels and devices. With a region in focus, the work that is
+ * launched within it counts. */
+bool kernels_add(const struct trace *trace, const struct focus *focus, struct profile *profile,
+                 struct error *error);
+
 /* waits.c. The search for waits: waits_begin gives its task for a replay under WAIT_RULES, and
  * waits_end does the rest if `replayed`. In any case it frees the search but for `path`, which the
  * caller closes. Intermediate results stay within the trace's memory budget. */

@@ -34,6 +34,15 @@ static bool tally(const struct trace *trace, const struct thread *thread, struct
     return cursor_close(&cursor);
 }
 
+static bool count_work(const struct trace *trace, int32_t rank, struct summary *summary,
+                       struct error *error)
+{
+    struct work_cursor cursor = work_cursor_open(trace, rank, error);
+    while (work_next_launched(&cursor))
+        summary->work[cursor.work.kind]++;
+    return work_cursor_close(&cursor);
+}
+
 /* A summary has no record of any call, and does not grow. */
 static void take_totals(const struct trace *trace, struct summary *summary)
 {
@@ -125,6 +134,8 @@ bool summary_make(const struct trace *trace, const char *path, struct summary *s
                          .complete = !(trace->flags & TRACE_INCOMPLETE),
                          .threads = trace->threads.count,
                          .samples = (double)trace_samples(trace),
+                         .devices = device_count(&trace->devices),
+                         .streams = trace->devices.streams.count,
                          .counters = &trace->counters,
                          .warnings = &trace->diagnostics.warnings};
     ARRAY_EXTEND(&summary->ranks, trace->ranks.count);
@@ -137,6 +148,9 @@ bool summary_make(const struct trace *trace, const char *path, struct summary *s
     progress_stage("counting", trace_steps(trace));
     for (size_t i = 0; i < trace->threads.count; i++)
         if (!tally(trace, &trace->threads.items[i], summary, error))
+            return false;
+    for (size_t rank = 0; rank < trace->devices.ranks.count; rank++)
+        if (!count_work(trace, (int32_t)rank, summary, error))
             return false;
     for (size_t i = 0; i < trace->routines.count; i++)
         summary->mpi_calls.items[i].name = summary->regions.items[i].name =

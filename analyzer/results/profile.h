@@ -1,5 +1,5 @@
 /* Where a run's time and bytes go: by function, MPI call, call path, message size, rank, pair of
- * ranks, file and region. Sums are over all threads. It does not refer to the trace. */
+ * ranks, file, region and kernel. Sums are over all threads. It does not refer to the trace. */
 #ifndef ANALYZER_RESULTS_PROFILE_H
 #define ANALYZER_RESULTS_PROFILE_H
 
@@ -81,6 +81,30 @@ struct file_profile {
     uint32_t first_rank;
 };
 
+static inline const char *work_kind_name(enum work_kind kind)
+{
+    return kind == WORK_KERNEL ? "kernel" : kind == WORK_COPY ? "copy" : "memset";
+}
+
+/* The kernels, copies or memsets of one name. Work that overlaps counts in full. */
+struct kernel_profile {
+    const char *name;
+    enum work_kind kind;
+    double count, time_ns, longest_ns, bytes;
+    double most_ns; /* on one device */
+    size_t places;  /* that are known to launch it */
+    /* The one that launches most of its time, as in struct site_profile; NULL if there is none. */
+    const char *path, *place;
+};
+
+/* A text that is not known is empty. */
+struct device_profile {
+    const char *name, *model, *node, *address;
+    const char *ranks;            /* as in "0-3,8" */
+    size_t streams, first_stream; /* the second counts all streams, rank by rank */
+    double kernels_ns, copies_ns; /* the second includes memsets */
+};
+
 /* Where the host was when it launched some work on a device. */
 struct launcher {
     uint32_t call;           /* the routine of the runtime; 0 if it is not known */
@@ -123,7 +147,10 @@ struct profile {
     struct function_times code;
     ARRAY(struct site_profile) sites; /* by falling time */
     ARRAY(struct rank_profile) ranks;
-    ARRAY(struct file_profile) files; /* by falling time */
+    ARRAY(struct file_profile) files;     /* by falling time */
+    ARRAY(struct kernel_profile) kernels; /* by falling time */
+    double work_ns;                       /* of all of them */
+    ARRAY(struct device_profile) devices; /* by their first rank */
 };
 
 /* A copy of the text that lives as long as the profile. */

@@ -2,7 +2,7 @@
 #ifndef ANALYZER_RESULTS_SUMMARY_H
 #define ANALYZER_RESULTS_SUMMARY_H
 
-#include "formats/model/trace.h"
+#include "formats/model/device_work.h"
 
 /* Of a routine or of a call site. */
 struct use {
@@ -27,6 +27,8 @@ struct summary {
     double collectives, messages, unmatched_messages; /* NAN if unknown */
     double size_bytes, samples;
     double growth_bytes_per_rank_s, max_size_bytes_per_rank_s; /* NAN if unknown */
+    size_t devices, streams;
+    uint64_t work[WORK_KINDS];
     bool complete;
     const struct names *counters, *warnings;
     ARRAY(struct rank_summary) ranks;

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "common/utf8.h"
 #include "formats/model/cursor.h"
+#include "formats/model/device_work.h"
 #include "formats/model/site_text.h"
 
 #include <inttypes.h>
@@ -17,7 +18,8 @@ struct writer {
     struct interval_log *phase_bursts;      /* or NULL */
     char **routines, **functions, **phases; /* their names as JSON strings, by id */
     char **sites;   /* the arguments that describe each, once it has been used */
-    uint64_t flows; /* messages written so far */
+    uint64_t flows; /* messages and launches written so far */
+    size_t tracks;  /* those of the threads, and those that streams have got so far */
 };
 
 static char *quote(const char *text)
@@ -66,11 +68,16 @@ static void put_microseconds(FILE *out, const char *key, int64_t time_ns)
 
 /* The caller adds further keys and the closing brace. Process and thread ids start at 1, because
  * Perfetto takes 0 for the kernel. */
+static void begin_on_track(const struct writer *writer, char phase, int32_t rank, size_t track,
+                           int64_t time_ns)
+{
+    fprintf(writer->out, ",\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%zu", phase, rank + 1, track + 1);
+    put_microseconds(writer->out, "ts", time_ns - writer->trace->span.from_ns);
+}
+
 static void begin_event(const struct writer *writer, char phase, size_t thread, int64_t time_ns)
 {
-    fprintf(writer->out, ",\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%zu", phase,
-            writer->trace->threads.items[thread].rank + 1, thread + 1);
-    put_microseconds(writer->out, "ts", time_ns - writer->trace->span.from_ns);
+    begin_on_track(writer, phase, writer->trace->threads.items[thread].rank, thread, time_ns);
 }
 
 static void put_step(const struct writer *writer, size_t thread, const struct step *step)
@@ -160,21 +167,117 @@ static bool put_thread(const struct writer *writer, size_t index, struct error *
     return cursor_close(&cursor);
 }
 
-/* A message is a flow, Perfetto's arrow. Each end attaches to the slice that covers its time, so
- * the arrow ends 1 ns early, while the receiving call is still under way. */
+struct flow_end {
+    int32_t rank;
+    size_t track;
+    int64_t time_ns;
+};
+
+/* A flow is Perfetto's arrow. Each end attaches to the slice that covers its time. */
+static void put_flow(struct writer *writer, const char *name, const struct flow_end *from,
+                     const struct flow_end *to)
+{
+    writer->flows++;
+    begin_on_track(writer, 's', from->rank, from->track, from->time_ns);
+    fprintf(writer->out, ",\"cat\":\"%s\",\"name\":\"%s\",\"id\":%" PRIu64 "}", name, name,
+            writer->flows);
+    begin_on_track(writer, 'f', to->rank, to->track, to->time_ns);
+    fprintf(writer->out, ",\"cat\":\"%s\",\"name\":\"%s\",\"bp\":\"e\",\"id\":%" PRIu64 "}", name,
+            name, writer->flows);
+}
+
+/* Its arrow ends 1 ns early, while the receiving call is still under way. */
 static bool put_message(void *context, const struct message *message)
 {
     struct writer *writer = context;
-    writer->flows++;
-    begin_event(writer, 's', message->sender, message->send_ns);
-    fprintf(writer->out, ",\"cat\":\"message\",\"name\":\"message\",\"id\":%" PRIu64 "}",
-            writer->flows);
-    begin_event(writer, 'f', message->receiver,
-                MAXIMUM(message->received_ns - 1, message->send_ns));
-    fprintf(writer->out,
-            ",\"cat\":\"message\",\"name\":\"message\",\"bp\":\"e\",\"id\":%" PRIu64 "}",
-            writer->flows);
+    const struct thread *threads = writer->trace->threads.items;
+    put_flow(writer, "message",
+             &(struct flow_end){threads[message->sender].rank, message->sender, message->send_ns},
+             &(struct flow_end){threads[message->receiver].rank, message->receiver,
+                                MAXIMUM(message->received_ns - 1, message->send_ns)});
     return true;
+}
+
+/* The slices of a track must nest, so a stream whose work overlaps has several tracks. */
+struct stream_track {
+    size_t id;
+    int64_t free_from_ns;
+};
+
+typedef ARRAY(struct stream_track) stream_tracks;
+
+static void name_track(const struct writer *writer, const struct device_stream *stream,
+                       size_t track, bool is_further)
+{
+    const struct trace *trace = writer->trace;
+    const char *device = trace_text(trace, stream->device_name);
+    char *name = text_format("%s%s%s%s", device, *device ? ", " : "",
+                             trace_text(trace, stream->name), is_further ? " +" : ""),
+         *quoted = quote(name);
+    begin_on_track(writer, 'M', stream->rank, track, trace->span.from_ns);
+    fprintf(writer->out, ",\"name\":\"thread_name\",\"args\":{\"name\":%s}}", quoted);
+    free(name);
+    free(quoted);
+}
+
+/* The first that is free. Work that finds all busy gets a new one. */
+static size_t take_track(struct writer *writer, stream_tracks *tracks,
+                         const struct device_work *work)
+{
+    size_t i = 0;
+    while (i < tracks->count && tracks->items[i].free_from_ns > work->time.from_ns)
+        i++;
+    if (i == tracks->count) {
+        name_track(writer, &writer->trace->devices.streams.items[work->stream], writer->tracks,
+                   i > 0);
+        ARRAY_PUSH(tracks, (struct stream_track){writer->tracks++});
+    }
+    tracks->items[i].free_from_ns = work->time.to_ns;
+    return tracks->items[i].id;
+}
+
+/* `host` is the thread that launched it + 1, or 0. */
+static void put_work(struct writer *writer, const struct device_work *work, size_t track,
+                     size_t host)
+{
+    static const char *const kinds[WORK_KINDS] = {"kernel", "copy", "memset"};
+    int32_t rank = writer->trace->devices.streams.items[work->stream].rank;
+    begin_on_track(writer, 'X', rank, track, work->time.from_ns);
+    put_microseconds(writer->out, "dur", work->time.to_ns - work->time.from_ns);
+    fprintf(writer->out, ",\"cat\":\"%s\",\"name\":%s,\"args\":{\"bytes\":%" PRIu64,
+            kinds[work->kind], writer->routines[work->name], work->bytes);
+    if (work->site)
+        fprintf(writer->out, ",%s", site_arguments(writer, work->site));
+    fputs("}}", writer->out);
+    /* A flow cannot run backwards, as it would where two clocks disagree. */
+    if (!host || work->launch_ns == NO_TIME || work->launch_ns > work->time.from_ns)
+        return;
+    put_flow(writer, "launch", &(struct flow_end){rank, host - 1, work->launch_ns},
+             &(struct flow_end){rank, track, work->time.from_ns});
+}
+
+static bool put_streams(struct writer *writer, struct error *error)
+{
+    const struct trace *trace = writer->trace;
+    stream_tracks *tracks = allocate(trace->devices.streams.count, sizeof *tracks);
+    struct map hosts = {0};
+    for (size_t i = 0; i < trace->threads.count; i++)
+        map_put(&hosts, (uint64_t)trace->threads.items[i].rank, trace->threads.items[i].index,
+                i + 1);
+    bool written = true;
+    for (size_t rank = 0; written && rank < trace->devices.ranks.count; rank++) {
+        struct work_cursor cursor = work_cursor_open(trace, (int32_t)rank, error);
+        const struct device_work *work = &cursor.work;
+        while (!ferror(writer->out) && work_next_started(&cursor))
+            put_work(writer, work, take_track(writer, &tracks[work->stream], work),
+                     map_get(&hosts, rank, work->thread));
+        written = work_cursor_close(&cursor);
+    }
+    for (size_t i = 0; i < trace->devices.streams.count; i++)
+        ARRAY_FREE(&tracks[i]);
+    free(tracks);
+    map_free(&hosts);
+    return written;
 }
 
 static bool put_all(struct writer *writer, message_lister *list_messages, struct error *error)
@@ -187,7 +290,7 @@ static bool put_all(struct writer *writer, message_lister *list_messages, struct
     for (size_t i = 0; i < trace->threads.count; i++)
         if (!put_thread(writer, i, error))
             return false;
-    bool listed = list_messages(trace, put_message, writer, error);
+    bool listed = put_streams(writer, error) && list_messages(trace, put_message, writer, error);
     fputs("\n]}\n", writer->out);
     return listed;
 }
@@ -197,7 +300,8 @@ bool perfetto_write(struct trace *trace, const struct derived *derived,
 {
     struct writer writer = {.trace = trace,
                             .out = staging_open(staging, name, error),
-                            .phase_bursts = derived->phase_bursts};
+                            .phase_bursts = derived->phase_bursts,
+                            .tracks = trace->threads.count};
     if (!writer.out)
         return false;
     writer.routines = quote_all(&trace->routine_names);

@@ -9,7 +9,7 @@ from support import model, require, tools
 from support.checks import assert_refused
 from support.reports import report
 from support.tools import halo_trace, poptrace, random_trace, scripted_trace
-from support.viewer import Viewer, assert_shows_call, assert_viewer_works, rows_of, times_in
+from support.viewer import Viewer, areas_of, assert_shows_call, assert_viewer_works, boxes_of, rows_of, spans_in, times_in, viewer_of
 
 EPOCH = tools.CORPUS / "paraver/epoch/epoch_16proc.prv.gz"
 SHIFT, CONTROL = 8, 2
@@ -25,28 +25,6 @@ def steps():
         run.message(3, 0, "main^halo@halo.c:3", cost=100, size=2048, overhead=50)
         run.collective(site="main^total@sum.c:9", cost=300)
     return scripted_trace("steps", run)
-
-
-def viewer_of(browser, trace, *options, width=1200):
-    poptrace("timeline", trace, "-o", "timeline.html", *options)
-    browser.open("timeline.html", width)
-    return Viewer(browser)
-
-
-def boxes_of(trace, *options):
-    """What a figure draws, as rows of numbers by the entry of its legend."""
-    require.program("gnuplot")
-    poptrace("timeline", trace, "-o", "timeline.svg", "--keep", "kept", *options)
-    parts = re.findall(r"# (.*):\n((?:.+\n)+)", Path("kept/timeline.dat").read_text())
-    return {name: [tuple(map(float, line.split())) for line in lines.splitlines()] for name, lines in parts}
-
-
-def areas_of(boxes):
-    return {name: sum((end - start) * (bottom - top) for start, top, end, bottom in rows) for name, rows in boxes.items()}
-
-
-def spans_in(boxes, row):
-    return [(round(1e6 * start, 3), round(1e6 * end, 3)) for start, top, end, bottom in boxes if top < row < bottom]
 
 
 def test_a_figure_has_exactly_the_window_and_the_ranks(steps):

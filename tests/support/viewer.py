@@ -1,10 +1,12 @@
-"""Operates a timeline in a page as a user does, and compares what it shows with the trace. Times are seconds."""
+"""Operates a timeline in a page as a user does, reads a figure's data, and compares them with the trace. Times are seconds."""
 import csv
 import re
+from pathlib import Path
 
 import pytest
 
-from support.tools import converted
+from support import require
+from support.tools import converted, poptrace
 
 
 class Viewer:
@@ -65,6 +67,28 @@ class Viewer:
 
     def row_of(self, rank, thread=0):
         return self.browser.evaluate(f"{self.figure}.widget.data.rows.findIndex(row => row.rank == {rank} && row.thread == {thread})")
+
+
+def viewer_of(browser, trace, *options, width=1200):
+    poptrace("timeline", trace, "-o", "timeline.html", *options)
+    browser.open("timeline.html", width)
+    return Viewer(browser)
+
+
+def boxes_of(trace, *options):
+    """What a figure draws, as rows of numbers by the entry of its legend."""
+    require.program("gnuplot")
+    poptrace("timeline", trace, "-o", "timeline.svg", "--keep", "kept", *options)
+    parts = re.findall(r"# (.*):\n((?:.+\n)+)", Path("kept/timeline.dat").read_text())
+    return {name: [tuple(map(float, line.split())) for line in lines.splitlines()] for name, lines in parts}
+
+
+def areas_of(boxes):
+    return {name: sum((end - start) * (bottom - top) for start, top, end, bottom in rows) for name, rows in boxes.items()}
+
+
+def spans_in(boxes, row):
+    return [(round(1e6 * start, 3), round(1e6 * end, 3)) for start, top, end, bottom in boxes if top < row < bottom]
 
 
 def rows_of(trace, table, *options):

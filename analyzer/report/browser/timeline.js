@@ -166,11 +166,14 @@ class Timeline {
     if (arrival) placeBox(this.arrivalBox, arrival[0], TOP_MARGIN, 0, picture.bottom - TOP_MARGIN);
   }
 
+  // A share is of the threads' time, or of the streams'.
   fillLegend() {
-    const { legend, columns, rows } = this.picture;
+    const { legend, columns, rows, colouring, data } = this.picture, streams = rows.filter(row => data.rows[row].stream);
+    const streamCount = Math.max(streams.filter(row => !data.rows[row].level).length, 1);
+    const ofStreams = new Set(data.activities.filter(({ kind }) => kind >= KERNEL).map(({ entries }) => entries[colouring]));
     this.legend.replaceChildren();
-    for (const { name, colour, time } of legend) {
-      const share = time / columns / rows.length;
+    for (const [index, { name, colour, time }] of legend.entries()) {
+      const share = time / columns / (ofStreams.has(index) ? streamCount : rows.length - streams.length);
       if (share < (columns < 500 ? 0.005 : 0.0005)) continue;
       const entry = add(this.legend, "span");
       add(entry, "i").style.background = cssColour(colour);

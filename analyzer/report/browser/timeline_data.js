@@ -2,7 +2,7 @@
 // Unpacks a run's timeline, which sections/timeline_data.c has packed. Times are nanoseconds from the start of the trace.
 // The numbers of kinds and flags are those of results/timeline.h.
 const KIND_NAMES = ["Computation", "MPI", "File I/O", "Idle", "Recorder", "Runtime call", "Copy call", "Wait", "Kernel", "Copy", "Memset"];
-const COMPUTE = 0, DEVICE_WAIT = 7;
+const COMPUTE = 0, DEVICE_WAIT = 7, KERNEL = 8;
 const SEND = 0, RECEIVE = 1, COLLECTIVE = 2, FILE = 4, PROBE = 5, DEVICE = 6, LAUNCH = 7, LISTED_TRANSFERS = 6;
 const PIECE_CONTINUES = 1, PIECE_IS_CONTINUED = 2, BY_PHASE = 1, BY_FUNCTION = 2;
 

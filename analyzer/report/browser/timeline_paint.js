@@ -191,10 +191,11 @@ class TimelinePicture {
     if (!rows.some(row => data.rows[row].launch.length)) return;
     const launches = this.summed.length ? null : data.launchesWithin(this.from, this.to, rows, most);
     if (!launches) return this.notes.push("Zoom in to see the launches.");
+    const aside = this.barHeight / 4; // of the names in the boxes
     pen.beginPath();
     for (const [index, event] of launches) {
       const { time, row } = data.launchOf(data.rows[index], event);
-      if (this.places.has(row)) this.addLine(pen, time, data.rows[index].from[event], this.middle(row), this.middle(index));
+      if (this.places.has(row)) this.addLine(pen, time, data.rows[index].from[event], this.middle(row) + aside, this.middle(index) - aside);
     }
     Object.assign(pen, { strokeStyle: isDark() ? "#d3bfff" : "#4b2a8a", lineWidth: 0.7, globalAlpha: 0.7 }).stroke();
     pen.globalAlpha = 1;

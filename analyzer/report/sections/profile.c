@@ -1,4 +1,5 @@
-/* The profile: functions (functions.c), calls, call paths, files, ranks, message sizes and regions.
+/* The profile: functions (functions.c), kernels (kernels.c), calls, call paths, files, ranks,
+ * message sizes and regions.
  */
 #include "analyzer/results/profile.h"
 #include "analyzer/report/chart.h"
@@ -252,6 +253,9 @@ void profile_section(struct page *page)
         add_collectives(page, profile);
         add_sites(page, profile);
         functions_section(page, run);
+        /* The report has a section for devices. */
+        if (!page->is_report)
+            kernels_section(page, profile);
         files_table(page, profile);
         add_ranks(page, profile);
         add_matrix(page, profile);

@@ -2,6 +2,7 @@
  * that it has to leave out. */
 #include "analyzer/report/sections/assessment.h"
 #include "analyzer/report/sections/timeline.h"
+#include "analyzer/results/profile.h"
 
 #include <math.h>
 
@@ -76,6 +77,13 @@ static void devices_section(struct page *page)
         if (factor_is_within(factor, METRIC_DEVICE_PARALLEL))
             metrics[count++] = factor;
     add_metrics(page, "How busy the accelerators are", metrics, count);
+    for (size_t run = 0; run < page->series->count; run++) {
+        const struct profile *profile = page->series->items[run].profile;
+        if (profile && profile->devices.count) {
+            page_turn_to(page, run);
+            kernels_section(page, profile);
+        }
+    }
 }
 
 static void arithmetic_section(struct page *page)

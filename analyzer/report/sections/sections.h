@@ -67,6 +67,9 @@ void functions_section(struct page *page, size_t run);
 void functions_table(struct page *page, const struct profile *profile);
 void functions_across_runs(struct page *page);
 
+/* kernels.c */
+void kernels_section(struct page *page, const struct profile *profile);
+
 /* waits.c */
 void waits_sites_table(struct page *page, const struct waits *waits, size_t shown_rows);
 

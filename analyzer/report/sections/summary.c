@@ -45,6 +45,12 @@ static void add_for_programs(struct page *page, const struct summary *summary)
                  summary->messages, summary->unmatched_messages, summary->size_bytes,
                  summary->growth_bytes_per_rank_s, summary->max_size_bytes_per_rank_s,
                  summary->samples);
+    PAGE_COLUMNS(page, {"devices", NULL, UNIT_COUNT}, {"streams", NULL, UNIT_COUNT},
+                 {"kernels", NULL, UNIT_COUNT}, {"copies", NULL, UNIT_COUNT},
+                 {"memsets", NULL, UNIT_COUNT});
+    PAGE_NUMBERS(page, (double)summary->devices, (double)summary->streams,
+                 (double)summary->work[WORK_KERNEL], (double)summary->work[WORK_COPY],
+                 (double)summary->work[WORK_MEMSET]);
     page_list(page, "counters", summary->counters);
     page_add(page, BLOCK_RECORD, "", NULL);
     page_field(page, "complete", NULL, UNIT_FLAG, summary->complete);
@@ -81,6 +87,20 @@ static const char *rate_text(struct page *page, double bytes, const char *of)
                : page_format(page, "%s%s per rank and second", quantity_size(bytes).text, of);
 }
 
+static const char *devices_text(struct page *page, const struct summary *summary)
+{
+    const uint64_t *work = summary->work;
+    return summary->devices
+               ? page_format(page,
+                             "%zu with %zu stream%s: %" PRIu64 " kernel%s, %" PRIu64 " %s, %" PRIu64
+                             " memset%s",
+                             summary->devices, summary->streams, plural(summary->streams),
+                             work[WORK_KERNEL], plural(work[WORK_KERNEL]), work[WORK_COPY],
+                             work[WORK_COPY] == 1 ? "copy" : "copies", work[WORK_MEMSET],
+                             plural(work[WORK_MEMSET]))
+               : "";
+}
+
 static void add_facts(struct page *page, const struct summary *summary)
 {
     const char *counters = summary->counters->count ? names_text(summary->counters, 0) : "none";
@@ -109,6 +129,7 @@ static void add_facts(struct page *page, const struct summary *summary)
     add_fact(page, "Processor", summary->cpu_name);
     add_fact(page, "MPI", summary->mpi_library);
     add_fact(page, "Ranks", page_format(page, "%zu%s%s", summary->ranks.count, threads, nodes));
+    add_fact(page, "Devices", devices_text(page, summary));
     add_fact(page, "Duration", quantity_time(summary->duration_s).text);
     add_fact(page, "MPI calls",
              page_format(page, "%" PRIu64 "%s%s", summary->calls, records, collectives));
