@@ -92,13 +92,12 @@ bool stream_rows_add(struct making *making, int32_t rank, size_t most, struct er
     while (row_cursor_next(&cursor)) {
         const struct device_work *work = &cursor.source.work;
         struct map_entry *known = map_place(&index, work->stream, cursor.level);
-        if (!known->value) {
-            ARRAY_PUSH(&levels,
-                       (struct used_level){&making->trace->devices.streams.items[work->stream],
-                                           cursor.level});
-            map_fill(&index, known, levels.count);
-        }
-        levels.items[known->value - 1].busy_ns += interval_ns(work->time);
+        if (!known->value)
+            map_fill(&index, known, levels.count + 1);
+        ARRAY_EXTEND(&levels, known->value);
+        struct used_level *used = &levels.items[known->value - 1];
+        *used = (struct used_level){&making->trace->devices.streams.items[work->stream],
+                                    cursor.level, used->busy_ns + interval_ns(work->time)};
     }
     ARRAY_SORT(&levels, by_busy_time);
     making->timeline->streams_left_out += levels.count - MINIMUM(levels.count, most);

@@ -13,6 +13,7 @@ from support.reports import WITHOUT_GNUPLOT, report, section_of, table_in
 from support.tools import converted, info, poptrace, profile, scripted_trace
 from support.viewer import Viewer, areas_of, boxes_of, rows_of, spans_in, times_in, viewer_of
 
+CLOVERLEAF = tools.CORPUS / "otf2/casita-2-cloverleaf-oaccregions-cudafull"
 HOSTILE = "</script><img/src=x/onerror=alert(1)>\"',`touch>pwned`\\n"
 WHOLE = ("--window", "all")
 
@@ -194,10 +195,15 @@ def test_hostile_names_stay_text_in_a_browser(browser):
 
 
 def test_the_kernels_of_cloverleaf_add_up_as_its_events_do():
-    cloverleaf = tools.CORPUS / "otf2/casita-2-cloverleaf-oaccregions-cudafull"
-    require.path(cloverleaf)
-    kernel = profile(cloverleaf, *WHOLE)["kernels"][0]
-    rows = [row for row in rows_of(cloverleaf, "kernels") if row["name"] == "calc_dt_kernel_100_gpu"]
+    require.path(CLOVERLEAF)
+    kernel = profile(CLOVERLEAF, *WHOLE)["kernels"][0]
+    rows = [row for row in rows_of(CLOVERLEAF, "kernels") if row["name"] == "calc_dt_kernel_100_gpu"]
     assert_values(kernel, count=50, time_s=sum(float(row["duration_s"]) for row in rows))
     assert {(row["call"], row["region"]) for row in rows} == {("cuLaunchKernel", kernel["location"])}
     assert kernel["location"] == "acc_compute@calc_dt_kernel.f90:94"
+
+
+def test_the_report_of_cloverleaf_fits_the_screen_in_a_browser(browser):
+    require.path(CLOVERLEAF)
+    report(CLOVERLEAF, env=WITHOUT_GNUPLOT)
+    assert_report_works(browser, "report.html", "devices")

@@ -66,7 +66,8 @@ function launchFacts(data, row, event) {
   if (!launch) return [];
   const who = [launch.call, data.hasThreads || launch.thread ? `thread ${launch.thread}` : ""].filter(Boolean).join(" on ");
   const when = momentText(launch.time, Math.min((row.to[event] - start) / 50, 1e3));
-  return [["Launched", `${who && `by ${who}, `}at ${when}${launch.time < start ? `, ${durationText(start - launch.time)} before it began` : ""}`]];
+  const queued = launch.time < start ? `, ${durationText(start - launch.time)} before it began` : "";
+  return [["Launched", `${who && `by ${who}, `}at ${when}${queued}`]];
 }
 
 function describeWork(data, index, event) {
