@@ -12,6 +12,9 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/code_profile.c analyzer/findings/code_profile.h \
 	analyzer/findings/communication.c \
 	analyzer/findings/culprits.c analyzer/findings/culprits.h \
+	analyzer/findings/device_evidence.c analyzer/findings/device_evidence.h \
+	analyzer/findings/device_scenario.c analyzer/findings/device_scenario.h \
+	analyzer/findings/devices.c analyzer/findings/empty_queue.h \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
 	analyzer/findings/exhibits.c analyzer/findings/exhibits.h \
 	analyzer/findings/findings.c analyzer/findings/findings.h \
@@ -26,6 +29,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/trends.c \
 	analyzer/metrics/background.c analyzer/metrics/background.h \
 	analyzer/metrics/counters.c \
+	analyzer/metrics/device_balance.c analyzer/metrics/device_balance.h \
 	analyzer/metrics/devices.c analyzer/metrics/devices.h \
 	analyzer/metrics/efficiency.c analyzer/metrics/efficiency.h \
 	analyzer/metrics/event_totals.c analyzer/metrics/event_totals.h \

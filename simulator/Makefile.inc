@@ -20,6 +20,7 @@ libsimulator_la_SOURCES = \
 	simulator/models/whatif.c simulator/models/whatif.h \
 	simulator/replay/burst.c simulator/replay/burst.h \
 	simulator/replay/device_call_walk.h \
+	simulator/replay/device_clock.c simulator/replay/device_clock.h \
 	simulator/replay/eager_limit.c simulator/replay/eager_limit.h \
 	simulator/replay/engine.h \
 	simulator/replay/exchange.c \

@@ -34,7 +34,7 @@ CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_fi
 	tests/cli/test_functions.py tests/cli/test_scale.py tests/cli/test_blame.py tests/cli/test_series.py \
 	tests/cli/test_overlap.py tests/cli/test_io.py tests/cli/test_eager_limit.py tests/cli/test_counters.py \
 	tests/cli/test_foreign.py tests/cli/test_timeline.py tests/cli/test_assessment.py \
-	tests/cli/test_event_tables.py
+	tests/cli/test_event_tables.py tests/cli/test_devices.py tests/cli/test_device_findings.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_common tests/unit/test_phases
 
@@ -67,7 +67,7 @@ AM_TESTS_ENVIRONMENT = export BUILD='$(abs_builddir)' PYTHONPATH='$(abs_srcdir)/
 EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h tests/unit/bare \
 	tests/pytest.ini tests/conftest.py tests/support/__init__.py tests/support/browser.py \
 	tests/support/checks.py tests/support/model.py tests/support/mpi.py tests/support/require.py \
-	tests/support/reports.py tests/support/viewer.py \
+	tests/support/offload.py tests/support/reports.py tests/support/viewer.py \
 	tests/support/system_calls.py tests/support/tools.py tests/support/two-nodes tests/mpi/programs \
 	tests/stored tests/apps/applications.py tests/apps/perf.py tests/apps/test_apps.py tests/apps/test_diagnosis.py \
 	tests/slurm/test_slurm.py tests/slurm/with-cluster \

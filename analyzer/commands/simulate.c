@@ -206,6 +206,7 @@ static bool simulate(const struct options *options, struct study *study, struct 
     page_free(&page);
     ARRAY_FREE(&result.shares);
     ARRAY_FREE(&result.phases);
+    ARRAY_FREE(&result.devices);
     return done;
 }
 

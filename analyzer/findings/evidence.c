@@ -67,6 +67,7 @@ struct request {
 struct thread_evidence {
     struct call_counts counts;
     int64_t noise_ns[MAX_PHASES + 1], idle_ns[MAX_PHASES + 1]; /* by label */
+    int64_t device_ns[MAX_PHASES + 1];                         /* in calls that may wait for one */
     double paces[MAX_PHASES + 1], paced_samples[MAX_PHASES + 1];
 };
 
@@ -81,6 +82,7 @@ struct gathering {
     struct map sighting_index;
     id_array regions; /* see open_regions_take */
     struct region_walk team;
+    struct device_call_walk device_call;
     uint32_t last_label; /* other than 0 */
 };
 
@@ -103,6 +105,10 @@ static inline void add_burst(struct gathering *gathering, const struct cursor *c
                              struct interval window, const struct burst *burst)
 {
     const struct run_traits *traits = &gathering->request->traits;
+    if (UNLIKELY(device_call_may_wait(gathering->device_call.call))) {
+        gathering->own.device_ns[cells_label(&gathering->cells, burst)] += burst->useful_ns;
+        return;
+    }
     int64_t clean_ns =
         burst->counters ? burst_without_noise(traits, burst).useful_ns : burst->useful_ns;
     struct burst_samples samples = cursor_samples(cursor, window);
@@ -184,6 +190,8 @@ static bool gather_thread(void *input, const struct trace *trace, const struct t
     gathering.cells = cells_view(&at);
     uint32_t pace = thread->index ? 0 : ((const uint32_t *)at)[thread->rank];
     gathering.pace = pace ? &trace->tracks.items[pace - 1] : NULL;
+    bool follows_devices =
+        trace_has_devices(trace) && trace->devices.ranks.items[thread->rank].launched;
     struct burst_walk walk = burst_walk_of(&gathering.request->focus, thread);
     struct burst burst;
     struct cursor cursor = cursor_open(trace, thread, error);
@@ -194,6 +202,8 @@ static bool gather_thread(void *input, const struct trace *trace, const struct t
         if (step->kind != STEP_CALL) {
             open_regions_take(&gathering.regions, trace, step);
             region_walk_take(&gathering.team, trace, step);
+            if (follows_devices)
+                device_call_take(&gathering.device_call, trace, step);
         }
         if (!is_followed || !walk.depth || !step_is_within(step, walk.window))
             continue;
@@ -267,7 +277,8 @@ static void add_to_code(struct merging *merging, const struct thread *thread,
             context->run->phases, (size_t)(thread - context->trace->threads.items), label);
         size_t pool = context->traits.pools[label];
         work[label] = (struct thread_work){
-            (double)(share->time_ns - own->noise_ns[label]), (double)share->bursts,
+            (double)(share->time_ns - own->noise_ns[label] - own->device_ns[label]),
+            (double)share->bursts,
             thread->index ? 0 : recorded_pool_ns(context, rank, pool) - merging->recorded_ns[pool],
             (double)share->time_ns - merging->team_mean_ns[label]};
     }
@@ -293,7 +304,7 @@ static void add_to_rank(const struct merging *merging, const struct thread *thre
     evidence->amounts[rank][FILE_TIME] += own->counts.most_ns[COST_IO];
     for (size_t label = 0; !thread->index && label < evidence->labels; label++) {
         double bursts_ns = (double)(phases_share(context->run->phases, rank, label)->time_ns -
-                                    own->noise_ns[label]);
+                                    own->noise_ns[label] - own->device_ns[label]);
         struct rank_work *work = work_in(evidence, rank, context->traits.pools[label]);
         work->paces += own->paces[label];
         work->paced_samples += own->paced_samples[label];
@@ -423,8 +434,10 @@ bool evidence_gather(const struct replay_context *context, struct evidence *evid
     for (size_t label = 1; label < labels; label++)
         if (context->traits.by_visits >> label & 1)
             evidence->hidden_ns[label] = hidden_excess_ns(context, evidence, label);
-    return gathered && instances_weigh(trace, &context->run->focus, context->run->phases,
-                                       &evidence->instances, error);
+    return gathered &&
+           instances_weigh(trace, &context->run->focus, context->run->phases, &evidence->instances,
+                           error) &&
+           device_evidence_gather(trace, context->run, &evidence->devices, &code->tree, error);
 }
 
 void evidence_free(struct evidence *evidence)
@@ -432,6 +445,7 @@ void evidence_free(struct evidence *evidence)
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         time_by_key_free(&evidence->costs[i]);
     time_by_key_free(&evidence->region_work);
+    device_evidence_free(&evidence->devices);
     ARRAY_FREE(&evidence->collectives);
     ARRAY_FREE(&evidence->rank_uses);
     ARRAY_FREE(&evidence->instances);

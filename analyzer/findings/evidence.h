@@ -4,6 +4,7 @@
 #define ANALYZER_FINDINGS_EVIDENCE_H
 
 #include "analyzer/findings/code_profile.h"
+#include "analyzer/findings/device_evidence.h"
 #include "analyzer/metrics/teams.h"
 #include "analyzer/phases/instances.h"
 #include "simulator/models/whatif.h"
@@ -72,7 +73,7 @@ struct call_counts {
 /* What a rank can be blamed for. */
 enum rank_amount { SMALL_SENDS, LARGE_BYTES, FILE_TIME, PREEMPTED_TIME, RANK_AMOUNTS };
 
-/* Of a rank's main thread in one pool of labels, without noise. */
+/* Of a rank's main thread in one pool of labels, without noise or waiting for a device. */
 struct rank_work {
     double work_ns; /* its bursts, and the time after them in which it waits for its team */
     double bursts_ns;
@@ -95,6 +96,7 @@ struct evidence {
     struct time_by_key costs[COST_CATEGORIES]; /* all but COST_NOISE are filled by the replay */
     /* The main threads' bursts by (parallel region or 0, label), in a run with threads. */
     struct time_by_key region_work;
+    struct device_evidence devices;
 };
 
 /* The label evidence->labels gives all of the rank's work. */

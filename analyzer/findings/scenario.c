@@ -1,5 +1,6 @@
 #include "analyzer/findings/scenario.h"
 
+#include "analyzer/findings/device_scenario.h"
 #include "analyzer/findings/leads.h"
 
 /* What evening out or steadying one pool does to one rank. */
@@ -10,8 +11,8 @@ struct rank_change {
     double lead_ns, work_ns; /* what the busiest rank has more, and its own */
 };
 
-/* The input of the replay. The cells of the phases and the instance weights follow it, and then for
- * each rank its rank_changes. */
+/* The input of the replay. The cells of the phases, the instance weights and the changes to devices
+ * follow it, and then for each rank its rank_changes. */
 struct request {
     struct whatif whatif;
     struct run_traits traits;
@@ -42,9 +43,10 @@ struct scenario_replay {
     lane_values phase_factors[MAX_PHASES + 1];
     lane_values unexplained_masks[COST_CATEGORIES], cost_factors[COST_CATEGORIES];
 
-    struct leads leads;          /* kept if any lane evens out or steadies */
-    struct region_walk *regions; /* per thread, with CHANGE_TEAM */
-    uint8_t *last_labels;        /* other than 0; per thread, in a run with threads */
+    struct leads leads;               /* kept if any lane evens out or steadies */
+    struct region_walk *regions;      /* per thread, with CHANGE_TEAM */
+    uint8_t *last_labels;             /* other than 0; per thread, in a run with threads */
+    struct device_scenarios *devices; /* or NULL */
     struct time_by_key costs[COST_CATEGORIES];
 };
 
@@ -227,6 +229,9 @@ static bool burst_ns(void *context, uint32_t thread, const struct cursor *cursor
 {
     struct scenario_replay *replay = context;
     bool changes = burst->useful_ns && change_burst(replay, thread, cursor, burst, lengths_ns);
+    if (replay->devices)
+        changes |=
+            device_scenarios_burst(replay->devices, thread, cursor, burst, changes, lengths_ns);
     if (replay->regions)
         region_walk_take(&replay->regions[thread], replay->trace, &cursor->step);
     return changes;
@@ -343,6 +348,8 @@ static struct replay_model start(const struct part *part, const id_array *thread
     replay->instances = instances_view(&input);
     replay->counts =
         replay->instances.count ? allocate(threads->count, sizeof *replay->counts) : NULL;
+    replay->devices = device_scenarios_new(part->trace, &input, &request->scenarios,
+                                           &request->whatif.focus, threads->count);
     replay->rank_changes = input;
     replay->pairs = pairs_for(request->scenarios.count);
     for (size_t lane = 0; lane < request->scenarios.count; lane++)
@@ -354,9 +361,10 @@ static struct replay_model start(const struct part *part, const id_array *thread
     if (request->traits.hybrid)
         replay->last_labels = allocate(threads->count, sizeof *replay->last_labels);
     bool watches = request->scenarios.watched_lane != NO_ID;
-    return whatif_start(
-        part, threads, &request->whatif,
-        (struct whatif_changes){replay, burst_ns, own_ns, watches ? note_wait : NULL});
+    return whatif_start(part, threads, &request->whatif,
+                        (struct whatif_changes){replay, burst_ns, own_ns,
+                                                watches ? note_wait : NULL,
+                                                .work = device_scenarios_work(replay->devices)});
 }
 
 static void finish(void *context, byte_array *sums)
@@ -365,6 +373,7 @@ static void finish(void *context, byte_array *sums)
     for (size_t i = 0; i < COST_CATEGORIES; i++)
         time_by_key_hand_over(&replay->costs[i], sums);
     leads_free(&replay->leads);
+    device_scenarios_free(replay->devices);
     free(replay->regions);
     free(replay->last_labels);
     free(replay->counts);
@@ -425,6 +434,7 @@ static byte_array make_input(const struct replay_context *context, const struct 
     BUFFER_PUT(&input, request);
     cells_put(&input, &context->run->phases->cells);
     instances_put(&input, evidence ? &evidence->instances : &(struct instance_weights){0});
+    device_scenarios_put(&input, evidence ? &evidence->devices : NULL);
     for (size_t rank = 0; rank < context->trace->ranks.count; rank++)
         for (size_t i = 0; i < request.changes_per_rank; i++)
             *(struct rank_change *)buffer_add(&input, sizeof(struct rank_change)) =

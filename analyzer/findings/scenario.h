@@ -18,7 +18,12 @@ enum scenario_change {
     CHANGE_RECORDER = 128,       /* recording takes no time */
     CHANGE_IMBALANCE = 256,      /* no rank computes longer than the average */
     CHANGE_TEAM = 512,           /* main threads take `factor` of their time in `region` */
+    CHANGE_LAUNCHES = 1024,      /* launching work on a device costs a tenth */
+    CHANGE_COPIES = 2048,        /* a device moves data in no time */
+    CHANGE_DEVICES = 4096,       /* all devices compute equally long */
 };
+
+#define CHANGES_OF_DEVICES (CHANGE_LAUNCHES | CHANGE_COPIES | CHANGE_DEVICES)
 
 struct scenario {
     unsigned changes;
@@ -28,12 +33,14 @@ struct scenario {
     double evened[MAX_PHASES + 1];  /* how much of each pool's imbalance goes, from 0 to 1 */
     double removed[MAX_PHASES + 1]; /* how much of each phase's time goes */
     uint32_t steadied; /* a bit for each phase whose bursts all take their rank's average */
+    uint32_t idle_fix; /* which of struct idle_shares applies, from 1; or 0 */
 };
 
 static inline bool scenario_equals(const struct scenario *a, const struct scenario *b)
 {
     bool equals = a->changes == b->changes && a->routine == b->routine && a->factor == b->factor &&
-                  a->region == b->region && a->steadied == b->steadied;
+                  a->region == b->region && a->steadied == b->steadied &&
+                  a->idle_fix == b->idle_fix;
     for (size_t label = 0; label <= MAX_PHASES; label++)
         equals &= a->evened[label] == b->evened[label] && a->removed[label] == b->removed[label];
     return equals;

@@ -96,29 +96,6 @@ struct device_time *devices_measure(const struct trace *trace, struct interval w
     return NULL;
 }
 
-double devices_balanced_ns(const struct device_time *devices, size_t count, double *shares)
-{
-    struct map members = {0}, times_ns = {0}; /* by model */
-    for (size_t i = 0; i < count; i++) {
-        map_add(&members, devices[i].model, 0, 1);
-        if (devices[i].kernels.sum_ns)
-            map_add(&times_ns, devices[i].model, 0, (uint64_t)devices[i].kernels.sum_ns);
-    }
-    /* Work is counted so that a model's average device has 1. One that ran no kernel gets none. */
-    double all_speed = 0, all_work = 0;
-    for (size_t i = 0; i < count; i++) {
-        double time_ns = (double)map_get(&times_ns, devices[i].model, 0);
-        shares[i] = time_ns > 0 ? (double)map_get(&members, devices[i].model, 0) / time_ns : 0;
-        all_speed += shares[i];
-        all_work += time_ns > 0;
-    }
-    for (size_t i = 0; all_speed > 0 && i < count; i++)
-        shares[i] /= all_speed;
-    map_free(&members);
-    map_free(&times_ns);
-    return all_speed > 0 ? all_work / all_speed : 0;
-}
-
 struct runtime_calls {
     double time_ns; /* of useful time, within the window */
     bool exist;     /* anywhere in the trace */

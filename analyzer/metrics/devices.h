@@ -28,11 +28,6 @@ typedef void work_visitor(void *context, const struct device_work *work,
 struct device_time *devices_measure(const struct trace *trace, struct interval window,
                                     work_visitor *visit, void *context, struct error *error);
 
-/* The time in kernels with which all would finish together. `shares` gets the part of all work that
- * each must have for that. Devices of one model are taken to be equally fast, and each model to
- * have had as much work per device. */
-double devices_balanced_ns(const struct device_time *devices, size_t count, double *shares);
-
 /* Fills totals->devices, and the metrics that are no factors. The run has its focus. */
 bool devices_summarise(const struct trace *trace, struct totals *totals, struct run *run,
                        struct error *error);

@@ -44,12 +44,22 @@ struct phase_share {
     char name[256];
 };
 
+struct device_share {
+    int32_t rank; /* the first that uses it */
+    char name[128], model[128];
+    double time_s; /* in kernels */
+    double factor, share;
+};
+
 struct simulation_result {
     double predicted_s;
     double calibrated_s; /* with nothing changed, on a network fitted to this run; or NAN */
     ARRAY(struct rank_share) shares;
     ARRAY(struct phase_share) phases;
+    ARRAY(struct device_share) devices;
     bool shares_by_instructions, some_idle;
+    bool shares_by_devices, devices_are_unlike;
+    bool ignores_devices; /* the trace has some, and does not say what launched their work */
     struct {
         double added_latency_s, runtime_s;
     } sweep[SWEEP_POINTS];

@@ -98,3 +98,55 @@ void balance_choose(struct balance *balance, struct simulation_result *result)
     FOR_EACH (struct rank_share, share, &result->shares)
         share->share /= speeds;
 }
+
+/* The ranks that use a device have equal parts of it. */
+static void share_by_devices(const struct trace *trace, struct simulation_result *result)
+{
+    struct map uses = {0}; /* (device, rank) */
+    double *users = allocate(result->devices.count, sizeof *users);
+    FOR_EACH (const struct device_stream, stream, &trace->devices.streams) {
+        users[stream->device] += !map_get(&uses, stream->device, (uint64_t)stream->rank);
+        map_put(&uses, stream->device, (uint64_t)stream->rank, 1);
+    }
+    FOR_EACH (struct rank_share, share, &result->shares)
+        *share = isnan(share->time_s) ? *share : (struct rank_share){0};
+    FOR_EACH (const struct device_stream, stream, &trace->devices.streams) {
+        struct map_entry *use = map_find(&uses, stream->device, (uint64_t)stream->rank);
+        if (!use)
+            continue;
+        map_remove(&uses, use);
+        const struct device_share *device = &result->devices.items[stream->device];
+        struct rank_share *share = &result->shares.items[stream->rank];
+        share->time_s += device->time_s / users[stream->device];
+        share->balanced_s += device->time_s * device->factor / users[stream->device];
+        share->share += device->share / users[stream->device];
+    }
+    map_free(&uses);
+    free(users);
+}
+
+struct device_factors *balance_choose_devices(const struct trace *trace,
+                                              const struct device_time *devices,
+                                              struct simulation_result *result)
+{
+    size_t count = device_count(&trace->devices);
+    struct device_balance balance = device_balance_of(devices, count);
+    double most_s = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct device_share share = {devices[i].rank,
+                                     .time_s = (double)devices[i].kernels.sum_ns / 1e9,
+                                     balance.factors[i].kernels, balance.shares[i]};
+        TEXT_PRINT(share.name, "%s", trace_text(trace, devices[i].name));
+        TEXT_PRINT(share.model, "%s", trace_text(trace, devices[i].model));
+        ARRAY_PUSH(&result->devices, share);
+        most_s = fmax(most_s, share.time_s);
+    }
+    free(balance.shares);
+    result->devices_are_unlike = balance.are_unlike;
+    result->shares_by_devices = most_s > 0;
+    FOR_EACH (const struct rank_share, share, &result->shares)
+        result->shares_by_devices &= !(share->time_s > most_s);
+    if (result->shares_by_devices)
+        share_by_devices(trace, result);
+    return balance.factors;
+}

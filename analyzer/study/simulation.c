@@ -33,7 +33,9 @@ struct simulation {
     struct simulation_result *result;
     struct balance balance;
     struct instance_weights instances;
-    bool measures; /* the work that is to be balanced */
+    struct device_factors *device_factors; /* once the devices are balanced */
+    work_list *new_work;                   /* by rank, while the simulated run is being written */
+    bool measures;                         /* the work that is to be balanced */
     uint32_t counter;
     struct rewrite rewrite; /* has threads while the simulated run is being written */
     struct error *error;
@@ -187,6 +189,32 @@ static bool write_step(void *context, uint32_t thread, const struct step *record
                           part->simulation->error);
 }
 
+/* A speedup applies to the work of that name. */
+static void change_work(void *context, const struct device_work *work, lane_pair *delays_ns UNUSED,
+                        lane_pair *lengths_ns)
+{
+    const struct simulation *simulation = context;
+    const struct trace *trace = simulation->trace;
+    double factor =
+        simulation->device_factors
+            ? device_factor_of(
+                  trace,
+                  &simulation->device_factors[trace->devices.streams.items[work->stream].device],
+                  work)
+            : 1;
+    for (size_t i = 0; i < MINIMUM(simulation->count, simulation->request->speedup_count); i++)
+        factor /=
+            simulation->regions[i] == work->name ? simulation->request->speedups[i].factor : 1;
+    give_length(simulation, factor * LANE(lengths_ns, 0), lengths_ns);
+}
+
+static void write_work(void *context, const struct device_work *work)
+{
+    const struct simulation *simulation = context;
+    ARRAY_PUSH(&simulation->new_work[simulation->trace->devices.streams.items[work->stream].rank],
+               *work);
+}
+
 static struct replay_model start(const struct part *part, const id_array *threads,
                                  const void *input)
 {
@@ -198,8 +226,9 @@ static struct replay_model start(const struct part *part, const id_array *thread
         balance_forget(&simulation->balance, part->first_rank, part->end_rank);
     return whatif_start(
         part, threads, &simulation->whatif,
-        (struct whatif_changes){state, burst_ns, own_ns,
-                                .observe = simulation->rewrite.threads ? write_step : NULL});
+        (struct whatif_changes){
+            state, burst_ns, own_ns, .observe = simulation->rewrite.threads ? write_step : NULL,
+            .work = {simulation, change_work, simulation->new_work ? write_work : NULL}});
 }
 
 static void finish(void *context, byte_array *sums)
@@ -242,6 +271,17 @@ static bool predict(struct simulation *simulation, const struct whatif_network *
     return predicted;
 }
 
+static bool balance_devices(struct simulation *simulation)
+{
+    const struct trace *trace = simulation->trace;
+    struct device_time *devices =
+        devices_measure(trace, simulation->focus->window, NULL, NULL, simulation->error);
+    if (devices)
+        simulation->device_factors = balance_choose_devices(trace, devices, simulation->result);
+    free(devices);
+    return simulation->device_factors != NULL;
+}
+
 static bool balance(struct simulation *simulation)
 {
     const struct selection *balanced = &simulation->request->balanced;
@@ -257,7 +297,8 @@ static bool balance(struct simulation *simulation)
     simulation->measures = false;
     if (measured)
         balance_choose(&simulation->balance, simulation->result);
-    return measured;
+    return measured && (*balanced->region || balanced->phase ||
+                        !trace_has_devices(simulation->trace) || balance_devices(simulation));
 }
 
 /* Interpolates the added latency at which the runtime has grown by that share. */
@@ -318,10 +359,16 @@ static bool predict_into(struct simulation *simulation, struct trace *trace)
     rewrite_begin(&simulation->rewrite, trace);
     for (uint32_t i = 0; i < trace->threads.count; i++)
         rewrite_begin_thread(&simulation->rewrite, i, trace->threads.items[i].begin_ns);
-    bool written = rewrite_end(
-        &simulation->rewrite,
-        predict(simulation, &simulation->request->network, &simulation->result->predicted_s),
-        simulation->error);
+    simulation->new_work = allocate(trace->devices.ranks.count, sizeof *simulation->new_work);
+    bool written =
+        predict(simulation, &simulation->request->network, &simulation->result->predicted_s);
+    for (int32_t rank = 0; rank < (int32_t)trace->devices.ranks.count; rank++) {
+        written =
+            written && work_store(trace, rank, &simulation->new_work[rank], simulation->error);
+        ARRAY_FREE(&simulation->new_work[rank]);
+    }
+    free(simulation->new_work);
+    written = rewrite_end(&simulation->rewrite, written, simulation->error);
     /* The recorder's totals and samples are those of the real run. */
     trace_drop_tracks(trace, ~0U);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
@@ -342,7 +389,9 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
                                     .result = result,
                                     .counter = useful_time_counter(trace, USED_INSTRUCTIONS),
                                     .error = error};
-    *result = (struct simulation_result){.calibrated_s = NAN};
+    *result = (struct simulation_result){.calibrated_s = NAN,
+                                         .ignores_devices = trace_has_devices(trace) &&
+                                                            !trace_has_launches(trace)};
     bool done = !request->fitted || predict(&simulation, request->fitted, &result->calibrated_s);
     simulation.changes_work = true;
     for (size_t i = 0; done && i < request->speedup_count; i++)
@@ -354,6 +403,7 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
     else if (done && !request->sweeps)
         done = predict(&simulation, &request->network, &result->predicted_s);
     free(simulation.balance.work);
+    free(simulation.device_factors);
     ARRAY_FREE(&simulation.instances);
     return done;
 }

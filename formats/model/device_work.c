@@ -53,6 +53,7 @@ static bool get_work(struct codec_in *in, const struct trace *trace, int64_t *or
 static void count_work(struct stored_work *stored, const struct device_work *work)
 {
     bool is_first = stored->count++ == 0;
+    stored->launched += work->launch_ns != NO_TIME;
     stored->begin_ns = is_first ? work_order_ns(work) : stored->begin_ns;
     stored->end_ns = is_first ? work->time.to_ns : MAXIMUM(stored->end_ns, work->time.to_ns);
     stored->first_start_ns =

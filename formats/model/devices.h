@@ -27,7 +27,7 @@ struct stream_description {
 enum work_loss { WORK_WHOLE, WORK_DAMAGED, WORK_TOO_LARGE };
 
 struct stored_work {
-    uint64_t count;
+    uint64_t count, launched; /* all its work, and that whose launch is known */
     int64_t begin_ns, end_ns; /* of the first launch or start, and the last end */
     int64_t first_start_ns;
     int64_t last_order_ns; /* the work_order_ns of the last */

@@ -2,12 +2,14 @@
 
 #include "simulator/models/ideal_clock.h"
 #include "simulator/models/ideal_ranks.h"
+#include "simulator/replay/device_clock.h"
 
 struct ideal_thread {
     struct interval window;
     struct ideal_clock clock;
     struct awaited_calls awaited;
-    uint32_t depth; /* see focus_follow */
+    uint32_t depth;               /* see focus_follow */
+    struct device_clock *devices; /* or NULL */
 };
 
 struct ideal {
@@ -22,9 +24,22 @@ static lane_pair since_start(struct interval window, int64_t time_ns)
     return pair_of((double)overlap_ns(window, window.from_ns, time_ns));
 }
 
+/* Waiting for a device is useful time, and so never gets shorter. But it gets longer where the
+ * device worked beside a call that now takes no time. */
+static void wait_for_devices(struct ideal_thread *thread, const struct cursor *cursor)
+{
+    lane_pair later_ns = thread->clock.now_ns;
+    device_clock_wait(thread->devices, cursor,
+                      CLAMP(cursor->burst_from_ns, thread->window.from_ns, thread->window.to_ns),
+                      &later_ns);
+    ideal_clock_wait(&thread->clock, later_ns);
+}
+
 static void enter(void *context, uint32_t index, const struct cursor *cursor, lane_pair *now)
 {
     struct ideal_thread *thread = &((struct ideal *)context)->threads[index];
+    if (UNLIKELY(thread->devices))
+        wait_for_devices(thread, cursor);
     if (thread->depth)
         ideal_clock_pass(&thread->clock,
                          pair_of((double)overlap_ns(thread->window, cursor->burst_from_ns,
@@ -33,6 +48,8 @@ static void enter(void *context, uint32_t index, const struct cursor *cursor, la
         thread->clock.now_ns = since_start(thread->window, cursor->step.enter_ns);
     thread->awaited = NOTHING_AWAITED;
     *now = thread->clock.now_ns;
+    if (UNLIKELY(thread->devices))
+        device_clock_enter(thread->devices, cursor, now);
 }
 
 static void on_dependency(void *context, uint32_t index, const struct cursor *cursor UNUSED,
@@ -57,7 +74,7 @@ static bool leave(void *context, uint32_t index, const struct cursor *cursor, la
                                  : thread->awaited.ideal_ns);
     }
     thread->depth = focus_follow(&ideal->focus, step, thread->depth);
-    return true;
+    return !thread->devices || !device_clock_failed(thread->devices);
 }
 
 static struct replay_model start(const struct part *part, const id_array *threads,
@@ -71,6 +88,9 @@ static struct replay_model start(const struct part *part, const id_array *thread
         struct ideal_thread *thread = &ideal->threads[i];
         thread->window = focus_window(focus, recorded);
         thread->depth = focus_depth(focus);
+        if (thread->depth)
+            thread->devices = device_clock_new(part->trace, recorded, thread->window,
+                                               pairs_for(IDEAL_LANES), (struct work_changes){0});
         if (thread->depth && recorded->steps)
             ideal_clock_pass(&thread->clock, since_start(thread->window, recorded->begin_ns));
     }
@@ -82,8 +102,10 @@ static void finish(void *context, byte_array *sums)
 {
     struct ideal *ideal = context;
     lane_pair longest_ns = pair_of(0);
-    for (size_t rank = 0; rank < ideal->ranks; rank++)
+    for (size_t rank = 0; rank < ideal->ranks; rank++) {
         longest_ns = pair_max(longest_ns, ideal->threads[rank].clock.inside_ns);
+        device_clock_free(ideal->threads[rank].devices);
+    }
     BUFFER_PUT(sums, longest_ns);
     free(ideal);
 }

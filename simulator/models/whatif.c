@@ -4,7 +4,8 @@
  * change only within the window. */
 struct clock {
     struct burst_walk walk;
-    int64_t real_ns;    /* the recorded time that the lanes stand for */
+    struct device_clock *devices; /* or NULL */
+    int64_t real_ns;              /* the recorded time that the lanes stand for */
     int64_t polling_ns; /* of failed polls just before the current step, which count as its wait */
     /* About the current step: */
     int64_t needed_real_ns; /* the recorded entry of the latest call that it needs */
@@ -55,12 +56,18 @@ static void enter(void *context, uint32_t thread, const struct cursor *cursor, l
     lane_pair lengths_ns[MOST_PAIRS];
     burst_take(&clock->walk, cursor, &burst);
     int64_t passed_ns = cursor->step.enter_ns - clock->real_ns;
+    if (UNLIKELY(clock->devices)) {
+        int64_t waited_ns = device_clock_wait(clock->devices, cursor, clock->real_ns, now);
+        burst.useful_ns = MAXIMUM(burst.useful_ns - waited_ns, 0);
+    }
     if (simulation->changes.burst_ns(simulation->changes.context, thread, cursor, &burst,
                                      lengths_ns))
         for (size_t i = 0, pairs = simulation->pairs; i < pairs; i++)
             now[i] += (double)(passed_ns - burst.useful_ns) + pair_rounded(lengths_ns[i]);
     else
         pass_time(simulation, now, passed_ns);
+    if (UNLIKELY(clock->devices))
+        device_clock_enter(clock->devices, cursor, now);
     clock->real_ns = cursor->step.leave_ns;
     clock->needed_real_ns = -2 * MAX_TIME_NS;
     clock->largest_bytes = 0;
@@ -221,6 +228,8 @@ static bool leave(void *context, uint32_t thread, const struct cursor *cursor, l
     clock->polling_ns = polls ? real.to_ns - real.from_ns : 0;
     if (!cursor->remaining && !cursor->thread->index)
         lanes_copy(simulation->last_times + thread * simulation->pairs, now, simulation->pairs);
+    if (UNLIKELY(clock->devices) && device_clock_failed(clock->devices))
+        return false;
     return !simulation->changes.observe ||
            simulation->changes.observe(simulation->changes.context, thread, step,
                                        (struct interval){window.from_ns + lane_ns(enter_ns),
@@ -244,7 +253,10 @@ struct replay_model whatif_start(const struct part *part, const id_array *thread
         allocate((part->end_rank - part->first_rank) * pairs, sizeof(lane_pair))};
     for (size_t i = 0; i < threads->count; i++) {
         struct clock *clock = clock_of(simulation, i);
-        clock->walk = burst_walk_of(&whatif->focus, &part->trace->threads.items[threads->items[i]]);
+        const struct thread *thread = &part->trace->threads.items[threads->items[i]];
+        clock->walk = burst_walk_of(&whatif->focus, thread);
+        clock->devices =
+            device_clock_new(part->trace, thread, clock->walk.window, pairs, changes.work);
         clock->real_ns = whatif->focus.window.from_ns;
     }
     return (struct replay_model){simulation,     whatif->lanes,  whatif->network.is_modelled,
@@ -283,10 +295,14 @@ void *whatif_finish(void *context, byte_array *sums)
             double end_ns =
                        unshifted_ns + LANE(simulation->last_times + i * simulation->pairs, lane),
                    working_ns = end_ns - LANE(vector_of(simulation, clock, WAITED), lane);
+            if (clock->devices)
+                keep_longer(&predictions[lane], (struct prediction){lane_ns(
+                                                    device_clock_end_ns(clock->devices, lane))});
             keep_longer(&predictions[lane],
                         (struct prediction){tail_ns + lane_ns(MAXIMUM(end_ns, 0)),
                                             tail_ns + lane_ns(MAXIMUM(working_ns, 0))});
         }
+        device_clock_free(clock->devices);
     }
     BUFFER_PUT(sums, predictions);
     void *changes = simulation->changes.context;

@@ -7,6 +7,7 @@
 #include "formats/model/polls.h"
 #include "simulator/models/network.h"
 #include "simulator/replay/burst.h"
+#include "simulator/replay/device_clock.h"
 #include "simulator/replay/replay.h"
 
 /* The network of all scenarios. */
@@ -38,8 +39,9 @@ struct replayed_step {
 /* What the scenarios change, in one part. The first two callbacks give a length for every lane. */
 struct whatif_changes {
     void *context;
-    /* Of the useful part of the burst before the cursor's step. Called even if that is 0. It may
-     * return false instead, to leave the burst as it was in all lanes. */
+    /* Of the useful part of the burst before the cursor's step. Called even if that is 0. Waiting
+     * for a device is no part of it. It may return false instead, to leave the burst as it was in
+     * all lanes. */
     bool (*burst_ns)(void *context, uint32_t thread, const struct cursor *cursor,
                      const struct burst *burst, lane_pair *lengths_ns);
     /* In place of the step's own_ns. */
@@ -50,6 +52,7 @@ struct whatif_changes {
                     const lane_pair *waited_ns);
     /* Sees every step with its new times in lane 0. One that returns false has set the error. */
     bool (*observe)(void *context, uint32_t thread, const struct step *step, struct interval time);
+    struct work_changes work;
 };
 
 struct prediction {

@@ -1,4 +1,4 @@
-"""The hybrid and device factors, with answers worked out from the definitions. Times are microseconds."""
+"""The hybrid factors, with answers worked out from the definitions. Times are microseconds."""
 import os
 import re
 
@@ -118,35 +118,3 @@ def test_a_planted_fault_is_the_only_finding(kind, main, worker, serial, saving)
 
 def test_healthy_threads_have_no_finding():
     assert analyze(scripted_trace("run", regions([995], [990])))["findings"] == []
-
-
-@pytest.fixture
-def devices():
-    """Device 0 has kernels for 40 and copies beside them for 15. Device 1 has 20 and 40."""
-    succeed(tools.BUILD / "tests/streams", "run", input="CUDA[0:1] 10-30 50-60\nCUDA[1:1] 0~40 40-60\nCUDA[0:2] 20-40 55~75\n")
-    return "run"
-
-
-@pytest.mark.parametrize("copy", [None, *COPIES])
-def test_every_device_factor_in_every_format(devices, copy):
-    assert_values(analyze(converted(devices, copy) if copy else devices), devices=2, device_parallel_efficiency=0.3,
-                  device_load_balance=30 / 40, device_communication_efficiency=40 / 60, device_orchestration_efficiency=0.6)
-
-
-def test_devices_are_in_the_table(devices):
-    assert re.search(r"\n  Device load balance +75.0%", poptrace("analyze", devices).stdout)
-
-
-def test_a_window_cuts_through_kernels(devices):
-    assert_values(analyze("--window", "35us:55us", devices), device_load_balance=12.5 / 15, device_orchestration_efficiency=1)
-
-
-def test_the_additive_model_with_devices(devices):
-    assert_values(analyze("--model", "additive", devices), device_load_balance=0.9, device_communication_efficiency=0.8)
-
-
-def test_a_missing_stream_withholds_the_device_factors(devices):
-    os.remove(f"{devices}/traces/2.evt")
-    metrics = analyze(devices)
-    assert not metrics["complete"]
-    assert metrics["device_load_balance"] is None

@@ -18,6 +18,30 @@ static void add_network(struct page *page, const struct whatif_network *network)
     }
 }
 
+static void add_device_shares(struct page *page, const struct simulation_result *result)
+{
+    page_table(page, "device_shares", "The work that each device should get", 32);
+    PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"device", "Device", UNIT_TEXT},
+                 {"time_s", "Takes now", UNIT_SECONDS},
+                 {"factor", "Times its present work", UNIT_RATIO},
+                 {"share", "Share of all work", UNIT_SHARE}, {"model", "Model", UNIT_TEXT});
+    FOR_EACH (const struct device_share, device, &result->devices) {
+        PAGE_NUMBERS(page, device->rank);
+        page_text(page, device->name);
+        PAGE_NUMBERS(page, device->time_s, device->time_s > 0 ? device->factor : NAN,
+                     device->share);
+        page_text(page, device->model);
+    }
+    PAGE_SAY(
+        page, "%s",
+        result->devices_are_unlike
+            ? "The devices are of different models, which are taken to have equal work now, so "
+              "faster ones get more."
+            : "The trace shows no difference between the devices. The shares hold if they now "
+              "have equal work and differ in speed. The factors hold if it is the work that "
+              "differs.");
+}
+
 static void add_shares(struct page *page, const struct simulation_result *result)
 {
     page_table(page, "shares", "The work that each rank should get", 32);
@@ -28,12 +52,15 @@ static void add_shares(struct page *page, const struct simulation_result *result
         PAGE_NUMBERS(page, (double)(rank - result->shares.items), rank->time_s,
                      rank->time_s > 0 ? rank->balanced_s / rank->time_s : NAN, rank->share);
     PAGE_SAY(page, "%s",
-             result->some_idle
+             result->shares_by_devices ? "That is the work of the ranks' devices."
+             : result->some_idle
                  ? "Some ranks have no such work now, so all are taken to be equally fast."
              : result->shares_by_instructions
                  ? "Work is counted in instructions, so faster ranks get more."
                  : "Without instruction counts, the shares hold if the ranks now have equal work "
                    "and differ in speed. The factors hold if it is the work that differs.");
+    if (result->devices.count)
+        add_device_shares(page, result);
     page_table(page, "uneven_phases", "The phases that were evened out", SIZE_MAX);
     PAGE_COLUMNS(page, {"phase", "Phase", UNIT_COUNT}, {"rank", "Busiest rank", UNIT_COUNT},
                  {"time_s", "Takes now", UNIT_SECONDS}, {"balanced_s", "Would take", UNIT_SECONDS},
@@ -95,6 +122,9 @@ void simulation_section(struct page *page, const struct simulation_request *requ
                  "The calibration saw nothing travel %s nodes, and takes those costs to be like "
                  "the others.",
                  request->borrowed_link == LINK_WITHIN_NODE ? "within" : "between");
+    if (result->ignores_devices)
+        PAGE_SAY(page, "The trace does not say which calls launched the devices' work, so the "
+                       "prediction takes waiting for them for computation on the host.");
     if (request->balances)
         add_shares(page, result);
     if (request->sweeps)

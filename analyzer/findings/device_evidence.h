@@ -1,0 +1,57 @@
+/* Where the devices of a run lose time, as findings cite it. */
+#ifndef ANALYZER_FINDINGS_DEVICE_EVIDENCE_H
+#define ANALYZER_FINDINGS_DEVICE_EVIDENCE_H
+
+#include "analyzer/metrics/device_balance.h"
+#include "analyzer/results/findings.h"
+#include "analyzer/results/time_by_key.h"
+
+/* The bursts of all main threads between two places, as far as their rank's queue was empty. */
+struct idle_stretch {
+    place_id before, after;
+    place_id call; /* of the runtime, if they lie in one; else 0 */
+    double idle_ns;
+    bool recurs; /* on some rank */
+};
+
+/* The part of a stretch's idle time that lies in one function. */
+struct idle_use {
+    uint32_t stretch, node;
+    double idle_ns;
+};
+
+enum { MOST_IDLE_FIXES = 3 };
+
+/* How much of a stretch's idle time each fix removes. */
+struct idle_shares {
+    place_id before, after;
+    double of_fix[MOST_IDLE_FIXES];
+};
+
+/* All zeros for a run without the factors of devices. */
+struct device_evidence {
+    size_t count;
+    struct device_time *devices;
+    struct time_by_key kernels; /* by (device, name) */
+    struct time_by_key copies;  /* the time that no kernel overlaps, by (name, site) */
+    struct map copied_bytes;    /* likewise */
+    struct map launch_sites;    /* from a name to its first known site */
+    double launches;
+    struct time_by_key waits; /* in calls that may wait, by the place that ends the burst */
+    ARRAY(struct idle_stretch) stretches;
+    ARRAY(struct idle_use) uses;
+    double *idle_ns;     /* by rank: of its stretches */
+    double *overhead_ns; /* by rank: short calls of the runtime while its queue is empty */
+
+    /* The findings set these for the replay. */
+    ARRAY(struct idle_shares) shares;
+    struct device_factors *factors;
+};
+
+/* Adds nodes to `code`. Call device_evidence_free even if it fails. */
+bool device_evidence_gather(const struct trace *trace, const struct run *run,
+                            struct device_evidence *evidence, struct code_tree *code,
+                            struct error *error);
+void device_evidence_free(struct device_evidence *evidence);
+
+#endif

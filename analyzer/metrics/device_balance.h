@@ -1,0 +1,32 @@
+/* How to share the work among devices so that all finish together. */
+#ifndef ANALYZER_METRICS_DEVICE_BALANCE_H
+#define ANALYZER_METRICS_DEVICE_BALANCE_H
+
+#include "analyzer/metrics/devices.h"
+
+/* How long a device's kernels then take, over how long they took. */
+struct device_factors {
+    double kernels, collectives;
+};
+
+/* The caller frees both arrays, which have an item for each device. */
+struct device_balance {
+    struct device_factors *factors;
+    double *shares; /* of all the work */
+    bool are_unlike;
+};
+
+/* Devices of one model are taken to be equally fast, and each model to have had as much work per
+ * device. If all are of one model, only the shares take the difference for one of speed. */
+struct device_balance device_balance_of(const struct device_time *devices, size_t count);
+
+static inline double device_factor_of(const struct trace *trace,
+                                      const struct device_factors *factors,
+                                      const struct device_work *work)
+{
+    return work->kind != WORK_KERNEL    ? 1
+           : work_computes(trace, work) ? factors->kernels
+                                        : factors->collectives;
+}
+
+#endif

@@ -1,0 +1,139 @@
+"""The findings about devices, on runs with a planted fault and savings worked out by hand. Times are microseconds."""
+import pytest
+
+from support.checks import close_to
+from support.offload import repeated
+from support.reports import assert_findings_have_evidence
+from support.tools import analyze, scripted_trace
+
+
+def findings_of(step, **options):
+    """Each as its kind, its function and its saving in a step; and their messages."""
+    found = analyze(scripted_trace("run", repeated(step, **options)))["findings"]
+    return [(one["kind"], one["function"], round(1e5 * one["saving_s"], 1)) for one in found], [one["message"] for one in found]
+
+
+def test_a_busy_device_has_no_finding_though_the_host_waits():
+    def step(run):
+        run.launch(1000)
+        run.host("prepare", 500)
+        run.wait()
+        run.allreduce(cost=5)
+    assert findings_of(step)[0] == []
+
+
+def test_an_idle_device_names_what_runs_meanwhile():
+    """The longer function runs beside the kernel, in the same burst."""
+    def step(run):
+        run.launch(1000)
+        run.host("hidden", 1000)
+        run.host("assemble", 400)
+    found, messages = findings_of(step)
+    assert found == [("idle_device", "assemble", 400)]
+    assert "nothing to do for 4.00 ms per rank, while the host runs assemble" in messages[0]
+    assert_findings_have_evidence("run")
+
+
+def test_two_functions_that_keep_a_device_idle_have_a_finding_each():
+    def step(run):
+        run.host("boundaries^fill", 300)
+        run.host("boundaries^copy", 200)
+        run.host("diagnose", 200)
+        run.launch(1000)
+        run.wait()
+        run.allreduce()
+    assert findings_of(step)[0] == [("idle_device", "boundaries", 500), ("idle_device", "diagnose", 200)]
+
+
+def test_idling_that_another_rank_hides_saves_nothing():
+    def step(run):
+        run.host("prepare", lambda rank: 500 if rank else 10)
+        run.launch(lambda rank: 500 if rank else 990)
+        run.wait()
+        run.allreduce()
+    assert "idle_device" not in [kind for kind, _, _ in findings_of(step)[0]]
+
+
+def test_a_slow_call_of_the_runtime_is_named():
+    def step(run):
+        run.runtime("cudaMalloc", 300, caller="scratch")
+        run.launch(1000)
+        run.wait()
+    found, messages = findings_of(step, ranks=1)
+    assert found == [("idle_device", "scratch", 300)]
+    assert "is in cudaMalloc, called from scratch" in messages[0]
+
+
+def test_start_up_is_told_from_the_loop():
+    run = repeated(lambda run: (run.launch(1000), run.wait(), run.host("check", 100)))
+    run.host("write_results", 2000)
+    once, each_step = analyze(scripted_trace("run", run))["findings"]
+    assert (once["function"], each_step["function"]) == ("write_results", "check")
+    assert "happens once" in once["message"]
+    assert "Launch the next kernels" in each_step["message"]
+
+
+def test_tiny_kernels():
+    """Each of 20 costs a launch of 8, of which a tenth is left."""
+    def step(run):
+        for _ in range(20):
+            run.launch(2, "kernel:axpy")
+            run.wait()
+    assert findings_of(step, launch_us=8)[0] == [("launch_cost", "axpy", 144)]
+    assert_findings_have_evidence("run")
+
+
+def test_copies_that_nothing_overlaps():
+    """A longer copy runs beside the kernel."""
+    def step(run):
+        run.launch(300, "copy:upload", call="cudaMemcpy", blocks=True, caller="refresh", settings="bytes=2048")
+        run.launch(1000)
+        run.launch(900, "copy:prefetch", stream="b", call="cudaMemcpyAsync")
+        run.wait()
+    found, messages = findings_of(step)
+    assert found == [("exposed_copies", "refresh", 300)]
+    assert "'upload', launched in refresh: 20 times, of 2.00 KiB on average" in messages[0]
+    assert_findings_have_evidence("run")
+
+
+@pytest.mark.parametrize("models, saving, advice", [(None, 500, "more evenly"), (["slow", "fast"], 750, "different models")])
+def test_uneven_devices_are_no_imbalance_of_the_hosts(models, saving, advice):
+    def step(run):
+        run.launch(lambda rank: 500 if rank else 1500, "kernel:forces")
+        run.wait()
+        run.allreduce()
+    found, messages = findings_of(step, models=models)
+    assert found == [("uneven_devices", "forces", saving)]
+    assert "Device GPU 0 of rank 0 computes for 15.0 ms, and the average device for 10.0 ms" in messages[0]
+    assert advice in messages[0]
+    assert analyze("run")["findings"][0]["ranks"] == [0]
+    assert_findings_have_evidence("run")
+
+
+def test_the_uneven_kernel_is_named_and_not_the_longest():
+    def step(run):
+        run.launch(3000, "kernel:solve")
+        run.launch(lambda rank: 500 if rank else 1500, "kernel:forces")
+        run.wait()
+        run.allreduce()
+    assert findings_of(step)[0] == [("uneven_devices", "forces", 500)]
+
+
+def test_waiting_in_nccl_is_imbalance_and_no_copy():
+    def step(run):
+        run.launch(lambda rank: 500 if rank else 1500, "kernel:forces")
+        run.launch(lambda rank: 1010 if rank else 10, "kernel:ncclDevKernel_AllReduce")
+        run.wait()
+    (found,), _ = findings_of(step)
+    assert found == ("uneven_devices", "forces", pytest.approx(500, abs=1))
+
+
+def test_an_imbalance_of_the_hosts_is_still_found():
+    def step(run):
+        run.launch(1000)
+        run.wait()
+        run.host("assemble", lambda rank: 200 if rank else 1000)
+        run.allreduce()
+    found = analyze(scripted_trace("run", repeated(step)))["findings"]
+    assert {one["kind"]: one["saving_s"] for one in found} == close_to({"idle_device": 0.01, "load_imbalance": 0.004})
+    assert {one["function"] for one in found} == {"assemble"}
