@@ -1,4 +1,5 @@
-dist_doc_DATA = README.md doc/architecture.md doc/compare.md doc/files.md doc/findings.md doc/formats.md \
+dist_doc_DATA = README.md doc/architecture.md doc/compare.md doc/devices.md doc/files.md doc/findings.md \
+	doc/formats.md \
 	doc/functions.md doc/glossary.md doc/heatmap.svg doc/installing.md doc/json.md doc/large.md doc/launchers.md \
 	doc/metrics.md doc/node.md doc/performance.md doc/safety.md \
 	doc/recording.md doc/report.md doc/simulation.md doc/structure.md doc/threads.md doc/traces.md \
