@@ -6,12 +6,11 @@
 
 static void add_piece(work_list *list, struct device_work piece)
 {
-    struct device_work *last = list->count ? ARRAY_LAST(list) : NULL;
     if (piece.time.to_ns <= piece.time.from_ns)
         return;
-    if (last && last->stream == piece.stream && last->kind == piece.kind &&
-        last->time.to_ns == piece.time.from_ns)
-        last->time.to_ns = piece.time.to_ns;
+    if (list->count && ARRAY_LAST(list)->stream == piece.stream &&
+        ARRAY_LAST(list)->kind == piece.kind && ARRAY_LAST(list)->time.to_ns == piece.time.from_ns)
+        ARRAY_LAST(list)->time.to_ns = piece.time.to_ns;
     else
         ARRAY_PUSH(list, piece);
 }

@@ -172,7 +172,7 @@ static double run_work(struct device_clock *clock, const struct device_work *wor
 static void launch(struct device_clock *clock, struct device_work work, int64_t real_ns,
                    const lane_pair *now)
 {
-    lane_pair time[MOST_PAIRS];
+    lane_pair time[MOST_PAIRS] = {0};
     int64_t origin_ns = clock->window.from_ns, order_ns = work_order_ns(&work);
     for (size_t i = 0; i < clock->pairs; i++)
         time[i] = now[i] + (double)(order_ns - real_ns);

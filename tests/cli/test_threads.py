@@ -1,5 +1,4 @@
 """The hybrid factors, with answers worked out from the definitions. Times are microseconds."""
-import os
 import re
 
 import pytest
@@ -7,7 +6,7 @@ import pytest
 from support import tools
 from support.checks import assert_valid_archive, assert_values
 from support.reports import assert_findings_have_evidence
-from support.tools import analyze, converted, document, poptrace, scripted_trace, succeed
+from support.tools import analyze, converted, document, poptrace, scripted_trace
 
 COPIES = ["run.poppack", "run.prv", "again/traces.otf2"]
 
