@@ -171,6 +171,14 @@ def test_of_too_many_streams_each_rank_keeps_its_busiest():
     assert {"k0", "k1"} & set(boxes_of(many)) == {"k1"}
 
 
+def test_thin_rows_of_streams_come_after_those_of_threads_in_a_browser(browser):
+    lines = [f"{rank} 9 9 end; work {rank} s 1 8 kernel:k" for rank in range(100)]
+    viewer = viewer_of(browser, scripted_trace("run", ";".join(["ranks 100", *lines])))
+    assert browser.evaluate(f"{viewer.figure}.widget.picture.rows") == [*range(0, 200, 2), *range(1, 200, 2)]
+    viewer.type("ranks", "0-1")
+    assert browser.evaluate(f"{viewer.figure}.widget.picture.rows") == [0, 1, 2, 3]
+
+
 def test_the_report_lists_devices_and_kernels(trace):
     markup = report(trace, *WHOLE, env=WITHOUT_GNUPLOT)
     devices = section_of(markup, "devices")

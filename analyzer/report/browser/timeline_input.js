@@ -61,7 +61,7 @@ class TimelineInput {
 
   rankList([first, last]) {
     const { picture, data } = this.timeline, ranksOf = rows => [...new Set(rows.map(row => data.rows[row].rank))];
-    const ranks = ranksOf(picture.rows.slice(first, last + 1)), range = `${ranks[0]}-${ranks[ranks.length - 1]}`;
+    const ranks = ranksOf(picture.rows.slice(first, last + 1)).sort((a, b) => a - b), range = `${ranks[0]}-${ranks[ranks.length - 1]}`;
     return ranks.length > 1 && ranksOf(this.timeline.rowsFor(range)).length === ranks.length ? range : ranks.join();
   }
 

@@ -6,6 +6,8 @@ const MOST_LINES = 4000, TOP_MARGIN = 20, AXIS_HEIGHT = 24;
 class TimelinePicture {
   // `rows` are indices of data.rows.
   constructor(data, { from, to, rows, colouring }, width, mostHeight) {
+    // Thin rows of threads and of streams would blend into one colour, so then all streams come last.
+    if (rows.length > mostHeight / 4) rows = [false, true].flatMap(last => rows.filter(row => Boolean(data.rows[row].stream) === last));
     Object.assign(this, { data, from, to, rows, colouring, width });
     this.rowsPerLane = Math.ceil(rows.length / (mostHeight / 2));
     this.lanes = Math.ceil(rows.length / this.rowsPerLane);

@@ -223,6 +223,13 @@ static void pack_parts(struct packing *packing, part_list *parts, byte_array *te
     parts->count = 0;
 }
 
+/* Sums are shown by colour, so the long names of kernels that have none would only take room. */
+static uint32_t summed_activity(const struct packing *packing, uint32_t id)
+{
+    const uint32_t *entry_of = packing->legends[BY_CALL].entry_of;
+    return entry_of[id] == entry_of[ACTIVITY_KERNEL] ? ACTIVITY_KERNEL : id;
+}
+
 static void pack_sums(struct packing *packing, json_t *data)
 {
     const struct timeline *timeline = packing->timeline;
@@ -239,7 +246,7 @@ static void pack_sums(struct packing *packing, json_t *data)
             size_t end = MINIMUM(first + packing->stride, slices);
             for (size_t slice = first; slice < end; slice++)
                 for (; i < row->slice_ends.items[slice]; i++)
-                    add_part(&parts, row->parts.items[i].activity,
+                    add_part(&parts, summed_activity(packing, row->parts.items[i].activity),
                              row->parts.items[i].share *
                                  (double)(bounds_ns[slice + 1] - bounds_ns[slice]) /
                                  (double)(bounds_ns[end] - bounds_ns[first]));
