@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import model, require, tools
+from support import model, offload, require, tools
 from support.checks import assert_one_warning
 from support.tools import POPTRACE, converted, halo_trace, poptrace, random_trace, run, scripted_trace, shaped_trace, succeed, warnings_in
 
@@ -46,6 +46,23 @@ def random_traces(module_folder):
     (3, "--no-findings --eager-limit 1 --window 50us:")])
 def test_random_traces(mpi, random_traces, processes, options):
     assert_as_alone(mpi, processes, *options.split(), *random_traces)
+
+
+@pytest.fixture(scope="module")
+def device_traces(module_folder):
+    """Each rank's work fills several blocks."""
+    def step(steps):
+        steps.launch(lambda rank: 50 + 20 * rank)
+        steps.launch(15, "copy:result", call="cudaMemcpy", blocks=True)
+        steps.host("pack", 20)
+        steps.allreduce(cost=3)
+    archive = scripted_trace(module_folder / "devices", offload.repeated(step, ranks=4, steps=1000))
+    return archive, converted(archive, module_folder / "devices.poppack")
+
+
+def test_devices(mpi, device_traces):
+    assert analyze_alone(*device_traces).stdout.count('"uneven_devices"') == 2
+    assert_as_alone(mpi, 3, *device_traces)
 
 
 def test_the_table_has_no_colour_codes(mpi):
