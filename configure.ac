@@ -120,6 +120,44 @@ AC_SUBST([OMPT_CFLAGS])
 AC_SUBST([LIBOMP])
 AM_CONDITIONAL([HAVE_LIBOMP], [test -n "$LIBOMP"])
 
+dnl POPTRACE_HEADER(name, header, a type that it must define, variable)
+dnl Looks under the prefix that --with-name gives, or else where the compiler and CUDA's toolkits have theirs.
+AC_DEFUN([POPTRACE_HEADER], [
+  AC_MSG_CHECKING([for $2])
+  AS_CASE([$with_$1], [""|yes], [prefixes="$cuda_prefix /usr $CUDA_HOME $CUDA_PATH /usr/local/cuda"], [prefixes=$with_$1])
+  test "$enable_tracer" = yes || prefixes=
+  plain_cppflags=$CPPFLAGS
+  for place in $prefixes; do
+    flags=
+    for folder in "$place"/include "$place"/extras/CUPTI/include "$place"/targets/*/include; do
+      test -d "$folder" && test "$folder" != /usr/include && flags="$flags -idirafter $folder"
+    done
+    CPPFLAGS="$plain_cppflags $flags"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <$2>]], [[return !sizeof($3);]])], [found=yes])
+    test "$found" = yes && $4="$$4$flags" && break
+  done
+  CPPFLAGS=$plain_cppflags
+  AC_MSG_RESULT([$found])])
+
+dnl Only their headers are needed. The application brings the libraries.
+POPTRACE_FEATURE([opencl], [OPENCL], [record OpenCL; the value may be the prefix of its headers],
+                 [POPTRACE_HEADER([opencl], [CL/cl_layer.h], [cl_device_pci_bus_info_khr], [OPENCL_CFLAGS])],
+                 [opencl-c-headers])
+POPTRACE_FEATURE([cupti], [CUPTI], [record CUDA; the value may be the prefix of the toolkit], [
+  POPTRACE_HEADER([cupti], [cupti_activity.h], [CUpti_ActivityMemcpyPtoP], [CUPTI_CFLAGS])
+  AS_IF([test "$found" = yes], [
+    cuda_prefix=$place
+    for library in "$place"/extras/CUPTI/lib*/libcupti.so "$place"/lib*/libcupti.so; do
+      test -f "$library" && cupti_library=$library
+    done])], [libcupti-dev])
+AC_DEFINE_UNQUOTED([CUPTI_LIBRARY], ["${cupti_library:-libcupti.so}"], [Where CUPTI was at build time])
+POPTRACE_FEATURE([nvtx], [NVTX], [record NVTX ranges; the value may be the prefix of its headers],
+                 [POPTRACE_HEADER([nvtx], [nvtx3/nvToolsExt.h], [NvtxExportTableCallbacks], [NVTX_CFLAGS])],
+                 [nvidia-cuda-dev])
+test "$NVTX_CFLAGS" = "$CUPTI_CFLAGS" || CUPTI_CFLAGS=$CUPTI_CFLAGS$NVTX_CFLAGS
+AC_SUBST([OPENCL_CFLAGS])
+AC_SUBST([CUPTI_CFLAGS])
+
 AC_MSG_CHECKING([whether the C library has two kinds of condition variable])
 AC_LINK_IFELSE([AC_LANG_PROGRAM([[int newer(void); __asm__(".symver newer,pthread_cond_wait@GLIBC_2.3.2");]],
                                 [[return newer();]])], [old_conditions=yes], [old_conditions=no])
@@ -163,6 +201,9 @@ poptrace $PACKAGE_VERSION, to be installed in $prefix
     Counters (PAPI)       $have_papi
     Samples (libunwind)   $have_libunwind
     OpenMP (OMPT)         $have_ompt${LIBOMP:+ ($LIBOMP)}
+    OpenCL                $have_opencl
+    CUDA (CUPTI)          $have_cupti${cuda_prefix:+ ($cuda_prefix)}
+    NVTX ranges           $have_nvtx
   Source lines (libdw)    $have_libdw
   Nsight (SQLite)         $have_sqlite
   Pictures (gnuplot)      $GNUPLOT

@@ -1,5 +1,6 @@
 EXAMPLES = examples/imbalance examples/pipeline examples/transfer examples/replicated examples/twins
-EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h examples/threads.c examples/in.slab
+EXTRA_DIST += $(EXAMPLES:=.c) examples/work.h examples/threads.c examples/in.slab \
+	examples/offload.h examples/idle_device.c examples/uneven_devices.c
 
 if HAVE_TRACER
 if HAVE_OPENMPI

@@ -46,6 +46,11 @@ libpoptrace_la_SOURCES = \
 	tracer/counters/kernel_events.c tracer/counters/kernel_events.h \
 	tracer/counters/papi_events.c tracer/counters/papi_events.h \
 	tracer/counters/processor.c tracer/counters/processor.h \
+	tracer/devices/calls.c tracer/devices/calls.h \
+	tracer/devices/devices.c \
+	tracer/devices/interface.h \
+	tracer/devices/offering.c tracer/devices/offering.h \
+	tracer/devices/batch.c tracer/devices/batch.h \
 	tracer/io/file_calls.c tracer/io/file_calls.h \
 	tracer/io/formatting.c tracer/io/formatting.h tracer/io/runtimes.c \
 	tracer/io/posix.c \
@@ -101,6 +106,38 @@ noinst_LTLIBRARIES += libabi_mpich.la
 libabi_mpich_la_SOURCES = tracer/mpi/abi_facts.c
 libabi_mpich_la_CPPFLAGS = $(AM_CPPFLAGS) $(HEADERS_OF_MPICH)
 libpoptrace_la_LIBADD += libabi_mpich.la
+endif
+
+# The runtimes of devices load this one themselves: see offering.h.
+pkglib_LTLIBRARIES += libpoptrace-devices.la
+libpoptrace_devices_la_SOURCES = \
+	tracer/devices/back_ends/host.c tracer/devices/back_ends/host.h \
+	tracer/devices/back_ends/kokkos.c \
+	tracer/devices/back_ends/ranges.c tracer/devices/back_ends/ranges.h
+libpoptrace_devices_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENCL_CFLAGS) $(CUPTI_CFLAGS)
+libpoptrace_devices_la_LDFLAGS = -module -avoid-version -no-undefined -Wl,-z,nodelete
+libpoptrace_devices_la_LIBADD = libcommon.la
+
+if HAVE_OPENCL
+libpoptrace_devices_la_SOURCES += \
+	tracer/devices/back_ends/opencl.h \
+	tracer/devices/back_ends/opencl_commands.c \
+	tracer/devices/back_ends/opencl_events.c \
+	tracer/devices/back_ends/opencl_layer.c \
+	tracer/devices/back_ends/opencl_queues.c
+endif
+
+if HAVE_CUPTI
+libpoptrace_devices_la_SOURCES += \
+	formats/model/device_calls.c \
+	tracer/devices/back_ends/cupti_back_end.h \
+	tracer/devices/back_ends/cupti_calls.c \
+	tracer/devices/back_ends/cupti_records.c \
+	tracer/devices/back_ends/cupti_start.c
+endif
+
+if HAVE_NVTX
+libpoptrace_devices_la_SOURCES += tracer/devices/back_ends/nvtx.c
 endif
 
 # Beside the library, so that each finds the other wherever the prefix is moved.

@@ -1,0 +1,6 @@
+libformats_la_SOURCES += \
+	formats/journal/work_codec.h \
+	formats/journal/work_reader.c formats/journal/work_reader.h
+
+RECORDER_TESTS += tests/mpi/test_opencl.py
+EXTRA_DIST += tests/support/device_events.py

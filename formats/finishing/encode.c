@@ -2,8 +2,10 @@
 
 #include "common/text.h"
 #include "formats/journal/walk.h"
+#include "formats/journal/work_reader.h"
 #include "formats/otf2/event_writer.h"
 #include "formats/otf2/parts.h"
+#include "formats/otf2/stream_writer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -23,6 +25,19 @@ struct encoding {
     count_array event_counts;
 };
 
+static size_t location_count(const struct done_marker *marker)
+{
+    return (size_t)marker->thread_count + marker->stream_count;
+}
+
+/* The rank's threads come first, and then its device streams. */
+static OTF2_LocationRef nth_location(const struct encoding *encoding, uint32_t n)
+{
+    uint32_t threads = encoding->marker.thread_count;
+    return n < threads ? archive_location((int32_t)encoding->rank, n)
+                       : archive_stream_location((int32_t)encoding->rank, n - threads);
+}
+
 bool done_marker_read(const char *folder, uint32_t rank, struct done_marker *marker,
                       count_array *event_counts)
 {
@@ -31,8 +46,9 @@ bool done_marker_read(const char *folder, uint32_t rank, struct done_marker *mar
     if (!file)
         return false;
     event_counts->count = 0;
-    bool read = fread(marker, sizeof *marker, 1, file) == 1 && marker->thread_count <= MAX_THREADS;
-    read = read && ARRAY_EXTEND(event_counts, marker->thread_count) &&
+    bool read = fread(marker, sizeof *marker, 1, file) == 1 &&
+                marker->thread_count <= MAX_THREADS && marker->stream_count <= MAX_THREADS;
+    read = read && ARRAY_EXTEND(event_counts, location_count(marker)) &&
            fread(event_counts->items, sizeof(uint64_t), event_counts->count, file) ==
                event_counts->count;
     fclose(file);
@@ -81,7 +97,7 @@ static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint3
                                              .counter_count = journal ? journal->counter_count : 0,
                                              .site_count = journal ? journal->site_count : 0,
                                              .team = journal ? journal->comm_count : 0,
-                                             .team_size = (uint32_t)encoding->event_counts.count};
+                                             .team_size = encoding->marker.thread_count};
     if (!event_writer_open(&encoding->writer, archive, (int32_t)encoding->rank, thread, error))
         return false;
     bool damaged = false;
@@ -96,12 +112,32 @@ static bool write_thread(struct encoding *encoding, OTF2_Archive *archive, uint3
            walked;
 }
 
-static bool write_threads(struct encoding *encoding, OTF2_Archive *archive, struct error *error)
+static bool write_stream(struct encoding *encoding, OTF2_Archive *archive, uint32_t stream,
+                         struct error *error)
+{
+    struct done_marker *marker = &encoding->marker;
+    struct stream_writer writer;
+    if (!stream_writer_open(&writer, archive, (int32_t)encoding->rank, stream, 0, error))
+        return false;
+    struct work_reader reader = {encoding->journal, stream};
+    while (!writer.failed && work_reader_next(&reader))
+        stream_writer_add(&writer, &reader.work);
+    ARRAY_FREE(&reader.buffer);
+    marker->damaged |= reader.damaged;
+    marker->span.to_ns = MAXIMUM(marker->span.to_ns, writer.now);
+    return stream_writer_close(&writer,
+                               &encoding->event_counts.items[marker->thread_count + stream], error);
+}
+
+static bool write_locations(struct encoding *encoding, OTF2_Archive *archive, struct error *error)
 {
     if (!archive_check(OTF2_Archive_OpenEvtFiles(archive), error))
         return false;
-    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++)
+    for (uint32_t thread = 0; thread < encoding->marker.thread_count; thread++)
         if (!write_thread(encoding, archive, thread, error))
+            return false;
+    for (uint32_t stream = 0; stream < encoding->marker.stream_count; stream++)
+        if (!write_stream(encoding, archive, stream, error))
             return false;
     return archive_check(OTF2_Archive_CloseEvtFiles(archive), error);
 }
@@ -111,13 +147,12 @@ static bool encode(struct encoding *encoding, struct error *error)
     struct archive_parts parts = {encoding->temporary, encoding->scan->folder, ARCHIVE_NAME,
                                   encoding->settings.writers, encoding->settings.syncs};
     encoding->event_counts.count = 0;
-    ARRAY_EXTEND(&encoding->event_counts, encoding->marker.thread_count);
+    ARRAY_EXTEND(&encoding->event_counts, location_count(&encoding->marker));
     OTF2_Archive *archive = part_create(&parts, ARCHIVE_DEFINITION_CHUNK_BYTES, error);
-    if (!archive || !archive_close(archive, write_threads(encoding, archive, error), error))
+    if (!archive || !archive_close(archive, write_locations(encoding, archive, error), error))
         return false;
-    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++)
-        if (!part_publish_location(&parts, archive_location((int32_t)encoding->rank, thread),
-                                   ".evt", error))
+    for (uint32_t n = 0; n < encoding->event_counts.count; n++)
+        if (!part_publish_location(&parts, nth_location(encoding, n), ".evt", error))
             return false;
     return !encoding->journal || done_marker_write(encoding, error);
 }
@@ -132,10 +167,10 @@ static bool is_done(struct encoding *encoding)
         old.journal_bytes != encoding->marker.journal_bytes ||
         old.last_ticks != encoding->marker.last_ticks)
         return false;
-    for (uint32_t thread = 0; thread < encoding->event_counts.count; thread++) {
+    for (uint32_t n = 0; n < encoding->event_counts.count; n++) {
         char path[PATH_MAX];
         if (!TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".evt", encoding->scan->folder,
-                        archive_location((int32_t)encoding->rank, thread)) ||
+                        nth_location(encoding, n)) ||
             !archive_check_file(path, &ignored))
             return false;
     }
@@ -154,7 +189,8 @@ bool encode_rank(const struct journal_scan *scan, uint32_t rank, struct encode_s
         encoding.journal = &journal;
         encoding.marker.journal_bytes = journal.size_bytes;
         encoding.marker.last_ticks = journal_last_ticks(&journal);
-        encoding.marker.thread_count = journal.threads.count;
+        encoding.marker.thread_count = (uint32_t)journal.threads.count;
+        encoding.marker.stream_count = (uint32_t)journal.device_streams.count;
     }
     bool encoded = settings.trusts_marker && encoding.journal && is_done(&encoding);
     struct done_marker old;
@@ -174,6 +210,16 @@ bool encode_rank(const struct journal_scan *scan, uint32_t rank, struct encode_s
     return encoded;
 }
 
+/* False if it had none. */
+static bool remove_files(const char *folder, OTF2_LocationRef location)
+{
+    char path[PATH_MAX];
+    TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".evt", folder, location);
+    bool had_events = remove(path) == 0;
+    TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".def", folder, location);
+    return remove(path) == 0 || had_events;
+}
+
 void encode_undo(const char *folder, uint32_t rank)
 {
     char path[PATH_MAX], marker[PATH_MAX];
@@ -183,11 +229,8 @@ void encode_undo(const char *folder, uint32_t rank)
         return;
     if (folder_rank_path(path, folder, rank, TEMPORARY_EXTENSION))
         path_remove(path);
-    for (uint32_t thread = 0, removed = 1; removed; thread++) {
-        OTF2_LocationRef location = archive_location((int32_t)rank, thread);
-        TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".evt", folder, location);
-        removed = remove(path) == 0;
-        TEXT_PRINT(path, "%s/" ARCHIVE_NAME "/%" PRIu64 ".def", folder, location);
-        removed += remove(path) == 0;
-    }
+    for (uint32_t thread = 0; remove_files(folder, archive_location((int32_t)rank, thread));)
+        thread++;
+    for (uint32_t stream = 0; remove_files(folder, archive_stream_location((int32_t)rank, stream));)
+        stream++;
 }

@@ -6,12 +6,12 @@
 #include "formats/journal/scan.h"
 
 /* The start of DIR/journal/R.done, which is written once all event files of rank R are in place.
- * The number of events of each thread follows it. */
+ * The number of events of each thread follows it, and then that of each device stream. */
 struct done_marker {
     uint64_t journal_bytes, last_ticks; /* of the journal, to tell if it has changed since */
     struct interval span;
     uint64_t damaged; /* 1 if the journal could not be read to its end */
-    uint64_t thread_count;
+    uint32_t thread_count, stream_count;
 };
 
 struct encode_settings {
@@ -31,7 +31,7 @@ void encode_undo(const char *folder, uint32_t rank);
 
 typedef ARRAY(uint64_t) count_array;
 
-/* False if there is no whole marker. `event_counts` gets an item for each of the rank's threads. */
+/* False if there is no whole marker. `event_counts` gets the numbers that follow it. */
 bool done_marker_read(const char *folder, uint32_t rank, struct done_marker *marker,
                       count_array *event_counts);
 

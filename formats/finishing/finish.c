@@ -59,13 +59,18 @@ static bool collect_markers(const struct journal_scan *scan, struct merge *merge
         struct done_marker marker;
         if (!merge_has_rank(merge, rank))
             continue;
-        collected = (done_marker_read(scan->folder, rank, &marker, &counts) && counts.count) ||
-                    FAIL(error, "rank %u has not been encoded", rank);
+        collected =
+            (done_marker_read(scan->folder, rank, &marker, &counts) && marker.thread_count) ||
+            FAIL(error, "rank %u has not been encoded", rank);
         if (!collected)
             break;
         event_counts[rank] = counts.items[0];
-        for (size_t i = 1; i < counts.count && next < trace->threads.count; i++)
+        for (size_t i = 1; i < marker.thread_count && next < trace->threads.count; i++)
             event_counts[next++] = counts.items[i];
+        const id_array *streams = &merge->maps[rank].device_streams;
+        for (size_t i = 0; i < marker.stream_count && i < streams->count; i++)
+            event_counts[trace->threads.count + streams->items[i]] =
+                counts.items[marker.thread_count + i];
         contents->span.from_ns = MINIMUM(contents->span.from_ns, marker.span.from_ns);
         contents->span.to_ns = MAXIMUM(contents->span.to_ns, marker.span.to_ns);
         if (marker.damaged) {
@@ -84,7 +89,7 @@ static bool write_definitions(const struct journal_scan *scan, struct merge *mer
     char temporary[PATH_MAX];
     if (!path_join(temporary, scan->folder, DEFINITIONS_TEMPORARY))
         return FAIL_ERRNO(error, "cannot write in %s", scan->folder);
-    uint64_t *event_counts = allocate(trace->threads.count, sizeof *event_counts);
+    uint64_t *event_counts = allocate(archive_location_count(trace), sizeof *event_counts);
     struct archive_contents contents = {trace, event_counts, merge->maps, {INT64_MAX, 0}, true};
     struct archive_parts parts = {temporary, scan->folder, ARCHIVE_NAME, 1, sync};
     bool written = collect_markers(scan, merge, &contents, event_counts, error) &&

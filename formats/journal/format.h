@@ -56,6 +56,9 @@ struct journal_header {
     uint32_t purpose;
     uint32_t silence_ms;  /* the longest that the file may stay unchanged while its writer lives */
     uint64_t plain_bytes; /* of the records that have left the tails */
+
+    /* Zero before version 3. */
+    uint64_t lost_work; /* kernels, copies and memsets that the journal lacks */
 };
 
 _Static_assert(sizeof(struct journal_header) <= JOURNAL_HEADER_BYTES,
@@ -65,7 +68,7 @@ enum chunk_type {
     CHUNK_EVENTS = 1, /* id: thread. Records */
     CHUNK_TAIL, /* id: thread. `offset` bytes of padding, a journal_tail, and room for records */
     CHUNK_CLOCK_REFERENCE,
-    CHUNK_ROUTINE,   /* a name; numbered from 1 */
+    CHUNK_ROUTINE,   /* id: 0 or ROUTINE_OF_WORK. A name; numbered from 1 */
     CHUNK_MODULE,    /* id: length of a binary_id. Its bytes and a path; numbered from 0 */
     CHUNK_SITE,      /* before version 3. id: module. A return address less its bias */
     CHUNK_SITE_TEXT, /* before version 3. A site that is known by name */
@@ -90,8 +93,13 @@ enum chunk_type {
     CHUNK_FUNCTION_SUMS, /* in a summary: a journal_function_sums for each site from 0 on */
     CHUNK_FILE,          /* a path; numbered from 0 */
     CHUNK_SHORT_BURSTS,  /* id: FACT_SHORT_BURST_NS */
+    CHUNK_DEVICE_STREAM, /* the four texts of a struct stream_description; numbered from 0 */
+    CHUNK_DEVICE_WORK,   /* id: device stream. See work_codec.h */
     CHUNK_TYPES_END
 };
+
+/* The routine names work on a device. If that is a kernel's symbol, readers demangle it. */
+enum { ROUTINE_OF_WORK = 1 };
 
 enum journal_note {
     JOURNAL_COMMAND,

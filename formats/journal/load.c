@@ -3,7 +3,9 @@
 #include "common/progress.h"
 #include "formats/journal/merge.h"
 #include "formats/journal/walk.h"
+#include "formats/journal/work_reader.h"
 #include "formats/model/loading.h"
+#include "formats/model/partition.h"
 #include "formats/model/totals.h"
 
 struct journals {
@@ -120,6 +122,45 @@ static bool read_thread(void *context, struct thread_load *load)
     return read;
 }
 
+/* A running job may have defined more since its definitions were merged. That work is left out. */
+static bool gather_work(const struct journal *journal, const struct id_maps *maps, uint32_t stream,
+                        struct trace *trace, work_list *list)
+{
+    struct work_reader reader = {journal, stream};
+    for (bool has_room = true; has_room && work_reader_next(&reader);) {
+        struct device_work work = reader.work;
+        if (work.name >= maps->routines.count || work.site >= maps->sites.count)
+            continue;
+        work.stream = maps->device_streams.items[stream];
+        work.name = maps->routines.items[work.name];
+        work.site = maps->sites.items[work.site];
+        has_room = work_list_add(trace, list, &work);
+    }
+    ARRAY_FREE(&reader.buffer);
+    return !reader.damaged;
+}
+
+static bool load_work(const struct journals *journals, struct trace *trace, struct error *error)
+{
+    work_list list = {0};
+    bool loaded = true;
+    for (uint32_t rank = 0; loaded && rank < trace->ranks.count; rank++) {
+        const struct id_maps *maps = &journals->merge->maps[rank];
+        if (!maps->device_streams.count || !partition_owns(trace, (int32_t)rank))
+            continue;
+        struct journal journal;
+        loaded = journal_scan_open_rank(journals->scan, rank, &journal, error);
+        for (uint32_t stream = 0; loaded && stream < maps->device_streams.count; stream++)
+            if (stream >= journal.device_streams.count ||
+                !gather_work(&journal, maps, stream, trace, &list))
+                trace->devices.ranks.items[rank].loss = WORK_DAMAGED;
+        journal_close(&journal);
+        loaded = loaded && work_store(trace, (int32_t)rank, &list, error);
+    }
+    ARRAY_FREE(&list);
+    return loaded && work_settle(trace, error);
+}
+
 bool journals_load(const struct journal_scan *scan, struct trace *trace, struct error *error)
 {
     struct merge merge;
@@ -129,8 +170,10 @@ bool journals_load(const struct journal_scan *scan, struct trace *trace, struct 
     trace->unfinished = scan->run.purpose == JOURNAL_FOR_ARCHIVE;
     trace->size_bytes = scan->size_bytes;
     progress_stage("reading", scan->size_bytes);
-    bool loaded = merge_journals(scan, trace, &merge, error) &&
-                  load_threads(trace, trace->storage.resources.jobs, read_thread, &journals, error);
+    bool loaded =
+        merge_journals(scan, trace, &merge, error) &&
+        load_threads(trace, trace->storage.resources.jobs, read_thread, &journals, error) &&
+        load_work(&journals, trace, error);
     merge_free(&merge);
     return loaded;
 }

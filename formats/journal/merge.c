@@ -1,11 +1,13 @@
 #include "formats/journal/merge.h"
 
+#include "common/demangle.h"
 #include "common/map.h"
 #include "common/text.h"
 #include "formats/journal/sites.h"
 #include "formats/journal/summary.h"
 #include "formats/model/site_text.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct merging {
@@ -15,6 +17,9 @@ struct merging {
     struct names ranges;      /* the distinct definitions of groups, as many ranks give the same */
     id_array group_of_ranges; /* id + 1 */
     ARRAY(int32_t) members;
+    struct names symbols; /* of work on devices, as many ranks give the same */
+    id_array routine_of_symbol;
+    uint64_t lost_work;
     uint32_t unfinished, first_unfinished;
     bool overflowed;
     ARRAY(struct interval) lifetimes; /* per node: when all its ranks were running */
@@ -67,6 +72,37 @@ static uint32_t comm_of(struct merging *merging, const struct id_maps *maps,
     id = comms_add(&merging->trace->comms, comm);
     map_put(&merging->comm_of_key, record.key[0], record.key[1], (uint64_t)id + 1);
     return id;
+}
+
+static uint32_t routine_of_work(struct merging *merging, const char *symbol)
+{
+    enum { LONGEST_NAME = 1000 };
+    uint32_t known = names_add(&merging->symbols, symbol);
+    if (known < merging->routine_of_symbol.count)
+        return merging->routine_of_symbol.items[known];
+    size_t size = strlen(symbol) + LONGEST_NAME;
+    char *demangled = allocate(size, 1), name[LONGEST_NAME + 1];
+    demangle(symbol, demangled, size);
+    TEXT_PRINT(name, "%s%s", routine_region_prefix(demangled), demangled);
+    free(demangled);
+    ARRAY_PUSH(&merging->routine_of_symbol, trace_add_routine(merging->trace, name));
+    return *ARRAY_LAST(&merging->routine_of_symbol);
+}
+
+/* The zeros after a definition's data stand for any texts that it lacks. */
+static void add_device_streams(struct trace *trace, const struct journal *journal,
+                               struct id_maps *maps)
+{
+    FOR_EACH (const struct journal_definition, chunk, &journal->definitions) {
+        const char *texts[4] = {chunk->data};
+        if (chunk->type != CHUNK_DEVICE_STREAM)
+            continue;
+        for (size_t i = 1; i < COUNT_OF(texts); i++)
+            texts[i] = texts[i - 1] + strlen(texts[i - 1]) + 1;
+        struct stream_description stream = {texts[0], texts[1], texts[2], texts[3]};
+        ARRAY_PUSH(&maps->device_streams,
+                   devices_add_stream(trace, (int32_t)journal->header.rank, stream));
+    }
 }
 
 static void add_sampling_note(struct trace *trace, const char *note)
@@ -123,7 +159,9 @@ static void add_definition(struct merging *merging, uint32_t rank, struct id_map
 {
     struct trace *trace = merging->trace;
     uint32_t type = definition->type;
-    if (type == CHUNK_ROUTINE) {
+    if (type == CHUNK_ROUTINE && definition->id == ROUTINE_OF_WORK) {
+        ARRAY_PUSH(&maps->routines, routine_of_work(merging, definition->data));
+    } else if (type == CHUNK_ROUTINE) {
         ARRAY_PUSH(&maps->routines, trace_add_routine(trace, definition->data));
     } else if (type == CHUNK_SAMPLING) {
         trace->ranks.items[rank].facts[FACT_SAMPLE_INTERVAL_NS] = INT64_C(1000) * definition->id;
@@ -214,6 +252,12 @@ static int64_t charged_bytes(const struct journal *journal)
             plain += STACK_SAMPLE_EXPANSION * thread->sample_extents.items[extent].size;
         }
     }
+    /* The header has the plain size of the work, together with that of all flushed records. */
+    FOR_EACH (const struct journal_device_stream, stream, &journal->device_streams) {
+        plain = MAXIMUM(plain, (double)journal->header.plain_bytes);
+        FOR_EACH (const struct journal_extent, extent, &stream->extents)
+            stored += extent->size;
+    }
     double charged = journal->header.purpose == JOURNAL_FOR_ARCHIVE
                          ? JOURNAL_EXPANSION * MAXIMUM(stored, plain)
                          : stored;
@@ -275,6 +319,8 @@ static bool add_rank(struct merging *merging, const struct journal *journal, str
     if (merging->invalid)
         return true;
     add_tracks(trace, journal);
+    add_device_streams(trace, journal, maps);
+    merging->lost_work += journal->header.lost_work;
     for (uint32_t thread = 1; thread < journal->threads.count; thread++)
         if (!trace_add_thread(trace, (int32_t)index, thread, error)) {
             /* The message is to name enough for all ranks, if they have as many as this one. */
@@ -322,6 +368,13 @@ static void conclude(const struct merging *merging, const struct journal_scan *s
     if (merging->overflowed)
         TRACE_DAMAGE(trace, "recording stopped before the run did, at --max-size or because the "
                             "folder took no more");
+    if (merging->lost_work)
+        TRACE_DAMAGE(trace,
+                     "the devices seem less busy than they were: %" PRIu64
+                     " of their kernels, copies "
+                     "and memsets are missing (dropped by the runtime, unfinished when the "
+                     "recording ended, or without room)",
+                     merging->lost_work);
     const char *lost = symbols_first_lost(&merging->sites.symbols);
     if (lost)
         trace_warn(
@@ -395,6 +448,8 @@ bool merge_journals(const struct journal_scan *scan, struct trace *trace, struct
     names_free(&merging.ranges);
     ARRAY_FREE(&merging.group_of_ranges);
     ARRAY_FREE(&merging.members);
+    names_free(&merging.symbols);
+    ARRAY_FREE(&merging.routine_of_symbol);
     ARRAY_FREE(&merging.lifetimes);
     if (merged && merge->readable)
         trace_find_world(trace);

@@ -146,6 +146,15 @@ static bool add_chunk(struct read_ahead *ahead, const struct journal_chunk *chun
         return chunk->id < journal->threads.count &&
                ARRAY_PUSH(&journal->threads.items[chunk->id].sample_extents,
                           (struct journal_extent){offset, chunk->size});
+    case CHUNK_DEVICE_STREAM:
+        return journal->header.purpose != JOURNAL_SUMMARY &&
+               journal->device_streams.count < MAX_THREADS &&
+               add_definition(ahead, chunk, offset) &&
+               ARRAY_EXTEND(&journal->device_streams, journal->device_streams.count + 1);
+    case CHUNK_DEVICE_WORK:
+        return chunk->id < journal->device_streams.count &&
+               ARRAY_PUSH(&journal->device_streams.items[chunk->id].extents,
+                          (struct journal_extent){offset, chunk->size});
     case CHUNK_TAIL:
         return add_thread(ahead, chunk, offset);
     case CHUNK_CLOCK_REFERENCE:
@@ -204,6 +213,9 @@ void journal_close(struct journal *journal)
     }
     for (size_t i = 0; i < journal->definitions.count; i++)
         free(journal->definitions.items[i].data);
+    FOR_EACH (struct journal_device_stream, stream, &journal->device_streams)
+        ARRAY_FREE(&stream->extents);
+    ARRAY_FREE(&journal->device_streams);
     ARRAY_FREE(&journal->threads);
     ARRAY_FREE(&journal->definitions);
     ARRAY_FREE(&journal->references);

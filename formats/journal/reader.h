@@ -19,6 +19,10 @@ struct journal_thread {
     ARRAY(struct journal_extent) sample_extents;
 };
 
+struct journal_device_stream {
+    ARRAY(struct journal_extent) extents; /* of its work */
+};
+
 /* Any chunk that has no place of its own in struct journal. */
 struct journal_definition {
     uint32_t type, id, size;
@@ -32,6 +36,7 @@ struct journal {
     bool damaged;                             /* it is not as its writer left it */
     ARRAY(struct clock_reference) references; /* at least one, in increasing order */
     ARRAY(struct journal_thread) threads;     /* at least one */
+    ARRAY(struct journal_device_stream) device_streams;
     ARRAY(struct journal_definition) definitions;
     ARRAY(struct routine) routines;
     struct journal_costs costs;

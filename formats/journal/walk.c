@@ -99,7 +99,11 @@ static bool emit_record(struct walk *walk, const struct recorded_step *record)
     unsigned construct = walk->journal->routines.items[step.routine].construct;
     if (step.kind == STEP_CALL && (construct == CONSTRUCT_WAIT || construct == CONSTRUCT_IO))
         step.kind = construct == CONSTRUCT_WAIT ? STEP_IDLE : STEP_IO;
-    take_out_costs(walk, &step);
+    /* A call of a device's runtime keeps its exact times, by which work finds its launch. */
+    if (construct == CONSTRUCT_DEVICE_CALL && is_mark(&step))
+        walk->early_ns = walk->marks = 0;
+    else
+        take_out_costs(walk, &step);
     return (record->polls.count ? emit_polls(walk, &step, &record->polls) : emit(walk, &step)) &&
            catch_up(walk);
 }

@@ -3,6 +3,7 @@
 #include "common/disk.h"
 #include "common/files.h"
 #include "formats/journal/sums.h"
+#include "formats/journal/work_codec.h"
 
 #include <errno.h>
 #include <sys/file.h>
@@ -240,6 +241,33 @@ bool journal_append_held(struct journal_writer *writer, enum chunk_type type, ui
         journal_unlock(writer);
     ARRAY_FREE(&bytes);
     return held;
+}
+
+void journal_append_work(struct journal_writer *writer, uint32_t stream, const void *data,
+                         size_t size, size_t count)
+{
+    size_t plain_bytes = MAXIMUM(count * JOURNAL_WORK_PLAIN_BYTES, size);
+    byte_array bytes = {0};
+    bool built = build_chunk(&bytes, CHUNK_DEVICE_WORK, stream, data, size, NULL);
+    if (journal_lock(writer)) {
+        if (charges_plain_size(writer))
+            writer->surcharge_bytes += plain_bytes - size;
+        if (built && journal_may_grow(writer, bytes.count) &&
+            journal_put(writer, bytes.items, bytes.count))
+            writer->header->plain_bytes += plain_bytes;
+        else
+            writer->header->lost_work += count;
+        journal_unlock(writer);
+    }
+    ARRAY_FREE(&bytes);
+}
+
+void journal_lose_work(struct journal_writer *writer, uint64_t count)
+{
+    if (!journal_lock(writer))
+        return;
+    writer->header->lost_work += count;
+    journal_unlock(writer);
 }
 
 static bool put_tail_chunk(struct journal_writer *writer, struct journal_stream *stream,

@@ -67,6 +67,14 @@ bool journal_append_held(struct journal_writer *writer, enum chunk_type type, ui
 /* Writes the chunks that are waiting, so that steps can refer to them. False after any failure. */
 bool journal_write_held(struct journal_writer *writer);
 
+/* Appends that many items of a device stream's work, which take `size` bytes (work_codec.h). If it
+ * cannot, they count as lost. */
+void journal_append_work(struct journal_writer *writer, uint32_t stream, const void *data,
+                         size_t size, size_t count);
+
+/* Counts work of a device that will not be appended. It works after a failure too. */
+void journal_lose_work(struct journal_writer *writer, uint64_t count);
+
 /* Replaces a summary's sums of samples, of which there are at most SUMMARY_MAX_FUNCTIONS. */
 void journal_set_function_sums(struct journal_writer *writer,
                                const struct journal_function_sums *sums, size_t count);

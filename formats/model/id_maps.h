@@ -7,7 +7,7 @@
 
 struct id_maps {
     id_array routines, sites, comms, groups, files;
-    id_array counters;
+    id_array counters, device_streams;
 };
 
 static inline void id_maps_free(struct id_maps *maps)
@@ -18,6 +18,7 @@ static inline void id_maps_free(struct id_maps *maps)
     ARRAY_FREE(&maps->groups);
     ARRAY_FREE(&maps->files);
     ARRAY_FREE(&maps->counters);
+    ARRAY_FREE(&maps->device_streams);
 }
 
 #endif

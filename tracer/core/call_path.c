@@ -57,7 +57,8 @@ static bool take_frame(uintptr_t address, uintptr_t function)
     struct path_frame frame = sites_frame_at(address, function);
     bool does_io = walk->query.is_io && (frame.kind == CODE_LIBC || frame.kind == CODE_IO),
          is_inner =
-             frame.kind == CODE_RECORDER || (!walk->count && (frame.kind == CODE_MPI || does_io));
+             frame.kind == CODE_RECORDER ||
+             (!walk->count && (frame.kind == CODE_MPI || frame.kind == CODE_DEVICE || does_io));
     if (frame.kind == CODE_PYTHON || (frame.kind == CODE_MPI4PY && !walk->count))
         walk->ends_in = CODE_PYTHON;
     else if (!is_inner && (frame.kind != CODE_OPENMP || !walk->count))

@@ -25,7 +25,7 @@ static enum code_kind kind_of(const struct module *module)
     static const struct {
         const char *pattern;
         enum code_kind kind;
-    } known[] = {{"libpoptrace.*", CODE_RECORDER},
+    } known[] = {{"libpoptrace[.-]*", CODE_RECORDER},
                  {"libomp[.-]*", CODE_OPENMP},
                  {"libiomp5[.-]*", CODE_OPENMP},
                  {"libgomp[.-]*", CODE_OPENMP},
@@ -47,7 +47,11 @@ static enum code_kind kind_of(const struct module *module)
                  {"libadios*", CODE_IO},
                  {"libcgns*", CODE_IO},
                  {"libsilo*", CODE_IO},
-                 {"libz.*", CODE_IO}};
+                 {"libz.*", CODE_IO},
+                 {"libOpenCL[.-]*", CODE_DEVICE},
+                 {"libcuda.*", CODE_DEVICE},
+                 {"libcudart[.-]*", CODE_DEVICE},
+                 {"libcupti[.-]*", CODE_DEVICE}};
     static char path[PATH_MAX];
     if (!*module->name)
         module_path(module, path);

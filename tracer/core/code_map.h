@@ -15,7 +15,8 @@ enum code_kind {
     CODE_OPENMP,
     CODE_PYTHON,
     CODE_LIBC,
-    CODE_IO, /* a library or a language's runtime through which programs reach their files */
+    CODE_IO,     /* a library or a language's runtime through which programs reach their files */
+    CODE_DEVICE, /* the runtime of a device */
 };
 
 struct code_range {

@@ -50,7 +50,8 @@ bool files_caller_is_the_program(uintptr_t caller)
 {
     struct code_range range;
     return !code_map_find(caller, &range) ||
-           (range.kind != CODE_MPI && range.kind != CODE_OPENMP && range.kind != CODE_RECORDER);
+           (range.kind != CODE_MPI && range.kind != CODE_OPENMP && range.kind != CODE_RECORDER &&
+            range.kind != CODE_DEVICE);
 }
 
 /* snprintf may not be called in a signal handler. */

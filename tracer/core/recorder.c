@@ -71,15 +71,27 @@ bool recorder_lock_definitions(int wait_s)
     return pthread_mutex_timedlock(&recorder.definitions, &until) == 0;
 }
 
-uint32_t recorder_add_routine(const char *name)
+static uint32_t add_routine(uint32_t id, const char *name)
 {
-    return journal_append(&recorder.journal, CHUNK_ROUTINE, 0, NULL, 0, name)
+    return journal_append(&recorder.journal, CHUNK_ROUTINE, id, NULL, 0, name)
                ? ++recorder.routine_count
                : 0;
 }
 
+uint32_t recorder_add_routine(const char *name)
+{
+    return add_routine(0, name);
+}
+
+uint32_t recorder_add_work_routine(const char *symbol)
+{
+    return add_routine(ROUTINE_OF_WORK, symbol);
+}
+
 void recorder_switch(bool on)
 {
+    if (LOAD(recorder.switched_off) == on)
+        STORE(recorder.switched_ticks, clock_ticks());
     STORE(recorder.switched_off, !on);
     __atomic_add_fetch(&recorder.generation, 1, __ATOMIC_RELEASE);
 }
@@ -185,7 +197,7 @@ static bool start(uint32_t rank, uint32_t ranks, bool spawned, struct clock_refe
                                                                recorder.settings.duration_ns)
                               : UINT64_MAX;
     recorder.active_ticks = recorder.without_mpi ? recorder.begin_ticks : clock_ticks();
-    STORE(recorder.active, true);
+    __atomic_store_n(&recorder.active, true, __ATOMIC_RELEASE);
     SOURCES_CALL(after_start);
     return true;
 }

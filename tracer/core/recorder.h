@@ -23,9 +23,11 @@ struct recorder {
     bool has_met_mpi; /* the program has called MPI_Init or the like */
     bool lacked_memory;
     bool has_unfollowed_callers; /* threads that were seen only in their calls */
+    bool has_cpu_device;         /* threads of a runtime do the work of a device */
     struct recording_thread *main_thread;
     uint64_t begin_ticks, active_ticks; /* the second is about the end of MPI_Init */
     bool switched_off;                  /* by MPI_Pcontrol */
+    uint64_t switched_ticks;            /* when that last changed */
     uint32_t generation;                /* goes up with each change of switched_off */
     uint64_t start_ticks, stop_ticks;   /* from --start and --duration */
     struct poll_limits poll_limits;
@@ -84,6 +86,9 @@ bool recorder_lock_definitions(int wait_s);
  * holds recorder.definitions. */
 uint32_t recorder_add_routine(const char *name);
 
+/* The same for the name of work on a device. */
+uint32_t recorder_add_work_routine(const char *symbol);
+
 static inline void cancelling_restore(const int *state)
 {
     pthread_setcancelstate(*state, &(int){0});
@@ -126,7 +131,7 @@ void finishing_store_all_lines(void);
 
 /* without_mpi.c. Starts recording this process as a run of one rank, if that is what the user wants
  * now that it does this. */
-enum sign_of_work { CREATES_THREAD, STARTS_OPENMP, FORKS_TEAM };
+enum sign_of_work { CREATES_THREAD, STARTS_OPENMP, FORKS_TEAM, USES_DEVICE };
 void without_mpi_consider(enum sign_of_work sign);
 
 /* heartbeat.c */

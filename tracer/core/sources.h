@@ -13,6 +13,7 @@
     ROW(threads_source, __VA_ARGS__)  /* OpenMP and POSIX threads */                               \
     ROW(io_source, __VA_ARGS__)       /* POSIX and stdio calls on files */                         \
     ROW(regions_source, __VA_ARGS__)  /* named regions and instrumented functions */               \
+    ROW(devices_source, __VA_ARGS__)  /* CUDA and OpenCL */                                        \
     ROW(counters_source, __VA_ARGS__) /* CPU time, preemptions and PAPI events */                  \
     ROW(sampling_source, __VA_ARGS__) /* samples of call stacks */                                 \
     ROW(node_source, __VA_ARGS__)     /* energy, memory and preemption */

@@ -88,7 +88,7 @@ void without_mpi_consider(enum sign_of_work sign)
         python_is_available() || (sign != FORKS_TEAM && is_linked_with_mpi()))
         return;
     struct module executable = find_executable();
-    if (sign != CREATES_THREAD || is_the_users_program(&executable))
+    if (sign == STARTS_OPENMP || sign == FORKS_TEAM || is_the_users_program(&executable))
         start(loaded_ns);
 }
 

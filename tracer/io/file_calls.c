@@ -121,6 +121,10 @@ void file_call_end(struct file_call *call)
 {
     if (call->routine == IO_OPEN || call->routine == IO_CLOSE)
         files_forget(call->fd);
+    /* Who reads a stream cannot be told, so a runtime's file is ruled out when it is opened. */
+    if (call->routine == IO_OPEN && call->file == NOT_A_FILE &&
+        !files_caller_is_the_program(call->caller))
+        files_id_of_descriptor(call->fd, call->caller);
     if (!call->thread)
         return;
     KEEPING_ERRNO;

@@ -46,19 +46,19 @@ static uint32_t remember(struct recording_thread *thread, uint64_t a, uint64_t b
     return routine;
 }
 
-static void begin(struct recording_thread *thread, uint32_t routine)
+bool region_begin(struct recording_thread *thread, uint64_t now, uint32_t routine, uint32_t site)
 {
     if (thread->open_regions.count == MAX_REGION_DEPTH ||
         !ARRAY_RESERVE(&thread->open_regions, thread->open_regions.count + 1)) {
         thread->lost_depth++;
-        return;
+        return false;
     }
-    thread_mark(thread, clock_ticks(), STEP_ENTER, routine, 0);
+    thread_mark(thread, now, STEP_ENTER, routine, site);
     thread->open_regions.items[thread->open_regions.count++] = routine;
+    return true;
 }
 
-/* An end without a begin is ignored. Ending an outer region ends the inner ones too. */
-static void end(struct recording_thread *thread, uint32_t routine)
+void region_end(struct recording_thread *thread, uint32_t routine)
 {
     id_array *open = &thread->open_regions;
     size_t depth = open->count;
@@ -84,9 +84,22 @@ static struct recording_thread *take_thread(void)
 
 static void mark(struct recording_thread *thread, uint32_t routine, bool begins)
 {
-    if (routine)
-        (begins ? begin : end)(thread, routine);
+    if (routine && begins)
+        region_begin(thread, clock_ticks(), routine, 0);
+    else if (routine)
+        region_end(thread, routine);
     this_thread.inside = false;
+}
+
+uint32_t region_routine(struct recording_thread *thread, const char *name)
+{
+    uint64_t a = 0, b = 1;
+    for (size_t i = 0; i < LONGEST_NAME && name[i]; i++) {
+        a = (a ^ (uint8_t)name[i]) * 0x100000001B3U;
+        b = (b + (uint8_t)name[i]) * 0x9E3779B97F4A7C15U;
+    }
+    uint64_t known = map_get(&thread->regions, a, b | 1);
+    return known ? (uint32_t)known - 1 : remember(thread, a, b | 1, define(name));
 }
 
 void poptrace_region_v1(const char *name, int begins)
@@ -95,13 +108,7 @@ void poptrace_region_v1(const char *name, int begins)
     if (!thread)
         return;
     KEEPING_ERRNO;
-    uint64_t a = 0, b = 1;
-    for (size_t i = 0; i < LONGEST_NAME && name[i]; i++) {
-        a = (a ^ (uint8_t)name[i]) * 0x100000001B3U;
-        b = (b + (uint8_t)name[i]) * 0x9E3779B97F4A7C15U;
-    }
-    uint64_t known = map_get(&thread->regions, a, b | 1);
-    mark(thread, known ? (uint32_t)known - 1 : remember(thread, a, b | 1, define(name)), begins);
+    mark(thread, region_routine(thread, name), begins);
 }
 
 /* Applies --functions. The last pattern that matches decides. If none does, the function is

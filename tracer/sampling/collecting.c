@@ -66,7 +66,8 @@ static size_t find_team_start(void)
         struct path_frame frame = native_frame(stack.native[i].address, i > 0);
         if (frame.kind == CODE_OPENMP && has_own_code)
             return i;
-        has_own_code |= frame.kind == CODE_PLAIN || frame.kind == CODE_IO;
+        has_own_code |=
+            frame.kind == CODE_PLAIN || frame.kind == CODE_IO || frame.kind == CODE_DEVICE;
     }
     return stack.head.native_count;
 }

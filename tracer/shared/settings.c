@@ -128,6 +128,8 @@ const struct setting_name setting_names[SETTING_COUNT] = {
      "follow neither OpenMP nor POSIX threads"},
     {"no-io", "POPTRACE_NO_IO", NULL, read_flag, INTO(no_io),
      "record no file I/O but MPI's; the rest then counts as useful"},
+    {"no-devices", "POPTRACE_NO_DEVICES", NULL, read_flag, INTO(no_devices),
+     "leave CUDA, OpenCL, NVTX and Kokkos alone"},
     {"serial", "POPTRACE_SERIAL", NULL, read_flag, INTO(serial),
      "record the program as one rank from its start, even without MPI"},
     {"working-set", "POPTRACE_WORKING_SET", "TIME", read_time, INTO(working_set_ns),

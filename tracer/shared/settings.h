@@ -24,6 +24,7 @@ enum setting {
     SETTING_OPENMP,
     SETTING_NO_THREADS,
     SETTING_NO_IO,
+    SETTING_NO_DEVICES,
     SETTING_SERIAL,
     SETTING_WORKING_SET,
     SETTING_RUN_ID,
@@ -55,7 +56,7 @@ enum pcontrol_use { PCONTROL_SWITCH, PCONTROL_REGIONS, PCONTROL_IGNORE };
 /* The strings belong to the environment. */
 struct settings {
     const char *output;
-    bool force, defer, compact, summary, openmp, no_threads, no_io, serial;
+    bool force, defer, compact, summary, openmp, no_threads, no_io, no_devices, serial;
     int64_t working_set_ns;        /* the interval, or 0 */
     uint64_t max_bytes;            /* 0 for no limit */
     int64_t start_ns, duration_ns; /* a duration of 0 is to the end */

@@ -172,7 +172,7 @@ static void warn_of_unseen_work(void)
     if (LOAD(recorder.has_unfollowed_callers) && LOAD(following))
         recorder_note(JOURNAL_WARNING, "threads of a library call MPI, and their waits cannot be "
                                        "seen; all the time between their calls counts as useful");
-    if (pthread_equal(main_thread, pthread_self()) &&
+    if (pthread_equal(main_thread, pthread_self()) && !LOAD(recorder.has_cpu_device) &&
         others_ns > MAXIMUM((clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - main_start_ns) / 5, LEAST_NS))
         recorder_note(
             JOURNAL_WARNING,
