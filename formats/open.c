@@ -7,6 +7,7 @@
 #include "formats/finishing/finish.h"
 #include "formats/journal/load.h"
 #include "formats/model/device_work.h"
+#include "formats/nsight/nsight.h"
 #include "formats/pack/format.h"
 #include "formats/table.h"
 
@@ -24,6 +25,9 @@ struct refusal {
 
 #define UTF16_ADVICE "this is UTF-16 text; a Paraver trace must be saved as ASCII or UTF-8"
 #define LABELS_ADVICE "this goes with a Paraver trace; name the .prv or .prv.gz file"
+#define REPORT_ADVICE                                                                              \
+    "this is a report of Nsight Systems; export it first (nsys export --type sqlite FILE), and "   \
+    "name the .sqlite file, or a folder with one for each rank"
 
 /* Tried before the formats, as such a file may show a trace's signature too. */
 static const struct refusal wrapped_traces[] = {
@@ -34,6 +38,7 @@ static const struct refusal wrapped_traces[] = {
      NULL,
      "this is a zip archive; unpack it first (unzip), and name the trace inside"},
     {{PACK_MAGIC, 0, GZIPPED_ONLY}, NULL, "this pack was gzipped; gunzip it first"},
+    {{SQLITE_MAGIC, 0, GZIPPED_ONLY}, NULL, "this SQLite file was gzipped; gunzip it first"},
     {{"\xFF\xFE", 0, PLAIN_OR_GZIPPED}, NULL, UTF16_ADVICE},
     {{"\xFE\xFF", 0, PLAIN_OR_GZIPPED}, NULL, UTF16_ADVICE},
     {.advice = NULL},
@@ -45,6 +50,9 @@ static const struct refusal parts_of_traces[] = {
      NULL,
      "this is a part of an OTF2 archive; name its anchor file (.otf2) or the folder of that"},
     {.ending = ".poppack", .advice = "not a pack, or one whose first bytes are damaged"},
+    {{"NVIDIA Tegra Profiler Report", 0, PLAIN_OR_GZIPPED}, ".nsys-rep", REPORT_ADVICE},
+    {.ending = ".qdrep", .advice = REPORT_ADVICE},
+    {.ending = NSIGHT_ENDING, .advice = "not an SQLite file, or one that is cut short or damaged"},
     {.ending = ".pcf", .advice = LABELS_ADVICE},
     {.ending = ".row", .advice = LABELS_ADVICE},
     {.advice = NULL},
@@ -118,23 +126,71 @@ static int has_trace_name(const struct dirent *entry)
     return format && format->read && entry->d_name[0] != '.';
 }
 
-static bool find_only_trace(const char *folder, char path[PATH_MAX], struct error *error)
+static int is_nsight_report(const struct dirent *entry)
+{
+    return text_ends(entry->d_name, ".nsys-rep") || text_ends(entry->d_name, ".qdrep");
+}
+
+static void free_entries(struct dirent **entries, int count)
+{
+    for (int i = 0; i < count; i++)
+        free(entries[i]);
+    if (count >= 0)
+        free(entries);
+}
+
+static bool refuse_folder_without_trace(const char *folder, struct error *error)
+{
+    struct dirent **entries = NULL;
+    int reports = scandir(folder, &entries, is_nsight_report, NULL);
+    free_entries(entries, reports);
+    if (reports > 0)
+        return FAIL(error, "the folder holds reports of Nsight Systems; export each of them first "
+                           "(nsys export --type sqlite FILE)");
+    return FAIL(error, "the folder holds no trace: poptrace reads journals, %s",
+                trace_formats_list(false).text);
+}
+
+/* The format of all the files, if it takes them together as one run; or NULL. */
+static const struct trace_format *format_of_run(struct dirent *const *entries, int count)
+{
+    char stem[PATH_MAX];
+    const struct trace_format *format = trace_format_by_ending(entries[0]->d_name, stem);
+    for (int i = 1; i < count; i++)
+        if (trace_format_by_ending(entries[i]->d_name, stem) != format)
+            return NULL;
+    return format->reads_folders ? format : NULL;
+}
+
+static bool read_file_in(const char *folder, const char *name, struct trace *trace,
+                         struct error *error)
+{
+    char path[PATH_MAX];
+    if (!path_join(path, folder, name))
+        return FAIL(error, "%s", strerror(errno));
+    return read_file(path, trace, error) || FAIL_IN(error, "%s", name);
+}
+
+static bool read_only_trace(const char *folder, struct trace *trace, struct error *error)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, has_trace_name, alphasort);
     if (count < 0)
         return FAIL(error, "%s", strerror(errno));
-    bool found = count == 1 && path_join(path, folder, entries[0]->d_name);
-    if (count > 1)
-        error_set(error, "the folder holds %d traces (%s, %s%s); name the ones you mean", count,
-                  entries[0]->d_name, entries[1]->d_name, count > 2 ? ", ..." : "");
-    else if (!found)
-        error_set(error, "the folder holds no trace: poptrace reads journals, %s",
-                  trace_formats_list(false).text);
-    while (count > 0)
-        free(entries[--count]);
-    free(entries);
-    return found;
+    const struct trace_format *format = count ? format_of_run(entries, count) : NULL;
+    bool read;
+    if (format) {
+        trace->format = format->name;
+        read = format->read(folder, trace, error);
+    } else if (count > 1) {
+        read = FAIL(error, "the folder holds %d traces (%s, %s%s); name the ones you mean", count,
+                    entries[0]->d_name, entries[1]->d_name, count > 2 ? ", ..." : "");
+    } else {
+        read = count ? read_file_in(folder, entries[0]->d_name, trace, error)
+                     : refuse_folder_without_trace(folder, error);
+    }
+    free_entries(entries, count);
+    return read;
 }
 
 static bool is_unfinished(const char *folder)
@@ -150,7 +206,6 @@ static bool read_journals(const char *folder, struct trace *trace, struct error 
 
 static bool read_folder(const char *folder, struct trace *trace, struct error *error)
 {
-    char path[PATH_MAX];
     if (is_unfinished(folder)) {
         /* Turn the journals into an archive if they are meant for one, and otherwise read them as
          * they are. It is not tried while the job runs, nor if ranks are missing (`poptrace
@@ -166,9 +221,9 @@ static bool read_folder(const char *folder, struct trace *trace, struct error *e
             finish_folder(folder, trace->storage.resources, NULL, error) != FINISH_DONE)
             return journals_load(&scan, trace, error);
     }
-    bool found = path_exists_in(folder, ARCHIVE_ANCHOR) ? path_join(path, folder, ARCHIVE_ANCHOR)
-                                                        : find_only_trace(folder, path, error);
-    return found && (read_file(path, trace, error) || FAIL_IN(error, "%s", path_name(path)));
+    return path_exists_in(folder, ARCHIVE_ANCHOR)
+               ? read_file_in(folder, ARCHIVE_ANCHOR, trace, error)
+               : read_only_trace(folder, trace, error);
 }
 
 static bool read_path(const char *given, struct trace *trace, struct error *error)

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "formats/folded/write.h"
+#include "formats/nsight/nsight.h"
 #include "formats/otf2/otf2.h"
 #include "formats/pack/format.h"
 #include "formats/paraver/paraver.h"
@@ -28,6 +29,8 @@ const struct trace_format trace_formats[] = {
     {.name = "Paraver", .endings = {".prv", ".prv.gz"},
      .signature = {PARAVER_MAGIC, ANY_OFFSET, PLAIN_OR_GZIPPED},
      .read = paraver_read, .write = paraver_write, .side_endings = {".pcf", ".row"}},
+    {.name = "Nsight Systems", .endings = {NSIGHT_ENDING},
+     .signature = {SQLITE_MAGIC, 0, PLAIN_ONLY}, .read = nsight_read, .reads_folders = true},
     {.name = "Perfetto", .endings = {".json"}, .write = perfetto_write, .shows_phases = true},
     {.name = "folded stacks", .endings = {".folded"}, .write = folded_write},
     {0},

@@ -29,7 +29,8 @@ struct trace_format {
 
     partition_reader *read; /* fills an empty trace; NULL if the format is only written */
     struct signature signature;
-    bool divisible; /* each analysis process can read its own ranks: see partition_read */
+    bool divisible;     /* each analysis process can read its own ranks: see partition_read */
+    bool reads_folders; /* `read` also takes a folder, whose files with its ending are one run */
 
     bool shows_phases;                     /* its writer uses derived.phase_bursts */
     trace_writer *write;                   /* NULL if the format is only read */

@@ -1,5 +1,5 @@
-/* The libFuzzer target. FUZZ_READER chooses the reader: the name of a format in formats/table.c, or
- * "journal". A trace that the reader accepts is also matched and analysed. */
+/* The libFuzzer target. FUZZ_READER chooses the reader: the first word of a format's name in
+ * formats/table.c, or "journal". A trace that the reader accepts is also matched and analysed. */
 
 #include "analyzer/study/study.h"
 #include "common/files.h"
@@ -51,7 +51,7 @@ static bool read_input(const char *reader, const uint8_t *data, size_t size, str
         return journals_scan("input", &scan, error) && journals_load(&scan, trace, error);
     }
     const struct trace_format *format = trace_formats;
-    while (format->name && strcasecmp(format->name, reader) != 0)
+    while (format->name && strncasecmp(format->name, reader, strlen(reader)) != 0)
         format++;
     if (!format->read)
         abort();

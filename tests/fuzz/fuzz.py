@@ -10,7 +10,7 @@ import sys
 import tempfile
 import zlib
 
-from support import tools
+from support import nsight, tools
 
 NEXT_FILE = b"<<next file>>"
 
@@ -52,7 +52,11 @@ def journal_seeds():
     yield NEXT_FILE.join(file.read_bytes() for file in sorted(pathlib.Path(tools.fabricated_journals("ring", 2, 100)).glob("journal/*")))
 
 
-SEEDS = {"paraver": paraver_seeds, "pack": pack_seeds, "journal": journal_seeds}
+def nsight_seeds():
+    yield pathlib.Path(nsight.everything().write("seed.sqlite")).read_bytes()
+
+
+SEEDS = {"paraver": paraver_seeds, "pack": pack_seeds, "journal": journal_seeds, "nsight": nsight_seeds}
 
 
 def start_fuzzer(reader, folder):
