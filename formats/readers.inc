@@ -21,3 +21,9 @@ EXTRA_DIST += tests/support/listing.py
 check_PROGRAMS += tests/listing
 tests_listing_SOURCES = tests/support/listing.c
 tests_listing_LDADD = libformats.la
+libformats_la_SOURCES += \
+	formats/paraver/device_events.c formats/paraver/device_events.h \
+	formats/paraver/stream_lines.c formats/paraver/stream_lines.h \
+	formats/paraver/streams.c formats/paraver/streams.h \
+	formats/paraver/work_record.h
+CLI_TESTS += tests/cli/test_paraver_devices.py

@@ -25,6 +25,7 @@ struct decoder {
     uint32_t read, missed; /* and for each that any burst so far had, or lacked */
     uint64_t *counters, step_counters[MAX_COUNTERS];
     id_array regions;
+    uint32_t device_call; /* the routine of the one under way, or 0 */
 };
 
 static uint32_t kind_of_state(const struct decoder *decoder)
@@ -43,6 +44,8 @@ static uint32_t kind_of_state(const struct decoder *decoder)
     case STATE_OFF:
         return STEP_OFF;
     default:
+        if (decoder->device_call)
+            return RUNNING;
         /* An MPI state without a call's event: a trace from Paraver's cutter can begin in the
          * middle of a call. */
         return decoder->state < 64 && mpi_states >> decoder->state & 1 ? STEP_CALL : STEP_IDLE;
@@ -200,6 +203,20 @@ static bool add_flush(struct decoder *decoder, bool begins, int64_t now_ns)
                                    NO_REQUEST);
 }
 
+/* Ends the call of a device's runtime that is under way, and begins `routine` unless that is 0. No
+ * other region or call lies within one, and those that MPI makes are part of its call. */
+static bool add_device_call(struct decoder *decoder, uint32_t routine, int64_t now_ns)
+{
+    uint32_t last = decoder->device_call;
+    if (decoder->in_call)
+        return true;
+    decoder->device_call = routine;
+    return (!last ||
+            (open_step(decoder, STEP_LEAVE, last, now_ns) && close_step(decoder, now_ns))) &&
+           (!routine ||
+            (open_step(decoder, STEP_ENTER, routine, now_ns) && close_step(decoder, now_ns)));
+}
+
 static bool add_region(struct decoder *decoder, uint32_t routine, int64_t now_ns)
 {
     id_array *regions = &decoder->regions;
@@ -210,7 +227,8 @@ static bool add_region(struct decoder *decoder, uint32_t routine, int64_t now_ns
                     MAX_NESTING);
     if (routine)
         ARRAY_PUSH(regions, routine);
-    return open_step(decoder, routine ? STEP_ENTER : STEP_LEAVE,
+    return add_device_call(decoder, 0, now_ns) &&
+           open_step(decoder, routine ? STEP_ENTER : STEP_LEAVE,
                      routine ? routine : regions->items[--regions->count], now_ns) &&
            close_step(decoder, now_ns);
 }
@@ -252,8 +270,10 @@ static bool add_calls(struct decoder *decoder, int64_t now_ns)
     for (const struct sort_record *record = decoder->instant.items; record < end; record++) {
         bool added = true;
         if (record->kind == RECORD_CALL && record->values[0]) {
+            added = add_device_call(decoder, 0, now_ns);
             decoder->in_call = true;
-            added = open_step(decoder, STEP_CALL, (uint32_t)record->values[0] - 1, now_ns) &&
+            added = added &&
+                    open_step(decoder, STEP_CALL, (uint32_t)record->values[0] - 1, now_ns) &&
                     add_all_messages(decoder);
         } else if (record->kind == RECORD_CALL && decoder->in_call) {
             decoder->in_call = false;
@@ -268,6 +288,8 @@ static bool add_calls(struct decoder *decoder, int64_t now_ns)
             added = add_file_call(decoder, record->values, now_ns);
         } else if (record->kind == RECORD_REGION) {
             added = add_region(decoder, (uint32_t)record->values[0], now_ns);
+        } else if (record->kind == RECORD_DEVICE_CALL) {
+            added = add_device_call(decoder, (uint32_t)record->values[0], now_ns);
         }
         if (!added)
             return false;
@@ -345,7 +367,7 @@ static bool finish(struct decoder *decoder)
         return true;
     }
     load->end_ns = MAXIMUM(load->end_ns, MINIMUM(decoder->state_end_ns, decoder->input->end_ns));
-    if (!close_step(decoder, load->end_ns))
+    if (!add_device_call(decoder, 0, load->end_ns) || !close_step(decoder, load->end_ns))
         return false;
     keep_end_counters(decoder, take_counters(decoder));
     return true;
@@ -372,7 +394,7 @@ bool paraver_decode(void *context, struct thread_load *load)
             if (load->begun && decoder.step.kind == RUNNING)
                 encoder_sample(&load->builder.encoder, reader.record.time_ns,
                                (uint32_t)reader.record.values[0]);
-        } else if (more && read) {
+        } else if (more && read && reader.record.kind < RECORD_KERNEL) {
             decoder.kinds |= 1U << reader.record.kind;
             ARRAY_PUSH(&decoder.instant, reader.record);
             read = decoder.instant.count <= MAX_STEP_OPS / 4 ||

@@ -59,6 +59,8 @@ bool paraver_decode_extensions(void *context, struct thread_load *load)
             for (uint32_t i = 0; i + 1 < record->count; i += 2)
                 if (input->stored_counters[record->values[i]] < MAX_COUNTERS)
                     counters[input->stored_counters[record->values[i]]] = record->values[i + 1];
+        } else if (record->kind == RECORD_EXTENSION_WORK) {
+            valid = false;
         } else {
             read = record->kind == RECORD_EXTENSION_OP ? add_op(load, record, &valid)
                                                        : add_step(load, record, counters, &valid);

@@ -34,7 +34,7 @@ static void function_name(const char *label, char *name, size_t size)
         text_print(name, size, "%s", whole);
 }
 
-static void user_function_name(const char *label, char *name, size_t size)
+void user_function_name(const char *label, char *name, size_t size)
 {
     char plain[1024];
     function_name(label, plain, sizeof plain);

@@ -5,6 +5,9 @@
 
 #include "formats/paraver/scan.h"
 
+/* The name of a region for the label of a function or a kernel. */
+void user_function_name(const char *label, char *name, size_t size);
+
 /* For the types of MPI calls, and those for which paraver_type_is_region holds. */
 uint32_t routine_of_event(struct scan *scan, uint64_t type, uint64_t value);
 

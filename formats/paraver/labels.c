@@ -9,9 +9,9 @@
 
 struct parser {
     struct labels *labels;
-    enum { ELSEWHERE, IN_TYPES, IN_VALUES, IN_NODES } place;
+    enum { ELSEWHERE, IN_TYPES, IN_VALUES, IN_NODES, IN_THREADS } place;
     ARRAY(uint64_t) types; /* of the last EVENT_TYPE section, to which VALUES then applies */
-    uint64_t nodes;
+    uint64_t nodes, threads;
 };
 
 static void add(struct labels *labels, uint64_t type, uint64_t value, const char *text)
@@ -34,7 +34,7 @@ static bool values_matter(const struct labels *labels, uint64_t type)
 {
     return type == TYPE_IO_CALL || (type && type == labels->file_name_type) ||
            (type >= TYPE_MPI_MESSAGE && type <= TYPE_MPI_FILE) || paraver_type_is_region(type) ||
-           paraver_first_level(type);
+           paraver_first_level(type) || paraver_type_is_of_devices(type);
 }
 
 static void parse_pcf(struct parser *parser, const char *text)
@@ -65,9 +65,13 @@ static void parse_pcf(struct parser *parser, const char *text)
 static void parse_row(struct parser *parser, const char *text)
 {
     if (text_starts(text, "LEVEL "))
-        parser->place = text_starts(text, "LEVEL NODE") ? IN_NODES : ELSEWHERE;
+        parser->place = text_starts(text, "LEVEL NODE")     ? IN_NODES
+                        : text_starts(text, "LEVEL THREAD") ? IN_THREADS
+                                                            : ELSEWHERE;
     else if (parser->place == IN_NODES)
         add(parser->labels, 0, ++parser->nodes, text);
+    else if (parser->place == IN_THREADS)
+        add(parser->labels, THREAD_NAMES, ++parser->threads, text);
 }
 
 size_t paraver_stem_length(const char *path)

@@ -1,5 +1,5 @@
-/* Reads the names of event types, event values and nodes from the .pcf and .row files beside a
- * Paraver trace. Either file may be missing. */
+/* Reads the names of event types, event values, nodes and threads from the .pcf and .row files
+ * beside a Paraver trace. Either file may be missing. */
 #ifndef FORMATS_PARAVER_LABELS_H
 #define FORMATS_PARAVER_LABELS_H
 
@@ -9,6 +9,9 @@
 
 /* Give this as the value to labels_find for the name of the type itself. */
 #define TYPE_LABEL UINT64_MAX
+
+/* Give this as the type, and a thread's number in the file from 1, for the name of that thread. */
+#define THREAD_NAMES UINT64_MAX
 
 struct labels {
     struct map index; /* (type, value) to id in `texts` + 1; (0, N) is the name of node N */

@@ -2,8 +2,10 @@
 
 #include "common/text.h"
 #include "common/utf8.h"
+#include "formats/model/device_work.h"
 #include "formats/model/site_text.h"
 #include "formats/paraver/labels.h"
+#include "formats/paraver/stream_lines.h"
 #include "formats/paraver/vocabulary.h"
 
 #include <inttypes.h>
@@ -26,7 +28,12 @@ uint64_t paraver_routine_type(const struct trace *trace, uint32_t routine)
                                      [ROLE_COLLECTIVE] = TYPE_MPI_COLLECTIVE,
                                      [ROLE_ONE_SIDED] = TYPE_MPI_ONE_SIDED,
                                      [ROLE_FILE] = TYPE_MPI_FILE};
-    if (text_starts(names_text(&trace->routine_names, routine), "MPI_Wait"))
+    const char *name = names_text(&trace->routine_names, routine);
+    if (trace->routines.items[routine].device_call)
+        return text_starts(name, "cl")    ? TYPE_OPENCL_CALL
+               : text_starts(name, "hip") ? TYPE_HIP_CALL
+                                          : TYPE_CUDA_CALL;
+    if (text_starts(name, "MPI_Wait"))
         return TYPE_MPI_MESSAGE;
     uint64_t type = routine ? types[trace->routines.items[routine].role] : 0;
     return type ? type : TYPE_MPI_OTHER;
@@ -35,7 +42,9 @@ uint64_t paraver_routine_type(const struct trace *trace, uint32_t routine)
 uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine)
 {
     enum { FIRST_FREE_VALUE = 1000 };
-    uint64_t value = paraver_call_value(names_text(&trace->routine_names, routine));
+    const char *name = names_text(&trace->routine_names, routine);
+    uint64_t value = trace->routines.items[routine].device_call ? paraver_cuda_call_value(name)
+                                                                : paraver_call_value(name);
     return value ? value : FIRST_FREE_VALUE + (uint64_t)routine;
 }
 
@@ -64,6 +73,45 @@ static void put_calls(FILE *out, const struct trace *trace, uint64_t type, const
             put_line(out, names_text(&trace->routine_names, i), "MPI_unknown");
         }
     }
+}
+
+static void put_work_names(FILE *out, const struct trace *trace, const uint8_t *work_names,
+                           bool of_kernels)
+{
+    fprintf(out, "\nEVENT_TYPE\n0 %d %s\nVALUES\n0 End\n",
+            of_kernels ? TYPE_CUDA_KERNEL : TYPE_CUDA_TRANSFER,
+            of_kernels ? "CUDA kernel execution" : "CUDA memory transfer");
+    for (uint32_t i = 0; i < trace->routines.count; i++) {
+        if (work_names[i] & (of_kernels ? 1U << WORK_KERNEL : ~(1U << WORK_KERNEL))) {
+            fprintf(out, "%" PRIu64 " ", paraver_routine_value(trace, i));
+            put_line(out, names_text(&trace->routine_names, i), "unknown");
+        }
+    }
+}
+
+/* Other tools take a file for a GPU run if it has these types, so only those in use are named. */
+static void put_device_types(FILE *out, const struct trace *trace, const uint8_t *work_names)
+{
+    static const struct {
+        uint64_t type;
+        const char *title;
+    } runtimes[] = {{TYPE_CUDA_CALL, "CUDA library call"},
+                    {TYPE_HIP_CALL, "HIP library call"},
+                    {TYPE_OPENCL_CALL, "Host OpenCL call"}};
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++) {
+        uint32_t routine = 0;
+        while (routine < trace->routines.count &&
+               paraver_routine_type(trace, routine) != runtimes[i].type)
+            routine++;
+        if (routine < trace->routines.count)
+            put_calls(out, trace, runtimes[i].type, runtimes[i].title);
+    }
+    if (!trace_has_devices(trace))
+        return;
+    put_work_names(out, trace, work_names, true);
+    put_work_names(out, trace, work_names, false);
+    fprintf(out, "\nEVENT_TYPE\n0 %d CUDA Dynamic memory size\n0 %d poptrace work\n",
+            TYPE_CUDA_BYTES, TYPE_EXTENSION_WORK);
 }
 
 static void put_levels(FILE *out, unsigned first_type, const char *title, unsigned first_level)
@@ -103,7 +151,8 @@ static void put_pcf(FILE *out, const struct trace *trace)
         "DEFAULT_SEMANTIC\n\nTHREAD_FUNC State As Is\n\n"
         "STATES\n0 Idle\n1 Running\n2 Not created\n3 Waiting a message\n4 Blocking Send\n"
         "5 Synchronization\n6 Test/Probe\n8 Wait/WaitAll\n10 Immediate Send\n11 Immediate Receive\n"
-        "12 I/O\n13 Group Communication\n14 Tracing Disabled\n15 Others\n16 Send Receive\n",
+        "12 I/O\n13 Group Communication\n14 Tracing Disabled\n15 Others\n16 Send Receive\n"
+        "17 Memory transfer\n",
         out);
     static const char *const titles[] = {"MPI Point-to-point", "MPI Collective Comm", "MPI Other",
                                          "MPI One-sided", "MPI I/O"};
@@ -126,6 +175,33 @@ static void put_pcf(FILE *out, const struct trace *trace)
         put_frames(out, &trace->tree, true);
 }
 
+/* Streams are named as Extrae names them, with the devices of each rank numbered from 1. */
+static void put_threads(FILE *out, const struct trace *trace)
+{
+    uint32_t *threads = paraver_host_threads(trace), *order = devices_streams_by_rank(trace);
+    size_t count = trace->devices.streams.count;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        count += threads[rank];
+    fprintf(out, "\nLEVEL THREAD SIZE %zu\n", count);
+    const uint32_t *id = order;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        struct map numbers = {0}; /* of each device */
+        for (uint32_t i = 0; i < threads[rank]; i++)
+            fprintf(out, "THREAD 1.%zu.%u\n", rank + 1, i + 1);
+        for (uint32_t i = 0; i < paraver_streams_of(trace, rank); i++) {
+            struct map_entry *device =
+                map_place(&numbers, trace->devices.streams.items[*id++].device, 0);
+            if (!device->value)
+                map_fill(&numbers, device, numbers.count + 1);
+            fprintf(out, "CUDA-D%" PRIu64 ".S%u-", device->value, i + 1);
+            put_line(out, trace_text(trace, trace->ranks.items[rank].texts[TEXT_NODE]), "unknown");
+        }
+        map_free(&numbers);
+    }
+    free(threads);
+    free(order);
+}
+
 static void put_row(FILE *out, const struct trace *trace)
 {
     uint32_t *node_of_text = allocate(trace->texts.count, sizeof *node_of_text);
@@ -141,25 +217,25 @@ static void put_row(FILE *out, const struct trace *trace)
     fprintf(out, "\nLEVEL TASK SIZE %zu\n", trace->ranks.count);
     for (size_t rank = 0; rank < trace->ranks.count; rank++)
         fprintf(out, "rank %zu\n", rank);
+    if (trace_has_devices(trace))
+        put_threads(out, trace);
 }
 
-static bool write_file(void (*put)(FILE *, const struct trace *), const struct trace *trace,
-                       const struct staging *staging, const char *name, struct error *error)
-{
-    FILE *out = staging_open(staging, name, error);
-    if (!out)
-        return false;
-    put(out, trace);
-    return staging_close(out, name, error);
-}
-
-bool paraver_publish(const struct trace *trace, const struct staging *staging, const char *name,
-                     struct error *error)
+bool paraver_publish(const struct trace *trace, const uint8_t *work_names,
+                     const struct staging *staging, const char *name, struct error *error)
 {
     char pcf[PATH_MAX], row[PATH_MAX];
     TEXT_PRINT(pcf, "%.*s.pcf", (int)paraver_stem_length(name), name);
     TEXT_PRINT(row, "%.*s.row", (int)paraver_stem_length(name), name);
-    return write_file(put_pcf, trace, staging, pcf, error) &&
-           write_file(put_row, trace, staging, row, error) &&
+    FILE *out = staging_open(staging, pcf, error);
+    if (!out)
+        return false;
+    put_pcf(out, trace);
+    put_device_types(out, trace, work_names);
+    out = staging_close(out, pcf, error) ? staging_open(staging, row, error) : NULL;
+    if (!out)
+        return false;
+    put_row(out, trace);
+    return staging_close(out, row, error) &&
            staging_publish_all(staging, (const char *[]){pcf, row, name}, 3, error);
 }

@@ -1,4 +1,5 @@
-/* Writes the .pcf and .row files, which name the events and nodes that the .prv file numbers. */
+/* Writes the .pcf and .row files, which name the events, nodes and streams that the .prv file
+ * numbers. */
 #ifndef FORMATS_PARAVER_PCF_AND_ROW_H
 #define FORMATS_PARAVER_PCF_AND_ROW_H
 
@@ -14,9 +15,10 @@ uint64_t paraver_routine_value(const struct trace *trace, uint32_t routine);
  * go in `node_of_text`, a zeroed array indexed by the id of the node's name in trace->texts. */
 uint32_t paraver_number_nodes(const struct trace *trace, uint32_t *node_of_text);
 
-/* Writes the .pcf and the .row, then moves them and the staged .prv `name` to their destination. */
-bool paraver_publish(const struct trace *trace, const struct staging *staging, const char *name,
-                     struct error *error);
+/* Writes the .pcf and the .row, then moves them and the staged .prv `name` to their destination.
+ * For `work_names` see stream_lines.h. */
+bool paraver_publish(const struct trace *trace, const uint8_t *work_names,
+                     const struct staging *staging, const char *name, struct error *error);
 
 /* How many frames of a call or a sample are written for Paraver to show. The extensions have all.
  */

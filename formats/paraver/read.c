@@ -7,6 +7,8 @@
 #include "formats/model/definitions_codec.h"
 #include "formats/paraver/decoder.h"
 #include "formats/paraver/pcf_and_row.h"
+#include "formats/paraver/stream_lines.h"
+#include "formats/paraver/streams.h"
 #include "formats/paraver/vocabulary.h"
 
 #include <inttypes.h>
@@ -37,6 +39,7 @@ static bool scan_lines(struct reading *reading, struct lines *lines, struct erro
         return false;
     external_sort_init(&scan->sorted, &reading->trace->storage.store, scan->header.streams,
                        trace_memory_share(reading->trace));
+    scan->marks = allocate(scan->header.streams, sizeof *scan->marks);
     while (lines_next(lines, &line)) {
         int64_t last_ns = scan->last_ns;
         if (scan_line(scan, &line, error))
@@ -98,19 +101,29 @@ static bool define_threads(struct reading *reading, size_t chosen, struct error 
     const struct paraver_task *tasks = &reading->scan.header.tasks.items[application->first_task];
     if (!trace_set_ranks(trace, application->tasks, error))
         return false;
+    for (uint32_t rank = 0; rank < application->tasks; rank++)
+        ARRAY_PUSH(&reading->streams, tasks[rank].first_stream);
     for (uint32_t rank = 0; rank < application->tasks; rank++) {
         char node[32];
         const char *name = labels_find(&reading->labels, 0, tasks[rank].node);
         TEXT_PRINT(node, "node %u", tasks[rank].node);
         if (tasks[rank].node)
             trace_set_text(trace, &trace->ranks.items[rank].texts[TEXT_NODE], name ? name : node);
-        for (uint32_t thread = 1; thread < tasks[rank].threads; thread++)
-            if (!trace_add_thread(trace, (int32_t)rank, thread, error))
+        streams_define(trace, &reading->scan, (int32_t)rank, &tasks[rank]);
+        for (uint32_t thread = 1; thread < tasks[rank].threads; thread++) {
+            size_t stream = (size_t)tasks[rank].first_stream + thread;
+            uint32_t number = reading->scan.marks[stream].host_thread;
+            if (!number)
+                continue;
+            if (!trace_add_thread(trace, (int32_t)rank, number - 1, error))
                 return false;
+            ARRAY_PUSH(&reading->streams, stream);
+        }
     }
     return true;
 }
 
+/* For the threads of stored definitions. The streams of devices come after them in their tasks. */
 static bool find_streams(struct reading *reading, size_t chosen, struct error *error)
 {
     const struct paraver_header *header = &reading->scan.header;
@@ -121,12 +134,13 @@ static bool find_streams(struct reading *reading, size_t chosen, struct error *e
             (uint32_t)thread->rank < application->tasks
                 ? &header->tasks.items[application->first_task + (uint32_t)thread->rank]
                 : NULL;
-        if (!task || thread->index >= task->threads ||
+        if (!task ||
+            (uint64_t)thread->index + paraver_streams_of(reading->trace, (size_t)thread->rank) >=
+                task->threads ||
             (i && task->first_stream + thread->index == *ARRAY_LAST(&reading->streams)))
             return FAIL(error, "its header and its definitions disagree on the threads");
         ARRAY_PUSH(&reading->streams, (size_t)task->first_stream + thread->index);
     }
-    reading->input.streams = reading->streams.items;
     return true;
 }
 
@@ -270,10 +284,11 @@ static bool build(struct reading *reading, struct error *error)
     const struct scan *scan = &reading->scan;
     struct decoder_input *input = &reading->input;
     size_t chosen = choose_application(reading);
-    if (!(scan->uses_extensions ? adopt_stored_definitions(reading, error)
-                                : define_threads(reading, chosen, error)) ||
-        !find_streams(reading, chosen, error))
+    if (!(scan->uses_extensions
+              ? adopt_stored_definitions(reading, error) && find_streams(reading, chosen, error)
+              : define_threads(reading, chosen, error)))
         return false;
+    input->streams = reading->streams.items;
     if (!scan->uses_extensions)
         adopt_draft(reading, chosen);
     if (input->truncated)
@@ -291,7 +306,10 @@ static bool build(struct reading *reading, struct error *error)
     progress_stage("sorting", scan->records);
     if (!load_threads(trace, trace->storage.resources.jobs,
                       scan->uses_extensions ? paraver_decode_extensions : paraver_decode, input,
-                      error))
+                      error) ||
+        !streams_decode(
+            trace, input,
+            &scan->header.tasks.items[scan->header.applications.items[chosen].first_task], error))
         return false;
     if (mark_unfinished_ranks(reading) && !input->truncated)
         TRACE_DAMAGE(trace, "%s ends before every rank has reached MPI_Finalize", input->name);

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "formats/model/definitions_codec.h"
+#include "formats/paraver/device_events.h"
 #include "formats/paraver/event_ids.h"
 #include "formats/paraver/vocabulary.h"
 
@@ -12,8 +13,8 @@
 
 /* The thread that a line is about, which the file gives as CPU:APPLICATION:TASK:THREAD. */
 struct subject {
-    uint32_t application, task; /* the task counts within its application */
-    size_t stream;              /* SIZE_MAX if the header declares no such thread */
+    uint32_t application, task, thread; /* each counts within the one before */
+    size_t stream;                      /* SIZE_MAX if the header declares no such thread */
 };
 
 static inline bool take_field(const char **at, uint64_t *number)
@@ -28,7 +29,8 @@ static inline bool take_subject(struct scan *scan, const char **at, struct subje
     if (!take_field(at, &cpu) || !take_field(at, &application) || !take_field(at, &task) ||
         !take_field(at, &thread))
         return false;
-    *subject = (struct subject){(uint32_t)application - 1, (uint32_t)task - 1, SIZE_MAX};
+    *subject = (struct subject){(uint32_t)application - 1, (uint32_t)task - 1, (uint32_t)thread - 1,
+                                SIZE_MAX};
     const struct paraver_header *header = &scan->header;
     if (application - 1 < header->applications.count &&
         task - 1 < header->applications.items[application - 1].tasks) {
@@ -91,9 +93,19 @@ static bool scan_state(struct scan *scan, const char *at, uint64_t line, struct 
         !take_time(scan, &at, &end_ns) || !take_field(&at, &state) || *at || end_ns < begin_ns)
         return MALFORMED(error);
     scan->last_ns = begin_ns;
-    scan->reached_ns = MAXIMUM(scan->reached_ns, end_ns);
-    return subject.stream == SIZE_MAX || scan->uses_extensions ||
-           ADD(scan, subject.stream, begin_ns, RECORD_STATE, error, state,
+    /* A stream that is never used is idle to the end from the first lines on, also in a cut file.
+     */
+    bool idles = state == STATE_IDLE && subject.thread > 0;
+    scan->reached_ns = MAXIMUM(scan->reached_ns, idles ? begin_ns : end_ns);
+    if (subject.stream == SIZE_MAX || scan->uses_extensions)
+        return true;
+    if (state == STATE_RUNNING && end_ns > begin_ns) {
+        /* The host is in another state while it launches a kernel. */
+        struct thread_marks *marks = &scan->marks[subject.stream];
+        marks->running_ns = begin_ns + 1;
+        marks->has_work |= marks->named_ns == marks->running_ns;
+    }
+    return ADD(scan, subject.stream, begin_ns, RECORD_STATE, error, state,
                (uint64_t)(end_ns - begin_ns));
 }
 
@@ -197,6 +209,24 @@ static bool add_file_call(struct scan *scan, const struct event_line *line, stru
                line->file.bytes);
 }
 
+static bool add_device_event(struct scan *scan, struct event_line *line, uint64_t type,
+                             uint64_t value, struct error *error)
+{
+    enum device_event event = device_event_of(scan->labels, type);
+    if (!event)
+        return true;
+    line->counters = NULL;
+    if (event == DEVICE_EVENT_BYTES)
+        return ADD(scan, line->subject.stream, line->time_ns, RECORD_DEVICE_BYTES, error,
+                   MINIMUM(value, (uint64_t)MAX_SPAN_NS));
+    if (value)
+        device_event_note(scan, line->subject.stream, event, type, line->time_ns);
+    bool is_call = event == DEVICE_EVENT_CALL || event == DEVICE_EVENT_COMMAND;
+    return ADD(scan, line->subject.stream, line->time_ns,
+               is_call ? RECORD_DEVICE_CALL : RECORD_KERNEL, error,
+               value ? routine_of_device_event(scan, event, type, value) : 0);
+}
+
 static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type, uint64_t value,
                        struct error *error)
 {
@@ -211,9 +241,14 @@ static bool scan_event(struct scan *scan, struct event_line *line, uint64_t type
         } else if (type == TYPE_EXTENSION_SAMPLE) {
             line->extension[0] = value;
             line->extension_kind = RECORD_SAMPLE;
+        } else if (type - TYPE_EXTENSION_WORK < SORT_VALUES) {
+            line->extension[type - TYPE_EXTENSION_WORK] = value % (UINT64_C(1) << 56);
+            line->extension_kind = RECORD_EXTENSION_WORK;
         }
         return true;
     }
+    if (paraver_type_is_of_devices(type))
+        return add_device_event(scan, line, type, value, error);
     if (type - TYPE_MPI_MESSAGE <= TYPE_MPI_FILE - TYPE_MPI_MESSAGE || paraver_type_is_region(type))
         return add_call(scan, line, type, value, error);
     uint64_t *const parts[] = {&line->sent, &line->received, &line->is_root, &line->comm};
@@ -318,6 +353,19 @@ static bool choose_virtual_comm(struct scan *scan, uint64_t tasks, uint64_t tag,
                 MOST_VIRTUAL_COMMS);
 }
 
+/* Which of the two threads is a stream is not known yet, so each gets its end, unless it is the
+ * first of the task. */
+static bool add_link(struct scan *scan, const struct subject *sender, int64_t send_ns,
+                     const struct subject *receiver, int64_t received_ns, uint64_t bytes,
+                     struct error *error)
+{
+    bytes = MINIMUM(bytes, (uint64_t)MAX_SPAN_NS);
+    return (!sender->thread || ADD(scan, sender->stream, send_ns, RECORD_LINK, error,
+                                   receiver->thread, (uint64_t)received_ns, bytes, true)) &&
+           (!receiver->thread || ADD(scan, receiver->stream, received_ns, RECORD_LINK, error,
+                                     sender->thread, (uint64_t)send_ns, bytes, false));
+}
+
 /* 3:SENDER:TIME:TIME:RECEIVER:TIME:TIME:BYTES:TAG, with a logical and a physical time for each. */
 static bool scan_message(struct scan *scan, const char *at, uint64_t line, struct error *error)
 {
@@ -333,14 +381,15 @@ static bool scan_message(struct scan *scan, const char *at, uint64_t line, struc
     take_char(&at, '-');
     if (!take_number(&at, &tag) || *at)
         return MALFORMED(error);
+    bool is_known = sender.stream != SIZE_MAX && receiver.stream != SIZE_MAX &&
+                    sender.application == receiver.application;
+    bool outside = scan->edited && MAXIMUM(times.send_ns, received_ns) > scan->header.duration_ns;
+    if (scan->uses_extensions || !is_known || outside)
+        return true;
     /* A message between two threads of one task is not MPI: Extrae uses such lines to tie a thread
      * to its GPU or to the OpenMP tasks that it creates. */
-    bool is_mpi = sender.stream != SIZE_MAX && receiver.stream != SIZE_MAX &&
-                  sender.application == receiver.application &&
-                  (sender.task != receiver.task || sender.stream == receiver.stream);
-    bool outside = scan->edited && MAXIMUM(times.send_ns, received_ns) > scan->header.duration_ns;
-    if (scan->uses_extensions || !is_mpi || outside)
-        return true;
+    if (sender.task == receiver.task && sender.stream != receiver.stream)
+        return add_link(scan, &sender, times.send_ns, &receiver, received_ns, bytes, error);
     tag &= INT32_MAX;
     times.post_ns = MINIMUM(times.post_ns, received_ns);
     uint64_t id = scan->messages++;
@@ -421,6 +470,7 @@ void scan_free(struct scan *scan)
     external_sort_free(&scan->sorted);
     ARRAY_FREE(&scan->header.applications);
     ARRAY_FREE(&scan->header.tasks);
+    free(scan->marks);
     for (size_t i = 0; i < scan->comms.count; i++)
         ARRAY_FREE(&scan->comms.items[i].roots);
     ARRAY_FREE(&scan->comms);

@@ -27,9 +27,30 @@ enum {
     RECORD_RECEIVE,        /* peer, tag, bytes, virtual communicator, message id */
     RECORD_EXTENSION_STEP, /* for both, the values of the events in vocabulary.h */
     RECORD_EXTENSION_OP,
-    RECORD_FILE_CALL,  /* routine, file, bytes; a POSIX or stdio call begins */
-    RECORD_BURST_MODE, /* 1 where Extrae switches to it, 0 where it switches back */
-    RECORD_MPI_TIME,   /* in burst mode: nanoseconds in MPI since the last such record */
+    RECORD_FILE_CALL,      /* routine, file, bytes; a POSIX or stdio call begins */
+    RECORD_BURST_MODE,     /* 1 where Extrae switches to it, 0 where it switches back */
+    RECORD_MPI_TIME,       /* in burst mode: nanoseconds in MPI since the last such record */
+    RECORD_DEVICE_CALL,    /* routine where a call of a device's runtime begins, or on a stream a
+                              command; 0 where it ends */
+    RECORD_KERNEL,         /* the same for a kernel. This and the rest are for streams alone */
+    RECORD_DEVICE_BYTES,   /* bytes */
+    RECORD_LINK,           /* one end of a line between two threads of a task: see below */
+    RECORD_EXTENSION_WORK, /* see work_record.h */
+};
+
+/* The other end's thread within the task and its time, the bytes, and whether the line starts here.
+ */
+enum { LINK_THREAD, LINK_TIME, LINK_BYTES, LINK_LEAVES };
+
+/* What tells whether a thread of the file is a stream of a device (device_events.h). */
+struct thread_marks {
+    int64_t running_ns, named_ns; /* 1 + when it last began to run, and last named a kernel; or 0 */
+    const char *runtime;          /* of its events for devices, or NULL */
+    bool has_work;                /* it has events that only a stream has */
+    bool repeats_calls; /* it has those that older releases give to both the host and a stream */
+    /* Set between the passes: 1 + its index among the rank's threads, or its id in the trace's
+     * streams; or 0. */
+    uint32_t host_thread, device_stream;
 };
 
 struct scanned_comm {
@@ -51,6 +72,8 @@ struct scan {
     struct paraver_header header;
     struct external_sort sorted;
     uint64_t records;
+    struct thread_marks *marks; /* for each thread */
+    bool has_kernel_events;
 
     struct map comm_of_id; /* (application, the file's id) to index in `comms` + 1 */
     ARRAY(struct scanned_comm) comms;
@@ -76,8 +99,8 @@ struct scan {
     struct error damage;           /* the first thing that had to be left out; else empty */
 };
 
-/* Takes one line after the header. The caller has filled `header` and set up `sorted`. False if the
- * line is malformed, or on failure. */
+/* Takes one line after the header. The caller has filled `header` and set up `sorted` and `marks`.
+ * False if the line is malformed, or on failure. */
 bool scan_line(struct scan *scan, const struct line *line, struct error *error);
 void scan_free(struct scan *scan);
 

@@ -28,7 +28,47 @@ static const char *const call_names[] = {
     "MPI_Iallgather", "MPI_Iallgatherv", "MPI_Igather", "MPI_Igatherv", "MPI_Iscatter",
     "MPI_Iscatterv", "MPI_Ireduce_scatter", "MPI_Iscan",
 };
+
+/* HIP has the same numbers up to LAST_SHARED_CALL. */
+enum { LAST_SHARED_CALL = 34 };
+
+static const char *const cuda_names[] = {
+    [1] = "Launch", "ConfigureCall", "Memcpy", "DeviceSynchronize", "StreamSynchronize",
+    "StreamCreate", "MemcpyAsync", "DeviceReset", "ThreadExit", "StreamDestroy", "Malloc",
+    "MallocPitch", "Free", "MallocArray", "FreeArray", "MallocHost", "FreeHost", "HostAlloc",
+    [25] = "MemcpyToSymbol", "MemcpyFromSymbol", [34] = "Memset", "MemsetAsync", "EventRecord",
+    "EventSynchronize", "StreamWaitEvent",
+};
+
+static const char *const hip_names[] = {"EventRecord", "EventSynchronize"};
+
+static const char *const opencl_names[] = {
+    [12] = "EnqueueFillBuffer", "EnqueueCopyBuffer", "EnqueueCopyBufferRect",
+    "EnqueueNDRangeKernel", "EnqueueTask", "EnqueueNativeKernel", "EnqueueReadBuffer",
+    "EnqueueReadBufferRect", "EnqueueWriteBuffer", "EnqueueWriteBufferRect", [25] = "Finish",
+    "Flush", "WaitForEvents", [30] = "EnqueueMapBuffer", "EnqueueUnmapMemObject",
+    "EnqueueMigrateMemObjects", [49] = "EnqueueReadBuffer", "EnqueueReadBufferRect",
+    "EnqueueWriteBuffer", "EnqueueWriteBufferRect",
+};
 /* clang-format on */
+
+const char *paraver_device_call_name(uint64_t type, uint64_t value)
+{
+    if (type >= TYPE_OPENCL_CALL)
+        return value < COUNT_OF(opencl_names) ? opencl_names[value] : NULL;
+    if (type < TYPE_HIP_CALL || value <= LAST_SHARED_CALL)
+        return value < COUNT_OF(cuda_names) ? cuda_names[value] : NULL;
+    value -= LAST_SHARED_CALL + 1;
+    return value < COUNT_OF(hip_names) ? hip_names[value] : NULL;
+}
+
+uint64_t paraver_cuda_call_value(const char *name)
+{
+    for (size_t value = 0; strncmp(name, "cuda", 4) == 0 && value < COUNT_OF(cuda_names); value++)
+        if (cuda_names[value] && strcmp(cuda_names[value], name + 4) == 0)
+            return value;
+    return 0;
+}
 
 const char *paraver_call_name(uint64_t value)
 {

@@ -24,6 +24,7 @@ enum paraver_state {
     STATE_OFF = 14,
     STATE_OTHER = 15,
     STATE_SEND_RECEIVE = 16,
+    STATE_MEMORY_TRANSFER = 17,
 };
 
 enum paraver_type {
@@ -51,6 +52,19 @@ enum paraver_type {
     TYPE_USER_FUNCTION = 60000019,
     TYPE_TASK_FUNCTION = 60000023,
     TYPE_PARALLEL_LINE = 60000118,
+    TYPE_CUDA_CALL = 63000000,
+    TYPE_CUDA_OLD_CALL, /* OLD types are those of older releases of Extrae */
+    TYPE_CUDA_OLD_BYTES,
+    TYPE_CUDA_BYTES = 63000004,
+    TYPE_CUDA_LAUNCHED_KERNEL = 63000006,
+    TYPE_CUDA_KERNEL = 63000009,
+    TYPE_CUDA_TRANSFER = 63000014,
+    TYPE_CUDA_OLD_KERNEL = 63000019,
+    TYPE_HIP_CALL = 63500000,
+    TYPE_OPENCL_CALL = 64000000,
+    TYPE_OPENCL_BYTES = 64099999,
+    TYPE_OPENCL_COMMAND,
+    TYPE_OPENCL_KERNEL = 64200000,
     TYPE_CALLER = 70000001, /* likewise, for the frames of an MPI call */
     TYPE_CALLER_LINE = 80000001,
 
@@ -61,6 +75,7 @@ enum paraver_type {
     TYPE_EXTENSION_OP = 97000011, /* kind + 1 | mode << 8 | collective << 16, request, comm, peer +
                                1, bytes, detail */
     TYPE_EXTENSION_SAMPLE = 97000021, /* its site */
+    TYPE_EXTENSION_WORK = 97000031,   /* see work_record.h */
 };
 
 enum { CALLER_LEVELS = 100 };
@@ -89,6 +104,18 @@ static inline bool paraver_type_is_region(uint64_t type)
     return type == TYPE_USER_FUNCTION || type == TYPE_PARALLEL || type == TYPE_TASK_FUNCTION ||
            type == TYPE_PARALLEL_LINE;
 }
+
+static inline bool paraver_type_is_of_devices(uint64_t type)
+{
+    return type - TYPE_CUDA_CALL <= TYPE_OPENCL_KERNEL - TYPE_CUDA_CALL;
+}
+
+/* The function of a device's runtime that Extrae numbers so under that type, without its cuda, hip
+ * or cl; or NULL. */
+const char *paraver_device_call_name(uint64_t type, uint64_t value);
+
+/* Extrae's number for a function of CUDA, or 0 if it has none. */
+uint64_t paraver_cuda_call_value(const char *name);
 
 /* The MPI call that Extrae numbers so, or NULL. For traces that lack their .pcf file. */
 const char *paraver_call_name(uint64_t value);

@@ -7,7 +7,9 @@
 #include "formats/model/definitions_codec.h"
 #include "formats/model/external_sort.h"
 #include "formats/paraver/pcf_and_row.h"
+#include "formats/paraver/stream_lines.h"
 #include "formats/paraver/vocabulary.h"
+#include "formats/paraver/work_record.h"
 
 #include <time.h>
 #include <zlib.h>
@@ -22,6 +24,8 @@ struct call_code {
 struct position {
     struct cursor cursor;
     bool in_step;
+    uint32_t device_call,
+        device_depth;             /* the outermost call of a runtime under way, and how many are */
     struct burst_samples samples; /* those that are yet to be written */
 };
 
@@ -32,7 +36,9 @@ struct writer {
     struct call_code *calls;
     uint64_t counter_types[MAX_COUNTERS];
     struct store store;
-    struct external_sort messages;
+    struct external_sort lines; /* those of messages and streams: see stream_lines.h */
+    uint32_t *host_threads;
+    uint8_t *work_names;
     struct error *error;
 };
 
@@ -60,19 +66,25 @@ static void end_line(struct writer *writer, bool last)
     }
 }
 
-static void put_place(struct writer *writer, size_t index, int64_t time_ns)
+static uint64_t place_of_thread(const struct writer *writer, size_t index)
 {
     const struct thread *thread = &writer->trace->threads.items[index];
+    return place_of(thread->rank, thread->index);
+}
+
+/* The time counts from the beginning of the trace. */
+static void put_place(struct writer *writer, const char *before, uint64_t place, int64_t time_ns)
+{
+    put_text(writer, before);
     put_text(writer, ":0:1");
-    put_number(writer, ':', (uint64_t)thread->rank + 1);
-    put_number(writer, ':', thread->index + 1U);
-    put_number(writer, ':', (uint64_t)(time_ns - writer->trace->span.from_ns));
+    put_number(writer, ':', (place >> 32) + 1);
+    put_number(writer, ':', (uint32_t)place + 1U);
+    put_number(writer, ':', (uint64_t)time_ns);
 }
 
 static void begin_events(struct writer *writer, size_t thread, int64_t time_ns)
 {
-    put_text(writer, "2");
-    put_place(writer, thread, time_ns);
+    put_place(writer, "2", place_of_thread(writer, thread), time_ns - writer->trace->span.from_ns);
 }
 
 static void put_event(struct writer *writer, uint64_t type, uint64_t value)
@@ -95,8 +107,7 @@ static void put_state(struct writer *writer, size_t thread, int64_t from_ns, int
 {
     if (from_ns == to_ns)
         return;
-    put_text(writer, "1");
-    put_place(writer, thread, from_ns);
+    put_place(writer, "1", place_of_thread(writer, thread), from_ns - writer->trace->span.from_ns);
     put_event(writer, (uint64_t)(to_ns - writer->trace->span.from_ns), state);
     end_line(writer, false);
 }
@@ -106,6 +117,10 @@ static uint64_t state_of_call(const struct trace *trace, uint32_t id)
     const struct routine *routine = &trace->routines.items[id];
     const char *name = names_text(&trace->routine_names, id);
     bool receives = strstr(name, "recv") || strstr(name, "Recv");
+    if (routine->device_call == DEVICE_CALL_WAIT)
+        return STATE_SYNCHRONIZING;
+    if (routine->device_call == DEVICE_CALL_COPY || routine->device_call == DEVICE_CALL_MEMSET)
+        return STATE_MEMORY_TRANSFER;
     switch (routine->role) {
     case ROLE_MESSAGE:
         if (strstr(name, "endrecv"))
@@ -163,8 +178,24 @@ static void put_call_events(struct writer *writer, const struct thread *thread,
     put_frames(writer, step->site, TYPE_CALLER, TYPE_CALLER_LINE);
 }
 
-static void put_entry(struct writer *writer, size_t thread, const struct step *step)
+/* Extrae's calls of a device's runtime do not nest, so only the outermost is shown. */
+static void put_region_event(struct writer *writer, struct position *position)
 {
+    const struct step *step = &position->cursor.step;
+    const struct call_code *code = &writer->calls[step->routine];
+    bool enters = step->kind == STEP_ENTER;
+    if (!writer->trace->routines.items[step->routine].device_call) {
+        put_event(writer, TYPE_USER_FUNCTION, enters ? code->value : 0);
+    } else if (enters ? position->device_depth++ == 0
+                      : position->device_depth && --position->device_depth == 0) {
+        put_event(writer, code->type, enters ? code->value : 0);
+        position->device_call = enters ? step->routine : 0;
+    }
+}
+
+static void put_entry(struct writer *writer, size_t thread, struct position *position)
+{
+    const struct step *step = &position->cursor.step;
     static const uint64_t states[STEP_KIND_COUNT] = {[STEP_FLUSH] = STATE_IO,
                                                      [STEP_OFF] = STATE_OFF,
                                                      [STEP_IO] = STATE_IO,
@@ -187,8 +218,7 @@ static void put_entry(struct writer *writer, size_t thread, const struct step *s
     if (step->kind == STEP_CALL)
         put_call_events(writer, &writer->trace->threads.items[thread], step);
     else if (step->kind == STEP_ENTER || step->kind == STEP_LEAVE)
-        put_event(writer, TYPE_USER_FUNCTION,
-                  step->kind == STEP_ENTER ? writer->calls[step->routine].value : 0);
+        put_region_event(writer, position);
     else if (step->kind == STEP_FLUSH)
         put_event(writer, TYPE_FLUSH, 1);
     for (size_t i = 0; step->counters && i < writer->trace->counters.count; i++)
@@ -219,7 +249,7 @@ static int64_t advance(struct writer *writer, size_t thread, struct position *po
     }
     position->in_step = !position->in_step;
     if (position->in_step) {
-        put_entry(writer, thread, step);
+        put_entry(writer, thread, position);
         return step->leave_ns;
     }
     if (!position->cursor.next_block) {
@@ -233,7 +263,8 @@ static int64_t advance(struct writer *writer, size_t thread, struct position *po
     }
     if (!cursor_next(&position->cursor))
         return NO_TIME;
-    put_state(writer, thread, position->cursor.burst_from_ns, step->enter_ns, STATE_RUNNING);
+    put_state(writer, thread, position->cursor.burst_from_ns, step->enter_ns,
+              position->device_call ? writer->calls[position->device_call].state : STATE_RUNNING);
     position->samples = cursor_samples(&position->cursor, ALL_TIME);
     return next_turn_in_burst(position);
 }
@@ -242,27 +273,64 @@ static bool keep_message(void *context, const struct message *message)
 {
     struct writer *writer = context;
     int64_t origin_ns = writer->trace->span.from_ns;
-    struct sort_record *record = external_sort_add(&writer->messages, 0, writer->error);
+    struct sort_record *record = external_sort_add(&writer->lines, 0, writer->error);
     if (record)
         *record = (struct sort_record){
             message->send_ns - origin_ns,
-            0,
+            LINE_MESSAGE,
             SORT_VALUES,
-            {message->sender, message->receiver, (uint64_t)(message->receive_posted_ns - origin_ns),
+            {place_of_thread(writer, message->sender), place_of_thread(writer, message->receiver),
+             (uint64_t)(message->receive_posted_ns - origin_ns),
              (uint64_t)(message->received_ns - origin_ns), message->bytes, (uint32_t)message->tag}};
     return record != NULL;
 }
 
 static void put_message(struct writer *writer, const struct sort_record *record)
 {
-    int64_t origin_ns = writer->trace->span.from_ns;
-    put_text(writer, "3");
-    put_place(writer, record->values[0], origin_ns + record->time_ns);
+    put_place(writer, "3", record->values[0], record->time_ns);
     put_number(writer, ':', (uint64_t)record->time_ns);
-    put_place(writer, record->values[1], origin_ns + (int64_t)record->values[2]);
+    put_place(writer, "", record->values[1], (int64_t)record->values[2]);
     for (size_t i = 3; i < SORT_VALUES; i++)
         put_number(writer, ':', record->values[i]);
     end_line(writer, false);
+}
+
+static void put_shown_work(struct writer *writer, const struct sort_record *record)
+{
+    const uint64_t *values = record->values;
+    bool begins = record->kind == LINE_WORK_BEGIN, is_kernel = values[1] == WORK_KERNEL;
+    if (begins) {
+        put_place(writer, "1", values[0], record->time_ns);
+        put_event(writer, (uint64_t)record->time_ns + values[3],
+                  is_kernel ? STATE_RUNNING : STATE_MEMORY_TRANSFER);
+        end_line(writer, false);
+    }
+    put_place(writer, "2", values[0], record->time_ns);
+    put_event(writer, is_kernel ? TYPE_CUDA_KERNEL : TYPE_CUDA_TRANSFER,
+              begins ? writer->calls[values[2]].value : 0);
+    if (begins && values[4])
+        put_event(writer, TYPE_CUDA_BYTES, values[4]);
+    end_line(writer, false);
+}
+
+static void put_exact_work(struct writer *writer, const struct sort_record *record)
+{
+    const struct device_stream *stream =
+        &writer->trace->devices.streams.items[work_of_record(record).stream];
+    put_place(writer, "2",
+              place_of(stream->rank, writer->host_threads[stream->rank] + stream->index),
+              record->time_ns);
+    put_extension(writer, TYPE_EXTENSION_WORK, record->values, SORT_VALUES);
+}
+
+static void put_sorted_line(struct writer *writer, const struct sort_record *record)
+{
+    if (record->kind == LINE_MESSAGE)
+        put_message(writer, record);
+    else if (record->kind == LINE_WORK)
+        put_exact_work(writer, record);
+    else
+        put_shown_work(writer, record);
 }
 
 static bool put_records(struct writer *writer)
@@ -276,13 +344,12 @@ static bool put_records(struct writer *writer)
         if (trace->threads.items[i].steps)
             heap_push(&due, trace->threads.items[i].begin_ns, (int64_t)i);
     }
-    struct sort_reader messages;
-    external_sort_open(&messages, &writer->messages, 0, writer->error);
-    for (bool more = external_sort_next(&messages); more || due.count;) {
-        if (more &&
-            (!due.count || trace->span.from_ns + messages.record.time_ns < due.items[0].key)) {
-            put_message(writer, &messages.record);
-            more = external_sort_next(&messages);
+    struct sort_reader lines;
+    external_sort_open(&lines, &writer->lines, 0, writer->error);
+    for (bool more = external_sort_next(&lines); more || due.count;) {
+        if (more && (!due.count || trace->span.from_ns + lines.record.time_ns < due.items[0].key)) {
+            put_sorted_line(writer, &lines.record);
+            more = external_sort_next(&lines);
             continue;
         }
         size_t thread = (size_t)heap_pop(&due).value;
@@ -290,7 +357,7 @@ static bool put_records(struct writer *writer)
         if (next_ns != NO_TIME)
             heap_push(&due, next_ns, (int64_t)thread);
     }
-    bool read = external_sort_close(&messages);
+    bool read = external_sort_close(&lines);
     for (size_t i = 0; i < trace->threads.count; i++)
         read = cursor_close(&positions[i].cursor) && read;
     ARRAY_FREE(&due);
@@ -337,12 +404,9 @@ static void put_header(struct writer *writer)
     const struct trace *trace = writer->trace;
     uint32_t *node_of_text = allocate(trace->texts.count, sizeof *node_of_text);
     uint32_t nodes = paraver_number_nodes(trace, node_of_text);
-    uint32_t *threads = allocate(trace->ranks.count, sizeof *threads);
     uint32_t *cpus = allocate(nodes, sizeof *cpus);
-    FOR_EACH (const struct thread, thread, &trace->threads) {
-        threads[thread->rank] = MAXIMUM(threads[thread->rank], thread->index + 1);
+    FOR_EACH (const struct thread, thread, &trace->threads)
         cpus[node_of_text[trace->ranks.items[thread->rank].texts[TEXT_NODE]] - 1]++;
-    }
     char date[64];
     struct tm now;
     strftime(date, sizeof date, PARAVER_MAGIC " (%d/%m/%Y at %H:%M)",
@@ -356,14 +420,14 @@ static void put_header(struct writer *writer)
     put_text(writer, "):1");
     put_number(writer, ':', trace->ranks.count);
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        put_number(writer, rank ? ',' : '(', threads[rank]);
+        put_number(writer, rank ? ',' : '(',
+                   writer->host_threads[rank] + paraver_streams_of(trace, rank));
         put_number(writer, ':', node_of_text[trace->ranks.items[rank].texts[TEXT_NODE]]);
     }
     put_text(writer, ")");
     put_number(writer, ',', trace->comms.count + trace->ranks.count);
     end_line(writer, false);
     free(node_of_text);
-    free(threads);
     free(cpus);
 }
 
@@ -371,8 +435,10 @@ static bool put_all(struct writer *writer, message_lister *list_messages)
 {
     const struct trace *trace = writer->trace;
     progress_stage("writing", 2 * trace_steps(trace));
-    external_sort_init(&writer->messages, &writer->store, 1, trace_memory_share(trace));
-    if (!list_messages(trace, keep_message, writer, writer->error))
+    external_sort_init(&writer->lines, &writer->store, 1, trace_memory_share(trace));
+    if (!list_messages(trace, keep_message, writer, writer->error) ||
+        !stream_lines_add(trace, writer->host_threads, &writer->lines, writer->work_names,
+                          writer->error))
         return false;
     for (uint32_t i = 0; i < trace->routines.count; i++)
         writer->calls[i] =
@@ -403,6 +469,8 @@ bool paraver_write(struct trace *trace, const struct derived *derived,
     struct writer writer = {.trace = trace,
                             .out = out,
                             .calls = allocate(trace->routines.count, sizeof *writer.calls),
+                            .host_threads = paraver_host_threads(trace),
+                            .work_names = allocate(trace->routines.count, 1),
                             .error = error};
     store_init(&writer.store, trace_memory_share(trace) / 2);
     bool written = put_all(&writer, derived->list_messages);
@@ -410,10 +478,12 @@ bool paraver_write(struct trace *trace, const struct derived *derived,
     gzerror(out, &code);
     if ((gzclose(out) != Z_OK || code != Z_OK) && written)
         written = FAIL_ERRNO(error, "cannot write %s", name);
-    written = written && paraver_publish(trace, staging, name, error);
-    external_sort_free(&writer.messages);
+    written = written && paraver_publish(trace, writer.work_names, staging, name, error);
+    external_sort_free(&writer.lines);
     store_free(&writer.store);
     ARRAY_FREE(&writer.text);
     free(writer.calls);
+    free(writer.host_threads);
+    free(writer.work_names);
     return written;
 }

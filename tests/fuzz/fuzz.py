@@ -13,11 +13,14 @@ import zlib
 from support import nsight, tools
 
 NEXT_FILE = b"<<next file>>"
+DEVICE_RUN = """ranks 1; 0 3 4 in:cudaLaunchKernel; 0 5 60 in:cudaMemcpy; 0 90 100 MPI_Finalize
+work 0 a 10 40 kernel:step launch=3; work 0 a 40 50 copy:out launch=5 bytes=64; work 0 b 20 30 memset:memset"""
 
 
 def small_traces(extension):
     """Of several kinds, in that format."""
     sources = [*(tools.random_trace(f"run{seed}", seed, 12) for seed in range(3)), tools.scripted_trace("run3", tools.SMALL_RUN),
+               tools.scripted_trace("run4", DEVICE_RUN),
                tools.STORED / "pack-1.poppack", tools.STORED / "pack-2.poppack"]
     return [pathlib.Path(tools.converted(source, f"seed{index}{extension}")) for index, source in enumerate(sources)]
 
