@@ -80,6 +80,14 @@ def test_the_compilers_stubs_are_not_where_a_kernel_is_launched():
     assert (kernels["a"]["path"], kernels["b"]["path"]) == ("solve", "main (m.c:2)")
 
 
+def test_long_names_keep_what_tells_them_apart():
+    names = [f"loop<solve({'Field<double>&,' * 20}f(int))::[lambda(int,int)(instance{number})]>" for number in (1, 2)]
+    lines = [f"work 0 s 0 9 kernel:{name}" for name in [*names, "\u00e9" * 200 + "x1"]]
+    text = poptrace("profile", scripted_trace("run", ";".join(["ranks 1; 0 9 9 end", *lines])), *WHOLE).stdout
+    assert re.findall(r"loop<.*", text) == ["loop<solve()::[lambda()(instance1)]>", "loop<solve()::[lambda()(instance2)]>"]
+    assert "\u00e9" * 36 + "..." + "\u00e9" * 11 + "x1\n" in text
+
+
 def test_info_counts_devices_and_their_work(trace):
     assert_values(info(trace), devices=2, streams=4, kernels=4, copies=1, memsets=1)
     assert re.search("Devices +2 with 4 streams: 4 kernels, 1 copy, 1 memset\n", poptrace("info", trace).stdout)

@@ -3,12 +3,40 @@
 #include "analyzer/report/sections/sections.h"
 #include "analyzer/results/profile.h"
 
-enum { SHOWN = 12, LONGEST_NAME = 100 };
+enum { SHOWN = 12, LONGEST_PLACE = 100 };
+
+/* Only lists of several, so that "(instance 2)" stays. The caller frees it. */
+static char *without_parameters(const char *name)
+{
+    char *brief = allocate(strlen(name) + 1, 1);
+    size_t length = 0, depth = 0, list = 0; /* the last is where the open list begins in `brief` */
+    for (; *name; name++) {
+        if (*name == '(' && depth++ == 0)
+            list = length + 1;
+        if (*name == ')' && depth && --depth == 0 && memchr(brief + list, ',', length - list))
+            length = list;
+        brief[length++] = *name;
+    }
+    brief[length] = '\0';
+    return brief;
+}
+
+const char *kernel_brief(struct page *page, const char *name, size_t most)
+{
+    if (strlen(name) > most)
+        name = page_keep(page, without_parameters(name));
+    if (strlen(name) <= most)
+        return name;
+    const char *end = name + strlen(name) - most / 4;
+    while (((unsigned char)*end & 0xC0) == 0x80) /* within a character of UTF-8 */
+        end++;
+    return page_format(page, "%s%s", page_shorten(page, name, most - most / 4), end);
+}
 
 /* "" if it is not known. */
 static const char *places_text(struct page *page, const struct kernel_profile *kernel)
 {
-    const char *place = page_shorten(page, kernel->places ? kernel->place : "", LONGEST_NAME);
+    const char *place = page_shorten(page, kernel->places ? kernel->place : "", LONGEST_PLACE);
     return kernel->places > 1 ? page_format(page, "%s and %zu more", place, kernel->places - 1)
                               : place;
 }
@@ -29,7 +57,7 @@ static void add_kernels(struct page *page, const struct profile *profile)
                  {NULL, page->is_report ? "Launched from" : "Name", UNIT_TEXT,
                   .names_row = !page->is_report});
     FOR_EACH (const struct kernel_profile, kernel, &profile->kernels) {
-        const char *name = page_shorten(page, kernel->name, LONGEST_NAME),
+        const char *name = kernel_brief(page, kernel->name, KERNEL_BRIEF_BYTES),
                    *places = places_text(page, kernel);
         page_literal(page, kernel->name);
         page_literal(page, name);

@@ -70,6 +70,11 @@ void functions_across_runs(struct page *page);
 /* kernels.c */
 void kernels_section(struct page *page, const struct profile *profile);
 
+/* The name in at most that many bytes. A longer one loses its lists of parameters, and then its
+ * middle, as it is often the end that tells one instance of a template from another. */
+const char *kernel_brief(struct page *page, const char *name, size_t most);
+#define KERNEL_BRIEF_BYTES 100
+
 /* waits.c */
 void waits_sites_table(struct page *page, const struct waits *waits, size_t shown_rows);
 

@@ -1,6 +1,7 @@
 /* Packs a timeline for the viewer, within a number of bytes. browser/timeline_data.js unpacks it.
  * Texts, activities, paths, shapes and collectives are numbered anew as they are first used, so
  * that what is left out takes no room. */
+#include "analyzer/report/sections/sections.h"
 #include "analyzer/report/sections/timeline.h"
 #include "analyzer/report/sections/widgets.h"
 #include "analyzer/results/phases.h"
@@ -26,15 +27,22 @@ struct packing {
     int64_t last_entry_ns; /* of the last collective */
 };
 
-static uint32_t text_number(struct packing *packing, uint32_t id)
+static uint32_t name_number(struct packing *packing, uint32_t id, bool is_kernel)
 {
     if (!packing->text_numbers[id]) {
         const char *text = names_text(&packing->timeline->texts, id);
         json_array_append_new(packing->texts,
-                              json_text(page_shorten(packing->page, text, LONGEST_TEXT)));
+                              json_text(is_kernel
+                                            ? kernel_brief(packing->page, text, KERNEL_BRIEF_BYTES)
+                                            : page_shorten(packing->page, text, LONGEST_TEXT)));
         packing->text_numbers[id] = (uint32_t)json_array_size(packing->texts);
     }
     return packing->text_numbers[id] - 1;
+}
+
+static uint32_t text_number(struct packing *packing, uint32_t id)
+{
+    return name_number(packing, id, false);
 }
 
 static uint32_t activity_number(struct packing *packing, uint32_t id)
@@ -44,7 +52,7 @@ static uint32_t activity_number(struct packing *packing, uint32_t id)
     if (list->numbers[id])
         return list->numbers[id] - 1;
     pack(&list->text, activity->kind);
-    pack(&list->text, text_number(packing, activity->name));
+    pack(&list->text, name_number(packing, activity->name, activity->kind == ACTIVITY_KERNEL));
     pack(&list->text, activity->label ? packing->run->phases->items[activity->label - 1].id : 0);
     pack(&list->text, activity->is_guess);
     for (size_t colouring = 0; colouring < COLOURINGS; colouring++)

@@ -121,7 +121,7 @@ static struct legend_entry entry_of_kernel(const struct choosing *choosing, uint
                                                    0x0B5D4E, 0x7FD8BE, 0x5B6B12, 0xA9C23F,
                                                    0x2F9C82, 0x3FBF5F};
     return plain(
-        page_shorten(choosing->page, names_text(&choosing->run->timeline->texts, name), 48),
+        kernel_brief(choosing->page, names_text(&choosing->run->timeline->texts, name), 56),
         greens[choosing->place_of_kernel[name] - 1]);
 }
 
