@@ -37,6 +37,24 @@ static const char *the_devices(const struct diagnosis *diagnosis)
     return diagnosis->evidence->devices.count > 1 ? "The devices have" : "The device has";
 }
 
+/* A kernel's name without the lists of parameters, which templates and lambdas put in it. */
+static struct place_text kernel_text(const struct trace *trace, uint64_t kernel)
+{
+    struct place_text text = {""};
+    size_t length = 0;
+    for (const char *at = names_text(&trace->routine_names, kernel); *at && length < 200;) {
+        size_t span = 1;
+        for (int depth = *at == '('; depth > 0 && at[span]; span++)
+            depth += (at[span] == '(') - (at[span] == ')');
+        bool is_list = span > 1 && memchr(at, ',', span);
+        text_print(text.text + length, sizeof text.text - length, "%.*s", is_list ? 5 : (int)span,
+                   is_list ? "(...)" : at);
+        length += strlen(text.text + length);
+        at += span;
+    }
+    return text;
+}
+
 /* The idle time that no fix has taken yet, by function. The caller frees it. */
 static struct node_excess *idle_by_node(const struct diagnosis *diagnosis, const bool *is_taken)
 {
@@ -134,9 +152,7 @@ static void describe_idle(struct diagnosis *diagnosis, struct finding *finding, 
     TEXT_PRINT(finding->location, "%s", stretch_text(trace, worst->before, worst->after).text);
     finding->exhibit.subject = (struct finding_subject){SUBJECT_BURST, .place = worst->after};
     finding->exhibit.own_s = fix->idle_ns / 1e9 / ranks_with_devices(trace);
-    exhibit_ranks(diagnosis, finding,
-                  "All time in which the host computes and has launched nothing", UNIT_SECONDS,
-                  of_ranks, 1);
+    exhibit_ranks(diagnosis, finding, "Host time with nothing launched", UNIT_SECONDS, of_ranks, 1);
     finding_say(finding, "%s nothing to do for %s%s, while the host ", the_devices(diagnosis),
                 EXHIBIT_TIME(finding, 1e9 * finding->exhibit.own_s,
                              "Time there with nothing launched, per rank"),
@@ -229,7 +245,7 @@ void propose_launch_cost(struct diagnosis *diagnosis)
                 "launch them as a graph, and wait for the device less often. The saving assumes a "
                 "tenth of the launches and waits.",
                 the_devices(diagnosis), count, length, commonest.count ? ", most often of " : "",
-                finding->function);
+                kernel_text(trace, commonest.b).text);
 }
 
 /* Names the function that launches at that site, and gives words that say so. */
@@ -273,18 +289,16 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
             (double)(evidence->devices[i].busy.sum_ns - evidence->devices[i].kernels.sum_ns);
     double *of_ranks = by_rank(trace, exposed_ns);
     blame_ranks_with_most(diagnosis, finding, of_ranks, 1);
-    exhibit_ranks(diagnosis, finding, "Time in which its device only moves data", UNIT_SECONDS,
-                  of_ranks, 1);
+    exhibit_ranks(diagnosis, finding, "Exposed copies", UNIT_SECONDS, of_ranks, 1);
     free(of_ranks);
     free(exposed_ns);
     struct place_text launcher = blame_launcher(diagnosis, finding, (uint32_t)worst.b);
     uint64_t bytes = map_get(&evidence->copied_bytes, worst.a, worst.b);
-    finding_say(finding,
-                "Data moves with no kernel beside it for %s%s. The largest part is '%.200s'%s",
+    finding_say(finding, "Data moves with no kernel beside it for %s%s. The largest part is '%s'%s",
                 EXHIBIT_TIME(finding, all_ns / (double)evidence->count,
                              "Time in which a device only moves data, on average"),
-                evidence->count > 1 ? " per device" : "",
-                names_text(&trace->routine_names, worst.a), launcher.text);
+                evidence->count > 1 ? " per device" : "", kernel_text(trace, worst.a).text,
+                launcher.text);
     finding_say(finding, ": %s times",
                 EXHIBIT_NUMBER(finding, (double)worst.count, 0, "How often the largest part runs"));
     if (bytes)
@@ -331,8 +345,7 @@ void propose_uneven_devices(struct diagnosis *diagnosis)
     struct finding *finding = &propose(diagnosis, CHANGE_DEVICES)->finding;
     double *of_ranks = by_rank(trace, kernels_ns), average_ns = all_ns / (double)evidence->count;
     blame_ranks_above(diagnosis, finding, of_ranks, 1, (average_ns + kernels_ns[busiest]) / 2);
-    exhibit_ranks(diagnosis, finding, "Time in which its device computes", UNIT_SECONDS, of_ranks,
-                  1);
+    exhibit_ranks(diagnosis, finding, "Time in kernels", UNIT_SECONDS, of_ranks, 1);
     uint32_t kernel = most_uneven_kernel(trace, evidence, busiest);
     struct place_text launcher =
         blame_launcher(diagnosis, finding, (uint32_t)map_get(&evidence->launch_sites, kernel, 0));
@@ -343,7 +356,7 @@ void propose_uneven_devices(struct diagnosis *diagnosis)
                 "Device %.100s of rank %d computes for %s, and the average device for %s. The "
                 "difference lies above all in the kernel %s%s. %s",
                 trace_text(trace, devices[busiest].name), devices[busiest].rank, most, average,
-                finding->function, launcher.text,
+                kernel_text(trace, kernel).text, launcher.text,
                 balance.are_unlike ? "The devices are of different models: give each work in "
                                      "proportion to its speed, as `poptrace simulate --balance` "
                                      "lists it."

@@ -24,7 +24,8 @@ static void warn_off_core(const struct trace *trace, const struct useful_time *t
     size_t worst = 0, affected = 0;
     double worst_ns = 0;
     for (size_t rank = 0; rank < trace->ranks.count; rank++) {
-        double off_ns = (double)times[rank].counted_ns - used(trace, &times[rank], USED_CPU_TIME);
+        double off_ns = (double)times[rank].counted_ns - used(trace, &times[rank], USED_CPU_TIME) -
+                        times[rank].device_sleep_ns;
         affected += off_ns > NOTABLE_OFF_CORE * runtime_ns;
         if (off_ns > worst_ns) {
             worst_ns = off_ns;

@@ -418,6 +418,7 @@ bool efficiency_analyze(const struct trace *trace, const struct analysis_setting
     run->focus = analysis.window.focus;
     run->eager_limit_bytes = settings->rules.eager_limit_bytes;
     run->trace_s = seconds_of(trace->span.to_ns - trace->span.from_ns);
+    run->runs_by_devices = analysis.window.runs_by_devices;
     run->whole_s = seconds_of(analysis.window.run.to_ns - analysis.window.run.from_ns);
     run->values[METRIC_WINDOW_START] = seconds_of(run->focus.window.from_ns - trace->span.from_ns);
     if (!(trace->flags & TRACE_UNCOUNTED_MESSAGES)) {

@@ -1,7 +1,9 @@
 #include "analyzer/metrics/useful_time.h"
 
 #include "analyzer/metrics/teams.h"
+#include "formats/model/device_work.h"
 #include "formats/model/walk.h"
+#include "simulator/replay/device_call_walk.h"
 
 #include <math.h>
 #include <strings.h>
@@ -117,6 +119,14 @@ static void add_step(const struct trace *trace, struct useful_time *time, struct
         time->idle_ns += length_ns;
 }
 
+static double off_core_ns(const struct cursor *cursor, uint32_t cpu_time, int64_t useful_ns)
+{
+    if (!useful_ns || !cursor->step.counters)
+        return 0;
+    double whole_ns = (double)(cursor->step.enter_ns - cursor->burst_from_ns);
+    return (double)useful_ns * (1 - (double)cursor->step.counters[cpu_time] / whole_ns);
+}
+
 static bool measure_rank(void *state, const struct trace *trace, const struct thread *thread,
                          byte_array *sums, struct error *error)
 {
@@ -124,15 +134,22 @@ static bool measure_rank(void *state, const struct trace *trace, const struct th
     struct interval window = focus_window(focus, thread);
     struct thread_time time = {0};
     struct region_walk regions = {0};
-    uint32_t depth = focus_depth(focus);
+    struct device_call_walk calls = {0};
+    uint32_t depth = focus_depth(focus), cpu_time = trace_has_devices(trace)
+                                                        ? useful_time_counter(trace, USED_CPU_TIME)
+                                                        : NO_ID;
     struct cursor cursor = cursor_open(trace, thread, error);
     while (cursor_next(&cursor) && cursor.burst_from_ns < window.to_ns) {
         if (depth) {
             time.sums.inside_ns += overlap_ns(window, cursor.burst_from_ns, cursor.step.leave_ns);
-            useful_time_add_burst(&time, window, &cursor);
+            int64_t useful_ns = useful_time_add_burst(&time, window, &cursor);
+            if (calls.depth)
+                time.sums.device_sleep_ns += off_core_ns(&cursor, cpu_time, useful_ns);
             add_step(trace, &time.sums, window, &cursor.step,
                      region_walk_idles(&regions, &cursor.step));
         }
+        if (cpu_time != NO_ID)
+            device_call_take(&calls, trace, &cursor.step);
         if (thread->has_regions)
             region_walk_take(&regions, trace, &cursor.step);
         depth = focus_follow(focus, &cursor.step, depth);

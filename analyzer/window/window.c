@@ -24,7 +24,7 @@ static struct interval init_to_finalize(const struct trace *trace)
 
 /* What the default window covers. A program that uses a device and no MPI has only the device's
  * work to tell its start-up by. */
-static struct interval whole_run(const struct trace *trace)
+static struct window whole_run(const struct trace *trace)
 {
     struct interval work = {INT64_MAX, INT64_MIN};
     bool has_init = false;
@@ -36,8 +36,8 @@ static struct interval whole_run(const struct trace *trace)
                                      MAXIMUM(work.to_ns, stored->end_ns)};
     }
     return has_init || trace->flags & TRACE_CUT_OUT || work.from_ns >= work.to_ns
-               ? init_to_finalize(trace)
-               : work;
+               ? (struct window){.run = init_to_finalize(trace)}
+               : (struct window){.run = work, .runs_by_devices = true};
 }
 
 /* Where the first rank that was cut ends; INT64_MAX if none was. */
@@ -99,7 +99,7 @@ bool region_find(const struct trace *trace, const char *name, uint32_t *region, 
 static bool choose_span(const struct trace *trace, const struct window_request *request,
                         struct window *window, struct error *error)
 {
-    *window = (struct window){.run = whole_run(trace)};
+    *window = whole_run(trace);
     struct focus *focus = &window->focus;
     focus->ends_at_finalize = request->kind == WINDOW_DEFAULT || request->kind == WINDOW_AUTO;
     focus->window = focus->ends_at_finalize ? window->run : trace->span;

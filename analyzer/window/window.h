@@ -18,12 +18,13 @@ struct window_request {
 
 struct window {
     struct focus focus;
-    struct interval run;                    /* from Init to Finalize, as far as the trace tells */
-    bool shortened;                         /* a rank's events end before it did */
-    bool avoids_gaps;                       /* it was narrowed to where every rank recorded */
-    bool has_gaps;                          /* it includes time that some rank did not record */
-    bool clipped;                           /* the range asked for goes past the trace's end */
-    struct iterations loop;                 /* with WINDOW_AUTO */
+    struct interval run;    /* from Init to Finalize, as far as the trace tells */
+    bool runs_by_devices;   /* `run` is the span of their work, as there is no Init */
+    bool shortened;         /* a rank's events end before it did */
+    bool avoids_gaps;       /* it was narrowed to where every rank recorded */
+    bool has_gaps;          /* it includes time that some rank did not record */
+    bool clipped;           /* the range asked for goes past the trace's end */
+    struct iterations loop; /* with WINDOW_AUTO */
     size_t first_iteration, last_iteration; /* 0 if there is no period */
 };
 

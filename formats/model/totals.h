@@ -17,6 +17,7 @@ struct useful_time {
      * variance of that estimate for instructions and for cycles. */
     int64_t estimated_ns, estimated_bursts;
     double variances[2];
+    double device_sleep_ns; /* of a main thread: off its core in calls of a device's runtime */
 };
 
 /* Adds the useful time, the I/O and the counters of another thread. */

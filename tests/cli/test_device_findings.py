@@ -110,6 +110,17 @@ def test_uneven_devices_are_no_imbalance_of_the_hosts(models, saving, advice):
     assert_findings_have_evidence("run")
 
 
+def test_a_message_leaves_out_the_parameters_in_a_kernels_name():
+    name = "each<halo(int,array<int,(long)4>)::[lambda(int)]>"
+
+    def step(run):
+        run.launch(lambda rank: 500 if rank else 1500, f"kernel:{name}")
+        run.wait()
+    found, messages = findings_of(step)
+    assert found == [("uneven_devices", name, 500)]
+    assert "the kernel each<halo(...)::[lambda(int)]>, " in messages[0]
+
+
 def test_the_uneven_kernel_is_named_and_not_the_longest():
     def step(run):
         run.launch(3000, "kernel:solve")

@@ -101,6 +101,13 @@ def test_offload_counts_all_threads():
     assert_values(analyze(trace), parallel_efficiency=0.8, offload_efficiency=0.75, host_parallel_efficiency=0.6)
 
 
+@pytest.mark.parametrize("region, warns", [("clFinish", False), ("other", True)])
+def test_sleeping_in_a_wait_for_the_device_is_no_cause_for_a_warning(region, warns):
+    trace = scripted_trace("run", f"ranks 1; 0 0 0 MPI_Init; 0 10 10 enter:{region} cpu=10000; 0 90 90 leave:{region} cpu=100;"
+                                  "0 100 100 MPI_Finalize cpu=10000; work 0 a 10 90 kernel:k")
+    assert any("off the core" in line for line in analyze(trace)["warnings"]) == warns
+
+
 @pytest.fixture
 def score_p():
     """Without MPI, and so from 0 to 75. Device 0 has kernels for 40 and copies beside them for 15. Device 1 has 20 and 40."""
@@ -111,6 +118,7 @@ def score_p():
 def test_without_mpi_the_window_is_that_of_the_devices(score_p):
     assert_values(analyze(score_p), devices=2, runtime_s=75e-6, device_parallel_efficiency=0.4, device_load_balance=30 / 40,
                   device_communication_efficiency=40 / 60, device_orchestration_efficiency=0.8)
+    assert "from the first work on a device to the last" in text_of(report(score_p, env=WITHOUT_GNUPLOT))
 
 
 def test_without_calls_of_the_runtime_there_is_no_offload_efficiency(score_p):

@@ -93,6 +93,8 @@ static void say_focus(struct page *page)
     const struct run *run = assessed_run(page);
     double from_s = run->values[METRIC_WINDOW_START];
     const char *why = run->iterations.count ? ", which is its main loop"
+                      : has_default_window(run) && run->runs_by_devices
+                          ? ", from the first work on a device to the last"
                       : has_default_window(run) && from_s > 0 && after_window_s(run) > 0
                           ? ", from the end of MPI_Init to the start of MPI_Finalize"
                           : "";
