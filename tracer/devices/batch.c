@@ -1,7 +1,7 @@
 #include "tracer/devices/batch.h"
 
 #include "formats/journal/work_codec.h"
-#include "tracer/core/recorder.h"
+#include "tracer/core/thread.h"
 
 #include <string.h>
 
@@ -21,6 +21,17 @@ static struct table streams, names;
 static uint32_t defined_streams;
 static ARRAY(struct finished_work) batch;
 static byte_array encoded;
+
+static void restore_inside(const bool *was_inside)
+{
+    this_thread.inside = *was_inside;
+}
+
+/* A back end may report from a thread of the application, outside any recorded call. Until the end
+ * of the block, a wait for one of the recorder's locks must not become a step. */
+#define AS_RECORDER                                                                                \
+    bool was_inside __attribute__((cleanup(restore_inside), unused)) = this_thread.inside;         \
+    this_thread.inside = true
 
 static uint32_t add(struct table *table, const void *bytes, size_t size)
 {
@@ -127,6 +138,7 @@ static bool cut_to_recording(struct finished_work *work)
 
 void batch_add_work(const struct finished_work *given)
 {
+    AS_RECORDER;
     struct finished_work work = *given;
     if (!LOAD(recorder.active) || (!work.launch.is_wanted && !cut_to_recording(&work)))
         return;
@@ -145,6 +157,7 @@ void batch_add_work(const struct finished_work *given)
 
 void batch_lose_work(uint64_t count)
 {
+    AS_RECORDER;
     if (count && LOAD(recorder.active))
         journal_lose_work(&recorder.journal, count);
 }

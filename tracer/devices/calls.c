@@ -4,7 +4,9 @@
 #include "tracer/regions/regions.h"
 
 static _Thread_local struct {
-    bool is_open, was_inside;
+    unsigned depth; /* one runtime may use another, as NVIDIA's OpenCL starts CUDA */
+    bool was_inside;
+    struct launch launch;
     uint32_t routine; /* 0 unless a region was begun */
 } call __attribute__((tls_model("initial-exec")));
 
@@ -42,11 +44,11 @@ static struct launch launch_within_call(uint64_t now)
                            thread->stream.thread, true};
 }
 
-struct launch calls_begin(struct runtime_function *function)
+static struct launch begin_outermost(struct runtime_function *function, uintptr_t caller)
 {
     KEEPING_ERRNO;
     call.was_inside = this_thread.inside;
-    call.is_open = this_thread.inside = true;
+    this_thread.inside = true;
     call.routine = 0;
     if (!LOAD(recorder.active))
         return (struct launch){0};
@@ -58,7 +60,6 @@ struct launch calls_begin(struct runtime_function *function)
         call.routine = define(function);
     if (!thread || !call.routine)
         return (struct launch){.is_wanted = is_switched_on(now)};
-    uintptr_t caller = (uintptr_t)__builtin_return_address(0);
     uint32_t site =
         function->has_site ? call_path_find(thread, (struct path_query){caller, &caller}) : 0;
     if (!region_begin(thread, now, call.routine, site) || thread->off)
@@ -66,18 +67,29 @@ struct launch calls_begin(struct runtime_function *function)
     return (struct launch){thread->enter_ticks, site, thread->stream.thread, true};
 }
 
+struct launch calls_begin(struct runtime_function *function)
+{
+    if (call.depth++ == 0)
+        call.launch = begin_outermost(function, (uintptr_t)__builtin_return_address(0));
+    return call.launch;
+}
+
 void calls_end(void)
 {
+    if (call.depth > 1) {
+        call.depth--;
+        return;
+    }
     KEEPING_ERRNO;
     if (call.routine && LOAD(recorder.active))
         region_end(this_thread.self, call.routine);
-    call.is_open = false;
+    call.depth = 0;
     this_thread.inside = call.was_inside;
 }
 
 bool calls_is_in_runtime(void)
 {
-    return call.is_open;
+    return call.depth > 0;
 }
 
 uint32_t calls_begin_region(const char *name)

@@ -43,8 +43,9 @@ struct device_host {
     /* Whether work that is launched now may be recorded. */
     bool (*is_recording)(void);
 
-    /* Around the outermost call of a runtime. Until its end, whatever the thread does is the
-     * runtime's own business: its files, its waits and the threads that it creates. */
+    /* Around a call of a runtime; only the outermost is recorded. Until its end, whatever the
+     * thread does is the runtime's own business: its files, its waits and the threads that it
+     * creates. */
     struct launch (*begin_call)(struct runtime_function *function);
     void (*end_call)(void);
 

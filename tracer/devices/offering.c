@@ -60,7 +60,7 @@ __attribute__((constructor)) static void offer_to_all(void)
         return;
     path_make_absolute(own, module.name);
     path_folder(folder, own);
-    if (!path_join(path, folder, BACK_ENDS))
+    if (!path_join(path, folder, BACK_ENDS) || !path_exists(path))
         return;
     cuda_has_other_tool = names_other_tool(CUDA_VARIABLE);
     if (HAVE_CUPTI)
