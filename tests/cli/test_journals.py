@@ -87,6 +87,47 @@ def test_a_journal_is_found_after_thousands_that_are_missing():
     assert info("trace")["size_bytes"] == sum(file.stat().st_size for file in Path("trace").glob("journal/*.journal"))
 
 
+DEVICE_FACTORS = {"device_load_balance": 5 / 8, "device_communication_efficiency": 1 / 2, "device_orchestration_efficiency": 8 / 20}
+CHUNK_DEVICE_WORK = 24
+
+
+def chunks_of(journal):
+    """Yields the type of each chunk, and where its data lie. See formats/journal/format.h."""
+    offset = 512
+    while offset < len(journal):
+        kind, _, size, _ = struct.unpack_from("<4I", journal, offset)
+        yield kind, offset + 16
+        offset += 16 + (size + 7) // 8 * 8
+
+
+def test_the_work_of_devices_is_the_same_in_a_compact_folder_and_in_an_archive():
+    assert_values(analyze(fabricated_journals("compact", 4, 10, "compact", "devices")), **DEVICE_FACTORS)
+    poptrace("recover", fabricated_journals("deferred", 4, 10, "devices"))
+    assert_values(assert_complete_recording("deferred"), **DEVICE_FACTORS)
+
+
+def test_a_cut_journal_keeps_the_work_before_the_cut():
+    file = Path(fabricated_journals("trace", 2, 10, "devices"), "journal/1.journal")
+    whole = file.read_bytes()
+    file.write_bytes(whole[:[offset for kind, offset in chunks_of(whole) if kind == CHUNK_DEVICE_WORK][5] + 3])
+    poptrace("recover", "trace")
+    assert_valid_archive("trace/traces.otf2")
+    metrics = analyze("trace")
+    assert_warns(metrics, "1.journal is cut short")
+    assert_values(metrics, device_load_balance=(10 + 20) / 2 / 20)
+
+
+@pytest.mark.parametrize("purpose, warning", [(["compact"], "the devices are left out"), ([], "1.journal is cut short or damaged")])
+def test_work_that_makes_no_sense_is_damage(purpose, warning):
+    file = Path(fabricated_journals("trace", 2, 10, *purpose, "devices"), "journal/1.journal")
+    journal = bytearray(file.read_bytes())
+    journal[next(offset for kind, offset in chunks_of(journal) if kind == CHUNK_DEVICE_WORK)] = 0x7F
+    file.write_bytes(journal)
+    metrics = analyze("trace")
+    assert not metrics["complete"]
+    assert_warns(metrics, warning)
+
+
 def test_a_summary_is_read_by_the_commands_that_totals_can_serve(summary):
     before = contents(summary)
     for command in READERS:

@@ -1,4 +1,5 @@
 """`record --compact` and `--summary`. What the journal holds is the same for every MPI library, so most tests take one."""
+import json
 import os
 import shutil
 import signal
@@ -148,3 +149,10 @@ def test_a_summary_says_what_it_leaves_out(any_mpi):
 @pytest.mark.parametrize("first, second", [("--compact", "--summary"), ("--compact", "--defer"), ("--summary", "--defer")])
 def test_options_that_contradict_each_other_are_refused(first, second):
     assert_refused(["record", first, second, "--", "true"], first, second, status=2)
+
+
+def test_several_processes_read_the_work_of_devices_from_a_compact_folder(any_mpi):
+    command = [POPTRACE, "analyze", "--format", "json", fabricated_journals("trace", 5, 10, "compact", "devices")]
+    together = succeed(*any_mpi.launcher(3), *command, env=any_mpi.tuning_variables()).stdout
+    assert together == succeed(*command).stdout
+    assert json.loads(together)["runs"][0]["device_load_balance"] == pytest.approx(11 / 20)

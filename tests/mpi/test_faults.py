@@ -94,6 +94,14 @@ def assert_no_silent_loss(recording):
         assert_one_warning(recording)
 
 
+def test_finishing_the_streams_of_devices_is_undone_and_done_again():
+    given = Path(tools.fabricated_journals("given", 2, 3, "devices")).resolve()
+    for done in in_turn(RENAME, [POPTRACE, "recover", "trace"], given):
+        if done.returncode != 0:
+            assert os.listdir("work/trace") == ["journal"]
+        assert analyze("--no-findings", "work/trace")["device_load_balance"] == 5 / 8
+
+
 def test_writes_of_recording(mpi):
     assert_recording_survives(mpi, WRITE)
 

@@ -72,5 +72,5 @@ class Events:
 
     def launcher_of(self, work):
         """The call that was entered at the very time of the launch."""
-        (call,) = [region for region in self.regions[work.thread] if region.start == work.launch and not region.name.startswith("poptrace:")]
+        (call,) = [region for region in self.regions[work.thread] if region.start == work.launch and "poptrace:" not in region.name]
         return call

@@ -1,9 +1,13 @@
-/* journals RANKS STEPS FOLDER [compact]: writes the journals that a run would leave with `record
+/* journals RANKS STEPS FOLDER [compact] [devices]: writes the journals that a run would leave with
+ * `record
  * --defer`, or with `--compact`. Each step is a ring exchange and an Allreduce, in 20 us. Before
- * its first call, an odd rank computes for 8 us and an even one for 2. */
+ * its first call, an odd rank computes for 8 us and an even one for 2. With devices, it
+ * meanwhile runs a kernel for half that time, and on a second stream a copy for the other half. */
 #include "common/text.h"
 #include "formats/journal/folder.h"
+#include "formats/journal/work_codec.h"
 #include "formats/journal/writer.h"
+#include "formats/model/device_work.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,12 +19,13 @@ enum { BEGIN_NS = 1000, PERIOD_NS = 20000, RANKS_ON_NODE = 128, TAIL_BYTES = 204
 
 #define WALL_NS INT64_C(1700000000000000000)
 
-enum { INIT = 1, IRECV, ISEND, WAITALL, ALLREDUCE, FINALIZE };
+enum { INIT = 1, IRECV, ISEND, WAITALL, ALLREDUCE, FINALIZE, KERNEL, COPY };
 
 struct run {
     const char *folder;
     uint32_t ranks, steps;
     enum journal_purpose purpose;
+    bool has_devices;
 };
 
 struct rank_writer {
@@ -77,6 +82,31 @@ static bool put_step(struct rank_writer *writer, int32_t rank, int32_t ranks, ui
            put_call(writer, ALLREDUCE, start_ns + 14000, start_ns + PERIOD_NS, &ops[4], 1);
 }
 
+static bool put_devices(struct journal_writer *journal, uint32_t rank, uint32_t steps)
+{
+    static const char streams[][32] = {"queue 0\0OpenCL 0\0Model\0", "queue 1\0OpenCL 0\0Model\0"};
+    bool put = journal_append(journal, CHUNK_ROUTINE, ROUTINE_OF_WORK, NULL, 0, "relax") &&
+               journal_append(journal, CHUNK_ROUTINE, ROUTINE_OF_WORK, NULL, 0, WORK_COPY_TO_HOST);
+    for (uint32_t stream = 0; put && stream < COUNT_OF(streams); stream++) {
+        put =
+            journal_append(journal, CHUNK_DEVICE_STREAM, 0, streams[stream], sizeof *streams, NULL);
+        for (uint32_t step = 0; step < steps; step++) {
+            uint64_t length_ns = rank % 2 ? 4000 : 1000,
+                     start_ns = BEGIN_NS + (step + UINT64_C(1)) * PERIOD_NS + stream * length_ns;
+            struct journal_work work = {start_ns,
+                                        start_ns,
+                                        start_ns + length_ns,
+                                        stream ? 64 : 0,
+                                        stream ? WORK_COPY : WORK_KERNEL,
+                                        stream ? COPY : KERNEL};
+            uint8_t bytes[JOURNAL_WORK_MOST_BYTES];
+            journal_append_work(journal, stream, bytes,
+                                (size_t)(journal_work_put(bytes, &work, BEGIN_NS) - bytes), 1);
+        }
+    }
+    return put;
+}
+
 static bool write_rank(const struct run *run, uint32_t rank)
 {
     char path[PATH_MAX];
@@ -94,6 +124,7 @@ static bool write_rank(const struct run *run, uint32_t rank)
                    put_call(&writer, INIT, BEGIN_NS, BEGIN_NS + PERIOD_NS, NULL, 0);
     for (uint32_t step = 0; written && step < run->steps; step++)
         written = put_step(&writer, (int32_t)rank, (int32_t)run->ranks, step);
+    written = written && (!run->has_devices || put_devices(&writer.journal, rank, run->steps));
     int64_t length_ns = (run->steps + INT64_C(2)) * PERIOD_NS;
     uint64_t end_ns = BEGIN_NS + (uint64_t)length_ns;
     written = written && put_call(&writer, FINALIZE, end_ns - PERIOD_NS, end_ns, NULL, 0);
@@ -127,7 +158,9 @@ int main(int count, char **arguments)
         return 2;
     struct run run = {arguments[3], (uint32_t)strtoul(arguments[1], NULL, 10),
                       (uint32_t)strtoul(arguments[2], NULL, 10),
-                      count > 4 ? JOURNAL_COMPACT : JOURNAL_FOR_ARCHIVE};
+                      count > 4 && strcmp(arguments[4], "compact") == 0 ? JOURNAL_COMPACT
+                                                                        : JOURNAL_FOR_ARCHIVE,
+                      strcmp(arguments[count - 1], "devices") == 0};
     bool written = path_join(journals, run.folder, JOURNAL_FOLDER) && folder_create(journals);
     for (uint32_t first = 0; written && first < run.ranks; first += RANKS_ON_NODE)
         written = write_node(&run, first);
