@@ -43,6 +43,8 @@ void run_free(struct run *run)
         ARRAY_FREE(&run->profile->sites);
         ARRAY_FREE(&run->profile->ranks);
         ARRAY_FREE(&run->profile->files);
+        ARRAY_FREE(&run->profile->kernels);
+        ARRAY_FREE(&run->profile->devices);
         free(run->profile->matrix);
     }
     if (run->waits) {

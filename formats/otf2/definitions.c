@@ -1,5 +1,6 @@
 #include "formats/otf2/definitions.h"
 
+#include "common/demangle.h"
 #include "common/text.h"
 #include "formats/otf2/devices.h"
 #include "formats/otf2/track_text.h"
@@ -158,7 +159,12 @@ static struct mapped_region map_region(struct trace *trace, const char *name,
         region->value == OTF2_REGION_ROLE_FILE_IO_METADATA)
         return (struct mapped_region){trace_add_routine(trace, routine_of_file_call(name)),
                                       STEP_IO};
-    char renamed[1024];
+    char renamed[1024], demangled[1024];
+    if ((paradigm == OTF2_PARADIGM_CUDA || paradigm == OTF2_PARADIGM_HIP) &&
+        text_starts(name, "_Z")) {
+        demangle(name, demangled, sizeof demangled);
+        name = demangled;
+    }
     const char *prefix = routine_region_prefix(name);
     TEXT_PRINT(renamed, "%s%s", prefix, name);
     uint32_t routine = trace_add_routine(trace, *prefix ? renamed : name);

@@ -121,6 +121,10 @@ def test_without_mpi_the_window_is_that_of_the_devices(score_p):
     assert "from the first work on a device to the last" in text_of(report(score_p, env=WITHOUT_GNUPLOT))
 
 
+def test_a_kernel_has_its_name_in_the_source(score_p):
+    assert {kernel["name"] for kernel in tools.profile(score_p)["kernels"]} == {"step", "copy to the device"}
+
+
 def test_without_calls_of_the_runtime_there_is_no_offload_efficiency(score_p):
     assert analyze(score_p)["offload_efficiency"] is None
     assert "n/a: the trace has no calls of the devices' runtime" in poptrace("analyze", score_p).stdout

@@ -27,7 +27,7 @@ static void write_stream(OTF2_EvtWriter *events, const char *at)
 
 int main(int count, char **arguments)
 {
-    static char lines[MOST_STREAMS][256];
+    static char lines[MOST_STREAMS][256] = {"_Z4stepPf"}; /* the first names the kernel */
     struct error error;
     OTF2_Archive *archive = count == 2 ? archive_create(arguments[1], "traces",
                                                         ARCHIVE_DEFINITION_CHUNK_BYTES, 0, &error)
