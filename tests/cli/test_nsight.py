@@ -50,12 +50,14 @@ def test_work_has_its_launch_bytes_and_stream():
     export.kernel(10, 50, "each", "void grid::each<Flux<2>>(int, T1)", correlation=2)
     export.call(5, 6, "cudaGraphLaunch_v10000", 3).kernel(50, 60, correlation=3).kernel(52, 70, "_Z4fluxPd", correlation=3, stream=9)
     export.call(7, 8, "cudaMemsetAsync_v3020", 4, thread=1).work("MEMSET", 70, 75, 4, bytes=16)
-    export.call(20, 100, "cudaMemcpy_v3020", 5).work("MEMCPY", 75, 90, 5, bytes=4096, copyKind=2).work("MEMCPY", 95, 100, bytes=8, copyKind=11)
+    export.call(20, 100, "cudaMemcpy_v3020", 5).work("MEMCPY", 75, 90, 5, bytes=4096, copyKind=2)
+    export.work("MEMCPY", 95, 100, bytes=8, copyKind=11)
     found = listing(export)
     assert found.streams == [(0, f"stream {stream}", "CUDA 0", "A100", "0000:03:00.0") for stream in (7, 9)]
     assert found.work == [(0, 0, "kernel", "each<Flux<2>>", 10, 50, 0, 0, 0), (0, 0, "kernel", "step", 50, 60, 5, 0, 0),
                           (0, 1, "kernel", "flux", 52, 70, 5, 0, 0), (0, 0, "memset", "memset", 70, 75, 7, 1, 16),
-                          (0, 0, "copy", "copy to the host", 75, 90, 20, 0, 4096), (0, 0, "copy", "copy to the device", 95, 100, None, 0, 8)]
+                          (0, 0, "copy", "copy to the host", 75, 90, 20, 0, 4096),
+                          (0, 0, "copy", "copy to the device", 95, 100, None, 0, 8)]
     assert found.regions == [(0, 0, "cudaLaunchKernel", 0, 4), (0, 0, "cudaGraphLaunch", 5, 6), (0, 0, "cudaMemcpy", 20, 100),
                              (0, 1, "cudaMemsetAsync", 7, 8)]
     # The window is 10 to 100, with 60 in kernels and 25 in copies. The host is in the runtime from 20 on.
@@ -128,13 +130,14 @@ def test_requests_and_communicators_are_followed():
     """In the first communicator the ranks are reversed. Its handle is then used for another."""
     exports = [mpi_rank(rank).communicator(8 + rank, [1, 0], 1, 11).communicator(8 + rank, [0, 1], 2, 60) for rank in (0, 1)]
     for rank, export in enumerate(exports):
-        export.message(20, 20, "MPI_Irecv", rank, 8 + rank, requestHandle=1).message(30 + 10 * rank, 30 + 10 * rank, "MPI_Isend", rank, 8 + rank,
-                                                                                      requestHandle=2)
+        export.message(20, 20, "MPI_Irecv", rank, 8 + rank, requestHandle=1)
+        export.message(30 + 10 * rank, 30 + 10 * rank, "MPI_Isend", rank, 8 + rank, requestHandle=2)
         for request in 1, 2:
             export.mpi("START_WAIT", 31 + 10 * rank, 50, "MPI_Waitall", requestHandle=request)
         export.message(61, 61, ("MPI_Send_init", "MPI_Recv_init")[rank], 1 - rank, 8 + rank, requestHandle=3)
         for start in 62, 66:
-            export.mpi("START_WAIT", start, start, "MPI_Start", requestHandle=3).mpi("START_WAIT", start + 1, start + 2, "MPI_Wait", requestHandle=3)
+            export.mpi("START_WAIT", start, start, "MPI_Start", requestHandle=3)
+            export.mpi("START_WAIT", start + 1, start + 2, "MPI_Wait", requestHandle=3)
         export.message(70, 71, "MPI_Sendrecv", 1 - rank, tag=rank).message(70, 71, "MPI_Sendrecv", 1 - rank, tag=1 - rank)
         export.message(72, 72, "MPI_Recv", -2).mpi("COLLECTIVES", 90 - 10 * rank, 91, "MPI_Allreduce", commHandle=8 + rank, size=8)
     metrics = analyze(folder_of(*exports))
@@ -162,15 +165,16 @@ def test_what_the_columns_do_not_say_leaves_no_replay(receive, reason):
 
 @needs_sqlite
 def test_older_exports_have_mpi_calls_as_ranges():
-    exports = [Export().range(5, 10, "MPI_Init", domainId=1).range(enter, 80, "MPI_Barrier", domainId=1).range(110, 115, "MPI_Finalize", domainId=1)
-               for enter in (70, 30)]
+    exports = [Export().range(5, 10, "MPI_Init", domainId=1).range(enter, 80, "MPI_Barrier", domainId=1)
+               .range(110, 115, "MPI_Finalize", domainId=1) for enter in (70, 30)]
     assert_values(analyze(folder_of(*exports)), load_balance=70 / 90, serialization_efficiency=None)
 
 
 @needs_sqlite
 def test_files_of_single_ranks_get_a_warning():
     folder_of(*late_sender(mpi_rank(0), mpi_rank(1)))
-    for rank, metrics in enumerate(sorted(document("analyze", "run/rank0.sqlite", "run/rank1.sqlite")["runs"], key=lambda run: run["trace"])):
+    runs = document("analyze", "run/rank0.sqlite", "run/rank1.sqlite")["runs"]
+    for rank, metrics in enumerate(sorted(runs, key=lambda run: run["trace"])):
         assert not metrics["complete"]
         assert_warns(metrics, f"only rank {rank} of a run of 2", "name that folder")
     export = Export().kernel(0, 9).row("META_DATA_CAPTURE", name="PROCESS_0:ENVIRONMENT_VARIABLE", value='PMI_RANK="2"')
@@ -196,7 +200,8 @@ def test_impossible_times_are_damage():
 @needs_sqlite
 def test_other_databases_are_refused_and_their_views_not_run():
     with contextlib.closing(sqlite3.connect("other.sqlite")) as database:
-        database.execute("CREATE VIEW NVTX_EVENTS AS WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(start) FROM n")
+        database.execute("CREATE VIEW NVTX_EVENTS AS "
+                         "WITH RECURSIVE n(start) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(start) FROM n")
     assert_refused(["analyze", "other.sqlite"], "not an export of Nsight Systems")
     assert_refused(["analyze", Export().write("empty.sqlite")], "no CUDA, MPI or NVTX events")
 

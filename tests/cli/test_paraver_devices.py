@@ -18,7 +18,8 @@ def state(thread, start, end, number, *events):
     """Its events, as TYPE:VALUE, end with it."""
     ends = [event.split(":")[0] + ":0" for event in events]
     return [(start, 1, f"1:0:1:1:{thread}:{start}:{end}:{number}"),
-            *((time, order, f"2:0:1:1:{thread}:{time}:{':'.join(texts)}") for time, order, texts in ((start, 2, events), (end, 0, ends)) if texts)]
+            *((time, order, f"2:0:1:1:{thread}:{time}:{':'.join(texts)}")
+              for time, order, texts in ((start, 2, events), (end, 0, ends)) if texts)]
 
 
 def link(sender, sent, receiver, received, size=0):
@@ -67,7 +68,8 @@ def test_events_alone_show_the_streams_and_lines_their_launches(records, prefix)
 def test_labels_name_the_streams_and_kernels_and_decide_what_a_type_is():
     labels = ("EVENT_TYPE\n0 63000000 CUDA library call\nVALUES\n4 cudaThreadSynchronize/cudaDeviceSynchronize\n\n"
               "EVENT_TYPE\n0 63000009 CUDA kernel source code line\n\n"
-              "EVENT_TYPE\n0 63000008 CUDA kernel execution\n0 63000006 CUDA kernel instantiation\nVALUES\n1 _Z4fluxPd\n2 ad..ct [advect]\n")
+              "EVENT_TYPE\n0 63000008 CUDA kernel execution\n0 63000006 CUDA kernel instantiation\n"
+              "VALUES\n1 _Z4fluxPd\n2 ad..ct [advect]\n")
     records = program(63000000, 63000006, lambda name: [f"63000008:{name}", "63000009:5"], 63000014, 63000004)
     found = Listing(write(records, row=ROW, labels=labels))
     assert [stream[1:3] for stream in found.streams] == [("stream 1", "CUDA 1"), ("stream 2", "CUDA 1")]

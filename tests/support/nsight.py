@@ -44,7 +44,8 @@ class Export:
                           correlationId=correlation, **columns)
 
     def kernel(self, start, end, name="step", full_name=None, **options):
-        return self.work("KERNEL", start, end, shortName=self.string(name), demangledName=self.string(full_name or f"{name}(int)"), **options)
+        return self.work("KERNEL", start, end, shortName=self.string(name), demangledName=self.string(full_name or f"{name}(int)"),
+                         **options)
 
     def range(self, start, end, text, kind=PUSH_POP, thread=0, **columns):
         return self.event("NVTX_EVENTS", start, end, eventType=kind, globalTid=self.global_id(thread), text=text, **columns)
@@ -82,8 +83,10 @@ def everything():
     export = Export().row("TARGET_INFO_GPU", id=0, name="A100", busLocation="0000:03:00.0")
     for rank in 0, 1:
         export.process(100 + rank, rank).communicator(WORLD, [0, 1]).row("TARGET_INFO_CUDA_DEVICE", pid=100 + rank, cudaId=0, gpuId=0)
-        export.mpi("OTHER", 1, 10, "MPI_Init").range(11, 90, "solve").call(12, 14, "cudaLaunchKernel_v7000", 1).kernel(15, 30, correlation=1)
+        export.mpi("OTHER", 1, 10, "MPI_Init").range(11, 90, "solve").call(12, 14, "cudaLaunchKernel_v7000", 1)
+        export.kernel(15, 30, correlation=1)
         export.call(16, 40, "cudaMemcpy_v3020", 2).work("MEMCPY", 30, 39, 2, bytes=8, copyKind=2).work("MEMSET", 40, 41, bytes=8)
-        export.message(50, 52, ("MPI_Isend", "MPI_Irecv")[rank], 1 - rank, requestHandle=5).mpi("START_WAIT", 53, 60, "MPI_Wait", requestHandle=5)
+        export.message(50, 52, ("MPI_Isend", "MPI_Irecv")[rank], 1 - rank, requestHandle=5)
+        export.mpi("START_WAIT", 53, 60, "MPI_Wait", requestHandle=5)
         export.mpi("COLLECTIVES", 70, 80, "MPI_Bcast", commHandle=WORLD, rootRank=0, size=8).mpi("OTHER", 100, 110, "MPI_Finalize")
     return export
