@@ -37,7 +37,7 @@ struct run {
     uint64_t eager_limit_bytes; /* for its replays */
     bool complete;
     bool leaves_out_pauses; /* its window has none of the time in which measurement was off */
-    bool runs_by_devices;   /* it has no MPI_Init, so its whole run is the span of their work */
+    bool runs_by_devices;   /* it calls no MPI, so its whole run is the span of their work */
     bool is_unmatched; /* it is incomplete only because --memory was too small to match its messages
                         */
     bool partial;      /* the trace lacks ranks or the run's end, so totals cannot be compared */

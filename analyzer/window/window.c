@@ -27,15 +27,15 @@ static struct interval init_to_finalize(const struct trace *trace)
 static struct window whole_run(const struct trace *trace)
 {
     struct interval work = {INT64_MAX, INT64_MIN};
-    bool has_init = false;
+    bool calls_mpi = false;
     for (size_t rank = 0; rank < trace->devices.ranks.count; rank++) {
         const struct stored_work *stored = &trace->devices.ranks.items[rank];
-        has_init |= trace->threads.items[rank].init_leave_ns != NO_TIME;
+        calls_mpi |= trace->threads.items[rank].calls > 0;
         if (stored->count)
             work = (struct interval){MINIMUM(work.from_ns, stored->first_start_ns),
                                      MAXIMUM(work.to_ns, stored->end_ns)};
     }
-    return has_init || trace->flags & TRACE_CUT_OUT || work.from_ns >= work.to_ns
+    return calls_mpi || trace->flags & TRACE_CUT_OUT || work.from_ns >= work.to_ns
                ? (struct window){.run = init_to_finalize(trace)}
                : (struct window){.run = work, .runs_by_devices = true};
 }

@@ -19,7 +19,7 @@ struct window_request {
 struct window {
     struct focus focus;
     struct interval run;    /* from Init to Finalize, as far as the trace tells */
-    bool runs_by_devices;   /* `run` is the span of their work, as there is no Init */
+    bool runs_by_devices;   /* `run` is the span of their work, as nothing calls MPI */
     bool shortened;         /* a rank's events end before it did */
     bool avoids_gaps;       /* it was narrowed to where every rank recorded */
     bool has_gaps;          /* it includes time that some rank did not record */

@@ -85,9 +85,10 @@ bool work_adopt_block(struct trace *trace, int32_t rank, uint8_t *data, size_t s
                       struct error *error);
 
 /* launches.c. For a format that does not say which call launched what: gives the list's work that
- * has no launch the most likely of the rank's calls, if it has such calls. */
-bool work_guess_launches(const struct trace *trace, int32_t rank, work_list *list,
-                         struct error *error);
+ * has no launch the most likely of the rank's calls, if it has such calls. `next_thread` is
+ * from trace_link_threads. */
+bool work_guess_launches(const struct trace *trace, int32_t rank, const uint32_t *next_thread,
+                         work_list *list, struct error *error);
 
 /* device_tracks.c. Release 0.1.0 stored a device as two tracks. Turns those into work. */
 bool work_from_tracks(struct trace *trace, struct error *error);

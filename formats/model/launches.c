@@ -68,14 +68,13 @@ static void pair_backwards(const launch_list *launches, enum work_kind kind, wor
     }
 }
 
-bool work_guess_launches(const struct trace *trace, int32_t rank, work_list *list,
-                         struct error *error)
+bool work_guess_launches(const struct trace *trace, int32_t rank, const uint32_t *next_thread,
+                         work_list *list, struct error *error)
 {
     launch_list lists[2] = {{0}};
     bool found = !list->count || find_launches(trace, &trace->threads.items[rank], lists, error);
-    for (size_t i = trace->ranks.count; found && list->count && i < trace->threads.count; i++)
-        if (trace->threads.items[i].rank == rank)
-            found = find_launches(trace, &trace->threads.items[i], lists, error);
+    for (uint32_t i = next_thread[rank]; found && list->count && i; i = next_thread[i])
+        found = find_launches(trace, &trace->threads.items[i], lists, error);
     ARRAY_SORT(list, by_start);
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         ARRAY_SORT(&lists[i], by_entry);

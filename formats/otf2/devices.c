@@ -219,7 +219,8 @@ bool devices_read(const struct definitions *definitions, stream_reader *read, co
         reading.copy_names[i] =
             trace_add_routine(trace, i ? WORK_COPY_TO_HOST : WORK_COPY_TO_DEVICE);
     OTF2_EvtReaderCallbacks *callbacks = stream_callbacks();
-    uint32_t *order = devices_streams_by_rank(trace), *next = order;
+    uint32_t *order = devices_streams_by_rank(trace), *next = order,
+             *next_thread = trace_link_threads(trace);
     bool stored = true;
     for (int32_t rank = 0; stored && rank < (int32_t)trace->ranks.count; rank++) {
         struct stored_work *work = &trace->devices.ranks.items[rank];
@@ -231,10 +232,11 @@ bool devices_read(const struct definitions *definitions, stream_reader *read, co
                 work->loss = WORK_DAMAGED;
         }
         next += work->streams;
-        stored = (is_own || work_guess_launches(trace, rank, &reading.list, error)) &&
+        stored = (is_own || work_guess_launches(trace, rank, next_thread, &reading.list, error)) &&
                  work_store(trace, rank, &reading.list, error);
     }
     free(order);
+    free(next_thread);
     ARRAY_FREE(&reading.list);
     ARRAY_FREE(&reading.copies);
     OTF2_EvtReaderCallbacks_Delete(callbacks);

@@ -262,7 +262,7 @@ static bool find_launches(const struct trace *trace, int32_t rank, const uint32_
         ARRAY_SORT(list, by_launch);
         found = move_to_entries(trace, &trace->threads.items[i], list, error);
     }
-    return found && work_guess_launches(trace, rank, list, error);
+    return found && work_guess_launches(trace, rank, next_thread, list, error);
 }
 
 static bool decode_rank(struct trace *trace, const struct decoder_input *input, int32_t rank,
