@@ -72,12 +72,19 @@ def test_calls_and_work_are_recorded(any_mpi, program, cupti):
 
 
 def test_an_old_cupti_that_starts_before_mpi(any_mpi, program):
-    stand_in("stand_in_cupti.c", "libcupti.so.11.2", "-DOLD")
-    # A toolkit on this machine must not be found first.
-    os.symlink("libcupti.so.11.2", "libcupti.so.12")
+    stand_in("stand_in_cupti.c", "libcupti.so.12", "-DOLD")
     any_mpi.record(1, program, "everything", "early")
     assert_complete_recording()
     assert_all_work()
+
+
+def test_a_program_without_mpi_is_recorded_from_when_cuda_starts(cupti):
+    alone = compile_once("cc", PROGRAMS / "cuda_alone.c", *flags_of("CUPTI_CFLAGS"), *tools.SANITIZER_FLAGS, "-Wl,--no-as-needed",
+                         os.readlink("libcuda.so.1"))
+    poptrace("record", "-o", "trace", "--", alone)
+    assert_complete_recording()
+    events = Events("trace")
+    assert [(work.name, events.launcher_of(work).name) for work in events.work] == [("alone", "cudaLaunchKernel")]
 
 
 def test_a_killed_job_keeps_its_kernels(any_mpi, program, cupti, start):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import tools
-from support.checks import assert_complete_recording, assert_valid_archive, assert_warns, pick
+from support.checks import assert_complete_recording, assert_one_warning, assert_valid_archive, assert_warns, pick
 from support.device_events import POCL, Events, opencl_program
 from support.mpi import EXAMPLES
 from support.tools import analyze, converted, info, poptrace, wait_until
@@ -102,6 +102,19 @@ def test_a_queue_out_of_order_and_a_launch_from_a_callback(any_mpi, program):
     assert list(events.regions) == [0]
 
 
+def test_the_streams_of_a_rank_are_bounded(any_mpi, program):
+    any_mpi.record(1, program, "many_queues")
+    assert [work.stream[1] for work in Events("trace").work] == [f"queue {i}" for i in range(128)] + ["other streams"] * 12
+
+
+def test_a_loader_without_layers_is_named(any_mpi, program):
+    functions = re.findall(r" U (cl\w+)", tools.succeed("nm", "-D", program).stdout)
+    Path("old.c").write_text("".join(f"int {name}(void) {{ return 0; }}\n" for name in functions))
+    tools.succeed("cc", "-shared", "-fPIC", "old.c", "-o", "libOpenCL.so.1")
+    assert_one_warning(any_mpi.record(1, program, "copies", 1, env={"LD_PRELOAD": Path("libOpenCL.so.1").resolve()}), "knows no layers")
+    assert_warns(assert_complete_recording(), "OpenCL is not recorded")
+
+
 def test_work_follows_the_switch_and_a_fork_adds_none(any_mpi, program):
     any_mpi.record(1, program, "switched")
     assert_complete_recording()
@@ -146,10 +159,10 @@ def test_no_devices_leaves_opencl_alone(any_mpi, program):
     assert events.work == [] and not any(name.startswith("cl") for name in events.names())
 
 
-@pytest.mark.parametrize("name, factor, fault", [("idle_device", "device_orchestration_efficiency", 0.6),
+@pytest.mark.parametrize("name, factor, fault", [("idle_device", "device_orchestration_efficiency", 0.75),
                                                  ("uneven_devices", "device_load_balance", 7)])
 def test_an_example_gets_the_factors_that_it_has_measured(any_mpi, name, factor, fault):
-    done = any_mpi.record(2, opencl_program(any_mpi, EXAMPLES / f"{name}.c"), fault, 12, 60, options=["--defer"])
+    done = any_mpi.record(2, opencl_program(any_mpi, EXAMPLES / f"{name}.c"), fault, 15, 100, options=["--defer"])
     measured = {key.replace(" ", "_"): float(value) for key, value in re.findall(r"(?m)^(device .*) ([\d.]+)$", done.stdout)}
     metrics = analyze("trace")
     assert len(measured) == 2 and measured[factor] < 0.85

@@ -208,6 +208,16 @@ static void switched(void)
     }
 }
 
+static void many_queues(void)
+{
+    set_up();
+    for (int i = 0; i < 140; i++) {
+        cl_command_queue queue = new_queue(0);
+        CL(EnqueueReadBuffer)(queue, buffer, CL_TRUE, 0, 1, data, 0, NULL, NULL);
+        CL(ReleaseCommandQueue)(queue);
+    }
+}
+
 /* It makes that many small copies. With a second argument it then waits to be killed. */
 static void copies(void)
 {
@@ -230,6 +240,7 @@ int main(int argc, char **argv)
                                                   SCENARIO(threads),
                                                   SCENARIO(out_of_order),
                                                   SCENARIO(switched),
+                                                  SCENARIO(many_queues),
                                                   SCENARIO(copies),
                                                   {0}});
 }
