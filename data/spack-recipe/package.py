@@ -21,15 +21,18 @@ class Poptrace(AutotoolsPackage):
     variant("tracer", default=True, description="Build the recorder, and the analysis over MPI")
     variant("papi", default=True, when="+tracer", description="Record hardware counters")
     variant("openmp", default=True, when="+tracer", description="Follow OpenMP threads")
+    variant("cuda", default=False, when="+tracer", description="Record CUDA and NVTX ranges")
 
     for tool in "c", "autoconf", "automake", "libtool", "pkgconfig":
         depends_on(tool, type="build")
-    for library in "otf2@3:", "zlib-api", "jansson", "elfutils":
+    for library in "otf2@3:", "zlib-api", "jansson", "elfutils", "sqlite":
         depends_on(library)
     depends_on("mpi", when="+tracer")
     depends_on("libunwind", when="+tracer")
     depends_on("papi", when="+papi")
     depends_on("llvm-openmp", when="+openmp")
+    depends_on("opencl-c-headers", type="build", when="+tracer")
+    depends_on("cuda@11.1:", when="+cuda")
     depends_on("gnuplot+cairo", type="run")
 
     def configure_args(self) -> List[str]:
@@ -38,4 +41,6 @@ class Poptrace(AutotoolsPackage):
             return [*arguments, "--disable-tracer"]
         used, other = ("openmpi", "mpich") if self.spec["mpi"].name in OPEN_MPI_FAMILY else ("mpich", "openmpi")
         openmp = f"--with-ompt={self.spec['llvm-openmp'].prefix}" if self.spec.satisfies("+openmp") else "--without-ompt"
+        if self.spec.satisfies("+cuda"):
+            arguments.append(f"--with-cupti={self.spec['cuda'].prefix}")
         return [*arguments, f"--with-{used}={self.spec['mpi'].mpicc}", f"--without-{other}", openmp, *self.with_or_without("papi")]
