@@ -26,6 +26,3 @@ include tracer/Makefile.inc
 include examples/Makefile.inc
 include doc/Makefile.inc
 include tests/Makefile.inc
-include tracer/recording.inc
-include formats/readers.inc
-include analyzer/views.inc

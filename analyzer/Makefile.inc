@@ -66,6 +66,8 @@ libanalyzer_la_SOURCES = \
 	analyzer/profile/collective_times.c \
 	analyzer/profile/files.c analyzer/profile/files.h \
 	analyzer/profile/functions.c analyzer/profile/functions.h \
+	analyzer/profile/kernels.c \
+	analyzer/profile/launchers.c analyzer/profile/launchers.h \
 	analyzer/profile/profile.c analyzer/profile/profile.h \
 	analyzer/profile/rank_sums.c analyzer/profile/rank_sums.h \
 	analyzer/profile/summary.c \
@@ -85,6 +87,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/report/sections/focus.c \
 	analyzer/report/sections/functions.c \
 	analyzer/report/sections/iterations.c \
+	analyzer/report/sections/kernels.c \
 	analyzer/report/sections/low_factors.c \
 	analyzer/report/sections/matrix.c \
 	analyzer/report/sections/node.c \
@@ -149,7 +152,10 @@ libanalyzer_la_SOURCES = \
 	analyzer/timeline/instances.c analyzer/timeline/instances.h \
 	analyzer/timeline/links.c \
 	analyzer/timeline/making.h \
+	analyzer/timeline/paths.c \
 	analyzer/timeline/spans.c \
+	analyzer/timeline/stream_rows.c analyzer/timeline/stream_rows.h \
+	analyzer/timeline/summing.c analyzer/timeline/summing.h \
 	analyzer/timeline/sums.c \
 	analyzer/timeline/timeline.c analyzer/timeline/timeline.h \
 	analyzer/window/iterations.c analyzer/window/iterations.h \

@@ -29,6 +29,8 @@ libformats_la_SOURCES = \
 	formats/journal/summary.c formats/journal/summary.h \
 	formats/journal/symbols.c formats/journal/symbols.h \
 	formats/journal/walk.c formats/journal/walk.h \
+	formats/journal/work_codec.h \
+	formats/journal/work_reader.c formats/journal/work_reader.h \
 	formats/model/attribution.c formats/model/attribution.h \
 	formats/model/block.c formats/model/block.h \
 	formats/model/builder.c formats/model/builder.h \
@@ -66,6 +68,7 @@ libformats_la_SOURCES = \
 	formats/model/totals.h \
 	formats/model/trace.c formats/model/trace.h \
 	formats/model/track.c formats/model/track.h \
+	formats/nsight/nsight.h \
 	formats/open.c formats/open.h \
 	formats/otf2/archive.c formats/otf2/archive.h \
 	formats/otf2/decoder.c formats/otf2/decoder.h \
@@ -93,6 +96,7 @@ libformats_la_SOURCES = \
 	formats/pack/write.c \
 	formats/paraver/decoder.c formats/paraver/decoder.h \
 	formats/paraver/decoder_extensions.c \
+	formats/paraver/device_events.c formats/paraver/device_events.h \
 	formats/paraver/event_ids.c formats/paraver/event_ids.h \
 	formats/paraver/header.c formats/paraver/header.h \
 	formats/paraver/labels.c formats/paraver/labels.h \
@@ -100,8 +104,28 @@ libformats_la_SOURCES = \
 	formats/paraver/pcf_and_row.c formats/paraver/pcf_and_row.h \
 	formats/paraver/read.c formats/paraver/paraver.h \
 	formats/paraver/scan.c formats/paraver/scan.h \
+	formats/paraver/stream_lines.c formats/paraver/stream_lines.h \
+	formats/paraver/streams.c formats/paraver/streams.h \
 	formats/paraver/vocabulary.c formats/paraver/vocabulary.h \
+	formats/paraver/work_record.h \
 	formats/paraver/write.c \
 	formats/perfetto/write.c formats/perfetto/write.h \
 	formats/table.c formats/table.h
 libformats_la_LIBADD = libjournal.la libprocesses.la $(OTF2_LIBS) $(ZLIB_LIBS) $(JANSSON_LIBS) $(LIBDW_LIBS) $(SQLITE_LIBS)
+
+if HAVE_SQLITE
+libformats_la_SOURCES += \
+	formats/nsight/communicators.c \
+	formats/nsight/database.c formats/nsight/database.h \
+	formats/nsight/device_rows.c \
+	formats/nsight/host_rows.c \
+	formats/nsight/ranks.c \
+	formats/nsight/read.c \
+	formats/nsight/run.h \
+	formats/nsight/session.c \
+	formats/nsight/survey.c \
+	formats/nsight/tables.c \
+	formats/nsight/threads.c
+else
+libformats_la_SOURCES += formats/nsight/without_sqlite.c
+endif

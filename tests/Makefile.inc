@@ -5,13 +5,16 @@ libtestsupport_la_SOURCES = \
 	tests/support/shapes.c tests/support/shapes.h
 libtestsupport_la_LIBADD = libanalyzer.la
 
-check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals tests/contexts tests/foreign
+check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals tests/contexts tests/foreign \
+	tests/listing
 tests_synthesize_SOURCES = tests/support/synthesize.c
 tests_synthesize_LDADD = libtestsupport.la
 tests_streams_SOURCES = tests/support/streams.c
 tests_contexts_SOURCES = tests/support/contexts.c
 tests_contexts_LDADD = $(OTF2_LIBS)
 tests_foreign_SOURCES = tests/support/foreign.c
+tests_listing_SOURCES = tests/support/listing.c
+tests_listing_LDADD = libformats.la
 tests_journals_SOURCES = tests/support/journals.c
 tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
@@ -23,7 +26,8 @@ RECORDER_TESTS = tests/mpi/test_faults.py tests/mpi/test_death.py tests/mpi/test
 	tests/mpi/test_disks.py tests/mpi/test_plugins.py tests/mpi/test_endings.py \
 	tests/mpi/test_languages.py tests/mpi/test_examples.py tests/mpi/test_threads.py \
 	tests/mpi/test_compact.py tests/mpi/test_node.py tests/mpi/test_habits.py tests/mpi/test_rebuilds.py \
-	tests/mpi/test_processors.py tests/mpi/test_io.py tests/mpi/test_waiting.py tests/mpi/test_serial.py
+	tests/mpi/test_processors.py tests/mpi/test_io.py tests/mpi/test_waiting.py tests/mpi/test_serial.py \
+	tests/mpi/test_opencl.py tests/mpi/test_cuda.py tests/mpi/test_ranges.py
 MPI_TESTS = $(RECORDER_TESTS) tests/mpi/test_distributed.py tests/mpi/test_manual.py \
 	tests/mpi/test_table.py tests/mpi/test_install.py
 CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_files.py \
@@ -34,7 +38,8 @@ CLI_TESTS = tests/cli/test_convert.py tests/cli/test_damage.py tests/cli/test_fi
 	tests/cli/test_functions.py tests/cli/test_scale.py tests/cli/test_blame.py tests/cli/test_series.py \
 	tests/cli/test_overlap.py tests/cli/test_io.py tests/cli/test_eager_limit.py tests/cli/test_counters.py \
 	tests/cli/test_foreign.py tests/cli/test_timeline.py tests/cli/test_assessment.py \
-	tests/cli/test_event_tables.py tests/cli/test_devices.py tests/cli/test_device_findings.py
+	tests/cli/test_event_tables.py tests/cli/test_devices.py tests/cli/test_device_findings.py \
+	tests/cli/test_kernels.py tests/cli/test_nsight.py tests/cli/test_paraver_devices.py
 UNIT_TESTS = tests/unit/test_replay tests/unit/test_metrics tests/unit/test_journal \
 	tests/unit/test_common tests/unit/test_phases
 
@@ -68,6 +73,7 @@ EXTRA_DIST += $(MPI_TESTS) $(CLI_TESTS) tests/unit/unit.h tests/unit/scripted.h 
 	tests/pytest.ini tests/conftest.py tests/support/__init__.py tests/support/browser.py \
 	tests/support/checks.py tests/support/model.py tests/support/mpi.py tests/support/require.py \
 	tests/support/offload.py tests/support/reports.py tests/support/viewer.py \
+	tests/support/device_events.py tests/support/listing.py tests/support/nsight.py \
 	tests/support/system_calls.py tests/support/tools.py tests/support/two-nodes tests/mpi/programs \
 	tests/stored tests/apps/applications.py tests/apps/perf.py tests/apps/test_apps.py tests/apps/test_diagnosis.py \
 	tests/slurm/test_slurm.py tests/slurm/with-cluster \

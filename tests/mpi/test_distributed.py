@@ -65,6 +65,19 @@ def test_devices(mpi, device_traces):
     assert_as_alone(mpi, 3, *device_traces)
 
 
+def test_a_report_has_the_kernels_of_other_processes(mpi):
+    lines = ["ranks 3"]
+    for rank in range(3):
+        lines += [f"{rank} 0 0 enter:solve{rank}", f"{rank} 10 20 in:cudaLaunchKernel", f"{rank} 90 100 MPI_Barrier coll",
+                  f"work {rank} a 30 {50 + 10 * rank} kernel:step{rank} launch=10"]
+    trace = scripted_trace("run", "\n".join(lines))
+    poptrace("report", trace, "-o", "alone.html")
+    together(mpi, 2, "report", trace, "-o", "together.html")
+    alone = Path("alone.html").read_text()
+    assert "step2" in alone
+    assert Path("together.html").read_text() == alone
+
+
 def test_the_table_has_no_colour_codes(mpi):
     halo_trace("halo", 4, 10)
     assert together(mpi, 2, "analyze", "halo", env={"TERM": "xterm"}).stdout == poptrace("analyze", "halo").stdout

@@ -159,12 +159,14 @@ def test_no_devices_leaves_opencl_alone(any_mpi, program):
     assert events.work == [] and not any(name.startswith("cl") for name in events.names())
 
 
-@pytest.mark.parametrize("name, factor, fault", [("idle_device", "device_orchestration_efficiency", 0.75),
-                                                 ("uneven_devices", "device_load_balance", 7)])
-def test_an_example_gets_the_factors_that_it_has_measured(any_mpi, name, factor, fault):
+@pytest.mark.parametrize("name, factor, fault, function", [("idle_device", "device_orchestration_efficiency", 0.75, "prepare_step"),
+                                                           ("uneven_devices", "device_load_balance", 7, "relax")])
+def test_an_example_gets_its_own_factors_and_its_finding(any_mpi, name, factor, fault, function):
     done = any_mpi.record(2, opencl_program(any_mpi, EXAMPLES / f"{name}.c"), fault, 15, 100, options=["--defer"])
     measured = {key.replace(" ", "_"): float(value) for key, value in re.findall(r"(?m)^(device .*) ([\d.]+)$", done.stdout)}
     metrics = analyze("trace")
     assert len(measured) == 2 and measured[factor] < 0.85
     assert pick(metrics, measured) == pytest.approx(measured, abs=0.03)
     assert pick(assert_complete_recording(), DEVICE_FACTORS) == pick(metrics, DEVICE_FACTORS)
+    first, *_ = [finding for finding in metrics["findings"] if finding["kind"] not in ("measurement", "noise")]
+    assert (first["kind"], first["function"]) == (name, function)
