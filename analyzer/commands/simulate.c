@@ -182,6 +182,23 @@ static void warn_of_poor_fit(struct run *run, double calibrated_s)
         warn_late(run, text);
 }
 
+static void allow_for_devices(struct run *run, struct simulation_result *result)
+{
+    if (!run->device_replay_gap)
+        return;
+    bool only_balances = result->devices.count && !request.speedup_count &&
+                         request.cpu_speed == 1 && !request.network.is_modelled &&
+                         !request.sweeps && !request.rewrites;
+    bool is_bound = only_balances && result->shares_by_devices;
+    if (is_bound)
+        result->predicted_s = run->values[METRIC_RUNTIME] - result->device_saving_s;
+    char text[256];
+    TEXT_PRINT(text, "the prediction is %s: %s",
+               is_bound ? "the best case, from the devices' times alone" : "rough",
+               run->device_replay_gap);
+    warn_late(run, text);
+}
+
 static bool simulate(const struct options *options, struct study *study, struct error *error)
 {
     struct run *run = study->series.items;
@@ -198,6 +215,7 @@ static bool simulate(const struct options *options, struct study *study, struct 
                                           options->output, error));
     if (done) {
         warn_of_poor_fit(run, result.calibrated_s);
+        allow_for_devices(run, &result);
         runs_section(&page, RUNS_SINGLE);
         simulation_section(&page, &request, &result);
         warnings_section(&page);

@@ -76,6 +76,10 @@ static void add_piece(struct idle_walk *walk, const struct cursor *cursor,
         walk->overhead_ns += (double)length_ns;
         return;
     }
+    /* A long synchronization with nothing launched waits for work that the trace lacks. */
+    if (walk->call.call == DEVICE_CALL_WAIT &&
+        !strstr(names_text(&cursor->trace->routine_names, place_routine(walk->call.place)), "Free"))
+        return;
     struct map_entry *entry = map_place(&walk->index, burst->before, burst->after);
     if (!entry->value) {
         ARRAY_PUSH(&walk->stretches,
@@ -98,7 +102,8 @@ static void add_piece(struct idle_walk *walk, const struct cursor *cursor,
 static bool walk_rank(void *focus, const struct trace *trace, const struct thread *thread,
                       byte_array *sums, struct error *error)
 {
-    if (!rank_has_work(trace, thread->rank))
+    if (!rank_has_work(trace, thread->rank) ||
+        thread->index != trace->devices.ranks.items[thread->rank].launcher)
         return true;
     struct idle_walk walk = {0};
     struct queue_walk queue = {0};
@@ -162,6 +167,7 @@ static void merge_rank(void *result, const struct thread *thread, const void *su
     const struct trace *trace = merging->trace;
     struct time_by_key samples = {0}, regions = {0};
     size_t count;
+    merging->evidence->has_other_launchers |= thread->index > 0;
     merging->evidence->overhead_ns[thread->rank] =
         *(const double *)buffer_take(&sums, sizeof(double));
     const struct seen_stretch *stretches = buffer_take_items(&sums, &count, sizeof *stretches);
@@ -194,8 +200,7 @@ bool device_evidence_gather(const struct trace *trace, const struct run *run,
                             struct device_evidence *evidence, struct code_tree *code,
                             struct error *error)
 {
-    static const struct walk walk = {"diagnosing", .by_rank = true, .visit = walk_rank,
-                                     .merge = merge_rank};
+    static const struct walk walk = {"diagnosing", .visit = walk_rank, .merge = merge_rank};
     *evidence = (struct device_evidence){0};
     if (!(run->values[METRIC_DEVICES] > 0))
         return true;
@@ -207,9 +212,13 @@ bool device_evidence_gather(const struct trace *trace, const struct run *run,
     for (size_t i = 0; i < evidence->count; i++)
         ARRAY_FREE(&sweep.open[i]);
     free(sweep.open);
+    if (!evidence->devices)
+        return false;
+    evidence->balance = device_balance_of(evidence->devices, evidence->count);
+    for (size_t i = 0; i < evidence->count; i++)
+        evidence->has_waiting |= evidence->devices[i].waiting_ns > 0;
     struct merging merging = {trace, evidence, code};
-    bool walked = evidence->devices &&
-                  walk_run(trace, &walk, &run->focus, sizeof run->focus, &merging, error);
+    bool walked = walk_run(trace, &walk, &run->focus, sizeof run->focus, &merging, error);
     map_free(&merging.stretches);
     map_free(&merging.uses);
     return walked;
@@ -228,5 +237,6 @@ void device_evidence_free(struct device_evidence *evidence)
     free(evidence->devices);
     free(evidence->idle_ns);
     free(evidence->overhead_ns);
-    free(evidence->factors);
+    free(evidence->balance.factors);
+    free(evidence->balance.shares);
 }

@@ -6,7 +6,8 @@
 #include "analyzer/results/findings.h"
 #include "analyzer/results/time_by_key.h"
 
-/* The bursts of all main threads between two places, as far as their rank's queue was empty. */
+/* The bursts of all launching threads between two places, as far as their rank's queue was empty.
+ */
 struct idle_stretch {
     place_id before, after;
     place_id call; /* of the runtime, if they lie in one; else 0 */
@@ -20,7 +21,7 @@ struct idle_use {
     double idle_ns;
 };
 
-enum { MOST_IDLE_FIXES = 3 };
+enum { MOST_IDLE_FIXES = 4 };
 
 /* How much of a stretch's idle time each fix removes. */
 struct idle_shares {
@@ -32,6 +33,9 @@ struct idle_shares {
 struct device_evidence {
     size_t count;
     struct device_time *devices;
+    struct device_balance balance;
+    bool has_waiting;           /* in the collectives of some device */
+    bool has_other_launchers;   /* some stretches are not of a main thread */
     struct time_by_key kernels; /* by (device, name) */
     struct time_by_key copies;  /* the time that no kernel overlaps, by (name, site) */
     struct map copied_bytes;    /* likewise */
@@ -43,9 +47,7 @@ struct device_evidence {
     double *idle_ns;     /* by rank: of its stretches */
     double *overhead_ns; /* by rank: short calls of the runtime while its queue is empty */
 
-    /* The findings set these for the replay. */
-    ARRAY(struct idle_shares) shares;
-    struct device_factors *factors;
+    ARRAY(struct idle_shares) shares; /* the findings set these for the replay */
 };
 
 /* Adds nodes to `code`. Call device_evidence_free even if it fails. */

@@ -25,8 +25,8 @@ void device_scenarios_put(byte_array *input, const struct device_evidence *evide
 {
     evidence = evidence ? evidence : &(const struct device_evidence){0};
     BUFFER_PUT_ARRAY(input, &evidence->shares);
-    buffer_put_items(input, evidence->factors, evidence->factors ? evidence->count : 0,
-                     sizeof *evidence->factors);
+    buffer_put_items(input, evidence->balance.factors, evidence->count,
+                     sizeof *evidence->balance.factors);
 }
 
 struct device_scenarios *device_scenarios_new(const struct trace *trace, const void **input,
@@ -109,9 +109,10 @@ static void change_work(void *context, const struct device_work *work, lane_pair
                 fmin(LANE(delays_ns, lane), MOST_LAUNCH_COST_NS) * (1 - LAUNCHES_LEFT);
         if (changes & CHANGE_COPIES && !computes)
             LANE(lengths_ns, lane) = 0;
-        if (changes & CHANGE_DEVICES)
-            LANE(lengths_ns, lane) *=
-                device_factor_of(scenarios->trace, &scenarios->factors[device], work);
+        if (changes & CHANGE_DEVICES && computes)
+            LANE(lengths_ns, lane) *= scenarios->factors[device].kernels;
+        if (changes & CHANGE_DEVICE_WAITS && !computes && work->kind == WORK_KERNEL)
+            LANE(lengths_ns, lane) *= scenarios->factors[device].collectives;
     }
 }
 

@@ -6,14 +6,39 @@
 #include "common/text.h"
 #include "formats/model/site_text.h"
 
-/* What the table loses to a factor of the devices: the share of the runtime that its earlier
- * siblings leave, times its own loss. */
-static double table_loss_ns(const struct diagnosis *diagnosis, enum metric factor)
+static double busy_ns(const struct device_time *device)
 {
-    const double *values = diagnosis->run->values;
-    return diagnosis->evidence->devices.count
-               ? 1e9 * values[METRIC_RUNTIME] * (1 - factor_additive(values, factor))
-               : 0;
+    return (double)MAXIMUM(device->busy.sum_ns - device->waiting_ns, device->kernels.sum_ns);
+}
+
+/* What the table loses to orchestration and to communication, but with the waiting in collectives
+ * counted as idle time. */
+struct losses {
+    double idle_ns, copies_ns;
+};
+
+static struct losses losses_of(const struct diagnosis *diagnosis)
+{
+    const struct device_evidence *evidence = &diagnosis->evidence->devices;
+    double most_busy_ns = 0, most_kernels_ns = 0;
+    for (size_t i = 0; i < evidence->count; i++) {
+        most_busy_ns = fmax(most_busy_ns, busy_ns(&evidence->devices[i]));
+        most_kernels_ns = fmax(most_kernels_ns, (double)evidence->devices[i].kernels.sum_ns);
+    }
+    return evidence->count
+               ? (struct losses){1e9 * diagnosis->run->values[METRIC_RUNTIME] - most_busy_ns,
+                                 most_busy_ns - most_kernels_ns}
+               : (struct losses){0};
+}
+
+/* For a fix that the replay cannot follow. */
+static bool take_bound(const struct diagnosis *diagnosis, struct candidate *candidate)
+{
+    const char *gap = diagnosis->run->device_replay_gap;
+    candidate->finding.saving_s = candidate->most_saving_s;
+    finding_say(&candidate->finding, " It is the most that can be saved, and is not replayed%s%s.",
+                gap ? ": " : "", gap ? gap : "");
+    return true;
 }
 
 static double ranks_with_devices(const struct trace *trace)
@@ -114,17 +139,39 @@ struct idle_fix {
     struct idle_stretch worst; /* with the part of it that the fix removes */
 };
 
-/* Gives the fix all uses that lie in the node. Of a driver, it gets only its own time. */
+/* Of a driver, only its own time counts. */
+static bool lies_in(const struct code_tree *tree, const struct idle_use *use, uint32_t node,
+                    bool drives_device)
+{
+    return drives_device ? use->node == node : code_is_within(tree, use->node, node);
+}
+
+/* 0 for the application's own code. */
+static uint32_t call_of(const struct device_evidence *evidence, const struct idle_use *use)
+{
+    return place_routine(evidence->stretches.items[use->stretch].call);
+}
+
+/* Gives the fix the node's own code, or its calls of one function of the runtime: whichever has
+ * most of the idle time. */
 static struct idle_fix take_uses(const struct diagnosis *diagnosis, size_t number, uint32_t node,
                                  bool drives_device, bool *is_taken)
 {
     struct device_evidence *evidence = &diagnosis->evidence->devices;
     const struct code_tree *tree = &diagnosis->run->findings->code.tree;
+    struct time_by_key calls = {0};
+    for (size_t i = 0; i < evidence->uses.count; i++) {
+        const struct idle_use *use = &evidence->uses.items[i];
+        if (!is_taken[i] && lies_in(tree, use, node, drives_device))
+            time_by_key_add(&calls, call_of(evidence, use), 0, llround(use->idle_ns));
+    }
+    uint64_t call = time_by_key_largest(&calls).a;
+    time_by_key_free(&calls);
     struct idle_fix fix = {0};
     for (size_t i = 0; i < evidence->uses.count; i++) {
         const struct idle_use *use = &evidence->uses.items[i];
-        if (is_taken[i] ||
-            !(drives_device ? use->node == node : code_is_within(tree, use->node, node)))
+        if (is_taken[i] || !lies_in(tree, use, node, drives_device) ||
+            call_of(evidence, use) != call)
             continue;
         const struct idle_stretch *stretch = &evidence->stretches.items[use->stretch];
         double *share = &evidence->shares.items[use->stretch].of_fix[number];
@@ -146,7 +193,7 @@ static void describe_idle(struct diagnosis *diagnosis, struct finding *finding, 
     const struct trace *trace = diagnosis->context->trace;
     const double *of_ranks = diagnosis->evidence->devices.idle_ns;
     const struct idle_stretch *worst = &fix->worst;
-    bool is_in_call = worst->call && worst->idle_ns > fix->idle_ns / 2;
+    bool is_in_call = worst->call != 0;
     struct place_text function = blame_function(diagnosis, finding, (struct blame){node, node});
     blame_ranks_with_most(diagnosis, finding, of_ranks, 1);
     TEXT_PRINT(finding->location, "%s", stretch_text(trace, worst->before, worst->after).text);
@@ -182,7 +229,7 @@ void propose_idle_device(struct diagnosis *diagnosis)
     const struct trace *trace = diagnosis->context->trace;
     struct device_evidence *evidence = &diagnosis->evidence->devices;
     struct code_tree *tree = &diagnosis->run->findings->code.tree;
-    double loss_ns = table_loss_ns(diagnosis, METRIC_DEVICE_ORCHESTRATION);
+    double loss_ns = losses_of(diagnosis).idle_ns;
     if (!(loss_ns >= notable_ns(diagnosis)))
         return;
     FOR_EACH (const struct idle_stretch, stretch, &evidence->stretches)
@@ -199,6 +246,10 @@ void propose_idle_device(struct diagnosis *diagnosis)
         struct candidate *candidate =
             candidate_add(diagnosis, (struct scenario){.idle_fix = number + 1}, FROM_BASELINE);
         candidate->most_saving_s = loss_ns / 1e9;
+        if (evidence->has_other_launchers) {
+            candidate->most_saving_s = fmin(loss_ns, fix.idle_ns / ranks_with_devices(trace)) / 1e9;
+            candidate->conclude = take_bound;
+        }
         describe_idle(diagnosis, &candidate->finding, node, &fix);
     }
     free(drives);
@@ -211,6 +262,8 @@ static struct candidate *propose(struct diagnosis *diagnosis, enum scenario_chan
     struct keyed_time wait = time_by_key_largest(&diagnosis->evidence->devices.waits);
     struct candidate *candidate =
         candidate_add(diagnosis, (struct scenario){change}, FROM_BASELINE);
+    if (diagnosis->run->device_replay_gap && change != CHANGE_LAUNCHES)
+        candidate->conclude = take_bound;
     if (wait.count)
         candidate->finding.exhibit.subject =
             (struct finding_subject){SUBJECT_BURST, .place = wait.a};
@@ -221,7 +274,7 @@ void propose_launch_cost(struct diagnosis *diagnosis)
 {
     const struct device_evidence *evidence = &diagnosis->evidence->devices;
     const struct trace *trace = diagnosis->context->trace;
-    double loss_ns = table_loss_ns(diagnosis, METRIC_DEVICE_ORCHESTRATION), busy_ns = 0;
+    double loss_ns = losses_of(diagnosis).idle_ns, all_ns = 0;
     if (!(fmin(loss_ns, evidence->launches * 2 * MOST_LAUNCH_COST_NS) >= notable_ns(diagnosis)))
         return;
     struct candidate *candidate = propose(diagnosis, CHANGE_LAUNCHES);
@@ -229,21 +282,20 @@ void propose_launch_cost(struct diagnosis *diagnosis)
     struct keyed_time commonest = {0};
     candidate->most_saving_s = loss_ns / 1e9;
     for (size_t i = 0; i < evidence->count; i++)
-        busy_ns += (double)evidence->devices[i].busy.sum_ns;
+        all_ns += busy_ns(&evidence->devices[i]);
     FOR_EACH (const struct keyed_time, kernel, &evidence->kernels)
         commonest = kernel->count > commonest.count ? *kernel : commonest;
     TEXT_PRINT(finding->function, "%s", names_text(&trace->routine_names, commonest.b));
     blame_all_ranks(diagnosis, finding);
     const char *count =
                    EXHIBIT_NUMBER(finding, evidence->launches, 0, "Kernels, copies and memsets"),
-               *length =
-                   EXHIBIT_TIME(finding, busy_ns / evidence->launches, "Their average length");
+               *length = EXHIBIT_TIME(finding, all_ns / evidence->launches, "Their average length");
     EXHIBIT_TIME(finding, largest(evidence->overhead_ns, trace->ranks.count),
                  "A rank's most time in short calls of the runtime with nothing launched");
     finding_say(finding,
-                "%s to wait for each of %s launches of %s of work on average%s%s. Fuse kernels, "
-                "launch them as a graph, and wait for the device less often. The saving assumes a "
-                "tenth of the launches and waits.",
+                "%s to wait for each of %s launches in all, of %s of work on average%s%s. Fuse "
+                "kernels, put more of them in one graph, and wait for the device less often. The "
+                "saving assumes a tenth of the launches and waits.",
                 the_devices(diagnosis), count, length, commonest.count ? ", most often of " : "",
                 kernel_text(trace, commonest.b).text);
 }
@@ -276,7 +328,7 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
 {
     const struct device_evidence *evidence = &diagnosis->evidence->devices;
     const struct trace *trace = diagnosis->context->trace;
-    double loss_ns = table_loss_ns(diagnosis, METRIC_DEVICE_COMMUNICATION);
+    double loss_ns = losses_of(diagnosis).copies_ns;
     struct keyed_time worst = time_by_key_largest(&evidence->copies);
     if (!(loss_ns >= notable_ns(diagnosis)) || !worst.count)
         return;
@@ -286,7 +338,7 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     double *exposed_ns = allocate(evidence->count, sizeof *exposed_ns), all_ns = 0;
     for (size_t i = 0; i < evidence->count; i++)
         all_ns += exposed_ns[i] =
-            (double)(evidence->devices[i].busy.sum_ns - evidence->devices[i].kernels.sum_ns);
+            busy_ns(&evidence->devices[i]) - (double)evidence->devices[i].kernels.sum_ns;
     double *of_ranks = by_rank(trace, exposed_ns);
     blame_ranks_with_most(diagnosis, finding, of_ranks, 1);
     exhibit_ranks(diagnosis, finding, "Exposed copies", UNIT_SECONDS, of_ranks, 1);
@@ -304,9 +356,11 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     if (bytes)
         finding_say(finding, ", of %s on average",
                     EXHIBIT_SIZE(finding, (double)bytes / (double)worst.count, "Its average size"));
-    finding_say(finding, ". %s The saving assumes that kernels hide all of it.",
+    finding_say(finding, ". %s The saving assumes that all of it is avoided or hidden.",
                 trace->routines.items[worst.a].moves_data
                     ? "Run it on a stream of its own while kernels compute, or send less."
+                : strcmp(names_text(&trace->routine_names, worst.a), WORK_UNNAMED_MEMSET) == 0
+                    ? "Let the next kernel set those values, or clear less."
                     : "Keep the data on the device, or copy it from pinned memory on a stream of "
                       "its own while kernels run.");
 }
@@ -328,21 +382,21 @@ static uint32_t most_uneven_kernel(const struct trace *trace,
 
 void propose_uneven_devices(struct diagnosis *diagnosis)
 {
-    struct device_evidence *evidence = &diagnosis->evidence->devices;
+    const struct device_evidence *evidence = &diagnosis->evidence->devices;
     const struct trace *trace = diagnosis->context->trace;
-    if (!(table_loss_ns(diagnosis, METRIC_DEVICE_LOAD_BALANCE) >= notable_ns(diagnosis)))
+    if (!(evidence->balance.saving_ns >= notable_ns(diagnosis)))
         return;
     const struct device_time *devices = evidence->devices;
-    struct device_balance balance = device_balance_of(devices, evidence->count);
     double *kernels_ns = allocate(evidence->count, sizeof *kernels_ns), all_ns = 0;
     size_t busiest = 0;
     for (size_t i = 0; i < evidence->count; i++) {
         all_ns += kernels_ns[i] = (double)devices[i].kernels.sum_ns;
         busiest = kernels_ns[i] > kernels_ns[busiest] ? i : busiest;
     }
-    evidence->factors = balance.factors;
-    free(balance.shares);
-    struct finding *finding = &propose(diagnosis, CHANGE_DEVICES)->finding;
+    struct candidate *candidate = propose(diagnosis, CHANGE_DEVICES);
+    struct finding *finding = &candidate->finding;
+    if (candidate->conclude)
+        candidate->most_saving_s = evidence->balance.saving_ns / 1e9;
     double *of_ranks = by_rank(trace, kernels_ns), average_ns = all_ns / (double)evidence->count;
     blame_ranks_above(diagnosis, finding, of_ranks, 1, (average_ns + kernels_ns[busiest]) / 2);
     exhibit_ranks(diagnosis, finding, "Time in kernels", UNIT_SECONDS, of_ranks, 1);
@@ -357,10 +411,11 @@ void propose_uneven_devices(struct diagnosis *diagnosis)
                 "difference lies above all in the kernel %s%s. %s",
                 trace_text(trace, devices[busiest].name), devices[busiest].rank, most, average,
                 kernel_text(trace, kernel).text, launcher.text,
-                balance.are_unlike ? "The devices are of different models: give each work in "
-                                     "proportion to its speed, as `poptrace simulate --balance` "
-                                     "lists it."
-                                   : "Share the work more evenly among the devices.");
+                evidence->balance.are_unlike
+                    ? "The devices are of different models: give each work in "
+                      "proportion to its speed, as `poptrace simulate --balance` "
+                      "lists it."
+                    : "Share the work more evenly among the devices.");
     free(of_ranks);
     free(kernels_ns);
 }

@@ -6,9 +6,6 @@
 #include "formats/model/device_work.h"
 #include "simulator/replay/device_call_walk.h"
 
-/* A call of the runtime, or the delay of a kernel, costs up to this much whatever it does. */
-#define MOST_LAUNCH_COST_NS 50000
-
 /* It starts as zeros. Close `work` in the end. */
 struct queue_walk {
     struct work_cursor work;

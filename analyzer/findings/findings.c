@@ -244,7 +244,8 @@ bool findings_diagnose(const struct trace *trace, struct run *run, struct replay
         struct disturbance disturbance = disturbance_of(&context, &evidence);
         struct scenario baseline = {
             CHANGE_NOISE |
-            (shares_cores(&disturbance) ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS)};
+            (shares_cores(&disturbance) ? CHANGE_OVERSUBSCRIPTION : CHANGE_LATE_EXITS) |
+            (evidence.devices.has_waiting ? CHANGE_DEVICE_WAITS : 0)};
         struct diagnosis diagnosis = {run,
                                       &context,
                                       &evidence,

@@ -21,9 +21,10 @@ enum scenario_change {
     CHANGE_LAUNCHES = 1024,      /* launching work on a device costs a tenth */
     CHANGE_COPIES = 2048,        /* a device moves data in no time */
     CHANGE_DEVICES = 4096,       /* all devices compute equally long */
+    CHANGE_DEVICE_WAITS = 8192,  /* their collectives do not wait, which the replay cannot follow */
 };
 
-#define CHANGES_OF_DEVICES (CHANGE_LAUNCHES | CHANGE_COPIES | CHANGE_DEVICES)
+#define CHANGES_OF_DEVICES (CHANGE_LAUNCHES | CHANGE_COPIES | CHANGE_DEVICES | CHANGE_DEVICE_WAITS)
 
 struct scenario {
     unsigned changes;

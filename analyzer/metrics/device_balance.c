@@ -30,11 +30,11 @@ struct device_balance device_balance_of(const struct device_time *devices, size_
                then_ns = now_ns > 0 ? all_work / all_speed : 0,
                collectives_ns = (double)devices[i].collectives.sum_ns;
         balance.shares[i] = all_shares > 0 ? balance.shares[i] / all_shares : NAN;
-        /* A device with little work waits for the others inside its collectives. */
-        balance.factors[i] = (struct device_factors){
-            now_ns > 0 ? then_ns / now_ns : 1,
-            fmax(1 - fmax(most_ns - now_ns, 0) / fmax(collectives_ns, 1), 0)};
+        balance.factors[i] =
+            (struct device_factors){now_ns > 0 ? then_ns / now_ns : 1,
+                                    1 - (double)devices[i].waiting_ns / fmax(collectives_ns, 1)};
     }
+    balance.saving_ns = all_speed > 0 ? most_ns - all_work / all_speed : 0;
     map_free(&members);
     map_free(&times_ns);
     return balance;

@@ -4,29 +4,22 @@
 
 #include "analyzer/metrics/devices.h"
 
-/* How long a device's kernels then take, over how long they took. */
+/* New lengths over the recorded ones. */
 struct device_factors {
-    double kernels, collectives;
+    double kernels;     /* once all devices are balanced */
+    double collectives; /* without their waiting for other devices */
 };
 
 /* The caller frees both arrays, which have an item for each device. */
 struct device_balance {
     struct device_factors *factors;
-    double *shares; /* of all the work */
+    double *shares;   /* of all the work */
+    double saving_ns; /* on the busiest device */
     bool are_unlike;
 };
 
 /* Devices of one model are taken to be equally fast, and each model to have had as much work per
  * device. If all are of one model, only the shares take the difference for one of speed. */
 struct device_balance device_balance_of(const struct device_time *devices, size_t count);
-
-static inline double device_factor_of(const struct trace *trace,
-                                      const struct device_factors *factors,
-                                      const struct device_work *work)
-{
-    return work->kind != WORK_KERNEL    ? 1
-           : work_computes(trace, work) ? factors->kernels
-                                        : factors->collectives;
-}
 
 #endif

@@ -1,6 +1,7 @@
 #include "analyzer/metrics/devices.h"
 
 #include "common/buffer.h"
+#include "common/text.h"
 #include "formats/model/walk.h"
 #include "simulator/replay/device_call_walk.h"
 
@@ -59,6 +60,16 @@ static bool measure_ranks(const struct measuring *measuring, int32_t first, int3
     return read;
 }
 
+static void find_waiting(struct device_time *devices, size_t count)
+{
+    int64_t least_ns = INT64_MAX;
+    for (size_t i = 0; i < count; i++)
+        if (devices[i].collectives.sum_ns)
+            least_ns = MINIMUM(least_ns, devices[i].collectives.sum_ns);
+    for (size_t i = 0; i < count; i++)
+        devices[i].waiting_ns = MAXIMUM(devices[i].collectives.sum_ns - least_ns, 0);
+}
+
 struct device_time *devices_measure(const struct trace *trace, struct interval window,
                                     work_visitor *visit, void *context, struct error *error)
 {
@@ -78,6 +89,7 @@ struct device_time *devices_measure(const struct trace *trace, struct interval w
     FOR_EACH (const struct device_stream, stream, &trace->devices.streams) {
         int32_t *last = &last_sharer[devices[stream->device].rank];
         *last = MAXIMUM(*last, stream->rank);
+        devices[stream->device].is_shared |= stream->rank != devices[stream->device].rank;
     }
     struct measuring measuring = {trace, window, devices, visit, context};
     bool read = true;
@@ -90,6 +102,7 @@ struct device_time *devices_measure(const struct trace *trace, struct interval w
         first = rank + 1;
     }
     free(last_sharer);
+    find_waiting(devices, count);
     if (read)
         return devices;
     free(devices);
@@ -97,8 +110,10 @@ struct device_time *devices_measure(const struct trace *trace, struct interval w
 }
 
 struct runtime_calls {
-    double time_ns; /* of useful time, within the window */
-    bool exist;     /* anywhere in the trace */
+    double time_ns;    /* of useful time, within the window */
+    double polling_ns; /* in polls, and between two of them */
+    double launches;   /* of kernels, anywhere in the trace */
+    bool exist;        /* anywhere in the trace */
 };
 
 static bool measure_calls(void *state, const struct trace *trace, const struct thread *thread,
@@ -109,11 +124,17 @@ static bool measure_calls(void *state, const struct trace *trace, const struct t
     struct interval window = focus_window(state, thread);
     struct runtime_calls calls = {0};
     struct cursor cursor = cursor_open(trace, thread, error);
-    for (struct device_call_walk walk = {0}; cursor_next(&cursor);) {
-        if (walk.depth)
-            calls.time_ns += (double)overlap_ns(window, cursor.burst_from_ns, cursor.step.enter_ns);
+    struct device_call_walk walk = {0};
+    for (enum device_call last = DEVICE_CALL_NONE; cursor_next(&cursor);) {
+        double length_ns = (double)overlap_ns(window, cursor.burst_from_ns, cursor.step.enter_ns);
+        calls.time_ns += walk.depth ? length_ns : 0;
         device_call_take(&walk, trace, &cursor.step);
         calls.exist |= walk.depth > 0;
+        enum device_call call = trace->routines.items[cursor.step.routine].device_call;
+        calls.polling_ns += last == DEVICE_CALL_POLL && call == DEVICE_CALL_POLL ? length_ns : 0;
+        calls.launches +=
+            call == DEVICE_CALL_LAUNCH && cursor.step.kind == STEP_ENTER && walk.depth == 1;
+        last = call;
     }
     BUFFER_PUT(sums, calls);
     return cursor_close(&cursor);
@@ -123,7 +144,45 @@ static void add_calls(void *result, const struct thread *thread UNUSED, const vo
 {
     struct runtime_calls *all = result;
     all->time_ns += ((const struct runtime_calls *)sums)->time_ns;
+    all->polling_ns += ((const struct runtime_calls *)sums)->polling_ns;
+    all->launches += ((const struct runtime_calls *)sums)->launches;
     all->exist |= ((const struct runtime_calls *)sums)->exist;
+}
+
+static const char *replay_gap(const struct trace *trace, const struct device_time *devices,
+                              double polling_share)
+{
+    const double notable_share = 0.1;
+    double all = 0, launched = 0, by_others = 0;
+    FOR_EACH (const struct stored_work, work, &trace->devices.ranks) {
+        all += (double)work->count;
+        launched += (double)work->launched;
+        by_others += (double)work->by_other_threads;
+    }
+    bool is_shared = false;
+    for (size_t i = 0; i < device_count(&trace->devices); i++)
+        is_shared |= devices[i].is_shared;
+    return launched < all / 2 ? "the trace does not say which calls launched the devices' work"
+           : by_others > notable_share * all
+               ? "other threads than the main one launch work, and the replay does not follow them"
+           : polling_share > notable_share
+               ? "the host polls for its device, which the replay takes for fixed work"
+           : is_shared ? "ranks share a device, and the replay keeps their waiting for it as it was"
+                       : NULL;
+}
+
+/* A few may have failed, or been captured for a graph that never ran. */
+static void check_launches(const struct trace *trace, double launches, struct run *run)
+{
+    double kernels = 0;
+    FOR_EACH (const struct stored_work, work, &trace->devices.ranks)
+        kernels += (double)work->kernels;
+    if (launches > 1.1 * kernels + 4 && !(trace->flags & TRACE_CUT_OUT))
+        lines_add(
+            &run->warnings,
+            "the trace has %.0f launches and only %.0f kernel%s, so the devices may have been "
+            "busier than it shows",
+            launches, kernels, plural((size_t)kernels));
 }
 
 bool devices_summarise(const struct trace *trace, struct totals *totals, struct run *run,
@@ -145,7 +204,10 @@ bool devices_summarise(const struct trace *trace, struct totals *totals, struct 
         sums->kernels_max_ns = fmax(sums->kernels_max_ns, (double)devices[i].kernels.sum_ns);
         sums->busy_max_ns = fmax(sums->busy_max_ns, (double)devices[i].busy.sum_ns);
     }
+    run->device_replay_gap = replay_gap(
+        trace, devices, calls.polling_ns / totals->runtime_ns / (double)trace->ranks.count);
     free(devices);
+    check_launches(trace, calls.launches, run);
     run->values[METRIC_DEVICES] = sums->count = (double)count;
     run->values[METRIC_KERNELS] = kernels_ns / 1e9;
     sums->kernels_avg_ns = kernels_ns / sums->count;

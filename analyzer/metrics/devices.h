@@ -16,6 +16,10 @@ struct device_time {
     struct coverage collectives; /* kernels that only move data */
     int32_t rank;                /* the first that uses it */
     uint32_t name, model;        /* ids in trace.texts */
+    bool is_shared;
+    /* In its collectives a device also waits for the others. That is taken to be all the time that
+     * it has there beyond the device with the least. */
+    int64_t waiting_ns;
 };
 
 /* Sees each piece of work that meets the window, cut to it, before `device` has counted it. Those

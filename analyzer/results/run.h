@@ -43,6 +43,7 @@ struct run {
     bool partial;      /* the trace lacks ranks or the run's end, so totals cannot be compared */
     bool only_totals;  /* it was recorded with --summary, and so has no phases and no timeline */
     bool projected;    /* not measured */
+    const char *device_replay_gap; /* why a replay misses what faster devices would do; or NULL */
     struct names warnings;
     struct names notes; /* what a reader should know, although nothing is wrong */
 

@@ -59,7 +59,7 @@ struct simulation_result {
     ARRAY(struct device_share) devices;
     bool shares_by_instructions, some_idle;
     bool shares_by_devices, devices_are_unlike;
-    bool ignores_devices; /* the trace has some, and does not say what launched their work */
+    double device_saving_s; /* on the busiest device, by balancing them */
     struct {
         double added_latency_s, runtime_s;
     } sweep[SWEEP_POINTS];

@@ -63,7 +63,7 @@ static void even_out(struct balance *balance, size_t pool, struct simulation_res
     for (size_t rank = 0; rank < balance->trace->ranks.count; rank++)
         balance_work(balance, rank, pool)->lead_ns =
             1e9 * uneven.time_s - balance_work(balance, rank, pool)->time_ns;
-    if (!pool || uneven.time_s < 1.05 * uneven.target_s)
+    if (!pool || !(uneven.time_s > 0) || uneven.time_s < 1.05 * uneven.target_s)
         return;
     TEXT_PRINT(uneven.name, "%s", balance->phases->items[pool - 1].name);
     ARRAY_PUSH(&result->phases, uneven);
@@ -108,8 +108,10 @@ static void share_by_devices(const struct trace *trace, struct simulation_result
         users[stream->device] += !map_get(&uses, stream->device, (uint64_t)stream->rank);
         map_put(&uses, stream->device, (uint64_t)stream->rank, 1);
     }
-    FOR_EACH (struct rank_share, share, &result->shares)
-        *share = isnan(share->time_s) ? *share : (struct rank_share){0};
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        result->shares.items[rank] = trace->devices.ranks.items[rank].streams
+                                         ? (struct rank_share){0}
+                                         : (struct rank_share){.time_s = NAN, .share = NAN};
     FOR_EACH (const struct device_stream, stream, &trace->devices.streams) {
         struct map_entry *use = map_find(&uses, stream->device, (uint64_t)stream->rank);
         if (!use)
@@ -125,28 +127,32 @@ static void share_by_devices(const struct trace *trace, struct simulation_result
     free(users);
 }
 
-struct device_factors *balance_choose_devices(const struct trace *trace,
-                                              const struct device_time *devices,
-                                              struct simulation_result *result)
+void balance_add_devices(struct balance *hosts, const struct device_time *devices,
+                         const struct device_balance *balance, struct simulation_result *result)
 {
-    size_t count = device_count(&trace->devices);
-    struct device_balance balance = device_balance_of(devices, count);
+    const struct trace *trace = hosts->trace;
     double most_s = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < device_count(&trace->devices); i++) {
         struct device_share share = {devices[i].rank,
                                      .time_s = (double)devices[i].kernels.sum_ns / 1e9,
-                                     balance.factors[i].kernels, balance.shares[i]};
+                                     balance->factors[i].kernels, balance->shares[i]};
         TEXT_PRINT(share.name, "%s", trace_text(trace, devices[i].name));
         TEXT_PRINT(share.model, "%s", trace_text(trace, devices[i].model));
         ARRAY_PUSH(&result->devices, share);
         most_s = fmax(most_s, share.time_s);
     }
-    free(balance.shares);
-    result->devices_are_unlike = balance.are_unlike;
-    result->shares_by_devices = most_s > 0;
-    FOR_EACH (const struct rank_share, share, &result->shares)
-        result->shares_by_devices &= !(share->time_s > most_s);
+    result->devices_are_unlike = balance->are_unlike;
+    result->device_saving_s = balance->saving_ns / 1e9;
+    bool is_mixed = false, devices_lead = most_s > 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++) {
+        is_mixed |= rank_is_present(trace, rank) && !trace->devices.ranks.items[rank].streams;
+        /* A host's time holds what waiting the replay cannot follow, and so gets a margin. */
+        devices_lead &= !(result->shares.items[rank].time_s > 1.25 * most_s);
+    }
+    for (size_t i = 0; is_mixed && i < trace->ranks.count * hosts->pool_count; i++)
+        hosts->work[i] = (struct pool_work){.change = {1, 0}};
+    result->phases.count *= !is_mixed;
+    result->shares_by_devices = is_mixed || devices_lead;
     if (result->shares_by_devices)
         share_by_devices(trace, result);
-    return balance.factors;
 }

@@ -40,10 +40,11 @@ void balance_forget(struct balance *balance, size_t first_rank, size_t end_rank)
 /* Once all work has been measured: sets the changes, and the shares of the result. */
 void balance_choose(struct balance *balance, struct simulation_result *result);
 
-/* After that, for a run with devices: adds their shares. Where they compute longer than the hosts,
- * those become the ranks' shares too. The caller frees the result, which is by device. */
-struct device_factors *balance_choose_devices(const struct trace *trace,
-                                              const struct device_time *devices,
-                                              struct simulation_result *result);
+/* After that, for a run with devices: adds their shares. Where they compute about as long as the
+ * hosts, those become the ranks' shares too. If only some ranks have a device, the hosts stay as
+ * they are.
+ */
+void balance_add_devices(struct balance *hosts, const struct device_time *devices,
+                         const struct device_balance *balance, struct simulation_result *result);
 
 #endif

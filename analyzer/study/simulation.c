@@ -33,9 +33,11 @@ struct simulation {
     struct simulation_result *result;
     struct balance balance;
     struct instance_weights instances;
-    struct device_factors *device_factors; /* once the devices are balanced */
-    work_list *new_work;                   /* by rank, while the simulated run is being written */
-    bool measures;                         /* the work that is to be balanced */
+    struct device_factors *device_factors; /* if any work is to change */
+    bool balances_devices;
+    uint32_t balanced_kernel; /* or NO_ID for all */
+    work_list *new_work;      /* by rank, while the simulated run is being written */
+    bool measures;            /* the work that is to be balanced */
     uint32_t counter;
     struct rewrite rewrite; /* has threads while the simulated run is being written */
     struct error *error;
@@ -189,19 +191,25 @@ static bool write_step(void *context, uint32_t thread, const struct step *record
                           part->simulation->error);
 }
 
+static bool work_is_balanced(const struct simulation *simulation, const struct device_work *work)
+{
+    return simulation->balances_devices && work_computes(simulation->trace, work) &&
+           (simulation->balanced_kernel == NO_ID || simulation->balanced_kernel == work->name);
+}
+
 /* A speedup applies to the work of that name. */
 static void change_work(void *context, const struct device_work *work, lane_pair *delays_ns UNUSED,
                         lane_pair *lengths_ns)
 {
     const struct simulation *simulation = context;
     const struct trace *trace = simulation->trace;
-    double factor =
-        simulation->device_factors
-            ? device_factor_of(
-                  trace,
-                  &simulation->device_factors[trace->devices.streams.items[work->stream].device],
-                  work)
-            : 1;
+    if (!simulation->device_factors)
+        return;
+    const struct device_factors *factors =
+        &simulation->device_factors[trace->devices.streams.items[work->stream].device];
+    double factor = work->kind == WORK_KERNEL && !work_computes(trace, work) ? factors->collectives
+                    : work_is_balanced(simulation, work)                     ? factors->kernels
+                                                                             : 1;
     for (size_t i = 0; i < MINIMUM(simulation->count, simulation->request->speedup_count); i++)
         factor /=
             simulation->regions[i] == work->name ? simulation->request->speedups[i].factor : 1;
@@ -271,13 +279,48 @@ static bool predict(struct simulation *simulation, const struct whatif_network *
     return predicted;
 }
 
-static bool balance_devices(struct simulation *simulation)
+struct kernel_sums {
+    const struct trace *trace;
+    uint32_t name;
+    int64_t *times_ns; /* by device */
+    bool found;
+};
+
+static void sum_kernel(void *context, const struct device_work *work,
+                       const struct device_time *device UNUSED)
+{
+    struct kernel_sums *sums = context;
+    if (work->name != sums->name || !work_computes(sums->trace, work))
+        return;
+    sums->times_ns[sums->trace->devices.streams.items[work->stream].device] +=
+        work->time.to_ns - work->time.from_ns;
+    sums->found = true;
+}
+
+/* --balance evens out all kernels, or those that it names as a region. */
+static bool prepare_devices(struct simulation *simulation)
 {
     const struct trace *trace = simulation->trace;
+    const struct simulation_request *request = simulation->request;
+    size_t count = device_count(&trace->devices);
+    struct kernel_sums sums = {
+        trace, *request->balanced.region ? simulation->regions[simulation->count - 1] : NO_ID,
+        allocate(count, sizeof *sums.times_ns)};
     struct device_time *devices =
-        devices_measure(trace, simulation->focus->window, NULL, NULL, simulation->error);
-    if (devices)
-        simulation->device_factors = balance_choose_devices(trace, devices, simulation->result);
+        devices_measure(trace, simulation->focus->window, sum_kernel, &sums, simulation->error);
+    if (devices) {
+        for (size_t i = 0; sums.found && i < count; i++)
+            devices[i].kernels.sum_ns = sums.times_ns[i];
+        struct device_balance balance = device_balance_of(devices, count);
+        simulation->device_factors = balance.factors;
+        simulation->balanced_kernel = sums.name;
+        simulation->balances_devices =
+            request->balances && !request->balanced.phase && (sums.name == NO_ID || sums.found);
+        if (simulation->balances_devices)
+            balance_add_devices(&simulation->balance, devices, &balance, simulation->result);
+        free(balance.shares);
+    }
+    free(sums.times_ns);
     free(devices);
     return simulation->device_factors != NULL;
 }
@@ -297,8 +340,7 @@ static bool balance(struct simulation *simulation)
     simulation->measures = false;
     if (measured)
         balance_choose(&simulation->balance, simulation->result);
-    return measured && (*balanced->region || balanced->phase ||
-                        !trace_has_devices(simulation->trace) || balance_devices(simulation));
+    return measured;
 }
 
 /* Interpolates the added latency at which the runtime has grown by that share. */
@@ -389,14 +431,15 @@ bool simulation_run(struct trace *trace, const struct focus *focus, const struct
                                     .result = result,
                                     .counter = useful_time_counter(trace, USED_INSTRUCTIONS),
                                     .error = error};
-    *result = (struct simulation_result){.calibrated_s = NAN,
-                                         .ignores_devices = trace_has_devices(trace) &&
-                                                            !trace_has_launches(trace)};
+    *result = (struct simulation_result){.calibrated_s = NAN};
     bool done = !request->fitted || predict(&simulation, request->fitted, &result->calibrated_s);
     simulation.changes_work = true;
     for (size_t i = 0; done && i < request->speedup_count; i++)
         done = add_selection(&simulation, &request->speedups[i].what);
     done = done && (!request->balances || balance(&simulation)) &&
+           (!trace_has_devices(trace) ||
+            !(request->balances || request->speedup_count || request->cpu_speed != 1) ||
+            prepare_devices(&simulation)) &&
            (!request->sweeps || sweep(&simulation));
     if (done && request->rewrites)
         done = predict_into(&simulation, trace);

@@ -26,6 +26,8 @@ static const struct verb cuda_verbs[] = {
     {"CtxSynchronize", DEVICE_CALL_WAIT},
     {"ThreadSynchronize", DEVICE_CALL_WAIT},
     {"Synchronize", DEVICE_CALL_WAIT},
+    {"StreamQuery", DEVICE_CALL_POLL},
+    {"EventQuery", DEVICE_CALL_POLL},
     {"FreeAsync", DEVICE_CALL_OTHER},
     {"MemFreeAsync", DEVICE_CALL_OTHER},
     {"Free", DEVICE_CALL_WAIT},

@@ -54,6 +54,11 @@ static void count_work(struct stored_work *stored, const struct device_work *wor
 {
     bool is_first = stored->count++ == 0;
     stored->launched += work->launch_ns != NO_TIME;
+    stored->kernels += work->kind == WORK_KERNEL;
+    stored->by_other_threads += work->thread > 0;
+    /* The majority vote of Boyer and Moore. */
+    stored->launcher = stored->launchers_lead ? stored->launcher : work->thread;
+    stored->launchers_lead += work->thread == stored->launcher ? 1 : UINT64_MAX;
     stored->begin_ns = is_first ? work_order_ns(work) : stored->begin_ns;
     stored->end_ns = is_first ? work->time.to_ns : MAXIMUM(stored->end_ns, work->time.to_ns);
     stored->first_start_ns =

@@ -39,15 +39,6 @@ static inline bool trace_has_devices(const struct trace *trace)
     return trace->devices.streams.count > 0;
 }
 
-/* Whether it says of any work which call launched it. A replay follows only such work. */
-static inline bool trace_has_launches(const struct trace *trace)
-{
-    bool has = false;
-    FOR_EACH (const struct stored_work, work, &trace->devices.ranks)
-        has |= work->launched > 0;
-    return has;
-}
-
 /* Whether it is a kernel that computes. Those of NCCL and RCCL only move data. */
 static inline bool work_computes(const struct trace *trace, const struct device_work *work)
 {

@@ -31,6 +31,10 @@ struct stored_work {
     int64_t begin_ns, end_ns; /* of the first launch or start, and the last end */
     int64_t first_start_ns;
     int64_t last_order_ns; /* the work_order_ns of the last */
+    uint64_t kernels;
+    uint64_t by_other_threads; /* how much of it threads other than the main one launched */
+    uint32_t launcher;         /* the thread that launched most, if one launched over half */
+    uint64_t launchers_lead;   /* for finding that */
     uint32_t streams;
     uint32_t loss;          /* a reader sets it, for work_settle */
     uint32_t remote_blocks; /* how many blocks another process holds: see partition.h */

@@ -38,6 +38,7 @@ enum device_call {
     DEVICE_CALL_COPY,   /* this and the next launch one, and may wait for it */
     DEVICE_CALL_MEMSET,
     DEVICE_CALL_WAIT,
+    DEVICE_CALL_POLL, /* asks whether work has ended */
 };
 
 /* device_calls.c */

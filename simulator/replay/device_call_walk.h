@@ -4,6 +4,9 @@
 
 #include "simulator/replay/burst.h"
 
+/* A call of the runtime, or the delay of a kernel, costs up to this much whatever it does. */
+#define MOST_LAUNCH_COST_NS 50000
+
 /* It starts as zeros. All but `depth` describes the outermost call, and is 0 outside one. */
 struct device_call_walk {
     uint32_t depth;

@@ -27,6 +27,8 @@ struct device_clock {
     ARRAY(struct device_ends) devices;
     struct map index; /* from a device to its item + 1 */
     lane_pair end[MOST_PAIRS];
+    int64_t entered_ns; /* the last step in the window, as recorded and in the lanes */
+    lane_pair entered[MOST_PAIRS];
 };
 
 #define NO_OWN_WORK ((struct interval){INT64_MAX, INT64_MIN})
@@ -39,7 +41,8 @@ struct device_clock *device_clock_new(const struct trace *trace, const struct th
         !trace->devices.ranks.items[thread->rank].count)
         return NULL;
     struct device_clock *clock = allocate(1, sizeof *clock);
-    *clock = (struct device_clock){trace, window, pairs, changes, .own = NO_OWN_WORK};
+    *clock = (struct device_clock){
+        trace, window, pairs, changes, .own = NO_OWN_WORK, .entered_ns = window.from_ns};
     return clock;
 }
 
@@ -168,14 +171,26 @@ static double run_work(struct device_clock *clock, const struct device_work *wor
     return new_start_ns;
 }
 
-/* `now` stands for the recorded time `real_ns`. */
+/* When the host now gets to what it did at `time_ns`. `now` stands for the recorded `real_ns`. */
+static void find_host_time(const struct device_clock *clock, int64_t time_ns, int64_t real_ns,
+                           const lane_pair *now, lane_pair *time)
+{
+    bool is_between =
+        clock->entered_ns <= time_ns && time_ns < real_ns && real_ns <= clock->window.to_ns;
+    for (size_t i = 0; i < clock->pairs; i++)
+        time[i] = is_between
+                      ? clock->entered[i] + pair_rounded((now[i] - clock->entered[i]) /
+                                                         (double)(real_ns - clock->entered_ns) *
+                                                         (double)(time_ns - clock->entered_ns))
+                      : now[i] + (double)(time_ns - real_ns);
+}
+
 static void launch(struct device_clock *clock, struct device_work work, int64_t real_ns,
                    const lane_pair *now)
 {
     lane_pair time[MOST_PAIRS] = {0};
     int64_t origin_ns = clock->window.from_ns, order_ns = work_order_ns(&work);
-    for (size_t i = 0; i < clock->pairs; i++)
-        time[i] = now[i] + (double)(order_ns - real_ns);
+    find_host_time(clock, order_ns, real_ns, now, time);
     int64_t shift_ns = origin_ns + lane_ns(LANE(time, 0)) - order_ns, start_shift_ns = shift_ns,
             end_shift_ns = shift_ns;
     if (work.launch_ns != NO_TIME && order_ns < clock->window.to_ns) {
@@ -207,6 +222,28 @@ static void launch_before(struct device_clock *clock, const struct cursor *curso
         launch(clock, clock->work.work, real_ns, now);
 }
 
+/* Whether the call waited in that burst. `ended_ns` is the last end of any work up to `until_ns`.
+ */
+static bool has_blocked(const struct device_clock *clock, struct interval burst, int64_t until_ns,
+                        int64_t ended_ns)
+{
+    enum { LONG_QUEUE = 32 };
+    enum device_call call = clock->call.call;
+    bool saw_an_end = ended_ns > burst.from_ns;
+    if (call == DEVICE_CALL_WAIT)
+        return true;
+    /* A copy that blocks lasts until it has ended, or at least until the device gets to it. */
+    if (device_call_may_wait(call) && clock->own.from_ns <= until_ns)
+        return clock->own.to_ns <= until_ns || saw_an_end;
+    if (!saw_an_end || clock->own.from_ns == NO_OWN_WORK.from_ns || clock->own.from_ns < ended_ns)
+        return false;
+    /* A launch into a full queue returns when some earlier work has ended. */
+    size_t queued = 0;
+    FOR_EACH (const struct device_ends, ends, &clock->devices)
+        queued += ends->real_ns.count - ends_until(ends, until_ns);
+    return queued >= LONG_QUEUE || burst.to_ns - burst.from_ns > MOST_LAUNCH_COST_NS;
+}
+
 int64_t device_clock_wait(struct device_clock *clock, const struct cursor *cursor, int64_t real_ns,
                           lane_pair *now)
 {
@@ -215,7 +252,7 @@ int64_t device_clock_wait(struct device_clock *clock, const struct cursor *curso
     launch_before(clock, cursor, cursor->step.enter_ns, real_ns, now);
     struct interval burst = {clipped(clock, cursor->burst_from_ns),
                              clipped(clock, cursor->step.enter_ns)};
-    if (!device_call_may_wait(clock->call.call) || burst.from_ns == burst.to_ns)
+    if (burst.from_ns == burst.to_ns)
         return 0;
     int64_t until_ns = burst.to_ns + MINIMUM(MOST_SKEW_NS, (burst.to_ns - burst.from_ns) / 4),
             needed_ns = NO_TIME;
@@ -225,12 +262,7 @@ int64_t device_clock_wait(struct device_clock *clock, const struct cursor *curso
         int64_t end_ns = await_ends(ends, clock->pairs, until_ns, ready);
         needed_ns = MAXIMUM(needed_ns, end_ns);
     }
-    /* A copy that blocks lasts until it has ended, or at least until the device gets to it. */
-    bool has_own = clock->own.from_ns != NO_OWN_WORK.from_ns,
-         blocks = clock->call.call == DEVICE_CALL_WAIT ||
-                  (has_own && (clock->own.to_ns <= until_ns ||
-                               (clock->own.from_ns <= until_ns && needed_ns > burst.from_ns)));
-    if (!blocks || needed_ns == NO_TIME)
+    if (needed_ns == NO_TIME || !has_blocked(clock, burst, until_ns, needed_ns))
         return 0;
     int64_t ended_ns = CLAMP(needed_ns, burst.from_ns, burst.to_ns);
     for (size_t i = 0; i < clock->pairs; i++) {
@@ -247,6 +279,10 @@ void device_clock_enter(struct device_clock *clock, const struct cursor *cursor,
     const struct step *step = &cursor->step;
     launch_before(clock, cursor, step->kind == STEP_END ? INT64_MAX : step->enter_ns,
                   step->enter_ns, now);
+    if (step->enter_ns >= clock->window.from_ns) {
+        clock->entered_ns = step->enter_ns;
+        lanes_copy(clock->entered, now, clock->pairs);
+    }
     device_call_take(&clock->call, clock->trace, step);
     if (!clock->call.depth)
         clock->own = NO_OWN_WORK;

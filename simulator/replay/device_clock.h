@@ -1,9 +1,10 @@
 /* Takes the devices of a rank along in a replay of its main thread.
  *
- * Work starts once it has been launched, and all that had really ended on its device by then has
- * ended again. What it then still waited in the run, its delay, is kept. A call that waits ends
- * when all of the rank's work has that had really ended by its return. So with no change, all comes
- * out as recorded. Work whose launch is not known moves with the host, and nothing waits for it. */
+ * Work starts once it has been launched, and all the rank's work that had really ended on its
+ * device by then has ended again. What it then still waited in the run, its delay, is kept. A call
+ * that waits ends when all of the rank's work has that had really ended by its return. So with no
+ * change, all comes out as recorded. Work whose launch is not known moves with the host, and
+ * nothing waits for it. */
 #ifndef SIMULATOR_REPLAY_DEVICE_CLOCK_H
 #define SIMULATOR_REPLAY_DEVICE_CLOCK_H
 

@@ -1,7 +1,7 @@
 """The findings about devices, on runs with a planted fault and savings worked out by hand. Times are microseconds."""
 import pytest
 
-from support.checks import close_to
+from support.checks import assert_warns, close_to
 from support.offload import repeated
 from support.reports import assert_findings_have_evidence
 from support.tools import analyze, scripted_trace
@@ -137,6 +137,44 @@ def test_waiting_in_nccl_is_imbalance_and_no_copy():
         run.wait()
     (found,), _ = findings_of(step)
     assert found == ("uneven_devices", "forces", pytest.approx(500, abs=1))
+
+
+def test_waiting_in_nccl_for_a_slow_host_is_idle_time():
+    def step(run):
+        run.host("load_batch", lambda rank: 0 if rank else 2000)
+        run.launch(1000)
+        run.launch(lambda rank: 2010 if rank else 10, "kernel:ncclDevKernel_AllReduce")
+        run.wait()
+    found, _ = findings_of(step, launch_us=0)
+    assert found[0] == ("idle_device", "load_batch", 2000)
+    assert "exposed_copies" not in [kind for kind, _, _ in found]
+
+
+def test_a_call_of_the_runtime_is_not_blamed_for_the_code_around_it():
+    def step(run):
+        run.host("step", 200)
+        run.runtime("cudaMalloc", 300)
+        run.launch(1000)
+        run.wait()
+    found, messages = findings_of(step, ranks=1)
+    assert found == [("idle_device", "step", 300), ("idle_device", "step", 200)]
+    assert ["cudaMalloc, called from" in message for message in messages] == [True, False]
+
+
+def test_the_thread_that_launches_is_the_one_to_blame():
+    trace = scripted_trace("run", "ranks 1; interval 10; 0 0 0 MPI_Init; 0 5 1000 samples:10 site=main^spin; 0 1000 1000 MPI_Finalize;"
+                                  "0.1 5 400 samples:10 site=worker^prepare; 0.1 400 1000 in:clEnqueueReadBuffer site=worker;"
+                                  "work 0 a 400 1000 kernel:k launch=400 thread=1")
+    (finding,) = [finding for finding in analyze(trace)["findings"] if finding["kind"] == "idle_device"]
+    assert (finding["function"], finding["saving_s"]) == ("prepare", close_to(400e-6))
+
+
+def test_missing_kernels_give_a_warning_and_no_advice():
+    lines = str(repeated(lambda run: (run.launch(1000), run.wait()), ranks=1)).splitlines()
+    kept = [line for line in lines if not line.startswith("work") or "launch=0 " in line]
+    result = analyze(scripted_trace("run", "\n".join(kept)))
+    assert_warns(result, "10 launches and only 1 kernel")
+    assert result["findings"] == []
 
 
 def test_an_imbalance_of_the_hosts_is_still_found():

@@ -128,7 +128,7 @@ def test_a_kernel_has_its_name_in_the_source(score_p):
 def test_without_calls_of_the_runtime_there_is_no_offload_efficiency(score_p):
     assert analyze(score_p)["offload_efficiency"] is None
     assert "n/a: the trace has no calls of the devices' runtime" in poptrace("analyze", score_p).stdout
-    assert "does not say which calls launched" in poptrace("simulate", score_p).stdout
+    assert "does not say which calls launched" in poptrace("simulate", score_p).stderr
 
 
 @pytest.mark.parametrize("kept", [None, 0, 30])
@@ -225,6 +225,34 @@ def test_a_queue_of_thousands():
     assert predicted("--speedup", "region:update=2", scripted_trace("run", run)) == 30001
 
 
+def test_a_launch_into_a_full_queue_waits():
+    """The queue holds two kernels of 100."""
+    lines = [f"work 0 a {1 + 100 * i} {101 + 100 * i} kernel:k launch={max(i, 100 * i - 198)}" for i in range(10)]
+    lines += [f"0 {max(i, 100 * i - 198)} {max(i + 1, 100 * i - 98)} in:cudaLaunchKernel" for i in range(10)]
+    trace = scripted_trace("run", ";".join(["ranks 1; 0 0 0 MPI_Init", *lines, "0 802 1001 in:clFinish; 0 1001 1001 MPI_Finalize"]))
+    assert (predicted(trace), predicted("--speedup", "region:k=2", trace)) == (1001, 501)
+
+
+def test_a_launch_within_a_burst_moves_with_it():
+    trace = scripted_trace("run", "ranks 1; 0 0 0 MPI_Init; 0 100 100 MPI_Finalize; work 0 a 20 100 kernel:k launch=20")
+    assert predicted("--cpu-speed", 2, trace) == 90
+
+
+def test_nccl_does_not_keep_the_waiting_for_a_slower_host():
+    def step(run):
+        run.host("load", lambda rank: 0 if rank else 200)
+        run.launch(100)
+        run.launch(lambda rank: 210 if rank else 10, "kernel:ncclDevKernel_AllReduce")
+        run.wait()
+    trace = scripted_trace("run", repeated(step, launch_us=0))
+    assert (predicted(trace), predicted("--cpu-speed", 2, trace)) == (3100, 2100)
+
+
+def test_mpi_that_a_kernel_hides_is_not_the_weakest_factor():
+    trace = scripted_trace("run", repeated(lambda run: (run.launch(1000), run.allreduce(cost=900), run.wait())))
+    assert "No single factor costs more" in text_of(report(trace, env=WITHOUT_GNUPLOT))
+
+
 def uneven(run):
     run.launch(lambda rank: 100 if rank else 300)
     run.wait()
@@ -239,6 +267,41 @@ def test_balance_gives_each_device_its_share(models, step, factors):
     for table in "shares", "device_shares":
         assert [row["share"] for row in result[table]] == close_to([0.25, 0.75])
         assert [row["factor"] for row in result[table]] == close_to(factors)
+
+
+def test_balance_takes_the_name_of_a_kernel():
+    def step(run):
+        uneven(run)
+        run.launch(lambda rank: 300 if rank else 100, "kernel:other")
+        run.wait()
+        run.allreduce()
+    assert predicted("--balance=region:update", scripted_trace("run", repeated(step))) == 10 * (201 + 301)
+
+
+def test_balance_leaves_a_rank_without_a_device_as_it_is():
+    script = str(repeated(uneven)).replace("ranks 2", "ranks 3; comm 0,1").replace("coll ", "coll comm=1 ")
+    result = document("simulate", "--balance", scripted_trace("run", script + "\n2 0 0 MPI_Init; 2 1500 1500 MPI_Finalize"))
+    assert result["predicted_runtime_s"] == close_to(2010e-6)
+    assert [row["share"] for row in result["shares"]] == close_to([0.25, 0.75, None])
+
+
+@pytest.mark.parametrize("old, new, words", [
+    ("launch=", "thread=1 launch=", "other threads"), ("cudaDeviceSynchronize", "cudaStreamQuery", "polls"),
+    ("launch=", "unknown=", "does not say which calls")])
+def test_what_the_replay_cannot_follow_is_said(old, new, words):
+    trace = scripted_trace("run", str(repeated(uneven)).replace(old, new))
+    assert_warns(document("simulate", "--speedup", "region:update=2", trace), "rough", words)
+    balanced = document("simulate", "--balance", trace)
+    assert_warns(balanced, "best case", words)
+    assert balanced["predicted_runtime_s"] == close_to(2010e-6)
+    (finding,) = [finding for finding in analyze(trace)["findings"] if finding["kind"] == "uneven_devices"]
+    assert finding["saving_s"] == close_to(1000e-6)
+    assert words in finding["message"]
+
+
+def test_a_replay_of_a_shared_device_has_a_warning():
+    script = str(repeated(uneven)).replace("ranks 2", "ranks 2; node 0 a; node 1 a").replace("launch=", "address=0:1 launch=")
+    assert_warns(document("simulate", scripted_trace("run", script)), "rough", "share a device")
 
 
 def test_the_simulated_run_has_the_new_kernels():

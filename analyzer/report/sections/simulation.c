@@ -32,14 +32,15 @@ static void add_device_shares(struct page *page, const struct simulation_result 
                      device->share);
         page_text(page, device->model);
     }
-    PAGE_SAY(
-        page, "%s",
-        result->devices_are_unlike
-            ? "The devices are of different models, which are taken to have equal work now, so "
-              "faster ones get more."
-            : "The trace shows no difference between the devices. The shares hold if they now "
-              "have equal work and differ in speed. The factors hold if it is the work that "
-              "differs.");
+    if (result->devices.count > 1)
+        PAGE_SAY(
+            page, "%s",
+            result->devices_are_unlike
+                ? "The devices are of different models, which are taken to have equal work now, so "
+                  "faster ones get more."
+                : "The trace shows no difference between the devices. The shares hold if they now "
+                  "have equal work and differ in speed. The factors hold if it is the work that "
+                  "differs.");
 }
 
 static void add_shares(struct page *page, const struct simulation_result *result)
@@ -52,7 +53,8 @@ static void add_shares(struct page *page, const struct simulation_result *result
         PAGE_NUMBERS(page, (double)(rank - result->shares.items), rank->time_s,
                      rank->time_s > 0 ? rank->balanced_s / rank->time_s : NAN, rank->share);
     PAGE_SAY(page, "%s",
-             result->shares_by_devices ? "That is the work of the ranks' devices."
+             result->shares_by_devices
+                 ? "That is the work of the ranks' devices. A rank without one keeps its own."
              : result->some_idle
                  ? "Some ranks have no such work now, so all are taken to be equally fast."
              : result->shares_by_instructions
@@ -122,9 +124,6 @@ void simulation_section(struct page *page, const struct simulation_request *requ
                  "The calibration saw nothing travel %s nodes, and takes those costs to be like "
                  "the others.",
                  request->borrowed_link == LINK_WITHIN_NODE ? "within" : "between");
-    if (result->ignores_devices)
-        PAGE_SAY(page, "The trace does not say which calls launched the devices' work, so the "
-                       "prediction takes waiting for them for computation on the host.");
     if (request->balances)
         add_shares(page, result);
     if (request->sweeps)

@@ -231,10 +231,10 @@ static size_t list_fixes(struct page *page, size_t most)
         const struct finding *finding = &run->findings->items[i];
         if (finding->always_shown || count++ >= most)
             continue;
-        const char *text =
-            page_format(page, "%s%s%s%s: a fix would save about %s.", finding->kind->title,
-                        *finding->function ? " in " : "", finding->function,
-                        phase_words(page, finding), saving_text(page, run, finding));
+        const char *text = page_format(page, "%s%s%s%s: a fix would save about %s.",
+                                       finding->kind->title, *finding->function ? " in " : "",
+                                       page_shorten(page, finding->function, 100),
+                                       phase_words(page, finding), saving_text(page, run, finding));
         page_link(page_add(page, BLOCK_ITEM, NULL, text),
                   finding_key(page, page->series->count - 1, finding), "See the evidence");
     }
