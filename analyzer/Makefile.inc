@@ -14,7 +14,8 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/culprits.c analyzer/findings/culprits.h \
 	analyzer/findings/device_evidence.c analyzer/findings/device_evidence.h \
 	analyzer/findings/device_scenario.c analyzer/findings/device_scenario.h \
-	analyzer/findings/devices.c analyzer/findings/empty_queue.h \
+	analyzer/findings/devices.c analyzer/findings/devices.h \
+	analyzer/findings/empty_queue.h analyzer/findings/idle_device.c \
 	analyzer/findings/evidence.c analyzer/findings/evidence.h \
 	analyzer/findings/exhibits.c analyzer/findings/exhibits.h \
 	analyzer/findings/findings.c analyzer/findings/findings.h \

@@ -1,0 +1,21 @@
+/* What the findings about devices share. */
+#ifndef ANALYZER_FINDINGS_DEVICES_H
+#define ANALYZER_FINDINGS_DEVICES_H
+
+#include "analyzer/findings/candidates.h"
+
+/* What the table loses to orchestration and to communication, but with the waiting in collectives
+ * counted as idle time. Zeros without devices. */
+struct device_losses {
+    double idle_ns, copies_ns;
+};
+
+struct device_losses device_losses_of(const struct diagnosis *diagnosis);
+
+/* The `conclude` of a fix that the replay cannot follow: it saves most_saving_s. */
+bool take_bound(const struct diagnosis *diagnosis, struct candidate *candidate);
+
+/* "The device has", or "The devices have". */
+const char *the_devices(const struct diagnosis *diagnosis);
+
+#endif
