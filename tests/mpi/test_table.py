@@ -42,7 +42,7 @@ def test_argument_counts_and_widths_are_those_of_mpi_h(mpi):
 
 def test_nothing_else_is_exported():
     others = {name for name in exported(RECORDER) if not re.match("P?MPIX?_|pthread_|ompt_start_tool$|__gmon_start__$", name)}
-    assert others == {"poptrace_region_v1", "__cyg_profile_func_enter", "__cyg_profile_func_exit", "dlclose",
+    assert others == {"poptrace_region_v1", "poptrace_device_host_v1", "__cyg_profile_func_enter", "__cyg_profile_func_exit", "dlclose",
                       "sigaction", "sigaltstack", "sigprocmask", "signal", "bsd_signal", "sysv_signal", "__sysv_signal", "sigset",
                       *"sleep usleep nanosleep clock_nanosleep poll epoll_wait select sem_wait sem_timedwait sem_clockwait".split(),
                       *"open open64 openat openat64 __open_2 __open64_2 __openat_2 __openat64_2 creat creat64 close dup2 dup3".split(),
