@@ -122,6 +122,7 @@ libformats_la_SOURCES += \
 	formats/nsight/ranks.c \
 	formats/nsight/read.c \
 	formats/nsight/run.h \
+	formats/nsight/samples.c \
 	formats/nsight/session.c \
 	formats/nsight/survey.c \
 	formats/nsight/tables.c \

@@ -1,6 +1,7 @@
 #include "analyzer/window/period.h"
 
 #include "common/map.h"
+#include "formats/model/device_work.h"
 
 #include <math.h>
 
@@ -117,10 +118,13 @@ static void exclude_quick_ways(const struct place_bursts *place, struct iteratio
 
 bool trace_has_paths(const struct trace *trace)
 {
-    bool has = trace_samples(trace) > 0;
-    FOR_EACH (const struct site, site, &trace->tree.sites)
+    bool has = trace_samples(trace) > 0, calls_have_sites = false;
+    FOR_EACH (const struct site, site, &trace->tree.sites) {
         has |= site->depth > 1;
-    return has;
+        calls_have_sites |= site->makes_call;
+    }
+    /* A profiler of devices may give the paths of samples, and none of calls. */
+    return has && (calls_have_sites || !trace_has_devices(trace));
 }
 
 /* Whether many calls of the place follow the last with next to no computation between, as within a

@@ -40,7 +40,7 @@ static bool survey(struct file_scan *scan)
 
 static bool sort_rows(struct file_scan *scan)
 {
-    return host_rows_scan(scan) && device_rows_scan(scan);
+    return host_rows_scan(scan) && samples_scan(scan) && device_rows_scan(scan);
 }
 
 /* Only one file is open at a time. */
@@ -115,8 +115,9 @@ static bool read_run(struct nsight_run *run, const char *path, struct error *err
     /* Only calls are seen, so threads beside the main one may have slept between theirs. */
     trace->flags |= TRACE_MPI_ALONE;
     trace_set_text(trace, &trace->notes[NOTE_PRODUCER], "Nsight Systems");
-    size_t buffer_bytes = trace_memory_share(trace) / 2;
+    size_t buffer_bytes = trace_memory_share(trace) / 3;
     external_sort_init(&run->host, &trace->storage.store, trace->threads.count, buffer_bytes);
+    external_sort_init(&run->samples, &trace->storage.store, trace->threads.count, buffer_bytes);
     external_sort_init(&run->launches, &trace->storage.store, trace->ranks.count, buffer_bytes);
     if (!scan_files(run, path, sort_rows, error))
         return false;
@@ -133,6 +134,7 @@ bool nsight_read(const char *path, struct trace *trace, struct error *error)
     struct nsight_run run = {.trace = trace};
     bool read = read_run(&run, path, error);
     external_sort_free(&run.host);
+    external_sort_free(&run.samples);
     external_sort_free(&run.launches);
     FOR_EACH (struct export_file, file, &run.files)
         free(file->path);

@@ -3,8 +3,8 @@
  * 1. survey.c finds the processes and threads of each file.
  * 2. ranks.c makes ranks of them, and puts all on one clock. communicators.c joins their
  *    communicators.
- * 3. host_rows.c and device_rows.c scan each file again, into two external sorts.
- * 4. threads.c makes steps of the first, and device_rows.c makes work of the second. */
+ * 3. host_rows.c, samples.c and device_rows.c scan each file again, into an external sort each.
+ * 4. threads.c makes steps of the first two, and device_rows.c makes work of the third. */
 #ifndef FORMATS_NSIGHT_RUN_H
 #define FORMATS_NSIGHT_RUN_H
 
@@ -88,6 +88,7 @@ struct nsight_run {
     ARRAY(struct interval) lives; /* of each thread of the trace */
 
     struct external_sort host;     /* a stream for each thread of the trace */
+    struct external_sort samples;  /* the same; the only value is the site */
     struct external_sort launches; /* one for each rank: see device_rows.c */
     /* Why the ops of these kinds are left out, or NULL. */
     const char *no_messages, *no_collectives;
@@ -170,6 +171,9 @@ uint32_t communicator_of(struct nsight_run *run, uint32_t process, int64_t handl
 
 /* host_rows.c */
 bool host_rows_scan(struct file_scan *scan);
+
+/* samples.c */
+bool samples_scan(struct file_scan *scan);
 
 /* threads.c. A thread_reader that takes the run, and only one at a time. */
 bool nsight_read_thread(void *run, struct thread_load *load);

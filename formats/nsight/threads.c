@@ -3,6 +3,7 @@
 #include "formats/nsight/run.h"
 
 #include "common/text.h"
+#include "formats/model/own_code.h"
 
 struct open_range {
     int64_t end_ns;
@@ -24,6 +25,8 @@ struct decoder {
     bool call_is_mpi;
     struct map request_of_handle; /* to index in `requests` + 1 */
     ARRAY(struct request) requests;
+    struct sort_reader samples;
+    bool has_sample; /* samples.record is yet to be taken */
 };
 
 static int64_t end_of(const struct sort_record *record)
@@ -41,10 +44,31 @@ static bool is_mpi(const struct sort_record *record)
     return !is_range(record) && record->kind != HOST_DEVICE_CALL;
 }
 
-static bool add_step(const struct decoder *decoder, uint32_t kind, uint32_t routine,
-                     int64_t enter_ns, int64_t leave_ns)
+/* Takes the samples before that time. `call` is the routine of the runtime that the thread is in,
+ * or NO_ID. It ends their paths, since the driver's frames often cannot be unwound. */
+static void take_samples(struct decoder *decoder, int64_t before_ns, uint32_t call)
+{
+    struct trace *trace = decoder->run->trace;
+    const struct sort_record *sample = &decoder->samples.record;
+    for (; decoder->has_sample && sample->time_ns < before_ns;
+         decoder->has_sample = external_sort_next(&decoder->samples)) {
+        uint32_t site = (uint32_t)sample->values[0];
+        if (call != NO_ID) {
+            while (site && function_is_foreign(&trace->tree, site_function(&trace->tree, site)))
+                site = trace->tree.sites.items[site].parent;
+            struct frame_source source = {.function = names_text(&trace->routine_names, call)};
+            site =
+                call_tree_add_site(&trace->tree, site, call_tree_add_source(&trace->tree, &source));
+        }
+        encoder_sample(&decoder->load->builder.encoder, sample->time_ns, site);
+    }
+}
+
+static bool add_step(struct decoder *decoder, uint32_t kind, uint32_t routine, int64_t enter_ns,
+                     int64_t leave_ns)
 {
     struct step step = {enter_ns, leave_ns, routine, .kind = kind};
+    take_samples(decoder, enter_ns, NO_ID);
     return builder_step(&decoder->load->builder, &step, decoder->load->error);
 }
 
@@ -104,8 +128,10 @@ static bool add_device_call(struct decoder *decoder, const struct sort_record *r
         return true;
     decoder->call = (struct interval){record->time_ns, end_of(record)};
     decoder->call_is_mpi = false;
-    return add_step(decoder, STEP_ENTER, routine, record->time_ns, record->time_ns) &&
-           add_step(decoder, STEP_LEAVE, routine, end_of(record), end_of(record));
+    if (!add_step(decoder, STEP_ENTER, routine, record->time_ns, record->time_ns))
+        return false;
+    take_samples(decoder, end_of(record), routine);
+    return add_step(decoder, STEP_LEAVE, routine, end_of(record), end_of(record));
 }
 
 /* The export has the size of one buffer. The model wants the bytes summed over all peers. */
@@ -238,6 +264,8 @@ bool nsight_read_thread(void *run, struct thread_load *load)
     load->end_ns = life.to_ns;
     struct sort_reader reader;
     external_sort_open(&reader, &decoder.run->host, load->index, load->error);
+    external_sort_open(&decoder.samples, &decoder.run->samples, load->index, load->error);
+    decoder.has_sample = external_sort_next(&decoder.samples);
     bool read = true;
     while (read && external_sort_next(&reader)) {
         if (decoder.instant.count && reader.record.time_ns != decoder.instant.items[0].time_ns)
@@ -250,6 +278,9 @@ bool nsight_read_thread(void *run, struct thread_load *load)
     }
     read = external_sort_close(&reader) && read && take_instant(&decoder) &&
            leave_ranges(&decoder, INT64_MAX);
+    if (read)
+        take_samples(&decoder, life.to_ns, NO_ID);
+    read = external_sort_close(&decoder.samples) && read;
     ARRAY_FREE(&decoder.instant);
     ARRAY_FREE(&decoder.ranges);
     ARRAY_FREE(&decoder.requests);

@@ -11,7 +11,7 @@ from support import nsight
 from support.checks import assert_refused, assert_values, assert_warns
 from support.listing import Listing
 from support.nsight import MARK, START_END, Export, mpi_rank
-from support.tools import BUILD, POPTRACE, analyze, call_counts, document, info, run
+from support.tools import BUILD, POPTRACE, analyze, call_counts, document, functions, info, run
 
 HAS_SQLITE = "#define HAVE_SQLITE 1" in (BUILD / "config.h").read_text()
 needs_sqlite = pytest.mark.skipif(not HAS_SQLITE, reason="built without SQLite")
@@ -221,3 +221,46 @@ def test_cut_and_changed_files_end_in_a_message():
         Path("changed.sqlite").write_bytes(changed)
         done = run(POPTRACE, "analyze", "changed.sqlite")
         assert done.returncode == 0 or (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+
+
+def sampled():
+    """Five steps of 10 ms. The host waits 4 ms for a kernel, and then computes for 6 ms. There is a sample every 100 us."""
+    export = Export()
+    start = ("__libc_start_main", "/lib64/libc-2.31.so"), ("NSYS_OSRT_start", "/opt/nsys/libToolsInjection64.so"), "main"
+    driver = "0x7f72b44ce0d2", "/usr/lib64/libcuda.so.525.105.17"
+    waiting = [(driver,), (*start, "cudaDeviceSynchronize", "__cudart1050", driver)]
+    below = [(), (("memcpy", "/lib64/libc-2.31.so"),), ("0x4011d6",), ("void std::fill<double*>(double*, double*)",),
+             (("0xffffffff8105da2c", "[kernel.kallsyms]"),), (("cuptiFlush", "/opt/nsys/libcupti.so.11.7"),)]
+    for step in range(5):
+        at = 10_000 * step
+        export.call(at, at + 10, "cudaLaunchKernel", step + 1).kernel(at + 10, at + 4000, correlation=step + 1)
+        export.call(at + 10, at + 4000, "cudaDeviceSynchronize")
+        for i in range(100):
+            path = waiting[i % 2] if i < 40 else (*start, "void mesh::refine<2>(std::pair<int, int>&) const", *below[i % 6])
+            export.sample(at + 100 * i + 50, *path)
+        export.sample(at + 5000, "main", "scheduled", cycles=0).sample(at + 5000, "main", "elsewhere", thread=1)
+    return export.call(50_000, 50_010, "cudaFree")
+
+
+@needs_sqlite
+def test_samples_name_the_functions_of_the_application_and_the_calls_of_the_runtime():
+    found = functions("--window", "all", sampled().write("run.sqlite"))
+    assert {name: function["samples"] for name, function in found.items() if function["inclusive_samples"]} == {
+        "__libc_start_main": 0, "main": 0, "cudaDeviceSynchronize": 200, "mesh::refine<2>": 50, "memcpy": 50, "(unresolved)": 50,
+        "std::fill<double*>": 50, "(system)": 50, "(profiler)": 50}
+    assert (found["main"]["inclusive_samples"], found["mesh::refine<2>"]["inclusive_samples"]) == (400, 300)
+    idle, = [finding for finding in analyze("run.sqlite")["findings"] if finding["kind"] == "idle_device"]
+    assert "mesh::refine<2>" in idle["message"]
+
+
+@needs_sqlite
+@pytest.mark.parametrize("table, column, samples", [("COMPOSITE_EVENTS", None, 0), ("SAMPLING_CALLCHAINS", None, 0),
+                                                    ("SAMPLING_CALLCHAINS", "unresolved", 300), ("SAMPLING_CALLCHAINS", "symbol", 0)])
+def test_samples_may_lack_tables_and_columns(table, column, samples):
+    export = sampled()
+    rows = export.tables.pop(table)
+    if column:
+        export.tables[table] = [{name: value for name, value in row.items() if name != column} for row in rows]
+    found = functions("--window", "all", export.write("run.sqlite"))
+    assert found.get("mesh::refine<2>", {"inclusive_samples": 0})["inclusive_samples"] == samples
+    assert "cudaDeviceSynchronize" in found

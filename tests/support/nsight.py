@@ -47,6 +47,16 @@ class Export:
         return self.work("KERNEL", start, end, shortName=self.string(name), demangledName=self.string(full_name or f"{name}(int)"),
                          **options)
 
+    def sample(self, time, *path, thread=0, cycles=1):
+        """The path begins with the outermost frame. Each is a symbol of the application, or a pair of a symbol and its module."""
+        number = len(self.tables["COMPOSITE_EVENTS"])
+        for depth, frame in enumerate(reversed(path)):
+            symbol, module = (frame, "/bin/app") if isinstance(frame, str) else frame
+            self.row("SAMPLING_CALLCHAINS", id=number, stackDepth=depth, symbol=self.string(symbol), module=self.string(module),
+                     unresolved=1 if symbol.startswith("0x") else None)
+        return self.row("COMPOSITE_EVENTS", id=number, start=1000 * (time - self.late_us), globalTid=self.global_id(thread),
+                        cpuCycles=cycles)
+
     def range(self, start, end, text, kind=PUSH_POP, thread=0, **columns):
         return self.event("NVTX_EVENTS", start, end, eventType=kind, globalTid=self.global_id(thread), text=text, **columns)
 
@@ -84,7 +94,7 @@ def everything():
     for rank in 0, 1:
         export.process(100 + rank, rank).communicator(WORLD, [0, 1]).row("TARGET_INFO_CUDA_DEVICE", pid=100 + rank, cudaId=0, gpuId=0)
         export.mpi("OTHER", 1, 10, "MPI_Init").range(11, 90, "solve").call(12, 14, "cudaLaunchKernel_v7000", 1)
-        export.kernel(15, 30, correlation=1)
+        export.kernel(15, 30, correlation=1).sample(45, "main", "solve(int)")
         export.call(16, 40, "cudaMemcpy_v3020", 2).work("MEMCPY", 30, 39, 2, bytes=8, copyKind=2).work("MEMSET", 40, 41, bytes=8)
         export.message(50, 52, ("MPI_Isend", "MPI_Irecv")[rank], 1 - rank, requestHandle=5)
         export.mpi("START_WAIT", 53, 60, "MPI_Wait", requestHandle=5)
