@@ -160,6 +160,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/timeline/sums.c \
 	analyzer/timeline/timeline.c analyzer/timeline/timeline.h \
 	analyzer/window/iterations.c analyzer/window/iterations.h \
+	analyzer/window/kernel_loop.c analyzer/window/kernel_loop.h \
 	analyzer/window/nest.c analyzer/window/nest.h \
 	analyzer/window/period.c analyzer/window/period.h \
 	analyzer/window/window.c analyzer/window/window.h

@@ -1,9 +1,11 @@
 #include "analyzer/window/iterations.h"
 
+#include "analyzer/window/kernel_loop.h"
 #include "analyzer/window/nest.h"
 #include "common/files.h"
 #include "common/map.h"
 #include "common/text.h"
+#include "formats/model/device_work.h"
 
 #include <fnmatch.h>
 
@@ -268,10 +270,11 @@ static bool match_pattern(const struct trace *trace, const char *pattern,
                         frame_matches(tree, tree->sites.items[site].frame, pattern);
         any |= matches[site] && tree->sites.items[site].makes_call;
     }
-    return any || FAIL(error,
-                       "'%s' is no region, no MPI call, and no function or line on the path of one "
-                       "(`poptrace profile` lists the call sites)",
-                       pattern);
+    return any ||
+           FAIL(error,
+                "'%s' is no region, %sno MPI call, and no function or line on the path of one "
+                "(`poptrace profile` lists the call sites)",
+                pattern, trace_has_devices(trace) ? "no kernel, " : "");
 }
 
 /* The default window opens when the last rank leaves MPI_Init, and others may be in the loop by
@@ -287,6 +290,11 @@ static struct interval with_head_start(const struct trace *trace, const struct t
     return within;
 }
 
+static bool is_open(const struct iterations *found)
+{
+    return !found->bounds_ns.count && !found->too_many;
+}
+
 bool iterations_find(const struct trace *trace, struct interval within, const char *pattern,
                      struct iterations *found, struct error *error)
 {
@@ -294,18 +302,24 @@ bool iterations_find(const struct trace *trace, struct interval within, const ch
     const size_t ranks[] = {0, trace->ranks.count / 2};
     *found = (struct iterations){0};
     struct iteration_marker marker = {0};
-    bool *allowed = NULL,
-         done = !pattern || match_pattern(trace, pattern, &marker, &allowed, error);
-    for (size_t i = 0; done && i < MINIMUM(trace->ranks.count, COUNT_OF(ranks)) &&
-                       !found->bounds_ns.count && !found->too_many;
-         i++) {
+    struct error mismatch = {0};
+    bool *allowed = NULL, done = true,
+         matched = !pattern || match_pattern(trace, pattern, &marker, &allowed, &mismatch);
+    size_t tries = MINIMUM(trace->ranks.count, COUNT_OF(ranks));
+    for (size_t i = 0; done && matched && i < tries && is_open(found); i++) {
         const struct thread *thread = &trace->threads.items[ranks[i]];
         struct search search = {trace,   thread, with_head_start(trace, thread, within),
                                 allowed, marker, .error = error};
         done = search_thread(&search, found);
     }
     free(allowed);
-    if (!done)
+    for (size_t i = 0; done && i < tries && is_open(found); i++)
+        if (ranks[i] < trace->devices.ranks.count && trace->devices.ranks.items[ranks[i]].count)
+            done =
+                kernel_loop_find(trace, (int32_t)ranks[i], within, pattern, &matched, found, error);
+    if (done && !matched)
+        *error = mismatch;
+    if (!done || !matched)
         return false;
     /* Time before the window's start is set-up, unless a whole iteration lies in it. */
     int64_t *bounds_ns = found->bounds_ns.items;

@@ -1,4 +1,5 @@
-/* Finds the main loop of a run in the calls of one rank. doc/structure.md gives the method. */
+/* Finds the main loop of a run in the calls of one rank, or else in its kernels. doc/structure.md
+ * gives the method. */
 #ifndef ANALYZER_WINDOW_ITERATIONS_H
 #define ANALYZER_WINDOW_ITERATIONS_H
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from support import model, require, tools
-from support.checks import assert_refused, assert_same_factors, assert_warns, close_to, pick
+from support.checks import assert_refused, assert_same_factors, assert_values, assert_warns, close_to, pick
+from support.nsight import Export
 from support.tools import analyze, document, poptrace, scripted_trace, succeed
 
 
@@ -401,3 +402,50 @@ def test_the_script_of_each_plot_draws_it_again():
         picture.unlink()
         succeed("gnuplot", f"{name}.gp", cwd="plots")
         assert xml.dom.minidom.parse(str(picture)).toxml() == drawn
+
+
+needs_sqlite = pytest.mark.skipif("#define HAVE_SQLITE 1" not in (tools.BUILD / "config.h").read_text(), reason="built without SQLite")
+
+
+def launching(names, streams=1):
+    """The host launches them all at once. A kernel starts every 100 us, and lasts 90."""
+    export = Export()
+    for i, name in enumerate(names):
+        export.call(i, i + 1, "cudaLaunchKernel", i + 1)
+        export.kernel(1000 + 100 * i, 1090 + 100 * i, name, correlation=i + 1, stream=i % streams)
+    return export.call(len(names), 1000 + 100 * len(names), "cudaDeviceSynchronize").write("run.sqlite")
+
+
+@needs_sqlite
+@pytest.mark.parametrize("names, count, kernels", [
+    ("s" + "a" * 30 + "z", 30, 1),
+    ("shh" + "habhc" * 10 + "z", 10, 5),  # the set-up uses a kernel of the loop, which begins before its marker
+    ("s" + "abcxabcy" * 5 + "z", 10, 4),  # sweeps that take turns
+    (("ab" * 10 + "o") * 4, 40, 2 + 3 / 40),  # output, of which the last is left out
+    ("o" + ("ab" * 10 + "o") * 4, 40, 2 + 3 / 40),
+    ("s" + ("abcd" + "i" * 6) * 5 + "z", 5, 10)])  # an inner loop
+def test_launches_give_the_iterations(names, count, kernels):
+    assert_values(analyze("--window", "auto", launching(names)), iterations=count, period_s=kernels * 100e-6)
+
+
+@needs_sqlite
+@pytest.mark.parametrize("names, streams", [
+    ("".join("t" + "abc" * rounds for rounds in (7, 9, 6, 12, 8)), 1),  # a solver, or steps between the rebuilding of lists
+    (("t" + "abc" * 8) * 5, 1),
+    (("t" + "abc" * 3) * 8, 1),  # stages
+    (("a" * 10 + "o") * 5, 1),
+    ("aaabcdefghij", 1),  # a loop in the set-up
+    ("a" * 12, 4)])  # parts of a step
+def test_launches_that_could_be_of_another_loop_give_no_period(names, streams):
+    assert_warns(analyze("--window", "auto", launching(names, streams)), "no period was found")
+
+
+@needs_sqlite
+def test_a_kernel_is_a_marker():
+    trace = launching(["start"] + (["calc_dt_kernel_100_gpu"] + ["dot_kernel", "axpy"] * 3) * 8 + ["end"])
+    for pattern in "calc_dt_kernel_100_gpu", "CALC*", "calc_dt":
+        assert_values(analyze("--iteration-marker", pattern, trace), iterations=8, period_s=700e-6)
+    assert analyze("--iteration-marker", "axpy", trace)["iterations"] == 24
+    assert_refused(["analyze", "--iteration-marker", "_kernel", trace], "matches both calc_dt_kernel_100_gpu and dot_kernel")
+    assert_refused(["analyze", "--iteration-marker", "start", trace], "do not recur")
+    assert_refused(["analyze", "--iteration-marker", "flux", trace], "is no region, no kernel")
