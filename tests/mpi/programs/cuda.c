@@ -60,6 +60,35 @@ static void unfinished(void)
     launch_kernel((struct device_task)KERNEL("endless", 7, 1000000000));
 }
 
+/* Each kernel is launched as soon as the one before has ended, until the process is killed. */
+static void busy(void)
+{
+    struct device_task task = KERNEL("step", 7, 200000);
+    stand_in_call("cudaMalloc");
+    show("process", getpid());
+    for (;;) {
+        stand_in_launch("cudaLaunchKernel", "cuLaunchKernel", &task, 1);
+        stand_in_wait("cudaDeviceSynchronize");
+    }
+}
+
+static void aborted(void)
+{
+    unfinished();
+    MPI_Abort(WORLD, 3);
+}
+
+static void reset(void)
+{
+    const char *functions[] = {"cudaDeviceReset", "cuCtxDestroy_v2", "cuDevicePrimaryCtxReset_v2"};
+    stand_in_call("cudaMalloc");
+    for (int i = 0; i < 3; i++) {
+        launch_kernel((struct device_task)KERNEL("short", 7, 10));
+        stand_in_wait("cudaStreamQuery"); /* polls, which cause no flush */
+        stand_in_reset(functions[i]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 2 && strcmp(argv[2], "early") == 0) {
@@ -67,7 +96,12 @@ int main(int argc, char **argv)
         copy(CUPTI_ACTIVITY_KIND_MEMSET, 0, 1, 0);
         stand_in_wait("cudaDeviceSynchronize");
     }
-    return run_scenario(
-        argc, argv, MPI_THREAD_SINGLE,
-        (const struct scenario[]){SCENARIO(everything), SCENARIO(many), SCENARIO(unfinished), {0}});
+    return run_scenario(argc, argv, MPI_THREAD_SINGLE,
+                        (const struct scenario[]){SCENARIO(everything),
+                                                  SCENARIO(many),
+                                                  SCENARIO(unfinished),
+                                                  SCENARIO(busy),
+                                                  SCENARIO(aborted),
+                                                  SCENARIO(reset),
+                                                  {0}});
 }

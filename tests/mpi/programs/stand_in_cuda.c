@@ -12,6 +12,7 @@ enum { MOST_STREAMS = 16, LATENCY_NS = 20000 };
 
 void (*driver_on_call)(CUpti_CallbackDomain, CUpti_CallbackId, const CUpti_CallbackData *);
 void (*driver_on_task)(const struct device_task *);
+void (*driver_on_reset)(void);
 
 static uint32_t last_correlation = UINT32_MAX - 5; /* so that it wraps around */
 static uint64_t free_ns[MOST_STREAMS], all_free_ns;
@@ -98,6 +99,33 @@ void stand_in_wait(const char *function)
     announce(CUPTI_API_EXIT, function, correlation);
 }
 
+void stand_in_reset(const char *function)
+{
+    uint32_t correlation = enter(function);
+    if (driver_on_reset)
+        driver_on_reset();
+    announce(CUPTI_API_EXIT, function, correlation);
+}
+
+/* With CUDA_SLICED in the environment, the devices are MIG slices of the first. */
+static CUdevice gpu_of(CUdevice device)
+{
+    return getenv("CUDA_SLICED") ? 100 : device;
+}
+
+#undef cuDeviceGetUuid
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
+{
+    *uuid = (CUuuid){{(char)gpu_of(device)}};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    *uuid = (CUuuid){{(char)device, [15] = getenv("CUDA_SLICED") ? (char)-1 : 0}};
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDriverGetVersion(int *version)
 {
     *version = 12040;
@@ -118,6 +146,6 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 
 CUresult cuDeviceGetPCIBusId(char *address, int size, CUdevice device)
 {
-    snprintf(address, (size_t)size, "0000:%02X:00.0", 0x3A + device - 100);
+    snprintf(address, (size_t)size, "0000:%02X:00.0", 0x3A + gpu_of(device) - 100);
     return CUDA_SUCCESS;
 }

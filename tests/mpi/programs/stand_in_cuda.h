@@ -24,6 +24,7 @@ struct device_task {
 extern void (*driver_on_call)(CUpti_CallbackDomain domain, CUpti_CallbackId id,
                               const CUpti_CallbackData *call);
 extern void (*driver_on_task)(const struct device_task *task);
+extern void (*driver_on_reset)(void);
 
 /* Calls the runtime's function of that name, which calls the driver's, which launches the tasks. */
 void stand_in_launch(const char *function, const char *of_driver, struct device_task *tasks,
@@ -32,6 +33,9 @@ void stand_in_launch(const char *function, const char *of_driver, struct device_
 /* Likewise for a function that waits for all tasks, and for one that does nothing. */
 void stand_in_wait(const char *function);
 void stand_in_call(const char *function);
+
+/* And for one that destroys the context, and with it the times that CUPTI has not delivered. */
+void stand_in_reset(const char *function);
 
 static inline uint64_t now_ns(clockid_t clock)
 {

@@ -1,12 +1,14 @@
 /* A stand-in for libcupti, which hears from stand_in_cuda.c. Its records have later versions than
  * those that the recorder names. With -DOLD it takes no clock, as before CUDA 11.6. The variable
- * CUPTI_TROUBLE may be taken, unusable, ancient or dropping. */
+ * CUPTI_TROUBLE may be taken, unusable, ancient, dropping, dated (it ignores the clock that it
+ * takes) or stuck (a forced flush never returns). */
 #include "stand_in_cuda.h"
 
 #include <cupti_version.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 union record {
     CUpti_ActivityKind kind;
@@ -67,11 +69,24 @@ static void fill_record(struct entry *entry, uint64_t start, uint64_t end)
 /* How far its own clock is ahead of the monotonic one. */
 static const uint64_t AHEAD_NS = UINT64_C(1700000000000000000);
 
+/* The least of a few tries is one that nothing interrupted. */
+static uint64_t date_ahead_ns(void)
+{
+    uint64_t least_ns = UINT64_MAX;
+    for (int tries = 0; tries < 4; tries++) {
+        uint64_t first_ns = now_ns(CLOCK_MONOTONIC), ahead_ns = now_ns(CLOCK_REALTIME) - first_ns;
+        least_ns = ahead_ns < least_ns ? ahead_ns : least_ns;
+    }
+    return least_ns;
+}
+
 /* Unless it is forced, it keeps a buffer with unfinished work. */
 static void deliver(int is_forced)
 {
     struct entry *entries = (void *)buffer;
     uint64_t now = now_ns(CLOCK_MONOTONIC), ahead_ns = given_clock ? 0 : AHEAD_NS;
+    if (has_trouble("dated"))
+        ahead_ns = date_ahead_ns();
     if (given_clock && given_clock() - now > now_ns(CLOCK_MONOTONIC) - now + 1000000000)
         abort();
     for (size_t i = 0; i < entry_count; i++) {
@@ -102,6 +117,14 @@ static void hear_task(const struct device_task *task)
             request(&buffer, &buffer_size, &most_records);
         ((struct entry *)buffer)[entry_count++].task = *task;
     }
+    pthread_mutex_unlock(&lock);
+}
+
+static void hear_reset(void)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < entry_count; i++)
+        ((struct entry *)buffer)[i].task.end_ns = UINT64_MAX;
     pthread_mutex_unlock(&lock);
 }
 
@@ -136,6 +159,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
     on_call = callback;
     driver_on_call = hear_call;
     driver_on_task = hear_task;
+    driver_on_reset = hear_reset;
     return CUPTI_SUCCESS;
 }
 
@@ -184,6 +208,8 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
+    while (flags == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED && has_trouble("stuck"))
+        pause();
     pthread_mutex_lock(&lock);
     deliver(flags == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     pthread_mutex_unlock(&lock);

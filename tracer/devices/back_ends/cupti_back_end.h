@@ -31,10 +31,17 @@ extern struct cuda_functions {
     AS_POINTER(cuDeviceGet)
     AS_POINTER(cuDeviceGetName)
     AS_POINTER(cuDeviceGetPCIBusId)
+    CUresult (*get_gpu_uuid)(CUuuid *uuid, CUdevice device);
+    CUresult (*get_slice_uuid)(CUuuid *uuid, CUdevice device);
 } cuda;
 
 /* The time on the clock of the activity records. */
 uint64_t cupti_now_ns(void);
+
+/* Fetches the buffers whose work has all finished. The second does so only a few times between two
+ * collections. Both are for the callbacks of calls, from which NVIDIA's samples flush too. */
+void cupti_flush(void);
+void cupti_flush_if_due(void);
 
 /* cupti_calls.c */
 void CUPTIAPI cupti_on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,

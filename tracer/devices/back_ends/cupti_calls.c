@@ -8,7 +8,7 @@ enum { MOST_FUNCTIONS = 2048, MOST_LAUNCHES = 1 << 18 };
 
 struct known_function {
     struct runtime_function function;
-    bool is_recorded, launches;
+    bool is_recorded, launches, waits, ends_context, may_end_context;
     char name[];
 };
 
@@ -47,6 +47,16 @@ static bool may_take_long(const char *name)
     return false;
 }
 
+static bool ends_context(const char *name)
+{
+    static const char *const names[] = {"cudaDeviceReset", "cudaThreadExit", "cuCtxDestroy",
+                                        "cuDevicePrimaryCtxReset"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 /* The name loses suffixes such as _v2 and _ptsz, which the source does not show. */
 static struct known_function *learn(const char *given)
 {
@@ -59,8 +69,13 @@ static struct known_function *learn(const char *given)
     enum device_call call = device_call_of(known->name);
     known->function = (struct runtime_function){known->name, call > DEVICE_CALL_OTHER};
     known->launches = call > DEVICE_CALL_OTHER && call != DEVICE_CALL_WAIT;
-    known->is_recorded =
-        call > DEVICE_CALL_OTHER || (call == DEVICE_CALL_OTHER && may_take_long(known->name));
+    known->waits =
+        call == DEVICE_CALL_WAIT || (call == DEVICE_CALL_COPY && !strstr(known->name, "Async"));
+    known->ends_context = ends_context(known->name);
+    /* Only the last release does, and a library may make one for each message. */
+    known->may_end_context = strcmp(known->name, "cuDevicePrimaryCtxRelease") == 0;
+    known->is_recorded = known->ends_context || call > DEVICE_CALL_OTHER ||
+                         (call == DEVICE_CALL_OTHER && may_take_long(known->name));
     return known;
 }
 
@@ -140,6 +155,8 @@ void CUPTIAPI cupti_on_call(void *unused UNUSED, CUpti_CallbackDomain domain, CU
         return;
     if (call->callbackSite == CUPTI_API_EXIT) {
         if (function == outermost.function && call->correlationId == outermost.correlation) {
+            if (function->waits)
+                cupti_flush_if_due();
             outermost.function = NULL;
             host->end_call();
         }
@@ -148,6 +165,11 @@ void CUPTIAPI cupti_on_call(void *unused UNUSED, CUpti_CallbackDomain domain, CU
         outermost.correlation = call->correlationId;
         outermost.launch = host->begin_call(&function->function);
         remember(call->correlationId, outermost.launch);
+        /* The times of a context's work are kept in its memory until a flush. */
+        if (function->ends_context)
+            cupti_flush();
+        else if (function->may_end_context)
+            cupti_flush_if_due();
     } else if (function->launches && call->correlationId != outermost.correlation) {
         remember(call->correlationId, outermost.launch);
     }

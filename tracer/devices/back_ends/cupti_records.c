@@ -7,10 +7,12 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <string.h>
+#include <time.h>
 
 /* A buffer stays with CUPTI while any of its work is unfinished, and a killed job loses it. This
- * size holds about 1,200 kernels. */
-enum { BUFFER_BYTES = 256 << 10, MOST_WAITING = 1 << 20 };
+ * size holds about 300 kernels. */
+enum { BUFFER_BYTES = 64 << 10, MOST_WAITING = 1 << 20 };
 
 struct activity {
     struct finished_work work; /* without its stream */
@@ -80,18 +82,25 @@ static bool read_record(const CUpti_Activity *given, struct record *record)
     return true;
 }
 
-/* One instant on CUPTI's clock and on ours. */
+/* One instant on a clock of CUPTI's and on ours. */
 struct instant {
     uint64_t time_ns, ticks;
 };
 
+static uint64_t date_ns(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 /* The quickest of a few tries is one that nothing interrupted. */
-static struct instant take_instant(void)
+static struct instant take_instant(uint64_t (*read_ns)(void))
 {
     struct instant best = {0};
     uint64_t least_ticks = UINT64_MAX;
     for (int tries = 0; tries < 4; tries++) {
-        uint64_t first = host->ticks(), time_ns = cupti_now_ns(), ticks = host->ticks() - first;
+        uint64_t first = host->ticks(), time_ns = read_ns(), ticks = host->ticks() - first;
         if (ticks < least_ticks) {
             least_ticks = ticks;
             best = (struct instant){time_ns, first + ticks / 2};
@@ -145,7 +154,11 @@ void CUPTIAPI cupti_give_buffer(uint8_t **buffer, size_t *size, size_t *most_rec
 void CUPTIAPI cupti_take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer,
                                 size_t size UNUSED, size_t used)
 {
-    struct instant now = host->is_active() ? take_instant() : (struct instant){0};
+    struct instant now = {0}, by_date = {0};
+    if (host->is_active()) {
+        now = take_instant(cupti_now_ns);
+        by_date = take_instant(date_ns);
+    }
     uint64_t lost = 0;
     for (CUpti_Activity *given = NULL;
          now.ticks && used &&
@@ -154,7 +167,9 @@ void CUPTIAPI cupti_take_buffer(CUcontext context, uint32_t stream, uint8_t *buf
         if (!read_record(given, &record))
             continue;
         struct launch launch = cupti_find_launch(record.correlation);
-        if (!has_times(&record, now) || !keep(&record, launch, now))
+        /* CUPTI may keep to its default, the date, although it has accepted our clock. */
+        struct instant fitting = has_times(&record, now) ? now : by_date;
+        if (!has_times(&record, fitting) || !keep(&record, launch, fitting))
             lost += launch.is_wanted || host->is_recording();
     }
     free(buffer);
@@ -162,9 +177,27 @@ void CUPTIAPI cupti_take_buffer(CUcontext context, uint32_t stream, uint8_t *buf
     count_dropped(context, stream);
 }
 
+/* The MIG slices of a GPU share its PCI id, so a slice's address has its UUID too. That of a whole
+ * GPU does not, so that it is the same as under OpenCL. */
+static void append_slice(char *address, size_t size, CUdevice device, const char *model)
+{
+    CUuuid slice, gpu;
+    if (!cuda.get_slice_uuid || cuda.get_slice_uuid(&slice, device) != CUDA_SUCCESS)
+        return;
+    if (!strstr(model, "MIG") && cuda.get_gpu_uuid &&
+        cuda.get_gpu_uuid(&gpu, device) == CUDA_SUCCESS &&
+        memcmp(gpu.bytes, slice.bytes, sizeof gpu.bytes) == 0)
+        return;
+    for (size_t i = 0; i < sizeof slice.bytes; i++) {
+        size_t length = strlen(address);
+        text_print(address + length, size - length, "%s%02x", i ? "" : "/",
+                   (unsigned char)slice.bytes[i]);
+    }
+}
+
 static uint32_t add_stream(uint32_t ordinal, uint32_t number)
 {
-    char name[32], device_name[32], model[128] = "", address[32] = "";
+    char name[32], device_name[32], model[128] = "", address[80] = "";
     CUdevice device;
     TEXT_PRINT(name, "stream %u", number);
     TEXT_PRINT(device_name, "CUDA %u", ordinal);
@@ -172,6 +205,7 @@ static uint32_t add_stream(uint32_t ordinal, uint32_t number)
         cuda.cuDeviceGet(&device, (int)ordinal) == CUDA_SUCCESS) {
         cuda.cuDeviceGetName(model, sizeof model - 1, device);
         cuda.cuDeviceGetPCIBusId(address, sizeof address - 1, device);
+        append_slice(address, sizeof address, device, model);
     }
     for (char *at = address; *at; at++)
         *at = (char)tolower((unsigned char)*at);

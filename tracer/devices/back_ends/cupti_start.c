@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "tracer/devices/back_ends/cupti_back_end.h"
 
+#include <errno.h>
 #include <time.h>
 
 #define NOT_RECORDED "CUDA is not recorded, as "
@@ -11,6 +12,7 @@ struct cuda_functions cuda;
 
 static CUpti_SubscriberHandle subscriber;
 static bool has_our_clock;
+static int due_flushes;
 
 /* CUPTI_ACTIVITY_KIND_KERNEL would make kernels run one at a time. With the kind for whole graphs
  * left off, each kernel of a graph gets a record. */
@@ -78,6 +80,8 @@ static void *load(struct error *error)
         LOAD_FUNCTION(cuda.cuDeviceGet, driver, "cuDeviceGet");
         LOAD_FUNCTION(cuda.cuDeviceGetName, driver, "cuDeviceGetName");
         LOAD_FUNCTION(cuda.cuDeviceGetPCIBusId, driver, "cuDeviceGetPCIBusId");
+        LOAD_FUNCTION(cuda.get_gpu_uuid, driver, "cuDeviceGetUuid");
+        LOAD_FUNCTION(cuda.get_slice_uuid, driver, "cuDeviceGetUuid_v2");
     }
     if (library CUPTI_FUNCTIONS(LOAD_FROM_CUPTI) &&
         cuda.cuptiGetVersion(&version) == CUPTI_SUCCESS && version >= API_OF_CUDA_11)
@@ -109,10 +113,28 @@ static CUptiResult switch_on(void *library)
                : result;
 }
 
+void cupti_flush(void)
+{
+    int saved_errno = errno;
+    if (host->is_active())
+        cuda.cuptiActivityFlushAll(0);
+    errno = saved_errno;
+}
+
+void cupti_flush_if_due(void)
+{
+    if (__atomic_load_n(&due_flushes, __ATOMIC_RELAXED) > 0 &&
+        __atomic_fetch_sub(&due_flushes, 1, __ATOMIC_RELAXED) > 0)
+        cupti_flush();
+}
+
 /* A plain flush gives only buffers whose work has all finished. A forced one gives the rest too,
- * without times. */
+ * without times. A busy device nearly always has unfinished work when the timer comes, so the next
+ * waits flush too: more than one, as a wait for one stream may leave another running. */
 static void collect(bool is_last)
 {
+    enum { FLUSHING_WAITS = 4 };
+    __atomic_store_n(&due_flushes, is_last ? 0 : FLUSHING_WAITS, __ATOMIC_RELAXED);
     cuda.cuptiActivityFlushAll(is_last ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     cupti_report();
     if (is_last)
