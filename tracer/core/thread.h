@@ -101,6 +101,8 @@ struct thread_local_state {
     bool followed; /* its waits are recorded too, and not only its calls */
     bool is_helper;
     bool ending;
+    /* Of calls of device runtimes. One may use another, as NVIDIA's OpenCL starts CUDA. */
+    unsigned runtime_depth;
     uint64_t woke_ticks; /* the end of a wait that began before the recording */
 };
 

@@ -4,7 +4,6 @@
 #include "tracer/regions/regions.h"
 
 static _Thread_local struct {
-    unsigned depth; /* one runtime may use another, as NVIDIA's OpenCL starts CUDA */
     bool was_inside;
     struct launch launch;
     uint32_t routine; /* 0 unless a region was begun */
@@ -69,27 +68,27 @@ static struct launch begin_outermost(struct runtime_function *function, uintptr_
 
 struct launch calls_begin(struct runtime_function *function)
 {
-    if (call.depth++ == 0)
+    if (this_thread.runtime_depth++ == 0)
         call.launch = begin_outermost(function, (uintptr_t)__builtin_return_address(0));
     return call.launch;
 }
 
 void calls_end(void)
 {
-    if (call.depth > 1) {
-        call.depth--;
+    if (this_thread.runtime_depth > 1) {
+        this_thread.runtime_depth--;
         return;
     }
     KEEPING_ERRNO;
     if (call.routine && LOAD(recorder.active))
         region_end(this_thread.self, call.routine);
-    call.depth = 0;
+    this_thread.runtime_depth = 0;
     this_thread.inside = call.was_inside;
 }
 
 bool calls_is_in_runtime(void)
 {
-    return call.depth > 0;
+    return this_thread.runtime_depth > 0;
 }
 
 uint32_t calls_begin_region(const char *name)

@@ -86,9 +86,44 @@ struct recording_thread *following_attach(uint64_t since)
     return thread;
 }
 
+/* The CPU clocks of the threads that device runtimes have created; 0 is a free place. */
+static clockid_t runtime_clocks[1024];
+static int64_t ended_runtime_ns;
+
+clockid_t *following_add_runtime_thread(void)
+{
+    clockid_t clock;
+    if (pthread_getcpuclockid(pthread_self(), &clock) != 0)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(runtime_clocks); i++)
+        if (__atomic_compare_exchange_n(&runtime_clocks[i], &(clockid_t){0}, clock, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return &runtime_clocks[i];
+    return NULL;
+}
+
+void following_end_runtime_thread(clockid_t *const *place)
+{
+    if (!*place)
+        return;
+    __atomic_add_fetch(&ended_runtime_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID), __ATOMIC_RELAXED);
+    STORE(**place, 0);
+}
+
+static int64_t cpu_time_of_runtimes_ns(void)
+{
+    int64_t sum_ns = LOAD(ended_runtime_ns);
+    for (size_t i = 0; i < COUNT_OF(runtime_clocks); i++) {
+        clockid_t clock = LOAD(runtime_clocks[i]);
+        sum_ns += clock ? clock_read_ns(clock) : 0;
+    }
+    return sum_ns;
+}
+
 static int64_t cpu_time_of_others_ns(void)
 {
-    return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_read_ns(CLOCK_THREAD_CPUTIME_ID) -
+           cpu_time_of_runtimes_ns();
 }
 
 static void start_cpu_time(struct recording_thread *thread)
@@ -172,15 +207,16 @@ static void warn_of_unseen_work(void)
     if (LOAD(recorder.has_unfollowed_callers) && LOAD(following))
         recorder_note(JOURNAL_WARNING, "threads of a library call MPI, and their waits cannot be "
                                        "seen; all the time between their calls counts as useful");
-    if (pthread_equal(main_thread, pthread_self()) && !LOAD(recorder.has_cpu_device) &&
+    bool has_unseen_openmp = !has_openmp && dlsym(RTLD_DEFAULT, "GOMP_parallel");
+    /* A runtime for the CPU may have more threads than those that its calls have created. */
+    bool may_be_device = LOAD(recorder.has_cpu_device) && !has_unseen_openmp;
+    if (pthread_equal(main_thread, pthread_self()) && !may_be_device &&
         others_ns > MAXIMUM((clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - main_start_ns) / 5, LEAST_NS))
         recorder_note(
             JOURNAL_WARNING,
             "other threads than the main one did notable work unobserved; the metrics %s%s",
             followed_ns ? "leave them out" : "describe MPI alone",
-            !has_openmp && dlsym(RTLD_DEFAULT, "GOMP_parallel")
-                ? " (record --openmp shows those of GCC's OpenMP)"
-                : "");
+            has_unseen_openmp ? " (record --openmp shows those of GCC's OpenMP)" : "");
 }
 
 /* The program may have created threads before MPI_Init. */

@@ -40,6 +40,11 @@ extern bool has_own_threads; /* the program has called pthread_create for one th
  * recorded. */
 bool following_start(void);
 
+/* At the start and the end of a thread that a device's runtime has created. Its CPU time is not
+ * work that the trace lacks. The second takes the address of what the first gave. */
+clockid_t *following_add_runtime_thread(void);
+void following_end_runtime_thread(clockid_t *const *place);
+
 /* The thread must not be inside a call or a wait. */
 static inline void wait_begin(struct recording_thread *thread, uint64_t now,
                               enum thread_routine routine, uint32_t site)

@@ -202,10 +202,34 @@ static int create_within_mpi(__typeof__(pthread_create) *create, pthread_t *thre
     return result;
 }
 
+static void *run_for_runtime(void *given)
+{
+    struct start start = *(struct start *)given;
+    free(given);
+    clockid_t *place __attribute__((cleanup(following_end_runtime_thread), unused)) =
+        following_add_runtime_thread();
+    return start.function(start.argument);
+}
+
+static int create_within_runtime(__typeof__(pthread_create) *create, pthread_t *thread,
+                                 const pthread_attr_t *attributes, struct start given)
+{
+    struct start *start = malloc(sizeof *start);
+    if (!start)
+        return create_within_mpi(create, thread, attributes, given.function, given.argument);
+    *start = given;
+    int result = create_within_mpi(create, thread, attributes, run_for_runtime, start);
+    if (result != 0)
+        free(start);
+    return result;
+}
+
 EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict attributes,
                           void *(*function)(void *), void *restrict argument)
 {
     NEXT(pthread_create);
+    if (this_thread.runtime_depth)
+        return create_within_runtime(next, thread, attributes, (struct start){function, argument});
     if (this_thread.inside)
         return create_within_mpi(next, thread, attributes, function, argument);
     struct start *start = !settings_has_flag(SETTING_NO_THREADS) && is_the_programs(function)
