@@ -103,6 +103,44 @@ def test_a_killed_job_keeps_its_kernels(any_mpi, program, cupti, start):
     assert len(events.work) == 3000
 
 
+def test_a_job_that_keeps_its_device_busy_saves_kernels_as_it_runs(any_mpi, program, cupti, start):
+    job = start(*any_mpi.record_command(1, program, "busy"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    process = int(job.stdout.readline().split()[-1])
+
+    def has_gone_on():
+        converted("trace", "so_far/traces.otf2", "--force")
+        events = Events("so_far")
+        assert len(events.named("cudaLaunchKernel")) < 100
+        return len(events.work) >= 2
+    try:
+        wait_until(has_gone_on, while_running=job)
+    finally:
+        os.kill(process, signal.SIGKILL)
+    job.wait(tools.TIMEOUT_S)
+
+
+def test_an_abort_keeps_what_has_finished_and_counts_the_rest(any_mpi, program, cupti):
+    assert tools.run(*any_mpi.record_command(1, program, "aborted")).returncode == 3
+    poptrace("recover", "trace")
+    assert [work.name for work in Events("trace").work] == ["short"]
+    assert_warns(analyze("trace"), ": 1 of their kernels")
+
+
+def test_an_abort_does_not_hang_with_cupti(any_mpi, program, cupti):
+    assert tools.run(*any_mpi.record_command(1, program, "aborted"), env={"CUPTI_TROUBLE": "stuck"}).returncode == 3
+
+
+def test_work_is_fetched_before_its_context_ends(any_mpi, program, cupti):
+    any_mpi.record(1, program, "reset")
+    assert [work.name for work in Events("trace").work] == ["short"] * 3
+
+
+def test_slices_of_one_gpu_and_records_that_have_the_date(any_mpi, program, cupti):
+    any_mpi.record(1, program, "everything", env={"CUDA_SLICED": 1, "CUPTI_TROUBLE": "dated"})
+    assert set(re.findall(r':device_address".* Value: "(.*?)"', assert_all_work().definitions)) == {
+        f"0000:3a:00.0/{device:x}{'00' * 14}ff" for device in (100, 101)}
+
+
 @pytest.mark.parametrize("scenario, trouble, kept, lost", [("everything", "dropping", 4, 4), ("unfinished", None, 1, 1)])
 def test_lost_work_is_counted(any_mpi, program, cupti, scenario, trouble, kept, lost):
     any_mpi.record(2, program, scenario, env={"CUPTI_TROUBLE": trouble})

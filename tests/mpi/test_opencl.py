@@ -108,7 +108,7 @@ def test_the_streams_of_a_rank_are_bounded(any_mpi, program):
 
 
 def test_a_loader_without_layers_is_named(any_mpi, program):
-    functions = re.findall(r" U (cl\w+)", tools.succeed("nm", "-D", program).stdout)
+    functions = re.findall(r" U (cl[A-Z]\w+)", tools.succeed("nm", "-D", program).stdout)
     Path("old.c").write_text("".join(f"int {name}(void) {{ return 0; }}\n" for name in functions))
     tools.succeed("cc", "-shared", "-fPIC", "old.c", "-o", "libOpenCL.so.1")
     assert_one_warning(any_mpi.record(1, program, "copies", 1, env={"LD_PRELOAD": Path("libOpenCL.so.1").resolve()}), "knows no layers")
@@ -135,6 +135,30 @@ def test_a_killed_job_keeps_its_work(any_mpi, program, start):
     assert_valid_archive("trace/traces.otf2")
     assert len(Events("trace").work) == 50
     assert_warns(analyze("trace"), "did not finish")
+
+
+def test_work_from_before_mpi_is_kept_and_all_that_is_unfinished_is_counted(any_mpi, program):
+    any_mpi.record(1, program, "early")
+    events = Events("trace")
+    assert [(work.name, work.launch) for work in events.work] == [("relax", None)] * 3
+    for work in events.work:
+        assert events.named("MPI_Init_thread")[0].start < work.start < work.end <= events.named("clFinish")[0].end
+    assert_warns(analyze("trace"), ": 10 of their kernels")
+
+
+@pytest.mark.parametrize("scenario, warning", [("aborted", "did not finish"), ("interrupted", "ended within a call")])
+def test_a_sudden_end_keeps_finished_work(program, scenario, warning):
+    # A launcher would put a status of its own in place of the program's.
+    assert tools.run(tools.POPTRACE, "record", "-o", "trace", "--", program, scenario).returncode == 3
+    poptrace("recover", "trace")
+    assert len(Events("trace").work) == 5
+    assert_warns(analyze("trace"), warning)
+
+
+@pytest.mark.parametrize("words, count", [([], 0), (["in parallel"], 1)])
+def test_unobserved_openmp_is_told_from_the_threads_of_the_runtime(any_mpi, words, count):
+    any_mpi.record(1, opencl_program(any_mpi, "opencl.c", "-fopenmp"), "with_openmp", *words)
+    assert sum("record --openmp" in warning for warning in info("trace")["warnings"]) == count
 
 
 def test_max_size_bounds_the_work_too_and_says_what_is_missing(any_mpi, program):

@@ -23,11 +23,11 @@ def flags_of(variable):
     return re.search(rf"(?m)^{variable} =(.*)", (tools.BUILD / "Makefile").read_text())[1].split()
 
 
-def opencl_program(mpi, source):
+def opencl_program(mpi, source, *flags):
     require_back_end("OPENCL")
     if not os.path.exists("/etc/OpenCL/vendors/pocl.icd"):
         pytest.skip("there is no PoCL")
-    return mpi.build(source, "-O2", "-Wl,--no-as-needed", "-lOpenCL", *flags_of("OPENCL_CFLAGS"))
+    return mpi.build(source, "-O2", *flags, "-Wl,--no-as-needed", "-lOpenCL", *flags_of("OPENCL_CFLAGS"))
 
 
 # PoCL compiles a kernel once for all tests, and is the only platform.

@@ -64,6 +64,11 @@ void heartbeat_start(void)
         pthread_setname_np(thread, "poptrace");
 }
 
+void heartbeat_hurry(void)
+{
+    pthread_cond_signal(&stopping);
+}
+
 void heartbeat_stop(void)
 {
     pthread_mutex_lock(&lock);

@@ -138,6 +138,9 @@ void without_mpi_consider(enum sign_of_work sign);
 void heartbeat_start(void);
 void heartbeat_stop(void);
 
+/* Brings the next beat forward, unless one is under way. */
+void heartbeat_hurry(void);
+
 /* process.c */
 void process_note_command(void);
 void process_note_cpu_name(void);

@@ -29,6 +29,9 @@ struct source {
     /* Four times a second between before_start and after_stop, on the heartbeat's thread. */
     void (*on_heartbeat)(void);
 
+    /* In MPI_Abort, which a signal handler may have called. It must return in a bounded time. */
+    void (*before_abort)(void);
+
     /* In dlclose, while the module is still there. */
     void (*before_unload)(void);
 

@@ -126,6 +126,18 @@ void batch_write(void)
     pthread_mutex_unlock(&lock);
 }
 
+bool batch_can_be_written(void)
+{
+    struct timespec until = {(time_t)(clock_read_ns(CLOCK_REALTIME) / 1000000000 + 2)};
+    if (journal_is_interrupted() || pthread_mutex_timedlock(&lock, &until) != 0)
+        return false;
+    bool is_free = recorder_lock_definitions(1);
+    if (is_free)
+        pthread_mutex_unlock(&recorder.definitions);
+    pthread_mutex_unlock(&lock);
+    return is_free;
+}
+
 /* Work that was launched while recording was off is kept from where that was switched on. */
 static bool cut_to_recording(struct finished_work *work)
 {

@@ -13,4 +13,7 @@ void batch_lose_work(uint64_t count);
 /* Appends what has been gathered. */
 void batch_write(void);
 
+/* For a signal handler. False if that would need a lock which the interrupted code may hold. */
+bool batch_can_be_written(void);
+
 #endif

@@ -12,7 +12,8 @@ enum { MOST_COLLECTORS = 2, MOST_WARNINGS = 4 };
 static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
 static work_collector *collectors[MOST_COLLECTORS];
 static unsigned collector_count;
-static bool has_ended;
+static bool has_begun, has_ended, is_aborting;
+static bool is_awaited; /* a thread waits for the next heartbeat */
 
 /* A runtime may start before MPI does, so its warnings wait for the journal. */
 static pthread_mutex_t warning = PTHREAD_MUTEX_INITIALIZER;
@@ -57,6 +58,11 @@ static bool wants_work(void)
     return !settings.summary;
 }
 
+static bool is_ahead(void)
+{
+    return !__atomic_load_n(&has_begun, __ATOMIC_ACQUIRE);
+}
+
 static bool is_active(void)
 {
     return __atomic_load_n(&recorder.active, __ATOMIC_ACQUIRE) && !LOAD(has_ended);
@@ -82,14 +88,57 @@ static void collect(bool is_last)
     pthread_mutex_unlock(&collecting);
 }
 
-/* A signal handler that has interrupted the runtime must not call it. */
+/* A signal handler may have interrupted malloc or the runtime, and a failed device may block a
+ * flush. So a dying process leaves the work to the heartbeat's thread, and gives up on that after a
+ * while. */
+static void await_heartbeat(void)
+{
+    enum { NAP_NS = 1000000, MOST_NAPS = 2000 };
+    KEEPING_ERRNO;
+    __atomic_store_n(&is_awaited, true, __ATOMIC_RELEASE);
+    for (int naps = 0; naps < MOST_NAPS && __atomic_load_n(&is_awaited, __ATOMIC_ACQUIRE); naps++) {
+        heartbeat_hurry();
+        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+    }
+}
+
+static bool has_collections_left(void)
+{
+    return LOAD(collector_count) && is_active() && !LOAD(is_aborting) && recorder_is_own_process();
+}
+
+static void before_abort(void)
+{
+    if (!has_collections_left() || journal_is_interrupted())
+        return;
+    bool was_inside = this_thread.inside;
+    this_thread.inside = true;
+    STORE(is_aborting, true);
+    await_heartbeat();
+    this_thread.inside = was_inside;
+}
+
+/* A signal handler that has interrupted the runtime must not have it called, as it is about to be
+ * taken down. Only what the back ends have already reported is saved. */
+static void end_interrupted(void)
+{
+    STORE(has_ended, true);
+    if (!batch_can_be_written())
+        return;
+    warn("the program ended within a call of CUDA or OpenCL; the latest work of its devices may be "
+         "missing");
+    await_heartbeat();
+}
+
 static void collect_last(void)
 {
+    if (!has_collections_left())
+        return;
     bool was_inside = this_thread.inside;
     this_thread.inside = true;
     if (calls_is_in_runtime() || journal_is_interrupted())
-        STORE(has_ended, true);
-    else if (recorder_is_own_process())
+        end_interrupted();
+    else
         collect(true);
     this_thread.inside = was_inside;
 }
@@ -122,6 +171,7 @@ const struct device_host *poptrace_device_host_v1(void)
 {
     static const struct device_host host = {.wants_work = wants_work,
                                             .add_collector = add_collector,
+                                            .is_ahead = is_ahead,
                                             .is_active = is_active,
                                             .is_recording = is_recording,
                                             .begin_call = calls_begin,
@@ -145,6 +195,11 @@ static void start(void)
     STORE(ticks_per_second, recorder_ticks(1000000000));
 }
 
+static void note_beginning(void)
+{
+    __atomic_store_n(&has_begun, true, __ATOMIC_RELEASE);
+}
+
 /* The recorder's own rate is from its first milliseconds, which is too rough for a long kernel. */
 static void refine_rate(void)
 {
@@ -155,15 +210,25 @@ static void refine_rate(void)
 
 static void on_heartbeat(void)
 {
+    bool was_awaited = __atomic_load_n(&is_awaited, __ATOMIC_ACQUIRE);
     if (LOAD(collector_count))
         refine_rate();
-    collect(false);
+    if (was_awaited)
+        batch_write(); /* ahead of the collectors, which may block */
+    collect(was_awaited);
     give_warnings();
+    if (was_awaited) {
+        recorder_heartbeat();
+        __atomic_store_n(&is_awaited, false, __ATOMIC_RELEASE);
+    }
 }
 
 static void stop(void)
 {
     collect_last();
+    STORE(has_ended, true);
+    if (LOAD(is_aborting))
+        warn("the program went on after MPI_Abort; its devices were not recorded from then on");
     if (!recorder.settings.no_devices) {
         warn(offering_missed_cuda());
         warn(offering_missed_opencl());
@@ -171,5 +236,8 @@ static void stop(void)
     give_warnings();
 }
 
-const struct source devices_source = {
-    .before_start = start, .on_heartbeat = on_heartbeat, .before_stop = stop};
+const struct source devices_source = {.before_start = start,
+                                      .after_start = note_beginning,
+                                      .before_abort = before_abort,
+                                      .on_heartbeat = on_heartbeat,
+                                      .before_stop = stop};

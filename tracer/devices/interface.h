@@ -31,13 +31,15 @@ struct finished_work {
 };
 
 /* Passes all work that has finished to add_work. It is called four times a second. The last call
- * comes when the recording ends or the process exits, and counts the rest as lost. */
+ * comes when the recording ends or the process exits or aborts, and counts the rest as lost. */
 typedef void work_collector(bool is_last);
 
 struct device_host {
     /* A runtime is about to be used. False if its work is not to be recorded. */
     bool (*wants_work)(void);
     void (*add_collector)(work_collector *collect);
+    /* Whether the recording has yet to begin, as before MPI_Init. */
+    bool (*is_ahead)(void);
     /* Whether the recording has begun, and its last collection is not over. */
     bool (*is_active)(void);
     /* Whether work that is launched now may be recorded. */

@@ -246,6 +246,7 @@ int on_session_finalize(struct call *call)
 int on_abort(struct call *call)
 {
     recorder_heartbeat();
+    SOURCES_CALL(before_abort);
     return call_forward(call);
 }
 

@@ -232,8 +232,105 @@ static void copies(void)
     CL(Finish)(queue);
 }
 
+static cl_command_queue early_queue;
+static cl_event early_gate;
+
+/* Before MPI_Init: one kernel finishes, and three have to wait. */
+static void launch_early(void)
+{
+    set_up();
+    early_queue = new_queue(0);
+    early_gate = CL(CreateUserEvent)(context, NULL);
+    launch(early_queue, 1, NULL, NULL);
+    CL(Finish)(early_queue);
+    for (int i = 0; i < 3; i++)
+        launch(early_queue, LONG_ROUNDS, early_gate, NULL);
+}
+
+/* It also makes a map that copies nothing, and leaves ten kernels that never start. */
+static void early(void)
+{
+    MPI_Barrier(WORLD);
+    CL(SetUserEventStatus)(early_gate, CL_COMPLETE);
+    CL(Finish)(early_queue);
+    CL(EnqueueMapBuffer)
+    (early_queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, BYTES, 0, NULL, NULL, NULL);
+    cl_event closed = CL(CreateUserEvent)(context, NULL);
+    for (int i = 0; i < 10; i++)
+        launch(early_queue, 1, closed, NULL);
+}
+
+static cl_command_queue finish_five(void)
+{
+    set_up();
+    cl_command_queue queue = new_queue(0);
+    for (int i = 0; i < 5; i++)
+        launch(queue, 1, NULL, NULL);
+    CL(Finish)(queue);
+    return queue;
+}
+
+static void aborted(void)
+{
+    finish_five();
+    MPI_Abort(WORLD, 3);
+}
+
+static void leave(int signal)
+{
+    (void)signal;
+    exit(3); /* NOLINT(bugprone-signal-handler, cert-sig30-c): programs do. */
+}
+
+/* PoCL calls it within clBuildProgram. */
+static void CL_CALLBACK interrupt_build(cl_program built, void *unused)
+{
+    (void)built, (void)unused;
+    raise(SIGUSR1);
+}
+
+static void interrupted(void)
+{
+    const char *source = "kernel void nothing(void) {}";
+    set_up();
+    cl_program other = CL(CreateProgramWithSource)(context, 1, &source, NULL, NULL);
+    finish_five();
+    signal(SIGUSR1, leave);
+    CL(BuildProgram)(other, 1, &device, "", interrupt_build, NULL);
+}
+
+static void use_cpu(void)
+{
+    struct timespec used = {0};
+    while (used.tv_nsec < 300000000 && !used.tv_sec)
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+}
+
+static void CL_CALLBACK use_cpu_natively(void *unused)
+{
+    (void)unused;
+    use_cpu();
+}
+
+/* A thread of the runtime works. With a second argument, so does one of OpenMP. */
+static void with_openmp(void)
+{
+    set_up();
+    cl_command_queue queue = new_queue(0);
+    CL(EnqueueNativeKernel)(queue, use_cpu_natively, data, 1, 0, NULL, NULL, 0, NULL, NULL);
+    CL(Finish)(queue);
+#ifdef _OPENMP
+    pthread_t first = pthread_self();
+#pragma omp parallel num_threads(2) if (words[2])
+    if (!pthread_equal(pthread_self(), first))
+        use_cpu();
+#endif
+}
+
 int main(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "early") == 0)
+        launch_early();
     return run_scenario(argc, argv, MPI_THREAD_FUNNELED,
                         (const struct scenario[]){SCENARIO(commands),
                                                   SCENARIO(queries),
@@ -242,5 +339,9 @@ int main(int argc, char **argv)
                                                   SCENARIO(switched),
                                                   SCENARIO(many_queues),
                                                   SCENARIO(copies),
+                                                  SCENARIO(early),
+                                                  SCENARIO(aborted),
+                                                  SCENARIO(interrupted),
+                                                  SCENARIO(with_openmp),
                                                   {0}});
 }

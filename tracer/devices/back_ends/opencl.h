@@ -68,8 +68,12 @@ struct command {
     bool is_in_order;
     cl_event event;                     /* we hold one reference to it */
     uint64_t before_ticks, after_ticks; /* around the runtime's enqueueing */
+    bool is_early; /* the recording had not begun, so those two are from opencl_early_ns */
     struct command *later;
 };
+
+/* A clock that runs before the recorder's does. */
+uint64_t opencl_early_ns(void);
 
 /* Keeps a copy until the command has finished, and then releases its event. */
 void opencl_watch(const struct command *command);

@@ -6,11 +6,21 @@ struct enqueueing {
     cl_event *given_event;
 };
 
+/* The kind of a command that turns out to move nothing. */
+#define NO_WORK WORK_KINDS
+
+static uint64_t now(bool is_early)
+{
+    return is_early ? opencl_early_ns() : host->ticks();
+}
+
 /* Gives the place for the event, which we need even if the application does not. */
 static cl_event *prepare(struct enqueueing *enqueueing, const struct opencl_call *call,
                          cl_command_queue handle, cl_event *event)
 {
-    struct opencl_queue *queue = host->is_recording() ? opencl_find_queue(handle) : NULL;
+    bool is_early = host->is_ahead(); /* such work may still run when the recording begins */
+    struct opencl_queue *queue =
+        is_early || host->is_recording() ? opencl_find_queue(handle) : NULL;
     *enqueueing = (struct enqueueing){.given_event = event};
     if (!queue || !queue->device)
         return event;
@@ -18,7 +28,8 @@ static cl_event *prepare(struct enqueueing *enqueueing, const struct opencl_call
                                            .queue = queue,
                                            .device = queue->device,
                                            .is_in_order = queue->is_in_order,
-                                           .before_ticks = host->ticks()};
+                                           .before_ticks = now(is_early),
+                                           .is_early = is_early};
     return event ? event : &enqueueing->command.event;
 }
 
@@ -28,7 +39,7 @@ static bool is_enqueued(struct enqueueing *enqueueing, cl_int result)
     struct command *command = &enqueueing->command;
     if (!command->queue || result != CL_SUCCESS)
         return false;
-    command->after_ticks = host->ticks();
+    command->after_ticks = now(command->is_early);
     if (enqueueing->given_event && next.clRetainEvent(*enqueueing->given_event) == CL_SUCCESS)
         command->event = *enqueueing->given_event;
     return command->event != NULL;
@@ -40,7 +51,10 @@ static void watch(struct enqueueing *enqueueing, enum work_kind kind, uint32_t n
     work->kind = kind;
     work->name = name;
     work->bytes = bytes;
-    opencl_watch(&enqueueing->command);
+    if (kind == NO_WORK)
+        next.clReleaseEvent(enqueueing->command.event);
+    else
+        opencl_watch(&enqueueing->command);
 }
 
 /* Collecting within a wait makes sure that the work which it saw ends no later than it does. */
@@ -99,6 +113,9 @@ static size_t total_bytes(const cl_mem *objects, cl_uint count)
 #define ON_DEVICE COPY(WORK_COPY_ON_DEVICE)
 #define MIGRATION(flags)                                                                           \
     COPY((flags)&CL_MIGRATE_MEM_OBJECT_HOST ? WORK_COPY_TO_HOST : WORK_COPY_TO_DEVICE)
+#define MAP(flags)                                                                                 \
+    ((flags)&CL_MAP_WRITE_INVALIDATE_REGION ? NO_WORK : WORK_COPY),                                \
+        host->add_name(WORK_COPY_TO_HOST)
 #define FILL WORK_MEMSET, host->add_name(WORK_UNNAMED_MEMSET)
 
 typedef const size_t *sizes;
@@ -152,7 +169,7 @@ typedef void CL_CALLBACK native_kernel(void *);
         (cl_bool a, void *b, const void *c, size_t d), (a, b, c, d))                               \
     ROW(clEnqueueSVMMemFill, FILL, d, false,                                                       \
         (void *a, const void *b, size_t c, size_t d), (a, b, c, d))                                \
-    ROW(clEnqueueSVMMap, TO_HOST, d, a,                                                            \
+    ROW(clEnqueueSVMMap, MAP(b), d, a,                                                             \
         (cl_bool a, cl_map_flags b, void *c, size_t d), (a, b, c, d))                              \
     ROW(clEnqueueSVMUnmap, TO_DEVICE, 0, false, (void *a), (a))                                    \
     ROW(clEnqueueSVMMigrateMem, MIGRATION(d), 0, false,                                            \
@@ -160,9 +177,9 @@ typedef void CL_CALLBACK native_kernel(void *);
 
 /* These return the memory, and have a last parameter for the error. */
 #define MAPPINGS(ROW)                                                                              \
-    ROW(clEnqueueMapBuffer, TO_HOST, e, b,                                                         \
+    ROW(clEnqueueMapBuffer, MAP(c), e, b,                                                          \
         (cl_mem a, cl_bool b, cl_map_flags c, size_t d, size_t e), (a, b, c, d, e))                \
-    ROW(clEnqueueMapImage, TO_HOST, image_bytes(a, e), b,                                          \
+    ROW(clEnqueueMapImage, MAP(c), image_bytes(a, e), b,                                           \
         (cl_mem a, cl_bool b, cl_map_flags c, sizes d, sizes e, size_t *f, size_t *g),             \
         (a, b, c, d, e, f, g))
 /* clang-format on */

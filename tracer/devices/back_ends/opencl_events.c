@@ -2,6 +2,7 @@
 #include "tracer/devices/back_ends/opencl.h"
 
 #include <math.h>
+#include <time.h>
 
 /* The commands that no collection has seen yet. The runtime is never called under this lock. */
 static struct {
@@ -68,6 +69,24 @@ static int64_t ticks_between(cl_ulong from_ns, cl_ulong to_ns)
     return llround(CLAMP(ticks, -1e18, 1e18));
 }
 
+uint64_t opencl_early_ns(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t ticks_of_early(uint64_t time_ns)
+{
+    int64_t ago = ticks_between(time_ns, opencl_early_ns()), now = (int64_t)host->ticks();
+    return (uint64_t)MAXIMUM(now - ago, 1);
+}
+
+static void lose(const struct command *command)
+{
+    host->lose_work(command->work.launch.is_wanted || (command->is_early && host->is_recording()));
+}
+
 /* The device's clock has an origin of its own, and drifts. But a command is queued during the call
  * that enqueues it, and has ended when we see that it has. The anchor is moved only as far as these
  * demand, so that it closes in on the truth, and commands keep their distances. */
@@ -91,9 +110,15 @@ static void place(struct command *command, cl_ulong queued_ns, cl_ulong start_ns
 static void report(struct command *command)
 {
     cl_ulong queued_ns = 0, start_ns = 0, end_ns = 0;
+    if (command->is_early) {
+        if (!host->is_active())
+            return;
+        command->before_ticks = ticks_of_early(command->before_ticks);
+        command->after_ticks = ticks_of_early(command->after_ticks);
+    }
     if (!read_time(command->event, CL_PROFILING_COMMAND_START, &start_ns) ||
         !read_time(command->event, CL_PROFILING_COMMAND_END, &end_ns) || end_ns < start_ns) {
-        host->lose_work(command->work.launch.is_wanted);
+        lose(command);
         return;
     }
     /* A driver gives no times to a command that had nothing to do. */
@@ -108,8 +133,7 @@ static void report(struct command *command)
     host->add_work(&command->work);
 }
 
-/* False if it is to be looked at again. One that has failed, or was never sent to the device, has
- * done no work. */
+/* False if it is to be looked at again. One that has failed has done no work. */
 static bool settle(struct command *command, bool is_last)
 {
     cl_int status = CL_INVALID_EVENT;
@@ -119,8 +143,8 @@ static bool settle(struct command *command, bool is_last)
         return false;
     if (status == CL_COMPLETE)
         report(command);
-    else if (status == CL_SUBMITTED || status == CL_RUNNING)
-        host->lose_work(command->work.launch.is_wanted);
+    else if (status > CL_COMPLETE)
+        lose(command);
     next.clReleaseEvent(command->event);
     return true;
 }
