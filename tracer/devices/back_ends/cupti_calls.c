@@ -67,6 +67,9 @@ static struct known_function *learn(const char *given)
         return NULL;
     memcpy(known->name, given, length);
     enum device_call call = device_call_of(known->name);
+    /* Polls come by the million, and would push the launches out of their ring. */
+    if (call == DEVICE_CALL_POLL)
+        return known;
     known->function = (struct runtime_function){known->name, call > DEVICE_CALL_OTHER};
     known->launches = call > DEVICE_CALL_OTHER && call != DEVICE_CALL_WAIT;
     known->waits =
