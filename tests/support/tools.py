@@ -17,6 +17,8 @@ TIMEOUT_S = 240
 
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(("POPTRACE_", "NO_COLOR"))}
 ENVIRONMENT.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1", OMP_NUM_THREADS="1")
+# Or else MPI_Init loads PoCL into every program, where LLVM's signal handlers swallow a raised SIGSEGV.
+ENVIRONMENT.update(HWLOC_COMPONENTS="-opencl")
 
 FACTORS = ("runtime_s", "ideal_runtime_s", "useful_total_s", "parallel_efficiency", "load_balance", "communication_efficiency",
            "serialization_efficiency", "transfer_efficiency", "io_s", "flush_s", "instructions", "cycles")
