@@ -332,3 +332,16 @@ def test_a_rank_that_was_not_recorded_has_no_figure():
     assert (shares[0]["time_s"], shares[0]["factor"]) == (None, None)
     finding, = analyze("run")["findings"]
     assert_finding(finding, "load_imbalance", 20 * 150, "9.00 ms on average and 6.00 ms on rank 1")
+
+
+@pytest.mark.parametrize("length, points", [(500, False), (580, True)])
+def test_slower_computation_without_a_finding_points_to_the_phases(length, points):
+    for ranks, time in (1, 1000), (2, length):
+        run = model.Run(ranks)
+        for _ in range(10):
+            run.compute(time)
+            run.collective(cost=1)
+        scripted_trace(f"run{ranks}", run)
+    printed = poptrace("analyze", "run1", "run2").stdout
+    assert "No findings" in printed
+    assert ("poptrace clusters" in printed) == points

@@ -42,6 +42,11 @@ void say_no_findings(struct page *page, size_t run)
     else
         PAGE_SAY(page, "No findings for %s: no fix that was tried saves %.0f%% of its runtime.",
                  title_of(page->series, run), 100 * NOTABLE_SHARE);
+    /* Slower computation is found only where one piece of code explains it. */
+    if (!page->is_report && page->series->items[run].values[METRIC_COMPUTATION] < 0.9)
+        PAGE_SAY(
+            page,
+            "`poptrace clusters` on the same traces shows where computation scalability is lost.");
 }
 
 /* For programs: `compare` reads these from saved JSON, and a finding names its phase by id. */
