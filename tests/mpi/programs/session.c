@@ -6,15 +6,30 @@
 
 /* Open MPI 5 has sessions, and still calls itself MPI 3. */
 #if MPI_VERSION >= 4 || defined(MPI_SESSION_NULL)
+static int peers_process;
+
 static void exchange(MPI_Comm comm)
 {
-    int rank, size, got;
+    int rank, size, got[2];
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &size);
     int peer = size - 1 - rank;
-    MPI_Sendrecv(&rank, 1, MPI_INT, peer, 0, &got, 1, MPI_INT, peer, 0, comm, MPI_STATUS_IGNORE);
-    printf("got %d\n", got);
+    MPI_Sendrecv((int[]){rank, getpid()}, 2, MPI_INT, peer, 0, got, 2, MPI_INT, peer, 0, comm,
+                 MPI_STATUS_IGNORE);
+    peers_process = got[1];
+    printf("got %d\n", got[0]);
     fflush(stdout);
+}
+
+/* MPICH 5 can fail if a rank starts again while its peer is still ending. So they meet by files. */
+static void await_peers_end(int round)
+{
+    char name[64];
+    snprintf(name, sizeof name, "ended.%d.%d", getpid(), round);
+    fclose(fopen(name, "w"));
+    snprintf(name, sizeof name, "ended.%d.%d", peers_process, round);
+    while (access(name, F_OK) != 0)
+        usleep(1000);
 }
 
 static void use_session(void)
@@ -36,6 +51,8 @@ int main(int argc, char **argv)
     for (const char *letter = argv[argc - 1]; *letter; letter++) {
         if (*letter == 'x')
             _exit(0);
+        if (letter > argv[argc - 1])
+            await_peers_end((int)(letter - argv[argc - 1]));
         if (*letter == 's') {
             use_session();
         } else {
