@@ -119,15 +119,20 @@ def test_a_job_that_keeps_its_device_busy_saves_kernels_as_it_runs(any_mpi, prog
     job.wait(tools.TIMEOUT_S)
 
 
-def test_an_abort_keeps_what_has_finished_and_counts_the_rest(any_mpi, program, cupti):
-    assert tools.run(*any_mpi.record_command(1, program, "aborted")).returncode == 3
+def status_of_an_abort(program, **options):
+    """There is no launcher, as that of MPICH sometimes sees a lone rank hang up before it has its status."""
+    return tools.run(tools.POPTRACE, "record", "-o", "trace", "--", program, "aborted", **options).returncode
+
+
+def test_an_abort_keeps_what_has_finished_and_counts_the_rest(program, cupti):
+    assert status_of_an_abort(program) == 3
     poptrace("recover", "trace")
     assert [work.name for work in Events("trace").work] == ["short"]
     assert_warns(analyze("trace"), ": 1 of their kernels")
 
 
-def test_an_abort_does_not_hang_with_cupti(any_mpi, program, cupti):
-    assert tools.run(*any_mpi.record_command(1, program, "aborted"), env={"CUPTI_TROUBLE": "stuck"}).returncode == 3
+def test_an_abort_does_not_hang_with_cupti(program, cupti):
+    assert status_of_an_abort(program, env={"CUPTI_TROUBLE": "stuck"}) == 3
 
 
 def test_work_is_fetched_before_its_context_ends(any_mpi, program, cupti):
