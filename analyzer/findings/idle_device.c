@@ -48,7 +48,8 @@ static uint32_t idle_culprit(const struct code_tree *tree, const struct node_exc
     }
 }
 
-/* For each node, whether an idle stretch begins or ends within it. The caller frees it. */
+/* For each node, whether it drives the device: an idle stretch begins or ends within it. The caller
+ * frees it. */
 static bool *find_drivers(const struct trace *trace, const struct device_evidence *evidence,
                           struct code_tree *tree)
 {
@@ -71,7 +72,7 @@ struct idle_fix {
     struct idle_stretch worst; /* with the part of it that the fix removes */
 };
 
-/* Of a driver, only its own time counts. */
+/* Of a function that drives the device, such as the time loop, only its own time counts. */
 static bool lies_in(const struct code_tree *tree, const struct idle_use *use, uint32_t node,
                     bool drives_device)
 {

@@ -1,7 +1,7 @@
 #include "simulator/replay/device_clock.h"
 
 /* A device's clock is only fitted to the host's, so work may seem to end a little after the call
- * that waited for it. At most this much is allowed, and a quarter of the waiting. */
+ * that waited for it. At most this much is allowed, and at most a quarter of the waiting. */
 #define MOST_SKEW_NS 50000
 
 /* Of a longer queue, the ends in the middle are forgotten, and then hold nothing up. */
