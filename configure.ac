@@ -38,6 +38,7 @@ dnl files at every event, which link-time optimisation makes free.
 POPTRACE_TUNE([-fno-tree-slp-vectorize])
 AS_IF([test "$enable_lto" != no], [POPTRACE_TUNE([-flto=auto -ffat-lto-objects])])
 AC_SUBST([TUNING_CFLAGS])
+AS_CASE([$TUNING_CFLAGS], [*-flto*], [AC_SUBST([WITHOUT_LTO], [-fno-lto])])
 
 dnl What every build needs.
 AC_SEARCH_LIBS([fmax], [m])

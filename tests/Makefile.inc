@@ -5,16 +5,19 @@ libtestsupport_la_SOURCES = \
 	tests/support/shapes.c tests/support/shapes.h
 libtestsupport_la_LIBADD = libanalyzer.la
 
+# Optimising the whole analyzer again for each of these programs would take as long as building it.
+TEST_SUPPORT = libtestsupport.la $(WITHOUT_LTO)
+
 check_PROGRAMS += tests/synthesize tests/decode tests/streams tests/journals tests/contexts tests/foreign \
 	tests/listing
 tests_synthesize_SOURCES = tests/support/synthesize.c
-tests_synthesize_LDADD = libtestsupport.la
+tests_synthesize_LDADD = $(TEST_SUPPORT)
 tests_streams_SOURCES = tests/support/streams.c
 tests_contexts_SOURCES = tests/support/contexts.c
 tests_contexts_LDADD = $(OTF2_LIBS)
 tests_foreign_SOURCES = tests/support/foreign.c
 tests_listing_SOURCES = tests/support/listing.c
-tests_listing_LDADD = libformats.la
+tests_listing_LDADD = $(TEST_SUPPORT)
 tests_journals_SOURCES = tests/support/journals.c
 tests_decode_SOURCES = tests/bench/decode.c
 tests_decode_LDADD = $(OTF2_LIBS)
@@ -54,7 +57,7 @@ check_PROGRAMS += $(UNIT_TESTS)
 endif
 
 # For the unit tests, whose one source has their name.
-LDADD = libtestsupport.la $(CMOCKA_LIBS)
+LDADD = $(TEST_SUPPORT) $(CMOCKA_LIBS)
 tests_unit_test_journal_SOURCES = tests/unit/test_journal.c tracer/core/clock.c
 
 TEST_EXTENSIONS = .py
