@@ -125,9 +125,10 @@ static void add_metric(struct comparison *comparison, const struct pairing *pair
     if ((definition->is_total && !pairing->same_extent) ||
         (definition->ratio_of && !pairing->of_series))
         return;
+    bool has_openmp = pairing->old.set->has_openmp || pairing->fresh.set->has_openmp;
     add_change(comparison, pairing,
                (struct change){.metric = metric,
-                               .label = definition->label,
+                               .label = metric_label(metric, has_openmp),
                                .unit = definition->unit,
                                .old = statistics_with_reference(&pairing->old, metric),
                                .fresh = statistics_with_reference(&pairing->fresh, metric),

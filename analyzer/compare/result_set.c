@@ -33,6 +33,9 @@ static bool add_saved_run(struct result_set *set, const char *path, const json_t
     if (!(values[METRIC_RUNTIME] > 0 && values[METRIC_RANKS] >= 1 && values[METRIC_THREADS] >= 1) ||
         !json_object_get(run, "load_balance"))
         return FAIL(error, "it is not what `poptrace analyze --format json` writes");
+    /* A release that lacks this key called all threads those of OpenMP. */
+    set->has_openmp |=
+        !isnan(values[METRIC_OMP_PARALLEL]) && !json_is_false(json_object_get(run, "openmp"));
     const json_t *warnings = json_object_get(run, "warnings"),
                  *phases = json_object_get(run, "phases");
     for (size_t i = 0; i < json_array_size(warnings); i++)
@@ -102,6 +105,7 @@ static bool add_traces(struct result_set *set, char *const *paths, size_t count,
         FOR_EACH_METRIC (metric)
             ARRAY_LAST(set)->values[metric] = reported(&study.series, run, metric);
         ARRAY_LAST(set)->partial = run->partial;
+        set->has_openmp |= run_has_openmp(run);
         for (size_t i = 0; i < run->phases->count; i++)
             add_phase(set, run->phases->items[i].location, run->phases->items[i].time_s);
         for (size_t i = 0; i < run->warnings.count; i++)

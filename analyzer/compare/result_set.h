@@ -23,6 +23,7 @@ struct result_set {
     const struct outcome *reference; /* a run of the size that scalability refers to, or NULL */
     struct names locations, warnings;
     struct names options; /* under which its runs were analyzed: see study_describe */
+    bool has_openmp;      /* in any of its runs */
 };
 
 /* `operand` is a trace or a saved file, or several with commas between. */

@@ -73,6 +73,12 @@ struct metric_definition {
 
 extern const struct metric_definition metric_table[METRIC_COUNT];
 
+static inline const char *metric_label(enum metric metric, bool has_openmp)
+{
+    return metric_table[metric].thread_label && !has_openmp ? metric_table[metric].thread_label
+                                                            : metric_table[metric].label;
+}
+
 /* METRIC_NONE if no metric has that key. */
 enum metric metric_with_key(const char *key);
 

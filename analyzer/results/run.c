@@ -138,13 +138,17 @@ double reported(const struct series *series, const struct run *run, enum metric 
                                            : run->values[metric];
 }
 
+bool run_has_openmp(const struct run *run)
+{
+    return run->teams && run->teams->is_openmp;
+}
+
 const char *label_of(const struct series *series, enum metric metric)
 {
-    bool is_openmp = false;
+    bool has_openmp = false;
     FOR_EACH (const struct run, run, series)
-        is_openmp |= run->teams && run->teams->is_openmp;
-    return metric_table[metric].thread_label && !is_openmp ? metric_table[metric].thread_label
-                                                           : metric_table[metric].label;
+        has_openmp |= run_has_openmp(run);
+    return metric_label(metric, has_openmp);
 }
 
 bool run_overlaps_notably(const struct run *run)

@@ -160,6 +160,8 @@ static inline const char *title_of(const struct series *series, size_t run)
 /* The value that users are given: for a factor, that of the model which they chose. */
 double reported(const struct series *series, const struct run *run, enum metric metric);
 
+bool run_has_openmp(const struct run *run);
+
 /* What users are shown as its name. */
 const char *label_of(const struct series *series, enum metric metric);
 

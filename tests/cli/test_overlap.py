@@ -1,4 +1,5 @@
 """Runs whose main thread is not the only one that works or calls MPI. Times are microseconds."""
+import pathlib
 import random
 import re
 
@@ -11,6 +12,11 @@ from support.tools import analyze, converted, document, poptrace, scripted_trace
 WORKER = """ranks 2
 0 0 80 idle:pthread_join; 0 80 100 MPI_Barrier coll; 0.1 80 100 idle:pthread_exit
 1 0 100 MPI_Barrier coll; 1.1 40 100 idle:pthread_exit"""
+
+REGION = """ranks 1
+0 20 20 enter:$parallel site=loop.c:5; 0 65 70 idle:$barrier; 0 70 70 leave:$parallel; 0 80 100 MPI_Barrier coll
+0.1 0 20 idle:$idle; 0.1 20 20 enter:$parallel site=loop.c:5; 0.1 50 70 idle:$barrier; 0.1 70 70 leave:$parallel
+0.1 70 100 idle:$idle"""
 
 
 @pytest.mark.parametrize("copy", [None, "run.poppack", "run.prv"])
@@ -48,13 +54,20 @@ def test_rows_say_openmp_only_for_openmp():
     assert "OpenMP" not in text
 
 
+@pytest.mark.parametrize("script, word, other", [(WORKER, "Thread", "OpenMP"), (REGION, "OpenMP", "Thread")], ids=["posix", "openmp"])
+def test_compare_names_threads_alike_from_a_trace_and_from_saved_results(script, word, other):
+    trace = scripted_trace("run", script)
+    pathlib.Path("saved.json").write_text(poptrace("analyze", "--format", "json", trace).stdout)
+    for side in trace, "saved.json":
+        text = poptrace("compare", side, side).stdout
+        assert f"{word} load balance" in text
+        assert f"{other} load balance" not in text
+
+
 @pytest.mark.parametrize("model", ["talp", "basicanalysis"])
 def test_the_formulas_of_talp_count_threads_that_idle_beside_mpi(model):
     """Active for 125 of 200. The worker idles for 50 outside the region, and for 15 more than the main thread's 5 in it."""
-    result = document("analyze", "--model", model, scripted_trace("run", """ranks 1
-        0 20 20 enter:$parallel site=loop.c:5; 0 65 70 idle:$barrier; 0 70 70 leave:$parallel; 0 80 100 MPI_Barrier coll
-        0.1 0 20 idle:$idle; 0.1 20 20 enter:$parallel site=loop.c:5; 0.1 50 70 idle:$barrier; 0.1 70 70 leave:$parallel
-        0.1 70 100 idle:$idle"""))
+    result = document("analyze", "--model", model, scripted_trace("run", REGION))
     assert result["model"] == model
     assert_values(result["runs"][0], omp_parallel_efficiency=125 / 200, omp_serialization_efficiency=125 / 175,
                   omp_load_balance=175 / 190, omp_scheduling_efficiency=190 / 200, parallel_efficiency=105 / 200)

@@ -37,6 +37,7 @@ static void add_for_json(struct page *page, const struct run *run, enum runs_det
     if (detail == RUNS_ALL_METRICS) {
         page_field(page, "whole_trace_s", NULL, UNIT_SECONDS, run->trace_s);
         page_field(page, "whole_trace_speedup", NULL, UNIT_RATIO, run->trace_speedup);
+        page_field(page, "openmp", NULL, UNIT_FLAG, run_has_openmp(run));
     }
     page_add(page, BLOCK_RECORD, "unavailable", NULL);
     FOR_EACH_METRIC (metric)
