@@ -9,8 +9,10 @@
 static inline void open_regions_take(id_array *open, const struct trace *trace,
                                      const struct step *step)
 {
-    if ((step->kind != STEP_ENTER && step->kind != STEP_LEAVE) ||
-        trace->routines.items[step->routine].construct)
+    if (step->kind != STEP_ENTER && step->kind != STEP_LEAVE)
+        return;
+    const struct routine *routine = &trace->routines.items[step->routine];
+    if (routine->construct || routine->is_anonymous)
         return;
     if (step->kind == STEP_ENTER)
         ARRAY_PUSH(open, step->routine);

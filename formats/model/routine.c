@@ -163,7 +163,8 @@ struct routine routine_classify(const char *name)
                                 .is_lock = names_lock(name),
                                 .resumes = strcmp(name, RESUMED_TASK) == 0,
                                 .device_call = (uint8_t)device_call_of(name),
-                                .moves_data = names_collective_kernel(name)};
+                                .moves_data = names_collective_kernel(name),
+                                .is_anonymous = text_starts(name, "!$omp") && !strchr(name, '@')};
     name = strchr(name, '_') + 1;
     for (size_t i = 0; i < COUNT_OF(rules); i++)
         if (matches(name, rules[i].name))

@@ -53,7 +53,8 @@ struct routine {
     bool is_lock; /* a wait for one, which is recorded only if another thread holds it */
     bool resumes; /* a task that had begun before, and was suspended */
     uint8_t device_call;
-    bool moves_data; /* as the name of a kernel: it is one of NCCL's or RCCL's */
+    bool moves_data;   /* as the name of a kernel: it is one of NCCL's or RCCL's */
+    bool is_anonymous; /* such as "!$omp for": all places with that directive share it */
 };
 
 #define IO_PREFIX "I/O "

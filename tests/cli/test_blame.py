@@ -44,6 +44,20 @@ def test_a_library_function_is_not_the_users():
     assert findings_of(step) == [("load_imbalance", "rates", [1], 300)]
 
 
+@pytest.mark.parametrize("construct, blamed", [("$for", "refine"), ("$single", "refine"), ("$for@mesh.c:7", "!$omp for@mesh.c:7")])
+def test_without_samples_an_openmp_construct_is_named_only_with_its_place(construct, blamed):
+    def step(run, number):
+        def mark(text):
+            for rank in run.ranks:
+                run.call(rank, run.now[rank], text)
+        mark("enter:refine")
+        mark(f"enter:{construct}")
+        run.compute(on(2, 500, 100))
+        mark(f"leave:{construct}")
+        mark("leave:refine")
+    assert findings_of(step) == [("load_imbalance", blamed, [2], 300)]
+
+
 def test_a_function_that_is_uneven_as_a_whole_is_named_and_not_its_parts():
     def step(run, number):
         run.run("main^step^advect", 1500)
