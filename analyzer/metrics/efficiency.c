@@ -236,6 +236,11 @@ static bool replay_on_ideal_network(struct analysis *analysis, struct error *err
                                   "waits that the run did not have");
     if (names_find(&trace->routine_names, "MPI_Parrived") != NO_ID)
         lines_add(&run->warnings, "waiting for partitions with MPI_Parrived counts as transfer");
+    if (trace_has_devices(trace) && run->teams && run->teams->has_overlap &&
+        (double)ideal.with_io_ns < 0.99 * totals->replay.runtime_ns)
+        lines_add(&run->warnings,
+                  "other threads work while the main ones are in MPI, so the ideal runtime does "
+                  "not follow the devices; communication that kernels hide counts as transfer");
     totals->replay.ideal_ns = (double)ideal.with_io_ns;
     if (has_file_io(analysis))
         totals->replay.without_io_ns = (double)ideal.without_io_ns;

@@ -152,6 +152,11 @@ def overlapped(run):
     run.host("check", 10)
 
 
+def test_an_ideal_runtime_that_cannot_follow_the_devices_says_so():
+    with_helper = f"{repeated(overlapped)}\n0.1 50 1110 idle:pthread_cond_wait"
+    assert_warns(analyze(scripted_trace("run", with_helper)), "does not follow the devices")
+
+
 def test_an_ideal_network_saves_nothing_that_a_kernel_hides():
     assert_values(analyze(scripted_trace("run", repeated(overlapped))), runtime_s=1110e-6, ideal_runtime_s=1110e-6,
                   transfer_efficiency=1)

@@ -8,7 +8,7 @@ import pytest
 
 from support import tools
 from support.checks import assert_complete_recording, assert_one_warning, assert_warns
-from support.device_events import Events, flags_of, require_back_end
+from support.device_events import Events, flags_of, kill_once_saved, require_back_end
 from support.mpi import PROGRAMS, compile_once
 from support.tools import analyze, converted, poptrace, wait_until
 
@@ -89,15 +89,7 @@ def test_a_program_without_mpi_is_recorded_from_when_cuda_starts(cupti):
 
 def test_a_killed_job_keeps_its_kernels(any_mpi, program, cupti, start):
     job = start(*any_mpi.record_command(1, program, "many"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    process = int(job.stdout.readline().split()[-1])
-
-    def has_all_work():
-        converted("trace", "so_far/traces.otf2", "--force")
-        return len(Events("so_far").work) == 3000
-    wait_until(has_all_work, while_running=job)
-    os.kill(process, signal.SIGKILL)
-    job.wait(tools.TIMEOUT_S)
-    poptrace("recover", "trace")
+    kill_once_saved(job, 3000)
     events = Events("trace")
     assert [work.launch for work in events.work] == [call.start for call in events.named("cudaLaunchKernel")]
     assert len(events.work) == 3000

@@ -1,8 +1,6 @@
 """Records OpenCL for real, on PoCL, which runs kernels on the processor."""
 import collections
-import os
 import re
-import signal
 import subprocess
 from pathlib import Path
 
@@ -10,9 +8,9 @@ import pytest
 
 from support import tools
 from support.checks import assert_complete_recording, assert_one_warning, assert_valid_archive, assert_warns, pick
-from support.device_events import POCL, Events, opencl_program
+from support.device_events import POCL, Events, kill_once_saved, opencl_program
 from support.mpi import EXAMPLES
-from support.tools import analyze, converted, info, poptrace, wait_until
+from support.tools import analyze, converted, info, poptrace
 
 DEVICE_FACTORS = ("device_parallel_efficiency", "device_load_balance", "device_orchestration_efficiency", "offload_efficiency")
 
@@ -123,15 +121,7 @@ def test_work_follows_the_switch_and_a_fork_adds_none(any_mpi, program):
 
 def test_a_killed_job_keeps_its_work(any_mpi, program, start):
     job = start(*any_mpi.record_command(1, program, "copies", 50, "for ever"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    process = int(job.stdout.readline().split()[-1])
-
-    def has_all_work():
-        converted("trace", "so_far/traces.otf2", "--force")
-        return len(Events("so_far").work) == 50
-    wait_until(has_all_work, while_running=job)
-    os.kill(process, signal.SIGKILL)
-    job.wait(tools.TIMEOUT_S)
-    poptrace("recover", "trace")
+    kill_once_saved(job, 50)
     assert_valid_archive("trace/traces.otf2")
     assert len(Events("trace").work) == 50
     assert_warns(analyze("trace"), "did not finish")

@@ -2,6 +2,7 @@
 import collections
 import os
 import re
+import signal
 
 import pytest
 
@@ -74,3 +75,16 @@ class Events:
         """The call that was entered at the very time of the launch."""
         (call,) = [region for region in self.regions[work.thread] if region.start == work.launch and "poptrace:" not in region.name]
         return call
+
+
+def kill_once_saved(job, work):
+    """Kills the process whose id the job prints, once `trace` has that many kernels and copies, and recovers the trace."""
+    process = int(job.stdout.readline().split()[-1])
+
+    def has_all_work():
+        tools.converted("trace", "so_far/traces.otf2", "--force")
+        return len(Events("so_far").work) == work
+    tools.wait_until(has_all_work, while_running=job)
+    os.kill(process, signal.SIGKILL)
+    job.wait(tools.TIMEOUT_S)
+    tools.poptrace("recover", "trace")
