@@ -10,9 +10,11 @@ static bool applies(const struct threshold *threshold, const struct change *chan
 {
     if (!change->metric || (threshold->is_drop && !change->paired))
         return false;
-    return threshold->metric
-               ? threshold->metric == change->metric
-               : !change->redundant && (change->unit == UNIT_EFFICIENCY || is_time(change));
+    if (threshold->metric)
+        return threshold->metric == change->metric;
+    /* A host that has less to do waits more for its device, and that is no fault. */
+    return !change->redundant && !factor_is_within(change->metric, METRIC_HOST_PARALLEL) &&
+           (change->unit == UNIT_EFFICIENCY || is_time(change));
 }
 
 static void check_drop(const struct threshold *threshold, const struct change *change,

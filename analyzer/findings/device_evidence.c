@@ -12,8 +12,23 @@ enum { MOST_OPEN_COPIES = 64 };
 struct sweep {
     const struct trace *trace;
     struct device_evidence *evidence;
-    work_list *open; /* by device */
+    work_list *open;       /* by device */
+    struct map longest_ns; /* + 1, by (kernel, the number of its launch) */
 };
+
+static void compare_launch(struct sweep *sweep, const struct device_work *work, uint64_t number)
+{
+    enum { MOST_COMPARED = 1024 };
+    if (number >= MOST_COMPARED)
+        return;
+    struct launch_lengths *lengths = &sweep->evidence->lengths[work->name];
+    struct map_entry *entry = map_place(&sweep->longest_ns, work->name, number);
+    int64_t length_ns = work->time.to_ns - work->time.from_ns,
+            longest_ns = entry->value ? (int64_t)entry->value - 1 : 0;
+    lengths->all_ns += (double)length_ns;
+    lengths->longest_ns += (double)MAXIMUM(length_ns - longest_ns, 0);
+    map_fill(&sweep->longest_ns, entry, (uint64_t)MAXIMUM(length_ns, longest_ns) + 1);
+}
 
 static void hide_copies(struct sweep *sweep, work_list *open, struct interval kernel)
 {
@@ -35,7 +50,10 @@ static void take_work(void *context, const struct device_work *work,
     struct interval uncovered = {MAXIMUM(work->time.from_ns, device->kernels.until_ns),
                                  work->time.to_ns};
     evidence->launches += work->launch_ns != NO_TIME;
+    if (!device->is_shared)
+        coverage_add(&evidence->any_busy[device->rank], work->time);
     if (work_computes(sweep->trace, work)) {
+        compare_launch(sweep, work, time_by_key_place(&evidence->kernels, id, work->name)->count);
         time_by_key_add(&evidence->kernels, id, work->name, work->time.to_ns - work->time.from_ns);
         if (work->site && !map_get(&evidence->launch_sites, work->name, 0))
             map_put(&evidence->launch_sites, work->name, 0, work->site);
@@ -115,7 +133,7 @@ static bool walk_rank(void *focus, const struct trace *trace, const struct threa
             while (queue_next_empty(&queue, &cursor, &rest, &piece))
                 add_piece(&walk, &cursor, &burst, piece);
         if (burst.useful_ns && device_call_may_wait(walk.call.call))
-            time_by_key_add(&walk.waits, burst.after, 0, burst.useful_ns);
+            time_by_key_add(&walk.waits, burst.after, walk.call.place, burst.useful_ns);
         device_call_take(&walk.call, trace, &cursor.step);
         open_regions_take(&walk.open_regions, trace, &cursor.step);
     }
@@ -207,11 +225,16 @@ bool device_evidence_gather(const struct trace *trace, const struct run *run,
     evidence->count = device_count(&trace->devices);
     evidence->idle_ns = allocate(trace->ranks.count, sizeof *evidence->idle_ns);
     evidence->overhead_ns = allocate(trace->ranks.count, sizeof *evidence->overhead_ns);
+    evidence->lengths = allocate(trace->routines.count, sizeof *evidence->lengths);
+    evidence->any_busy = allocate(trace->ranks.count, sizeof *evidence->any_busy);
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        evidence->any_busy[rank].until_ns = run->focus.window.from_ns;
     struct sweep sweep = {trace, evidence, allocate(evidence->count, sizeof *sweep.open)};
     evidence->devices = devices_measure(trace, run->focus.window, take_work, &sweep, error);
     for (size_t i = 0; i < evidence->count; i++)
         ARRAY_FREE(&sweep.open[i]);
     free(sweep.open);
+    map_free(&sweep.longest_ns);
     if (!evidence->devices)
         return false;
     evidence->balance = device_balance_of(evidence->devices, evidence->count);
@@ -235,6 +258,8 @@ void device_evidence_free(struct device_evidence *evidence)
     ARRAY_FREE(&evidence->uses);
     ARRAY_FREE(&evidence->shares);
     free(evidence->devices);
+    free(evidence->lengths);
+    free(evidence->any_busy);
     free(evidence->idle_ns);
     free(evidence->overhead_ns);
     free(evidence->balance.factors);

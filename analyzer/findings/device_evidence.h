@@ -29,19 +29,27 @@ struct idle_shares {
     double of_fix[MOST_IDLE_FIXES];
 };
 
+/* Compares the first launch of a kernel on each device, the second on each, and so on. */
+struct launch_lengths {
+    double all_ns;     /* of those that were compared */
+    double longest_ns; /* the sum of the longest of each round */
+};
+
 /* All zeros for a run without the factors of devices. */
 struct device_evidence {
     size_t count;
     struct device_time *devices;
     struct device_balance balance;
-    bool has_waiting;           /* in the collectives of some device */
-    bool has_other_launchers;   /* some stretches are not of a main thread */
-    struct time_by_key kernels; /* by (device, name) */
-    struct time_by_key copies;  /* the time that no kernel overlaps, by (name, site) */
-    struct map copied_bytes;    /* likewise */
-    struct map launch_sites;    /* from a name to its first known site */
+    bool has_waiting;               /* in the collectives of some device */
+    bool has_other_launchers;       /* some stretches are not of a main thread */
+    struct time_by_key kernels;     /* by (device, name) */
+    struct time_by_key copies;      /* the time that no kernel overlaps, by (name, site) */
+    struct map copied_bytes;        /* likewise */
+    struct map launch_sites;        /* from a name to its first known site */
+    struct launch_lengths *lengths; /* by name */
     double launches;
-    struct time_by_key waits; /* in calls that may wait, by the place that ends the burst */
+    struct coverage *any_busy; /* by rank: when some device works that it alone uses */
+    struct time_by_key waits;  /* in calls that may wait, by (the burst's end, the call) */
     ARRAY(struct idle_stretch) stretches;
     ARRAY(struct idle_use) uses;
     double *idle_ns;     /* by rank: of its stretches */

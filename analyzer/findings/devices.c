@@ -1,5 +1,5 @@
 /* The findings about the work of devices: it comes in many small launches, nothing overlaps its
- * copies, or some devices have more than others. */
+ * copies, some devices have more than others, or those of a rank get theirs in turn. */
 #include "analyzer/findings/devices.h"
 
 #include "analyzer/findings/culprits.h"
@@ -66,17 +66,21 @@ static struct place_text kernel_text(const struct trace *trace, uint64_t kernel)
     return text;
 }
 
-/* Adds a candidate whose timeline shows the host's longest waiting for the devices. */
-static struct candidate *propose(struct diagnosis *diagnosis, enum scenario_change change)
+/* The finding's timeline is to show the host's longest waiting for the devices. */
+static void show_longest_wait(const struct diagnosis *diagnosis, struct finding *finding)
 {
     struct keyed_time wait = time_by_key_largest(&diagnosis->evidence->devices.waits);
+    if (wait.count)
+        finding->exhibit.subject = (struct finding_subject){SUBJECT_BURST, .place = wait.a};
+}
+
+static struct candidate *propose(struct diagnosis *diagnosis, unsigned change)
+{
     struct candidate *candidate =
         candidate_add(diagnosis, (struct scenario){change}, FROM_BASELINE);
     if (diagnosis->run->device_replay_gap && change != CHANGE_LAUNCHES)
         candidate->conclude = take_bound;
-    if (wait.count)
-        candidate->finding.exhibit.subject =
-            (struct finding_subject){SUBJECT_BURST, .place = wait.a};
+    show_longest_wait(diagnosis, &candidate->finding);
     return candidate;
 }
 
@@ -104,9 +108,11 @@ void propose_launch_cost(struct diagnosis *diagnosis)
                  "A rank's most time in short calls of the runtime with nothing launched");
     finding_say(finding,
                 "%s to wait for each of %s launches in all, of %s of work on average%s%s. Fuse "
-                "kernels, put more of them in one graph, and wait for the device less often. The "
+                "kernels or launch them together, as a CUDA graph does, and wait for the device "
+                "less often. The "
                 "saving assumes a tenth of the launches and waits.",
-                the_devices(diagnosis), count, length, commonest.count ? ", most often of " : "",
+                the_devices(diagnosis), count, length,
+                commonest.count ? ", most often of the kernel " : "",
                 kernel_text(trace, commonest.b).text);
 }
 
@@ -116,12 +122,13 @@ static struct place_text blame_launcher(const struct diagnosis *diagnosis, struc
 {
     struct code_tree *tree = &diagnosis->run->findings->code.tree;
     const struct trace *trace = diagnosis->context->trace;
-    uint32_t node = code_node_of_site(tree, trace, site_beyond_wrappers(&trace->tree, site));
+    site = site_beyond_wrappers(&trace->tree, site);
+    uint32_t node = code_node_of_site(tree, trace, site);
     struct place_text text = {""};
     TEXT_PRINT(finding->function, "%s", code_name(tree, node));
     TEXT_PRINT(finding->location, "%s", site_text(&trace->tree, site).text);
     if (node)
-        TEXT_PRINT(text.text, ", launched in %.900s", code_text(tree, node).text);
+        TEXT_PRINT(text.text, ", launched in %.900s", finding->location);
     return text;
 }
 
@@ -228,4 +235,99 @@ void propose_uneven_devices(struct diagnosis *diagnosis)
                     : "Share the work more evenly among the devices.");
     free(of_ranks);
     free(kernels_ns);
+}
+
+/* For each kernel, by how much its launches on the slowest device, whichever that is each time,
+ * exceed those on the average one. The caller frees it. */
+static double *launch_excesses_ns(const struct trace *trace, const struct device_evidence *evidence)
+{
+    double *times_ns = allocate(trace->routines.count, sizeof *times_ns),
+           *devices = allocate(trace->routines.count, sizeof *devices);
+    FOR_EACH (const struct keyed_time, kernel, &evidence->kernels) {
+        times_ns[kernel->b] += (double)kernel->time_ns;
+        devices[kernel->b]++;
+    }
+    for (size_t name = 0; name < trace->routines.count; name++) {
+        const struct launch_lengths *lengths = &evidence->lengths[name];
+        times_ns[name] *=
+            lengths->all_ns > 0 ? lengths->longest_ns / lengths->all_ns - 1 / devices[name] : 0;
+    }
+    free(devices);
+    return times_ns;
+}
+
+bool describe_uneven_launches(const struct diagnosis *diagnosis, struct finding *finding)
+{
+    const struct device_evidence *evidence = &diagnosis->evidence->devices;
+    const struct trace *trace = diagnosis->context->trace;
+    if (evidence->count < 2)
+        return false;
+    double *excesses_ns = launch_excesses_ns(trace, evidence), all_ns = 0;
+    uint32_t kernel = 0;
+    for (uint32_t name = 1; name < trace->routines.count; name++) {
+        all_ns += excesses_ns[name];
+        kernel = excesses_ns[name] > excesses_ns[kernel] ? name : kernel;
+    }
+    double own_ns = excesses_ns[kernel];
+    free(excesses_ns);
+    /* What is uneven in the totals too has a finding of its own. */
+    if (all_ns - evidence->balance.saving_ns < 1e9 * finding->saving_s / 2)
+        return false;
+    struct place_text launcher =
+        blame_launcher(diagnosis, finding, (uint32_t)map_get(&evidence->launch_sites, kernel, 0));
+    TEXT_PRINT(finding->function, "%s", names_text(&trace->routine_names, kernel));
+    blame_all_ranks(diagnosis, finding);
+    show_longest_wait(diagnosis, finding);
+    const char *all = EXHIBIT_TIME(finding, all_ns,
+                                   "The slowest device of each launch, over the average one"),
+               *own = EXHIBIT_TIME(finding, own_ns, "Of that, in the most uneven kernel");
+    finding_say(finding,
+                "The slowest device changes from one launch to another, and the others wait for "
+                "it. In all it takes %s longer "
+                "than the average one, and %s of that lies in the kernel %s%s. Even out each "
+                "launch among the devices, or "
+                "synchronise less often. The saving assumes that the waiting goes away.",
+                all, own, kernel_text(trace, kernel).text, launcher.text);
+    return true;
+}
+
+/* The replay keeps the order of a rank's launches and waits, and so cannot follow this fix. */
+void propose_devices_in_turn(struct diagnosis *diagnosis)
+{
+    const struct device_evidence *evidence = &diagnosis->evidence->devices;
+    const struct trace *trace = diagnosis->context->trace;
+    if (evidence->count < 2)
+        return;
+    double *any_ns = allocate(trace->ranks.count, sizeof *any_ns), most_ns = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        any_ns[rank] = (double)evidence->any_busy[rank].sum_ns;
+    for (size_t i = 0; i < evidence->count; i++)
+        most_ns = fmax(most_ns, (double)evidence->devices[i].busy.sum_ns);
+    double longest_ns = largest(any_ns, trace->ranks.count);
+    if (longest_ns - most_ns >= notable_ns(diagnosis)) {
+        struct candidate *candidate = propose(diagnosis, 0);
+        struct finding *finding = &candidate->finding;
+        candidate->most_saving_s = (longest_ns - most_ns) / 1e9;
+        candidate->conclude = take_bound;
+        blame_ranks_above(diagnosis, finding, any_ns, 1, (longest_ns + most_ns) / 2);
+        exhibit_ranks(diagnosis, finding, "Time in which one of its devices works", UNIT_SECONDS,
+                      any_ns, 1);
+        const char *any = EXHIBIT_TIME(finding, longest_ns,
+                                       "The most time in which some device of a rank works"),
+                   *most = EXHIBIT_TIME(finding, most_ns, "The work of the busiest device");
+        finding_say(
+            finding,
+            "The devices of %s work in turn: some device works for %s, but none for more than %s.",
+            ranks_text(diagnosis, finding).text, any, most);
+        struct keyed_time wait = time_by_key_largest(&evidence->waits);
+        blame_launcher(diagnosis, finding, place_site(wait.b));
+        if (wait.count)
+            finding_say(finding, " The host waits longest in %s%s%s.",
+                        names_text(&trace->routine_names, place_routine(wait.b)),
+                        *finding->function ? ", called from " : "",
+                        *finding->function ? finding->location : "");
+        finding_say(finding,
+                    " If their work is independent, launch it on all before waiting for any.");
+    }
+    free(any_ns);
 }

@@ -15,6 +15,10 @@ struct device_losses device_losses_of(const struct diagnosis *diagnosis);
 /* The `conclude` of a fix that the replay cannot follow: it saves most_saving_s. */
 bool take_bound(const struct diagnosis *diagnosis, struct candidate *candidate);
 
+/* Words a finding about the waiting that is left once the totals are even, if most of its saving is
+ * due to kernels whose slowest device changes. False, with the finding untouched, if not. */
+bool describe_uneven_launches(const struct diagnosis *diagnosis, struct finding *finding);
+
 /* "The device has", or "The devices have". */
 const char *the_devices(const struct diagnosis *diagnosis);
 

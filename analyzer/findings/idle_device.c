@@ -3,6 +3,7 @@
 #include "analyzer/findings/devices.h"
 #include "analyzer/phases/code.h"
 #include "common/text.h"
+#include "formats/model/site_text.h"
 
 static double ranks_with_devices(const struct trace *trace)
 {
@@ -128,6 +129,11 @@ static void describe_idle(struct diagnosis *diagnosis, struct finding *finding, 
     const struct idle_stretch *worst = &fix->worst;
     bool is_in_call = worst->call != 0;
     struct place_text function = blame_function(diagnosis, finding, (struct blame){node, node});
+    if (is_in_call && place_site(worst->call))
+        TEXT_PRINT(
+            function.text, "%s",
+            site_text(&trace->tree, site_beyond_wrappers(&trace->tree, place_site(worst->call)))
+                .text);
     blame_ranks_with_most(diagnosis, finding, of_ranks, 1);
     TEXT_PRINT(finding->location, "%s", stretch_text(trace, worst->before, worst->after).text);
     finding->exhibit.subject = (struct finding_subject){SUBJECT_BURST, .place = worst->after};
@@ -151,8 +157,10 @@ static void describe_idle(struct diagnosis *diagnosis, struct finding *finding, 
     finding_say(finding, " %s The saving assumes that the device no longer waits for it.",
                 fix->once_ns > fix->idle_ns / 2
                     ? "That happens once, as start-up does, and weighs less in a longer run."
-                : is_in_call ? "Make that call less often, or while kernels run; allocate and "
-                               "compile once."
+                : is_in_call && trace->routines.items[place_routine(worst->call)].device_call ==
+                                    DEVICE_CALL_OTHER
+                    ? "Make that call less often, or while kernels run; allocate and compile once."
+                : is_in_call ? "Make that call less often, or while kernels run."
                              : "Launch the next kernels before that work, move it to the device, "
                                "or make it faster.");
 }

@@ -1,6 +1,7 @@
 /* The findings about the waiting that would remain if each rank had the same work in all: an
  * imbalance that moves between ranks, or a chain of dependencies. */
 #include "analyzer/findings/culprits.h"
+#include "analyzer/findings/devices.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -246,6 +247,8 @@ static bool describe_chain(const struct diagnosis *diagnosis, struct candidate *
     /* Cores that are slow by turns leave such waits at collectives, with no code to blame. */
     if (worst.b && !start.label && is_lost_in_jitter(diagnosis, waiting_s))
         return false;
+    if (describe_uneven_launches(diagnosis, finding))
+        return true;
     blame_calls(trace, &(struct time_by_key){&worst, 1}, finding);
     struct place_text call = call_text(trace, worst.a, finding), function = {""};
     if (start.evidence == WAITER_HAS_WORK)
@@ -314,7 +317,9 @@ void propose_serialization(struct diagnosis *diagnosis)
     for (size_t label = 1; label <= MAX_PHASES; label++)
         is_rough |=
             balanced->evened[label] > 0 && diagnosis->context->traits.by_visits >> label & 1;
-    if (!(1e9 * table_serialization_s(diagnosis->run) >=
+    /* A single rank waits for no other. What its table loses here is the recorder's flushes. */
+    if (diagnosis->context->trace->ranks.count == 1 ||
+        !(1e9 * table_serialization_s(diagnosis->run) >=
           (is_rough ? 3 : 1) * notable_ns(diagnosis)))
         return;
     struct candidate *candidate = candidate_add(diagnosis, diagnosis->balanced, FROM_BASELINE);

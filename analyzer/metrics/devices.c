@@ -5,11 +5,8 @@
 #include "formats/model/walk.h"
 #include "simulator/replay/device_call_walk.h"
 
-static void cover(struct coverage *coverage, struct interval time)
-{
-    coverage->sum_ns += overlap_ns(time, coverage->until_ns, time.to_ns);
-    coverage->until_ns = MAXIMUM(coverage->until_ns, time.to_ns);
-}
+#define TO_NO_DEVICE                                                                               \
+    "no work to a device. A device that is never used is not in the trace, nor in its factors"
 
 struct measuring {
     const struct trace *trace;
@@ -30,9 +27,10 @@ static void add_work(const struct measuring *measuring, struct device_work work)
                                   MINIMUM(work.time.to_ns, measuring->window.to_ns)};
     if (measuring->visit)
         measuring->visit(measuring->context, &work, device);
-    cover(&device->busy, work.time);
+    coverage_add(&device->busy, work.time);
     if (work.kind == WORK_KERNEL)
-        cover(work_computes(trace, &work) ? &device->kernels : &device->collectives, work.time);
+        coverage_add(work_computes(trace, &work) ? &device->kernels : &device->collectives,
+                     work.time);
 }
 
 /* Merges the work of those ranks by its starts. */
@@ -185,6 +183,20 @@ static void check_launches(const struct trace *trace, double launches, struct ru
             launches, kernels, plural((size_t)kernels));
 }
 
+static void note_ranks_without(const struct trace *trace, struct run *run)
+{
+    size_t first = 0;
+    for (size_t rank = 0; rank < trace->ranks.count; rank++)
+        if (rank_is_present(trace, rank) && !trace->devices.ranks.items[rank].streams &&
+            !run->ranks_without_devices++)
+            first = rank;
+    if (run->ranks_without_devices > 1)
+        lines_add(&run->notes, "rank %zu and %zu more give " TO_NO_DEVICE, first,
+                  run->ranks_without_devices - 1);
+    else if (run->ranks_without_devices)
+        lines_add(&run->notes, "rank %zu gives " TO_NO_DEVICE, first);
+}
+
 bool devices_summarise(const struct trace *trace, struct totals *totals, struct run *run,
                        struct error *error)
 {
@@ -213,7 +225,9 @@ bool devices_summarise(const struct trace *trace, struct totals *totals, struct 
     sums->kernels_avg_ns = kernels_ns / sums->count;
     sums->calls_ns = calls.exist ? calls.time_ns : NAN;
     lines_add(&run->notes, calls.exist ? "waiting for a device counts as computation in all but "
-                                         "the host's parallel and offload efficiency"
+                                         "the host's parallel and offload efficiency. Beside a "
+                                         "busy device, those two may be low without a fault"
                                        : "waiting for a device counts as computation on the host");
+    note_ranks_without(trace, run);
     return true;
 }

@@ -10,6 +10,13 @@ struct coverage {
     int64_t sum_ns, until_ns;
 };
 
+/* The work must come in the order of its starts. */
+static inline void coverage_add(struct coverage *coverage, struct interval time)
+{
+    coverage->sum_ns += overlap_ns(time, coverage->until_ns, time.to_ns);
+    coverage->until_ns = MAXIMUM(coverage->until_ns, time.to_ns);
+}
+
 struct device_time {
     struct coverage kernels;     /* that compute */
     struct coverage busy;        /* all work */

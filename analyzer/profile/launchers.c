@@ -1,6 +1,7 @@
 #include "analyzer/profile/launchers.h"
 
 #include "formats/model/cursor.h"
+#include "formats/model/own_code.h"
 
 struct launching_thread {
     const struct thread *thread; /* NULL if the rank has none with that index */
@@ -69,6 +70,7 @@ static struct launcher without_stubs(const struct trace *trace, const struct dev
            is_stub(function_name_of(tree, site_function(tree, launcher.site)), kernel) &&
            tree->sites.items[launcher.site].parent)
         launcher.site = tree->sites.items[launcher.site].parent;
+    launcher.site = site_beyond_wrappers(tree, launcher.site);
     return launcher;
 }
 

@@ -44,6 +44,7 @@ struct run {
     bool only_totals;  /* it was recorded with --summary, and so has no phases and no timeline */
     bool projected;    /* not measured */
     const char *device_replay_gap; /* why a replay misses what faster devices would do; or NULL */
+    size_t ranks_without_devices;  /* where others have some */
     struct names warnings;
     struct names notes; /* what a reader should know, although nothing is wrong */
 

@@ -25,13 +25,15 @@ static bool file_is_foreign(const char *path)
         "libmkl",     "libblis",    "libsci",   "libessl",    "libarmpl",    "libfftw",
         "libmpi.",    "libmpi_",    "libmpich", "libmpifort", "libopen-pal", "libPstream",
         "libasan",    "libpoptrace"};
-    /* The last seven are glibc's folders, as its debug information names them. */
+    /* The last eight are glibc's folders, as its debug information names them. */
     static const char *const folders[] = {
-        "/usr/include/", "/usr/lib/gcc/", "<frozen ",       "<__array_function__",
-        "/malloc/",      "/libio/",       "/stdio-common/", "/stdlib/",
-        "/string/",      "/nptl/",        "/elf/",          "/csu/"};
+        "/usr/include/", "/usr/lib/gcc/", "<frozen ", "<__array_function__",
+        "<pyopencl ",    "/malloc/",      "/libio/",  "/stdio-common/",
+        "/stdlib/",      "/string/",      "/nptl/",   "/elf/",
+        "/csu/"};
     static const char *const anywhere[] = {"/sysdeps/", "/include/c++/", "/numpy/",
-                                           "/scipy/",   "/mpi4py/",      "/libsanitizer/"};
+                                           "/scipy/",   "/mpi4py/",      "/pyopencl/",
+                                           "/pycuda/",  "/cupy/",        "/libsanitizer/"};
     bool is_binary = strstr(path_name(path), ".so") || !strchr(path_name(path), '.') ||
                      isdigit((unsigned char)strrchr(path, '.')[1]);
     bool is = (is_binary && starts_with_any(path_name(path), binaries, COUNT_OF(binaries))) ||

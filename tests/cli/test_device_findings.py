@@ -1,10 +1,12 @@
 """The findings about devices, on runs with a planted fault and savings worked out by hand. Times are microseconds."""
+import itertools
+
 import pytest
 
 from support.checks import assert_warns, close_to
 from support.offload import repeated
 from support.reports import assert_findings_have_evidence
-from support.tools import analyze, scripted_trace
+from support.tools import analyze, document, scripted_trace
 
 
 def findings_of(step, **options):
@@ -186,3 +188,66 @@ def test_an_imbalance_of_the_hosts_is_still_found():
     found = analyze(scripted_trace("run", repeated(step)))["findings"]
     assert {one["kind"]: one["saving_s"] for one in found} == close_to({"idle_device": 0.01, "load_imbalance": 0.004})
     assert {one["function"] for one in found} == {"assemble"}
+
+
+def test_kernels_that_are_uneven_in_opposite_directions_are_no_chain():
+    def step(run):
+        for kernel, lengths in ("particles", (3000, 1000)), ("fields", (1000, 2000)), ("sort", (1000, 2000)):
+            run.launch(lengths.__getitem__, f"kernel:{kernel}")
+            run.wait()
+            run.allreduce()
+    found, messages = findings_of(step)
+    assert found == [("serialization", "particles", 2000)]
+    assert "takes 20.0 ms longer than the average one, and 10.0 ms of that lies in the kernel particles" in messages[0]
+    assert_findings_have_evidence("run")
+
+
+def test_ranks_whose_equal_kernels_run_in_turn_are_a_chain():
+    def step(run):
+        for rank in 0, 1:
+            run.ranks = [rank]
+            run.launch(1000)
+            run.wait()
+            run.ranks = [0, 1]
+            run.allreduce()
+    assert "The ranks work in turn" in findings_of(step)[1][0]
+
+
+@pytest.mark.parametrize("waits_between, expected", [(True, [("idle_device", "step", 600)]), (False, [])])
+def test_a_rank_that_drives_its_devices_in_turn(waits_between, expected):
+    def step(run):
+        run.launch(600, stream="a", settings="device=0")
+        if waits_between:
+            run.wait()
+        run.launch(600, stream="b", settings="device=1")
+        run.wait()
+    found, messages = findings_of(step, ranks=1)
+    assert found == expected
+    if waits_between:
+        assert "works for 12.0 ms, but none for more than 6.00 ms. The host waits longest in cudaDeviceSynchronize, called" in messages[0]
+        assert_findings_have_evidence("run")
+
+
+def test_a_launch_is_placed_at_its_line_in_the_users_code():
+    def step(run):
+        run.launch(300, "copy:upload", call="clEnqueueWriteBuffer", blocks=True,
+                   caller="refresh@app.cpp:30^cl::CommandQueue::enqueueWriteBuffer@/usr/include/CL/opencl.hpp:7687")
+        run.launch(1000)
+        run.wait()
+    assert "launched in refresh (app.cpp:30):" in findings_of(step)[1][0]
+    locations = {kernel["name"]: kernel["location"] for kernel in document("profile", "run")["runs"][0]["kernels"]}
+    assert locations["upload"] == "refresh (app.cpp:30)"
+
+
+def test_a_single_rank_waits_for_no_other():
+    """The table counts its flushes as serialization, and steadier work would hide behind its kernels."""
+    lengths = itertools.cycle([600, 1400])
+
+    def step(run):
+        run.launch(1000)
+        run.host("check", next(lengths))
+        run.wait()
+        run.lines.append(f"0 {run.now[0]} {run.now[0] + 300} flush")
+        run.now[0] += 300
+        run.allreduce()
+    assert "serialization" not in [kind for kind, _, _ in findings_of(step, ranks=1)[0]]

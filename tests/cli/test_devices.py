@@ -253,6 +253,38 @@ def test_nccl_does_not_keep_the_waiting_for_a_slower_host():
     assert (predicted(trace), predicted("--cpu-speed", 2, trace)) == (3100, 2100)
 
 
+def test_mpi_is_not_blamed_for_more_than_the_devices_rest():
+    def step(run):
+        run.launch(3000)
+        run.allreduce(cost=2800)
+        run.wait()
+        run.host("check", 200)
+    words = text_of(report(scripted_trace("run", repeated(step)), env=WITHOUT_GNUPLOT))
+    assert "The weakest factor is device orchestration efficiency, at 94%" in words
+
+
+def test_a_rank_that_gives_no_device_work_is_named_and_its_waiting_counts():
+    def step(run):
+        run.ranks = [0]
+        run.launch(3000)
+        run.wait()
+        run.ranks = [0, 1]
+        run.allreduce()
+    trace = scripted_trace("run", repeated(step))
+    assert any(note.startswith("rank 1 gives no work to a device") for note in analyze(trace)["notes"])
+    words = text_of(report(trace, env=WITHOUT_GNUPLOT))
+    assert "No device gets work from 1 of the ranks" in words
+    assert "The weakest factor is load balance, at 50%" in words
+
+
+def test_a_host_that_has_less_to_do_is_no_regression():
+    def trace_with(host_us):
+        return scripted_trace(f"host{host_us}", repeated(lambda run: (run.launch(3000), run.wait(), run.host("check", host_us))))
+    old, new = trace_with(1000), trace_with(10)
+    assert tools.exit_status("compare", "--fail-drop", "5%", old, new) == 0
+    assert tools.exit_status("compare", "--fail-drop", "offload_efficiency=5%", old, new) == 3
+
+
 def test_mpi_that_a_kernel_hides_is_not_the_weakest_factor():
     trace = scripted_trace("run", repeated(lambda run: (run.launch(1000), run.allreduce(cost=900), run.wait())))
     assert "No single factor costs more" in text_of(report(trace, env=WITHOUT_GNUPLOT))

@@ -20,8 +20,11 @@ static const char *verdict_text(const struct change *change)
 {
     if (change->verdict == VERDICT_SAME)
         return NULL;
+    /* A host that waits more for its device, or less, is neither better nor worse for that. */
+    bool is_neutral =
+        factor_is_within(change->metric, METRIC_HOST_PARALLEL) && change->verdict != VERDICT_NOISE;
     if (change->old.count > 0 && change->fresh.count > 0)
-        return verdicts[change->verdict];
+        return verdicts[is_neutral ? VERDICT_CHANGED : change->verdict];
     /* A phase comes and goes with the code. A metric that one side lacks was only not measured. */
     return change->metric ? "not measured" : change->old.count > 0 ? "gone" : "new";
 }

@@ -11,15 +11,21 @@
 
 #define LOW_FACTOR 0.9
 
+/* The hosts cannot lose more time than the busiest device rests. A rank without one is another
+ * matter. */
+static bool is_hidden_by_devices(const struct run *run, enum metric factor)
+{
+    return factor_is_within(factor, METRIC_PARALLEL) && !run->ranks_without_devices &&
+           run->values[METRIC_DEVICE_ORCHESTRATION] > fmin(run->values[factor], 1 - NOTABLE_LOSS);
+}
+
 /* Whether the factor says as exactly as can be where time is lost: it has no child with a value
  * that would say more, and does not lie under a factor that is blamed as a whole. A host that
- * waits for a busy device is no loss, and the device's own factors show an idle one. Nor does
- * the host's time in MPI cost anything while the busiest device never rests. */
+ * waits for a busy device is no loss, and the device's own factors show an idle one. */
 static bool is_cause(const struct run *run, enum metric factor)
 {
-    bool is = !isnan(run->values[factor]) && !factor_is_within(factor, METRIC_HOST_PARALLEL);
-    is &= !(factor_is_within(factor, METRIC_PARALLEL) &&
-            run->values[METRIC_DEVICE_ORCHESTRATION] > 1 - NOTABLE_LOSS);
+    bool is = !isnan(run->values[factor]) && !factor_is_within(factor, METRIC_HOST_PARALLEL) &&
+              !is_hidden_by_devices(run, factor);
     FOR_EACH_CHILD (child, factor)
         is &= metric_table[factor].is_blamed_whole || isnan(run->values[child]);
     for (enum metric above = metric_table[factor].parent; above; above = metric_table[above].parent)

@@ -24,7 +24,7 @@ static void add_device_shares(struct page *page, const struct simulation_result 
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"device", "Device", UNIT_TEXT},
                  {"time_s", "Takes now", UNIT_SECONDS},
                  {"factor", "Times its present work", UNIT_RATIO},
-                 {"share", "Share of all work", UNIT_SHARE}, {"model", "Model", UNIT_TEXT});
+                 {"share", "Its new share", UNIT_SHARE}, {"model", "Model", UNIT_TEXT});
     FOR_EACH (const struct device_share, device, &result->devices) {
         PAGE_NUMBERS(page, device->rank);
         page_text(page, device->name);
@@ -38,7 +38,7 @@ static void add_device_shares(struct page *page, const struct simulation_result 
             result->devices_are_unlike
                 ? "The devices are of different models, which are taken to have equal work now, so "
                   "faster ones get more."
-                : "The trace shows no difference between the devices. The shares hold if they now "
+                : "The trace names no difference in model. The shares hold if the devices now "
                   "have equal work and differ in speed. The factors hold if it is the work that "
                   "differs.");
 }
@@ -48,7 +48,7 @@ static void add_shares(struct page *page, const struct simulation_result *result
     page_table(page, "shares", "The work that each rank should get", 32);
     PAGE_COLUMNS(page, {"rank", "Rank", UNIT_COUNT}, {"time_s", "Takes now", UNIT_SECONDS},
                  {"factor", "Times its present work", UNIT_RATIO},
-                 {"share", "Share of all work", UNIT_SHARE});
+                 {"share", "Its new share", UNIT_SHARE});
     FOR_EACH (const struct rank_share, rank, &result->shares)
         PAGE_NUMBERS(page, (double)(rank - result->shares.items), rank->time_s,
                      rank->time_s > 0 ? rank->balanced_s / rank->time_s : NAN, rank->share);

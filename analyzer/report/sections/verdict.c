@@ -126,13 +126,16 @@ static const char *result_with_devices(struct page *page, const char *text)
                        devices > 1 ? page_format(page, "Its %zu devices compute", devices)
                                    : "Its device computes",
                        percent_text(values[METRIC_DEVICE_PARALLEL]).text);
-    return isnan(values[METRIC_HOST_PARALLEL])
-               ? page_format(page, "%s.", text)
-               : page_format(page,
-                             "%s, and the host for %s: it spends %s of its time outside MPI in "
-                             "launching work or waiting for it.",
-                             text, percent_text(values[METRIC_HOST_PARALLEL]).text,
-                             percent_text(1 - values[METRIC_OFFLOAD]).text);
+    if (!isnan(values[METRIC_HOST_PARALLEL]))
+        text = page_format(page,
+                           "%s, and the host for %s: it spends %s of its time outside MPI in "
+                           "launching work or waiting for it",
+                           text, percent_text(values[METRIC_HOST_PARALLEL]).text,
+                           percent_text(1 - values[METRIC_OFFLOAD]).text);
+    size_t without = assessed_run(page)->ranks_without_devices;
+    return without
+               ? page_format(page, "%s. No device gets work from %zu of the ranks.", text, without)
+               : page_format(page, "%s.", text);
 }
 
 static const char *result_text(struct page *page, bool leaves_out)
@@ -177,9 +180,12 @@ static void say_limit(struct page *page)
     enum metric weakest = weakest_factor(page->series);
     bool has_finding = false;
     if (!weakest) {
-        PAGE_SAY(page, "No single factor%s costs more than %.0f%%.",
+        PAGE_SAY(page, "No single factor%s costs more than %.0f%%.%s",
                  isnan(run->values[METRIC_TRANSFER]) ? " that could be measured" : "",
-                 100 * NOTABLE_LOSS);
+                 100 * NOTABLE_LOSS,
+                 run->values[METRIC_DEVICES] > 0
+                     ? " The hosts' waiting costs nothing while the devices work."
+                     : "");
         return;
     }
     for (size_t i = 0; run->findings && i < run->findings->count; i++)

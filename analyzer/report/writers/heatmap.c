@@ -18,6 +18,7 @@
 #define LINE 10.0
 #define LEGEND 120.0
 #define GLYPH 0.53 /* the width of a usual letter, in font sizes */
+#define BOLD_GLYPH 0.61
 
 enum { FONT = 10, SMALL_FONT = 8, NOTE_FONT = 7 };
 #define BLACK 0x000000U
@@ -88,12 +89,17 @@ static void draw_branch(const struct drawing *drawing, size_t row, double y)
     rule(drawing, x, y + ROW / 2, x + 6, y + ROW / 2);
 }
 
+static bool is_bold(const struct table_view *view, size_t row)
+{
+    return metric_is_factor(view_metric(view, row)) && view_at(view, row, 0).indent < 2;
+}
+
 static void draw_row(const struct drawing *drawing, size_t row, double y)
 {
     const struct table_view *view = &drawing->view;
     struct view_cell cell = view_at(view, row, 0);
     label(drawing, MARGIN + INDENT * cell.indent, y + ROW / 2, cell.words, "left", FONT,
-          metric_is_factor(view_metric(view, row)) && cell.indent < 2, BLACK);
+          is_bold(view, row), BLACK);
     if (cell.indent)
         draw_branch(drawing, row, y);
     for (size_t i = 1; i < view->columns; i++) {
@@ -167,9 +173,10 @@ static void lay_out(struct drawing *drawing)
     drawing->column = 50;
     for (size_t row = 2; metric_is_factor(view_metric(view, row)); row++) {
         struct view_cell cell = view_at(view, row, 0);
-        drawing->labels =
-            fmax(drawing->labels,
-                 INDENT * cell.indent + GLYPH * FONT * (double)strlen(cell.words) + GAP);
+        drawing->labels = fmax(drawing->labels, INDENT * cell.indent +
+                                                    (is_bold(view, row) ? BOLD_GLYPH : GLYPH) *
+                                                        FONT * (double)strlen(cell.words) +
+                                                    GAP);
     }
     for (size_t i = 1; i < series->count; i++)
         drawing->named |=
