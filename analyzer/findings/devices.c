@@ -48,39 +48,12 @@ const char *the_devices(const struct diagnosis *diagnosis)
     return diagnosis->evidence->devices.count > 1 ? "The devices have" : "The device has";
 }
 
-/* A kernel's name without the lists of parameters, which templates and lambdas put in it. */
-static struct place_text kernel_text(const struct trace *trace, uint64_t kernel)
-{
-    struct place_text text = {""};
-    size_t length = 0;
-    for (const char *at = names_text(&trace->routine_names, kernel); *at && length < 200;) {
-        size_t span = 1;
-        for (int depth = *at == '('; depth > 0 && at[span]; span++)
-            depth += (at[span] == '(') - (at[span] == ')');
-        bool is_list = span > 1 && memchr(at, ',', span);
-        text_print(text.text + length, sizeof text.text - length, "%.*s", is_list ? 5 : (int)span,
-                   is_list ? "(...)" : at);
-        length += strlen(text.text + length);
-        at += span;
-    }
-    return text;
-}
-
-/* The finding's timeline is to show the host's longest waiting for the devices. */
-static void show_longest_wait(const struct diagnosis *diagnosis, struct finding *finding)
-{
-    struct keyed_time wait = time_by_key_largest(&diagnosis->evidence->devices.waits);
-    if (wait.count)
-        finding->exhibit.subject = (struct finding_subject){SUBJECT_BURST, .place = wait.a};
-}
-
 static struct candidate *propose(struct diagnosis *diagnosis, unsigned change)
 {
     struct candidate *candidate =
         candidate_add(diagnosis, (struct scenario){change}, FROM_BASELINE);
     if (diagnosis->run->device_replay_gap && change != CHANGE_LAUNCHES)
         candidate->conclude = take_bound;
-    show_longest_wait(diagnosis, &candidate->finding);
     return candidate;
 }
 
@@ -101,6 +74,8 @@ void propose_launch_cost(struct diagnosis *diagnosis)
         commonest = kernel->count > commonest.count ? *kernel : commonest;
     TEXT_PRINT(finding->function, "%s", names_text(&trace->routine_names, commonest.b));
     blame_all_ranks(diagnosis, finding);
+    finding->exhibit.subject = (struct finding_subject){SUBJECT_WORK, (uint32_t)commonest.b};
+    EXHIBIT_TIME(finding, loss_ns, "Time in which even the busiest device rests");
     const char *count =
                    EXHIBIT_NUMBER(finding, evidence->launches, 0, "Kernels, copies and memsets"),
                *length = EXHIBIT_TIME(finding, all_ns / evidence->launches, "Their average length");
@@ -113,7 +88,7 @@ void propose_launch_cost(struct diagnosis *diagnosis)
                 "saving assumes a tenth of the launches and waits.",
                 the_devices(diagnosis), count, length,
                 commonest.count ? ", most often of the kernel " : "",
-                kernel_text(trace, commonest.b).text);
+                routine_brief(trace, commonest.b).text);
 }
 
 /* Names the function that launches at that site, and gives words that say so. */
@@ -141,6 +116,15 @@ static double *by_rank(const struct trace *trace, const double *of_devices)
     return values;
 }
 
+static bool explain_small_saving(const struct diagnosis *diagnosis UNUSED,
+                                 struct candidate *candidate)
+{
+    if (candidate->finding.saving_s < 0.8 * candidate->most_saving_s)
+        finding_say(&candidate->finding, " It is less than that time, as the device would then "
+                                         "wait for its host or for other ranks.");
+    return true;
+}
+
 void propose_exposed_copies(struct diagnosis *diagnosis)
 {
     const struct device_evidence *evidence = &diagnosis->evidence->devices;
@@ -152,6 +136,7 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     struct candidate *candidate = propose(diagnosis, CHANGE_COPIES);
     struct finding *finding = &candidate->finding;
     candidate->most_saving_s = loss_ns / 1e9;
+    candidate->conclude = candidate->conclude ? candidate->conclude : explain_small_saving;
     double *exposed_ns = allocate(evidence->count, sizeof *exposed_ns), all_ns = 0;
     for (size_t i = 0; i < evidence->count; i++)
         all_ns += exposed_ns[i] =
@@ -162,11 +147,12 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     free(of_ranks);
     free(exposed_ns);
     struct place_text launcher = blame_launcher(diagnosis, finding, (uint32_t)worst.b);
+    finding->exhibit.subject = (struct finding_subject){SUBJECT_WORK, (uint32_t)worst.a, worst.b};
     uint64_t bytes = map_get(&evidence->copied_bytes, worst.a, worst.b);
     finding_say(finding, "Data moves with no kernel beside it for %s%s. The largest part is '%s'%s",
                 EXHIBIT_TIME(finding, all_ns / (double)evidence->count,
                              "Time in which a device only moves data, on average"),
-                evidence->count > 1 ? " per device" : "", kernel_text(trace, worst.a).text,
+                evidence->count > 1 ? " per device" : "", routine_brief(trace, worst.a).text,
                 launcher.text);
     finding_say(finding, ": %s times",
                 EXHIBIT_NUMBER(finding, (double)worst.count, 0, "How often the largest part runs"));
@@ -218,6 +204,7 @@ void propose_uneven_devices(struct diagnosis *diagnosis)
     blame_ranks_above(diagnosis, finding, of_ranks, 1, (average_ns + kernels_ns[busiest]) / 2);
     exhibit_ranks(diagnosis, finding, "Time in kernels", UNIT_SECONDS, of_ranks, 1);
     uint32_t kernel = most_uneven_kernel(trace, evidence, busiest);
+    finding->exhibit.subject = (struct finding_subject){SUBJECT_WORK, kernel};
     struct place_text launcher =
         blame_launcher(diagnosis, finding, (uint32_t)map_get(&evidence->launch_sites, kernel, 0));
     TEXT_PRINT(finding->function, "%s", names_text(&trace->routine_names, kernel));
@@ -227,7 +214,7 @@ void propose_uneven_devices(struct diagnosis *diagnosis)
                 "Device %.100s of rank %d computes for %s, and the average device for %s. The "
                 "difference lies above all in the kernel %s%s. %s",
                 trace_text(trace, devices[busiest].name), devices[busiest].rank, most, average,
-                kernel_text(trace, kernel).text, launcher.text,
+                routine_brief(trace, kernel).text, launcher.text,
                 evidence->balance.are_unlike
                     ? "The devices are of different models: give each work in "
                       "proportion to its speed, as `poptrace simulate --balance` "
@@ -277,7 +264,7 @@ bool describe_uneven_launches(const struct diagnosis *diagnosis, struct finding 
         blame_launcher(diagnosis, finding, (uint32_t)map_get(&evidence->launch_sites, kernel, 0));
     TEXT_PRINT(finding->function, "%s", names_text(&trace->routine_names, kernel));
     blame_all_ranks(diagnosis, finding);
-    show_longest_wait(diagnosis, finding);
+    finding->exhibit.subject = (struct finding_subject){SUBJECT_WORK, kernel, .repeats = 3};
     const char *all = EXHIBIT_TIME(finding, all_ns,
                                    "The slowest device of each launch, over the average one"),
                *own = EXHIBIT_TIME(finding, own_ns, "Of that, in the most uneven kernel");
@@ -287,7 +274,7 @@ bool describe_uneven_launches(const struct diagnosis *diagnosis, struct finding 
                 "than the average one, and %s of that lies in the kernel %s%s. Even out each "
                 "launch among the devices, or "
                 "synchronise less often. The saving assumes that the waiting goes away.",
-                all, own, kernel_text(trace, kernel).text, launcher.text);
+                all, own, routine_brief(trace, kernel).text, launcher.text);
     return true;
 }
 
@@ -321,6 +308,8 @@ void propose_devices_in_turn(struct diagnosis *diagnosis)
             ranks_text(diagnosis, finding).text, any, most);
         struct keyed_time wait = time_by_key_largest(&evidence->waits);
         blame_launcher(diagnosis, finding, place_site(wait.b));
+        finding->exhibit.subject = (struct finding_subject){
+            wait.count ? SUBJECT_BURST : SUBJECT_NONE, .place = wait.a, .repeats = 2};
         if (wait.count)
             finding_say(finding, " The host waits longest in %s%s%s.",
                         names_text(&trace->routine_names, place_routine(wait.b)),

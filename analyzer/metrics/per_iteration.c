@@ -132,6 +132,8 @@ static void keep_loop(const struct trace *trace, const struct iterations *loop, 
                       struct interval span, struct run *run)
 {
     run->loop.iterations = count;
+    run->loop.all = iterations_count(loop);
+    run->loop.counts_few = loop->unmarked_calls >= 9 * run->loop.all;
     run->loop.span = span;
     TEXT_PRINT(run->loop.place, "%s", place_with_caller(trace, loop->place).text);
 }
@@ -155,6 +157,7 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
     if (!measure_entries(trace, &entries, run, error))
         return false;
     keep_loop(trace, &window->loop, count, (struct interval){all_ns[0], all_ns[count]}, run);
+    run->loop.first = window->first_iteration;
     run->values[METRIC_ITERATIONS] = (double)count;
     run->values[METRIC_PERIOD] = seconds_of(all_ns[count] - all_ns[0]) / (double)count;
     TEXT_PRINT(run->iteration_marker, "%s", place_text(trace, window->loop.place).text);
@@ -173,6 +176,11 @@ bool per_iteration_measure(const struct trace *trace, const struct window *windo
                   "the call that counts them is made %zu times; if each is a step, and only some "
                   "steps run the inner loop, --iteration-marker can name it",
                   window->loop.marker_calls);
+    if (run->loop.counts_few)
+        lines_add(&run->notes,
+                  "that call is made %zu more times, after less computation; if each is a step, "
+                  "--iteration-marker can name it",
+                  window->loop.unmarked_calls);
     if (window->loop.other_place)
         lines_add(&run->notes,
                   "another long loop, at %s, is left out; --iteration-marker can name it",
@@ -211,12 +219,12 @@ bool per_iteration_advise(const struct trace *trace, struct run *run, struct nam
     size_t count = iterations_count(&loop);
     if (count)
         focus.window = (struct interval){loop.bounds_ns.items[0], loop.bounds_ns.items[count]};
-    ARRAY_FREE(&loop.bounds_ns);
     double outside =
         1 - seconds_of(focus.window.to_ns - focus.window.from_ns) / run->values[METRIC_RUNTIME];
     /* A loop that takes very little of the run is not its main one. */
     if (found && count && outside <= 0.9)
         keep_loop(trace, &loop, count, focus.window, run);
+    ARRAY_FREE(&loop.bounds_ns);
     if (!found || outside < 0.1 || outside > 0.9)
         return found;
     double efficiency = useful_share(trace, &focus, error);

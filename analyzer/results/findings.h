@@ -33,9 +33,11 @@ struct finding_subject {
     enum {
         SUBJECT_NONE,
         SUBJECT_CALL,   /* at the place */
-        SUBJECT_BURST,  /* that ends there */
+        SUBJECT_BURST,  /* that ends there, from the last place on */
         SUBJECT_REGION, /* that begins there */
         SUBJECT_PHASE,  /* a burst with the label */
+        SUBJECT_WORK, /* of a device, with the label for its name; `place` is its site, or 0 for any
+                       */
     } kind;
     uint32_t label;
     place_id place;

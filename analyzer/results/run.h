@@ -55,6 +55,9 @@ struct run {
     ARRAY(struct iteration) iterations;
     struct {
         size_t iterations; /* 0 if none was found, or sought */
+        size_t first,
+            all; /* if the window has only some: the number of its first, and how many there are */
+        bool counts_few; /* most calls at its place do not count as an iteration */
         struct interval span;
         char place[1024];
     } loop;                        /* the main loop */

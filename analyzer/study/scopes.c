@@ -29,6 +29,12 @@ bool scope_name_phase(struct series *series, const struct series *whole, uint32_
     return true;
 }
 
+void scope_name_region(struct series *series, const char *name)
+{
+    TEXT_PRINT(series->name, "%s", name);
+    TEXT_PRINT(series->scope, "the region %s", name);
+}
+
 void scope_warn_of_kin(struct series *series, uint32_t id, const struct series *whole)
 {
     FOR_EACH (const struct run, run, whole)
@@ -83,8 +89,7 @@ static void choose_regions(struct series *series)
                       region->name);
             continue;
         }
-        TEXT_PRINT(scope->name, "%s", region->name);
-        TEXT_PRINT(scope->scope, "the region %s", region->name);
+        scope_name_region(scope, region->name);
         series->scope_count++;
     }
 }

@@ -333,6 +333,8 @@ bool study_run(struct study *study, const struct study_request *request, char *c
                size_t count, struct error *error)
 {
     study->request = request;
+    if (request->analysis.window.region)
+        scope_name_region(&study->series, request->analysis.window.region);
     return (request->phase ? make_series_of_phase : make_series)(study, paths, count, error) &&
            (!request->has_scopes || scopes_add(study, error));
 }

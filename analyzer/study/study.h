@@ -74,6 +74,7 @@ bool scopes_add(struct study *study, struct error *error);
 /* Names the series after the phase of `whole` with that id. False if a run lacks the phase. */
 bool scope_name_phase(struct series *series, const struct series *whole, uint32_t id,
                       struct error *error);
+void scope_name_region(struct series *series, const char *name);
 
 /* Warns in `series` if that phase of `whole` splits or merges between the runs. */
 void scope_warn_of_kin(struct series *series, uint32_t id, const struct series *whole);

@@ -1,6 +1,7 @@
 /* Fills the rows of streams with sums and with events, as sums.c and events.c do those of threads.
  * It reads the work of every rank in this process. */
 #include "analyzer/profile/launchers.h"
+#include "analyzer/timeline/instances.h"
 #include "analyzer/timeline/stream_rows.h"
 #include "analyzer/timeline/summing.h"
 
@@ -12,18 +13,57 @@ static struct activity activity_of_work(const struct device_work *work)
     return (struct activity){work->name, kinds[work->kind]};
 }
 
-static bool sum_rank(struct making *making, const struct streamed_rank *own, struct error *error)
+/* Looks for an instance of each finding that is about some work, on the row that has most of it. */
+struct work_search {
+    struct subjects subjects;
+    int64_t most_ns[MOST_SUBJECTS];
+    struct instance_search *rows; /* of one rank: for each, one for every subject */
+};
+
+static void search_work(struct work_search *search, size_t row, const struct device_work *work)
+{
+    const struct subjects *subjects = &search->subjects;
+    for (size_t i = 0; i < subjects->count; i++) {
+        const struct finding_subject *subject = &subjects->items[i];
+        if (subject->kind == SUBJECT_WORK && subject->label == work->name &&
+            (!subject->place || subject->place == work->site))
+            instance_search_add(&search->rows[row * subjects->count + i], subjects->window,
+                                work->time);
+    }
+}
+
+static void keep_instances(struct making *making, struct work_search *search,
+                           const struct streamed_rank *own)
+{
+    size_t count = search->subjects.count;
+    for (size_t i = 0; i < own->rows * count; i++) {
+        struct found_instance found = instance_search_end(&search->rows[i], 0);
+        if (found.total_ns <= search->most_ns[i % count])
+            continue;
+        search->most_ns[i % count] = found.total_ns;
+        instance_keep(making, &found, (uint32_t)(own->first_row + i / count),
+                      &making->run->findings->items[i % count].exhibit);
+    }
+}
+
+static bool sum_rank(struct making *making, const struct streamed_rank *own,
+                     struct work_search *search, struct error *error)
 {
     struct timeline *timeline = making->timeline;
+    search->rows = allocate(own->rows * search->subjects.count, sizeof *search->rows);
     struct summing *summings = allocate(own->rows, sizeof *summings);
     for (size_t i = 0; i < own->rows; i++)
         summings[i] = summing_begin(making->trace->span.from_ns, timeline->bounds_ns.items,
                                     making->totals.count, making->totals.items);
     struct row_cursor cursor = row_cursor_open(making, own->rank, error);
-    while (row_cursor_next(&cursor))
-        if (cursor.row != NO_ID)
-            summing_add(&summings[cursor.row - own->first_row], cursor.source.work.time,
-                        activity_of_work(&cursor.source.work), 1);
+    for (const struct device_work *work = &cursor.source.work; row_cursor_next(&cursor);) {
+        if (cursor.row == NO_ID)
+            continue;
+        summing_add(&summings[cursor.row - own->first_row], work->time, activity_of_work(work), 1);
+        search_work(search, cursor.row - own->first_row, work);
+    }
+    keep_instances(making, search, own);
+    free(search->rows);
     byte_array sums = {0};
     for (size_t i = 0; i < own->rows; i++) {
         sums.count = 0;
@@ -38,8 +78,9 @@ static bool sum_rank(struct making *making, const struct streamed_rank *own, str
 
 bool devices_sum(struct making *making, struct error *error)
 {
+    struct work_search search = {subjects_of(making->run)};
     FOR_EACH (const struct streamed_rank, own, &making->streamed)
-        if (!sum_rank(making, own, error))
+        if (!sum_rank(making, own, &search, error))
             return false;
     return true;
 }

@@ -99,21 +99,33 @@ static bool transfer_of(const struct collecting *collecting, const struct trace 
     return true;
 }
 
+/* Whether it completes a request that its own step has posted, as a blocking receive may. */
+static bool completes_own_request(const struct op *first_posting, const struct op *op)
+{
+    for (const struct op *other = first_posting; other && op_completes(op) && other < op; other++)
+        if (op_posts(other) && other->request == op->request)
+            return true;
+    return false;
+}
+
 /* Also outside the spans, as a request may be completed within one. A request's completion comes
  * before its number is used again, even within one step. */
 static void follow_ops(struct collecting *collecting, const struct cursor *cursor,
                        struct event_shape *shape)
 {
     const struct step *step = &cursor->step;
+    const struct op *first_posting = NULL;
     uint64_t file_calls = 0;
     for (const struct op *op = step->ops; op < step->ops + step->op_count; op++) {
         bool opens = op_posts(op) && op->request && !(op->mode & MODE_SHARED);
         struct transfer transfer;
         if (shape && op->kind == OP_POLLS)
             shape->calls = op->count;
-        if ((!shape && !opens) || !transfer_of(collecting, cursor->trace, op, &transfer))
+        if ((!shape && !opens) || completes_own_request(first_posting, op) ||
+            !transfer_of(collecting, cursor->trace, op, &transfer))
             continue;
         if (opens) {
+            first_posting = first_posting ? first_posting : op;
             ARRAY_EXTEND(&collecting->posted, (size_t)op->request + 1);
             collecting->posted.items[op->request] = transfer;
         }

@@ -41,7 +41,7 @@ struct found_instance instance_search_end(const struct instance_search *search, 
 void instance_keep(const struct making *making, const struct found_instance *found, uint32_t row,
                    struct exhibit *exhibit)
 {
-    enum { LEAST_STEPS = 12 };
+    enum { LEAST_STEPS = 12, LEAST_WORK_VIEW_NS = 500000 };
     const double margin = 1.1; /* on each side, in lengths of the instance */
     double window_ns = (double)interval_ns(making->run->focus.window),
            length_ns = (double)interval_ns(found->time), view_ns = (1 + 2 * margin) * length_ns;
@@ -49,6 +49,9 @@ void instance_keep(const struct making *making, const struct found_instance *fou
     if (exhibit->subject.kind == SUBJECT_CALL)
         view_ns = fmax(view_ns, fmin(LEAST_STEPS * window_ns / (double)MAXIMUM(found->steps, 1),
                                      10 * length_ns));
+    /* Short work is shown with the launches around it. */
+    if (exhibit->subject.kind == SUBJECT_WORK)
+        view_ns = fmax(view_ns, fmin(LEAST_WORK_VIEW_NS, 40 * length_ns));
     view_ns = fmax(view_ns, (double)exhibit->subject.repeats * window_ns / (double)found->count);
     int64_t side_ns = (int64_t)(view_ns - length_ns) / 2;
     exhibit->instance = interval_shifted(found->time, -making->trace->span.from_ns);

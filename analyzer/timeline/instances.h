@@ -16,7 +16,7 @@ struct subjects {
 
 /* What one thread has of one subject. */
 struct instance_search {
-    int64_t entered_ns; /* a region */
+    int64_t entered_ns; /* a region, or the code after a place */
     uint64_t count;
     struct length_bin {
         int64_t time_ns;
@@ -35,10 +35,10 @@ struct subjects subjects_of(const struct run *run);
 void instance_search_add(struct instance_search *search, struct interval window,
                          struct interval time);
 
-/* Call it for each step. `label` is that of the burst before it. */
+/* Call it for each step. `label` is that of the burst before it, and `walk` has taken that. */
 static inline void instances_look(const struct subjects *subjects, struct instance_search *searches,
-                                  const struct cursor *cursor, const struct burst *burst,
-                                  uint32_t label)
+                                  const struct cursor *cursor, const struct burst_walk *walk,
+                                  const struct burst *burst, uint32_t label)
 {
     const struct step *step = &cursor->step;
     for (size_t i = 0; i < subjects->count; i++) {
@@ -47,6 +47,10 @@ static inline void instances_look(const struct subjects *subjects, struct instan
         bool is_there = burst->after == subject->place;
         if (subject->kind == SUBJECT_PHASE) {
             is_there = label == subject->label;
+        } else if (subject->kind == SUBJECT_BURST) {
+            time.from_ns =
+                searches[i].entered_ns == NO_TIME ? time.from_ns : searches[i].entered_ns;
+            searches[i].entered_ns = walk->place == burst->after ? step->leave_ns : time.from_ns;
         } else if (subject->kind == SUBJECT_CALL) {
             time = (struct interval){step->enter_ns, step->leave_ns};
         } else if (subject->kind == SUBJECT_REGION) {
@@ -56,7 +60,7 @@ static inline void instances_look(const struct subjects *subjects, struct instan
                        time.from_ns != NO_TIME;
             searches[i].entered_ns = is_there ? NO_TIME : time.from_ns;
         }
-        if (is_there && subject->kind != SUBJECT_NONE &&
+        if (is_there && subject->kind != SUBJECT_NONE && subject->kind != SUBJECT_WORK &&
             (!subject->longest_ns || interval_ns(time) <= subject->longest_ns))
             instance_search_add(&searches[i], subjects->window, time);
     }

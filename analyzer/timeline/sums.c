@@ -15,7 +15,7 @@ static bool sum_steps(struct summing *summing, struct activity_walk *walk,
         burst_take(&walk->bursts, cursor, &burst);
         struct activity activity = activity_of_burst(walk, cursor->trace, &burst);
         struct burst_samples samples = cursor_samples(cursor, ALL_TIME);
-        instances_look(subjects, searches, cursor, &burst, activity.label);
+        instances_look(subjects, searches, cursor, &walk->bursts, &burst, activity.label);
         for (struct piece piece = piece_before_first(cursor, activity);
              walk->computes && piece_next(&piece, walk, cursor, samples);)
             summing_add(summing, piece.time, piece.activity, 1);

@@ -31,6 +31,7 @@ struct search {
     ARRAY(struct period) periods;
     struct map index; /* place to occurrence + 1 */
     ARRAY(struct occurrence) occurrences;
+    size_t unmarked_calls;
     bool too_many;
     struct error *error;
 };
@@ -73,6 +74,8 @@ static bool collect_periods(struct search *search)
         if (calls_at(&calls, &search->marker))
             ARRAY_PUSH(&search->periods,
                        (struct period){calls.number, calls.start_ns, calls.burst_ns});
+        search->unmarked_calls +=
+            calls.place == search->marker.place && calls.burst_ns < search->marker.least_burst_ns;
         nest_add(&search->nest, note_occurrence(search, calls.place), &calls);
     }
     return cursor_close(&calls.cursor);
@@ -214,6 +217,7 @@ static bool search_thread(struct search *search, struct iterations *found)
     found->may_be_inner = search->nest.is_cut;
     if (searched && !found->too_many && !found->bounds_ns.count && periods >= LEAST_ITERATIONS) {
         found->place = search->marker.place;
+        found->unmarked_calls = search->nest.has_paths ? 0 : search->unmarked_calls;
         searched = set_bounds(search, setup,
                               is_named                 ? 1
                               : search->nest.has_paths ? nest_stages(&search->nest)

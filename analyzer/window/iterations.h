@@ -15,8 +15,10 @@ struct iterations {
     size_t outer_stride;      /* so many of them, or 0 */
     size_t marker_calls;  /* with an inner loop: more than the iterations if some steps lack it */
     place_id other_place; /* of a long loop before or after them, or 0 */
-    bool may_be_inner;    /* the memory was too small to look for a loop around them */
-    bool too_many;        /* for the memory, so that none are given */
+    /* Without paths: the calls at `place` that follow too little computation to count. */
+    size_t unmarked_calls;
+    bool may_be_inner; /* the memory was too small to look for a loop around them */
+    bool too_many;     /* for the memory, so that none are given */
 };
 
 /* `pattern` is that of --iteration-marker, or NULL. */

@@ -4,6 +4,27 @@
 #include "formats/model/own_code.h"
 #include "formats/model/site_text.h"
 
+struct place_text routine_brief(const struct trace *trace, uint64_t routine)
+{
+    enum { MOST_BYTES = 100 };
+    struct place_text text = {""};
+    size_t length = 0;
+    const char *at = names_text(&trace->routine_names, routine);
+    /* It is not cut within a character of UTF-8. */
+    while (*at && (length < MOST_BYTES || (length < MOST_BYTES + 4 && (*at & 0xC0) == 0x80))) {
+        size_t span = 1;
+        for (int depth = *at == '('; depth > 0 && at[span]; span++)
+            depth += (at[span] == '(') - (at[span] == ')');
+        bool is_list = span > 1 && (span > MOST_BYTES / 2 || memchr(at, ',', span));
+        text_print(text.text + length, sizeof text.text - length, "%.*s", is_list ? 5 : (int)span,
+                   is_list ? "(...)" : at);
+        length += strlen(text.text + length);
+        at += span;
+    }
+    text_print(text.text + length, sizeof text.text - length, "%s", *at ? "..." : "");
+    return text;
+}
+
 struct place_text place_text(const struct trace *trace, place_id place)
 {
     static const char *const kinds[STEP_KIND_COUNT + 1] = {
@@ -13,7 +34,8 @@ struct place_text place_text(const struct trace *trace, place_id place)
     const char *name = names_text(&trace->routine_names, place_routine(place));
     const char *kind = place_kind(place) == STEP_IO && *name ? "" : kinds[place >> 60];
     struct place_text result;
-    TEXT_PRINT(result.text, "%s%.100s%s%.380s", *kind || *name ? kind : "a wait", name,
+    TEXT_PRINT(result.text, "%s%.160s%s%.380s", *kind || *name ? kind : "a wait",
+               strlen(name) > 100 ? routine_brief(trace, place_routine(place)).text : name,
                *site.text ? " in " : "", site.text);
     return result;
 }

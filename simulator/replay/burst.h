@@ -45,6 +45,10 @@ struct place_text stretch_text(const struct trace *trace, place_id before, place
 struct place_text place_brief(const struct trace *trace, place_id place);
 struct place_text stretch_brief(const struct trace *trace, place_id before, place_id after);
 
+/* A name of about 100 bytes at most, without the lists of parameters that templates and lambdas put
+ * in that of a kernel. */
+struct place_text routine_brief(const struct trace *trace, uint64_t routine);
+
 /* As place_brief, and if several functions call that one, with the caller. */
 struct place_text place_with_caller(const struct trace *trace, place_id place);
 

@@ -98,7 +98,7 @@ def test_the_weakest_factor_is_explained_where_it_has_no_finding():
         run.collective(site="a.c:1", cost=56)
     markup = markup_of(trace_of(step))
     assert re.search(r"weakest factor is transfer efficiency, at 95%.* No single fix was found for it", opening_of(markup))
-    assert table_in(section_of(markup, "transfer_efficiency"), "Time in MPI")[1] == ["MPI_Allreduce", "4.48 ms", "0 s", "4.48 ms"]
+    assert table_in(section_of(markup, "transfer_efficiency"), "Time in communication")[1] == ["MPI_Allreduce", "4.48 ms", "0 s", "4.48 ms"]
 
 
 def test_small_messages_have_their_sizes_for_evidence():
@@ -200,3 +200,56 @@ def test_the_map_leaves_out_a_function_whose_samples_are_too_few_for_a_balance()
     markup = markup_of(trace_of(step))
     assert "tally" in text_of(section_of(markup, "structure"))
     assert widgets_in(markup, "rank-map")[0]["names"] == ["solve"]
+
+
+def test_a_region_is_named_in_the_verdict():
+    script = "ranks 2" + "".join(f"; {rank} 100 100 enter:halo; {rank} 300 300 leave:halo; {rank} 1000 1000 MPI_Barrier coll"
+                                 for rank in range(2))
+    trace = scripted_trace("run", script)
+    assert "the region halo takes 200 us" in opening_of(markup_of("--region", "halo", trace))
+    assert "This is the region halo alone" in poptrace("analyze", "--region", "halo", trace).stdout
+
+
+def test_some_iterations_are_not_called_the_main_loop():
+    trace = trace_of(lambda run: (run.compute(99), run.collective(site="a.c:1", cost=1)))
+    words = text_of(section_of(markup_of("--iterations", "3:4", trace), "structure"))
+    assert "a part of its main loop of 20 iterations. It has 2 of them, from number 3 on, of 100 us on average" in words
+
+
+def test_iterations_that_may_hold_many_steps_say_so():
+    """Without paths, a stall in every twentieth step is steadier than the steps."""
+    run = model.Run(2)
+    for step in range(400):
+        run.compute((100, 30, 10)[step % 3] if step % 20 else 2000)
+        run.collective()
+    trace = scripted_trace("run", run)
+    assert any("that call is made 380 more times" in note for note in analyze("--window", "auto", trace)["notes"])
+    assert "each may hold many steps" in text_of(markup_of(trace))
+
+
+def test_the_instance_of_a_serial_section_goes_on_past_flushes():
+    trace = scripted_trace("run", """ranks 1
+        0 0 0 MPI_Init; 0 400 401 flush; 0 790 791 flush
+        0 800 800 enter:$parallel site=loop.c:5; 0 1000 1000 leave:$parallel; 0 1000 1000 MPI_Finalize
+        0.1 0 800 idle:$idle; 0.1 800 800 enter:$parallel site=loop.c:5; 0.1 1000 1000 leave:$parallel""")
+    assert "the framed stretch of rank 0 takes 800 us" in text_of(evidence_of(markup_of(trace), 1))
+
+
+def test_file_calls_are_not_listed_as_transfer():
+    def step(run):
+        run.compute(100)
+        run.collective(cost=50)
+        for rank in run.ranks:
+            run.call(rank, run.now[rank] + 80, "MPI_File_write")
+    calls = table_in(section_of(markup_of(trace_of(step)), "transfer_efficiency"), "Time in communication")
+    assert [row[:2] for row in calls if row[0] in ("MPI_File_write", "All")] == [["All", "4.00 ms"]]
+
+
+def test_the_excess_of_phases_that_the_reference_lacks_is_called_an_estimate():
+    def step(run):
+        for site in ["a.c:1"] if len(run.ranks) == 1 else ["b.c:1", "c.c:1"]:
+            run.compute(400 if len(run.ranks) == 1 else 80)
+            run.collective(site=site, cost=0)
+    words = text_of(markup_of("--scaling", "strong", trace_of(step, 1), trace_of(step)))
+    assert "an estimate, as the reference divides its code into other phases" in words
+    assert "They share that excess in proportion to their time" in words

@@ -1,11 +1,12 @@
 """The findings about devices, on runs with a planted fault and savings worked out by hand. Times are microseconds."""
 import itertools
+from pathlib import Path
 
 import pytest
 
 from support.checks import assert_warns, close_to
 from support.offload import repeated
-from support.reports import assert_findings_have_evidence
+from support.reports import assert_findings_have_evidence, evidence_of, text_of
 from support.tools import analyze, document, scripted_trace
 
 
@@ -83,6 +84,7 @@ def test_tiny_kernels():
             run.wait()
     assert findings_of(step, launch_us=8)[0] == [("launch_cost", "axpy", 144)]
     assert_findings_have_evidence("run")
+    assert "the framed work on the device of rank 0 takes 2.00 us" in text_of(evidence_of(Path("report.html").read_text(), 1))
 
 
 def test_copies_that_nothing_overlaps():
@@ -96,6 +98,7 @@ def test_copies_that_nothing_overlaps():
     assert found == [("exposed_copies", "refresh", 300)]
     assert "'upload', launched in refresh: 20 times, of 2.00 KiB on average" in messages[0]
     assert_findings_have_evidence("run")
+    assert "the framed work on the device of rank 0 takes 300 us" in text_of(evidence_of(Path("report.html").read_text(), 1))
 
 
 @pytest.mark.parametrize("models, saving, advice", [(None, 500, "more evenly"), (["slow", "fast"], 750, "different models")])

@@ -125,6 +125,13 @@ def test_notes_that_cannot_be_read_are_refused(plain, saved, phrase):
     assert not os.path.exists("report.html")
 
 
+def test_a_heading_in_the_notes_does_not_take_the_reports_own_text(plain):
+    Path("notes.md").write_text("# Conclusions\nIn short.\n## Next steps\nMeasure.\n## Costs\nNone.\n")
+    conclusions = section_of(report(plain, "--notes", "notes.md", env=WITHOUT_GNUPLOT), "findings")
+    assert re.search("In short.*takes for acceptable.*Next steps.*Measure.*Costs.*None", conclusions, re.S)
+    assert conclusions.count("Measure.") == 1
+
+
 def test_a_report_does_not_replace_its_notes(plain):
     Path("notes.md").write_text("3. three\n4. four\n")
     assert_refused(["report", plain, "--notes", "notes.md", "-o", "./notes.md"], "would replace them", status=2)

@@ -98,6 +98,11 @@ def test_jobs_change_no_page():
     assert Path("1.html").read_text() == Path("4.html").read_text()
 
 
+def test_a_request_that_one_call_posts_and_completes_is_one_message_in_a_browser(browser):
+    trace = scripted_trace("run", "ranks 2; 0 10 90 MPI_Recv irecv req=1 recvd:1 req=1 bytes=64; 1 20 100 MPI_Send send:0 bytes=64")
+    assert viewer_of(browser, trace).point(0.00005, 0).count("Receives") == 1
+
+
 def test_pointing_tells_all_of_a_call_in_a_browser(browser, steps):
     viewer = viewer_of(browser, steps, "--window", "1ms:2ms")
     assert viewer.shown == (0.001, 0.002)

@@ -8,8 +8,8 @@ const PIECE_CONTINUES = 1, PIECE_IS_CONTINUED = 2, BY_PHASE = 1, BY_FUNCTION = 2
 
 class TimelineData {
   constructor(packed) {
-    const { span, typical, held, legends, texts, hasMessages, hasWholePath } = packed;
-    Object.assign(this, { span, typical, held, legends, texts, hasMessages, hasWholePath, window: packed.window });
+    const { span, typical, held, legends, texts, hasMessages, hasLoop, hasWholePath } = packed;
+    Object.assign(this, { span, typical, held, legends, texts, hasMessages, hasLoop, hasWholePath, window: packed.window });
     const list = (key, read) => new Numbers(packed[key]).list(read);
     this.activities = list("activities", numbers => ({
       kind: numbers.next(), name: texts[numbers.next()], phase: numbers.next(), isGuess: numbers.next() > 0,

@@ -30,17 +30,22 @@ static void add_prose(struct page *page, const char *from, const char *to)
 }
 
 void analyst_notes_add(struct page *page, const char *notes, const char *names,
-                       const char *all_names)
+                       const char *all_names, enum notes_part part)
 {
     const char *line = notes, *wanted_from = names ? NULL : notes;
-    for (bool is_code = false; *line;) {
+    for (bool is_code = false, is_inside = false; *line;) {
         size_t length = strcspn(line, "\n");
         const char *next = line + length + (line[length] != '\0');
         is_code ^= text_starts(line, "```");
         if (!is_code && is_heading_of(line, length, all_names)) {
             if (wanted_from)
                 add_prose(page, wanted_from, line);
-            wanted_from = names && is_heading_of(line, length, names) ? next : NULL;
+            is_inside = names && is_heading_of(line, length, names);
+            wanted_from = is_inside && part != NOTES_SUBSECTIONS ? next : NULL;
+        } else if (!is_code && is_inside && *line == '#' && line[strspn(line, "#")] == ' ') {
+            if (wanted_from && part == NOTES_OPENING)
+                add_prose(page, wanted_from, line);
+            wanted_from = part == NOTES_OPENING ? NULL : wanted_from ? wanted_from : line;
         }
         line = next;
     }

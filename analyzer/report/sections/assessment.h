@@ -56,10 +56,14 @@ const char *factor_words(struct page *page, enum metric factor);
 const char *finding_key(struct page *page, size_t run, const struct finding *finding);
 void finding_with_exhibit(struct page *page, size_t run, const struct finding *finding);
 
-/* analyst_notes.c. Adds the parts of the text that stand under a heading with one of these names,
+/* analyst_notes.c. Of the text for a section: all, that before any heading of its own, and the
+ * rest. */
+enum notes_part { NOTES_ALL, NOTES_OPENING, NOTES_SUBSECTIONS };
+
+/* Adds the parts of the text that stand under a heading with one of these names,
  * which have a '|' after each. With NULL it adds what stands under none that `all_names` has. */
 void analyst_notes_add(struct page *page, const char *notes, const char *names,
-                       const char *all_names);
+                       const char *all_names, enum notes_part part);
 
 /* terms.c */
 void terms_section(struct page *page);

@@ -143,9 +143,10 @@ static void show_instance(struct page *page, size_t run, const struct exhibit *e
                           const char *key)
 {
     static const char *const subjects[] = {[SUBJECT_CALL] = "call",
-                                           [SUBJECT_BURST] = "burst",
+                                           [SUBJECT_BURST] = "stretch",
                                            [SUBJECT_REGION] = "visit",
-                                           [SUBJECT_PHASE] = "burst"};
+                                           [SUBJECT_PHASE] = "burst",
+                                           [SUBJECT_WORK] = "work on the device"};
     if (interval_ns(exhibit->view) <= 0)
         return;
     const struct timeline_row *row = &page->series->items[run].timeline->rows.items[exhibit->row];

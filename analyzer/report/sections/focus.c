@@ -87,17 +87,41 @@ static const char *run_words(const struct page *page)
     return page->series->count > 1 ? title_of(page->series, page->series->count - 1) : "the run";
 }
 
+static const char *loop_text(struct page *page, const struct run *run)
+{
+    size_t count = run->loop.iterations;
+    double loop_s = seconds_of(interval_ns(run->loop.span));
+    struct quantity_text period = quantity_time(loop_s / (double)count);
+    const char *text =
+        count < run->loop.all
+            ? page_format(page, "It has %zu of them, from number %zu on, of %s on average.", count,
+                          run->loop.first, period.text)
+            : page_format(
+                  page,
+                  "A main loop of %zu iteration%s, of %s on average, takes %.0f%% of the window.",
+                  count, plural(count), period.text, 100 * loop_s / window_s(run));
+    return page_format(
+        page, "%s They are counted at %s%s.", text, run->loop.place,
+        run->loop.counts_few
+            ? ", but only where long computation precedes it, so each may hold many steps"
+            : "");
+}
+
 static void say_focus(struct page *page)
 {
     const struct series *series = page->series;
     const struct run *run = assessed_run(page);
     double from_s = run->values[METRIC_WINDOW_START];
-    const char *why = run->iterations.count ? ", which is its main loop"
-                      : has_default_window(run) && run->runs_by_devices
-                          ? ", from the first work on a device to the last"
-                      : has_default_window(run) && from_s > 0 && after_window_s(run) > 0
-                          ? ", from the end of MPI_Init to the start of MPI_Finalize"
-                          : "";
+    const char *why =
+        run->loop.iterations < run->loop.all
+            ? page_format(page, ", which is a part of its main loop of %zu iterations",
+                          run->loop.all)
+        : run->iterations.count ? ", which is its main loop"
+        : has_default_window(run) && run->runs_by_devices
+            ? ", from the first work on a device to the last"
+        : has_default_window(run) && from_s > 0 && after_window_s(run) > 0
+            ? ", from the end of MPI_Init to the start of MPI_Finalize"
+            : "";
     int decimals = (int)CLAMP(2 - floor(log10(window_s(run))), 0, 9);
     const char *text =
         page_format(page, "The analysis covers the window from %.*f s to %.*f s of %s%s.", decimals,
@@ -110,14 +134,7 @@ static void say_focus(struct page *page)
     if (*series->scope)
         text = page_format(page, "%s Within it, only %s counts.", text, series->scope);
     if (run->loop.iterations)
-        text = page_format(
-            page,
-            "%s A main loop of %zu iteration%s, of %s on average, takes %.0f%% of the window. They "
-            "are counted at %s.",
-            text, run->loop.iterations, plural(run->loop.iterations),
-            quantity_time(seconds_of(interval_ns(run->loop.span)) / (double)run->loop.iterations)
-                .text,
-            100 * seconds_of(interval_ns(run->loop.span)) / window_s(run), run->loop.place);
+        text = page_format(page, "%s %s", text, loop_text(page, run));
     page_add(page, BLOCK_PARAGRAPH, NULL, text);
 }
 
@@ -130,9 +147,13 @@ static void show_timeline(struct page *page)
     timeline_show(page, index, &view, "window",
                   page_format(page, "What each rank of %s does over time.", title));
     view = (struct timeline_view){timeline->typical, BY_CALL, true};
-    if (!page->is_interactive && interval_ns(view.time) > 0)
+    if (!page->is_interactive && interval_ns(view.time) > 0 &&
+        interval_ns(view.time) < interval_ns(timeline->window))
         timeline_show(page, index, &view, "typical-iterations",
-                      page_format(page, "A few typical iterations of %s.", title));
+                      page_format(page, "%s of %s.",
+                                  assessed_run(page)->loop.iterations ? "A few typical iterations"
+                                                                      : "A short stretch",
+                                  title));
 }
 
 void structure_section(struct page *page)

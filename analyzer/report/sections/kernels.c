@@ -75,9 +75,9 @@ static void add_kernels(struct page *page, const struct profile *profile)
     }
 }
 
-static void add_devices(struct page *page, const struct profile *profile)
+void devices_table(struct page *page, const struct profile *profile, const char *key)
 {
-    page_table(page, "per_device", "Devices, each over all its streams", SHOWN);
+    page_table(page, key, "Devices, each over all its streams", SHOWN);
     PAGE_COLUMNS(page, {"name", "Device", UNIT_TEXT}, {"model", "Model", UNIT_TEXT},
                  {"node", "Node", UNIT_TEXT}, {"address", NULL, UNIT_TEXT},
                  {"ranks", "Ranks", UNIT_TEXT}, {"streams", "Streams", UNIT_COUNT},
@@ -110,7 +110,7 @@ static void add_runtime_calls(struct page *page, const struct profile *profile)
 
 void kernels_section(struct page *page, const struct profile *profile)
 {
-    add_devices(page, profile);
+    devices_table(page, profile, "per_device");
     add_kernels(page, profile);
     add_runtime_calls(page, profile);
 }

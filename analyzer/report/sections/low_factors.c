@@ -155,21 +155,25 @@ static void explain_transfer(struct page *page, const struct profile *profile)
 {
     enum { LISTED = 6 };
     double listed_ns[2] = {0}, all_ns[2] = {0};
-    page_table(page, NULL, "Time in MPI over all ranks, and what is left of it without the waiting",
+    size_t count = 0;
+    page_table(page, NULL,
+               "Time in communication over all ranks, and what is left of it without the waiting",
                SIZE_MAX);
     PAGE_COLUMNS(page, {NULL, "Call", UNIT_TEXT}, {NULL, "Time", UNIT_SECONDS},
                  {NULL, "In wait states", UNIT_SECONDS}, {NULL, "Left", UNIT_SECONDS});
     FOR_EACH (const struct call_profile, call, &profile->calls) {
+        if (routine_classify(call->name).role == ROLE_FILE)
+            continue;
         all_ns[0] += call->time_ns;
         all_ns[1] += call->waited_ns;
-        if (call >= profile->calls.items + LISTED)
+        if (++count > LISTED)
             continue;
         page_text(page, call->name);
         PAGE_NUMBERS(page, call->time_ns / 1e9, call->waited_ns / 1e9,
                      (call->time_ns - call->waited_ns) / 1e9);
         memcpy(listed_ns, all_ns, sizeof all_ns);
     }
-    if (profile->calls.count > LISTED) {
+    if (count > LISTED) {
         page_text(page, "rest");
         PAGE_NUMBERS(page, (all_ns[0] - listed_ns[0]) / 1e9, (all_ns[1] - listed_ns[1]) / 1e9,
                      (all_ns[0] - listed_ns[0] - all_ns[1] + listed_ns[1]) / 1e9);
@@ -216,6 +220,28 @@ static void explain_threads(struct page *page, const struct run *run, enum metri
         regions_table(page, run, "The parallel regions");
 }
 
+static void explain_devices(struct page *page, const struct run *run, enum metric factor)
+{
+    const double *values = run->values;
+    double busy_s = values[METRIC_RUNTIME] * values[METRIC_DEVICE_ORCHESTRATION],
+           kernels_s = busy_s * values[METRIC_DEVICE_COMMUNICATION];
+    const char *text =
+        factor == METRIC_DEVICE_ORCHESTRATION
+            ? page_format(page, "Even the busiest device has nothing to run for %s of the %s.",
+                          quantity_time(values[METRIC_RUNTIME] - busy_s).text,
+                          quantity_time(values[METRIC_RUNTIME]).text)
+        : factor == METRIC_DEVICE_COMMUNICATION
+            ? page_format(page,
+                          "The busiest device works for %s, but none computes for more than %s.",
+                          quantity_time(busy_s).text, quantity_time(kernels_s).text)
+            : page_format(page, "One device computes for %s, and the average one for %s.",
+                          quantity_time(kernels_s).text,
+                          quantity_time(kernels_s * values[METRIC_DEVICE_LOAD_BALANCE]).text);
+    page_link(page_add(page, BLOCK_PARAGRAPH, NULL, text), "structure", "See the timeline");
+    if (factor == METRIC_DEVICE_LOAD_BALANCE)
+        devices_table(page, run->profile, NULL);
+}
+
 static void explain(struct page *page, const struct run *run, enum metric factor, bool has_findings)
 {
     if (factor == METRIC_LOAD_BALANCE) {
@@ -234,9 +260,7 @@ static void explain(struct page *page, const struct run *run, enum metric factor
     } else if (factor_is_within(factor, METRIC_OMP_PARALLEL)) {
         explain_threads(page, run, factor);
     } else if (factor_is_within(factor, METRIC_DEVICE_PARALLEL)) {
-        page_link(PAGE_SAY(page, "The devices run kernels for %s of the window.",
-                           value_text(run->values[METRIC_DEVICE_PARALLEL], UNIT_SHARE).text),
-                  "structure", "See their rows in the timeline");
+        explain_devices(page, run, factor);
     }
 }
 

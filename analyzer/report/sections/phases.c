@@ -229,7 +229,7 @@ static void say_loss(struct page *page, const struct phase *phase, double share,
     const char *cause = page_format(page, "its computation scalability is %s",
                                     value_text(phase->computation_scalability, UNIT_SHARE).text);
     if (isnan(phase->computation_scalability))
-        cause = "the reference has no such phase";
+        cause = "an estimate, as the reference divides its code into other phases";
     else if (isfinite(phase->instruction_scalability * phase->ipc_scalability))
         cause = page_format(page, "%s (instructions %s, IPC %s)", cause,
                             value_text(phase->instruction_scalability, UNIT_SHARE).text,
@@ -260,6 +260,7 @@ static void add_losses(struct page *page)
 {
     const struct series *series = page->series;
     double *listed_s = allocate(series->count, sizeof *listed_s);
+    bool has_estimates = false;
     page_table(page, NULL, "Useful time in excess of perfect scaling, over all ranks", SIZE_MAX);
     PAGE_COLUMNS(page, {NULL, "Phase", UNIT_COUNT});
     page_run_columns(page, UNIT_SECONDS);
@@ -270,6 +271,8 @@ static void add_losses(struct page *page)
         for (size_t run = 0; run < series->count; run++) {
             const struct phase *phase = phases_with_id(series->items[run].phases, id);
             PAGE_NUMBERS(page, phase ? phase->loss_s : NAN);
+            has_estimates |=
+                phase && isfinite(phase->loss_s) && isnan(phase->computation_scalability);
             listed_s[run] += phase && isfinite(phase->loss_s) ? phase->loss_s : 0;
         }
     }
@@ -280,6 +283,11 @@ static void add_losses(struct page *page)
     page_total(page);
     FOR_EACH (const struct run, run, series)
         PAGE_NUMBERS(page, whole_loss_s(series, run));
+    if (has_estimates)
+        page_add(
+            page, BLOCK_NOTE, NULL,
+            "The phases that the reference lacks are compared together with those that only it "
+            "has. They share that excess in proportion to their time, so it does not rank them.");
     free(listed_s);
 }
 

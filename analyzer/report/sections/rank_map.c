@@ -6,7 +6,7 @@
 #include "analyzer/results/phases.h"
 #include "analyzer/results/profile.h"
 
-enum { MOST_ROWS = 10 };
+enum { MOST_ROWS = 10, COLUMN_SAMPLES = 25 };
 
 struct rank_map {
     size_t rows, columns, ranks_per_column;
@@ -14,7 +14,7 @@ struct rank_map {
     double *times_s; /* row by row; those of the column's average rank */
 };
 
-/* A function whose samples are too few for a balance is left out, as its row would show chance. */
+/* A function with few samples of its own in a column is left out, as its row would show chance. */
 static void take_functions(struct page *page, const struct function_times *code,
                            struct rank_map *map)
 {
@@ -22,7 +22,8 @@ static void take_functions(struct page *page, const struct function_times *code,
         if (map->rows == MOST_ROWS || !function->by_cell ||
             function->exclusive.time_ns < 0.01 * code->all.time_ns ||
             (code->from_samples &&
-             (function->exclusive.samples < LEAST_SAMPLES || isnan(function->load_balance))))
+             (function->exclusive.samples < COLUMN_SAMPLES * (double)map->columns ||
+              isnan(function->load_balance))))
             continue;
         for (size_t column = 0; column < map->columns; column++)
             map->times_s[map->rows * map->columns + column] = function->by_cell[column].exclusive_s;

@@ -193,9 +193,11 @@ static bool add_section(struct page *page, const struct section *section, const 
     if (section->key)
         page_add(page, section->kind, section->key, section->title);
     if (section->note_names)
-        analyst_notes_add(page, notes, section->note_names, all_names);
+        analyst_notes_add(page, notes, section->note_names, all_names, NOTES_OPENING);
     section->fill(page);
     page->run = NO_RUN;
+    if (section->note_names)
+        analyst_notes_add(page, notes, section->note_names, all_names, NOTES_SUBSECTIONS);
     if (!section->key || shows_something(page, first + 1))
         return true;
     page_cut(page, first);
@@ -206,7 +208,7 @@ static void add_own_notes(struct page *page, const char *notes, const char *all_
 {
     size_t first = page->blocks.count;
     page_add(page, BLOCK_SECTION, "notes", "The analyst's notes");
-    analyst_notes_add(page, notes, NULL, all_names);
+    analyst_notes_add(page, notes, NULL, all_names, NOTES_ALL);
     if (page->blocks.count == first + 1)
         page_cut(page, first);
 }
@@ -222,7 +224,7 @@ void report_sections(struct page *page, const char *notes)
         all_names = page_format(page, "%s%s", all_names,
                                 sections[i].note_names ? sections[i].note_names : "");
     verdict_section(page);
-    analyst_notes_add(page, notes, SUMMARY_NAMES, all_names);
+    analyst_notes_add(page, notes, SUMMARY_NAMES, all_names, NOTES_ALL);
     add_own_notes(page, notes, all_names);
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         is_shown[i] = add_section(page, &sections[i], notes, all_names);

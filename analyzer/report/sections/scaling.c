@@ -4,6 +4,16 @@
 
 #include <math.h>
 
+/* Whether another run has as many threads, in ranks of another size. */
+static bool has_rival(const struct series *series, const struct run *run)
+{
+    bool has = false;
+    FOR_EACH (const struct run, other, series)
+        has |= other->values[METRIC_THREADS] == run->values[METRIC_THREADS] &&
+               other->values[METRIC_RANKS] != run->values[METRIC_RANKS];
+    return has;
+}
+
 static void add_speedup(struct page *page)
 {
     const struct series *series = page->series;
@@ -21,6 +31,13 @@ static void add_speedup(struct page *page)
     for (size_t i = 0; i < series->count; i++)
         CHART_ADD(&chart, series->items[i].values[METRIC_THREADS],
                   series->items[i].values[METRIC_SPEEDUP]);
+    for (size_t i = 0, number = 1; i < series->count; i++) {
+        if (!has_rival(series, &series->items[i]))
+            continue;
+        chart_series(&chart, title_of(series, i), chart_colour(++number), MARK_DOTS);
+        CHART_ADD(&chart, series->items[i].values[METRIC_THREADS],
+                  series->items[i].values[METRIC_SPEEDUP], 1.3);
+    }
     chart_series(&chart, "projected", chart_colour(1), MARK_DASHES);
     for (size_t i = 0; ahead != last && i < 2; i++)
         CHART_ADD(&chart, (i ? ahead : last)->values[METRIC_THREADS],

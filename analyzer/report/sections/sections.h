@@ -69,6 +69,7 @@ void functions_across_runs(struct page *page);
 
 /* kernels.c */
 void kernels_section(struct page *page, const struct profile *profile);
+void devices_table(struct page *page, const struct profile *profile, const char *key);
 
 /* The name in at most that many bytes. A longer one loses its lists of parameters, and then its
  * middle, as it is often the end that tells one instance of a template from another. */

@@ -54,7 +54,9 @@ static const struct {
      "The functions and source lines that lead to a call or a sample, the outermost first."},
     {"inclusive", "Inclusive", "", "The time of a function together with all that it calls."},
     {"exclusive", "Exclusive", "", "The time of a function without what it calls."},
-    {"balance", "Balance", "", "The average rank's time in it, over that of the busiest rank."},
+    {"balance", "Balance", "",
+     "The average rank's time in it, over that of the busiest rank. That of a function counts what "
+     "it calls, and that of a phase compares threads."},
     {"regularity", "Regularity", "",
      "It is 100% if all ranks run the phase equally often, and after the same phases."},
     {"ipc", "IPC", "", "Instructions per clock cycle: how much a core gets done in each."},

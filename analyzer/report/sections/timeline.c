@@ -95,6 +95,6 @@ void timeline_pictures(struct page *page, size_t run)
                     page_format(page, "The whole of %s.", title));
     if (interval_ns(own->timeline->typical) > 0)
         timeline_figure(page, own, &(struct timeline_view){own->timeline->typical, BY_PHASE},
-                        "timeline-detail", page_format(page, "A few iterations of %s.", title));
+                        "timeline-detail", page_format(page, "A short stretch of %s.", title));
     page->run = NO_RUN;
 }

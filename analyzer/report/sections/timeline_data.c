@@ -289,9 +289,10 @@ static void describe(struct packing *packing, json_t *data)
         json_array_append_new(legends, entries);
     }
     json_merge(data,
-               json_pack("{so so so so so sb}", "span", json_of_span(timeline->span), "window",
+               json_pack("{so so so so so sb sb}", "span", json_of_span(timeline->span), "window",
                          json_of_span(timeline->window), "typical", json_of_span(typical), "held",
-                         held, "legends", legends, "hasMessages", timeline->has_messages));
+                         held, "legends", legends, "hasMessages", timeline->has_messages, "hasLoop",
+                         packing->run->loop.iterations > 0));
     byte_array text = {0};
     FOR_EACH (const struct timeline_row, row, &timeline->rows) {
         pack(&text, (uint64_t)row->rank);

@@ -14,6 +14,9 @@ const char *size_words(struct page *page, const struct run *run)
     if (threads > ranks)
         text = threads % ranks ? page_format(page, "%s with %zu threads in all", text, threads)
                                : page_format(page, "%s of %zu threads", text, threads / ranks);
+    else if (ARRAY_LAST(page->series)->values[METRIC_THREADS] >
+             ARRAY_LAST(page->series)->values[METRIC_RANKS])
+        text = page_format(page, "%s of 1 thread", text);
     const struct core_sharing *sharing = &run->background.sharing;
     return !sharing->threads                ? text
            : run->values[METRIC_NODES] == 1 ? page_format(page, "%s sharing %zu core%s", text,
@@ -128,9 +131,10 @@ static const char *result_with_devices(struct page *page, const char *text)
                        percent_text(values[METRIC_DEVICE_PARALLEL]).text);
     if (!isnan(values[METRIC_HOST_PARALLEL]))
         text = page_format(page,
-                           "%s, and the host for %s: it spends %s of its time outside MPI in "
-                           "launching work or waiting for it",
+                           "%s, and the host for %s. Of the host's time%s, %s goes into launching "
+                           "work or waiting for it",
                            text, percent_text(values[METRIC_HOST_PARALLEL]).text,
+                           assessed_run(page)->runs_by_devices ? "" : " outside MPI",
                            percent_text(1 - values[METRIC_OFFLOAD]).text);
     size_t without = assessed_run(page)->ranks_without_devices;
     return without
@@ -170,7 +174,9 @@ static const char *result_text(struct page *page, bool leaves_out)
 static void say_result(struct page *page)
 {
     const char *left_out = left_out_text(page);
-    PAGE_SAY(page, "%s%s%s", result_text(page, left_out), left_out ? " " : "",
+    const struct run *run = assessed_run(page);
+    bool is_part = left_out || run->trace_s > 1.005 * run->values[METRIC_RUNTIME];
+    PAGE_SAY(page, "%s%s%s", result_text(page, is_part), left_out ? " " : "",
              left_out ? left_out : "");
 }
 
@@ -228,6 +234,17 @@ static const char *phase_words(struct page *page, const struct finding *finding)
                : "";
 }
 
+/* Without a function, a short location tells findings of one kind apart. */
+static const char *where_words(struct page *page, const struct finding *finding)
+{
+    if (*finding->function)
+        return page_format(page, " in %s", kernel_brief(page, finding->function, 100));
+    return *finding->location && strlen(finding->location) <= 60 &&
+                   !text_starts(finding->location, "from ")
+               ? page_format(page, " at %s", finding->location)
+               : "";
+}
+
 /* Gives how many findings ask for a change. */
 static size_t list_fixes(struct page *page, size_t most)
 {
@@ -237,9 +254,8 @@ static size_t list_fixes(struct page *page, size_t most)
         const struct finding *finding = &run->findings->items[i];
         if (finding->always_shown || count++ >= most)
             continue;
-        const char *text = page_format(page, "%s%s%s%s: a fix would save about %s.",
-                                       finding->kind->title, *finding->function ? " in " : "",
-                                       page_shorten(page, finding->function, 100),
+        const char *text = page_format(page, "%s%s%s: a fix would save about %s.",
+                                       finding->kind->title, where_words(page, finding),
                                        phase_words(page, finding), saving_text(page, run, finding));
         page_link(page_add(page, BLOCK_ITEM, NULL, text),
                   finding_key(page, page->series->count - 1, finding), "See the evidence");
