@@ -28,6 +28,7 @@ libanalyzer_la_SOURCES = \
 	analyzer/findings/slow_cores.c analyzer/findings/slow_cores.h \
 	analyzer/findings/threads.c \
 	analyzer/findings/trends.c \
+	analyzer/findings/uneven_devices.c \
 	analyzer/metrics/background.c analyzer/metrics/background.h \
 	analyzer/metrics/counters.c \
 	analyzer/metrics/device_balance.c analyzer/metrics/device_balance.h \

@@ -1,5 +1,5 @@
 /* The findings about the work of devices: it comes in many small launches, nothing overlaps its
- * copies, some devices have more than others, or those of a rank get theirs in turn. */
+ * copies, or the devices of a rank get theirs in turn. */
 #include "analyzer/findings/devices.h"
 
 #include "analyzer/findings/culprits.h"
@@ -48,7 +48,7 @@ const char *the_devices(const struct diagnosis *diagnosis)
     return diagnosis->evidence->devices.count > 1 ? "The devices have" : "The device has";
 }
 
-static struct candidate *propose(struct diagnosis *diagnosis, unsigned change)
+struct candidate *device_candidate(struct diagnosis *diagnosis, unsigned change)
 {
     struct candidate *candidate =
         candidate_add(diagnosis, (struct scenario){change}, FROM_BASELINE);
@@ -64,7 +64,7 @@ void propose_launch_cost(struct diagnosis *diagnosis)
     double loss_ns = device_losses_of(diagnosis).idle_ns, all_ns = 0;
     if (!(fmin(loss_ns, evidence->launches * 2 * MOST_LAUNCH_COST_NS) >= notable_ns(diagnosis)))
         return;
-    struct candidate *candidate = propose(diagnosis, CHANGE_LAUNCHES);
+    struct candidate *candidate = device_candidate(diagnosis, CHANGE_LAUNCHES);
     struct finding *finding = &candidate->finding;
     struct keyed_time commonest = {0};
     candidate->most_saving_s = loss_ns / 1e9;
@@ -91,9 +91,8 @@ void propose_launch_cost(struct diagnosis *diagnosis)
                 routine_brief(trace, commonest.b).text);
 }
 
-/* Names the function that launches at that site, and gives words that say so. */
-static struct place_text blame_launcher(const struct diagnosis *diagnosis, struct finding *finding,
-                                        uint32_t site)
+struct place_text blame_launcher(const struct diagnosis *diagnosis, struct finding *finding,
+                                 uint32_t site)
 {
     struct code_tree *tree = &diagnosis->run->findings->code.tree;
     const struct trace *trace = diagnosis->context->trace;
@@ -107,8 +106,7 @@ static struct place_text blame_launcher(const struct diagnosis *diagnosis, struc
     return text;
 }
 
-/* Gives each rank that uses a device the value of the one that has most. The caller frees it. */
-static double *by_rank(const struct trace *trace, const double *of_devices)
+double *device_values_by_rank(const struct trace *trace, const double *of_devices)
 {
     double *values = allocate(trace->ranks.count, sizeof *values);
     FOR_EACH (const struct device_stream, stream, &trace->devices.streams)
@@ -133,7 +131,7 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     struct keyed_time worst = time_by_key_largest(&evidence->copies);
     if (!(loss_ns >= notable_ns(diagnosis)) || !worst.count)
         return;
-    struct candidate *candidate = propose(diagnosis, CHANGE_COPIES);
+    struct candidate *candidate = device_candidate(diagnosis, CHANGE_COPIES);
     struct finding *finding = &candidate->finding;
     candidate->most_saving_s = loss_ns / 1e9;
     candidate->conclude = candidate->conclude ? candidate->conclude : explain_small_saving;
@@ -141,7 +139,7 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     for (size_t i = 0; i < evidence->count; i++)
         all_ns += exposed_ns[i] =
             busy_ns(&evidence->devices[i]) - (double)evidence->devices[i].kernels.sum_ns;
-    double *of_ranks = by_rank(trace, exposed_ns);
+    double *of_ranks = device_values_by_rank(trace, exposed_ns);
     blame_ranks_with_most(diagnosis, finding, of_ranks, 1);
     exhibit_ranks(diagnosis, finding, "Exposed copies", UNIT_SECONDS, of_ranks, 1);
     free(of_ranks);
@@ -168,116 +166,6 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
                       "its own while kernels run.");
 }
 
-/* The kernel in which that device exceeds the average one most. */
-static uint32_t most_uneven_kernel(const struct trace *trace,
-                                   const struct device_evidence *evidence, size_t device)
-{
-    double *excesses_ns = allocate(trace->routines.count, sizeof *excesses_ns);
-    uint32_t worst = 0;
-    FOR_EACH (const struct keyed_time, kernel, &evidence->kernels)
-        excesses_ns[kernel->b] +=
-            (double)kernel->time_ns * ((kernel->a == device) - 1 / (double)evidence->count);
-    for (uint32_t name = 1; name < trace->routines.count; name++)
-        worst = excesses_ns[name] > excesses_ns[worst] ? name : worst;
-    free(excesses_ns);
-    return worst;
-}
-
-void propose_uneven_devices(struct diagnosis *diagnosis)
-{
-    const struct device_evidence *evidence = &diagnosis->evidence->devices;
-    const struct trace *trace = diagnosis->context->trace;
-    if (!(evidence->balance.saving_ns >= notable_ns(diagnosis)))
-        return;
-    const struct device_time *devices = evidence->devices;
-    double *kernels_ns = allocate(evidence->count, sizeof *kernels_ns), all_ns = 0;
-    size_t busiest = 0;
-    for (size_t i = 0; i < evidence->count; i++) {
-        all_ns += kernels_ns[i] = (double)devices[i].kernels.sum_ns;
-        busiest = kernels_ns[i] > kernels_ns[busiest] ? i : busiest;
-    }
-    struct candidate *candidate = propose(diagnosis, CHANGE_DEVICES);
-    struct finding *finding = &candidate->finding;
-    if (candidate->conclude)
-        candidate->most_saving_s = evidence->balance.saving_ns / 1e9;
-    double *of_ranks = by_rank(trace, kernels_ns), average_ns = all_ns / (double)evidence->count;
-    blame_ranks_above(diagnosis, finding, of_ranks, 1, (average_ns + kernels_ns[busiest]) / 2);
-    exhibit_ranks(diagnosis, finding, "Time in kernels", UNIT_SECONDS, of_ranks, 1);
-    uint32_t kernel = most_uneven_kernel(trace, evidence, busiest);
-    finding->exhibit.subject = (struct finding_subject){SUBJECT_WORK, kernel};
-    struct place_text launcher =
-        blame_launcher(diagnosis, finding, (uint32_t)map_get(&evidence->launch_sites, kernel, 0));
-    TEXT_PRINT(finding->function, "%s", names_text(&trace->routine_names, kernel));
-    const char *most = EXHIBIT_TIME(finding, kernels_ns[busiest], "Kernels on the busiest device"),
-               *average = EXHIBIT_TIME(finding, average_ns, "Kernels on the average device");
-    finding_say(finding,
-                "Device %.100s of rank %d computes for %s, and the average device for %s. The "
-                "difference lies above all in the kernel %s%s. %s",
-                trace_text(trace, devices[busiest].name), devices[busiest].rank, most, average,
-                routine_brief(trace, kernel).text, launcher.text,
-                evidence->balance.are_unlike
-                    ? "The devices are of different models: give each work in "
-                      "proportion to its speed, as `poptrace simulate --balance` "
-                      "lists it."
-                    : "Share the work more evenly among the devices.");
-    free(of_ranks);
-    free(kernels_ns);
-}
-
-/* For each kernel, by how much its launches on the slowest device, whichever that is each time,
- * exceed those on the average one. The caller frees it. */
-static double *launch_excesses_ns(const struct trace *trace, const struct device_evidence *evidence)
-{
-    double *times_ns = allocate(trace->routines.count, sizeof *times_ns),
-           *devices = allocate(trace->routines.count, sizeof *devices);
-    FOR_EACH (const struct keyed_time, kernel, &evidence->kernels) {
-        times_ns[kernel->b] += (double)kernel->time_ns;
-        devices[kernel->b]++;
-    }
-    for (size_t name = 0; name < trace->routines.count; name++) {
-        const struct launch_lengths *lengths = &evidence->lengths[name];
-        times_ns[name] *=
-            lengths->all_ns > 0 ? lengths->longest_ns / lengths->all_ns - 1 / devices[name] : 0;
-    }
-    free(devices);
-    return times_ns;
-}
-
-bool describe_uneven_launches(const struct diagnosis *diagnosis, struct finding *finding)
-{
-    const struct device_evidence *evidence = &diagnosis->evidence->devices;
-    const struct trace *trace = diagnosis->context->trace;
-    if (evidence->count < 2)
-        return false;
-    double *excesses_ns = launch_excesses_ns(trace, evidence), all_ns = 0;
-    uint32_t kernel = 0;
-    for (uint32_t name = 1; name < trace->routines.count; name++) {
-        all_ns += excesses_ns[name];
-        kernel = excesses_ns[name] > excesses_ns[kernel] ? name : kernel;
-    }
-    double own_ns = excesses_ns[kernel];
-    free(excesses_ns);
-    /* What is uneven in the totals too has a finding of its own. */
-    if (all_ns - evidence->balance.saving_ns < 1e9 * finding->saving_s / 2)
-        return false;
-    struct place_text launcher =
-        blame_launcher(diagnosis, finding, (uint32_t)map_get(&evidence->launch_sites, kernel, 0));
-    TEXT_PRINT(finding->function, "%s", names_text(&trace->routine_names, kernel));
-    blame_all_ranks(diagnosis, finding);
-    finding->exhibit.subject = (struct finding_subject){SUBJECT_WORK, kernel, .repeats = 3};
-    const char *all = EXHIBIT_TIME(finding, all_ns,
-                                   "The slowest device of each launch, over the average one"),
-               *own = EXHIBIT_TIME(finding, own_ns, "Of that, in the most uneven kernel");
-    finding_say(finding,
-                "The slowest device changes from one launch to another, and the others wait for "
-                "it. In all it takes %s longer "
-                "than the average one, and %s of that lies in the kernel %s%s. Even out each "
-                "launch among the devices, or "
-                "synchronise less often. The saving assumes that the waiting goes away.",
-                all, own, routine_brief(trace, kernel).text, launcher.text);
-    return true;
-}
-
 /* The replay keeps the order of a rank's launches and waits, and so cannot follow this fix. */
 void propose_devices_in_turn(struct diagnosis *diagnosis)
 {
@@ -292,7 +180,7 @@ void propose_devices_in_turn(struct diagnosis *diagnosis)
         most_ns = fmax(most_ns, (double)evidence->devices[i].busy.sum_ns);
     double longest_ns = largest(any_ns, trace->ranks.count);
     if (longest_ns - most_ns >= notable_ns(diagnosis)) {
-        struct candidate *candidate = propose(diagnosis, 0);
+        struct candidate *candidate = device_candidate(diagnosis, 0);
         struct finding *finding = &candidate->finding;
         candidate->most_saving_s = (longest_ns - most_ns) / 1e9;
         candidate->conclude = take_bound;
