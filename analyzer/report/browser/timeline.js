@@ -35,7 +35,8 @@ class Timeline {
     addButton("right", "Later", () => this.pan(0.5));
     addButton("back", "Back", () => this.goBack());
     if (options.marked) addButton("instance", "The instance", () => this.show(...options.time));
-    if (isWithin(data.typical)) addButton("typical", data.hasLoop ? "Typical iterations" : "A short stretch", () => this.show(...data.typical));
+    const typical = data.hasLoop ? "Typical iterations" : "A short stretch";
+    if (isWithin(data.typical)) addButton("typical", typical, () => this.show(...data.typical));
     if (isWithin(data.window)) addButton("window", "Analyzed window", () => this.show(...data.window));
     addButton("all", "All", () => this.show(...data.span, ""));
 
