@@ -84,8 +84,7 @@ void propose_launch_cost(struct diagnosis *diagnosis)
     finding_say(finding,
                 "%s to wait for each of %s launches in all, of %s of work on average%s%s. Fuse "
                 "kernels or launch them together, as a CUDA graph does, and wait for the device "
-                "less often. The "
-                "saving assumes a tenth of the launches and waits.",
+                "less often. The saving assumes a tenth of the launches and waits.",
                 the_devices(diagnosis), count, length,
                 commonest.count ? ", most often of the kernel " : "",
                 routine_brief(trace, commonest.b).text);
@@ -117,7 +116,7 @@ double *device_values_by_rank(const struct trace *trace, const double *of_device
 static bool explain_small_saving(const struct diagnosis *diagnosis UNUSED,
                                  struct candidate *candidate)
 {
-    if (candidate->finding.saving_s < 0.8 * candidate->most_saving_s)
+    if (candidate->finding.saving_s < 0.8 * candidate->finding.exhibit.own_s)
         finding_say(&candidate->finding, " It is less than that time, as the device would then "
                                          "wait for its host or for other ranks.");
     return true;
@@ -139,6 +138,7 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     for (size_t i = 0; i < evidence->count; i++)
         all_ns += exposed_ns[i] =
             busy_ns(&evidence->devices[i]) - (double)evidence->devices[i].kernels.sum_ns;
+    finding->exhibit.own_s = all_ns / 1e9 / (double)evidence->count;
     double *of_ranks = device_values_by_rank(trace, exposed_ns);
     blame_ranks_with_most(diagnosis, finding, of_ranks, 1);
     exhibit_ranks(diagnosis, finding, "Exposed copies", UNIT_SECONDS, of_ranks, 1);
@@ -148,7 +148,7 @@ void propose_exposed_copies(struct diagnosis *diagnosis)
     finding->exhibit.subject = (struct finding_subject){SUBJECT_WORK, (uint32_t)worst.a, worst.b};
     uint64_t bytes = map_get(&evidence->copied_bytes, worst.a, worst.b);
     finding_say(finding, "Data moves with no kernel beside it for %s%s. The largest part is '%s'%s",
-                EXHIBIT_TIME(finding, all_ns / (double)evidence->count,
+                EXHIBIT_TIME(finding, 1e9 * finding->exhibit.own_s,
                              "Time in which a device only moves data, on average"),
                 evidence->count > 1 ? " per device" : "", routine_brief(trace, worst.a).text,
                 launcher.text);

@@ -254,3 +254,20 @@ def test_a_single_rank_waits_for_no_other():
         run.now[0] += 300
         run.allreduce()
     assert "serialization" not in [kind for kind, _, _ in findings_of(step, ranks=1)[0]]
+
+
+@pytest.mark.parametrize("host_us, saving, words", [(1200, 800, "exceeds the 5.00 ms"), (1800, 200, "less than that time")])
+def test_the_saving_of_copies_is_compared_with_the_time_that_the_finding_gives(host_us, saving, words):
+    """Only one of two devices copies, and the other's host limits what that can save."""
+    def step(run):
+        run.launch(1000)
+        run.ranks = [0]
+        run.launch(1000, "copy:result", call="cudaMemcpy", blocks=True)
+        run.ranks = [1]
+        run.host("check", host_us)
+        run.wait()
+        run.ranks = [0, 1]
+        run.allreduce()
+    found, messages = findings_of(step, launch_us=0)
+    message = messages[found.index(("exposed_copies", "step", saving))]
+    assert [phrase for phrase in ("exceeds the 5.00 ms", "less than that time") if phrase in message] == [words]

@@ -283,6 +283,7 @@ def test_a_host_that_has_less_to_do_is_no_regression():
     old, new = trace_with(1000), trace_with(10)
     assert tools.exit_status("compare", "--fail-drop", "5%", old, new) == 0
     assert tools.exit_status("compare", "--fail-drop", "offload_efficiency=5%", old, new) == 3
+    assert {change["figure"]: change["verdict"] for change in document("compare", old, new)["changes"]}["offload_efficiency"] == "changed"
 
 
 def test_mpi_that_a_kernel_hides_is_not_the_weakest_factor():

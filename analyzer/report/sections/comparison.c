@@ -16,15 +16,21 @@ static const char *mean_text(struct page *page, struct statistics runs, enum uni
                           : page_format(page, "%s", mean.text);
 }
 
+/* A host that waits more for its device, or less, is neither better nor worse for that. */
+static const char *verdict_word(const struct change *change)
+{
+    bool is_judged = change->verdict == VERDICT_BETTER || change->verdict == VERDICT_WORSE;
+    return verdicts[is_judged && factor_is_within(change->metric, METRIC_HOST_PARALLEL)
+                        ? VERDICT_CHANGED
+                        : change->verdict];
+}
+
 static const char *verdict_text(const struct change *change)
 {
     if (change->verdict == VERDICT_SAME)
         return NULL;
-    /* A host that waits more for its device, or less, is neither better nor worse for that. */
-    bool is_neutral =
-        factor_is_within(change->metric, METRIC_HOST_PARALLEL) && change->verdict != VERDICT_NOISE;
     if (change->old.count > 0 && change->fresh.count > 0)
-        return verdicts[is_neutral ? VERDICT_CHANGED : change->verdict];
+        return verdict_word(change);
     /* A phase comes and goes with the code. A metric that one side lacks was only not measured. */
     return change->metric ? "not measured" : change->old.count > 0 ? "gone" : "new";
 }
@@ -97,7 +103,7 @@ static void add_for_programs(struct page *page, const struct comparison *compari
             continue;
         page_text(page, change->metric ? metric_table[change->metric].key : "phase_time_s");
         page_text(page, change->metric ? NULL : change->label);
-        page_text(page, verdicts[change->verdict]);
+        page_text(page, verdict_word(change));
         PAGE_NUMBERS(page, change->ranks, change->threads, change->old.mean, change->fresh.mean,
                      change->fresh.mean / change->old.mean - 1, change->old.deviation,
                      change->fresh.deviation, change->old.count, change->fresh.count);
