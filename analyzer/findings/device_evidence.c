@@ -13,7 +13,7 @@ struct sweep {
     const struct trace *trace;
     struct device_evidence *evidence;
     work_list *open;       /* by device */
-    struct map longest_ns; /* + 1, by (kernel, the number of its launch) */
+    struct map longest_ns; /* by (kernel, the number of its launch) */
 };
 
 static void compare_launch(struct sweep *sweep, const struct device_work *work, uint64_t number)
@@ -22,12 +22,13 @@ static void compare_launch(struct sweep *sweep, const struct device_work *work, 
     if (number >= MOST_COMPARED)
         return;
     struct launch_lengths *lengths = &sweep->evidence->lengths[work->name];
-    struct map_entry *entry = map_place(&sweep->longest_ns, work->name, number);
-    int64_t length_ns = work->time.to_ns - work->time.from_ns,
-            longest_ns = entry->value ? (int64_t)entry->value - 1 : 0;
+    uint64_t length_ns = (uint64_t)(work->time.to_ns - work->time.from_ns),
+             longest_ns = map_get(&sweep->longest_ns, work->name, number);
     lengths->all_ns += (double)length_ns;
-    lengths->longest_ns += (double)MAXIMUM(length_ns - longest_ns, 0);
-    map_fill(&sweep->longest_ns, entry, (uint64_t)MAXIMUM(length_ns, longest_ns) + 1);
+    if (length_ns > longest_ns) {
+        lengths->longest_ns += (double)(length_ns - longest_ns);
+        map_put(&sweep->longest_ns, work->name, number, length_ns);
+    }
 }
 
 static void hide_copies(struct sweep *sweep, work_list *open, struct interval kernel)

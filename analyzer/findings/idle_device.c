@@ -121,6 +121,18 @@ static struct idle_fix take_uses(const struct diagnosis *diagnosis, size_t numbe
     return fix;
 }
 
+static const char *advice_for(const struct trace *trace, const struct idle_fix *fix)
+{
+    if (fix->once_ns > fix->idle_ns / 2)
+        return "That happens once, as start-up does, and weighs less in a longer run.";
+    if (!fix->worst.call)
+        return "Launch the next kernels before that work, move it to the device, or make it "
+               "faster.";
+    return trace->routines.items[place_routine(fix->worst.call)].device_call == DEVICE_CALL_OTHER
+               ? "Make that call less often, or while kernels run; allocate and compile once."
+               : "Make that call less often, or while kernels run.";
+}
+
 static void describe_idle(struct diagnosis *diagnosis, struct finding *finding, uint32_t node,
                           const struct idle_fix *fix)
 {
@@ -155,14 +167,7 @@ static void describe_idle(struct diagnosis *diagnosis, struct finding *finding, 
         finding_say(finding, "%s%s, above all %s.", *function.text ? "runs " : "computes",
                     function.text, stretch_brief(trace, worst->before, worst->after).text);
     finding_say(finding, " %s The saving assumes that the device no longer waits for it.",
-                fix->once_ns > fix->idle_ns / 2
-                    ? "That happens once, as start-up does, and weighs less in a longer run."
-                : is_in_call && trace->routines.items[place_routine(worst->call)].device_call ==
-                                    DEVICE_CALL_OTHER
-                    ? "Make that call less often, or while kernels run; allocate and compile once."
-                : is_in_call ? "Make that call less often, or while kernels run."
-                             : "Launch the next kernels before that work, move it to the device, "
-                               "or make it faster.");
+                advice_for(trace, fix));
 }
 
 void propose_idle_device(struct diagnosis *diagnosis)

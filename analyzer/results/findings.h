@@ -36,8 +36,7 @@ struct finding_subject {
         SUBJECT_BURST,  /* that ends there, from the last place on */
         SUBJECT_REGION, /* that begins there */
         SUBJECT_PHASE,  /* a burst with the label */
-        SUBJECT_WORK, /* of a device, with the label for its name; `place` is its site, or 0 for any
-                       */
+        SUBJECT_WORK,   /* a kernel or copy: `label` is its name, `place` its site or 0 */
     } kind;
     uint32_t label;
     place_id place;

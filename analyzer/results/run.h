@@ -54,10 +54,10 @@ struct run {
     work_s; /* by rank, the time that load balance compares; NAN for one that is missing */
     ARRAY(struct iteration) iterations;
     struct {
-        size_t iterations; /* 0 if none was found, or sought */
-        size_t first,
-            all; /* if the window has only some: the number of its first, and how many there are */
-        bool counts_few; /* most calls at its place do not count as an iteration */
+        size_t iterations; /* in the window; 0 if none was found, or sought */
+        size_t all;        /* in the whole loop */
+        size_t first;      /* the number of the first, if the window was chosen by them */
+        bool counts_few;   /* most calls at its place do not count as an iteration */
         struct interval span;
         char place[1024];
     } loop;                        /* the main loop */

@@ -4,24 +4,31 @@
 #include "formats/model/own_code.h"
 #include "formats/model/site_text.h"
 
+char *name_without_parameters(const char *name)
+{
+    static const char dots[] = "(...)";
+    char *brief = allocate(2 * strlen(name) + 1, 1); /* "(,)" grows */
+    for (size_t span, length = 0; *name; name += span) {
+        span = 1;
+        for (int depth = *name == '('; depth > 0 && name[span]; span++)
+            depth += (name[span] == '(') - (name[span] == ')');
+        bool is_list = span > 2 && memchr(name, ',', span);
+        memcpy(brief + length, is_list ? dots : name, is_list ? strlen(dots) : span);
+        length += is_list ? strlen(dots) : span;
+    }
+    return brief;
+}
+
 struct place_text routine_brief(const struct trace *trace, uint64_t routine)
 {
     enum { MOST_BYTES = 100 };
-    struct place_text text = {""};
-    size_t length = 0;
-    const char *at = names_text(&trace->routine_names, routine);
-    /* It is not cut within a character of UTF-8. */
-    while (*at && (length < MOST_BYTES || (length < MOST_BYTES + 4 && (*at & 0xC0) == 0x80))) {
-        size_t span = 1;
-        for (int depth = *at == '('; depth > 0 && at[span]; span++)
-            depth += (at[span] == '(') - (at[span] == ')');
-        bool is_list = span > 1 && (span > MOST_BYTES / 2 || memchr(at, ',', span));
-        text_print(text.text + length, sizeof text.text - length, "%.*s", is_list ? 5 : (int)span,
-                   is_list ? "(...)" : at);
-        length += strlen(text.text + length);
-        at += span;
-    }
-    text_print(text.text + length, sizeof text.text - length, "%s", *at ? "..." : "");
+    char *name = name_without_parameters(names_text(&trace->routine_names, routine));
+    size_t length = strnlen(name, MOST_BYTES);
+    while (length && (name[length] & 0xC0) == 0x80) /* within a character of UTF-8 */
+        length--;
+    struct place_text text;
+    TEXT_PRINT(text.text, "%.*s%s", (int)length, name, name[length] ? "..." : "");
+    free(name);
     return text;
 }
 

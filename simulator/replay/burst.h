@@ -45,8 +45,11 @@ struct place_text stretch_text(const struct trace *trace, place_id before, place
 struct place_text place_brief(const struct trace *trace, place_id place);
 struct place_text stretch_brief(const struct trace *trace, place_id before, place_id after);
 
-/* A name of about 100 bytes at most, without the lists of parameters that templates and lambdas put
- * in that of a kernel. */
+/* Puts "(...)" for each list of several parameters, which templates and lambdas put in the name of
+ * a kernel. "(instance 2)" stays. The caller frees it. */
+char *name_without_parameters(const char *name);
+
+/* The same for a routine's name, cut after 100 bytes. */
 struct place_text routine_brief(const struct trace *trace, uint64_t routine);
 
 /* As place_brief, and if several functions call that one, with the caller. */

@@ -84,7 +84,7 @@ def test_long_names_keep_what_tells_them_apart():
     names = [f"loop<solve({'Field<double>&,' * 20}f(int))::[lambda(int,int)(instance{number})]>" for number in (1, 2)]
     lines = [f"work 0 s 0 9 kernel:{name}" for name in [*names, "\u00e9" * 200 + "x1"]]
     text = poptrace("profile", scripted_trace("run", ";".join(["ranks 1; 0 9 9 end", *lines])), *WHOLE).stdout
-    assert re.findall(r"loop<.*", text) == ["loop<solve()::[lambda()(instance1)]>", "loop<solve()::[lambda()(instance2)]>"]
+    assert re.findall(r"loop<.*", text) == ["loop<solve(...)::[lambda(...)(instance1)]>", "loop<solve(...)::[lambda(...)(instance2)]>"]
     assert "\u00e9" * 36 + "..." + "\u00e9" * 11 + "x1\n" in text
 
 

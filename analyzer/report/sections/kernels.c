@@ -2,29 +2,14 @@
  */
 #include "analyzer/report/sections/sections.h"
 #include "analyzer/results/profile.h"
+#include "simulator/replay/burst.h"
 
 enum { SHOWN = 12, LONGEST_PLACE = 100 };
-
-/* Only lists of several, so that "(instance 2)" stays. The caller frees it. */
-static char *without_parameters(const char *name)
-{
-    char *brief = allocate(strlen(name) + 1, 1);
-    size_t length = 0, depth = 0, list = 0; /* the last is where the open list begins in `brief` */
-    for (; *name; name++) {
-        if (*name == '(' && depth++ == 0)
-            list = length + 1;
-        if (*name == ')' && depth && --depth == 0 && memchr(brief + list, ',', length - list))
-            length = list;
-        brief[length++] = *name;
-    }
-    brief[length] = '\0';
-    return brief;
-}
 
 const char *kernel_brief(struct page *page, const char *name, size_t most)
 {
     if (strlen(name) > most)
-        name = page_keep(page, without_parameters(name));
+        name = page_keep(page, name_without_parameters(name));
     if (strlen(name) <= most)
         return name;
     const char *end = name + strlen(name) - most / 4;

@@ -11,8 +11,8 @@
 
 #define LOW_FACTOR 0.9
 
-/* The hosts cannot lose more time than the busiest device rests. A rank without one is another
- * matter. */
+/* Whether the devices work through a loss of the hosts, which can cost at most the time that the
+ * busiest device rests. That bound does not hold if some rank has no device. */
 static bool is_hidden_by_devices(const struct run *run, enum metric factor)
 {
     return factor_is_within(factor, METRIC_PARALLEL) && !run->ranks_without_devices &&
